@@ -1,0 +1,198 @@
+//! Options that several commands take, and reading the files that they name.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::session::parsed_variable;
+use crate::{
+    domain::{
+        Content, EventId, JsonObject, excerpt,
+        limits::{self, ARTIFACT_BYTES, BODY_BYTES},
+        parse_duration_ms,
+    },
+    error::{Code, Error, Result},
+    ops::task::Attachment,
+    text,
+};
+
+/// Declares a text option and its `-file` twin.
+macro_rules! text_option {
+    ($name:ident, $option:literal, $help:literal $(, required = $required:literal)?) => {
+        #[derive(clap::Args)]
+        #[group(multiple = false $(, required = $required)?)]
+        pub struct $name {
+            #[arg(id = $option, long = $option, value_name = "TEXT", help = $help, allow_hyphen_values = true)]
+            text: Option<String>,
+            #[arg(id = concat!($option, "-file"), long = concat!($option, "-file"), value_name = "FILE",
+                  help = concat!("Read --", $option, " from a file, or from stdin if it is -"))]
+            file: Option<std::path::PathBuf>,
+        }
+
+        impl $name {
+            pub fn read(&self) -> $crate::error::Result<Option<String>> {
+                $crate::cli::input::text(concat!("--", $option), self.text.as_deref(), self.file.as_deref())
+            }
+        }
+    };
+}
+
+pub(super) use text_option;
+
+text_option!(Note, "note", "What to tell the other party");
+text_option!(Metadata, "metadata", "A JSON object of your own");
+
+impl Metadata {
+    pub fn parse(&self) -> Result<Option<JsonObject>> {
+        let subject = self
+            .file
+            .as_ref()
+            .map_or("--metadata".to_owned(), |file| format!("--metadata-file {}", file.display()));
+        self.read()?
+            .map(|text| JsonObject::parse(&text).map_err(|error| error.about(subject)))
+            .transpose()
+    }
+}
+
+#[derive(clap::Args)]
+pub struct TaskName {
+    /// The task's number, its id, a unique prefix of its id, or the whole pasted line
+    #[arg(value_name = "TASK")]
+    pub name: String,
+}
+
+#[derive(clap::Args)]
+pub struct Token {
+    /// The claim that you hold; an older one is refused [env: BATONLOG_CLAIM]
+    #[arg(long, value_name = "EVENT")]
+    claim: Option<EventId>,
+}
+
+impl Token {
+    pub fn get(&self) -> Result<Option<EventId>> {
+        self.claim
+            .clone()
+            .map_or_else(|| parsed_variable("BATONLOG_CLAIM"), |claim| Ok(Some(claim)))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Attachments {
+    /// A file to send along, as it is (repeatable)
+    #[arg(long = "attach", value_name = "FILE")]
+    files: Vec<PathBuf>,
+}
+
+impl Attachments {
+    pub fn read(&self) -> Result<Vec<Attachment>> {
+        limits::check_count("attachments", self.files.len(), limits::LIST_ITEMS)?;
+        let read = |path: &PathBuf| {
+            let name = path
+                .file_name()
+                .filter(|name| *name != "-")
+                .and_then(|name| name.to_str()?.parse().ok());
+            Ok(Attachment { name, content: artifact("--attach", path)? })
+        };
+        self.files.iter().map(read).collect()
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Limit {
+    /// The most to show, up to 10000 [default: 50]
+    #[arg(long = "limit", value_name = "N", allow_negative_numbers = true, value_parser = page_size)]
+    pub size: Option<usize>,
+}
+
+#[derive(clap::Args)]
+pub struct Timeout {
+    /// Give up after this long, such as 90s or 15m, and exit 2
+    #[arg(long = "timeout", value_name = "DURATION", allow_hyphen_values = true, value_parser = duration)]
+    pub after: Option<Duration>,
+}
+
+/// The text of an option, or of its `-file` twin.
+pub fn text(option: &str, given: Option<&str>, file: Option<&Path>) -> Result<Option<String>> {
+    let (subject, text) = match (given, file) {
+        (Some(text), _) => (option.to_owned(), text.to_owned()),
+        (None, Some(path)) => (
+            format!("{option}-file {}", path.display()),
+            text_file(&format!("{option}-file"), path, BODY_BYTES)?,
+        ),
+        (None, None) => return Ok(None),
+    };
+    limits::check_size(&subject, text.len(), BODY_BYTES).map(|()| Some(text))
+}
+
+pub fn text_file(option: &str, path: &Path, limit_bytes: usize) -> Result<String> {
+    let subject = format!("{option} {}", path.display());
+    // UTF-16 takes up to twice the bytes of the same text in UTF-8, after its mark.
+    let most_bytes = 2 * limit_bytes + 2;
+    let bytes = read(option, path, most_bytes)?;
+    if bytes.len() > most_bytes {
+        limits::check_size(&subject, bytes.len(), limit_bytes)?;
+    }
+    let text = text::decode(bytes).map_err(|error| error.about(&subject))?;
+    limits::check_size(&subject, text.len(), limit_bytes).map(|()| text)
+}
+
+/// A file's bytes, never decoded.
+pub fn artifact(option: &str, path: &Path) -> Result<Content> {
+    let bytes = read(option, path, ARTIFACT_BYTES)?;
+    limits::check_size(&format!("{option} {}", path.display()), bytes.len(), ARTIFACT_BYTES)
+        .map(|()| Content(bytes))
+}
+
+/// Refuses a command line on which two options read stdin: the second would get nothing.
+pub fn check_one_stdin(args: &[std::ffi::OsString]) -> Result<()> {
+    let names_file = |option: &str| {
+        option.starts_with("--") && (option.ends_with("-file") || option == "--attach")
+    };
+    let apart = args.windows(2).filter(|pair| pair[1] == "-").filter_map(|pair| pair[0].to_str());
+    let joined = args.iter().filter_map(|arg| arg.to_str()?.strip_suffix("=-"));
+    match apart.chain(joined).filter(|option| names_file(option)).collect::<Vec<_>>()[..] {
+        [first, second, ..] => Err(Error::new(
+            Code::Usage,
+            format!("{first} and {second} cannot both read stdin"),
+            "Give one of them a file.",
+        )),
+        _ => Ok(()),
+    }
+}
+
+pub fn duration(text: &str) -> Result<Duration> {
+    parse_duration_ms(text).map(|ms| Duration::from_millis(ms.unsigned_abs()))
+}
+
+pub fn milliseconds(text: &str) -> Result<Duration> {
+    text.trim().parse().map(Duration::from_millis).map_err(|_| {
+        Error::invalid(
+            format!("{} is not a number of milliseconds", excerpt(text)),
+            "Give a whole number, zero or more.",
+        )
+    })
+}
+
+pub fn page_size(text: &str) -> Result<usize> {
+    let out_of_range = || {
+        let hint =
+            format!("Give a limit from 1 to {}, and page through the rest.", limits::PAGE_MAX);
+        Error::invalid(format!("{} is not a size that a page can have", excerpt(text)), hint)
+    };
+    text.trim().parse().ok().and_then(|size| limits::page(Some(size)).ok()).ok_or_else(out_of_range)
+}
+
+/// Reads one byte past `most_bytes` at the most, so that an endless input ends.
+fn read(option: &str, path: &Path, most_bytes: usize) -> Result<Vec<u8>> {
+    let (mut bytes, most) = (Vec::new(), most_bytes as u64 + 1);
+    let read = if path == Path::new("-") {
+        io::stdin().lock().take(most).read_to_end(&mut bytes)
+    } else {
+        File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes))
+    };
+    read.map(|_| bytes)
+        .map_err(|cause| Error::io(format!("read {option} {}", path.display()), &cause))
+}

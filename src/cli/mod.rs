@@ -1,0 +1,157 @@
+//! The command line. It reads options and files, sends operations and prints replies. No rules here.
+
+mod agents;
+mod artifact;
+mod demo;
+mod doctor;
+mod event;
+mod inbox;
+mod input;
+mod output;
+mod schema;
+mod session;
+mod task;
+mod usage;
+mod verify;
+mod view;
+mod watch;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+
+use self::session::{Globals, Session};
+use crate::{error::Result, interrupt};
+
+/// How a command that ran to its end turned out.
+#[derive(Clone, Copy)]
+pub enum Exit {
+    Done = 0,
+    CheckFailed = 1,
+    NothingArrived = 2,
+}
+
+/// Hand work from one coding agent to another, through an append-only log.
+#[derive(Parser)]
+#[command(
+    name = "batonlog",
+    bin_name = "batonlog",
+    version,
+    max_term_width = 100,
+    after_help = "\
+A hand-off is four commands:
+  batonlog task create --to-agent codex --goal 'Fix the login redirect' --done 'Tests pass'
+  batonlog task claim 1 --agent codex      # in the worker's checkout, then edit files
+  batonlog task submit 1 --agent codex
+  batonlog task apply 1                    # back in the requester's checkout
+
+Watch one happen with: batonlog demo
+
+Exit codes: 0 done, 1 bad input or a fault, 2 nothing arrived, 3 refused by the task's rules."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+// Options are built only for the command that runs, which keeps start-up short.
+#[derive(Subcommand)]
+#[command(defer = true)]
+enum Command {
+    /// Create, claim, deliver and judge tasks
+    #[command(subcommand)]
+    Task(task::Command),
+    /// Show what is waiting for you
+    Inbox(inbox::Args),
+    /// Wait until something arrives for you
+    Watch(watch::Args),
+    /// Show who is listening, who was last seen when, and what each holds
+    Agents(agents::Args),
+    /// Append, list and wait for raw events
+    #[command(subcommand, alias = "logstream")]
+    Event(event::Command),
+    /// Store and fetch patches, files and logs
+    #[command(subcommand)]
+    Artifact(artifact::Command),
+    /// Check that the log has not been altered
+    Verify(verify::Args),
+    /// Check the store, the file system, git and your identity
+    Doctor(doctor::Args),
+    /// Watch two processes carry out a hand-off in a scratch repository
+    Demo(demo::Args),
+    /// Write the JSON Schemas of events, errors, requests and replies
+    #[command(hide = true)]
+    Schema(schema::Args),
+}
+
+/// Runs one command line, and returns its exit code.
+pub fn run(args: Vec<OsString>) -> u8 {
+    let cli = match Cli::try_parse_from(&args) {
+        Ok(cli) => cli,
+        Err(cause) => return usage::report(&cause, &args),
+    };
+    let json = cli.globals.json;
+    let exit_code = match input::check_one_stdin(&args).and_then(|()| Session::new(cli.globals)) {
+        Ok(session) => match cli.command.run(&session) {
+            Ok(exit) => exit as u8,
+            Err(error) => session.fail(error),
+        },
+        Err(error) => output::error(&error, &[], json),
+    };
+    interrupt::pending().unwrap_or(exit_code)
+}
+
+impl Command {
+    fn run(self, session: &Session) -> Result<Exit> {
+        match self {
+            Self::Task(command) => command.run(session),
+            Self::Inbox(args) => args.run(session),
+            Self::Watch(args) => args.run(session),
+            Self::Agents(args) => args.run(session),
+            Self::Event(command) => command.run(session),
+            Self::Artifact(command) => command.run(session),
+            Self::Verify(args) => args.run(session),
+            Self::Doctor(args) => args.run(session),
+            Self::Demo(args) => args.run(session),
+            Self::Schema(args) => args.run(session),
+        }
+    }
+}
+
+impl Exit {
+    fn after_wait(arrived: bool) -> Self {
+        if arrived { Self::Done } else { Self::NothingArrived }
+    }
+
+    fn after_check(passed: bool) -> Self {
+        if passed { Self::Done } else { Self::CheckFailed }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn every_command_is_well_formed_and_has_an_example() {
+        fn check(command: &clap::Command) {
+            let mut inner =
+                command.get_subcommands().filter(|it| it.get_name() != "help").peekable();
+            if inner.peek().is_none() {
+                let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+                assert!(
+                    help.contains("  batonlog ") && command.get_about().is_some(),
+                    "{}",
+                    command.get_name()
+                );
+            }
+            inner.for_each(check);
+        }
+        let mut command = super::Cli::command();
+        command.build();
+        check(&command);
+        command.debug_assert();
+    }
+}

@@ -1,0 +1,241 @@
+//! What every command shares: the store, the agent, the key, and the form of the output.
+
+use std::{cell::RefCell, env, ffi::OsString};
+
+use serde::Serialize;
+
+use super::{Exit, output, view::Text};
+use crate::{
+    client::{Client, Location, Notice, Waiter},
+    domain::{Agent, Name, shell_word},
+    error::{Code, Error, Result},
+    ops::{Answer, Caller, ReadOp, WriteOp},
+};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Globals {
+    /// The log's directory [env: BATONLOG_STORE] [default: batonlog in your data directory]
+    #[arg(long, global = true, alias = "palace", value_name = "DIR")]
+    store: Option<OsString>,
+    /// Who is acting [env: BATONLOG_AGENT] [default: your login name]
+    #[arg(long, global = true, value_name = "NAME")]
+    agent: Option<Agent>,
+    /// On a write, the same as --agent; on a list, wait or watch, only what this agent wrote
+    #[arg(long, global = true, value_name = "NAME")]
+    from_agent: Vec<Agent>,
+    /// Make a write safe to repeat: the same key and arguments append nothing more
+    #[arg(long, global = true)]
+    key: Option<Name>,
+    /// Print JSON, errors included
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+pub struct Session {
+    pub client: Client,
+    pub json: bool,
+    globals: Globals,
+    /// Warnings that are on stderr, and still have to go into the JSON.
+    warnings: RefCell<Vec<String>>,
+}
+
+impl Session {
+    pub fn new(globals: Globals) -> Result<Self> {
+        let store = globals.store.clone().or_else(|| variable("BATONLOG_STORE"));
+        let client = Client::new(Location::new(store.as_deref())?);
+        Ok(Self { client, json: globals.json, globals, warnings: RefCell::default() })
+    }
+
+    /// The agent that `--agent` names.
+    pub fn agent_option(&self) -> Option<&Agent> {
+        self.globals.agent.as_ref()
+    }
+
+    /// `--from-agent`, where it is a filter.
+    pub fn writers(&self) -> &[Agent] {
+        &self.globals.from_agent
+    }
+
+    /// The agent that `--agent` or the environment names.
+    pub fn named_agent(&self) -> Result<Option<Agent>> {
+        let agent = match &self.globals.agent {
+            Some(agent) => Some(agent.clone()),
+            None => parsed_variable("BATONLOG_AGENT")?,
+        };
+        agent.iter().try_for_each(Agent::check_can_act)?;
+        Ok(agent)
+    }
+
+    /// Who is acting.
+    pub fn agent(&self) -> Result<Agent> {
+        self.agent_or(None)
+    }
+
+    /// Who is acting, where the command has one more option that says so.
+    pub fn agent_or(&self, own_option: Option<&Agent>) -> Result<Agent> {
+        let mut given =
+            own_option.into_iter().chain(&self.globals.from_agent).chain(&self.globals.agent);
+        let agent = match given.next() {
+            Some(agent) => agent.clone(),
+            None => self.named_agent()?.map_or_else(login_name, Ok)?,
+        };
+        if let Some(other) = given.find(|other| **other != agent) {
+            let message = format!("the options name two agents, {agent} and {other}");
+            return Err(Error::new(Code::Usage, message, "Name the one that is acting, once."));
+        }
+        agent.check_can_act().map(|()| agent)
+    }
+
+    pub fn caller(&self) -> Result<Caller> {
+        self.caller_or(None)
+    }
+
+    pub fn caller_or(&self, own_option: Option<&Agent>) -> Result<Caller> {
+        let (agent, key) = (self.agent_or(own_option)?, self.globals.key.clone());
+        Ok(Caller { agent, key, inferred: Vec::new(), dry_run: false })
+    }
+
+    /// Reads, and keeps the reply's warnings for the output.
+    pub fn read<O: ReadOp>(&self, op: &O) -> Result<O::Reply> {
+        let Answer { reply, warnings, .. } = self.client.read(op)?;
+        warnings.into_iter().for_each(|warning| self.warn(warning));
+        Ok(reply)
+    }
+
+    pub fn write<O: WriteOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
+        self.client.write(&self.caller()?, op)
+    }
+
+    /// Starts waiting, for as long as somebody reads the output.
+    pub fn waiter(&self, listener: Option<&Agent>) -> Result<Waiter<'_>> {
+        let mut waiter = self.client.waiter(listener)?;
+        waiter.still_wanted = output::check_reader;
+        self.tell_notices();
+        Ok(waiter)
+    }
+
+    pub fn warn(&self, warning: impl Into<String>) {
+        let warning = warning.into();
+        if !self.warnings.borrow().contains(&warning) {
+            output::warning(&warning);
+            self.warnings.borrow_mut().push(warning);
+        }
+    }
+
+    /// Prints a reply as JSON, or as `view` lays it out. A reader that has gone is no error.
+    pub fn show<T: Serialize>(
+        &self,
+        answer: impl Into<Answer<T>>,
+        view: impl FnOnce(&T, &mut Text),
+    ) -> Result<Exit> {
+        output::unless_unread(self.deliver(answer.into(), output::json, view)).map(|()| Exit::Done)
+    }
+
+    /// Prints a reply that must reach its reader before anything more is done.
+    pub fn deliver<T: Serialize>(
+        &self,
+        mut answer: Answer<T>,
+        as_json: fn(&Answer<T>) -> Result<()>,
+        view: impl FnOnce(&T, &mut Text),
+    ) -> Result<()> {
+        self.tell_notices();
+        answer.warnings.drain(..).for_each(|warning| self.warn(warning));
+        answer.warnings = self.warnings.take();
+        if self.json {
+            return as_json(&answer);
+        }
+        if answer.replayed {
+            output::note("This key was used for the same request before, so nothing was appended.");
+        }
+        let mut text = Text::new(self);
+        view(&answer.reply, &mut text);
+        output::styled(&text.finish())
+    }
+
+    /// Prints an error with its commands made ready to run, and returns its exit code.
+    pub fn fail(&self, mut error: Error) -> u8 {
+        self.tell_notices();
+        let spans = error.hint.split('`').enumerate().map(|(place, span)| {
+            match span.strip_prefix("batonlog ") {
+                Some(words) if place % 2 == 1 => self.command(words),
+                _ => span.to_owned(),
+            }
+        });
+        error.hint = spans.collect::<Vec<_>>().join("`");
+        output::error(&error, &self.warnings.borrow(), self.json)
+    }
+
+    /// A command for this shell: it repeats the options that chose the agent and the store.
+    pub fn command(&self, words: &str) -> String {
+        let agent = self.globals.agent.as_ref().or(self.globals.from_agent.first());
+        self.spelled(words, agent, self.globals.store.is_some())
+    }
+
+    /// A command that works in any shell on this machine, whatever its environment.
+    pub fn command_for(&self, agent: Option<&Agent>, words: &str) -> String {
+        self.spelled(words, agent, !self.client.location().is_default)
+    }
+
+    pub fn tell_notices(&self) {
+        for notice in self.client.take_notices() {
+            match notice {
+                Notice::Created(place) => output::note(&format!("Created the store {place}")),
+                Notice::Warning(warning) => self.warn(warning),
+            }
+        }
+    }
+
+    fn spelled(&self, words: &str, agent: Option<&Agent>, with_store: bool) -> String {
+        let mut command = format!("batonlog {words}");
+        if let Some(agent) = agent {
+            // After a space, a name that begins with a hyphen would be read as an option.
+            command.extend([
+                " --agent",
+                if agent.starts_with('-') { "=" } else { " " },
+                &shell_word(agent),
+            ]);
+        }
+        if with_store {
+            command
+                .extend([" --store ", &shell_word(&self.client.location().dir.to_string_lossy())]);
+        }
+        command
+    }
+}
+
+impl<T> From<T> for Answer<T> {
+    fn from(reply: T) -> Self {
+        Self { reply, replayed: false, warnings: Vec::new() }
+    }
+}
+
+/// A variable that is set to nothing counts as not set.
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+pub fn parsed_variable<T: std::str::FromStr<Err = Error>>(name: &str) -> Result<Option<T>> {
+    variable(name)
+        .map(|value| value.to_string_lossy().parse().map_err(|error: Error| error.about(name)))
+        .transpose()
+}
+
+fn login_name() -> Result<Agent> {
+    let name = ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(variable);
+    // Containers and services often set none of those.
+    #[cfg(unix)]
+    let name = name.or_else(|| {
+        let uid = rustix::process::geteuid().as_raw().to_string();
+        let users = std::fs::read_to_string("/etc/passwd").ok()?;
+        let user = users.lines().find(|user| user.split(':').nth(2) == Some(&uid))?;
+        user.split(':').next().map(OsString::from)
+    });
+    name.and_then(|name| name.to_str()?.parse().ok()).ok_or_else(|| {
+        Error::new(
+            Code::Usage,
+            "there is no login name to act under",
+            "Name the agent with --agent or BATONLOG_AGENT.",
+        )
+    })
+}

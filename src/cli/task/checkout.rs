@@ -1,0 +1,62 @@
+//! `task checkout`.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::{With, required_start};
+use crate::{
+    cli::{Exit, input::TaskName, session::Session, view},
+    domain::shell_word,
+    error::{Code, Error, Result},
+    git::Repo,
+    ops::task::{Get, TaskRecord},
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  batonlog task checkout 12 ../shop-login
+
+Run it in any checkout of the task's repository. Remove the worktree with `git worktree remove`.")]
+pub struct Args {
+    #[command(flatten)]
+    task: TaskName,
+    /// Where to put the worktree [default: REPOSITORY-task-NUMBER, beside this checkout]
+    dir: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let task = session.read(&Get { task: self.task.name })?.task;
+        let (start, repo) = (required_start(&task)?, Repo::required()?);
+        let dir = self.dir.unwrap_or_else(|| {
+            repo.top.with_file_name(format!("{}-task-{}", repo.name(), task.number))
+        });
+        let unusable = |cause| Error::io(format!("use {}", dir.display()), &cause);
+        if dir.exists() && dir.read_dir().map_or(true, |mut entries| entries.next().is_some()) {
+            let hint = format!(
+                "Work there, or name a new directory: `batonlog task checkout {} DIR`.",
+                task.number
+            );
+            return Err(Error::new(
+                Code::AlreadyExists,
+                format!("{} already exists", dir.display()),
+                hint,
+            ));
+        }
+        repo.add_worktree(&start, &std::path::absolute(&dir).map_err(unusable)?)?;
+        let path = dir.canonicalize().map_err(unusable)?.display().to_string();
+        session.show(
+            With { task, more: json!({"path": path}) },
+            |With { task, .. }: &With<TaskRecord, _>, text| {
+                text.line(format!(
+                    "Checked out the starting tree of task {} in {path}",
+                    task.number
+                ));
+                text.line(format!("Go there with: cd {}", shell_word(&path)));
+                view::task::next(text, task);
+            },
+        )
+    }
+}

@@ -1,0 +1,162 @@
+//! `task claim`, `next`, `renew` and `release`.
+
+use std::ops::ControlFlow;
+
+use crate::{
+    cli::{
+        Exit,
+        input::{Note, TaskName, Timeout, Token},
+        session::Session,
+        view,
+    },
+    domain::{Name, State, parse_duration_ms},
+    error::{Code, Result},
+    ops::task::{self, Brief, TaskRecord},
+};
+
+#[derive(clap::Args)]
+pub struct Lease {
+    /// How long you may be silent before the task is offered again [default: 1h]
+    #[arg(long = "lease", value_name = "DURATION", value_parser = parse_duration_ms)]
+    pub ms: Option<i64>,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog task claim 12 --agent codex
+  batonlog task claim task_fix_the_login --lease 3h
+
+Of several claims at once, one wins. The others exit 3 and are told who did.")]
+pub struct Claim {
+    #[command(flatten)]
+    task: TaskName,
+    #[command(flatten)]
+    lease: Lease,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog task next --agent codex
+  batonlog task next --project shop --wait --timeout 10m
+
+It takes the highest priority, then the oldest. With nothing to claim, it exits 2.")]
+pub struct Next {
+    /// Only tasks of this project
+    #[arg(long, value_name = "NAME")]
+    project: Option<Name>,
+    /// Wait until there is one
+    #[arg(long)]
+    wait: bool,
+    #[command(flatten)]
+    timeout: Timeout,
+    #[command(flatten)]
+    lease: Lease,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  batonlog task renew 12 --lease 2h
+
+Without --lease, the lease keeps its length. It works after the lease has run out too, unless
+somebody has claimed the task since.")]
+pub struct Renew {
+    #[command(flatten)]
+    task: TaskName,
+    #[command(flatten)]
+    lease: Lease,
+    #[command(flatten)]
+    note: Note,
+    #[command(flatten)]
+    token: Token,
+}
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  batonlog task release 12 --note 'Out of time; the cause is in auth.rs'"
+)]
+pub struct Release {
+    #[command(flatten)]
+    task: TaskName,
+    /// Count your claim as a used attempt
+    #[arg(long)]
+    failed: bool,
+    #[command(flatten)]
+    note: Note,
+    #[command(flatten)]
+    token: Token,
+}
+
+impl Claim {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let answer =
+            session.write(&task::Claim { task: self.task.name, lease_ms: self.lease.ms })?;
+        session.show(answer, |brief: &Brief, text| view::task::brief(text, brief))
+    }
+}
+
+impl Next {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let op = task::Next { project: self.project, lease_ms: self.lease.ms };
+        let attempt = || match session.write(&op) {
+            Err(nothing) if nothing.code == Code::NothingToClaim => {
+                Ok(ControlFlow::Continue(nothing))
+            }
+            claimed => claimed.map(ControlFlow::Break),
+        };
+        let outcome = if self.wait || self.timeout.after.is_some() {
+            session.waiter(Some(&session.agent()?))?.until(self.timeout.after, attempt)?
+        } else {
+            attempt()?
+        };
+        match outcome {
+            ControlFlow::Break(answer) => {
+                session.show(answer, |brief: &Brief, text| view::task::brief(text, brief))
+            }
+            ControlFlow::Continue(nothing) => Err(nothing),
+        }
+    }
+}
+
+impl Renew {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let (claim, note) = (self.token.get()?, self.note.read()?);
+        let answer = session.write(&task::Renew {
+            task: self.task.name,
+            claim,
+            lease_ms: self.lease.ms,
+            note,
+        })?;
+        session.show(answer, |task: &TaskRecord, text| {
+            let ends = task
+                .lease_expires_at
+                .map(|at| format!(" It now ends {}.", text.ago(at)))
+                .unwrap_or_default();
+            text.line(format!("Renewed the lease on task {}.{ends}", task.number));
+            view::task::next(text, task);
+        })
+    }
+}
+
+impl Release {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let (claim, note) = (self.token.get()?, self.note.read()?);
+        let answer = session.write(&task::Release {
+            task: self.task.name,
+            claim,
+            failed: self.failed,
+            note,
+        })?;
+        session.show(answer, |task: &TaskRecord, text| {
+            let now = if task.state == State::Failed {
+                "has failed: that was its last attempt"
+            } else {
+                "can be claimed again"
+            };
+            text.line(format!("Released task {}, which {now}.", task.number));
+            text.next("inbox");
+        })
+    }
+}

@@ -1,0 +1,63 @@
+//! `task reply`.
+
+use crate::{
+    cli::{
+        Exit,
+        input::{Attachments, TaskName, Token, text_option},
+        session::Session,
+        view,
+    },
+    domain::Outcome,
+    error::Result,
+    ops::task::{Reply, TaskRecord},
+};
+
+text_option!(Note, "note", "What to say", required = true);
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog task reply 12 --status blocked --note 'Which page should it go to?'
+  batonlog task reply 12 --note 'The dashboard'
+  batonlog task reply 12 --status ready --note-file answer.md --attach profile.svg")]
+pub struct Args {
+    #[command(flatten)]
+    task: TaskName,
+    /// ready, blocked or failed, from the holder; without it, the reply is a plain message
+    #[arg(long)]
+    status: Option<Outcome>,
+    #[command(flatten)]
+    note: Note,
+    #[command(flatten)]
+    attachments: Attachments,
+    #[command(flatten)]
+    token: Token,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let op = Reply {
+            task: self.task.name,
+            claim: self.token.get()?,
+            status: self.status,
+            note: self.note.read()?.unwrap_or_default(),
+            attachments: self.attachments.read()?,
+        };
+        session.show(session.write(&op)?, |task: &TaskRecord, text| match self.status {
+            Some(_) => {
+                text.line(format!(
+                    "Told {} that task {} is {}.",
+                    task.from_agent, task.number, task.state
+                ));
+                view::task::next(text, task);
+            }
+            None => {
+                text.line(format!(
+                    "Sent a message about task {}, which is still {}.",
+                    task.number, task.state
+                ));
+                text.next(&format!("task status {}", task.number));
+            }
+        })
+    }
+}

@@ -1,0 +1,44 @@
+//! Reporting a command line that could not be read, in the same form as every other error.
+
+use std::{error::Error as _, ffi::OsString};
+
+use clap::error::{ContextKind, ErrorKind};
+
+use super::output;
+use crate::error::{Code, Error};
+
+/// Prints help or the error, and returns the exit code. That is never 2, which means "nothing arrived".
+pub fn report(cause: &clap::Error, args: &[OsString]) -> u8 {
+    let json = args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json");
+    match cause.kind() {
+        ErrorKind::DisplayHelp | ErrorKind::DisplayVersion => {
+            let _ = cause.print();
+            0
+        }
+        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand if !json => {
+            let _ = cause.print();
+            1
+        }
+        _ => output::error(&explain(cause), &[], json),
+    }
+}
+
+fn explain(cause: &clap::Error) -> Error {
+    let argument = cause.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
+    if let Some(ours) = cause.source().and_then(|source| source.downcast_ref::<Error>()) {
+        return ours.clone().about(argument.split(' ').next().unwrap_or_default());
+    }
+    let text = cause.to_string();
+    let mut paragraphs = text
+        .split("\n\n")
+        .map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" "));
+    let message = match paragraphs.next() {
+        Some(first) if first.starts_with("error: ") => first["error: ".len()..].to_owned(),
+        _ => "a command is required".to_owned(),
+    };
+    let advice = paragraphs
+        .filter(|paragraph| paragraph.starts_with("tip: ") || paragraph.starts_with("Usage: "));
+    let advice: String =
+        advice.map(|paragraph| format!("{}. ", paragraph.trim_start_matches("tip: "))).collect();
+    Error::new(Code::Usage, message, format!("{advice}Add --help for the options and examples."))
+}

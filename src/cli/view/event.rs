@@ -1,0 +1,69 @@
+//! Events for people: as a task's timeline, and as a list from anywhere in the log.
+
+use super::{BOLD, DIM, PLAIN, Text, WARN, cell, state_style};
+use crate::domain::{Detail, Event};
+
+const INDENT: &str = "      ";
+
+/// What happened to a task, in order.
+pub fn timeline(text: &mut Text, events: &[Event]) {
+    let row = |event: &Event| {
+        let detail = detail(event);
+        vec![
+            cell(DIM, event.seq),
+            cell(DIM, text.ago(event.created_at)),
+            cell(BOLD, &event.from_agent),
+            cell(PLAIN, event.effect.as_deref().unwrap_or("message")),
+            detail
+                .state
+                .map_or(cell(PLAIN, ""), |state| cell(state_style(state), format!("→ {state}"))),
+            cell(WARN, if detail.forced { "forced" } else { "" }),
+        ]
+    };
+    let rows: Vec<_> = events.iter().map(row).collect();
+    text.table(&rows, |place, text| content(text, &events[place]));
+}
+
+/// Events with their routing.
+pub fn list(text: &mut Text, events: &[Event]) {
+    let row = |event: &Event| {
+        let recipient =
+            event.to_agent.as_ref().map(|agent| format!(" → {agent}")).unwrap_or_default();
+        let about = match (detail(event).task, &event.correlation_id) {
+            (Some(number), _) => format!("task {number}"),
+            (None, Some(id)) => id.to_string(),
+            (None, None) => format!("{}/{}", event.stream, event.room),
+        };
+        vec![
+            cell(DIM, event.seq),
+            cell(DIM, text.ago(event.created_at)),
+            cell(BOLD, format!("{}{recipient}", event.from_agent)),
+            cell(PLAIN, &event.kind),
+            cell(PLAIN, event.status.map_or("", |status| status.as_str())),
+            cell(PLAIN, about),
+            cell(DIM, &event.id),
+        ]
+    };
+    let rows: Vec<_> = events.iter().map(row).collect();
+    text.table(&rows, |place, text| content(text, &events[place]));
+}
+
+/// The detail, or none of it if a later version wrote what this one cannot read.
+pub fn detail(event: &Event) -> Detail {
+    event.parse_detail().unwrap_or_default()
+}
+
+fn content(text: &mut Text, event: &Event) {
+    let detail = detail(event);
+    text.quote(detail.goal.map_or(&event.body, |goal| goal.of(&event.body)), INDENT);
+    if event.effect.is_none() && !event.metadata.is_empty() {
+        text.styled(DIM, format!("{INDENT}{}", event.metadata.text()));
+    }
+    for artifact in &detail.artifacts {
+        let name = artifact.name.as_deref().unwrap_or(artifact.kind.as_str());
+        text.styled(DIM, format!("{INDENT}{name}, {} bytes, {}", artifact.size_bytes, artifact.id));
+    }
+    if let Some(commit) = &detail.commit {
+        text.styled(DIM, format!("{INDENT}commit {commit}"));
+    }
+}

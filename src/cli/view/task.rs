@@ -1,0 +1,195 @@
+//! Tasks for people: one line, a list, a whole description, and the brief that a claim prints.
+
+use super::{BOLD, Cell, DIM, PLAIN, Text, WARN, cell, header, preview, state_style};
+use crate::{
+    cli::session::Session,
+    domain::{Agent, State, paste, shell_word},
+    ops::task::{Brief, TaskRecord},
+};
+
+pub const GOAL_COLUMNS: usize = 60;
+
+/// The line to paste into the addressee.
+pub fn handoff(session: &Session, task: &TaskRecord) -> String {
+    let addressee = task.to_agent.as_ref().filter(|agent| !agent.is_everyone());
+    // An id from a raw event may be one that a shell or an option parser would take apart.
+    let is_plain = shell_word(&task.id) == *task.id && task.id.starts_with(char::is_alphanumeric);
+    let name = if is_plain { task.id.to_string() } else { task.number.to_string() };
+    paste::line(&task.id, addressee, &session.command_for(addressee, &format!("task claim {name}")))
+}
+
+/// What a verb did, and the next step.
+pub fn moved(text: &mut Text, task: &TaskRecord, what: &str) {
+    text.line(format!("{what} task {}: {}", task.number, preview(&task.goal, GOAL_COLUMNS)));
+    next(text, task);
+}
+
+/// Ends with the step that the acting agent would take next.
+pub fn next(text: &mut Text, task: &TaskRecord) {
+    text.next(&next_step(task, text.session.agent().ok().as_ref()));
+}
+
+pub fn next_step(task: &TaskRecord, me: Option<&Agent>) -> String {
+    let number = task.number;
+    let (requests, holds) =
+        (me == Some(&task.from_agent), me.is_some() && me == task.holder.as_ref());
+    let may_claim = me == task.to_agent.as_ref()
+        || (!requests && task.to_agent.as_ref().is_none_or(Agent::is_everyone));
+    match task.state {
+        _ if task.archived || task.state.is_final() => format!("task history {number}"),
+        State::Open if may_claim => format!("task claim {number}"),
+        State::Claimed if holds => deliver(task),
+        State::Ready if requests && task.patch.is_some() => format!("task apply {number}"),
+        State::Ready if requests => format!("task accept {number}"),
+        State::Blocked if requests => format!("task reply {number} --note ANSWER"),
+        State::Failed if requests => format!("task retry {number}"),
+        State::Failed => "inbox".to_owned(),
+        _ => format!("task wait {number}"),
+    }
+}
+
+/// The number, state, parties, age and goal of each task, after a first column of the caller's.
+pub fn table<'t>(
+    text: &mut Text,
+    first_title: &str,
+    tasks: impl Iterator<Item = (Cell, &'t TaskRecord)>,
+    mut below: impl FnMut(usize, &mut Text),
+) {
+    let mut rows =
+        vec![header(&[first_title, "#", "STATE", "PROJECT", "FROM", "TO", "UPDATED", "GOAL"])];
+    rows.extend(tasks.map(|(first, task)| {
+        vec![
+            first,
+            cell(BOLD, task.number),
+            state(task),
+            cell(PLAIN, &task.project),
+            cell(PLAIN, &task.from_agent),
+            cell(PLAIN, task.holder.as_ref().or(task.to_agent.as_ref()).map_or("-", |agent| agent)),
+            cell(DIM, text.ago(task.updated_at)),
+            cell(PLAIN, preview(&task.goal, GOAL_COLUMNS)),
+        ]
+    }));
+    text.table(&rows, |row, text| row.checked_sub(1).map_or((), |place| below(place, text)));
+}
+
+/// A task's facts, and what it asks for.
+pub fn outline(text: &mut Text, task: &TaskRecord) {
+    facts(text, task);
+    for (title, body) in [("Goal:", &task.goal), ("Definition of done:", &task.done)] {
+        if !body.is_empty() {
+            text.heading(title);
+            text.quote(body, "  ");
+        }
+    }
+}
+
+/// A task's outline, and what has been said about it.
+pub fn describe(text: &mut Text, Brief { task, notes }: &Brief) {
+    outline(text, task);
+    if !notes.is_empty() {
+        text.heading("So far:");
+    }
+    for note in notes {
+        let what = note.effect.as_deref().unwrap_or("message");
+        text.styled(DIM, format!("  {}, {what}, {}:", note.from_agent, text.ago(note.created_at)));
+        text.quote(&note.body, "    ");
+        for id in &note.artifact_ids {
+            text.line(format!(
+                "    attached: {}",
+                text.session.command(&format!("artifact get {id}"))
+            ));
+        }
+    }
+}
+
+/// The task, and all that its holder needs to know to deliver it.
+pub fn brief(text: &mut Text, brief: &Brief) {
+    let (task, number) = (&brief.task, brief.task.number);
+    describe(text, brief);
+    let token = token(task);
+    let mut ways = Vec::new();
+    if task.base_commit.is_some() {
+        ways.extend([
+            (
+                "Work in a checkout that has the base commit, or make a fresh one:",
+                format!("task checkout {number}"),
+            ),
+            (
+                "When done, send all your changes, committed or not, from that checkout:",
+                deliver(task),
+            ),
+            (
+                "If the answer needs no change to files:",
+                format!("task reply {number} --status ready --note RESULT{token}"),
+            ),
+        ]);
+    } else {
+        ways.push(("It has no repository. When done, send your answer:", deliver(task)));
+    }
+    ways.extend([
+        (
+            "To ask a question (or give up, with --status failed):",
+            format!("task reply {number} --status blocked --note QUESTION{token}"),
+        ),
+        ("If you need longer than the lease:", format!("task renew {number}{token}")),
+    ]);
+    text.heading("How to deliver:");
+    for (when, words) in ways {
+        text.line(format!("  {when}"));
+        text.styled(
+            BOLD,
+            format!("    {}", text.session.command_for(task.holder.as_ref(), &words)),
+        );
+    }
+    text.next_command(&text.session.command_for(task.holder.as_ref(), &deliver(task)));
+}
+
+fn deliver(task: &TaskRecord) -> String {
+    match task.base_commit {
+        Some(_) => format!("task submit {} --note SUMMARY{}", task.number, token(task)),
+        None => format!("task reply {} --status ready --note RESULT{}", task.number, token(task)),
+    }
+}
+
+/// The option that passes the holder's fencing token along.
+pub fn token(task: &TaskRecord) -> String {
+    task.claim.as_ref().map(|claim| format!(" --claim {}", shell_word(claim))).unwrap_or_default()
+}
+
+fn facts(text: &mut Text, task: &TaskRecord) {
+    let recipient =
+        task.to_agent.as_ref().filter(|agent| !agent.is_everyone()).map_or("anyone", |agent| agent);
+    let attempt = format!("attempt {} of {}", task.attempt, task.max_attempts);
+    let plain = |fact: Option<String>| fact.map(|fact| cell(PLAIN, fact));
+    let facts = [
+        ("Task", Some(cell(BOLD, format!("{} ({})", task.number, task.id)))),
+        ("State", Some(state(task))),
+        (
+            "From",
+            plain(Some(format!(
+                "{} to {recipient}, {}",
+                task.from_agent,
+                text.ago(task.created_at)
+            ))),
+        ),
+        ("Holder", plain(task.holder.as_ref().map(|holder| format!("{holder}, {attempt}")))),
+        ("Lease ends", plain(task.lease_expires_at.map(|at| text.ago(at)))),
+        ("Project", plain(Some(task.project.to_string()))),
+        ("Branch", plain(task.branch.as_ref().map(ToString::to_string))),
+        ("Base", plain(task.base_commit.as_ref().map(ToString::to_string))),
+        ("Priority", plain((task.priority != 0).then(|| task.priority.to_string()))),
+        ("Patch", plain(task.patch.as_ref().map(|patch| patch.artifact_id.to_string()))),
+        ("Replaced by", plain(task.superseded_by.as_ref().map(ToString::to_string))),
+    ];
+    let rows: Vec<_> =
+        facts.into_iter().filter_map(|(name, fact)| Some(vec![cell(DIM, name), fact?])).collect();
+    text.table(&rows, |_, _| ());
+}
+
+fn state(task: &TaskRecord) -> Cell {
+    match task.state {
+        state if task.lease_expired => cell(WARN, format!("{state}, lease expired")),
+        state if task.archived => cell(DIM, format!("{state}, archived")),
+        state => cell(state_style(state), state),
+    }
+}

@@ -1,0 +1,141 @@
+//! `batonlog watch`.
+
+use std::{ffi::OsString, time::Duration};
+
+use serde::Serialize;
+
+use super::{
+    Exit,
+    event::Filters,
+    input::{self, Timeout},
+    output,
+    session::Session,
+    view::{self, Text},
+};
+use crate::{
+    client::{Start, Watch},
+    domain::{Agent, Effect, EventId, Status},
+    error::Result,
+    ops::{Answer, event_read::Events},
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog watch --agent codex                  # exits when something arrives
+  batonlog watch --all --follow --json          # everything, a line for each batch
+  batonlog watch --agent claude --type patch.ready --timeout 1h
+
+Each watch goes on where the last one with the same agent and filters stopped. A first watch wakes
+for what is in the inbox now. It exits 0 if it printed something, and 2 if nothing came in time.")]
+pub struct Args {
+    /// Keep watching after the first events
+    #[arg(long)]
+    follow: bool,
+    /// Everyone's events, not only your inbox
+    #[arg(long)]
+    all: bool,
+    /// Start at the log's first event, if no cursor was kept
+    #[arg(long)]
+    from_start: bool,
+    /// Start after the newest event, whatever was kept
+    #[arg(long, conflicts_with = "from_start")]
+    from_tip: bool,
+    /// Keep the cursor in this file; '' keeps none [default: in the store]
+    #[arg(long, value_name = "FILE")]
+    state_file: Option<OsString>,
+    #[command(flatten)]
+    timeout: Timeout,
+    /// --timeout in milliseconds; 0 waits for ever
+    #[arg(long, value_name = "MS", conflicts_with = "after", allow_negative_numbers = true, value_parser = input::milliseconds)]
+    idle_exit_ms: Option<Duration>,
+    /// Accepted for MemPalace's scripts; a watch needs no polling
+    #[arg(long, hide = true, value_name = "MS", allow_negative_numbers = true, value_parser = input::milliseconds)]
+    poll_timeout_ms: Option<Duration>,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+#[derive(Serialize)]
+struct Woken {
+    #[serde(flatten)]
+    events: Events,
+    cursor: Option<EventId>,
+    timed_out: bool,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let named = session.named_agent()?;
+        let mut filter = self.filters.filter(session);
+        let for_others = !filter.to_agent.is_empty() && session.agent_option().is_none();
+        let owner = named.clone().filter(|_| !self.all && !for_others);
+        filter.to_agent.extend(owner.clone());
+        filter.exclude_from_agent.extend(owner.clone());
+        let hears_own_mail =
+            |me: &Agent| filter.to_agent.is_empty() || filter.to_agent.contains(me);
+        let waiter = session.waiter(named.as_ref().filter(|me| hears_own_mail(me)))?;
+
+        let mut watch = Watch::new(&session.client, waiter, filter, self.filters.limit.size);
+        if self.state_file.as_ref().is_none_or(|path| !path.is_empty()) {
+            watch.keep_in(self.state_file.map(Into::into), named);
+        }
+        watch.begin(match self.filters.since_event_id {
+            Some(id) => Start::After(id),
+            None if self.from_tip => Start::Tip,
+            None if self.from_start => Start::KeptOrBeginning,
+            None => Start::KeptOrInbox,
+        })?;
+        session.tell_notices();
+
+        let timeout = self.timeout.after.or(self.idle_exit_ms.filter(|idle| !idle.is_zero()));
+        let as_json = if self.follow { output::json_line } else { output::json };
+        let mut printed = false;
+        loop {
+            let Answer { reply: batch, warnings, .. } = watch.next(timeout)?;
+            let timed_out = batch.events.count == 0;
+            if !(timed_out && printed) {
+                let reply = Woken {
+                    events: batch.events,
+                    cursor: batch.position.cursor.clone(),
+                    timed_out,
+                };
+                let answer = Answer { reply, replayed: false, warnings };
+                session.deliver(answer, as_json, |woken, text| {
+                    view(text, woken, self.follow, owner.is_some())
+                })?;
+            }
+            watch.shown(batch.position)?;
+            printed |= !timed_out;
+            if timed_out || !self.follow {
+                return Ok(Exit::after_wait(printed));
+            }
+        }
+    }
+}
+
+fn view(text: &mut Text, Woken { events, timed_out, .. }: &Woken, follows: bool, is_inbox: bool) {
+    if *timed_out {
+        text.line("Nothing arrived.");
+        return text.next("agents");
+    }
+    view::event::list(text, &events.events);
+    if follows {
+        return;
+    }
+    if events.has_more {
+        text.more("Watch again for them.");
+    }
+    let only = events.events.first().filter(|_| events.count == 1);
+    match only.and_then(|event| Some((event, view::event::detail(event).task?))) {
+        Some((event, number))
+            if is_inbox
+                && event.status == Some(Status::Open)
+                && event.known_effect().is_some_and(Effect::offers) =>
+        {
+            text.next(&format!("task claim {number}"));
+        }
+        Some((_, number)) => text.next(&format!("task get {number}")),
+        None => text.next(if is_inbox { "inbox" } else { "task list" }),
+    }
+}

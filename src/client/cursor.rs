@@ -1,0 +1,87 @@
+//! The file in which a watch keeps its place between runs.
+
+use std::{
+    fs,
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use serde::Serialize;
+
+use super::Location;
+use crate::{
+    domain::{Agent, Filter, hash},
+    error::{Error, Result},
+    ops::event_read::Position,
+    text,
+};
+
+const LARGEST_BYTES: u64 = 64 << 10;
+
+pub struct CursorFile {
+    pub path: PathBuf,
+    agent: Option<Agent>,
+}
+
+#[derive(Serialize)]
+struct Saved<'a> {
+    #[serde(flatten)]
+    position: &'a Position,
+    agent: &'a Option<Agent>,
+}
+
+impl CursorFile {
+    pub fn at(path: PathBuf, agent: Option<Agent>) -> Self {
+        Self { path, agent }
+    }
+
+    /// One for each store, agent and filter, so that a narrow watch cannot swallow what a wider
+    /// one should see.
+    pub fn default_path(location: &Location, agent: Option<&Agent>, filter: &Filter) -> PathBuf {
+        let identity = format!("{}\n{}", agent.map_or("", |agent| agent), filter.identity());
+        location
+            .dir
+            .join("cursors")
+            .join(format!("{}.json", &hash::sha256(identity.as_bytes())[..32]))
+    }
+
+    /// `Ok(None)` if there is no file, and the reason if there is one that cannot be read.
+    pub fn load(&self) -> Result<Option<Position>, String> {
+        let mut bytes = Vec::new();
+        match fs::File::open(&self.path)
+            .and_then(|file| file.take(LARGEST_BYTES).read_to_end(&mut bytes))
+        {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(cause) => Err(cause.to_string()),
+            Ok(_) => {
+                let text = text::decode(bytes).map_err(|error| error.message)?;
+                let saved: serde_json::Value =
+                    serde_json::from_str(&text).map_err(|cause| cause.to_string())?;
+                saved.get("cursor").ok_or("it has no cursor")?;
+                serde_json::from_value(saved).map(Some).map_err(|cause| cause.to_string())
+            }
+        }
+    }
+
+    /// Replaces the file in one step. It is not flushed: losing it repeats events, and loses none.
+    pub fn save(&self, position: &Position) -> Result<()> {
+        let write = || {
+            // Renaming over a link or a device would replace that, and not what it stands for.
+            let path = fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
+            if path.exists() && !path.is_file() {
+                return Err(io::Error::other("it is not a regular file"));
+            }
+            let dir =
+                path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
+            fs::create_dir_all(dir)?;
+            let mut draft = tempfile::Builder::new().prefix(".cursor-").tempfile_in(dir)?;
+            draft.write_all(&serde_json::to_vec(&Saved { position, agent: &self.agent })?)?;
+            draft.persist(&path).map(drop).map_err(|failed| failed.error)
+        };
+        write().map_err(|cause| Error {
+            hint: "Give --state-file a place that can be written, or '' to keep no cursor."
+                .to_owned(),
+            ..Error::io(format!("keep the watch's cursor in {}", self.path.display()), &cause)
+        })
+    }
+}

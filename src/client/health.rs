@@ -1,0 +1,101 @@
+//! Checking that the store can do its job on this machine.
+
+use serde::Serialize;
+
+use super::Client;
+use crate::{db, ops::log::Describe};
+
+/// The result of one check.
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    pub check: &'static str,
+    pub status: Health,
+    pub detail: String,
+    /// What to do about it. Null when all is well.
+    pub remedy: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    Ok,
+    Warning,
+    Error,
+}
+
+impl Finding {
+    pub fn ok(check: &'static str, detail: impl Into<String>) -> Self {
+        Self { check, status: Health::Ok, detail: detail.into(), remedy: None }
+    }
+
+    pub fn warning(
+        check: &'static str,
+        detail: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self { status: Health::Warning, remedy: Some(remedy.into()), ..Self::ok(check, detail) }
+    }
+
+    pub fn error(
+        check: &'static str,
+        detail: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self { status: Health::Error, ..Self::warning(check, detail, remedy) }
+    }
+}
+
+impl Client {
+    /// What there is to say about the store. It creates nothing that lasts.
+    pub fn examine(&self) -> Vec<Finding> {
+        let dir = &self.location().dir;
+        let file_system = match (db::unsafe_file_system(dir), db::file_system(dir)) {
+            (Some(found), _) => Finding::error("file_system", found.to_string(), found.remedy()),
+            (None, Some(kind)) => {
+                Finding::ok("file_system", format!("{kind}, not a network or host mount"))
+            }
+            (None, None) => Finding::warning(
+                "file_system",
+                "its type cannot be told on this system",
+                "Make sure that the store is on a local disk, not a network or synchronised folder.",
+            ),
+        };
+        let notifications = match db::probe_notifications(dir) {
+            Ok(()) => {
+                Finding::ok("notifications", "file events arrive, so waiting agents wake at once")
+            }
+            Err(reason) => Finding::warning(
+                "notifications",
+                format!("waiting falls back to polling four times a second: {reason}"),
+                "Unset BATONLOG_NOTIFY, raise fs.inotify.max_user_instances, or use a local disk.",
+            ),
+        };
+        vec![self.examine_log(), file_system, notifications]
+    }
+
+    fn examine_log(&self) -> Finding {
+        let Self::Local(local) = self;
+        let place = local.location.dir.display();
+        let log = match local.exists() {
+            Ok(false) if local.is_unknown() => {
+                let remedy =
+                    "Check --store and BATONLOG_STORE. If it is right, the first write creates it.";
+                return Finding::warning("store", format!("{place} does not exist"), remedy);
+            }
+            Ok(false) => {
+                return Finding::ok("store", format!("{place}, to be created by the first write"));
+            }
+            exists => exists.and_then(|_| self.read(&Describe {})),
+        };
+        match log.and_then(|log| local.created()?.check_writable().map(|()| log.reply)) {
+            Ok(log) => {
+                let (format, events, sqlite) = (log.format, log.head.seq, db::Sqlite::version());
+                Finding::ok(
+                    "store",
+                    format!("{place}, format {format}, {events} events, SQLite {sqlite}"),
+                )
+            }
+            Err(error) => Finding::error("store", error.message, error.hint),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Waking the processes that wait on a SQLite store.
+//!
+//! The file event on the write-ahead log fires before the commit can be seen, so a writer touches
+//! a bell file after its commit. One that is killed in between still closes the lock file, which
+//! is watched too. A poll covers file systems with no events and exhausted inotify limits.
+
+use std::{
+    io::Write,
+    path::Path,
+    sync::mpsc::{Receiver, sync_channel},
+    time::Duration,
+};
+
+use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+
+use super::{Subscription, presence::Seat, turnstile};
+
+pub const BELL_FILE: &str = "bell";
+const POLL_WITH_EVENTS: Duration = Duration::from_secs(1);
+const POLL_WITHOUT_EVENTS: Duration = Duration::from_millis(250);
+
+pub fn ring(dir: &Path) {
+    // The commit is durable by now, and the poll finds it if the bell fails.
+    let _ = turnstile::open_or_create(&dir.join(BELL_FILE)).and_then(|mut bell| bell.write(b"!"));
+}
+
+pub struct Listener {
+    events: Result<(RecommendedWatcher, Receiver<()>), String>,
+    seat: Option<Seat>,
+}
+
+impl Listener {
+    pub fn new(dir: &Path, seat: Option<Seat>) -> Self {
+        Self { events: watch(dir), seat }
+    }
+}
+
+impl Subscription for Listener {
+    fn wait(&mut self, longest: Duration) {
+        if let Some(seat) = &mut self.seat {
+            seat.show_life();
+        }
+        match &self.events {
+            Ok((_, rings)) => {
+                let woken = rings.recv_timeout(longest.min(POLL_WITH_EVENTS));
+                if woken == Err(std::sync::mpsc::RecvTimeoutError::Disconnected) {
+                    self.events = Err("the file watcher stopped".to_owned());
+                }
+            }
+            Err(_) => std::thread::sleep(longest.min(POLL_WITHOUT_EVENTS)),
+        }
+    }
+}
+
+/// Rings a bell in a temporary directory inside `dir`, and gives the reason if it is not heard.
+pub fn probe_notifications(dir: &Path) -> Result<(), String> {
+    let place = tempfile::tempdir_in(dir)
+        .or_else(|_| tempfile::tempdir())
+        .map_err(|cause| cause.to_string())?;
+    let (_watcher, rings) = watch(place.path())?;
+    ring(place.path());
+    rings.recv_timeout(POLL_WITH_EVENTS).map_err(|_| "the file system sent no event".to_owned())
+}
+
+fn watch(dir: &Path) -> Result<(RecommendedWatcher, Receiver<()>), String> {
+    if std::env::var_os("BATONLOG_NOTIFY").is_some_and(|value| value.eq_ignore_ascii_case("off")) {
+        return Err("BATONLOG_NOTIFY is off".to_owned());
+    }
+    // One slot is enough: any number of rings mean "look again".
+    let (ring, rings) = sync_channel(1);
+    let config = Config::default()
+        .with_event_kinds(EventKindMask::MODIFY_DATA | EventKindMask::ACCESS_CLOSE);
+    let handler = move |_| {
+        let _ = ring.try_send(());
+    };
+    let mut watcher =
+        RecommendedWatcher::new(handler, config).map_err(|cause| cause.to_string())?;
+    for name in [BELL_FILE, turnstile::LOCK_FILE] {
+        let path = dir.join(name);
+        // A store restored from a copy of its database has neither file yet.
+        if !path.exists() {
+            let _ = turnstile::open_or_create(&path);
+        }
+        watcher.watch(&path, RecursiveMode::NonRecursive).map_err(|cause| cause.to_string())?;
+    }
+    Ok((watcher, rings))
+}

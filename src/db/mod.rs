@@ -1,0 +1,94 @@
+//! What differs between databases: connecting, DDL, the write lock, the clock and waiting.
+
+mod bell;
+mod file_system;
+mod presence;
+mod schema;
+mod sqlite;
+mod turnstile;
+
+use std::{ops::ControlFlow, time::Duration};
+
+pub use bell::probe_notifications;
+pub use file_system::{file_system, unsafe_file_system};
+pub use sqlite::Sqlite;
+
+use crate::{
+    domain::{Agent, Timestamp},
+    error::Result,
+};
+
+/// The version of the stored format that this program writes.
+pub const FORMAT: u64 = 1;
+
+/// A connection to one log. Queries number their parameters `?1`, `?2`…
+pub trait Db {
+    /// Starts a transaction that sees one moment of the log.
+    fn begin_read(&self) -> Result<()>;
+
+    /// Waits for the log's one write lock, and starts a transaction.
+    fn begin_write(&self) -> Result<()>;
+
+    /// Makes the transaction durable, lets go of the lock, and then wakes those who wait.
+    fn commit(&self) -> Result<()>;
+
+    /// Ends the transaction, and forgets what it wrote.
+    fn rollback(&self);
+
+    fn execute(&self, sql: &str, params: &[Value]) -> Result<()>;
+
+    /// Calls `each` with every row until it breaks. It may run other queries.
+    fn query(&self, sql: &str, params: &[Value], each: &mut EachRow) -> Result<()>;
+
+    /// The words after a table's name that make a query use the named index, or the primary key,
+    /// for a database that has no statistics to choose by.
+    fn using_index(&self, index: Option<&str>) -> String;
+
+    fn now(&self) -> Timestamp;
+
+    /// Starts listening for commits. Call it before the first query, or one can slip between.
+    fn subscribe(&self, listener: Option<&Agent>) -> Box<dyn Subscription>;
+
+    /// The agents that wait on this log or ever have; only `agent`, if it is given.
+    fn presence(&self, agent: Option<&Agent>) -> Vec<Presence>;
+}
+
+pub type EachRow<'a> = dyn FnMut(&dyn Row) -> Result<ControlFlow<()>> + 'a;
+
+pub trait Row {
+    fn value(&self, column: usize) -> Result<Value<'_>>;
+}
+
+/// A parameter or a column.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Value<'a> {
+    Null,
+    Int(i64),
+    Text(&'a str),
+    Bytes(&'a [u8]),
+}
+
+pub trait Subscription {
+    /// Returns when a commit may have happened, and by `longest` at the latest.
+    ///
+    /// A wake-up is only a hint: it comes at every poll too, so the caller looks at the log.
+    fn wait(&mut self, longest: Duration);
+}
+
+#[derive(Debug, Clone)]
+pub struct Presence {
+    pub agent: Agent,
+    pub listening: bool,
+    pub seen_at: Timestamp,
+}
+
+/// This machine's time. `BATONLOG_CLOCK_OFFSET_MS` shifts it, for rehearsing expiries and clock steps.
+pub fn machine_time() -> Timestamp {
+    let offset_ms = std::env::var("BATONLOG_CLOCK_OFFSET_MS").ok().and_then(|ms| ms.parse().ok());
+    timestamp(std::time::SystemTime::now()).plus_ms(offset_ms.unwrap_or(0))
+}
+
+fn timestamp(time: std::time::SystemTime) -> Timestamp {
+    let since_epoch = time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
+    i64::try_from(since_epoch.as_millis()).ok().and_then(Timestamp::from_ms).unwrap_or_default()
+}

@@ -1,0 +1,88 @@
+//! The tables of a SQLite log.
+
+/// `log`, `events` and `blobs` are the log. Every other table is a projection of it.
+///
+/// Each index on `events` ends in `seq`, which SQLite adds by itself as the row id.
+pub const SQLITE: &str = "
+CREATE TABLE log (
+  id TEXT NOT NULL,
+  format INTEGER NOT NULL,
+  effects TEXT NOT NULL,
+  seq INTEGER NOT NULL,
+  hash TEXT NOT NULL,
+  written_at INTEGER NOT NULL
+);
+
+CREATE TABLE events (
+  seq INTEGER PRIMARY KEY,
+  id TEXT NOT NULL UNIQUE,
+  type TEXT NOT NULL,
+  stream TEXT NOT NULL,
+  room TEXT NOT NULL,
+  topic TEXT,
+  from_agent TEXT NOT NULL,
+  to_agent TEXT,
+  correlation_id TEXT,
+  branch TEXT,
+  base_commit TEXT,
+  status TEXT,
+  artifact_ids TEXT,
+  created_at INTEGER NOT NULL,
+  effect TEXT,
+  detail TEXT NOT NULL,
+  hash TEXT NOT NULL,
+  content_sha256 TEXT NOT NULL,
+  salt TEXT,
+  metadata TEXT NOT NULL,
+  body TEXT NOT NULL
+);
+CREATE INDEX events_by_correlation_id ON events (correlation_id) WHERE correlation_id IS NOT NULL;
+CREATE INDEX events_by_to_agent ON events (to_agent) WHERE to_agent IS NOT NULL;
+CREATE INDEX events_by_from_agent ON events (from_agent);
+CREATE INDEX events_by_topic ON events (topic) WHERE topic IS NOT NULL;
+CREATE INDEX events_by_stream ON events (stream);
+CREATE INDEX events_by_type ON events (type);
+
+CREATE TABLE blobs (sha256 TEXT PRIMARY KEY NOT NULL, content BLOB NOT NULL);
+
+CREATE TRIGGER events_stay BEFORE DELETE ON events
+BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
+CREATE TRIGGER events_never_change BEFORE UPDATE ON events
+BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
+-- INSERT OR REPLACE would delete a row without firing the trigger above.
+CREATE TRIGGER events_go_last BEFORE INSERT ON events
+WHEN NEW.seq IS NOT coalesce((SELECT max(seq) FROM events), 0) + 1
+  OR EXISTS (SELECT 1 FROM events WHERE id = NEW.id)
+BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
+CREATE TRIGGER blobs_stay BEFORE DELETE ON blobs
+BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
+CREATE TRIGGER blobs_never_change BEFORE UPDATE ON blobs
+BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
+CREATE TRIGGER blobs_are_new BEFORE INSERT ON blobs
+WHEN EXISTS (SELECT 1 FROM blobs WHERE sha256 = NEW.sha256 OR rowid = NEW.rowid)
+BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
+
+CREATE TABLE tasks (
+  number INTEGER PRIMARY KEY,
+  id TEXT NOT NULL UNIQUE,
+  state TEXT NOT NULL,
+  project TEXT NOT NULL,
+  requester TEXT NOT NULL,
+  addressee TEXT,
+  archived INTEGER NOT NULL,
+  priority INTEGER NOT NULL,
+  offer TEXT,
+  inbox TEXT,
+  turn_seq INTEGER NOT NULL,
+  expires_at INTEGER,
+  record TEXT NOT NULL
+);
+CREATE INDEX tasks_by_state ON tasks (state);
+CREATE INDEX tasks_on_offer ON tasks (offer, priority DESC) WHERE offer IS NOT NULL;
+CREATE INDEX tasks_in_inbox ON tasks (inbox, priority DESC) WHERE inbox IS NOT NULL;
+CREATE INDEX tasks_by_deadline ON tasks (expires_at) WHERE expires_at IS NOT NULL;
+
+CREATE TABLE artifacts (id TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE unread (agent TEXT, seq INTEGER, PRIMARY KEY (agent, seq)) WITHOUT ROWID;
+CREATE TABLE keys (agent TEXT, key TEXT, seq INTEGER NOT NULL, PRIMARY KEY (agent, key)) WITHOUT ROWID;
+";

@@ -1,0 +1,71 @@
+//! Artifacts: bytes that travel with an event, and how JSON carries them.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{ArtifactId, Name, words};
+
+words! {
+    /// What an artifact holds.
+    ArtifactKind("a kind of artifact") {
+        Patch = "patch",
+        File = "file",
+        Log = "log",
+        Json = "json",
+        Note = "note",
+    }
+}
+
+/// An artifact as an event's `detail` names it, which puts its digest under the event's hash.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Attached {
+    pub id: ArtifactId,
+    pub kind: ArtifactKind,
+    pub sha256: String,
+    pub size_bytes: u64,
+    /// The name of the file that it was read from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<Name>,
+}
+
+/// Bytes. In JSON they are `content` if they are UTF-8, and `content_base64` otherwise.
+#[derive(Debug, Clone, Default)]
+pub struct Content(pub Vec<u8>);
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Spelled<Text> {
+    Content(Text),
+    ContentBase64(Text),
+}
+
+impl Serialize for Content {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match std::str::from_utf8(&self.0) {
+            Ok(text) => Spelled::Content(text).serialize(to),
+            Err(_) => Spelled::ContentBase64(BASE64_STANDARD.encode(&self.0)).serialize(to),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Content {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        match Spelled::<String>::deserialize(from)? {
+            Spelled::Content(text) => Ok(Self(text.into_bytes())),
+            Spelled::ContentBase64(text) => {
+                BASE64_STANDARD.decode(text).map(Self).map_err(serde::de::Error::custom)
+            }
+        }
+    }
+}
+
+impl JsonSchema for Content {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Content".into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        Spelled::<String>::json_schema(generator)
+    }
+}

@@ -1,0 +1,107 @@
+//! What the engine stamps on an event: its effect, and the data of that effect.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Attached, CommitId, EventId, Lease, Name, Patch, State, TaskId, words};
+
+words! {
+    /// What an event did.
+    Effect("an effect") {
+        Requested = "requested",
+        Opened = "opened",
+        Claimed = "claimed",
+        Renewed = "renewed",
+        Released = "released",
+        Expired = "expired",
+        Delivered = "delivered",
+        Blocked = "blocked",
+        Failed = "failed",
+        Applied = "applied",
+        Accepted = "accepted",
+        Rejected = "rejected",
+        Retried = "retried",
+        Cancelled = "cancelled",
+        Superseded = "superseded",
+        Archived = "archived",
+        Stored = "stored",
+        Read = "read",
+    }
+}
+
+/// The data of an effect: names, ids, numbers, digests and byte ranges of the body, never free text.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Detail {
+    /// The number of the task that the event belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<u64>,
+    /// The task's state after the event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<State>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub goal: Option<Span>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub done: Option<Span>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priority: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_attempts: Option<u32>,
+    /// The task that this one replaces.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub supersedes: Option<TaskId>,
+    /// The task that replaces this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub successor: Option<TaskId>,
+    /// The attempts used after the event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<u32>,
+    /// The claim that the event was written under. Absent when the event is itself the claim.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claim: Option<EventId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lease: Option<Lease>,
+    /// The delivery that was judged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delivery: Option<EventId>,
+    /// The patch that was delivered or applied.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<Patch>,
+    /// The commit that applying the patch made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<CommitId>,
+    /// Present if the rules would have refused the event without `--force`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub forced: bool,
+    /// The writer has read its messages up to this `seq`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read_until: Option<u64>,
+    /// Each of `artifact_ids`, with its digest.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub artifacts: Vec<Attached>,
+    /// The writer's idempotency key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<Name>,
+    /// A salted digest of the arguments that the key was used with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments_sha256: Option<String>,
+}
+
+/// A range of bytes in an event's body: start, and end (exclusive).
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Span(pub usize, pub usize);
+
+impl Span {
+    /// The text in this range, which is empty once the body has been erased.
+    pub fn of(self, body: &str) -> &str {
+        body.get(self.0..self.1).unwrap_or_default()
+    }
+
+    /// Adds `text` to `body`, and returns where it went.
+    pub fn push(body: &mut String, text: &str) -> Self {
+        let start = body.len();
+        body.push_str(text);
+        Self(start, body.len())
+    }
+}

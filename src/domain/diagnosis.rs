@@ -1,0 +1,188 @@
+//! Why a task is not moving, whose turn it is, and what they should run.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Agent, Clock, Effect, State, Task, Timestamp, short_duration};
+
+/// An agent that listens, but has left its turn untaken for this long, is not going to take it.
+const PATIENCE_MS: i64 = 15 * 60_000;
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Diagnosis {
+    pub reason: Reason,
+    /// The reason, in words.
+    pub explanation: String,
+    /// Whether it will stay as it is until somebody steps in.
+    pub stuck: bool,
+    /// Since when it has been so.
+    pub since: Timestamp,
+    pub for_ms: i64,
+    /// Whose turn it is: a name, `*` for anyone, or null for nobody.
+    pub turn: Option<Agent>,
+    /// Whether that agent is listening.
+    pub listening: bool,
+    /// The command that moves it on.
+    pub next: Option<String>,
+    /// Who should run that command. Null if anybody may.
+    pub next_agent: Option<Agent>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    NobodyListening,
+    Unclaimed,
+    InProgress,
+    LeaseExpired,
+    AwaitingReview,
+    AwaitingAnswer,
+    Answered,
+    Failed,
+    AttemptsExhausted,
+    Rejected,
+    Finished,
+}
+
+/// `listeners` are the agents that are waiting on the log now.
+pub fn diagnose(task: &Task, clock: Clock, listeners: &[Agent]) -> Diagnosis {
+    let reason = reason(task, clock, listeners);
+    let since = match (reason, task.lease()) {
+        (Reason::LeaseExpired, Some(lease)) => lease.expires_at.min(clock.now),
+        _ => task.moved_at,
+    };
+    let for_ms = clock.now.ms_since(since).max(0);
+    let turn = match reason {
+        Reason::NobodyListening | Reason::Unclaimed => Some(taker(task)),
+        Reason::LeaseExpired if task.attempt < task.max_attempts => Some(taker(task)),
+        Reason::InProgress | Reason::Answered => task.holder().cloned(),
+        Reason::Finished => None,
+        _ => Some(task.requester.clone()),
+    };
+    let listening = turn.as_ref().is_some_and(|turn| hears(task, turn, listeners));
+    let stuck = match reason {
+        Reason::InProgress | Reason::Rejected | Reason::Finished => false,
+        Reason::Unclaimed | Reason::AwaitingReview | Reason::Answered => {
+            !listening || for_ms > PATIENCE_MS
+        }
+        _ => true,
+    };
+    let next = next_command(task, reason).map(|command| format!("batonlog task {command}"));
+    let next_agent = match reason {
+        Reason::NobodyListening => None,
+        _ => turn.clone().filter(|turn| !turn.is_everyone()),
+    };
+    let explanation = explain(task, reason, &short_duration(for_ms), clock);
+    Diagnosis { reason, explanation, stuck, since, for_ms, turn, listening, next, next_agent }
+}
+
+fn reason(task: &Task, clock: Clock, listeners: &[Agent]) -> Reason {
+    match task.state {
+        _ if task.archived => Reason::Finished,
+        State::Open if hears(task, &taker(task), listeners) && task.addressee.is_some() => {
+            Reason::Unclaimed
+        }
+        State::Open => Reason::NobodyListening,
+        State::Claimed if task.lease_expired(clock) => Reason::LeaseExpired,
+        State::Claimed => Reason::InProgress,
+        State::Ready => Reason::AwaitingReview,
+        State::Blocked if task.answer_seq.is_some() => Reason::Answered,
+        State::Blocked => Reason::AwaitingAnswer,
+        State::Failed if task.moved_by == Effect::Rejected => Reason::Rejected,
+        State::Failed if task.moved_by == Effect::Failed => Reason::Failed,
+        State::Failed => Reason::AttemptsExhausted,
+        _ => Reason::Finished,
+    }
+}
+
+fn taker(task: &Task) -> Agent {
+    task.addressee.clone().unwrap_or_else(Agent::everyone)
+}
+
+fn hears(task: &Task, turn: &Agent, listeners: &[Agent]) -> bool {
+    listeners.iter().any(|agent| agent == turn || (turn.is_everyone() && *agent != task.requester))
+}
+
+fn explain(task: &Task, reason: Reason, age: &str, clock: Clock) -> String {
+    let Task { requester, attempt, max_attempts, state, .. } = task;
+    let holder = task.hold.as_ref().map_or("nobody", |hold| &hold.agent);
+    let open = match task.moved_by {
+        Effect::Expired => format!("{holder} went silent and lost its claim {age} ago"),
+        Effect::Released => format!("{holder} released it {age} ago"),
+        _ => format!("It has been open for {age}"),
+    };
+    match (reason, task.named_addressee()) {
+        (Reason::NobodyListening, Some(agent)) => {
+            format!("{open}, and {agent} is not listening. Paste it the task's line.")
+        }
+        (Reason::NobodyListening, None) => {
+            format!(
+                "{open}, and nobody who could claim it is listening. Paste an agent the task's line."
+            )
+        }
+        (Reason::Unclaimed, Some(agent)) => {
+            format!("{open}. {agent} is listening, but has not claimed it.")
+        }
+        (Reason::Unclaimed, None) => {
+            format!("{open}. Agents are listening, but none has claimed it.")
+        }
+        (Reason::InProgress, _) => match task.lease() {
+            Some(lease) => {
+                let left = short_duration(lease.remaining_ms(clock));
+                format!("{holder} has held it for {age}, and its lease has {left} to run.")
+            }
+            None => format!("{holder} has held it for {age}, with no lease."),
+        },
+        (Reason::LeaseExpired, _) => format!(
+            "{holder} went silent: its lease expired {age} ago, in attempt {attempt} of {max_attempts}."
+        ),
+        (Reason::AwaitingReview, _) => {
+            format!("{holder} delivered {age} ago, and {requester} has not reviewed it.")
+        }
+        (Reason::AwaitingAnswer, _) => {
+            format!("{holder} has been blocked for {age}, and {requester} has not answered.")
+        }
+        (Reason::Answered, _) => {
+            format!("{holder} has been blocked for {age}. {requester} has answered.")
+        }
+        (Reason::Failed, _) => {
+            format!("{holder} gave up {age} ago. {requester} must retry or cancel it.")
+        }
+        (Reason::AttemptsExhausted, _) => {
+            format!(
+                "Its last attempt of {max_attempts} ended {age} ago. {requester} must retry or cancel it."
+            )
+        }
+        (Reason::Rejected, _) => {
+            format!(
+                "Its delivery was rejected {age} ago. {requester} may retry it, or {holder} may deliver again."
+            )
+        }
+        (Reason::Finished, _) if !state.is_final() => {
+            format!("It failed {age} ago, and was archived.")
+        }
+        (Reason::Finished, _) => format!("It was {state} {age} ago. Nothing is left to do."),
+    }
+}
+
+fn next_command(task: &Task, reason: Reason) -> Option<String> {
+    let number = task.number;
+    Some(match reason {
+        Reason::NobodyListening => format!("handoff {number}"),
+        Reason::Unclaimed => format!("claim {number}"),
+        Reason::LeaseExpired if task.attempt < task.max_attempts => format!("claim {number}"),
+        Reason::InProgress | Reason::Answered if task.base_commit.is_some() => {
+            format!("submit {number}")
+        }
+        Reason::InProgress | Reason::Answered => {
+            format!("reply {number} --status ready --note RESULT")
+        }
+        Reason::AwaitingReview if task.patch.is_some() => format!("apply {number}"),
+        Reason::AwaitingReview => format!("accept {number}"),
+        Reason::AwaitingAnswer => format!("reply {number} --note ANSWER"),
+        Reason::LeaseExpired | Reason::Failed | Reason::AttemptsExhausted | Reason::Rejected => {
+            format!("retry {number}")
+        }
+        Reason::Finished => return None,
+    })
+}

@@ -1,0 +1,164 @@
+//! The event: the envelope that every change is recorded in.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Agent, ArtifactId, CommitId, Detail, Effect, EventId, JsonObject, Name, TaskId, Timestamp,
+    excerpt, names::checked_string, words,
+};
+use crate::error::{Error, Result};
+
+/// One immutable entry of the log.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Event {
+    pub id: EventId,
+    /// 1, 2, 3… with no gaps, in commit order.
+    pub seq: u64,
+    #[serde(rename = "type")]
+    pub kind: EventType,
+    pub stream: Name,
+    pub room: Name,
+    pub topic: Option<Name>,
+    pub from_agent: Agent,
+    /// A name, `*` for everyone, or null for no inbox.
+    pub to_agent: Option<Agent>,
+    pub correlation_id: Option<TaskId>,
+    pub branch: Option<Name>,
+    pub base_commit: Option<CommitId>,
+    pub status: Option<Status>,
+    pub body: String,
+    pub metadata: JsonObject,
+    pub artifact_ids: Vec<ArtifactId>,
+    pub created_at: Timestamp,
+    /// What the event did, or null for a plain message. A later version may add effects.
+    pub effect: Option<String>,
+    /// The data of the effect. Only the engine sets it.
+    #[schemars(with = "Detail")]
+    pub detail: JsonObject,
+    /// SHA-256 over the previous event's hash and every other field.
+    pub hash: String,
+    #[serde(skip)]
+    pub seal: Seal,
+}
+
+/// What stands for the body and metadata in an event's hash.
+#[derive(Debug, Clone, Default)]
+pub struct Seal {
+    /// Keeps short content from being guessed from its digest. Erased with the content.
+    pub salt: Option<String>,
+    pub content_sha256: String,
+}
+
+/// An event that has no place in the log yet.
+#[derive(Debug, Clone)]
+pub struct Draft {
+    pub kind: EventType,
+    pub stream: Name,
+    pub room: Name,
+    pub topic: Option<Name>,
+    pub from_agent: Agent,
+    pub to_agent: Option<Agent>,
+    pub correlation_id: Option<TaskId>,
+    pub branch: Option<Name>,
+    pub base_commit: Option<CommitId>,
+    pub status: Option<Status>,
+    pub body: String,
+    pub metadata: JsonObject,
+    pub effect: Option<Effect>,
+    pub detail: Detail,
+}
+
+words! {
+    /// What the writer of an event says of the work.
+    Status("a status") {
+        Open = "open",
+        Claimed = "claimed",
+        Ready = "ready",
+        Applied = "applied",
+        Blocked = "blocked",
+        Failed = "failed",
+        Superseded = "superseded",
+        Completed = "completed",
+        Cancelled = "cancelled",
+    }
+}
+
+checked_string! {
+    /// An event's type: `[a-z0-9][a-z0-9_.-]{0,63}`.
+    EventType, check_type
+}
+
+impl EventType {
+    pub const REQUEST: &str = "task.request";
+    pub const ACK: &str = "event.ack";
+    pub const REPLY: &str = "task.reply";
+    pub const PATCH: &str = "patch.ready";
+    pub const LEASE: &str = "task.lease";
+    pub const ARCHIVED: &str = "task.archived";
+    pub const ARTIFACT_PUT: &str = "artifact.put";
+    pub const INBOX_READ: &str = "inbox.read";
+}
+
+impl Event {
+    /// The effect, if there is one and this version knows it.
+    pub fn known_effect(&self) -> Option<Effect> {
+        self.effect.as_deref().and_then(Effect::exact)
+    }
+
+    pub fn parse_detail(&self) -> Result<Detail> {
+        serde_json::from_str(self.detail.text()).map_err(|cause| {
+            Error::damaged(format!("the detail of event {} cannot be read: {cause}", self.seq))
+        })
+    }
+
+    /// The bytes of text that it holds, for limiting a page.
+    pub fn size_bytes(&self) -> usize {
+        self.body.len() + self.metadata.text().len() + self.detail.text().len()
+    }
+}
+
+impl Draft {
+    /// An empty plain message for no inbox.
+    pub fn new(kind: &str, stream: Name, room: &str, from_agent: Agent) -> Self {
+        Self {
+            kind: EventType::trusted(kind),
+            stream,
+            room: Name::trusted(room),
+            topic: None,
+            from_agent,
+            to_agent: None,
+            correlation_id: None,
+            branch: None,
+            base_commit: None,
+            status: None,
+            body: String::new(),
+            metadata: JsonObject::default(),
+            effect: None,
+            detail: Detail::default(),
+        }
+    }
+
+    /// An event about the log itself and not about a project.
+    pub fn of_log(kind: &str, room: &str, from_agent: Agent, effect: Effect) -> Self {
+        Self {
+            effect: Some(effect),
+            ..Self::new(kind, Name::trusted("batonlog"), room, from_agent)
+        }
+    }
+}
+
+fn check_type(text: &str) -> Result<String> {
+    let kind = text.trim();
+    let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    if kind.len() <= 64
+        && kind.starts_with(plain)
+        && kind.chars().all(|c| plain(c) || "_.-".contains(c))
+    {
+        return Ok(kind.to_owned());
+    }
+    Err(Error::invalid(
+        format!("{} is not an event type", excerpt(text)),
+        "Use up to 64 lower-case letters, digits, '.', '_' and '-', as in task.request.",
+    ))
+}

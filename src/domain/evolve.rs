@@ -1,0 +1,113 @@
+//! Folding one event into its task. It reads what the rules stamped, and never judges again.
+
+use super::{Detail, Effect, Event, Hold, State, Task};
+use crate::error::{Error, Result};
+
+/// The task after `event`, whose parsed detail names it. `before` is `None` for the request.
+pub fn evolve(before: Option<Task>, event: &Event, detail: &Detail) -> Result<Task> {
+    let broken = || Error::damaged(format!("event {} does not fit its task", event.seq));
+    let effect = event.known_effect();
+    let mut task = match (before, effect) {
+        (None, Some(Effect::Requested)) => return requested(event, detail).ok_or_else(broken),
+        (Some(task), effect) if effect != Some(Effect::Requested) => task,
+        _ => return Err(broken()),
+    };
+    match effect {
+        Some(effect) => {
+            let state = detail.state.ok_or_else(broken)?;
+            change_hold(&mut task, event, effect, detail);
+            change_work(&mut task, event, effect, detail);
+            change_state(&mut task, event, effect, state);
+        }
+        None if event.from_agent == task.requester => task.answer_seq = Some(event.seq),
+        None => {}
+    }
+    if let (Some(hold), Some(lease)) = (&mut task.hold, detail.lease) {
+        hold.lease = Some(lease);
+    }
+    Ok(task)
+}
+
+fn requested(event: &Event, detail: &Detail) -> Option<Task> {
+    Some(Task {
+        number: detail.task?,
+        id: event.correlation_id.clone()?,
+        state: detail.state?,
+        project: detail.project.clone()?,
+        stream: event.stream.clone(),
+        topic: event.topic.clone(),
+        requester: event.from_agent.clone(),
+        addressee: event.to_agent.clone(),
+        branch: event.branch.clone(),
+        base_commit: event.base_commit.clone(),
+        priority: detail.priority.unwrap_or_default(),
+        max_attempts: detail.max_attempts?,
+        request_seq: event.seq,
+        request_id: event.id.clone(),
+        goal: detail.goal?,
+        done: detail.done.unwrap_or_default(),
+        attempt: 0,
+        hold: None,
+        delivery: None,
+        patch: None,
+        result_seq: None,
+        answer_seq: None,
+        successor: None,
+        archived: false,
+        moved_by: Effect::Requested,
+        moved_at: event.created_at,
+        turn_seq: event.seq,
+        created_at: event.created_at,
+        updated_at: event.created_at,
+        seq: event.seq,
+    })
+}
+
+fn change_hold(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) {
+    use Effect::*;
+    let attempt = detail.attempt.unwrap_or(task.attempt);
+    match (effect, &mut task.hold) {
+        (Claimed | Delivered | Blocked | Failed, hold) if detail.claim.is_none() => {
+            let (agent, claim) = (event.from_agent.clone(), event.id.clone());
+            *hold = Some(Hold { agent, claim, lease: None, current: true, counted: true });
+        }
+        (Renewed | Delivered | Blocked | Failed, Some(hold)) => {
+            (hold.current, hold.counted) = (true, true);
+        }
+        (Released | Expired | Retried, Some(hold)) => {
+            hold.current = false;
+            hold.counted &= attempt == task.attempt;
+        }
+        _ => {}
+    }
+    task.attempt = attempt;
+}
+
+fn change_work(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) {
+    match effect {
+        Effect::Delivered => {
+            task.delivery = Some(event.id.clone());
+            task.patch = detail.patch.clone();
+            task.result_seq = Some(event.seq);
+        }
+        Effect::Blocked | Effect::Failed => task.result_seq = Some(event.seq),
+        Effect::Retried => (task.delivery, task.patch, task.result_seq) = (None, None, None),
+        Effect::Superseded => task.successor = detail.successor.clone(),
+        _ => {}
+    }
+}
+
+fn change_state(task: &mut Task, event: &Event, effect: Effect, state: State) {
+    (task.seq, task.updated_at) = (event.seq, event.created_at);
+    task.archived = effect == Effect::Archived;
+    let stays = state == task.state;
+    if stays && matches!(effect, Effect::Renewed | Effect::Archived) {
+        return;
+    }
+    task.turn_seq = event.seq;
+    // The notice that follows a release or an expiry does not hide why the task is open.
+    if !(stays && effect == Effect::Opened) {
+        (task.state, task.moved_by, task.moved_at) = (state, effect, event.created_at);
+        task.answer_seq = None;
+    }
+}

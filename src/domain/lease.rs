@@ -1,0 +1,73 @@
+//! Leases, and how they keep running when the machine's clock steps backwards.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Timestamp;
+
+/// A smaller step back than this only makes a lease that much longer, which is not worth an event.
+const STEP_TOLERANCE_MS: i64 = 1000;
+
+/// The time, as the machine and the log see it.
+#[derive(Debug, Clone, Copy)]
+pub struct Clock {
+    /// The log's time. It never decreases, so it stands still while the machine's clock is behind.
+    pub now: Timestamp,
+    /// How far the machine's clock is behind `now`. Normally zero.
+    pub behind_ms: i64,
+}
+
+impl Clock {
+    pub fn new(machine: Timestamp, last_written: Timestamp) -> Self {
+        let now = machine.max(last_written);
+        Self { now, behind_ms: now.ms_since(machine) }
+    }
+
+    fn machine(self) -> Timestamp {
+        self.now.plus_ms(-self.behind_ms)
+    }
+}
+
+/// How long a claim lasts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Lease {
+    pub lease_ms: i64,
+    pub expires_at: Timestamp,
+    /// How far the machine's clock was behind the log when this was written.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub clock_behind_ms: i64,
+}
+
+impl Lease {
+    pub const DEFAULT_MS: i64 = 3_600_000;
+
+    pub fn starting(lease_ms: i64, clock: Clock) -> Self {
+        Self { lease_ms, expires_at: clock.now.plus_ms(lease_ms), clock_behind_ms: clock.behind_ms }
+    }
+
+    /// Zero or less once the lease has run out.
+    pub fn remaining_ms(self, clock: Clock) -> i64 {
+        self.expires_at.ms_since(clock.now.max(self.corrected(clock)))
+    }
+
+    /// The same lease, counting from the clock as it is now, if the clock has stepped back since
+    /// the lease was written. Otherwise the step would be added to the lease.
+    pub fn after_clock_step(self, clock: Clock) -> Option<Self> {
+        let stepped = self.started_at().ms_since(self.corrected(clock)) > STEP_TOLERANCE_MS;
+        stepped.then_some(Self { clock_behind_ms: clock.behind_ms, ..self })
+    }
+
+    /// The machine's time, with its known lag added unless the clock has caught up since.
+    fn corrected(self, clock: Clock) -> Timestamp {
+        let machine = clock.machine();
+        if machine < self.started_at() { machine.plus_ms(self.clock_behind_ms) } else { machine }
+    }
+
+    fn started_at(self) -> Timestamp {
+        self.expires_at.plus_ms(-self.lease_ms)
+    }
+}
+
+fn is_zero(ms: &i64) -> bool {
+    *ms == 0
+}

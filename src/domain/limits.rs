@@ -1,0 +1,53 @@
+//! The limit on every input. Input past a limit is refused, never cut.
+
+use crate::error::{Code, Error, Result};
+
+pub const NAME_BYTES: usize = 256;
+pub const BODY_BYTES: usize = 1 << 20;
+pub const METADATA_BYTES: usize = 64 << 10;
+pub const METADATA_DEPTH: usize = 64;
+pub const ARTIFACT_BYTES: usize = 64 << 20;
+/// Needs, criteria or artifacts on one task or event.
+pub const LIST_ITEMS: usize = 256;
+pub const PAGE_DEFAULT: usize = 50;
+pub const PAGE_MAX: usize = 10_000;
+/// A page ends early once it holds this much text, so that long bodies cannot exhaust memory.
+pub const PAGE_BYTES: usize = 64 << 20;
+
+pub fn check_size(what: &str, size_bytes: usize, limit_bytes: usize) -> Result<()> {
+    if size_bytes <= limit_bytes {
+        return Ok(());
+    }
+    let hint = if limit_bytes < ARTIFACT_BYTES {
+        "Shorten it, or store it with `batonlog artifact put --kind file --file FILE` and give the id."
+    } else {
+        "Split it, or share it another way and say where it is."
+    };
+    let limit = match limit_bytes {
+        bytes if bytes >= 1 << 20 => format!("{} MiB", bytes >> 20),
+        bytes => format!("{} KiB", bytes >> 10),
+    };
+    Err(Error::new(Code::TooLarge, format!("{what} is larger than the limit of {limit}"), hint))
+}
+
+pub fn check_count(what: &str, count: usize, limit: usize) -> Result<()> {
+    if count <= limit {
+        return Ok(());
+    }
+    Err(Error::new(
+        Code::TooLarge,
+        format!("{count} {what} are more than the limit of {limit}"),
+        "Give fewer, or spread them over several commands.",
+    ))
+}
+
+/// The size of a page for the limit that the caller asked for.
+pub fn page(limit: Option<usize>) -> Result<usize> {
+    match limit.unwrap_or(PAGE_DEFAULT) {
+        size @ 1..=PAGE_MAX => Ok(size),
+        size => Err(Error::invalid(
+            format!("--limit {size} is out of range"),
+            format!("Give a limit from 1 to {PAGE_MAX}, and page through the rest."),
+        )),
+    }
+}

@@ -1,0 +1,43 @@
+//! Ids, events, tasks and their rules. Pure: no clock, randomness or I/O.
+
+mod artifact;
+pub mod audit;
+mod decide;
+mod detail;
+mod diagnosis;
+mod event;
+mod evolve;
+mod filter;
+pub mod hash;
+mod inbox;
+mod interpret;
+mod json;
+mod lease;
+pub mod limits;
+mod names;
+pub mod paste;
+pub mod request;
+pub mod ruling;
+mod task;
+mod time;
+mod words;
+
+#[cfg(test)]
+mod tests;
+
+pub use artifact::{ArtifactKind, Attached, Content};
+pub use decide::{Command, Outcome, Verb, decide};
+pub use detail::{Detail, Effect, Span};
+pub use diagnosis::{Diagnosis, diagnose};
+pub use event::{Draft, Event, EventType, Seal, Status};
+pub use evolve::evolve;
+pub use filter::Filter;
+pub use inbox::Action;
+pub use interpret::{Raw, Reading, interpret};
+pub use json::JsonObject;
+pub use lease::{Clock, Lease};
+pub use names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt};
+pub use paste::shell_word;
+pub use task::{Hold, Patch, State, Task};
+pub use time::{Timestamp, parse_duration_ms, short_duration};
+pub(crate) use words::words;

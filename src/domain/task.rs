@@ -1,0 +1,144 @@
+//! The task: what folding its events gives. It points to free text and never copies it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Agent, ArtifactId, Clock, CommitId, Effect, EventId, Lease, Name, Span, TaskId, Timestamp,
+    words,
+};
+
+words! {
+    /// Where a task stands.
+    State("a task state") {
+        Waiting = "waiting",
+        Open = "open",
+        Claimed = "claimed",
+        Ready = "ready",
+        Blocked = "blocked",
+        Failed = "failed",
+        Applied = "applied",
+        Completed = "completed",
+        Cancelled = "cancelled",
+        Superseded = "superseded",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    pub number: u64,
+    pub id: TaskId,
+    pub state: State,
+    pub project: Name,
+    pub stream: Name,
+    pub topic: Option<Name>,
+    pub requester: Agent,
+    pub addressee: Option<Agent>,
+    pub branch: Option<Name>,
+    pub base_commit: Option<CommitId>,
+    pub priority: i32,
+    pub max_attempts: u32,
+    /// The request, whose body `goal` and `done` point into.
+    pub request_seq: u64,
+    pub request_id: EventId,
+    pub goal: Span,
+    pub done: Span,
+    /// Claims since the request or the last retry, less those that were given back.
+    pub attempt: u32,
+    /// The latest claim. It outlives its lease, so that late work can still be delivered.
+    pub hold: Option<Hold>,
+    pub delivery: Option<EventId>,
+    pub patch: Option<Patch>,
+    /// The event whose body is the holder's last word: a delivery, a question or a failure.
+    pub result_seq: Option<u64>,
+    /// The requester's last message, if there was one since the task last moved.
+    pub answer_seq: Option<u64>,
+    pub successor: Option<TaskId>,
+    pub archived: bool,
+    /// What put the task in its state, and when.
+    pub moved_by: Effect,
+    pub moved_at: Timestamp,
+    /// The event that told the agent whose turn it is.
+    pub turn_seq: u64,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    /// The last event that had an effect on the task.
+    pub seq: u64,
+}
+
+/// A claim on a task.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hold {
+    pub agent: Agent,
+    /// The fencing token.
+    pub claim: EventId,
+    pub lease: Option<Lease>,
+    /// False once it was released, expired, or the task was offered again.
+    pub current: bool,
+    /// Whether the task's `attempt` includes this claim.
+    pub counted: bool,
+}
+
+/// A delivered patch.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Patch {
+    pub artifact_id: ArtifactId,
+    pub sha256: String,
+    /// The git tree that the patch gives, if the starting tree was at hand to work it out.
+    pub tree: Option<String>,
+}
+
+impl State {
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Applied | Self::Completed | Self::Cancelled | Self::Superseded)
+    }
+}
+
+impl Task {
+    pub const DEFAULT_MAX_ATTEMPTS: u32 = 3;
+
+    pub fn current_hold(&self) -> Option<&Hold> {
+        self.hold.as_ref().filter(|hold| hold.current)
+    }
+
+    pub fn holder(&self) -> Option<&Agent> {
+        self.current_hold().map(|hold| &hold.agent)
+    }
+
+    /// Whether `agent` made the latest claim, current or not.
+    pub fn last_held_by(&self, agent: &Agent) -> bool {
+        self.hold.as_ref().is_some_and(|hold| hold.agent == *agent)
+    }
+
+    /// The lease that is running. Only a claimed task has one.
+    pub fn lease(&self) -> Option<Lease> {
+        self.current_hold().filter(|_| self.state == State::Claimed)?.lease
+    }
+
+    pub fn lease_expired(&self, clock: Clock) -> bool {
+        self.lease().is_some_and(|lease| lease.remaining_ms(clock) <= 0)
+    }
+
+    /// The addressee, if the task is for one agent and not for whoever takes it.
+    pub fn named_addressee(&self) -> Option<&Agent> {
+        self.addressee.as_ref().filter(|agent| !agent.is_everyone())
+    }
+
+    pub fn is_for(&self, agent: &Agent) -> bool {
+        self.named_addressee().is_none_or(|addressee| addressee == agent)
+    }
+
+    /// Sorts the task that should be taken first to the front: highest priority, then lowest number.
+    pub fn rank(&self) -> impl Ord + use<> {
+        (std::cmp::Reverse(self.priority), self.number)
+    }
+
+    /// Who hears a message that `writer` sends about this task.
+    pub fn other_party(&self, writer: &Agent) -> Option<Agent> {
+        if *writer == self.requester {
+            self.holder().or(self.addressee.as_ref()).cloned()
+        } else {
+            Some(self.requester.clone())
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! The one error type: a stable code, a cause, and a hint that gives the next step.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure, as it is printed under `--json`.
+#[derive(Debug, Clone, Serialize, schemars::JsonSchema, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    /// What went wrong.
+    #[serde(rename = "error")]
+    pub message: String,
+    pub code: Code,
+    /// What to do next. Commands stand between backticks.
+    pub hint: String,
+    /// Facts a program may act on, such as `holder`, `files` or `artifact_id`.
+    #[serde(flatten)]
+    pub facts: Box<Map<String, Value>>,
+}
+
+/// The stable name of a kind of failure.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    Usage,
+    InvalidInput,
+    TooLarge,
+    NotFound,
+    Ambiguous,
+    AlreadyExists,
+    KeyReused,
+    Io,
+    StoreNotFound,
+    ForeignStore,
+    NewerFormat,
+    Damaged,
+    DiskFull,
+    ReadOnly,
+    Storage,
+    GitMissing,
+    GitFailed,
+    NotACheckout,
+    InvalidPatch,
+    Interrupted,
+    PipeClosed,
+
+    NothingToClaim,
+
+    AlreadyClaimed,
+    WrongAgent,
+    WrongState,
+    StaleClaim,
+    StaleDelivery,
+    NoPatch,
+    NoRepository,
+    BaseMissing,
+    WrongBase,
+    EmptyPatch,
+    UnsupportedChange,
+    Conflict,
+}
+
+impl Error {
+    pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { message: message.into(), code, hint: hint.into(), facts: Box::default() }
+    }
+
+    pub fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(Code::InvalidInput, message, hint)
+    }
+
+    pub fn damaged(what: impl std::fmt::Display) -> Self {
+        Self::new(
+            Code::Damaged,
+            format!("the store is damaged: {what}"),
+            "Run `batonlog verify` to see the extent, and restore the store from a backup.",
+        )
+    }
+
+    /// A failed file operation. `doing` completes the words "could not".
+    pub fn io(doing: impl std::fmt::Display, cause: &std::io::Error) -> Self {
+        use std::io::ErrorKind;
+        let (code, hint) = match cause.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
+                (Code::DiskFull, "Free some disk space and run the command again.")
+            }
+            ErrorKind::ReadOnlyFilesystem => (Code::ReadOnly, "Use a writable location."),
+            ErrorKind::NotFound => (Code::NotFound, "Check the path."),
+            _ => (Code::Io, "Check the path and its permissions."),
+        };
+        Self::new(code, format!("could not {doing}: {cause}"), hint)
+    }
+
+    pub fn with(mut self, name: &str, fact: impl Serialize) -> Self {
+        self.facts.insert(name.to_owned(), serde_json::to_value(fact).unwrap_or_default());
+        self
+    }
+
+    /// Says which option or file the error is about.
+    pub fn about(mut self, subject: impl std::fmt::Display) -> Self {
+        self.message = format!("{subject}: {}", self.message);
+        self
+    }
+
+    /// Whether the task's rules or its git state said no to a well-formed request.
+    pub fn is_refusal(&self) -> bool {
+        use Code::*;
+        matches!(
+            self.code,
+            AlreadyClaimed
+                | WrongAgent
+                | WrongState
+                | StaleClaim
+                | StaleDelivery
+                | NoPatch
+                | NoRepository
+                | BaseMissing
+                | WrongBase
+                | EmptyPatch
+                | UnsupportedChange
+                | Conflict
+        )
+    }
+
+    /// Whether the store or the machine failed, so that nothing more should be written.
+    pub fn is_fault(&self) -> bool {
+        matches!(
+            self.code,
+            Code::Io | Code::Damaged | Code::DiskFull | Code::ReadOnly | Code::Storage
+        )
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        match self.code {
+            Code::NothingToClaim => 2,
+            Code::PipeClosed => 141,
+            _ if self.is_refusal() => 3,
+            _ => 1,
+        }
+    }
+}

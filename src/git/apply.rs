@@ -1,0 +1,160 @@
+//! Merging a delivered patch with whatever the branch and the working tree have become.
+//!
+//! `git apply --3way` is no use here: it refuses files with local edits, leaves conflict markers,
+//! and passes `--check` on a conflict. The whole merge is made in a scratch environment instead,
+//! and files are written only once it is known to be clean.
+
+use std::ffi::OsString;
+
+use super::{
+    Change, Repo, Start,
+    command::{listed, path_of, terminated},
+    commit::Commit,
+    files::{self, Journal},
+    scratch::{Scratch, refuse_repositories},
+};
+use crate::{
+    domain::CommitId,
+    error::{Code, Error, Result},
+    interrupt,
+};
+
+pub struct Delivery<'a> {
+    /// `None` for a task with no repository, whose patch is taken against `HEAD`.
+    pub start: Option<&'a Start>,
+    pub patch: &'a [u8],
+    /// The tree that the worker proved the patch to give.
+    pub tree: Option<&'a str>,
+}
+
+/// A merge that is clean, and not yet written.
+pub struct Plan<'a> {
+    scratch: Scratch<'a>,
+    journal: Journal<'a>,
+    start: String,
+    delivered: String,
+    merged: String,
+    /// What will change in the working tree: nothing, if the patch is there already.
+    pub changes: Vec<Change>,
+    commit: Option<Commit>,
+}
+
+impl<'a> Plan<'a> {
+    /// Plans the merge. Unless it is a dry run, it first undoes an apply that was cut short.
+    pub fn new(repo: &'a Repo, delivery: &Delivery, dry_run: bool) -> Result<Self> {
+        let journal = Journal::lock(repo)?;
+        let scratch = Scratch::new(repo)?;
+        if !dry_run {
+            journal.recover()?;
+        }
+        let (start, delivered) = delivered_tree(&scratch, delivery)?;
+        let touched = scratch.changes(&start, &delivered)?;
+        refuse_repositories(&touched)?;
+        let working = working_tree(&scratch, &touched)?;
+        let merged = scratch
+            .merge(&start, &working, &delivered)?
+            .map_err(|paths| conflict("this checkout", paths))?;
+        let changes = scratch.changes(&working, &merged)?;
+        let obstacles = files::obstacles(&repo.top, &changes);
+        if !obstacles.is_empty() {
+            return Err(conflict("files that git does not track", obstacles));
+        }
+        Ok(Self { scratch, journal, start, delivered, merged, changes, commit: None })
+    }
+
+    /// Also plans a commit of the patch alone, which leaves unrelated local edits out.
+    pub fn commit(&mut self, message: &str) -> Result<()> {
+        self.commit = Commit::plan(&self.scratch, &self.start, &self.delivered, message)?;
+        Ok(())
+    }
+
+    /// Writes the files and the commit, and calls `record`. If either fails, all is put back.
+    pub fn carry_out<T>(&self, record: impl FnOnce(Option<CommitId>) -> Result<T>) -> Result<T> {
+        let outcome = self.write().and_then(|()| match &self.commit {
+            Some(commit) => {
+                commit.while_recording(&self.scratch, || record(Some(commit.id.clone())))
+            }
+            None => record(None),
+        });
+        match outcome {
+            Ok(_) => self.journal.finish(&self.changes),
+            Err(_) => self.journal.undo()?,
+        }
+        outcome
+    }
+
+    fn write(&self) -> Result<()> {
+        if self.changes.is_empty() {
+            return Ok(());
+        }
+        let staging = self.journal.staging()?;
+        let written = self.changes.iter().filter(|change| !change.is_deletion());
+        let paths = terminated(written.map(|change| &*change.path));
+        let index = self.scratch.index_of(&self.merged)?;
+        let mut prefix = OsString::from("--prefix=");
+        prefix.extend([staging.as_os_str(), "/".as_ref()]);
+        let mut checkout = index.git("checkout-index -z --stdin").arg(prefix).input(&paths);
+        // Git prefers the working tree's attributes, which are out of date if the patch changes them.
+        if self.changes.iter().any(|change| path_of(&change.path).ends_with(".gitattributes")) {
+            checkout =
+                checkout.env("GIT_DIR", &self.scratch.repo.git_dir).env("GIT_WORK_TREE", &staging);
+        }
+        checkout.run()?;
+        interrupt::check()?;
+        self.journal.write(&self.changes)
+    }
+}
+
+/// The starting tree, and the tree that the patch makes of it.
+pub(super) fn delivered_tree(scratch: &Scratch, delivery: &Delivery) -> Result<(String, String)> {
+    let start = match delivery.start {
+        Some(start) => scratch.starting_tree(start)?,
+        None => scratch.tree_of("HEAD")?,
+    };
+    let refusal = |problem: String| {
+        let hint = "Ask for another with `batonlog task reject TASK --note REASON`.";
+        Error::new(Code::Conflict, format!("{problem}; nothing was changed"), hint)
+    };
+    let delivered = scratch.patched(&start, delivery.patch)?;
+    let delivered = delivered
+        .map_err(|why| refusal(format!("the patch does not apply to its starting tree ({why})")))?;
+    match delivery.tree {
+        Some(tree) if tree != delivered => Err(refusal(format!(
+            "the patch gives the tree {delivered}, but was delivered as {tree}"
+        ))),
+        _ => Ok((start, delivered)),
+    }
+}
+
+/// The working tree as a git tree, with every file that the patch touches as it is on disk.
+fn working_tree(scratch: &Scratch, touched: &[Change]) -> Result<String> {
+    let index = scratch.users_index()?;
+    // Otherwise a local edit that git was told to overlook would be overwritten without a word.
+    let unwatched = index.unwatched_files()?;
+    for option in ["--no-assume-unchanged", "--no-skip-worktree"] {
+        index.update(option, unwatched.iter().map(|path| &**path))?;
+    }
+    // A file that cannot be added matters only if the patch touches it, and then fails below.
+    let added = index.git("add -A --sparse --ignore-errors").output()?;
+    if added.code != Some(1) {
+        added.checked()?;
+    }
+    // The same goes for ignored files, which `add` passes over.
+    let on_disk = touched
+        .iter()
+        .map(|change| &*change.path)
+        .filter(|path| files::is_file(&scratch.repo.top, &path_of(path)));
+    index.update("--add", on_disk)?;
+    index.write_tree()
+}
+
+pub(super) fn conflict(with: &str, paths: Vec<String>) -> Error {
+    let place = if paths.is_empty() { "a renamed directory".to_owned() } else { listed(&paths) };
+    Error::new(
+        Code::Conflict,
+        format!("the patch conflicts with {with}, in {place}; nothing was changed"),
+        "Set your own changes there aside and apply again, or ask for a new patch with \
+         `batonlog task reject TASK --note REASON`.",
+    )
+    .with("files", paths)
+}

@@ -1,0 +1,15 @@
+//! Trees, patches and worktrees, through the `git` program: never a shell, never under the log's lock.
+
+mod apply;
+mod capture;
+mod command;
+mod commit;
+mod files;
+mod repo;
+mod scratch;
+
+pub use apply::{Delivery, Plan};
+pub use capture::{capture, check_patch};
+pub use command::{OLDEST_VERSION, version};
+pub use repo::Repo;
+pub use scratch::{Change, Start};

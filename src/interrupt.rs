@@ -1,0 +1,67 @@
+//! Ending on SIGINT with 130 and on SIGTERM with 143, but not in the middle of what must be tidied.
+
+use std::sync::{
+    Arc, LazyLock,
+    atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+};
+
+use signal_hook::{consts, flag};
+
+use crate::error::{Code, Error, Result};
+
+/// Signals belong to the process, so this state does too.
+static SIGNALS: LazyLock<Signals> = LazyLock::new(|| Signals {
+    exit_at_once: Arc::new(AtomicBool::new(true)),
+    exit_code: Arc::default(),
+});
+
+struct Signals {
+    exit_at_once: Arc<AtomicBool>,
+    exit_code: Arc<AtomicUsize>,
+}
+
+/// While this lives, a first signal is only noted, and a second one ends the process.
+pub struct Deferred {
+    was_at_once: bool,
+}
+
+pub fn install() {
+    // Where a handler cannot be installed the signal still ends the process, only less tidily.
+    for signal in [consts::SIGINT, consts::SIGTERM] {
+        let exit_code = 128 + signal;
+        let _ =
+            flag::register_conditional_shutdown(signal, exit_code, SIGNALS.exit_at_once.clone());
+        let _ = flag::register_usize(
+            signal,
+            SIGNALS.exit_code.clone(),
+            exit_code.unsigned_abs() as usize,
+        );
+        let _ = flag::register(signal, SIGNALS.exit_at_once.clone());
+    }
+    // Passing a file size limit becomes an error that can be explained, like a full disk.
+    #[cfg(unix)]
+    let _ = flag::register(consts::SIGXFSZ, Arc::default());
+}
+
+pub fn defer() -> Deferred {
+    Deferred { was_at_once: SIGNALS.exit_at_once.swap(false, SeqCst) }
+}
+
+/// The exit code of the signal that has arrived, if one has.
+pub fn pending() -> Option<u8> {
+    u8::try_from(SIGNALS.exit_code.load(SeqCst)).ok().filter(|code| *code != 0)
+}
+
+/// Stops here if a signal has arrived.
+pub fn check() -> Result<()> {
+    match pending() {
+        Some(_) => Err(Error::new(Code::Interrupted, "interrupted", "Run the command again.")),
+        None => Ok(()),
+    }
+}
+
+impl Drop for Deferred {
+    fn drop(&mut self) {
+        SIGNALS.exit_at_once.fetch_or(self.was_at_once, SeqCst);
+    }
+}

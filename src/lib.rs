@@ -1,0 +1,22 @@
+//! An append-only logstream through which coding agents hand work to one another.
+//!
+//! The stable interface is the command line and its JSON. `docs/architecture.md` maps the code.
+
+mod cli;
+mod client;
+mod db;
+mod domain;
+mod error;
+mod git;
+mod interrupt;
+mod ops;
+mod runner;
+mod service;
+mod store;
+mod text;
+
+/// Runs the `batonlog` command line with this process's arguments.
+pub fn main() -> std::process::ExitCode {
+    interrupt::install();
+    cli::run(std::env::args_os().collect()).into()
+}

@@ -1,0 +1,121 @@
+//! One typed request and reply for each verb, in one table.
+//!
+//! Requests carry content, never local paths, so each can be sent to another machine as it is.
+
+pub mod agents;
+pub mod artifact;
+pub mod event_read;
+pub mod event_write;
+pub mod inbox;
+pub mod log;
+mod schema;
+pub mod task;
+mod writer;
+
+use schemars::JsonSchema;
+use serde::{Serialize, de::DeserializeOwned};
+
+pub use schema::schemas;
+pub use writer::{Writer, record_expiries};
+
+use crate::{
+    domain::{Agent, Event, Name},
+    error::{Error, Result},
+    store::Store,
+};
+
+/// Shows `visitor` every operation. Whatever is generated from the operations is a visitor.
+pub fn table(visitor: &mut impl Visitor) {
+    visitor.write::<task::Create>();
+    visitor.write::<task::Claim>();
+    visitor.write::<task::Next>();
+    visitor.write::<task::Renew>();
+    visitor.write::<task::Release>();
+    visitor.write::<task::Submit>();
+    visitor.write::<task::Reply>();
+    visitor.write::<task::Apply>();
+    visitor.write::<task::Accept>();
+    visitor.write::<task::Reject>();
+    visitor.write::<task::Retry>();
+    visitor.write::<task::Cancel>();
+    visitor.write::<task::Archive>();
+    visitor.read::<task::Get>();
+    visitor.read::<task::Poll>();
+    visitor.read::<task::List>();
+    visitor.read::<task::History>();
+    visitor.read::<task::Status>();
+    visitor.read::<inbox::Read>();
+    visitor.write::<inbox::MarkRead>();
+    visitor.read::<agents::List>();
+    visitor.write::<event_write::Append>();
+    visitor.write::<event_write::Ack>();
+    visitor.read::<event_read::List>();
+    visitor.read::<event_read::Tail>();
+    visitor.write::<artifact::Put>();
+    visitor.read::<artifact::Get>();
+    visitor.read::<log::Describe>();
+    visitor.read::<log::Verify>();
+}
+
+pub trait Visitor {
+    fn read<O: ReadOp>(&mut self);
+    fn write<O: WriteOp>(&mut self);
+}
+
+/// A request. Its documentation is the operation's description.
+pub trait Op: Serialize + DeserializeOwned + JsonSchema {
+    const NAME: &'static str;
+    type Reply: Serialize + JsonSchema;
+}
+
+pub trait ReadOp: Op {
+    fn read(&self, store: &Store, warnings: &mut Vec<String>) -> Result<Self::Reply>;
+}
+
+pub trait WriteOp: Op {
+    /// Appends the request's events, and returns the one that stands for it.
+    fn write(&self, writer: &mut Writer) -> Result<Event>;
+
+    /// The answer for that event, whether it was appended just now or by an earlier use of the key.
+    fn reply(&self, store: &Store, event: Event) -> Result<Self::Reply>;
+
+    /// Keeps what must not be lost although the rules refused it, and says so in the error.
+    fn salvage(&self, _writer: &mut Writer, refusal: Error) -> Result<Error> {
+        Ok(refusal)
+    }
+}
+
+/// Who makes a write, and how.
+#[derive(Debug, Clone)]
+pub struct Caller {
+    pub agent: Agent,
+    pub key: Option<Name>,
+    /// The request's fields that the client worked out, which a repeat under the key may change.
+    pub inferred: Vec<&'static str>,
+    /// Answer as the write would, and append nothing.
+    pub dry_run: bool,
+}
+
+/// A reply, and what every reply may carry.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Answer<T> {
+    #[serde(flatten)]
+    pub reply: T,
+    /// Present when the key had been used for this request before, and nothing was appended.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub replayed: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+/// Declares an operation's name and reply.
+macro_rules! op {
+    ($request:ty, $name:literal => $reply:ty) => {
+        impl $crate::ops::Op for $request {
+            const NAME: &'static str = $name;
+            type Reply = $reply;
+        }
+    };
+}
+
+use op;

@@ -1,0 +1,139 @@
+//! Creating a task.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::TaskRecord;
+use crate::{
+    domain::{Agent, Command, CommitId, Draft, Event, Name, TaskId, Verb, request},
+    error::{Code, Error, Result},
+    ops::{WriteOp, Writer, op},
+    store::Store,
+};
+
+/// Ask another agent to do something.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Create {
+    /// A name, or `*` for whoever claims it first.
+    pub to_agent: Agent,
+    pub goal: String,
+    /// The definition of done.
+    pub done: String,
+    pub project: Name,
+    pub branch: Option<Name>,
+    pub base_commit: Option<CommitId>,
+    /// In place of a slug of the goal, which could not be redacted.
+    pub id: Option<TaskId>,
+    /// Higher goes first. The default is 0.
+    pub priority: Option<i32>,
+    pub max_attempts: Option<u32>,
+    /// A task that this one replaces.
+    pub supersedes: Option<String>,
+    /// Supersede another requester's task.
+    #[serde(default)]
+    pub force: bool,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Created {
+    #[serde(flatten)]
+    pub record: TaskRecord,
+    /// The request's event.
+    pub task: Event,
+    /// Whether the addressee, or for a broadcast any other agent, is waiting on the log.
+    pub listening: bool,
+}
+
+op!(Create, "task_create" => Created);
+
+impl WriteOp for Create {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        self.check()?;
+        let store = &*writer.store;
+        let id = self.unused_id(store)?;
+        let replaced = self.supersedes.as_deref().map(|name| store.find_task(name)).transpose()?;
+        let (requester, project) = (writer.agent.clone(), self.project.clone());
+        let mut draft = Draft {
+            to_agent: Some(self.to_agent.clone()),
+            branch: self.branch.clone(),
+            base_commit: self.base_commit.clone(),
+            ..request::compose(
+                store.next_task_number()?,
+                id.clone(),
+                requester,
+                project,
+                &self.goal,
+                &self.done,
+            )
+        };
+        draft.detail.priority = self.priority.filter(|priority| *priority != 0);
+        draft.detail.max_attempts = self.max_attempts.or(draft.detail.max_attempts);
+        draft.detail.supersedes = replaced.as_ref().map(|task| task.id.clone());
+        writer.warnings.extend(near_match(store, writer.agent, &self.to_agent)?);
+        let event = writer.record(draft)?;
+        if let Some(replaced) = replaced {
+            let verb = Verb::Supersede { successor: Some(id.clone()) };
+            let draft =
+                writer.decide(&replaced, &Command { force: self.force, ..writer.command(verb) })?;
+            writer.record(Draft { body: format!("Superseded by {id}."), ..draft })?;
+        }
+        Ok(event)
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<Created> {
+        let named = Some(&self.to_agent).filter(|agent| !agent.is_everyone());
+        let listening = store
+            .listeners(named)
+            .iter()
+            .any(|agent| named.is_some() || *agent != event.from_agent);
+        Ok(Created { record: TaskRecord::after(store, &event)?, task: event, listening })
+    }
+}
+
+impl Create {
+    fn check(&self) -> Result<()> {
+        request::check_not_blank("the goal", "--goal", &self.goal)?;
+        request::check_not_blank("the definition of done", "--done", &self.done)?;
+        self.to_agent.check_can_receive()?;
+        if self.max_attempts == Some(0) {
+            return Err(Error::invalid(
+                "--max-attempts 0 would let nobody claim the task",
+                "Give 1 or more.",
+            ));
+        }
+        Ok(())
+    }
+
+    fn unused_id(&self, store: &Store) -> Result<TaskId> {
+        if let Some(id) = &self.id {
+            request::check_chosen_id(id)?;
+            return match store.task_with_id(id)? {
+                None => Ok(id.clone()),
+                Some(task) => Err(Error::new(
+                    Code::AlreadyExists,
+                    format!("task {} already has the id {id}", task.number),
+                    "Choose another --id. To make a repeated command harmless, give it a --key.",
+                )),
+            };
+        }
+        loop {
+            let id = request::task_id(&self.goal, &store.random_suffix()?);
+            if store.task_with_id(&id)?.is_none() {
+                return Ok(id);
+            }
+        }
+    }
+}
+
+/// A warning if the log has never seen `name`, but has seen one that it could be a slip for.
+fn near_match(store: &Store, requester: &Agent, name: &Agent) -> Result<Option<String>> {
+    if name.is_everyone() || name == requester || store.has_seen(name)? {
+        return Ok(None);
+    }
+    let known =
+        store.agents()?.into_iter().map(|known| known.agent).filter(|agent| agent != requester);
+    let nearest = name.nearest(known);
+    Ok(nearest
+        .map(|near| format!("no agent called '{name}' has been seen here. Did you mean '{near}'?")))
+}

@@ -1,0 +1,153 @@
+//! Answering a task: with a patch, with a status, or with a plain message.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::TaskRecord;
+use crate::{
+    domain::{
+        ArtifactKind, Attached, Command, Content, Draft, Effect, Event, EventId, EventType, Name,
+        Outcome, Patch, Verb, limits, request,
+    },
+    error::{Code, Error, Result},
+    ops::{WriteOp, Writer, op},
+    store::Store,
+};
+
+/// Deliver a patch.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Submit {
+    pub task: String,
+    /// The fencing token.
+    pub claim: Option<EventId>,
+    pub note: Option<String>,
+    /// A diff against the task's starting tree.
+    pub patch: Content,
+    /// The git tree that the patch gives.
+    pub tree: Option<String>,
+}
+
+/// Say that a task is ready, blocked or failed; or, with no status, send the other party a message.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reply {
+    pub task: String,
+    pub claim: Option<EventId>,
+    pub status: Option<Outcome>,
+    pub note: String,
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Attachment {
+    pub name: Option<Name>,
+    #[serde(flatten)]
+    pub content: Content,
+}
+
+op!(Submit, "task_submit" => TaskRecord);
+op!(Reply, "task_reply" => TaskRecord);
+
+impl WriteOp for Submit {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        self.check()?;
+        let task = writer.store.find_task(&self.task)?;
+        let artifact = self.store_patch(writer)?;
+        let patch = Patch {
+            artifact_id: artifact.id.clone(),
+            sha256: artifact.sha256.clone(),
+            tree: self.tree.clone(),
+        };
+        let command = Command {
+            claim: self.claim.clone(),
+            ..writer.command(Verb::Submit { patch: Some(patch) })
+        };
+        let draft = writer.decide(&task, &command)?;
+        writer.record(self.carrying(draft, artifact))
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {
+        TaskRecord::after(store, &event)
+    }
+
+    /// A refused patch may be the only copy of somebody's work.
+    fn salvage(&self, writer: &mut Writer, mut refusal: Error) -> Result<Error> {
+        if self.patch.0.is_empty() {
+            return Ok(refusal);
+        }
+        let task = writer.store.find_task(&self.task)?;
+        let artifact = self.store_patch(writer)?;
+        let id = artifact.id.clone();
+        let draft = Draft {
+            stream: task.stream,
+            correlation_id: Some(task.id),
+            ..Draft::of_log(
+                EventType::ARTIFACT_PUT,
+                "artifacts",
+                writer.agent.clone(),
+                Effect::Stored,
+            )
+        };
+        writer.record(self.carrying(draft, artifact))?;
+        refusal.message.push_str(&format!(". Your patch is kept as {id}"));
+        refusal.hint.push_str(&format!(" `batonlog artifact get {id}` prints the patch."));
+        Ok(refusal.with("artifact_id", id))
+    }
+}
+
+impl Submit {
+    fn check(&self) -> Result<()> {
+        if self.patch.0.is_empty() {
+            let hint = "To answer without a patch, use `batonlog task reply TASK --status ready --note RESULT`.";
+            return Err(Error::new(Code::EmptyPatch, "the patch is empty", hint));
+        }
+        let is_tree = |id: &String| {
+            matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit())
+        };
+        if !self.tree.iter().all(is_tree) {
+            return Err(Error::invalid(
+                "the tree is not a git object id",
+                "Give its 40 or 64 hexadecimal digits.",
+            ));
+        }
+        Ok(())
+    }
+
+    fn store_patch(&self, writer: &mut Writer) -> Result<Attached> {
+        writer.store.put_artifact(ArtifactKind::Patch, None, &self.patch.0)
+    }
+
+    fn carrying(&self, mut draft: Draft, artifact: Attached) -> Draft {
+        draft.body = self.note.clone().unwrap_or_default();
+        draft.detail.artifacts.push(artifact);
+        draft
+    }
+}
+
+impl WriteOp for Reply {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        request::check_not_blank("the note", "--note", &self.note)?;
+        let verb = self.status.map_or(Verb::Message, Verb::Report);
+        let command = Command { claim: self.claim.clone(), ..writer.command(verb) };
+        let mut draft = writer.decide(&writer.store.find_task(&self.task)?, &command)?;
+        draft.body.clone_from(&self.note);
+        draft.detail.artifacts = Attachment::store_all(&self.attachments, writer.store)?;
+        writer.record(draft)
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {
+        TaskRecord::after(store, &event)
+    }
+}
+
+impl Attachment {
+    pub fn store_all(attachments: &[Self], store: &mut Store) -> Result<Vec<Attached>> {
+        limits::check_count("attachments", attachments.len(), limits::LIST_ITEMS)?;
+        attachments
+            .iter()
+            .map(|file| store.put_artifact(ArtifactKind::File, file.name.clone(), &file.content.0))
+            .collect()
+    }
+}

@@ -1,0 +1,15 @@
+//! The operations on tasks.
+
+mod claim;
+mod create;
+mod deliver;
+mod judge;
+mod read;
+mod record;
+
+pub use claim::{Claim, Next, Release, Renew, check_still_held};
+pub use create::{Create, Created};
+pub use deliver::{Attachment, Reply, Submit};
+pub use judge::{Accept, Apply, Archive, Cancel, Decision, Judgement, Reject, Retry};
+pub use read::{Diagnosed, Get, History, List, Listed, Poll, Polled, Status, Tasks};
+pub use record::{Brief, TaskRecord};

@@ -1,0 +1,154 @@
+//! A task as callers see it: its projection, joined with the text that the projection points to.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    domain::{
+        Agent, ArtifactId, CommitId, Effect, Event, EventId, EventType, Filter, Name, Patch, State,
+        Task, TaskId, Timestamp,
+    },
+    error::{Error, Result},
+    store::{EventQuery, Order, Store},
+};
+
+/// How many of a task's latest replies a brief draws on. Its history has the rest.
+const BRIEF_EVENTS: usize = 50;
+
+/// A task.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct TaskRecord {
+    pub id: TaskId,
+    pub number: u64,
+    pub state: State,
+    pub project: Name,
+    /// The requester.
+    pub from_agent: Agent,
+    /// The addressee: a name, or `*` or null for whoever claims it.
+    pub to_agent: Option<Agent>,
+    pub holder: Option<Agent>,
+    /// Claims since the request or the last retry, less those that were given back.
+    pub attempt: u32,
+    pub max_attempts: u32,
+    /// The holder's fencing token.
+    pub claim: Option<EventId>,
+    pub lease_expires_at: Option<Timestamp>,
+    /// True from the lease's end until a write records the expiry.
+    pub lease_expired: bool,
+    pub goal: String,
+    /// The definition of done.
+    pub done: String,
+    pub branch: Option<Name>,
+    /// Null for a task with no repository.
+    pub base_commit: Option<CommitId>,
+    pub priority: i32,
+    pub needs: Vec<TaskId>,
+    /// The latest delivery's event.
+    pub delivery: Option<EventId>,
+    pub patch: Option<Patch>,
+    /// The holder's note on its latest delivery, question or failure.
+    pub result: Option<String>,
+    pub superseded_by: Option<TaskId>,
+    pub archived: bool,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    /// The last event that had an effect on it.
+    pub seq: u64,
+}
+
+/// A task, with what has been said about it.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Brief {
+    #[serde(flatten)]
+    pub task: TaskRecord,
+    /// The latest notes, oldest first.
+    pub notes: Vec<Note>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Note {
+    pub from_agent: Agent,
+    pub effect: Option<String>,
+    pub body: String,
+    pub artifact_ids: Vec<ArtifactId>,
+    pub created_at: Timestamp,
+}
+
+impl TaskRecord {
+    pub fn of(store: &Store, task: Task) -> Result<Self> {
+        let request = store.body_at(task.request_seq)?;
+        let result = task.result_seq.map(|seq| store.body_at(seq)).transpose()?;
+        Ok(Self {
+            holder: task.holder().cloned(),
+            claim: task.current_hold().map(|hold| hold.claim.clone()),
+            lease_expires_at: task.lease().map(|lease| lease.expires_at),
+            lease_expired: task.lease_expired(store.clock),
+            goal: task.goal.of(&request).to_owned(),
+            done: task.done.of(&request).to_owned(),
+            result: result.filter(|note| !note.is_empty()),
+            id: task.id,
+            number: task.number,
+            state: task.state,
+            project: task.project,
+            from_agent: task.requester,
+            to_agent: task.addressee,
+            attempt: task.attempt,
+            max_attempts: task.max_attempts,
+            branch: task.branch,
+            base_commit: task.base_commit,
+            priority: task.priority,
+            needs: Vec::new(),
+            delivery: task.delivery,
+            patch: task.patch,
+            superseded_by: task.successor,
+            archived: task.archived,
+            created_at: task.created_at,
+            updated_at: task.updated_at,
+            seq: task.seq,
+        })
+    }
+
+    /// The task that `event` belongs to, as it is now.
+    pub fn after(store: &Store, event: &Event) -> Result<Self> {
+        Self::of(store, task_of(store, event)?)
+    }
+
+    /// The bytes of text that it holds, for limiting a page.
+    pub fn size_bytes(&self) -> usize {
+        self.goal.len() + self.done.len() + self.result.as_ref().map_or(0, String::len)
+    }
+}
+
+impl Brief {
+    pub fn of(store: &Store, task: Task) -> Result<Self> {
+        let filter = Filter {
+            correlation_id: vec![task.id.clone()],
+            kind: [EventType::REPLY, EventType::PATCH, EventType::ACK]
+                .map(EventType::trusted)
+                .to_vec(),
+            ..Filter::default()
+        };
+        let query = EventQuery {
+            after: task.request_seq,
+            order: Order::Desc,
+            ..EventQuery::new(&filter, BRIEF_EVENTS)
+        };
+        let said = store.events(&query)?.items.into_iter().rev().filter(|event| {
+            event.known_effect() != Some(Effect::Opened)
+                && !(event.body.is_empty() && event.artifact_ids.is_empty())
+        });
+        let note = |Event { from_agent, effect, body, artifact_ids, created_at, .. }| Note {
+            from_agent,
+            effect,
+            body,
+            artifact_ids,
+            created_at,
+        };
+        Ok(Self { notes: said.map(note).collect(), task: TaskRecord::of(store, task)? })
+    }
+}
+
+pub fn task_of(store: &Store, event: &Event) -> Result<Task> {
+    let number = event.parse_detail()?.task;
+    store.task(number.ok_or_else(|| Error::damaged(format!("event {} names no task", event.seq)))?)
+}

@@ -1,0 +1,59 @@
+//! What a writing operation works with: decide, append, and append what follows from that.
+
+use crate::{
+    domain::{Agent, Command, Draft, Event, Task, Verb, decide, ruling},
+    error::Result,
+    store::{KeyUse, Store},
+};
+
+/// One agent's write, inside the write path's transaction.
+pub struct Writer<'a, 'db> {
+    pub store: &'a mut Store<'db>,
+    pub agent: &'a Agent,
+    /// Goes on the first event that is recorded.
+    pub key: Option<KeyUse>,
+    pub warnings: &'a mut Vec<String>,
+}
+
+impl Writer<'_, '_> {
+    /// This agent's use of a verb, with no token and no force.
+    pub fn command(&self, verb: Verb) -> Command {
+        Command::new(self.agent.clone(), verb)
+    }
+
+    pub fn decide(&self, task: &Task, command: &Command) -> Result<Draft> {
+        decide(task, command, self.store.clock)
+    }
+
+    /// Runs `command` on the task that `name` names, with `note` as the event's body.
+    pub fn act(&mut self, name: &str, command: &Command, note: Option<&str>) -> Result<Event> {
+        let draft = self.decide(&self.store.find_task(name)?, command)?;
+        self.record(Draft { body: note.unwrap_or_default().to_owned(), ..draft })
+    }
+
+    pub fn record(&mut self, draft: Draft) -> Result<Event> {
+        record(self.store, draft, self.key.take())
+    }
+}
+
+/// Records what the passing of time has done to leases. There is no daemon, so every write does.
+pub fn record_expiries(store: &mut Store) -> Result<()> {
+    for task in store.leases_to_check()? {
+        if let Some(draft) = ruling::on_clock(&task, store.clock) {
+            record(store, draft, None)?;
+        }
+    }
+    Ok(())
+}
+
+/// Appends an event, and then the engine's events that follow from it.
+fn record(store: &mut Store, draft: Draft, key: Option<KeyUse>) -> Result<Event> {
+    let moved = draft.detail.task.zip(draft.effect);
+    let event = store.append(draft, key)?;
+    if let Some((number, effect)) = moved
+        && let Some(notice) = ruling::reopening(&store.task(number)?, effect)
+    {
+        record(store, notice, None)?;
+    }
+    Ok(event)
+}

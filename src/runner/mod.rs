@@ -1,0 +1,5 @@
+//! Running other programs.
+
+mod program;
+
+pub use program::Program;

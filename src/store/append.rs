@@ -1,0 +1,143 @@
+//! Giving a draft its place in the log: number, id, time, digests and hash.
+
+use ulid::Ulid;
+
+use super::{
+    Store,
+    sql::{self, Columns},
+};
+use crate::{
+    db::Value,
+    domain::{Agent, Draft, Event, EventId, JsonObject, Name, Seal, hash, limits},
+    error::{Code, Error, Result},
+};
+
+/// An idempotency key, and the explicit arguments of the request that carries it.
+pub struct KeyUse {
+    pub key: Name,
+    pub arguments: String,
+}
+
+impl Store<'_> {
+    /// Appends the event and updates the projections, in the caller's transaction.
+    pub fn append(&mut self, mut draft: Draft, key: Option<KeyUse>) -> Result<Event> {
+        limits::check_size("the event's body", draft.body.len(), limits::BODY_BYTES)?;
+        limits::check_count("artifacts", draft.detail.artifacts.len(), limits::LIST_ITEMS)?;
+        let salt = random_hex::<16>()?;
+        if let Some(KeyUse { key, arguments }) = key {
+            draft.detail.key = Some(key);
+            draft.detail.arguments_sha256 = Some(hash::arguments(&salt, &arguments));
+        }
+        let content_sha256 = hash::content(&salt, &draft.body, draft.metadata.text());
+        let mut event = Event {
+            id: EventId::trusted(self.new_id("evt")?),
+            seq: self.head.last.seq + 1,
+            kind: draft.kind,
+            stream: draft.stream,
+            room: draft.room,
+            topic: draft.topic,
+            from_agent: draft.from_agent,
+            to_agent: draft.to_agent,
+            correlation_id: draft.correlation_id,
+            branch: draft.branch,
+            base_commit: draft.base_commit,
+            status: draft.status,
+            body: draft.body,
+            metadata: draft.metadata,
+            artifact_ids: draft
+                .detail
+                .artifacts
+                .iter()
+                .map(|artifact| artifact.id.clone())
+                .collect(),
+            created_at: self.clock.now,
+            effect: draft.effect.map(|effect| effect.as_str().to_owned()),
+            detail: JsonObject::of(&draft.detail),
+            hash: String::new(),
+            seal: Seal { salt: Some(salt), content_sha256 },
+        };
+        event.hash = hash::event(&self.head.last.hash, &event);
+        self.insert_event(&event)?;
+        self.project(&event, &draft.detail)?;
+        self.head.written_at = self.clock.now;
+        self.advance_head(&event);
+        self.save_head()?;
+        Ok(event)
+    }
+
+    /// The event that an earlier request with this key appended. Other arguments are refused.
+    pub fn replay_of(
+        &self,
+        agent: &Agent,
+        KeyUse { key, arguments }: &KeyUse,
+    ) -> Result<Option<Event>> {
+        let query = "SELECT seq FROM keys WHERE agent = ?1 AND key = ?2";
+        let params = [Value::Text(agent), Value::Text(key)];
+        let Some(seq) = sql::one(self.db, query, &params, |row| row.number(0))? else {
+            return Ok(None);
+        };
+        let event = self.event_at(seq)?;
+        let digest = event.seal.salt.as_deref().map(|salt| hash::arguments(salt, arguments));
+        if digest != event.parse_detail()?.arguments_sha256 {
+            return Err(Error::new(
+                Code::KeyReused,
+                format!(
+                    "the key '{key}' was used with other arguments, for the {} event {}",
+                    event.kind, event.id
+                ),
+                "Repeat that command exactly, or give this one a new --key.",
+            ));
+        }
+        Ok(Some(event))
+    }
+
+    /// Characters that set a new task's id apart from others with the same goal.
+    pub fn random_suffix(&self) -> Result<String> {
+        random_hex::<4>()
+    }
+
+    pub(super) fn new_id(&self, prefix: &str) -> Result<String> {
+        let time_ms = u64::try_from(self.clock.now.ms()).unwrap_or_default();
+        Ok(format!("{prefix}_{}", Ulid::from_parts(time_ms, u128::from_le_bytes(random()?))))
+    }
+
+    fn advance_head(&mut self, event: &Event) {
+        let head = &mut self.head;
+        head.last.seq = event.seq;
+        head.last.hash.clone_from(&event.hash);
+        if let Some(effect) = &event.effect
+            && !head.effects.split(' ').any(|known| known == effect)
+        {
+            head.effects.extend([" ", effect]);
+        }
+    }
+
+    fn save_head(&self) -> Result<()> {
+        let head = &self.head;
+        self.db.execute(
+            "UPDATE log SET seq = ?1, hash = ?2, written_at = ?3, effects = ?4",
+            &[
+                head.last.seq.into(),
+                Value::Text(&head.last.hash),
+                head.written_at.into(),
+                Value::Text(&head.effects),
+            ],
+        )
+    }
+}
+
+fn random_hex<const BYTES: usize>() -> Result<String> {
+    random::<BYTES>().map(|bytes| hash::hex(&bytes))
+}
+
+fn random<const BYTES: usize>() -> Result<[u8; BYTES]> {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes).map_err(|cause| {
+        Error::new(
+            Code::Io,
+            format!("the system gave no random numbers: {cause}"),
+            "Check the sandbox's rules.",
+        )
+    })?;
+    Ok(bytes)
+}

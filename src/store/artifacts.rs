@@ -1,0 +1,91 @@
+//! Artifacts: their bytes, stored once for each digest and checked on every read.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    Store,
+    sql::{self, Columns},
+};
+use crate::{
+    db::Value,
+    domain::{Agent, ArtifactId, ArtifactKind, Attached, Event, Name, Timestamp, hash, limits},
+    error::{Code, Error, Result},
+};
+
+/// An artifact, without its bytes.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Artifact {
+    #[serde(flatten)]
+    pub attached: Attached,
+    pub created_by: Agent,
+    pub created_at: Timestamp,
+}
+
+impl Store<'_> {
+    /// Stores the bytes. They become an artifact when an event in the same transaction names them.
+    pub fn put_artifact(
+        &mut self,
+        kind: ArtifactKind,
+        name: Option<Name>,
+        content: &[u8],
+    ) -> Result<Attached> {
+        limits::check_size("the artifact", content.len(), limits::ARTIFACT_BYTES)?;
+        let sha256 = hash::sha256(content);
+        // Bytes that are there already are read back, so that a new event never points to damage.
+        if self.blob(&sha256, |_| ())?.is_none() {
+            self.db.execute(
+                "INSERT INTO blobs VALUES (?1, ?2)",
+                &[Value::Text(&sha256), Value::Bytes(content)],
+            )?;
+        }
+        let id = ArtifactId::trusted(self.new_id("art")?);
+        Ok(Attached { id, kind, sha256, size_bytes: content.len() as u64, name })
+    }
+
+    /// The artifact that a caller names, and the event that brought it.
+    pub fn artifact(&self, id: &ArtifactId) -> Result<(Artifact, Event)> {
+        let query = "SELECT seq FROM artifacts WHERE id = ?1";
+        let seq = sql::one(self.db, query, &[Value::Text(id)], |row| row.number(0))?.ok_or_else(
+            || {
+                Error::new(
+                    Code::NotFound,
+                    format!("artifact '{id}' is not in this log"),
+                    "Check --store. `batonlog task history TASK` shows a task's artifacts.",
+                )
+            },
+        )?;
+        let event = self.event_at(seq)?;
+        let attached =
+            event.parse_detail()?.artifacts.into_iter().find(|artifact| artifact.id == *id);
+        let attached =
+            attached.ok_or_else(|| Error::damaged(format!("event {seq} does not name {id}")))?;
+        Ok((
+            Artifact {
+                attached,
+                created_by: event.from_agent.clone(),
+                created_at: event.created_at,
+            },
+            event,
+        ))
+    }
+
+    pub fn artifact_content(&self, sha256: &str) -> Result<Vec<u8>> {
+        self.blob(sha256, <[u8]>::to_vec)?.ok_or_else(|| {
+            Error::damaged(format!("the bytes with the digest {sha256} are missing"))
+        })
+    }
+
+    /// Passes the bytes with this digest to `take`, if they are stored.
+    pub fn blob<T>(&self, sha256: &str, take: impl Fn(&[u8]) -> T) -> Result<Option<T>> {
+        sql::one(self.db, "SELECT content FROM blobs WHERE sha256 = ?1", &[sha256.into()], |row| {
+            let content = row.bytes(0)?;
+            if hash::sha256(content) != sha256 {
+                return Err(Error::damaged(format!(
+                    "the bytes stored as {sha256} no longer have that digest"
+                )));
+            }
+            Ok(take(content))
+        })
+    }
+}

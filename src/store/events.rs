@@ -1,0 +1,241 @@
+//! Reading and inserting rows of `events`.
+
+use std::ops::ControlFlow;
+
+use super::{
+    Page, Store,
+    sql::{self, Columns, Conditions, texts},
+};
+use crate::{
+    db::{Row, Value},
+    domain::{
+        Agent, ArtifactId, CommitId, Event, EventId, EventType, Filter, JsonObject, Name, Seal,
+        Status, TaskId, limits, words,
+    },
+    error::{Code, Error, Result},
+};
+
+const COLUMNS: &str = "seq, id, type, stream, room, topic, from_agent, to_agent, correlation_id, branch, \
+    base_commit, status, artifact_ids, created_at, effect, detail, hash, content_sha256, salt, metadata, body";
+
+/// Ids hold no control characters, so a line break can part them.
+const ID_SEPARATOR: &str = "\n";
+
+words! {
+    /// The order of a list of events.
+    Order("an order") {
+        /// Oldest first.
+        Asc = "asc",
+        /// Newest first.
+        Desc = "desc",
+    }
+}
+
+pub struct EventQuery<'a> {
+    pub filter: &'a Filter,
+    /// Only events after this `seq`.
+    pub after: u64,
+    /// Only events before this `seq`.
+    pub before: Option<u64>,
+    /// Only the events behind what the inboxes of the filter's recipients hold now.
+    pub unsettled: bool,
+    pub order: Order,
+    pub limit: usize,
+}
+
+impl<'a> EventQuery<'a> {
+    pub fn new(filter: &'a Filter, limit: usize) -> Self {
+        Self { filter, after: 0, before: None, unsettled: false, order: Order::Asc, limit }
+    }
+}
+
+impl Store<'_> {
+    /// An event that a projection points to.
+    pub fn event_at(&self, seq: u64) -> Result<Event> {
+        let query = format!("SELECT {COLUMNS} FROM events WHERE seq = ?1");
+        sql::one(self.db, &query, &[seq.into()], read_event)?.ok_or_else(|| missing(seq))
+    }
+
+    pub fn body_at(&self, seq: u64) -> Result<String> {
+        sql::one(self.db, "SELECT body FROM events WHERE seq = ?1", &[seq.into()], |row| {
+            row.string(0)
+        })?
+        .ok_or_else(|| missing(seq))
+    }
+
+    /// The place of the event that a caller names.
+    pub fn seq_of(&self, id: &EventId) -> Result<u64> {
+        let query = "SELECT seq FROM events WHERE id = ?1";
+        sql::one(self.db, query, &[Value::Text(id)], |row| row.number(0))?.ok_or_else(|| {
+            Error::new(
+                Code::NotFound,
+                format!("event '{id}' is not in this log"),
+                "Check --store, and find event ids with `batonlog event list --order desc`.",
+            )
+        })
+    }
+
+    /// The place of a cursor. No cursor is the start of the log.
+    pub fn seq_after(&self, cursor: Option<&EventId>) -> Result<u64> {
+        cursor.map_or(Ok(0), |id| self.seq_of(id))
+    }
+
+    /// The id of the newest event.
+    pub fn tip(&self) -> Result<Option<EventId>> {
+        let query = "SELECT id FROM events ORDER BY seq DESC LIMIT 1";
+        sql::one(self.db, query, &[], |row| row.text(0).map(EventId::trusted))
+    }
+
+    pub fn events(&self, query: &EventQuery) -> Result<Page<Event>> {
+        let filter = query.filter;
+        let mut conditions = conditions_of(filter);
+        limits::check_count("filter values", conditions.params.len(), limits::PAGE_MAX)?;
+        conditions.compare("seq >", Some(query.after));
+        conditions.compare("seq <", query.before);
+        if query.unsettled {
+            let agents = conditions.bind_all(texts(&filter.to_agent).chain(["*"]));
+            conditions.and(format!(
+                "seq IN (SELECT turn_seq FROM tasks WHERE inbox IN ({agents}) \
+                 UNION SELECT seq FROM unread WHERE agent IN ({agents}))"
+            ));
+        }
+        let index = self.db.using_index(narrowest_index(filter).filter(|_| !query.unsettled));
+        // Numbers first: a filter with several values sorts its matches, and must not sort bodies.
+        let numbers = format!(
+            "SELECT seq FROM events {index} {} ORDER BY seq {} LIMIT {}",
+            conditions.clause(),
+            query.order,
+            query.limit + 1
+        );
+        let seqs = sql::all(self.db, &numbers, &conditions.params, |row| row.number(0))?;
+        self.page_of_events(seqs, query.limit)
+    }
+
+    /// The messages and notices that `agent` has not marked as read, after the event `after`.
+    pub fn unread(&self, agent: &Agent, after: u64, limit: usize) -> Result<Page<Event>> {
+        let query = "SELECT seq FROM unread WHERE agent = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3";
+        let params = [Value::Text(agent), after.into(), (limit as u64 + 1).into()];
+        self.page_of_events(sql::all(self.db, query, &params, |row| row.number(0))?, limit)
+    }
+
+    /// Calls `each` with the number of every row in order, and the event if the row can be read.
+    pub fn scan_events(
+        &self,
+        mut each: impl FnMut(u64, Result<Event>) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        let query = format!("SELECT {COLUMNS} FROM events ORDER BY seq");
+        self.db.query(&query, &[], &mut |row| each(row.number(0).unwrap_or(0), read_event(row)))
+    }
+
+    pub(super) fn insert_event(&self, event: &Event) -> Result<()> {
+        let artifact_ids = texts(&event.artifact_ids).collect::<Vec<_>>().join(ID_SEPARATOR);
+        self.db.execute(
+            "INSERT INTO events VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, \
+             ?15, ?16, ?17, ?18, ?19, ?20, ?21)",
+            &[
+                event.seq.into(),
+                Value::Text(&event.id),
+                Value::Text(&event.kind),
+                Value::Text(&event.stream),
+                Value::Text(&event.room),
+                event.topic.as_deref().into(),
+                Value::Text(&event.from_agent),
+                event.to_agent.as_deref().into(),
+                event.correlation_id.as_deref().into(),
+                event.branch.as_deref().into(),
+                event.base_commit.as_deref().into(),
+                event.status.map(Status::as_str).into(),
+                Some(&*artifact_ids).filter(|ids| !ids.is_empty()).into(),
+                event.created_at.into(),
+                event.effect.as_deref().into(),
+                event.detail.text().into(),
+                Value::Text(&event.hash),
+                Value::Text(&event.seal.content_sha256),
+                event.seal.salt.as_deref().into(),
+                event.metadata.text().into(),
+                Value::Text(&event.body),
+            ],
+        )
+    }
+
+    fn page_of_events(&self, seqs: Vec<u64>, limit: usize) -> Result<Page<Event>> {
+        let mut page = Page::new(limit);
+        for seq in seqs {
+            let event = self.event_at(seq)?;
+            let size_bytes = event.size_bytes();
+            if page.offer(event, size_bytes).is_break() {
+                break;
+            }
+        }
+        Ok(page)
+    }
+}
+
+fn conditions_of(filter: &Filter) -> Conditions<'_> {
+    let mut conditions = Conditions::default();
+    let everyone = (!filter.to_agent.is_empty()).then_some("*");
+    conditions.among("stream IN", texts(&filter.stream));
+    conditions.among("room IN", texts(&filter.room));
+    conditions.among("topic IN", texts(&filter.topic));
+    conditions.among("type IN", texts(&filter.kind));
+    conditions.among("status IN", filter.status.iter().map(|status| status.as_str()));
+    conditions.among("to_agent IN", texts(&filter.to_agent).chain(everyone));
+    conditions.among("from_agent IN", texts(&filter.from_agent));
+    conditions.among("from_agent NOT IN", texts(&filter.exclude_from_agent));
+    conditions.among("correlation_id IN", texts(&filter.correlation_id));
+    conditions.compare("created_at >=", filter.since_created_at);
+    conditions
+}
+
+/// The index on the filtered column whose values usually have the fewest events each.
+fn narrowest_index(filter: &Filter) -> Option<&'static str> {
+    [
+        (filter.correlation_id.len(), "events_by_correlation_id"),
+        (filter.topic.len(), "events_by_topic"),
+        (filter.to_agent.len(), "events_by_to_agent"),
+        (filter.from_agent.len(), "events_by_from_agent"),
+        (filter.stream.len(), "events_by_stream"),
+        (filter.kind.len(), "events_by_type"),
+    ]
+    .into_iter()
+    .find_map(|(values, index)| (values > 0).then_some(index))
+}
+
+fn read_event(row: &dyn Row) -> Result<Event> {
+    let object = |column| {
+        JsonObject::stored(row.string(column)?).ok_or_else(|| sql::wrong_type("a JSON object"))
+    };
+    let status = row
+        .maybe_text(11)?
+        .map(|word| Status::exact(word).ok_or_else(|| sql::wrong_type("a status")));
+    let artifact_ids = row.maybe_text(12)?.into_iter().flat_map(|ids| ids.split(ID_SEPARATOR));
+    Ok(Event {
+        seq: row.number(0)?,
+        id: EventId::trusted(row.text(1)?),
+        kind: EventType::trusted(row.text(2)?),
+        stream: Name::trusted(row.text(3)?),
+        room: Name::trusted(row.text(4)?),
+        topic: row.maybe_text(5)?.map(Name::trusted),
+        from_agent: Agent::trusted(row.text(6)?),
+        to_agent: row.maybe_text(7)?.map(Agent::trusted),
+        correlation_id: row.maybe_text(8)?.map(TaskId::trusted),
+        branch: row.maybe_text(9)?.map(Name::trusted),
+        base_commit: row.maybe_text(10)?.map(CommitId::trusted),
+        status: status.transpose()?,
+        artifact_ids: artifact_ids.map(ArtifactId::trusted).collect(),
+        created_at: row.time(13)?,
+        effect: row.maybe_text(14)?.map(str::to_owned),
+        detail: object(15)?,
+        hash: row.string(16)?,
+        seal: Seal {
+            content_sha256: row.string(17)?,
+            salt: row.maybe_text(18)?.map(str::to_owned),
+        },
+        metadata: object(19)?,
+        body: row.string(20)?,
+    })
+}
+
+fn missing(seq: u64) -> Error {
+    Error::damaged(format!("event {seq} is missing"))
+}

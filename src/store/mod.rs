@@ -1,0 +1,99 @@
+//! Every query, written once for all databases.
+
+mod agents;
+mod append;
+mod artifacts;
+mod events;
+mod projections;
+mod sql;
+mod tasks;
+
+pub use append::KeyUse;
+pub use artifacts::Artifact;
+pub use events::{EventQuery, Order};
+pub use sql::Page;
+pub use tasks::TaskQuery;
+
+use self::sql::Columns;
+use crate::{
+    db::{Db, FORMAT},
+    domain::{Clock, Effect, Timestamp, audit::Checkpoint},
+    error::{Code, Error, Result},
+};
+
+/// The log as one transaction sees it. Only a `&mut Store` can append.
+pub struct Store<'db> {
+    db: &'db dyn Db,
+    head: Head,
+    pub clock: Clock,
+}
+
+/// The one row that describes the log. A writer numbers its events from it.
+#[derive(Debug, Clone)]
+pub struct Head {
+    pub log_id: String,
+    pub format: u64,
+    /// Every effect that the log holds, so that a writer can tell at once if it knows them all.
+    effects: String,
+    pub last: Checkpoint,
+    written_at: Timestamp,
+}
+
+impl<'db> Store<'db> {
+    /// Reads the head and the clock. The caller has begun a transaction.
+    pub fn open(db: &'db dyn Db) -> Result<Self> {
+        let head = sql::one(
+            db,
+            "SELECT id, format, effects, seq, hash, written_at FROM log",
+            &[],
+            |row| {
+                Ok(Head {
+                    log_id: row.string(0)?,
+                    format: row.number(1)?,
+                    effects: row.string(2)?,
+                    last: Checkpoint { seq: row.number(3)?, hash: row.string(4)? },
+                    written_at: row.time(5)?,
+                })
+            },
+        );
+        let head = head?.ok_or_else(|| Error::damaged("its head row is missing"))?;
+        let clock = Clock::new(db.now(), head.written_at);
+        Ok(Self { db, head, clock })
+    }
+
+    pub fn head(&self) -> &Head {
+        &self.head
+    }
+
+    /// Runs `work`, and undoes whatever it wrote if it fails.
+    pub fn all_or_nothing<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let head = self.head.clone();
+        self.db.execute("SAVEPOINT work", &[])?;
+        let result = work(self);
+        if let Err(error) = &result {
+            self.head = head;
+            // A fault that ended the whole transaction is the one to report.
+            self.db.execute("ROLLBACK TO work", &[]).map_err(|_| error.clone())?;
+        }
+        self.db.execute("RELEASE work", &[])?;
+        result
+    }
+}
+
+impl Head {
+    /// Refuses a log that a later version has written to, since its projections may hold more
+    /// than this version would keep up to date.
+    pub fn check_understood(&self) -> Result<()> {
+        let newer = if self.format > FORMAT {
+            format!("has format {}, and this batonlog knows format {FORMAT}", self.format)
+        } else if let Some(effect) =
+            self.effects.split_whitespace().find(|word| Effect::exact(word).is_none())
+        {
+            format!("holds the effect '{effect}', which this batonlog does not know")
+        } else {
+            return Ok(());
+        };
+        let hint = "Upgrade batonlog. This version reads what it can, and writes nothing.";
+        Err(Error::new(Code::NewerFormat, format!("the store {newer}"), hint))
+    }
+}
