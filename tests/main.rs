@@ -1,1 +1,20 @@
+//! batonlog as its users meet it: the real binary, real git and a real database.
 
+#![cfg(unix)]
+
+mod apply;
+mod bad_input;
+mod events;
+mod harness;
+mod inbox;
+mod keys;
+mod leases;
+mod log;
+mod output;
+mod presence;
+mod project;
+mod races;
+mod submit;
+mod tasks;
+mod text;
+mod watch;

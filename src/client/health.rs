@@ -89,10 +89,11 @@ impl Client {
         };
         match log.and_then(|log| local.created()?.check_writable().map(|()| log.reply)) {
             Ok(log) => {
+                let plural = if log.head.seq == 1 { "" } else { "s" };
                 let (format, events, sqlite) = (log.format, log.head.seq, db::Sqlite::version());
                 Finding::ok(
                     "store",
-                    format!("{place}, format {format}, {events} events, SQLite {sqlite}"),
+                    format!("{place}, format {format}, {events} event{plural}, SQLite {sqlite}"),
                 )
             }
             Err(error) => Finding::error("store", error.message, error.hint),

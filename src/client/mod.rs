@@ -64,7 +64,10 @@ impl Client {
     /// Creates the store if need be, since workers often start first. `listener` counts as present.
     pub fn waiter(&self, listener: Option<&Agent>) -> Result<Waiter<'_>> {
         let Self::Local(local) = self;
-        Ok(Waiter { changes: local.created()?.subscribe(listener)?, still_wanted: || Ok(()) })
+        Ok(Waiter {
+            changes: Changes::subscribe(local.created()?, listener)?,
+            still_wanted: || Ok(()),
+        })
     }
 
     pub fn take_notices(&self) -> Vec<Notice> {

@@ -139,6 +139,37 @@ impl Draft {
         }
     }
 
+    /// The event at its place in the log, with neither seal nor hash yet.
+    pub fn placed(self, id: EventId, seq: u64, created_at: Timestamp) -> Event {
+        Event {
+            id,
+            seq,
+            kind: self.kind,
+            stream: self.stream,
+            room: self.room,
+            topic: self.topic,
+            from_agent: self.from_agent,
+            to_agent: self.to_agent,
+            correlation_id: self.correlation_id,
+            branch: self.branch,
+            base_commit: self.base_commit,
+            status: self.status,
+            body: self.body,
+            metadata: self.metadata,
+            artifact_ids: self
+                .detail
+                .artifacts
+                .iter()
+                .map(|artifact| artifact.id.clone())
+                .collect(),
+            created_at,
+            effect: self.effect.map(|effect| effect.as_str().to_owned()),
+            detail: JsonObject::of(&self.detail),
+            hash: String::new(),
+            seal: Seal::default(),
+        }
+    }
+
     /// An event about the log itself and not about a project.
     pub fn of_log(kind: &str, room: &str, from_agent: Agent, effect: Effect) -> Self {
         Self {

@@ -66,7 +66,10 @@ impl Commit {
         record: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let repo = scratch.repo;
-        scratch.publish(&self.id, &self.parent)?;
+        // A file with staged edits gets a blob in the index that the commit does not have.
+        let staged =
+            self.stage.iter().filter(|change| !change.is_deletion()).map(|change| &*change.new_id);
+        scratch.publish(&staged.chain([&*self.id]).collect::<Vec<_>>(), &self.parent)?;
         update_index(repo, &self.stage)?;
         let outcome = move_head(repo, &self.parent, &self.id).and_then(|()| {
             record().or_else(|refusal| move_head(repo, &self.id, &self.parent).and(Err(refusal)))

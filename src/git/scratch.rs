@@ -157,9 +157,9 @@ impl<'a> Scratch<'a> {
         Ok(Ok(fields(&merged.checked()?).next().map(shown).unwrap_or_default()))
     }
 
-    /// Copies a commit made here, and all that it needs beyond `parent`, into the repository.
-    pub fn publish(&self, commit: &str, parent: &str) -> Result<()> {
-        let wanted = format!("{commit}\n^{parent}\n");
+    /// Copies objects made here, and all that they need beyond the commit `parent`, into the repository.
+    pub fn publish(&self, objects: &[&str], parent: &str) -> Result<()> {
+        let wanted = format!("{}\n^{parent}\n", objects.join("\n"));
         let pack =
             self.git("pack-objects -q --revs --local --stdout").input(wanted.as_bytes()).bytes()?;
         self.repo.git("unpack-objects -q").input(&pack).run()

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     db::Value,
-    domain::{Agent, Draft, Event, EventId, JsonObject, Name, Seal, hash, limits},
+    domain::{Agent, Draft, Event, EventId, Name, Seal, hash, limits},
     error::{Code, Error, Result},
 };
 
@@ -29,36 +29,12 @@ impl Store<'_> {
             draft.detail.arguments_sha256 = Some(hash::arguments(&salt, &arguments));
         }
         let content_sha256 = hash::content(&salt, &draft.body, draft.metadata.text());
-        let mut event = Event {
-            id: EventId::trusted(self.new_id("evt")?),
-            seq: self.head.last.seq + 1,
-            kind: draft.kind,
-            stream: draft.stream,
-            room: draft.room,
-            topic: draft.topic,
-            from_agent: draft.from_agent,
-            to_agent: draft.to_agent,
-            correlation_id: draft.correlation_id,
-            branch: draft.branch,
-            base_commit: draft.base_commit,
-            status: draft.status,
-            body: draft.body,
-            metadata: draft.metadata,
-            artifact_ids: draft
-                .detail
-                .artifacts
-                .iter()
-                .map(|artifact| artifact.id.clone())
-                .collect(),
-            created_at: self.clock.now,
-            effect: draft.effect.map(|effect| effect.as_str().to_owned()),
-            detail: JsonObject::of(&draft.detail),
-            hash: String::new(),
-            seal: Seal { salt: Some(salt), content_sha256 },
-        };
+        let (id, detail) = (EventId::trusted(self.new_id("evt")?), draft.detail.clone());
+        let mut event = draft.placed(id, self.head.last.seq + 1, self.clock.now);
+        event.seal = Seal { salt: Some(salt), content_sha256 };
         event.hash = hash::event(&self.head.last.hash, &event);
         self.insert_event(&event)?;
-        self.project(&event, &draft.detail)?;
+        self.project(&event, &detail)?;
         self.head.written_at = self.clock.now;
         self.advance_head(&event);
         self.save_head()?;

@@ -1,11 +1,14 @@
 //! The one write path, consistent reads, and waiting for the log to change.
 
-use std::time::{Duration, Instant};
+mod changes;
+#[cfg(test)]
+mod tests;
+
+pub use changes::Changes;
 
 use crate::{
-    db::{Db, Subscription},
-    domain::{Agent, ruling},
-    error::{Code, Error, Result},
+    db::Db,
+    error::{Code, Result},
     ops::{Answer, Caller, ReadOp, WriteOp, Writer, record_expiries},
     store::{KeyUse, Store},
 };
@@ -52,14 +55,6 @@ impl Service {
                 Writer { store, agent: &caller.agent, key: None, warnings: &mut Vec::new() };
             op.salvage(&mut writer, refusal).map(Err)
         })?
-    }
-
-    /// Starts waiting for changes. `listener` counts as present until the result is dropped.
-    pub fn subscribe(&self, listener: Option<&Agent>) -> Result<Changes<'_>> {
-        let subscription = self.db.subscribe(listener);
-        let mut changes = Changes { service: self, subscription, seen_seq: 0, look_by: None };
-        changes.look()?;
-        Ok(changes)
     }
 
     /// Takes the write lock and lets go of it, writing nothing.
@@ -121,63 +116,4 @@ fn explicit_arguments<O: WriteOp>(caller: &Caller, op: &O) -> String {
         !caller.inferred.contains(name) && !["null", "false", "[]"].contains(&value.get())
     });
     serde_json::to_string(&(O::NAME, fields)).expect("JSON serialises")
-}
-
-/// One waiter's view of the log changing.
-pub struct Changes<'a> {
-    service: &'a Service,
-    subscription: Box<dyn Subscription>,
-    seen_seq: u64,
-    /// The next lease's deadline.
-    look_by: Option<Instant>,
-}
-
-impl Changes<'_> {
-    /// Waits a little, and by `until` at the latest. True if the log has grown since the last call.
-    pub fn wait(&mut self, until: Option<Instant>) -> Result<bool> {
-        let until = until.into_iter().chain(self.look_by).min();
-        let longest =
-            until.map_or(Duration::MAX, |until| until.saturating_duration_since(Instant::now()));
-        self.subscription.wait(longest);
-        self.look()
-    }
-
-    /// Notes the log's head and its next deadline, first recording the expiries that are due.
-    fn look(&mut self) -> Result<bool> {
-        let mut pulse = self.service.snapshot(Pulse::of)?;
-        if pulse.due {
-            match self.service.transaction(true, |store| Pulse::of(store)) {
-                Ok(after) => pulse = after,
-                // Who cannot write can still wait, and leaves the expiry to somebody who can.
-                Err(Error {
-                    code: Code::ReadOnly | Code::NewerFormat | Code::DiskFull, ..
-                }) => pulse.next_ms = None,
-                Err(fault) => return Err(fault),
-            }
-        }
-        let next = pulse.next_ms.map(|ms| Duration::from_millis(ms.max(1).unsigned_abs()));
-        self.look_by = next.and_then(|next| Instant::now().checked_add(next));
-        Ok(std::mem::replace(&mut self.seen_seq, pulse.seq) != pulse.seq)
-    }
-}
-
-struct Pulse {
-    seq: u64,
-    /// Whether the clock has something to record.
-    due: bool,
-    /// How long until it next will.
-    next_ms: Option<i64>,
-}
-
-impl Pulse {
-    fn of(store: &Store) -> Result<Self> {
-        let (clock, tasks) = (store.clock, store.leases_to_check()?);
-        let stated = store.next_deadline()?.map(|deadline| deadline.ms_since(clock.now));
-        let running = tasks.iter().filter_map(|task| Some(task.lease()?.remaining_ms(clock)));
-        Ok(Self {
-            seq: store.head().last.seq,
-            due: tasks.iter().any(|task| ruling::on_clock(task, clock).is_some()),
-            next_ms: running.chain(stated).min(),
-        })
-    }
 }

@@ -1,0 +1,114 @@
+//! Scratch stores, timing whole processes, and comparing figures with targets.
+
+use std::{
+    process::{Child, Command, Stdio},
+    time::Instant,
+};
+
+use tempfile::TempDir;
+
+pub type Benchmark = fn(&mut Report);
+
+#[derive(Default)]
+pub struct Report {
+    pub missed: bool,
+}
+
+/// A directory outside any checkout, with a store in it.
+pub struct Scratch(pub TempDir);
+
+/// What a process used.
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub wall_ms: f64,
+    pub cpu_ms: f64,
+    pub resident_mb: f64,
+}
+
+impl Report {
+    pub fn figure(&self, what: &str, value: f64, unit: &str) {
+        println!("  {what:<52} {value:>11.3} {unit}");
+    }
+
+    pub fn at_most(&mut self, what: &str, value: f64, unit: &str, target: f64) {
+        self.judge(what, value, unit, &format!("at most {target}"), value <= target);
+    }
+
+    fn judge(&mut self, what: &str, value: f64, unit: &str, target: &str, met: bool) {
+        self.figure(
+            what,
+            value,
+            &format!("{unit:<6} {target}: {}", if met { "met" } else { "MISSED" }),
+        );
+        self.missed |= !met;
+    }
+}
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// `batonlog` with the words of `line`, split at spaces.
+    pub fn batonlog(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_batonlog"));
+        command
+            .env_clear()
+            .env("BATONLOG_AGENT", "bench")
+            .env("BATONLOG_STORE", self.0.path().join("store"));
+        command.current_dir(self.0.path()).args(line.split(' ')).stderr(Stdio::null());
+        command
+    }
+}
+
+/// Runs a command that must succeed.
+pub fn measure(command: &mut Command) -> Cost {
+    let started = Instant::now();
+    let (code, cost) = reap(command.stdout(Stdio::null()).spawn().unwrap(), started);
+    assert_eq!(code, 0, "{command:?}");
+    cost
+}
+
+/// Waits for a child, and returns its exit code and what it used.
+pub fn reap(child: Child, started: Instant) -> (i32, Cost) {
+    let mut status = 0;
+    // SAFETY: all zeroes are a valid `rusage`, and the child has not been waited for.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        assert!(
+            libc::wait4(child.id() as i32, &mut status, 0, &mut usage) > 0
+                && libc::WIFEXITED(status)
+        );
+        usage
+    };
+    let ms = |time: libc::timeval| time.tv_sec as f64 * 1e3 + time.tv_usec as f64 / 1e3;
+    let resident_unit = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
+    let cost = Cost {
+        wall_ms: started.elapsed().as_secs_f64() * 1e3,
+        cpu_ms: ms(usage.ru_utime) + ms(usage.ru_stime),
+        resident_mb: usage.ru_maxrss as f64 * resident_unit / 1e6,
+    };
+    (libc::WEXITSTATUS(status), cost)
+}
+
+/// Runs the commands in turn, so that whatever else the machine does falls on all of them alike.
+pub fn interleaved<const N: usize>(mut commands: [Command; N], rounds: usize) -> [Vec<Cost>; N] {
+    const WARM_UP: usize = 20;
+    let mut costs = [const { Vec::new() }; N];
+    for round in 0..WARM_UP + rounds {
+        for (command, costs) in commands.iter_mut().zip(&mut costs) {
+            costs.extend(Some(measure(command)).filter(|_| round >= WARM_UP));
+        }
+    }
+    costs
+}
+
+pub fn percentile(values: impl IntoIterator<Item = f64>, percent: usize) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values[(values.len() - 1) * percent / 100]
+}
+
+pub fn median_ms(costs: &[Cost]) -> f64 {
+    percentile(costs.iter().map(|cost| cost.wall_ms), 50)
+}

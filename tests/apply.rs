@@ -1,0 +1,182 @@
+//! Applying merges, or changes nothing.
+
+use crate::harness::*;
+
+/// The requester, with a delivery that made `edit` to ten lines in `a`, and to `b`.
+fn delivered(world: &World, edit: &str) -> Shell {
+    let (req, wrk) = world.checkouts("seq 1 10 > a; echo b > b; echo 'ignored*' > .gitignore");
+    req.create("");
+    wrk.sh(&format!("{edit}\nbatonlog task submit 1 --note 'A note'"));
+    req
+}
+
+/// Runs `script` while `task apply` is between asking the rules and changing `a`.
+fn meanwhile(req: &Shell, script: &str) {
+    req.write(
+        ".git/meanwhile",
+        format!(
+            "unset GIT_INDEX_FILE GIT_OBJECT_DIRECTORY\n({script}) >&2 </dev/null || exit 1\ncat"
+        ),
+    );
+    req.sh(
+        "echo 'a filter=m' > .git/info/attributes; git config filter.m.smudge 'sh .git/meanwhile'",
+    );
+    req.sh("git config filter.m.clean cat; git config filter.m.required true");
+}
+
+const EDIT_LAST_LINE: &str = "seq 1 9 > a; echo theirs >> a";
+
+#[test]
+fn a_moved_branch_and_local_edits_are_merged() {
+    let world = World::new();
+    let req = delivered(&world, &format!("{EDIT_LAST_LINE}; echo new > c"));
+    req.sh("(echo committed; seq 2 10) > a; git mv a renamed; git commit -qam moved");
+    req.sh("(echo committed; seq 2 4; echo local; seq 6 10) > renamed; git init -q scratch-clone");
+    let before = req.files(true);
+    assert_eq!(row(&req.json("task apply 1 --dry-run"), "state dry_run"), "ready true");
+    assert_eq!((req.files(true), world.events().len()), (before, 2));
+
+    assert_eq!(column(&req.json("task apply 1")["files"], "path"), "c renamed");
+    assert_eq!(req.sh("echo $(cat renamed c)"), "committed 2 3 4 local 6 7 8 9 theirs new");
+}
+
+#[test]
+fn a_conflict_changes_nothing_and_names_the_files() {
+    for (theirs, ours, files) in [
+        (&*format!("{EDIT_LAST_LINE}; echo clean > b"), "seq 1 9 > a; echo ours >> a", r#"["a"]"#),
+        (EDIT_LAST_LINE, "seq 1 9 > a; echo ours >> a; git commit -qam ours", r#"["a"]"#),
+        ("rm a; echo x > b", "echo more >> a; rm b", r#"["a","b"]"#),
+        ("echo theirs > c", "echo ours > c", r#"["c"]"#),
+        ("echo theirs > b", "git update-index --assume-unchanged b; echo ours > b", r#"["b"]"#),
+        ("echo theirs > b", "git update-index --skip-worktree b; echo ours > b", r#"["b"]"#),
+        ("echo theirs > ignored; git add -f ignored", "echo ours > ignored", r#"["ignored"]"#),
+        (
+            "echo theirs > ignored; git add -f ignored",
+            "mkdir ignored; touch ignored/mine",
+            r#"["ignored/mine"]"#,
+        ),
+        (
+            "mkdir ignored; touch ignored/x; git add -f ignored",
+            "ln -s ../home ignored",
+            r#"["ignored"]"#,
+        ),
+    ] {
+        let world = World::new();
+        let req = delivered(&world, theirs);
+        req.sh(ours);
+        let before = req.files(true);
+        for options in ["", "--commit", "--dry-run"] {
+            assert_eq!(
+                req.fails(&format!("task apply 1 {options}"), 3, "conflict")["files"].to_string(),
+                files,
+                "{ours}"
+            );
+        }
+        assert_eq!((req.files(true), &*req.state(1)), (before, "ready"), "{ours}");
+    }
+}
+
+#[test]
+fn a_refusal_changes_no_file() {
+    let world = World::new();
+    let req = delivered(&world, EDIT_LAST_LINE);
+    let before = req.files(true);
+    let seen = text(&req.json("task get 1")["delivery"]);
+    req.fails("task apply 1 --agent other", 3, "wrong_agent");
+    req.cd("../clone").ok("task submit 1 --agent wrk");
+    req.fails(&format!("task apply 1 --delivery {seen}"), 3, "stale_delivery");
+    world.tamper("UPDATE blobs SET content = CAST(replace(CAST(content AS TEXT), 'theirs', 'attack') AS BLOB)");
+    req.fails("task apply 1", 1, "damaged");
+    assert_eq!(req.files(true), before);
+}
+
+#[test]
+fn files_index_and_head_are_restored_if_the_write_fails_or_the_record_is_refused() {
+    for (script, exit, code) in [
+        ("false".to_owned(), 1, "git_failed"),
+        ("echo in-the-way > z".to_owned(), 1, "io"),
+        (format!("{BINARY} task cancel 1"), 3, "wrong_state"),
+        (format!("cd ../clone && {BINARY} task submit 1 --agent wrk"), 3, "stale_delivery"),
+    ] {
+        for options in ["", "--commit"] {
+            let world = World::new();
+            let req = delivered(
+                &world,
+                &format!("{EDIT_LAST_LINE}; rm b; mkdir -p b/deep; touch b/deep/c z"),
+            );
+            req.sh("(echo local; seq 2 10) > a; chmod 600 a");
+            meanwhile(&req, &script);
+            let state = || {
+                (req.sh("rm -f z; git rev-parse HEAD; git ls-files -s; ls .git"), req.files(false))
+            };
+            let before = state();
+            req.fails(&format!("task apply 1 {options}"), exit, code);
+            assert_eq!(state(), before, "{script} {options}");
+        }
+    }
+}
+
+#[test]
+fn after_a_crash_running_it_again_finishes_the_job() {
+    // Killed as soon as the first file has changed, and killed with only the record left to do.
+    for killed_at in ["f1000", "z"] {
+        let world = World::new();
+        let req = delivered(
+            &world,
+            "for n in $(seq 1000 1600); do echo $n > f$n; done; mv a z; echo theirs >> z; echo B > b",
+        );
+        req.sh("(echo local; seq 2 10) > a");
+        meanwhile(&req, "touch ../staging; until [ -e ../locked ]; do sleep 0.01; done");
+        req.sh("echo 'z filter=m' > .git/info/attributes");
+        let applying = req.spawn("task apply 1");
+        eventually("it has asked the rules", || world.root.join("staging").exists());
+        let lock = std::fs::File::open(world.store.join("write.lock")).unwrap();
+        lock.lock().unwrap();
+        req.write("../locked", "");
+        let started = std::time::Instant::now();
+        while !req.dir.join(killed_at).exists() {
+            assert!(started.elapsed() < DEADLINE);
+        }
+        drop((applying, lock));
+
+        assert_eq!(req.state(1), "ready");
+        req.ok("task apply 1");
+        assert_eq!(
+            req.sh("echo $(cat z b) $(ls | wc -l)"),
+            "local 2 3 4 5 6 7 8 9 10 theirs B 603"
+        );
+        assert!(!req.dir.join(".git/batonlog-apply").exists());
+    }
+}
+
+#[test]
+fn commit_takes_the_patch_and_leaves_local_edits_out() {
+    let world = World::new();
+    let req = delivered(&world, &format!("{EDIT_LAST_LINE}; echo new > c"));
+    req.sh("(echo staged; seq 2 10) > a; echo staged > s; git add a s; echo unstaged > b; touch untracked");
+    let applied = req.json("task apply 1 --commit");
+    assert_eq!(applied["commit"], req.sh("git rev-parse HEAD"));
+    assert_eq!(
+        req.sh("git show --format= --numstat; git status --short"),
+        "1\t1\ta\n1\t0\tc\nM  a\n M b\nA  s\n?? untracked"
+    );
+    assert_eq!(
+        req.sh("echo $(git show HEAD:a) / $(git show :a)"),
+        "1 2 3 4 5 6 7 8 9 theirs / staged 2 3 4 5 6 7 8 9 theirs"
+    );
+    assert_has(
+        req.sh("git log -1 --format=%B"),
+        &format!("Do it\n\nA note\n\nBatonlog-Task: {}", text(&applied["id"])),
+    );
+    req.sh("git fsck --strict");
+}
+
+#[test]
+fn a_patch_that_is_there_already_is_only_recorded() {
+    let world = World::new();
+    let req = delivered(&world, EDIT_LAST_LINE);
+    req.sh("git checkout -qb other; batonlog task diff 1 | git apply; git commit -qam by-hand");
+    let applied = req.json("task apply 1 --commit");
+    assert_eq!(row(&applied, "state files commit"), "applied [] -");
+    assert_has(&applied["warnings"], "for the branch main");
+}

@@ -1,0 +1,138 @@
+//! The log cannot be changed unnoticed, and a store that is not ours is left alone.
+
+use crate::harness::*;
+
+pub fn filled() -> World {
+    let world = World::new();
+    let (req, wrk) = world.pair();
+    req.create("--base-commit abcdef1 --branch main");
+    wrk.write("file", "bytes");
+    wrk.ok("task claim 1");
+    wrk.ok("task reply 1 --status ready --note done --attach file");
+    req.ok("task accept 1");
+    world
+}
+
+#[test]
+fn the_database_refuses_to_change_the_log() {
+    let world = filled();
+    for sql in [
+        "UPDATE events SET body = 'x' WHERE seq = 1",
+        "DELETE FROM events",
+        "INSERT OR REPLACE INTO events SELECT * FROM events WHERE seq = 4",
+        "CREATE TEMP TABLE e AS SELECT * FROM events WHERE seq = 1; UPDATE e SET seq = 5; REPLACE INTO events SELECT * FROM e",
+        "UPDATE blobs SET content = x'00'",
+        "DELETE FROM blobs",
+        "REPLACE INTO blobs SELECT sha256, x'00' FROM blobs",
+    ] {
+        assert_has(world.database().execute_batch(sql).unwrap_err(), "append-only");
+    }
+    assert_eq!(row(&world.agent("a").json("verify"), "ok events problems"), "true 4 []");
+}
+
+#[test]
+fn verify_names_the_first_damaged_event() {
+    for (sql, seq) in [
+        ("UPDATE events SET body = 'forged' WHERE seq = 3", 3),
+        ("UPDATE events SET from_agent = 'mallory' WHERE seq = 2", 2),
+        ("UPDATE events SET status = 'CLAIMED' WHERE seq = 2", 2),
+        ("UPDATE events SET metadata = ' {}' WHERE seq = 1", 1),
+        ("UPDATE events SET salt = NULL, body = '' WHERE seq = 3", 3),
+        ("DELETE FROM events WHERE seq = 2", 2),
+        ("DELETE FROM events WHERE seq = 4", 4),
+        ("UPDATE blobs SET content = CAST('bytez' AS BLOB)", 3),
+        ("DELETE FROM blobs", 3),
+        ("UPDATE log SET id = 'log_other'", 1),
+    ] {
+        let world = filled();
+        world.tamper(sql);
+        let report = world.agent("a").run("verify --json").exits(1).json();
+        assert_eq!(
+            (&report["ok"], &report["problems"][0]["seq"]),
+            (&false.into(), &seq.into()),
+            "{sql}: {report}"
+        );
+    }
+}
+
+#[test]
+fn a_newer_store_is_read_and_never_written() {
+    for sql in [
+        "UPDATE log SET format = 2",
+        "UPDATE log SET effects = effects || ' teleported'; UPDATE events SET effect = 'teleported' WHERE seq = 4",
+    ] {
+        let world = filled();
+        world.tamper(sql);
+        let (req, before) =
+            (world.agent("req"), std::fs::read(world.store.join("batonlog.sqlite3")).unwrap());
+        assert_has(&req.json("task history 1")["warnings"], "Upgrade batonlog");
+        req.fails("task archive 1", 1, "newer_format");
+        assert_eq!(std::fs::read(world.store.join("batonlog.sqlite3")).unwrap(), before);
+    }
+}
+
+#[test]
+fn reads_change_and_create_nothing() {
+    let reads = ["task list", "inbox", "agents", "event list", "verify"];
+    let world = filled();
+    let req = world.agent("req");
+    req.sh("mkdir empty");
+    let before = req.files(true);
+    for read in reads {
+        req.ok(read);
+        req.ok(&format!("{read} --store empty"));
+        req.fails(&format!("{read} --store missing"), 1, "store_not_found");
+    }
+    req.fails("task claim 1 --store missing", 1, "store_not_found");
+    req.fails("task claim 1 --store empty", 1, "not_found");
+    assert_eq!(req.files(true), before);
+}
+
+#[test]
+fn a_damaged_store_is_an_error_and_is_left_as_it_is() {
+    for damage in [
+        "echo 'this is no database, but it is text' > $db",
+        ": > $db",
+        "head -c 5000 $db > cut; mv cut $db",
+    ] {
+        let world = filled();
+        let req = world.agent("req");
+        req.sh(&format!("db=store/batonlog.sqlite3; {damage}"));
+        let before = std::fs::read(world.store.join("batonlog.sqlite3")).unwrap();
+        for line in ["task list", "task archive 1", "watch", "verify"] {
+            req.fails(line, 1, "damaged");
+        }
+        assert_eq!(std::fs::read(world.store.join("batonlog.sqlite3")).unwrap(), before);
+    }
+}
+
+#[test]
+fn a_mempalace_directory_is_not_taken_over() {
+    let world = World::new();
+    let req = world.agent("req");
+    req.sh("mkdir store; touch store/logstream.sqlite3");
+    for line in ["logstream list", "watch", "task create --to-agent w --goal g --done d"] {
+        assert_has(&req.fails(line, 1, "foreign_store")["hint"], "batonlog import ");
+    }
+    assert_eq!(req.sh("ls store"), "logstream.sqlite3");
+}
+
+#[test]
+fn a_write_that_does_not_fit_on_the_disk_leaves_nothing_behind() {
+    let world = filled();
+    let req = world.agent("req");
+    req.write("big", vec![7; 2 << 20]);
+    let output = req
+        .spawn_sh("ulimit -f 1000; exec batonlog task reply 1 --note n --attach big --json")
+        .finish();
+    assert_has(&output.is_error(1, "storage")["hint"], "disk is not full");
+    assert_eq!(row(&req.json("verify"), "ok events"), "true 4");
+    req.ok("task reply 1 --note n --attach big");
+
+    req.spawn_sh(
+        "ulimit -f 8; exec batonlog artifact put --kind note --content c --store new --json",
+    )
+    .finish()
+    .is_error(1, "storage");
+    req.ok("artifact put --kind note --content c --store new");
+}

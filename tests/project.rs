@@ -1,0 +1,100 @@
+//! The project keeps its shape.
+
+use std::path::Path;
+
+use crate::harness::*;
+
+fn in_project(dir: &str) -> Shell {
+    World::new().agent("").cd(Path::new(env!("CARGO_MANIFEST_DIR")).join(dir))
+}
+
+#[test]
+fn the_schemas_in_protocol_are_current() {
+    let world = World::new();
+    world.agent("a").ok("schema generated");
+    let bytes = |shell: Shell| {
+        shell.files(true).into_iter().map(|(name, (_, bytes))| (name, bytes)).collect::<Vec<_>>()
+    };
+    let current = bytes(world.agent("a").cd("generated")) == bytes(in_project("protocol/schemas"));
+    assert!(current, "run: cargo run -- schema protocol/schemas");
+}
+
+/// Each module, the modules that it may use, and what only it may touch.
+const MODULES: &[(&str, &str, &str)] = &[
+    ("error", "", ""),
+    ("text", "error", ""),
+    ("interrupt", "error", "signal_hook::"),
+    ("domain", "error", ""),
+    ("db", "error domain", "rusqlite:: notify::"),
+    ("store", "error domain db", "SELECT INSERT DELETE"),
+    ("ops", "error domain store", ""),
+    ("service", "error domain db store ops", ""),
+    ("client", "error text domain db ops service", ""),
+    ("git", "error interrupt domain", "process::{"),
+    ("runner", "error interrupt domain", "process::{"),
+    (
+        "cli",
+        "error text interrupt domain ops client git runner",
+        "clap:: anstream:: stdout() stderr()",
+    ),
+];
+
+#[test]
+fn modules_use_only_what_the_architecture_allows() {
+    let mut checked = 0;
+    for (path, (_, bytes)) in in_project("src").files(true) {
+        let module = path.iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
+        if bytes.is_empty() || path.ends_with("tests.rs") || ["lib", "main"].contains(&module) {
+            continue;
+        }
+        let source = String::from_utf8(bytes).unwrap();
+        let (_, may_use, may_touch) =
+            MODULES.iter().find(|(name, ..)| *name == module).expect(module);
+        for (other, _, own) in MODULES.iter().filter(|(name, ..)| *name != module) {
+            let grouped = source
+                .split("use crate::{")
+                .skip(1)
+                .flat_map(|rest| rest.split(';').next().unwrap().split(['\n', ',']));
+            let imported = grouped
+                .map(str::trim)
+                .any(|item| item.split("::").next() == Some(other) && !item.contains('}'))
+                || source.contains(&format!("crate::{other}::"))
+                || source.contains(&format!("\n    {other}::"));
+            assert!(
+                !imported || may_use.split(' ').any(|name| name == *other),
+                "{path:?} uses {other}"
+            );
+            for mark in own.split_whitespace().filter(|mark| !may_touch.contains(mark)) {
+                let is_ddl = module == "db" && *other == "store";
+                assert!(
+                    is_ddl || !source.contains(mark),
+                    "{path:?} uses {mark}, which belongs to {other}"
+                );
+            }
+        }
+        if module == "domain" {
+            let impure = ["std::fs", "std::env", "SystemTime", "Instant", "getrandom", "::now("];
+            assert!(!impure.iter().any(|mark| source.contains(mark)), "{path:?} is not pure");
+        }
+        checked += 1;
+    }
+    assert!(checked > MODULES.len());
+}
+
+/// The modules that follow `crate::`, alone or in a group.
+fn modules_named(source: &str) -> Vec<&str> {
+    let mut starts = Vec::new();
+    for path in source.split("crate::").skip(1) {
+        starts.push(path);
+        let mut depth = 0;
+        for (at, c) in path.char_indices() {
+            depth += i32::from(c == '{') - i32::from(c == '}');
+            match (depth, c) {
+                (0, _) => break,
+                (1, '{' | ',') => starts.push(path[at + 1..].trim_start()),
+                _ => {}
+            }
+        }
+    }
+    starts.iter().filter_map(|start| start.split(|c: char| !c.is_alphanumeric()).next()).collect()
+}
