@@ -2,7 +2,7 @@
 
 use crate::{
     bare,
-    rig::{Report, Scratch, interleaved, median_ms, percentile},
+    rig::{Cost, Report, Scratch, interleaved, median_ms, percentile},
 };
 
 pub fn create(report: &mut Report) {
@@ -19,6 +19,12 @@ pub fn create(report: &mut Report) {
         median_ms(&ours) / median_ms(&bare),
         "times",
         1.5,
+    );
+    let total_ms = |costs: &[Cost]| costs.iter().map(|cost| cost.wall_ms).sum::<f64>();
+    report.figure(
+        "the same by means, which count every checkpoint",
+        total_ms(&ours) / total_ms(&bare),
+        "times",
     );
     report.at_most(
         "task create, most resident",

@@ -3,17 +3,28 @@
 use std::{
     io::{BufRead, BufReader},
     process::Stdio,
+    sync::mpsc,
     thread::sleep,
     time::{Duration, Instant},
 };
 
+use jiff::Timestamp;
+use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+
 use crate::rig::{Report, Scratch, measure, percentile, reap};
 
-/// The commit cannot be seen from outside, so the clock starts at the event's `created_at`. That
-/// is read before the event is decided, written and flushed, and is rounded down to the
-/// millisecond, so the figure is an upper bound.
+/// The commit is timed by the bell, which its writer rings next and which this process hears a
+/// little late too. So an upper bound stands beside it, from the event's `created_at`: that is read
+/// before the event is decided, written and flushed, and is rounded down to the millisecond.
 pub fn wake(report: &mut Report) {
     let scratch = Scratch::new();
+    measure(&mut scratch.batonlog("event append --type first --stream s --room r"));
+    let (ring, rings) = mpsc::channel();
+    let config = Config::default().with_event_kinds(EventKindMask::MODIFY_DATA);
+    let mut ear =
+        RecommendedWatcher::new(move |_| ring.send(Timestamp::now()).unwrap_or(()), config)
+            .unwrap();
+    ear.watch(&scratch.0.path().join("store/bell"), RecursiveMode::NonRecursive).unwrap();
     let mut watch = scratch.batonlog("watch --agent worker --follow --json --from-start");
     let mut watcher = watch.stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(watcher.stdout.take().unwrap()).lines();
@@ -23,24 +34,22 @@ pub fn wake(report: &mut Report) {
     let mut round = || {
         let mut writer = send.spawn().unwrap();
         let line = lines.next().unwrap().unwrap();
-        let shown_at = jiff::Timestamp::now();
+        let shown_at = Timestamp::now();
         assert!(writer.wait().unwrap().success());
         let batch: serde_json::Value = serde_json::from_str(&line).unwrap();
-        let created_at: jiff::Timestamp =
+        let created_at: Timestamp =
             batch["events"][0]["created_at"].as_str().unwrap().parse().unwrap();
         // So that the next event finds the watcher asleep.
         sleep(Duration::from_millis(5));
-        shown_at.duration_since(created_at).as_secs_f64() * 1e3
+        [rings.recv().unwrap(), created_at]
+            .map(|start| shown_at.duration_since(start).as_secs_f64() * 1e3)
     };
-    let delays: Vec<f64> = (0..520).map(|_| round()).skip(20).collect();
+    let delays: Vec<[f64; 2]> = (0..520).map(|_| round()).skip(20).collect();
     watcher.kill().and_then(|()| watcher.wait()).unwrap();
-    report.at_most(
-        "commit to the watcher's output, median",
-        percentile(delays.clone(), 50),
-        "ms",
-        2.0,
-    );
-    report.figure("commit to the watcher's output, 99th percentile", percentile(delays, 99), "ms");
+    let delay = |from: usize, percent| percentile(delays.iter().map(|delay| delay[from]), percent);
+    report.at_most("commit to the watcher's output, median", delay(0, 50), "ms", 2.0);
+    report.figure("commit to the watcher's output, 99th percentile", delay(0, 99), "ms");
+    report.figure("created_at to the watcher's output, median", delay(1, 50), "ms");
 }
 
 /// The whole process, start-up included, beside a task whose lease is running.

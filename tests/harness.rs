@@ -168,7 +168,7 @@ impl Shell {
     /// Checks the exit code and the error's code, and returns the error.
     #[track_caller]
     pub fn fails(&self, line: &str, exit: i32, code: &str) -> Value {
-        self.run(&format!("--json {line}")).is_error(exit, code)
+        self.run(&format!("--json {line}")).failed_with(exit, code)
     }
 
     /// Creates a task for `wrk`, unless `options` name another addressee.
@@ -312,7 +312,7 @@ impl Output {
     }
 
     #[track_caller]
-    pub fn is_error(self, exit: i32, code: &str) -> Value {
+    pub fn failed_with(self, exit: i32, code: &str) -> Value {
         let error = self.json();
         assert_eq!(
             (self.code, &*text(&error["code"])),

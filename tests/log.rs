@@ -77,7 +77,14 @@ fn reads_change_and_create_nothing() {
     let world = filled();
     let req = world.agent("req");
     req.sh("mkdir empty");
-    let before = req.files(true);
+    // The -shm file is SQLite's shared memory, and holds nothing that lasts.
+    let files = || {
+        req.files(true)
+            .into_iter()
+            .filter(|(name, _)| !name.to_string_lossy().ends_with("-shm"))
+            .collect::<Vec<_>>()
+    };
+    let before = files();
     for read in reads {
         req.ok(read);
         req.ok(&format!("{read} --store empty"));
@@ -85,7 +92,7 @@ fn reads_change_and_create_nothing() {
     }
     req.fails("task claim 1 --store missing", 1, "store_not_found");
     req.fails("task claim 1 --store empty", 1, "not_found");
-    assert_eq!(req.files(true), before);
+    assert_eq!(files(), before);
 }
 
 #[test]
@@ -103,6 +110,30 @@ fn a_damaged_store_is_an_error_and_is_left_as_it_is() {
             req.fails(line, 1, "damaged");
         }
         assert_eq!(std::fs::read(world.store.join("batonlog.sqlite3")).unwrap(), before);
+    }
+}
+
+#[test]
+fn a_lost_write_ahead_log_does_not_pass_for_a_shorter_history() {
+    for damage in ["rm $wal", "printf garbage | dd of=$wal bs=1 seek=9000 conv=notrunc 2>&1"] {
+        let world = filled();
+        let req = world.agent("req");
+        req.sh(&format!("wal=store/batonlog.sqlite3-wal; {damage}"));
+        for line in ["task list", "task archive 1"] {
+            assert_has(&req.fails(line, 1, "damaged")["error"], "had 4 events");
+        }
+        assert_has(&req.run("verify --json").exits(1).json()["problems"], "missing");
+        req.sh("rm store/bell; batonlog verify");
+    }
+}
+
+#[test]
+fn the_write_ahead_log_stays_small() {
+    let world = World::new();
+    for _ in 0..40 {
+        world.agent("req").create("");
+        let wal = world.store.join("batonlog.sqlite3-wal").metadata();
+        assert!(wal.map_or(0, |wal| wal.len()) < 512 << 10);
     }
 }
 
@@ -125,7 +156,7 @@ fn a_write_that_does_not_fit_on_the_disk_leaves_nothing_behind() {
     let output = req
         .spawn_sh("ulimit -f 1000; exec batonlog task reply 1 --note n --attach big --json")
         .finish();
-    assert_has(&output.is_error(1, "storage")["hint"], "disk is not full");
+    assert_has(&output.failed_with(1, "storage")["hint"], "disk is not full");
     assert_eq!(row(&req.json("verify"), "ok events"), "true 4");
     req.ok("task reply 1 --note n --attach big");
 
@@ -133,6 +164,6 @@ fn a_write_that_does_not_fit_on_the_disk_leaves_nothing_behind() {
         "ulimit -f 8; exec batonlog artifact put --kind note --content c --store new --json",
     )
     .finish()
-    .is_error(1, "storage");
+    .failed_with(1, "storage");
     req.ok("artifact put --kind note --content c --store new");
 }

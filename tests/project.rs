@@ -51,15 +51,7 @@ fn modules_use_only_what_the_architecture_allows() {
         let (_, may_use, may_touch) =
             MODULES.iter().find(|(name, ..)| *name == module).expect(module);
         for (other, _, own) in MODULES.iter().filter(|(name, ..)| *name != module) {
-            let grouped = source
-                .split("use crate::{")
-                .skip(1)
-                .flat_map(|rest| rest.split(';').next().unwrap().split(['\n', ',']));
-            let imported = grouped
-                .map(str::trim)
-                .any(|item| item.split("::").next() == Some(other) && !item.contains('}'))
-                || source.contains(&format!("crate::{other}::"))
-                || source.contains(&format!("\n    {other}::"));
+            let imported = modules_named(&source).contains(other);
             assert!(
                 !imported || may_use.split(' ').any(|name| name == *other),
                 "{path:?} uses {other}"
@@ -73,7 +65,8 @@ fn modules_use_only_what_the_architecture_allows() {
             }
         }
         if module == "domain" {
-            let impure = ["std::fs", "std::env", "SystemTime", "Instant", "getrandom", "::now("];
+            let impure =
+                ["std::fs", "std::env", "SystemTime", "time::Instant", "getrandom", "::now("];
             assert!(!impure.iter().any(|mark| source.contains(mark)), "{path:?} is not pure");
         }
         checked += 1;

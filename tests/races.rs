@@ -34,7 +34,7 @@ fn of_sixteen_claims_one_wins_and_the_rest_are_told_who() {
         assert_eq!(winners.len(), 1, "round {round}");
         let winner = winners[0].json()[if through_ack { "from_agent" } else { "holder" }].clone();
         for loser in losers {
-            assert_eq!(loser.is_error(3, "already_claimed")["holder"], winner);
+            assert_eq!(loser.failed_with(3, "already_claimed")["holder"], winner);
         }
         assert_eq!(req.effects(round + 1), "requested claimed");
     }

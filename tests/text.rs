@@ -58,7 +58,7 @@ fn the_limit_is_on_the_text_and_not_on_its_encoding() {
         text(&world.agent("a").run_with(append, &most).exits(0).json()["body"]).len(),
         1 << 20
     );
-    world.agent("a").run_with(append, &vec![b'x'; (1 << 20) + 1]).is_error(1, "too_large");
+    world.agent("a").run_with(append, &vec![b'x'; (1 << 20) + 1]).failed_with(1, "too_large");
 }
 
 #[test]

@@ -13,15 +13,31 @@ use std::{
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::{Subscription, presence::Seat, turnstile};
+use super::{Mark, Subscription, presence::Seat, turnstile};
 
 pub const BELL_FILE: &str = "bell";
 const POLL_WITH_EVENTS: Duration = Duration::from_secs(1);
 const POLL_WITHOUT_EVENTS: Duration = Duration::from_millis(250);
 
-pub fn ring(dir: &Path) {
+/// Wakes the waiters. The bell also keeps how far the log has come, because SQLite takes a
+/// write-ahead log that was deleted or damaged for one that was never written.
+pub fn ring(dir: &Path, Mark { log_id, seq }: &Mark) {
+    // At a fixed width, so that it replaces the last mark; and twice, so that a torn read shows.
+    let line = format!("{seq:020} {log_id:64} {seq:020}\n");
     // The commit is durable by now, and the poll finds it if the bell fails.
-    let _ = turnstile::open_or_create(&dir.join(BELL_FILE)).and_then(|mut bell| bell.write(b"!"));
+    let _ = turnstile::open_or_create(&dir.join(BELL_FILE))
+        .and_then(|mut bell| bell.write_all(line.as_bytes()));
+}
+
+/// The mark of the last ring, or of an earlier one.
+pub fn last_mark(dir: &Path) -> Option<Mark> {
+    let line = std::fs::read_to_string(dir.join(BELL_FILE)).ok()?;
+    match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [seq, log_id, again] if seq == again => {
+            Some(Mark { log_id: log_id.to_owned(), seq: seq.parse().ok()? })
+        }
+        _ => None,
+    }
 }
 
 pub struct Listener {
@@ -58,7 +74,7 @@ pub fn probe_notifications(dir: &Path) -> Result<(), String> {
         .or_else(|_| tempfile::tempdir())
         .map_err(|cause| cause.to_string())?;
     let (_watcher, rings) = watch(place.path())?;
-    ring(place.path());
+    ring(place.path(), &Mark::default());
     rings.recv_timeout(POLL_WITH_EVENTS).map_err(|_| "the file system sent no event".to_owned())
 }
 

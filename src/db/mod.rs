@@ -30,7 +30,11 @@ pub trait Db {
     fn begin_write(&self) -> Result<()>;
 
     /// Makes the transaction durable, lets go of the lock, and then wakes those who wait.
-    fn commit(&self) -> Result<()>;
+    fn commit(&self, reached: &Mark) -> Result<()>;
+
+    /// How far the log was known to have come before this connection was made, if that is kept
+    /// apart from the log. A log that ends earlier has lost events.
+    fn acknowledged(&self) -> Option<&Mark>;
 
     /// Ends the transaction, and forgets what it wrote.
     fn rollback(&self);
@@ -73,6 +77,13 @@ pub trait Subscription {
     ///
     /// A wake-up is only a hint: it comes at every poll too, so the caller looks at the log.
     fn wait(&mut self, longest: Duration);
+}
+
+/// A log, and a number of events that it has.
+#[derive(Debug, Clone, Default)]
+pub struct Mark {
+    pub log_id: String,
+    pub seq: u64,
 }
 
 #[derive(Debug, Clone)]

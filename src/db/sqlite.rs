@@ -9,11 +9,12 @@ use std::{
 
 use rusqlite::{
     Connection, ErrorCode, OpenFlags,
+    config::DbConfig,
     types::{Assign, ValueRef},
 };
 
 use super::{
-    Db, EachRow, FORMAT, Presence, Row, Subscription, Value, bell,
+    Db, EachRow, FORMAT, Mark, Presence, Row, Subscription, Value, bell,
     presence::{self, Seat},
     schema,
     turnstile::Turnstile,
@@ -32,21 +33,30 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 const SETTINGS: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; \
                         PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608";
 
+/// Checkpointing on every close costs more than the commit itself, and never doing so lets the
+/// write-ahead log grow, which every process reads on opening. So a log below this size is left.
+const KEPT_WAL_BYTES: u64 = 512 << 10;
+const SMALLEST_BYTES: u64 = 64 << 10;
+
 pub struct Sqlite {
     connection: Connection,
     /// `None` for the empty log in memory that stands in for a store that does not exist yet.
     dir: Option<PathBuf>,
     turnstile: OnceCell<Turnstile>,
     writing: Cell<bool>,
+    acknowledged: Option<Mark>,
 }
 
 impl Sqlite {
     /// Opens the log in `dir`, if there is one. It creates nothing.
     pub fn open(dir: &Path) -> Result<Option<Self>> {
         let path = dir.join(DATABASE_FILE);
+        // Before the database, so that the mark cannot be of a later commit than any that is read.
+        let acknowledged = bell::last_mark(dir);
         match fs::metadata(&path) {
-            Ok(about) if about.len() == 0 => {
-                return Err(Error::damaged(format!("{} is empty", path.display())));
+            // Even an empty log is larger. SQLite would take an empty file for a new database.
+            Ok(about) if about.len() < SMALLEST_BYTES => {
+                return Err(Error::damaged(format!("{} has been cut short", path.display())));
             }
             Ok(_) => {}
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -55,7 +65,9 @@ impl Sqlite {
             }
         }
         let connection = connect(&path).map_err(|cause| explain(&cause, Some(dir)))?;
-        Ok(Some(Self::new(connection, Some(dir))))
+        let mut db = Self::new(connection, Some(dir));
+        db.acknowledged = acknowledged;
+        Ok(Some(db))
     }
 
     /// Creates a log in `dir` unless another process just did, and says whether it did.
@@ -81,7 +93,7 @@ impl Sqlite {
         let path = draft.path().join(DATABASE_FILE);
         build(&path).map_err(|cause| explain(&cause, Some(dir)))?;
         fs::rename(&path, dir.join(DATABASE_FILE)).map_err(failed)?;
-        bell::ring(dir);
+        bell::ring(dir, &Mark::default());
         flush_dirs(dir).map_err(failed)?;
         Ok(true)
     }
@@ -106,6 +118,7 @@ impl Sqlite {
             dir: dir.map(Path::to_owned),
             turnstile: OnceCell::new(),
             writing: Cell::new(false),
+            acknowledged: None,
         }
     }
 
@@ -140,6 +153,15 @@ impl Sqlite {
     }
 }
 
+impl Drop for Sqlite {
+    fn drop(&mut self) {
+        let wal = self.dir.as_ref().and_then(|dir| fs::metadata(dir.join(WAL_FILE)).ok());
+        if wal.is_some_and(|wal| (1..KEPT_WAL_BYTES).contains(&wal.len())) {
+            let _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+        }
+    }
+}
+
 impl Db for Sqlite {
     fn begin_read(&self) -> Result<()> {
         self.execute("BEGIN", &[])
@@ -150,13 +172,17 @@ impl Db for Sqlite {
         self.execute("BEGIN IMMEDIATE", &[]).inspect_err(|_| self.unlock())
     }
 
-    fn commit(&self) -> Result<()> {
+    fn commit(&self, reached: &Mark) -> Result<()> {
         self.execute("COMMIT", &[]).inspect_err(|_| self.rollback())?;
         self.unlock();
         if let Some(dir) = &self.dir {
-            bell::ring(dir);
+            bell::ring(dir, reached);
         }
         Ok(())
+    }
+
+    fn acknowledged(&self) -> Option<&Mark> {
+        self.acknowledged.as_ref()
     }
 
     fn rollback(&self) {

@@ -50,6 +50,8 @@ impl ReadOp for Describe {
 }
 
 impl ReadOp for Verify {
+    const AUDITS: bool = true;
+
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Report> {
         let mut audit = Audit::new(&store.head().log_id);
         store.scan_events(|seq, event| {
@@ -62,6 +64,9 @@ impl ReadOp for Verify {
             }
             Ok(ControlFlow::Continue(()))
         })?;
+        if let Err(lost) = store.check_whole() {
+            audit.problem(store.head().last.seq + 1, format!("it is missing: {lost}"));
+        }
         Ok(audit.finish(&store.head().last))
     }
 }

@@ -69,6 +69,9 @@ pub trait Op: Serialize + DeserializeOwned + JsonSchema {
 }
 
 pub trait ReadOp: Op {
+    /// Whether it reports damage itself, and so runs on a log that is known to have lost events.
+    const AUDITS: bool = false;
+
     fn read(&self, store: &Store, warnings: &mut Vec<String>) -> Result<Self::Reply>;
 }
 

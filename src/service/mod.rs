@@ -24,6 +24,9 @@ impl Service {
 
     pub fn read<O: ReadOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
         self.snapshot(|store| {
+            if !O::AUDITS {
+                store.check_whole()?;
+            }
             let mut warnings = Vec::new();
             let reply = op.read(store, &mut warnings);
             let reply = match (reply, store.head().check_understood()) {
@@ -74,12 +77,14 @@ impl Service {
         self.db.begin_write()?;
         let written = Store::open(&*self.db).and_then(|mut store| {
             store.head().check_understood()?;
+            store.check_whole()?;
             let seq_before = store.head().last.seq;
             record_expiries(&mut store)?;
-            Ok((write(&mut store)?, store.head().last.seq > seq_before))
+            let result = write(&mut store)?;
+            Ok((result, Some(store.mark()).filter(|mark| keep && mark.seq > seq_before)))
         });
         match &written {
-            Ok((_, true)) if keep => self.db.commit()?,
+            Ok((_, Some(reached))) => self.db.commit(reached)?,
             _ => self.db.rollback(),
         }
         written.map(|(result, _)| result)

@@ -16,7 +16,7 @@ pub use tasks::TaskQuery;
 
 use self::sql::Columns;
 use crate::{
-    db::{Db, FORMAT},
+    db::{Db, FORMAT, Mark},
     domain::{Clock, Effect, Timestamp, audit::Checkpoint},
     error::{Code, Error, Result},
 };
@@ -63,6 +63,24 @@ impl<'db> Store<'db> {
 
     pub fn head(&self) -> &Head {
         &self.head
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { log_id: self.head.log_id.clone(), seq: self.head.last.seq }
+    }
+
+    /// Refuses a log that has fewer events than it is known to have had.
+    pub fn check_whole(&self) -> Result<()> {
+        let Head { log_id, last, .. } = &self.head;
+        match self.db.acknowledged() {
+            Some(mark) if mark.log_id == *log_id && mark.seq > last.seq => Err(Error::new(
+                Code::Damaged,
+                format!("the store had {} events, and now has only {}", mark.seq, last.seq),
+                "Its -wal file was removed or damaged, or its database replaced by an older copy. \
+                 Restore the whole directory. To go on with what is left, delete the store's file 'bell'.",
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// Runs `work`, and undoes whatever it wrote if it fails.
