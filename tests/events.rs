@@ -103,7 +103,7 @@ fn lists_filter_and_page() {
         req.json("event append --type a --stream s1 --room r1 --to-agent wrk --status open"),
         wrk.json("event append --type b --stream ' s2 ' --room r1 --to-agent '*' --topic t"),
         req.minutes_later(60 * 48)
-            .json("event append --type a --stream s2 --room r2 --correlation-id c"),
+            .json("event append --type a --stream s2 --room r2 --correlation-id c --to-agent '' --status '' --base-commit ''"),
     ];
     let [first, _, third] = ids.each_ref().map(|event| text(&event["id"]));
     let time = text(&ids[2]["created_at"]);
@@ -114,6 +114,10 @@ fn lists_filter_and_page() {
         ("--stream s2 --type a", "3"),
         ("--type a --type b --room r1", "1 2"),
         ("--topic t", "2"),
+        (
+            "--topic '' --status '' --from-agent '' --since-event-id '' --since-created-at ''",
+            "1 2 3",
+        ),
         ("--to-agent wrk", "1 2"),
         ("--to-agent nobody", "2"),
         ("--from-agent req", "1 3"),

@@ -53,7 +53,8 @@ fn each_agent_and_filter_has_its_own_cursor() {
     assert_eq!(watched(&wrk, ""), "1 2");
     assert_eq!(watched(&world.agent("other"), ""), "3");
     assert_eq!(watched(&world.agent(""), ""), "1 2 3");
-    assert_eq!(watched(&wrk, "--all --from-start"), "1 2 3");
+    assert_eq!([(); 2].map(|()| watched(&world.agent(""), "--from-start")), ["1 2 3"; 2]);
+    assert_eq!([(); 2].map(|()| watched(&wrk, "--all --from-start")), ["1 2 3", ""]);
     assert_eq!(watched(&req, "--to-agent wrk --exclude-from-agent wrk --from-start"), "1 2");
     assert_eq!(world.events().len(), 3);
 }
@@ -151,7 +152,10 @@ fn following_ends_when_idle_and_says_whether_anything_came() {
     );
     send(&req, "a", "wrk");
     send(&req, "b", "wrk");
-    assert_eq!(wrk.ok("watch --follow --json --idle-exit-ms 10 --limit 1").lines().count(), 2);
+    let lines = wrk.ok("watch --follow --json --idle-exit-ms 10 --limit 1");
+    let batches =
+        lines.lines().map(|line| row(&serde_json::from_str(line).unwrap(), "count timed_out"));
+    assert_eq!(batches.collect::<Vec<_>>(), ["1 false", "1 false", "0 true"]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{
     Exit,
-    input::{self, Limit, Metadata, Timeout, Token, text_option},
+    input::{self, Limit, Metadata, OrEmpty, Timeout, Token, all, given, text_option},
     session::Session,
     view::{self, Text},
     watch,
@@ -59,19 +59,19 @@ pub struct Append {
     room: Name,
     /// A subject within the room
     #[arg(long)]
-    topic: Option<Name>,
+    topic: Option<OrEmpty<Name>>,
     /// Whose inbox it goes to, or '*' for everyone's
     #[arg(long, value_name = "NAME")]
-    to_agent: Option<Agent>,
+    to_agent: Option<OrEmpty<Agent>>,
     /// The id of the task or conversation
     #[arg(long, value_name = "ID")]
-    correlation_id: Option<TaskId>,
+    correlation_id: Option<OrEmpty<TaskId>>,
     /// The git branch that it is about
     #[arg(long)]
-    branch: Option<Name>,
+    branch: Option<OrEmpty<Name>>,
     /// The commit that it is about, never a branch or tag
     #[arg(long, value_name = "COMMIT")]
-    base_commit: Option<CommitId>,
+    base_commit: Option<OrEmpty<CommitId>>,
     #[command(flatten)]
     says: Says,
     #[command(flatten)]
@@ -94,7 +94,7 @@ pub struct Ack {
     event_id: EventId,
     /// A subject within the room [default: the event's]
     #[arg(long)]
-    topic: Option<Name>,
+    topic: Option<OrEmpty<Name>>,
     #[command(flatten)]
     says: Says,
 }
@@ -103,7 +103,7 @@ pub struct Ack {
 struct Says {
     /// open, claimed, ready, applied, blocked, failed, superseded, completed or cancelled
     #[arg(long)]
-    status: Option<Status>,
+    status: Option<OrEmpty<Status>>,
     #[command(flatten)]
     body: Body,
     #[command(flatten)]
@@ -124,7 +124,7 @@ pub struct List {
     order: Option<Order>,
     /// Only events before this one
     #[arg(long, value_name = "EVENT")]
-    before_event_id: Option<EventId>,
+    before_event_id: Option<OrEmpty<EventId>>,
     #[command(flatten)]
     filters: Filters,
 }
@@ -150,34 +150,34 @@ pub struct Wait {
 pub struct Filters {
     /// Only this stream
     #[arg(long)]
-    stream: Vec<Name>,
+    stream: Vec<OrEmpty<Name>>,
     /// Only this room
     #[arg(long)]
-    room: Vec<Name>,
+    room: Vec<OrEmpty<Name>>,
     /// Only this topic
     #[arg(long)]
-    topic: Vec<Name>,
+    topic: Vec<OrEmpty<Name>>,
     /// Only this type
     #[arg(long = "type", value_name = "TYPE")]
-    kind: Vec<EventType>,
+    kind: Vec<OrEmpty<EventType>>,
     /// Only this status
     #[arg(long)]
-    status: Vec<Status>,
+    status: Vec<OrEmpty<Status>>,
     /// Only events to this agent or to '*'
     #[arg(long, value_name = "NAME")]
-    to_agent: Vec<Agent>,
+    to_agent: Vec<OrEmpty<Agent>>,
     /// Nothing that this agent wrote
     #[arg(long, value_name = "NAME")]
-    exclude_from_agent: Vec<Agent>,
+    exclude_from_agent: Vec<OrEmpty<Agent>>,
     /// Only this task or conversation
     #[arg(long, value_name = "ID")]
-    correlation_id: Vec<TaskId>,
+    correlation_id: Vec<OrEmpty<TaskId>>,
     /// Only events after this one
     #[arg(long, value_name = "EVENT")]
-    pub since_event_id: Option<EventId>,
+    pub since_event_id: Option<OrEmpty<EventId>>,
     /// Only events at or after this date or RFC 3339 time
     #[arg(long, value_name = "TIME")]
-    since_created_at: Option<Timestamp>,
+    since_created_at: Option<OrEmpty<Timestamp>>,
     #[command(flatten)]
     pub limit: Limit,
 }
@@ -207,12 +207,12 @@ impl Append {
             kind: self.kind,
             stream: self.stream,
             room: self.room,
-            topic: self.topic,
-            to_agent: self.to_agent,
-            correlation_id: self.correlation_id,
-            branch: self.branch,
-            base_commit: self.base_commit,
-            status: self.says.status,
+            topic: given(self.topic),
+            to_agent: given(self.to_agent),
+            correlation_id: given(self.correlation_id),
+            branch: given(self.branch),
+            base_commit: given(self.base_commit),
+            status: given(self.says.status),
             body: self.says.body.read()?,
             metadata: self.metadata.parse()?,
             artifact_ids: self.artifact_ids,
@@ -227,11 +227,11 @@ impl Append {
 impl Ack {
     fn run(self, session: &Session) -> Result<Exit> {
         let Says { status, body, token, force } = self.says;
-        let (body, claim) = (body.read()?, token.get()?);
+        let (status, body, claim) = (given(status), body.read()?, token.get()?);
         let op = event_write::Ack {
             event_id: self.event_id,
             status,
-            topic: self.topic,
+            topic: given(self.topic),
             body,
             claim,
             force,
@@ -244,8 +244,8 @@ impl List {
     fn run(self, session: &Session) -> Result<Exit> {
         let op = event_read::List {
             filter: self.filters.filter(session),
-            since_event_id: self.filters.since_event_id,
-            before_event_id: self.before_event_id,
+            since_event_id: given(self.filters.since_event_id),
+            before_event_id: given(self.before_event_id),
             order: self.order,
             limit: self.filters.limit.size,
         };
@@ -265,7 +265,7 @@ impl Wait {
             filter,
             self.filters.limit.size,
         );
-        watch.begin(self.filters.since_event_id.map_or(Start::KeptOrBeginning, Start::After))?;
+        watch.begin(given(self.filters.since_event_id).map_or(Start::Beginning, Start::After))?;
         let Answer { reply: batch, warnings, .. } =
             watch.next(self.timeout.after.or(Some(self.timeout_ms)))?;
         let timed_out = batch.events.count == 0;
@@ -284,16 +284,16 @@ impl Wait {
 impl Filters {
     pub fn filter(&self, session: &Session) -> Filter {
         Filter {
-            stream: self.stream.clone(),
-            room: self.room.clone(),
-            topic: self.topic.clone(),
-            kind: self.kind.clone(),
-            status: self.status.clone(),
-            to_agent: self.to_agent.clone(),
-            from_agent: session.writers().to_vec(),
-            exclude_from_agent: self.exclude_from_agent.clone(),
-            correlation_id: self.correlation_id.clone(),
-            since_created_at: self.since_created_at,
+            stream: all(&self.stream),
+            room: all(&self.room),
+            topic: all(&self.topic),
+            kind: all(&self.kind),
+            status: all(&self.status),
+            to_agent: all(&self.to_agent),
+            from_agent: session.writers(),
+            exclude_from_agent: all(&self.exclude_from_agent),
+            correlation_id: all(&self.correlation_id),
+            since_created_at: given(self.since_created_at.clone()),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::{
     fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
+    str::FromStr,
     time::Duration,
 };
 
@@ -112,6 +113,27 @@ pub struct Timeout {
     /// Give up after this long, such as 90s or 15m, and exit 2
     #[arg(long = "timeout", value_name = "DURATION", allow_hyphen_values = true, value_parser = duration)]
     pub after: Option<Duration>,
+}
+
+/// An option's value, where `''` counts as leaving the option out. Scripts pass unset variables so.
+#[derive(Clone)]
+pub struct OrEmpty<T>(Option<T>);
+
+impl<T: FromStr<Err = Error>> FromStr for OrEmpty<T> {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        (!text.is_empty()).then(|| text.parse()).transpose().map(Self)
+    }
+}
+
+/// The values that were given, of an option that may be repeated.
+pub fn all<T: Clone>(values: &[OrEmpty<T>]) -> Vec<T> {
+    values.iter().filter_map(|value| value.0.clone()).collect()
+}
+
+pub fn given<T>(value: Option<OrEmpty<T>>) -> Option<T> {
+    value?.0
 }
 
 /// The text of an option, or of its `-file` twin.

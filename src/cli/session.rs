@@ -4,7 +4,12 @@ use std::{cell::RefCell, env, ffi::OsString};
 
 use serde::Serialize;
 
-use super::{Exit, output, view::Text};
+use super::{
+    Exit,
+    input::{self, OrEmpty},
+    output,
+    view::Text,
+};
 use crate::{
     client::{Client, Location, Notice, Waiter},
     domain::{Agent, Name, shell_word},
@@ -23,7 +28,7 @@ pub struct Globals {
     agent: Option<Agent>,
     /// On a write, the same as --agent; on a list, wait or watch, only what this agent wrote
     #[arg(long, global = true, value_name = "NAME")]
-    from_agent: Vec<Agent>,
+    from_agent: Vec<OrEmpty<Agent>>,
     /// Make a write safe to repeat: the same key and arguments append nothing more
     #[arg(long, global = true)]
     key: Option<Name>,
@@ -53,8 +58,8 @@ impl Session {
     }
 
     /// `--from-agent`, where it is a filter.
-    pub fn writers(&self) -> &[Agent] {
-        &self.globals.from_agent
+    pub fn writers(&self) -> Vec<Agent> {
+        input::all(&self.globals.from_agent)
     }
 
     /// The agent that `--agent` or the environment names.
@@ -74,8 +79,14 @@ impl Session {
 
     /// Who is acting, where the command has one more option that says so.
     pub fn agent_or(&self, own_option: Option<&Agent>) -> Result<Agent> {
-        let mut given =
-            own_option.into_iter().chain(&self.globals.from_agent).chain(&self.globals.agent);
+        let synonyms = self.writers();
+        if synonyms.len() < self.globals.from_agent.len() {
+            return Err(Error::invalid(
+                "--from-agent: the name is empty",
+                "Name the agent that is acting.",
+            ));
+        }
+        let mut given = own_option.into_iter().chain(&synonyms).chain(&self.globals.agent);
         let agent = match given.next() {
             Some(agent) => agent.clone(),
             None => self.named_agent()?.map_or_else(login_name, Ok)?,
@@ -168,8 +179,8 @@ impl Session {
 
     /// A command for this shell: it repeats the options that chose the agent and the store.
     pub fn command(&self, words: &str) -> String {
-        let agent = self.globals.agent.as_ref().or(self.globals.from_agent.first());
-        self.spelled(words, agent, self.globals.store.is_some())
+        let agent = self.globals.agent.clone().or_else(|| self.writers().pop());
+        self.spelled(words, agent.as_ref(), self.globals.store.is_some())
     }
 
     /// A command that works in any shell on this machine, whatever its environment.

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     client::{Start, Watch},
     domain::{Agent, Effect, EventId, Status},
-    error::Result,
+    error::{Error, Result},
     ops::{Answer, event_read::Events},
 };
 
@@ -35,7 +35,7 @@ pub struct Args {
     /// Everyone's events, not only your inbox
     #[arg(long)]
     all: bool,
-    /// Start at the log's first event, if no cursor was kept
+    /// Start at the log's first event, unless your agent or --state-file has a cursor
     #[arg(long)]
     from_start: bool,
     /// Start after the newest event, whatever was kept
@@ -66,6 +66,12 @@ struct Woken {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
+        if self.poll_timeout_ms.is_some_and(|poll| poll.is_zero()) {
+            return Err(Error::invalid(
+                "--poll-timeout-ms: '0' is not a length of time",
+                "Leave the option out.",
+            ));
+        }
         let named = session.named_agent()?;
         let mut filter = self.filters.filter(session);
         let for_others = !filter.to_agent.is_empty() && session.agent_option().is_none();
@@ -76,13 +82,16 @@ impl Args {
             |me: &Agent| filter.to_agent.is_empty() || filter.to_agent.contains(me);
         let waiter = session.waiter(named.as_ref().filter(|me| hears_own_mail(me)))?;
 
+        // With no agent and no file, there is nobody whose place --from-start should respect.
+        let replays = self.from_start && named.is_none() && self.state_file.is_none();
         let mut watch = Watch::new(&session.client, waiter, filter, self.filters.limit.size);
         if self.state_file.as_ref().is_none_or(|path| !path.is_empty()) {
             watch.keep_in(self.state_file.map(Into::into), named);
         }
-        watch.begin(match self.filters.since_event_id {
+        watch.begin(match input::given(self.filters.since_event_id) {
             Some(id) => Start::After(id),
             None if self.from_tip => Start::Tip,
+            None if replays => Start::Beginning,
             None if self.from_start => Start::KeptOrBeginning,
             None => Start::KeptOrInbox,
         })?;
@@ -94,7 +103,7 @@ impl Args {
         loop {
             let Answer { reply: batch, warnings, .. } = watch.next(timeout)?;
             let timed_out = batch.events.count == 0;
-            if !(timed_out && printed) {
+            if session.json || !(timed_out && printed) {
                 let reply = Woken {
                     events: batch.events,
                     cursor: batch.position.cursor.clone(),

@@ -19,6 +19,8 @@ pub enum Start {
     After(EventId),
     /// At the newest event, whatever was kept.
     Tip,
+    /// At the log's first event, whatever was kept.
+    Beginning,
     /// Where it was kept; with nothing kept, at the log's first event.
     KeptOrBeginning,
     /// Where it was kept; with nothing kept, at what the recipients' inboxes hold now.
@@ -66,6 +68,7 @@ impl<'a> Watch<'a> {
         self.tail.position = match start {
             Start::After(id) => self.checked(at(Some(id)))?,
             Start::Tip => at(tip()?),
+            Start::Beginning => at(None),
             _ => match (self.kept_position()?, start) {
                 (Some(kept), _) => kept,
                 (None, Start::KeptOrBeginning) => at(None),

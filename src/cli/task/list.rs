@@ -47,7 +47,7 @@ impl Args {
         let op = List {
             states: self.states,
             project: self.project,
-            from_agent: session.writers().to_vec(),
+            from_agent: session.writers(),
             to_agent: self.to_agent,
             stuck: self.stuck,
             archived: self.archived,
