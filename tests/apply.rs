@@ -47,6 +47,12 @@ fn a_conflict_changes_nothing_and_names_the_files() {
         (EDIT_LAST_LINE, "seq 1 9 > a; echo ours >> a; git commit -qam ours", r#"["a"]"#),
         ("rm a; echo x > b", "echo more >> a; rm b", r#"["a","b"]"#),
         ("echo theirs > c", "echo ours > c", r#"["c"]"#),
+        ("echo theirs > b", "mv b b.orig", r#"["b"]"#),
+        (
+            "echo theirs > b",
+            "echo 'b merge=ours' > .gitattributes; git config merge.ours.driver true; echo ours > b",
+            r#"["b"]"#,
+        ),
         ("echo theirs > b", "git update-index --assume-unchanged b; echo ours > b", r#"["b"]"#),
         ("echo theirs > b", "git update-index --skip-worktree b; echo ours > b", r#"["b"]"#),
         ("echo theirs > ignored; git add -f ignored", "echo ours > ignored", r#"["ignored"]"#),
@@ -116,37 +122,91 @@ fn files_index_and_head_are_restored_if_the_write_fails_or_the_record_is_refused
     }
 }
 
+/// Kills an apply once `file` exists, and says whether it was still writing files.
+fn crash(world: &World, file: &str) -> (Shell, bool) {
+    let req = delivered(
+        world,
+        "for n in $(seq 1000 1600); do echo $n > f$n; done; mv a z; echo theirs >> z; echo B > b",
+    );
+    req.sh("(echo local; seq 2 10) > a");
+    meanwhile(&req, "touch ../staging; until [ -e ../locked ]; do sleep 0.01; done");
+    req.sh("echo 'z filter=m' > .git/info/attributes");
+    let applying = req.spawn("task apply 1");
+    eventually("it has asked the rules", || world.root.join("staging").exists());
+    let lock = std::fs::File::open(world.store.join("write.lock")).unwrap();
+    lock.lock().unwrap();
+    req.write("../locked", "");
+    let started = std::time::Instant::now();
+    while !req.dir.join(file).exists() {
+        assert!(started.elapsed() < DEADLINE);
+    }
+    drop((applying, lock));
+    assert_eq!(req.state(1), "ready");
+    let half_written = !req.dir.join("z").exists();
+    (req, half_written)
+}
+
+/// A kill can come too late, so it is tried until one does not.
+fn crash_midway() -> (World, Shell) {
+    let mut tries =
+        std::iter::repeat_with(World::new).take(20).map(|world| (crash(&world, "f1000"), world));
+    let ((req, _), world) = tries.find(|((_, half_written), _)| *half_written).unwrap();
+    (world, req)
+}
+
 #[test]
 fn after_a_crash_running_it_again_finishes_the_job() {
-    // Killed as soon as the first file has changed, and killed with only the record left to do.
-    for killed_at in ["f1000", "z"] {
-        let world = World::new();
-        let req = delivered(
-            &world,
-            "for n in $(seq 1000 1600); do echo $n > f$n; done; mv a z; echo theirs >> z; echo B > b",
-        );
-        req.sh("(echo local; seq 2 10) > a");
-        meanwhile(&req, "touch ../staging; until [ -e ../locked ]; do sleep 0.01; done");
-        req.sh("echo 'z filter=m' > .git/info/attributes");
-        let applying = req.spawn("task apply 1");
-        eventually("it has asked the rules", || world.root.join("staging").exists());
-        let lock = std::fs::File::open(world.store.join("write.lock")).unwrap();
-        lock.lock().unwrap();
-        req.write("../locked", "");
-        let started = std::time::Instant::now();
-        while !req.dir.join(killed_at).exists() {
-            assert!(started.elapsed() < DEADLINE);
-        }
-        drop((applying, lock));
-
-        assert_eq!(req.state(1), "ready");
+    let ((_world, midway), written) = (crash_midway(), World::new());
+    for req in [midway, crash(&written, "z").0] {
         req.ok("task apply 1");
         assert_eq!(
             req.sh("echo $(cat z b) $(ls | wc -l)"),
             "local 2 3 4 5 6 7 8 9 10 theirs B 603"
         );
-        assert!(!req.dir.join(".git/batonlog-apply").exists());
+        assert!(!req.sh("ls .git").contains("batonlog"));
     }
+}
+
+#[test]
+fn another_apply_leaves_a_crashed_ones_files_alone() {
+    let (_world, req) = crash_midway();
+    req.sh("git add -A; git commit -qm 'keep what there is'");
+    req.create("");
+    req.sh("echo n > n; batonlog task submit 2 --agent wrk; rm n");
+    req.ok("task apply 2");
+    assert_eq!(req.sh("git status --short"), "?? n");
+}
+
+#[test]
+fn an_edit_made_while_it_runs_is_not_overwritten() {
+    let world = World::new();
+    let req = delivered(&world, &format!("{EDIT_LAST_LINE}; echo theirs > b"));
+    meanwhile(&req, "echo typed >> b");
+    assert_eq!(req.fails("task apply 1", 3, "conflict")["files"][0], "b");
+    assert_eq!(req.sh("echo $(cat a b)"), "1 2 3 4 5 6 7 8 9 10 b typed");
+}
+
+#[test]
+fn private_files_stay_private_and_untracked_ones_stay_put() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("mkdir old; seq 9 > old/x; touch secret");
+    req.create("");
+    wrk.sh("git mv old new; echo s > secret; batonlog task submit 1");
+    req.sh("chmod 600 secret; touch old/notes; echo y > old/y; git add old/y");
+    req.ok("task apply 1");
+    assert_eq!(req.sh("ls -l secret | cut -c1-10; echo */*"), "-rw-------\nnew/x old/notes old/y");
+}
+
+#[test]
+fn a_change_that_git_would_not_see_is_not_passed_over() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("mkdir out; touch a out/x");
+    req.create("");
+    wrk.sh("rm out/x; chmod +x a; batonlog task submit 1");
+    req.sh("git sparse-checkout set in; git config core.fileMode false");
+    req.fails("task apply 1", 3, "unsupported_change");
+    req.sh("git sparse-checkout disable");
+    assert_has(&req.json("task apply 1")["warnings"], "core.fileMode");
 }
 
 #[test]

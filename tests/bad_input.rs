@@ -36,6 +36,7 @@ fn each_is_refused_with_its_cause() {
         (format!("{create} --goal g --agent a --from-agent b"), "usage", "two agents"),
         ("task create --to-agent w --goal-file - --done-file=-".into(), "usage", "both read stdin"),
         ("task claim 1 --from-agent ''".into(), "invalid_input", "--from-agent"),
+        ("task cancel 1 --note --force".into(), "usage", "--note has no text"),
         ("task claim 9".into(), "not_found", "'9'"),
         ("task get ''".into(), "not_found", "no task"),
         ("task get 99999999999999999999".into(), "not_found", "no task"),

@@ -89,3 +89,26 @@ fn waiting_ignores_held_work_and_what_is_older_than_the_cursor() {
     let woken = waiter.finish().exits(0).json();
     assert_eq!((&woken["count"], &woken["items"][0]["task"]["number"]), (&1.into(), &3.into()));
 }
+
+#[test]
+fn marking_covers_only_what_was_shown() {
+    let world = World::new();
+    let (req, wrk) = world.pair();
+    for body in ["one", "two"] {
+        req.ok(&format!(
+            "event append --type note --stream s --room r --to-agent wrk --body {body}"
+        ));
+    }
+    wrk.ok("inbox --since 1 --mark-read");
+    assert_eq!(column(&wrk.json("inbox")["messages"], "body"), "one");
+}
+
+#[test]
+fn somebody_elses_rejection_is_the_requesters_to_decide() {
+    let world = World::new();
+    let (req, wrk) = world.pair();
+    req.create("");
+    wrk.ok("task reply 1 --status ready --note done");
+    world.agent("operator").ok("task reject 1 --force");
+    assert_eq!((&*req.inbox(), &req.json("task list --stuck")["count"]), ("decide 1", &1.into()));
+}

@@ -29,6 +29,7 @@ fn every_write_can_be_repeated_under_its_key() {
         assert!(first.get("replayed").is_none() && again["replayed"] == true, "{line}");
         assert_eq!((&again["id"], world.events()), (&first["id"], events), "{line}");
     }
+    req.fails("task apply 1 --key k9", 1, "key_reused");
     // What the first run worked out for itself has changed, and is not compared.
     assert_eq!(req.json(&format!("{} --key k0", steps[0].1))["replayed"], true);
     wrk.sh("git checkout -q a");

@@ -9,8 +9,11 @@ fn whatever_waits_is_listening_until_it_dies_and_adds_no_event() {
     let world = World::new();
     let wrk = world.agent("wrk");
     for line in ["watch", "inbox --wait", "task next --wait", "event wait --to-agent wrk"] {
-        let (first, second) = (wrk.spawn(line), wrk.spawn(line));
+        let first = wrk.spawn(line);
         world.await_listening("wrk", true);
+        wrk.sh("rm -f store/presence/*/1");
+        let second = wrk.spawn(line);
+        eventually("the second has a seat", || wrk.sh("ls store/presence/*").contains('1'));
         drop(first);
         world.await_listening("wrk", true);
         drop(second);

@@ -186,3 +186,11 @@ fn a_patch_file_is_taken_as_bytes_and_checked_where_the_base_is() {
     req.ok("task apply 1");
     assert_eq!(req.files(false), wrk.files(false));
 }
+
+#[test]
+fn a_store_inside_the_checkout_stays_out_of_the_patch() {
+    let world = World::new();
+    let req = world.checkouts("touch a").0.env("BATONLOG_STORE", ".batonlog");
+    req.create("");
+    assert_eq!(req.sh("echo x > a; batonlog task submit 1 --agent wrk >&2; batonlog task diff 1 | git apply --numstat"), "1\t0\ta");
+}

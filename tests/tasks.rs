@@ -104,6 +104,12 @@ fn a_task_is_named_by_number_id_prefix_or_pasted_line() {
         );
     }
     assert_eq!(req.json("task get rel")["number"], 3);
+    req.ok("event append --type task.request --stream s --room r --correlation-id 2");
+    assert_eq!(
+        [req.json("task get 2"), req.json("task get 'Open batonlog task 2.'")]
+            .map(|task| task["number"].clone()),
+        [2, 4]
+    );
     let error = req.fails("task get task_do", 1, "ambiguous");
     assert_has(&error["error"], &id);
     assert_has(&error["error"], &text(&second["id"]));
@@ -148,6 +154,8 @@ fn create_reads_the_checkout() {
     assert_eq!(req.create("--project 'My Shöp/x'")["task"]["stream"], "project/my_shöp_x");
 
     assert!(req.create("").get("warnings").is_none());
+    assert_has(&req.create("--branch mian")["warnings"], "no branch 'mian'");
+    assert_has(&req.create("--base-commit abcdef1")["warnings"], "no commit abcdef1");
     req.write("untracked", "");
     assert_has(&req.create("")["warnings"], "uncommitted changes");
     let outside = world.agent("req").create("");

@@ -175,7 +175,7 @@ fn waiting_works_without_file_notifications() {
 }
 
 #[test]
-fn a_commit_whose_bell_never_rang_is_still_seen() {
+fn a_commit_whose_bell_never_rang_is_seen_one_way_or_another() {
     let world = World::new();
     let (req, wrk) = world.pair();
     let watcher = wrk.spawn("watch --json");
@@ -183,4 +183,23 @@ fn a_commit_whose_bell_never_rang_is_still_seen() {
     req.sh("rm store/bell && mkdir store/bell");
     req.create("");
     assert_eq!(watcher.finish().exits(0).json()["count"], 1);
+}
+
+#[test]
+fn a_loop_from_the_tip_loses_nothing_between_runs() {
+    let world = World::new();
+    let (req, wrk) = world.pair();
+    send(&req, "old", "wrk");
+    assert_eq!(watched(&wrk, "--from-tip"), "");
+    send(&req, "new", "wrk");
+    assert_eq!(watched(&wrk, "--from-tip"), "2");
+}
+
+#[test]
+fn a_waiter_does_not_outlive_its_store() {
+    let world = World::new();
+    let watcher = world.agent("wrk").spawn("watch --json --state-file ''");
+    world.await_listening("wrk", true);
+    std::fs::rename(&world.store, world.root.join("moved")).unwrap();
+    assert_eq!(watcher.finish().code, Some(1));
 }

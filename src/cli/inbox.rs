@@ -36,7 +36,7 @@ pub struct Args {
     since: Option<EventId>,
     #[command(flatten)]
     timeout: Timeout,
-    /// Take the messages up to the last one shown out of the inbox
+    /// Take the messages that are shown out of the inbox
     #[arg(long)]
     mark_read: bool,
     #[command(flatten)]
@@ -71,7 +71,11 @@ impl Args {
         let timed_out = waits.then_some(outcome.is_continue());
         let (ControlFlow::Break(answer) | ControlFlow::Continue(answer)) = outcome;
 
-        let last_message = answer.reply.messages.last().map(|message| message.id.clone());
+        let messages = &answer.reply.messages;
+        let ends = messages
+            .first()
+            .zip(messages.last())
+            .map(|(first, last)| [first.id.clone(), last.id.clone()]);
         let shown = Answer {
             reply: Shown { inbox: answer.reply, timed_out },
             replayed: false,
@@ -81,10 +85,10 @@ impl Args {
             view(text, &shown.inbox, &op.agent, self.mark_read)
         });
         // Only what has reached its reader is marked.
-        if let (Ok(()), true, Some(until)) = (&written, self.mark_read, last_message) {
+        if let (Ok(()), true, Some(messages)) = (&written, self.mark_read, ends) {
             let mut caller = session.caller()?;
-            caller.inferred.push("until");
-            if let Err(error) = session.client.write(&caller, &MarkRead { until }) {
+            caller.inferred.push("messages");
+            if let Err(error) = session.client.write(&caller, &MarkRead { messages }) {
                 // The one JSON document is out already.
                 output::error(&error.about("the messages were not marked as read"), &[], false);
                 return Ok(Exit::CheckFailed);

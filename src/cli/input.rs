@@ -1,6 +1,7 @@
 //! Options that several commands take, and reading the files that they name.
 
 use std::{
+    ffi::OsString,
     fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
@@ -19,6 +20,8 @@ use crate::{
     ops::task::Attachment,
     text,
 };
+
+const TEXT_OPTIONS: &[&str] = &["--goal", "--done", "--note", "--body", "--content"];
 
 /// Declares a text option and its `-file` twin.
 macro_rules! text_option {
@@ -168,8 +171,32 @@ pub fn artifact(option: &str, path: &Path) -> Result<Content> {
         .map(|()| Content(bytes))
 }
 
-/// Refuses a command line on which two options read stdin: the second would get nothing.
-pub fn check_one_stdin(args: &[std::ffi::OsString]) -> Result<()> {
+/// Refuses the slips that the option parser would let through.
+pub fn check_command_line(args: &[OsString]) -> Result<()> {
+    check_no_swallowed_option(args).and_then(|()| check_one_stdin(args))
+}
+
+/// Text may begin with a hyphen, so `--note $EMPTY --json` would take `--json` for the note.
+fn check_no_swallowed_option(args: &[OsString]) -> Result<()> {
+    let is_option = |word: &str| {
+        let name = word
+            .strip_prefix("--")
+            .filter(|name| name.starts_with(|c: char| c.is_ascii_lowercase()));
+        name.is_some_and(|name| name.chars().all(|c| c.is_ascii_lowercase() || c == '-'))
+    };
+    let mut pairs = args.windows(2).filter_map(|pair| pair[0].to_str().zip(pair[1].to_str()));
+    match pairs.find(|(option, value)| TEXT_OPTIONS.contains(option) && is_option(value)) {
+        Some((option, value)) => Err(Error::new(
+            Code::Usage,
+            format!("{option} has no text: it is followed by {value}"),
+            format!("Give it some text. If that is the text, write {option}={value}."),
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Two options cannot both read stdin: the second would get nothing.
+fn check_one_stdin(args: &[OsString]) -> Result<()> {
     let names_file = |option: &str| {
         option.starts_with("--") && (option.ends_with("-file") || option == "--attach")
     };

@@ -93,7 +93,8 @@ pub fn run(args: Vec<OsString>) -> u8 {
         Err(cause) => return usage::report(&cause, &args),
     };
     let json = cli.globals.json;
-    let exit_code = match input::check_one_stdin(&args).and_then(|()| Session::new(cli.globals)) {
+    let exit_code = match input::check_command_line(&args).and_then(|()| Session::new(cli.globals))
+    {
         Ok(session) => match cli.command.run(&session) {
             Ok(exit) => exit as u8,
             Err(error) => session.fail(error),

@@ -103,8 +103,7 @@ impl Session {
     }
 
     pub fn caller_or(&self, own_option: Option<&Agent>) -> Result<Caller> {
-        let (agent, key) = (self.agent_or(own_option)?, self.globals.key.clone());
-        Ok(Caller { agent, key, inferred: Vec::new(), dry_run: false })
+        Ok(Caller::new(self.agent_or(own_option)?, self.globals.key.clone()))
     }
 
     /// Reads, and keeps the reply's warnings for the output.

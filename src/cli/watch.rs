@@ -38,7 +38,7 @@ pub struct Args {
     /// Start at the log's first event, unless your agent or --state-file has a cursor
     #[arg(long)]
     from_start: bool,
-    /// Start after the newest event, whatever was kept
+    /// Skip what is in the inbox now, if no cursor was kept
     #[arg(long, conflicts_with = "from_start")]
     from_tip: bool,
     /// Keep the cursor in this file; '' keeps none [default: in the store]
@@ -90,7 +90,7 @@ impl Args {
         }
         watch.begin(match input::given(self.filters.since_event_id) {
             Some(id) => Start::After(id),
-            None if self.from_tip => Start::Tip,
+            None if self.from_tip => Start::KeptOrTip,
             None if replays => Start::Beginning,
             None if self.from_start => Start::KeptOrBeginning,
             None => Start::KeptOrInbox,

@@ -6,7 +6,7 @@ use super::{Location, Notice};
 use crate::{
     db::{Sqlite, unsafe_file_system},
     error::{Code, Error, Result},
-    ops::{Answer, Caller, ReadOp, WriteOp},
+    ops::{Answer, Caller, Mode, ReadOp, WriteOp},
     service::Service,
 };
 
@@ -37,7 +37,7 @@ impl Local {
         }
         // A rehearsal on an empty log keeps a refused write from leaving a store behind.
         match Service::new(Sqlite::in_memory()?).write(caller, op) {
-            Ok(_) if !caller.dry_run => self.created()?.write(caller, op),
+            Ok(_) if caller.mode == Mode::Write => self.created()?.write(caller, op),
             Err(error)
                 if matches!(error.code, Code::NotFound | Code::NothingToClaim)
                     && self.is_unknown() =>

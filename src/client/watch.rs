@@ -17,8 +17,8 @@ use crate::{
 pub enum Start {
     /// After this event, whatever was kept.
     After(EventId),
-    /// At the newest event, whatever was kept.
-    Tip,
+    /// Where it was kept; with nothing kept, at the newest event.
+    KeptOrTip,
     /// At the log's first event, whatever was kept.
     Beginning,
     /// Where it was kept; with nothing kept, at the log's first event.
@@ -67,11 +67,11 @@ impl<'a> Watch<'a> {
         let at = |cursor| Position { cursor, settled_until: None };
         self.tail.position = match start {
             Start::After(id) => self.checked(at(Some(id)))?,
-            Start::Tip => at(tip()?),
             Start::Beginning => at(None),
             _ => match (self.kept_position()?, start) {
                 (Some(kept), _) => kept,
                 (None, Start::KeptOrBeginning) => at(None),
+                (None, Start::KeptOrTip) => at(tip()?),
                 (None, _) if self.tail.filter.to_agent.is_empty() => at(tip()?),
                 (None, _) => Position { cursor: None, settled_until: tip()? },
             },

@@ -6,7 +6,7 @@
 
 use std::{
     io::Write,
-    path::Path,
+    path::{Path, PathBuf},
     sync::mpsc::{Receiver, sync_channel},
     time::Duration,
 };
@@ -14,6 +14,7 @@ use std::{
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::{Mark, Subscription, presence::Seat, turnstile};
+use crate::error::{Code, Error, Result};
 
 pub const BELL_FILE: &str = "bell";
 const POLL_WITH_EVENTS: Duration = Duration::from_secs(1);
@@ -43,16 +44,23 @@ pub fn last_mark(dir: &Path) -> Option<Mark> {
 pub struct Listener {
     events: Result<(RecommendedWatcher, Receiver<()>), String>,
     seat: Option<Seat>,
+    database: PathBuf,
+    identity: Option<u64>,
 }
 
 impl Listener {
-    pub fn new(dir: &Path, seat: Option<Seat>) -> Self {
-        Self { events: watch(dir), seat }
+    pub fn new(dir: &Path, database: PathBuf, seat: Option<Seat>) -> Self {
+        Self { events: watch(dir), seat, identity: identity(&database), database }
     }
 }
 
 impl Subscription for Listener {
-    fn wait(&mut self, longest: Duration) {
+    fn wait(&mut self, longest: Duration) -> Result<()> {
+        // Its open connection would go on showing the old log, to which nothing ever comes.
+        if identity(&self.database) != self.identity {
+            let message = format!("{} was removed or replaced", self.database.display());
+            return Err(Error::new(Code::StoreNotFound, message, "Run the command again."));
+        }
         if let Some(seat) = &mut self.seat {
             seat.show_life();
         }
@@ -65,6 +73,7 @@ impl Subscription for Listener {
             }
             Err(_) => std::thread::sleep(longest.min(POLL_WITHOUT_EVENTS)),
         }
+        Ok(())
     }
 }
 
@@ -100,4 +109,12 @@ fn watch(dir: &Path) -> Result<(RecommendedWatcher, Receiver<()>), String> {
         watcher.watch(&path, RecursiveMode::NonRecursive).map_err(|cause| cause.to_string())?;
     }
     Ok((watcher, rings))
+}
+
+/// Other systems do not let an open database be removed.
+fn identity(path: &Path) -> Option<u64> {
+    #[cfg(unix)]
+    return path.metadata().ok().map(|about| std::os::unix::fs::MetadataExt::ino(&about));
+    #[cfg(not(unix))]
+    return path.exists().then_some(0);
 }

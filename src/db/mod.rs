@@ -76,7 +76,7 @@ pub trait Subscription {
     /// Returns when a commit may have happened, and by `longest` at the latest.
     ///
     /// A wake-up is only a hint: it comes at every poll too, so the caller looks at the log.
-    fn wait(&mut self, longest: Duration);
+    fn wait(&mut self, longest: Duration) -> Result<()>;
 }
 
 /// A log, and a number of events that it has.

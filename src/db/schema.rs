@@ -75,7 +75,8 @@ CREATE TABLE tasks (
   inbox TEXT,
   turn_seq INTEGER NOT NULL,
   expires_at INTEGER,
-  record TEXT NOT NULL
+  record TEXT NOT NULL,
+  request_seq INTEGER NOT NULL
 );
 CREATE INDEX tasks_by_state ON tasks (state);
 CREATE INDEX tasks_on_offer ON tasks (offer, priority DESC) WHERE offer IS NOT NULL;

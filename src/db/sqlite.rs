@@ -1,7 +1,7 @@
 //! A log in a directory on this machine: one SQLite database in WAL mode, with full flushes.
 
 use std::{
-    cell::{Cell, OnceCell},
+    cell::{Cell, RefCell},
     fs, io,
     path::{Path, PathBuf},
     time::Duration,
@@ -17,7 +17,7 @@ use super::{
     Db, EachRow, FORMAT, Mark, Presence, Row, Subscription, Value, bell,
     presence::{self, Seat},
     schema,
-    turnstile::Turnstile,
+    turnstile::{GATE_FILE, LOCK_FILE, Turnstile},
 };
 use crate::{
     domain::{Agent, Timestamp, hash},
@@ -42,7 +42,7 @@ pub struct Sqlite {
     connection: Connection,
     /// `None` for the empty log in memory that stands in for a store that does not exist yet.
     dir: Option<PathBuf>,
-    turnstile: OnceCell<Turnstile>,
+    turnstile: RefCell<Option<Turnstile>>,
     writing: Cell<bool>,
     acknowledged: Option<Mark>,
 }
@@ -75,8 +75,7 @@ impl Sqlite {
         let failed =
             |cause: io::Error| Error::io(format!("create the store {}", dir.display()), &cause);
         create_private_dir(dir).map_err(failed)?;
-        let turnstile = Turnstile::open(dir).map_err(failed)?;
-        turnstile.enter().map_err(failed)?;
+        let _lock = Turnstile::open(dir).and_then(Turnstile::enter).map_err(failed)?;
         if dir.join(DATABASE_FILE).exists() {
             return Ok(false);
         }
@@ -87,6 +86,13 @@ impl Sqlite {
                 message,
                 "Restore the store, or name a new directory.",
             ));
+        }
+        // A store inside a checkout must not end up in a patch or a commit.
+        let is_ours = |entry: fs::DirEntry| {
+            [GATE_FILE, LOCK_FILE].iter().any(|name| entry.file_name() == *name)
+        };
+        if fs::read_dir(dir).map_err(failed)?.flatten().all(is_ours) {
+            fs::write(dir.join(".gitignore"), "*\n").map_err(failed)?;
         }
         // It is built under another name, so that a reader finds a whole log or none.
         let draft = tempfile::Builder::new().prefix(".new-").tempdir_in(dir).map_err(failed)?;
@@ -116,7 +122,7 @@ impl Sqlite {
         Self {
             connection,
             dir: dir.map(Path::to_owned),
-            turnstile: OnceCell::new(),
+            turnstile: RefCell::default(),
             writing: Cell::new(false),
             acknowledged: None,
         }
@@ -132,22 +138,17 @@ impl Sqlite {
             io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
                 read_only(dir, &cause)
             }
+            io::ErrorKind::TimedOut => kept_locked(dir),
             _ => Error::io(format!("lock the store {}", dir.display()), &cause),
         };
-        let turnstile = match self.turnstile.get() {
-            Some(turnstile) => turnstile,
-            None => {
-                let opened = Turnstile::open(dir).map_err(failed)?;
-                self.turnstile.get_or_init(|| opened)
-            }
-        };
-        turnstile.enter().map_err(failed)?;
+        let turnstile = self.turnstile.take().map_or_else(|| Turnstile::open(dir), Ok);
+        self.turnstile.replace(Some(turnstile.and_then(Turnstile::enter).map_err(failed)?));
         self.writing.set(true);
         Ok(())
     }
 
     fn unlock(&self) {
-        if let (true, Some(turnstile)) = (self.writing.replace(false), self.turnstile.get()) {
+        if let (true, Some(turnstile)) = (self.writing.replace(false), &*self.turnstile.borrow()) {
             turnstile.leave();
         }
     }
@@ -221,7 +222,7 @@ impl Db for Sqlite {
         let dir = self.dir.as_deref().expect("waiting creates the store first");
         // Who cannot write to the store can still wait on it, unseen.
         let seat = listener.and_then(|agent| Seat::take(dir, agent).ok());
-        Box::new(bell::Listener::new(dir, seat))
+        Box::new(bell::Listener::new(dir, dir.join(DATABASE_FILE), seat))
     }
 
     fn presence(&self, agent: Option<&Agent>) -> Vec<Presence> {
@@ -331,11 +332,7 @@ fn explain(cause: &rusqlite::Error, dir: Option<&Path>) -> Error {
             "Free some disk space and run the command again.",
         ),
         Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => read_only(dir, cause),
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Error::new(
-            Code::Storage,
-            format!("another program has kept the store {place} locked for too long"),
-            "Close the program that has its database open, and run the command again.",
-        ),
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => kept_locked(dir),
         Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen | ErrorCode::OutOfMemory) => {
             Error::new(
                 Code::Storage,
@@ -353,5 +350,13 @@ fn read_only(dir: &Path, cause: &dyn std::fmt::Display) -> Error {
         Code::ReadOnly,
         format!("the store {} cannot be written: {cause}", dir.display()),
         "Make the directory and its files writable. In a sandbox, add it to the writable folders.",
+    )
+}
+
+fn kept_locked(dir: &Path) -> Error {
+    Error::new(
+        Code::Storage,
+        format!("another process has kept the store {} locked for too long", dir.display()),
+        "End a suspended batonlog, or a program that has its database open, and run the command again.",
     )
 }

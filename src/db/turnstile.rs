@@ -8,10 +8,14 @@ use std::{
     fs::{File, OpenOptions},
     io,
     path::Path,
+    sync::mpsc,
+    time::Duration,
 };
 
 pub const GATE_FILE: &str = "gate.lock";
 pub const LOCK_FILE: &str = "write.lock";
+/// Longer than an import of millions of events. Whoever holds the lock for this long is suspended.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 pub struct Turnstile {
     gate: File,
@@ -26,10 +30,20 @@ impl Turnstile {
         })
     }
 
-    pub fn enter(&self) -> io::Result<()> {
-        lock(&self.gate)?;
-        let entered = lock(&self.lock);
-        self.gate.unlock().and(entered)
+    /// Returns with the lock held, or with `TimedOut`.
+    pub fn enter(self) -> io::Result<Self> {
+        let at_gate = self.gate.try_lock().is_ok();
+        if at_gate && self.lock.try_lock().is_ok() {
+            return self.gate.unlock().map(|()| self);
+        }
+        // A file lock has no time limit, so a thread waits. If it is given up on, the files close.
+        let (entered, outcome) = mpsc::channel();
+        std::thread::Builder::new().spawn(move || {
+            let passed = if at_gate { Ok(()) } else { lock(&self.gate) };
+            let passed = passed.and_then(|()| lock(&self.lock)).and_then(|()| self.gate.unlock());
+            let _ = entered.send(passed.map(|()| self));
+        })?;
+        outcome.recv_timeout(LONGEST_WAIT).unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()))
     }
 
     pub fn leave(&self) {

@@ -74,9 +74,9 @@ pub struct Detail {
     /// Present if the rules would have refused the event without `--force`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub forced: bool,
-    /// The writer has read its messages up to this `seq`.
+    /// The `seq` of the first and of the last message that the writer has read.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub read_until: Option<u64>,
+    pub read: Option<[u64; 2]>,
     /// Each of `artifact_ids`, with its digest.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub artifacts: Vec<Attached>,

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Agent, Clock, Effect, State, Task, Timestamp, short_duration};
+use super::{Agent, Clock, Effect, State, Task, Timestamp, paste, short_duration};
 
 /// An agent that listens, but has left its turn untaken for this long, is not going to take it.
 const PATIENCE_MS: i64 = 15 * 60_000;
@@ -61,13 +61,14 @@ pub fn diagnose(task: &Task, clock: Clock, listeners: &[Agent]) -> Diagnosis {
     };
     let listening = turn.as_ref().is_some_and(|turn| hears(task, turn, listeners));
     let stuck = match reason {
-        Reason::InProgress | Reason::Rejected | Reason::Finished => false,
+        Reason::InProgress | Reason::Finished => false,
+        Reason::Rejected => !task.was_rejected_by_requester(),
         Reason::Unclaimed | Reason::AwaitingReview | Reason::Answered => {
             !listening || for_ms > PATIENCE_MS
         }
         _ => true,
     };
-    let next = next_command(task, reason).map(|command| format!("batonlog task {command}"));
+    let next = next_command(task, reason).map(|command| format!("batonlog {command}"));
     let next_agent = match reason {
         Reason::NobodyListening => None,
         _ => turn.clone().filter(|turn| !turn.is_everyone()),
@@ -167,15 +168,13 @@ fn explain(task: &Task, reason: Reason, age: &str, clock: Clock) -> String {
 
 fn next_command(task: &Task, reason: Reason) -> Option<String> {
     let number = task.number;
-    Some(match reason {
+    let words = match reason {
         Reason::NobodyListening => format!("handoff {number}"),
         Reason::Unclaimed => format!("claim {number}"),
         Reason::LeaseExpired if task.attempt < task.max_attempts => format!("claim {number}"),
-        Reason::InProgress | Reason::Answered if task.base_commit.is_some() => {
-            format!("submit {number}")
-        }
         Reason::InProgress | Reason::Answered => {
-            format!("reply {number} --status ready --note RESULT")
+            let claim = task.current_hold().map(|hold| paste::token(&hold.claim, task.claims));
+            return Some(paste::delivery(number, task.base_commit.is_some(), claim.as_deref()));
         }
         Reason::AwaitingReview if task.patch.is_some() => format!("apply {number}"),
         Reason::AwaitingReview => format!("accept {number}"),
@@ -184,5 +183,6 @@ fn next_command(task: &Task, reason: Reason) -> Option<String> {
             format!("retry {number}")
         }
         Reason::Finished => return None,
-    })
+    };
+    Some(format!("task {words}"))
 }

@@ -17,7 +17,7 @@ pub fn evolve(before: Option<Task>, event: &Event, detail: &Detail) -> Result<Ta
             let state = detail.state.ok_or_else(broken)?;
             change_hold(&mut task, event, effect, detail);
             change_work(&mut task, event, effect, detail);
-            change_state(&mut task, event, effect, state);
+            change_state(&mut task, event, effect, state, detail.forced);
         }
         None if event.from_agent == task.requester => task.answer_seq = Some(event.seq),
         None => {}
@@ -47,6 +47,7 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
         goal: detail.goal?,
         done: detail.done.unwrap_or_default(),
         attempt: 0,
+        claims: 0,
         hold: None,
         delivery: None,
         patch: None,
@@ -55,6 +56,7 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
         successor: None,
         archived: false,
         moved_by: Effect::Requested,
+        moved_by_force: false,
         moved_at: event.created_at,
         turn_seq: event.seq,
         created_at: event.created_at,
@@ -70,6 +72,7 @@ fn change_hold(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) 
         (Claimed | Delivered | Blocked | Failed, hold) if detail.claim.is_none() => {
             let (agent, claim) = (event.from_agent.clone(), event.id.clone());
             *hold = Some(Hold { agent, claim, lease: None, current: true, counted: true });
+            task.claims += 1;
         }
         (Renewed | Delivered | Blocked | Failed, Some(hold)) => {
             (hold.current, hold.counted) = (true, true);
@@ -97,7 +100,7 @@ fn change_work(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) 
     }
 }
 
-fn change_state(task: &mut Task, event: &Event, effect: Effect, state: State) {
+fn change_state(task: &mut Task, event: &Event, effect: Effect, state: State, forced: bool) {
     (task.seq, task.updated_at) = (event.seq, event.created_at);
     task.archived = effect == Effect::Archived;
     let stays = state == task.state;
@@ -108,6 +111,6 @@ fn change_state(task: &mut Task, event: &Event, effect: Effect, state: State) {
     // The notice that follows a release or an expiry does not hide why the task is open.
     if !(stays && effect == Effect::Opened) {
         (task.state, task.moved_by, task.moved_at) = (state, effect, event.created_at);
-        task.answer_seq = None;
+        (task.moved_by_force, task.answer_seq) = (forced, None);
     }
 }

@@ -38,23 +38,29 @@ impl Task {
             State::Claimed => Some((self.holder()?, Action::Work)),
             State::Ready => Some((&self.requester, Action::Review)),
             State::Blocked => Some((&self.requester, Action::Answer)),
-            State::Failed if self.moved_by != Effect::Rejected => {
+            State::Failed if !self.was_rejected_by_requester() => {
                 Some((&self.requester, Action::Decide))
             }
             _ => None,
         }
     }
 
-    /// Whether somebody who waits on this task has something to learn or to do.
+    pub fn was_rejected_by_requester(&self) -> bool {
+        self.moved_by == Effect::Rejected && !self.moved_by_force
+    }
+
+    /// Whether somebody who has waited on this task since the event `since_seq` has news.
     ///
-    /// Its holder waits for the requester's answer. Everybody else waits for the holder's.
-    pub fn ends_wait_of(&self, agent: &Agent) -> bool {
-        let awaits_requester = self.holder() == Some(agent) && self.requester != *agent;
+    /// Its holder waits for the requester's answer. Everybody else waits for the holder's, or to
+    /// hear that the holder has gone.
+    pub fn ends_wait_of(&self, agent: &Agent, since_seq: u64) -> bool {
+        let is_worker = self.last_held_by(agent) && self.requester != *agent;
+        let holder_left = matches!(self.moved_by, Effect::Expired | Effect::Released);
         match self.state {
             State::Waiting | State::Claimed => false,
-            State::Open => self.last_held_by(agent) && self.requester != *agent,
-            State::Ready => !awaits_requester,
-            State::Blocked => !awaits_requester || self.answer_seq.is_some(),
+            State::Open => is_worker || (holder_left && self.seq > since_seq),
+            State::Ready => !is_worker || self.answer_seq > Some(since_seq),
+            State::Blocked => !is_worker || self.answer_seq.is_some(),
             _ => true,
         }
     }

@@ -1,4 +1,4 @@
-//! The line that a person pastes from one agent to another, and reading a task's name back from it.
+//! Text to paste: the line from one agent to another, and the parts of printed commands.
 
 use super::Agent;
 
@@ -27,6 +27,23 @@ pub fn task_in(text: &str) -> Option<String> {
     let rest = &text[start..];
     let end = [" as ", ". "].iter().filter_map(|mark| rest.find(mark)).min().unwrap_or(rest.len());
     Some(rest[..end].trim_end_matches(['.', '"', '\'', '`']).to_owned())
+}
+
+/// The words after `batonlog` by which a holder delivers task `number`.
+pub fn delivery(number: u64, has_repository: bool, token: Option<&str>) -> String {
+    let token = token.map(|token| format!(" --claim {token}")).unwrap_or_default();
+    if has_repository {
+        format!("task submit {number} --note SUMMARY{token}")
+    } else {
+        format!("task reply {number} --status ready --note RESULT{token}")
+    }
+}
+
+/// The fencing token for a command that is printed to anyone who looks at a task.
+///
+/// After a second claim, the one who looks may be the very process that the token must keep out.
+pub fn token(claim: &str, claims: u32) -> String {
+    if claims > 1 { "YOUR_CLAIM".to_owned() } else { shell_word(claim) }
 }
 
 /// `text` as one word of a POSIX shell's command line.

@@ -45,6 +45,8 @@ pub struct Task {
     pub done: Span,
     /// Claims since the request or the last retry, less those that were given back.
     pub attempt: u32,
+    /// Every claim that was ever made.
+    pub claims: u32,
     /// The latest claim. It outlives its lease, so that late work can still be delivered.
     pub hold: Option<Hold>,
     pub delivery: Option<EventId>,
@@ -57,6 +59,7 @@ pub struct Task {
     pub archived: bool,
     /// What put the task in its state, and when.
     pub moved_by: Effect,
+    pub moved_by_force: bool,
     pub moved_at: Timestamp,
     /// The event that told the agent whose turn it is.
     pub turn_seq: u64,

@@ -8,9 +8,10 @@ use std::ffi::OsString;
 
 use super::{
     Change, Repo, Start,
-    command::{listed, path_of, terminated},
+    command::{listed, path_of, shown, terminated},
     commit::Commit,
-    files::{self, Journal},
+    files::{self, Stamps},
+    journal::Journal,
     scratch::{Scratch, refuse_repositories},
 };
 use crate::{
@@ -31,41 +32,56 @@ pub struct Delivery<'a> {
 pub struct Plan<'a> {
     scratch: Scratch<'a>,
     journal: Journal<'a>,
-    start: String,
-    delivered: String,
     merged: String,
     /// What will change in the working tree: nothing, if the patch is there already.
     pub changes: Vec<Change>,
+    /// How those files were before they were read.
+    stamps: Stamps,
     commit: Option<Commit>,
 }
 
 impl<'a> Plan<'a> {
-    /// Plans the merge. Unless it is a dry run, it first undoes an apply that was cut short.
-    pub fn new(repo: &'a Repo, delivery: &Delivery, dry_run: bool) -> Result<Self> {
-        let journal = Journal::lock(repo)?;
+    /// Plans the merge and, given a message, a commit of the patch alone.
+    ///
+    /// Unless it is a dry run, it first undoes a run of this same apply that was cut short.
+    pub fn new(
+        repo: &'a Repo,
+        delivery: &Delivery,
+        commit_message: Option<&str>,
+        dry_run: bool,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        let journal = Journal::lock(repo, delivery.patch)?;
         let scratch = Scratch::new(repo)?;
-        if !dry_run {
-            journal.recover()?;
+        if !dry_run && journal.recover()? {
+            warnings.push("an earlier run was cut short, and its changes were undone first".into());
         }
         let (start, delivered) = delivered_tree(&scratch, delivery)?;
-        let touched = scratch.changes(&start, &delivered)?;
+        let mut touched = scratch.changes(&start, &delivered)?;
         refuse_repositories(&touched)?;
-        let working = working_tree(&scratch, &touched)?;
-        let merged = scratch
-            .merge(&start, &working, &delivered)?
-            .map_err(|paths| conflict("this checkout", paths))?;
-        let changes = scratch.changes(&working, &merged)?;
+        let mut stamps = Stamps::default();
+        stamps.add(&repo.top, &touched);
+        let (merged, changes) = loop {
+            let working = working_tree(&scratch, &touched)?;
+            let merged = scratch
+                .merge(&start, &working, &delivered)?
+                .map_err(|paths| conflict("this checkout", paths))?;
+            let changes = scratch.changes(&working, &merged)?;
+            // Following a rename leads to files that were read before they were stamped.
+            if !stamps.add(&repo.top, &changes) {
+                break (merged, changes);
+            }
+            touched.extend(changes);
+        };
         let obstacles = files::obstacles(&repo.top, &changes);
         if !obstacles.is_empty() {
             return Err(conflict("files that git does not track", obstacles));
         }
-        Ok(Self { scratch, journal, start, delivered, merged, changes, commit: None })
-    }
-
-    /// Also plans a commit of the patch alone, which leaves unrelated local edits out.
-    pub fn commit(&mut self, message: &str) -> Result<()> {
-        self.commit = Commit::plan(&self.scratch, &self.start, &self.delivered, message)?;
-        Ok(())
+        let commit = match commit_message {
+            Some(message) => Commit::plan(&scratch, &start, &delivered, message)?,
+            None => check_git_would_see(repo, &changes, warnings).map(|()| None)?,
+        };
+        Ok(Self { scratch, journal, merged, changes, stamps, commit })
     }
 
     /// Writes the files and the commit, and calls `record`. If either fails, all is put back.
@@ -101,7 +117,7 @@ impl<'a> Plan<'a> {
         }
         checkout.run()?;
         interrupt::check()?;
-        self.journal.write(&self.changes)
+        self.journal.write(&self.changes, &self.stamps)
     }
 }
 
@@ -135,11 +151,11 @@ fn working_tree(scratch: &Scratch, touched: &[Change]) -> Result<String> {
         index.update(option, unwatched.iter().map(|path| &**path))?;
     }
     // A file that cannot be added matters only if the patch touches it, and then fails below.
-    let added = index.git("add -A --sparse --ignore-errors").output()?;
+    let added = index.git("add --update --sparse --ignore-errors").output()?;
     if added.code != Some(1) {
         added.checked()?;
     }
-    // The same goes for ignored files, which `add` passes over.
+    // Of the untracked and ignored files only these take part, so no other can pass for a rename.
     let on_disk = touched
         .iter()
         .map(|change| &*change.path)
@@ -148,8 +164,35 @@ fn working_tree(scratch: &Scratch, touched: &[Change]) -> Result<String> {
     index.write_tree()
 }
 
+/// Without a commit, a change counts only if git can see it in the working tree.
+fn check_git_would_see(repo: &Repo, changes: &[Change], warnings: &mut Vec<String>) -> Result<()> {
+    let paths = |keep: &dyn Fn(&Change) -> bool| {
+        changes.iter().filter(|it| keep(it)).map(|it| shown(&it.path)).collect::<Vec<_>>()
+    };
+    let outside =
+        paths(&|change| change.is_deletion() && !files::is_file(&repo.top, &path_of(&change.path)));
+    if !outside.is_empty() {
+        let message =
+            format!("the patch deletes files outside this sparse checkout: {}", listed(&outside));
+        let hint = "Apply it with --commit, or widen the checkout.";
+        return Err(Error::new(Code::UnsupportedChange, message, hint).with("files", outside));
+    }
+    let executable = paths(&|change| {
+        !change.is_deletion() && change.modes.iter().filter(|mode| *mode == "100755").count() == 1
+    });
+    if !executable.is_empty()
+        && repo.git("config --type=bool core.fileMode").maybe_line()?.as_deref() == Some("false")
+    {
+        warnings.push(format!(
+            "core.fileMode is off, so git will not see the new modes of: {}",
+            listed(&executable)
+        ));
+    }
+    Ok(())
+}
+
 pub(super) fn conflict(with: &str, paths: Vec<String>) -> Error {
-    let place = if paths.is_empty() { "a renamed directory".to_owned() } else { listed(&paths) };
+    let place = listed(&paths);
     Error::new(
         Code::Conflict,
         format!("the patch conflicts with {with}, in {place}; nothing was changed"),

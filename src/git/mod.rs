@@ -5,6 +5,7 @@ mod capture;
 mod command;
 mod commit;
 mod files;
+mod journal;
 mod repo;
 mod scratch;
 

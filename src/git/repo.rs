@@ -95,7 +95,10 @@ impl Repo {
     }
 
     pub fn tip_of(&self, branch: &str) -> Result<Option<CommitId>> {
-        self.resolve(&format!("refs/heads/{branch}"))
+        match self.resolve(&format!("refs/heads/{branch}"))? {
+            None => self.resolve(&format!("refs/remotes/origin/{branch}")),
+            local => Ok(local),
+        }
     }
 
     /// The full id of a commit, if this repository has it.

@@ -146,8 +146,20 @@ impl<'a> Scratch<'a> {
         // Before 2.40, merge-tree takes only commits, and finds their base by itself.
         let base = self.throwaway_commit(base, None)?;
         let [ours, theirs] = [ours, theirs].map(|tree| self.throwaway_commit(tree, Some(&base)));
+        // A custom driver may drop one side, and a renamed directory must not move the user's files.
+        let drivers = self
+            .git(r"config -z --name-only --get-regexp ^merge\.[^[:space:]]+\.driver$")
+            .output()?
+            .stdout;
+        let plain: String = fields(&drivers)
+            .map(|name| format!("--config-env={}=PLAIN_MERGE ", shown(name)))
+            .collect();
+        let merge = format!(
+            "{plain}-c merge.directoryRenames=false merge-tree --write-tree -z --name-only --no-messages"
+        );
         let merged = self
-            .git("merge-tree --write-tree -z --name-only --no-messages")
+            .git(&merge)
+            .env("PLAIN_MERGE", "git merge-file -q %A %O %B")
             .arg(ours?)
             .arg(theirs?)
             .output()?;

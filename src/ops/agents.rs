@@ -29,7 +29,7 @@ pub struct Seen {
     pub listening: bool,
     /// When it last wrote or waited.
     pub last_seen_at: Timestamp,
-    /// The tasks that it has claimed and not yet answered.
+    /// The tasks that it has claimed and not yet delivered.
     pub holding: Vec<TaskId>,
 }
 
@@ -39,7 +39,7 @@ impl ReadOp for List {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Agents> {
         let mut held: HashMap<Agent, Vec<TaskId>> = HashMap::new();
         store.scan_tasks(
-            &TaskQuery { states: &[State::Claimed], ..TaskQuery::default() },
+            &TaskQuery { states: &[State::Claimed, State::Blocked], ..TaskQuery::default() },
             |task| {
                 if let Some(holder) = task.holder() {
                     held.entry(holder.clone()).or_default().push(task.id);

@@ -43,8 +43,8 @@ pub struct Item {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MarkRead {
-    /// The last message that was read.
-    pub until: EventId,
+    /// The first and the last message that were read.
+    pub messages: [EventId; 2],
 }
 
 op!(Read, "inbox_read" => Inbox);
@@ -110,7 +110,8 @@ impl WriteOp for MarkRead {
     fn write(&self, writer: &mut Writer) -> Result<Event> {
         let mut draft =
             Draft::of_log(EventType::INBOX_READ, "inbox", writer.agent.clone(), Effect::Read);
-        draft.detail.read_until = Some(writer.store.seq_of(&self.until)?);
+        let [first, last] = self.messages.each_ref().map(|id| writer.store.seq_of(id));
+        draft.detail.read = Some([first?, last?]);
         writer.record(draft)
     }
 

@@ -95,8 +95,28 @@ pub struct Caller {
     pub key: Option<Name>,
     /// The request's fields that the client worked out, which a repeat under the key may change.
     pub inferred: Vec<&'static str>,
+    /// The options that only the client acts on, which a repeat under the key must have too.
+    pub local_options: Vec<&'static str>,
+    pub mode: Mode,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Mode {
+    Write,
     /// Answer as the write would, and append nothing.
-    pub dry_run: bool,
+    DryRun,
+    /// Ask the rules ahead of a write. A refusal counts as that write's, so expiries are recorded.
+    Ask,
+}
+
+impl Caller {
+    pub fn new(agent: Agent, key: Option<Name>) -> Self {
+        Self { agent, key, inferred: Vec::new(), local_options: Vec::new(), mode: Mode::Write }
+    }
+
+    pub fn in_mode(&self, mode: Mode) -> Self {
+        Self { mode, ..self.clone() }
+    }
 }
 
 /// A reply, and what every reply may carry.

@@ -33,7 +33,7 @@ impl<'a> Changes<'a> {
         let until = until.into_iter().chain(self.look_by).min();
         let longest =
             until.map_or(Duration::MAX, |until| until.saturating_duration_since(Instant::now()));
-        self.subscription.wait(longest);
+        self.subscription.wait(longest)?;
         self.look()
     }
 
@@ -41,7 +41,7 @@ impl<'a> Changes<'a> {
     fn look(&mut self) -> Result<bool> {
         let mut pulse = self.service.snapshot(Pulse::of)?;
         if pulse.due {
-            match self.service.transaction(true, |store| Pulse::of(store)) {
+            match self.service.transaction(|_| true, |store| Pulse::of(store)) {
                 Ok(after) => pulse = after,
                 // Who cannot write can still wait, and leaves the expiry to somebody who can.
                 Err(Error {

@@ -9,7 +9,7 @@ pub use changes::Changes;
 use crate::{
     db::Db,
     error::{Code, Result},
-    ops::{Answer, Caller, ReadOp, WriteOp, Writer, record_expiries},
+    ops::{Answer, Caller, Mode, ReadOp, WriteOp, Writer, record_expiries},
     store::{KeyUse, Store},
 };
 
@@ -48,7 +48,12 @@ impl Service {
         caller.agent.check_can_act()?;
         let key =
             caller.key.clone().map(|key| KeyUse { key, arguments: explicit_arguments(caller, op) });
-        self.transaction(!caller.dry_run, |store| {
+        let keep = |outcome: &Result<_>| match caller.mode {
+            Mode::Write => true,
+            Mode::DryRun => false,
+            Mode::Ask => outcome.is_err(),
+        };
+        self.transaction(keep, |store| {
             let refusal = match store.all_or_nothing(|store| answer(store, caller, key, op)) {
                 Err(error) if error.is_refusal() => error,
                 Err(fault) if fault.is_fault() => return Err(fault),
@@ -62,7 +67,7 @@ impl Service {
 
     /// Takes the write lock and lets go of it, writing nothing.
     pub fn check_writable(&self) -> Result<()> {
-        self.transaction(false, |_| Ok(()))
+        self.transaction(|()| false, |_| Ok(()))
     }
 
     fn snapshot<T>(&self, read: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
@@ -72,8 +77,12 @@ impl Service {
         result
     }
 
-    /// Runs `write` under the lock after the expiries, and commits if `keep` is set and the log grew.
-    fn transaction<T>(&self, keep: bool, write: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
+    /// Runs `write` under the lock after the expiries, and commits if `keep` says so and the log grew.
+    fn transaction<T>(
+        &self,
+        keep: impl FnOnce(&T) -> bool,
+        write: impl FnOnce(&mut Store) -> Result<T>,
+    ) -> Result<T> {
         self.db.begin_write()?;
         let written = Store::open(&*self.db).and_then(|mut store| {
             store.head().check_understood()?;
@@ -81,7 +90,8 @@ impl Service {
             let seq_before = store.head().last.seq;
             record_expiries(&mut store)?;
             let result = write(&mut store)?;
-            Ok((result, Some(store.mark()).filter(|mark| keep && mark.seq > seq_before)))
+            let reached = Some(store.mark()).filter(|mark| mark.seq > seq_before && keep(&result));
+            Ok((result, reached))
         });
         match &written {
             Ok((_, Some(reached))) => self.db.commit(reached)?,
@@ -120,5 +130,5 @@ fn explicit_arguments<O: WriteOp>(caller: &Caller, op: &O) -> String {
     fields.retain(|name, value| {
         !caller.inferred.contains(name) && !["null", "false", "[]"].contains(&value.get())
     });
-    serde_json::to_string(&(O::NAME, fields)).expect("JSON serialises")
+    serde_json::to_string(&(O::NAME, fields, &caller.local_options)).expect("JSON serialises")
 }

@@ -121,7 +121,7 @@ fn replaying_the_log_gives_the_live_projection() {
         Sqlite::create(dir.path()).unwrap();
         let service = Service::new(Sqlite::open(dir.path()).unwrap().unwrap());
         for (kind, task, agent, choice) in steps {
-            let caller = Caller { agent: Agent::trusted(AGENTS[agent]), key: None, inferred: Vec::new(), dry_run: false };
+            let caller = Caller::new(Agent::trusted(AGENTS[agent]), None);
             let (name, request) = request(kind, task, choice);
             ops::table(&mut Call { service: &service, caller, name, request });
         }

@@ -94,8 +94,16 @@ impl Store<'_> {
         conditions.compare("seq <", query.before);
         if query.unsettled {
             let agents = conditions.bind_all(texts(&filter.to_agent).chain(["*"]));
+            // A reader that takes no replies would never hear that a task is open again.
+            let hears_replies =
+                filter.kind.is_empty() || texts(&filter.kind).any(|kind| kind == EventType::REPLY);
+            let behind = if hears_replies {
+                "turn_seq"
+            } else {
+                "CASE WHEN state = 'open' THEN request_seq ELSE turn_seq END"
+            };
             conditions.and(format!(
-                "seq IN (SELECT turn_seq FROM tasks WHERE inbox IN ({agents}) \
+                "seq IN (SELECT {behind} FROM tasks WHERE inbox IN ({agents}) \
                  UNION SELECT seq FROM unread WHERE agent IN ({agents}))"
             ));
         }

@@ -34,10 +34,10 @@ impl Store<'_> {
         {
             self.db.execute("INSERT INTO unread VALUES (?1, ?2)", &[Value::Text(reader), seq])?;
         }
-        if let Some(until) = detail.read_until {
+        if let Some([first, last]) = detail.read {
             self.db.execute(
-                "DELETE FROM unread WHERE agent = ?1 AND seq <= ?2",
-                &[writer, until.into()],
+                "DELETE FROM unread WHERE agent = ?1 AND seq BETWEEN ?2 AND ?3",
+                &[writer, first.into(), last.into()],
             )?;
         }
         Ok(())

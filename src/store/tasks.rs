@@ -34,15 +34,19 @@ impl Store<'_> {
         let name = pasted.as_deref().unwrap_or(name).trim();
         let digits = name.strip_prefix('#').unwrap_or(name);
         let number = digits.parse().ok().filter(|_| !digits.starts_with('+'));
-        let mut found = Vec::from_iter(self.task_with_id(&TaskId::trusted(name))?);
-        if let Some(number) = number.filter(|_| pasted.is_none()) {
-            found.extend(self.task_numbered(number)?);
-            found.dedup_by_key(|task| task.number);
-        } else if !name.is_empty() {
-            for prefix in [name.to_owned(), format!("task_{name}")] {
-                if found.is_empty() {
-                    found = self.tasks_starting(&prefix)?;
-                }
+        // A number wins over an id that is all digits, so that printed commands stay right.
+        let mut task = number
+            .filter(|_| pasted.is_none())
+            .map(|it| self.task_numbered(it))
+            .transpose()?
+            .flatten();
+        if task.is_none() {
+            task = self.task_with_id(&TaskId::trusted(name))?;
+        }
+        let mut found = Vec::from_iter(task);
+        for prefix in [name.to_owned(), format!("task_{name}")] {
+            if found.is_empty() && number.is_none() && !name.is_empty() {
+                found = self.tasks_starting(&prefix)?;
             }
         }
         match found.len() {
@@ -158,7 +162,7 @@ impl Store<'_> {
         let offer =
             (task.state == State::Open).then(|| task.addressee.as_deref().unwrap_or(UNADDRESSED));
         self.db.execute(
-            "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13) \
+            "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14) \
              ON CONFLICT (number) DO UPDATE SET state = ?3, archived = ?7, offer = ?9, inbox = ?10, \
              turn_seq = ?11, expires_at = ?12, record = ?13",
             &[
@@ -174,7 +178,7 @@ impl Store<'_> {
                 task.turn().map(|(agent, _)| &**agent).into(),
                 task.turn_seq.into(),
                 task.lease().map(|lease| lease.expires_at).into(),
-                Value::Text(&record),
+                Value::Text(&record), task.request_seq.into(),
             ],
         )
     }

@@ -15,7 +15,7 @@ use crate::{
     error::Result,
     git::{Change, Delivery, Plan, Repo},
     ops::{
-        Answer, Caller,
+        Answer, Mode,
         task::{Apply, Get, TaskRecord},
     },
 };
@@ -30,7 +30,7 @@ The patch is merged with whatever the branch and your files have become. A confl
 pub struct Args {
     #[command(flatten)]
     judgement: Judgement,
-    /// Commit the patch, leaving your other edits out
+    /// Commit the patch, leaving your other edits out; commit hooks do not run
     #[arg(long)]
     commit: bool,
     /// Show what would change, and change nothing
@@ -50,8 +50,11 @@ impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let (mut caller, judgement) = self.judgement.request(session)?;
         caller.inferred.push("commit");
+        caller.local_options.extend(self.commit.then_some("commit"));
         let mut op = Apply { judgement, commit: None };
-        let rehearsed = session.client.write(&Caller { dry_run: true, ..caller.clone() }, &op)?;
+        let rehearsed = session
+            .client
+            .write(&caller.in_mode(if self.dry_run { Mode::DryRun } else { Mode::Ask }), &op)?;
         if rehearsed.replayed {
             return session.show(rehearsed, |task: &TaskRecord, text| {
                 view::task::moved(text, task, "Applied")
@@ -64,10 +67,11 @@ impl Args {
         let tree = task.patch.as_ref().and_then(|patch| patch.tree.as_deref());
         let start = start_of(&task);
         let delivery = Delivery { start: start.as_ref(), patch: &patch.0, tree };
-        let mut plan = Plan::new(&repo, &delivery, self.dry_run).map_err(naming(task.number))?;
-        if self.commit {
-            plan.commit(&commit_message(&task)).map_err(naming(task.number))?;
-        }
+        let message = self.commit.then(|| commit_message(&task));
+        let mut warnings = Vec::new();
+        let plan = Plan::new(&repo, &delivery, message.as_deref(), self.dry_run, &mut warnings);
+        warnings.into_iter().for_each(|warning| session.warn(warning));
+        let mut plan = plan.map_err(naming(task.number))?;
         if let (Some(meant), Some(here)) = (&task.branch, repo.branch()?)
             && **meant != *here
         {

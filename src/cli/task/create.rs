@@ -14,7 +14,7 @@ use crate::{
     error::{Code, Result},
     git::Repo,
     ops::{
-        Answer,
+        Answer, Mode,
         task::{Create, Created},
     },
 };
@@ -84,7 +84,8 @@ impl Args {
         let (goal, done) =
             (self.goal.read()?.unwrap_or_default(), self.done.read()?.unwrap_or_default());
         let mut caller = session.caller()?;
-        caller.dry_run = self.dry_run;
+        caller.mode = if self.dry_run { Mode::DryRun } else { Mode::Write };
+        caller.local_options.extend(self.no_repo.then_some("no_repo"));
         let given = [
             ("project", self.project.is_some()),
             ("branch", self.branch.is_some()),
@@ -163,11 +164,23 @@ impl Place {
         let head = repo.head()?;
         let base = match (&self.base_commit, &self.branch) {
             (Some(given), _) => repo.find_commit(given)?,
-            (None, Some(branch)) => repo.tip_of(branch)?.or_else(|| head.clone()),
+            (None, Some(branch)) => repo.tip_of(branch)?.or_else(|| {
+                warnings.push(format!(
+                    "there is no branch '{branch}' here, so the task starts from HEAD"
+                ));
+                head.clone()
+            }),
             (None, None) => head.clone(),
         };
         // A base that this checkout does not have is another repository's, and is stored as given.
-        let Some(base) = base else { return Ok(()) };
+        let Some(base) = base else {
+            warnings.extend(
+                self.base_commit
+                    .iter()
+                    .map(|given| format!("this repository has no commit {given}")),
+            );
+            return Ok(());
+        };
         if self.branch.is_none() {
             self.branch = repo.branch()?.map(|branch| branch.parse()).transpose()?;
         }
@@ -182,7 +195,7 @@ impl Place {
 }
 
 fn created(text: &mut Text, Created { record: task, listening, .. }: &Created, handoff: &str) {
-    let named = task.to_agent.as_ref().filter(|agent| !agent.is_everyone());
+    let named = task.named_addressee();
     text.line(format!(
         "Created task {} for {}: {}",
         task.number,
@@ -190,11 +203,15 @@ fn created(text: &mut Text, Created { record: task, listening, .. }: &Created, h
         task.id
     ));
     text.line(match (named, listening) {
-        (Some(agent), true) => format!("{agent} is listening, and has been woken."),
+        (Some(agent), true) => {
+            format!("{agent} is listening, so the line below may not be needed.")
+        }
         (Some(agent), false) => {
             format!("{agent} is not listening, so this line needs pasting into it.")
         }
-        (None, true) => "Other agents are listening, and have been woken.".to_owned(),
+        (None, true) => {
+            "Other agents are listening, so the line below may not be needed.".to_owned()
+        }
         (None, false) => {
             "No other agent is listening, so this line needs pasting into one.".to_owned()
         }

@@ -16,6 +16,7 @@ use crate::{
     error::Result,
     ops::{
         event_read::Events,
+        log::Describe,
         task::{self, Brief, Diagnosed, Polled},
     },
 };
@@ -57,8 +58,8 @@ Examples:
   batonlog task wait 12 --timeout 30m && batonlog task diff 12
   batonlog task wait 12 --state claimed
 
-It returns once the task is ready, blocked, failed or closed. For the task's holder, it returns once
-the requester has answered or judged.")]
+It returns once the task is ready, blocked, failed or closed, or has lost its holder. For the holder,
+it returns once the requester has answered or judged.")]
 pub struct Wait {
     #[command(flatten)]
     task: TaskName,
@@ -141,8 +142,13 @@ impl History {
 
 impl Wait {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        let mut op =
-            task::Poll { task: self.task.name, agent: session.agent()?, states: self.states };
+        let since_seq = session.read(&Describe {})?.head.seq;
+        let mut op = task::Poll {
+            task: self.task.name,
+            agent: session.agent()?,
+            since_seq,
+            states: self.states,
+        };
         // By its number from here on: a prefix may stop being unique while it waits.
         op.task = format!("#{}", session.read(&op)?.brief.task.number);
         let outcome = session.waiter(None)?.until(self.timeout.after, || {

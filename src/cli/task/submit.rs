@@ -15,7 +15,7 @@ use crate::{
     git::{self, Change, Repo},
     interrupt,
     ops::{
-        Caller,
+        Caller, Mode,
         task::{Get, Submit, TaskRecord},
     },
 };
@@ -88,7 +88,7 @@ pub fn list_changes(text: &mut Text, changes: &[Change]) {
 
 /// Whether the key has delivered already, in which case the working tree no longer matters.
 fn is_repeat(session: &Session, caller: &Caller, op: &Submit) -> bool {
-    let rehearsal = Caller { dry_run: true, ..caller.clone() };
+    let rehearsal = caller.in_mode(Mode::DryRun);
     caller.key.is_some() && session.client.write(&rehearsal, op).is_ok_and(|answer| answer.replayed)
 }
 

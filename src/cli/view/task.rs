@@ -11,7 +11,7 @@ pub const GOAL_COLUMNS: usize = 60;
 
 /// The line to paste into the addressee.
 pub fn handoff(session: &Session, task: &TaskRecord) -> String {
-    let addressee = task.to_agent.as_ref().filter(|agent| !agent.is_everyone());
+    let addressee = task.named_addressee();
     // An id from a raw event may be one that a shell or an option parser would take apart.
     let is_plain = shell_word(&task.id) == *task.id && task.id.starts_with(char::is_alphanumeric);
     let name = if is_plain { task.id.to_string() } else { task.number.to_string() };
@@ -38,7 +38,9 @@ pub fn next_step(task: &TaskRecord, me: Option<&Agent>) -> String {
     match task.state {
         _ if task.archived || task.state.is_final() => format!("task history {number}"),
         State::Open if may_claim => format!("task claim {number}"),
-        State::Claimed if holds => deliver(task),
+        State::Claimed if holds => {
+            deliver(task, task.claim.as_ref().map(|claim| paste::token(claim, task.claims)))
+        }
         State::Ready if requests && task.patch.is_some() => format!("task apply {number}"),
         State::Ready if requests => format!("task accept {number}"),
         State::Blocked if requests => format!("task reply {number} --note ANSWER"),
@@ -106,7 +108,9 @@ pub fn describe(text: &mut Text, Brief { task, notes }: &Brief) {
 pub fn brief(text: &mut Text, brief: &Brief) {
     let (task, number) = (&brief.task, brief.task.number);
     describe(text, brief);
-    let token = token(task);
+    let claim = task.claim.as_deref().map(shell_word);
+    let token = claim.as_ref().map(|claim| format!(" --claim {claim}")).unwrap_or_default();
+    let delivery = deliver(task, claim);
     let mut ways = Vec::new();
     if task.base_commit.is_some() {
         ways.extend([
@@ -116,7 +120,7 @@ pub fn brief(text: &mut Text, brief: &Brief) {
             ),
             (
                 "When done, send all your changes, committed or not, from that checkout:",
-                deliver(task),
+                delivery.clone(),
             ),
             (
                 "If the answer needs no change to files:",
@@ -124,7 +128,7 @@ pub fn brief(text: &mut Text, brief: &Brief) {
             ),
         ]);
     } else {
-        ways.push(("It has no repository. When done, send your answer:", deliver(task)));
+        ways.push(("It has no repository. When done, send your answer:", delivery.clone()));
     }
     ways.extend([
         (
@@ -141,24 +145,15 @@ pub fn brief(text: &mut Text, brief: &Brief) {
             format!("    {}", text.session.command_for(task.holder.as_ref(), &words)),
         );
     }
-    text.next_command(&text.session.command_for(task.holder.as_ref(), &deliver(task)));
+    text.next_command(&text.session.command_for(task.holder.as_ref(), &delivery));
 }
 
-fn deliver(task: &TaskRecord) -> String {
-    match task.base_commit {
-        Some(_) => format!("task submit {} --note SUMMARY{}", task.number, token(task)),
-        None => format!("task reply {} --status ready --note RESULT{}", task.number, token(task)),
-    }
-}
-
-/// The option that passes the holder's fencing token along.
-pub fn token(task: &TaskRecord) -> String {
-    task.claim.as_ref().map(|claim| format!(" --claim {}", shell_word(claim))).unwrap_or_default()
+fn deliver(task: &TaskRecord, token: Option<String>) -> String {
+    paste::delivery(task.number, task.base_commit.is_some(), token.as_deref())
 }
 
 fn facts(text: &mut Text, task: &TaskRecord) {
-    let recipient =
-        task.to_agent.as_ref().filter(|agent| !agent.is_everyone()).map_or("anyone", |agent| agent);
+    let recipient = task.named_addressee().map_or("anyone", |agent| agent);
     let attempt = format!("attempt {} of {}", task.attempt, task.max_attempts);
     let plain = |fact: Option<String>| fact.map(|fact| cell(PLAIN, fact));
     let facts = [

@@ -27,6 +27,8 @@ pub struct Poll {
     pub task: String,
     /// Who waits. A holder waits for the requester's answer, and others for the holder's.
     pub agent: Agent,
+    /// The log's last event when the wait began.
+    pub since_seq: u64,
     /// Wait for one of these states instead, or a final one.
     #[serde(default)]
     pub states: Vec<State>,
@@ -120,7 +122,7 @@ impl ReadOp for Poll {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Polled> {
         let task = store.find_task(&self.task)?;
         let over = match &*self.states {
-            [] => task.ends_wait_of(&self.agent),
+            [] => task.ends_wait_of(&self.agent, self.since_seq),
             states => states.contains(&task.state) || task.state.is_final(),
         };
         Ok(Polled { brief: Brief::of(store, task)?, timed_out: !over })

@@ -32,6 +32,8 @@ pub struct TaskRecord {
     pub max_attempts: u32,
     /// The holder's fencing token.
     pub claim: Option<EventId>,
+    /// How many claims were ever made on it.
+    pub claims: u32,
     pub lease_expires_at: Option<Timestamp>,
     /// True from the lease's end until a write records the expiry.
     pub lease_expired: bool,
@@ -93,6 +95,7 @@ impl TaskRecord {
             from_agent: task.requester,
             to_agent: task.addressee,
             attempt: task.attempt,
+            claims: task.claims,
             max_attempts: task.max_attempts,
             branch: task.branch,
             base_commit: task.base_commit,
@@ -111,6 +114,11 @@ impl TaskRecord {
     /// The task that `event` belongs to, as it is now.
     pub fn after(store: &Store, event: &Event) -> Result<Self> {
         Self::of(store, task_of(store, event)?)
+    }
+
+    /// The addressee, if the task is for one agent and not for whoever takes it.
+    pub fn named_addressee(&self) -> Option<&Agent> {
+        self.to_agent.as_ref().filter(|agent| !agent.is_everyone())
     }
 
     /// The bytes of text that it holds, for limiting a page.
