@@ -22,8 +22,12 @@ fn main() -> ExitCode {
         bare::commit_one_row(database);
         return ExitCode::SUCCESS;
     }
-    let benchmarks: &[(&str, rig::Benchmark)] =
-        &[("create", commands::create), ("wake", waiting::wake), ("idle", waiting::idle)];
+    let benchmarks: &[(&str, rig::Benchmark)] = &[
+        ("create", commands::create),
+        ("pickup", commands::pickup),
+        ("wake", waiting::wake),
+        ("idle", waiting::idle),
+    ];
     let mut report = rig::Report::default();
     for (name, run) in benchmarks {
         if args.is_empty() || args.iter().any(|arg| arg == name) {

@@ -4,6 +4,7 @@
 
 mod cli;
 mod client;
+mod compat;
 mod db;
 mod domain;
 mod error;

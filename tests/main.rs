@@ -4,16 +4,20 @@
 
 mod apply;
 mod bad_input;
+mod chains;
 mod events;
 mod harness;
 mod inbox;
 mod keys;
 mod leases;
 mod log;
+mod needs;
 mod output;
 mod presence;
 mod project;
+mod queue;
 mod races;
+mod results;
 mod submit;
 mod tasks;
 mod text;

@@ -30,11 +30,12 @@ const MODULES: &[(&str, &str, &str)] = &[
     ("ops", "error domain store", ""),
     ("service", "error domain db store ops", ""),
     ("client", "error text domain db ops service", ""),
+    ("compat", "error text domain ops", ""),
     ("git", "error interrupt domain", "process::{"),
     ("runner", "error interrupt domain", "process::{"),
     (
         "cli",
-        "error text interrupt domain ops client git runner",
+        "error text interrupt domain ops client compat git runner",
         "clap:: anstream:: stdout() stderr()",
     ),
 ];

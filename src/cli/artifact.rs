@@ -128,11 +128,8 @@ impl Get {
                     ));
                 })
             }
-            None if session.json => session.show(fetched, |_: &Fetched, _| ()),
-            None => output::unless_unread(output::content(&fetched.content.0, |text| {
-                view::indented(text, "")
-            }))
-            .map(|()| Exit::Done),
+            None if session.json => session.show_json(fetched.into()),
+            None => output::text_content(&fetched.content.0).map(|()| Exit::Done),
         }
     }
 }

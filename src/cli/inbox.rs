@@ -90,7 +90,11 @@ impl Args {
             caller.inferred.push("messages");
             if let Err(error) = session.client.write(&caller, &MarkRead { messages }) {
                 // The one JSON document is out already.
-                output::error(&error.about("the messages were not marked as read"), &[], false);
+                output::error(
+                    &error.about("the messages were not marked as read"),
+                    &[],
+                    output::Form::Text,
+                );
                 return Ok(Exit::CheckFailed);
             }
         }

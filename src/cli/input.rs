@@ -13,7 +13,7 @@ use super::session::parsed_variable;
 use crate::{
     domain::{
         Content, EventId, JsonObject, excerpt,
-        limits::{self, ARTIFACT_BYTES, BODY_BYTES},
+        limits::{self, ARTIFACT_BYTES},
         parse_duration_ms,
     },
     error::{Code, Error, Result},
@@ -21,11 +21,24 @@ use crate::{
     text,
 };
 
-const TEXT_OPTIONS: &[&str] = &["--goal", "--done", "--note", "--body", "--content"];
+const TEXT_OPTIONS: &[&str] = &[
+    "--goal",
+    "--done",
+    "--note",
+    "--body",
+    "--content",
+    "--description",
+    "--result",
+    "--step",
+    "--input",
+    "--title",
+    "--criterion",
+    "--check",
+];
 
 /// Declares a text option and its `-file` twin.
 macro_rules! text_option {
-    ($name:ident, $option:literal, $help:literal $(, required = $required:literal)?) => {
+    ($name:ident, $option:literal, $help:literal $(, required = $required:literal)? $(, limit = $limit:expr)?) => {
         #[derive(clap::Args)]
         #[group(multiple = false $(, required = $required)?)]
         pub struct $name {
@@ -38,7 +51,9 @@ macro_rules! text_option {
 
         impl $name {
             pub fn read(&self) -> $crate::error::Result<Option<String>> {
-                $crate::cli::input::text(concat!("--", $option), self.text.as_deref(), self.file.as_deref())
+                let limit_bytes = [$($limit,)? $crate::domain::limits::BODY_BYTES][0];
+                let (text, file) = (self.text.as_deref(), self.file.as_deref());
+                $crate::cli::input::text(concat!("--", $option), text, file, limit_bytes)
             }
         }
     };
@@ -118,6 +133,21 @@ pub struct Timeout {
     pub after: Option<Duration>,
 }
 
+#[derive(clap::Args)]
+pub struct Waiting {
+    /// Wait until there is one
+    #[arg(long)]
+    wait: bool,
+    #[command(flatten)]
+    pub timeout: Timeout,
+}
+
+impl Waiting {
+    pub fn is_wanted(&self) -> bool {
+        self.wait || self.timeout.after.is_some()
+    }
+}
+
 /// An option's value, where `''` counts as leaving the option out. Scripts pass unset variables so.
 #[derive(Clone)]
 pub struct OrEmpty<T>(Option<T>);
@@ -140,16 +170,19 @@ pub fn given<T>(value: Option<OrEmpty<T>>) -> Option<T> {
 }
 
 /// The text of an option, or of its `-file` twin.
-pub fn text(option: &str, given: Option<&str>, file: Option<&Path>) -> Result<Option<String>> {
-    let (subject, text) = match (given, file) {
-        (Some(text), _) => (option.to_owned(), text.to_owned()),
-        (None, Some(path)) => (
-            format!("{option}-file {}", path.display()),
-            text_file(&format!("{option}-file"), path, BODY_BYTES)?,
-        ),
-        (None, None) => return Ok(None),
-    };
-    limits::check_size(&subject, text.len(), BODY_BYTES).map(|()| Some(text))
+pub fn text(
+    option: &str,
+    given: Option<&str>,
+    file: Option<&Path>,
+    limit_bytes: usize,
+) -> Result<Option<String>> {
+    match (given, file) {
+        (Some(text), _) => {
+            limits::check_size(option, text.len(), limit_bytes).map(|()| Some(text.to_owned()))
+        }
+        (None, Some(path)) => text_file(&format!("{option}-file"), path, limit_bytes).map(Some),
+        (None, None) => Ok(None),
+    }
 }
 
 pub fn text_file(option: &str, path: &Path, limit_bytes: usize) -> Result<String> {

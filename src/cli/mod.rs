@@ -2,12 +2,15 @@
 
 mod agents;
 mod artifact;
+mod chain;
 mod demo;
 mod doctor;
 mod event;
 mod inbox;
 mod input;
 mod output;
+mod queue;
+mod result;
 mod schema;
 mod session;
 mod task;
@@ -69,6 +72,18 @@ enum Command {
     Watch(watch::Args),
     /// Show who is listening, who was last seen when, and what each holds
     Agents(agents::Args),
+    /// A first-in, first-out queue of work, always in JSON
+    #[command(subcommand)]
+    Queue(queue::Command),
+    /// Pipelines of steps, each of which gets the result of the one before
+    #[command(subcommand)]
+    Chain(chain::Command),
+    /// Save text under a name, and read it back
+    #[command(subcommand)]
+    Result(result::Command),
+    /// The queue, under rp1's name for it
+    #[command(subcommand, hide = true)]
+    AgentTools(queue::AgentTools),
     /// Append, list and wait for raw events
     #[command(subcommand, alias = "logstream")]
     Event(event::Command),
@@ -88,18 +103,18 @@ enum Command {
 
 /// Runs one command line, and returns its exit code.
 pub fn run(args: Vec<OsString>) -> u8 {
+    let form = usage::error_form(&args);
     let cli = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
-        Err(cause) => return usage::report(&cause, &args),
+        Err(cause) => return usage::report(&cause, form),
     };
-    let json = cli.globals.json;
     let exit_code = match input::check_command_line(&args).and_then(|()| Session::new(cli.globals))
     {
         Ok(session) => match cli.command.run(&session) {
             Ok(exit) => exit as u8,
-            Err(error) => session.fail(error),
+            Err(error) => session.fail(error, form),
         },
-        Err(error) => output::error(&error, &[], json),
+        Err(error) => output::error(&error, &[], form),
     };
     interrupt::pending().unwrap_or(exit_code)
 }
@@ -111,6 +126,11 @@ impl Command {
             Self::Inbox(args) => args.run(session),
             Self::Watch(args) => args.run(session),
             Self::Agents(args) => args.run(session),
+            Self::Queue(command) | Self::AgentTools(queue::AgentTools::Task(command)) => {
+                command.run(session)
+            }
+            Self::Chain(command) => command.run(session),
+            Self::Result(command) => command.run(session),
             Self::Event(command) => command.run(session),
             Self::Artifact(command) => command.run(session),
             Self::Verify(args) => args.run(session),

@@ -5,7 +5,19 @@ use std::io::{self, IsTerminal, Write};
 use serde::Serialize;
 
 use super::view::{self, BAD, DIM, WARN};
-use crate::error::{Code, Error, Result};
+use crate::{
+    compat::rp1::Envelope,
+    error::{Code, Error, Result},
+};
+
+/// How an error is printed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Text,
+    Json,
+    /// The queue's envelope.
+    Envelope,
+}
 
 /// One JSON document: indented for a person at a terminal, and otherwise on one line.
 pub fn json(value: &impl Serialize) -> Result<()> {
@@ -41,6 +53,10 @@ pub fn content(content: &[u8], for_terminal: impl FnOnce(&str) -> String) -> Res
     }
 }
 
+pub fn text_content(bytes: &[u8]) -> Result<()> {
+    unless_unread(content(bytes, |text| view::indented(text, "")))
+}
+
 pub fn note(text: &str) {
     to_stderr(&format!("{DIM}{}{DIM:#}\n", view::escape(text)));
 }
@@ -50,7 +66,7 @@ pub fn warning(text: &str) {
 }
 
 /// Prints an error, and returns its exit code.
-pub fn error(error: &Error, warnings: &[String], as_json: bool) -> u8 {
+pub fn error(error: &Error, warnings: &[String], form: Form) -> u8 {
     #[derive(Serialize)]
     struct Failure<'a> {
         #[serde(flatten)]
@@ -58,8 +74,12 @@ pub fn error(error: &Error, warnings: &[String], as_json: bool) -> u8 {
         #[serde(skip_serializing_if = "<[_]>::is_empty")]
         warnings: &'a [String],
     }
-    let told =
-        error.code == Code::PipeClosed || (as_json && json(&Failure { error, warnings }).is_ok());
+    let told = match form {
+        _ if error.code == Code::PipeClosed => true,
+        Form::Text => false,
+        Form::Json => json(&Failure { error, warnings }).is_ok(),
+        Form::Envelope => json(&Envelope::failure(error)).is_ok(),
+    };
     if !told {
         let (message, hint) = (view::indented(&error.message, "  "), view::escape(&error.hint));
         to_stderr(&format!("{BAD}error:{BAD:#} {}\n{DIM}hint:{DIM:#} {hint}\n", message.trim()));

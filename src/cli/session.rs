@@ -1,12 +1,12 @@
 //! What every command shares: the store, the agent, the key, and the form of the output.
 
-use std::{cell::RefCell, env, ffi::OsString};
+use std::{cell::RefCell, env, ffi::OsString, ops::ControlFlow};
 
 use serde::Serialize;
 
 use super::{
     Exit,
-    input::{self, OrEmpty},
+    input::{self, OrEmpty, Waiting},
     output,
     view::Text,
 };
@@ -117,6 +117,31 @@ impl Session {
         self.client.write(&self.caller()?, op)
     }
 
+    /// Sends a write that claims something, waiting for there to be something if `waiting` says so.
+    pub fn claim<O: WriteOp>(
+        &self,
+        op: &O,
+        waiting: &Waiting,
+        listens: bool,
+    ) -> Result<Answer<O::Reply>> {
+        let attempt = || match self.write(op) {
+            Err(nothing) if nothing.code == Code::NothingToClaim => {
+                Ok(ControlFlow::Continue(nothing))
+            }
+            claimed => claimed.map(ControlFlow::Break),
+        };
+        let outcome = if waiting.is_wanted() {
+            self.waiter(Some(&self.agent()?).filter(|_| listens))?
+                .until(waiting.timeout.after, attempt)?
+        } else {
+            attempt()?
+        };
+        match outcome {
+            ControlFlow::Break(answer) => Ok(answer),
+            ControlFlow::Continue(nothing) => Err(nothing),
+        }
+    }
+
     /// Starts waiting, for as long as somebody reads the output.
     pub fn waiter(&self, listener: Option<&Agent>) -> Result<Waiter<'_>> {
         let mut waiter = self.client.waiter(listener)?;
@@ -142,16 +167,19 @@ impl Session {
         output::unless_unread(self.deliver(answer.into(), output::json, view)).map(|()| Exit::Done)
     }
 
+    /// Prints a reply that has no other form than JSON.
+    pub fn show_json<T: Serialize>(&self, answer: Answer<T>) -> Result<Exit> {
+        output::unless_unread(output::json(&self.with_all_warnings(answer))).map(|()| Exit::Done)
+    }
+
     /// Prints a reply that must reach its reader before anything more is done.
     pub fn deliver<T: Serialize>(
         &self,
-        mut answer: Answer<T>,
+        answer: Answer<T>,
         as_json: fn(&Answer<T>) -> Result<()>,
         view: impl FnOnce(&T, &mut Text),
     ) -> Result<()> {
-        self.tell_notices();
-        answer.warnings.drain(..).for_each(|warning| self.warn(warning));
-        answer.warnings = self.warnings.take();
+        let answer = self.with_all_warnings(answer);
         if self.json {
             return as_json(&answer);
         }
@@ -164,7 +192,7 @@ impl Session {
     }
 
     /// Prints an error with its commands made ready to run, and returns its exit code.
-    pub fn fail(&self, mut error: Error) -> u8 {
+    pub fn fail(&self, mut error: Error, form: output::Form) -> u8 {
         self.tell_notices();
         let spans = error.hint.split('`').enumerate().map(|(place, span)| {
             match span.strip_prefix("batonlog ") {
@@ -173,7 +201,7 @@ impl Session {
             }
         });
         error.hint = spans.collect::<Vec<_>>().join("`");
-        output::error(&error, &self.warnings.borrow(), self.json)
+        output::error(&error, &self.warnings.borrow(), form)
     }
 
     /// A command for this shell: it repeats the options that chose the agent and the store.
@@ -196,6 +224,12 @@ impl Session {
         }
     }
 
+    fn with_all_warnings<T>(&self, mut answer: Answer<T>) -> Answer<T> {
+        self.tell_notices();
+        answer.warnings.drain(..).for_each(|warning| self.warn(warning));
+        Answer { warnings: self.warnings.take(), ..answer }
+    }
+
     fn spelled(&self, words: &str, agent: Option<&Agent>, with_store: bool) -> String {
         let mut command = format!("batonlog {words}");
         if let Some(agent) = agent {
@@ -211,12 +245,6 @@ impl Session {
                 .extend([" --store ", &shell_word(&self.client.location().dir.to_string_lossy())]);
         }
         command
-    }
-}
-
-impl<T> From<T> for Answer<T> {
-    fn from(reply: T) -> Self {
-        Self { reply, replayed: false, warnings: Vec::new() }
     }
 }
 

@@ -4,22 +4,35 @@ use std::{error::Error as _, ffi::OsString};
 
 use clap::error::{ContextKind, ErrorKind};
 
-use super::output;
+use super::output::{self, Form};
 use crate::error::{Code, Error};
 
+/// How errors are to be printed. It is read from the bare words, which may be past parsing.
+pub fn error_form(args: &[OsString]) -> Form {
+    let mut words = args.iter().skip(1).map(|arg| arg.to_str().unwrap_or_default());
+    let mut command = words.next();
+    while let Some(option) = command.filter(|word| word.starts_with("--")) {
+        command = words.nth(usize::from(option != "--json" && !option.contains('=')));
+    }
+    match command {
+        Some("queue" | "agent-tools") => Form::Envelope,
+        _ if args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json") => Form::Json,
+        _ => Form::Text,
+    }
+}
+
 /// Prints help or the error, and returns the exit code. That is never 2, which means "nothing arrived".
-pub fn report(cause: &clap::Error, args: &[OsString]) -> u8 {
-    let json = args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json");
+pub fn report(cause: &clap::Error, form: Form) -> u8 {
     match cause.kind() {
         ErrorKind::DisplayHelp | ErrorKind::DisplayVersion => {
             let _ = cause.print();
             0
         }
-        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand if !json => {
+        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand if form == Form::Text => {
             let _ = cause.print();
             1
         }
-        _ => output::error(&explain(cause), &[], json),
+        _ => output::error(&explain(cause), &[], form),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Sends an operation to the store that the user named, and holds the one loop that waits.
 
+mod copies;
 mod cursor;
 mod health;
 mod local;

@@ -76,13 +76,24 @@ CREATE TABLE tasks (
   turn_seq INTEGER NOT NULL,
   expires_at INTEGER,
   record TEXT NOT NULL,
-  request_seq INTEGER NOT NULL
+  request_seq INTEGER NOT NULL,
+  kind TEXT NOT NULL
 );
 CREATE INDEX tasks_by_state ON tasks (state);
 CREATE INDEX tasks_on_offer ON tasks (offer, priority DESC) WHERE offer IS NOT NULL;
+CREATE INDEX tasks_in_queue ON tasks (project) WHERE kind = 'queue_entry' AND state = 'open';
 CREATE INDEX tasks_in_inbox ON tasks (inbox, priority DESC) WHERE inbox IS NOT NULL;
 CREATE INDEX tasks_by_deadline ON tasks (expires_at) WHERE expires_at IS NOT NULL;
 
+CREATE TABLE waiting (need TEXT, task INTEGER, PRIMARY KEY (need, task)) WITHOUT ROWID;
+CREATE TABLE entries (
+  seq INTEGER PRIMARY KEY,
+  kind TEXT NOT NULL,
+  id TEXT NOT NULL,
+  chain TEXT,
+  status TEXT,
+  UNIQUE (kind, id)
+);
 CREATE TABLE artifacts (id TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE unread (agent TEXT, seq INTEGER, PRIMARY KEY (agent, seq)) WITHOUT ROWID;
 CREATE TABLE keys (agent TEXT, key TEXT, seq INTEGER NOT NULL, PRIMARY KEY (agent, key)) WITHOUT ROWID;

@@ -3,13 +3,17 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Attached, CommitId, EventId, Lease, Name, Patch, State, TaskId, words};
+use super::{
+    Agent, Attached, CommitId, Entry, EventId, Kind, Lease, Name, Patch, State, Step, TaskId, words,
+};
 
 words! {
     /// What an event did.
     Effect("an effect") {
         Requested = "requested",
         Opened = "opened",
+        Stalled = "stalled",
+        Resumed = "resumed",
         Claimed = "claimed",
         Renewed = "renewed",
         Released = "released",
@@ -26,6 +30,9 @@ words! {
         Archived = "archived",
         Stored = "stored",
         Read = "read",
+        Chained = "chained",
+        Saved = "saved",
+        Removed = "removed",
     }
 }
 
@@ -48,6 +55,27 @@ pub struct Detail {
     pub priority: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_attempts: Option<u32>,
+    /// Absent for a hand-off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Kind>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<Step>,
+    /// A queue entry's type, or a chain step's title.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<Span>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payload: Option<Span>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<TaskId>,
+    /// Whom a waiting task is for. Its request goes to nobody.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub addressee: Option<Agent>,
+    /// The chain or saved result that the event creates, changes or removes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub entry: Option<Entry>,
+    /// Present if the text was too long for the body, and is the first artifact instead.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub body_attached: bool,
     /// The task that this one replaces.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub supersedes: Option<TaskId>,

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Agent, Clock, Effect, State, Task, Timestamp, paste, short_duration};
+use super::{Agent, Clock, Effect, Kind, State, Task, Timestamp, paste, short_duration};
 
 /// An agent that listens, but has left its turn untaken for this long, is not going to take it.
 const PATIENCE_MS: i64 = 15 * 60_000;
@@ -31,6 +31,9 @@ pub struct Diagnosis {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
+    WaitingOnNeeds,
+    NeedCannotBeMet,
+    Queued,
     NobodyListening,
     Unclaimed,
     InProgress,
@@ -45,41 +48,46 @@ pub enum Reason {
 }
 
 /// `listeners` are the agents that are waiting on the log now.
-pub fn diagnose(task: &Task, clock: Clock, listeners: &[Agent]) -> Diagnosis {
+pub fn diagnose(task: &Task, needs: &[Task], clock: Clock, listeners: &[Agent]) -> Diagnosis {
     let reason = reason(task, clock, listeners);
+    let unmet: Vec<_> = needs.iter().filter(|need| !need.state.is_done()).collect();
     let since = match (reason, task.lease()) {
         (Reason::LeaseExpired, Some(lease)) => lease.expires_at.min(clock.now),
         _ => task.moved_at,
     };
     let for_ms = clock.now.ms_since(since).max(0);
     let turn = match reason {
-        Reason::NobodyListening | Reason::Unclaimed => Some(taker(task)),
+        Reason::Queued | Reason::NobodyListening | Reason::Unclaimed => Some(taker(task)),
         Reason::LeaseExpired if task.attempt < task.max_attempts => Some(taker(task)),
         Reason::InProgress | Reason::Answered => task.holder().cloned(),
-        Reason::Finished => None,
+        Reason::WaitingOnNeeds | Reason::Finished => None,
         _ => Some(task.requester.clone()),
     };
     let listening = turn.as_ref().is_some_and(|turn| hears(task, turn, listeners));
     let stuck = match reason {
-        Reason::InProgress | Reason::Finished => false,
+        Reason::WaitingOnNeeds | Reason::Queued | Reason::InProgress | Reason::Finished => false,
         Reason::Rejected => !task.was_rejected_by_requester(),
         Reason::Unclaimed | Reason::AwaitingReview | Reason::Answered => {
             !listening || for_ms > PATIENCE_MS
         }
         _ => true,
     };
-    let next = next_command(task, reason).map(|command| format!("batonlog {command}"));
+    let next = next_command(task, &unmet, reason).map(|command| format!("batonlog {command}"));
     let next_agent = match reason {
         Reason::NobodyListening => None,
         _ => turn.clone().filter(|turn| !turn.is_everyone()),
     };
-    let explanation = explain(task, reason, &short_duration(for_ms), clock);
+    let explanation = explain(task, &unmet, reason, &short_duration(for_ms), clock);
     Diagnosis { reason, explanation, stuck, since, for_ms, turn, listening, next, next_agent }
 }
 
 fn reason(task: &Task, clock: Clock, listeners: &[Agent]) -> Reason {
     match task.state {
         _ if task.archived => Reason::Finished,
+        State::Waiting if task.is_stalled() => Reason::NeedCannotBeMet,
+        State::Waiting => Reason::WaitingOnNeeds,
+        State::Open if task.kind == Kind::QueueEntry => Reason::Queued,
+        State::Failed if task.kind == Kind::QueueEntry => Reason::Finished,
         State::Open if hears(task, &taker(task), listeners) && task.addressee.is_some() => {
             Reason::Unclaimed
         }
@@ -104,7 +112,7 @@ fn hears(task: &Task, turn: &Agent, listeners: &[Agent]) -> bool {
     listeners.iter().any(|agent| agent == turn || (turn.is_everyone() && *agent != task.requester))
 }
 
-fn explain(task: &Task, reason: Reason, age: &str, clock: Clock) -> String {
+fn explain(task: &Task, unmet: &[&Task], reason: Reason, age: &str, clock: Clock) -> String {
     let Task { requester, attempt, max_attempts, state, .. } = task;
     let holder = task.hold.as_ref().map_or("nobody", |hold| &hold.agent);
     let open = match task.moved_by {
@@ -112,7 +120,15 @@ fn explain(task: &Task, reason: Reason, age: &str, clock: Clock) -> String {
         Effect::Released => format!("{holder} released it {age} ago"),
         _ => format!("It has been open for {age}"),
     };
+    let unmet: Vec<_> =
+        unmet.iter().map(|need| format!("task {} ({})", need.number, need.state)).collect();
+    let unmet = unmet.join(", ");
     match (reason, task.named_addressee()) {
+        (Reason::WaitingOnNeeds, _) => format!("It has waited {age} for {unmet}."),
+        (Reason::NeedCannotBeMet, _) => format!(
+            "It needs {unmet}, and has been unable to open for {age}. {requester} must retry what failed, open it anyway, or cancel it."
+        ),
+        (Reason::Queued, _) => format!("It has been in the queue for {age}."),
         (Reason::NobodyListening, Some(agent)) => {
             format!("{open}, and {agent} is not listening. Paste it the task's line.")
         }
@@ -160,15 +176,24 @@ fn explain(task: &Task, reason: Reason, age: &str, clock: Clock) -> String {
             )
         }
         (Reason::Finished, _) if !state.is_final() => {
-            format!("It failed {age} ago, and was archived.")
+            format!("It failed {age} ago, and is in no inbox.")
         }
         (Reason::Finished, _) => format!("It was {state} {age} ago. Nothing is left to do."),
     }
 }
 
-fn next_command(task: &Task, reason: Reason) -> Option<String> {
+fn next_command(task: &Task, unmet: &[&Task], reason: Reason) -> Option<String> {
     let number = task.number;
     let words = match reason {
+        Reason::WaitingOnNeeds => format!("status {}", unmet.first()?.number),
+        Reason::NeedCannotBeMet => match unmet
+            .iter()
+            .find(|need| need.state == State::Failed && need.requester == task.requester)
+        {
+            Some(failed) => format!("retry {}", failed.number),
+            None => format!("retry {number} --force"),
+        },
+        Reason::Queued => return Some("queue pickup".to_owned()),
         Reason::NobodyListening => format!("handoff {number}"),
         Reason::Unclaimed => format!("claim {number}"),
         Reason::LeaseExpired if task.attempt < task.max_attempts => format!("claim {number}"),

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Agent, ArtifactId, CommitId, Detail, Effect, EventId, JsonObject, Name, TaskId, Timestamp,
-    excerpt, names::checked_string, words,
+    excerpt,
+    names::{checked_string, trusted},
+    words,
 };
 use crate::error::{Error, Result};
 
@@ -89,6 +91,8 @@ checked_string! {
     EventType, check_type
 }
 
+trusted!(EventType);
+
 impl EventType {
     pub const REQUEST: &str = "task.request";
     pub const ACK: &str = "event.ack";
@@ -98,6 +102,19 @@ impl EventType {
     pub const ARCHIVED: &str = "task.archived";
     pub const ARTIFACT_PUT: &str = "artifact.put";
     pub const INBOX_READ: &str = "inbox.read";
+    pub const CHAIN_CREATED: &str = "chain.created";
+    pub const CHAIN_REMOVED: &str = "chain.removed";
+    pub const RESULT_SAVED: &str = "result.saved";
+    pub const RESULT_REMOVED: &str = "result.removed";
+    /// The types that have an effect only through their own commands.
+    pub const OF_COMMANDS: &[&str] = &[
+        Self::ARTIFACT_PUT,
+        Self::INBOX_READ,
+        Self::CHAIN_CREATED,
+        Self::CHAIN_REMOVED,
+        Self::RESULT_SAVED,
+        Self::RESULT_REMOVED,
+    ];
 }
 
 impl Event {

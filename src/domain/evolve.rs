@@ -1,6 +1,6 @@
 //! Folding one event into its task. It reads what the rules stamped, and never judges again.
 
-use super::{Detail, Effect, Event, Hold, State, Task};
+use super::{Detail, Effect, Event, Hold, Kind, State, Task};
 use crate::error::{Error, Result};
 
 /// The task after `event`, whose parsed detail names it. `before` is `None` for the request.
@@ -33,11 +33,13 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
         number: detail.task?,
         id: event.correlation_id.clone()?,
         state: detail.state?,
+        kind: detail.kind.unwrap_or(Kind::HandOff),
+        step: detail.step.clone(),
         project: detail.project.clone()?,
         stream: event.stream.clone(),
         topic: event.topic.clone(),
         requester: event.from_agent.clone(),
-        addressee: event.to_agent.clone(),
+        addressee: detail.addressee.clone().or_else(|| event.to_agent.clone()),
         branch: event.branch.clone(),
         base_commit: event.base_commit.clone(),
         priority: detail.priority.unwrap_or_default(),
@@ -46,6 +48,10 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
         request_id: event.id.clone(),
         goal: detail.goal?,
         done: detail.done.unwrap_or_default(),
+        label: detail.label,
+        payload: detail.payload,
+        needs: detail.needs.clone(),
+        opened_seq: (detail.state? != State::Waiting).then_some(event.seq),
         attempt: 0,
         claims: 0,
         hold: None,
@@ -53,6 +59,8 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
         patch: None,
         result_seq: None,
         answer_seq: None,
+        commit: None,
+        predecessor: detail.supersedes.clone(),
         successor: None,
         archived: false,
         moved_by: Effect::Requested,
@@ -95,6 +103,7 @@ fn change_work(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) 
         }
         Effect::Blocked | Effect::Failed => task.result_seq = Some(event.seq),
         Effect::Retried => (task.delivery, task.patch, task.result_seq) = (None, None, None),
+        Effect::Applied => task.commit = detail.commit.clone(),
         Effect::Superseded => task.successor = detail.successor.clone(),
         _ => {}
     }
@@ -108,6 +117,9 @@ fn change_state(task: &mut Task, event: &Event, effect: Effect, state: State, fo
         return;
     }
     task.turn_seq = event.seq;
+    if state == State::Open {
+        task.opened_seq.get_or_insert(event.seq);
+    }
     // The notice that follows a release or an expiry does not hide why the task is open.
     if !(stays && effect == Effect::Opened) {
         (task.state, task.moved_by, task.moved_at) = (state, effect, event.created_at);

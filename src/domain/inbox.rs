@@ -1,6 +1,6 @@
 //! Whose turn it is. An inbox is derived from task state, so reading it consumes nothing.
 
-use super::{Agent, Effect, State, Task, words};
+use super::{Agent, Effect, Kind, State, Task, words};
 
 words! {
     /// What a task in an inbox asks of its reader.
@@ -13,7 +13,7 @@ words! {
         Review = "review",
         /// Its holder is blocked, and has asked you something.
         Answer = "answer",
-        /// It failed: retry, cancel or archive it.
+        /// It failed, or waits on a need that cannot be met: retry or cancel it.
         Decide = "decide",
     }
 }
@@ -33,7 +33,8 @@ impl Task {
     /// The one inbox that holds this task, if any does. A broadcast is in the inbox `*`.
     pub fn turn(&self) -> Option<(&Agent, Action)> {
         match self.state {
-            _ if self.archived => None,
+            _ if self.archived || self.kind == Kind::QueueEntry => None,
+            State::Waiting if self.is_stalled() => Some((&self.requester, Action::Decide)),
             State::Open => Some((self.addressee.as_ref()?, Action::Claim)),
             State::Claimed => Some((self.holder()?, Action::Work)),
             State::Ready => Some((&self.requester, Action::Review)),
@@ -57,7 +58,8 @@ impl Task {
         let is_worker = self.last_held_by(agent) && self.requester != *agent;
         let holder_left = matches!(self.moved_by, Effect::Expired | Effect::Released);
         match self.state {
-            State::Waiting | State::Claimed => false,
+            State::Waiting => self.is_stalled(),
+            State::Claimed => false,
             State::Open => is_worker || (holder_left && self.seq > since_seq),
             State::Ready => !is_worker || self.answer_seq > Some(since_seq),
             State::Blocked => !is_worker || self.answer_seq.is_some(),

@@ -51,7 +51,7 @@ pub fn interpret(raw: &Raw, task: Option<&Task>) -> Result<Reading> {
             Verb::Renew { lease_ms: None }
         }
         (EventType::ARCHIVED, Some(_)) => Verb::Archive,
-        (EventType::ARTIFACT_PUT | EventType::INBOX_READ, _) => {
+        (kind, _) if EventType::OF_COMMANDS.contains(&kind) => {
             return plain("this type has an effect only through its own command");
         }
         _ => return Ok(Reading::Plain(None)),

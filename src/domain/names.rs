@@ -28,13 +28,6 @@ macro_rules! checked_string {
             }
         }
 
-        impl $name {
-            /// Wraps text that was checked when it was stored, or that this program made.
-            pub fn trusted(text: impl Into<String>) -> Self {
-                Self(text.into())
-            }
-        }
-
         impl std::ops::Deref for $name {
             type Target = str;
 
@@ -51,7 +44,21 @@ macro_rules! checked_string {
     };
 }
 
-pub(super) use checked_string;
+/// Lets the store and the engine make values of these types without the check.
+macro_rules! trusted {
+    ($($name:ident),+) => {$(
+        impl $name {
+            /// Wraps text that was checked when it was stored, or that this program made.
+            pub fn trusted(text: impl Into<String>) -> Self {
+                Self(text.into())
+            }
+        }
+    )+};
+}
+
+pub(super) use {checked_string, trusted};
+
+trusted!(Name, Agent, EventId, ArtifactId, TaskId, CommitId);
 
 checked_string! {
     /// A stream, room, topic, project, branch or key: trimmed, at most 256 bytes, no control characters.

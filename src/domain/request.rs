@@ -1,8 +1,8 @@
 //! The event that creates a task: its id, its stream and the layout of its body.
 
 use super::{
-    Agent, Detail, Draft, Effect, EventType, Name, Span, State, Status, Task, TaskId, excerpt,
-    ruling,
+    Agent, Detail, Draft, Effect, EventType, Kind, Name, Span, State, Status, Task, TaskId,
+    excerpt, ruling,
 };
 use crate::error::{Error, Result};
 
@@ -12,6 +12,8 @@ const DELIVERY: &str = "\n\nDelivery:\n";
 const HOW_TO_DELIVER: &str = "Claim this task with batonlog, then submit your changes as a patch, \
                               or reply that it is ready, blocked or failed.";
 const STREAM_PREFIX: &str = "project/";
+/// The project of a task that names none.
+pub const NO_PROJECT: &str = "default";
 const SLUG_CHARS: usize = 40;
 
 /// The request for task `number`, with the default options and no addressee.
@@ -33,6 +35,40 @@ pub fn compose(
     draft.correlation_id = Some(id);
     draft.status = Some(Status::Open);
     stamp(draft, number, project, goal, done)
+}
+
+/// The request for a queue entry. The payload is kept as the text that was given.
+pub fn queue_entry(
+    number: u64,
+    id: TaskId,
+    requester: Agent,
+    project: Name,
+    [label, description]: [&str; 2],
+    payload: Option<&str>,
+) -> Draft {
+    let mut draft = Draft::new(EventType::REQUEST, stream_of(&project), "queue", requester);
+    let goal = Span::push(&mut draft.body, description);
+    draft.detail.label = Some(section(&mut draft, "Type", label));
+    draft.detail.payload = payload.map(|payload| section(&mut draft, "Payload", payload));
+    draft.detail.kind = Some(Kind::QueueEntry);
+    draft.correlation_id = Some(id);
+    draft.status = Some(Status::Open);
+    stamp(draft, number, project, goal, Span::default())
+}
+
+/// Adds a heading and some text to a request's body, and returns where the text went.
+pub fn section(draft: &mut Draft, heading: &str, text: &str) -> Span {
+    draft.body.extend(["\n\n", heading, ":\n"]);
+    Span::push(&mut draft.body, text)
+}
+
+/// Addresses a request. While the task waits for its needs, the event goes to nobody.
+pub fn address(draft: &mut Draft, addressee: Option<Agent>, waits: bool) {
+    if waits {
+        (draft.detail.state, draft.detail.addressee) = (Some(State::Waiting), addressee);
+    } else {
+        draft.to_agent = addressee;
+    }
 }
 
 /// Makes a raw `task.request` the request for task `number`. A body in another layout is all goal.
@@ -81,7 +117,7 @@ pub fn check_not_blank(what: &str, option: &str, text: &str) -> Result<()> {
     Ok(())
 }
 
-fn stream_of(project: &str) -> Name {
+pub fn stream_of(project: &str) -> Name {
     let slug = slug(project, char::is_alphanumeric);
     Name::trusted(format!("{STREAM_PREFIX}{}", slug.as_deref().unwrap_or("project")))
 }

@@ -1,6 +1,8 @@
 //! The event that each effect is recorded as, and the events that the engine writes by itself.
 
-use super::{Agent, Clock, Detail, Draft, Effect, EventType, State, Status, Task, short_duration};
+use super::{
+    Agent, Clock, Detail, Draft, Effect, EventType, Kind, State, Status, Task, short_duration,
+};
 
 pub const DELEGATION_ROOM: &str = "delegation";
 pub const PATCHES_ROOM: &str = "patches";
@@ -15,13 +17,18 @@ pub fn draft(task: &Task, writer: &Agent, effect: Effect, state: State) -> Draft
         // A late renewal takes the task back, which the requester must hear of.
         Effect::Renewed => (EventType::LEASE, requester.filter(|_| task.state != state)),
         Effect::Archived => (EventType::ARCHIVED, None),
+        Effect::Resumed => (EventType::REPLY, None),
+        // A task that never opened is news to no worker.
+        Effect::Cancelled | Effect::Superseded if task.state == State::Waiting => {
+            (EventType::REPLY, None)
+        }
         Effect::Opened | Effect::Retried => (EventType::REPLY, task.addressee.as_ref()),
         Effect::Rejected | Effect::Cancelled | Effect::Superseded => (EventType::REPLY, worker),
         _ => (EventType::REPLY, requester),
     };
     let says_state = to_agent.is_some() || !matches!(effect, Effect::Renewed | Effect::Archived);
     let mut draft = about(task, kind, writer);
-    draft.to_agent = to_agent.cloned();
+    draft.to_agent = to_agent.filter(|_| task.kind != Kind::QueueEntry).cloned();
     draft.status = Status::exact(state.as_str()).filter(|_| says_state);
     draft.effect = Some(effect);
     draft.detail.state = Some(state);
@@ -76,4 +83,27 @@ pub fn reopening(task: &Task, effect: Effect) -> Option<Draft> {
         body: "The task can be claimed again.".into(),
         ..draft(task, &Agent::engine(), Effect::Opened, State::Open)
     })
+}
+
+/// What becomes of a waiting task, given the tasks that now stand for its needs.
+pub fn on_needs(task: &Task, needs: &[Task]) -> Option<Draft> {
+    let dead_end = |need: &&Task| {
+        need.state == State::Failed || (need.state.is_final() && !need.state.is_done())
+    };
+    let (effect, state, body) = match needs.iter().find(dead_end) {
+        _ if task.state != State::Waiting => return None,
+        None if needs.iter().all(|need| need.state.is_done()) => {
+            (Effect::Opened, State::Open, "What it needs is done, so it can be claimed.".to_owned())
+        }
+        None if task.is_stalled() => {
+            (Effect::Resumed, State::Waiting, "What it needs is moving again.".to_owned())
+        }
+        Some(need) if !task.is_stalled() => (
+            Effect::Stalled,
+            State::Waiting,
+            format!("It needs task {}, which is {}.", need.number, need.state),
+        ),
+        _ => return None,
+    };
+    Some(Draft { body, ..draft(task, &Agent::engine(), effect, state) })
 }

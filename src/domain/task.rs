@@ -24,11 +24,34 @@ words! {
     }
 }
 
+words! {
+    /// How a task was made. There is one task model, and these differ only in their options.
+    Kind("a kind of task") {
+        HandOff = "hand_off",
+        /// In no inbox, with no review, and with no lease unless it asks for one.
+        QueueEntry = "queue_entry",
+        /// With no review, and with the result of the step before it in its goal.
+        ChainStep = "chain_step",
+    }
+}
+
+/// A task's place in a chain.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Step {
+    pub chain: Name,
+    /// Counted from 1.
+    pub number: usize,
+    /// The event that created the chain, whose body is the first step's input.
+    pub chain_seq: u64,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub number: u64,
     pub id: TaskId,
     pub state: State,
+    pub kind: Kind,
+    pub step: Option<Step>,
     pub project: Name,
     pub stream: Name,
     pub topic: Option<Name>,
@@ -43,6 +66,12 @@ pub struct Task {
     pub request_id: EventId,
     pub goal: Span,
     pub done: Span,
+    /// A queue entry's type, or a chain step's title.
+    pub label: Option<Span>,
+    pub payload: Option<Span>,
+    pub needs: Vec<TaskId>,
+    /// When it stopped waiting. Needs that were met later are no part of its starting tree.
+    pub opened_seq: Option<u64>,
     /// Claims since the request or the last retry, less those that were given back.
     pub attempt: u32,
     /// Every claim that was ever made.
@@ -55,6 +84,9 @@ pub struct Task {
     pub result_seq: Option<u64>,
     /// The requester's last message, if there was one since the task last moved.
     pub answer_seq: Option<u64>,
+    /// The commit that applying its patch made.
+    pub commit: Option<CommitId>,
+    pub predecessor: Option<TaskId>,
     pub successor: Option<TaskId>,
     pub archived: bool,
     /// What put the task in its state, and when.
@@ -92,6 +124,11 @@ pub struct Patch {
 }
 
 impl State {
+    /// Whether a task in this state meets the needs of others.
+    pub fn is_done(self) -> bool {
+        matches!(self, Self::Applied | Self::Completed)
+    }
+
     pub fn is_final(self) -> bool {
         matches!(self, Self::Applied | Self::Completed | Self::Cancelled | Self::Superseded)
     }
@@ -99,6 +136,16 @@ impl State {
 
 impl Task {
     pub const DEFAULT_MAX_ATTEMPTS: u32 = 3;
+
+    /// Whether a `ready` reply waits for the requester, and does not complete the task.
+    pub fn needs_review(&self) -> bool {
+        self.kind == Kind::HandOff || self.patch.is_some()
+    }
+
+    /// Whether it is waiting on a need that cannot be met as things stand.
+    pub fn is_stalled(&self) -> bool {
+        self.state == State::Waiting && self.moved_by == Effect::Stalled
+    }
 
     pub fn current_hold(&self) -> Option<&Hold> {
         self.hold.as_ref().filter(|hold| hold.current)

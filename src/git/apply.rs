@@ -124,7 +124,7 @@ impl<'a> Plan<'a> {
 /// The starting tree, and the tree that the patch makes of it.
 pub(super) fn delivered_tree(scratch: &Scratch, delivery: &Delivery) -> Result<(String, String)> {
     let start = match delivery.start {
-        Some(start) => scratch.starting_tree(start)?,
+        Some(start) => start.tree(scratch)?,
         None => scratch.tree_of("HEAD")?,
     };
     let refusal = |problem: String| {

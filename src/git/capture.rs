@@ -22,7 +22,7 @@ pub struct Captured {
 /// Everything between the starting tree and the working tree, as git would store it.
 pub fn capture(repo: &Repo, start: &Start, warnings: &mut Vec<String>) -> Result<Captured> {
     let scratch = Scratch::new(repo)?;
-    let from = scratch.starting_tree(start)?;
+    let from = start.tree(&scratch)?;
     require_descent(repo, start)?;
     let index = scratch.users_index()?;
     refuse_dirty_submodules(repo, &index)?;
@@ -36,6 +36,7 @@ pub fn capture(repo: &Repo, start: &Start, warnings: &mut Vec<String>) -> Result
     }
     add_everything(&index)?;
     let tree = index.write_tree()?;
+    start.require_needs_in(&scratch, &from, &tree, warnings)?;
     let changes = scratch.changes(&from, &tree)?;
     refuse_what_would_arrive_wrong(&index, &changes)?;
 
@@ -87,7 +88,7 @@ pub fn check_patch(
     if !parsed.succeeded() {
         return Err(not_a_patch(&parsed.stderr));
     }
-    let from = scratch.starting_tree(start)?;
+    let from = start.tree(&scratch)?;
     let tree = scratch.patched(&from, patch)?.map_err(|why| {
         let message = format!("the patch does not apply to the task's starting tree: {why}");
         Error::new(
@@ -117,13 +118,7 @@ fn add_everything(index: &Index) -> Result<()> {
 
 /// A `HEAD` from elsewhere would make a patch that also undoes whatever the base has and it lacks.
 fn require_descent(repo: &Repo, start: &Start) -> Result<()> {
-    if repo
-        .git("merge-base --is-ancestor")
-        .arg(&*repo.base(start)?)
-        .arg("HEAD")
-        .output()?
-        .succeeded()
-    {
+    if repo.is_ancestor(&repo.base(&start.base)?, "HEAD")? {
         return Ok(());
     }
     Err(Error::new(

@@ -8,9 +8,11 @@ mod files;
 mod journal;
 mod repo;
 mod scratch;
+mod start;
 
 pub use apply::{Delivery, Plan};
 pub use capture::{capture, check_patch};
 pub use command::{OLDEST_VERSION, version};
 pub use repo::Repo;
-pub use scratch::{Change, Start};
+pub use scratch::Change;
+pub use start::{Applied, Start};

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{
+    Start,
     command::{Git, path_of},
-    scratch::Start,
+    scratch::Scratch,
 };
 use crate::{
     domain::CommitId,
@@ -116,18 +117,30 @@ impl Repo {
 
     /// Adds a worktree at `dir` that holds the starting tree, on no branch.
     pub fn add_worktree(&self, start: &Start, dir: &Path) -> Result<()> {
-        self.git("worktree add --quiet --detach --").arg(dir).arg(&*self.base(start)?).run()
+        let scratch = Scratch::new(self)?;
+        let (base, tree) = (self.base(&start.base)?, start.tree(&scratch)?);
+        // The needs' patches are committed, so that git shows the worker only its own changes.
+        let mut commit = base.to_string();
+        if tree != scratch.tree_of(&base)? {
+            commit = scratch.plain_commit(&tree, Some(&base))?;
+            scratch.publish(&[&commit], &base)?;
+        }
+        self.git("worktree add --quiet --detach --").arg(dir).arg(commit).run()
     }
 
     /// The full id of the base commit, which must be here.
-    pub(super) fn base(&self, start: &Start) -> Result<CommitId> {
-        self.find_commit(&start.base)?.ok_or_else(|| {
+    pub(super) fn base(&self, base: &CommitId) -> Result<CommitId> {
+        self.find_commit(base)?.ok_or_else(|| {
             Error::new(
                 Code::BaseMissing,
-                format!("the repository at {} does not have the task's base commit {}", self.top.display(), start.base),
+                format!("the repository at {} does not have the task's base commit {}", self.top.display(), base),
                 "Run it in a checkout of the task's repository, after `git fetch` if the commit is new.",
             )
         })
+    }
+
+    pub(super) fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
+        Ok(self.git("merge-base --is-ancestor").arg(older).arg(newer).output()?.succeeded())
     }
 
     pub(super) fn git<'a>(&self, words: &str) -> Git<'a> {

@@ -15,18 +15,12 @@ use super::{
     command::{Git, fields, listed, path_of, shown, terminated},
 };
 use crate::{
-    domain::CommitId,
     error::{Code, Error, Result},
     interrupt::{self, Deferred},
 };
 
 const SUBMODULE_MODE: &str = "160000";
 const ABSENT_MODE: &str = "000000";
-
-/// What a task's starting tree is made from.
-pub struct Start {
-    pub base: CommitId,
-}
 
 pub struct Scratch<'a> {
     pub repo: &'a Repo,
@@ -97,10 +91,6 @@ impl<'a> Scratch<'a> {
         }
     }
 
-    pub fn starting_tree(&self, start: &Start) -> Result<String> {
-        self.tree_of(&self.repo.base(start)?)
-    }
-
     pub fn tree_of(&self, commit: &str) -> Result<String> {
         self.git("rev-parse --verify").arg(format!("{commit}^{{tree}}")).line()
     }
@@ -144,8 +134,8 @@ impl<'a> Scratch<'a> {
             return Ok(Ok(theirs.to_owned()));
         }
         // Before 2.40, merge-tree takes only commits, and finds their base by itself.
-        let base = self.throwaway_commit(base, None)?;
-        let [ours, theirs] = [ours, theirs].map(|tree| self.throwaway_commit(tree, Some(&base)));
+        let base = self.plain_commit(base, None)?;
+        let [ours, theirs] = [ours, theirs].map(|tree| self.plain_commit(tree, Some(&base)));
         // A custom driver may drop one side, and a renamed directory must not move the user's files.
         let drivers = self
             .git(r"config -z --name-only --get-regexp ^merge\.[^[:space:]]+\.driver$")
@@ -177,13 +167,17 @@ impl<'a> Scratch<'a> {
         self.repo.git("unpack-objects -q").input(&pack).run()
     }
 
-    /// A commit that needs no identity and no signing key from the user.
-    fn throwaway_commit(&self, tree: &str, parent: Option<&str>) -> Result<String> {
-        let mut git = self.git("commit-tree --no-gpg-sign -m batonlog").arg(tree);
+    /// A commit that needs no identity and no signing key from the user, and is the same anywhere.
+    pub fn plain_commit(&self, tree: &str, parent: Option<&str>) -> Result<String> {
+        let mut git = self
+            .git("commit-tree --no-gpg-sign -m")
+            .arg("The starting tree of a batonlog task")
+            .arg(tree);
         for role in ["AUTHOR", "COMMITTER"] {
             git = git
                 .env(&format!("GIT_{role}_NAME"), "batonlog")
-                .env(&format!("GIT_{role}_EMAIL"), "batonlog@invalid");
+                .env(&format!("GIT_{role}_EMAIL"), "batonlog@invalid")
+                .env(&format!("GIT_{role}_DATE"), "2000-01-01T00:00:00Z");
         }
         parent.into_iter().fold(git, |git, parent| git.arg("-p").arg(parent)).line()
     }

@@ -4,10 +4,13 @@
 
 pub mod agents;
 pub mod artifact;
+pub mod chain;
 pub mod event_read;
 pub mod event_write;
 pub mod inbox;
 pub mod log;
+pub mod queue;
+pub mod result;
 mod schema;
 pub mod task;
 mod writer;
@@ -44,6 +47,21 @@ pub fn table(visitor: &mut impl Visitor) {
     visitor.read::<task::List>();
     visitor.read::<task::History>();
     visitor.read::<task::Status>();
+    visitor.read::<task::Sources>();
+    visitor.write::<queue::Create>();
+    visitor.write::<queue::Pickup>();
+    visitor.write::<queue::Settle>();
+    visitor.read::<queue::Get>();
+    visitor.read::<queue::List>();
+    visitor.write::<chain::Create>();
+    visitor.write::<chain::Advance>();
+    visitor.write::<chain::Remove>();
+    visitor.read::<chain::Show>();
+    visitor.read::<chain::List>();
+    visitor.write::<result::Save>();
+    visitor.write::<result::Remove>();
+    visitor.read::<result::Get>();
+    visitor.read::<result::List>();
     visitor.read::<inbox::Read>();
     visitor.write::<inbox::MarkRead>();
     visitor.read::<agents::List>();
@@ -129,6 +147,18 @@ pub struct Answer<T> {
     pub replayed: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+}
+
+impl<T> Answer<T> {
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Answer<U> {
+        Answer { reply: change(self.reply), replayed: self.replayed, warnings: self.warnings }
+    }
+}
+
+impl<T> From<T> for Answer<T> {
+    fn from(reply: T) -> Self {
+        Self { reply, replayed: false, warnings: Vec::new() }
+    }
 }
 
 /// Declares an operation's name and reply.

@@ -1,7 +1,7 @@
 //! What a writing operation works with: decide, append, and append what follows from that.
 
 use crate::{
-    domain::{Agent, Command, Draft, Event, Task, Verb, decide, ruling},
+    domain::{Agent, Command, Draft, Effect, Event, Task, Verb, decide, ruling},
     error::Result,
     store::{KeyUse, Store},
 };
@@ -31,6 +31,17 @@ impl Writer<'_, '_> {
         self.record(Draft { body: note.unwrap_or_default().to_owned(), ..draft })
     }
 
+    /// Gives the draft a result of any length up to an artifact's.
+    pub fn put_result(&mut self, draft: &mut Draft, result: &str) -> Result<()> {
+        if result.len() > 1_000_000 {
+            self.warnings.push(format!(
+                "the result is {} bytes; it is kept whole, but is a lot for an agent to read",
+                result.len()
+            ));
+        }
+        self.store.put_text(draft, result)
+    }
+
     pub fn record(&mut self, draft: Draft) -> Result<Event> {
         record(self.store, draft, self.key.take())
     }
@@ -50,10 +61,17 @@ pub fn record_expiries(store: &mut Store) -> Result<()> {
 fn record(store: &mut Store, draft: Draft, key: Option<KeyUse>) -> Result<Event> {
     let moved = draft.detail.task.zip(draft.effect);
     let event = store.append(draft, key)?;
-    if let Some((number, effect)) = moved
-        && let Some(notice) = ruling::reopening(&store.task(number)?, effect)
-    {
-        record(store, notice, None)?;
+    let Some((number, effect)) = moved else { return Ok(event) };
+    let task = store.task(number)?;
+    if let Some(notice) = ruling::reopening(&task, effect) {
+        store.append(notice, None)?;
+    }
+    let concerned =
+        if effect == Effect::Requested { vec![task] } else { store.waiting_on(task)? };
+    for task in concerned {
+        if let Some(notice) = ruling::on_needs(&task, &store.needs_of(&task)?) {
+            store.append(notice, None)?;
+        }
     }
     Ok(event)
 }

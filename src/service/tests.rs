@@ -60,6 +60,15 @@ fn request(kind: usize, task: u64, choice: usize) -> (&'static str, Value) {
             "task_create",
             json!({"to_agent": "*", "goal": "g", "done": "d", "project": "p", "supersedes": name}),
         ),
+        22 => (
+            "task_create",
+            json!({"to_agent": "*", "goal": "g", "done": "d", "project": "p", "needs": [name]}),
+        ),
+        23 => ("queue_create", json!({"type": "t", "description": "d"})),
+        24 => (
+            "chain_create",
+            json!({"id": id, "project": "p", "steps": [{"prompt": "a"}, {"prompt": "b"}]}),
+        ),
         4..6 => ("task_claim", json!({"task": name, "lease_ms": lease_ms})),
         6 => ("task_next", json!({"lease_ms": lease_ms})),
         7 => ("task_renew", json!({"task": name})),
@@ -114,7 +123,7 @@ fn replaying_the_log_gives_the_live_projection() {
         failure_persistence: None,
         ..ProptestConfig::default()
     };
-    let steps = prop::collection::vec((0..22_usize, 1..5_u64, 0..3_usize, 0..9_usize), 1..100);
+    let steps = prop::collection::vec((0..25_usize, 1..5_u64, 0..3_usize, 0..9_usize), 1..100);
     let reached = Cell::new(0_u32);
     proptest!(config, |(steps in steps)| {
         let dir = tempfile::tempdir().unwrap();
@@ -132,5 +141,5 @@ fn replaying_the_log_gives_the_live_projection() {
     });
     let missed: Vec<_> =
         State::ALL.iter().filter(|state| reached.get() & 1 << **state as u32 == 0).collect();
-    assert_eq!(missed, [&State::Waiting], "the steps must reach every state that a task can be in");
+    assert_eq!(missed, [&State::Open; 0], "the steps must reach every state that a task can be in");
 }

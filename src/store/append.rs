@@ -72,7 +72,7 @@ impl Store<'_> {
         random_hex::<4>()
     }
 
-    pub(super) fn new_id(&self, prefix: &str) -> Result<String> {
+    pub fn new_id(&self, prefix: &str) -> Result<String> {
         let time_ms = u64::try_from(self.clock.now.ms()).unwrap_or_default();
         Ok(format!("{prefix}_{}", Ulid::from_parts(time_ms, u128::from_le_bytes(random()?))))
     }

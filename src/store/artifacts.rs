@@ -9,7 +9,9 @@ use super::{
 };
 use crate::{
     db::Value,
-    domain::{Agent, ArtifactId, ArtifactKind, Attached, Event, Name, Timestamp, hash, limits},
+    domain::{
+        Agent, ArtifactId, ArtifactKind, Attached, Draft, Event, Name, Timestamp, hash, limits,
+    },
     error::{Code, Error, Result},
 };
 
@@ -41,6 +43,34 @@ impl Store<'_> {
         }
         let id = ArtifactId::trusted(self.new_id("art")?);
         Ok(Attached { id, kind, sha256, size_bytes: content.len() as u64, name })
+    }
+
+    /// Makes `text` the draft's body or, if it is too long for one, its first artifact.
+    pub fn put_text(&mut self, draft: &mut Draft, text: &str) -> Result<()> {
+        draft.detail.body_attached = text.len() > limits::BODY_BYTES;
+        if draft.detail.body_attached {
+            draft
+                .detail
+                .artifacts
+                .insert(0, self.put_artifact(ArtifactKind::Note, None, text.as_bytes())?);
+        } else {
+            text.clone_into(&mut draft.body);
+        }
+        Ok(())
+    }
+
+    /// The text of an event, wherever `put_text` put it.
+    pub fn text_of(&self, event: Event) -> Result<String> {
+        if event.artifact_ids.is_empty() {
+            return Ok(event.body);
+        }
+        let detail = event.parse_detail()?;
+        match detail.artifacts.first().filter(|_| detail.body_attached) {
+            Some(text) => {
+                Ok(String::from_utf8_lossy(&self.artifact_content(&text.sha256)?).into_owned())
+            }
+            None => Ok(event.body),
+        }
     }
 
     /// The artifact that a caller names, and the event that brought it.

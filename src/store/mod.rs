@@ -3,13 +3,16 @@
 mod agents;
 mod append;
 mod artifacts;
+mod entries;
 mod events;
+mod needs;
 mod projections;
 mod sql;
 mod tasks;
 
 pub use append::KeyUse;
 pub use artifacts::Artifact;
+pub use entries::EntryQuery;
 pub use events::{EventQuery, Order};
 pub use sql::Page;
 pub use tasks::TaskQuery;

@@ -10,7 +10,9 @@ use crate::{
 impl Store<'_> {
     pub(super) fn project(&self, event: &Event, detail: &Detail) -> Result<()> {
         if let Some(number) = detail.task {
-            self.save_task(&evolve(self.task_numbered(number)?, event, detail)?)?;
+            let task = evolve(self.task_numbered(number)?, event, detail)?;
+            self.save_task(&task)?;
+            self.project_needs(&task)?;
         }
         self.project_lookups(event, detail)
     }
@@ -20,6 +22,9 @@ impl Store<'_> {
         for artifact in &detail.artifacts {
             let first_mention = "INSERT INTO artifacts VALUES (?1, ?2) ON CONFLICT DO NOTHING";
             self.db.execute(first_mention, &[Value::Text(&artifact.id), seq])?;
+        }
+        if let Some(entry) = &detail.entry {
+            self.project_entry(event, entry)?;
         }
         if let Some(key) = &detail.key {
             self.db.execute(

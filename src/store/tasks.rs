@@ -8,12 +8,14 @@ use super::{
 };
 use crate::{
     db::{Row, Value},
-    domain::{Agent, Name, State, Task, TaskId, Timestamp, excerpt, paste},
+    domain::{Agent, Kind, Name, State, Task, TaskId, Timestamp, excerpt, paste},
     error::{Code, Error, Result},
 };
 
 /// The `offer` of an open task that has no addressee. No name is empty.
 const UNADDRESSED: &str = "";
+/// The `offer` of a pending queue entry. No name has a control character.
+const QUEUE: &str = "\tqueue";
 const MOST_CANDIDATES: usize = 10;
 
 #[derive(Default)]
@@ -25,6 +27,9 @@ pub struct TaskQuery<'a> {
     pub with_archived: bool,
     /// Only tasks with a lower number.
     pub before: Option<u64>,
+    /// Only tasks with a higher number, and then oldest first.
+    pub after: Option<u64>,
+    pub kind: Option<Kind>,
 }
 
 impl Store<'_> {
@@ -84,7 +89,7 @@ impl Store<'_> {
         Ok(last?.unwrap_or(0) + 1)
     }
 
-    /// Calls `each` with the matching tasks, newest first, until it breaks.
+    /// Calls `each` with the matching tasks, newest first unless the query says otherwise, until it breaks.
     pub fn scan_tasks(
         &self,
         query: &TaskQuery,
@@ -97,7 +102,11 @@ impl Store<'_> {
         conditions.compare("addressee =", query.addressee.map(|agent| &**agent));
         conditions.compare("archived =", (!query.with_archived).then_some(0_u64));
         conditions.compare("number <", query.before);
-        let sql = format!("SELECT record FROM tasks {} ORDER BY number DESC", conditions.clause());
+        conditions.compare("number >", query.after);
+        conditions.compare("kind =", query.kind.map(Kind::as_str));
+        let order = if query.after.is_some() { "ASC" } else { "DESC" };
+        let sql =
+            format!("SELECT record FROM tasks {} ORDER BY number {order}", conditions.clause());
         self.db.query(&sql, &conditions.params, &mut |row| each(read_task(row)?))
     }
 
@@ -116,6 +125,22 @@ impl Store<'_> {
             best.extend(sql::one(self.db, &sql, &conditions.params, read_task)?);
         }
         Ok(best.into_iter().min_by_key(Task::rank))
+    }
+
+    /// The oldest pending queue entry, of one project or of any.
+    pub fn next_in_queue(&self, project: Option<&Name>) -> Result<Option<Task>> {
+        let (index, rest) = match project {
+            Some(_) => (
+                "tasks_in_queue",
+                "kind = 'queue_entry' AND state = 'open' AND project = ?1 ORDER BY number",
+            ),
+            None => ("tasks_on_offer", "offer = ?1 ORDER BY priority DESC, number"),
+        };
+        let sql = format!(
+            "SELECT record FROM tasks {} WHERE {rest} LIMIT 1",
+            self.db.using_index(Some(index))
+        );
+        sql::one(self.db, &sql, &[project.map_or(QUEUE, |project| project).into()], read_task)
     }
 
     /// Up to `limit` tasks of each kind in the inbox of `agent` that came after the event `after`:
@@ -159,10 +184,12 @@ impl Store<'_> {
 
     pub(super) fn save_task(&self, task: &Task) -> Result<()> {
         let record = serde_json::to_string(task).expect("a task serialises");
-        let offer =
-            (task.state == State::Open).then(|| task.addressee.as_deref().unwrap_or(UNADDRESSED));
+        let offer = (task.state == State::Open).then(|| match task.kind {
+            Kind::QueueEntry => QUEUE,
+            _ => task.addressee.as_deref().unwrap_or(UNADDRESSED),
+        });
         self.db.execute(
-            "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14) \
+            "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15) \
              ON CONFLICT (number) DO UPDATE SET state = ?3, archived = ?7, offer = ?9, inbox = ?10, \
              turn_seq = ?11, expires_at = ?12, record = ?13",
             &[
@@ -178,7 +205,7 @@ impl Store<'_> {
                 task.turn().map(|(agent, _)| &**agent).into(),
                 task.turn_seq.into(),
                 task.lease().map(|lease| lease.expires_at).into(),
-                Value::Text(&record), task.request_seq.into(),
+                Value::Text(&record), task.request_seq.into(), task.kind.as_str().into(),
             ],
         )
     }

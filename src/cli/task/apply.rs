@@ -65,7 +65,7 @@ impl Args {
 
         let (repo, patch) = (Repo::required()?, delivered_patch(session, &task)?);
         let tree = task.patch.as_ref().and_then(|patch| patch.tree.as_deref());
-        let start = start_of(&task);
+        let start = start_of(session, &task)?;
         let delivery = Delivery { start: start.as_ref(), patch: &patch.0, tree };
         let message = self.commit.then(|| commit_message(&task));
         let mut warnings = Vec::new();

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{With, required_start};
+use super::{With, naming, required_start};
 use crate::{
     cli::{Exit, input::TaskName, session::Session, view},
     domain::shell_word,
@@ -29,7 +29,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let task = session.read(&Get { task: self.task.name })?.task;
-        let (start, repo) = (required_start(&task)?, Repo::required()?);
+        let (start, repo) = (required_start(session, &task)?, Repo::required()?);
         let dir = self.dir.unwrap_or_else(|| {
             repo.top.with_file_name(format!("{}-task-{}", repo.name(), task.number))
         });
@@ -45,7 +45,8 @@ impl Args {
                 hint,
             ));
         }
-        repo.add_worktree(&start, &std::path::absolute(&dir).map_err(unusable)?)?;
+        repo.add_worktree(&start, &std::path::absolute(&dir).map_err(unusable)?)
+            .map_err(naming(task.number))?;
         let path = dir.canonicalize().map_err(unusable)?.display().to_string();
         session.show(
             With { task, more: json!({"path": path}) },

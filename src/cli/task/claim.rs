@@ -1,16 +1,14 @@
 //! `task claim`, `next`, `renew` and `release`.
 
-use std::ops::ControlFlow;
-
 use crate::{
     cli::{
         Exit,
-        input::{Note, TaskName, Timeout, Token},
+        input::{Note, TaskName, Token, Waiting},
         session::Session,
         view,
     },
     domain::{Name, State, parse_duration_ms},
-    error::{Code, Result},
+    error::Result,
     ops::task::{self, Brief, TaskRecord},
 };
 
@@ -46,11 +44,8 @@ pub struct Next {
     /// Only tasks of this project
     #[arg(long, value_name = "NAME")]
     project: Option<Name>,
-    /// Wait until there is one
-    #[arg(long)]
-    wait: bool,
     #[command(flatten)]
-    timeout: Timeout,
+    waiting: Waiting,
     #[command(flatten)]
     lease: Lease,
 }
@@ -100,23 +95,9 @@ impl Claim {
 impl Next {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let op = task::Next { project: self.project, lease_ms: self.lease.ms };
-        let attempt = || match session.write(&op) {
-            Err(nothing) if nothing.code == Code::NothingToClaim => {
-                Ok(ControlFlow::Continue(nothing))
-            }
-            claimed => claimed.map(ControlFlow::Break),
-        };
-        let outcome = if self.wait || self.timeout.after.is_some() {
-            session.waiter(Some(&session.agent()?))?.until(self.timeout.after, attempt)?
-        } else {
-            attempt()?
-        };
-        match outcome {
-            ControlFlow::Break(answer) => {
-                session.show(answer, |brief: &Brief, text| view::task::brief(text, brief))
-            }
-            ControlFlow::Continue(nothing) => Err(nothing),
-        }
+        session.show(session.claim(&op, &self.waiting, true)?, |brief: &Brief, text| {
+            view::task::brief(text, brief)
+        })
     }
 }
 

@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use super::With;
+use super::{
+    With,
+    place::{self, Place},
+};
 use crate::{
     cli::{
         Exit,
@@ -10,16 +13,13 @@ use crate::{
         session::Session,
         view::{self, BOLD, Text},
     },
-    domain::{Agent, CommitId, Name, TaskId},
-    error::{Code, Result},
-    git::Repo,
+    domain::{Agent, State, TaskId},
+    error::Result,
     ops::{
         Answer, Mode,
         task::{Create, Created},
     },
 };
-
-const NO_PROJECT: &str = "default";
 
 text_option!(Goal, "goal", "What to do", required = true);
 text_option!(Done, "done", "The definition of done", required = true);
@@ -39,18 +39,11 @@ pub struct Args {
     goal: Goal,
     #[command(flatten)]
     done: Done,
-    /// The project [default: the repository's name]
-    #[arg(long, value_name = "NAME")]
-    project: Option<Name>,
-    /// The branch [default: the current one]
-    #[arg(long)]
-    branch: Option<Name>,
-    /// The commit to start from, never a branch or tag [default: the branch's newest]
-    #[arg(long, value_name = "COMMIT")]
-    base_commit: Option<CommitId>,
-    /// Make a task with no repository, to be answered in words
-    #[arg(long, conflicts_with_all = ["branch", "base_commit"])]
-    no_repo: bool,
+    #[command(flatten)]
+    place: place::Options,
+    /// A task that must be applied or completed first; its patch is in this one's starting tree (repeatable)
+    #[arg(long, value_name = "TASK")]
+    needs: Vec<String>,
     /// Higher is claimed first [default: 0]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     priority: Option<i32>,
@@ -71,40 +64,26 @@ pub struct Args {
     dry_run: bool,
 }
 
-/// Where the work is to be done.
-#[derive(Default)]
-struct Place {
-    project: Option<Name>,
-    branch: Option<Name>,
-    base_commit: Option<CommitId>,
-}
-
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let (goal, done) =
             (self.goal.read()?.unwrap_or_default(), self.done.read()?.unwrap_or_default());
         let mut caller = session.caller()?;
         caller.mode = if self.dry_run { Mode::DryRun } else { Mode::Write };
-        caller.local_options.extend(self.no_repo.then_some("no_repo"));
-        let given = [
-            ("project", self.project.is_some()),
-            ("branch", self.branch.is_some()),
-            ("base_commit", self.base_commit.is_some()),
-        ];
-        caller.inferred =
-            given.into_iter().filter_map(|(field, given)| (!given).then_some(field)).collect();
         let mut warnings = Vec::new();
-        let Place { project, branch, base_commit } = self.place(&mut warnings)?;
+        let Place { project, branch, base_commit } =
+            self.place.resolve(&mut caller, &mut warnings)?;
         let op = Create {
             to_agent: self.to_agent,
             goal,
             done,
-            project: project.unwrap_or_else(|| Name::trusted(NO_PROJECT)),
+            project,
             branch,
             base_commit,
             id: self.id,
             priority: self.priority,
             max_attempts: self.max_attempts,
+            needs: self.needs,
             supersedes: self.supersedes,
             force: self.force,
         };
@@ -123,75 +102,6 @@ impl Args {
             },
         )
     }
-
-    /// What the options say, with the rest filled in from the current checkout.
-    fn place(&self, warnings: &mut Vec<String>) -> Result<Place> {
-        let mut place = Place {
-            project: self.project.clone(),
-            branch: self.branch.clone(),
-            base_commit: self.base_commit.clone(),
-        };
-        let repo = match Repo::here() {
-            // With the base given, the checkout would only have added to what is known.
-            Err(error)
-                if error.code == Code::GitMissing
-                    && (self.no_repo || place.base_commit.is_some()) =>
-            {
-                None
-            }
-            repo => repo?,
-        };
-        if let Some(repo) = &repo {
-            place.project = place.project.or_else(|| repo.name().parse().ok());
-            if !self.no_repo {
-                place.fill_from(repo, warnings)?;
-            }
-        }
-        if place.base_commit.is_none() && !self.no_repo {
-            let why = if repo.is_some() {
-                "this checkout has no commit yet"
-            } else {
-                "this is not a git checkout"
-            };
-            warnings.push(format!("{why}, so the task has no repository and is answered in words"));
-        }
-        Ok(place)
-    }
-}
-
-impl Place {
-    fn fill_from(&mut self, repo: &Repo, warnings: &mut Vec<String>) -> Result<()> {
-        let head = repo.head()?;
-        let base = match (&self.base_commit, &self.branch) {
-            (Some(given), _) => repo.find_commit(given)?,
-            (None, Some(branch)) => repo.tip_of(branch)?.or_else(|| {
-                warnings.push(format!(
-                    "there is no branch '{branch}' here, so the task starts from HEAD"
-                ));
-                head.clone()
-            }),
-            (None, None) => head.clone(),
-        };
-        // A base that this checkout does not have is another repository's, and is stored as given.
-        let Some(base) = base else {
-            warnings.extend(
-                self.base_commit
-                    .iter()
-                    .map(|given| format!("this repository has no commit {given}")),
-            );
-            return Ok(());
-        };
-        if self.branch.is_none() {
-            self.branch = repo.branch()?.map(|branch| branch.parse()).transpose()?;
-        }
-        if head.as_ref() == Some(&base) && repo.has_uncommitted_changes()? {
-            warnings.push(
-                "this checkout has uncommitted changes, which the worker will not see".to_owned(),
-            );
-        }
-        self.base_commit = Some(base);
-        Ok(())
-    }
 }
 
 fn created(text: &mut Text, Created { record: task, listening, .. }: &Created, handoff: &str) {
@@ -203,6 +113,9 @@ fn created(text: &mut Text, Created { record: task, listening, .. }: &Created, h
         task.id
     ));
     text.line(match (named, listening) {
+        _ if task.state == State::Waiting => {
+            "It waits for what it needs. Its line is of use once it has opened.".to_owned()
+        }
         (Some(agent), true) => {
             format!("{agent} is listening, so the line below may not be needed.")
         }

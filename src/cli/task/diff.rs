@@ -9,7 +9,7 @@ use crate::{
         session::Session,
         view::{self, BAD, BOLD, BUSY, GOOD, PLAIN},
     },
-    domain::{Content, hash},
+    domain::{Content, Patch, hash},
     error::{Code, Error, Result},
     ops::{
         artifact,
@@ -34,7 +34,7 @@ impl Args {
         let task = session.read(&Get { task: self.task.name })?.task;
         let patch = delivered_patch(session, &task)?;
         if session.json {
-            return session.show(With { task, more: patch }, |_: &With<_, _>, _| ());
+            return session.show_json(With { task, more: patch }.into());
         }
         output::unless_unread(output::content(&patch.0, coloured)).map(|()| Exit::Done)
     }
@@ -51,6 +51,10 @@ pub fn delivered_patch(session: &Session, task: &TaskRecord) -> Result<Content> 
             format!("See what has been said with `batonlog task get {number}`."),
         )
     })?;
+    patch_bytes(session, number, patch)
+}
+
+pub fn patch_bytes(session: &Session, number: u64, patch: &Patch) -> Result<Content> {
     let content = session.read(&artifact::Get { artifact_id: patch.artifact_id.clone() })?.content;
     if hash::sha256(&content.0) != patch.sha256 {
         return Err(Error::damaged(format!(

@@ -32,6 +32,9 @@ pub struct Args {
     /// Only tasks that will not move until somebody steps in, each with the reason
     #[arg(long)]
     stuck: bool,
+    /// Draw what waits on what
+    #[arg(long)]
+    tree: bool,
     /// Archived tasks too
     #[arg(long, visible_alias = "all")]
     archived: bool,
@@ -59,7 +62,11 @@ impl Args {
                 text.line(if self.stuck { "No task is stuck." } else { "No tasks." });
                 return text.next("task create --help");
             };
-            table(text, &page.tasks);
+            if self.tree {
+                super::tree::draw(text, &page.tasks)
+            } else {
+                table(text, &page.tasks)
+            }
             if page.has_more {
                 text.more(format!("Add --before {} for older ones.", oldest.task.number));
             }

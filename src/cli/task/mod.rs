@@ -8,14 +8,16 @@ mod decide;
 mod diff;
 mod list;
 mod look;
+pub mod place;
 mod reply;
 mod submit;
+mod tree;
 
 use super::{Exit, session::Session};
 use crate::{
     error::{Code, Error, Result},
-    git::Start,
-    ops::task::TaskRecord,
+    git::{Applied, Start},
+    ops::task::{Source, Sources, TaskRecord},
 };
 
 #[derive(clap::Subcommand)]
@@ -112,12 +114,21 @@ struct With<Record, More> {
 }
 
 /// What the task's starting tree is made from. `None` for a task with no repository.
-fn start_of(task: &TaskRecord) -> Option<Start> {
-    task.base_commit.clone().map(|base| Start { base })
+fn start_of(session: &Session, task: &TaskRecord) -> Result<Option<Start>> {
+    let Some(base) = task.base_commit.clone() else { return Ok(None) };
+    let mut start = Start { base, project: task.project.clone(), applied: Vec::new() };
+    if !task.needs.is_empty() {
+        for source in session.read(&Sources { task: task.number.to_string() })?.sources {
+            let Source { number, project, base_commit: base, commit, patch, builds_on } = source;
+            let patch = diff::patch_bytes(session, number, &patch)?.0;
+            start.applied.push(Applied { number, project, base, commit, patch, builds_on });
+        }
+    }
+    Ok(Some(start))
 }
 
-fn required_start(task: &TaskRecord) -> Result<Start> {
-    start_of(task).ok_or_else(|| {
+fn required_start(session: &Session, task: &TaskRecord) -> Result<Start> {
+    start_of(session, task)?.ok_or_else(|| {
         Error::new(
             Code::NoRepository,
             format!("task {} has no repository", task.number),

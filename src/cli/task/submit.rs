@@ -93,7 +93,7 @@ fn is_repeat(session: &Session, caller: &Caller, op: &Submit) -> bool {
 }
 
 fn capture(session: &Session, task: &TaskRecord, op: &mut Submit) -> Result<Vec<Change>> {
-    let (start, mut warnings) = (required_start(task)?, Vec::new());
+    let (start, mut warnings) = (required_start(session, task)?, Vec::new());
     let captured = git::capture(&Repo::required()?, &start, &mut warnings);
     warnings.into_iter().for_each(|warning| session.warn(warning));
     let captured = captured?;
@@ -111,7 +111,7 @@ fn check(
         Err(error) if error.code == Code::GitMissing => None,
         repo => repo?,
     };
-    let checked = git::check_patch(repo.as_ref(), start_of(task).as_ref(), &patch.0)?;
+    let checked = git::check_patch(repo.as_ref(), start_of(session, task)?.as_ref(), &patch.0)?;
     if checked.is_none() {
         session.warn("the task's base commit is not at hand here, so the patch was not checked");
     }

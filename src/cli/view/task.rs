@@ -46,6 +46,7 @@ pub fn next_step(task: &TaskRecord, me: Option<&Agent>) -> String {
         State::Blocked if requests => format!("task reply {number} --note ANSWER"),
         State::Failed if requests => format!("task retry {number}"),
         State::Failed => "inbox".to_owned(),
+        State::Waiting => format!("task status {number}"),
         _ => format!("task wait {number}"),
     }
 }
@@ -86,8 +87,23 @@ pub fn outline(text: &mut Text, task: &TaskRecord) {
 }
 
 /// A task's outline, and what has been said about it.
-pub fn describe(text: &mut Text, Brief { task, notes }: &Brief) {
+pub fn describe(text: &mut Text, Brief { task, notes, needed }: &Brief) {
     outline(text, task);
+    if !needed.is_empty() {
+        text.heading("It needs:");
+    }
+    for need in needed {
+        text.styled(
+            DIM,
+            format!(
+                "  task {} ({}): {}",
+                need.number,
+                need.state,
+                preview(&need.goal, GOAL_COLUMNS)
+            ),
+        );
+        text.quote(need.result.as_deref().unwrap_or_default(), "    ");
+    }
     if !notes.is_empty() {
         text.heading("So far:");
     }
@@ -112,12 +128,14 @@ pub fn brief(text: &mut Text, brief: &Brief) {
     let token = claim.as_ref().map(|claim| format!(" --claim {claim}")).unwrap_or_default();
     let delivery = deliver(task, claim);
     let mut ways = Vec::new();
+    let checkout = if task.needs.is_empty() {
+        "Work in a checkout that has the base commit, or make a fresh one:"
+    } else {
+        "Work in a checkout that has the patches of what it needs. This makes one:"
+    };
     if task.base_commit.is_some() {
         ways.extend([
-            (
-                "Work in a checkout that has the base commit, or make a fresh one:",
-                format!("task checkout {number}"),
-            ),
+            (checkout, format!("task checkout {number}")),
             (
                 "When done, send all your changes, committed or not, from that checkout:",
                 delivery.clone(),
@@ -172,6 +190,10 @@ fn facts(text: &mut Text, task: &TaskRecord) {
         ("Project", plain(Some(task.project.to_string()))),
         ("Branch", plain(task.branch.as_ref().map(ToString::to_string))),
         ("Base", plain(task.base_commit.as_ref().map(ToString::to_string))),
+        (
+            "Chain",
+            plain(task.step.as_ref().map(|step| format!("{}, step {}", step.chain, step.number))),
+        ),
         ("Priority", plain((task.priority != 0).then(|| task.priority.to_string()))),
         ("Patch", plain(task.patch.as_ref().map(|patch| patch.artifact_id.to_string()))),
         ("Replaced by", plain(task.superseded_by.as_ref().map(ToString::to_string))),
@@ -181,7 +203,7 @@ fn facts(text: &mut Text, task: &TaskRecord) {
     text.table(&rows, |_, _| ());
 }
 
-fn state(task: &TaskRecord) -> Cell {
+pub fn state(task: &TaskRecord) -> Cell {
     match task.state {
         state if task.lease_expired => cell(WARN, format!("{state}, lease expired")),
         state if task.archived => cell(DIM, format!("{state}, archived")),

@@ -62,7 +62,7 @@ impl WriteOp for Claim {
     fn write(&self, writer: &mut Writer) -> Result<Event> {
         writer.act(
             &self.task,
-            &writer.command(Verb::Claim { lease_ms: checked(self.lease_ms)? }),
+            &writer.command(Verb::Claim { lease_ms: checked_lease(self.lease_ms)? }),
             None,
         )
     }
@@ -74,7 +74,7 @@ impl WriteOp for Claim {
 
 impl WriteOp for Next {
     fn write(&self, writer: &mut Writer) -> Result<Event> {
-        let command = writer.command(Verb::Claim { lease_ms: checked(self.lease_ms)? });
+        let command = writer.command(Verb::Claim { lease_ms: checked_lease(self.lease_ms)? });
         let task =
             writer.store.next_offer(writer.agent, self.project.as_ref())?.ok_or_else(|| {
                 Error::new(
@@ -94,7 +94,7 @@ impl WriteOp for Next {
 
 impl WriteOp for Renew {
     fn write(&self, writer: &mut Writer) -> Result<Event> {
-        let verb = Verb::Renew { lease_ms: checked(self.lease_ms)? };
+        let verb = Verb::Renew { lease_ms: checked_lease(self.lease_ms)? };
         writer.act(
             &self.task,
             &Command { claim: self.claim.clone(), ..writer.command(verb) },
@@ -143,7 +143,7 @@ fn brief_if_held(store: &Store, claim: &Event) -> Result<Brief> {
     Brief::of(store, task_of(store, claim)?)
 }
 
-fn checked(lease_ms: Option<i64>) -> Result<Option<i64>> {
+pub fn checked_lease(lease_ms: Option<i64>) -> Result<Option<i64>> {
     if lease_ms.is_some_and(|ms| ms <= 0) {
         return Err(Error::invalid(
             "--lease must be longer than zero",

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::TaskRecord;
 use crate::{
-    domain::{Agent, Command, CommitId, Draft, Event, Name, TaskId, Verb, request},
+    domain::{Agent, Command, CommitId, Draft, Event, Name, Task, TaskId, Verb, limits, request},
     error::{Code, Error, Result},
     ops::{WriteOp, Writer, op},
     store::Store,
@@ -28,6 +28,9 @@ pub struct Create {
     /// Higher goes first. The default is 0.
     pub priority: Option<i32>,
     pub max_attempts: Option<u32>,
+    /// Tasks that must be applied or completed before this one opens.
+    #[serde(default)]
+    pub needs: Vec<String>,
     /// A task that this one replaces.
     pub supersedes: Option<String>,
     /// Supersede another requester's task.
@@ -51,11 +54,10 @@ impl WriteOp for Create {
     fn write(&self, writer: &mut Writer) -> Result<Event> {
         self.check()?;
         let store = &*writer.store;
-        let id = self.unused_id(store)?;
+        let id = self.id(store)?;
         let replaced = self.supersedes.as_deref().map(|name| store.find_task(name)).transpose()?;
         let (requester, project) = (writer.agent.clone(), self.project.clone());
         let mut draft = Draft {
-            to_agent: Some(self.to_agent.clone()),
             branch: self.branch.clone(),
             base_commit: self.base_commit.clone(),
             ..request::compose(
@@ -67,6 +69,12 @@ impl WriteOp for Create {
                 &self.done,
             )
         };
+        let mut waits = false;
+        for need in self.find_needs(store, replaced.as_ref())? {
+            draft.detail.needs.push(need.id.clone());
+            waits |= !store.standing_for(need)?.state.is_done();
+        }
+        request::address(&mut draft, Some(self.to_agent.clone()), waits);
         draft.detail.priority = self.priority.filter(|priority| *priority != 0);
         draft.detail.max_attempts = self.max_attempts.or(draft.detail.max_attempts);
         draft.detail.supersedes = replaced.as_ref().map(|task| task.id.clone());
@@ -105,7 +113,7 @@ impl Create {
         Ok(())
     }
 
-    fn unused_id(&self, store: &Store) -> Result<TaskId> {
+    fn id(&self, store: &Store) -> Result<TaskId> {
         if let Some(id) = &self.id {
             request::check_chosen_id(id)?;
             return match store.task_with_id(id)? {
@@ -117,11 +125,35 @@ impl Create {
                 )),
             };
         }
-        loop {
-            let id = request::task_id(&self.goal, &store.random_suffix()?);
-            if store.task_with_id(&id)?.is_none() {
-                return Ok(id);
+        unused_id(store, &self.goal)
+    }
+
+    fn find_needs(&self, store: &Store, replaced: Option<&Task>) -> Result<Vec<Task>> {
+        limits::check_count("needs", self.needs.len(), limits::LIST_ITEMS)?;
+        let mut needs: Vec<Task> = Vec::new();
+        for name in &self.needs {
+            let need = store.find_task(name).map_err(|error| error.about("--needs"))?;
+            if needs.iter().all(|earlier| earlier.number != need.number) {
+                needs.push(need);
             }
+        }
+        // What needed the old task will need this one, which must not then be waiting for itself.
+        if let Some(replaced) = replaced
+            && store.reaches(needs.clone(), replaced.number)?
+        {
+            let message =
+                format!("the task cannot both replace task {} and wait for it", replaced.number);
+            return Err(Error::invalid(message, "Leave out the --needs that leads to it."));
+        }
+        Ok(needs)
+    }
+}
+
+pub fn unused_id(store: &Store, goal: &str) -> Result<TaskId> {
+    loop {
+        let id = request::task_id(goal, &store.random_suffix()?);
+        if store.task_with_id(&id)?.is_none() {
+            return Ok(id);
         }
     }
 }

@@ -6,10 +6,12 @@ mod deliver;
 mod judge;
 mod read;
 mod record;
+mod sources;
 
-pub use claim::{Claim, Next, Release, Renew, check_still_held};
-pub use create::{Create, Created};
+pub use claim::{Claim, Next, Release, Renew, check_still_held, checked_lease};
+pub use create::{Create, Created, unused_id};
 pub use deliver::{Attachment, Reply, Submit};
 pub use judge::{Accept, Apply, Archive, Cancel, Decision, Judgement, Reject, Retry};
 pub use read::{Diagnosed, Get, History, List, Listed, Poll, Polled, Status, Tasks};
-pub use record::{Brief, TaskRecord};
+pub use record::{Brief, TaskRecord, task_of};
+pub use sources::{Source, Sources};

@@ -140,12 +140,17 @@ impl ReadOp for List {
             addressee: self.to_agent.as_ref(),
             with_archived: self.archived,
             before: self.before,
+            ..TaskQuery::default()
         };
         let listeners = self.stuck.then(|| store.listeners(None));
         let mut page = Page::new(limits::page(self.limit)?);
         store.scan_tasks(&query, |task| {
-            let diagnosis =
-                listeners.as_ref().map(|listeners| diagnose(&task, store.clock, listeners));
+            let diagnosis = match &listeners {
+                Some(listeners) => {
+                    Some(diagnose(&task, &store.needs_of(&task)?, store.clock, listeners))
+                }
+                None => None,
+            };
             if diagnosis.as_ref().is_some_and(|diagnosis| !diagnosis.stuck) {
                 return Ok(ControlFlow::Continue(()));
             }
@@ -171,7 +176,8 @@ impl ReadOp for History {
 impl ReadOp for Status {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Diagnosed> {
         let task = store.find_task(&self.task)?;
-        let diagnosis = diagnose(&task, store.clock, &store.listeners(None));
+        let diagnosis =
+            diagnose(&task, &store.needs_of(&task)?, store.clock, &store.listeners(None));
         Ok(Diagnosed { task: TaskRecord::of(store, task)?, diagnosis })
     }
 }

@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use crate::{
     domain::{
-        Agent, ArtifactId, CommitId, Effect, Event, EventId, EventType, Filter, Name, Patch, State,
-        Task, TaskId, Timestamp,
+        Agent, ArtifactId, CommitId, Effect, Event, EventId, EventType, Filter, Kind, Name, Patch,
+        State, Step, Task, TaskId, Timestamp, with_previous,
     },
     error::{Error, Result},
     store::{EventQuery, Order, Store},
@@ -21,6 +21,9 @@ pub struct TaskRecord {
     pub id: TaskId,
     pub number: u64,
     pub state: State,
+    pub kind: Kind,
+    /// Its place in a chain, if it has one.
+    pub step: Option<Step>,
     pub project: Name,
     /// The requester.
     pub from_agent: Agent,
@@ -37,6 +40,7 @@ pub struct TaskRecord {
     pub lease_expires_at: Option<Timestamp>,
     /// True from the lease's end until a write records the expiry.
     pub lease_expired: bool,
+    /// As it was given. In a chain step that has opened, `{previous}` is filled in.
     pub goal: String,
     /// The definition of done.
     pub done: String,
@@ -65,6 +69,18 @@ pub struct Brief {
     pub task: TaskRecord,
     /// The latest notes, oldest first.
     pub notes: Vec<Note>,
+    /// The tasks that stand for its needs, with their results.
+    pub needed: Vec<Needed>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Needed {
+    pub id: TaskId,
+    pub number: u64,
+    pub state: State,
+    pub goal: String,
+    pub result: Option<String>,
+    pub patch: Option<Patch>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -79,18 +95,29 @@ pub struct Note {
 impl TaskRecord {
     pub fn of(store: &Store, task: Task) -> Result<Self> {
         let request = store.body_at(task.request_seq)?;
-        let result = task.result_seq.map(|seq| store.body_at(seq)).transpose()?;
+        let result = store.result_of(&task)?;
+        let mut goal = task.goal.of(&request).to_owned();
+        if let (Some(step), Some(_)) = (&task.step, task.opened_seq) {
+            let previous = match store.needs_of(&task)?.first() {
+                None => Some(store.text_of(store.event_at(step.chain_seq)?)?),
+                Some(before) if before.state.is_done() => store.result_of(before)?,
+                Some(_) => None,
+            };
+            goal = with_previous(goal, previous.as_deref().unwrap_or_default());
+        }
         Ok(Self {
             holder: task.holder().cloned(),
             claim: task.current_hold().map(|hold| hold.claim.clone()),
             lease_expires_at: task.lease().map(|lease| lease.expires_at),
             lease_expired: task.lease_expired(store.clock),
-            goal: task.goal.of(&request).to_owned(),
+            goal,
             done: task.done.of(&request).to_owned(),
-            result: result.filter(|note| !note.is_empty()),
+            result,
             id: task.id,
             number: task.number,
             state: task.state,
+            kind: task.kind,
+            step: task.step,
             project: task.project,
             from_agent: task.requester,
             to_agent: task.addressee,
@@ -100,7 +127,7 @@ impl TaskRecord {
             branch: task.branch,
             base_commit: task.base_commit,
             priority: task.priority,
-            needs: Vec::new(),
+            needs: task.needs,
             delivery: task.delivery,
             patch: task.patch,
             superseded_by: task.successor,
@@ -142,8 +169,11 @@ impl Brief {
             ..EventQuery::new(&filter, BRIEF_EVENTS)
         };
         let said = store.events(&query)?.items.into_iter().rev().filter(|event| {
-            event.known_effect() != Some(Effect::Opened)
-                && !(event.body.is_empty() && event.artifact_ids.is_empty())
+            let is_notice = matches!(
+                event.known_effect(),
+                Some(Effect::Opened | Effect::Stalled | Effect::Resumed)
+            );
+            !(is_notice || (event.body.is_empty() && event.artifact_ids.is_empty()))
         });
         let note = |Event { from_agent, effect, body, artifact_ids, created_at, .. }| Note {
             from_agent,
@@ -152,7 +182,16 @@ impl Brief {
             artifact_ids,
             created_at,
         };
-        Ok(Self { notes: said.map(note).collect(), task: TaskRecord::of(store, task)? })
+        let needed = store.needs_of(&task)?.into_iter().map(|need| {
+            let TaskRecord { id, number, state, goal, result, patch, .. } =
+                TaskRecord::of(store, need)?;
+            Ok(Needed { id, number, state, goal, result, patch })
+        });
+        Ok(Self {
+            notes: said.map(note).collect(),
+            needed: needed.collect::<Result<_>>()?,
+            task: TaskRecord::of(store, task)?,
+        })
     }
 }
 

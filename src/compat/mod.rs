@@ -1,0 +1,4 @@
+//! Thin translations of other tools' formats to and from operations.
+
+pub mod rp1;
+pub mod steps;

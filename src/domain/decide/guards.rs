@@ -1,0 +1,110 @@
+//! The guards that verbs share, each with its own refusal.
+
+use super::Case;
+use crate::{
+    domain::{Agent, Draft, Effect, Hold, Kind, State, Task, ruling},
+    error::{Code, Error, Result},
+};
+
+impl Case<'_> {
+    pub(super) fn event(&self, effect: Effect, state: State) -> Draft {
+        ruling::draft(self.task, &self.command.actor, effect, state)
+    }
+
+    pub(super) fn require_addressee(&self) -> Result<()> {
+        let (task, actor) = (self.task, &self.command.actor);
+        match task.named_addressee() {
+            Some(addressee) if addressee != actor => Err(Error::new(
+                Code::WrongAgent,
+                format!("task {} is addressed to {addressee}; you are {actor}", task.number),
+                "If that is you, say so with --agent. `batonlog inbox` shows what is for you.",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// The actor's claim, if it is the latest one on a task that is not closed.
+    pub(super) fn require_hold(&self, verb: &str) -> Result<&Hold> {
+        let (task, actor) = (self.task, &self.command.actor);
+        let number = task.number;
+        let too_late =
+            task.kind == Kind::QueueEntry && matches!(task.state, State::Open | State::Failed);
+        self.require_state(
+            verb,
+            task.state != State::Waiting && !task.state.is_final() && !too_late,
+        )?;
+        let look = format!(
+            "Stop working on it, and see what happened with `batonlog task history {number}`."
+        );
+        match (&task.hold, &self.command.claim) {
+            (None, None) => Err(self.wrong_state(verb)),
+            (Some(hold), None) if hold.agent == *actor => Ok(hold),
+            (Some(hold), Some(claim)) if hold.agent == *actor && hold.claim == *claim => Ok(hold),
+            (hold, Some(claim)) if hold.as_ref().is_none_or(|hold| hold.claim != *claim) => {
+                let latest = match hold {
+                    Some(hold) => format!("the latest was made by {}", hold.agent),
+                    None => "nobody has claimed it".to_owned(),
+                };
+                let message = format!("{claim} is not the latest claim on task {number}: {latest}");
+                Err(Error::new(Code::StaleClaim, message, look).with("holder", task.holder()))
+            }
+            (hold, _) => {
+                let holder = hold.as_ref().map_or("nobody", |hold| &hold.agent);
+                let message =
+                    format!("task {number} was last claimed by {holder}; you are {actor}");
+                Err(Error::new(Code::WrongAgent, message, look).with("holder", task.holder()))
+            }
+        }
+    }
+
+    pub(super) fn require_latest_delivery(&self) -> Result<()> {
+        let (task, number) = (self.task, self.task.number);
+        match &self.command.delivery {
+            Some(seen) if task.delivery.as_ref() != Some(seen) => Err(Error::new(
+                Code::StaleDelivery,
+                format!("{seen} is not the latest delivery to task {number}"),
+                format!(
+                    "Look at the latest one with `batonlog task get {number}`, then decide again."
+                ),
+            )
+            .with("delivery", &task.delivery)),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn require_state(&self, verb: &str, allowed: bool) -> Result<()> {
+        if allowed { Ok(()) } else { Err(self.wrong_state(verb)) }
+    }
+
+    pub(super) fn wrong_state(&self, verb: &str) -> Error {
+        let Task { number, state, archived, .. } = self.task;
+        let archived = if *archived { " and archived" } else { "" };
+        let holder = self.task.holder().filter(|_| !state.is_final());
+        let held = holder.map(|holder| format!(" (its holder is {holder})")).unwrap_or_default();
+        Error::new(
+            Code::WrongState,
+            format!("cannot {verb} task {number}: it is {state}{archived}{held}"),
+            format!("See whose turn it is with `batonlog task status {number}`."),
+        )
+        .with("state", state)
+        .with("holder", self.task.holder())
+    }
+
+    pub(super) fn already_claimed(&self, holder: &Agent) -> Error {
+        let number = self.task.number;
+        let hint = if *holder == self.command.actor {
+            format!(
+                "Another process may be working under your name. If the claim is yours, \
+                 `batonlog task get {number}` shows the task again."
+            )
+        } else {
+            "Take another task with `batonlog task next`.".to_owned()
+        };
+        Error::new(
+            Code::AlreadyClaimed,
+            format!("task {number} is already claimed by {holder}"),
+            hint,
+        )
+        .with("holder", holder)
+    }
+}

@@ -1,0 +1,26 @@
+//! The queue's way of closing an entry.
+
+use super::Case;
+use crate::{
+    domain::{Draft, Effect, Kind, State},
+    error::Result,
+};
+
+impl Case<'_> {
+    /// Anyone may cancel an entry, and complete or fail it once it is picked up. Failed is final.
+    pub(super) fn settle(&self, state: State) -> Result<Draft> {
+        let task = self.task;
+        let (verb, effect) = match state {
+            State::Completed => ("complete", Effect::Delivered),
+            State::Failed => ("fail", Effect::Failed),
+            _ => ("cancel", Effect::Cancelled),
+        };
+        let unsettled = task.state != State::Failed && !task.state.is_final();
+        self.require_state(verb, task.kind == Kind::QueueEntry && unsettled)?;
+        match task.current_hold() {
+            _ if effect == Effect::Cancelled => Ok(self.event(effect, State::Cancelled)),
+            Some(hold) => Ok(self.event_under(hold, effect, state)),
+            None => Err(self.wrong_state(verb)),
+        }
+    }
+}

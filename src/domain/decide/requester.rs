@@ -1,0 +1,88 @@
+//! The requester's verbs.
+
+use super::Case;
+use crate::{
+    domain::{CommitId, Draft, Effect, EventType, JsonObject, Kind, State, Task},
+    error::{Code, Error, Result},
+};
+
+impl Case<'_> {
+    pub(super) fn apply(&self, commit: Option<CommitId>) -> Result<Draft> {
+        let number = self.task.number;
+        let mut event = self.judge("apply", Effect::Applied, State::Applied)?;
+        if self.task.patch.is_none() {
+            return Err(Error::new(
+                Code::NoPatch,
+                format!("task {number} was answered without a patch, so there is nothing to apply"),
+                format!("Close it with `batonlog task accept {number}`."),
+            ));
+        }
+        event.detail.patch = self.task.patch.clone();
+        event.detail.commit = commit;
+        Ok(event)
+    }
+
+    pub(super) fn judge(&self, verb: &str, effect: Effect, state: State) -> Result<Draft> {
+        let task = self.task;
+        let mut event = self.as_requester(verb, effect, state)?;
+        self.require_state(verb, task.state == State::Ready)?;
+        self.require_latest_delivery()?;
+        if *event.kind == *EventType::ACK {
+            event.metadata = JsonObject::of(&serde_json::json!({"ack_of": task.delivery}));
+        }
+        event.detail.delivery = task.delivery.clone();
+        Ok(event)
+    }
+
+    pub(super) fn retry(&self) -> Result<Draft> {
+        let mut event = self.as_requester("retry", Effect::Retried, State::Open)?;
+        let (number, state) = (self.task.number, self.task.state);
+        if state == State::Waiting && !self.command.force {
+            let hint = format!(
+                "Retry the task that it needs, or open it anyway with `batonlog task retry {number} --force`."
+            );
+            return Err(Error { hint, ..self.wrong_state("retry") });
+        }
+        self.require_state(
+            "retry",
+            matches!(state, State::Waiting | State::Ready | State::Blocked | State::Failed),
+        )?;
+        event.detail.forced |= state == State::Waiting;
+        event.detail.attempt = Some(0);
+        Ok(event)
+    }
+
+    pub(super) fn close(&self, verb: &str, effect: Effect, state: State) -> Result<Draft> {
+        let event = match (self.task.kind, effect) {
+            (Kind::QueueEntry, Effect::Cancelled) => self.event(effect, state),
+            _ => self.as_requester(verb, effect, state)?,
+        };
+        self.require_state(verb, !self.task.state.is_final())?;
+        Ok(event)
+    }
+
+    pub(super) fn archive(&self) -> Result<Draft> {
+        let task = self.task;
+        let event = self.as_requester("archive", Effect::Archived, task.state)?;
+        let settled = task.state == State::Failed || task.state.is_final();
+        self.require_state("archive", settled && !task.archived)?;
+        Ok(event)
+    }
+
+    pub(super) fn as_requester(&self, verb: &str, effect: Effect, state: State) -> Result<Draft> {
+        let Task { number, requester, .. } = self.task;
+        let actor = &self.command.actor;
+        if actor != requester && !self.command.force {
+            return Err(Error::new(
+                Code::WrongAgent,
+                format!(
+                    "only its requester, {requester}, may {verb} task {number}; you are {actor}"
+                ),
+                "If that is you, say so with --agent. An operator can add --force, which the log records.",
+            ));
+        }
+        let mut event = self.event(effect, state);
+        event.detail.forced = actor != requester;
+        Ok(event)
+    }
+}

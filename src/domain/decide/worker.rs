@@ -1,0 +1,111 @@
+//! The worker's verbs.
+
+use super::Case;
+use crate::{
+    domain::{
+        Draft, Effect, EventType, Hold, JsonObject, Kind, Lease, Name, Outcome, Patch, State,
+        ruling,
+    },
+    error::Result,
+};
+
+impl Case<'_> {
+    pub(super) fn claim(&self, lease_ms: Option<i64>) -> Result<Draft> {
+        let task = self.task;
+        self.require_addressee()?;
+        if let (State::Claimed, Some(holder)) = (task.state, task.holder()) {
+            return Err(self.already_claimed(holder));
+        }
+        self.require_state("claim", task.state == State::Open)?;
+        let mut event = self.event(Effect::Claimed, State::Claimed);
+        event.metadata = JsonObject::of(&serde_json::json!({"ack_of": task.request_id}));
+        event.detail.attempt = Some(task.attempt + 1);
+        event.detail.lease = self.lease(lease_ms);
+        Ok(event)
+    }
+
+    pub(super) fn renew(&self, lease_ms: Option<i64>) -> Result<Draft> {
+        let hold = self.require_hold("renew")?;
+        let may = matches!(self.task.state, State::Claimed | State::Open | State::Failed);
+        self.require_state("renew", may)?;
+        let mut event = self.event_under(hold, Effect::Renewed, State::Claimed);
+        event.detail.lease = self.renewed_lease(hold, lease_ms);
+        Ok(event)
+    }
+
+    pub(super) fn release(&self, failed: bool) -> Result<Draft> {
+        let hold = self.require_hold("release")?;
+        self.require_state("release", self.task.state == State::Claimed)?;
+        let attempt = self.task.attempt.saturating_sub(u32::from(!failed));
+        let state = if failed { ruling::state_after_loss(self.task, attempt) } else { State::Open };
+        let mut event = self.event_under(hold, Effect::Released, state);
+        event.detail.attempt = Some(attempt);
+        Ok(event)
+    }
+
+    pub(super) fn submit(&self, patch: Option<Patch>) -> Result<Draft> {
+        let mut event = self.deliver("submit to", Effect::Delivered, State::Ready)?;
+        event.kind = EventType::trusted(EventType::PATCH);
+        event.room = Name::trusted(ruling::PATCHES_ROOM);
+        event.branch = self.task.branch.clone();
+        event.base_commit = self.task.base_commit.clone();
+        event.detail.patch = patch;
+        Ok(event)
+    }
+
+    pub(super) fn report(&self, outcome: Outcome) -> Result<Draft> {
+        let (effect, state) = match outcome {
+            Outcome::Ready if !self.task.needs_review() => (Effect::Delivered, State::Completed),
+            Outcome::Ready => (Effect::Delivered, State::Ready),
+            Outcome::Blocked => (Effect::Blocked, State::Blocked),
+            Outcome::Failed => (Effect::Failed, State::Failed),
+        };
+        let event = self.deliver("report on", effect, state)?;
+        self.require_state("report on", self.task.state != State::Ready)?;
+        Ok(event)
+    }
+
+    /// A holder's answer: under its claim, late, or straight to an open task in place of a claim.
+    pub(super) fn deliver(&self, verb: &str, effect: Effect, state: State) -> Result<Draft> {
+        let (task, command) = (self.task, self.command);
+        if task.state == State::Open
+            && task.kind != Kind::QueueEntry
+            && !task.last_held_by(&command.actor)
+            && command.claim.is_none()
+        {
+            self.require_addressee()?;
+            let mut event = self.event(effect, state);
+            event.detail.attempt = Some(task.attempt + 1);
+            return Ok(event);
+        }
+        let hold = self.require_hold(verb)?;
+        Ok(self.event_under(hold, effect, state))
+    }
+
+    /// Anyone may send a message. It changes no state, but a holder that speaks is not silent.
+    pub(super) fn message(&self) -> Draft {
+        let mut event = ruling::about(self.task, EventType::REPLY, &self.command.actor);
+        event.to_agent = self.task.other_party(&self.command.actor);
+        if let (State::Claimed, Ok(hold)) = (self.task.state, self.require_hold("reply to")) {
+            event.detail.lease = self.renewed_lease(hold, None);
+        }
+        event
+    }
+
+    fn renewed_lease(&self, hold: &Hold, lease_ms: Option<i64>) -> Option<Lease> {
+        self.lease(lease_ms.or(hold.lease.map(|lease| lease.lease_ms)))
+    }
+
+    /// A queue entry has a lease only if it asks for one.
+    fn lease(&self, lease_ms: Option<i64>) -> Option<Lease> {
+        let default = (self.task.kind != Kind::QueueEntry).then_some(Lease::DEFAULT_MS);
+        lease_ms.or(default).map(|lease_ms| Lease::starting(lease_ms, self.clock))
+    }
+
+    pub(super) fn event_under(&self, hold: &Hold, effect: Effect, state: State) -> Draft {
+        let mut event = self.event(effect, state);
+        event.detail.claim = Some(hold.claim.clone());
+        event.detail.attempt = Some(self.task.attempt + u32::from(!hold.counted));
+        event
+    }
+}
