@@ -53,6 +53,7 @@ pub enum Code {
     WrongState,
     StaleClaim,
     StaleDelivery,
+    CriteriaNotMet,
     NoPatch,
     NoRepository,
     BaseMissing,
@@ -114,6 +115,7 @@ impl Error {
                 | WrongState
                 | StaleClaim
                 | StaleDelivery
+                | CriteriaNotMet
                 | NoPatch
                 | NoRepository
                 | BaseMissing

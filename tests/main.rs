@@ -5,6 +5,7 @@
 mod apply;
 mod bad_input;
 mod chains;
+mod criteria;
 mod events;
 mod harness;
 mod inbox;
@@ -15,6 +16,7 @@ mod needs;
 mod output;
 mod presence;
 mod project;
+mod proof;
 mod queue;
 mod races;
 mod results;

@@ -32,7 +32,7 @@ const MODULES: &[(&str, &str, &str)] = &[
     ("client", "error text domain db ops service", ""),
     ("compat", "error text domain ops", ""),
     ("git", "error interrupt domain", "process::{"),
-    ("runner", "error interrupt domain", "process::{"),
+    ("runner", "error interrupt domain git", "process::{"),
     (
         "cli",
         "error text interrupt domain ops client compat git runner",

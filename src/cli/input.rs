@@ -34,6 +34,7 @@ const TEXT_OPTIONS: &[&str] = &[
     "--title",
     "--criterion",
     "--check",
+    "--task-text",
 ];
 
 /// Declares a text option and its `-file` twin.

@@ -9,6 +9,7 @@ mod event;
 mod inbox;
 mod input;
 mod output;
+mod proof;
 mod queue;
 mod result;
 mod schema;
@@ -81,6 +82,9 @@ enum Command {
     /// Save text under a name, and read it back
     #[command(subcommand)]
     Result(result::Command),
+    /// Proof folders under .agent/tasks, always in JSON
+    #[command(subcommand)]
+    Proof(proof::Command),
     /// The queue, under rp1's name for it
     #[command(subcommand, hide = true)]
     AgentTools(queue::AgentTools),
@@ -129,6 +133,7 @@ impl Command {
             Self::Queue(command) | Self::AgentTools(queue::AgentTools::Task(command)) => {
                 command.run(session)
             }
+            Self::Proof(command) => command.run(session),
             Self::Chain(command) => command.run(session),
             Self::Result(command) => command.run(session),
             Self::Event(command) => command.run(session),

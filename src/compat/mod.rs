@@ -1,4 +1,5 @@
 //! Thin translations of other tools' formats to and from operations.
 
+pub mod proof;
 pub mod rp1;
 pub mod steps;

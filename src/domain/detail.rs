@@ -4,7 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Agent, Attached, CommitId, Entry, EventId, Kind, Lease, Name, Patch, State, Step, TaskId, words,
+    Agent, Attached, CommitId, Entry, EventId, Kind, Lease, Name, Patch, State, Step, TaskId,
+    criteria::{Finding, Requirement},
+    words,
 };
 
 words! {
@@ -21,6 +23,7 @@ words! {
         Delivered = "delivered",
         Blocked = "blocked",
         Failed = "failed",
+        Judged = "judged",
         Applied = "applied",
         Accepted = "accepted",
         Rejected = "rejected",
@@ -67,6 +70,8 @@ pub struct Detail {
     pub payload: Option<Span>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<TaskId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub criteria: Vec<Requirement>,
     /// Whom a waiting task is for. Its request goes to nobody.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub addressee: Option<Agent>,
@@ -96,6 +101,15 @@ pub struct Detail {
     /// The patch that was delivered or applied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<Patch>,
+    /// What was found for each criterion that was judged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
+    /// Present if the findings are the holder's own, which open no gate.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub evidence: bool,
+    /// The git tree that was judged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tree: Option<String>,
     /// The commit that applying the patch made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<CommitId>,

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Agent, Clock, Effect, Kind, State, Task, Timestamp, paste, short_duration};
+use super::{Agent, Clock, Effect, Kind, State, Task, Timestamp, criteria, paste, short_duration};
 
 /// An agent that listens, but has left its turn untaken for this long, is not going to take it.
 const PATIENCE_MS: i64 = 15 * 60_000;
@@ -201,8 +201,9 @@ fn next_command(task: &Task, unmet: &[&Task], reason: Reason) -> Option<String> 
             let claim = task.current_hold().map(|hold| paste::token(&hold.claim, task.claims));
             return Some(paste::delivery(number, task.base_commit.is_some(), claim.as_deref()));
         }
-        Reason::AwaitingReview if task.patch.is_some() => format!("apply {number}"),
-        Reason::AwaitingReview => format!("accept {number}"),
+        Reason::AwaitingReview => {
+            return Some(criteria::review_step(number, task.patch.is_some(), task.gaps()));
+        }
         Reason::AwaitingAnswer => format!("reply {number} --note ANSWER"),
         Reason::LeaseExpired | Reason::Failed | Reason::AttemptsExhausted | Reason::Rejected => {
             format!("retry {number}")

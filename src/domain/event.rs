@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Agent, ArtifactId, CommitId, Detail, Effect, EventId, JsonObject, Name, TaskId, Timestamp,
-    excerpt,
+    Word, excerpt,
     names::{checked_string, trusted},
     words,
 };
@@ -100,6 +100,7 @@ impl EventType {
     pub const PATCH: &str = "patch.ready";
     pub const LEASE: &str = "task.lease";
     pub const ARCHIVED: &str = "task.archived";
+    pub const VERDICT: &str = "task.verdict";
     pub const ARTIFACT_PUT: &str = "artifact.put";
     pub const INBOX_READ: &str = "inbox.read";
     pub const CHAIN_CREATED: &str = "chain.created";
@@ -108,6 +109,7 @@ impl EventType {
     pub const RESULT_REMOVED: &str = "result.removed";
     /// The types that have an effect only through their own commands.
     pub const OF_COMMANDS: &[&str] = &[
+        Self::VERDICT,
         Self::ARTIFACT_PUT,
         Self::INBOX_READ,
         Self::CHAIN_CREATED,

@@ -1,6 +1,9 @@
 //! Folding one event into its task. It reads what the rules stamped, and never judges again.
 
-use super::{Detail, Effect, Event, Hold, Kind, State, Task};
+use super::{
+    Detail, Effect, Event, Hold, Kind, State, Task,
+    criteria::{Criterion, Latest},
+};
 use crate::error::{Error, Result};
 
 /// The task after `event`, whose parsed detail names it. `before` is `None` for the request.
@@ -51,6 +54,7 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
         label: detail.label,
         payload: detail.payload,
         needs: detail.needs.clone(),
+        criteria: detail.criteria.iter().copied().map(Criterion::new).collect(),
         opened_seq: (detail.state? != State::Waiting).then_some(event.seq),
         attempt: 0,
         claims: 0,
@@ -103,6 +107,24 @@ fn change_work(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) 
         }
         Effect::Blocked | Effect::Failed => task.result_seq = Some(event.seq),
         Effect::Retried => (task.delivery, task.patch, task.result_seq) = (None, None, None),
+        Effect::Judged => {
+            for finding in &detail.findings {
+                if let Some(criterion) =
+                    finding.criterion.checked_sub(1).and_then(|place| task.criteria.get_mut(place))
+                {
+                    let latest = if detail.evidence {
+                        &mut criterion.evidence
+                    } else {
+                        &mut criterion.verdict
+                    };
+                    *latest = Some(Latest {
+                        grade: finding.status,
+                        seq: event.seq,
+                        delivery: detail.delivery.clone(),
+                    });
+                }
+            }
+        }
         Effect::Applied => task.commit = detail.commit.clone(),
         Effect::Superseded => task.successor = detail.successor.clone(),
         _ => {}
@@ -113,7 +135,7 @@ fn change_state(task: &mut Task, event: &Event, effect: Effect, state: State, fo
     (task.seq, task.updated_at) = (event.seq, event.created_at);
     task.archived = effect == Effect::Archived;
     let stays = state == task.state;
-    if stays && matches!(effect, Effect::Renewed | Effect::Archived) {
+    if stays && matches!(effect, Effect::Renewed | Effect::Judged | Effect::Archived) {
         return;
     }
     task.turn_seq = event.seq;

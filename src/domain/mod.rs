@@ -2,6 +2,7 @@
 
 mod artifact;
 pub mod audit;
+pub mod criteria;
 mod decide;
 mod detail;
 mod diagnosis;
@@ -42,4 +43,5 @@ pub use names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt};
 pub use paste::shell_word;
 pub use task::{Hold, Kind, Patch, State, Step, Task};
 pub use time::{Timestamp, parse_duration_ms, short_duration};
+pub use words::Word;
 pub(crate) use words::words;

@@ -1,7 +1,7 @@
 //! The event that each effect is recorded as, and the events that the engine writes by itself.
 
 use super::{
-    Agent, Clock, Detail, Draft, Effect, EventType, Kind, State, Status, Task, short_duration,
+    Agent, Clock, Detail, Draft, Effect, EventType, Kind, State, Status, Task, Word, short_duration,
 };
 
 pub const DELEGATION_ROOM: &str = "delegation";

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Agent, ArtifactId, Clock, CommitId, Effect, EventId, Lease, Name, Span, TaskId, Timestamp,
-    words,
+    criteria::Criterion, words,
 };
 
 words! {
@@ -70,6 +70,7 @@ pub struct Task {
     pub label: Option<Span>,
     pub payload: Option<Span>,
     pub needs: Vec<TaskId>,
+    pub criteria: Vec<Criterion>,
     /// When it stopped waiting. Needs that were met later are no part of its starting tree.
     pub opened_seq: Option<u64>,
     /// Claims since the request or the last retry, less those that were given back.
@@ -139,7 +140,7 @@ impl Task {
 
     /// Whether a `ready` reply waits for the requester, and does not complete the task.
     pub fn needs_review(&self) -> bool {
-        self.kind == Kind::HandOff || self.patch.is_some()
+        self.kind == Kind::HandOff || self.patch.is_some() || !self.criteria.is_empty()
     }
 
     /// Whether it is waiting on a need that cannot be met as things stand.

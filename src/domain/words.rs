@@ -1,5 +1,10 @@
 //! Fixed vocabularies: written one way, read in any letter case and with `-` or `_`.
 
+pub trait Word: Sized {
+    /// Reads the stored spelling, and no other.
+    fn exact(word: &str) -> Option<Self>;
+}
+
 /// Declares an enum whose variants are fixed words.
 macro_rules! words {
     (
@@ -21,8 +26,10 @@ macro_rules! words {
                 }
             }
 
-            /// Reads the stored spelling, and no other.
-            pub fn exact(word: &str) -> Option<Self> {
+        }
+
+        impl $crate::domain::Word for $name {
+            fn exact(word: &str) -> Option<Self> {
                 Self::ALL.iter().copied().find(|known| known.as_str() == word)
             }
         }
@@ -31,7 +38,8 @@ macro_rules! words {
             type Err = $crate::error::Error;
 
             fn from_str(text: &str) -> $crate::error::Result<Self> {
-                Self::exact(&text.trim().to_lowercase().replace('-', "_")).ok_or_else(|| {
+                let word = text.trim().replace('-', "_");
+                Self::ALL.iter().copied().find(|known| known.as_str().eq_ignore_ascii_case(&word)).ok_or_else(|| {
                     $crate::error::Error::invalid(
                         format!("{} is not {}", $crate::domain::excerpt(text), $what),
                         format!("Use one of: {}.", [$($word),+].join(", ")),

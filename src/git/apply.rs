@@ -7,12 +7,12 @@
 use std::ffi::OsString;
 
 use super::{
-    Change, Repo, Start,
+    Change, Repo, Start, Throwaway,
     command::{listed, path_of, shown, terminated},
     commit::Commit,
     files::{self, Stamps},
     journal::Journal,
-    scratch::{Scratch, refuse_repositories},
+    scratch::{Scratch, index_info, refuse_repositories},
 };
 use crate::{
     domain::CommitId,
@@ -38,6 +38,7 @@ pub struct Plan<'a> {
     /// How those files were before they were read.
     stamps: Stamps,
     commit: Option<Commit>,
+    commits: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -81,7 +82,32 @@ impl<'a> Plan<'a> {
             Some(message) => Commit::plan(&scratch, &start, &delivered, message)?,
             None => check_git_would_see(repo, &changes, warnings).map(|()| None)?,
         };
-        Ok(Self { scratch, journal, merged, changes, stamps, commit })
+        Ok(Self {
+            scratch,
+            journal,
+            merged,
+            changes,
+            stamps,
+            commit,
+            commits: commit_message.is_some(),
+        })
+    }
+
+    /// The tree that will land: the new commit's, or else the working tree's with its untracked files.
+    pub fn landing_tree(&self) -> Result<String> {
+        if self.commits {
+            return self.scratch.tree_of(self.commit.as_ref().map_or("HEAD", |commit| &commit.id));
+        }
+        let index = self.scratch.users_index()?;
+        index.git("add -A --sparse --ignore-errors").output()?;
+        index.git("update-index -z --index-info").input(&index_info(&self.changes)).run()?;
+        index.write_tree()
+    }
+
+    /// A worktree of what would land. Other applies in this checkout need not wait for it.
+    pub fn into_throwaway(self) -> Result<Throwaway<'a>> {
+        let (tree, head) = (self.landing_tree()?, self.scratch.repo.head()?);
+        Throwaway::new(self.scratch, tree, head.as_deref())
     }
 
     /// Writes the files and the commit, and calls `record`. If either fails, all is put back.

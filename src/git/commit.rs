@@ -1,6 +1,10 @@
 //! Committing an applied patch, and nothing else that the user has edited or staged.
 
-use super::{Change, Repo, apply::conflict, scratch::Scratch};
+use super::{
+    Change, Repo,
+    apply::conflict,
+    scratch::{Scratch, index_info},
+};
 use crate::{
     domain::CommitId,
     error::{Code, Error, Result},
@@ -90,10 +94,5 @@ fn move_head(repo: &Repo, from: &str, to: &str) -> Result<()> {
 }
 
 fn update_index(repo: &Repo, changes: &[Change]) -> Result<()> {
-    let mut entries = Vec::new();
-    for change in changes {
-        entries.extend(format!("{} {}\t", change.modes[1], change.new_id).bytes());
-        entries.extend(change.path.iter().chain(&[0]));
-    }
-    repo.git("update-index -z --index-info").input(&entries).run()
+    repo.git("update-index -z --index-info").input(&index_info(changes)).run()
 }

@@ -9,10 +9,12 @@ mod journal;
 mod repo;
 mod scratch;
 mod start;
+mod throwaway;
 
 pub use apply::{Delivery, Plan};
 pub use capture::{capture, check_patch};
-pub use command::{OLDEST_VERSION, version};
+pub use command::{OLDEST_VERSION, REPOSITORY_VARIABLES, version};
 pub use repo::Repo;
 pub use scratch::Change;
 pub use start::{Applied, Start};
+pub use throwaway::Throwaway;

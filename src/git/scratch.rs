@@ -70,7 +70,11 @@ impl<'a> Scratch<'a> {
 
     pub fn git<'input>(&self, words: &str) -> Git<'input> {
         let git = self.repo.git(&format!("-c core.splitIndex=false -c core.fsync=none {words}"));
-        git.env("GIT_OBJECT_DIRECTORY", self.dir.path().join("objects"))
+        git.env("GIT_OBJECT_DIRECTORY", self.objects_dir())
+    }
+
+    pub fn objects_dir(&self) -> PathBuf {
+        self.dir.path().join("objects")
     }
 
     /// An index that holds `tree`.
@@ -229,6 +233,16 @@ impl Change {
     pub fn is_deletion(&self) -> bool {
         self.modes[1] == ABSENT_MODE
     }
+}
+
+/// Input for `update-index -z --index-info` that makes the changes.
+pub fn index_info(changes: &[Change]) -> Vec<u8> {
+    let mut entries = Vec::new();
+    for change in changes {
+        entries.extend(format!("{} {}\t", change.modes[1], change.new_id).bytes());
+        entries.extend(change.path.iter().chain(&[0]));
+    }
+    entries
 }
 
 /// Refuses changes that a patch cannot carry: it holds another repository's commit id, not its files.

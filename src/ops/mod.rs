@@ -36,6 +36,7 @@ pub fn table(visitor: &mut impl Visitor) {
     visitor.write::<task::Release>();
     visitor.write::<task::Submit>();
     visitor.write::<task::Reply>();
+    visitor.write::<task::Verdict>();
     visitor.write::<task::Apply>();
     visitor.write::<task::Accept>();
     visitor.write::<task::Reject>();

@@ -69,6 +69,14 @@ fn request(kind: usize, task: u64, choice: usize) -> (&'static str, Value) {
             "chain_create",
             json!({"id": id, "project": "p", "steps": [{"prompt": "a"}, {"prompt": "b"}]}),
         ),
+        25 => (
+            "task_create",
+            json!({"to_agent": "*", "goal": "g", "done": "d", "project": "p", "criteria": [{"text": "c"}]}),
+        ),
+        26..28 => (
+            "task_verdict",
+            json!({"task": name, "findings": [{"criterion": "AC1", "status": (["PASS", "FAIL"][choice % 2])}]}),
+        ),
         4..6 => ("task_claim", json!({"task": name, "lease_ms": lease_ms})),
         6 => ("task_next", json!({"lease_ms": lease_ms})),
         7 => ("task_renew", json!({"task": name})),
@@ -123,7 +131,7 @@ fn replaying_the_log_gives_the_live_projection() {
         failure_persistence: None,
         ..ProptestConfig::default()
     };
-    let steps = prop::collection::vec((0..25_usize, 1..5_u64, 0..3_usize, 0..9_usize), 1..100);
+    let steps = prop::collection::vec((0..28_usize, 1..5_u64, 0..3_usize, 0..9_usize), 1..100);
     let reached = Cell::new(0_u32);
     proptest!(config, |(steps in steps)| {
         let dir = tempfile::tempdir().unwrap();

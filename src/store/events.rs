@@ -10,7 +10,7 @@ use crate::{
     db::{Row, Value},
     domain::{
         Agent, ArtifactId, CommitId, Event, EventId, EventType, Filter, JsonObject, Name, Seal,
-        Status, TaskId, limits, words,
+        Status, TaskId, Word, limits, words,
     },
     error::{Code, Error, Result},
 };

@@ -20,7 +20,7 @@ pub use tasks::TaskQuery;
 use self::sql::Columns;
 use crate::{
     db::{Db, FORMAT, Mark},
-    domain::{Clock, Effect, Timestamp, audit::Checkpoint},
+    domain::{Clock, Effect, Timestamp, Word, audit::Checkpoint},
     error::{Code, Error, Result},
 };
 

@@ -3,7 +3,12 @@
 use serde::Serialize;
 
 use super::{
-    With, decide::Judgement, diff::delivered_patch, naming, start_of, submit::list_changes,
+    With,
+    decide::Judgement,
+    diff::delivered_patch,
+    naming, start_of,
+    submit::list_changes,
+    verify::{self, TimeLimit},
 };
 use crate::{
     cli::{
@@ -12,10 +17,10 @@ use crate::{
         view::{self, Text},
     },
     domain::CommitId,
-    error::Result,
+    error::{Code, Error, Result},
     git::{Change, Delivery, Plan, Repo},
     ops::{
-        Answer, Mode,
+        Caller, Mode,
         task::{Apply, Get, TaskRecord},
     },
 };
@@ -24,7 +29,7 @@ use crate::{
 #[command(after_help = "\
 Examples:
   batonlog task apply 12 --dry-run
-  batonlog task apply 12 --commit
+  batonlog task apply 12 --verify --commit
 
 The patch is merged with whatever the branch and your files have become. A conflict changes nothing.")]
 pub struct Args {
@@ -33,6 +38,11 @@ pub struct Args {
     /// Commit the patch, leaving your other edits out; commit hooks do not run
     #[arg(long)]
     commit: bool,
+    /// First run the task's checks on the merged result, which runs the worker's code
+    #[arg(long, conflicts_with = "dry_run")]
+    verify: bool,
+    #[command(flatten)]
+    limit: TimeLimit,
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -51,27 +61,41 @@ impl Args {
         let (mut caller, judgement) = self.judgement.request(session)?;
         caller.inferred.push("commit");
         caller.local_options.extend(self.commit.then_some("commit"));
+        caller.local_options.extend(self.verify.then_some("verify"));
         let mut op = Apply { judgement, commit: None };
-        let rehearsed = session
-            .client
-            .write(&caller.in_mode(if self.dry_run { Mode::DryRun } else { Mode::Ask }), &op)?;
-        if rehearsed.replayed {
-            return session.show(rehearsed, |task: &TaskRecord, text| {
-                view::task::moved(text, task, "Applied")
-            });
-        }
-        let task = rehearsed.reply;
-        op.judgement.delivery.clone_from(&task.delivery);
+        let ask = |op: &Apply| {
+            session
+                .client
+                .write(&caller.in_mode(if self.dry_run { Mode::DryRun } else { Mode::Ask }), op)
+        };
+        let task = match ask(&op) {
+            Ok(earlier) if earlier.replayed => {
+                return session.show(earlier, |task: &TaskRecord, text| {
+                    view::task::moved(text, task, "Applied")
+                });
+            }
+            Ok(allowed) => allowed.reply,
+            Err(gate) if gate.code == Code::CriteriaNotMet && self.verify => {
+                session.read(&Get { task: op.judgement.decision.task.clone() })?.task
+            }
+            Err(refusal) => return Err(refusal),
+        };
+        op.judgement.delivery = op.judgement.delivery.or_else(|| task.delivery.clone());
 
-        let (repo, patch) = (Repo::required()?, delivered_patch(session, &task)?);
-        let tree = task.patch.as_ref().and_then(|patch| patch.tree.as_deref());
-        let start = start_of(session, &task)?;
-        let delivery = Delivery { start: start.as_ref(), patch: &patch.0, tree };
+        let (repo, patch, start) =
+            (Repo::required()?, delivered_patch(session, &task)?, start_of(session, &task)?);
+        let delivery = Delivery {
+            start: start.as_ref(),
+            patch: &patch.0,
+            tree: task.patch.as_ref().and_then(|patch| patch.tree.as_deref()),
+        };
         let message = self.commit.then(|| commit_message(&task));
-        let mut warnings = Vec::new();
-        let plan = Plan::new(&repo, &delivery, message.as_deref(), self.dry_run, &mut warnings);
-        warnings.into_iter().for_each(|warning| session.warn(warning));
-        let mut plan = plan.map_err(naming(task.number))?;
+        let make_plan = || {
+            let mut warnings = Vec::new();
+            let plan = Plan::new(&repo, &delivery, message.as_deref(), self.dry_run, &mut warnings);
+            warnings.into_iter().for_each(|warning| session.warn(warning));
+            plan.map_err(naming(task.number))
+        };
         if let (Some(meant), Some(here)) = (&task.branch, repo.branch()?)
             && **meant != *here
         {
@@ -80,6 +104,30 @@ impl Args {
             ));
         }
 
+        let mut checked_tree = None;
+        if self.verify && verify::has_checks(&task) {
+            let worktree = make_plan()?.into_throwaway()?;
+            let mut verdict = verify::blank_verdict(&task, op.judgement.delivery.clone());
+            let passed = verify::run_checks(&task, worktree.path(), &self.limit, &mut verdict)?;
+            verdict.tree = Some(worktree.tree.clone());
+            let judged =
+                session.client.write(&Caller::new(caller.agent.clone(), None), &verdict)?;
+            if !passed && !op.judgement.decision.force {
+                return verify::show(session, judged, false);
+            }
+            checked_tree = verdict.tree;
+        } else if self.verify {
+            session.warn("the task has no checks to run");
+        }
+        if self.verify {
+            ask(&op)?;
+        }
+
+        let mut plan = make_plan()?;
+        if checked_tree.is_some() && checked_tree != Some(plan.landing_tree()?) {
+            let message = "this checkout changed while the checks ran, so they were not of what would land; nothing was changed";
+            return Err(Error::new(Code::Conflict, message, "Run the command again."));
+        }
         let answer = if self.dry_run {
             session.read(&Get { task: op.judgement.decision.task })?.task.into()
         } else {
@@ -94,8 +142,7 @@ impl Args {
             dry_run: self.dry_run,
         };
         drop(plan);
-        let Answer { reply: task, replayed, warnings } = answer;
-        session.show(Answer { reply: With { task, more }, replayed, warnings }, applied)
+        session.show(answer.map(|task| With { task, more }), applied)
     }
 }
 

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{
     With,
+    criteria::Criteria,
     place::{self, Place},
 };
 use crate::{
@@ -28,6 +29,8 @@ text_option!(Done, "done", "The definition of done", required = true);
 #[command(after_help = "\
 Examples:
   batonlog task create --to-agent codex --goal 'Fix the login redirect' --done 'cargo test passes'
+  batonlog task create --to-agent codex --goal 'Add dark mode' --done 'As below' \\
+    --check 'npm test' --criterion 'Text is readable on every page'
   batonlog task create --to-agent '*' --goal-file goal.md --done-file done.md --priority 5 --dry-run
 
 In a git checkout, the project, branch and base commit are that checkout's.")]
@@ -39,6 +42,8 @@ pub struct Args {
     goal: Goal,
     #[command(flatten)]
     done: Done,
+    #[command(flatten)]
+    criteria: Criteria,
     #[command(flatten)]
     place: place::Options,
     /// A task that must be applied or completed first; its patch is in this one's starting tree (repeatable)
@@ -84,6 +89,7 @@ impl Args {
             priority: self.priority,
             max_attempts: self.max_attempts,
             needs: self.needs,
+            criteria: self.criteria.read()?,
             supersedes: self.supersedes,
             force: self.force,
         };

@@ -1,5 +1,6 @@
 //! `task accept`, `reject`, `retry`, `cancel` and `archive`.
 
+use super::verdict::Pin;
 use crate::{
     cli::{
         Exit,
@@ -7,7 +8,6 @@ use crate::{
         session::Session,
         view,
     },
-    domain::EventId,
     error::Result,
     ops::{
         Caller, WriteOp,
@@ -21,7 +21,7 @@ pub struct Decision {
     task: TaskName,
     #[command(flatten)]
     note: Note,
-    /// Act in the requester's place; the log records it
+    /// Act in the requester's place, or past unmet criteria or needs; the log records it
     #[arg(long)]
     force: bool,
 }
@@ -30,9 +30,8 @@ pub struct Decision {
 pub struct Judgement {
     #[command(flatten)]
     decision: Decision,
-    /// The delivery that you looked at; refused if a newer one has arrived [default: the latest]
-    #[arg(long, value_name = "EVENT")]
-    delivery: Option<EventId>,
+    #[command(flatten)]
+    delivery: Pin,
 }
 
 impl Decision {
@@ -64,14 +63,9 @@ impl Judgement {
         send(session, &caller, &task::Reject(judgement), "Rejected the delivery to")
     }
 
-    /// Pins the delivery first: reading a note from stdin can take any time.
     pub fn request(self, session: &Session) -> Result<(Caller, task::Judgement)> {
-        let (mut caller, mut delivery) = (session.caller()?, self.delivery);
-        if delivery.is_none() {
-            caller.inferred.push("delivery");
-            delivery =
-                session.read(&task::Get { task: self.decision.task.name.clone() })?.task.delivery;
-        }
+        let mut caller = session.caller()?;
+        let delivery = self.delivery.resolve(session, &self.decision.task.name, &mut caller)?;
         Ok((caller, task::Judgement { decision: self.decision.request()?, delivery }))
     }
 }

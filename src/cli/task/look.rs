@@ -93,7 +93,7 @@ impl Status {
         let words = diagnosis.next.as_deref().and_then(|command| command.strip_prefix("batonlog "));
         diagnosis.next =
             words.map(|words| session.command_for(diagnosis.next_agent.as_ref(), words));
-        session.show(status, |Diagnosed { task, diagnosis }: &Diagnosed, text| {
+        session.show(status, |Diagnosed { task, diagnosis, .. }: &Diagnosed, text| {
             let (style, stuck) = if diagnosis.stuck { (WARN, ", and stuck") } else { (GOOD, "") };
             text.line(format!(
                 "Task {}: {}",
@@ -109,6 +109,7 @@ impl Status {
                     if diagnosis.listening { "listening" } else { "not listening" }
                 ));
             }
+            view::criteria::table(text, &task.criteria);
             match &diagnosis.next {
                 Some(command) => text.next_command(command),
                 None => text.next(&format!("task history {}", task.number)),

@@ -4,6 +4,7 @@ mod apply;
 mod checkout;
 mod claim;
 mod create;
+mod criteria;
 mod decide;
 mod diff;
 mod list;
@@ -12,6 +13,8 @@ pub mod place;
 mod reply;
 mod submit;
 mod tree;
+pub mod verdict;
+mod verify;
 
 use super::{Exit, session::Session};
 use crate::{
@@ -41,6 +44,12 @@ pub enum Command {
     Reply(reply::Args),
     /// Print the delivered patch
     Diff(diff::Args),
+    /// Run a task's checks on its delivery, in a throwaway worktree
+    Verify(verify::Args),
+    /// Say whether a delivery meets criteria that take judgement
+    Verdict(verdict::Args),
+    /// Exit 0 only if every criterion has a current, independent PASS
+    Validate(verdict::Validate),
     /// Merge the delivered patch into this checkout
     Apply(apply::Args),
     /// Close a delivered task without applying anything
@@ -88,6 +97,9 @@ impl Command {
             Self::Submit(args) => args.run(session),
             Self::Reply(args) => args.run(session),
             Self::Diff(args) => args.run(session),
+            Self::Verify(args) => args.run(session),
+            Self::Verdict(args) => args.run(session),
+            Self::Validate(args) => args.run(session),
             Self::Apply(args) => args.run(session),
             Self::Accept(args) => args.accept(session),
             Self::Reject(args) => args.reject(session),

@@ -13,9 +13,17 @@ pub fn timeline(text: &mut Text, events: &[Event]) {
             cell(DIM, event.seq),
             cell(DIM, text.ago(event.created_at)),
             cell(BOLD, &event.from_agent),
-            cell(PLAIN, event.effect.as_deref().unwrap_or("message")),
+            cell(
+                PLAIN,
+                if detail.evidence {
+                    "gave evidence"
+                } else {
+                    event.effect.as_deref().unwrap_or("message")
+                },
+            ),
             detail
                 .state
+                .filter(|_| event.status.is_some())
                 .map_or(cell(PLAIN, ""), |state| cell(state_style(state), format!("→ {state}"))),
             cell(WARN, if detail.forced { "forced" } else { "" }),
         ]

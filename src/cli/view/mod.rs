@@ -1,5 +1,6 @@
 //! Laying replies out for people. Whatever an agent wrote is escaped here, so it stays text.
 
+pub mod criteria;
 pub mod event;
 pub mod task;
 

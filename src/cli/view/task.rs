@@ -3,8 +3,8 @@
 use super::{BOLD, Cell, DIM, PLAIN, Text, WARN, cell, header, preview, state_style};
 use crate::{
     cli::session::Session,
-    domain::{Agent, State, paste, shell_word},
-    ops::task::{Brief, TaskRecord},
+    domain::{Agent, State, criteria, paste, shell_word},
+    ops::task::{Brief, CriterionRecord, TaskRecord},
 };
 
 pub const GOAL_COLUMNS: usize = 60;
@@ -41,8 +41,11 @@ pub fn next_step(task: &TaskRecord, me: Option<&Agent>) -> String {
         State::Claimed if holds => {
             deliver(task, task.claim.as_ref().map(|claim| paste::token(claim, task.claims)))
         }
-        State::Ready if requests && task.patch.is_some() => format!("task apply {number}"),
-        State::Ready if requests => format!("task accept {number}"),
+        State::Ready if requests => criteria::review_step(
+            number,
+            task.patch.is_some(),
+            CriterionRecord::gaps(&task.criteria),
+        ),
         State::Blocked if requests => format!("task reply {number} --note ANSWER"),
         State::Failed if requests => format!("task retry {number}"),
         State::Failed => "inbox".to_owned(),
@@ -84,11 +87,13 @@ pub fn outline(text: &mut Text, task: &TaskRecord) {
             text.quote(body, "  ");
         }
     }
+    super::criteria::in_full(text, &task.criteria);
 }
 
 /// A task's outline, and what has been said about it.
-pub fn describe(text: &mut Text, Brief { task, notes, needed }: &Brief) {
+pub fn describe(text: &mut Text, Brief { task, notes, needed, failures }: &Brief) {
     outline(text, task);
+    super::criteria::failures(text, failures);
     if !needed.is_empty() {
         text.heading("It needs:");
     }
@@ -147,6 +152,12 @@ pub fn brief(text: &mut Text, brief: &Brief) {
         ]);
     } else {
         ways.push(("It has no repository. When done, send your answer:", delivery.clone()));
+    }
+    if task.criteria.iter().any(|criterion| criterion.check.is_some()) {
+        ways.push((
+            "After delivering, run the checks on what you sent:",
+            format!("task verify {number}"),
+        ));
     }
     ways.extend([
         (

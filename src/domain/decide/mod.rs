@@ -1,5 +1,6 @@
 //! The rules: whether an agent may use a verb on a task, and the event that records it.
 
+mod gate;
 mod guards;
 mod queue;
 mod requester;
@@ -40,6 +41,8 @@ pub enum Verb {
     Apply {
         commit: Option<CommitId>,
     },
+    /// Say of some criteria whether the delivery meets them.
+    Judge,
     Accept,
     Reject,
     Retry,
@@ -78,7 +81,10 @@ pub fn decide(task: &Task, command: &Command, clock: Clock) -> Result<Draft> {
         Verb::Report(outcome) => case.report(*outcome),
         Verb::Message => Ok(case.message()),
         Verb::Apply { commit } => case.apply(commit.clone()),
-        Verb::Accept => case.judge("accept", Effect::Accepted, State::Completed),
+        Verb::Judge => case.give_verdict(),
+        Verb::Accept => {
+            case.gate("accept", case.judge("accept", Effect::Accepted, State::Completed)?)
+        }
         Verb::Reject => case.judge("reject", Effect::Rejected, State::Failed),
         Verb::Retry => case.retry(),
         Verb::Cancel => case.close("cancel", Effect::Cancelled, State::Cancelled),

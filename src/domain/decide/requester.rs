@@ -19,7 +19,7 @@ impl Case<'_> {
         }
         event.detail.patch = self.task.patch.clone();
         event.detail.commit = commit;
-        Ok(event)
+        self.gate("apply", event)
     }
 
     pub(super) fn judge(&self, verb: &str, effect: Effect, state: State) -> Result<Draft> {

@@ -5,7 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::TaskRecord;
 use crate::{
-    domain::{Agent, Command, CommitId, Draft, Event, Name, Task, TaskId, Verb, limits, request},
+    domain::{
+        Agent, Command, CommitId, Draft, Event, Name, Task, TaskId, Verb,
+        criteria::{self, Requirement},
+        limits, request,
+    },
     error::{Code, Error, Result},
     ops::{WriteOp, Writer, op},
     store::Store,
@@ -31,11 +35,23 @@ pub struct Create {
     /// Tasks that must be applied or completed before this one opens.
     #[serde(default)]
     pub needs: Vec<String>,
+    /// They are numbered `AC1`, `AC2`… in this order.
+    #[serde(default)]
+    pub criteria: Vec<NewCriterion>,
     /// A task that this one replaces.
     pub supersedes: Option<String>,
     /// Supersede another requester's task.
     #[serde(default)]
     pub force: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewCriterion {
+    pub text: String,
+    /// Whether the text is a shell command that must succeed.
+    #[serde(default)]
+    pub check: bool,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -69,6 +85,12 @@ impl WriteOp for Create {
                 &self.done,
             )
         };
+        for (number, NewCriterion { text, check }) in (1..).zip(&self.criteria) {
+            let heading =
+                format!("{} {}", if *check { "Check" } else { "Criterion" }, criteria::id(number));
+            let text = request::section(&mut draft, &heading, text);
+            draft.detail.criteria.push(Requirement { text, check: *check });
+        }
         let mut waits = false;
         for need in self.find_needs(store, replaced.as_ref())? {
             draft.detail.needs.push(need.id.clone());
@@ -104,6 +126,11 @@ impl Create {
         request::check_not_blank("the goal", "--goal", &self.goal)?;
         request::check_not_blank("the definition of done", "--done", &self.done)?;
         self.to_agent.check_can_receive()?;
+        limits::check_count("criteria", self.criteria.len(), limits::LIST_ITEMS)?;
+        for (number, criterion) in (1..).zip(&self.criteria) {
+            let option = if criterion.check { "--check" } else { "--criterion" };
+            request::check_not_blank(&criteria::id(number), option, &criterion.text)?;
+        }
         if self.max_attempts == Some(0) {
             return Err(Error::invalid(
                 "--max-attempts 0 would let nobody claim the task",

@@ -103,16 +103,7 @@ impl Submit {
             let hint = "To answer without a patch, use `batonlog task reply TASK --status ready --note RESULT`.";
             return Err(Error::new(Code::EmptyPatch, "the patch is empty", hint));
         }
-        let is_tree = |id: &String| {
-            matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit())
-        };
-        if !self.tree.iter().all(is_tree) {
-            return Err(Error::invalid(
-                "the tree is not a git object id",
-                "Give its 40 or 64 hexadecimal digits.",
-            ));
-        }
-        Ok(())
+        check_tree(self.tree.as_deref())
     }
 
     fn store_patch(&self, writer: &mut Writer) -> Result<Attached> {
@@ -150,4 +141,16 @@ impl Attachment {
             .map(|file| store.put_artifact(ArtifactKind::File, file.name.clone(), &file.content.0))
             .collect()
     }
+}
+
+pub fn check_tree(tree: Option<&str>) -> Result<()> {
+    if tree.is_some_and(|id| {
+        !(matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+    }) {
+        return Err(Error::invalid(
+            "the tree is not a git object id",
+            "Give its 40 or 64 hexadecimal digits.",
+        ));
+    }
+    Ok(())
 }

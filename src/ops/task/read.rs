@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Brief, TaskRecord};
+use super::{Brief, Proof, TaskRecord};
 use crate::{
     domain::{Agent, Diagnosis, EventId, Filter, Name, State, diagnose, limits},
     error::Result,
@@ -104,6 +104,8 @@ pub struct Diagnosed {
     pub task: TaskRecord,
     #[serde(flatten)]
     pub diagnosis: Diagnosis,
+    #[serde(flatten)]
+    pub proof: Proof,
 }
 
 op!(Get, "task_get" => Brief);
@@ -178,6 +180,7 @@ impl ReadOp for Status {
         let task = store.find_task(&self.task)?;
         let diagnosis =
             diagnose(&task, &store.needs_of(&task)?, store.clock, &store.listeners(None));
-        Ok(Diagnosed { task: TaskRecord::of(store, task)?, diagnosis })
+        let task = TaskRecord::of(store, task)?;
+        Ok(Diagnosed { proof: Proof::of(&task.criteria), task, diagnosis })
     }
 }

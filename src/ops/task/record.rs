@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::{CriterionRecord, Failure};
 use crate::{
     domain::{
         Agent, ArtifactId, CommitId, Effect, Event, EventId, EventType, Filter, Kind, Name, Patch,
@@ -49,6 +50,7 @@ pub struct TaskRecord {
     pub base_commit: Option<CommitId>,
     pub priority: i32,
     pub needs: Vec<TaskId>,
+    pub criteria: Vec<CriterionRecord>,
     /// The latest delivery's event.
     pub delivery: Option<EventId>,
     pub patch: Option<Patch>,
@@ -71,6 +73,8 @@ pub struct Brief {
     pub notes: Vec<Note>,
     /// The tasks that stand for its needs, with their results.
     pub needed: Vec<Needed>,
+    /// The criteria that failed when they were last judged, with the end of their output.
+    pub failures: Vec<Failure>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -111,6 +115,7 @@ impl TaskRecord {
             lease_expires_at: task.lease().map(|lease| lease.expires_at),
             lease_expired: task.lease_expired(store.clock),
             goal,
+            criteria: CriterionRecord::all(store, &task, &request)?,
             done: task.done.of(&request).to_owned(),
             result,
             id: task.id,
@@ -150,7 +155,10 @@ impl TaskRecord {
 
     /// The bytes of text that it holds, for limiting a page.
     pub fn size_bytes(&self) -> usize {
-        self.goal.len() + self.done.len() + self.result.as_ref().map_or(0, String::len)
+        self.criteria.iter().map(|criterion| criterion.text.len()).sum::<usize>()
+            + self.goal.len()
+            + self.done.len()
+            + self.result.as_ref().map_or(0, String::len)
     }
 }
 
@@ -187,11 +195,9 @@ impl Brief {
                 TaskRecord::of(store, need)?;
             Ok(Needed { id, number, state, goal, result, patch })
         });
-        Ok(Self {
-            notes: said.map(note).collect(),
-            needed: needed.collect::<Result<_>>()?,
-            task: TaskRecord::of(store, task)?,
-        })
+        let (notes, needed) = (said.map(note).collect(), needed.collect::<Result<_>>()?);
+        let task = TaskRecord::of(store, task)?;
+        Ok(Self { notes, needed, failures: Failure::all(store, &task.criteria)?, task })
     }
 }
 

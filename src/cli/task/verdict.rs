@@ -1,0 +1,128 @@
+//! `task verdict` and `task validate`.
+
+use serde_json::json;
+
+use super::With;
+use crate::{
+    cli::{
+        Exit,
+        input::{Attachments, Note, TaskName},
+        session::Session,
+        view::{self, BAD, GOOD, Text},
+    },
+    domain::{EventId, criteria::Grade},
+    error::Result,
+    ops::{
+        Caller,
+        task::{Brief, Diagnosed, Get, NewFinding, Status, Verdict},
+    },
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  batonlog task verdict 12 --pass AC2 --fail AC3 --note 'The footer is unreadable' --attach dark.png
+
+From the task's holder, it is recorded as evidence, which does not open the gate.")]
+pub struct Args {
+    #[command(flatten)]
+    task: TaskName,
+    /// A criterion that the delivery meets, such as AC1 (repeatable)
+    #[arg(long, value_name = "ID", value_delimiter = ',', required_unless_present_any = ["fail", "unknown"])]
+    pass: Vec<String>,
+    /// A criterion that it does not meet (repeatable)
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    fail: Vec<String>,
+    /// A criterion that you could not judge (repeatable)
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    unknown: Vec<String>,
+    #[command(flatten)]
+    note: Note,
+    #[command(flatten)]
+    attachments: Attachments,
+    #[command(flatten)]
+    delivery: Pin,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  batonlog task validate 12 && batonlog task apply 12
+
+A task with no criteria has nothing proved, and exits 1.")]
+pub struct Validate {
+    #[command(flatten)]
+    task: TaskName,
+}
+
+#[derive(clap::Args)]
+pub struct Pin {
+    /// The delivery that you looked at; refused if a newer one has arrived [default: the latest]
+    #[arg(long, value_name = "EVENT")]
+    delivery: Option<EventId>,
+}
+
+impl Pin {
+    /// The delivery that a judgement is of. Call it first: all that follows can take any time.
+    pub fn resolve(
+        self,
+        session: &Session,
+        task: &str,
+        caller: &mut Caller,
+    ) -> Result<Option<EventId>> {
+        if self.delivery.is_some() {
+            return Ok(self.delivery);
+        }
+        caller.inferred.push("delivery");
+        Ok(session.read(&Get { task: task.to_owned() })?.task.delivery)
+    }
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let mut caller = session.caller()?;
+        let delivery = self.delivery.resolve(session, &self.task.name, &mut caller)?;
+        let given =
+            [(self.pass, Grade::Pass), (self.fail, Grade::Fail), (self.unknown, Grade::Unknown)];
+        let findings = given
+            .into_iter()
+            .flat_map(|(ids, grade)| ids.into_iter().map(move |id| NewFinding::new(id, grade)))
+            .collect();
+        let (note, attachments) = (self.note.read()?, self.attachments.read()?);
+        let op =
+            Verdict { task: self.task.name, delivery, tree: None, findings, note, attachments };
+        session.show(session.client.write(&caller, &op)?, |Brief { task, .. }: &Brief, text| {
+            text.line(format!("Recorded what you found of task {}.", task.number));
+            view::criteria::table(text, &task.criteria);
+            view::task::next(text, task);
+        })
+    }
+}
+
+impl Validate {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let Diagnosed { task, proof, .. } = session.read(&Status { task: self.task.name })?;
+        let valid = proof.verdict_overall_status == Some(Grade::Pass);
+        let reply = With { task: With { task, more: proof }, more: json!({"valid": valid}) };
+        session.show(reply, |reply: &With<With<_, _>, _>, text: &mut Text| {
+            let task: &crate::ops::task::TaskRecord = &reply.task.task;
+            match valid {
+                true => text.styled(
+                    GOOD,
+                    format!(
+                        "Every criterion of task {} has a current, independent PASS.",
+                        task.number
+                    ),
+                ),
+                false if task.criteria.is_empty() => text.styled(
+                    BAD,
+                    format!("Task {} has no criteria, so nothing is proved.", task.number),
+                ),
+                false => text.styled(BAD, format!("Task {} is not proved.", task.number)),
+            }
+            view::criteria::table(text, &task.criteria);
+            view::task::next(text, task);
+        })?;
+        Ok(Exit::after_check(valid))
+    }
+}

@@ -1,0 +1,170 @@
+//! Acceptance criteria, what was found for each, and whether that counts for the current delivery.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{ArtifactId, EventId, Span, Task, excerpt, words};
+use crate::error::{Error, Result};
+
+words! {
+    /// Whether a delivery meets a criterion.
+    Grade("a criterion's status") {
+        Pass = "PASS",
+        Fail = "FAIL",
+        Unknown = "UNKNOWN",
+    }
+}
+
+words! {
+    /// What a criterion's latest verdict says of the current delivery.
+    Standing("a criterion's standing") {
+        Passing = "passing",
+        Failing = "failing",
+        /// Its judge could not tell.
+        Unknown = "unknown",
+        /// It has no verdict.
+        Missing = "missing",
+        /// Its verdict is of an earlier delivery.
+        Stale = "stale",
+    }
+}
+
+/// A criterion as its request states it.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Requirement {
+    pub text: Span,
+    /// Whether the text is a shell command that must succeed.
+    pub check: bool,
+}
+
+/// What one event found for one criterion.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    /// 1 for `AC1`.
+    pub criterion: usize,
+    pub status: Grade,
+    pub reason: Span,
+    /// Absent if no check ran, or it did not end by itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<u64>,
+    /// The command that ran, and what it printed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<ArtifactId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Criterion {
+    pub requirement: Requirement,
+    /// The latest finding by anyone but the holder.
+    pub verdict: Option<Latest>,
+    /// The latest finding by the holder.
+    pub evidence: Option<Latest>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Latest {
+    pub grade: Grade,
+    pub seq: u64,
+    pub delivery: Option<EventId>,
+}
+
+/// A criterion that keeps the gate shut.
+#[derive(Debug, Clone, Copy)]
+pub struct Gap {
+    pub number: usize,
+    pub check: bool,
+    pub standing: Standing,
+}
+
+pub fn id(number: usize) -> String {
+    format!("AC{number}")
+}
+
+/// The words after `batonlog` for the next step in reviewing a delivery.
+pub fn review_step(task: u64, has_patch: bool, gaps: impl Iterator<Item = Gap>) -> String {
+    match gaps.min_by_key(|gap| (gap.standing != Standing::Failing, !gap.check)) {
+        Some(gap) => gap.step(task),
+        None => format!("task {} {task}", if has_patch { "apply" } else { "accept" }),
+    }
+}
+
+impl Gap {
+    /// The words after `batonlog` that deal with it.
+    pub fn step(self, task: u64) -> String {
+        match self.standing {
+            Standing::Failing => format!("task retry {task}"),
+            _ if self.check => format!("task verify {task}"),
+            _ => format!("task verdict {task} --pass {}", id(self.number)),
+        }
+    }
+}
+
+impl Criterion {
+    pub fn new(requirement: Requirement) -> Self {
+        Self { requirement, verdict: None, evidence: None }
+    }
+}
+
+impl Task {
+    pub fn standing(&self, latest: Option<&Latest>) -> Standing {
+        match latest {
+            None => Standing::Missing,
+            Some(latest) if self.delivery.is_none() || latest.delivery != self.delivery => {
+                Standing::Stale
+            }
+            Some(Latest { grade: Grade::Pass, .. }) => Standing::Passing,
+            Some(Latest { grade: Grade::Fail, .. }) => Standing::Failing,
+            Some(Latest { grade: Grade::Unknown, .. }) => Standing::Unknown,
+        }
+    }
+
+    pub fn gaps(&self) -> impl Iterator<Item = Gap> {
+        let gap = |(number, criterion): (usize, &Criterion)| Gap {
+            number,
+            check: criterion.requirement.check,
+            standing: self.standing(criterion.verdict.as_ref()),
+        };
+        (1..).zip(&self.criteria).map(gap).filter(|gap| gap.standing != Standing::Passing)
+    }
+
+    /// The number of the criterion that a caller names, in any letter case.
+    pub fn criterion_number(&self, name: &str) -> Result<usize> {
+        (1..=self.criteria.len())
+            .find(|number| id(*number).eq_ignore_ascii_case(name.trim()))
+            .ok_or_else(|| {
+                let has = match self.criteria.len() {
+                    0 => "none".to_owned(),
+                    1 => "only AC1".to_owned(),
+                    count => format!("AC1 to AC{count}"),
+                };
+                Error::invalid(
+                    format!(
+                        "task {} has no criterion {}: it has {has}",
+                        self.number,
+                        excerpt(name)
+                    ),
+                    format!("See them with `batonlog task get {}`.", self.number),
+                )
+            })
+    }
+}
+
+impl Standing {
+    /// A verdict that is missing or stale says nothing about this delivery.
+    pub fn grade(self) -> Grade {
+        match self {
+            Self::Passing => Grade::Pass,
+            Self::Failing => Grade::Fail,
+            _ => Grade::Unknown,
+        }
+    }
+}
+
+impl Grade {
+    /// `FAIL` if any is, `PASS` if all are, and `None` if there are none.
+    pub fn overall(grades: impl Iterator<Item = Self>) -> Option<Self> {
+        grades.max_by_key(|grade| (*grade == Self::Fail, *grade == Self::Unknown))
+    }
+}

@@ -1,0 +1,90 @@
+//! Ending a command together with every process that it started.
+
+use std::{
+    io,
+    process::{Child, Command},
+};
+
+/// Dropping it ends the processes that joined it.
+///
+/// On Unix it is a process group, led by a shell that kills the group once its input closes. So
+/// the group also ends if this process is killed outright.
+pub struct Group {
+    leader: Option<Child>,
+}
+
+#[cfg(unix)]
+impl Group {
+    pub fn new() -> io::Result<Self> {
+        use std::{os::unix::process::CommandExt, process::Stdio};
+        // A process that leaves the group and loses its parent then becomes our child.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+        let mut leader = Command::new("/bin/sh");
+        leader
+            .args(["-c", "trap '' HUP INT TERM; read _; kill -s KILL 0"])
+            .env_clear()
+            .process_group(0);
+        Ok(Self {
+            leader: Some(
+                leader.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?,
+            ),
+        })
+    }
+
+    pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+        let group = self.leader.as_ref().map_or(0, |leader| leader.id().cast_signed());
+        std::os::unix::process::CommandExt::process_group(command, group).spawn()
+    }
+}
+
+#[cfg(not(unix))]
+impl Group {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self { leader: None })
+    }
+
+    pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+        command.spawn()
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let Some(leader) = &mut self.leader else { return };
+        #[cfg(unix)]
+        let _ = rustix::process::kill_process_group(
+            rustix::process::Pid::from_child(leader),
+            rustix::process::Signal::KILL,
+        );
+        let _ = leader.wait();
+        #[cfg(target_os = "linux")]
+        end_orphans();
+    }
+}
+
+/// Ends the children that this process has adopted. It must have none of its own running.
+#[cfg(target_os = "linux")]
+fn end_orphans() {
+    use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
+    let me = std::process::id().to_string();
+    let is_child = |pid: &i32| {
+        let stat = std::fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
+        String::from_utf8_lossy(&stat)
+            .rsplit_once(')')
+            .is_some_and(|(_, rest)| rest.split(' ').nth(2) == Some(&me))
+    };
+    loop {
+        let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        let children =
+            processes.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(is_child);
+        let ended = |pid: &Pid| {
+            kill_process(*pid, Signal::KILL).is_ok()
+                && waitpid(Some(*pid), WaitOptions::empty()).is_ok()
+        };
+        // Each that ends may leave children of its own to be adopted.
+        if children.filter_map(Pid::from_raw).filter(ended).count() == 0 {
+            return;
+        }
+    }
+}
