@@ -7,6 +7,8 @@ mod bare;
 #[cfg(unix)]
 mod commands;
 #[cfg(unix)]
+mod history;
+#[cfg(unix)]
 mod rig;
 #[cfg(unix)]
 mod waiting;
@@ -22,11 +24,13 @@ fn main() -> ExitCode {
         bare::commit_one_row(database);
         return ExitCode::SUCCESS;
     }
+    // A child's peak memory counts its parent's, so the one that needs much runs last.
     let benchmarks: &[(&str, rig::Benchmark)] = &[
         ("create", commands::create),
-        ("pickup", commands::pickup),
         ("wake", waiting::wake),
         ("idle", waiting::idle),
+        ("history", history::whole_log),
+        ("pickup", commands::pickup),
     ];
     let mut report = rig::Report::default();
     for (name, run) in benchmarks {

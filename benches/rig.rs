@@ -34,6 +34,10 @@ impl Report {
         self.judge(what, value, unit, &format!("at most {target}"), value <= target);
     }
 
+    pub fn at_least(&mut self, what: &str, value: f64, unit: &str, target: f64) {
+        self.judge(what, value, unit, &format!("at least {target}"), value >= target);
+    }
+
     fn judge(&mut self, what: &str, value: f64, unit: &str, target: &str, met: bool) {
         self.figure(
             what,

@@ -28,6 +28,7 @@ pub enum Code {
     InvalidInput,
     TooLarge,
     NotFound,
+    Redacted,
     Ambiguous,
     AlreadyExists,
     KeyReused,
@@ -43,6 +44,8 @@ pub enum Code {
     GitFailed,
     NotACheckout,
     InvalidPatch,
+    InvalidExport,
+    UnrelatedLog,
     Interrupted,
     PipeClosed,
 

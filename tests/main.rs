@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod apply;
+mod audit;
 mod bad_input;
 mod chains;
 mod criteria;
@@ -12,6 +13,7 @@ mod inbox;
 mod keys;
 mod leases;
 mod log;
+mod mempalace;
 mod needs;
 mod output;
 mod presence;
@@ -19,8 +21,11 @@ mod project;
 mod proof;
 mod queue;
 mod races;
+mod redact;
+mod replay;
 mod results;
 mod submit;
 mod tasks;
 mod text;
+mod transfer;
 mod watch;

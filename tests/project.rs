@@ -36,7 +36,7 @@ const MODULES: &[(&str, &str, &str)] = &[
     (
         "cli",
         "error text interrupt domain ops client compat git runner",
-        "clap:: anstream:: stdout() stderr()",
+        "clap:: anstream:: indicatif:: stdout() stderr()",
     ),
 ];
 

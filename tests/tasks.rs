@@ -52,7 +52,7 @@ fn the_pasted_line_and_the_brief_are_enough_in_a_bare_shell() {
     let world = World::new();
     let (req, wrk) = world.checkouts("echo old > a");
     let req = req.env("BATONLOG_STORE", "../it's a store");
-    let created = req.create("--to-agent '-odd $name'".replace("agent ", "agent=").as_str());
+    let created = req.create("--to-agent='-odd $name'");
     let line = text(&created["handoff"]);
     assert!(
         line.starts_with(&format!("Open batonlog task {} as -odd $name", text(&created["id"]))),

@@ -9,12 +9,16 @@ mod event;
 mod inbox;
 mod input;
 mod output;
+mod progress;
 mod proof;
 mod queue;
+mod redact;
+mod replay;
 mod result;
 mod schema;
 mod session;
 mod task;
+mod transfer;
 mod usage;
 mod verify;
 mod view;
@@ -96,6 +100,18 @@ enum Command {
     Artifact(artifact::Command),
     /// Check that the log has not been altered
     Verify(verify::Args),
+    /// Show history as a timeline, with each change of state
+    Replay(replay::Args),
+    /// Write the whole log as JSON Lines
+    Export(transfer::Export),
+    /// Read an export, or a MemPalace logstream.sqlite3
+    Import(transfer::Import),
+    /// Copy the store while it is in use
+    Backup(transfer::Backup),
+    /// Make the projections again from the log alone
+    Rebuild(transfer::Rebuild),
+    /// Erase an event's content or an artifact, and record who did
+    Redact(redact::Args),
     /// Check the store, the file system, git and your identity
     Doctor(doctor::Args),
     /// Watch two processes carry out a hand-off in a scratch repository
@@ -139,6 +155,12 @@ impl Command {
             Self::Event(command) => command.run(session),
             Self::Artifact(command) => command.run(session),
             Self::Verify(args) => args.run(session),
+            Self::Replay(args) => args.run(session),
+            Self::Export(args) => args.run(session),
+            Self::Import(args) => args.run(session),
+            Self::Backup(args) => args.run(session),
+            Self::Rebuild(args) => args.run(session),
+            Self::Redact(args) => args.run(session),
             Self::Doctor(args) => args.run(session),
             Self::Demo(args) => args.run(session),
             Self::Schema(args) => args.run(session),

@@ -116,7 +116,7 @@ fn bytes(bytes: &[u8]) -> Result<()> {
     written(stdout.write_all(bytes).and_then(|()| stdout.flush()))
 }
 
-fn written(result: io::Result<()>) -> Result<()> {
+pub fn written(result: io::Result<()>) -> Result<()> {
     result.map_err(|cause| match cause.kind() {
         io::ErrorKind::BrokenPipe => {
             Error::new(Code::PipeClosed, "nobody reads the output", "Run the command again.")

@@ -120,7 +120,7 @@ impl Record {
         let (mut caller, name) =
             (session.caller()?, self.task.or_else(|| self.task_id.clone()).unwrap_or_default());
         let delivery = self.delivery.resolve(session, &name, &mut caller)?;
-        let task = session.read(&Get { task: name.clone() })?.task;
+        let task = session.read(&Get::now(name.clone()))?.task;
         let folder =
             Folder::find(&self.root.repo_root, self.task_id.as_deref().unwrap_or(&task.id))?;
         let form = if task.holder.as_ref() == Some(&caller.agent) { &EVIDENCE } else { &VERDICT };

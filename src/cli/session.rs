@@ -1,6 +1,6 @@
 //! What every command shares: the store, the agent, the key, and the form of the output.
 
-use std::{cell::RefCell, env, ffi::OsString, ops::ControlFlow};
+use std::{cell::RefCell, env, ffi::OsString, ops::ControlFlow, rc::Rc};
 
 use serde::Serialize;
 
@@ -8,6 +8,7 @@ use super::{
     Exit,
     input::{self, OrEmpty, Waiting},
     output,
+    progress::Bar,
     view::Text,
 };
 use crate::{
@@ -39,6 +40,7 @@ pub struct Globals {
 
 pub struct Session {
     pub client: Client,
+    pub bar: Rc<Bar>,
     pub json: bool,
     globals: Globals,
     /// Warnings that are on stderr, and still have to go into the JSON.
@@ -48,8 +50,13 @@ pub struct Session {
 impl Session {
     pub fn new(globals: Globals) -> Result<Self> {
         let store = globals.store.clone().or_else(|| variable("BATONLOG_STORE"));
-        let client = Client::new(Location::new(store.as_deref())?);
-        Ok(Self { client, json: globals.json, globals, warnings: RefCell::default() })
+        let bar = Rc::new(Bar::default());
+        let shown = bar.clone();
+        let client = Client::new(
+            Location::new(store.as_deref())?,
+            Rc::new(move |done, total| shown.events(done, total)),
+        );
+        Ok(Self { client, bar, json: globals.json, globals, warnings: RefCell::default() })
     }
 
     /// The agent that `--agent` names.
@@ -153,6 +160,7 @@ impl Session {
     pub fn warn(&self, warning: impl Into<String>) {
         let warning = warning.into();
         if !self.warnings.borrow().contains(&warning) {
+            self.bar.clear();
             output::warning(&warning);
             self.warnings.borrow_mut().push(warning);
         }
@@ -216,6 +224,7 @@ impl Session {
     }
 
     pub fn tell_notices(&self) {
+        self.bar.clear();
         for notice in self.client.take_notices() {
             match notice {
                 Notice::Created(place) => output::note(&format!("Created the store {place}")),

@@ -9,7 +9,7 @@ use std::{
 use super::Client;
 use crate::{
     domain::EntryId,
-    error::{Error, Result},
+    error::{Code, Error, Result},
     ops::result::Get,
 };
 
@@ -38,6 +38,24 @@ impl Client {
                 .map_err(|cause| Error::io(format!("write the copy {}", path.display()), &cause))?;
             written = Some(latest);
         }
+    }
+
+    /// Leaves no copy that holds what was erased from the log.
+    pub fn renew_copies(&self, ids: &[EntryId]) -> Result<()> {
+        // A save that was killed leaves its draft.
+        let files =
+            fs::read_dir(self.location().dir.join("results")).into_iter().flatten().flatten();
+        for draft in files.filter(|file| {
+            !ids.is_empty() && file.file_name().to_string_lossy().starts_with(".copy-")
+        }) {
+            let _ = fs::remove_file(draft.path());
+        }
+        ids.iter().try_for_each(|id| {
+            match self.delete_copy(id).and_then(|()| self.refresh_copy(id)) {
+                Err(error) if error.code == Code::NotFound => Ok(()),
+                renewed => renewed,
+            }
+        })
     }
 
     pub fn delete_copy(&self, id: &EntryId) -> Result<()> {

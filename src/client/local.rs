@@ -1,33 +1,42 @@
 //! A store in a directory: opened on first use, and created only by a write that succeeds or a wait.
 
-use std::cell::{OnceCell, RefCell};
+use std::{
+    cell::{OnceCell, RefCell},
+    rc::Rc,
+};
 
 use super::{Location, Notice};
 use crate::{
     db::{Sqlite, unsafe_file_system},
     error::{Code, Error, Result},
     ops::{Answer, Caller, Mode, ReadOp, WriteOp},
-    service::Service,
+    service::{Progress, Service},
 };
 
-const MEMPALACE_FILE: &str = "logstream.sqlite3";
+pub const MEMPALACE_FILE: &str = "logstream.sqlite3";
 
 pub struct Local {
     pub(super) location: Location,
     service: OnceCell<Service>,
+    pub(super) progress: Option<Rc<Progress>>,
     pub(super) notices: RefCell<Vec<Notice>>,
 }
 
 impl Local {
     pub fn new(location: Location) -> Self {
-        Self { location, service: OnceCell::new(), notices: RefCell::default() }
+        Self { location, service: OnceCell::new(), progress: None, notices: RefCell::default() }
     }
 
     pub fn read<O: ReadOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
+        self.reading(|service| service.read(op))
+    }
+
+    /// Runs something that creates no store. Where none exists yet, it sees an empty log.
+    pub fn reading<T>(&self, read: impl FnOnce(&Service) -> Result<T>) -> Result<T> {
         match self.existing()? {
-            Some(service) => service.read(op),
+            Some(service) => read(service),
             None if self.is_unknown() => Err(self.not_found()),
-            None => Service::new(Sqlite::in_memory()?).read(op),
+            None => read(&Service::new(Sqlite::in_memory()?)),
         }
     }
 
@@ -49,9 +58,18 @@ impl Local {
     }
 
     pub fn created(&self) -> Result<&Service> {
-        if let Some(service) = self.existing()? {
-            return Ok(service);
+        self.existing()?.map_or_else(|| self.create(), Ok)
+    }
+
+    /// For an import, which is how a MemPalace directory becomes a store.
+    pub fn created_even_beside_mempalace(&self) -> Result<&Service> {
+        match self.created() {
+            Err(error) if error.code == Code::ForeignStore => self.create(),
+            created => created,
         }
+    }
+
+    fn create(&self) -> Result<&Service> {
         let dir = &self.location.dir;
         let mut notices = self.notices.borrow_mut();
         notices.extend(
@@ -78,7 +96,11 @@ impl Local {
             return Err(Error::invalid(message, "Give --store a directory."));
         }
         match Sqlite::open(dir)? {
-            Some(db) => Ok(Some(self.service.get_or_init(|| Service::new(db)))),
+            Some(db) => {
+                let mut service = Service::new(db);
+                service.progress = self.progress.clone();
+                Ok(Some(self.service.get_or_init(|| service)))
+            }
             None if dir.join(MEMPALACE_FILE).exists() => Err(Error::new(
                 Code::ForeignStore,
                 format!("{} holds a MemPalace logstream, and no batonlog log", dir.display()),

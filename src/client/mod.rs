@@ -1,5 +1,6 @@
 //! Sends an operation to the store that the user named, and holds the one loop that waits.
 
+mod bulk;
 mod copies;
 mod cursor;
 mod health;
@@ -9,9 +10,11 @@ mod watch;
 
 use std::{
     ops::ControlFlow,
+    rc::Rc,
     time::{Duration, Instant},
 };
 
+pub use bulk::Source;
 pub use health::{Finding, Health};
 pub use location::Location;
 pub use watch::{Start, Watch};
@@ -21,7 +24,7 @@ use crate::{
     domain::{Agent, Timestamp},
     error::Result,
     ops::{Answer, Caller, ReadOp, WriteOp},
-    service::Changes,
+    service::{Changes, Progress},
 };
 
 /// A way to reach a log. Front ends send whole operations, and cannot tell which way it is.
@@ -43,8 +46,11 @@ pub struct Waiter<'a> {
 }
 
 impl Client {
-    pub fn new(location: Location) -> Self {
-        Self::Local(Local::new(location))
+    /// `progress` hears how far a pass over the whole log has come.
+    pub fn new(location: Location, progress: Rc<Progress>) -> Self {
+        let mut local = Local::new(location);
+        local.progress = Some(progress);
+        Self::Local(local)
     }
 
     pub fn location(&self) -> &Location {

@@ -2,6 +2,7 @@
 
 mod bell;
 mod file_system;
+mod mempalace;
 mod presence;
 mod schema;
 mod sqlite;
@@ -11,6 +12,7 @@ use std::{ops::ControlFlow, time::Duration};
 
 pub use bell::probe_notifications;
 pub use file_system::{file_system, unsafe_file_system};
+pub use mempalace::MemPalace;
 pub use sqlite::Sqlite;
 
 use crate::{
@@ -47,6 +49,22 @@ pub trait Db {
     /// The words after a table's name that make a query use the named index, or the primary key,
     /// for a database that has no statistics to choose by.
     fn using_index(&self, index: Option<&str>) -> String;
+
+    /// Readies the connection for work on the whole log. Call it outside a transaction.
+    fn expect_bulk(&self) -> Result<()>;
+
+    /// Replaces the projections by empty ones.
+    fn reset_projections(&self) -> Result<()>;
+
+    /// Until this read transaction ends, the projections' names stand for empty, private tables.
+    /// Returns what to write before a name to reach the stored table.
+    fn shadow_projections(&self) -> Result<&'static str>;
+
+    /// Removes every trace of erased content from the database's files.
+    fn scrub(&self) -> Result<()>;
+
+    /// Writes a consistent copy, which is a store of its own, into an empty directory.
+    fn backup(&self, dir: &std::path::Path) -> Result<()>;
 
     fn now(&self) -> Timestamp;
 

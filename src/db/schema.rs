@@ -1,9 +1,9 @@
 //! The tables of a SQLite log.
 
-/// `log`, `events` and `blobs` are the log. Every other table is a projection of it.
+/// `log`, `events` and `blobs` are the log.
 ///
 /// Each index on `events` ends in `seq`, which SQLite adds by itself as the row id.
-pub const SQLITE: &str = "
+pub const LOG: &str = "
 CREATE TABLE log (
   id TEXT NOT NULL,
   format INTEGER NOT NULL,
@@ -47,7 +47,13 @@ CREATE TABLE blobs (sha256 TEXT PRIMARY KEY NOT NULL, content BLOB NOT NULL);
 
 CREATE TRIGGER events_stay BEFORE DELETE ON events
 BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
-CREATE TRIGGER events_never_change BEFORE UPDATE ON events
+CREATE TRIGGER envelopes_never_change BEFORE UPDATE OF seq, id, type, stream, room, topic, from_agent,
+  to_agent, correlation_id, branch, base_commit, status, artifact_ids, created_at, effect, detail, hash,
+  content_sha256 ON events
+BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
+CREATE TRIGGER content_is_only_erased BEFORE UPDATE ON events
+WHEN (NEW.seq, NEW.body, NEW.metadata, NEW.salt) IS NOT (OLD.seq, '', '{}', NULL)
+  OR OLD.id NOT IN (SELECT target FROM redactions)
 BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
 -- INSERT OR REPLACE would delete a row without firing the trigger above.
 CREATE TRIGGER events_go_last BEFORE INSERT ON events
@@ -55,13 +61,17 @@ WHEN NEW.seq IS NOT coalesce((SELECT max(seq) FROM events), 0) + 1
   OR EXISTS (SELECT 1 FROM events WHERE id = NEW.id)
 BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
 CREATE TRIGGER blobs_stay BEFORE DELETE ON blobs
+WHEN OLD.sha256 NOT IN (SELECT target FROM redactions)
 BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
 CREATE TRIGGER blobs_never_change BEFORE UPDATE ON blobs
 BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
 CREATE TRIGGER blobs_are_new BEFORE INSERT ON blobs
 WHEN EXISTS (SELECT 1 FROM blobs WHERE sha256 = NEW.sha256 OR rowid = NEW.rowid)
 BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
+";
 
+/// They can be dropped, and made again from the log.
+pub const PROJECTIONS: &str = "
 CREATE TABLE tasks (
   number INTEGER PRIMARY KEY,
   id TEXT NOT NULL UNIQUE,
@@ -79,12 +89,6 @@ CREATE TABLE tasks (
   request_seq INTEGER NOT NULL,
   kind TEXT NOT NULL
 );
-CREATE INDEX tasks_by_state ON tasks (state);
-CREATE INDEX tasks_on_offer ON tasks (offer, priority DESC) WHERE offer IS NOT NULL;
-CREATE INDEX tasks_in_queue ON tasks (project) WHERE kind = 'queue_entry' AND state = 'open';
-CREATE INDEX tasks_in_inbox ON tasks (inbox, priority DESC) WHERE inbox IS NOT NULL;
-CREATE INDEX tasks_by_deadline ON tasks (expires_at) WHERE expires_at IS NOT NULL;
-
 CREATE TABLE waiting (need TEXT, task INTEGER, PRIMARY KEY (need, task)) WITHOUT ROWID;
 CREATE TABLE entries (
   seq INTEGER PRIMARY KEY,
@@ -94,7 +98,22 @@ CREATE TABLE entries (
   status TEXT,
   UNIQUE (kind, id)
 );
-CREATE TABLE artifacts (id TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE artifacts (id TEXT PRIMARY KEY, sha256 TEXT NOT NULL, seq INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE unread (agent TEXT, seq INTEGER, PRIMARY KEY (agent, seq)) WITHOUT ROWID;
 CREATE TABLE keys (agent TEXT, key TEXT, seq INTEGER NOT NULL, PRIMARY KEY (agent, key)) WITHOUT ROWID;
+CREATE TABLE redactions (target TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWID;
 ";
+
+pub const PROJECTION_INDEXES: &str = "
+CREATE INDEX tasks_by_state ON tasks (state);
+CREATE INDEX tasks_on_offer ON tasks (offer, priority DESC) WHERE offer IS NOT NULL;
+CREATE INDEX tasks_in_queue ON tasks (project) WHERE kind = 'queue_entry' AND state = 'open';
+CREATE INDEX tasks_in_inbox ON tasks (inbox, priority DESC) WHERE inbox IS NOT NULL;
+CREATE INDEX tasks_by_deadline ON tasks (expires_at) WHERE expires_at IS NOT NULL;
+";
+
+pub fn drop_projections() -> String {
+    let names =
+        PROJECTIONS.split("CREATE TABLE ").skip(1).filter_map(|rest| rest.split(' ').next());
+    names.map(|name| format!("DROP TABLE IF EXISTS main.{name};")).collect()
+}

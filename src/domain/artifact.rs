@@ -4,7 +4,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ArtifactId, Name, words};
+use super::{Agent, ArtifactId, Name, Timestamp, words};
 
 words! {
     /// What an artifact holds.
@@ -27,6 +27,11 @@ pub struct Attached {
     /// The name of the file that it was read from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<Name>,
+    /// Who stored it in the tool that it was imported from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_by: Option<Agent>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<Timestamp>,
 }
 
 /// Bytes. In JSON they are `content` if they are UTF-8, and `content_base64` otherwise.

@@ -1,9 +1,12 @@
 //! Checking a run of events against the hash chain, wherever they are read from.
 
+use std::collections::{HashMap, HashSet};
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Event, hash};
+use super::{ArtifactId, Attached, Effect, Event, TaskId, excerpt, hash};
+use crate::error::{Error, Result};
 
 /// More problems than this say nothing new, and a wrecked log would fill memory with them.
 const MOST_PROBLEMS: usize = 100;
@@ -34,17 +37,83 @@ pub struct Report {
     pub has_more: bool,
 }
 
+/// A head that the log is said to have had, by somebody who noted it down outside the log.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Anchor {
+    #[serde(flatten)]
+    pub checkpoint: Checkpoint,
+    /// Where it was noted, for messages.
+    pub source: String,
+    /// A task that the log must have had by then.
+    pub task: Option<TaskId>,
+}
+
 pub struct Audit {
     report: Report,
     /// False after an event that could not be read, whose hash the next one chains from.
     hash_known: bool,
+    /// Those that are still ahead, the nearest last.
+    anchors: Vec<Anchor>,
+    /// The anchors' tasks whose requests have not been seen.
+    awaited_tasks: HashSet<TaskId>,
+    /// Events and artifact digests whose content is gone, until a redaction accounts for it.
+    gone: HashMap<String, Problem>,
+    gone_artifacts: HashSet<ArtifactId>,
+}
+
+impl std::str::FromStr for Checkpoint {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parts = text.trim().split_once(':').filter(|(_, hash)| {
+            hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())
+        });
+        parts
+            .and_then(|(seq, hash)| {
+                Some(Self { seq: seq.parse().ok()?, hash: hash.to_ascii_lowercase() })
+            })
+            .ok_or_else(|| {
+                Error::invalid(
+                    format!("{} is not a checkpoint", excerpt(text)),
+                    "Give SEQ:HASH, as `batonlog verify` prints the head.",
+                )
+            })
+    }
+}
+
+impl std::fmt::Display for Checkpoint {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.seq, self.hash)
+    }
+}
+
+impl Report {
+    pub fn add(&mut self, seq: u64, problem: String) {
+        let place = self.problems.partition_point(|earlier| earlier.seq <= seq);
+        self.problems.insert(place, Problem { seq, problem });
+        self.has_more |= self.problems.len() > MOST_PROBLEMS;
+        self.problems.truncate(MOST_PROBLEMS);
+        self.ok = false;
+    }
 }
 
 impl Audit {
-    pub fn new(log_id: &str) -> Self {
+    pub fn new(log_id: &str, anchors: &[Anchor]) -> Self {
         let head = Checkpoint { seq: 0, hash: hash::genesis(log_id) };
         let report = Report { ok: true, events: 0, head, problems: Vec::new(), has_more: false };
-        Self { report, hash_known: true }
+        let mut anchors = anchors.to_vec();
+        anchors.sort_by_key(|anchor| std::cmp::Reverse(anchor.checkpoint.seq));
+        let awaited_tasks = anchors.iter().filter_map(|anchor| anchor.task.clone()).collect();
+        let mut audit = Self {
+            report,
+            hash_known: true,
+            anchors,
+            awaited_tasks,
+            gone: HashMap::new(),
+            gone_artifacts: HashSet::new(),
+        };
+        audit.pass_anchors();
+        audit
     }
 
     pub fn check(&mut self, event: &Event) {
@@ -52,12 +121,44 @@ impl Audit {
         if self.hash_known && hash::event(&self.report.head.hash, event) != event.hash {
             self.problem(event.seq, "its hash does not match its fields and the event before it");
         }
-        let digest = |salt| hash::content(salt, &event.body, event.metadata.text());
-        if event.seal.salt.as_deref().map(digest).as_ref() != Some(&event.seal.content_sha256) {
-            self.problem(event.seq, "its body or metadata does not match their digest");
+        match &event.seal.salt {
+            Some(salt)
+                if hash::content(salt, &event.body, event.metadata.text())
+                    == event.seal.content_sha256 => {}
+            None if event.body.is_empty() && event.metadata.is_empty() => {
+                self.missing(event.seq, &event.id, "its content")
+            }
+            _ => self.problem(event.seq, "its body or metadata does not match their digest"),
+        }
+        match event.known_effect() {
+            Some(Effect::Redacted) => self.account_for(event),
+            Some(Effect::Requested) => {
+                if let Some(id) = &event.correlation_id {
+                    self.awaited_tasks.remove(id);
+                }
+            }
+            _ => {}
         }
         self.report.head.hash.clone_from(&event.hash);
         self.hash_known = true;
+        self.pass_anchors();
+    }
+
+    /// A later event may still point to an artifact that was redacted.
+    pub fn missing_artifact(&mut self, seq: u64, artifact: &Attached) {
+        if self.gone_artifacts.insert(artifact.id.clone()) {
+            self.missing(seq, &artifact.sha256, &format!("its artifact {}", artifact.id));
+        }
+    }
+
+    /// Notes content that is gone, which only a later redaction of `name` makes right.
+    fn missing(&mut self, seq: u64, name: &str, what: &str) {
+        let problem = format!("{what} is missing, and no redaction accounts for that");
+        self.gone.entry(name.to_owned()).or_insert(Problem { seq, problem });
+    }
+
+    pub fn first_problem(&self) -> Option<&Problem> {
+        self.report.problems.first()
     }
 
     pub fn unreadable(&mut self, seq: u64, cause: &str) {
@@ -67,20 +168,21 @@ impl Audit {
     }
 
     pub fn problem(&mut self, seq: u64, problem: impl Into<String>) {
-        let problems = &mut self.report.problems;
-        let place = problems.partition_point(|earlier| earlier.seq <= seq);
-        problems.insert(place, Problem { seq, problem: problem.into() });
-        if problems.len() > MOST_PROBLEMS {
-            problems.pop();
-            self.report.has_more = true;
-        }
-        self.report.ok = false;
+        self.report.add(seq, problem.into());
     }
 
     /// Ends the audit, given the head that the log says it has.
     pub fn finish(mut self, recorded: &Checkpoint) -> Report {
-        let Checkpoint { seq, hash } = &self.report.head;
-        let seq = *seq;
+        for Problem { seq, problem } in std::mem::take(&mut self.gone).into_values() {
+            self.problem(seq, problem);
+        }
+        let Checkpoint { seq, hash } = self.report.head.clone();
+        for Anchor { checkpoint, source, .. } in std::mem::take(&mut self.anchors) {
+            self.problem(
+                seq.saturating_add(1),
+                format!("it is missing: by {source}, the log ran to event {}", checkpoint.seq),
+            );
+        }
         if seq < recorded.seq {
             self.problem(
                 seq + 1,
@@ -88,14 +190,43 @@ impl Audit {
             );
         } else if seq > recorded.seq {
             self.problem(recorded.seq + 1, "it lies beyond the log's recorded head");
-        } else if self.hash_known && *hash != recorded.hash {
+        } else if self.hash_known && hash != recorded.hash {
             self.problem(seq, "its hash is not the log's recorded head");
         }
         self.report
     }
 
+    pub fn head(&self) -> &Checkpoint {
+        &self.report.head
+    }
+
+    fn account_for(&mut self, redaction: &Event) {
+        let erased =
+            redaction.parse_detail().ok().and_then(|detail| detail.erased).unwrap_or_default();
+        erased.sha256.iter().for_each(|digest| drop(self.gone.remove(digest)));
+        if let Some(id) = erased.event.filter(|id| self.gone.remove(&**id).is_none()) {
+            self.problem(redaction.seq, format!("it redacts {id}, whose content is still there"));
+        }
+    }
+
+    fn pass_anchors(&mut self) {
+        let head_seq = self.report.head.seq;
+        while let Some(Anchor { checkpoint, source, task }) =
+            self.anchors.pop_if(|next| next.checkpoint.seq <= head_seq)
+        {
+            if checkpoint != self.report.head {
+                self.problem(checkpoint.seq, format!("its hash is not the one in {source}: this is another log, or it was rewritten"));
+            } else if let Some(task) = task.filter(|task| self.awaited_tasks.contains(task)) {
+                self.problem(
+                    checkpoint.seq,
+                    format!("{source} names the task {task}, which the log did not have"),
+                );
+            }
+        }
+    }
+
     fn advance(&mut self, seq: u64) {
-        let expected = self.report.head.seq + 1;
+        let expected = self.report.head.seq.saturating_add(1);
         if seq != expected {
             self.problem(
                 expected,

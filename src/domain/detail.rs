@@ -36,6 +36,7 @@ words! {
         Chained = "chained",
         Saved = "saved",
         Removed = "removed",
+        Redacted = "redacted",
     }
 }
 
@@ -119,6 +120,12 @@ pub struct Detail {
     /// The `seq` of the first and of the last message that the writer has read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub read: Option<[u64; 2]>,
+    /// What a redaction erased.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub erased: Option<Erased>,
+    /// Present if the event was first written by another tool, and keeps its id and time from there.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
     /// Each of `artifact_ids`, with its digest.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub artifacts: Vec<Attached>,
@@ -128,6 +135,14 @@ pub struct Detail {
     /// A salted digest of the arguments that the key was used with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments_sha256: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Erased {
+    /// The event whose body, metadata and salt were erased.
+    pub event: Option<EventId>,
+    /// The digests of the artifacts whose bytes were erased.
+    pub sha256: Vec<String>,
 }
 
 /// A range of bytes in an event's body: start, and end (exclusive).

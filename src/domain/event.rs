@@ -40,6 +40,9 @@ pub struct Event {
     pub detail: JsonObject,
     /// SHA-256 over the previous event's hash and every other field.
     pub hash: String,
+    /// Present if its body and metadata have been erased.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub redacted: bool,
     #[serde(skip)]
     pub seal: Seal,
 }
@@ -69,6 +72,8 @@ pub struct Draft {
     pub metadata: JsonObject,
     pub effect: Option<Effect>,
     pub detail: Detail,
+    /// The id and time that it had in the tool that it is imported from.
+    pub origin: Option<(EventId, Timestamp)>,
 }
 
 words! {
@@ -101,6 +106,7 @@ impl EventType {
     pub const LEASE: &str = "task.lease";
     pub const ARCHIVED: &str = "task.archived";
     pub const VERDICT: &str = "task.verdict";
+    pub const REDACTED: &str = "event.redacted";
     pub const ARTIFACT_PUT: &str = "artifact.put";
     pub const INBOX_READ: &str = "inbox.read";
     pub const CHAIN_CREATED: &str = "chain.created";
@@ -110,6 +116,7 @@ impl EventType {
     /// The types that have an effect only through their own commands.
     pub const OF_COMMANDS: &[&str] = &[
         Self::VERDICT,
+        Self::REDACTED,
         Self::ARTIFACT_PUT,
         Self::INBOX_READ,
         Self::CHAIN_CREATED,
@@ -155,6 +162,7 @@ impl Draft {
             metadata: JsonObject::default(),
             effect: None,
             detail: Detail::default(),
+            origin: None,
         }
     }
 
@@ -185,6 +193,7 @@ impl Draft {
             effect: self.effect.map(|effect| effect.as_str().to_owned()),
             detail: JsonObject::of(&self.detail),
             hash: String::new(),
+            redacted: false,
             seal: Seal::default(),
         }
     }

@@ -51,10 +51,12 @@ pub fn sha256(bytes: &[u8]) -> String {
 }
 
 pub fn hex(bytes: &[u8]) -> String {
-    let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
-    let mut text = String::with_capacity(bytes.len() * 2);
-    text.extend(bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]));
-    text
+    let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
+    let mut text = vec![0; bytes.len() * 2];
+    for (pair, byte) in text.chunks_exact_mut(2).zip(bytes) {
+        pair.copy_from_slice(&[digit(byte >> 4), digit(byte & 15)]);
+    }
+    String::from_utf8(text).expect("hexadecimal digits are ASCII")
 }
 
 /// Lengths keep one field's bytes from passing for another's, and null from passing for "".
@@ -71,4 +73,18 @@ fn digest_fields<'a>(fields: impl IntoIterator<Item = Option<&'a str>>) -> Strin
         }
     }
     hex(&hasher.finalize())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_published_vectors_hold() {
+        let vectors: Vec<serde_json::Value> =
+            serde_json::from_str(include_str!("../../protocol/vectors/hashes.json")).unwrap();
+        assert!(vectors.len() > 5);
+        for vector in vectors {
+            let fields = vector["fields"].as_array().unwrap().iter().map(|field| field.as_str());
+            assert_eq!(super::digest_fields(fields), vector["hash"], "{vector}");
+        }
+    }
 }

@@ -21,6 +21,12 @@ impl Timestamp {
         jiff::Timestamp::from_millisecond(ms).ok().map(Self)
     }
 
+    /// Reads the one spelling that the log writes, and no other.
+    pub fn exact(text: &str) -> Option<Self> {
+        let time = Self::from_ms(text.parse::<jiff::Timestamp>().ok()?.as_millisecond())?;
+        (time.to_string() == text).then_some(time)
+    }
+
     pub fn ms(self) -> i64 {
         self.0.as_millisecond()
     }
@@ -71,7 +77,13 @@ impl Serialize for Timestamp {
 
 impl<'de> Deserialize<'de> for Timestamp {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+        let text = String::deserialize(from)?;
+        // Nearly all that is read here was written here, and needs no tidying first.
+        let plain = text
+            .parse::<jiff::Timestamp>()
+            .ok()
+            .and_then(|time| Self::from_ms(time.as_millisecond()));
+        plain.map_or_else(|| text.parse(), Ok).map_err(serde::de::Error::custom)
     }
 }
 
@@ -82,6 +94,30 @@ impl schemars::JsonSchema for Timestamp {
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         schemars::json_schema!({"type": "string", "format": "date-time"})
+    }
+}
+
+/// A point in the log's history: just after an event, or at a time.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(untagged)]
+pub enum Moment {
+    Seq(u64),
+    Time(Timestamp),
+}
+
+impl FromStr for Moment {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        text.trim().parse().map(Self::Seq).or_else(|_| text.parse().map(Self::Time)).map_err(
+            |error: Error| Error {
+                hint: format!(
+                    "Give an event's number. {}",
+                    error.hint.replacen("Write", "Or write", 1)
+                ),
+                ..error
+            },
+        )
     }
 }
 

@@ -10,6 +10,7 @@ mod repo;
 mod scratch;
 mod start;
 mod throwaway;
+pub mod trailers;
 
 pub use apply::{Delivery, Plan};
 pub use capture::{capture, check_patch};

@@ -131,9 +131,9 @@ impl WriteOp for Ack {
 /// What a raw event's writer shows to the rules.
 #[derive(Default)]
 pub struct Standing {
-    claim: Option<EventId>,
-    delivery: Option<EventId>,
-    force: bool,
+    pub claim: Option<EventId>,
+    pub delivery: Option<EventId>,
+    pub force: bool,
 }
 
 /// The draft with the effect, detail and recipient that the rules give it. The rest stays its writer's.

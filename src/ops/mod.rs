@@ -10,9 +10,13 @@ pub mod event_write;
 pub mod inbox;
 pub mod log;
 pub mod queue;
+pub mod redact;
+pub mod replay;
 pub mod result;
 mod schema;
 pub mod task;
+pub mod transfer;
+pub mod verify;
 mod writer;
 
 use schemars::JsonSchema;
@@ -73,7 +77,9 @@ pub fn table(visitor: &mut impl Visitor) {
     visitor.write::<artifact::Put>();
     visitor.read::<artifact::Get>();
     visitor.read::<log::Describe>();
-    visitor.read::<log::Verify>();
+    visitor.read::<verify::Verify>();
+    visitor.read::<replay::Replay>();
+    visitor.write::<redact::Redact>();
 }
 
 pub trait Visitor {
@@ -91,10 +97,18 @@ pub trait ReadOp: Op {
     /// Whether it reports damage itself, and so runs on a log that is known to have lost events.
     const AUDITS: bool = false;
 
+    /// Whether it may go through the whole log.
+    fn is_bulk(&self) -> bool {
+        false
+    }
+
     fn read(&self, store: &Store, warnings: &mut Vec<String>) -> Result<Self::Reply>;
 }
 
 pub trait WriteOp: Op {
+    /// Whether it erases content, which must then be cleared from the store's files too.
+    const ERASES: bool = false;
+
     /// Appends the request's events, and returns the one that stands for it.
     fn write(&self, writer: &mut Writer) -> Result<Event>;
 

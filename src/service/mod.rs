@@ -1,10 +1,15 @@
 //! The one write path, consistent reads, and waiting for the log to change.
 
+mod bulk;
 mod changes;
 #[cfg(test)]
 mod tests;
 
+use std::rc::Rc;
+
 pub use changes::Changes;
+
+pub use crate::store::Progress;
 
 use crate::{
     db::Db,
@@ -15,14 +20,18 @@ use crate::{
 
 pub struct Service {
     db: Box<dyn Db>,
+    pub progress: Option<Rc<Progress>>,
 }
 
 impl Service {
     pub fn new(db: impl Db + 'static) -> Self {
-        Self { db: Box::new(db) }
+        Self { db: Box::new(db), progress: None }
     }
 
     pub fn read<O: ReadOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
+        if op.is_bulk() {
+            self.db.expect_bulk()?;
+        }
         self.snapshot(|store| {
             if !O::AUDITS {
                 store.check_whole()?;
@@ -53,7 +62,7 @@ impl Service {
             Mode::DryRun => false,
             Mode::Ask => outcome.is_err(),
         };
-        self.transaction(keep, |store| {
+        let answer = self.transaction(keep, |store| {
             let refusal = match store.all_or_nothing(|store| answer(store, caller, key, op)) {
                 Err(error) if error.is_refusal() => error,
                 Err(fault) if fault.is_fault() => return Err(fault),
@@ -62,7 +71,11 @@ impl Service {
             let mut writer =
                 Writer { store, agent: &caller.agent, key: None, warnings: &mut Vec::new() };
             op.salvage(&mut writer, refusal).map(Err)
-        })?
+        })??;
+        if O::ERASES && caller.mode == Mode::Write {
+            self.scrub()?;
+        }
+        Ok(answer)
     }
 
     /// Takes the write lock and lets go of it, writing nothing.
@@ -72,25 +85,38 @@ impl Service {
 
     fn snapshot<T>(&self, read: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
         self.db.begin_read()?;
-        let result = Store::open(&*self.db).and_then(|store| read(&store));
+        let result = self.store().and_then(|store| read(&store));
         self.db.rollback();
         result
     }
 
-    /// Runs `write` under the lock after the expiries, and commits if `keep` says so and the log grew.
+    /// Runs `write` under the lock after the expiries, and commits if `keep` says so and anything changed.
     fn transaction<T>(
         &self,
         keep: impl FnOnce(&T) -> bool,
         write: impl FnOnce(&mut Store) -> Result<T>,
     ) -> Result<T> {
+        self.locked(keep, |store| record_expiries(store).and_then(|()| write(store)))
+    }
+
+    fn store(&self) -> Result<Store<'_>> {
+        let mut store = Store::open(&*self.db)?;
+        store.progress = self.progress.as_deref();
+        Ok(store)
+    }
+
+    /// The same, with no expiries recorded.
+    fn locked<T>(
+        &self,
+        keep: impl FnOnce(&T) -> bool,
+        write: impl FnOnce(&mut Store) -> Result<T>,
+    ) -> Result<T> {
         self.db.begin_write()?;
-        let written = Store::open(&*self.db).and_then(|mut store| {
+        let written = self.store().and_then(|mut store| {
             store.head().check_understood()?;
             store.check_whole()?;
-            let seq_before = store.head().last.seq;
-            record_expiries(&mut store)?;
             let result = write(&mut store)?;
-            let reached = Some(store.mark()).filter(|mark| mark.seq > seq_before && keep(&result));
+            let reached = Some(store.mark()).filter(|_| store.is_changed() && keep(&result));
             Ok((result, reached))
         });
         match &written {

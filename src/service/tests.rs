@@ -105,7 +105,7 @@ fn request(kind: usize, task: u64, choice: usize) -> (&'static str, Value) {
 fn replayed_and_live(service: &Service) -> (BTreeMap<u64, Task>, BTreeMap<u64, Task>) {
     let (mut replayed, mut live) = (BTreeMap::new(), BTreeMap::new());
     let read = service.snapshot(|store| {
-        store.scan_events(|_, event| {
+        store.scan_events(None, |_, event| {
             let event = event?;
             let detail = event.parse_detail()?;
             if let Some(number) = detail.task {
@@ -144,7 +144,7 @@ fn replaying_the_log_gives_the_live_projection() {
         }
         let (replayed, live) = replayed_and_live(&service);
         prop_assert_eq!(&replayed, &live);
-        prop_assert_eq!(service.read(&ops::log::Verify {}).unwrap().reply.problems.len(), 0);
+        prop_assert_eq!(service.read(&ops::verify::Verify::default()).unwrap().reply.problems.len(), 0);
         live.values().for_each(|task| reached.set(reached.get() | 1 << task.state as u32));
     });
     let missed: Vec<_> =

@@ -3,12 +3,12 @@
 use ulid::Ulid;
 
 use super::{
-    Store,
+    Projector, Store,
     sql::{self, Columns},
 };
 use crate::{
     db::Value,
-    domain::{Agent, Draft, Event, EventId, Name, Seal, hash, limits},
+    domain::{Agent, Detail, Draft, Event, EventId, Name, Seal, hash, limits},
     error::{Code, Error, Result},
 };
 
@@ -21,6 +21,10 @@ pub struct KeyUse {
 impl Store<'_> {
     /// Appends the event and updates the projections, in the caller's transaction.
     pub fn append(&mut self, mut draft: Draft, key: Option<KeyUse>) -> Result<Event> {
+        let (id, created_at) = match draft.origin.take() {
+            Some(origin) => origin,
+            None => (EventId::trusted(self.new_id("evt")?), self.clock.now),
+        };
         limits::check_size("the event's body", draft.body.len(), limits::BODY_BYTES)?;
         limits::check_count("artifacts", draft.detail.artifacts.len(), limits::LIST_ITEMS)?;
         let salt = random_hex::<16>()?;
@@ -29,16 +33,50 @@ impl Store<'_> {
             draft.detail.arguments_sha256 = Some(hash::arguments(&salt, &arguments));
         }
         let content_sha256 = hash::content(&salt, &draft.body, draft.metadata.text());
-        let (id, detail) = (EventId::trusted(self.new_id("evt")?), draft.detail.clone());
-        let mut event = draft.placed(id, self.head.last.seq + 1, self.clock.now);
+        let detail = draft.detail.clone();
+        let mut event = draft.placed(id, self.head.last.seq + 1, created_at);
         event.seal = Seal { salt: Some(salt), content_sha256 };
         event.hash = hash::event(&self.head.last.hash, &event);
         self.insert_event(&event)?;
-        self.project(&event, &detail)?;
+        let mut projector = Projector::default();
+        projector.fold(self, &event, &detail)?;
+        projector.flush(self)?;
+        self.erase(&detail)?;
         self.head.written_at = self.clock.now;
         self.advance_head(&event);
         self.save_head()?;
         Ok(event)
+    }
+
+    /// Makes an empty log the start of the log that has this id.
+    pub fn adopt_id(&mut self, log_id: &str) -> Result<()> {
+        (self.head.log_id, self.head.last.hash) = (log_id.to_owned(), hash::genesis(log_id));
+        self.head.changed = true;
+        self.db.execute(
+            "UPDATE log SET id = ?1, hash = ?2",
+            &[log_id.into(), Value::Text(&self.head.last.hash)],
+        )
+    }
+
+    /// Appends an event of this same log as it is. `finish_copying` must follow the last.
+    pub fn copy_in(
+        &mut self,
+        event: &Event,
+        detail: &Detail,
+        projector: &mut Projector,
+    ) -> Result<()> {
+        self.insert_event(event)?;
+        projector.fold(self, event, detail)?;
+        self.erase(detail)?;
+        if !detail.imported {
+            self.head.written_at = self.head.written_at.max(event.created_at);
+        }
+        self.advance_head(event);
+        Ok(())
+    }
+
+    pub fn finish_copying(&mut self, projector: Projector) -> Result<()> {
+        projector.flush(self).and_then(|()| self.save_head())
     }
 
     /// The event that an earlier request with this key appended. Other arguments are refused.
@@ -54,11 +92,16 @@ impl Store<'_> {
         };
         let event = self.event_at(seq)?;
         let digest = event.seal.salt.as_deref().map(|salt| hash::arguments(salt, arguments));
+        let how = if event.redacted {
+            "already, with arguments that were redacted"
+        } else {
+            "with other arguments"
+        };
         if digest != event.parse_detail()?.arguments_sha256 {
             return Err(Error::new(
                 Code::KeyReused,
                 format!(
-                    "the key '{key}' was used with other arguments, for the {} event {}",
+                    "the key '{key}' was used {how}, for the {} event {}",
                     event.kind, event.id
                 ),
                 "Repeat that command exactly, or give this one a new --key.",
@@ -79,7 +122,7 @@ impl Store<'_> {
 
     fn advance_head(&mut self, event: &Event) {
         let head = &mut self.head;
-        head.last.seq = event.seq;
+        (head.last.seq, head.changed) = (event.seq, true);
         head.last.hash.clone_from(&event.hash);
         if let Some(effect) = &event.effect
             && !head.effects.split(' ').any(|known| known == effect)

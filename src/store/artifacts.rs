@@ -32,6 +32,20 @@ impl Store<'_> {
         name: Option<Name>,
         content: &[u8],
     ) -> Result<Attached> {
+        let (id, sha256) = (ArtifactId::trusted(self.new_id("art")?), self.put_blob(content)?);
+        Ok(Attached {
+            id,
+            kind,
+            sha256,
+            size_bytes: content.len() as u64,
+            name,
+            created_by: None,
+            created_at: None,
+        })
+    }
+
+    /// Stores the bytes unless they are there, and returns their digest.
+    pub fn put_blob(&mut self, content: &[u8]) -> Result<String> {
         limits::check_size("the artifact", content.len(), limits::ARTIFACT_BYTES)?;
         let sha256 = hash::sha256(content);
         // Bytes that are there already are read back, so that a new event never points to damage.
@@ -41,8 +55,7 @@ impl Store<'_> {
                 &[Value::Text(&sha256), Value::Bytes(content)],
             )?;
         }
-        let id = ArtifactId::trusted(self.new_id("art")?);
-        Ok(Attached { id, kind, sha256, size_bytes: content.len() as u64, name })
+        Ok(sha256)
     }
 
     /// Makes `text` the draft's body or, if it is too long for one, its first artifact.
@@ -67,7 +80,7 @@ impl Store<'_> {
         let detail = event.parse_detail()?;
         match detail.artifacts.first().filter(|_| detail.body_attached) {
             Some(text) => {
-                Ok(String::from_utf8_lossy(&self.artifact_content(&text.sha256)?).into_owned())
+                Ok(String::from_utf8_lossy(&self.unless_erased(&text.sha256)?).into_owned())
             }
             None => Ok(event.body),
         }
@@ -88,22 +101,30 @@ impl Store<'_> {
         let event = self.event_at(seq)?;
         let attached =
             event.parse_detail()?.artifacts.into_iter().find(|artifact| artifact.id == *id);
-        let attached =
+        let mut attached =
             attached.ok_or_else(|| Error::damaged(format!("event {seq} does not name {id}")))?;
-        Ok((
-            Artifact {
-                attached,
-                created_by: event.from_agent.clone(),
-                created_at: event.created_at,
-            },
-            event,
-        ))
+        let created_by = attached.created_by.take().unwrap_or_else(|| event.from_agent.clone());
+        let created_at = attached.created_at.take().unwrap_or(event.created_at);
+        Ok((Artifact { attached, created_by, created_at }, event))
     }
 
     pub fn artifact_content(&self, sha256: &str) -> Result<Vec<u8>> {
-        self.blob(sha256, <[u8]>::to_vec)?.ok_or_else(|| {
-            Error::damaged(format!("the bytes with the digest {sha256} are missing"))
-        })
+        match (self.blob(sha256, <[u8]>::to_vec)?, self.redaction_of(sha256)?) {
+            (Some(content), _) => Ok(content),
+            (None, Some(Event { from_agent, seq, .. })) => Err(Error::new(
+                Code::Redacted,
+                format!("the artifact was redacted by {from_agent}, in event {seq}"),
+                "See why with `batonlog event list --type event.redacted`.",
+            )),
+            (None, None) => {
+                Err(Error::damaged(format!("the bytes with the digest {sha256} are missing")))
+            }
+        }
+    }
+
+    /// An artifact's bytes, or none if they are gone. `verify` says whether they are rightly gone.
+    pub fn unless_erased(&self, sha256: &str) -> Result<Vec<u8>> {
+        Ok(self.blob(sha256, <[u8]>::to_vec)?.unwrap_or_default())
     }
 
     /// Passes the bytes with this digest to `take`, if they are stored.

@@ -18,6 +18,8 @@ use crate::{
 const COLUMNS: &str = "seq, id, type, stream, room, topic, from_agent, to_agent, correlation_id, branch, \
     base_commit, status, artifact_ids, created_at, effect, detail, hash, content_sha256, salt, metadata, body";
 
+const PROGRESS_EVERY: u64 = 4096;
+
 /// Ids hold no control characters, so a line break can part them.
 const ID_SEPARATOR: &str = "\n";
 
@@ -92,6 +94,8 @@ impl Store<'_> {
         limits::check_count("filter values", conditions.params.len(), limits::PAGE_MAX)?;
         conditions.compare("seq >", Some(query.after));
         conditions.compare("seq <", query.before);
+        // A view of the past ends at its own head.
+        conditions.compare("seq <=", Some(self.head.last.seq));
         if query.unsettled {
             let agents = conditions.bind_all(texts(&filter.to_agent).chain(["*"]));
             // A reader that takes no replies would never hear that a task is open again.
@@ -126,13 +130,26 @@ impl Store<'_> {
         self.page_of_events(sql::all(self.db, query, &params, |row| row.number(0))?, limit)
     }
 
-    /// Calls `each` with the number of every row in order, and the event if the row can be read.
+    /// Calls `each` with the number of every row after the event `after`, in order, and with the
+    /// event if the row can be read.
     pub fn scan_events(
         &self,
+        after: Option<u64>,
         mut each: impl FnMut(u64, Result<Event>) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let query = format!("SELECT {COLUMNS} FROM events ORDER BY seq");
-        self.db.query(&query, &[], &mut |row| each(row.number(0).unwrap_or(0), read_event(row)))
+        let query = format!("SELECT {COLUMNS} FROM events WHERE seq > ?1 ORDER BY seq");
+        self.db.query(&query, &[after.map_or(Value::Int(i64::MIN), Value::from)], &mut |row| {
+            let seq = row.number(0).unwrap_or(0);
+            if seq.is_multiple_of(PROGRESS_EVERY) {
+                self.progress.iter().for_each(|progress| progress(seq, self.head.last.seq));
+            }
+            each(seq, read_event(row))
+        })
+    }
+
+    pub fn has_event(&self, id: &EventId) -> Result<bool> {
+        Ok(sql::one(self.db, "SELECT 1 FROM events WHERE id = ?1", &[Value::Text(id)], |_| Ok(()))?
+            .is_some())
     }
 
     pub(super) fn insert_event(&self, event: &Event) -> Result<()> {
@@ -235,6 +252,7 @@ fn read_event(row: &dyn Row) -> Result<Event> {
         effect: row.maybe_text(14)?.map(str::to_owned),
         detail: object(15)?,
         hash: row.string(16)?,
+        redacted: row.maybe_text(18)?.is_none(),
         seal: Seal {
             content_sha256: row.string(17)?,
             salt: row.maybe_text(18)?.map(str::to_owned),

@@ -5,8 +5,10 @@ mod append;
 mod artifacts;
 mod entries;
 mod events;
+mod history;
 mod needs;
 mod projections;
+mod redactions;
 mod sql;
 mod tasks;
 
@@ -14,22 +16,30 @@ pub use append::KeyUse;
 pub use artifacts::Artifact;
 pub use entries::EntryQuery;
 pub use events::{EventQuery, Order};
+pub use projections::Projector;
 pub use sql::Page;
 pub use tasks::TaskQuery;
 
 use self::sql::Columns;
+pub use crate::db::FORMAT;
 use crate::{
-    db::{Db, FORMAT, Mark},
+    db::{Db, Mark},
     domain::{Clock, Effect, Timestamp, Word, audit::Checkpoint},
     error::{Code, Error, Result},
 };
 
 /// The log as one transaction sees it. Only a `&mut Store` can append.
+#[derive(Clone)]
 pub struct Store<'db> {
     db: &'db dyn Db,
     head: Head,
     pub clock: Clock,
+    /// Hears how far a pass over the whole log has come.
+    pub progress: Option<&'db Progress>,
 }
+
+/// Takes how much is done, and of how much.
+pub type Progress = dyn Fn(u64, u64);
 
 /// The one row that describes the log. A writer numbers its events from it.
 #[derive(Debug, Clone)]
@@ -40,6 +50,8 @@ pub struct Head {
     effects: String,
     pub last: Checkpoint,
     written_at: Timestamp,
+    /// Whether this transaction has written anything.
+    changed: bool,
 }
 
 impl<'db> Store<'db> {
@@ -56,16 +68,21 @@ impl<'db> Store<'db> {
                     effects: row.string(2)?,
                     last: Checkpoint { seq: row.number(3)?, hash: row.string(4)? },
                     written_at: row.time(5)?,
+                    changed: false,
                 })
             },
         );
         let head = head?.ok_or_else(|| Error::damaged("its head row is missing"))?;
         let clock = Clock::new(db.now(), head.written_at);
-        Ok(Self { db, head, clock })
+        Ok(Self { db, head, clock, progress: None })
     }
 
     pub fn head(&self) -> &Head {
         &self.head
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.head.changed
     }
 
     pub fn mark(&self) -> Mark {

@@ -16,11 +16,12 @@ use crate::{
         session::Session,
         view::{self, Text},
     },
-    domain::CommitId,
+    domain::{CommitId, audit::Checkpoint},
     error::{Code, Error, Result},
-    git::{Change, Delivery, Plan, Repo},
+    git::{Change, Delivery, Plan, Repo, trailers},
     ops::{
         Caller, Mode,
+        log::Describe,
         task::{Apply, Get, TaskRecord},
     },
 };
@@ -76,7 +77,7 @@ impl Args {
             }
             Ok(allowed) => allowed.reply,
             Err(gate) if gate.code == Code::CriteriaNotMet && self.verify => {
-                session.read(&Get { task: op.judgement.decision.task.clone() })?.task
+                session.read(&Get::now(op.judgement.decision.task.clone()))?.task
             }
             Err(refusal) => return Err(refusal),
         };
@@ -89,8 +90,9 @@ impl Args {
             patch: &patch.0,
             tree: task.patch.as_ref().and_then(|patch| patch.tree.as_deref()),
         };
-        let message = self.commit.then(|| commit_message(&task));
         let make_plan = || {
+            let head = self.commit.then(|| session.read(&Describe {})).transpose()?;
+            let message = head.map(|log| commit_message(&task, &log.head));
             let mut warnings = Vec::new();
             let plan = Plan::new(&repo, &delivery, message.as_deref(), self.dry_run, &mut warnings);
             warnings.into_iter().for_each(|warning| session.warn(warning));
@@ -129,7 +131,7 @@ impl Args {
             return Err(Error::new(Code::Conflict, message, "Run the command again."));
         }
         let answer = if self.dry_run {
-            session.read(&Get { task: op.judgement.decision.task })?.task.into()
+            session.read(&Get::now(op.judgement.decision.task))?.task.into()
         } else {
             plan.carry_out(|commit| {
                 op.commit = commit;
@@ -162,12 +164,15 @@ fn applied(With { task, more }: &With<TaskRecord, Applied>, text: &mut Text) {
     view::task::next(text, task);
 }
 
-fn commit_message(task: &TaskRecord) -> String {
-    let subject = view::escape(&view::preview(&task.goal, 71));
+fn commit_message(task: &TaskRecord, head: &Checkpoint) -> String {
+    let subject = view::escape(&view::preview(
+        if task.goal.trim().is_empty() { &task.id } else { &task.goal },
+        71,
+    ));
     let note = task
         .result
         .as_deref()
         .map(|note| view::indented(note.trim(), "") + "\n")
         .unwrap_or_default();
-    format!("{subject}\n\n{note}Batonlog-Task: {}\n", task.id)
+    format!("{subject}\n\n{note}{}", trailers::text(&task.id, head))
 }

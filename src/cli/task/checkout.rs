@@ -28,7 +28,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        let task = session.read(&Get { task: self.task.name })?.task;
+        let task = session.read(&Get::now(self.task.name))?.task;
         let (start, repo) = (required_start(session, &task)?, Repo::required()?);
         let dir = self.dir.unwrap_or_else(|| {
             repo.top.with_file_name(format!("{}-task-{}", repo.name(), task.number))

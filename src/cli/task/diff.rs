@@ -31,7 +31,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        let task = session.read(&Get { task: self.task.name })?.task;
+        let task = session.read(&Get::now(self.task.name))?.task;
         let patch = delivered_patch(session, &task)?;
         if session.json {
             return session.show_json(With { task, more: patch }.into());

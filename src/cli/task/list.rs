@@ -7,7 +7,7 @@ use crate::{
         session::Session,
         view::{self, PLAIN, Text, WARN, cell},
     },
-    domain::{Agent, Name, State},
+    domain::{Agent, Moment, Name, State},
     error::Result,
     ops::task::{List, Listed, Tasks},
 };
@@ -32,6 +32,9 @@ pub struct Args {
     /// Only tasks that will not move until somebody steps in, each with the reason
     #[arg(long)]
     stuck: bool,
+    /// The tasks as they were just after this event, or at this time
+    #[arg(long, value_name = "SEQ|TIME", conflicts_with = "stuck")]
+    at: Option<Moment>,
     /// Draw what waits on what
     #[arg(long)]
     tree: bool,
@@ -54,6 +57,7 @@ impl Args {
             to_agent: self.to_agent,
             stuck: self.stuck,
             archived: self.archived,
+            at: self.at,
             before: self.before,
             limit: self.limit.size,
         };

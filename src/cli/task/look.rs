@@ -12,7 +12,7 @@ use crate::{
         session::Session,
         view::{self, GOOD, WARN},
     },
-    domain::{EventId, State},
+    domain::{EventId, Moment, State},
     error::Result,
     ops::{
         event_read::Events,
@@ -28,6 +28,9 @@ use crate::{
 pub struct Get {
     #[command(flatten)]
     task: TaskName,
+    /// The task as it was just after this event, or at this time
+    #[arg(long, value_name = "SEQ|TIME")]
+    at: Option<Moment>,
 }
 
 #[derive(clap::Args)]
@@ -79,10 +82,16 @@ pub struct Handoff {
 
 impl Get {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        session.show(session.read(&task::Get { task: self.task.name })?, |brief: &Brief, text| {
-            view::task::describe(text, brief);
-            view::task::next(text, &brief.task);
-        })
+        session.show(
+            session.read(&task::Get { task: self.task.name, at: self.at })?,
+            |brief: &Brief, text| {
+                view::task::describe(text, brief);
+                match self.at {
+                    Some(_) => text.next(&format!("task history {}", brief.task.number)),
+                    None => view::task::next(text, &brief.task),
+                }
+            },
+        )
     }
 }
 
@@ -120,7 +129,7 @@ impl Status {
 
 impl History {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        let task = session.read(&task::Get { task: self.task.name.clone() })?.task;
+        let task = session.read(&task::Get::now(self.task.name.clone()))?.task;
         let op = task::History {
             task: self.task.name,
             since_event_id: self.since_event_id,
@@ -176,7 +185,7 @@ impl Wait {
 
 impl Handoff {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        let task = session.read(&task::Get { task: self.task.name })?.task;
+        let task = session.read(&task::Get::now(self.task.name))?.task;
         let line = view::task::handoff(session, &task);
         session.show(With { task, more: json!({"handoff": line}) }, |_: &With<_, _>, text| {
             text.line(&line)

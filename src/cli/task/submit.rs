@@ -51,7 +51,7 @@ impl Args {
             .map(|path| input::artifact("--patch-file", path))
             .transpose()?;
         caller.inferred = if given.is_some() { vec!["tree"] } else { vec!["tree", "patch"] };
-        let task = session.read(&Get { task: self.task.name.clone() })?.task;
+        let task = session.read(&Get::now(self.task.name.clone()))?.task;
         let mut op =
             Submit { task: self.task.name, claim, note, patch: Content::default(), tree: None };
 

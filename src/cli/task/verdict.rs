@@ -74,7 +74,7 @@ impl Pin {
             return Ok(self.delivery);
         }
         caller.inferred.push("delivery");
-        Ok(session.read(&Get { task: task.to_owned() })?.task.delivery)
+        Ok(session.read(&Get::now(task.to_owned()))?.task.delivery)
     }
 }
 

@@ -53,7 +53,7 @@ impl Args {
         caller.inferred.extend(["findings", "tree"]);
         caller.local_options.push("verify");
         let delivery = self.delivery.resolve(session, &self.task.name, &mut caller)?;
-        let task = session.read(&Get { task: self.task.name })?.task;
+        let task = session.read(&Get::now(self.task.name))?.task;
         let mut verdict = blank_verdict(&task, delivery.or_else(|| task.delivery.clone()));
         match session.client.write(&caller.in_mode(Mode::Ask), &verdict) {
             Ok(earlier) if earlier.replayed => {

@@ -61,8 +61,17 @@ pub fn detail(event: &Event) -> Detail {
     event.parse_detail().unwrap_or_default()
 }
 
-fn content(text: &mut Text, event: &Event) {
+pub fn content(text: &mut Text, event: &Event) {
     let detail = detail(event);
+    if event.redacted {
+        text.styled(WARN, format!("{INDENT}(redacted)"));
+    }
+    if let Some(erased) = &detail.erased {
+        let artifacts =
+            erased.sha256.iter().map(|digest| format!("the artifact with the digest {digest:.12}"));
+        let all: Vec<_> = erased.event.iter().map(ToString::to_string).chain(artifacts).collect();
+        text.styled(WARN, format!("{INDENT}erased {}", all.join(", ")));
+    }
     text.quote(detail.goal.map_or(&event.body, |goal| goal.of(&event.body)), INDENT);
     if event.effect.is_none() && !event.metadata.is_empty() {
         text.styled(DIM, format!("{INDENT}{}", event.metadata.text()));

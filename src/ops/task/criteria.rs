@@ -188,7 +188,7 @@ impl Proof {
 }
 
 fn output_tail(store: &Store, id: &ArtifactId) -> Result<String> {
-    let output = store.artifact_content(&store.artifact(id)?.0.attached.sha256)?;
+    let output = store.unless_erased(&store.artifact(id)?.0.attached.sha256)?;
     Ok(String::from_utf8_lossy(&output[output.len().saturating_sub(OUTPUT_TAIL_BYTES)..])
         .into_owned())
 }

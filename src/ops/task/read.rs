@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Brief, Proof, TaskRecord};
 use crate::{
-    domain::{Agent, Diagnosis, EventId, Filter, Name, State, diagnose, limits},
-    error::Result,
+    domain::{Agent, Diagnosis, EventId, Filter, Moment, Name, State, diagnose, limits},
+    error::{Code, Error, Result},
     ops::{ReadOp, event_read::Events, op},
     store::{EventQuery, Page, Store, TaskQuery},
 };
@@ -18,6 +18,14 @@ use crate::{
 #[serde(deny_unknown_fields)]
 pub struct Get {
     pub task: String,
+    /// The task as it was then.
+    pub at: Option<Moment>,
+}
+
+impl Get {
+    pub fn now(task: String) -> Self {
+        Self { task, at: None }
+    }
 }
 
 /// One task, and whether somebody who waits on it can stop.
@@ -59,6 +67,8 @@ pub struct List {
     /// Archived tasks too.
     #[serde(default)]
     pub archived: bool,
+    /// The tasks as they were then.
+    pub at: Option<Moment>,
     /// Only tasks with a lower number.
     pub before: Option<u64>,
     pub limit: Option<usize>,
@@ -116,7 +126,18 @@ op!(Status, "task_status" => Diagnosed);
 
 impl ReadOp for Get {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Brief> {
-        Brief::of(store, store.find_task(&self.task)?)
+        let task = store.find_task(&self.task)?;
+        let Some(moment) = self.at else { return Brief::of(store, task) };
+        let (number, created) = (task.number, task.request_seq);
+        let past = store.as_of(moment, Some(task))?;
+        let task = past.task_numbered(number)?.ok_or_else(|| {
+            Error::new(
+                Code::NotFound,
+                format!("task {number} did not exist yet"),
+                format!("It was created by event {created}."),
+            )
+        })?;
+        Brief::of(&past, task)
     }
 }
 
@@ -132,7 +153,13 @@ impl ReadOp for Poll {
 }
 
 impl ReadOp for List {
+    fn is_bulk(&self) -> bool {
+        self.at.is_some()
+    }
+
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Tasks> {
+        let past = self.at.map(|moment| store.as_of(moment, None)).transpose()?;
+        let store = past.as_ref().unwrap_or(store);
         let unfinished: Vec<_> =
             State::ALL.iter().copied().filter(|state| !state.is_final()).collect();
         let query = TaskQuery {

@@ -1,38 +1,37 @@
 //! A log in a directory on this machine: one SQLite database in WAL mode, with full flushes.
 
+mod explain;
+mod files;
+
 use std::{
     cell::{Cell, RefCell},
     fs, io,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use rusqlite::{
-    Connection, ErrorCode, OpenFlags,
+    Connection,
     config::DbConfig,
     types::{Assign, ValueRef},
 };
 
+use self::{
+    explain::{explain, kept_locked, read_only},
+    files::{connect, create_private_dir, finish, initialise, put_database},
+};
 use super::{
-    Db, EachRow, FORMAT, Mark, Presence, Row, Subscription, Value, bell,
+    Db, EachRow, Mark, Presence, Row, Subscription, Value, bell,
     presence::{self, Seat},
     schema,
     turnstile::{GATE_FILE, LOCK_FILE, Turnstile},
 };
 use crate::{
-    domain::{Agent, Timestamp, hash},
+    domain::{Agent, Timestamp},
     error::{Code, Error, Result},
 };
 
 const DATABASE_FILE: &str = "batonlog.sqlite3";
 const WAL_FILE: &str = "batonlog.sqlite3-wal";
-/// Writers queue at the turnstile, so SQLite itself is busy only during a checkpoint on close,
-/// during recovery, or because of another program.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
-/// `fullfsync` makes a flush reach the disk on macOS, and does nothing elsewhere.
-const SETTINGS: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; \
-                        PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608";
-
 /// Checkpointing on every close costs more than the commit itself, and never doing so lets the
 /// write-ahead log grow, which every process reads on opening. So a log below this size is left.
 const KEPT_WAL_BYTES: u64 = 512 << 10;
@@ -94,13 +93,11 @@ impl Sqlite {
         if fs::read_dir(dir).map_err(failed)?.flatten().all(is_ours) {
             fs::write(dir.join(".gitignore"), "*\n").map_err(failed)?;
         }
-        // It is built under another name, so that a reader finds a whole log or none.
-        let draft = tempfile::Builder::new().prefix(".new-").tempdir_in(dir).map_err(failed)?;
-        let path = draft.path().join(DATABASE_FILE);
-        build(&path).map_err(|cause| explain(&cause, Some(dir)))?;
-        fs::rename(&path, dir.join(DATABASE_FILE)).map_err(failed)?;
+        put_database(dir, |path| {
+            let connection = Connection::open(path)?;
+            initialise(&connection).and_then(|()| finish(connection))
+        })?;
         bell::ring(dir, &Mark::default());
-        flush_dirs(dir).map_err(failed)?;
         Ok(true)
     }
 
@@ -126,6 +123,10 @@ impl Sqlite {
             writing: Cell::new(false),
             acknowledged: None,
         }
+    }
+
+    fn run(&self, statements: &str) -> Result<()> {
+        self.connection.execute_batch(statements).map_err(|cause| self.explain(&cause))
     }
 
     fn explain(&self, cause: &rusqlite::Error) -> Error {
@@ -214,6 +215,48 @@ impl Db for Sqlite {
         index.map_or("NOT INDEXED".to_owned(), |index| format!("INDEXED BY {index}"))
     }
 
+    fn expect_bulk(&self) -> Result<()> {
+        // What does not fit a modest cache goes to temporary files, so memory stays bounded.
+        self.run("PRAGMA temp_store = FILE; PRAGMA cache_size = -32000")
+    }
+
+    fn reset_projections(&self) -> Result<()> {
+        self.run(
+            &[&schema::drop_projections(), schema::PROJECTIONS, schema::PROJECTION_INDEXES]
+                .concat(),
+        )
+    }
+
+    fn shadow_projections(&self) -> Result<&'static str> {
+        self.run(&schema::PROJECTIONS.replace("CREATE TABLE", "CREATE TEMP TABLE"))
+            .map(|()| "main.")
+    }
+
+    fn scrub(&self) -> Result<()> {
+        self.expect_bulk()?;
+        self.lock()?;
+        // Moving rows between pages leaves copies in unused space, which only a rewrite is sure to clear.
+        let checkpoint =
+            |()| self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+        let held_up = self.connection.execute_batch("VACUUM").and_then(checkpoint);
+        self.unlock();
+        match (held_up.map_err(|cause| self.explain(&cause))?, &self.dir) {
+            (true, Some(dir)) => Err(kept_locked(dir)),
+            _ => Ok(()),
+        }
+    }
+
+    fn backup(&self, dir: &Path) -> Result<()> {
+        let failed =
+            |cause: io::Error| Error::io(format!("write the backup {}", dir.display()), &cause);
+        create_private_dir(dir).map_err(failed)?;
+        put_database(dir, |path| {
+            let name = ValueRef::Text(path.as_os_str().as_encoded_bytes());
+            self.connection.execute("VACUUM INTO ?1", [name])?;
+            finish(Connection::open(path)?)
+        })
+    }
+
     fn now(&self) -> Timestamp {
         super::machine_time()
     }
@@ -254,109 +297,4 @@ impl rusqlite::ToSql for Value<'_> {
         };
         value.to_sql(parameter)
     }
-}
-
-fn connect(path: &Path) -> rusqlite::Result<Connection> {
-    let open = |name: &Path, flags| {
-        let connection =
-            Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
-        connection.execute_batch(SETTINGS).map(|()| connection)
-    };
-    match open(path, OpenFlags::SQLITE_OPEN_READ_WRITE) {
-        // Reading a WAL database needs files beside it. Where they cannot be made and there is no
-        // WAL, as in a read-only copy, the database file alone is the whole log.
-        Err(cause)
-            if matches!(
-                cause.sqlite_error_code(),
-                Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)
-            ) && !path.with_file_name(WAL_FILE).exists() =>
-        {
-            let bytes = path.as_os_str().as_encoded_bytes().iter();
-            let escaped: String = bytes.map(|byte| format!("%{byte:02x}")).collect();
-            let uri = format!("file:{escaped}?immutable=1");
-            open(Path::new(&uri), OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
-        }
-        opened => opened,
-    }
-}
-
-fn build(path: &Path) -> rusqlite::Result<()> {
-    let connection = Connection::open(path)?;
-    connection.execute_batch(SETTINGS)?;
-    initialise(&connection)?;
-    connection.pragma_update(None, "journal_mode", "WAL")?;
-    connection.close().map_err(|(_, cause)| cause)
-}
-
-fn initialise(connection: &Connection) -> rusqlite::Result<()> {
-    let id = format!("log_{}", ulid::Ulid::generate());
-    let transaction = connection.unchecked_transaction()?;
-    transaction.execute_batch(schema::SQLITE)?;
-    transaction.execute(
-        "INSERT INTO log VALUES (?1, ?2, '', 0, ?3, 0)",
-        (&id, FORMAT, hash::genesis(&id)),
-    )?;
-    transaction.commit()
-}
-
-/// Names are on trust among those who can open the store, so a new one is its owner's alone.
-fn create_private_dir(dir: &Path) -> io::Result<()> {
-    if let Some(parent) = dir.parent() {
-        fs::create_dir_all(parent)?;
-    }
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(dir)
-}
-
-/// Makes the new database's name, and its directory's, as durable as what is written to it.
-fn flush_dirs(dir: &Path) -> io::Result<()> {
-    if cfg!(unix) {
-        fs::File::open(dir)?.sync_all()?;
-        if let Some(Ok(parent)) = dir.parent().map(fs::File::open) {
-            let _ = parent.sync_all();
-        }
-    }
-    Ok(())
-}
-
-fn explain(cause: &rusqlite::Error, dir: Option<&Path>) -> Error {
-    let dir = dir.unwrap_or(Path::new("in memory"));
-    let place = dir.display();
-    match cause.sqlite_error_code() {
-        Some(ErrorCode::DiskFull) => Error::new(
-            Code::DiskFull,
-            format!("the disk that holds the store {place} is full; nothing was written"),
-            "Free some disk space and run the command again.",
-        ),
-        Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => read_only(dir, cause),
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => kept_locked(dir),
-        Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen | ErrorCode::OutOfMemory) => {
-            Error::new(
-                Code::Storage,
-                format!("could not use the store {place}: {cause}"),
-                "Check that its disk is not full, and that you may read and write it. `batonlog doctor` checks more.",
-            )
-        }
-        // Our statements are fixed, so any other failure means that the file is not as we left it.
-        _ => Error::damaged(format!("{}: {cause}", dir.join(DATABASE_FILE).display())),
-    }
-}
-
-fn read_only(dir: &Path, cause: &dyn std::fmt::Display) -> Error {
-    Error::new(
-        Code::ReadOnly,
-        format!("the store {} cannot be written: {cause}", dir.display()),
-        "Make the directory and its files writable. In a sandbox, add it to the writable folders.",
-    )
-}
-
-fn kept_locked(dir: &Path) -> Error {
-    Error::new(
-        Code::Storage,
-        format!("another process has kept the store {} locked for too long", dir.display()),
-        "End a suspended batonlog, or a program that has its database open, and run the command again.",
-    )
 }

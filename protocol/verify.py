@@ -1,0 +1,128 @@
+#!/usr/bin/env python3
+"""Check a batonlog export, following hashing.md and export.md and using nothing of batonlog's.
+
+Usage: verify.py FILE [SEQ:HASH ...]
+"""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+ENVELOPE = (
+    "type stream room topic from_agent to_agent correlation_id branch base_commit status "
+    "content_sha256 created_at effect detail"
+)
+
+
+class Damage(Exception):
+    """The export does not verify."""
+
+
+def digest(*fields: str | None) -> str:
+    """The function H."""
+    hasher = hashlib.sha256()
+    for field in fields:
+        if field is None:
+            hasher.update(b"\x00")
+        else:
+            data = field.encode("utf-8")
+            hasher.update(b"\x01" + len(data).to_bytes(8, "big") + data)
+    return hasher.hexdigest()
+
+
+def require(holds: bool, problem: str) -> None:
+    if not holds:
+        raise Damage(problem)
+
+
+class Log:
+    """What has been read of an export so far."""
+
+    def __init__(self, header: dict[str, Any]) -> None:
+        require(header["record"] == "header" and header["format"] == 1, "no header of format 1")
+        self.seq = 0
+        self.hash = digest("batonlog/1/log", header["log_id"])
+        self.named: set[tuple[str, str]] = set()
+        # Content that has not been seen, and the event that it belongs to.
+        self.erased_events: dict[str, int] = {}
+        self.absent_artifacts: dict[tuple[str, str], int] = {}
+
+    def event(self, event: dict[str, Any]) -> None:
+        self.seq += 1
+        require(event["seq"] == self.seq, f"event {self.seq} is missing or out of place")
+        fields = [event["id"], str(event["seq"]), *(event[name] for name in ENVELOPE.split())]
+        self.hash = digest("batonlog/1/event", self.hash, *fields, *event["artifact_ids"])
+        require(event["hash"] == self.hash, f"event {self.seq} has the wrong hash")
+        content = (event["body"], event["metadata"])
+        if event["salt"] is None:
+            require(content == ("", "{}"), f"event {self.seq} has content but no salt")
+            self.erased_events[event["id"]] = self.seq
+        else:
+            found = digest("batonlog/1/content", event["salt"], *content)
+            require(found == event["content_sha256"], f"event {self.seq} has the wrong content")
+
+        detail = json.loads(event["detail"])
+        new = {(it["id"], it["sha256"]) for it in detail.get("artifacts", [])} - self.named
+        self.named |= new
+        self.absent_artifacts.update(dict.fromkeys(new, self.seq))
+        if event["effect"] == "redacted":
+            target, digests = detail["erased"]["event"], detail["erased"]["sha256"]
+            was_erased = target is None or self.erased_events.pop(target, None) is not None
+            require(was_erased, f"event {self.seq} redacts content that is still there")
+            absent = self.absent_artifacts.items()
+            self.absent_artifacts = {key: seq for key, seq in absent if key[1] not in digests}
+
+    def artifact(self, line: dict[str, Any]) -> None:
+        if "content" in line:
+            data = line["content"].encode("utf-8")
+        else:
+            data = base64.b64decode(line["content_base64"], validate=True)
+        brought_by = self.absent_artifacts.pop((line["id"], line["sha256"]), None)
+        require(brought_by == self.seq, f"event {self.seq} does not bring {line['id']}")
+        found = hashlib.sha256(data).hexdigest()
+        require(found == line["sha256"], f"event {self.seq} has a damaged artifact")
+
+    def trailer(self, trailer: dict[str, Any]) -> None:
+        require(trailer["head"] == {"seq": self.seq, "hash": self.hash}, "the trailer is wrong")
+        lost = [*self.erased_events.values(), *self.absent_artifacts.values()]
+        require(not lost, f"event {min(lost, default=0)} lost content with no redaction")
+
+
+def verify(lines: Iterable[str], checkpoints: set[str]) -> str:
+    """Return the head as SEQ:HASH, or raise Damage."""
+    records = (json.loads(line) for line in lines if line.strip())
+    log = Log(next(records, {}))
+    for record in records:
+        checkpoints.discard(f"{log.seq}:{log.hash}")
+        if record["record"] == "trailer":
+            log.trailer(record)
+            require(next(records, None) is None, "there is more after the trailer")
+            require(not checkpoints, f"the log never had the head {min(checkpoints, default='')}")
+            return f"{log.seq}:{log.hash}"
+        {"event": log.event, "artifact": log.artifact}[record["record"]](record)
+    raise Damage(f"the export is cut off after event {log.seq}")
+
+
+def main(arguments: list[str]) -> int:
+    if not arguments:
+        print(__doc__, file=sys.stderr)
+        return 1
+    try:
+        with open(arguments[0], encoding="utf-8-sig", newline="\n") as lines:
+            print("ok", verify(lines, set(arguments[1:])))
+    except (Damage, OSError) as problem:
+        print(f"not ok: {problem}")
+    except (ValueError, KeyError, TypeError, AttributeError) as problem:
+        print(f"not ok: a line is malformed ({problem!r})")
+    else:
+        return 0
+    return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

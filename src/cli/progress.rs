@@ -1,0 +1,45 @@
+//! The progress bar. It is drawn on stderr, and only if that is a terminal.
+
+use std::{cell::RefCell, io::Read, time::Duration};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+/// Nothing is set up until there is progress to show.
+#[derive(Default)]
+pub struct Bar(RefCell<Option<ProgressBar>>);
+
+impl Bar {
+    pub fn events(&self, done: u64, total: u64) {
+        let mut bar = self.0.borrow_mut();
+        let bar = bar
+            .get_or_insert_with(|| styled("{wide_bar} {human_pos}/{human_len} events, {eta} left"));
+        bar.set_length(total);
+        bar.set_position(done);
+    }
+
+    /// Follows the reading of a file, or of a pipe, whose length is not known.
+    pub fn reading<R: Read>(&self, input: R, length: Option<u64>) -> impl Read + use<R> {
+        let bar = styled(if length.is_some() {
+            "{wide_bar} {bytes}/{total_bytes}, {eta} left"
+        } else {
+            "{spinner} {bytes}"
+        });
+        length.into_iter().for_each(|length| bar.set_length(length));
+        self.0.borrow_mut().insert(bar).wrap_read(input)
+    }
+
+    /// For work that cannot say how far it has come.
+    pub fn busy(&self, doing: &'static str) {
+        let bar = styled("{spinner} {msg}, {elapsed}").with_message(doing);
+        self.0.borrow_mut().insert(bar).enable_steady_tick(Duration::from_millis(150));
+    }
+
+    pub fn clear(&self) {
+        self.0.take().iter().for_each(ProgressBar::finish_and_clear);
+    }
+}
+
+fn styled(template: &str) -> ProgressBar {
+    ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template(template).expect("our templates are valid"))
+}

@@ -1,0 +1,191 @@
+//! `batonlog export`, `import`, `backup` and `rebuild`.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufReader, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::{
+    Exit, output,
+    session::Session,
+    view::{WARN, counted},
+};
+use crate::{
+    client::Source,
+    domain::{audit::Anchor, shell_word},
+    error::{Error, Result},
+    interrupt,
+    ops::transfer::{Covered, Imported, Reader},
+};
+
+const READ_BYTES: usize = 256 << 10;
+const MOST_REFUSALS_SHOWN: usize = 50;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  batonlog export --out history.jsonl\n  batonlog export | batonlog import - --store copy"
+)]
+pub struct Export {
+    /// Write to this file, which appears only once it is whole [default: stdout]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog import history.jsonl --store restored
+  batonlog import ~/.mempalace/palace/logstream.sqlite3
+
+Running it again takes only what is new. If it fails, the log is as it was.")]
+pub struct Import {
+    /// An export (- for stdin), or a MemPalace logstream.sqlite3
+    file: PathBuf,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  batonlog backup ~/backups/batonlog-monday
+
+The copy is a store. To restore it, point --store at it, or move it into the old store's place.")]
+pub struct Backup {
+    /// A new or empty directory
+    dir: PathBuf,
+}
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  batonlog rebuild\n\nReaders go on meanwhile, and writers wait their turn."
+)]
+pub struct Rebuild {}
+
+impl Export {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let Some(path) = self.out.filter(|path| path != Path::new("-")) else {
+            let exported = session
+                .client
+                .export(&mut |chunk| output::content(chunk, super::view::escape_in_json));
+            session.tell_notices();
+            return output::unless_unread(exported.map(drop)).map(|()| Exit::Done);
+        };
+        let covered = export_to(session, &path)?;
+        session.show(covered, |Covered { events, head }: &Covered, text| {
+            text.line(format!("Exported {} to {}", counted(*events, "event"), path.display()));
+            text.line(format!("Head: {head}"));
+            text.next_command(&format!("batonlog verify {}", shell_word(&path.to_string_lossy())));
+        })
+    }
+}
+
+impl Import {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let source = match Source::database_at(&self.file) {
+            Some(database) => database,
+            None => Source::Export(Box::new(open_export(session, &self.file, &[])?)),
+        };
+        session.show(
+            session.client.import(source)?,
+            |Imported { imported, skipped, head, refused, .. }: &Imported, text| {
+                text.line(format!(
+                    "Imported {}; the log had {skipped} already.",
+                    counted(*imported, "event")
+                ));
+                text.line(format!("Head: {head}"));
+                if !refused.is_empty() {
+                    text.styled(
+                        WARN,
+                        format!(
+                            "Kept with no effect, for breaking the rules: {}",
+                            counted(refused.len(), "event")
+                        ),
+                    );
+                }
+                for event in refused.iter().take(MOST_REFUSALS_SHOWN) {
+                    text.line(format!("  {} {}: {}", event.seq, event.id, event.problem));
+                }
+                if refused.len() > MOST_REFUSALS_SHOWN {
+                    text.more("In `batonlog replay` they are plain messages that have a status.");
+                }
+                text.next("task list");
+            },
+        )
+    }
+}
+
+impl Backup {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let dir = std::path::absolute(&self.dir)
+            .map_err(|cause| Error::io(format!("use {}", self.dir.display()), &cause))?;
+        session.bar.busy("Copying");
+        session.show(session.client.backup(&dir)?, |Covered { events, head }: &Covered, text| {
+            text.line(format!("Copied {} to {}", counted(*events, "event"), dir.display()));
+            text.line(format!("Head: {head}"));
+            text.next_command(&format!(
+                "batonlog verify --store {}",
+                shell_word(&dir.to_string_lossy())
+            ));
+        })
+    }
+}
+
+impl Rebuild {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        session.show(session.client.rebuild()?, |rebuilt: &Covered, text| {
+            text.line(format!(
+                "Rebuilt the projections from {}.",
+                counted(rebuilt.events, "event")
+            ));
+            text.next("verify");
+        })
+    }
+}
+
+/// Opens an export as people save it: with a byte order mark or as UTF-16 too.
+pub fn open_export(session: &Session, path: &Path, anchors: &[Anchor]) -> Result<Reader<'static>> {
+    let (input, length): (Box<dyn Read>, _) = if path == Path::new("-") {
+        (Box::new(io::stdin().lock()), None)
+    } else {
+        let file = File::open(path)
+            .map_err(|cause| Error::io(format!("read {}", path.display()), &cause))?;
+        let length = file.metadata().ok().filter(fs::Metadata::is_file).map(|about| about.len());
+        (Box::new(file), length)
+    };
+    let text = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(session.bar.reading(input, length));
+    Reader::open(Box::new(BufReader::with_capacity(READ_BYTES, text)), anchors)
+        .map_err(|error| error.about(path.display()))
+}
+
+fn export_to(session: &Session, path: &Path) -> Result<Covered> {
+    let failed = |cause: io::Error| Error::io(format!("write {}", path.display()), &cause);
+    let fill = |mut file: &File| {
+        session.client.export(&mut |chunk| {
+            interrupt::check().and_then(|()| file.write_all(chunk).map_err(failed))
+        })
+    };
+    // A pipe or a device cannot be replaced by a renamed file.
+    if path.exists() && !path.is_file() {
+        return fill(&File::create(path).map_err(failed)?);
+    }
+    let (_tidy, path) = (
+        interrupt::defer(),
+        path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(failed)?,
+    );
+    let draft = tempfile::Builder::new()
+        .prefix(".export-")
+        .tempfile_in(path.parent().unwrap_or(&path))
+        .map_err(failed)?;
+    let covered = fill(draft.as_file())?;
+    draft
+        .as_file()
+        .sync_all()
+        .and_then(|()| draft.persist(&path).map_err(io::Error::from))
+        .map_err(failed)?;
+    Ok(covered)
+}

@@ -1,0 +1,117 @@
+//! History, with each change of state.
+
+use std::ops::ControlFlow;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{ReadOp, op};
+use crate::{
+    domain::{Agent, Event, Filter, Moment, Name, State, limits, request},
+    error::Result,
+    store::{EventQuery, Page, Store},
+};
+
+/// The events that match, oldest first, each with what it did to its task.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Replay {
+    pub task: Option<String>,
+    /// Only what this agent wrote or was sent by name.
+    pub agent: Option<Agent>,
+    pub project: Option<Name>,
+    /// After this event, or from this time on.
+    pub since: Option<Moment>,
+    /// Up to and with this event or time.
+    pub until: Option<Moment>,
+    /// The default is the largest page.
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Timeline {
+    pub events: Vec<Replayed>,
+    pub count: usize,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_more: bool,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Replayed {
+    #[serde(flatten)]
+    pub event: Event,
+    /// The number of the task that it belongs to.
+    pub task: Option<u64>,
+    /// Null for a request, and like `state_after` for an event with no effect on a task.
+    pub state_before: Option<State>,
+    pub state_after: Option<State>,
+}
+
+op!(Replay, "log_replay" => Timeline);
+
+impl ReadOp for Replay {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Timeline> {
+        let seq_of = |moment| {
+            matches!(moment, Some(Moment::Seq(_)))
+                .then_some(moment)
+                .flatten()
+                .map(|seq| store.seq_at(seq))
+                .transpose()
+        };
+        let (mut after, last) =
+            (seq_of(self.since)?.unwrap_or(0), seq_of(self.until)?.unwrap_or(u64::MAX));
+        let mut page = Page::new(limits::page(self.limit.or(Some(limits::PAGE_MAX)))?);
+        let mut offer = |event: Event| match event.seq {
+            seq if seq > last => Ok(ControlFlow::Break(())),
+            _ if self.matches(store, &event)? => {
+                let (detail, size_bytes) =
+                    (event.parse_detail().unwrap_or_default(), event.size_bytes());
+                let state_before =
+                    detail.state.map(|_| store.state_before(&event)).transpose()?.flatten();
+                Ok(page.offer(
+                    Replayed { event, task: detail.task, state_before, state_after: detail.state },
+                    size_bytes,
+                ))
+            }
+            _ => Ok(ControlFlow::Continue(())),
+        };
+        match &self.task {
+            None => store.scan_events(Some(after), |_, event| offer(event?))?,
+            Some(name) => {
+                let filter =
+                    Filter { correlation_id: vec![store.find_task(name)?.id], ..Filter::default() };
+                'pages: while let Some(events) = Some(
+                    store.events(&EventQuery { after, ..EventQuery::new(&filter, 1000) })?.items,
+                )
+                .filter(|it| !it.is_empty())
+                {
+                    for event in events {
+                        after = event.seq;
+                        if offer(event)?.is_break() {
+                            break 'pages;
+                        }
+                    }
+                }
+            }
+        }
+        Ok(Timeline { count: page.items.len(), events: page.items, has_more: page.has_more })
+    }
+}
+
+impl Replay {
+    fn matches(&self, store: &Store, event: &Event) -> Result<bool> {
+        let early = matches!(self.since, Some(Moment::Time(since)) if event.created_at < since);
+        let late = matches!(self.until, Some(Moment::Time(until)) if event.created_at > until);
+        let others = self.agent.as_ref().is_some_and(|agent| {
+            event.from_agent != *agent && event.to_agent.as_ref() != Some(agent)
+        });
+        let Some(project) = self.project.as_ref().filter(|_| !(early || late || others)) else {
+            return Ok(!(early || late || others));
+        };
+        match event.correlation_id.as_ref().map(|id| store.task_with_id(id)).transpose()?.flatten()
+        {
+            Some(task) => Ok(task.project == *project),
+            None => Ok(event.stream == request::stream_of(project)),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Checking a store.
+
+use std::{ops::ControlFlow, sync::mpsc, thread};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{ReadOp, op};
+use crate::{
+    domain::{
+        Attached, Event,
+        audit::{Anchor, Audit, Report},
+    },
+    error::{Code, Result},
+    store::{Projector, Store},
+};
+
+/// How much text goes to the hashing thread at a time.
+const BATCH_BYTES: usize = 256 << 10;
+
+/// Check the chain, the numbering, every artifact, the redactions, and that the projections equal a replay.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Verify {
+    /// Heads that the log must have had. They also catch a log that was cut short or rewritten.
+    #[serde(default)]
+    pub anchors: Vec<Anchor>,
+}
+
+op!(Verify, "log_verify" => Report);
+
+/// What reading the store found, for the thread that hashes.
+enum Found {
+    Event(Box<Event>),
+    Unreadable(u64, String),
+    Problem(u64, String),
+    MissingArtifact(u64, Attached),
+}
+
+impl ReadOp for Verify {
+    const AUDITS: bool = true;
+
+    fn is_bulk(&self) -> bool {
+        true
+    }
+
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Report> {
+        let head = store.head();
+        // What a later version projects cannot be replayed here.
+        let differences = head.check_understood().is_ok().then(|| store.shadow()).transpose()?;
+        let mut projector = differences.as_ref().map(|_| Projector::default());
+        let mut audit = Audit::new(&head.log_id, &self.anchors);
+        let scanned = thread::scope(|scope| {
+            let (send, batches) = mpsc::sync_channel::<Vec<Found>>(4);
+            let audit = &mut audit;
+            scope.spawn(move || batches.iter().flatten().for_each(|found| found.tell(audit)));
+            let (mut batch, mut batch_bytes) = (Vec::new(), 0);
+            let scanned = store.scan_events(None, |seq, event| {
+                batch_bytes += event.as_ref().map_or(0, Event::size_bytes) + size_of::<Event>();
+                match event {
+                    Ok(event) => look_at(store, event, &mut projector, &mut batch)?,
+                    Err(cause) => batch.push(Found::Unreadable(seq, cause.message)),
+                }
+                if batch_bytes >= BATCH_BYTES {
+                    batch_bytes = 0;
+                    let _ = send.send(std::mem::take(&mut batch));
+                }
+                Ok(ControlFlow::Continue(()))
+            });
+            let _ = send.send(batch);
+            scanned
+        });
+        match scanned {
+            Err(cause) if cause.code == Code::Damaged => {
+                audit.problem(audit.head().seq + 1, format!("it cannot be read: {cause}"))
+            }
+            scanned => scanned?,
+        }
+        if let Err(lost) = store.check_whole() {
+            audit.problem(head.last.seq + 1, format!("it is missing: {lost}"));
+        }
+        let mut report = audit.finish(&head.last);
+        // A damaged log explains any difference, and its first damaged event is what must be named.
+        if let (true, Some(projector), Some(differences)) = (report.ok, projector, differences) {
+            projector.flush(store)?;
+            for (table, seq) in differences() {
+                report.add(seq, format!("the projection '{table}' differs from a replay of the log; batonlog rebuild mends that"));
+            }
+        }
+        Ok(report)
+    }
+}
+
+/// Checks an event's artifacts and replays it. After a failure there is no replay to go on with.
+fn look_at(
+    store: &Store,
+    event: Event,
+    projector: &mut Option<Projector>,
+    batch: &mut Vec<Found>,
+) -> Result<()> {
+    let (seq, mut problems) = (event.seq, Vec::new());
+    let detail = event.parse_detail();
+    let replayed = projector
+        .as_mut()
+        .map(|projector| projector.fold(store, &event, detail.as_ref().map_err(Clone::clone)?));
+    match replayed {
+        Some(Err(cause)) if cause.code == Code::Damaged => {
+            *projector = None;
+            problems.push(Found::Problem(seq, format!("it cannot be replayed: {cause}")));
+        }
+        replayed => replayed.unwrap_or(Ok(()))?,
+    }
+    for artifact in detail.map(|detail| detail.artifacts).unwrap_or_default() {
+        match store.blob(&artifact.sha256, |_| ()) {
+            Ok(Some(())) => {}
+            Ok(None) => problems.push(Found::MissingArtifact(seq, artifact)),
+            Err(_) => problems.push(Found::Problem(
+                seq,
+                format!("its artifact {} does not match its digest", artifact.id),
+            )),
+        }
+    }
+    batch.push(Found::Event(Box::new(event)));
+    batch.extend(problems);
+    Ok(())
+}
+
+impl Found {
+    fn tell(self, audit: &mut Audit) {
+        match self {
+            Self::Event(event) => audit.check(&event),
+            Self::Unreadable(seq, cause) => audit.unreadable(seq, &cause),
+            Self::Problem(seq, problem) => audit.problem(seq, problem),
+            Self::MissingArtifact(seq, artifact) => audit.missing_artifact(seq, &artifact),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Work on the whole log. Each is one transaction, so others see all of it or none.
+
+use std::path::Path;
+
+use super::Service;
+use crate::{
+    domain::foreign::History,
+    error::{Error, Result},
+    ops::{
+        Answer,
+        transfer::{self, Covered, Imported, Reader},
+    },
+    store::Store,
+};
+
+impl Service {
+    pub fn export(&self, write: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<Covered> {
+        self.snapshot(|store| transfer::export(store, write))
+    }
+
+    /// It records no expiries, since an event of this store's own would part it from the export.
+    pub fn import(&self, reader: Reader) -> Result<Imported> {
+        let imported = self.in_bulk(|store| transfer::import(store, reader))?;
+        if imported.erased {
+            self.scrub()?;
+        }
+        Ok(imported)
+    }
+
+    pub fn import_foreign(&self, history: &dyn History) -> Result<Answer<Imported>> {
+        let mut warnings = Vec::new();
+        let reply =
+            self.in_bulk(|store| transfer::import_foreign(store, history, &mut warnings))?;
+        Ok(Answer { reply, replayed: false, warnings })
+    }
+
+    pub fn rebuild(&self) -> Result<Covered> {
+        self.in_bulk(|store| store.rebuild().map(|()| covered(store)))
+    }
+
+    pub fn backup(&self, dir: &Path) -> Result<()> {
+        self.snapshot(|store| store.check_whole())?;
+        self.db.expect_bulk().and_then(|()| self.db.backup(dir))
+    }
+
+    pub fn extent(&self) -> Result<Covered> {
+        self.snapshot(|store| Ok(covered(store)))
+    }
+
+    pub(super) fn scrub(&self) -> Result<()> {
+        self.db.scrub().map_err(|error| Error {
+            hint: format!(
+                "{} Then repeat the redaction, which only clears the files again.",
+                error.hint
+            ),
+            ..error
+                .about("the content is erased from the log, but may still be in the store's files")
+        })
+    }
+
+    fn in_bulk<T>(&self, write: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
+        self.db.expect_bulk().and_then(|()| self.locked(|_| true, write))
+    }
+}
+
+fn covered(store: &Store) -> Covered {
+    Covered { events: store.head().last.seq, head: store.head().last.clone() }
+}

@@ -1,0 +1,98 @@
+//! The log as it was at an earlier moment.
+
+use std::collections::BTreeMap;
+
+use super::{
+    Projector, Store,
+    sql::{self, Columns},
+};
+use crate::{
+    db::Value,
+    domain::{Clock, Event, Moment, State, Task, TaskId},
+    error::{Code, Error, Result},
+};
+
+impl Store<'_> {
+    /// A view in which the log ends at `moment`. Given a task, it holds only that one and those
+    /// that it needs. For the rest of this transaction, `self` sees the view's projections too.
+    pub fn as_of(&self, moment: Moment, only: Option<Task>) -> Result<Self> {
+        let last_seq = self.seq_at(moment)?;
+        let events = only.map(|task| self.events_behind(task, last_seq)).transpose()?;
+        let mut past = self.clone();
+        past.head.last.seq = last_seq;
+        let then = match moment {
+            Moment::Time(time) => time,
+            Moment::Seq(0) => self.clock.now,
+            Moment::Seq(seq) => self.event_at(seq)?.created_at,
+        };
+        past.clock = Clock::new(then, then);
+        self.db.shadow_projections()?;
+        let Some(events) = events else {
+            return past.project_until(last_seq).map(|()| past.clone());
+        };
+        let mut projector = Projector::default();
+        for seq in events {
+            let event = self.event_at(seq)?;
+            projector.fold(&past, &event, &event.parse_detail()?)?;
+        }
+        projector.flush(&past).map(|()| past.clone())
+    }
+
+    /// The last event of the log as it stood at `moment`.
+    pub fn seq_at(&self, moment: Moment) -> Result<u64> {
+        let last = self.head.last.seq;
+        match moment {
+            Moment::Seq(seq) if seq <= last => Ok(seq),
+            Moment::Seq(seq) => Err(Error::new(
+                Code::NotFound,
+                format!("there is no event {seq}: the log has {last}"),
+                "Give an event's number, or a time such as 2026-03-15T10:30:00Z.",
+            )),
+            Moment::Time(time) => {
+                let query = "SELECT seq FROM events WHERE created_at > ?1 ORDER BY seq LIMIT 1";
+                Ok(sql::one(self.db, query, &[time.into()], |row| row.number(0))?
+                    .map_or(last, |later| later.saturating_sub(1)))
+            }
+        }
+    }
+
+    /// The state that a task was in just before one of its events.
+    pub fn state_before(&self, event: &Event) -> Result<Option<State>> {
+        let query = "SELECT seq FROM events WHERE correlation_id = ?1 AND seq < ?2 AND effect IS NOT NULL ORDER BY seq DESC";
+        let mut state = None;
+        self.db.query(
+            query,
+            &[event.correlation_id.as_deref().into(), event.seq.into()],
+            &mut |row| {
+                state = self.event_at(row.number(0)?)?.parse_detail()?.state;
+                Ok(if state.is_some() {
+                    std::ops::ControlFlow::Break(())
+                } else {
+                    std::ops::ControlFlow::Continue(())
+                })
+            },
+        )?;
+        Ok(state)
+    }
+
+    /// The events of a task, of what it needs and of their successors, in order.
+    fn events_behind(&self, task: Task, last_seq: u64) -> Result<Vec<u64>> {
+        let (mut tasks, mut todo) = (BTreeMap::<TaskId, u64>::new(), vec![task]);
+        while let Some(task) = todo.pop() {
+            if tasks.insert(task.id, task.number).is_none() {
+                for id in task.needs.iter().chain(&task.successor) {
+                    todo.extend(self.task_with_id(id)?);
+                }
+            }
+        }
+        let mut seqs = Vec::new();
+        for id in tasks.keys() {
+            let query = "SELECT seq FROM events WHERE correlation_id = ?1 AND seq <= ?2";
+            seqs.extend(sql::all(self.db, query, &[Value::Text(id), last_seq.into()], |row| {
+                row.number(0)
+            })?);
+        }
+        seqs.sort_unstable();
+        Ok(seqs)
+    }
+}

@@ -1,0 +1,244 @@
+//! Any change to history is found, by batonlog and by the verifier that knows only the specification.
+
+use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+const PROTOCOL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/protocol");
+
+/// A log with odd text and numbers, binary and shared artifacts, a key, and two redactions.
+pub fn varied() -> World {
+    let world = World::new();
+    let (req, wrk) = world.pair();
+    req.write("shot", b"\x89PNG\x00\xff");
+    req.sh(r#"
+        id() { sed -E 's/^\{"id":"([^"]*)".*/\1/'; }
+        batonlog task create --to-agent wrk --goal 'Grüße 日本語 🙂' --done d --criterion c --branch b --base-commit abcdef1 --key k
+        note=$(batonlog artifact put --kind note --content 'shared' --json | id)
+        batonlog event append --type t --stream s --room r --topic x --to-agent wrk --artifact-id $note \
+            --metadata '{"huge": 123456789012345678901234567890, "floats": [1.10, 1e2, -0.0], "escaped": "\u00e9"}'
+        batonlog redact $(batonlog event append --type t --stream s --room r --body secret --json | id) --note oops
+        batonlog redact $(batonlog artifact put --kind log --content secret --json | id) --note oops
+        batonlog task create --to-agent wrk --goal g --done d --needs 1; batonlog result save r --content text"#);
+    wrk.ok("task claim 1");
+    wrk.ok("task reply 1 --status ready --note done --attach shot");
+    req.ok("task verdict 1 --pass AC1");
+    world
+}
+
+/// What the Python verifier says, or `None` on a machine without Python, which CI must not be.
+fn python(shell: &Shell, arguments: &str) -> Option<Output> {
+    if shell.spawn_sh("python3 -V").finish().code != Some(0) {
+        assert!(std::env::var_os("CI").is_none(), "CI needs python3");
+        std::io::Write::write_all(
+            &mut std::io::stderr(),
+            b"LEFT OUT: protocol/verify.py, for want of python3\n",
+        )
+        .unwrap();
+        return None;
+    }
+    Some(shell.spawn_sh(&format!("python3 -B '{PROTOCOL}/verify.py' {arguments}")).finish())
+}
+
+fn head(report: &Value) -> String {
+    format!("{}:{}", report["head"]["seq"], text(&report["head"]["hash"]))
+}
+
+fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(11),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..ProptestConfig::default()
+    }
+}
+
+#[test]
+fn both_verifiers_accept_a_fresh_export_and_the_published_one() {
+    let world = varied();
+    let auditor = world.agent("auditor");
+    auditor.ok("export --out log.jsonl");
+    let expected = head(&auditor.json("verify"));
+    let storeless = auditor.env("BATONLOG_STORE", "nowhere");
+    assert_eq!(head(&storeless.json("verify log.jsonl")), expected);
+    for file in ["log.jsonl".to_owned(), format!("'{PROTOCOL}/vectors/export.jsonl'")] {
+        let expected = head(&storeless.json(&format!("verify {file}")));
+        python(&auditor, &format!("{file} {expected}"))
+            .into_iter()
+            .for_each(|said| assert_eq!(said.stdout, format!("ok {expected}\n")));
+    }
+}
+
+#[test]
+fn changing_any_field_of_any_event_in_a_store_is_found_at_that_event() {
+    let world = varied();
+    let (auditor, last) = (world.agent("auditor"), world.events().len());
+    auditor.ok("backup pristine");
+    let columns: Vec<String> = world
+        .database()
+        .prepare("SELECT * FROM events")
+        .unwrap()
+        .column_names()
+        .map(String::from)
+        .collect();
+    proptest!(seeded(8), |(seq in 1..=last, how in 0..3)| {
+        let changes = columns.iter().map(|column| match (&**column, how) {
+            ("seq", _) => "UPDATE events SET seq = seq + 100".to_owned(),
+            ("created_at", _) => "UPDATE events SET created_at = created_at + 1".to_owned(),
+            (_, 0) => format!("UPDATE events SET {column} = coalesce({column} || ' ', '')"),
+            (_, 1) => format!("UPDATE events SET {column} = coalesce(iif(upper({column}) = {column}, 'x', upper({column})), 'x')"),
+            _ => format!("UPDATE events SET {column} = 'x' || coalesce({column}, '')"),
+        });
+        let mut changes: Vec<_> = changes.map(|change| format!("{change} WHERE seq = {seq}")).collect();
+        changes.push(format!("DELETE FROM events WHERE seq = {seq}"));
+        let next = seq % last + 1;
+        changes.push(format!("UPDATE events SET seq = -({seq} + {next} - seq) WHERE seq IN ({seq}, {next}); UPDATE events SET seq = -seq WHERE seq < 0"));
+        for (number, sql) in changes.iter().enumerate() {
+            auditor.sh("rm -rf store; cp -r pristine store");
+            world.tamper(sql);
+            let report = auditor.run("verify --json").exits(1).json();
+            let first = if number + 1 == changes.len() { seq.min(next) } else { seq };
+            prop_assert_eq!(&report["problems"][0]["seq"], first, "{}: {}", sql, report);
+        }
+    });
+}
+
+#[test]
+fn changing_any_field_or_byte_or_order_in_an_export_is_found() {
+    let world = varied();
+    let auditor = world.agent("auditor");
+    let lines: Vec<Value> =
+        auditor.ok("export").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let check = |lines: &[Value], what: String, with_python: bool| {
+        auditor.write(
+            "changed.jsonl",
+            lines.iter().map(|line| format!("{line}\n")).collect::<String>(),
+        );
+        assert_eq!(auditor.run("verify changed.jsonl").code, Some(1), "{what}");
+        with_python
+            .then(|| python(&auditor, "changed.jsonl"))
+            .flatten()
+            .into_iter()
+            .for_each(|said| assert_has(said.exits(1).stdout, "not ok"));
+    };
+    for place in 0..lines.len() {
+        let mut shorter = lines.clone();
+        shorter.remove(place);
+        check(&shorter, format!("line {place} removed"), true);
+        let mut swapped = lines.clone();
+        swapped.swap(place, (place + 1) % lines.len());
+        check(&swapped, format!("line {place} swapped"), false);
+    }
+    proptest!(seeded(300), |(line in 0..lines.len(), field: prop::sample::Index, spot: prop::sample::Index, with_python in 0..20)| {
+        let mut lines = lines.clone();
+        let fields = lines[line].as_object_mut().unwrap();
+        let place = field.index(fields.len());
+        let (name, value) = fields.iter_mut().nth(place).unwrap();
+        *value = match &*value {
+            Value::String(text) if !text.is_empty() => {
+                let at = spot.index(text.chars().count());
+                json!(text.chars().enumerate().map(|(place, c)| if place != at { c } else if c == '1' { 'a' } else { '1' }).collect::<String>())
+            }
+            Value::Number(number) => json!(number.as_u64().unwrap() + 1),
+            Value::Array(_) => json!(["art_other"]),
+            _ => json!(" "),
+        };
+        let what = format!("line {line}: {name} = {value}");
+        check(&lines, what, with_python == 0);
+    });
+}
+
+#[test]
+fn changing_any_byte_of_a_stored_artifact_is_found() {
+    let world = varied();
+    for byte in 0..6 {
+        let flip = format!(
+            "UPDATE blobs SET content = unhex(substr(hex(content), 1, {0}) || '2E' || substr(hex(content), {0} + 3))",
+            2 * byte
+        );
+        world.tamper(&format!("CREATE TABLE kept AS SELECT * FROM blobs; {flip}"));
+        let report = world.agent("a").run("verify --json").exits(1).json();
+        assert_eq!(column(&report["problems"], "seq"), "2 3 11");
+        world.tamper("DELETE FROM blobs; INSERT INTO blobs SELECT * FROM kept; DROP TABLE kept");
+    }
+    world.agent("a").ok("verify");
+}
+
+#[test]
+fn a_projection_that_differs_from_a_replay_is_found_and_rebuilt() {
+    let world = varied();
+    let req = world.agent("req");
+    let seen = || {
+        ["task list", "inbox", "inbox --agent wrk", "result list", "verify"]
+            .map(|read| req.json(read))
+    };
+    let before = seen();
+    for sql in [
+        "UPDATE tasks SET record = replace(record, 'ready', 'applied')",
+        "UPDATE tasks SET inbox = NULL",
+        "DELETE FROM tasks WHERE number = 2",
+        "DELETE FROM waiting",
+        "UPDATE entries SET status = 'failed'",
+        "DELETE FROM artifacts",
+        "INSERT INTO unread VALUES ('req', 1)",
+        "DELETE FROM keys",
+        "INSERT INTO redactions VALUES ('evt_x', 3)",
+        "DROP TABLE tasks",
+    ] {
+        world.tamper(sql);
+        assert_has(&req.run("verify --json").exits(1).json()["problems"][0]["problem"], "rebuild");
+        req.ok("rebuild");
+        assert_eq!(seen(), before, "{sql}");
+    }
+}
+
+#[test]
+fn a_checkpoint_catches_a_log_that_was_cut_short_or_rewritten() {
+    let world = varied();
+    let req = world.agent("req");
+    let earlier = head(&req.json("backup earlier"));
+    req.ok("task accept 1");
+    let later = head(&req.json("verify"));
+    req.ok(&format!("verify --checkpoint {earlier} --checkpoint {}", later.to_uppercase()));
+
+    let older = req.env("BATONLOG_STORE", "earlier");
+    older.ok("verify");
+    assert_has(
+        &older.run(&format!("verify --json --checkpoint {later}")).exits(1).json()["problems"],
+        "it is missing",
+    );
+    older.ok("task cancel 1");
+    assert_has(
+        &older.run(&format!("verify --json --checkpoint {later}")).exits(1).json()["problems"],
+        "rewritten",
+    );
+    older.ok("export --out fork.jsonl");
+    older.run(&format!("verify fork.jsonl --checkpoint {later}")).exits(1);
+    req.fails("verify --checkpoint 12", 1, "invalid_input");
+}
+
+#[test]
+fn commits_anchor_the_log() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("touch a");
+    req.create("--id t");
+    assert_has(&req.json("verify --git")["warnings"], "checked nothing");
+    req.ok("backup ../earlier");
+    wrk.sh("echo x > a; batonlog task submit t --note 'Batonlog-Head: 1:forged'");
+    let anchored = head(&req.json("verify"));
+    req.sh("git checkout -qb side; batonlog task apply t --commit; git checkout -q main");
+    assert_eq!(
+        req.sh("git log -1 --format='%(trailers)' side"),
+        format!("Batonlog-Task: t\nBatonlog-Head: {anchored}")
+    );
+    assert_has(req.ok("verify --git"), "1 checkpoint");
+
+    let commit = req.sh("git rev-parse --short=12 side");
+    assert_has(req.run("verify --git --store ../earlier").exits(1).stdout, &commit);
+    req.sh(&format!(
+        "git commit -q --allow-empty -m x -m 'Batonlog-Task: invented\nBatonlog-Head: {anchored}'"
+    ));
+    assert_has(req.run("verify --git").exits(1).stdout, "invented");
+}
