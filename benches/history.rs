@@ -13,7 +13,8 @@ use sha2::{Digest, Sha256};
 
 use crate::rig::{Cost, Report, Scratch, measure};
 
-const COMMANDS: [&str; 4] = ["import log.jsonl", "verify", "export --out again.jsonl", "rebuild"];
+const COMMANDS: [&str; 5] =
+    ["import log.jsonl", "verify", "export", "export --out again.jsonl", "rebuild"];
 const HASHED: &str = "id seq type stream room topic from_agent to_agent correlation_id branch base_commit status \
                       content_sha256 created_at effect detail";
 
@@ -23,20 +24,15 @@ pub fn whole_log(report: &mut Report) {
     let (large, scratch) = run(EVENTS);
     let bare = bare_inserts_per_second(&scratch, EVENTS);
     report.figure("bare batched inserts", bare, "/s");
-    let targets = [(bare / 2.0).round(), 200_000.0, 200_000.0, 100_000.0];
+    let targets = [(bare / 2.0).round(), 200_000.0, 200_000.0, 200_000.0, 100_000.0];
     for (((command, small), large), target) in COMMANDS.iter().zip(small).zip(large).zip(targets) {
-        report.at_least(
-            command.split(' ').next().unwrap(),
-            EVENTS as f64 / large.wall_ms * 1e3,
-            "/s",
-            target,
-        );
+        report.at_least(command, EVENTS as f64 / large.wall_ms * 1e3, "/s", target);
         report.at_most("  most resident", large.resident_mb, "MB", 100.0);
         report.at_most("  against 100,000 events", large.wall_ms / small.wall_ms, "times", 12.0);
     }
 }
 
-fn run(events: u64) -> ([Cost; 4], Scratch) {
+fn run(events: u64) -> ([Cost; 5], Scratch) {
     let scratch = Scratch::new();
     write_export(&scratch.0.path().join("log.jsonl"), events);
     let costs = COMMANDS.map(|command| measure(&mut scratch.batonlog(command)));

@@ -146,3 +146,13 @@ fn bad_chains_are_refused_and_nothing_is_written() {
     }
     assert_eq!(world.events(), events);
 }
+
+#[test]
+fn a_task_that_supersedes_a_step_takes_its_place() {
+    let world = World::new();
+    let (req, wrk) = world.pair();
+    req.ok("chain create c --step a --step b --step c");
+    req.ok("task create --to-agent wrk --goal 'better {previous}' --done d --supersedes 2");
+    wrk.fails("chain step c 2 --result r", 3, "wrong_state");
+    assert_eq!(req.json("chain step c 1 --result one")["next"]["prompt"], "better one");
+}

@@ -255,3 +255,29 @@ fn bad_verdicts_are_refused() {
     req.fails("task create --to-agent w --goal g --done d --check ''", 1, "invalid_input");
     assert_eq!(world.events(), events);
 }
+
+#[test]
+fn a_pass_on_a_merge_that_did_not_land_opens_no_gate() {
+    let world = World::new();
+    let (req, _) = delivered(&world, "--check 'test -e helper' --criterion nice");
+    req.write("helper", "");
+    req.fails("task apply 1 --verify", 3, "criteria_not_met");
+    req.ok("task verdict 1 --pass AC2");
+    assert_has(&req.fails("task apply 1 --commit", 3, "criteria_not_met")["error"], "AC1 is stale");
+    req.sh("batonlog task apply 1 --verify > apply.log 2>&1; batonlog task validate 1");
+}
+
+#[test]
+fn a_repeated_verify_does_not_speak_for_a_later_patch() {
+    let world = World::new();
+    let (req, wrk) = delivered(&world, &format!("{GOOD} --criterion c"));
+    req.ok("task verdict 1 --fail AC2");
+    req.ok("task verify 1 --key k");
+    assert_eq!(row(&req.json("task verify 1 --key k"), "passed replayed"), "true true");
+    wrk.sh("echo broken > a; batonlog task submit 1");
+    req.fails("task verify 1 --key k", 3, "stale_delivery");
+
+    wrk.run("task verify 1").exits(1);
+    req.ok("task retry 1");
+    assert_eq!(column(&wrk.json("task claim 1")["failures"], "by"), "wrk req");
+}

@@ -123,23 +123,30 @@ fn work_done_without_the_needs_patches_cannot_undo_them() {
     let (req, wrk) = world.checkouts("touch base");
     req.create("");
     req.create("--needs 1");
-    work(&wrk, 1, "echo 1 > a");
+    work(&wrk, 1, "echo 1 > a; echo 1 > c");
     req.ok("task apply 1");
-    wrk.write("b", "2");
+    wrk.write("a", "mine");
+    wrk.fails("task submit 2", 3, "wrong_base");
+    wrk.sh("rm a; echo 2 > b");
     assert_has(&wrk.fails("task submit 2", 3, "wrong_base")["hint"], "task checkout 2");
     assert_eq!(wrk.sh("batonlog task diff 1 | git apply; batonlog task submit 2 >&2; batonlog task diff 2 | git apply --numstat"), "1\t0\tb");
+    assert_has(
+        &req.json("task apply 2 --commit")["warnings"],
+        "HEAD lacks what the tasks that this one needs did to a, c",
+    );
 }
 
 #[test]
 fn a_base_that_has_the_patch_already_is_left_as_it_is() {
-    for apply in
-        ["batonlog task apply 1 --commit", "batonlog task apply 1; git commit -qam by-hand"]
+    let by_hand = "batonlog task apply 1; git commit -qam by-hand";
+    for (apply, later) in
+        [("batonlog task apply 1 --commit", "later"), (by_hand, "later"), (by_hand, "old")]
     {
         let world = World::new();
         let (req, wrk) = world.checkouts("echo old > a");
         req.create("");
         work(&wrk, 1, "echo first > a");
-        req.sh(&format!("{apply}; echo later > a; git commit -qam later"));
+        req.sh(&format!("{apply}; echo {later} > a; git commit -qam later"));
         req.create("--needs 1");
         assert_eq!(
             req.sh("batonlog task checkout 2 ../next >&2; git -C ../next rev-parse HEAD"),
@@ -161,4 +168,15 @@ fn a_need_in_another_repository_or_met_after_a_forced_opening_adds_no_patch() {
     req.ok("task apply 1");
     assert_eq!(wrk.sh("batonlog task checkout 2 ../two >&2; ls ../two"), "base");
     assert_eq!(req.cd("../web").sh("batonlog task checkout 3 ../three >&2; ls ../three"), "");
+}
+
+#[test]
+fn clones_with_other_names_and_bases_still_pass_patches_on() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("touch base");
+    req.sh("git commit -q --allow-empty -m ahead");
+    req.create("");
+    req.cd(&wrk.dir).create("--needs 1");
+    req.sh("echo 1 > f; batonlog task submit 1 --agent wrk; batonlog task apply 1");
+    assert_eq!(req.sh("batonlog task checkout 2 ../two >&2; echo $(ls ../two)"), "base f");
 }

@@ -140,3 +140,12 @@ fn eight_processes_drain_a_queue_that_others_fill_each_entry_once_and_in_order()
     assert_eq!(BTreeMap::from_iter(picked.into_inner().unwrap()), BTreeMap::from_iter(claims));
     assert_eq!(data(&world.agent("a"), "list").as_array().unwrap().len(), 120);
 }
+
+#[test]
+fn completing_an_entry_keeps_its_patch() {
+    let world = World::new();
+    let wrk = world.agent("wrk");
+    wrk.sh("batonlog queue create --type t --description d; batonlog queue pickup; echo '+++ b/a' | batonlog task submit 1 --patch-file -");
+    assert_eq!(data(&wrk, "complete --id 1")["status"], "completed");
+    assert_eq!(wrk.ok("task diff 1"), "+++ b/a\n");
+}

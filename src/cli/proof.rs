@@ -157,7 +157,15 @@ impl Record {
         let note = Some(format!("From {} in the proof folder {}.", form.file, folder.id));
         session.show_json(session.client.write(
             &caller,
-            &Verdict { task: name, delivery, tree: None, findings, note, attachments },
+            &Verdict {
+                task: name,
+                delivery,
+                tree: None,
+                merged: false,
+                findings,
+                note,
+                attachments,
+            },
         )?)
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     error::{Code, Error, Result},
     ops::{
         Answer,
-        transfer::{Covered, Imported, Reader},
+        transfer::{Covered, Imported, Reader, Sink},
     },
     service::Service,
 };
@@ -38,7 +38,7 @@ impl Source<'_> {
 }
 
 impl Client {
-    pub fn export(&self, write: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<Covered> {
+    pub fn export(&self, write: &mut Sink) -> Result<Covered> {
         let Self::Local(local) = self;
         local.reading(|service| service.export(write))
     }

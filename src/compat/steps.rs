@@ -39,6 +39,7 @@ pub fn parse(text: &str) -> Result<(Vec<NewStep>, Option<String>)> {
         };
     let step = |(number, step): (usize, Value)| match step {
         Value::String(prompt) => Ok(NewStep { prompt, ..NewStep::default() }),
+        Value::Array(_) => Err(Error::invalid(format!("step {number} is a list"), SHAPE)),
         other => NewStep::deserialize(other).map_err(unreadable(format!("step {number}"))),
     };
     Ok(((1..).zip(steps).map(step).collect::<Result<_>>()?, input))

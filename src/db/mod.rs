@@ -53,8 +53,11 @@ pub trait Db {
     /// Readies the connection for work on the whole log. Call it outside a transaction.
     fn expect_bulk(&self) -> Result<()>;
 
-    /// Replaces the projections by empty ones.
+    /// Replaces the projections by empty ones, with none of the indexes that only queries need.
     fn reset_projections(&self) -> Result<()>;
+
+    /// Adds those indexes, which is quicker once the rows are there.
+    fn index_projections(&self) -> Result<()>;
 
     /// Until this read transaction ends, the projections' names stand for empty, private tables.
     /// Returns what to write before a name to reach the stored table.

@@ -24,7 +24,7 @@ words! {
         Unknown = "unknown",
         /// It has no verdict.
         Missing = "missing",
-        /// Its verdict is of an earlier delivery.
+        /// Its verdict is of an earlier delivery, or of a merge that did not land.
         Stale = "stale",
     }
 }
@@ -68,6 +68,8 @@ pub struct Latest {
     pub grade: Grade,
     pub seq: u64,
     pub delivery: Option<EventId>,
+    /// The merged tree that passed. It opens the gate only for the apply that lands that tree.
+    pub only_for: Option<String>,
 }
 
 /// A criterion that keeps the gate shut.
@@ -112,6 +114,9 @@ impl Task {
         match latest {
             None => Standing::Missing,
             Some(latest) if self.delivery.is_none() || latest.delivery != self.delivery => {
+                Standing::Stale
+            }
+            Some(Latest { only_for: tree @ Some(_), .. }) if *tree != self.landed_tree => {
                 Standing::Stale
             }
             Some(Latest { grade: Grade::Pass, .. }) => Standing::Passing,

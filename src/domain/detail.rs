@@ -108,7 +108,10 @@ pub struct Detail {
     /// Present if the findings are the holder's own, which open no gate.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub evidence: bool,
-    /// The git tree that was judged.
+    /// Present if the tree that was judged is a merge, and not the delivered one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub merged: bool,
+    /// The git tree that was judged, or that was checked and applied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<String>,
     /// The commit that applying the patch made.

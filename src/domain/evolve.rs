@@ -2,7 +2,7 @@
 
 use super::{
     Detail, Effect, Event, Hold, Kind, State, Task,
-    criteria::{Criterion, Latest},
+    criteria::{Criterion, Grade, Latest},
 };
 use crate::error::{Error, Result};
 
@@ -64,6 +64,7 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
         result_seq: None,
         answer_seq: None,
         commit: None,
+        landed_tree: None,
         predecessor: detail.supersedes.clone(),
         successor: None,
         archived: false,
@@ -121,11 +122,17 @@ fn change_work(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) 
                         grade: finding.status,
                         seq: event.seq,
                         delivery: detail.delivery.clone(),
+                        only_for: detail
+                            .tree
+                            .clone()
+                            .filter(|_| detail.merged && finding.status == Grade::Pass),
                     });
                 }
             }
         }
-        Effect::Applied => task.commit = detail.commit.clone(),
+        Effect::Applied => {
+            (task.commit, task.landed_tree) = (detail.commit.clone(), detail.tree.clone())
+        }
         Effect::Superseded => task.successor = detail.successor.clone(),
         _ => {}
     }

@@ -74,7 +74,7 @@ impl Raw<'_> {
             Status::Failed => Verb::Report(Outcome::Failed),
             Status::Open if requests && (!holds || task.state != State::Claimed) => Verb::Retry,
             Status::Open => Verb::Release { failed: false },
-            Status::Applied => Verb::Apply { commit: None },
+            Status::Applied => Verb::Apply { commit: None, tree: None },
             Status::Completed => Verb::Accept,
             Status::Cancelled => Verb::Cancel,
             Status::Superseded => Verb::Supersede { successor: None },

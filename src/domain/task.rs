@@ -87,6 +87,8 @@ pub struct Task {
     pub answer_seq: Option<u64>,
     /// The commit that applying its patch made.
     pub commit: Option<CommitId>,
+    /// The merged tree that was checked as it was applied.
+    pub landed_tree: Option<String>,
     pub predecessor: Option<TaskId>,
     pub successor: Option<TaskId>,
     pub archived: bool,

@@ -38,7 +38,7 @@ fn verb(word: &str) -> Verb {
         "block" => Verb::Report(Outcome::Blocked),
         "fail" => Verb::Report(Outcome::Failed),
         "message" => Verb::Message,
-        "apply" => Verb::Apply { commit: None },
+        "apply" => Verb::Apply { commit: None, tree: None },
         "accept" => Verb::Accept,
         "reject" => Verb::Reject,
         "retry" => Verb::Retry,

@@ -78,6 +78,13 @@ impl<'a> Plan<'a> {
         if !obstacles.is_empty() {
             return Err(conflict("files that git does not track", obstacles));
         }
+        if let (Some(needs), Some(_)) = (delivery.start, commit_message) {
+            let lacking = Some(needs.lacking_in(&scratch, &start, &scratch.tree_of("HEAD")?)?)
+                .filter(|paths| !paths.is_empty());
+            warnings.extend(lacking.map(|paths| {
+                format!("HEAD lacks what the tasks that this one needs did to {}", listed(&paths))
+            }));
+        }
         let commit = match commit_message {
             Some(message) => Commit::plan(&scratch, &start, &delivered, message)?,
             None => check_git_would_see(repo, &changes, warnings).map(|()| None)?,
@@ -94,7 +101,7 @@ impl<'a> Plan<'a> {
     }
 
     /// The tree that will land: the new commit's, or else the working tree's with its untracked files.
-    pub fn landing_tree(&self) -> Result<String> {
+    fn landing_tree(&self) -> Result<String> {
         if self.commits {
             return self.scratch.tree_of(self.commit.as_ref().map_or("HEAD", |commit| &commit.id));
         }
@@ -102,6 +109,12 @@ impl<'a> Plan<'a> {
         index.git("add -A --sparse --ignore-errors").output()?;
         index.git("update-index -z --index-info").input(&index_info(&self.changes)).run()?;
         index.write_tree()
+    }
+
+    /// Text that is equal for two plans that do the same. Untracked files, such as a log that is
+    /// being written, do not count.
+    pub fn identity(&self) -> Result<String> {
+        if self.commits { self.landing_tree() } else { Ok(self.merged.clone()) }
     }
 
     /// A worktree of what would land. Other applies in this checkout need not wait for it.

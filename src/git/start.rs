@@ -3,9 +3,13 @@
 //! It is worked out from the log and from the history of the base commit alone, so every machine
 //! that has that commit gets the same tree, with nothing pushed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::{command::listed, scratch::Scratch};
+use super::{
+    Repo,
+    command::{Git, listed, path_of, shown},
+    scratch::Scratch,
+};
 use crate::{
     domain::{CommitId, Name},
     error::{Code, Error, Result},
@@ -13,6 +17,7 @@ use crate::{
 
 /// How many commits are searched for one that brought in a patch which later ones built on.
 const SEARCHED_COMMITS: usize = 100;
+const SEARCHED_FILES: usize = 100;
 
 pub struct Start {
     pub base: CommitId,
@@ -77,30 +82,72 @@ impl Start {
         }
         match scratch.merge(&base_tree, work, start)? {
             Ok(merged) if merged == work => Ok(()),
-            Ok(_) => Err(Error::new(
-                Code::WrongBase,
-                "this checkout lacks the changes of the tasks that this one needs, so its patch would undo them",
-                "Make one that has them with `batonlog task checkout TASK`, and move your changes there.",
-            )),
-            Err(paths) => {
+            // Work on top of a patch conflicts with it too, and that alone tells nothing.
+            Err(paths) if untouched(scratch, &base_tree, start, work)?.is_empty() => {
                 warnings.push(format!(
                     "the patch rewrites what the tasks that this one needs did to {}",
                     listed(&paths)
                 ));
                 Ok(())
             }
+            _ => Err(Error::new(
+                Code::WrongBase,
+                "this checkout lacks the changes of the tasks that this one needs, so its patch would undo them",
+                "Make one that has them with `batonlog task checkout TASK`, and move your changes there.",
+            )),
         }
     }
+
+    /// The files that the needs changed and that `tree` has as the base has them.
+    pub(super) fn lacking_in(
+        &self,
+        scratch: &Scratch,
+        start: &str,
+        tree: &str,
+    ) -> Result<Vec<String>> {
+        if self.applied.is_empty() {
+            return Ok(Vec::new());
+        }
+        untouched(scratch, &scratch.tree_of(&scratch.repo.base(&self.base)?)?, start, tree)
+    }
+
+    /// The needs whose patches are for another repository, and so are left out.
+    pub fn elsewhere(&self, repo: &Repo) -> Result<Vec<u64>> {
+        let numbers = self
+            .applied
+            .iter()
+            .map(|applied| Ok((!self.shares_repository(repo, applied)?).then_some(applied.number)));
+        numbers.filter_map(Result::transpose).collect()
+    }
+
+    /// Clones of one repository may give their projects different names, but they share history.
+    fn shares_repository(&self, repo: &Repo, applied: &Applied) -> Result<bool> {
+        match &applied.base {
+            _ if applied.project == self.project => Ok(true),
+            Some(base) => {
+                Ok(repo.git("merge-base").arg(&**base).arg(&*self.base).output()?.succeeded())
+            }
+            None => Ok(false),
+        }
+    }
+}
+
+fn untouched(scratch: &Scratch, base: &str, start: &str, tree: &str) -> Result<Vec<String>> {
+    let changed: HashSet<_> =
+        scratch.changes(base, tree)?.into_iter().map(|change| change.path).collect();
+    Ok(scratch
+        .changes(base, start)?
+        .iter()
+        .filter(|it| !changed.contains(&it.path))
+        .map(|it| shown(&it.path))
+        .collect())
 }
 
 impl Builder<'_> {
     fn step(&mut self, our_base: &CommitId, applied: &Applied) -> Result<Option<[String; 2]>> {
         let (repo, number) = (self.scratch.repo, applied.number);
         let their_base = applied.base.as_ref().unwrap_or(our_base);
-        // Clones of one repository may give their projects different names.
-        if applied.project != self.start.project
-            && !(applied.base.is_some() && repo.is_ancestor(their_base, our_base)?)
-        {
+        if !self.start.shares_repository(repo, applied)? {
             return Ok(None);
         }
         let their_base = repo
@@ -143,8 +190,10 @@ impl Builder<'_> {
             return Ok(tree.to_owned());
         }
         let paths = match self.scratch.merge(from, tree, to)? {
+            Ok(merged) if merged == tree => return Ok(merged),
+            // The base had it once, and has since built on it, moved it or taken it out.
+            _ if self.history_has(base, applied, from, to)? => return Ok(tree.to_owned()),
             Ok(merged) => return Ok(merged),
-            Err(_) if self.history_has(base, applied, from, to)? => return Ok(tree.to_owned()),
             Err(paths) => paths,
         };
         let others = earlier.iter().filter(|other| !applied.builds_on.contains(other));
@@ -168,12 +217,21 @@ impl Builder<'_> {
         from: &str,
         to: &str,
     ) -> Result<bool> {
-        let Some(their_base) = &applied.base else { return Ok(false) };
-        let trees = self
+        let Some(their_base) = applied.base.as_ref().filter(|theirs| *theirs != base) else {
+            return Ok(false);
+        };
+        // Only a commit that touches one of its files can have brought it in.
+        let list = self
             .scratch
-            .git("rev-list --reverse --no-commit-header --format=%T")
-            .arg(format!("{their_base}..{base}"))
-            .line()?;
+            .git("--literal-pathspecs rev-list --reverse --no-commit-header --format=%T");
+        let files = self
+            .scratch
+            .changes(from, to)?
+            .into_iter()
+            .take(SEARCHED_FILES)
+            .map(|change| path_of(&change.path));
+        let trees =
+            files.fold(list.arg(format!("{their_base}..{base}")).arg("--"), Git::arg).line()?;
         for tree in trees.lines().take(SEARCHED_COMMITS) {
             if self.scratch.merge(from, tree, to)?.is_ok_and(|merged| merged == tree) {
                 return Ok(true);

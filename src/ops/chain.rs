@@ -266,6 +266,13 @@ impl WriteOp for Advance {
                     hint,
                     ..refusal
                 },
+                _ if task.state == State::Failed => Error {
+                    hint: format!(
+                        "Its requester can offer it again with `batonlog task retry {}`.",
+                        task.number
+                    ),
+                    ..refusal.about(format!("step {step} of '{id}' has failed"))
+                },
                 _ => refusal.about(format!("step {step} of '{id}'")),
             }
         })?;

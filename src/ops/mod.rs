@@ -11,6 +11,7 @@ pub mod inbox;
 pub mod log;
 pub mod queue;
 pub mod redact;
+mod relay;
 pub mod replay;
 pub mod result;
 mod schema;

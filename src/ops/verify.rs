@@ -1,11 +1,14 @@
 //! Checking a store.
 
-use std::{ops::ControlFlow, sync::mpsc, thread};
+use std::ops::ControlFlow;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ReadOp, op};
+use super::{
+    ReadOp, op,
+    relay::{self, relay},
+};
 use crate::{
     domain::{
         Attached, Event,
@@ -14,9 +17,6 @@ use crate::{
     error::{Code, Result},
     store::{Projector, Store},
 };
-
-/// How much text goes to the hashing thread at a time.
-const BATCH_BYTES: usize = 256 << 10;
 
 /// Check the chain, the numbering, every artifact, the redactions, and that the projections equal a replay.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -50,25 +50,18 @@ impl ReadOp for Verify {
         let differences = head.check_understood().is_ok().then(|| store.shadow()).transpose()?;
         let mut projector = differences.as_ref().map(|_| Projector::default());
         let mut audit = Audit::new(&head.log_id, &self.anchors);
-        let scanned = thread::scope(|scope| {
-            let (send, batches) = mpsc::sync_channel::<Vec<Found>>(4);
-            let audit = &mut audit;
-            scope.spawn(move || batches.iter().flatten().for_each(|found| found.tell(audit)));
-            let (mut batch, mut batch_bytes) = (Vec::new(), 0);
-            let scanned = store.scan_events(None, |seq, event| {
-                batch_bytes += event.as_ref().map_or(0, Event::size_bytes) + size_of::<Event>();
+        let consume = |found: &Found| {
+            found.tell(&mut audit);
+            Ok(())
+        };
+        let scanned = relay(consume, |send| {
+            store.scan_events(None, |seq, event| {
                 match event {
-                    Ok(event) => look_at(store, event, &mut projector, &mut batch)?,
-                    Err(cause) => batch.push(Found::Unreadable(seq, cause.message)),
-                }
-                if batch_bytes >= BATCH_BYTES {
-                    batch_bytes = 0;
-                    let _ = send.send(std::mem::take(&mut batch));
+                    Ok(event) => look_at(store, event, &mut projector, send)?,
+                    Err(cause) => send(Found::Unreadable(seq, cause.message), 0)?,
                 }
                 Ok(ControlFlow::Continue(()))
-            });
-            let _ = send.send(batch);
-            scanned
+            })
         });
         match scanned {
             Err(cause) if cause.code == Code::Damaged => {
@@ -96,7 +89,7 @@ fn look_at(
     store: &Store,
     event: Event,
     projector: &mut Option<Projector>,
-    batch: &mut Vec<Found>,
+    send: &mut relay::Send<Found>,
 ) -> Result<()> {
     let (seq, mut problems) = (event.seq, Vec::new());
     let detail = event.parse_detail();
@@ -120,18 +113,18 @@ fn look_at(
             )),
         }
     }
-    batch.push(Found::Event(Box::new(event)));
-    batch.extend(problems);
-    Ok(())
+    let size_bytes = event.size_bytes() + size_of::<Event>();
+    send(Found::Event(Box::new(event)), size_bytes)?;
+    problems.into_iter().try_for_each(|problem| send(problem, 0))
 }
 
 impl Found {
-    fn tell(self, audit: &mut Audit) {
+    fn tell(&self, audit: &mut Audit) {
         match self {
-            Self::Event(event) => audit.check(&event),
-            Self::Unreadable(seq, cause) => audit.unreadable(seq, &cause),
-            Self::Problem(seq, problem) => audit.problem(seq, problem),
-            Self::MissingArtifact(seq, artifact) => audit.missing_artifact(seq, &artifact),
+            Self::Event(event) => audit.check(event),
+            Self::Unreadable(seq, cause) => audit.unreadable(*seq, cause),
+            Self::Problem(seq, problem) => audit.problem(*seq, problem),
+            Self::MissingArtifact(seq, artifact) => audit.missing_artifact(*seq, artifact),
         }
     }
 }

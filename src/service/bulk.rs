@@ -8,13 +8,13 @@ use crate::{
     error::{Error, Result},
     ops::{
         Answer,
-        transfer::{self, Covered, Imported, Reader},
+        transfer::{self, Covered, Imported, Reader, Sink},
     },
     store::Store,
 };
 
 impl Service {
-    pub fn export(&self, write: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<Covered> {
+    pub fn export(&self, write: &mut Sink) -> Result<Covered> {
         self.snapshot(|store| transfer::export(store, write))
     }
 

@@ -34,7 +34,7 @@ const TABLES: [[&str; 4]; 7] = [
 /// Folds events into the projections. The write path, `rebuild`, `import` and `verify` all use it.
 #[derive(Default)]
 pub struct Projector {
-    tasks: BTreeMap<u64, Task>,
+    tasks: BTreeMap<u64, Box<Task>>,
 }
 
 impl Projector {
@@ -42,9 +42,13 @@ impl Projector {
         if let Some(number) = detail.task {
             let before = match self.tasks.remove(&number) {
                 None => store.task_numbered(number)?,
-                held => held,
+                held => held.map(|task| *task),
             };
-            self.tasks.insert(number, evolve(before, event, detail)?);
+            // A closed task seldom has another event, so it is written while it is still at hand.
+            match evolve(before, event, detail)? {
+                task if task.state.is_final() => store.project_task(&task)?,
+                task => drop(self.tasks.insert(number, Box::new(task))),
+            }
         }
         if self.tasks.len() > HELD_TASKS {
             self.tasks.pop_first().iter().try_for_each(|(_, task)| store.project_task(task))?;
@@ -62,7 +66,7 @@ impl Store<'_> {
     pub fn rebuild(&mut self) -> Result<()> {
         self.head.changed = true;
         self.db.reset_projections()?;
-        self.project_until(u64::MAX)
+        self.project_until(u64::MAX).and_then(|()| self.db.index_projections())
     }
 
     /// Sends what is projected from here on to empty tables that end with this transaction, and

@@ -60,10 +60,10 @@ struct Applied {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let (mut caller, judgement) = self.judgement.request(session)?;
-        caller.inferred.push("commit");
+        caller.inferred.extend(["commit", "tree"]);
         caller.local_options.extend(self.commit.then_some("commit"));
         caller.local_options.extend(self.verify.then_some("verify"));
-        let mut op = Apply { judgement, commit: None };
+        let mut op = Apply { judgement, commit: None, tree: None };
         let ask = |op: &Apply| {
             session
                 .client
@@ -106,18 +106,22 @@ impl Args {
             ));
         }
 
-        let mut checked_tree = None;
+        let mut checked = None;
         if self.verify && verify::has_checks(&task) {
-            let worktree = make_plan()?.into_throwaway()?;
+            let plan = make_plan()?;
+            checked = Some(plan.identity()?);
+            let worktree = plan.into_throwaway()?;
             let mut verdict = verify::blank_verdict(&task, op.judgement.delivery.clone());
             let passed = verify::run_checks(&task, worktree.path(), &self.limit, &mut verdict)?;
-            verdict.tree = Some(worktree.tree.clone());
+            (verdict.tree, verdict.merged) =
+                (Some(worktree.tree.clone()), delivery.tree != Some(&worktree.tree));
             let judged =
                 session.client.write(&Caller::new(caller.agent.clone(), None), &verdict)?;
             if !passed && !op.judgement.decision.force {
                 return verify::show(session, judged, false);
             }
-            checked_tree = verdict.tree;
+            judged.warnings.into_iter().for_each(|warning| session.warn(warning));
+            op.tree = verdict.tree;
         } else if self.verify {
             session.warn("the task has no checks to run");
         }
@@ -126,7 +130,7 @@ impl Args {
         }
 
         let mut plan = make_plan()?;
-        if checked_tree.is_some() && checked_tree != Some(plan.landing_tree()?) {
+        if checked.is_some() && checked != Some(plan.identity()?) {
             let message = "this checkout changed while the checks ran, so they were not of what would land; nothing was changed";
             return Err(Error::new(Code::Conflict, message, "Run the command again."));
         }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{With, naming, required_start};
 use crate::{
     cli::{Exit, input::TaskName, session::Session, view},
-    domain::shell_word,
+    domain::{State, shell_word},
     error::{Code, Error, Result},
     git::Repo,
     ops::task::{Get, TaskRecord},
@@ -47,6 +47,14 @@ impl Args {
         }
         repo.add_worktree(&start, &std::path::absolute(&dir).map_err(unusable)?)
             .map_err(naming(task.number))?;
+        if task.state == State::Waiting {
+            session.warn(
+                "the task is still waiting, so this tree lacks what its unmet needs will bring",
+            );
+        }
+        for number in start.elsewhere(&repo)? {
+            session.warn(format!("the patch of task {number} is left out: its base commit is no part of this repository"));
+        }
         let path = dir.canonicalize().map_err(unusable)?.display().to_string();
         session.show(
             With { task, more: json!({"path": path}) },

@@ -32,7 +32,11 @@ pub fn draw(text: &mut Text, listed: &[Listed]) {
     let (mut rows, mut drawn) = (Vec::new(), HashSet::new());
     let roots = below.get(&None).into_iter().flatten();
     let mut todo: Vec<_> = roots.rev().map(|task| (*task, String::new(), "")).collect();
-    while let Some((task, indent, branch)) = todo.pop() {
+    // After a forced opening, tasks can need each other, and then no root leads to them.
+    let mut rest = listed.iter().map(|it| (&it.task, String::new(), ""));
+    while let Some((task, indent, branch)) =
+        todo.pop().or_else(|| rest.find(|(task, ..)| !drawn.contains(&task.number)))
+    {
         let name = cell(PLAIN, format!("{indent}{branch}{}", task.number));
         if !drawn.insert(task.number) {
             rows.push(vec![

@@ -89,8 +89,15 @@ impl Args {
             .flat_map(|(ids, grade)| ids.into_iter().map(move |id| NewFinding::new(id, grade)))
             .collect();
         let (note, attachments) = (self.note.read()?, self.attachments.read()?);
-        let op =
-            Verdict { task: self.task.name, delivery, tree: None, findings, note, attachments };
+        let op = Verdict {
+            task: self.task.name,
+            delivery,
+            tree: None,
+            merged: false,
+            findings,
+            note,
+            attachments,
+        };
         session.show(session.client.write(&caller, &op)?, |Brief { task, .. }: &Brief, text| {
             text.line(format!("Recorded what you found of task {}.", task.number));
             view::criteria::table(text, &task.criteria);

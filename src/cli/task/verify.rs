@@ -13,7 +13,7 @@ use crate::{
         session::Session,
         view::{self, BAD, GOOD},
     },
-    domain::{Content, EventId, criteria::Grade, excerpt},
+    domain::{Agent, Content, EventId, criteria::Grade, excerpt},
     error::{Code, Error, Result},
     git::{Delivery, Repo, Throwaway},
     interrupt,
@@ -57,7 +57,7 @@ impl Args {
         let mut verdict = blank_verdict(&task, delivery.or_else(|| task.delivery.clone()));
         match session.client.write(&caller.in_mode(Mode::Ask), &verdict) {
             Ok(earlier) if earlier.replayed => {
-                let passed = earlier.reply.failures.is_empty();
+                let passed = passed_earlier(&earlier.reply.task, &caller.agent)?;
                 return show(session, earlier, passed);
             }
             Err(error) if error.code == Code::InvalidInput && !has_checks(&task) => {
@@ -132,7 +132,8 @@ pub fn run_checks(
             finding.reason = Some("its command is no longer in the log".to_owned());
             continue;
         }
-        let Run { ending, duration, output } = run_check(script, dir, limit.timeout)?;
+        let Run { ending, duration, output } =
+            run_check(&script.replace("\r\n", "\n"), dir, limit.timeout)?;
         let how = describe(ending, duration);
         finding.status = if ending == Ending::Exited(0) { Grade::Pass } else { Grade::Fail };
         output::note(&format!("{id} {}: {how}", finding.status));
@@ -162,6 +163,26 @@ pub fn show(session: &Session, judged: Answer<Brief>, passed: bool) -> Result<Ex
         },
     )?;
     Ok(Exit::after_check(passed))
+}
+
+/// What a run that is being repeated under its key found, if that still holds.
+fn passed_earlier(task: &TaskRecord, agent: &Agent) -> Result<bool> {
+    let mut passed = true;
+    for criterion in task.criteria.iter().filter(|criterion| criterion.check.is_some()) {
+        let own = [&criterion.verdict, &criterion.evidence]
+            .into_iter()
+            .flatten()
+            .find(|found| found.by == *agent && !found.stale);
+        let message =
+            format!("what was found with this key no longer stands for task {}", task.number);
+        passed &= own
+            .ok_or_else(|| {
+                Error::new(Code::StaleDelivery, message, "Verify it again, with a new --key.")
+            })?
+            .status
+            == Grade::Pass;
+    }
+    Ok(passed)
 }
 
 fn checks(task: &TaskRecord) -> impl Iterator<Item = (&str, &str)> {

@@ -221,10 +221,11 @@ impl Db for Sqlite {
     }
 
     fn reset_projections(&self) -> Result<()> {
-        self.run(
-            &[&schema::drop_projections(), schema::PROJECTIONS, schema::PROJECTION_INDEXES]
-                .concat(),
-        )
+        self.run(&[&schema::drop_projections(), schema::PROJECTIONS].concat())
+    }
+
+    fn index_projections(&self) -> Result<()> {
+        self.run(schema::PROJECTION_INDEXES)
     }
 
     fn shadow_projections(&self) -> Result<&'static str> {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::Case;
 use crate::{
-    domain::{Draft, Effect, EventType, State, criteria, ruling},
+    domain::{Draft, Effect, EventType, State, Task, criteria, ruling},
     error::{Code, Error, Result},
 };
 
@@ -26,7 +26,8 @@ impl Case<'_> {
 
     /// Lets an acceptance through only if every criterion's latest verdict is a current `PASS`.
     pub(super) fn gate(&self, verb: &str, mut event: Draft) -> Result<Draft> {
-        let (number, gaps) = (self.task.number, self.task.gaps().collect::<Vec<_>>());
+        let landed = Task { landed_tree: event.detail.tree.clone(), ..self.task.clone() };
+        let (number, gaps) = (landed.number, landed.gaps().collect::<Vec<_>>());
         if gaps.is_empty() || self.command.force {
             event.detail.forced |= !gaps.is_empty();
             return Ok(event);

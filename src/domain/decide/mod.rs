@@ -40,6 +40,7 @@ pub enum Verb {
     Message,
     Apply {
         commit: Option<CommitId>,
+        tree: Option<String>,
     },
     /// Say of some criteria whether the delivery meets them.
     Judge,
@@ -80,7 +81,7 @@ pub fn decide(task: &Task, command: &Command, clock: Clock) -> Result<Draft> {
         Verb::Submit { patch } => case.submit(patch.clone()),
         Verb::Report(outcome) => case.report(*outcome),
         Verb::Message => Ok(case.message()),
-        Verb::Apply { commit } => case.apply(commit.clone()),
+        Verb::Apply { commit, tree } => case.apply(commit.clone(), tree.clone()),
         Verb::Judge => case.give_verdict(),
         Verb::Accept => {
             case.gate("accept", case.judge("accept", Effect::Accepted, State::Completed)?)

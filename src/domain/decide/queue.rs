@@ -19,6 +19,10 @@ impl Case<'_> {
         self.require_state(verb, task.kind == Kind::QueueEntry && unsettled)?;
         match task.current_hold() {
             _ if effect == Effect::Cancelled => Ok(self.event(effect, State::Cancelled)),
+            // What was delivered, a patch above all, stays the entry's result.
+            Some(_) if (task.state, state) == (State::Ready, State::Completed) => {
+                Ok(self.event(Effect::Accepted, state))
+            }
             Some(hold) => Ok(self.event_under(hold, effect, state)),
             None => Err(self.wrong_state(verb)),
         }

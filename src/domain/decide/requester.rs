@@ -7,7 +7,7 @@ use crate::{
 };
 
 impl Case<'_> {
-    pub(super) fn apply(&self, commit: Option<CommitId>) -> Result<Draft> {
+    pub(super) fn apply(&self, commit: Option<CommitId>, tree: Option<String>) -> Result<Draft> {
         let number = self.task.number;
         let mut event = self.judge("apply", Effect::Applied, State::Applied)?;
         if self.task.patch.is_none() {
@@ -18,7 +18,7 @@ impl Case<'_> {
             ));
         }
         event.detail.patch = self.task.patch.clone();
-        event.detail.commit = commit;
+        (event.detail.commit, event.detail.tree) = (commit, tree);
         self.gate("apply", event)
     }
 

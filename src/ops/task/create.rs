@@ -99,6 +99,7 @@ impl WriteOp for Create {
         request::address(&mut draft, Some(self.to_agent.clone()), waits);
         draft.detail.priority = self.priority.filter(|priority| *priority != 0);
         draft.detail.max_attempts = self.max_attempts.or(draft.detail.max_attempts);
+        draft.detail.step = replaced.as_ref().and_then(|task| task.step.clone());
         draft.detail.supersedes = replaced.as_ref().map(|task| task.id.clone());
         writer.warnings.extend(near_match(store, writer.agent, &self.to_agent)?);
         let event = writer.record(draft)?;
@@ -130,6 +131,12 @@ impl Create {
         for (number, criterion) in (1..).zip(&self.criteria) {
             let option = if criterion.check { "--check" } else { "--criterion" };
             request::check_not_blank(&criteria::id(number), option, &criterion.text)?;
+            if criterion.check && criterion.text.contains('\0') {
+                return Err(Error::invalid(
+                    format!("the command of {} has a NUL", criteria::id(number)),
+                    "No shell could run it. Remove the NUL.",
+                ));
+            }
         }
         if self.max_attempts == Some(0) {
             return Err(Error::invalid(
@@ -158,6 +165,10 @@ impl Create {
     fn find_needs(&self, store: &Store, replaced: Option<&Task>) -> Result<Vec<Task>> {
         limits::check_count("needs", self.needs.len(), limits::LIST_ITEMS)?;
         let mut needs: Vec<Task> = Vec::new();
+        // A chain's step is replaced in its place: after the step before it, and with that one's result.
+        if let Some(step) = replaced.filter(|task| task.step.is_some()) {
+            needs = store.needs_of(step)?;
+        }
         for name in &self.needs {
             let need = store.find_task(name).map_err(|error| error.about("--needs"))?;
             if needs.iter().all(|earlier| earlier.number != need.number) {

@@ -45,6 +45,7 @@ pub struct FindingRecord {
     /// The command that ran, and what it printed.
     pub output: Option<ArtifactId>,
     pub event: EventId,
+    pub seq: u64,
     pub delivery: Option<EventId>,
     pub tree: Option<String>,
 }
@@ -98,6 +99,7 @@ impl CriterionRecord {
                         duration_ms: found.duration_ms,
                         output: found.output.clone(),
                         event: event.id.clone(),
+                        seq: event.seq,
                         delivery: detail.delivery.clone(),
                         tree: detail.tree.clone(),
                     }
@@ -133,7 +135,7 @@ impl CriterionRecord {
         let own = self.evidence.as_ref().filter(|evidence| !evidence.stale);
         match (&self.verdict, own) {
             (Some(verdict), _) if verdict.stale => format!(
-                "stale: the {} from {} is of an earlier delivery",
+                "stale: the {} from {} is of an earlier delivery, or of a merge that has not landed",
                 verdict.status, verdict.by
             ),
             (Some(verdict), _) if verdict.reason.is_empty() => format!("judged by {}", verdict.by),
@@ -148,10 +150,10 @@ impl Failure {
     pub(super) fn all(store: &Store, criteria: &[CriterionRecord]) -> Result<Vec<Self>> {
         let mut failures = Vec::new();
         for criterion in criteria {
-            let latest = [&criterion.verdict, &criterion.evidence]
-                .into_iter()
-                .flatten()
-                .min_by_key(|found| found.stale);
+            let latest =
+                [&criterion.verdict, &criterion.evidence].into_iter().flatten().max_by_key(
+                    |found| (!found.stale, !found.stale && found.status == Grade::Fail, found.seq),
+                );
             let Some(found) = latest.filter(|found| found.status == Grade::Fail) else { continue };
             let output = found.output.as_ref().map(|id| output_tail(store, id)).transpose()?;
             failures.push(Self {

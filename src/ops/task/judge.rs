@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::TaskRecord;
+use super::{TaskRecord, deliver::check_tree};
 use crate::{
     domain::{Command, CommitId, Event, EventId, Verb},
     error::Result,
@@ -35,6 +35,8 @@ pub struct Apply {
     pub judgement: Judgement,
     /// The commit that applying it made.
     pub commit: Option<CommitId>,
+    /// The tree that lands, if that was checked.
+    pub tree: Option<String>,
 }
 
 /// Close a delivered task as completed, without applying anything.
@@ -88,7 +90,10 @@ macro_rules! requester_ops {
 }
 
 requester_ops! {
-    Apply, "task_apply": |op, writer| op.judgement.run(writer, Verb::Apply { commit: op.commit.clone() });
+    Apply, "task_apply": |op, writer| {
+        check_tree(op.tree.as_deref())?;
+        op.judgement.run(writer, Verb::Apply { commit: op.commit.clone(), tree: op.tree.clone() })
+    };
     Accept, "task_accept": |op, writer| op.0.run(writer, Verb::Accept);
     Reject, "task_reject": |op, writer| op.0.run(writer, Verb::Reject);
     Retry, "task_retry": |op, writer| op.0.run(writer, Verb::Retry, None);

@@ -102,7 +102,7 @@ impl TaskRecord {
         let result = store.result_of(&task)?;
         let mut goal = task.goal.of(&request).to_owned();
         if let (Some(step), Some(_)) = (&task.step, task.opened_seq) {
-            let previous = match store.needs_of(&task)?.first() {
+            let previous = match store.needs_of(&task)?.first().filter(|_| step.number > 1) {
                 None => Some(store.text_of(store.event_at(step.chain_seq)?)?),
                 Some(before) if before.state.is_done() => store.result_of(before)?,
                 Some(_) => None,

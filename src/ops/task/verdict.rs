@@ -24,6 +24,9 @@ pub struct Verdict {
     pub delivery: Option<EventId>,
     /// The git tree that was checked. The default is the delivered one.
     pub tree: Option<String>,
+    /// Whether that tree is the patch merged with other changes.
+    #[serde(default)]
+    pub merged: bool,
     pub findings: Vec<NewFinding>,
     /// The reason for each finding that gives none.
     pub note: Option<String>,
@@ -62,15 +65,21 @@ impl WriteOp for Verdict {
             ));
         }
         draft.detail.tree = self.tree.clone().or(draft.detail.tree);
+        draft.detail.merged = self.merged && self.tree.is_some();
         draft.detail.artifacts = Attachment::store_all(&self.attachments, writer.store)?;
         let note = Span::push(&mut draft.body, self.note.as_deref().unwrap_or_default());
         for finding in &self.findings {
-            finding.add(
-                task.criterion_number(&finding.criterion)?,
-                note,
-                &mut draft,
-                writer.store,
-            )?;
+            let number = task.criterion_number(&finding.criterion)?;
+            if task.criteria[number - 1].requirement.check
+                && finding.status == Grade::Pass
+                && finding.exit_code.is_none()
+            {
+                writer.warnings.push(format!(
+                    "{} is a check, and is passed on your word without having run",
+                    criteria::id(number)
+                ));
+            }
+            finding.add(number, note, &mut draft, writer.store)?;
         }
         if draft.detail.evidence {
             writer.warnings.push(

@@ -8,54 +8,71 @@ use super::{Covered, reader::fingerprint};
 use crate::{
     domain::{
         Content,
-        export::{Artifact, EventLine, Header, Trailer},
+        export::{Artifact, EventLine, Header, Line, Trailer},
     },
     error::Result,
+    ops::relay::{self, relay},
     store::Store,
 };
 
 const CHUNK_BYTES: usize = 256 << 10;
 
-/// Passes the export to `write`, a chunk at a time.
-pub fn export(store: &Store, write: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<Covered> {
-    let (head, mut chunk, mut events) = (store.head(), Vec::new(), 0);
-    let mut exported = HashSet::new();
-    push(&mut chunk, &Header { format: head.format, log_id: head.log_id.clone() });
+/// Takes an export, a chunk at a time.
+pub type Sink<'a> = dyn FnMut(&[u8]) -> Result<()> + Send + 'a;
+
+pub fn export(store: &Store, write: &mut Sink) -> Result<Covered> {
+    let (mut chunk, mut events) = (Vec::new(), 0);
+    let consume = |line: &Line| {
+        match line {
+            Line::Header(header) => push(&mut chunk, header),
+            Line::Event(event) => push(&mut chunk, &EventLine::from(&**event)),
+            Line::Artifact(artifact) => push(&mut chunk, artifact),
+            Line::Trailer(trailer) => push(&mut chunk, trailer),
+        }
+        events += u64::from(matches!(line, Line::Event(_)));
+        if chunk.len() >= CHUNK_BYTES || matches!(line, Line::Trailer(_)) {
+            write(&chunk)?;
+            chunk.clear();
+        }
+        Ok(())
+    };
+    relay(consume, |send| lines(store, send))?;
+    Ok(Covered { events, head: store.head().last.clone() })
+}
+
+fn lines(store: &Store, send: &mut relay::Send<Line>) -> Result<()> {
+    let (head, mut exported) = (store.head(), HashSet::new());
+    send(Line::Header(Header { format: head.format, log_id: head.log_id.clone() }), 0)?;
     store.scan_events(None, |seq, event| {
         let event = event.map_err(|error| error.about(format!("event {seq}")))?;
-        push(&mut chunk, &EventLine::from(&event));
-        events += 1;
         let artifacts = if event.artifact_ids.is_empty() {
             Vec::new()
         } else {
             event.parse_detail()?.artifacts
         };
+        let size_bytes = event.size_bytes() + size_of_val(&event);
+        send(Line::Event(Box::new(event)), size_bytes)?;
         for artifact in
             artifacts.into_iter().filter(|artifact| exported.insert(fingerprint(artifact)))
         {
             if let Some(content) = store.blob(&artifact.sha256, |bytes| Content(bytes.to_vec()))? {
-                push(
-                    &mut chunk,
-                    &Artifact { id: artifact.id.to_string(), sha256: artifact.sha256, content },
-                );
-                drain(&mut chunk, write)?;
+                let size_bytes = content.0.len();
+                send(
+                    Line::Artifact(Artifact {
+                        id: artifact.id.to_string(),
+                        sha256: artifact.sha256,
+                        content,
+                    }),
+                    size_bytes,
+                )?;
             }
         }
-        drain(&mut chunk, write).map(ControlFlow::Continue)
+        Ok(ControlFlow::Continue(()))
     })?;
-    push(&mut chunk, &Trailer { head: head.last.clone() });
-    write(&chunk).map(|()| Covered { events, head: head.last.clone() })
+    send(Line::Trailer(Trailer { head: head.last.clone() }), 0)
 }
 
 fn push(chunk: &mut Vec<u8>, line: &impl Serialize) {
     serde_json::to_writer(&mut *chunk, line).expect("a line serialises");
     chunk.push(b'\n');
-}
-
-fn drain(chunk: &mut Vec<u8>, write: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
-    if chunk.len() >= CHUNK_BYTES {
-        write(chunk)?;
-        chunk.clear();
-    }
-    Ok(())
 }

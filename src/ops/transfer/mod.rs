@@ -7,7 +7,12 @@ mod reader;
 
 use serde::Serialize;
 
-pub use self::{export::export, foreign::import_foreign, import::import, reader::Reader};
+pub use self::{
+    export::{Sink, export},
+    foreign::import_foreign,
+    import::import,
+    reader::Reader,
+};
 use crate::domain::{EventId, audit::Checkpoint};
 
 /// What an export, import, backup or rebuild covered.
