@@ -17,6 +17,7 @@ ENVELOPE = (
     "type stream room topic from_agent to_agent correlation_id branch base_commit status "
     "content_sha256 created_at effect detail"
 )
+KEYS = {"header": 3, "event": 22, "artifact": 4, "trailer": 2}
 
 
 class Damage(Exception):
@@ -38,6 +39,18 @@ def digest(*fields: str | None) -> str:
 def require(holds: bool, problem: str) -> None:
     if not holds:
         raise Damage(problem)
+
+
+def parse(line: str) -> dict[str, Any]:
+    """A record, with no key twice and none that a hash does not cover."""
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        require(len(dict(pairs)) == len(pairs), "a line has a key twice")
+        return dict(pairs)
+
+    record: dict[str, Any] = json.loads(line, object_pairs_hook=unique)
+    require(len(record) == KEYS[record["record"]], "a line has too many keys or too few")
+    return record
 
 
 class Log:
@@ -95,7 +108,7 @@ class Log:
 
 def verify(lines: Iterable[str], checkpoints: set[str]) -> str:
     """Return the head as SEQ:HASH, or raise Damage."""
-    records = (json.loads(line) for line in lines if line.strip())
+    records = (parse(line) for line in lines if line.strip())
     log = Log(next(records, {}))
     for record in records:
         checkpoints.discard(f"{log.seq}:{log.hash}")

@@ -235,10 +235,34 @@ fn commits_anchor_the_log() {
     );
     assert_has(req.ok("verify --git"), "1 checkpoint");
 
-    let commit = req.sh("git rev-parse --short=12 side");
+    req.sh("git merge -q --squash side; git commit -q --no-edit; git branch -qD side");
+    let commit = req.sh("git rev-parse --short=12 HEAD");
     assert_has(req.run("verify --git --store ../earlier").exits(1).stdout, &commit);
     req.sh(&format!(
         "git commit -q --allow-empty -m x -m 'Batonlog-Task: invented\nBatonlog-Head: {anchored}'"
     ));
     assert_has(req.run("verify --git").exits(1).stdout, "invented");
+}
+
+#[test]
+fn nothing_unchecked_passes_for_checked() {
+    let world = varied();
+    let req = world.agent("req");
+    let export = req.ok("export");
+    for (from, to) in [
+        (r#""record":"event","#, r#""record":"event","approved_by":"cto","#),
+        (r#""record":"event","#, r#""record":"event","from_agent":"evil","#),
+        (r#""content":"shared""#, r#""content":"shared","content_base64":"AA==""#),
+    ] {
+        req.write("changed.jsonl", export.replacen(from, to, 1));
+        req.run("verify changed.jsonl").exits(1);
+        python(&req, "changed.jsonl").into_iter().for_each(|said| drop(said.exits(1)));
+    }
+    req.fails("export --out store/batonlog.sqlite3", 1, "invalid_input");
+
+    world.tamper("UPDATE log SET effects = effects || ' unknown'");
+    assert_has(&req.run("verify --json").exits(1).json()["problems"], "could not be checked");
+    world.tamper("UPDATE log SET effects = ''; DELETE FROM events WHERE seq = 3");
+    assert_has(&req.fails("rebuild", 1, "damaged")["error"], "event 3 is missing");
+    assert_has(req.run("export").exits(0).stderr, "will not verify");
 }

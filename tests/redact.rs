@@ -77,6 +77,8 @@ fn only_the_writer_redacts_unless_forced_and_repeating_appends_nothing() {
     assert_has(&wrk.json(&format!("redact {delivery} --note again"))["warnings"], "already");
     assert_eq!(world.events(), events);
     assert_has(&req.fails("task apply 1", 1, "redacted")["error"], "redacted by wrk");
+    wrk.ok("task submit 1");
+    req.fails(&format!("artifact get {patch}"), 1, "redacted");
     req.ok(&format!("event append --type t --stream s --room r --artifact-id {patch}"));
     req.sh("batonlog verify; batonlog export | batonlog verify -");
 }

@@ -4,7 +4,10 @@ use super::{Exit, input::text_option, session::Session, view};
 use crate::{
     domain::Name,
     error::Result,
-    ops::redact::{Redact, Redaction},
+    ops::{
+        Mode,
+        redact::{Redact, Redaction},
+    },
 };
 
 text_option!(Note, "note", "Why; it stays in the log", required = true);
@@ -37,7 +40,13 @@ impl Args {
             force: self.force,
         };
         session.bar.busy("Rewriting the store");
-        let answer = session.write(&op)?;
+        let answer = session.write(&op).inspect_err(|_| {
+            // It may be recorded, with only the rewrite held up. The copies need not wait for that.
+            let earlier = session
+                .caller()
+                .and_then(|caller| session.client.write(&caller.in_mode(Mode::DryRun), &op));
+            let _ = earlier.and_then(|earlier| session.client.renew_copies(&earlier.reply.results));
+        })?;
         session.client.renew_copies(&answer.reply.results)?;
         session.show(answer, |redaction: &Redaction, text| {
             view::event::list(text, std::slice::from_ref(&redaction.event));

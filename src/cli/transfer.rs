@@ -16,7 +16,7 @@ use super::{
 use crate::{
     client::Source,
     domain::{audit::Anchor, shell_word},
-    error::{Error, Result},
+    error::{Code, Error, Result},
     interrupt,
     ops::transfer::{Covered, Imported, Reader},
 };
@@ -70,9 +70,11 @@ impl Export {
                 .client
                 .export(&mut |chunk| output::content(chunk, super::view::escape_in_json));
             session.tell_notices();
-            return output::unless_unread(exported.map(drop)).map(|()| Exit::Done);
+            return output::unless_unread(exported.map(|covered| warn_of_gaps(session, &covered)))
+                .map(|()| Exit::Done);
         };
         let covered = export_to(session, &path)?;
+        warn_of_gaps(session, &covered);
         session.show(covered, |Covered { events, head }: &Covered, text| {
             text.line(format!("Exported {} to {}", counted(*events, "event"), path.display()));
             text.line(format!("Head: {head}"));
@@ -151,6 +153,15 @@ pub fn open_export(session: &Session, path: &Path, anchors: &[Anchor]) -> Result
     } else {
         let file = File::open(path)
             .map_err(|cause| Error::io(format!("read {}", path.display()), &cause))?;
+        if path.is_dir() || Source::database_at(path).is_some() {
+            let message =
+                format!("{} is a directory or a database, and not an export", path.display());
+            return Err(Error::new(
+                Code::InvalidExport,
+                message,
+                "A batonlog store is named with --store DIR.",
+            ));
+        }
         let length = file.metadata().ok().filter(fs::Metadata::is_file).map(|about| about.len());
         (Box::new(file), length)
     };
@@ -162,6 +173,15 @@ pub fn open_export(session: &Session, path: &Path, anchors: &[Anchor]) -> Result
         .map_err(|error| error.about(path.display()))
 }
 
+fn warn_of_gaps(session: &Session, Covered { events, head }: &Covered) {
+    if *events != head.seq {
+        session.warn(format!(
+            "the log should have {} events and has {events}, so this export will not verify",
+            head.seq
+        ));
+    }
+}
+
 fn export_to(session: &Session, path: &Path) -> Result<Covered> {
     let failed = |cause: io::Error| Error::io(format!("write {}", path.display()), &cause);
     let fill = |mut file: &File| {
@@ -169,6 +189,13 @@ fn export_to(session: &Session, path: &Path) -> Result<Covered> {
             interrupt::check().and_then(|()| file.write_all(chunk).map_err(failed))
         })
     };
+    let is_stores_own =
+        path.file_name().is_some_and(|name| name.to_string_lossy().contains(".sqlite3-"));
+    if is_stores_own || (path.is_file() && Source::database_at(path).is_some()) {
+        let message =
+            format!("{} is part of a database, which the export would destroy", path.display());
+        return Err(Error::invalid(message, "Give --out another name, such as history.jsonl."));
+    }
     // A pipe or a device cannot be replaced by a renamed file.
     if path.exists() && !path.is_file() {
         return fill(&File::create(path).map_err(failed)?);

@@ -52,7 +52,7 @@ impl Client {
                 return local.created_even_beside_mempalace()?.import_foreign(&history);
             }
         };
-        if imported.erased {
+        if imported.reply.erased {
             let files =
                 fs::read_dir(self.location().dir.join("results")).into_iter().flatten().flatten();
             let ids: Vec<EntryId> = files
@@ -60,7 +60,7 @@ impl Client {
                 .collect();
             self.renew_copies(&ids)?;
         }
-        Ok(imported.into())
+        Ok(imported)
     }
 
     pub fn rebuild(&self) -> Result<Covered> {

@@ -125,7 +125,11 @@ fn copy_while_still(from: &Path, to: &Path) -> io::Result<()> {
 fn unreadable(source: &Path, cause: &rusqlite::Error) -> Error {
     Error::new(
         Code::InvalidExport,
-        format!("{} is not a readable MemPalace logstream: {cause}", source.display()),
-        "Give a palace's logstream.sqlite3. To copy a batonlog store, use `batonlog export` or `batonlog backup DIR`.",
+        format!(
+            "{} is not a readable MemPalace logstream: {}",
+            source.display(),
+            cause.to_string().split(" in SELECT").next().unwrap_or_default()
+        ),
+        "Give a palace's logstream.sqlite3. To copy a batonlog store, export it or back it up.",
     )
 }

@@ -40,6 +40,7 @@ pub struct Trailer {
 /// An event with every field as the text that is hashed. Reading it corrects nothing, not even a
 /// stray space or a letter's case, so that every edit shows.
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct EventLine<Text> {
     record: Text,
     seq: u64,
@@ -83,6 +84,17 @@ impl Line {
             Ok(line) => line.record.clone(),
             Err(_) => read::<Tagged>(bytes)?.record,
         };
+        // A key that no hash covers must not ride along in a file that verifies.
+        if record != "event" {
+            let keys =
+                read::<std::collections::BTreeMap<String, serde::de::IgnoredAny>>(bytes)?.len();
+            if [("header", 3), ("artifact", 4), ("trailer", 2)]
+                .iter()
+                .any(|(name, most)| *name == record && keys > *most)
+            {
+                return Err(format!("it has a key that no {record} has"));
+            }
+        }
         match &*record {
             "event" => as_event?.into_event().map(|event| Self::Event(Box::new(event))),
             "header" => read(bytes).map(Self::Header),

@@ -15,19 +15,20 @@ use crate::{
 const TASK: &str = "Batonlog-Task";
 const HEAD: &str = "Batonlog-Head";
 
-pub fn text(task: &TaskId, head: &Checkpoint) -> String {
-    format!("{TASK}: {task}\n{HEAD}: {head}\n")
+/// A commit message: `prose`, in which no line can pass for a trailer, and then the trailers.
+pub fn message(prose: &str, task: &TaskId, head: &Checkpoint) -> String {
+    let line = |line: &str| format!("{}{line}\n", if trailer(line).is_some() { "> " } else { "" });
+    format!("{}{TASK}: {task}\n{HEAD}: {head}\n", prose.lines().map(line).collect::<String>())
 }
 
 /// The anchors in every commit that a ref or `HEAD` leads to.
 pub fn anchors(repo: &Repo) -> Result<Vec<Anchor>> {
-    let format = format!("--format=%H%n%(trailers:key={TASK},key={HEAD},unfold)");
-    let log = repo.git("-c trailer.separators=: log --all -z --no-show-signature --no-notes --encoding=UTF-8 -i -F");
-    let commits = log.arg(format!("--grep={HEAD}")).arg(format).bytes()?;
+    let log = repo.git("log --all -z --no-show-signature --no-notes --encoding=UTF-8 -i -F");
+    let commits = log.arg(format!("--grep={HEAD}")).arg("--format=%H%n%B").bytes()?;
     let mut anchors = Vec::new();
     for commit in fields(&commits).map(shown) {
         let (source, mut task) = (format!("commit {commit:.12}"), None);
-        for (key, value) in commit.lines().filter_map(|line| line.split_once(':')) {
+        for (key, value) in commit.lines().filter_map(trailer) {
             if key.eq_ignore_ascii_case(TASK) {
                 task = Some(TaskId::trusted(value.trim()));
                 continue;
@@ -38,4 +39,11 @@ pub fn anchors(repo: &Repo) -> Result<Vec<Anchor>> {
         }
     }
     Ok(anchors)
+}
+
+/// Wherever it stands in the message, since a squash merge indents it and puts more below.
+fn trailer(line: &str) -> Option<(&str, &str)> {
+    line.trim()
+        .split_once(':')
+        .filter(|(key, _)| [TASK, HEAD].iter().any(|ours| key.eq_ignore_ascii_case(ours)))
 }

@@ -75,7 +75,7 @@ impl WriteOp for Put {
 impl ReadOp for Get {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Fetched> {
         let (artifact, event) = store.artifact(&self.artifact_id)?;
-        let content = Content(store.artifact_content(&artifact.attached.sha256)?);
+        let content = Content(store.artifact_content(&artifact.attached.sha256, event.seq)?);
         // The metadata of an event that delivers artifacts is about the event, not about them.
         let stored_alone = event.known_effect() == Some(Effect::Stored);
         Ok(Fetched {

@@ -73,6 +73,12 @@ impl ReadOp for Verify {
             audit.problem(head.last.seq + 1, format!("it is missing: {lost}"));
         }
         let mut report = audit.finish(&head.last);
+        if let Err(newer) = head.check_understood() {
+            report.add(
+                head.last.seq,
+                format!("the projections could not be checked: {newer}; upgrade batonlog"),
+            );
+        }
         // A damaged log explains any difference, and its first damaged event is what must be named.
         if let (true, Some(projector), Some(differences)) = (report.ok, projector, differences) {
             projector.flush(store)?;

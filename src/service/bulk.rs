@@ -19,12 +19,13 @@ impl Service {
     }
 
     /// It records no expiries, since an event of this store's own would part it from the export.
-    pub fn import(&self, reader: Reader) -> Result<Imported> {
+    pub fn import(&self, reader: Reader) -> Result<Answer<Imported>> {
         let imported = self.in_bulk(|store| transfer::import(store, reader))?;
-        if imported.erased {
-            self.scrub()?;
-        }
-        Ok(imported)
+        // The import is committed by now, so it has not failed if this does.
+        let held_up = imported.erased.then(|| self.scrub().err()).flatten();
+        let warnings =
+            held_up.map(|error| format!("{error}. {}", error.hint)).into_iter().collect();
+        Ok(Answer { reply: imported, replayed: false, warnings })
     }
 
     pub fn import_foreign(&self, history: &dyn History) -> Result<Answer<Imported>> {

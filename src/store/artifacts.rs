@@ -74,7 +74,7 @@ impl Store<'_> {
 
     /// The text of an event, wherever `put_text` put it.
     pub fn text_of(&self, event: Event) -> Result<String> {
-        if event.artifact_ids.is_empty() {
+        if event.artifact_ids.is_empty() || event.redacted {
             return Ok(event.body);
         }
         let detail = event.parse_detail()?;
@@ -108,10 +108,13 @@ impl Store<'_> {
         Ok((Artifact { attached, created_by, created_at }, event))
     }
 
-    pub fn artifact_content(&self, sha256: &str) -> Result<Vec<u8>> {
-        match (self.blob(sha256, <[u8]>::to_vec)?, self.redaction_of(sha256)?) {
-            (Some(content), _) => Ok(content),
-            (None, Some(Event { from_agent, seq, .. })) => Err(Error::new(
+    /// The bytes of an artifact that the event `brought_seq` brought. Once it is redacted it stays
+    /// so, even if the same bytes are stored again.
+    pub fn artifact_content(&self, sha256: &str, brought_seq: u64) -> Result<Vec<u8>> {
+        let redaction = self.redaction_of(sha256)?.filter(|redaction| redaction.seq > brought_seq);
+        match (self.blob(sha256, <[u8]>::to_vec)?, redaction) {
+            (Some(content), None) => Ok(content),
+            (_, Some(Event { from_agent, seq, .. })) => Err(Error::new(
                 Code::Redacted,
                 format!("the artifact was redacted by {from_agent}, in event {seq}"),
                 "See why with `batonlog event list --type event.redacted`.",

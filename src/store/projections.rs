@@ -9,7 +9,7 @@ use super::{
 use crate::{
     db::Value,
     domain::{Detail, Effect, Event, Task, evolve},
-    error::Result,
+    error::{Error, Result},
 };
 
 /// How many tasks a pass over the log holds in memory, to write each once and not for every event.
@@ -84,10 +84,13 @@ impl Store<'_> {
     }
 
     pub(super) fn project_until(&self, last_seq: u64) -> Result<()> {
-        let mut projector = Projector::default();
+        let (mut projector, mut expected) = (Projector::default(), 1..);
         self.scan_events(None, |seq, event| {
             if seq > last_seq {
                 return Ok(ControlFlow::Break(()));
+            }
+            if let Some(missing) = expected.next().filter(|expected| *expected != seq) {
+                return Err(Error::damaged(format!("event {missing} is missing")));
             }
             let event = event?;
             projector.fold(self, &event, &event.parse_detail()?).map(ControlFlow::Continue)

@@ -178,5 +178,5 @@ fn commit_message(task: &TaskRecord, head: &Checkpoint) -> String {
         .as_deref()
         .map(|note| view::indented(note.trim(), "") + "\n")
         .unwrap_or_default();
-    format!("{subject}\n\n{note}{}", trailers::text(&task.id, head))
+    trailers::message(&format!("{subject}\n\n{note}"), &task.id, head)
 }

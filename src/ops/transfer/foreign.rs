@@ -49,9 +49,12 @@ pub fn import_foreign(
             error.about(format!("nothing was imported: row {place} of its events"))
         })
     })?;
+    let before = store.head().last.seq;
     for id in history.artifact_ids()? {
         bring_artifact(store, history, &id, true, warnings)?;
     }
+    let alone = Some(store.head().last.seq - before).filter(|count| *count > 0);
+    warnings.extend(alone.map(|count| format!("artifacts that no event names were imported too, each with an event of its own: {count}")));
     Ok(Imported { imported, skipped, head: store.head().last.clone(), refused, erased: false })
 }
 

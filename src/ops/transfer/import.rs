@@ -96,7 +96,7 @@ fn invalid(line: u64, Problem { seq, problem }: &Problem) -> Error {
     Error::new(
         Code::InvalidExport,
         message,
-        "Export the log again. `batonlog verify FILE` lists all that is wrong with this one.",
+        "Export the log again. Verifying the file lists all that is wrong with this one.",
     )
     .with("line", line)
 }

@@ -66,7 +66,7 @@ impl<'a> Reader<'a> {
                     "line {}: this is neither the header of a batonlog export nor a SQLite database",
                     reader.line.max(1)
                 ),
-                "Give a file that `batonlog export` wrote, uncompressed and from its first line.",
+                "Give a file that batonlog exported, uncompressed and from its first line.",
             ));
         };
         if format != FORMAT {
