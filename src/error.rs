@@ -46,6 +46,7 @@ pub enum Code {
     InvalidPatch,
     InvalidExport,
     UnrelatedLog,
+    CommandFailed,
     Interrupted,
     PipeClosed,
 
@@ -73,6 +74,10 @@ impl Error {
 
     pub fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self::new(Code::InvalidInput, message, hint)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(Code::Interrupted, "interrupted", "Run the command again.")
     }
 
     pub fn damaged(what: impl std::fmt::Display) -> Self {
@@ -105,6 +110,18 @@ impl Error {
     /// Says which option or file the error is about.
     pub fn about(mut self, subject: impl std::fmt::Display) -> Self {
         self.message = format!("{subject}: {}", self.message);
+        self
+    }
+
+    /// Rewrites each of the hint's commands from the words that follow `batonlog`.
+    pub fn with_commands(mut self, spell: impl Fn(&str) -> String) -> Self {
+        let spans = self.hint.split('`').enumerate().map(|(place, span)| {
+            match span.strip_prefix("batonlog ") {
+                Some(words) if place % 2 == 1 => spell(words),
+                _ => span.to_owned(),
+            }
+        });
+        self.hint = spans.collect::<Vec<_>>().join("`");
         self
     }
 

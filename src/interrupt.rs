@@ -1,29 +1,29 @@
 //! Ending on SIGINT with 130 and on SIGTERM with 143, but not in the middle of what must be tidied.
 
 use std::sync::{
-    Arc, LazyLock,
+    Arc, LazyLock, Mutex, PoisonError,
     atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
 };
 
 use signal_hook::{consts, flag};
 
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 
 /// Signals belong to the process, so this state does too.
 static SIGNALS: LazyLock<Signals> = LazyLock::new(|| Signals {
     exit_at_once: Arc::new(AtomicBool::new(true)),
     exit_code: Arc::default(),
+    deferrals: Mutex::new(0),
 });
 
 struct Signals {
     exit_at_once: Arc<AtomicBool>,
     exit_code: Arc<AtomicUsize>,
+    deferrals: Mutex<usize>,
 }
 
 /// While this lives, a first signal is only noted, and a second one ends the process.
-pub struct Deferred {
-    was_at_once: bool,
-}
+pub struct Deferred(());
 
 pub fn install() {
     // Where a handler cannot be installed the signal still ends the process, only less tidily.
@@ -44,7 +44,8 @@ pub fn install() {
 }
 
 pub fn defer() -> Deferred {
-    Deferred { was_at_once: SIGNALS.exit_at_once.swap(false, SeqCst) }
+    count_deferrals(1);
+    Deferred(())
 }
 
 /// The exit code of the signal that has arrived, if one has.
@@ -55,13 +56,20 @@ pub fn pending() -> Option<u8> {
 /// Stops here if a signal has arrived.
 pub fn check() -> Result<()> {
     match pending() {
-        Some(_) => Err(Error::new(Code::Interrupted, "interrupted", "Run the command again.")),
+        Some(_) => Err(Error::interrupted()),
         None => Ok(()),
     }
 }
 
 impl Drop for Deferred {
     fn drop(&mut self) {
-        SIGNALS.exit_at_once.fetch_or(self.was_at_once, SeqCst);
+        count_deferrals(-1);
     }
+}
+
+/// Several threads may defer at once, and finish in any order.
+fn count_deferrals(change: isize) {
+    let mut count = SIGNALS.deferrals.lock().unwrap_or_else(PoisonError::into_inner);
+    *count = count.saturating_add_signed(change);
+    SIGNALS.exit_at_once.store(*count == 0, SeqCst);
 }

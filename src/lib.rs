@@ -10,11 +10,15 @@ mod domain;
 mod error;
 mod git;
 mod interrupt;
+mod mcp;
 mod ops;
 mod runner;
 mod service;
+mod setup;
 mod store;
 mod text;
+mod view;
+mod workspace;
 
 /// Runs the `batonlog` command line with this process's arguments.
 pub fn main() -> std::process::ExitCode {

@@ -32,10 +32,14 @@ const MODULES: &[(&str, &str, &str)] = &[
     ("client", "error text domain db ops service", ""),
     ("compat", "error text domain ops", ""),
     ("git", "error interrupt domain", "process::{"),
-    ("runner", "error interrupt domain git", "process::{"),
+    ("runner", "error interrupt domain git", "process::{ stderr()"),
+    ("workspace", "error text interrupt domain ops client git runner", ""),
+    ("view", "text domain ops git workspace", ""),
+    ("mcp", "error text interrupt domain ops client workspace view", "rmcp:: tokio:: stdout()"),
+    ("setup", "error text domain", "toml_edit:: jsonc_parser::"),
     (
         "cli",
-        "error text interrupt domain ops client compat git runner",
+        "error text interrupt domain ops client compat git runner workspace view mcp setup",
         "clap:: anstream:: indicatif:: stdout() stderr()",
     ),
 ];

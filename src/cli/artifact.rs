@@ -13,12 +13,12 @@ use super::{
     input::{self, Metadata},
     output,
     session::Session,
-    view,
 };
 use crate::{
     domain::{Agent, ArtifactId, ArtifactKind, Content, JsonObject},
     error::{Code, Error, Result},
     ops::artifact::{self, Artifact, Fetched},
+    view,
 };
 
 #[derive(clap::Subcommand)]

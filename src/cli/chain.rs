@@ -7,14 +7,18 @@ use super::{
     input::{self, Limit, Token, text_option},
     result,
     session::Session,
-    task::place::{self, Place},
-    view::{self, BOLD, DIM, PLAIN, Text, cell, header, state_style},
+    task::place,
 };
 use crate::{
     compat,
-    domain::{Agent, EntryId, State, limits::ARTIFACT_BYTES},
+    domain::{Agent, EntryId, limits::ARTIFACT_BYTES},
     error::{Code, Error, Result},
-    ops::chain::{self, Chain, Chains, NewStep},
+    ops::chain::{self, Chain, NewStep},
+    view::{
+        self,
+        chain::{describe, list},
+    },
+    workspace::Place,
 };
 
 text_option!(
@@ -137,8 +141,12 @@ impl Command {
                 session.show(session.read(&chain::List { before, limit: limit.size })?, list)
             }
             Self::Rm(Remove { chain: Id { id }, delete_file, force }) => {
-                let outcome = session.write(&chain::Remove { id: id.clone(), force });
-                result::removed(session, "chain", id, outcome, delete_file)
+                let op = chain::Remove { id, force };
+                result::removed(
+                    session,
+                    "chain",
+                    session.client.remove(&session.caller()?, &op, &op.id, delete_file)?,
+                )
             }
         }
     }
@@ -181,7 +189,7 @@ impl Create {
         }
         let (mut caller, mut warnings) = (session.caller()?, Vec::new());
         let Place { project, branch, base_commit } =
-            self.place.resolve(&mut caller, &mut warnings)?;
+            session.workspace().place(self.place.into(), &mut caller, &mut warnings)?;
         let op = chain::Create {
             id: self.chain.id,
             steps,
@@ -194,79 +202,4 @@ impl Create {
         answer.warnings.extend(warnings);
         session.show(answer, |chain: &Chain, text| describe(text, chain, false))
     }
-}
-
-fn describe(
-    text: &mut Text,
-    Chain { progress, next, steps, has_more }: &Chain,
-    with_results: bool,
-) {
-    let id = &progress.id;
-    text.styled(
-        BOLD,
-        format!(
-            "Chain {id}: {} of {} done",
-            progress.steps_done,
-            view::counted(progress.steps_total, "step")
-        ),
-    );
-    let row = |step: &chain::StepRecord| {
-        vec![
-            cell(PLAIN, format!("  {}", step.step)),
-            cell(state_style(step.state), step.state),
-            cell(DIM, format!("task {}", step.task)),
-            cell(PLAIN, step.agent.as_deref().unwrap_or_default()),
-            cell(PLAIN, view::preview(&step.title, view::task::GOAL_COLUMNS)),
-        ]
-    };
-    text.table(&steps.iter().map(row).collect::<Vec<_>>(), |place, text| {
-        text.quote(
-            steps[place].result.as_deref().filter(|_| with_results).unwrap_or_default(),
-            "      ",
-        );
-    });
-    if *has_more && with_results {
-        text.more("Each step's task has its result.");
-    }
-    let Some(next) = next else {
-        return text.next(&if with_results {
-            "chain list".to_owned()
-        } else {
-            format!("chain show {id}")
-        });
-    };
-    text.heading(format!("The prompt of step {}:", next.step));
-    text.quote(&next.prompt, "  ");
-    let step = &steps[next.step - 1];
-    let is_mine = step.agent.as_ref().is_none_or(|agent| {
-        agent.is_everyone() || text.session.agent().is_ok_and(|me| me == *agent)
-    });
-    text.next(&match step.state {
-        State::Open | State::Claimed | State::Failed if is_mine => {
-            format!("chain step {id} {} --result RESULT", step.step)
-        }
-        _ => format!("task status {}", step.task),
-    });
-}
-
-fn list(Chains { chains, has_more, .. }: &Chains, text: &mut Text) {
-    let (Some(newest), Some(oldest)) = (chains.first(), chains.last()) else {
-        text.line("No chains.");
-        return text.next("chain create --help");
-    };
-    let mut rows = vec![header(&["CHAIN", "DONE", "STATE", "BY", "CREATED"])];
-    rows.extend(chains.iter().map(|chain| {
-        vec![
-            cell(BOLD, &chain.id),
-            cell(PLAIN, format!("{}/{}", chain.steps_done, chain.steps_total)),
-            cell(state_style(chain.state), chain.state),
-            cell(PLAIN, &chain.created_by),
-            cell(DIM, text.ago(chain.created_at)),
-        ]
-    }));
-    text.table(&rows, |_, _| ());
-    if *has_more {
-        text.more(format!("Add --before {} for older ones.", oldest.seq));
-    }
-    text.next(&format!("chain show {}", newest.id));
 }

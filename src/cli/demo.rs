@@ -10,16 +10,13 @@ use std::{
 use anstyle::Style;
 use serde_json::json;
 
-use super::{
-    Exit, output,
-    session::Session,
-    view::{self, BOLD, BUSY, DIM, WARN},
-};
+use super::{Exit, output, session::Session};
 use crate::{
     domain::shell_word,
     error::{Error, Result},
     git,
     runner::Program,
+    view::{self, BOLD, BUSY, DIM, WARN},
 };
 
 const BROKEN: &str = "def total(prices):\n    return sum(prices[1:])\n";

@@ -2,15 +2,12 @@
 
 use serde::Serialize;
 
-use super::{
-    Exit,
-    session::Session,
-    view::{BAD, BOLD, GOOD, PLAIN, WARN, cell},
-};
+use super::{Exit, session::Session};
 use crate::{
     client::{Finding, Health},
     error::Result,
     git::{self, OLDEST_VERSION},
+    view::{BAD, BOLD, GOOD, PLAIN, WARN, cell},
 };
 
 #[derive(clap::Args)]

@@ -8,7 +8,6 @@ use super::{
     Exit,
     input::{self, Limit, Metadata, OrEmpty, Timeout, Token, all, given, text_option},
     session::Session,
-    view::{self, Text},
     watch,
 };
 use crate::{
@@ -23,6 +22,7 @@ use crate::{
         event_read::{self, Events, Order},
         event_write,
     },
+    view::{self, Text},
 };
 
 text_option!(Body, "body", "The event's text");

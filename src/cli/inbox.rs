@@ -1,7 +1,5 @@
 //! `batonlog inbox`.
 
-use std::ops::ControlFlow;
-
 use serde::Serialize;
 
 use super::{
@@ -9,7 +7,6 @@ use super::{
     input::{Limit, Timeout},
     output,
     session::Session,
-    view::{self, BOLD, Text, cell},
 };
 use crate::{
     domain::{Agent, EventId},
@@ -18,6 +15,7 @@ use crate::{
         Answer,
         inbox::{Inbox, MarkRead, Read},
     },
+    view::{self, Text},
 };
 
 #[derive(clap::Args)]
@@ -55,27 +53,13 @@ impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let op = Read { agent: session.agent()?, since: self.since, limit: self.limit.size };
         let waits = self.wait || self.timeout.after.is_some();
-        let attempt = || {
-            let inbox = session.client.read(&op)?;
-            Ok(if inbox.reply.has_news() {
-                ControlFlow::Break(inbox)
-            } else {
-                ControlFlow::Continue(inbox)
-            })
-        };
-        let outcome = if waits {
-            session.waiter(Some(&op.agent))?.until(self.timeout.after, attempt)?
+        let answer = if waits {
+            session.waiter(Some(&op.agent))?.for_news(&op, self.timeout.after)?
         } else {
-            attempt()?
+            session.client.read(&op)?
         };
-        let timed_out = waits.then_some(outcome.is_continue());
-        let (ControlFlow::Break(answer) | ControlFlow::Continue(answer)) = outcome;
-
-        let messages = &answer.reply.messages;
-        let ends = messages
-            .first()
-            .zip(messages.last())
-            .map(|(first, last)| [first.id.clone(), last.id.clone()]);
+        let timed_out = waits.then_some(!answer.reply.has_news());
+        let ends = answer.reply.message_span();
         let shown = Answer {
             reply: Shown { inbox: answer.reply, timed_out },
             replayed: false,
@@ -103,20 +87,7 @@ impl Args {
 }
 
 fn view(text: &mut Text, inbox: &Inbox, me: &Agent, marks_read: bool) {
-    if inbox.count == 0 {
-        text.line(format!("Nothing is waiting for {me}."));
-    }
-    if !inbox.items.is_empty() {
-        let items = inbox.items.iter().map(|item| (cell(BOLD, item.action), &item.task));
-        view::task::table(text, "ACTION", items, |_, _| ());
-    }
-    if !inbox.messages.is_empty() {
-        text.heading("Messages:");
-        view::event::list(text, &inbox.messages);
-    }
-    if inbox.has_more {
-        text.more("Deal with these, or raise --limit.");
-    }
+    view::inbox::contents(text, inbox, me);
     match inbox.items.first() {
         Some(item) => text.next(&view::task::next_step(&item.task, Some(me))),
         None if !inbox.messages.is_empty() && !marks_read => text.next("inbox --mark-read"),

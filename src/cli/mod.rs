@@ -6,8 +6,10 @@ mod chain;
 mod demo;
 mod doctor;
 mod event;
+mod hook;
 mod inbox;
 mod input;
+mod mcp;
 mod output;
 mod progress;
 mod proof;
@@ -17,11 +19,11 @@ mod replay;
 mod result;
 mod schema;
 mod session;
+mod setup;
 mod task;
 mod transfer;
 mod usage;
 mod verify;
-mod view;
 mod watch;
 
 use std::ffi::OsString;
@@ -112,6 +114,12 @@ enum Command {
     Rebuild(transfer::Rebuild),
     /// Erase an event's content or an artifact, and record who did
     Redact(redact::Args),
+    /// Serve the tools of the Model Context Protocol on stdin and stdout
+    Mcp(mcp::Args),
+    /// Register the MCP server, the hooks and a skill with Claude Code, Codex or opencode
+    Setup(setup::Args),
+    /// Tell a harness what is new, or wake it
+    Hook(hook::Args),
     /// Check the store, the file system, git and your identity
     Doctor(doctor::Args),
     /// Watch two processes carry out a hand-off in a scratch repository
@@ -161,6 +169,9 @@ impl Command {
             Self::Backup(args) => args.run(session),
             Self::Rebuild(args) => args.run(session),
             Self::Redact(args) => args.run(session),
+            Self::Mcp(args) => args.run(session),
+            Self::Setup(args) => args.run(session),
+            Self::Hook(args) => args.run(session),
             Self::Doctor(args) => args.run(session),
             Self::Demo(args) => args.run(session),
             Self::Schema(args) => args.run(session),
@@ -169,6 +180,9 @@ impl Command {
 }
 
 impl Exit {
+    /// What makes Claude Code wake its model.
+    const WAKE: Self = Self::NothingArrived;
+
     fn after_wait(arrived: bool) -> Self {
         if arrived { Self::Done } else { Self::NothingArrived }
     }

@@ -4,10 +4,10 @@ use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 
-use super::view::{self, BAD, DIM, WARN};
 use crate::{
     compat::rp1::Envelope,
     error::{Code, Error, Result},
+    view::{self, BAD, DIM, WARN},
 };
 
 /// How an error is printed.
@@ -17,6 +17,8 @@ pub enum Form {
     Json,
     /// The queue's envelope.
     Envelope,
+    /// As text, with the exit code 0, so that no harness is held up.
+    Hook,
 }
 
 /// One JSON document: indented for a person at a terminal, and otherwise on one line.
@@ -76,7 +78,7 @@ pub fn error(error: &Error, warnings: &[String], form: Form) -> u8 {
     }
     let told = match form {
         _ if error.code == Code::PipeClosed => true,
-        Form::Text => false,
+        Form::Text | Form::Hook => false,
         Form::Json => json(&Failure { error, warnings }).is_ok(),
         Form::Envelope => json(&Envelope::failure(error)).is_ok(),
     };
@@ -84,7 +86,7 @@ pub fn error(error: &Error, warnings: &[String], form: Form) -> u8 {
         let (message, hint) = (view::indented(&error.message, "  "), view::escape(&error.hint));
         to_stderr(&format!("{BAD}error:{BAD:#} {}\n{DIM}hint:{DIM:#} {hint}\n", message.trim()));
     }
-    error.exit_code()
+    if form == Form::Hook { 0 } else { error.exit_code() }
 }
 
 /// Fails once nobody reads stdout, so that a waiter neither lingers nor counts as listening.

@@ -1,6 +1,6 @@
 //! `batonlog redact`.
 
-use super::{Exit, input::text_option, session::Session, view};
+use super::{Exit, input::text_option, session::Session};
 use crate::{
     domain::Name,
     error::Result,
@@ -8,6 +8,7 @@ use crate::{
         Mode,
         redact::{Redact, Redaction},
     },
+    view,
 };
 
 text_option!(Note, "note", "Why; it stays in the log", required = true);

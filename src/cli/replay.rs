@@ -1,14 +1,11 @@
 //! `batonlog replay`.
 
-use super::{
-    Exit, input,
-    session::Session,
-    view::{self, BOLD, DIM, PLAIN, Text, WARN, cell, state_style},
-};
+use super::{Exit, input, session::Session};
 use crate::{
     domain::{Moment, Name},
     error::Result,
     ops::replay::{Replay, Replayed, Timeline},
+    view::{self, BOLD, DIM, PLAIN, Text, WARN, cell, state_style},
 };
 
 #[derive(clap::Args)]

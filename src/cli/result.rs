@@ -7,15 +7,15 @@ use super::{
     input::{Limit, text_option},
     output,
     session::Session,
-    view::{self, BOLD, DIM, PLAIN, Text, cell, header},
 };
 use crate::{
     domain::{EntryId, ResultStatus, limits::ARTIFACT_BYTES},
-    error::{Code, Result},
+    error::Result,
     ops::{
         Answer,
         result::{self, Removed, Results, SavedResult},
     },
+    view::{self, BOLD, DIM, PLAIN, Text, cell, header},
 };
 
 text_option!(Content, "content", "The text to save", required = true, limit = ARTIFACT_BYTES);
@@ -119,15 +119,11 @@ impl Command {
                 })?,
                 list,
             ),
-            Self::Rm(Remove { id, delete_file }) => {
-                let outcome = session.write(&result::Remove { id: id.clone() });
-                // A copy outlives a removal that did not ask to delete it.
-                if delete_file && outcome.as_ref().is_err_and(|error| error.code == Code::NotFound)
-                {
-                    session.client.delete_copy(&id)?;
-                }
-                removed(session, "result", id, outcome, delete_file)
-            }
+            Self::Rm(Remove { id, delete_file }) => removed(
+                session,
+                "result",
+                session.client.remove_result(&session.caller()?, id, delete_file)?,
+            ),
         }
     }
 }
@@ -144,11 +140,7 @@ impl Save {
             step: self.step,
         };
         let answer = session.write(&op)?;
-        let copied = session
-            .client
-            .refresh_copy(&op.id)
-            .inspect_err(|error| session.warn(format!("it is saved, but {error}")));
-        let path = copied.ok().map(|()| session.client.copy_path(&op.id).display().to_string());
+        let path = session.client.keep_copy(&op.id);
         session.show(
             answer.map(|result| Copied { result, path }),
             |Copied { result, path }: &Copied, text| {
@@ -164,22 +156,7 @@ impl Save {
     }
 }
 
-/// Shows how removing a chain or a result went. Removing what is not there is no error.
-pub fn removed(
-    session: &Session,
-    what: &str,
-    id: EntryId,
-    outcome: Result<Answer<Removed>>,
-    delete_files: bool,
-) -> Result<Exit> {
-    let answer = match outcome {
-        Err(error) if error.code == Code::NotFound => Removed::nothing(id).into(),
-        outcome => outcome?,
-    };
-    // After a replay, the id may be another result's by now.
-    if delete_files && !answer.replayed {
-        answer.reply.results.iter().try_for_each(|id| session.client.delete_copy(id))?;
-    }
+pub fn removed(session: &Session, what: &str, answer: Answer<Removed>) -> Result<Exit> {
     session.show(answer, |Removed { id, removed, .. }: &Removed, text| {
         text.line(if *removed {
             format!("Removed the {what} {id}.")

@@ -9,13 +9,14 @@ use super::{
     input::{self, OrEmpty, Waiting},
     output,
     progress::Bar,
-    view::Text,
 };
 use crate::{
     client::{Client, Location, Notice, Waiter},
-    domain::{Agent, Name, shell_word},
+    domain::{Agent, Name, Timestamp},
     error::{Code, Error, Result},
     ops::{Answer, Caller, ReadOp, WriteOp},
+    view::{Audience, Text},
+    workspace::Workspace,
 };
 
 #[derive(clap::Args)]
@@ -54,7 +55,7 @@ impl Session {
         let shown = bar.clone();
         let client = Client::new(
             Location::new(store.as_deref())?,
-            Rc::new(move |done, total| shown.events(done, total)),
+            Some(Rc::new(move |done, total| shown.events(done, total))),
         );
         Ok(Self { client, bar, json: globals.json, globals, warnings: RefCell::default() })
     }
@@ -115,9 +116,7 @@ impl Session {
 
     /// Reads, and keeps the reply's warnings for the output.
     pub fn read<O: ReadOp>(&self, op: &O) -> Result<O::Reply> {
-        let Answer { reply, warnings, .. } = self.client.read(op)?;
-        warnings.into_iter().for_each(|warning| self.warn(warning));
-        Ok(reply)
+        self.client.get(op)
     }
 
     pub fn write<O: WriteOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
@@ -152,7 +151,7 @@ impl Session {
     /// Starts waiting, for as long as somebody reads the output.
     pub fn waiter(&self, listener: Option<&Agent>) -> Result<Waiter<'_>> {
         let mut waiter = self.client.waiter(listener)?;
-        waiter.still_wanted = output::check_reader;
+        waiter.still_wanted = Box::new(output::check_reader);
         self.tell_notices();
         Ok(waiter)
     }
@@ -200,27 +199,14 @@ impl Session {
     }
 
     /// Prints an error with its commands made ready to run, and returns its exit code.
-    pub fn fail(&self, mut error: Error, form: output::Form) -> u8 {
+    pub fn fail(&self, error: Error, form: output::Form) -> u8 {
         self.tell_notices();
-        let spans = error.hint.split('`').enumerate().map(|(place, span)| {
-            match span.strip_prefix("batonlog ") {
-                Some(words) if place % 2 == 1 => self.command(words),
-                _ => span.to_owned(),
-            }
-        });
-        error.hint = spans.collect::<Vec<_>>().join("`");
+        let error = error.with_commands(|words| self.command(words));
         output::error(&error, &self.warnings.borrow(), form)
     }
 
-    /// A command for this shell: it repeats the options that chose the agent and the store.
-    pub fn command(&self, words: &str) -> String {
-        let agent = self.globals.agent.clone().or_else(|| self.writers().pop());
-        self.spelled(words, agent.as_ref(), self.globals.store.is_some())
-    }
-
-    /// A command that works in any shell on this machine, whatever its environment.
-    pub fn command_for(&self, agent: Option<&Agent>, words: &str) -> String {
-        self.spelled(words, agent, !self.client.location().is_default)
+    pub fn workspace(&self) -> Workspace<'_> {
+        Workspace { client: &self.client, dir: None }
     }
 
     pub fn tell_notices(&self) {
@@ -238,22 +224,25 @@ impl Session {
         answer.warnings.drain(..).for_each(|warning| self.warn(warning));
         Answer { warnings: self.warnings.take(), ..answer }
     }
+}
 
-    fn spelled(&self, words: &str, agent: Option<&Agent>, with_store: bool) -> String {
-        let mut command = format!("batonlog {words}");
-        if let Some(agent) = agent {
-            // After a space, a name that begins with a hyphen would be read as an option.
-            command.extend([
-                " --agent",
-                if agent.starts_with('-') { "=" } else { " " },
-                &shell_word(agent),
-            ]);
-        }
-        if with_store {
-            command
-                .extend([" --store ", &shell_word(&self.client.location().dir.to_string_lossy())]);
-        }
-        command
+impl Audience for Session {
+    fn me(&self) -> Option<Agent> {
+        self.agent().ok()
+    }
+
+    fn now(&self) -> Timestamp {
+        self.client.now()
+    }
+
+    /// It repeats the options that chose the agent and the store.
+    fn command(&self, words: &str) -> String {
+        let agent = self.globals.agent.clone().or_else(|| self.writers().pop());
+        self.client.location().spell(words, agent.as_ref(), self.globals.store.is_some())
+    }
+
+    fn shell_command(&self, agent: Option<&Agent>, words: &str) -> String {
+        self.client.location().command(words, agent)
     }
 }
 

@@ -8,17 +8,14 @@ use std::{
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{
-    Exit, output,
-    session::Session,
-    view::{WARN, counted},
-};
+use super::{Exit, output, session::Session};
 use crate::{
     client::Source,
     domain::{audit::Anchor, shell_word},
     error::{Code, Error, Result},
     interrupt,
     ops::transfer::{Covered, Imported, Reader},
+    view::{WARN, counted},
 };
 
 const READ_BYTES: usize = 256 << 10;
@@ -68,7 +65,7 @@ impl Export {
         let Some(path) = self.out.filter(|path| path != Path::new("-")) else {
             let exported = session
                 .client
-                .export(&mut |chunk| output::content(chunk, super::view::escape_in_json));
+                .export(&mut |chunk| output::content(chunk, crate::view::escape_in_json));
             session.tell_notices();
             return output::unless_unread(exported.map(|covered| warn_of_gaps(session, &covered)))
                 .map(|()| Exit::Done);

@@ -17,6 +17,7 @@ pub fn error_form(args: &[OsString]) -> Form {
     match command {
         Some("queue" | "agent-tools") => Form::Envelope,
         Some("proof") => Form::Json,
+        Some("hook") => Form::Hook,
         _ if args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json") => Form::Json,
         _ => Form::Text,
     }

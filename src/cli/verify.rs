@@ -2,17 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::{
-    Exit,
-    session::Session,
-    transfer::open_export,
-    view::{BAD, GOOD, counted},
-};
+use super::{Exit, session::Session, transfer::open_export};
 use crate::{
     domain::audit::{Anchor, Checkpoint, Report},
     error::Result,
     git::{Repo, trailers},
     ops::verify::Verify,
+    view::{BAD, GOOD, counted},
 };
 
 #[derive(clap::Args)]

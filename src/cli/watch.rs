@@ -10,13 +10,14 @@ use super::{
     input::{self, Timeout},
     output,
     session::Session,
-    view::{self, Text},
 };
 use crate::{
     client::{Start, Watch},
     domain::{Agent, Effect, EventId, Status},
     error::{Error, Result},
     ops::{Answer, event_read::Events},
+    runner,
+    view::{self, Text},
 };
 
 #[derive(clap::Args)]
@@ -25,6 +26,7 @@ Examples:
   batonlog watch --agent codex                  # exits when something arrives
   batonlog watch --all --follow --json          # everything, a line for each batch
   batonlog watch --agent claude --type patch.ready --timeout 1h
+  batonlog watch --agent me --exec 'notify-send \"batonlog has news\"'
 
 Each watch goes on where the last one with the same agent and filters stopped. A first watch wakes
 for what is in the inbox now. It exits 0 if it printed something, and 2 if nothing came in time.")]
@@ -32,6 +34,9 @@ pub struct Args {
     /// Keep watching after the first events
     #[arg(long)]
     follow: bool,
+    /// Run this shell command on each wake, with the JSON on its stdin, and keep watching
+    #[arg(long, value_name = "COMMAND")]
+    exec: Option<String>,
     /// Everyone's events, not only your inbox
     #[arg(long)]
     all: bool,
@@ -65,13 +70,17 @@ struct Woken {
 }
 
 impl Args {
-    pub fn run(self, session: &Session) -> Result<Exit> {
+    pub fn run(mut self, session: &Session) -> Result<Exit> {
         if self.poll_timeout_ms.is_some_and(|poll| poll.is_zero()) {
             return Err(Error::invalid(
                 "--poll-timeout-ms: '0' is not a length of time",
                 "Leave the option out.",
             ));
         }
+        if self.exec.as_ref().is_some_and(|script| script.trim().is_empty()) {
+            return Err(Error::invalid("--exec: the command is empty", "Give a shell command."));
+        }
+        self.follow |= self.exec.is_some();
         let named = session.named_agent()?;
         let mut filter = self.filters.filter(session);
         let for_others = !filter.to_agent.is_empty() && session.agent_option().is_none();
@@ -110,9 +119,17 @@ impl Args {
                     timed_out,
                 };
                 let answer = Answer { reply, replayed: false, warnings };
+                let exec = self.exec.as_ref().filter(|_| !timed_out);
+                let exec = exec.map(|script| {
+                    (script, serde_json::to_string(&answer).expect("a reply serialises") + "\n")
+                });
                 session.deliver(answer, as_json, |woken, text| {
                     view(text, woken, self.follow, owner.is_some())
                 })?;
+                if let Some((script, input)) = exec {
+                    runner::feed(script, input.as_bytes())
+                        .map_err(|error| error.about("--exec"))?;
+                }
             }
             watch.shown(batch.position)?;
             printed |= !timed_out;

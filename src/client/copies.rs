@@ -10,16 +10,60 @@ use super::Client;
 use crate::{
     domain::EntryId,
     error::{Code, Error, Result},
-    ops::result::Get,
+    ops::{
+        Answer, Caller, WriteOp,
+        result::{Get, Remove, Removed},
+    },
 };
 
 impl Client {
-    pub fn copy_path(&self, id: &EntryId) -> PathBuf {
+    /// Writes the copy of a result that was just saved, and says where. A failure is only a warning.
+    pub fn keep_copy(&self, id: &EntryId) -> Option<String> {
+        let copied = self
+            .refresh_copy(id)
+            .inspect_err(|error| self.warn(format!("it is saved, but {error}")));
+        copied.ok().map(|()| self.copy_path(id).display().to_string())
+    }
+
+    /// Removes the chain or result `id`. Removing what is not there is no error.
+    pub fn remove(
+        &self,
+        caller: &Caller,
+        op: &impl WriteOp<Reply = Removed>,
+        id: &EntryId,
+        with_copies: bool,
+    ) -> Result<Answer<Removed>> {
+        let answer = match self.write(caller, op) {
+            Err(error) if error.code == Code::NotFound => Removed::nothing(id.clone()).into(),
+            outcome => outcome?,
+        };
+        // After a replay, the id may be another result's by now.
+        if with_copies && !answer.replayed {
+            answer.reply.results.iter().try_for_each(|id| self.delete_copy(id))?;
+        }
+        Ok(answer)
+    }
+
+    pub fn remove_result(
+        &self,
+        caller: &Caller,
+        id: EntryId,
+        with_copy: bool,
+    ) -> Result<Answer<Removed>> {
+        let answer = self.remove(caller, &Remove { id: id.clone() }, &id, with_copy)?;
+        // A copy outlives a removal that did not ask to delete it.
+        if with_copy && !answer.reply.removed {
+            self.delete_copy(&id)?;
+        }
+        Ok(answer)
+    }
+
+    fn copy_path(&self, id: &EntryId) -> PathBuf {
         self.location().dir.join("results").join(format!("{id}.md"))
     }
 
     /// Makes the copy hold the result's latest version, also when others save at the same time.
-    pub fn refresh_copy(&self, id: &EntryId) -> Result<()> {
+    fn refresh_copy(&self, id: &EntryId) -> Result<()> {
         let path = self.copy_path(id);
         let write = |content: &str| {
             let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
@@ -58,7 +102,7 @@ impl Client {
         })
     }
 
-    pub fn delete_copy(&self, id: &EntryId) -> Result<()> {
+    fn delete_copy(&self, id: &EntryId) -> Result<()> {
         let path = self.copy_path(id);
         match fs::remove_file(&path) {
             Err(cause) if path.exists() => {

@@ -6,7 +6,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::error::{Error, Result};
+use crate::{
+    domain::{Agent, shell_word},
+    error::{Error, Result},
+};
 
 #[derive(Debug, Clone)]
 pub struct Location {
@@ -46,6 +49,27 @@ impl Location {
             .components()
             .collect();
         Ok(Self { is_default: default.as_ref() == Some(&dir), dir })
+    }
+
+    /// A command on this store that works in any shell on this machine.
+    pub fn command(&self, words: &str, agent: Option<&Agent>) -> String {
+        self.spell(words, agent, !self.is_default)
+    }
+
+    pub fn spell(&self, words: &str, agent: Option<&Agent>, with_store: bool) -> String {
+        let mut command = format!("batonlog {words}");
+        if let Some(agent) = agent {
+            // After a space, a name that begins with a hyphen would be read as an option.
+            command.extend([
+                " --agent",
+                if agent.starts_with('-') { "=" } else { " " },
+                &shell_word(agent),
+            ]);
+        }
+        if with_store {
+            command.extend([" --store ", &shell_word(&self.dir.to_string_lossy())]);
+        }
+        command
     }
 }
 

@@ -1,4 +1,4 @@
-//! Sends an operation to the store that the user named, and holds the one loop that waits.
+//! Sends an operation to the store that the user named.
 
 mod bulk;
 mod copies;
@@ -6,25 +6,25 @@ mod cursor;
 mod health;
 mod local;
 mod location;
+mod news;
+mod waiter;
 mod watch;
 
-use std::{
-    ops::ControlFlow,
-    rc::Rc,
-    time::{Duration, Instant},
-};
+use std::rc::Rc;
 
 pub use bulk::Source;
 pub use health::{Finding, Health};
 pub use location::Location;
+pub use news::Briefing;
+pub use waiter::Waiter;
 pub use watch::{Start, Watch};
 
 use self::local::Local;
 use crate::{
-    domain::{Agent, Timestamp},
+    domain::Timestamp,
     error::Result,
     ops::{Answer, Caller, ReadOp, WriteOp},
-    service::{Changes, Progress},
+    service::Progress,
 };
 
 /// A way to reach a log. Front ends send whole operations, and cannot tell which way it is.
@@ -38,18 +38,11 @@ pub enum Notice {
     Warning(String),
 }
 
-/// Makes attempts as the log changes. It is subscribed before the first, so it misses nothing.
-pub struct Waiter<'a> {
-    changes: Changes<'a>,
-    /// Asked between attempts. An error ends the wait.
-    pub still_wanted: fn() -> Result<()>,
-}
-
 impl Client {
     /// `progress` hears how far a pass over the whole log has come.
-    pub fn new(location: Location, progress: Rc<Progress>) -> Self {
+    pub fn new(location: Location, progress: Option<Rc<Progress>>) -> Self {
         let mut local = Local::new(location);
-        local.progress = Some(progress);
+        local.progress = progress;
         Self::Local(local)
     }
 
@@ -63,18 +56,16 @@ impl Client {
         local.read(op)
     }
 
+    /// Reads, and keeps the reply's warnings among the notices.
+    pub fn get<O: ReadOp>(&self, op: &O) -> Result<O::Reply> {
+        let Answer { reply, warnings, .. } = self.read(op)?;
+        warnings.into_iter().for_each(|warning| self.warn(warning));
+        Ok(reply)
+    }
+
     pub fn write<O: WriteOp>(&self, caller: &Caller, op: &O) -> Result<Answer<O::Reply>> {
         let Self::Local(local) = self;
         local.write(caller, op)
-    }
-
-    /// Creates the store if need be, since workers often start first. `listener` counts as present.
-    pub fn waiter(&self, listener: Option<&Agent>) -> Result<Waiter<'_>> {
-        let Self::Local(local) = self;
-        Ok(Waiter {
-            changes: Changes::subscribe(local.created()?, listener)?,
-            still_wanted: || Ok(()),
-        })
     }
 
     pub fn take_notices(&self) -> Vec<Notice> {
@@ -87,36 +78,8 @@ impl Client {
         crate::db::machine_time()
     }
 
-    fn warn(&self, warning: String) {
+    pub fn warn(&self, warning: impl Into<String>) {
         let Self::Local(local) = self;
-        local.notices.borrow_mut().push(Notice::Warning(warning));
-    }
-}
-
-impl Waiter<'_> {
-    /// Runs `attempt` now and after every change, until it breaks or the time is up, and returns
-    /// the last thing that it gave.
-    pub fn until<B, C>(
-        &mut self,
-        timeout: Option<Duration>,
-        mut attempt: impl FnMut() -> Result<ControlFlow<B, C>>,
-    ) -> Result<ControlFlow<B, C>> {
-        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        loop {
-            let outcome = attempt()?;
-            if outcome.is_break() {
-                return Ok(outcome);
-            }
-            loop {
-                if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                    return Ok(outcome);
-                }
-                let changed = self.changes.wait(deadline)?;
-                (self.still_wanted)()?;
-                if changed {
-                    break;
-                }
-            }
-        }
+        local.notices.borrow_mut().push(Notice::Warning(warning.into()));
     }
 }

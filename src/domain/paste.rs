@@ -2,6 +2,7 @@
 
 use super::Agent;
 
+pub const UNTOLD_TOKEN: &str = "YOUR_CLAIM";
 const OPENINGS: [&str; 2] = ["open batonlog task ", "open mempalace task "];
 
 /// One line that is enough for an agent that has never heard of batonlog.
@@ -43,7 +44,7 @@ pub fn delivery(number: u64, has_repository: bool, token: Option<&str>) -> Strin
 ///
 /// After a second claim, the one who looks may be the very process that the token must keep out.
 pub fn token(claim: &str, claims: u32) -> String {
-    if claims > 1 { "YOUR_CLAIM".to_owned() } else { shell_word(claim) }
+    if claims > 1 { UNTOLD_TOKEN.to_owned() } else { shell_word(claim) }
 }
 
 /// `text` as one word of a POSIX shell's command line.

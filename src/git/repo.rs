@@ -64,13 +64,15 @@ impl Repo {
     }
 
     pub fn required() -> Result<Self> {
-        Self::here()?.ok_or_else(|| {
-            Error::new(
-                Code::NotACheckout,
-                "this directory is not in a git checkout",
-                "Run it in a checkout of the task's repository.",
-            )
-        })
+        Self::here()?.ok_or_else(|| Self::missing("this directory"))
+    }
+
+    pub fn missing(place: &str) -> Error {
+        Error::new(
+            Code::NotACheckout,
+            format!("{place} is not in a git checkout"),
+            "Run it in a checkout of the task's repository.",
+        )
     }
 
     /// The name of the repository's directory, which is the same from each of its worktrees.

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::{ReadOp, WriteOp, Writer, op};
 pub use crate::store::Artifact;
 use crate::{
-    domain::{ArtifactId, ArtifactKind, Content, Draft, Effect, Event, EventType, JsonObject},
+    domain::{
+        ArtifactId, ArtifactKind, Attached, Content, Draft, Effect, Event, EventType, JsonObject,
+    },
     error::{Error, Result},
     store::Store,
 };
@@ -41,18 +43,6 @@ op!(Get, "artifact_get" => Fetched);
 
 impl WriteOp for Put {
     fn write(&self, writer: &mut Writer) -> Result<Event> {
-        let content = &self.content.0;
-        if content.is_empty() {
-            return Err(Error::invalid(
-                "the artifact is empty",
-                "Give it with --content, --file, or on stdin.",
-            ));
-        }
-        if self.kind == ArtifactKind::Patch && !content.ends_with(b"\n") {
-            writer
-                .warnings
-                .push("the patch does not end with a newline, so git will call it corrupt".into());
-        }
         let mut draft = Draft::of_log(
             EventType::ARTIFACT_PUT,
             "artifacts",
@@ -60,15 +50,12 @@ impl WriteOp for Put {
             Effect::Stored,
         );
         draft.metadata = JsonObject::checked(self.metadata.as_ref())?;
-        draft.detail.artifacts.push(writer.store.put_artifact(self.kind, None, content)?);
+        draft.detail.artifacts.push(store(writer, self.kind, &self.content)?);
         writer.record(draft)
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<Artifact> {
-        let id = event.artifact_ids.first();
-        let id =
-            id.ok_or_else(|| Error::damaged(format!("event {} names no artifact", event.seq)))?;
-        Ok(store.artifact(id)?.0)
+        first_of(store, &event)
     }
 }
 
@@ -84,4 +71,29 @@ impl ReadOp for Get {
             metadata: if stored_alone { event.metadata } else { JsonObject::default() },
         })
     }
+}
+
+pub(super) fn store(
+    writer: &mut Writer,
+    kind: ArtifactKind,
+    Content(content): &Content,
+) -> Result<Attached> {
+    if content.is_empty() {
+        return Err(Error::invalid(
+            "the artifact is empty",
+            "Give it with --content, --file, or on stdin.",
+        ));
+    }
+    if kind == ArtifactKind::Patch && !content.ends_with(b"\n") {
+        writer
+            .warnings
+            .push("the patch does not end with a newline, so git will call it corrupt".into());
+    }
+    writer.store.put_artifact(kind, None, content)
+}
+
+pub(super) fn first_of(store: &Store, event: &Event) -> Result<Artifact> {
+    let id = event.artifact_ids.first();
+    let id = id.ok_or_else(|| Error::damaged(format!("event {} names no artifact", event.seq)))?;
+    Ok(store.artifact(id)?.0)
 }

@@ -3,13 +3,19 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{WriteOp, Writer, op, task::check_still_held};
+use super::{
+    WriteOp, Writer,
+    artifact::{self, Artifact},
+    op,
+    task::{check_still_held, keep_refused_patch},
+};
 use crate::{
     domain::{
-        Agent, ArtifactId, Command, CommitId, Detail, Draft, Effect, Event, EventId, EventType,
-        JsonObject, Name, Raw, Reading, Status, TaskId, interpret, limits, request,
+        Agent, ArtifactId, ArtifactKind, Attached, Command, CommitId, Content, Detail, Draft,
+        Effect, Event, EventId, EventType, JsonObject, Name, Raw, Reading, Status, TaskId,
+        interpret, limits, request,
     },
-    error::Result,
+    error::{Error, Result},
     store::Store,
 };
 
@@ -53,14 +59,55 @@ pub struct Ack {
     pub force: bool,
 }
 
+/// Store a patch, and append the event that carries it.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AppendPatch {
+    pub event: Append,
+    pub patch: Content,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct PatchSent {
+    pub artifact: Artifact,
+    pub event: Event,
+}
+
 op!(Append, "event_append" => Event);
+op!(AppendPatch, "event_append_patch" => PatchSent);
 op!(Ack, "event_ack" => Event);
 
 impl WriteOp for Append {
     fn write(&self, writer: &mut Writer) -> Result<Event> {
+        self.append(writer, None)
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<Event> {
+        unless_lost(store, event)
+    }
+}
+
+impl WriteOp for AppendPatch {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        let patch = artifact::store(writer, ArtifactKind::Patch, &self.patch)?;
+        self.event.append(writer, Some(patch))
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<PatchSent> {
+        Ok(PatchSent { artifact: artifact::first_of(store, &event)?, event })
+    }
+
+    fn salvage(&self, writer: &mut Writer, refusal: Error) -> Result<Error> {
+        let Some(task) = &self.event.correlation_id else { return Ok(refusal) };
+        keep_refused_patch(writer, task, &self.patch, self.event.body.as_deref(), refusal)
+    }
+}
+
+impl Append {
+    fn append(&self, writer: &mut Writer, patch: Option<Attached>) -> Result<Event> {
         limits::check_count("artifacts", self.artifact_ids.len(), limits::LIST_ITEMS)?;
         self.to_agent.iter().try_for_each(Agent::check_can_receive)?;
-        let mut detail = Detail::default();
+        let mut detail = Detail { artifacts: patch.into_iter().collect(), ..Detail::default() };
         for id in &self.artifact_ids {
             if detail.artifacts.iter().all(|artifact| artifact.id != *id) {
                 detail.artifacts.push(writer.store.artifact(id)?.0.attached);
@@ -91,10 +138,6 @@ impl WriteOp for Append {
                 .push(format!("the task decides the recipient, so the event went to {recipient}"));
         }
         writer.record(draft)
-    }
-
-    fn reply(&self, store: &Store, event: Event) -> Result<Event> {
-        unless_lost(store, event)
     }
 }
 

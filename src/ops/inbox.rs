@@ -36,6 +36,8 @@ pub struct Inbox {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Item {
     pub action: Action,
+    /// The event that made it this agent's turn.
+    pub turn_seq: u64,
     pub task: TaskRecord,
 }
 
@@ -56,9 +58,9 @@ impl ReadOp for Read {
         let mut items = Page::new(limit);
         for task in store.inbox(&self.agent, after, limit + 1)? {
             let Some((_, action)) = task.turn() else { continue };
-            let task = TaskRecord::of(store, task)?;
+            let (turn_seq, task) = (task.turn_seq, TaskRecord::of(store, task)?);
             let size_bytes = task.size_bytes();
-            if items.offer(Item { action, task }, size_bytes).is_break() {
+            if items.offer(Item { action, turn_seq, task }, size_bytes).is_break() {
                 break;
             }
         }
@@ -100,6 +102,11 @@ impl Read {
 }
 
 impl Inbox {
+    /// What `MarkRead` needs to take these messages out.
+    pub fn message_span(&self) -> Option<[EventId; 2]> {
+        Some([self.messages.first()?.id.clone(), self.messages.last()?.id.clone()])
+    }
+
     /// Whether it holds anything but work that the agent has already taken.
     pub fn has_news(&self) -> bool {
         !self.messages.is_empty() || self.items.iter().any(|item| item.action != Action::Work)

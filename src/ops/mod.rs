@@ -72,6 +72,7 @@ pub fn table(visitor: &mut impl Visitor) {
     visitor.write::<inbox::MarkRead>();
     visitor.read::<agents::List>();
     visitor.write::<event_write::Append>();
+    visitor.write::<event_write::AppendPatch>();
     visitor.write::<event_write::Ack>();
     visitor.read::<event_read::List>();
     visitor.read::<event_read::Tail>();

@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::group::Group;
+use super::{group::Group, shell::shell};
 use crate::{
     error::{Error, Result},
     git::REPOSITORY_VARIABLES,
@@ -48,11 +48,16 @@ struct Kept {
 }
 
 /// Runs `script` in the system's shell. Nothing that it started outlives this call.
-pub fn run_check(script: &str, dir: &Path, limit: Duration) -> Result<Run> {
+pub fn run_check(
+    script: &str,
+    dir: &Path,
+    limit: Duration,
+    is_cancelled: &dyn Fn() -> bool,
+) -> Result<Run> {
     let failed = |cause| Error::io("run the check", &cause);
     let _tidy = interrupt::defer();
     let (group, (pipe, output)) = (Group::new().map_err(failed)?, io::pipe().map_err(failed)?);
-    let mut command = shell(script);
+    let mut command = isolated(script);
     command
         .current_dir(dir)
         .stdin(Stdio::null())
@@ -69,7 +74,7 @@ pub fn run_check(script: &str, dir: &Path, limit: Duration) -> Result<Run> {
     let ending = loop {
         match child.try_wait().map_err(failed)? {
             Some(status) => break status.code().map_or(Ending::Signalled, Ending::Exited),
-            None if interrupt::pending().is_some() => break Ending::Signalled,
+            None if interrupt::pending().is_some() || is_cancelled() => break Ending::Signalled,
             None if started.elapsed() >= limit => break Ending::TimedOut,
             None if locked(&kept).total_bytes > FLOOD_BYTES => break Ending::Flooded,
             None => thread::sleep(LOOK_EVERY),
@@ -79,16 +84,17 @@ pub fn run_check(script: &str, dir: &Path, limit: Duration) -> Result<Run> {
     let _ = child.kill().and_then(|()| child.wait());
     drop(group);
     interrupt::check()?;
+    if is_cancelled() {
+        return Err(Error::interrupted());
+    }
     let _ = reader.recv_timeout(LAST_OUTPUT);
     let output = std::mem::take(&mut *locked(&kept)).into_bytes();
     Ok(Run { ending, duration, output })
 }
 
 /// The check gets neither batonlog's variables, which hold credentials, nor a way to the user's repository.
-fn shell(script: &str) -> Command {
-    let (program, option) = if cfg!(windows) { ("cmd", "/C") } else { ("/bin/sh", "-c") };
-    let mut command = Command::new(program);
-    command.args([option, script]);
+fn isolated(script: &str) -> Command {
+    let mut command = shell(script);
     for (name, _) in std::env::vars_os() {
         let text = name.to_string_lossy();
         if text.starts_with("BATONLOG_")

@@ -3,7 +3,11 @@
 use std::{
     io,
     process::{Child, Command},
+    sync::{Mutex, MutexGuard, PoisonError},
 };
+
+/// An adopted process does not show which group it left, so there is one group at a time.
+static TURN: Mutex<()> = Mutex::new(());
 
 /// Dropping it ends the processes that joined it.
 ///
@@ -11,12 +15,14 @@ use std::{
 /// the group also ends if this process is killed outright.
 pub struct Group {
     leader: Option<Child>,
+    _turn: MutexGuard<'static, ()>,
 }
 
 #[cfg(unix)]
 impl Group {
     pub fn new() -> io::Result<Self> {
         use std::{os::unix::process::CommandExt, process::Stdio};
+        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         // A process that leaves the group and loses its parent then becomes our child.
         #[cfg(target_os = "linux")]
         let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
@@ -26,6 +32,7 @@ impl Group {
             .env_clear()
             .process_group(0);
         Ok(Self {
+            _turn: turn,
             leader: Some(
                 leader.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?,
             ),
@@ -41,7 +48,7 @@ impl Group {
 #[cfg(not(unix))]
 impl Group {
     pub fn new() -> io::Result<Self> {
-        Ok(Self { leader: None })
+        Ok(Self { leader: None, _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner) })
     }
 
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
@@ -63,16 +70,17 @@ impl Drop for Group {
     }
 }
 
-/// Ends the children that this process has adopted. It must have none of its own running.
+/// Ends the children that this process has adopted. Its own, such as git, are in its group.
 #[cfg(target_os = "linux")]
 fn end_orphans() {
     use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
-    let me = std::process::id().to_string();
+    let (me, my_group) =
+        (std::process::id().to_string(), rustix::process::getpgrp().as_raw_pid().to_string());
     let is_child = |pid: &i32| {
         let stat = std::fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
         String::from_utf8_lossy(&stat)
             .rsplit_once(')')
-            .is_some_and(|(_, rest)| rest.split(' ').nth(2) == Some(&me))
+            .is_some_and(|(_, rest)| matches!(rest.split(' ').collect::<Vec<_>>()[..], [_, _, parent, group, ..] if parent == me && group != my_group))
     };
     loop {
         let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();

@@ -5,11 +5,11 @@ use crate::{
         Exit,
         input::{Note, TaskName, Token, Waiting},
         session::Session,
-        view,
     },
-    domain::{Name, State, parse_duration_ms},
+    domain::{Name, parse_duration_ms},
     error::Result,
-    ops::task::{self, Brief, TaskRecord},
+    ops::task::{self, Brief},
+    view,
 };
 
 #[derive(clap::Args)]
@@ -110,14 +110,7 @@ impl Renew {
             lease_ms: self.lease.ms,
             note,
         })?;
-        session.show(answer, |task: &TaskRecord, text| {
-            let ends = task
-                .lease_expires_at
-                .map(|at| format!(" It now ends {}.", text.ago(at)))
-                .unwrap_or_default();
-            text.line(format!("Renewed the lease on task {}.{ends}", task.number));
-            view::task::next(text, task);
-        })
+        session.show(answer, view::outcome::renewed)
     }
 }
 
@@ -130,14 +123,6 @@ impl Release {
             failed: self.failed,
             note,
         })?;
-        session.show(answer, |task: &TaskRecord, text| {
-            let now = if task.state == State::Failed {
-                "has failed: that was its last attempt"
-            } else {
-                "can be claimed again"
-            };
-            text.line(format!("Released task {}, which {now}.", task.number));
-            text.next("inbox");
-        })
+        session.show(answer, view::outcome::released)
     }
 }

@@ -2,24 +2,20 @@
 
 use serde_json::json;
 
-use super::{
-    With,
-    criteria::Criteria,
-    place::{self, Place},
-};
+use super::{With, criteria::Criteria, place};
 use crate::{
-    cli::{
-        Exit,
-        input::text_option,
-        session::Session,
-        view::{self, BOLD, Text},
-    },
-    domain::{Agent, State, TaskId},
+    cli::{Exit, input::text_option, session::Session},
+    domain::{Agent, TaskId},
     error::Result,
     ops::{
         Answer, Mode,
         task::{Create, Created},
     },
+    view::{
+        self,
+        outcome::{created, rehearsed},
+    },
+    workspace::Place,
 };
 
 text_option!(Goal, "goal", "What to do", required = true);
@@ -77,7 +73,7 @@ impl Args {
         caller.mode = if self.dry_run { Mode::DryRun } else { Mode::Write };
         let mut warnings = Vec::new();
         let Place { project, branch, base_commit } =
-            self.place.resolve(&mut caller, &mut warnings)?;
+            session.workspace().place(self.place.into(), &mut caller, &mut warnings)?;
         let op = Create {
             to_agent: self.to_agent,
             goal,
@@ -104,48 +100,8 @@ impl Args {
         session.show(
             Answer { reply: With { task: reply, more }, replayed, warnings },
             |With { task, .. }: &With<Created, _>, text| {
-                if self.dry_run { preview(text, task) } else { created(text, task, &handoff) }
+                if self.dry_run { rehearsed(text, task) } else { created(text, task, &handoff) }
             },
         )
     }
-}
-
-fn created(text: &mut Text, Created { record: task, listening, .. }: &Created, handoff: &str) {
-    let named = task.named_addressee();
-    text.line(format!(
-        "Created task {} for {}: {}",
-        task.number,
-        named.map_or("anyone", |agent| agent),
-        task.id
-    ));
-    text.line(match (named, listening) {
-        _ if task.state == State::Waiting => {
-            "It waits for what it needs. Its line is of use once it has opened.".to_owned()
-        }
-        (Some(agent), true) => {
-            format!("{agent} is listening, so the line below may not be needed.")
-        }
-        (Some(agent), false) => {
-            format!("{agent} is not listening, so this line needs pasting into it.")
-        }
-        (None, true) => {
-            "Other agents are listening, so the line below may not be needed.".to_owned()
-        }
-        (None, false) => {
-            "No other agent is listening, so this line needs pasting into one.".to_owned()
-        }
-    });
-    text.heading("Ready to paste:");
-    text.line(handoff);
-    view::task::next(text, task);
-}
-
-fn preview(text: &mut Text, Created { record, .. }: &Created) {
-    view::task::outline(text, record);
-    text.gap();
-    text.styled(BOLD, "This was a dry run: nothing was appended.");
-    let id = &record.id;
-    text.line(format!(
-        "To create this very task, run the command again with --id {id} in place of --dry-run."
-    ));
 }

@@ -6,13 +6,13 @@ use crate::{
         Exit,
         input::{Note, TaskName},
         session::Session,
-        view,
     },
     error::Result,
     ops::{
         Caller, WriteOp,
         task::{self, TaskRecord},
     },
+    view,
 };
 
 #[derive(clap::Args)]

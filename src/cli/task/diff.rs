@@ -2,19 +2,10 @@
 
 use super::With;
 use crate::{
-    cli::{
-        Exit,
-        input::TaskName,
-        output,
-        session::Session,
-        view::{self, BAD, BOLD, BUSY, GOOD, PLAIN},
-    },
-    domain::{Content, Patch, hash},
-    error::{Code, Error, Result},
-    ops::{
-        artifact,
-        task::{Get, TaskRecord},
-    },
+    cli::{Exit, input::TaskName, output, session::Session},
+    error::Result,
+    ops::task::Get,
+    view::{self, BAD, BOLD, BUSY, GOOD, PLAIN},
 };
 
 #[derive(clap::Args)]
@@ -32,36 +23,12 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let task = session.read(&Get::now(self.task.name))?.task;
-        let patch = delivered_patch(session, &task)?;
+        let patch = session.workspace().delivered_patch(&task)?;
         if session.json {
             return session.show_json(With { task, more: patch }.into());
         }
         output::unless_unread(output::content(&patch.0, coloured)).map(|()| Exit::Done)
     }
-}
-
-/// The bytes of the task's patch, checked against the digest that was delivered.
-pub fn delivered_patch(session: &Session, task: &TaskRecord) -> Result<Content> {
-    let number = task.number;
-    let patch = task.patch.as_ref().ok_or_else(|| {
-        let message = format!("task {number} is {} and has no patch", task.state);
-        Error::new(
-            Code::NoPatch,
-            message,
-            format!("See what has been said with `batonlog task get {number}`."),
-        )
-    })?;
-    patch_bytes(session, number, patch)
-}
-
-pub fn patch_bytes(session: &Session, number: u64, patch: &Patch) -> Result<Content> {
-    let content = session.read(&artifact::Get { artifact_id: patch.artifact_id.clone() })?.content;
-    if hash::sha256(&content.0) != patch.sha256 {
-        return Err(Error::damaged(format!(
-            "the patch of task {number} is not the one that was delivered"
-        )));
-    }
-    Ok(content)
 }
 
 fn coloured(patch: &str) -> String {

@@ -1,15 +1,11 @@
 //! `task list`.
 
 use crate::{
-    cli::{
-        Exit,
-        input::Limit,
-        session::Session,
-        view::{self, PLAIN, Text, WARN, cell},
-    },
+    cli::{Exit, input::Limit, session::Session},
     domain::{Agent, Moment, Name, State},
     error::Result,
-    ops::task::{List, Listed, Tasks},
+    ops::task::{List, Tasks},
+    view,
 };
 
 #[derive(clap::Args)]
@@ -61,37 +57,9 @@ impl Args {
             before: self.before,
             limit: self.limit.size,
         };
+        let draw = if self.tree { super::tree::draw } else { view::look::table };
         session.show(session.read(&op)?, |page: &Tasks, text| {
-            let (Some(oldest), Some(newest)) = (page.tasks.first(), page.tasks.last()) else {
-                text.line(if self.stuck { "No task is stuck." } else { "No tasks." });
-                return text.next("task create --help");
-            };
-            if self.tree {
-                super::tree::draw(text, &page.tasks)
-            } else {
-                table(text, &page.tasks)
-            }
-            if page.has_more {
-                text.more(format!("Add --before {} for older ones.", oldest.task.number));
-            }
-            text.next(&format!(
-                "task {} {}",
-                if self.stuck { "status" } else { "get" },
-                newest.task.number
-            ));
+            view::look::list(text, page, self.stuck, draw)
         })
     }
-}
-
-fn table(text: &mut Text, tasks: &[Listed]) {
-    view::task::table(
-        text,
-        "",
-        tasks.iter().map(|listed| (cell(PLAIN, ""), &listed.task)),
-        |place, text| {
-            if let Some(diagnosis) = &tasks[place].diagnosis {
-                text.styled(WARN, format!("    {}", diagnosis.explanation));
-            }
-        },
-    );
 }

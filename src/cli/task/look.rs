@@ -1,7 +1,5 @@
 //! `task get`, `status`, `history`, `wait` and `handoff`.
 
-use std::ops::ControlFlow;
-
 use serde_json::json;
 
 use super::With;
@@ -10,15 +8,14 @@ use crate::{
         Exit,
         input::{self, TaskName, Timeout},
         session::Session,
-        view::{self, GOOD, WARN},
     },
     domain::{EventId, Moment, State},
     error::Result,
     ops::{
         event_read::Events,
-        log::Describe,
-        task::{self, Brief, Diagnosed, Polled},
+        task::{self, Brief},
     },
+    view,
 };
 
 #[derive(clap::Args)]
@@ -98,32 +95,8 @@ impl Get {
 impl Status {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let mut status = session.read(&task::Status { task: self.task.name })?;
-        let diagnosis = &mut status.diagnosis;
-        let words = diagnosis.next.as_deref().and_then(|command| command.strip_prefix("batonlog "));
-        diagnosis.next =
-            words.map(|words| session.command_for(diagnosis.next_agent.as_ref(), words));
-        session.show(status, |Diagnosed { task, diagnosis, .. }: &Diagnosed, text| {
-            let (style, stuck) = if diagnosis.stuck { (WARN, ", and stuck") } else { (GOOD, "") };
-            text.line(format!(
-                "Task {}: {}",
-                task.number,
-                view::preview(&task.goal, view::task::GOAL_COLUMNS)
-            ));
-            text.styled(style, format!("It is {}{stuck}.", task.state));
-            text.line(&diagnosis.explanation);
-            if let Some(turn) = &diagnosis.turn {
-                let who = if turn.is_everyone() { "any agent" } else { turn };
-                text.line(format!(
-                    "Whose turn: {who} ({})",
-                    if diagnosis.listening { "listening" } else { "not listening" }
-                ));
-            }
-            view::criteria::table(text, &task.criteria);
-            match &diagnosis.next {
-                Some(command) => text.next_command(command),
-                None => text.next(&format!("task history {}", task.number)),
-            }
-        })
+        status.diagnosis.next = view::look::next_command(session, &status);
+        session.show(status, view::look::status)
     }
 }
 
@@ -136,50 +109,17 @@ impl History {
             limit: self.limit,
         };
         session.show(session.read(&op)?, |history: &Events, text| {
-            text.heading(format!("Task {} ({}) is {}.", task.number, task.id, task.state));
-            view::event::timeline(text, &history.events);
-            if let Some(last) = history.events.last().filter(|_| history.has_more) {
-                text.more(format!("Add --since-event-id {} for the rest.", last.id));
-            }
-            if task.state.is_final() || task.archived {
-                text.next("inbox")
-            } else {
-                view::task::next(text, &task)
-            }
+            view::look::history(text, &task, history)
         })
     }
 }
 
 impl Wait {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        let since_seq = session.read(&Describe {})?.head.seq;
-        let mut op = task::Poll {
-            task: self.task.name,
-            agent: session.agent()?,
-            since_seq,
-            states: self.states,
-        };
-        // By its number from here on: a prefix may stop being unique while it waits.
-        op.task = format!("#{}", session.read(&op)?.brief.task.number);
-        let outcome = session.waiter(None)?.until(self.timeout.after, || {
-            let polled = session.read(&op)?;
-            Ok(if polled.timed_out {
-                ControlFlow::Continue(polled)
-            } else {
-                ControlFlow::Break(polled)
-            })
-        });
-        let (ControlFlow::Break(polled) | ControlFlow::Continue(polled)) = outcome?;
+        let op = session.client.poll_from_now(self.task.name, session.agent()?, self.states)?;
+        let polled = session.waiter(None)?.for_task(&op, self.timeout.after)?;
         let exit = Exit::after_wait(!polled.timed_out);
-        session.show(polled, |Polled { brief, timed_out }: &Polled, text| {
-            if *timed_out {
-                text.line(format!("Task {} is still {}.", brief.task.number, brief.task.state));
-                return text.next(&format!("task status {}", brief.task.number));
-            }
-            view::task::describe(text, brief);
-            view::task::next(text, &brief.task);
-        })?;
-        Ok(exit)
+        session.show(polled, view::look::polled).map(|_| exit)
     }
 }
 

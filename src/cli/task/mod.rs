@@ -17,11 +17,7 @@ pub mod verdict;
 mod verify;
 
 use super::{Exit, session::Session};
-use crate::{
-    error::{Code, Error, Result},
-    git::{Applied, Start},
-    ops::task::{Source, Sources, TaskRecord},
-};
+use crate::error::Result;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -123,36 +119,4 @@ struct With<Record, More> {
     task: Record,
     #[serde(flatten)]
     more: More,
-}
-
-/// What the task's starting tree is made from. `None` for a task with no repository.
-fn start_of(session: &Session, task: &TaskRecord) -> Result<Option<Start>> {
-    let Some(base) = task.base_commit.clone() else { return Ok(None) };
-    let mut start = Start { base, project: task.project.clone(), applied: Vec::new() };
-    if !task.needs.is_empty() {
-        for source in session.read(&Sources { task: task.number.to_string() })?.sources {
-            let Source { number, project, base_commit: base, commit, patch, builds_on } = source;
-            let patch = diff::patch_bytes(session, number, &patch)?.0;
-            start.applied.push(Applied { number, project, base, commit, patch, builds_on });
-        }
-    }
-    Ok(Some(start))
-}
-
-fn required_start(session: &Session, task: &TaskRecord) -> Result<Start> {
-    start_of(session, task)?.ok_or_else(|| {
-        Error::new(
-            Code::NoRepository,
-            format!("task {} has no repository", task.number),
-            format!(
-                "Answer it with `batonlog task reply {} --status ready --note RESULT`.",
-                task.number
-            ),
-        )
-    })
-}
-
-/// Puts the task's number into the hint of an error from git, which does not know it.
-fn naming(number: u64) -> impl Fn(Error) -> Error {
-    move |error| Error { hint: error.hint.replace(" TASK", &format!(" {number}")), ..error }
 }

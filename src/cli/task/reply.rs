@@ -5,11 +5,11 @@ use crate::{
         Exit,
         input::{Attachments, TaskName, Token, text_option},
         session::Session,
-        view,
     },
     domain::Outcome,
     error::Result,
     ops::task::{Reply, TaskRecord},
+    view,
 };
 
 text_option!(Note, "note", "What to say", required = true);
@@ -43,21 +43,8 @@ impl Args {
             note: self.note.read()?.unwrap_or_default(),
             attachments: self.attachments.read()?,
         };
-        session.show(session.write(&op)?, |task: &TaskRecord, text| match self.status {
-            Some(_) => {
-                text.line(format!(
-                    "Told {} that task {} is {}.",
-                    task.from_agent, task.number, task.state
-                ));
-                view::task::next(text, task);
-            }
-            None => {
-                text.line(format!(
-                    "Sent a message about task {}, which is still {}.",
-                    task.number, task.state
-                ));
-                text.next(&format!("task status {}", task.number));
-            }
+        session.show(session.write(&op)?, |task: &TaskRecord, text| {
+            view::outcome::replied(text, task, self.status.is_some())
         })
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::{
-    cli::view::{self, DIM, PLAIN, Text, cell},
     ops::task::{Listed, TaskRecord},
+    view::{self, DIM, PLAIN, Text, cell},
 };
 
 /// Below this depth a chain runs straight down, so that it stays on the screen.

@@ -8,14 +8,14 @@ use crate::{
         Exit,
         input::{Attachments, Note, TaskName},
         session::Session,
-        view::{self, BAD, GOOD, Text},
     },
     domain::{EventId, criteria::Grade},
     error::Result,
     ops::{
         Caller,
-        task::{Brief, Diagnosed, Get, NewFinding, Status, Verdict},
+        task::{Diagnosed, NewFinding, Status, Verdict},
     },
+    view::{self, BAD, GOOD, Text},
 };
 
 #[derive(clap::Args)]
@@ -63,18 +63,13 @@ pub struct Pin {
 }
 
 impl Pin {
-    /// The delivery that a judgement is of. Call it first: all that follows can take any time.
     pub fn resolve(
         self,
         session: &Session,
         task: &str,
         caller: &mut Caller,
     ) -> Result<Option<EventId>> {
-        if self.delivery.is_some() {
-            return Ok(self.delivery);
-        }
-        caller.inferred.push("delivery");
-        Ok(session.read(&Get::now(task.to_owned()))?.task.delivery)
+        session.workspace().pin_delivery(task, self.delivery, caller)
     }
 }
 
@@ -98,11 +93,7 @@ impl Args {
             note,
             attachments,
         };
-        session.show(session.client.write(&caller, &op)?, |Brief { task, .. }: &Brief, text| {
-            text.line(format!("Recorded what you found of task {}.", task.number));
-            view::criteria::table(text, &task.criteria);
-            view::task::next(text, task);
-        })
+        session.show(session.client.write(&caller, &op)?, view::outcome::judged)
     }
 }
 

@@ -54,7 +54,7 @@ impl WriteOp for Submit {
     fn write(&self, writer: &mut Writer) -> Result<Event> {
         self.check()?;
         let task = writer.store.find_task(&self.task)?;
-        let artifact = self.store_patch(writer)?;
+        let artifact = writer.store.put_artifact(ArtifactKind::Patch, None, &self.patch.0)?;
         let patch = Patch {
             artifact_id: artifact.id.clone(),
             sha256: artifact.sha256.clone(),
@@ -65,35 +65,15 @@ impl WriteOp for Submit {
             ..writer.command(Verb::Submit { patch: Some(patch) })
         };
         let draft = writer.decide(&task, &command)?;
-        writer.record(self.carrying(draft, artifact))
+        writer.record(carrying(draft, self.note.as_deref(), artifact))
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {
         TaskRecord::after(store, &event)
     }
 
-    /// A refused patch may be the only copy of somebody's work.
-    fn salvage(&self, writer: &mut Writer, mut refusal: Error) -> Result<Error> {
-        if self.patch.0.is_empty() {
-            return Ok(refusal);
-        }
-        let task = writer.store.find_task(&self.task)?;
-        let artifact = self.store_patch(writer)?;
-        let id = artifact.id.clone();
-        let draft = Draft {
-            stream: task.stream,
-            correlation_id: Some(task.id),
-            ..Draft::of_log(
-                EventType::ARTIFACT_PUT,
-                "artifacts",
-                writer.agent.clone(),
-                Effect::Stored,
-            )
-        };
-        writer.record(self.carrying(draft, artifact))?;
-        refusal.message.push_str(&format!(". Your patch is kept as {id}"));
-        refusal.hint.push_str(&format!(" `batonlog artifact get {id}` prints the patch."));
-        Ok(refusal.with("artifact_id", id))
+    fn salvage(&self, writer: &mut Writer, refusal: Error) -> Result<Error> {
+        keep_refused_patch(writer, &self.task, &self.patch, self.note.as_deref(), refusal)
     }
 }
 
@@ -105,16 +85,37 @@ impl Submit {
         }
         check_tree(self.tree.as_deref())
     }
+}
 
-    fn store_patch(&self, writer: &mut Writer) -> Result<Attached> {
-        writer.store.put_artifact(ArtifactKind::Patch, None, &self.patch.0)
+/// A refused patch may be the only copy of somebody's work.
+pub fn keep_refused_patch(
+    writer: &mut Writer,
+    task: &str,
+    patch: &Content,
+    note: Option<&str>,
+    mut refusal: Error,
+) -> Result<Error> {
+    if patch.0.is_empty() {
+        return Ok(refusal);
     }
+    let task = writer.store.find_task(task)?;
+    let artifact = writer.store.put_artifact(ArtifactKind::Patch, None, &patch.0)?;
+    let id = artifact.id.clone();
+    let draft = Draft {
+        stream: task.stream,
+        correlation_id: Some(task.id),
+        ..Draft::of_log(EventType::ARTIFACT_PUT, "artifacts", writer.agent.clone(), Effect::Stored)
+    };
+    writer.record(carrying(draft, note, artifact))?;
+    refusal.message.push_str(&format!(". Your patch is kept as {id}"));
+    refusal.hint.push_str(&format!(" `batonlog artifact get {id}` prints the patch."));
+    Ok(refusal.with("artifact_id", id))
+}
 
-    fn carrying(&self, mut draft: Draft, artifact: Attached) -> Draft {
-        draft.body = self.note.clone().unwrap_or_default();
-        draft.detail.artifacts.push(artifact);
-        draft
-    }
+fn carrying(mut draft: Draft, note: Option<&str>, artifact: Attached) -> Draft {
+    draft.body = note.unwrap_or_default().to_owned();
+    draft.detail.artifacts.push(artifact);
+    draft
 }
 
 impl WriteOp for Reply {

@@ -13,7 +13,7 @@ mod verdict;
 pub use claim::{Claim, Next, Release, Renew, check_still_held, checked_lease};
 pub use create::{Create, Created, NewCriterion, unused_id};
 pub use criteria::{CriterionRecord, Failure, Proof};
-pub use deliver::{Attachment, Reply, Submit};
+pub use deliver::{Attachment, Reply, Submit, keep_refused_patch};
 pub use judge::{Accept, Apply, Archive, Cancel, Decision, Judgement, Reject, Retry};
 pub use read::{Diagnosed, Get, History, List, Listed, Poll, Polled, Status, Tasks};
 pub use record::{Brief, TaskRecord, task_of};

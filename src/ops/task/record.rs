@@ -83,6 +83,8 @@ pub struct Needed {
     pub number: u64,
     pub state: State,
     pub goal: String,
+    /// Who wrote the result.
+    pub holder: Option<Agent>,
     pub result: Option<String>,
     pub patch: Option<Patch>,
 }
@@ -191,9 +193,9 @@ impl Brief {
             created_at,
         };
         let needed = store.needs_of(&task)?.into_iter().map(|need| {
-            let TaskRecord { id, number, state, goal, result, patch, .. } =
+            let TaskRecord { id, number, state, goal, holder, result, patch, .. } =
                 TaskRecord::of(store, need)?;
-            Ok(Needed { id, number, state, goal, result, patch })
+            Ok(Needed { id, number, state, goal, holder, result, patch })
         });
         let (notes, needed) = (said.map(note).collect(), needed.collect::<Result<_>>()?);
         let task = TaskRecord::of(store, task)?;

@@ -27,7 +27,7 @@ pub fn table(text: &mut Text, criteria: &[CriterionRecord]) {
 }
 
 /// Each criterion's whole text.
-pub fn in_full(text: &mut Text, criteria: &[CriterionRecord]) {
+pub fn in_full(text: &mut Text, criteria: &[CriterionRecord], requester: &str) {
     let row = |criterion: &CriterionRecord| {
         let kind = if criterion.check.is_some() {
             "this command must succeed"
@@ -39,7 +39,7 @@ pub fn in_full(text: &mut Text, criteria: &[CriterionRecord]) {
         vec![cell(BOLD, format!("  {}", criterion.id)), cell(DIM, kind), judged]
     };
     if !criteria.is_empty() {
-        text.heading("Criteria:");
+        text.heading_by("Criteria", requester);
         text.table(&criteria.iter().map(row).collect::<Vec<_>>(), |place, text| {
             text.quote(&criteria[place].text, "    ")
         });

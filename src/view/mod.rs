@@ -1,14 +1,19 @@
-//! Laying replies out for people. Whatever an agent wrote is escaped here, so it stays text.
+//! Laying replies out as text. Whatever an agent wrote is escaped here, so it stays text.
 
+pub mod agents;
+pub mod chain;
 pub mod criteria;
 pub mod event;
+pub mod inbox;
+pub mod look;
+pub mod outcome;
 pub mod task;
 
 use anstyle::{AnsiColor, Style};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
-use super::session::Session;
-use crate::domain::{State, Timestamp, short_duration};
+use crate::domain::{Agent, State, Timestamp, short_duration};
+pub use crate::text::{escape, escape_in_json, indented, preview};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -18,19 +23,63 @@ pub const BUSY: Style = AnsiColor::Cyan.on_default();
 pub const WARN: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
 
-/// The human form of one reply. Every method escapes what it is given.
+/// Who reads a reply, and how they run a command. `words` are what follows `batonlog`.
+pub trait Audience {
+    fn me(&self) -> Option<Agent>;
+
+    fn now(&self) -> Timestamp;
+
+    /// A command for this reader.
+    fn command(&self, words: &str) -> String;
+
+    /// A command that works in any shell on this machine, whatever its environment.
+    fn shell_command(&self, agent: Option<&Agent>, words: &str) -> String;
+
+    /// A command for `agent`, who may be somebody else, or this reader in another shell.
+    fn command_for(&self, agent: Option<&Agent>, words: &str) -> String {
+        self.shell_command(agent, words)
+    }
+
+    /// Advice that names command-line options, in this reader's terms.
+    fn advice(&self, text: &str) -> String {
+        text.to_owned()
+    }
+}
+
+/// One reply as text. Every method escapes what it is given.
 pub struct Text<'a> {
-    pub session: &'a Session,
-    now: Timestamp,
+    pub audience: &'a dyn Audience,
+    /// Without it, times are written in full.
+    now: Option<Timestamp>,
     out: String,
+    /// Present for a model, which pays for every word and must know whose words it reads.
+    quote_chars: Option<usize>,
+    /// Whether a quotation was cut short.
+    pub is_previewed: bool,
 }
 
 /// A table's cell.
 pub struct Cell(pub Style, pub String);
 
 impl<'a> Text<'a> {
-    pub fn new(session: &'a Session) -> Self {
-        Self { session, now: session.client.now(), out: String::new() }
+    pub fn new(audience: &'a dyn Audience) -> Self {
+        Self {
+            audience,
+            now: Some(audience.now()),
+            out: String::new(),
+            quote_chars: None,
+            is_previewed: false,
+        }
+    }
+
+    /// Text with no colours, whose quotations name their writers and stop after `quote_chars`.
+    pub fn for_model(audience: &'a dyn Audience, quote_chars: usize) -> Self {
+        Self { quote_chars: Some(quote_chars), ..Self::new(audience) }
+    }
+
+    /// The same with nothing left out, and the same text whenever it is made, so that it can be paged.
+    pub fn whole_for_model(audience: &'a dyn Audience) -> Self {
+        Self { now: None, ..Self::for_model(audience, usize::MAX) }
     }
 
     pub fn finish(self) -> String {
@@ -42,6 +91,7 @@ impl<'a> Text<'a> {
     }
 
     pub fn styled(&mut self, style: Style, text: impl AsRef<str>) {
+        let style = self.usable(style);
         self.out.push_str(&format!("{style}{}{style:#}\n", escape(text.as_ref())));
     }
 
@@ -57,9 +107,23 @@ impl<'a> Text<'a> {
         self.styled(BOLD, text);
     }
 
+    /// The heading of what `writer` wrote.
+    pub fn heading_by(&mut self, title: &str, writer: &str) {
+        match self.quote_chars {
+            Some(_) => self.heading(format!("{title}, as {writer} wrote it:")),
+            None => self.heading(format!("{title}:")),
+        }
+    }
+
     /// Somebody's own lines, set in so that they cannot pass for ours.
     pub fn quote(&mut self, text: &str, indent: &str) {
-        self.out.push_str(&indented(text, indent));
+        let end = self.quote_chars.and_then(|most| text.char_indices().nth(most));
+        let (shown, rest) = text.split_at(end.map_or(text.len(), |(at, _)| at));
+        self.out.push_str(&indented(shown, indent));
+        if !rest.is_empty() {
+            self.line(format!("[{} left out]", counted(rest.chars().count(), "more character")));
+            self.is_previewed = true;
+        }
     }
 
     /// Rows in aligned columns. `below` adds what stands under each row.
@@ -73,7 +137,7 @@ impl<'a> Text<'a> {
             for (Cell(style, text), width) in
                 row.iter().zip(&widths).filter(|(_, width)| **width > 0)
             {
-                let text = escape(text);
+                let (text, style) = (escape(text), self.usable(*style));
                 if !text.is_empty() {
                     self.out.push_str(&format!("{:owed$}{style}{text}{style:#}", ""));
                     owed = 0;
@@ -87,26 +151,32 @@ impl<'a> Text<'a> {
 
     /// Ends the reply with the command to run next.
     pub fn next(&mut self, words: &str) {
-        self.next_command(&self.session.command(words));
+        self.next_command(&self.audience.command(words));
     }
 
     pub fn next_command(&mut self, command: &str) {
         self.gap();
-        self.out.push_str(&format!("{DIM}Next:{DIM:#} {}\n", escape(command)));
+        let dim = self.usable(DIM);
+        self.out.push_str(&format!("{dim}Next:{dim:#} {}\n", escape(command)));
     }
 
     /// Says that a list was cut short, and how to get the rest.
     pub fn more(&mut self, how: impl AsRef<str>) {
-        self.styled(WARN, format!("There are more. {}", how.as_ref()));
+        self.styled(WARN, format!("There are more. {}", self.audience.advice(how.as_ref())));
     }
 
     /// A time as its distance from now, such as `5m ago` or `in 2h`.
     pub fn ago(&self, time: Timestamp) -> String {
-        match self.now.ms_since(time) {
+        let Some(now) = self.now else { return format!("at {time}") };
+        match now.ms_since(time) {
             ms if ms.abs() < 1000 => "just now".to_owned(),
             ms if ms > 0 => format!("{} ago", short_duration(ms)),
             ms => format!("in {}", short_duration(-ms)),
         }
+    }
+
+    fn usable(&self, style: Style) -> Style {
+        if self.quote_chars.is_some() { PLAIN } else { style }
     }
 }
 
@@ -133,47 +203,4 @@ pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
         1 => format!("1 {noun}"),
         count => format!("{count} {noun}s"),
     }
-}
-
-/// The start of a text's first line, at most `columns` wide.
-pub fn preview(text: &str, columns: usize) -> String {
-    let text = text.trim();
-    let mut used = 0;
-    let fits = |c: &char| {
-        used += c.width().unwrap_or(1).max(1);
-        used <= columns && !matches!(c, '\n' | '\r')
-    };
-    let start: String =
-        text.chars().take_while(fits).map(|c| if c == '\t' { ' ' } else { c }).collect();
-    if start.len() < text.len() { start + "…" } else { start }
-}
-
-/// One line of text, with whatever could steer a terminal spelled out.
-pub fn escape(text: &str) -> String {
-    escape_but(text, &[], |c| c.escape_default().to_string())
-}
-
-/// Several lines of text, each escaped and set in.
-pub fn indented(text: &str, indent: &str) -> String {
-    let line = |line: &str| match escape_but(line, &['\t'], |c| c.escape_default().to_string()) {
-        line if line.is_empty() => "\n".to_owned(),
-        line => format!("{indent}{line}\n"),
-    };
-    text.lines().map(line).collect()
-}
-
-/// JSON text with the same value, which a terminal will show and not obey.
-pub fn escape_in_json(json: &str) -> String {
-    escape_but(json, &['\n'], |c| format!("\\u{:04x}", u32::from(c)))
-}
-
-fn escape_but(text: &str, spared: &[char], spell: fn(char) -> String) -> String {
-    let mut out = String::with_capacity(text.len());
-    for c in text.chars() {
-        // The overrides and isolates can make a line read in another order than it runs.
-        let steers =
-            c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if steers && !spared.contains(&c) { out.push_str(&spell(c)) } else { out.push(c) }
-    }
-    out
 }

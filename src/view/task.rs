@@ -1,8 +1,7 @@
 //! Tasks for people: one line, a list, a whole description, and the brief that a claim prints.
 
-use super::{BOLD, Cell, DIM, PLAIN, Text, WARN, cell, header, preview, state_style};
+use super::{Audience, BOLD, Cell, DIM, PLAIN, Text, WARN, cell, header, preview, state_style};
 use crate::{
-    cli::session::Session,
     domain::{Agent, State, criteria, paste, shell_word},
     ops::task::{Brief, CriterionRecord, TaskRecord},
 };
@@ -10,12 +9,16 @@ use crate::{
 pub const GOAL_COLUMNS: usize = 60;
 
 /// The line to paste into the addressee.
-pub fn handoff(session: &Session, task: &TaskRecord) -> String {
+pub fn handoff(audience: &dyn Audience, task: &TaskRecord) -> String {
     let addressee = task.named_addressee();
     // An id from a raw event may be one that a shell or an option parser would take apart.
     let is_plain = shell_word(&task.id) == *task.id && task.id.starts_with(char::is_alphanumeric);
     let name = if is_plain { task.id.to_string() } else { task.number.to_string() };
-    paste::line(&task.id, addressee, &session.command_for(addressee, &format!("task claim {name}")))
+    paste::line(
+        &task.id,
+        addressee,
+        &audience.shell_command(addressee, &format!("task claim {name}")),
+    )
 }
 
 /// What a verb did, and the next step.
@@ -26,7 +29,7 @@ pub fn moved(text: &mut Text, task: &TaskRecord, what: &str) {
 
 /// Ends with the step that the acting agent would take next.
 pub fn next(text: &mut Text, task: &TaskRecord) {
-    text.next(&next_step(task, text.session.agent().ok().as_ref()));
+    text.next(&next_step(task, text.audience.me().as_ref()));
 }
 
 pub fn next_step(task: &TaskRecord, me: Option<&Agent>) -> String {
@@ -81,13 +84,13 @@ pub fn table<'t>(
 /// A task's facts, and what it asks for.
 pub fn outline(text: &mut Text, task: &TaskRecord) {
     facts(text, task);
-    for (title, body) in [("Goal:", &task.goal), ("Definition of done:", &task.done)] {
+    for (title, body) in [("Goal", &task.goal), ("Definition of done", &task.done)] {
         if !body.is_empty() {
-            text.heading(title);
+            text.heading_by(title, &task.from_agent);
             text.quote(body, "  ");
         }
     }
-    super::criteria::in_full(text, &task.criteria);
+    super::criteria::in_full(text, &task.criteria, &task.from_agent);
 }
 
 /// A task's outline, and what has been said about it.
@@ -101,9 +104,13 @@ pub fn describe(text: &mut Text, Brief { task, notes, needed, failures }: &Brief
         text.styled(
             DIM,
             format!(
-                "  task {} ({}): {}",
+                "  task {} ({}{}): {}",
                 need.number,
                 need.state,
+                need.holder
+                    .as_ref()
+                    .map(|holder| format!(", done by {holder}"))
+                    .unwrap_or_default(),
                 preview(&need.goal, GOAL_COLUMNS)
             ),
         );
@@ -119,7 +126,7 @@ pub fn describe(text: &mut Text, Brief { task, notes, needed, failures }: &Brief
         for id in &note.artifact_ids {
             text.line(format!(
                 "    attached: {}",
-                text.session.command(&format!("artifact get {id}"))
+                text.audience.command(&format!("artifact get {id}"))
             ));
         }
     }
@@ -171,10 +178,10 @@ pub fn brief(text: &mut Text, brief: &Brief) {
         text.line(format!("  {when}"));
         text.styled(
             BOLD,
-            format!("    {}", text.session.command_for(task.holder.as_ref(), &words)),
+            format!("    {}", text.audience.command_for(task.holder.as_ref(), &words)),
         );
     }
-    text.next_command(&text.session.command_for(task.holder.as_ref(), &delivery));
+    text.next_command(&text.audience.command_for(task.holder.as_ref(), &delivery));
 }
 
 fn deliver(task: &TaskRecord, token: Option<String>) -> String {

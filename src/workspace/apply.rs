@@ -1,0 +1,147 @@
+//! Merging a delivery into a checkout, and recording that.
+
+use serde::Serialize;
+
+use super::{Checking, Workspace, naming, verify};
+use crate::{
+    domain::{CommitId, audit::Checkpoint},
+    error::{Code, Error, Result},
+    git::{Change, Delivery, Plan, trailers},
+    ops::{
+        Answer, Caller, Mode,
+        log::Describe,
+        task::{Apply, Brief, Judgement, TaskRecord},
+    },
+    text,
+};
+
+pub struct Applying<'a> {
+    pub commit: bool,
+    pub dry_run: bool,
+    /// Run the checks on the merged result first.
+    pub verify: Option<&'a Checking<'a>>,
+}
+
+pub enum Landing {
+    Landed(Answer<Landed>),
+    /// The key had applied it before.
+    Replayed(Answer<TaskRecord>),
+    CheckFailed(Answer<Brief>),
+}
+
+#[derive(Serialize)]
+pub struct Landed {
+    #[serde(flatten)]
+    pub task: TaskRecord,
+    pub files: Vec<Change>,
+    pub commit: Option<CommitId>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
+}
+
+impl Workspace<'_> {
+    pub fn apply(
+        &self,
+        mut caller: Caller,
+        judgement: Judgement,
+        how: &Applying,
+    ) -> Result<Landing> {
+        if how.dry_run && how.verify.is_some() {
+            return Err(Error::invalid(
+                "a dry run cannot verify, which records a verdict",
+                "Leave out --dry-run or --verify.",
+            ));
+        }
+        caller.inferred.extend(["commit", "tree"]);
+        caller.local_options.extend(how.commit.then_some("commit"));
+        caller.local_options.extend(how.verify.is_some().then_some("verify"));
+        let mut op = Apply { judgement, commit: None, tree: None };
+        let ask = |op: &Apply| {
+            self.client
+                .write(&caller.in_mode(if how.dry_run { Mode::DryRun } else { Mode::Ask }), op)
+        };
+        let task = match ask(&op) {
+            Ok(earlier) if earlier.replayed => return Ok(Landing::Replayed(earlier)),
+            Ok(allowed) => allowed.reply,
+            Err(gate) if gate.code == Code::CriteriaNotMet && how.verify.is_some() => {
+                self.task(&op.judgement.decision.task)?
+            }
+            Err(refusal) => return Err(refusal),
+        };
+        op.judgement.delivery = op.judgement.delivery.or_else(|| task.delivery.clone());
+
+        let (repo, patch, start) =
+            (self.required_repo()?, self.delivered_patch(&task)?, self.start_of(&task)?);
+        let delivery = Delivery {
+            start: start.as_ref(),
+            patch: &patch.0,
+            tree: task.patch.as_ref().and_then(|patch| patch.tree.as_deref()),
+        };
+        let make_plan = || {
+            let head = how.commit.then(|| self.client.get(&Describe {})).transpose()?;
+            let message = head.map(|log| commit_message(&task, &log.head));
+            let mut warnings = Vec::new();
+            let plan = Plan::new(&repo, &delivery, message.as_deref(), how.dry_run, &mut warnings);
+            self.warn_of(warnings);
+            plan.map_err(naming(task.number))
+        };
+        if let (Some(meant), Some(here)) = (&task.branch, repo.branch()?)
+            && **meant != *here
+        {
+            self.client.warn(format!(
+                "the task is for the branch {meant}, and this checkout is on {here}"
+            ));
+        }
+
+        let mut checked = None;
+        if let Some(checking) = how.verify.filter(|_| verify::has_checks(&task)) {
+            let plan = make_plan()?;
+            checked = Some(plan.identity()?);
+            let worktree = plan.into_throwaway()?;
+            let mut verdict = verify::blank_verdict(&task, op.judgement.delivery.clone());
+            let passed = verify::run_checks(&task, worktree.path(), checking, &mut verdict)?;
+            (verdict.tree, verdict.merged) =
+                (Some(worktree.tree.clone()), delivery.tree != Some(&worktree.tree));
+            let judged = self.client.write(&Caller::new(caller.agent.clone(), None), &verdict)?;
+            if !passed && !op.judgement.decision.force {
+                return Ok(Landing::CheckFailed(judged));
+            }
+            self.warn_of(judged.warnings);
+            op.tree = verdict.tree;
+        } else if how.verify.is_some() {
+            self.client.warn("the task has no checks to run");
+        }
+        if how.verify.is_some() {
+            ask(&op)?;
+        }
+
+        let mut plan = make_plan()?;
+        if checked.is_some() && checked != Some(plan.identity()?) {
+            let message = "this checkout changed while the checks ran, so they were not of what would land; nothing was changed";
+            return Err(Error::new(Code::Conflict, message, "Run the command again."));
+        }
+        let answer = if how.dry_run {
+            self.task(&op.judgement.decision.task)?.into()
+        } else {
+            plan.carry_out(|commit| {
+                op.commit = commit;
+                self.client.write(&caller, &op)
+            })?
+        };
+        let (files, commit) = (std::mem::take(&mut plan.changes), op.commit);
+        Ok(Landing::Landed(answer.map(|task| Landed { task, files, commit, dry_run: how.dry_run })))
+    }
+}
+
+fn commit_message(task: &TaskRecord, head: &Checkpoint) -> String {
+    let subject = text::escape(&text::preview(
+        if task.goal.trim().is_empty() { &task.id } else { &task.goal },
+        71,
+    ));
+    let note = task
+        .result
+        .as_deref()
+        .map(|note| text::indented(note.trim(), "") + "\n")
+        .unwrap_or_default();
+    trailers::message(&format!("{subject}\n\n{note}"), &task.id, head)
+}
