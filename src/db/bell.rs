@@ -49,15 +49,15 @@ pub struct Listener {
 }
 
 impl Listener {
-    pub fn new(dir: &Path, database: PathBuf, seat: Option<Seat>) -> Self {
-        Self { events: watch(dir), seat, identity: identity(&database), database }
+    pub fn new(dir: &Path, database: PathBuf, identity: Option<u64>, seat: Option<Seat>) -> Self {
+        Self { events: watch(dir), seat, identity, database }
     }
 }
 
 impl Subscription for Listener {
     fn wait(&mut self, longest: Duration) -> Result<()> {
         // Its open connection would go on showing the old log, to which nothing ever comes.
-        if identity(&self.database) != self.identity {
+        if self.database.metadata().ok().as_ref().map(identity) != self.identity {
             let message = format!("{} was removed or replaced", self.database.display());
             return Err(Error::new(Code::StoreNotFound, message, "Run the command again."));
         }
@@ -112,9 +112,9 @@ fn watch(dir: &Path) -> Result<(RecommendedWatcher, Receiver<()>), String> {
 }
 
 /// Other systems do not let an open database be removed.
-fn identity(path: &Path) -> Option<u64> {
+pub fn identity(_file: &std::fs::Metadata) -> u64 {
     #[cfg(unix)]
-    return path.metadata().ok().map(|about| std::os::unix::fs::MetadataExt::ino(&about));
+    return std::os::unix::fs::MetadataExt::ino(_file);
     #[cfg(not(unix))]
-    return path.exists().then_some(0);
+    return 0;
 }

@@ -44,6 +44,8 @@ pub struct Sqlite {
     turnstile: RefCell<Option<Turnstile>>,
     writing: Cell<bool>,
     acknowledged: Option<Mark>,
+    /// Of the file that was opened, which its path may since have stopped naming.
+    identity: Option<u64>,
 }
 
 impl Sqlite {
@@ -52,20 +54,20 @@ impl Sqlite {
         let path = dir.join(DATABASE_FILE);
         // Before the database, so that the mark cannot be of a later commit than any that is read.
         let acknowledged = bell::last_mark(dir);
-        match fs::metadata(&path) {
+        let identity = match fs::metadata(&path) {
             // Even an empty log is larger. SQLite would take an empty file for a new database.
             Ok(about) if about.len() < SMALLEST_BYTES => {
                 return Err(Error::damaged(format!("{} has been cut short", path.display())));
             }
-            Ok(_) => {}
+            Ok(about) => Some(bell::identity(&about)),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
             Err(cause) => {
                 return Err(Error::io(format!("open the store {}", dir.display()), &cause));
             }
-        }
+        };
         let connection = connect(&path).map_err(|cause| explain(&cause, Some(dir)))?;
         let mut db = Self::new(connection, Some(dir));
-        db.acknowledged = acknowledged;
+        (db.acknowledged, db.identity) = (acknowledged, identity);
         Ok(Some(db))
     }
 
@@ -122,6 +124,7 @@ impl Sqlite {
             turnstile: RefCell::default(),
             writing: Cell::new(false),
             acknowledged: None,
+            identity: None,
         }
     }
 
@@ -266,7 +269,7 @@ impl Db for Sqlite {
         let dir = self.dir.as_deref().expect("waiting creates the store first");
         // Who cannot write to the store can still wait on it, unseen.
         let seat = listener.and_then(|agent| Seat::take(dir, agent).ok());
-        Box::new(bell::Listener::new(dir, dir.join(DATABASE_FILE), seat))
+        Box::new(bell::Listener::new(dir, dir.join(DATABASE_FILE), self.identity, seat))
     }
 
     fn presence(&self, agent: Option<&Agent>) -> Vec<Presence> {
