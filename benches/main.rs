@@ -3,6 +3,8 @@
 //! Each figure is printed beside its target. The exit code is 1 if a target was missed.
 
 #[cfg(unix)]
+mod agents;
+#[cfg(unix)]
 mod bare;
 #[cfg(unix)]
 mod commands;
@@ -27,6 +29,8 @@ fn main() -> ExitCode {
     // A child's peak memory counts its parent's, so the one that needs much runs last.
     let benchmarks: &[(&str, rig::Benchmark)] = &[
         ("create", commands::create),
+        ("mcp", agents::mcp),
+        ("work", agents::work),
         ("wake", waiting::wake),
         ("idle", waiting::idle),
         ("history", history::whole_log),

@@ -47,6 +47,8 @@ pub enum Code {
     InvalidExport,
     UnrelatedLog,
     CommandFailed,
+    RunnerMissing,
+    LaunchRefused,
     Interrupted,
     PipeClosed,
 

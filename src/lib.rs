@@ -10,6 +10,7 @@ mod domain;
 mod error;
 mod git;
 mod interrupt;
+mod launch;
 mod mcp;
 mod ops;
 mod runner;

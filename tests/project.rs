@@ -32,14 +32,15 @@ const MODULES: &[(&str, &str, &str)] = &[
     ("client", "error text domain db ops service", ""),
     ("compat", "error text domain ops", ""),
     ("git", "error interrupt domain", "process::{"),
-    ("runner", "error interrupt domain git", "process::{ stderr()"),
+    ("runner", "error text interrupt domain git", "process::{ stderr()"),
     ("workspace", "error text interrupt domain ops client git runner", ""),
-    ("view", "text domain ops git workspace", ""),
+    ("launch", "error text interrupt domain ops client git runner workspace", ""),
+    ("view", "text domain ops git workspace launch", ""),
     ("mcp", "error text interrupt domain ops client workspace view", "rmcp:: tokio:: stdout()"),
     ("setup", "error text domain", "toml_edit:: jsonc_parser::"),
     (
         "cli",
-        "error text interrupt domain ops client compat git runner workspace view mcp setup",
+        "error text interrupt domain ops client compat git runner workspace launch view mcp setup",
         "clap:: anstream:: indicatif:: stdout() stderr()",
     ),
 ];

@@ -114,7 +114,7 @@ impl Attachments {
                 .file_name()
                 .filter(|name| *name != "-")
                 .and_then(|name| name.to_str()?.parse().ok());
-            Ok(Attachment { name, content: artifact("--attach", path)? })
+            Ok(Attachment { name, kind: None, content: artifact("--attach", path)? })
         };
         self.files.iter().map(read).collect()
     }
@@ -207,6 +207,8 @@ pub fn artifact(option: &str, path: &Path) -> Result<Content> {
 
 /// Refuses the slips that the option parser would let through.
 pub fn check_command_line(args: &[OsString]) -> Result<()> {
+    // What follows `--` is another program's.
+    let args = args.split(|arg| arg == "--").next().unwrap_or_default();
     check_no_swallowed_option(args).and_then(|()| check_one_stdin(args))
 }
 
@@ -248,6 +250,13 @@ fn check_one_stdin(args: &[OsString]) -> Result<()> {
 
 pub fn duration(text: &str) -> Result<Duration> {
     parse_duration_ms(text).map(|ms| Duration::from_millis(ms.unsigned_abs()))
+}
+
+pub fn time_limit(text: &str) -> Result<Duration> {
+    let limit = Some(duration(text)?).filter(|limit| !limit.is_zero());
+    limit.ok_or_else(|| {
+        Error::invalid("nothing can be done in no time", "Give a duration such as 90s or 30m.")
+    })
 }
 
 pub fn milliseconds(text: &str) -> Result<Duration> {

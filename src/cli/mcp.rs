@@ -29,7 +29,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let naming = match session.named_agent()? {
-            _ if session.agent_option().is_some() || !session.writers().is_empty() => Naming::Fixed,
+            _ if session.is_agent_given() => Naming::Fixed,
             Some(_) => Naming::Default,
             None => Naming::Login,
         };

@@ -9,6 +9,7 @@ mod event;
 mod hook;
 mod inbox;
 mod input;
+mod launch;
 mod mcp;
 mod output;
 mod progress;
@@ -39,6 +40,7 @@ pub enum Exit {
     Done = 0,
     CheckFailed = 1,
     NothingArrived = 2,
+    Refused = 3,
 }
 
 /// Hand work from one coding agent to another, through an append-only log.
@@ -79,6 +81,8 @@ enum Command {
     Watch(watch::Args),
     /// Show who is listening, who was last seen when, and what each holds
     Agents(agents::Args),
+    /// Run a headless agent on each task that arrives, in a worktree of its own
+    Work(Box<launch::Work>),
     /// A first-in, first-out queue of work, always in JSON
     #[command(subcommand)]
     Queue(queue::Command),
@@ -154,6 +158,7 @@ impl Command {
             Self::Inbox(args) => args.run(session),
             Self::Watch(args) => args.run(session),
             Self::Agents(args) => args.run(session),
+            Self::Work(args) => args.run(session),
             Self::Queue(command) | Self::AgentTools(queue::AgentTools::Task(command)) => {
                 command.run(session)
             }

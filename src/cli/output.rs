@@ -63,6 +63,12 @@ pub fn note(text: &str) {
     to_stderr(&format!("{DIM}{}{DIM:#}\n", view::escape(text)));
 }
 
+/// Another program's lines, each under a label so that it cannot pass for ours.
+pub fn relay(label: &str, lines: &str) {
+    let plain = anstream::adapter::strip_str(lines).to_string();
+    to_stderr(&view::indented(&plain, &format!("{DIM}{}|{DIM:#} ", view::escape(label))));
+}
+
 pub fn warning(text: &str) {
     to_stderr(&format!("{WARN}warning:{WARN:#} {}\n", view::escape(text)));
 }

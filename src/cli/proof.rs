@@ -149,6 +149,7 @@ impl Record {
         limits::check_count("files", files.len(), limits::LIST_ITEMS)?;
         let attach = |file: &PathBuf| {
             Ok(Attachment {
+                kind: None,
                 name: file.to_string_lossy().parse().ok(),
                 content: input::artifact("the file", &folder.dir.join(file))?,
             })

@@ -65,6 +65,19 @@ impl Session {
         self.globals.agent.as_ref()
     }
 
+    /// Whether an option, and not just the environment, says who is acting.
+    pub fn is_agent_given(&self) -> bool {
+        self.globals.agent.is_some() || !self.writers().is_empty()
+    }
+
+    pub fn is_store_named(&self) -> bool {
+        self.globals.store.is_some() || variable("BATONLOG_STORE").is_some()
+    }
+
+    pub fn key(&self) -> Option<Name> {
+        self.globals.key.clone()
+    }
+
     /// `--from-agent`, where it is a filter.
     pub fn writers(&self) -> Vec<Agent> {
         input::all(&self.globals.from_agent)
@@ -111,7 +124,7 @@ impl Session {
     }
 
     pub fn caller_or(&self, own_option: Option<&Agent>) -> Result<Caller> {
-        Ok(Caller::new(self.agent_or(own_option)?, self.globals.key.clone()))
+        Ok(Caller::new(self.agent_or(own_option)?, self.key()))
     }
 
     /// Reads, and keeps the reply's warnings for the output.

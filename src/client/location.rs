@@ -51,6 +51,11 @@ impl Location {
         Ok(Self { is_default: default.as_ref() == Some(&dir), dir })
     }
 
+    /// Outside the store, which an agent in a sandbox may have been given to write.
+    pub fn worktrees_dir(&self) -> PathBuf {
+        data_dir().unwrap_or_else(env::temp_dir).join("batonlog-worktrees")
+    }
+
     /// A command on this store that works in any shell on this machine.
     pub fn command(&self, words: &str, agent: Option<&Agent>) -> String {
         self.spell(words, agent, !self.is_default)

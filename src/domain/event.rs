@@ -43,6 +43,9 @@ pub struct Event {
     /// Present if its body and metadata have been erased.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub redacted: bool,
+    /// Only on a request. It shows whether a copy in a file was edited.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checksum: Option<String>,
     #[serde(skip)]
     pub seal: Seal,
 }
@@ -138,6 +141,13 @@ impl Event {
         })
     }
 
+    /// The event as it is given out.
+    pub fn with_checksum(self) -> Self {
+        let is_request = self.known_effect() == Some(Effect::Requested);
+        let json = is_request.then(|| serde_json::to_value(&self).unwrap_or_default());
+        Self { checksum: json.as_ref().map(super::hash::request), ..self }
+    }
+
     /// The bytes of text that it holds, for limiting a page.
     pub fn size_bytes(&self) -> usize {
         self.body.len() + self.metadata.text().len() + self.detail.text().len()
@@ -194,6 +204,7 @@ impl Draft {
             detail: JsonObject::of(&self.detail),
             hash: String::new(),
             redacted: false,
+            checksum: None,
             seal: Seal::default(),
         }
     }

@@ -166,6 +166,7 @@ impl EventLine<String> {
             detail: object(self.detail, "detail")?,
             hash: self.hash,
             redacted: self.salt.is_none(),
+            checksum: None,
             seal: Seal { salt: self.salt, content_sha256: self.content_sha256 },
         })
     }

@@ -45,6 +45,18 @@ pub fn event(previous: &str, event: &Event) -> String {
     digest_fields(envelope.into_iter().chain(event.artifact_ids.iter().map(|id| Some(&**id))))
 }
 
+/// The fields of a request that say what is to be done, where, and by whom.
+pub const REQUEST_FIELDS: [&str; 7] =
+    ["id", "from_agent", "to_agent", "correlation_id", "branch", "base_commit", "body"];
+
+/// The checksum of a request's JSON, however that has been laid out. It is no part of the chain.
+pub fn request(event: &serde_json::Value) -> String {
+    let mut detail = event["detail"].clone();
+    detail.sort_all_objects();
+    let (fields, detail) = (REQUEST_FIELDS.map(|name| event[name].as_str()), detail.to_string());
+    digest_fields([Some("batonlog/1/request")].into_iter().chain(fields).chain([Some(&*detail)]))
+}
+
 /// The plain SHA-256 of some bytes.
 pub fn sha256(bytes: &[u8]) -> String {
     hex(&Sha256::digest(bytes))

@@ -23,6 +23,7 @@ pub mod paste;
 pub mod request;
 pub mod ruling;
 mod task;
+mod tenure;
 mod time;
 mod words;
 
@@ -44,6 +45,7 @@ pub use lease::{Clock, Lease};
 pub use names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt};
 pub use paste::shell_word;
 pub use task::{Hold, Kind, Patch, State, Step, Task};
+pub use tenure::Tenure;
 pub use time::{Moment, Timestamp, parse_duration_ms, short_duration};
 pub use words::Word;
 pub(crate) use words::words;

@@ -11,9 +11,10 @@ mod scratch;
 mod start;
 mod throwaway;
 pub mod trailers;
+mod worktree;
 
 pub use apply::{Delivery, Plan};
-pub use capture::{capture, check_patch};
+pub use capture::{Captured, capture, check_patch};
 pub use command::{OLDEST_VERSION, REPOSITORY_VARIABLES, version};
 pub use repo::Repo;
 pub use scratch::Change;

@@ -2,11 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{
-    Start,
-    command::{Git, path_of},
-    scratch::Scratch,
-};
+use super::command::{Git, path_of};
 use crate::{
     domain::CommitId,
     error::{Code, Error, Result},
@@ -79,7 +75,7 @@ impl Repo {
     pub fn name(&self) -> String {
         let dir = match self.common_dir.file_name() {
             Some(name) if name.as_encoded_bytes().starts_with(b".") => self.common_dir.parent(),
-            _ if self.git_dir == self.common_dir => Some(&*self.top),
+            _ if !self.is_linked() => Some(&*self.top),
             _ => Some(&*self.common_dir),
         };
         let name = dir.and_then(Path::file_name).unwrap_or_default().to_string_lossy();
@@ -115,19 +111,6 @@ impl Repo {
             .git("status --porcelain --untracked-files=normal --no-renames")
             .bytes()?
             .is_empty())
-    }
-
-    /// Adds a worktree at `dir` that holds the starting tree, on no branch.
-    pub fn add_worktree(&self, start: &Start, dir: &Path) -> Result<()> {
-        let scratch = Scratch::new(self)?;
-        let (base, tree) = (self.base(&start.base)?, start.tree(&scratch)?);
-        // The needs' patches are committed, so that git shows the worker only its own changes.
-        let mut commit = base.to_string();
-        if tree != scratch.tree_of(&base)? {
-            commit = scratch.plain_commit(&tree, Some(&base))?;
-            scratch.publish(&[&commit], &base)?;
-        }
-        self.git("worktree add --quiet --detach --").arg(dir).arg(commit).run()
     }
 
     /// The full id of the base commit, which must be here.

@@ -11,7 +11,7 @@ use super::{
     scratch::Scratch,
 };
 use crate::{
-    domain::{CommitId, Name},
+    domain::{CommitId, Name, request::NO_PROJECT},
     error::{Code, Error, Result},
 };
 
@@ -49,6 +49,11 @@ struct Builder<'a> {
 }
 
 impl Start {
+    /// The tree of a commit, with nothing added.
+    pub fn at(base: CommitId) -> Self {
+        Self { base, project: Name::trusted(NO_PROJECT), applied: Vec::new() }
+    }
+
     pub(super) fn tree(&self, scratch: &Scratch) -> Result<String> {
         let base = scratch.repo.base(&self.base)?;
         let mut builder =

@@ -84,7 +84,7 @@ impl Drop for Throwaway<'_> {
     }
 }
 
-fn make_writable(dir: &Path) {
+pub(super) fn make_writable(dir: &Path) {
     #[cfg(unix)]
     let _ = fs::set_permissions(dir, std::os::unix::fs::PermissionsExt::from_mode(0o700));
     let inner = fs::read_dir(dir).into_iter().flatten().flatten();

@@ -109,6 +109,7 @@ impl ReadOp for Tail {
 
 impl From<Page<Event>> for Events {
     fn from(page: Page<Event>) -> Self {
-        Self { count: page.items.len(), events: page.items, has_more: page.has_more }
+        let events: Vec<_> = page.items.into_iter().map(Event::with_checksum).collect();
+        Self { count: events.len(), events, has_more: page.has_more }
     }
 }

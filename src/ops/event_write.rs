@@ -83,7 +83,7 @@ impl WriteOp for Append {
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<Event> {
-        unless_lost(store, event)
+        unless_lost(store, event).map(Event::with_checksum)
     }
 }
 

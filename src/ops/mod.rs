@@ -49,6 +49,7 @@ pub fn table(visitor: &mut impl Visitor) {
     visitor.write::<task::Cancel>();
     visitor.write::<task::Archive>();
     visitor.read::<task::Get>();
+    visitor.read::<task::Offer>();
     visitor.read::<task::Poll>();
     visitor.read::<task::List>();
     visitor.read::<task::History>();

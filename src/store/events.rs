@@ -253,6 +253,7 @@ fn read_event(row: &dyn Row) -> Result<Event> {
         detail: object(15)?,
         hash: row.string(16)?,
         redacted: row.maybe_text(18)?.is_none(),
+        checksum: None,
         seal: Seal {
             content_sha256: row.string(17)?,
             salt: row.maybe_text(18)?.map(str::to_owned),

@@ -18,7 +18,7 @@ pub use entries::EntryQuery;
 pub use events::{EventQuery, Order};
 pub use projections::Projector;
 pub use sql::Page;
-pub use tasks::TaskQuery;
+pub use tasks::{OfferQuery, TaskQuery};
 
 use self::sql::Columns;
 pub use crate::db::FORMAT;

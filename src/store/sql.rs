@@ -48,7 +48,7 @@ impl<'a> Conditions<'a> {
         format!("?{}", self.params.len())
     }
 
-    pub fn bind_all(&mut self, values: impl IntoIterator<Item = &'a str>) -> String {
+    pub fn bind_all(&mut self, values: impl IntoIterator<Item = impl Into<Value<'a>>>) -> String {
         values.into_iter().map(|value| self.bind(value)).collect::<Vec<_>>().join(", ")
     }
 
@@ -65,7 +65,7 @@ impl<'a> Conditions<'a> {
     }
 
     /// Adds `<left> (<values>)` if there are any. `left` ends in `IN`.
-    pub fn among(&mut self, left: &str, values: impl IntoIterator<Item = &'a str>) {
+    pub fn among(&mut self, left: &str, values: impl IntoIterator<Item = impl Into<Value<'a>>>) {
         let places = self.bind_all(values);
         if !places.is_empty() {
             self.and(format!("{left} ({places})"));

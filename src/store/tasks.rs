@@ -32,6 +32,14 @@ pub struct TaskQuery<'a> {
     pub kind: Option<Kind>,
 }
 
+/// Which open tasks count. An empty list sets no condition.
+#[derive(Default)]
+pub struct OfferQuery<'a> {
+    pub projects: &'a [Name],
+    pub requesters: &'a [Agent],
+    pub except: &'a [u64],
+}
+
 impl Store<'_> {
     /// The task that a caller names by number, id, unique prefix of its id, or pasted line.
     pub fn find_task(&self, name: &str) -> Result<Task> {
@@ -111,20 +119,16 @@ impl Store<'_> {
     }
 
     /// The open task that `agent` should take: highest priority, then lowest number.
-    pub fn next_offer(&self, agent: &Agent, project: Option<&Name>) -> Result<Option<Task>> {
+    pub fn next_offer(&self, agent: &Agent, query: &OfferQuery) -> Result<Option<Task>> {
         let mut best = Vec::new();
         for offer in [&**agent, "*", UNADDRESSED] {
-            let mut conditions = Conditions::default();
-            conditions.compare("offer =", Some(offer));
-            conditions.compare("requester <>", (offer == "*").then_some(&**agent));
-            conditions.compare("project =", project.map(|project| &**project));
-            let sql = format!(
-                "SELECT record FROM tasks {} ORDER BY priority DESC, number LIMIT 1",
-                conditions.clause()
-            );
-            best.extend(sql::one(self.db, &sql, &conditions.params, read_task)?);
+            best.extend(self.first_offer(offer, (offer == "*").then_some(agent), query)?);
         }
         Ok(best.into_iter().min_by_key(Task::rank))
+    }
+
+    pub fn next_queue_offer(&self, query: &OfferQuery) -> Result<Option<Task>> {
+        self.first_offer(QUEUE, None, query)
     }
 
     /// The oldest pending queue entry, of one project or of any.
@@ -208,6 +212,25 @@ impl Store<'_> {
                 Value::Text(&record), task.request_seq.into(), task.kind.as_str().into(),
             ],
         )
+    }
+
+    fn first_offer(
+        &self,
+        offer: &str,
+        not_from: Option<&Agent>,
+        query: &OfferQuery,
+    ) -> Result<Option<Task>> {
+        let mut conditions = Conditions::default();
+        conditions.compare("offer =", Some(offer));
+        conditions.compare("requester <>", not_from.map(|agent| &**agent));
+        conditions.among("requester IN", sql::texts(query.requesters));
+        conditions.among("project IN", sql::texts(query.projects));
+        conditions.among("number NOT IN", query.except.iter().copied());
+        let (index, clause) = (self.db.using_index(Some("tasks_on_offer")), conditions.clause());
+        let sql = format!(
+            "SELECT record FROM tasks {index} {clause} ORDER BY priority DESC, number LIMIT 1"
+        );
+        sql::one(self.db, &sql, &conditions.params, read_task)
     }
 
     fn tasks_starting(&self, prefix: &str) -> Result<Vec<Task>> {

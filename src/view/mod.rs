@@ -5,6 +5,7 @@ pub mod chain;
 pub mod criteria;
 pub mod event;
 pub mod inbox;
+pub mod launch;
 pub mod look;
 pub mod outcome;
 pub mod task;

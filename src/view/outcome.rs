@@ -124,7 +124,7 @@ pub fn applied(Landed { task, files, commit, dry_run }: &Landed, text: &mut Text
     next(text, task);
 }
 
-fn list_changes(text: &mut Text, changes: &[Change]) {
+pub(super) fn list_changes(text: &mut Text, changes: &[Change]) {
     let row = |change: &Change| {
         vec![
             cell(DIM, format!("  {}", change.change)),

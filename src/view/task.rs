@@ -2,7 +2,7 @@
 
 use super::{Audience, BOLD, Cell, DIM, PLAIN, Text, WARN, cell, header, preview, state_style};
 use crate::{
-    domain::{Agent, State, criteria, paste, shell_word},
+    domain::{Agent, Attached, State, criteria, paste, shell_word},
     ops::task::{Brief, CriterionRecord, TaskRecord},
 };
 
@@ -123,9 +123,10 @@ pub fn describe(text: &mut Text, Brief { task, notes, needed, failures }: &Brief
         let what = note.effect.as_deref().unwrap_or("message");
         text.styled(DIM, format!("  {}, {what}, {}:", note.from_agent, text.ago(note.created_at)));
         text.quote(&note.body, "    ");
-        for id in &note.artifact_ids {
+        for Attached { id, name, .. } in &note.artifacts {
+            let name = name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
             text.line(format!(
-                "    attached: {}",
+                "    attached{name}: {}",
                 text.audience.command(&format!("artifact get {id}"))
             ));
         }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 pub use apply::{Applying, Landed, Landing};
 pub use place::{Place, Wanted};
-pub use verify::Checking;
+pub use verify::{Checking, has_checks};
 
 use crate::{
     client::Client,
@@ -75,7 +75,7 @@ impl Workspace<'_> {
     }
 
     /// What the task's starting tree is made from. `None` for a task with no repository.
-    fn start_of(&self, task: &TaskRecord) -> Result<Option<Start>> {
+    pub fn start_of(&self, task: &TaskRecord) -> Result<Option<Start>> {
         let Some(base) = task.base_commit.clone() else { return Ok(None) };
         let mut start = Start { base, project: task.project.clone(), applied: Vec::new() };
         if !task.needs.is_empty() {
@@ -102,7 +102,7 @@ impl Workspace<'_> {
         })
     }
 
-    fn repo(&self) -> Result<Option<Repo>> {
+    pub fn repo(&self) -> Result<Option<Repo>> {
         match &self.dir {
             Some(dir) => Repo::containing(
                 &dir.canonicalize()

@@ -40,7 +40,7 @@ impl Workspace<'_> {
     }
 
     /// Gives `op` the working tree's patch.
-    pub fn capture(&self, task: &TaskRecord, op: &mut Submit) -> Result<Vec<Change>> {
+    fn capture(&self, task: &TaskRecord, op: &mut Submit) -> Result<Vec<Change>> {
         let (start, mut warnings) = (self.required_start(task)?, Vec::new());
         let captured = git::capture(&self.required_repo()?, &start, &mut warnings);
         self.warn_of(warnings);

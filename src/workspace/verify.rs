@@ -6,7 +6,7 @@ use super::{Workspace, naming};
 use crate::{
     domain::{Agent, Content, EventId, criteria::Grade, excerpt},
     error::{Code, Error, Result},
-    git::{Delivery, Throwaway},
+    git::{Captured, Delivery, Throwaway},
     interrupt,
     ops::{
         Answer, Caller, Mode,
@@ -55,36 +55,54 @@ impl Workspace<'_> {
             asked => drop(asked?),
         }
 
-        let start = self.start_of(&task)?;
+        let patch = task.patch.as_ref().map(|_| self.delivered_patch(&task)).transpose()?;
+        let tree = task.patch.as_ref().and_then(|patch| patch.tree.as_deref());
+        let patch = patch.as_ref().map(|patch| (&*patch.0, tree));
+        let passed = self.check_apart(&task, patch, checking, &mut verdict)?;
+        Ok((self.client.write(&caller, &verdict)?, passed))
+    }
+
+    /// Runs the checks on work that is not delivered yet. The verdict still needs its delivery.
+    pub fn check_ahead(
+        &self,
+        task: &TaskRecord,
+        work: Option<&Captured>,
+        checking: &Checking,
+    ) -> Result<(Verdict, bool)> {
+        let mut verdict = blank_verdict(task, None);
+        let patch = work.map(|work| (&*work.patch, Some(&*work.tree)));
+        self.check_apart(task, patch, checking, &mut verdict).map(|passed| (verdict, passed))
+    }
+
+    /// `patch` comes with the tree that it must give, if that is known.
+    fn check_apart(
+        &self,
+        task: &TaskRecord,
+        patch: Option<(&[u8], Option<&str>)>,
+        checking: &Checking,
+        verdict: &mut Verdict,
+    ) -> Result<bool> {
+        let start = self.start_of(task)?;
         let repo =
-            (start.is_some() || task.patch.is_some()).then(|| self.required_repo()).transpose()?;
-        let worktree = match (&repo, &task.patch, &start) {
-            (Some(repo), Some(delivered), start) => {
-                let patch = self.delivered_patch(&task)?;
-                Some(Throwaway::of_delivery(
-                    repo,
-                    &Delivery {
-                        start: start.as_ref(),
-                        patch: &patch.0,
-                        tree: delivered.tree.as_deref(),
-                    },
-                ))
+            (start.is_some() || patch.is_some()).then(|| self.required_repo()).transpose()?;
+        let worktree = match (&repo, patch, &start) {
+            (Some(repo), Some((patch, tree)), start) => {
+                Some(Throwaway::of_delivery(repo, &Delivery { start: start.as_ref(), patch, tree }))
             }
             (Some(repo), None, Some(start)) => Some(Throwaway::of_start(repo, start)),
             _ => None,
         };
-        let passed = match worktree.transpose().map_err(naming(task.number))? {
+        match worktree.transpose().map_err(naming(task.number))? {
             Some(worktree) => {
                 verdict.tree = Some(worktree.tree.clone());
-                run_checks(&task, worktree.path(), checking, &mut verdict)?
+                run_checks(task, worktree.path(), checking, verdict)
             }
             None => {
                 let empty = tempfile::tempdir()
                     .map_err(|cause| Error::io("make a temporary directory", &cause))?;
-                run_checks(&task, empty.path(), checking, &mut verdict)?
+                run_checks(task, empty.path(), checking, verdict)
             }
-        };
-        Ok((self.client.write(&caller, &verdict)?, passed))
+        }
     }
 }
 
@@ -118,11 +136,11 @@ pub(super) fn run_checks(
         }
         let Run { ending, duration, output } =
             run_check(&script.replace("\r\n", "\n"), dir, *limit, is_cancelled)?;
-        let how = describe(ending, duration);
+        let how = ending.describe(duration);
         finding.status = if ending == Ending::Exited(0) { Grade::Pass } else { Grade::Fail };
         tell(&format!("{id} {}: {how}", finding.status));
         finding.reason = Some(format!("{} {how}", excerpt(script)));
-        finding.exit_code = if let Ending::Exited(code) = ending { Some(code) } else { None };
+        finding.exit_code = ending.exit_code();
         finding.duration_ms = u64::try_from(duration.as_millis()).ok();
         finding.output = Some(Content([format!("$ {script}\n").as_bytes(), &output].concat()));
     }
@@ -151,15 +169,4 @@ fn passed_earlier(task: &TaskRecord, agent: &Agent) -> Result<bool> {
 
 fn checks(task: &TaskRecord) -> impl Iterator<Item = (&str, &str)> {
     task.criteria.iter().filter_map(|criterion| Some((&*criterion.id, criterion.check.as_deref()?)))
-}
-
-fn describe(ending: Ending, duration: Duration) -> String {
-    let seconds = duration.as_secs_f64();
-    match ending {
-        Ending::Exited(127) => format!("exited 127 (a command was not found) after {seconds:.1}s"),
-        Ending::Exited(code) => format!("exited {code} after {seconds:.1}s"),
-        Ending::Signalled => format!("was ended by a signal after {seconds:.1}s"),
-        Ending::TimedOut => format!("timed out after {seconds:.1}s (see --timeout)"),
-        Ending::Flooded => format!("was stopped after {seconds:.1}s for printing over a gigabyte"),
-    }
 }

@@ -3,7 +3,7 @@
 use crate::{
     cli::{
         Exit,
-        input::{Note, TaskName, Token, Waiting},
+        input::{Attachments, Note, TaskName, Token, Waiting},
         session::Session,
     },
     domain::{Name, parse_duration_ms},
@@ -81,6 +81,8 @@ pub struct Release {
     #[command(flatten)]
     note: Note,
     #[command(flatten)]
+    attachments: Attachments,
+    #[command(flatten)]
     token: Token,
 }
 
@@ -122,6 +124,7 @@ impl Release {
             claim,
             failed: self.failed,
             note,
+            attachments: self.attachments.read()?,
         })?;
         session.show(answer, view::outcome::released)
     }

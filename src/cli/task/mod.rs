@@ -16,7 +16,7 @@ mod tree;
 pub mod verdict;
 mod verify;
 
-use super::{Exit, session::Session};
+use super::{Exit, launch, session::Session};
 use crate::error::Result;
 
 #[derive(clap::Subcommand)]
@@ -30,6 +30,8 @@ pub enum Command {
     Next(claim::Next),
     /// Make a fresh worktree to do a task in
     Checkout(checkout::Args),
+    /// Run a headless agent on a task, and deliver what it does
+    Launch(Box<launch::Launch>),
     /// Keep your claim for longer
     Renew(claim::Renew),
     /// Give a task back
@@ -88,6 +90,7 @@ impl Command {
             Self::Claim(args) => args.run(session),
             Self::Next(args) => args.run(session),
             Self::Checkout(args) => args.run(session),
+            Self::Launch(args) => args.run(session),
             Self::Renew(args) => args.run(session),
             Self::Release(args) => args.run(session),
             Self::Submit(args) => args.run(session),

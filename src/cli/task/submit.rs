@@ -39,8 +39,14 @@ impl Args {
         let (caller, note, claim) = (session.caller()?, self.note.read()?, self.token.get()?);
         let given =
             self.patch_file.map(|path| input::artifact("--patch-file", &path)).transpose()?;
-        let op =
-            Submit { task: self.task.name, claim, note, patch: Content::default(), tree: None };
+        let op = Submit {
+            task: self.task.name,
+            claim,
+            note,
+            patch: Content::default(),
+            tree: None,
+            attachments: Vec::new(),
+        };
         let (answer, changes) = session.workspace().submit(caller, op, given)?;
         session
             .show(answer, |task: &TaskRecord, text| view::outcome::submitted(text, task, &changes))

@@ -12,7 +12,7 @@ use crate::{
         output,
         session::Session,
     },
-    error::{Error, Result},
+    error::Result,
     ops::{Answer, task::Brief},
     view,
     workspace::Checking,
@@ -37,7 +37,7 @@ pub struct Args {
 #[derive(clap::Args)]
 pub struct TimeLimit {
     /// How long each check may take
-    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = time_limit)]
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = input::time_limit)]
     timeout: Duration,
 }
 
@@ -67,11 +67,4 @@ pub fn show(session: &Session, judged: Answer<Brief>, passed: bool) -> Result<Ex
         view::outcome::checked(text, task, passed)
     })?;
     Ok(Exit::after_check(passed))
-}
-
-fn time_limit(text: &str) -> Result<Duration> {
-    let limit = Some(input::duration(text)?).filter(|limit| !limit.is_zero());
-    limit.ok_or_else(|| {
-        Error::invalid("no check can pass in no time", "Give a duration such as 90s or 30m.")
-    })
 }

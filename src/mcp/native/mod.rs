@@ -66,7 +66,7 @@ fn working() -> [Tool; 3] {
             .takes::<work::Holding>().takes::<task::Claim>().takes::<task::Next>().takes::<task::Renew>().takes::<Dir>()
             .saying("task", "").saying("claim", "").saying("lease_ms", "Default 1 hour.").saying("dir", ""),
         Tool::new("task_submit", Does::Append, "Deliver every change in the checkout, committed or not, as a patch.", work::submit)
-            .takes::<task::Submit>().takes::<Dir>().without("patch tree").requires("task").saying("claim", ""),
+            .takes::<task::Submit>().takes::<Dir>().without("patch tree attachments").requires("task").saying("claim", ""),
         Tool::new("task_reply", Does::Append, "Send a message. With status, the holder answers without a patch (ready), asks (blocked) or gives up (failed).", work::reply)
             .takes::<task::Reply>().takes::<Attach>().without("attachments").requires("task note"),
     ]
@@ -130,7 +130,11 @@ fn attachments(arguments: &mut Arguments) -> Result<Vec<Attachment>> {
             limits::ARTIFACT_BYTES,
         )?;
         let name = path.file_name().and_then(|name| name.to_str()?.parse().ok());
-        Ok(Attachment { name, content: Content(std::fs::read(path).map_err(unreadable)?) })
+        Ok(Attachment {
+            name,
+            kind: None,
+            content: Content(std::fs::read(path).map_err(unreadable)?),
+        })
     };
     paths.iter().map(read).collect()
 }

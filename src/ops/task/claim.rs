@@ -3,12 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Brief, TaskRecord, record::task_of};
+use super::{Attachment, Brief, TaskRecord, record::task_of};
 use crate::{
     domain::{Command, Event, EventId, Name, State, Verb},
     error::{Code, Error, Result},
     ops::{WriteOp, Writer, op},
-    store::Store,
+    store::{OfferQuery, Store},
 };
 
 /// Become a task's one holder, and get its brief.
@@ -51,6 +51,9 @@ pub struct Release {
     #[serde(default)]
     pub failed: bool,
     pub note: Option<String>,
+    /// What the next attempt may build on.
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
 }
 
 op!(Claim, "task_claim" => Brief);
@@ -75,14 +78,14 @@ impl WriteOp for Claim {
 impl WriteOp for Next {
     fn write(&self, writer: &mut Writer) -> Result<Event> {
         let command = writer.command(Verb::Claim { lease_ms: checked_lease(self.lease_ms)? });
-        let task =
-            writer.store.next_offer(writer.agent, self.project.as_ref())?.ok_or_else(|| {
-                Error::new(
-                    Code::NothingToClaim,
-                    format!("there is no open task for {}", writer.agent),
-                    "Wait for one with `batonlog task next --wait`.",
-                )
-            })?;
+        let query = OfferQuery { projects: self.project.as_slice(), ..OfferQuery::default() };
+        let task = writer.store.next_offer(writer.agent, &query)?.ok_or_else(|| {
+            Error::new(
+                Code::NothingToClaim,
+                format!("there is no open task for {}", writer.agent),
+                "Wait for one with `batonlog task next --wait`.",
+            )
+        })?;
         let draft = writer.decide(&task, &command)?;
         writer.record(draft)
     }
@@ -110,11 +113,11 @@ impl WriteOp for Renew {
 impl WriteOp for Release {
     fn write(&self, writer: &mut Writer) -> Result<Event> {
         let verb = Verb::Release { failed: self.failed };
-        writer.act(
-            &self.task,
-            &Command { claim: self.claim.clone(), ..writer.command(verb) },
-            self.note.as_deref(),
-        )
+        let command = Command { claim: self.claim.clone(), ..writer.command(verb) };
+        let mut draft = writer.decide(&writer.store.find_task(&self.task)?, &command)?;
+        draft.body = self.note.clone().unwrap_or_default();
+        draft.detail.artifacts = Attachment::store_all(&self.attachments, writer.store)?;
+        writer.record(draft)
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {

@@ -118,7 +118,11 @@ impl WriteOp for Create {
             .listeners(named)
             .iter()
             .any(|agent| named.is_some() || *agent != event.from_agent);
-        Ok(Created { record: TaskRecord::after(store, &event)?, task: event, listening })
+        Ok(Created {
+            record: TaskRecord::after(store, &event)?,
+            task: event.with_checksum(),
+            listening,
+        })
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Submit {
     pub patch: Content,
     /// The git tree that the patch gives.
     pub tree: Option<String>,
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
 }
 
 /// Say that a task is ready, blocked or failed; or, with no status, send the other party a message.
@@ -40,9 +42,11 @@ pub struct Reply {
     pub attachments: Vec<Attachment>,
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Attachment {
     pub name: Option<Name>,
+    /// The default is `file`.
+    pub kind: Option<ArtifactKind>,
     #[serde(flatten)]
     pub content: Content,
 }
@@ -64,8 +68,9 @@ impl WriteOp for Submit {
             claim: self.claim.clone(),
             ..writer.command(Verb::Submit { patch: Some(patch) })
         };
-        let draft = writer.decide(&task, &command)?;
-        writer.record(carrying(draft, self.note.as_deref(), artifact))
+        let mut draft = carrying(writer.decide(&task, &command)?, self.note.as_deref(), artifact);
+        draft.detail.artifacts.extend(Attachment::store_all(&self.attachments, writer.store)?);
+        writer.record(draft)
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {
@@ -139,7 +144,13 @@ impl Attachment {
         limits::check_count("attachments", attachments.len(), limits::LIST_ITEMS)?;
         attachments
             .iter()
-            .map(|file| store.put_artifact(ArtifactKind::File, file.name.clone(), &file.content.0))
+            .map(|file| {
+                store.put_artifact(
+                    file.kind.unwrap_or(ArtifactKind::File),
+                    file.name.clone(),
+                    &file.content.0,
+                )
+            })
             .collect()
     }
 }

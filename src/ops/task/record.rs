@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::{CriterionRecord, Failure};
 use crate::{
     domain::{
-        Agent, ArtifactId, CommitId, Effect, Event, EventId, EventType, Filter, Kind, Name, Patch,
-        State, Step, Task, TaskId, Timestamp, with_previous,
+        Agent, ArtifactId, Attached, CommitId, Effect, Event, EventId, EventType, Filter, Kind,
+        Name, Patch, State, Step, Task, TaskId, Timestamp, with_previous,
     },
     error::{Error, Result},
     store::{EventQuery, Order, Store},
@@ -95,6 +95,8 @@ pub struct Note {
     pub effect: Option<String>,
     pub body: String,
     pub artifact_ids: Vec<ArtifactId>,
+    /// The same artifacts, with their kinds and names.
+    pub artifacts: Vec<Attached>,
     pub created_at: Timestamp,
 }
 
@@ -185,12 +187,10 @@ impl Brief {
             );
             !(is_notice || (event.body.is_empty() && event.artifact_ids.is_empty()))
         });
-        let note = |Event { from_agent, effect, body, artifact_ids, created_at, .. }| Note {
-            from_agent,
-            effect,
-            body,
-            artifact_ids,
-            created_at,
+        let note = |event: Event| {
+            let artifacts = event.parse_detail().map(|detail| detail.artifacts).unwrap_or_default();
+            let Event { from_agent, effect, body, artifact_ids, created_at, .. } = event;
+            Note { from_agent, effect, body, artifact_ids, artifacts, created_at }
         };
         let needed = store.needs_of(&task)?.into_iter().map(|need| {
             let TaskRecord { id, number, state, goal, holder, result, patch, .. } =

@@ -1,0 +1,180 @@
+//! Working unattended: claiming tasks as they open, and giving each to a job.
+
+use std::{
+    collections::HashMap,
+    env,
+    ops::ControlFlow,
+    time::{Duration, Instant},
+};
+
+use super::{Launcher, Report, Worktrees};
+use crate::{
+    client::Waiter,
+    domain::{EventId, short_duration},
+    error::{Code, Error, Result},
+    interrupt::{self, Deferred},
+    ops::task::Offer,
+    runner::Job,
+};
+
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+/// How long a task that cannot start here is passed over, in case its base commit is fetched.
+const PASSED_OVER_FOR: Duration = Duration::from_secs(10);
+const LOOK_AT_JOBS_EVERY: Duration = Duration::from_millis(50);
+const LOOK_AT_TIMES_EVERY: Duration = Duration::from_millis(250);
+/// A job's exit code when its task was withdrawn, which says nothing against the agent.
+const WITHDRAWN: i32 = 3;
+
+pub struct Pool<'a> {
+    launcher: &'a Launcher<'a>,
+    worktrees: &'a Worktrees,
+    wanted: Offer,
+    /// Each with its task's number. A signal waits for them to put their work in the log.
+    jobs: Vec<(u64, Job, Deferred)>,
+    passed_over: HashMap<u64, (Instant, Error)>,
+    pause: Duration,
+    paused_until: Instant,
+}
+
+impl<'a> Pool<'a> {
+    pub fn new(launcher: &'a Launcher<'a>, worktrees: &'a Worktrees, wanted: Offer) -> Self {
+        let (jobs, passed_over) = Default::default();
+        Self {
+            launcher,
+            worktrees,
+            wanted,
+            jobs,
+            passed_over,
+            pause: Duration::ZERO,
+            paused_until: Instant::now(),
+        }
+    }
+
+    /// Does one task in this process.
+    pub fn once(mut self) -> Result<Report> {
+        let _tidy = interrupt::defer();
+        match self.claim_next()? {
+            Some((number, claim)) => self.worktrees.attempt(self.launcher, number, claim),
+            None => Err(self.passed_over.drain().min_by_key(|(number, _)| *number).map_or_else(
+                || {
+                    let (agent, from) =
+                        (&self.wanted.agent, self.wanted.from_agent.iter().map(|agent| &**agent));
+                    let message = format!(
+                        "there is no open task for {agent} from {}",
+                        from.collect::<Vec<_>>().join(" or ")
+                    );
+                    Error::new(Code::NothingToClaim, message, "Leave out --once to wait for one.")
+                },
+                |(_, (_, why))| why,
+            )),
+        }
+    }
+
+    /// Goes on until a signal or a fault. `flush` passes on the client's warnings.
+    pub fn run(mut self, waiter: &mut Waiter, most_jobs: usize, flush: &dyn Fn()) -> Result<()> {
+        // Found now, since the file may be replaced by an upgrade while this runs.
+        let program = env::current_exe().map_err(|cause| Error::io("find this program", &cause))?;
+        loop {
+            let longest = self.longest_sleep();
+            // Each turn sets the next sleep by what it finds.
+            let turn = || {
+                let before = self.longest_sleep();
+                self.collect_jobs();
+                while self.jobs.len() < most_jobs && Instant::now() >= self.paused_until {
+                    let tidy = interrupt::defer();
+                    let Some((number, claim)) = self.claim_next()? else { break };
+                    let job = Job::start(&program, &format!("{number} {claim}"));
+                    let job =
+                        job.inspect_err(|why| self.launcher.give_back(number, &claim, why))?;
+                    self.jobs.push((number, job, tidy));
+                }
+                flush();
+                interrupt::check()?;
+                Ok(if self.longest_sleep() == before {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                })
+            };
+            let _ = waiter.until(longest, turn)?;
+        }
+    }
+
+    /// Reads what `run` told a job.
+    pub fn job_named(which: &str) -> Option<(u64, EventId)> {
+        let (number, claim) = which.split_once(' ')?;
+        number.parse().ok().zip(claim.parse().ok())
+    }
+
+    fn claim_next(&mut self) -> Result<Option<(u64, EventId)>> {
+        let (launcher, now) = (self.launcher, Instant::now());
+        // A running job's task may be open again already, but must wait for the pause after that job.
+        let mut except: Vec<_> = self.jobs.iter().map(|(number, ..)| *number).collect();
+        self.passed_over.retain(|_, (until, _)| now < *until + PASSED_OVER_FOR);
+        except.extend(
+            self.passed_over
+                .iter()
+                .filter(|(_, (until, _))| now < *until)
+                .map(|(number, _)| number),
+        );
+        loop {
+            interrupt::check()?;
+            let offer = Offer { except: except.clone(), ..self.wanted.clone() };
+            let Some(task) = launcher.client.get(&offer)?.task else { return Ok(None) };
+            except.push(task.number);
+            let startable = self
+                .worktrees
+                .start_of(launcher, &task)
+                .and_then(|start| self.worktrees.repo.check_start(&start));
+            if let Err(why) = startable {
+                interrupt::check()?;
+                let why = why.about(format!("task {} is passed over", task.number));
+                if self
+                    .passed_over
+                    .insert(task.number, (now + PASSED_OVER_FOR, why.clone()))
+                    .is_none()
+                {
+                    launcher.client.warn(why.message);
+                }
+                continue;
+            }
+            match launcher.client.write(&launcher.caller(), &launcher.claim_of(&task)) {
+                Err(refusal) if refusal.is_refusal() => {}
+                claimed => return Ok(claimed?.reply.task.claim.map(|claim| (task.number, claim))),
+            }
+        }
+    }
+
+    /// A failure is often the machine's or the vendor's, so every task waits out the pause after one.
+    fn collect_jobs(&mut self) {
+        let mut codes = Vec::new();
+        self.jobs.retain_mut(|(_, job, _)| job.ended().map(|code| codes.push(code)).is_none());
+        if codes.contains(&0) {
+            self.pause = Duration::ZERO;
+        }
+        if codes.iter().any(|code| ![0, WITHDRAWN].contains(code)) && interrupt::pending().is_none()
+        {
+            self.pause = (self.pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+            self.paused_until = Instant::now() + self.pause;
+            let pause = short_duration(self.pause.as_secs().cast_signed() * 1000);
+            (self.launcher.tell)(&format!("After that failure, nothing is claimed for {pause}."));
+        }
+    }
+
+    fn longest_sleep(&self) -> Option<Duration> {
+        // A pause counts until a turn has begun after its end.
+        let has_times = Instant::now() < self.paused_until + LOOK_AT_TIMES_EVERY
+            || !self.passed_over.is_empty();
+        (!self.jobs.is_empty())
+            .then_some(LOOK_AT_JOBS_EVERY)
+            .or(has_times.then_some(LOOK_AT_TIMES_EVERY))
+    }
+}
+
+impl Drop for Pool<'_> {
+    /// All are asked before any is waited for.
+    fn drop(&mut self) {
+        self.jobs.iter_mut().for_each(|(_, job, _)| job.ask_to_stop());
+    }
+}

@@ -1,0 +1,193 @@
+//! `work`, with shell scripts standing in for the paid agents.
+
+use crate::{
+    harness::*,
+    launch::{HANG, any_alive, await_pids, stand_in},
+};
+
+fn line(options: &str, script: &str) -> String {
+    format!("--json work --repo . --accept-from req {options} {}", stand_in(script))
+}
+
+fn worktrees(world: &World) -> usize {
+    std::fs::read_dir(world.root.join("home/.local/share/batonlog-worktrees")).unwrap().count()
+}
+
+fn stop(worker: Running) -> Output {
+    worker.signal(libc::SIGTERM);
+    worker.finish().exits(143)
+}
+
+#[test]
+fn once_takes_one_task_of_a_named_requester_and_leaves_the_checkout_alone() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo one > a.txt");
+    wrk.sh("echo mine >> a.txt; git add a.txt; git switch -qc side; touch untracked");
+    let state = || {
+        (wrk.files(false), wrk.sh("git status --porcelain -b; git for-each-ref; git worktree list"))
+    };
+    let (before, once) =
+        (state(), line("--once", "echo two >> a.txt; mkdir -p d/e; touch d/e/f; chmod a-w d/e d"));
+    req.env("BATONLOG_AGENT", "stranger").create("--priority 9");
+    wrk.run(&once).failed_with(2, "nothing_to_claim");
+    req.create("");
+    req.create("");
+    assert_eq!(row(&wrk.run(&once).exits(0).json(), "number state"), "2 ready");
+    assert_eq!([1, 3].map(|task| req.effects(task)), ["requested"; 2]);
+    assert!(before == state() && worktrees(&world) == 0);
+    req.ok("task apply 2");
+    assert_eq!(req.read("a.txt"), "one\ntwo\n");
+}
+
+#[test]
+fn a_failing_runner_never_runs_more_often_than_the_task_has_attempts() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo one > a.txt");
+    req.create("--max-attempts 4");
+    let script = "echo run >> ~/runs; echo half > a.txt; exit 1";
+    wrk.run(&line("--once", script)).exits(1);
+    for attempts in [2, 4] {
+        let mut worker = wrk.spawn(&line("--jobs 3", script));
+        assert!(worker.lines().any(|report| report["attempt"] == attempts));
+        stop(worker);
+    }
+    wrk.run(&line("--once", script)).exits(2);
+    assert_eq!(
+        (req.state(1), wrk.read("../home/runs"), worktrees(&world)),
+        ("failed".into(), "run\n".repeat(4), 0)
+    );
+
+    // The pause is read from the log's own times, and is only ever longer on a slow machine.
+    let events = world.events();
+    let last = |effect: &str, back: usize| {
+        let event =
+            events.iter().rev().filter(|event| event["effect"] == effect).nth(back).unwrap();
+        text(&event["created_at"]).parse::<jiff::Timestamp>().unwrap().as_millisecond()
+    };
+    assert!(last("claimed", 0) - last("released", 1) >= 1000);
+}
+
+#[test]
+fn a_chain_runs_through_two_workers_each_step_on_the_one_before() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo zero > a.txt");
+    req.sh("git clone -q . ../second");
+    let script = r#"step=$(grep '^Add'); echo "$step by $BATONLOG_AGENT" >> a.txt; echo "did $BATONLOG_TASK""#;
+    let workers =
+        [wrk, world.agent("other").cd("second")].map(|shell| shell.spawn(&line("", script)));
+    let steps = r#"[{"prompt": "Add 1", "agent": "wrk"}, {"prompt": "Add 2 after {previous}", "agent": "other"},
+                    {"prompt": "Add 3 after {previous}", "agent": "wrk"}]"#;
+    req.run_with("chain create three --steps-file -", steps.as_bytes()).exits(0);
+    for task in 1..=3 {
+        req.ok(&format!("task wait {task} --state ready"));
+        req.ok(&format!("task apply {task}"));
+    }
+    assert_eq!(
+        req.read("a.txt"),
+        "zero\nAdd 1 by wrk\nAdd 2 after did 1 by other\nAdd 3 after did 2 by wrk\n"
+    );
+    let reports = workers.map(|worker| stop(worker).stdout.lines().count());
+    assert_eq!((reports, worktrees(&world)), ([2, 1], 0));
+}
+
+#[test]
+fn jobs_run_side_by_side_up_to_the_limit() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo one > a.txt");
+    (0..3).for_each(|_| drop(req.create("")));
+    let script = "touch ~/$BATONLOG_TASK; until [ -e ~/go$BATONLOG_TASK ]; do sleep 0.05; done; echo two > a.txt";
+    let mut worker = wrk.spawn(&line("--jobs 2", script));
+    let (mut reports, started) =
+        (worker.lines(), |task: u64| world.root.join(format!("home/{task}")).exists());
+    eventually("two start", || started(1) && started(2));
+    world.await_listening("wrk", true);
+    assert_eq!(req.state(3), "open");
+    for task in [2, 3, 1] {
+        wrk.sh(&format!("touch ~/go{task}"));
+        assert_eq!(row(&reports.next().unwrap(), "number state"), format!("{task} ready"));
+    }
+}
+
+#[test]
+fn however_it_is_ended_its_agents_end_and_their_work_is_kept() {
+    for signal in [libc::SIGTERM, libc::SIGKILL] {
+        let world = World::new();
+        let (req, wrk) = world.checkouts("echo one > a.txt");
+        req.create("");
+        let worker = wrk.spawn(&line("", HANG));
+        let pids = await_pids(&world);
+        worker.signal(signal);
+        // The job shares the worker's output, so this waits for it too.
+        assert_eq!(worker.finish().json()["run"]["outcome"], "interrupted");
+        assert!(!any_alive(&wrk, &pids) && worktrees(&world) == 0);
+        assert_has(wrk.ok("task claim 1"), "attached partial.patch");
+    }
+}
+
+#[test]
+fn a_worktree_stays_while_it_holds_what_the_log_does_not() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo one > a.txt");
+    req.create("");
+    let submit = format!("echo two > a.txt; {BINARY} task submit 1; echo later > b.txt");
+    for (script, exit, file) in
+        [("git init -q inner; touch inner/work", 1, "inner/work"), (&submit, 0, "b.txt")]
+    {
+        let report = wrk.run(&line("--once", script)).exits(exit).json();
+        assert_has(&report["warnings"], "is kept");
+        assert!(wrk.cd(text(&report["run"]["workspace"])).dir.join(file).exists());
+    }
+}
+
+#[test]
+fn a_task_whose_base_is_missing_is_passed_over_unclaimed() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo one > a.txt");
+    req.create("");
+    req.sh("git commit -q --allow-empty -m unpushed");
+    req.create("--priority 1");
+    let once = line("--once", "echo two > a.txt");
+    let report = wrk.run(&once).exits(0).json();
+    assert_eq!(report["number"], 1);
+    assert_has(&report["warnings"], "task 2 is passed over");
+    wrk.run(&once).failed_with(3, "base_missing");
+    assert_eq!(req.effects(2), "requested");
+    wrk.sh("git fetch -q");
+    assert_eq!(wrk.run(&once).exits(0).json()["number"], 2);
+}
+
+#[test]
+fn queue_entries_run_only_when_asked_for() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo one > a.txt");
+    for project in ["/elsewhere", wrk.dir.to_str().unwrap()] {
+        req.ok(&format!(
+            "queue create --type count --description Count --payload [7] --project {project}"
+        ));
+    }
+    let script = "grep -x -e count -e '.7.'; cat a.txt; touch made";
+    wrk.run(&line("--once", script)).exits(2);
+    let report = wrk.run(&line("--once --queue", script)).exits(0).json();
+    assert_eq!(row(&report, "number state result"), "2 completed count\n[7]\none");
+    assert_has(req.ok("task get 2"), "attached changes.patch");
+    wrk.run(&line("--once --queue", script)).exits(2);
+    assert_eq!(worktrees(&world), 0);
+}
+
+#[test]
+fn bad_options_are_refused_before_it_waits() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo one > a.txt");
+    req.create("");
+    for (options, code) in [
+        ("--repo . --accept-from req --runner command -- no-such-agent", "runner_missing"),
+        ("--repo .. --accept-from req --runner command -- true", "not_a_checkout"),
+        ("--repo . --accept-from '*' --runner command -- true", "invalid_input"),
+        ("--repo . --runner command -- true", "usage"),
+        ("--repo . --accept-from req --jobs 0 --runner command -- true", "usage"),
+        ("--repo . --accept-from req --timeout 0s --runner command -- true", "invalid_input"),
+    ] {
+        wrk.fails(&format!("work {options}"), 1, code);
+    }
+    assert_eq!(req.effects(1), "requested");
+}
