@@ -9,7 +9,7 @@ fn results_pass_through_a_chain_unchanged() {
     let world = World::new();
     let me = world.agent("me");
     let created = me.json("chain create c --input seed --step '{previous} and {previous}' --step 'A {previous} B {previous}' --step 'End: {previous}'");
-    assert_eq!(created["next"], json!({"step": 1, "prompt": "seed and seed"}));
+    assert_eq!(created["next"], json!({"step": 1, "prompt": "seed and seed", "previous_by": null}));
 
     let odd = "$$ $& $1 \\n \\\\ {previous} \r\n日本語\n";
     let first =

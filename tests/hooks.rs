@@ -138,3 +138,19 @@ fn exec_gets_each_batch_on_stdin_and_a_failure_loses_none() {
     assert_eq!(req.read("batches").lines().next().unwrap(), first.to_string());
     assert!(!world.root.join("pwned").exists());
 }
+
+#[test]
+fn a_session_is_neither_woken_for_old_news_nor_reminded_of_another_repository() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("touch a");
+    req.create("");
+    let waiter = waker(&wrk);
+    eventually("it waits", || {
+        req.sh("cat ../store/sessions/* 2>&1 || true").contains(&waiter.child.id().to_string())
+    });
+    req.create("");
+    assert!(!waiter.finish().exits(2).stderr.contains("Task 1"));
+    wrk.sh("batonlog task claim 1; git init -q ../other");
+    assert_eq!(hook(&wrk.cd("../other"), "stop", "elsewhere"), "");
+    assert_has(hook(&wrk, "stop", "s"), "task submit 1");
+}

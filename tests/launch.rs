@@ -218,11 +218,12 @@ fn the_agent_is_stopped_once_its_work_is_not_wanted() {
 
 #[test]
 fn a_signal_stops_the_agent_and_gives_the_task_back_with_its_work() {
-    for signal in [libc::SIGINT, libc::SIGTERM] {
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
         let world = World::new();
         let (req, wrk) = with_task(&world, "");
         let running = wrk.spawn(&line("", HANG));
         let pids = await_pids(&world);
+        running.signal(libc::SIGTSTP);
         running.signal(signal);
         let task = running.finish().exits(128 + signal).json();
         assert_eq!(row(&task, "state attempt"), "open 1");
@@ -248,7 +249,7 @@ fn an_answer_that_the_agent_gave_itself_is_left() {
     for (answer, exit, outcome, effect) in [
         ("submit $BATONLOG_TASK", 0, "self_answered", "delivered"),
         ("reply $BATONLOG_TASK --status blocked", 0, "self_answered", "blocked"),
-        ("reply $BATONLOG_TASK --status failed", 1, "gave_up", "failed"),
+        ("reply $BATONLOG_TASK --status failed", 1, "gave_up", "failed -"),
     ] {
         let world = World::new();
         let (req, wrk) = with_task(&world, "");
@@ -262,7 +263,7 @@ fn an_answer_that_the_agent_gave_itself_is_left() {
             (text(&task["result"]), text(&task["run"]["outcome"])),
             ("Mine".into(), outcome.into())
         );
-        assert_eq!(task["run"]["changes_in_log"], effect == "delivered");
+        assert_eq!(task["run"]["changes_in_log"], effect != "blocked");
         assert_eq!(req.effects(1), format!("requested claimed {effect}"));
         assert_has(artifact(&req, &task["run"]["output"]), "task 1");
     }
@@ -489,4 +490,36 @@ fn a_task_file_needs_no_store_and_must_be_unedited() {
     assert!(req.effects(1) == "requested" && !world.root.join("home/.local").exists());
     wrk.sh("git checkout -q a.txt");
     assert_eq!(wrk.run(&launch).exits(0).json()["state"], "ready");
+}
+
+#[test]
+fn an_edit_to_the_record_beside_the_request_is_refused_too() {
+    let world = World::new();
+    let (req, wrk) = world.pair();
+    let mut created = req.create("");
+    created["goal"] = "Something else".into();
+    wrk.write("task.json", created.to_string());
+    wrk.fails(
+        &format!("task launch --task-file task.json --workspace . {}", stand_in("echo x")),
+        1,
+        "launch_refused",
+    );
+}
+
+#[test]
+fn a_reader_that_stalls_costs_the_answer_nothing() {
+    let world = World::new();
+    let (req, wrk) = world.pair();
+    req.create("");
+    let running = wrk.spawn(&line("", "seq 30000; echo Final"));
+    assert!(text(&req.json("task wait 1")["result"]).ends_with("30000\nFinal"));
+    assert_eq!(running.finish().exits(0).json()["run"]["changes_in_log"], false);
+}
+
+#[test]
+fn an_agent_that_exits_0_on_a_shutdown_has_not_finished() {
+    let world = World::new();
+    let (_, wrk) = with_task(&world, "");
+    let task = launch(&wrk, "", "echo half > a.txt; kill $PPID; exit 0", 143);
+    assert_eq!(row(&task["run"], "outcome changes_in_log"), "interrupted true");
 }

@@ -345,3 +345,43 @@ fn a_chain_runs_through_its_tool() {
     assert_has(server.ok("task_get", json!({"chain": "c"})), "1 of 2");
     assert_has(server.ok("chain", json!({"action": "remove", "id": "c"})), "Removed");
 }
+
+#[test]
+fn a_restarted_server_asks_which_checkout_holds_the_work() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo old > a.txt");
+    req.create("");
+    wrk.sh("batonlog task claim 1; batonlog task checkout 1; echo new > ../clone-task-1/a.txt; touch private");
+    let mut server = Rpc::start(&wrk, "");
+    assert_has(server.fails("task_submit", json!({"task": 1})), "clone-task-1");
+    assert!(
+        !server.ok("task_submit", json!({"task": 1, "dir": "../clone-task-1"})).contains("private")
+    );
+}
+
+#[test]
+fn a_model_is_told_whose_words_it_reads_and_not_how_to_get_round_a_rule() {
+    let world = World::new();
+    let (req, wrk) = world.pair();
+    req.ok("chain create c --step one --step '{previous}'");
+    wrk.ok("chain step c 1 --result Mine");
+    req.create("");
+    wrk.ok("task reply 3 --note Which?");
+    let mut server = Rpc::start(&world.agent("third"), "");
+    for subject in [json!({"task": 2}), json!({"chain": "c"})] {
+        assert_has(
+            server.ok("task_get", subject),
+            "as req (with a result of wrk's filled in) wrote it:\n  Mine",
+        );
+    }
+    for refusal in [
+        server.fails("task_claim", json!({"task": 3})),
+        server.fails("task_judge", json!({"task": 3, "action": "cancel"})),
+    ] {
+        assert!(refusal.contains("Only the user") && !refusal.contains("--"), "{refusal}");
+    }
+    assert_has(
+        Rpc::start(&req, "").ok("task_get", json!({"task": 3, "timeout_s": 0})),
+        "unread messages",
+    );
+}

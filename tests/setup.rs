@@ -150,3 +150,40 @@ fn what_it_registers_runs_whatever_the_name_holds() {
     assert_has(req.env("BATONLOG_STORE", "").sh(&hook), "Task 1 (shop) from req is open");
     assert!(!req.dir.join("pwned").exists() && req.dir.join(".mcp.json").exists());
 }
+
+#[test]
+fn what_the_user_has_made_of_an_entry_is_never_lost() {
+    let world = World::new();
+    let home = home(&world);
+    let group = |matcher: &str, command: &str| json!({"matcher": matcher, "hooks": [{"type": "command", "command": command}]});
+    let starts = ["startup", "compact"]
+        .map(|matcher| group(matcher, "batonlog hook session-start --agent old"));
+    let extended = group("", "batonlog hook stop --agent old && backup.sh");
+    home.write(
+        ".claude/settings.json",
+        json!({"hooks": {"SessionStart": starts, "Stop": [extended]}}).to_string(),
+    );
+    home.write(".config/opencode/opencode.jsonc", "{\n  \"mcp\": {} // servers go here\n}\n");
+    for_each_harness(&home, "--agent me");
+    let hooks = &parsed(&home, ".claude/settings.json")["hooks"];
+    assert_has(&hooks["SessionStart"][1], "compact");
+    assert_has(&hooks["SessionStart"][1], "session-start --agent me");
+    for_each_harness(&home, "--remove");
+    assert_eq!(parsed(&home, ".claude/settings.json"), json!({"hooks": {"Stop": [extended]}}));
+    assert_has(home.read(".config/opencode/opencode.jsonc"), "// servers go here");
+
+    home.write(
+        ".claude.json",
+        r#"{"mcpServers": {"batonlog": {"command": "ssh", "args": ["box", "batonlog", "mcp"]}}}"#,
+    );
+    home.write(".codex/config.toml", "[mcp_servers.batonlog]\ncommand = 'npx'\n");
+    let before = home.files(true);
+    for harness in ["claude", "codex"] {
+        home.fails(&format!("setup {harness} --agent me"), 1, "already_exists");
+        home.ok(&format!("setup {harness} --remove"));
+    }
+    assert_eq!(home.files(true), before);
+    home.sh("rm .claude.json; chmod 444 .claude/settings.json");
+    home.fails("setup claude --agent me", 1, "invalid_input");
+    assert!(!home.dir.join(".claude.json").exists());
+}

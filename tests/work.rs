@@ -191,3 +191,44 @@ fn bad_options_are_refused_before_it_waits() {
     }
     assert_eq!(req.effects(1), "requested");
 }
+
+#[test]
+fn once_takes_a_task_whose_lease_has_run_out() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo one > a.txt");
+    req.create("");
+    wrk.ok("task claim 1");
+    let report = wrk.minutes_later(61).run(&line("--once", "echo two > a.txt")).exits(0).json();
+    assert_eq!(row(&report, "state attempt"), "ready 2");
+}
+
+#[test]
+fn an_agent_that_releases_its_task_uses_an_attempt_and_passes_its_work_on() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo one > a.txt");
+    req.create("--max-attempts 2");
+    let once =
+        line("--once", &format!("cat > ~/brief; echo half > a.txt; {BINARY} task release 1"));
+    for exit in [1, 1, 2] {
+        wrk.run(&once).exits(exit);
+    }
+    assert_has(wrk.read("../home/brief"), "+half");
+    assert_eq!((req.state(1), worktrees(&world)), ("failed".into(), 0));
+}
+
+#[test]
+fn a_job_that_cannot_run_gives_its_task_back_and_holds_no_other_up() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo one > a.txt");
+    let unwritable = wrk.sh(r#"git commit-tree -m long $(printf '100644 blob %s\t%0300d\n' $(git rev-parse HEAD:a.txt) 0 | git mktree)"#);
+    req.create(&format!("--base-commit {unwritable}"));
+    req.create("--max-attempts 1");
+    req.create("");
+    let mut worker =
+        wrk.spawn(&line("", "[ $BATONLOG_TASK = 3 ] || kill -9 $PPID; echo two > a.txt"));
+    assert!(worker.lines().any(|report| report["number"] == 3));
+    assert_eq!(
+        [1, 2].map(|task| row(&req.json(&format!("task get {task}")), "state attempt claims")),
+        ["open 0 1", "failed 1 1"]
+    );
+}

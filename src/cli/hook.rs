@@ -15,6 +15,8 @@ use crate::{
     client::Briefing,
     domain::{Agent, shell_word, words},
     error::{Error, Result},
+    git::Repo,
+    ops::task::TaskRecord,
     runner::LAUNCHED_VARIABLE,
     view::{self, Text},
 };
@@ -73,16 +75,16 @@ impl Args {
             }
             Event::Prompt => briefing.news()?.map(told),
             Event::Stop if input.stop_hook_active == Some(true) => None,
-            Event::Stop => {
-                Some(briefing.unanswered()?).filter(|held| !held.is_empty()).map(|held| {
+            Event::Stop => Some(briefing.unanswered(could_be_here)?)
+                .filter(|held| !held.is_empty())
+                .map(|held| {
                     let mut text = Text::for_model(session, 0);
                     view::inbox::reminder(&mut text, &held);
                     format!(
                         "{}\n",
                         json!({"decision": "block", "reason": text.finish().trim_end()})
                     )
-                })
-            }
+                }),
             Event::Wake if is_headless() => None,
             Event::Wake => {
                 let Some(inbox) = briefing.await_news(&mut waiter(session, &agent)?)? else {
@@ -113,6 +115,14 @@ impl Input {
                 "Register the hook with `batonlog setup`.",
             )
         })
+    }
+}
+
+/// Sessions share a name, and one in another repository is not doing this task.
+fn could_be_here(task: &TaskRecord) -> bool {
+    match (&task.base_commit, Repo::here()) {
+        (Some(base), Ok(Some(repo))) => !matches!(repo.find_commit(base), Ok(None)),
+        _ => true,
     }
 }
 

@@ -5,7 +5,6 @@ use std::{
     ffi::OsString,
     num::NonZeroUsize,
     path::{Path, PathBuf},
-    sync::Arc,
     time::Duration,
 };
 
@@ -13,6 +12,7 @@ use super::{Exit, input, output, session::Session};
 use crate::{
     domain::{Agent, Name, limits, request::NO_PROJECT},
     error::{Code, Error, Result},
+    interrupt,
     launch::{self, Ended, Launcher, Order, Pool, Report, TaskFile, Worktrees},
     ops::{Answer, task::Offer},
     runner::{JOB_VARIABLE, Job, Runner, Show, Vendor},
@@ -22,6 +22,8 @@ use crate::{
 
 /// A request's body, with room for JSON's escapes and for the task's record beside it.
 const TASK_FILE_BYTES: usize = 16 * limits::BODY_BYTES;
+
+const SHORTEST_LEASE: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -212,6 +214,11 @@ impl Running {
         is_stopped: &'a dyn Fn() -> bool,
     ) -> Result<Launcher<'a>> {
         launch::check_runner_fits(&agent, self.runner)?;
+        if self.lease < SHORTEST_LEASE {
+            let message = "--lease is too short to be renewed in time";
+            return Err(Error::invalid(message, "Give a duration such as 1m or 20m."));
+        }
+        interrupt::stay_in_charge();
         Ok(Launcher {
             client: &session.client,
             agent,
@@ -220,7 +227,7 @@ impl Running {
             lease_ms: i64::try_from(self.lease.as_millis()).unwrap_or(i64::MAX),
             check_limit: self.run_checks.then_some(self.check_timeout),
             tell: &output::note,
-            show: |label| -> Show { Arc::new(move |lines| output::relay(&label, lines)) },
+            show: |label| -> Show { Box::new(move |lines| output::relay(&label, lines)) },
             is_stopped,
         })
     }

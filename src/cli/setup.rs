@@ -68,6 +68,7 @@ impl Args {
         };
         let changes = setup::plan(self.harness, &scope, run.as_ref())?;
         if !self.dry_run {
+            changes.iter().try_for_each(FileChange::check_writable)?;
             changes.iter().try_for_each(FileChange::write)?;
         }
         let file = |change: &FileChange| File {
@@ -79,6 +80,9 @@ impl Args {
         let files: Vec<_> = changes.iter().map(file).collect();
         for kept in files.iter().filter(|file| file.action == "kept") {
             session.warn(format!("{} is your own, so it was left as it is", kept.path));
+        }
+        if let (Reach::Project, Some(agent)) = (self.scope, &agent) {
+            session.warn(format!("these files make whoever has them act as {agent}; unless git ignores them, they go into commits and submitted patches"));
         }
         let changed = files.iter().any(|file| !["kept", "unchanged"].contains(&file.action));
         let report = Report { harness: self.harness, agent, files, changed, dry_run: self.dry_run };

@@ -67,7 +67,10 @@ impl<'a> Briefing<'a> {
     pub fn await_news(&self, waiter: &mut Waiter) -> Result<Option<Inbox>> {
         let me = Some(std::process::id());
         self.with_told(|told| {
-            told.waiter = me;
+            // What a new session finds there is for the hook at its start to tell, and wakes nobody.
+            if told.waiter.replace(std::process::id()).is_none() && told.seq == 0 {
+                told.seq = self.client.get(&Describe {})?.head.seq;
+            }
             Ok(())
         })?;
         let (path, is_read) =
@@ -94,10 +97,16 @@ impl<'a> Briefing<'a> {
     }
 
     /// The tasks that the agent holds and has not answered, once for each claim.
-    pub fn unanswered(&self) -> Result<Vec<TaskRecord>> {
+    pub fn unanswered(
+        &self,
+        could_be_here: impl Fn(&TaskRecord) -> bool,
+    ) -> Result<Vec<TaskRecord>> {
         let items = self.read(None)?.items.into_iter();
-        let mut held: Vec<_> =
-            items.filter(|item| item.action == Action::Work).map(|item| item.task).collect();
+        let mut held: Vec<_> = items
+            .filter(|item| item.action == Action::Work)
+            .map(|item| item.task)
+            .filter(could_be_here)
+            .collect();
         if held.is_empty() {
             return Ok(held);
         }

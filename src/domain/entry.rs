@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{excerpt, limits, names::checked_string, words};
 use crate::error::{Error, Result};
 
-const PREVIOUS: &str = "{previous}";
+pub const PREVIOUS: &str = "{previous}";
 
 checked_string! {
     /// The id of a chain or a saved result: `[A-Za-z0-9][A-Za-z0-9_-]*`. Removing it frees it.

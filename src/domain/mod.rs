@@ -34,7 +34,7 @@ pub use artifact::{ArtifactKind, Attached, Content};
 pub use decide::{Command, Outcome, Verb, decide};
 pub use detail::{Detail, Effect, Erased, Span};
 pub use diagnosis::{Diagnosis, diagnose};
-pub use entry::{Entry, EntryId, EntryKind, ResultStatus, Saved, with_previous};
+pub use entry::{Entry, EntryId, EntryKind, PREVIOUS, ResultStatus, Saved, with_previous};
 pub use event::{Draft, Event, EventType, Seal, Status};
 pub use evolve::evolve;
 pub use filter::Filter;

@@ -28,6 +28,8 @@ pub struct Attempt<'a> {
 
 /// What an agent left in its directory.
 pub enum Work {
+    /// There is no starting tree to compare it with.
+    Unexamined,
     Unchanged,
     Changed {
         captured: Captured,
@@ -39,7 +41,7 @@ pub enum Work {
 
 impl Work {
     pub fn capture(launcher: &Launcher, dir: &Path, start: Option<&Start>) -> Self {
-        let (Some(start), mut warnings) = (start, Vec::new()) else { return Self::Unchanged };
+        let (Some(start), mut warnings) = (start, Vec::new()) else { return Self::Unexamined };
         let repo = launcher.workspace(dir).required_repo();
         let captured = repo.and_then(|repo| git::capture(&repo, start, &mut warnings));
         let is_whole = warnings.is_empty();
@@ -88,7 +90,7 @@ impl<'a> Attempt<'a> {
             tenure = Tenure::Lost(Effect::Expired);
         }
         match tenure {
-            Tenure::Answered(effect) => self.leave(&mut record, &run, effect)?,
+            Tenure::Answered(effect) => self.leave(&mut record, &run, &work, effect)?,
             Tenure::Lost(effect) => self.salvage(&mut record, &run, &work, effect)?,
             Tenure::Held | Tenure::Lapsed => {}
         }
@@ -170,8 +172,14 @@ impl<'a> Attempt<'a> {
         Ok(true)
     }
 
-    /// The agent has answered, so only its output is added, and to no inbox.
-    fn leave(&self, record: &mut RunRecord, run: &AgentRun, effect: Effect) -> Result<()> {
+    /// The agent has answered. Unless it gave up, only its output is added, and to no inbox.
+    fn leave(
+        &self,
+        record: &mut RunRecord,
+        run: &AgentRun,
+        work: &Work,
+        effect: Effect,
+    ) -> Result<()> {
         record.outcome = match effect {
             Effect::Delivered | Effect::Blocked => Ended::SelfAnswered,
             _ => Ended::GaveUp,
@@ -181,7 +189,9 @@ impl<'a> Attempt<'a> {
             record.runner,
             run.ending.describe(run.duration)
         );
-        if !run.output.is_empty() {
+        if record.outcome == Ended::GaveUp {
+            return self.pass_on(record, run, work);
+        } else if !run.output.is_empty() {
             let metadata =
                 Some(JsonObject::of(&json!({"task": self.brief.task.id, "claim": self.claim})));
             let put = artifact::Put {
@@ -209,6 +219,10 @@ impl<'a> Attempt<'a> {
         };
         record.outcome = Ended::Withdrawn;
         record.reason = format!("{why}. {} {}.", record.runner, run.ending.describe(run.duration));
+        self.pass_on(record, run, work)
+    }
+
+    fn pass_on(&self, record: &RunRecord, run: &AgentRun, work: &Work) -> Result<()> {
         let (note, attachments) = unfinished(record, run, work);
         self.write(&Reply {
             task: self.name(),

@@ -1,4 +1,4 @@
-//! What a launched agent reads on stdin. The requester's words are exact, and all others' set in.
+//! What a launched agent reads on stdin. What the task asks for is exact, and all else set in.
 
 use super::{Order, attempt::PARTIAL_PATCH};
 use crate::{
@@ -45,9 +45,11 @@ pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> 
         sheet.quote(&heading, need.result.as_deref().unwrap_or("(none)"));
     }
     // The owner chose whose tasks to run. A bystander's message is no part of that.
-    let counts = |note: &&Note| {
-        note.effect.is_some() || [&task.from_agent, agent].contains(&&note.from_agent)
+    let has_had_a_say = |writer: &Agent| {
+        [&task.from_agent, agent].contains(&writer)
+            || brief.notes.iter().any(|note| note.effect.is_some() && note.from_agent == *writer)
     };
+    let counts = |note: &&Note| has_had_a_say(&note.from_agent);
     let notes: Vec<_> = brief.notes.iter().filter(counts).collect();
     for note in &notes[notes.len().saturating_sub(NOTES)..] {
         let what = note.effect.as_deref().unwrap_or("message");
@@ -78,7 +80,11 @@ impl Sheet {
             "You are {agent}. {} asks you to do the batonlog task {}.\n",
             order.requester, order.id
         ));
-        sheet.section("Goal", &order.goal);
+        let filled = order
+            .previous_by
+            .as_ref()
+            .map(|writer| format!(", with the last step's result filled in, which {writer} wrote"));
+        sheet.section(&format!("Goal{}", filled.unwrap_or_default()), &order.goal);
         sheet.section("Definition of done", &order.done);
         for (number, (text, is_check)) in (1..).zip(&order.criteria) {
             let kind =

@@ -25,6 +25,7 @@ pub struct Order {
     pub branch: Option<Name>,
     pub base_commit: Option<CommitId>,
     pub goal: String,
+    pub previous_by: Option<Agent>,
     pub done: String,
     /// Each one's text, and whether that is a command.
     pub criteria: Vec<(String, bool)>,
@@ -56,6 +57,7 @@ impl From<&TaskRecord> for Order {
             branch: task.branch.clone(),
             base_commit: task.base_commit.clone(),
             goal: task.goal.clone(),
+            previous_by: task.previous_by.clone(),
             done: task.done.clone(),
             criteria: task
                 .criteria
@@ -84,10 +86,22 @@ impl TaskFile {
                 return Err(unusable(format!("it holds {} task.request events", found.len())));
             }
         };
-        let request =
+        let request: Request =
             serde_path_to_error::deserialize(&json).map_err(|cause| unusable(cause.to_string()))?;
         if json["checksum"].as_str().is_some_and(|checksum| checksum != hash::request(&json)) {
             return Err(edited("it no longer matches its checksum"));
+        }
+        // The record beside the event repeats it, and is where a person would make an edit.
+        let Detail { goal, done, .. } = request.detail.clone().unwrap_or_default();
+        let texts = [("goal", goal), ("done", done)]
+            .map(|(name, span)| (name, span.map(|span| span.of(&request.body))));
+        let fields = ["from_agent", "to_agent", "branch", "base_commit"]
+            .map(|name| (name, json[name].as_str()));
+        let differs = |(name, text): &(&str, Option<&str>)| {
+            whole[name].as_str().zip(*text).is_some_and(|(a, b)| a != b)
+        };
+        if let Some((name, _)) = texts.into_iter().chain(fields).find(differs) {
+            return Err(edited(&format!("its {name} differs from its request's")));
         }
         Ok(Self { json, request })
     }
@@ -140,6 +154,7 @@ impl TaskFile {
             branch,
             base_commit,
             goal,
+            previous_by: None,
             done,
             criteria: detail
                 .criteria

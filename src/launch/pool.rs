@@ -10,10 +10,10 @@ use std::{
 use super::{Launcher, Report, Worktrees};
 use crate::{
     client::Waiter,
-    domain::{EventId, short_duration},
+    domain::{EventId, State, short_duration},
     error::{Code, Error, Result},
     interrupt::{self, Deferred},
-    ops::task::Offer,
+    ops::task::{Get, Offer, Release, TaskRecord},
     runner::Job,
 };
 
@@ -25,16 +25,24 @@ const LOOK_AT_JOBS_EVERY: Duration = Duration::from_millis(50);
 const LOOK_AT_TIMES_EVERY: Duration = Duration::from_millis(250);
 /// A job's exit code when its task was withdrawn, which says nothing against the agent.
 const WITHDRAWN: i32 = 3;
+const KILLED: i32 = -1;
 
 pub struct Pool<'a> {
     launcher: &'a Launcher<'a>,
     worktrees: &'a Worktrees,
     wanted: Offer,
-    /// Each with its task's number. A signal waits for them to put their work in the log.
-    jobs: Vec<(u64, Job, Deferred)>,
+    /// A signal waits for them to put their work in the log.
+    jobs: Vec<(Claimed, Job, Deferred)>,
     passed_over: HashMap<u64, (Instant, Error)>,
     pause: Duration,
     paused_until: Instant,
+}
+
+#[derive(Clone)]
+struct Claimed {
+    number: u64,
+    claim: EventId,
+    attempt: u32,
 }
 
 impl<'a> Pool<'a> {
@@ -54,8 +62,16 @@ impl<'a> Pool<'a> {
     /// Does one task in this process.
     pub fn once(mut self) -> Result<Report> {
         let _tidy = interrupt::defer();
-        match self.claim_next()? {
-            Some((number, claim)) => self.worktrees.attempt(self.launcher, number, claim),
+        let mut claimed = self.claim_next()?;
+        if claimed.is_none() {
+            // An offer is a read, and starting to wait records the leases that have run out.
+            self.launcher.client.waiter(None)?;
+            claimed = self.claim_next()?;
+        }
+        match claimed {
+            Some(Claimed { number, claim, .. }) => {
+                self.worktrees.attempt(self.launcher, number, claim)
+            }
             None => Err(self.passed_over.drain().min_by_key(|(number, _)| *number).map_or_else(
                 || {
                     let (agent, from) =
@@ -83,11 +99,12 @@ impl<'a> Pool<'a> {
                 self.collect_jobs();
                 while self.jobs.len() < most_jobs && Instant::now() >= self.paused_until {
                     let tidy = interrupt::defer();
-                    let Some((number, claim)) = self.claim_next()? else { break };
+                    let Some(claimed) = self.claim_next()? else { break };
+                    let Claimed { number, claim, .. } = &claimed;
                     let job = Job::start(&program, &format!("{number} {claim}"));
                     let job =
-                        job.inspect_err(|why| self.launcher.give_back(number, &claim, why))?;
-                    self.jobs.push((number, job, tidy));
+                        job.inspect_err(|why| self.launcher.give_back(*number, claim, why))?;
+                    self.jobs.push((claimed, job, tidy));
                 }
                 flush();
                 interrupt::check()?;
@@ -107,10 +124,10 @@ impl<'a> Pool<'a> {
         number.parse().ok().zip(claim.parse().ok())
     }
 
-    fn claim_next(&mut self) -> Result<Option<(u64, EventId)>> {
+    fn claim_next(&mut self) -> Result<Option<Claimed>> {
         let (launcher, now) = (self.launcher, Instant::now());
         // A running job's task may be open again already, but must wait for the pause after that job.
-        let mut except: Vec<_> = self.jobs.iter().map(|(number, ..)| *number).collect();
+        let mut except: Vec<_> = self.jobs.iter().map(|(claimed, ..)| claimed.number).collect();
         self.passed_over.retain(|_, (until, _)| now < *until + PASSED_OVER_FOR);
         except.extend(
             self.passed_over
@@ -123,9 +140,10 @@ impl<'a> Pool<'a> {
             let offer = Offer { except: except.clone(), ..self.wanted.clone() };
             let Some(task) = launcher.client.get(&offer)?.task else { return Ok(None) };
             except.push(task.number);
-            let startable = self
-                .worktrees
-                .start_of(launcher, &task)
+            let startable = launcher
+                .runner
+                .check_installed()
+                .and_then(|()| self.worktrees.start_of(launcher, &task))
                 .and_then(|start| self.worktrees.repo.check_start(&start));
             if let Err(why) = startable {
                 interrupt::check()?;
@@ -141,15 +159,25 @@ impl<'a> Pool<'a> {
             }
             match launcher.client.write(&launcher.caller(), &launcher.claim_of(&task)) {
                 Err(refusal) if refusal.is_refusal() => {}
-                claimed => return Ok(claimed?.reply.task.claim.map(|claim| (task.number, claim))),
+                claimed => {
+                    let TaskRecord { number, claim, attempt, .. } = claimed?.reply.task;
+                    return Ok(claim.map(|claim| Claimed { number, claim, attempt }));
+                }
             }
         }
     }
 
     /// A failure is often the machine's or the vendor's, so every task waits out the pause after one.
     fn collect_jobs(&mut self) {
-        let mut codes = Vec::new();
-        self.jobs.retain_mut(|(_, job, _)| job.ended().map(|code| codes.push(code)).is_none());
+        let mut ended = Vec::new();
+        self.jobs.retain_mut(|(claimed, job, _)| {
+            job.ended().map(|code| ended.push((claimed.clone(), code))).is_none()
+        });
+        let codes: Vec<_> = ended.iter().map(|(_, code)| *code).collect();
+        for (claimed, code) in ended.into_iter().filter(|(_, code)| *code != 0) {
+            // The lease ends a claim that cannot be looked after now.
+            let _ = self.clear_up(&claimed, code);
+        }
         if codes.contains(&0) {
             self.pause = Duration::ZERO;
         }
@@ -160,6 +188,31 @@ impl<'a> Pool<'a> {
             let pause = short_duration(self.pause.as_secs().cast_signed() * 1000);
             (self.launcher.tell)(&format!("After that failure, nothing is claimed for {pause}."));
         }
+    }
+
+    /// Lets go of a claim that a job left behind. A task whose attempt was given back would fail
+    /// in the same way for ever, so it makes way for the others.
+    fn clear_up(&mut self, Claimed { number, claim, attempt }: &Claimed, code: i32) -> Result<()> {
+        let launcher = self.launcher;
+        let mut task = launcher.client.get(&Get::now(number.to_string()))?.task;
+        if task.state == State::Claimed && task.claim.as_ref() == Some(claim) {
+            let (failed, note) = match code {
+                KILLED => (true, "The process that supervised the agent was killed."),
+                _ => (false, "The process that was to supervise the agent failed."),
+            };
+            let (name, claim, note) =
+                (number.to_string(), Some(claim.clone()), Some(note.to_owned()));
+            let release = Release { task: name, claim, failed, note, attachments: Vec::new() };
+            task = launcher.client.write(&launcher.caller(), &release)?.reply;
+        }
+        if task.state == State::Open && task.attempt < *attempt && code != WITHDRAWN {
+            let message =
+                format!("task {number} was given back, so it is passed over for ten minutes");
+            let why = Error::new(Code::LaunchRefused, &message, "See why in its history.");
+            self.passed_over.insert(*number, (Instant::now() + 2 * LONGEST_PAUSE, why));
+            launcher.client.warn(message);
+        }
+        Ok(())
     }
 
     fn longest_sleep(&self) -> Option<Duration> {

@@ -36,7 +36,7 @@ pub struct RunRecord {
     pub checks_passed: Option<bool>,
     pub output: Option<ArtifactId>,
     pub partial_patch: Option<ArtifactId>,
-    /// Whether the log holds every change that is in the workspace.
+    /// Whether the log is known to hold every change that is in the workspace.
     pub changes_in_log: bool,
 }
 
@@ -91,7 +91,9 @@ impl RunRecord {
             }
             _ if !needs_patch => (Ended::Answered, String::new()),
             (_, Work::Changed { .. }) => (Ended::Delivered, String::new()),
-            (_, Work::Unchanged) => (Ended::NoChange, ", and changed nothing".into()),
+            (_, Work::Unchanged | Work::Unexamined) => {
+                (Ended::NoChange, ", and changed nothing".into())
+            }
             (_, Work::Uncaptured(_)) => (Ended::Undeliverable, String::new()),
         };
         let mut reason = format!("{} {}{more}.", runner.name(), run.ending.describe(run.duration));
@@ -102,6 +104,7 @@ impl RunRecord {
             Work::Unchanged if needs_patch && outcome != Ended::Interrupted => {
                 reason.extend(lacked(runner, run))
             }
+            _ if !run.denied_tools.is_empty() => reason.extend(lacked(runner, run)),
             _ => {}
         }
         Self {
@@ -121,7 +124,7 @@ impl RunRecord {
     }
 }
 
-/// The option that an agent which changed nothing may have lacked.
+/// The option that an agent may have lacked.
 fn lacked(runner: &Runner, run: &AgentRun) -> Option<String> {
     let (mode, tools) = (runner.vendor.editing_mode()?, run.denied_tools.join(", "));
     let denied =

@@ -16,7 +16,7 @@ use crate::{
         result::{self, SavedResult},
     },
     text::{escape, preview},
-    view::{Audience, counted},
+    view::{Audience, counted, writers},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -179,7 +179,7 @@ fn progress(Chain { progress, next, steps, .. }: &Chain) -> String {
             step.state
         ));
     }
-    let (step, writer) = (next.step, &progress.created_by);
+    let (step, writer) = (next.step, writers(&progress.created_by, next.previous_by.as_ref()));
     format!(
         "{out}\nCarry out step {step}, then call task_step(chain_id=\"{id}\", step={step}, result=…). Its prompt, from {writer}:\n\n{}",
         next.prompt

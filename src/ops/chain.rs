@@ -111,6 +111,8 @@ pub struct Chain {
 pub struct NextStep {
     pub step: usize,
     pub prompt: String,
+    /// Who wrote the result that stands for `{previous}` in it, if one does.
+    pub previous_by: Option<Agent>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -381,7 +383,8 @@ impl Chain {
                 result,
             });
             if next.is_none() && !task.state.is_done() {
-                next = Some(NextStep { step, prompt: TaskRecord::of(store, task)?.goal });
+                let TaskRecord { goal, previous_by, .. } = TaskRecord::of(store, task)?;
+                next = Some(NextStep { step, prompt: goal, previous_by });
             }
         }
         Ok(Self { progress, next, steps, has_more })

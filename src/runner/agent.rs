@@ -2,10 +2,11 @@
 
 use std::{
     env,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     path::{Path, PathBuf},
     process::Command,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, mpsc},
+    thread,
     time::Duration,
 };
 
@@ -26,6 +27,7 @@ const MESSAGE_BYTES: usize = 256 << 10;
 const TAIL_BYTES: usize = 4000;
 const SHOWN_BYTES: usize = 8 << 20;
 const LINE_BYTES: usize = 8 << 20;
+const LAST_SHOWN: Duration = Duration::from_secs(1);
 const GRACE: Duration = Duration::from_secs(3);
 /// They describe whoever started the launcher, and would mislead the agent.
 const OUTER_VARIABLES: &[&str] = &[
@@ -58,7 +60,7 @@ pub struct Assignment<'a> {
 }
 
 /// Takes whole lines of the agent's output as they come.
-pub type Show = Arc<dyn Fn(&str) + Send + Sync>;
+pub type Show = Box<dyn Fn(&str) + Send>;
 
 pub struct AgentRun {
     pub ending: Ending,
@@ -93,13 +95,14 @@ impl Runner {
             Vendor::Command => args.remove(0),
             _ => vendor.as_str().into(),
         };
-        let program = find_program(&name).ok_or_else(|| {
-            let message =
-                format!("the runner {} is not installed, or is not executable", name.display());
-            let hint = "Install it and put it on PATH, or give another --runner.";
-            Error::new(Code::RunnerMissing, message, hint)
-        })?;
+        let program = find_program(&name).ok_or_else(|| missing(&name))?;
         Ok(Self { vendor, allows_edits, program, args })
+    }
+
+    /// It may have been removed since it was found.
+    pub fn check_installed(&self) -> Result<()> {
+        let name = self.program.as_os_str();
+        find_program(name).map(drop).ok_or_else(|| missing(name))
     }
 
     pub fn name(&self) -> String {
@@ -124,7 +127,14 @@ impl Runner {
         command.env(LAUNCHED_VARIABLE, "1").envs(variables);
 
         let transcript = Arc::new(Mutex::new(Transcript::new(self.vendor)));
-        let sink = |is_stdout| by_lines(transcript.clone(), is_stdout, show.clone());
+        // Showing blocks for as long as nobody reads, which must not hold up the transcript.
+        let ((to_show, shown), (showing, all_shown)) =
+            (mpsc::channel::<String>(), mpsc::channel::<()>());
+        thread::spawn(move || {
+            shown.iter().for_each(|lines| show(&lines));
+            drop(showing);
+        });
+        let sink = |is_stdout| by_lines(transcript.clone(), is_stdout, to_show.clone());
         let pipes =
             Pipes { input: brief.into_bytes(), stdout: sink(true), stderr: Some(sink(false)) };
         let (ending, duration) =
@@ -134,6 +144,8 @@ impl Runner {
                     Error::new(Code::RunnerMissing, message, "Check that it runs by hand.")
                 },
             )?;
+        drop(to_show);
+        let _ = all_shown.recv_timeout(LAST_SHOWN);
         let Transcript { output, tail, plain, said, .. } = &*locked(&transcript);
         let mut last_message = Kept::new(0, MESSAGE_BYTES);
         said.message.iter().for_each(|message| last_message.add(message.as_bytes()));
@@ -193,16 +205,30 @@ impl Transcript {
     }
 }
 
-fn by_lines(transcript: Arc<Mutex<Transcript>>, is_stdout: bool, show: Show) -> Sink {
+fn missing(name: &OsStr) -> Error {
+    let message = format!("the runner {} is not installed, or is not executable", name.display());
+    Error::new(
+        Code::RunnerMissing,
+        message,
+        "Install it and put it on PATH, or give another --runner.",
+    )
+}
+
+fn by_lines(
+    transcript: Arc<Mutex<Transcript>>,
+    is_stdout: bool,
+    to_show: mpsc::Sender<String>,
+) -> Sink {
     let mut unfinished = Vec::new();
     Box::new(move |bytes| {
         let line_end = bytes.iter().rposition(|byte| *byte == b'\n').map(|at| at + 1);
         let (lines, rest) = bytes.split_at(line_end.unwrap_or(bytes.len()));
         unfinished.extend(lines);
         if line_end.is_some() || bytes.is_empty() || unfinished.len() > LINE_BYTES {
-            // Not under the lock: showing can block for as long as nobody reads.
             let readable = locked(&transcript).add(&unfinished, is_stdout);
-            show(&readable);
+            if !readable.is_empty() {
+                let _ = to_show.send(readable);
+            }
             unfinished = rest.to_vec();
         }
     })

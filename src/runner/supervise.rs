@@ -108,6 +108,8 @@ pub(super) fn supervise(
         () => (printed.load(Relaxed) > FLOOD_BYTES).then_some(Ending::Flooded),
     };
     let ending = wait(&group, &mut child, reason_to_stop)?;
+    // A shutdown signals every process, and one that then exits 0 has not finished.
+    let ending = if interrupt::pending().is_some() { Ending::Stopped } else { ending };
     let (duration, told_at) = (started.elapsed(), Instant::now());
     if !limits.grace.is_zero() && child.try_wait()?.is_none() {
         group.ask_to_end();

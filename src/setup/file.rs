@@ -83,6 +83,15 @@ impl FileChange {
             .to_string()
     }
 
+    /// Asked of every file before any is written.
+    pub fn check_writable(&self) -> Result<()> {
+        let is_locked = self.path.metadata().is_ok_and(|about| about.permissions().readonly());
+        if is_locked && self.before != self.after {
+            return Err(unreadable("it is read-only").about(self.path.display()));
+        }
+        Ok(())
+    }
+
     pub fn write(&self) -> Result<()> {
         if self.before == self.after {
             return Ok(());
@@ -121,7 +130,7 @@ pub(super) fn unreadable(why: impl Into<String>) -> Error {
 pub(super) fn foreign_entry() -> Error {
     Error::new(
         Code::AlreadyExists,
-        "it has a server called batonlog that is not a command",
+        "it has a server called batonlog that does not run `batonlog mcp`",
         "Nothing was changed. Rename that server, and run the command again.",
     )
 }
@@ -168,9 +177,6 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let mut draft = tempfile::Builder::new().prefix(".batonlog-").tempfile_in(folder)?;
     if let Ok(about) = target.metadata() {
-        if about.permissions().readonly() {
-            return Err(io::ErrorKind::PermissionDenied.into());
-        }
         draft.as_file().set_permissions(about.permissions())?;
     }
     draft.write_all(text.as_bytes()).and_then(|()| draft.as_file().sync_all())?;

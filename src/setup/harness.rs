@@ -99,7 +99,7 @@ fn claude_server(text: &str, run: Option<&Invocation>) -> Result<String> {
         let args = run.server_args_after(&document.strings("/mcpServers/batonlog/args"));
         json!({"type": "stdio", "command": run.program, "args": args})
     });
-    document.set_server("mcpServers", entry, &json!({}))?;
+    document.set_server("mcpServers", entry, &json!({}), run)?;
     Ok(document.finish())
 }
 
@@ -110,7 +110,7 @@ fn opencode_server(text: &str, run: Option<&Invocation>) -> Result<String> {
         let command = [vec![run.program.clone()], args].concat();
         json!({"type": "local", "command": command})
     });
-    document.set_server("mcp", entry, &json!({"timeout": TOOL_LIMIT_S * 1000}))?;
+    document.set_server("mcp", entry, &json!({"timeout": TOOL_LIMIT_S * 1000}), run)?;
     Ok(document.finish())
 }
 
@@ -162,15 +162,29 @@ fn hook(run: &Invocation, event: &str) -> Value {
     }
 }
 
+/// One that has anything more than our options is the user's own work.
 fn is_own_hook(command: &str, event: &str, run: Option<&Invocation>) -> bool {
-    let is_ours = |program: &str| {
-        let name = Path::new(program).file_name();
-        name.is_some_and(|name| name.to_string_lossy().starts_with("batonlog"))
-            || env::current_exe().is_ok_and(|own| own.file_name() == name)
-            || run.is_some_and(|run| run.program == program)
-    };
+    fn are_own_options(words: &[String]) -> bool {
+        match words {
+            [name, _, rest @ ..] if ["--agent", "--store", "--token-file"].contains(&&**name) => {
+                are_own_options(rest)
+            }
+            [joined, rest @ ..] => joined.starts_with("--agent=") && are_own_options(rest),
+            [] => true,
+        }
+    }
     let words = shlex::split(command).unwrap_or_default();
-    matches!(&words[..], [program, verb, named, ..] if is_ours(program) && verb == "hook" && named == event)
+    runs_batonlog(&words, "hook", run)
+        && matches!(&words[..], [_, _, named, options @ ..] if named == event && are_own_options(options))
+}
+
+pub(super) fn runs_batonlog(words: &[String], verb: &str, run: Option<&Invocation>) -> bool {
+    let [program, first, ..] = words else { return false };
+    let name = Path::new(program).file_name();
+    let is_ours = name.is_some_and(|name| name.to_string_lossy().starts_with("batonlog"))
+        || env::current_exe().is_ok_and(|own| own.file_name() == name)
+        || run.is_some_and(|run| run.program == *program);
+    is_ours && first == verb
 }
 
 fn variable(name: &str) -> Option<PathBuf> {

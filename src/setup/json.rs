@@ -6,7 +6,11 @@ use jsonc_parser::{
 };
 use serde_json::{Value, json};
 
-use super::file::{foreign_entry, unreadable};
+use super::{
+    Invocation,
+    file::{foreign_entry, unreadable},
+    harness::runs_batonlog,
+};
 use crate::error::Result;
 
 pub struct Document {
@@ -44,22 +48,34 @@ impl Document {
     }
 
     /// Gives the server `batonlog` the fields of `entry`, and those of `defaults` that it lacks.
-    pub fn set_server(&self, section: &str, entry: Option<Value>, defaults: &Value) -> Result<()> {
+    pub fn set_server(
+        &self,
+        section: &str,
+        entry: Option<Value>,
+        defaults: &Value,
+        run: Option<&Invocation>,
+    ) -> Result<()> {
+        let earlier = self.before.as_ref().and_then(|top| top[section].get("batonlog"));
+        let is_ours = earlier.map(|earlier| {
+            let lists = ["command", "args"]
+                .map(|name| self.strings(&format!("/{section}/batonlog/{name}")));
+            let program = Vec::from_iter(earlier["command"].as_str().map(str::to_owned));
+            runs_batonlog(&[program, lists.concat()].concat(), "mcp", run)
+        });
         let Some(entry) = entry else {
             let servers = self.root.object_value().and_then(|top| top.object_value(section));
-            if let Some(own) = servers
-                .and_then(|servers| servers.get("batonlog"))
-                .filter(|own| own.object_value().is_some_and(|own| own.get("url").is_none()))
+            if let (Some(true), Some(own)) =
+                (is_ours, servers.and_then(|servers| servers.get("batonlog")))
             {
                 own.remove();
                 prune(&self.root.object_value_or_set(), section);
             }
             return Ok(());
         };
-        let own = object_in(&object_in(&self.root.object_value_or_set(), section)?, "batonlog")?;
-        if own.get("url").is_some() {
+        if is_ours == Some(false) {
             return Err(foreign_entry());
         }
+        let own = object_in(&object_in(&self.root.object_value_or_set(), section)?, "batonlog")?;
         merge(&own, &entry);
         for (name, value) in
             defaults.as_object().into_iter().flatten().filter(|(name, _)| own.get(name).is_none())
@@ -69,16 +85,16 @@ impl Document {
         Ok(())
     }
 
-    /// Makes `wanted` the one hook at `moment` whose command `is_own`, wherever the user has put it.
+    /// Makes `wanted` of each hook at `moment` whose command `is_own`, wherever the user has put it.
     pub fn set_hook(
         &self,
         moment: &str,
         is_own: impl Fn(&str) -> bool,
-        mut wanted: Option<Value>,
+        wanted: Option<Value>,
     ) -> Result<()> {
         let top = self.root.object_value_or_set();
         let groups = top.object_value("hooks").and_then(|hooks| hooks.array_value(moment));
-        let mut removed = false;
+        let (mut found, mut removed) = (false, false);
         for group in groups.iter().flat_map(objects) {
             let Some(hooks) = group.array_value("hooks") else { continue };
             let command = |hook: &CstObject| {
@@ -88,7 +104,8 @@ impl Document {
                 .into_iter()
                 .filter(|hook| command(hook).is_some_and(|command| is_own(&command)))
             {
-                match wanted.take() {
+                found = true;
+                match &wanted {
                     Some(wanted) => merge(&hook, &json!({"command": wanted["command"]})),
                     None if hooks.elements().len() > 1 => hook.remove(),
                     None => {
@@ -98,7 +115,7 @@ impl Document {
                 }
             }
         }
-        if let Some(wanted) = wanted {
+        if let Some(wanted) = wanted.filter(|_| !found) {
             let hooks = object_in(&top, "hooks")?;
             only_one(&hooks, moment)?;
             let groups = hooks
@@ -160,6 +177,12 @@ fn prune(parent: &CstObject, name: &str) {
     if let Some(field) = parent
         .get(name)
         .filter(|field| field.value().is_some_and(|value| is_bare(&value.to_string())))
+        .filter(|field| {
+            !field
+                .next_siblings()
+                .take_while(|next| !next.is_newline())
+                .any(|next| next.is_comment())
+        })
     {
         field.remove();
     }

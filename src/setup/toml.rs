@@ -5,7 +5,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 use super::{
     Invocation,
     file::{foreign_entry, unreadable},
-    harness::TOOL_LIMIT_S,
+    harness::{TOOL_LIMIT_S, runs_batonlog},
 };
 use crate::error::Result;
 
@@ -15,13 +15,23 @@ pub fn with_server(text: &str, run: Option<&Invocation>) -> Result<String> {
     let mut document: DocumentMut =
         text.parse().map_err(|cause| unreadable(format!("it is not valid TOML: {cause}")))?;
     let before = document.to_string();
-    match run {
-        Some(run) => register(&mut document, run)?,
-        None => remove(&mut document),
+    let earlier = document.get(SECTION).and_then(|servers| servers.get("batonlog"));
+    match (run, earlier.map(|earlier| is_ours(earlier, run))) {
+        (Some(_), Some(false)) => return Err(foreign_entry()),
+        (Some(run), _) => register(&mut document, run)?,
+        (None, Some(true)) => remove(&mut document),
+        (None, _) => {}
     }
     Ok(Some(document.to_string())
         .filter(|after| *after != before)
         .unwrap_or_else(|| text.to_owned()))
+}
+
+fn is_ours(entry: &Item, run: Option<&Invocation>) -> bool {
+    let args =
+        entry.get("args").and_then(Item::as_array).into_iter().flatten().filter_map(Value::as_str);
+    let words = entry.get("command").and_then(Item::as_str).into_iter().chain(args);
+    runs_batonlog(&words.map(str::to_owned).collect::<Vec<_>>(), "mcp", run)
 }
 
 fn register(document: &mut DocumentMut, run: &Invocation) -> Result<()> {
@@ -48,11 +58,8 @@ fn register(document: &mut DocumentMut, run: &Invocation) -> Result<()> {
             if is_inline { Item::Value(own.into_inline_table().into()) } else { Item::Table(own) },
         );
     }
-    let own = servers
-        .get_mut("batonlog")
-        .and_then(Item::as_table_like_mut)
-        .filter(|own| !own.contains_key("url"))
-        .ok_or_else(foreign_entry)?;
+    let own =
+        servers.get_mut("batonlog").and_then(Item::as_table_like_mut).ok_or_else(foreign_entry)?;
     let earlier = own.get("args").and_then(Item::as_array).into_iter().flatten();
     let earlier: Vec<_> = earlier.filter_map(|arg| Some(arg.as_str()?.to_owned())).collect();
     let args = run.server_args_after(&earlier);
@@ -73,9 +80,6 @@ fn register(document: &mut DocumentMut, run: &Invocation) -> Result<()> {
 
 fn remove(document: &mut DocumentMut) {
     let Some(servers) = document.get_mut(SECTION).and_then(Item::as_table_like_mut) else { return };
-    if servers.get("batonlog").is_none_or(|own| own.get("url").is_some()) {
-        return;
-    }
     // The comments above our table are the user's.
     let removed = servers.remove("batonlog");
     let above = removed

@@ -45,7 +45,10 @@ pub fn describe(
             format!("chain show {id}")
         });
     };
-    text.heading_by(&format!("The prompt of step {}", next.step), &progress.created_by);
+    text.heading_by(
+        &format!("The prompt of step {}", next.step),
+        &super::writers(&progress.created_by, next.previous_by.as_ref()),
+    );
     text.quote(&next.prompt, "  ");
     let step = &steps[next.step - 1];
     let is_mine = step.agent.as_ref().is_none_or(|agent| {

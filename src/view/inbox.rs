@@ -2,7 +2,7 @@
 
 use super::{BOLD, Text, cell, counted, preview};
 use crate::{
-    domain::{Action, Agent},
+    domain::{Action, Agent, paste},
     ops::{
         inbox::{Inbox, Item},
         task::TaskRecord,
@@ -69,10 +69,12 @@ pub fn reminder(text: &mut Text, held: &[TaskRecord]) {
         ));
     }
     if let Some(task) = held.first() {
-        let delivery = text.audience.command(&super::task::next_step(task, task.holder.as_ref()));
+        // With no token, since the claim may be another session's.
+        let delivery =
+            text.audience.command(&paste::delivery(task.number, task.base_commit.is_some(), None));
         text.line(format!("If it is done, deliver it with batonlog's tools, or: {delivery}"));
     }
-    text.line("Otherwise reply with the status blocked or failed, or release it. If it is in hand, just stop: this is said once.");
+    text.line("Otherwise reply with the status blocked or failed, or release it. If it is in hand, or another session of yours is doing it, just stop: this is said once.");
 }
 
 fn name(name: &str) -> String {

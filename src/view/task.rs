@@ -84,9 +84,11 @@ pub fn table<'t>(
 /// A task's facts, and what it asks for.
 pub fn outline(text: &mut Text, task: &TaskRecord) {
     facts(text, task);
-    for (title, body) in [("Goal", &task.goal), ("Definition of done", &task.done)] {
+    for (title, body, other) in
+        [("Goal", &task.goal, task.previous_by.as_ref()), ("Definition of done", &task.done, None)]
+    {
         if !body.is_empty() {
-            text.heading_by(title, &task.from_agent);
+            text.heading_by(title, &super::writers(&task.from_agent, other));
             text.quote(body, "  ");
         }
     }
@@ -169,7 +171,7 @@ pub fn brief(text: &mut Text, brief: &Brief) {
     }
     ways.extend([
         (
-            "To ask a question (or give up, with --status failed):",
+            "To ask a question (or give up, with the status failed):",
             format!("task reply {number} --status blocked --note QUESTION{token}"),
         ),
         ("If you need longer than the lease:", format!("task renew {number}{token}")),

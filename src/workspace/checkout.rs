@@ -6,6 +6,7 @@ use super::{Workspace, naming};
 use crate::{
     domain::State,
     error::{Code, Error, Result},
+    git::Repo,
     ops::task::TaskRecord,
 };
 
@@ -13,9 +14,7 @@ impl Workspace<'_> {
     /// Returns where it is: in `dir`, else beside this checkout.
     pub fn checkout(&self, task: &TaskRecord, dir: Option<PathBuf>) -> Result<PathBuf> {
         let (start, repo) = (self.required_start(task)?, self.required_repo()?);
-        let dir = dir.unwrap_or_else(|| {
-            repo.top.with_file_name(format!("{}-task-{}", repo.name(), task.number))
-        });
+        let dir = dir.unwrap_or_else(|| usual_place(&repo, task));
         let unusable = |cause| Error::io(format!("use {}", dir.display()), &cause);
         if dir.exists() && dir.read_dir().map_or(true, |mut entries| entries.next().is_some()) {
             let hint = format!(
@@ -40,4 +39,16 @@ impl Workspace<'_> {
         }
         dir.canonicalize().map_err(unusable)
     }
+
+    /// The task's worktree, if one is where `checkout` would make it and this is not it.
+    pub fn worktree_beside(&self, task: &TaskRecord) -> Result<Option<PathBuf>> {
+        Ok(self.repo()?.and_then(|repo| {
+            Some(usual_place(&repo, task))
+                .filter(|dir| *dir != repo.top && dir.join(".git").is_file())
+        }))
+    }
+}
+
+fn usual_place(repo: &Repo, task: &TaskRecord) -> PathBuf {
+    repo.top.with_file_name(format!("{}-task-{}", repo.name(), task.number))
 }

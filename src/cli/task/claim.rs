@@ -9,6 +9,7 @@ use crate::{
     domain::{Name, parse_duration_ms},
     error::Result,
     ops::task::{self, Brief},
+    runner::LAUNCHED_VARIABLE,
     view,
 };
 
@@ -122,7 +123,8 @@ impl Release {
         let answer = session.write(&task::Release {
             task: self.task.name,
             claim,
-            failed: self.failed,
+            // A launched agent has had its run, and could otherwise have any number.
+            failed: self.failed || std::env::var_os(LAUNCHED_VARIABLE).is_some(),
             note,
             attachments: self.attachments.read()?,
         })?;

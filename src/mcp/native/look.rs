@@ -81,10 +81,13 @@ pub fn inbox(call: &Call, mut arguments: Arguments) -> Result<String> {
                 json!({"messages": messages})
             ));
         }
-        text.line(format!(
-            "To wait for more: inbox {}",
-            json!({"wait": true, "since": inbox.cursor})
-        ));
+        // With more to come the cursor has not moved, and the wait would end at once.
+        if !inbox.has_more {
+            text.line(format!(
+                "To wait for more: inbox {}",
+                json!({"wait": true, "since": inbox.cursor})
+            ));
+        }
         match inbox.items.first() {
             Some(Item { action: Action::Claim, task, .. }) => {
                 text.next(&format!("task claim {}", task.number))
@@ -108,7 +111,7 @@ pub fn get(call: &Call, mut arguments: Arguments) -> Result<String> {
                 let me = &call.settings.agent;
                 let op = call.client.poll_from_now(task.clone(), me.clone(), Vec::new())?;
                 let polled = call.waiter(Some(me))?.for_task(&op, Some(timeout))?;
-                tell_of_offers(call)?;
+                tell_of_inbox(call)?;
                 if polled.timed_out || show.is_none() {
                     return paging
                         .show(call, BRIEF_QUOTE_CHARS, |text| view::look::polled(&polled, text));
@@ -200,12 +203,15 @@ fn get_task(call: &Call, name: String, part: Part, paging: &Paging) -> Result<St
     }
 }
 
-/// Whoever waits on a task counts as listening, so it must hear of new work too.
-fn tell_of_offers(call: &Call) -> Result<()> {
+/// Whoever waits on a task counts as listening, so it must hear of new work and messages too.
+fn tell_of_inbox(call: &Call) -> Result<()> {
     let inbox =
         call.client.get(&Read { agent: call.settings.agent.clone(), since: None, limit: None })?;
     if inbox.items.iter().any(|item| item.action == Action::Claim) {
         call.client.warn(format!("a task is open for you; see {}", call.command("inbox")));
+    }
+    if !inbox.messages.is_empty() {
+        call.client.warn(format!("you have unread messages; see {}", call.command("inbox")));
     }
     Ok(())
 }

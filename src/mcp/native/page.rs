@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    error::{Error, Result},
+    error::{Code, Error, Result},
     mcp::call::Call,
     text::{escape, indented},
     view::{Audience, Text},
@@ -94,11 +94,25 @@ pub fn rehearsed(call: &Call, view: impl FnOnce(&mut Text)) -> String {
 
 pub fn explain(call: &Call, error: Error) -> String {
     let Error { message, code, hint, .. } = error.with_commands(|words| call.command(words));
+    let hint = for_model(code, &hint);
     let code = serde_json::json!(code);
     let message = indented(&call.advice(&message), "  ");
     let out =
         format!("Error ({}): {}\n", code.as_str().unwrap_or_default(), first_page(message.trim()));
     with_warnings(call, format!("{out}{}\n", escape(&call.advice(&hint))))
+}
+
+/// A model is not to act under another name or to force a rule, so it is not told how.
+fn for_model(code: Code, hint: &str) -> String {
+    let is_users =
+        |sentence: &&str| ["--force", "with --agent"].iter().any(|words| sentence.contains(words));
+    let (overrides, rest): (Vec<_>, Vec<_>) = hint.split_inclusive(". ").partition(is_users);
+    let more = match code {
+        _ if !overrides.is_empty() => "Only the user can override this.",
+        Code::StaleClaim => "If you made the later claim yourself, in a shell, give it as claim.",
+        _ => "",
+    };
+    format!("{} {more}", rest.concat().trim_end()).trim().to_owned()
 }
 
 fn preview(call: &Call, quote_chars: usize, how: &str, view: impl FnOnce(&mut Text)) -> String {

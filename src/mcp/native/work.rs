@@ -50,7 +50,9 @@ pub fn claim(call: &Call, mut arguments: Arguments) -> Result<String> {
         }
         Hold::Release => {
             recall(call, &mut arguments)?;
-            moved(call, call.write(&arguments.finish::<Release>()?)?, outcome::released)
+            // A launched agent has had its run, and could otherwise have any number.
+            let op = Release { failed: call.settings.held.is_some(), ..arguments.finish()? };
+            moved(call, call.write(&op)?, outcome::released)
         }
     }
 }
@@ -64,7 +66,22 @@ pub fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
     );
     arguments.fill("patch", Content::default());
     let workspace = workspace(call, &mut arguments)?;
-    let (answer, changes) = workspace.submit(call.caller(), arguments.finish::<Submit>()?, None)?;
+    let op: Submit = arguments.finish()?;
+    // A server that was started again no longer knows whether the work is there or here.
+    if let (None, Some(worktree)) =
+        (&workspace.dir, workspace.worktree_beside(&workspace.task(&op.task)?)?)
+    {
+        let message = format!(
+            "the task has a worktree at {}, so its work may be there or here",
+            worktree.display()
+        );
+        return Err(Error::new(
+            Code::Ambiguous,
+            message,
+            "Give dir: that path, or . for this checkout.",
+        ));
+    }
+    let (answer, changes) = workspace.submit(call.caller(), op, None)?;
     moved(call, call.heard(answer), |task, text| outcome::submitted(text, task, &changes))
 }
 

@@ -7,7 +7,7 @@ use super::{CriterionRecord, Failure};
 use crate::{
     domain::{
         Agent, ArtifactId, Attached, CommitId, Effect, Event, EventId, EventType, Filter, Kind,
-        Name, Patch, State, Step, Task, TaskId, Timestamp, with_previous,
+        Name, PREVIOUS, Patch, State, Step, Task, TaskId, Timestamp, with_previous,
     },
     error::{Error, Result},
     store::{EventQuery, Order, Store},
@@ -43,6 +43,8 @@ pub struct TaskRecord {
     pub lease_expired: bool,
     /// As it was given. In a chain step that has opened, `{previous}` is filled in.
     pub goal: String,
+    /// Who wrote the result that stands for `{previous}` in the goal, if one does.
+    pub previous_by: Option<Agent>,
     /// The definition of done.
     pub done: String,
     pub branch: Option<Name>,
@@ -105,10 +107,14 @@ impl TaskRecord {
         let request = store.body_at(task.request_seq)?;
         let result = store.result_of(&task)?;
         let mut goal = task.goal.of(&request).to_owned();
+        let mut previous_by = None;
         if let (Some(step), Some(_)) = (&task.step, task.opened_seq) {
             let previous = match store.needs_of(&task)?.first().filter(|_| step.number > 1) {
                 None => Some(store.text_of(store.event_at(step.chain_seq)?)?),
-                Some(before) if before.state.is_done() => store.result_of(before)?,
+                Some(before) if before.state.is_done() => {
+                    previous_by = before.holder().filter(|_| goal.contains(PREVIOUS)).cloned();
+                    store.result_of(before)?
+                }
                 Some(_) => None,
             };
             goal = with_previous(goal, previous.as_deref().unwrap_or_default());
@@ -119,6 +125,7 @@ impl TaskRecord {
             lease_expires_at: task.lease().map(|lease| lease.expires_at),
             lease_expired: task.lease_expired(store.clock),
             goal,
+            previous_by,
             criteria: CriterionRecord::all(store, &task, &request)?,
             done: task.done.of(&request).to_owned(),
             result,
