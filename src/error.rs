@@ -1,12 +1,12 @@
 //! The one error type: a stable code, a cause, and a hint that gives the next step.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A failure, as it is printed under `--json`.
-#[derive(Debug, Clone, Serialize, schemars::JsonSchema, thiserror::Error)]
+#[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     /// What went wrong.
@@ -21,7 +21,7 @@ pub struct Error {
 }
 
 /// The stable name of a kind of failure.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
     Usage,
@@ -40,6 +40,9 @@ pub enum Code {
     DiskFull,
     ReadOnly,
     Storage,
+    Unreachable,
+    Unauthorized,
+    Forbidden,
     GitMissing,
     GitFailed,
     NotACheckout,
@@ -109,6 +112,21 @@ impl Error {
         self
     }
 
+    /// For a write whose answer never came. `key` is what it was sent under.
+    pub fn perhaps_written(mut self, key: Option<&str>) -> Self {
+        self.message.push_str("; the write may or may not have been made");
+        self.hint = match key {
+            Some(key) => format!("Once the store is back, run the same command with --key {key}, which is safe either way."),
+            None => "Once the store is back, look before you repeat it. A write with a --key is always safe to repeat.".into(),
+        };
+        self.with("perhaps_written", true).with("key", key)
+    }
+
+    /// Whether the store was away, and nothing can have been written.
+    pub fn is_outage(&self) -> bool {
+        self.code == Code::Unreachable && !self.facts.contains_key("perhaps_written")
+    }
+
     /// Says which option or file the error is about.
     pub fn about(mut self, subject: impl std::fmt::Display) -> Self {
         self.message = format!("{subject}: {}", self.message);
@@ -152,7 +170,12 @@ impl Error {
     pub fn is_fault(&self) -> bool {
         matches!(
             self.code,
-            Code::Io | Code::Damaged | Code::DiskFull | Code::ReadOnly | Code::Storage
+            Code::Io
+                | Code::Damaged
+                | Code::DiskFull
+                | Code::ReadOnly
+                | Code::Storage
+                | Code::Unreachable
         )
     }
 

@@ -9,6 +9,7 @@ mod db;
 mod domain;
 mod error;
 mod git;
+mod hub;
 mod interrupt;
 mod launch;
 mod mcp;
@@ -18,6 +19,7 @@ mod service;
 mod setup;
 mod store;
 mod text;
+mod tls;
 mod view;
 mod workspace;
 

@@ -27,7 +27,7 @@ fn meanwhile(req: &Shell, script: &str) {
 const EDIT_LAST_LINE: &str = "seq 1 9 > a; echo theirs >> a";
 
 #[test]
-fn a_moved_branch_and_local_edits_are_merged() {
+pub fn a_moved_branch_and_local_edits_are_merged() {
     let world = World::new();
     let req = delivered(&world, &format!("{EDIT_LAST_LINE}; echo new > c"));
     req.sh("(echo committed; seq 2 10) > a; git mv a renamed; git commit -qam moved");
@@ -41,7 +41,7 @@ fn a_moved_branch_and_local_edits_are_merged() {
 }
 
 #[test]
-fn a_conflict_changes_nothing_and_names_the_files() {
+pub fn a_conflict_changes_nothing_and_names_the_files() {
     for (theirs, ours, files) in [
         (&*format!("{EDIT_LAST_LINE}; echo clean > b"), "seq 1 9 > a; echo ours >> a", r#"["a"]"#),
         (EDIT_LAST_LINE, "seq 1 9 > a; echo ours >> a; git commit -qam ours", r#"["a"]"#),
@@ -210,7 +210,7 @@ fn a_change_that_git_would_not_see_is_not_passed_over() {
 }
 
 #[test]
-fn commit_takes_the_patch_and_leaves_local_edits_out() {
+pub fn commit_takes_the_patch_and_leaves_local_edits_out() {
     let world = World::new();
     let req = delivered(&world, &format!("{EDIT_LAST_LINE}; echo new > c"));
     req.sh("(echo staged; seq 2 10) > a; echo staged > s; git add a s; echo unstaged > b; touch untracked");

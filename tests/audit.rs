@@ -56,7 +56,7 @@ fn seeded(cases: u32) -> ProptestConfig {
 }
 
 #[test]
-fn both_verifiers_accept_a_fresh_export_and_the_published_one() {
+pub fn both_verifiers_accept_a_fresh_export_and_the_published_one() {
     let world = varied();
     let auditor = world.agent("auditor");
     auditor.ok("export --out log.jsonl");
@@ -220,7 +220,7 @@ fn a_checkpoint_catches_a_log_that_was_cut_short_or_rewritten() {
 }
 
 #[test]
-fn commits_anchor_the_log() {
+pub fn commits_anchor_the_log() {
     let world = World::new();
     let (req, wrk) = world.checkouts("touch a");
     req.create("--id t");

@@ -3,7 +3,7 @@
 use crate::harness::*;
 
 #[test]
-fn each_is_refused_with_its_cause() {
+pub fn each_is_refused_with_its_cause() {
     let world = World::new();
     let req = world.agent("req");
     req.create("");

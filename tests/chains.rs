@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::harness::*;
 
 #[test]
-fn results_pass_through_a_chain_unchanged() {
+pub fn results_pass_through_a_chain_unchanged() {
     let world = World::new();
     let me = world.agent("me");
     let created = me.json("chain create c --input seed --step '{previous} and {previous}' --step 'A {previous} B {previous}' --step 'End: {previous}'");
@@ -29,7 +29,7 @@ fn results_pass_through_a_chain_unchanged() {
 }
 
 #[test]
-fn steps_cannot_be_skipped_or_repeated_but_can_fail_and_be_retried() {
+pub fn steps_cannot_be_skipped_or_repeated_but_can_fail_and_be_retried() {
     let world = World::new();
     let (me, wrk) = world.pair();
     me.write("steps.json", "\u{feff}{\"steps\": [\"one\",\r\n {\"title\": \"Two\", \"prompt\": \"{previous}!\", \"agent\": \"wrk\"}]}");
@@ -78,7 +78,7 @@ fn a_step_with_a_patch_is_reviewed_and_passes_its_code_on() {
 }
 
 #[test]
-fn a_result_past_the_body_limit_is_kept_whole_with_a_warning() {
+pub fn a_result_past_the_body_limit_is_kept_whole_with_a_warning() {
     let world = World::new();
     let (me, long) = (world.agent("me"), "é".repeat(600_000));
     me.ok("chain create c --step one --step '<{previous}>'");
@@ -91,7 +91,7 @@ fn a_result_past_the_body_limit_is_kept_whole_with_a_warning() {
 }
 
 #[test]
-fn removing_cancels_what_is_unfinished_and_frees_the_id() {
+pub fn removing_cancels_what_is_unfinished_and_frees_the_id() {
     let world = World::new();
     let (me, wrk) = world.pair();
     me.ok("chain create c --to-agent wrk --step a --step b --step c");

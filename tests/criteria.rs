@@ -29,7 +29,7 @@ fn is_running(pid: &str) -> bool {
 }
 
 #[test]
-fn the_gate_lists_what_is_missing_failing_or_stale_and_opens_when_all_pass() {
+pub fn the_gate_lists_what_is_missing_failing_or_stale_and_opens_when_all_pass() {
     let world = World::new();
     let (req, wrk) =
         delivered(&world, &format!("--criterion 'It reads well' {GOOD} --criterion 'It is fast'"));
@@ -69,7 +69,7 @@ fn the_gate_lists_what_is_missing_failing_or_stale_and_opens_when_all_pass() {
 }
 
 #[test]
-fn a_second_patch_makes_the_verdict_stale_for_every_way_in() {
+pub fn a_second_patch_makes_the_verdict_stale_for_every_way_in() {
     let world = World::new();
     let (req, wrk) = delivered(&world, &format!("{GOOD} --id t"));
     req.ok("task verify 1");
@@ -89,7 +89,7 @@ fn a_second_patch_makes_the_verdict_stale_for_every_way_in() {
 }
 
 #[test]
-fn the_workers_own_pass_is_evidence_and_only_force_gets_past_it() {
+pub fn the_workers_own_pass_is_evidence_and_only_force_gets_past_it() {
     let world = World::new();
     let (req, wrk) = delivered(&world, GOOD);
     assert_has(&wrk.json("task verify 1")["warnings"], "evidence");
@@ -150,7 +150,7 @@ fn apply_verify_stops_if_the_checkout_changes_under_the_checks() {
 }
 
 #[test]
-fn a_retry_puts_failing_criteria_and_their_output_in_the_next_brief() {
+pub fn a_retry_puts_failing_criteria_and_their_output_in_the_next_brief() {
     let world = World::new();
     let (req, wrk) =
         delivered(&world, "--check true --check 'echo expected 5, got $((1+2)) >&2; exit 7'");
@@ -268,7 +268,7 @@ fn a_pass_on_a_merge_that_did_not_land_opens_no_gate() {
 }
 
 #[test]
-fn a_repeated_verify_does_not_speak_for_a_later_patch() {
+pub fn a_repeated_verify_does_not_speak_for_a_later_patch() {
     let world = World::new();
     let (req, wrk) = delivered(&world, &format!("{GOOD} --criterion c"));
     req.ok("task verdict 1 --fail AC2");

@@ -181,7 +181,7 @@ fn artifacts_are_bytes_stored_once() {
 }
 
 #[test]
-fn metadata_comes_back_as_it_was_written() {
+pub fn metadata_comes_back_as_it_was_written() {
     let world = World::new();
     let metadata = r#"{"z":123456789012345678901234567890,"a":[1.10,1e2,"\u00e9 \" x"]}"#;
     let spaced = metadata.replace(',', " ,\r\n ");

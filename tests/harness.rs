@@ -1,6 +1,7 @@
 //! A world of its own for each test: no inherited environment, git settings or store.
 
 use std::{
+    cell::Cell,
     collections::BTreeMap,
     ffi::OsString,
     fs,
@@ -8,13 +9,18 @@ use std::{
     os::unix::{ffi::OsStringExt, fs::PermissionsExt},
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
-    sync::mpsc,
+    sync::{Mutex, mpsc},
     thread,
     time::{Duration, Instant},
 };
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+use crate::{
+    hub_process::{Hub, token},
+    postgres_server,
+};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_batonlog");
 /// Far longer than anything takes, so that only a hang reaches it.
@@ -24,6 +30,22 @@ pub struct World {
     _dir: TempDir,
     pub root: PathBuf,
     pub store: PathBuf,
+    /// The store that is opened: `store`, or a schema in PostgreSQL.
+    backing: OsString,
+    hub: Option<Hub>,
+    tokens: Mutex<BTreeMap<String, String>>,
+}
+
+/// How a world's agents reach their log.
+#[derive(Clone, Copy, Default)]
+pub struct Way {
+    pub uses_postgres: bool,
+    pub uses_hub: bool,
+}
+
+thread_local! {
+    /// For the worlds that this test makes.
+    pub static WAY: Cell<Way> = Cell::default();
 }
 
 /// An agent's shell: its environment and its directory.
@@ -57,17 +79,34 @@ impl World {
         }
         let config = "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n";
         fs::write(root.join("home/.gitconfig"), config).unwrap();
-        Self { _dir: dir, store: root.join("store"), root }
+        let (store, way) = (root.join("store"), WAY.get());
+        let backing = if way.uses_postgres {
+            postgres_server::shared().new_log().into()
+        } else {
+            store.clone().into()
+        };
+        let mut world =
+            Self { _dir: dir, store, root, backing, hub: None, tokens: Mutex::default() };
+        world.hub = way.uses_hub.then(|| Hub::start(&world.beside_store(""), ""));
+        world
     }
 
+    /// Through a hub, each name gets an admin's token, since without one anybody may force.
     pub fn agent(&self, name: &str) -> Shell {
+        let (shell, mut tokens) = (self.beside_store(name), self.tokens.lock().unwrap());
+        let Some(hub) = self.hub.as_ref().filter(|_| !name.is_empty()) else { return shell };
+        let token = tokens.entry(name.to_owned()).or_insert_with(|| token(&shell, name, "admin"));
+        hub.client(&shell, token).env("BATONLOG_AGENT", name)
+    }
+
+    fn beside_store(&self, name: &str) -> Shell {
         let env = [
             ("PATH", std::env::var_os("PATH").unwrap()),
             ("HOME", self.root.join("home").into()),
             ("TMPDIR", self.root.join("tmp").into()),
             ("USER", "login".into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
-            ("BATONLOG_STORE", self.store.clone().into()),
+            ("BATONLOG_STORE", self.backing.clone()),
             ("BATONLOG_AGENT", name.into()),
         ];
         Shell {

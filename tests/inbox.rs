@@ -3,7 +3,7 @@
 use crate::harness::*;
 
 #[test]
-fn a_task_is_in_the_inbox_of_whoever_has_the_turn() {
+pub fn a_task_is_in_the_inbox_of_whoever_has_the_turn() {
     let world = World::new();
     let (req, wrk) = world.pair();
     req.create("");
@@ -26,7 +26,7 @@ fn a_task_is_in_the_inbox_of_whoever_has_the_turn() {
 }
 
 #[test]
-fn a_broadcast_is_in_every_inbox_but_its_requesters() {
+pub fn a_broadcast_is_in_every_inbox_but_its_requesters() {
     let world = World::new();
     let (req, wrk) = world.pair();
     req.create("");
@@ -40,7 +40,7 @@ fn a_broadcast_is_in_every_inbox_but_its_requesters() {
 }
 
 #[test]
-fn messages_stay_until_those_shown_are_marked_read() {
+pub fn messages_stay_until_those_shown_are_marked_read() {
     let world = World::new();
     let (req, wrk) = world.pair();
     for (body, to) in [("one", "wrk"), ("all", "*"), ("two", "wrk"), ("three", "wrk")] {
@@ -70,7 +70,7 @@ fn messages_stay_until_those_shown_are_marked_read() {
 }
 
 #[test]
-fn waiting_ignores_held_work_and_what_is_older_than_the_cursor() {
+pub fn waiting_ignores_held_work_and_what_is_older_than_the_cursor() {
     let world = World::new();
     let (req, wrk) = world.pair();
     let empty = text(&wrk.run("inbox --wait --timeout 0 --json").exits(2).json()["cursor"]);
@@ -91,7 +91,7 @@ fn waiting_ignores_held_work_and_what_is_older_than_the_cursor() {
 }
 
 #[test]
-fn marking_covers_only_what_was_shown() {
+pub fn marking_covers_only_what_was_shown() {
     let world = World::new();
     let (req, wrk) = world.pair();
     for body in ["one", "two"] {
@@ -104,7 +104,7 @@ fn marking_covers_only_what_was_shown() {
 }
 
 #[test]
-fn somebody_elses_rejection_is_the_requesters_to_decide() {
+pub fn somebody_elses_rejection_is_the_requesters_to_decide() {
     let world = World::new();
     let (req, wrk) = world.pair();
     req.create("");

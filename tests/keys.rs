@@ -3,7 +3,7 @@
 use crate::harness::*;
 
 #[test]
-fn every_write_can_be_repeated_under_its_key() {
+pub fn every_write_can_be_repeated_under_its_key() {
     let world = World::new();
     let (req, wrk) = world.checkouts("echo old > a");
     wrk.write("a", "new\n");
@@ -37,7 +37,7 @@ fn every_write_can_be_repeated_under_its_key() {
 }
 
 #[test]
-fn a_key_belongs_to_one_agent_and_one_request() {
+pub fn a_key_belongs_to_one_agent_and_one_request() {
     let world = World::new();
     let (req, wrk) = world.pair();
     req.create("--key k");

@@ -245,7 +245,7 @@ fn when_the_launcher_is_killed_the_agent_ends_and_the_task_comes_back() {
 }
 
 #[test]
-fn an_answer_that_the_agent_gave_itself_is_left() {
+pub fn an_answer_that_the_agent_gave_itself_is_left() {
     for (answer, exit, outcome, effect) in [
         ("submit $BATONLOG_TASK", 0, "self_answered", "delivered"),
         ("reply $BATONLOG_TASK --status blocked", 0, "self_answered", "blocked"),
@@ -427,7 +427,7 @@ fn a_workspace_takes_one_launch_at_a_time() {
 }
 
 #[test]
-fn a_repeated_key_runs_nothing() {
+pub fn a_repeated_key_runs_nothing() {
     let world = World::new();
     let (_, wrk) = with_task(&world, "");
     launch(&wrk, "--key k", "echo more >> a.txt", 0);

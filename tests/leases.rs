@@ -3,7 +3,7 @@
 use crate::{harness::*, races::race};
 
 #[test]
-fn a_killed_holders_task_comes_back_with_only_the_requester_watching() {
+pub fn a_killed_holders_task_comes_back_with_only_the_requester_watching() {
     let world = World::new();
     let (req, wrk) = world.pair();
     req.create("");
@@ -155,7 +155,7 @@ fn a_clock_that_steps_backwards_breaks_neither_order_nor_leases() {
 }
 
 #[test]
-fn cancelling_rejecting_and_retrying_each_wake_a_narrow_watch() {
+pub fn cancelling_rejecting_and_retrying_each_wake_a_narrow_watch() {
     let world = World::new();
     let (req, wrk) = world.pair();
     let watch = "watch --type task.request --type task.reply --type patch.ready --json";

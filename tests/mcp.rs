@@ -35,7 +35,7 @@ async fn call(sdk: &Sdk, (tool, arguments): (impl Into<String>, Value)) -> Strin
 }
 
 #[test]
-fn the_official_client_carries_out_a_hand_off_on_each_revision() {
+pub fn the_official_client_carries_out_a_hand_off_on_each_revision() {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     for version in [
         ProtocolVersion::V_2025_06_18,
@@ -149,7 +149,7 @@ fn idle_servers_and_an_abandoned_wait_hold_nothing_up() {
 }
 
 #[test]
-fn a_wait_consumes_nothing_and_ends_when_asked() {
+pub fn a_wait_consumes_nothing_and_ends_when_asked() {
     let world = World::new();
     let (req, wrk) = world.pair();
     let mut server = Rpc::start(&wrk, "");

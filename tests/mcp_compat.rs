@@ -13,7 +13,7 @@ fn refused(server: &mut Rpc, tool: &str, arguments: Value) -> Value {
 }
 
 #[test]
-fn mempalace_tools_carry_out_a_hand_off() {
+pub fn mempalace_tools_carry_out_a_hand_off() {
     let world = World::new();
     let (req, wrk) = world.checkouts("echo old > a.txt");
     let server = &mut Rpc::start(&world.agent(""), "--tools mempalace");

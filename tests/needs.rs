@@ -11,7 +11,7 @@ fn work(wrk: &Shell, number: u64, edit: &str) {
 }
 
 #[test]
-fn a_diamond_across_separate_clones_ends_with_every_change() {
+pub fn a_diamond_across_separate_clones_ends_with_every_change() {
     for apply in ["task apply", "task apply --commit"] {
         let world = World::new();
         let (req, wrk) = world.checkouts("touch base");
@@ -51,7 +51,7 @@ fn a_diamond_across_separate_clones_ends_with_every_change() {
 }
 
 #[test]
-fn a_need_that_cannot_be_met_reaches_the_dependants_requester() {
+pub fn a_need_that_cannot_be_met_reaches_the_dependants_requester() {
     let world = World::new();
     let (req, wrk, other) = (world.agent("req"), world.agent("wrk"), world.agent("other"));
     req.create("");
@@ -81,7 +81,7 @@ fn a_need_that_cannot_be_met_reaches_the_dependants_requester() {
 }
 
 #[test]
-fn a_superseded_need_passes_to_its_successor_and_never_makes_a_circle() {
+pub fn a_superseded_need_passes_to_its_successor_and_never_makes_a_circle() {
     let world = World::new();
     let (req, wrk) = world.pair();
     req.create("");

@@ -51,7 +51,7 @@ fn agents_shows_when_each_was_seen_and_what_it_holds() {
 }
 
 #[test]
-fn create_says_whether_the_line_needs_pasting_and_catches_a_slip() {
+pub fn create_says_whether_the_line_needs_pasting_and_catches_a_slip() {
     let world = World::new();
     let req = world.agent("req");
     let create = |to: &str| {

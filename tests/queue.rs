@@ -23,7 +23,7 @@ fn refused(shell: &Shell, line: &str, exit: i32) -> String {
 }
 
 #[test]
-fn an_entry_is_created_picked_up_and_completed_in_rp1s_envelope() {
+pub fn an_entry_is_created_picked_up_and_completed_in_rp1s_envelope() {
     let world = World::new();
     let (req, wrk) = world.pair();
     let created = req.run(r#"agent-tools task create --type audit --description 'Look' --payload '{ "n": 1.10 }' --project /srv/app/"#);
@@ -58,7 +58,7 @@ fn an_entry_is_created_picked_up_and_completed_in_rp1s_envelope() {
 }
 
 #[test]
-fn every_failure_is_an_envelope_and_writes_nothing() {
+pub fn every_failure_is_an_envelope_and_writes_nothing() {
     let world = World::new();
     let req = world.agent("req");
     req.create("");
@@ -95,7 +95,7 @@ fn every_failure_is_an_envelope_and_writes_nothing() {
 }
 
 #[test]
-fn an_entry_has_a_lease_only_if_it_asks_and_a_pickup_can_wait() {
+pub fn an_entry_has_a_lease_only_if_it_asks_and_a_pickup_can_wait() {
     let world = World::new();
     let (req, wrk) = world.pair();
     assert_eq!(wrk.run("queue pickup --wait --timeout 10ms").exits(2).json()["data"], json!(null));

@@ -81,7 +81,7 @@ fn a_send_that_races_a_first_watch_is_never_missed() {
 }
 
 #[test]
-fn a_follower_beside_eight_writers_sees_every_event_once_in_order() {
+pub fn a_follower_beside_eight_writers_sees_every_event_once_in_order() {
     let world = World::new();
     let mut follower = world.agent("reader").spawn("watch --follow --json --limit 7");
     let batches = follower.lines();
@@ -104,7 +104,7 @@ fn a_follower_beside_eight_writers_sees_every_event_once_in_order() {
 }
 
 #[test]
-fn racing_repeats_of_one_key_append_once() {
+pub fn racing_repeats_of_one_key_append_once() {
     let world = World::new();
     let outputs = race((0..8).map(|_| {
         (world.agent("req"), "task create --to-agent w --goal g --done d --key k".into())

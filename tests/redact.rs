@@ -52,7 +52,7 @@ fn a_secret_is_gone_from_every_file_while_a_watcher_runs() {
 }
 
 #[test]
-fn only_the_writer_redacts_unless_forced_and_repeating_appends_nothing() {
+pub fn only_the_writer_redacts_unless_forced_and_repeating_appends_nothing() {
     let world = World::new();
     let (req, wrk) = world.checkouts("touch a");
     req.create("");

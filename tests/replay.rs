@@ -3,7 +3,7 @@
 use crate::harness::*;
 
 #[test]
-fn a_task_and_a_list_are_as_they_were_at_any_event_or_time() {
+pub fn a_task_and_a_list_are_as_they_were_at_any_event_or_time() {
     let world = World::new();
     let (req, wrk) = world.pair();
     let steps = [
@@ -40,7 +40,7 @@ fn a_task_and_a_list_are_as_they_were_at_any_event_or_time() {
 }
 
 #[test]
-fn replay_shows_each_change_of_state_and_filters() {
+pub fn replay_shows_each_change_of_state_and_filters() {
     let world = World::new();
     let (req, wrk) = world.pair();
     req.create("--project shop");

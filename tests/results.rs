@@ -5,7 +5,7 @@ use std::{fs, thread};
 use crate::harness::*;
 
 #[test]
-fn a_new_version_keeps_title_chain_and_step_and_the_old_one_stays() {
+pub fn a_new_version_keeps_title_chain_and_step_and_the_old_one_stays() {
     let world = World::new();
     let me = world.agent("me");
     me.ok(

@@ -23,7 +23,7 @@ const DIFF_SETTINGS: &str = "
     do git config --global ${setting%=*} ${setting#*=}; done";
 
 #[test]
-fn both_trees_are_identical_after_a_hand_off() {
+pub fn both_trees_are_identical_after_a_hand_off() {
     for (hash, settings) in [("sha1", ""), ("sha256", DIFF_SETTINGS)] {
         let world = World::new();
         let (req, wrk) = world.pair();

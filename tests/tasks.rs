@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::harness::*;
 
 #[test]
-fn a_hand_off_is_four_commands_and_each_wakes_the_other_agent() {
+pub fn a_hand_off_is_four_commands_and_each_wakes_the_other_agent() {
     let world = World::new();
     let (req, wrk) = world.checkouts("echo old > a");
     let worker_waits = wrk.spawn("watch --json");
@@ -87,7 +87,7 @@ fn the_default_store_is_shared_and_stays_out_of_the_line() {
 }
 
 #[test]
-fn a_task_is_named_by_number_id_prefix_or_pasted_line() {
+pub fn a_task_is_named_by_number_id_prefix_or_pasted_line() {
     let world = World::new();
     let req = world.agent("req");
     let first = req.create("");
@@ -117,11 +117,12 @@ fn a_task_is_named_by_number_id_prefix_or_pasted_line() {
 }
 
 #[test]
-fn a_dry_run_shows_the_exact_task_and_appends_nothing() {
+pub fn a_dry_run_shows_the_exact_task_and_appends_nothing() {
     let world = World::new();
     let (req, _) = world.checkouts("touch a");
     let shown = req.create("--dry-run");
-    assert!(!world.store.exists());
+    // A hub makes its store as it starts.
+    assert!(WAY.get().uses_hub || !world.store.exists());
     let created = req.create(&format!("--id {}", text(&shown["id"])));
     let same = "id number goal done project branch base_commit from_agent to_agent handoff";
     assert_eq!(row(&shown, same), row(&created, same));
@@ -164,7 +165,7 @@ fn create_reads_the_checkout() {
 }
 
 #[test]
-fn next_takes_the_highest_priority_then_the_oldest() {
+pub fn next_takes_the_highest_priority_then_the_oldest() {
     let world = World::new();
     let (req, wrk) = world.pair();
     for options in [
@@ -190,7 +191,7 @@ fn next_takes_the_highest_priority_then_the_oldest() {
 }
 
 #[test]
-fn a_question_is_answered_and_a_retry_carries_what_was_said() {
+pub fn a_question_is_answered_and_a_retry_carries_what_was_said() {
     let world = World::new();
     let (req, wrk) = world.pair();
     req.create("");
@@ -239,7 +240,7 @@ fn a_question_is_answered_and_a_retry_carries_what_was_said() {
 }
 
 #[test]
-fn superseding_is_one_step_and_only_the_requesters() {
+pub fn superseding_is_one_step_and_only_the_requesters() {
     let world = World::new();
     let (req, wrk) = world.pair();
     req.create("");
@@ -262,7 +263,7 @@ fn superseding_is_one_step_and_only_the_requesters() {
 }
 
 #[test]
-fn lists_filter_page_and_hide_what_is_archived() {
+pub fn lists_filter_page_and_hide_what_is_archived() {
     let world = World::new();
     let (req, wrk) = world.pair();
     for options in ["", "--project web", "", "--to-agent other"] {

@@ -42,7 +42,7 @@ fn export_then_import_gives_the_same_log_however_the_file_was_saved() {
 }
 
 #[test]
-fn a_later_export_adds_only_what_is_new_redactions_included() {
+pub fn a_later_export_adds_only_what_is_new_redactions_included() {
     let world = varied();
     let req = world.agent("req");
     let secret = text(&req.json("artifact put --kind note --content hunter2")["id"]);
@@ -56,7 +56,7 @@ fn a_later_export_adds_only_what_is_new_redactions_included() {
 }
 
 #[test]
-fn a_failed_import_gives_the_line_and_changes_nothing() {
+pub fn a_failed_import_gives_the_line_and_changes_nothing() {
     let world = varied();
     let req = world.agent("req");
     req.ok("backup prefix");
@@ -173,7 +173,7 @@ fn a_rebuild_killed_midway_leaves_a_good_store() {
 }
 
 #[test]
-fn rebuild_and_backup_run_while_others_read_and_write() {
+pub fn rebuild_and_backup_run_while_others_read_and_write() {
     let world = World::new();
     let req = world.agent("req");
     req.create("");

@@ -18,7 +18,7 @@ fn watched(shell: &Shell, options: &str) -> String {
 }
 
 #[test]
-fn a_first_watch_shows_what_is_waiting_and_skips_what_is_settled() {
+pub fn a_first_watch_shows_what_is_waiting_and_skips_what_is_settled() {
     let world = World::new();
     let (req, wrk) = world.pair();
     req.create("");
@@ -39,7 +39,7 @@ fn a_first_watch_shows_what_is_waiting_and_skips_what_is_settled() {
 }
 
 #[test]
-fn each_agent_and_filter_has_its_own_cursor() {
+pub fn each_agent_and_filter_has_its_own_cursor() {
     let world = World::new();
     let (req, wrk) = world.pair();
     for shell in [&wrk, &world.agent("other"), &world.agent("")] {
@@ -60,7 +60,7 @@ fn each_agent_and_filter_has_its_own_cursor() {
 }
 
 #[test]
-fn a_watcher_whose_pipe_closes_loses_nothing() {
+pub fn a_watcher_whose_pipe_closes_loses_nothing() {
     let world = World::new();
     let (req, wrk) = world.pair();
     assert_eq!(watched(&wrk, ""), "");
@@ -111,7 +111,7 @@ fn a_watcher_killed_in_the_middle_of_its_output_shows_it_again() {
 }
 
 #[test]
-fn a_state_file_holds_the_cursor_and_a_bad_one_replays() {
+pub fn a_state_file_holds_the_cursor_and_a_bad_one_replays() {
     let world = World::new();
     let (req, wrk) = world.pair();
     let saved = || serde_json::from_str::<Value>(&wrk.read("new/state.json")).unwrap();
@@ -143,7 +143,7 @@ fn a_state_file_holds_the_cursor_and_a_bad_one_replays() {
 }
 
 #[test]
-fn following_ends_when_idle_and_says_whether_anything_came() {
+pub fn following_ends_when_idle_and_says_whether_anything_came() {
     let world = World::new();
     let (req, wrk) = world.pair();
     assert_eq!(

@@ -68,7 +68,7 @@ fn a_failing_runner_never_runs_more_often_than_the_task_has_attempts() {
 }
 
 #[test]
-fn a_chain_runs_through_two_workers_each_step_on_the_one_before() {
+pub fn a_chain_runs_through_two_workers_each_step_on_the_one_before() {
     let world = World::new();
     let (req, wrk) = world.checkouts("echo zero > a.txt");
     req.sh("git clone -q . ../second");
@@ -157,7 +157,7 @@ fn a_task_whose_base_is_missing_is_passed_over_unclaimed() {
 }
 
 #[test]
-fn queue_entries_run_only_when_asked_for() {
+pub fn queue_entries_run_only_when_asked_for() {
     let world = World::new();
     let (req, wrk) = world.checkouts("echo one > a.txt");
     for project in ["/elsewhere", wrk.dir.to_str().unwrap()] {

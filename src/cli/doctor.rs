@@ -66,7 +66,11 @@ fn examine_git() -> Finding {
 }
 
 fn examine_identity(session: &Session) -> Finding {
-    match (session.agent(), session.named_agent()) {
+    let agent = session.agent().and_then(|agent| match session.client.grant() {
+        Ok(Some(grant)) => grant.require_name(&agent).map(|()| agent),
+        _ => Ok(agent),
+    });
+    match (agent, session.known_agent()) {
         (Err(error), _) => Finding::error("identity", error.message, error.hint),
         (Ok(agent), Ok(None)) if session.writers().is_empty() => Finding::warning(
             "identity",

@@ -1,7 +1,9 @@
 //! `batonlog hook`, which a harness runs. Its exit codes are the harness's, and a fault exits 0.
 
 use std::{
-    env, fs,
+    env,
+    ffi::OsString,
+    fs,
     io::{self, IsTerminal, Read, Write},
     sync::mpsc,
     time::Duration,
@@ -148,12 +150,15 @@ fn is_headless() -> bool {
 /// Makes the commands that Claude Code runs in a shell act as the same agent, on the same store.
 fn export_identity(session: &Session, agent: &Agent) {
     let Some(path) = env::var_os("CLAUDE_ENV_FILE") else { return };
-    let store = session.client.location().dir.to_string_lossy();
-    let line = format!(
-        "export BATONLOG_AGENT={} BATONLOG_STORE={}\n",
-        shell_word(agent),
-        shell_word(&store)
-    );
+    let location = session.client.location();
+    let mut variables = location.variables();
+    // A password is written to no file.
+    variables[0].1 = location.name().into();
+    variables.push(("BATONLOG_AGENT", agent.to_string().into()));
+    let export = |(name, value): &(&str, OsString)| {
+        format!("export {name}={}\n", shell_word(&value.to_string_lossy()))
+    };
+    let line: String = variables.iter().map(export).collect();
     let _ = fs::File::options()
         .append(true)
         .create(true)

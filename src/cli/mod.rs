@@ -19,9 +19,11 @@ mod redact;
 mod replay;
 mod result;
 mod schema;
+mod serve;
 mod session;
 mod setup;
 mod task;
+mod token;
 mod transfer;
 mod usage;
 mod verify;
@@ -124,6 +126,11 @@ enum Command {
     Setup(setup::Args),
     /// Tell a harness what is new, or wake it
     Hook(hook::Args),
+    /// Serve the log over HTTP, to agents on other machines
+    Serve(serve::Args),
+    /// Create, list and revoke a hub's tokens
+    #[command(subcommand)]
+    Token(token::Command),
     /// Check the store, the file system, git and your identity
     Doctor(doctor::Args),
     /// Watch two processes carry out a hand-off in a scratch repository
@@ -177,6 +184,8 @@ impl Command {
             Self::Mcp(args) => args.run(session),
             Self::Setup(args) => args.run(session),
             Self::Hook(args) => args.run(session),
+            Self::Serve(args) => args.run(session),
+            Self::Token(command) => command.run(session),
             Self::Doctor(args) => args.run(session),
             Self::Demo(args) => args.run(session),
             Self::Schema(args) => args.run(session),

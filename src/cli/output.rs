@@ -69,6 +69,11 @@ pub fn relay(label: &str, lines: &str) {
     to_stderr(&view::indented(&plain, &format!("{DIM}{}|{DIM:#} ", view::escape(label))));
 }
 
+/// One line of JSON, for a program to read.
+pub fn log(line: &str) {
+    let _ = io::stderr().write_all((view::escape_in_json(line) + "\n").as_bytes());
+}
+
 pub fn warning(text: &str) {
     to_stderr(&format!("{WARN}warning:{WARN:#} {}\n", view::escape(text)));
 }

@@ -51,7 +51,10 @@ impl Args {
         session.client.renew_copies(&answer.reply.results)?;
         session.show(answer, |redaction: &Redaction, text| {
             view::event::list(text, std::slice::from_ref(&redaction.event));
-            text.line("It is gone from every file of this store. Earlier exports and backups still hold it.");
+            text.line(match session.client.location().directory() {
+                Some(_) => "It is gone from every file of this store. Earlier exports and backups still hold it.",
+                None => "It is gone from the log. Earlier exports and backups still hold it, and so may PostgreSQL's write-ahead log.",
+            });
             text.next("verify");
         })
     }

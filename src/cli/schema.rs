@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use super::{Exit, session::Session};
 use crate::{
     error::{Error, Result},
-    ops,
+    hub, ops,
 };
 
 #[derive(clap::Args)]
@@ -18,7 +18,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let mut files = Vec::new();
-        for (name, schema) in ops::schemas() {
+        for (name, schema) in ops::schemas().into_iter().chain([("openapi", hub::openapi())]) {
             let path = self.dir.join(format!("{name}.json"));
             fs::create_dir_all(&self.dir)
                 .and_then(|()| fs::write(&path, format!("{schema:#}\n")))

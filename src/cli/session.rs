@@ -11,8 +11,8 @@ use super::{
     progress::Bar,
 };
 use crate::{
-    client::{Client, Location, Notice, Waiter},
-    domain::{Agent, Name, Timestamp},
+    client::{Client, Location, Notice, Waiter, absolute},
+    domain::{Agent, Name, Timestamp, shell_word},
     error::{Code, Error, Result},
     ops::{Answer, Caller, ReadOp, WriteOp},
     view::{Audience, Text},
@@ -22,10 +22,10 @@ use crate::{
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
 pub struct Globals {
-    /// The log's directory [env: BATONLOG_STORE] [default: batonlog in your data directory]
-    #[arg(long, global = true, alias = "palace", value_name = "DIR")]
+    /// A directory, a hub's URL or a postgres:// URL [env: BATONLOG_STORE] [default: batonlog in your data directory]
+    #[arg(long, global = true, alias = "palace", value_name = "STORE")]
     store: Option<OsString>,
-    /// Who is acting [env: BATONLOG_AGENT] [default: your login name]
+    /// Who is acting [env: BATONLOG_AGENT] [default: your login name; on a hub, the token's]
     #[arg(long, global = true, value_name = "NAME")]
     agent: Option<Agent>,
     /// On a write, the same as --agent; on a list, wait or watch, only what this agent wrote
@@ -34,6 +34,12 @@ pub struct Globals {
     /// Make a write safe to repeat: the same key and arguments append nothing more
     #[arg(long, global = true)]
     key: Option<Name>,
+    /// The file that holds a hub's token [env: BATONLOG_TOKEN_FILE] [default: BATONLOG_TOKEN holds it]
+    #[arg(long, global = true, value_name = "FILE")]
+    token_file: Option<OsString>,
+    /// Let a token travel unencrypted beyond this machine [env: BATONLOG_ALLOW_PLAIN_HTTP=1]
+    #[arg(long, global = true)]
+    allow_plain_http: bool,
     /// Print JSON, errors included
     #[arg(long, global = true)]
     pub json: bool,
@@ -51,12 +57,15 @@ pub struct Session {
 impl Session {
     pub fn new(globals: Globals) -> Result<Self> {
         let store = globals.store.clone().or_else(|| variable("BATONLOG_STORE"));
+        let mut location = Location::new(store.as_deref())?;
+        let token_file = globals.token_file.clone().or_else(|| variable("BATONLOG_TOKEN_FILE"));
+        location.token_file = token_file.as_deref().map(absolute).transpose()?;
+        location.allows_plain_http = globals.allow_plain_http
+            || variable("BATONLOG_ALLOW_PLAIN_HTTP").is_some_and(|value| value == "1");
         let bar = Rc::new(Bar::default());
         let shown = bar.clone();
-        let client = Client::new(
-            Location::new(store.as_deref())?,
-            Some(Rc::new(move |done, total| shown.events(done, total))),
-        );
+        let client =
+            Client::new(location, Some(Rc::new(move |done, total| shown.events(done, total))));
         Ok(Self { client, bar, json: globals.json, globals, warnings: RefCell::default() })
     }
 
@@ -93,6 +102,14 @@ impl Session {
         Ok(agent)
     }
 
+    /// The same, or else a hub's token, which names one agent as surely.
+    pub fn known_agent(&self) -> Result<Option<Agent>> {
+        match self.named_agent()? {
+            None => Ok(self.client.grant()?.map(|grant| grant.agent.clone())),
+            named => Ok(named),
+        }
+    }
+
     /// Who is acting.
     pub fn agent(&self) -> Result<Agent> {
         self.agent_or(None)
@@ -110,7 +127,7 @@ impl Session {
         let mut given = own_option.into_iter().chain(&synonyms).chain(&self.globals.agent);
         let agent = match given.next() {
             Some(agent) => agent.clone(),
-            None => self.named_agent()?.map_or_else(login_name, Ok)?,
+            None => self.named_agent()?.map_or_else(|| self.default_agent(), Ok)?,
         };
         if let Some(other) = given.find(|other| **other != agent) {
             let message = format!("the options name two agents, {agent} and {other}");
@@ -232,6 +249,10 @@ impl Session {
         }
     }
 
+    fn default_agent(&self) -> Result<Agent> {
+        self.client.grant()?.map_or_else(login_name, |grant| Ok(grant.agent.clone()))
+    }
+
     fn with_all_warnings<T>(&self, mut answer: Answer<T>) -> Answer<T> {
         self.tell_notices();
         answer.warnings.drain(..).for_each(|warning| self.warn(warning));
@@ -251,7 +272,17 @@ impl Audience for Session {
     /// It repeats the options that chose the agent and the store.
     fn command(&self, words: &str) -> String {
         let agent = self.globals.agent.clone().or_else(|| self.writers().pop());
-        self.client.location().spell(words, agent.as_ref(), self.globals.store.is_some())
+        let location = self.client.location();
+        let mut command = location.spell(words, agent.as_ref(), self.globals.store.is_some());
+        // What is no file may be the token itself, given by mistake.
+        if let Some(file) = location
+            .token_file
+            .as_ref()
+            .filter(|file| self.globals.token_file.is_some() && file.exists())
+        {
+            command.extend([" --token-file ", &shell_word(&file.to_string_lossy())]);
+        }
+        command
     }
 
     fn shell_command(&self, agent: Option<&Agent>, words: &str) -> String {

@@ -91,7 +91,7 @@ impl Args {
 
     /// The login name would make every harness on the machine one agent.
     fn agent(&self, session: &Session) -> Result<Agent> {
-        if session.named_agent()?.is_some() || !session.writers().is_empty() {
+        if session.known_agent()?.is_some() || !session.writers().is_empty() {
             return session.agent();
         }
         let hint =
@@ -118,8 +118,18 @@ impl Args {
         // Codex gives a server almost none of its environment, so even the default is spelled out.
         let location = session.client.location();
         if !(is_shared && location.is_default && env::var_os("XDG_DATA_HOME").is_none()) {
-            options.extend(["--store".to_owned(), as_text(&location.dir)?]);
+            options.extend([
+                "--store".to_owned(),
+                location.directory().map_or_else(|| Ok(location.name()), as_text)?,
+            ]);
         }
+        match &location.token_file {
+            Some(file) if location.is_hub() => options.extend(["--token-file".to_owned(), as_text(file)?]),
+            None if location.is_hub() => session.warn("no token is written, so the harness must pass BATONLOG_TOKEN on; --token-file is surer"),
+            _ if location.hides_password() => session.warn("the password is not written, so the harness must pass PGPASSWORD on"),
+            _ => {}
+        }
+        options.extend(location.allows_plain_http.then(|| "--allow-plain-http".to_owned()));
         Ok(Invocation { program: as_text(&program)?, options })
     }
 

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, BufReader, Read, Write},
+    io::{self, BufRead, BufReader, Read, Write},
     path::{Path, PathBuf},
 };
 
@@ -11,10 +11,10 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::{Exit, output, session::Session};
 use crate::{
     client::Source,
-    domain::{audit::Anchor, shell_word},
+    domain::shell_word,
     error::{Code, Error, Result},
     interrupt,
-    ops::transfer::{Covered, Imported, Reader},
+    ops::transfer::{Covered, Imported},
     view::{WARN, counted},
 };
 
@@ -84,10 +84,10 @@ impl Import {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let source = match Source::database_at(&self.file) {
             Some(database) => database,
-            None => Source::Export(Box::new(open_export(session, &self.file, &[])?)),
+            None => Source::Export(open_export(session, &self.file)?),
         };
         session.show(
-            session.client.import(source)?,
+            session.client.import(source).map_err(about_export(&self.file))?,
             |Imported { imported, skipped, head, refused, .. }: &Imported, text| {
                 text.line(format!(
                     "Imported {}; the log had {skipped} already.",
@@ -144,7 +144,7 @@ impl Rebuild {
 }
 
 /// Opens an export as people save it: with a byte order mark or as UTF-16 too.
-pub fn open_export(session: &Session, path: &Path, anchors: &[Anchor]) -> Result<Reader<'static>> {
+pub fn open_export(session: &Session, path: &Path) -> Result<Box<dyn BufRead>> {
     let (input, length): (Box<dyn Read>, _) = if path == Path::new("-") {
         (Box::new(io::stdin().lock()), None)
     } else {
@@ -166,8 +166,14 @@ pub fn open_export(session: &Session, path: &Path, anchors: &[Anchor]) -> Result
         .utf8_passthru(true)
         .strip_bom(true)
         .build(session.bar.reading(input, length));
-    Reader::open(Box::new(BufReader::with_capacity(READ_BYTES, text)), anchors)
-        .map_err(|error| error.about(path.display()))
+    Ok(Box::new(BufReader::with_capacity(READ_BYTES, text)))
+}
+
+/// Names the file in an error that is about one of its lines.
+pub fn about_export(path: &Path) -> impl Fn(Error) -> Error {
+    move |error| {
+        if error.message.starts_with("line ") { error.about(path.display()) } else { error }
+    }
 }
 
 fn warn_of_gaps(session: &Session, Covered { events, head }: &Covered) {

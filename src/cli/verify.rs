@@ -2,12 +2,16 @@
 
 use std::path::PathBuf;
 
-use super::{Exit, session::Session, transfer::open_export};
+use super::{
+    Exit,
+    session::Session,
+    transfer::{about_export, open_export},
+};
 use crate::{
     domain::audit::{Anchor, Checkpoint, Report},
     error::Result,
     git::{Repo, trailers},
-    ops::verify::Verify,
+    ops::{transfer::Reader, verify::Verify},
     view::{BAD, GOOD, counted},
 };
 
@@ -47,7 +51,9 @@ impl Args {
         }));
         let anchored = anchors.len();
         let report = match &self.file {
-            Some(path) => open_export(session, path, &anchors)?.verify()?,
+            Some(path) => Reader::open(open_export(session, path)?, &anchors)
+                .map_err(about_export(path))?
+                .verify()?,
             None => session.read(&Verify { anchors })?,
         };
         let exit = Exit::after_check(report.ok);

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     client::{Start, Watch},
-    domain::{Agent, Effect, EventId, Status},
+    domain::{Agent, Effect, EventId, Role, Status},
     error::{Error, Result},
     ops::{Answer, event_read::Events},
     runner,
@@ -81,7 +81,9 @@ impl Args {
             return Err(Error::invalid("--exec: the command is empty", "Give a shell command."));
         }
         self.follow |= self.exec.is_some();
-        let named = session.named_agent()?;
+        // A reader's token has no inbox worth watching.
+        let is_reader = session.client.grant()?.is_some_and(|grant| grant.role == Role::Reader);
+        let named = if is_reader { session.named_agent()? } else { session.known_agent()? };
         let mut filter = self.filters.filter(session);
         let for_others = !filter.to_agent.is_empty() && session.agent_option().is_none();
         let owner = named.clone().filter(|_| !self.all && !for_others);

@@ -2,14 +2,13 @@
 
 use std::{
     fs,
-    io::Read,
+    io::{BufRead, BufReader, Read, Seek, Write},
     path::{Path, PathBuf},
 };
 
-use super::{Client, local::MEMPALACE_FILE};
+use super::{Client, Location, Way, local::MEMPALACE_FILE};
 use crate::{
     db::{MemPalace, Sqlite},
-    domain::EntryId,
     error::{Code, Error, Result},
     ops::{
         Answer,
@@ -19,12 +18,12 @@ use crate::{
 };
 
 /// What an import reads.
-pub enum Source<'a> {
-    Export(Box<Reader<'a>>),
+pub enum Source {
+    Export(Box<dyn BufRead>),
     MemPalace(PathBuf),
 }
 
-impl Source<'_> {
+impl Source {
     /// The database that `path` is, or holds if it is a palace's directory.
     pub fn database_at(path: &Path) -> Option<Self> {
         let path = if path.is_dir() { path.join(MEMPALACE_FILE) } else { path.to_owned() };
@@ -39,38 +38,43 @@ impl Source<'_> {
 
 impl Client {
     pub fn export(&self, write: &mut Sink) -> Result<Covered> {
-        let Self::Local(local) = self;
-        local.reading(|service| service.export(write))
+        match &self.way {
+            Way::Local(local) => local.reading(|service| service.export(write)),
+            Way::Remote(remote) => remote.export("log_export", write),
+        }
     }
 
     pub fn import(&self, source: Source) -> Result<Answer<Imported>> {
-        let Self::Local(local) = self;
-        let imported = match source {
-            Source::Export(reader) => local.created_even_beside_mempalace()?.import(*reader)?,
-            Source::MemPalace(path) => {
+        let imported = match (source, &self.way) {
+            (Source::Export(input), Way::Local(local)) => {
+                let reader = Reader::open(input, &[])?;
+                local.created_even_beside_mempalace()?.import(reader)?
+            }
+            (Source::Export(mut input), Way::Remote(remote)) => remote.import(&mut input)?,
+            (Source::MemPalace(path), Way::Local(local)) => {
                 let history = MemPalace::open(&path)?;
-                return local.created_even_beside_mempalace()?.import_foreign(&history);
+                local.created_even_beside_mempalace()?.import_foreign(&history)?
+            }
+            (Source::MemPalace(_), Way::Remote(_)) => {
+                let hint = "Run the import with the --store that the hub serves. The hub can go on running.";
+                return Err(Error::invalid("a hub takes only batonlog's own exports", hint));
             }
         };
         if imported.reply.erased {
-            let files =
-                fs::read_dir(self.location().dir.join("results")).into_iter().flatten().flatten();
-            let ids: Vec<EntryId> = files
-                .filter_map(|file| file.file_name().to_str()?.strip_suffix(".md")?.parse().ok())
-                .collect();
-            self.renew_copies(&ids)?;
+            self.renew_all_copies()?;
         }
         Ok(imported)
     }
 
     pub fn rebuild(&self) -> Result<Covered> {
-        let Self::Local(local) = self;
-        local.reading(Service::rebuild)
+        match &self.way {
+            Way::Local(local) => local.reading(Service::rebuild),
+            Way::Remote(remote) => remote.rebuild(),
+        }
     }
 
-    /// Says what the copy itself holds.
+    /// The copy is a SQLite store, whatever this one is. Says what the copy itself holds.
     pub fn backup(&self, dir: &Path) -> Result<Covered> {
-        let Self::Local(local) = self;
         if dir.exists() && dir.read_dir().map_or(true, |mut entries| entries.next().is_some()) {
             return Err(Error::new(
                 Code::AlreadyExists,
@@ -78,8 +82,27 @@ impl Client {
                 "Name a new or empty directory.",
             ));
         }
-        local.reading(|service| service.backup(dir))?;
+        match (self.location.directory(), &self.way) {
+            (Some(own), Way::Local(local)) => {
+                local.reading(Service::extent)?;
+                Sqlite::open(own)?.map_or_else(Sqlite::in_memory, Ok)?.backup(dir)?;
+            }
+            _ => self.copy_through_export(dir)?,
+        }
         Service::new(Sqlite::open(dir)?.ok_or_else(|| Error::damaged("the backup has vanished"))?)
             .extent()
+    }
+
+    fn copy_through_export(&self, dir: &Path) -> Result<()> {
+        let failed = |cause| Error::io("keep the export in a temporary file", &cause);
+        let mut file = tempfile::tempfile().map_err(failed)?;
+        let mut write = |chunk: &[u8]| file.write_all(chunk).map_err(failed);
+        match &self.way {
+            Way::Local(_) => self.export(&mut write)?,
+            Way::Remote(remote) => remote.export("log_backup", &mut write)?,
+        };
+        file.rewind().map_err(failed)?;
+        let copy = Self::new(Location::new(Some(dir.as_os_str()))?, None);
+        copy.import(Source::Export(Box::new(BufReader::new(file)))).map(drop)
     }
 }

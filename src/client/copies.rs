@@ -19,6 +19,9 @@ use crate::{
 impl Client {
     /// Writes the copy of a result that was just saved, and says where. A failure is only a warning.
     pub fn keep_copy(&self, id: &EntryId) -> Option<String> {
+        if self.location.is_hosted() {
+            return None;
+        }
         let copied = self
             .refresh_copy(id)
             .inspect_err(|error| self.warn(format!("it is saved, but {error}")));
@@ -59,7 +62,7 @@ impl Client {
     }
 
     fn copy_path(&self, id: &EntryId) -> PathBuf {
-        self.location().dir.join("results").join(format!("{id}.md"))
+        self.location.dir.join("results").join(format!("{id}.md"))
     }
 
     /// Makes the copy hold the result's latest version, also when others save at the same time.
@@ -84,11 +87,17 @@ impl Client {
         }
     }
 
+    pub fn renew_all_copies(&self) -> Result<()> {
+        let files = fs::read_dir(self.location.dir.join("results")).into_iter().flatten().flatten();
+        let ids =
+            files.filter_map(|file| file.file_name().to_str()?.strip_suffix(".md")?.parse().ok());
+        self.renew_copies(&ids.collect::<Vec<_>>())
+    }
+
     /// Leaves no copy that holds what was erased from the log.
     pub fn renew_copies(&self, ids: &[EntryId]) -> Result<()> {
         // A save that was killed leaves its draft.
-        let files =
-            fs::read_dir(self.location().dir.join("results")).into_iter().flatten().flatten();
+        let files = fs::read_dir(self.location.dir.join("results")).into_iter().flatten().flatten();
         for draft in files.filter(|file| {
             !ids.is_empty() && file.file_name().to_string_lossy().starts_with(".copy-")
         }) {
@@ -103,6 +112,9 @@ impl Client {
     }
 
     fn delete_copy(&self, id: &EntryId) -> Result<()> {
+        if self.location.is_hosted() {
+            return Ok(());
+        }
         let path = self.copy_path(id);
         match fs::remove_file(&path) {
             Err(cause) if path.exists() => {

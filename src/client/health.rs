@@ -2,8 +2,11 @@
 
 use serde::Serialize;
 
-use super::Client;
-use crate::{db, ops::log::Describe};
+use super::{Client, Way};
+use crate::{
+    db,
+    ops::log::{Describe, Description},
+};
 
 /// The result of one check.
 #[derive(Debug, Serialize)]
@@ -48,7 +51,7 @@ impl Finding {
 impl Client {
     /// What there is to say about the store. It creates nothing that lasts.
     pub fn examine(&self) -> Vec<Finding> {
-        let dir = &self.location().dir;
+        let Some(dir) = self.location.directory() else { return vec![self.examine_log()] };
         let file_system = match (db::unsafe_file_system(dir), db::file_system(dir)) {
             (Some(found), _) => Finding::error("file_system", found.to_string(), found.remedy()),
             (None, Some(kind)) => {
@@ -74,8 +77,26 @@ impl Client {
     }
 
     fn examine_log(&self) -> Finding {
-        let Self::Local(local) = self;
-        let place = local.location.dir.display();
+        let place = self.location.name();
+        let local = match &self.way {
+            Way::Local(local) => local,
+            Way::Remote(remote) => {
+                return match remote
+                    .grant()
+                    .and_then(|grant| Ok((grant, self.read(&Describe {})?.reply)))
+                {
+                    Ok((grant, log)) => Finding::ok(
+                        "store",
+                        format!(
+                            "{}, through a hub, with the role {}",
+                            described(&place, &log),
+                            grant.role
+                        ),
+                    ),
+                    Err(error) => Finding::error("store", error.message, error.hint),
+                };
+            }
+        };
         let log = match local.exists() {
             Ok(false) if local.is_unknown() => {
                 let remedy =
@@ -88,15 +109,17 @@ impl Client {
             exists => exists.and_then(|_| self.read(&Describe {})),
         };
         match log.and_then(|log| local.created()?.check_writable().map(|()| log.reply)) {
-            Ok(log) => {
-                let plural = if log.head.seq == 1 { "" } else { "s" };
-                let (format, events, sqlite) = (log.format, log.head.seq, db::Sqlite::version());
-                Finding::ok(
-                    "store",
-                    format!("{place}, format {format}, {events} event{plural}, SQLite {sqlite}"),
-                )
-            }
+            Ok(log) if self.location.directory().is_some() => Finding::ok(
+                "store",
+                format!("{}, SQLite {}", described(&place, &log), db::Sqlite::version()),
+            ),
+            Ok(log) => Finding::ok("store", described(&place, &log)),
             Err(error) => Finding::error("store", error.message, error.hint),
         }
     }
+}
+
+fn described(place: &str, log: &Description) -> String {
+    let (format, events) = (log.format, log.head.seq);
+    format!("{place}, format {format}, {events} event{}", if events == 1 { "" } else { "s" })
 }

@@ -1,13 +1,13 @@
-//! A store in a directory: opened on first use, and created only by a write that succeeds or a wait.
+//! A store that this process opens, on first use. It is created only by a write that succeeds or a wait.
 
 use std::{
     cell::{OnceCell, RefCell},
     rc::Rc,
 };
 
-use super::{Location, Notice};
+use super::{Location, Notice, location::Place};
 use crate::{
-    db::{Sqlite, unsafe_file_system},
+    db::{Postgres, Sqlite, unsafe_file_system},
     error::{Code, Error, Result},
     ops::{Answer, Caller, Mode, ReadOp, WriteOp},
     service::{Progress, Service},
@@ -16,15 +16,19 @@ use crate::{
 pub const MEMPALACE_FILE: &str = "logstream.sqlite3";
 
 pub struct Local {
-    pub(super) location: Location,
+    location: Location,
     service: OnceCell<Service>,
-    pub(super) progress: Option<Rc<Progress>>,
-    pub(super) notices: RefCell<Vec<Notice>>,
+    progress: Option<Rc<Progress>>,
+    notices: Rc<RefCell<Vec<Notice>>>,
 }
 
 impl Local {
-    pub fn new(location: Location) -> Self {
-        Self { location, service: OnceCell::new(), progress: None, notices: RefCell::default() }
+    pub fn new(
+        location: Location,
+        progress: Option<Rc<Progress>>,
+        notices: Rc<RefCell<Vec<Notice>>>,
+    ) -> Self {
+        Self { location, service: OnceCell::new(), progress, notices }
     }
 
     pub fn read<O: ReadOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
@@ -41,12 +45,17 @@ impl Local {
     }
 
     pub fn write<O: WriteOp>(&self, caller: &Caller, op: &O) -> Result<Answer<O::Reply>> {
+        self.changing(caller.mode == Mode::Write, |service| service.write(caller, op))
+    }
+
+    /// Runs something that, if it `lasts` and succeeds, creates the store.
+    pub fn changing<T>(&self, lasts: bool, change: impl Fn(&Service) -> Result<T>) -> Result<T> {
         if let Some(service) = self.existing()? {
-            return service.write(caller, op);
+            return change(service);
         }
         // A rehearsal on an empty log keeps a refused write from leaving a store behind.
-        match Service::new(Sqlite::in_memory()?).write(caller, op) {
-            Ok(_) if caller.mode == Mode::Write => self.created()?.write(caller, op),
+        match change(&Service::new(Sqlite::in_memory()?)) {
+            Ok(_) if lasts => change(self.created()?),
             Err(error)
                 if matches!(error.code, Code::NotFound | Code::NothingToClaim)
                     && self.is_unknown() =>
@@ -61,25 +70,36 @@ impl Local {
         self.existing()?.map_or_else(|| self.create(), Ok)
     }
 
+    pub fn required(&self) -> Result<&Service> {
+        self.existing()?.ok_or_else(|| self.not_found())
+    }
+
     /// For an import, which is how a MemPalace directory becomes a store.
     pub fn created_even_beside_mempalace(&self) -> Result<&Service> {
         match self.created() {
-            Err(error) if error.code == Code::ForeignStore => self.create(),
+            Err(error)
+                if error.code == Code::ForeignStore && self.location.directory().is_some() =>
+            {
+                self.create()
+            }
             created => created,
         }
     }
 
     fn create(&self) -> Result<&Service> {
-        let dir = &self.location.dir;
-        let mut notices = self.notices.borrow_mut();
-        notices.extend(
-            unsafe_file_system(dir)
-                .map(|found| Notice::Warning(format!("{found}. {}", found.remedy()))),
-        );
-        if Sqlite::create(dir)? {
-            notices.push(Notice::Created(dir.display().to_string()));
-        }
-        self.existing()?.ok_or_else(|| self.not_found())
+        let (dir, mut notices) = (&self.location.dir, self.notices.borrow_mut());
+        let is_new = match &self.location.place {
+            Place::Postgres(url) => Postgres::create(url)?,
+            _ => {
+                notices.extend(
+                    unsafe_file_system(dir)
+                        .map(|found| Notice::Warning(format!("{found}. {}", found.remedy()))),
+                );
+                Sqlite::create(dir)?
+            }
+        };
+        notices.extend(is_new.then(|| Notice::Created(self.location.name())));
+        self.required()
     }
 
     pub fn exists(&self) -> Result<bool> {
@@ -90,17 +110,23 @@ impl Local {
         if let Some(service) = self.service.get() {
             return Ok(Some(service));
         }
+        let opened = match &self.location.place {
+            Place::Postgres(url) => Postgres::open(url)?.map(Service::new),
+            _ => self.open_directory()?.map(Service::new),
+        };
+        Ok(opened.map(|mut service| {
+            service.progress = self.progress.clone();
+            self.service.get_or_init(|| service)
+        }))
+    }
+
+    fn open_directory(&self) -> Result<Option<Sqlite>> {
         let dir = &self.location.dir;
         if dir.is_file() {
             let message = format!("the store {} is a file", dir.display());
             return Err(Error::invalid(message, "Give --store a directory."));
         }
         match Sqlite::open(dir)? {
-            Some(db) => {
-                let mut service = Service::new(db);
-                service.progress = self.progress.clone();
-                Ok(Some(self.service.get_or_init(|| service)))
-            }
             None if dir.join(MEMPALACE_FILE).exists() => Err(Error::new(
                 Code::ForeignStore,
                 format!("{} holds a MemPalace logstream, and no batonlog log", dir.display()),
@@ -109,19 +135,19 @@ impl Local {
                     crate::domain::shell_word(&dir.join(MEMPALACE_FILE).to_string_lossy())
                 ),
             )),
-            None => Ok(None),
+            opened => Ok(opened),
         }
     }
 
-    /// A named directory that does not exist is more likely a slip than an empty log.
+    /// A named store that does not exist is more likely a slip than an empty log.
     pub fn is_unknown(&self) -> bool {
-        !self.location.is_default && !self.location.dir.is_dir()
+        !self.location.is_default && !self.location.directory().is_some_and(|dir| dir.is_dir())
     }
 
     fn not_found(&self) -> Error {
         Error::new(
             Code::StoreNotFound,
-            format!("there is no store at {}", self.location.dir.display()),
+            format!("there is no store at {}", self.location.name()),
             "Check --store and BATONLOG_STORE. Creating a task there creates the store.",
         )
     }

@@ -4,18 +4,35 @@ use std::{
     env,
     ffi::OsStr,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
+use super::remote::{HubUrl, Transport};
 use crate::{
-    domain::{Agent, shell_word},
+    db::PostgresUrl,
+    domain::{Agent, hash, shell_word},
     error::{Error, Result},
 };
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Location {
-    /// Absolute, so that it means the same in a pasted line and in another directory.
-    pub dir: PathBuf,
+    pub(super) place: Place,
+    /// The store's directory; for a store elsewhere, the one that keeps this machine's cursors and
+    /// copies for it. Absolute, so that it means the same in a pasted line and in another directory.
+    pub(super) dir: PathBuf,
     pub is_default: bool,
+    /// Without it, a hub's token is `BATONLOG_TOKEN`.
+    pub token_file: Option<PathBuf>,
+    pub allows_plain_http: bool,
+}
+
+#[derive(Clone)]
+pub(super) enum Place {
+    Dir,
+    Postgres(Box<PostgresUrl>),
+    Hub(HubUrl),
+    /// The hub that this process is, and its URL as its caller knows it.
+    Hosted(String, Arc<dyn Transport>),
 }
 
 impl Location {
@@ -23,40 +40,69 @@ impl Location {
     /// clones and worktrees share.
     pub fn new(named: Option<&OsStr>) -> Result<Self> {
         let default = data_dir().map(|dir| dir.join("batonlog"));
-        let Some(named) = named else {
-            let homeless = || {
-                Error::invalid(
-                    "there is no home directory for the default store",
-                    "Name one with --store DIR.",
-                )
-            };
-            return Ok(Self { dir: default.ok_or_else(homeless)?, is_default: true });
-        };
-        // Only the scheme is shown, since a URL may hold a password.
-        if let Some((scheme, _)) = named.to_string_lossy().split_once("://") {
-            let message = format!("a {scheme}:// store is not supported");
-            return Err(Error::invalid(message, "Give --store a directory."));
+        let text = named.map(OsStr::to_string_lossy).unwrap_or_default();
+        if let Some((scheme, _)) = text.trim().split_once("://") {
+            return Self::of_url(scheme, text.trim());
         }
-        // A `~` that no shell expanded, as in `--store=~/log` or a configuration file.
-        let dir = match (Path::new(named).strip_prefix("~"), env::home_dir()) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => PathBuf::from(named),
+        let homeless = || {
+            Error::invalid(
+                "there is no home directory for the default store",
+                "Name one with --store DIR.",
+            )
         };
-        let dir: PathBuf = std::path::absolute(dir)
-            .map_err(|cause| {
-                Error::invalid(format!("--store: {cause}"), "Give --store a directory.")
-            })?
-            .components()
-            .collect();
-        Ok(Self { is_default: default.as_ref() == Some(&dir), dir })
+        let dir = named.map_or_else(|| default.clone().ok_or_else(homeless), absolute)?;
+        Ok(Self { is_default: default.as_ref() == Some(&dir), ..Self::at(Place::Dir, dir) })
+    }
+
+    /// For a hub's own tools, which reach it through `transport` and have no files.
+    pub fn hosted(url: String, transport: Arc<dyn Transport>) -> Self {
+        Self::at(Place::Hosted(url, transport), PathBuf::new())
+    }
+
+    /// What `--store` takes for it, less any password.
+    pub fn name(&self) -> String {
+        match &self.place {
+            Place::Dir => self.dir.to_string_lossy().into_owned(),
+            Place::Postgres(url) => url.shown.clone(),
+            Place::Hub(url) => url.to_string(),
+            Place::Hosted(url, _) => url.clone(),
+        }
+    }
+
+    /// The environment in which another process of the owner's reaches it as this one does.
+    pub fn variables(&self) -> Vec<(&'static str, std::ffi::OsString)> {
+        let store = match &self.place {
+            Place::Dir => self.dir.clone().into(),
+            Place::Postgres(url) => url.whole.clone().into(),
+            _ => self.name().into(),
+        };
+        let token_file = self.token_file.clone().map(|file| ("BATONLOG_TOKEN_FILE", file.into()));
+        let plain = self.allows_plain_http.then(|| ("BATONLOG_ALLOW_PLAIN_HTTP", "1".into()));
+        [("BATONLOG_STORE", store)].into_iter().chain(token_file).chain(plain).collect()
+    }
+
+    pub fn directory(&self) -> Option<&Path> {
+        matches!(self.place, Place::Dir).then_some(&self.dir)
+    }
+
+    pub fn is_hub(&self) -> bool {
+        matches!(self.place, Place::Hub(_) | Place::Hosted(..))
+    }
+
+    pub fn is_hosted(&self) -> bool {
+        matches!(self.place, Place::Hosted(..))
+    }
+
+    pub fn hides_password(&self) -> bool {
+        matches!(&self.place, Place::Postgres(url) if url.whole.trim_end_matches('?') != url.shown)
     }
 
     /// Outside the store, which an agent in a sandbox may have been given to write.
     pub fn worktrees_dir(&self) -> PathBuf {
-        data_dir().unwrap_or_else(env::temp_dir).join("batonlog-worktrees")
+        beside_default("batonlog-worktrees")
     }
 
-    /// A command on this store that works in any shell on this machine.
+    /// A command on this store that works in any shell that has the credential.
     pub fn command(&self, words: &str, agent: Option<&Agent>) -> String {
         self.spell(words, agent, !self.is_default)
     }
@@ -72,10 +118,46 @@ impl Location {
             ]);
         }
         if with_store {
-            command.extend([" --store ", &shell_word(&self.dir.to_string_lossy())]);
+            command.extend([" --store ", &shell_word(&self.name())]);
         }
         command
     }
+
+    fn at(place: Place, dir: PathBuf) -> Self {
+        Self { place, dir, is_default: false, token_file: None, allows_plain_http: false }
+    }
+
+    fn of_url(scheme: &str, url: &str) -> Result<Self> {
+        let place = match &*scheme.to_ascii_lowercase() {
+            "postgres" | "postgresql" => Place::Postgres(Box::new(PostgresUrl::parse(url)?)),
+            "http" | "https" => Place::Hub(HubUrl::parse(url)?),
+            // Only the scheme is shown, since a URL may hold a password.
+            _ => {
+                let hint = "Give --store a directory, a postgres:// URL, or a hub's https:// URL.";
+                return Err(Error::invalid(format!("a {scheme}:// store is not supported"), hint));
+            }
+        };
+        let location = Self::at(place, PathBuf::new());
+        let dir =
+            beside_default("batonlog-remote").join(&hash::sha256(location.name().as_bytes())[..24]);
+        Ok(Self { dir, ..location })
+    }
+}
+
+/// Also expands a `~` that no shell did, as in `--store=~/log` or a configuration file.
+pub fn absolute(path: &OsStr) -> Result<PathBuf> {
+    let path = match (Path::new(path).strip_prefix("~"), env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => PathBuf::from(path),
+    };
+    let path = std::path::absolute(path).map_err(|cause| {
+        Error::invalid(format!("a path cannot be used: {cause}"), "Check --store and --token-file.")
+    })?;
+    Ok(path.components().collect())
+}
+
+fn beside_default(name: &str) -> PathBuf {
+    data_dir().unwrap_or_else(env::temp_dir).join(name)
 }
 
 fn data_dir() -> Option<PathBuf> {

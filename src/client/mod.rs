@@ -7,29 +7,38 @@ mod health;
 mod local;
 mod location;
 mod news;
+pub mod remote;
 mod waiter;
 mod watch;
 
-use std::rc::Rc;
+use std::{cell::RefCell, rc::Rc};
 
 pub use bulk::Source;
 pub use health::{Finding, Health};
-pub use location::Location;
+pub use location::{Location, absolute};
 pub use news::Briefing;
 pub use waiter::Waiter;
 pub use watch::{Start, Watch};
 
-use self::local::Local;
+use self::{local::Local, remote::Remote};
 use crate::{
-    domain::Timestamp,
-    error::Result,
-    ops::{Answer, Caller, ReadOp, WriteOp},
-    service::Progress,
+    domain::{Grant, Timestamp},
+    error::{Error, Result},
+    ops::{AdminOp, Answer, Caller, ReadOp, WriteOp},
+    service::{Progress, Service},
 };
 
 /// A way to reach a log. Front ends send whole operations, and cannot tell which way it is.
-pub enum Client {
+pub struct Client {
+    way: Way,
+    location: Location,
+    notices: Rc<RefCell<Vec<Notice>>>,
+}
+
+enum Way {
+    /// This process opens the database.
     Local(Local),
+    Remote(Remote),
 }
 
 /// What the client has to tell its user, whichever way an operation ends.
@@ -41,19 +50,31 @@ pub enum Notice {
 impl Client {
     /// `progress` hears how far a pass over the whole log has come.
     pub fn new(location: Location, progress: Option<Rc<Progress>>) -> Self {
-        let mut local = Local::new(location);
-        local.progress = progress;
-        Self::Local(local)
+        let notices = Rc::<RefCell<_>>::default();
+        let way = match location.is_hub() {
+            true => Way::Remote(Remote::new(location.clone())),
+            false => Way::Local(Local::new(location.clone(), progress, notices.clone())),
+        };
+        Self { way, location, notices }
     }
 
     pub fn location(&self) -> &Location {
-        let Self::Local(local) = self;
-        &local.location
+        &self.location
+    }
+
+    /// Whom a hub takes this client for. `None` where names are on trust.
+    pub fn grant(&self) -> Result<Option<&Grant>> {
+        match &self.way {
+            Way::Local(_) => Ok(None),
+            Way::Remote(remote) => remote.grant().map(Some),
+        }
     }
 
     pub fn read<O: ReadOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
-        let Self::Local(local) = self;
-        local.read(op)
+        match &self.way {
+            Way::Local(local) => local.read(op),
+            Way::Remote(remote) => remote.read(op),
+        }
     }
 
     /// Reads, and keeps the reply's warnings among the notices.
@@ -64,13 +85,33 @@ impl Client {
     }
 
     pub fn write<O: WriteOp>(&self, caller: &Caller, op: &O) -> Result<Answer<O::Reply>> {
-        let Self::Local(local) = self;
-        local.write(caller, op)
+        match &self.way {
+            Way::Local(local) => local.write(caller, op),
+            Way::Remote(remote) => remote.write(caller, op),
+        }
+    }
+
+    pub fn administer<O: AdminOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
+        match &self.way {
+            Way::Local(local) => local.changing(true, |service| service.administer(op)),
+            Way::Remote(remote) => remote.administer(op),
+        }
+    }
+
+    /// The log itself, for a hub to serve. `creates` says whether it is made if it is not there.
+    pub fn service(&self, creates: bool) -> Result<&Service> {
+        match &self.way {
+            Way::Local(local) if creates => local.created(),
+            Way::Local(local) => local.required(),
+            Way::Remote(_) => Err(Error::invalid(
+                "a hub cannot serve another hub",
+                "Give --store a directory or a postgres:// URL.",
+            )),
+        }
     }
 
     pub fn take_notices(&self) -> Vec<Notice> {
-        let Self::Local(local) = self;
-        local.notices.take()
+        self.notices.take()
     }
 
     /// The time to measure the age of events against.
@@ -79,7 +120,6 @@ impl Client {
     }
 
     pub fn warn(&self, warning: impl Into<String>) {
-        let Self::Local(local) = self;
-        local.notices.borrow_mut().push(Notice::Warning(warning.into()));
+        self.notices.borrow_mut().push(Notice::Warning(warning.into()));
     }
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Client, Waiter};
 use crate::{
-    domain::{Action, Agent, EventId, hash},
+    domain::{Action, Agent, EventId, Filter, hash},
     error::{Code, Error, Result},
     ops::{
         inbox::{self, Inbox},
@@ -84,6 +84,7 @@ impl<'a> Briefing<'a> {
                 is_read()
             }
         });
+        waiter.narrow(&Filter::inbox_of(&self.agent));
         let attempt = || {
             let news = self.with_told(|told| {
                 if told.waiter == me { self.news_for(told) } else { Err(Error::interrupted()) }

@@ -2,12 +2,13 @@
 
 use std::{
     ops::ControlFlow,
+    thread,
     time::{Duration, Instant},
 };
 
-use super::Client;
+use super::{Client, Way, remote::Pings};
 use crate::{
-    domain::{Agent, State},
+    domain::{Agent, Filter, State},
     error::Result,
     ops::{
         Answer,
@@ -21,20 +22,36 @@ use crate::{
 /// Makes attempts as the log changes. It is subscribed before the first, so it misses nothing.
 pub struct Waiter<'a> {
     client: &'a Client,
-    changes: Changes<'a>,
+    source: Source<'a>,
+    /// Whether the store has answered once. From then on, an outage is waited out.
+    has_begun: bool,
     /// Asked between attempts. An error ends the wait.
     pub still_wanted: Box<dyn Fn() -> Result<()> + 'a>,
 }
 
+enum Source<'a> {
+    Log(Changes<'a>),
+    Hub(Box<Pings<'a>>),
+}
+
+const AFTER_OUTAGE: Duration = Duration::from_millis(250);
+
 impl Client {
     /// Creates the store if need be, since workers often start first. `listener` counts as present.
     pub fn waiter(&self, listener: Option<&Agent>) -> Result<Waiter<'_>> {
-        let Self::Local(local) = self;
-        Ok(Waiter {
-            changes: Changes::subscribe(local.created()?, listener)?,
-            client: self,
-            still_wanted: Box::new(|| Ok(())),
-        })
+        let source = match &self.way {
+            Way::Local(local) => Source::Log(Changes::subscribe(local.created()?, listener)?),
+            Way::Remote(remote) => {
+                let own = &remote.grant()?.agent;
+                if let Some(other) = listener.filter(|listener| *listener != own) {
+                    self.warn(format!(
+                        "the token is {own}'s, so {other} does not count as listening"
+                    ));
+                }
+                Source::Hub(Box::new(Pings::new(remote, listener == Some(own))))
+            }
+        };
+        Ok(Waiter { source, client: self, has_begun: false, still_wanted: Box::new(|| Ok(())) })
     }
 
     /// A wait for what happens to a task from now on.
@@ -56,15 +73,45 @@ impl Waiter<'_> {
     ) -> Result<ControlFlow<B, C>> {
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         loop {
+            match self.until_deadline(deadline, &mut attempt) {
+                Err(error) if error.is_outage() && self.has_begun && !has_passed(deadline) => {
+                    thread::sleep(AFTER_OUTAGE);
+                    (self.still_wanted)()?;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Says which events matter, so that a hub need not wake it for others. Call it before waiting.
+    pub fn narrow(&mut self, filter: &Filter) {
+        if let Source::Hub(pings) = &mut self.source {
+            pings.filter = filter.clone();
+        }
+    }
+
+    fn until_deadline<B, C>(
+        &mut self,
+        deadline: Option<Instant>,
+        mut attempt: impl FnMut() -> Result<ControlFlow<B, C>>,
+    ) -> Result<ControlFlow<B, C>> {
+        if let Source::Hub(pings) = &mut self.source {
+            pings.connect()?;
+        }
+        self.has_begun = true;
+        loop {
             let outcome = attempt()?;
             if outcome.is_break() {
                 return Ok(outcome);
             }
             loop {
-                if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                if has_passed(deadline) {
                     return Ok(outcome);
                 }
-                let changed = self.changes.wait(deadline)?;
+                let changed = match &mut self.source {
+                    Source::Log(changes) => changes.wait(deadline)?,
+                    Source::Hub(pings) => pings.wait(deadline)?,
+                };
                 (self.still_wanted)()?;
                 if changed {
                     break;
@@ -85,6 +132,7 @@ impl Waiter<'_> {
         timeout: Option<Duration>,
     ) -> Result<Answer<Inbox>> {
         let client = self.client;
+        self.narrow(&Filter::inbox_of(&op.agent));
         self.until_it(timeout, || client.read(op), |inbox| inbox.reply.has_news())
     }
 
@@ -101,4 +149,8 @@ impl Waiter<'_> {
             self.until(timeout, || look().map(flow))?;
         Ok(seen)
     }
+}
+
+fn has_passed(deadline: Option<Instant>) -> bool {
+    deadline.is_some_and(|deadline| Instant::now() >= deadline)
 }

@@ -40,10 +40,11 @@ impl<'a> Watch<'a> {
     /// A watch that begins at the log's first event and keeps no position.
     pub fn new(
         client: &'a Client,
-        waiter: Waiter<'a>,
+        mut waiter: Waiter<'a>,
         filter: Filter,
         limit: Option<usize>,
     ) -> Self {
+        waiter.narrow(&filter);
         Self {
             client,
             waiter,

@@ -13,7 +13,7 @@ use std::{
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::{Mark, Subscription, presence::Seat, turnstile};
+use super::{Mark, Subscription, turnstile};
 use crate::error::{Code, Error, Result};
 
 pub const BELL_FILE: &str = "bell";
@@ -43,14 +43,13 @@ pub fn last_mark(dir: &Path) -> Option<Mark> {
 
 pub struct Listener {
     events: Result<(RecommendedWatcher, Receiver<()>), String>,
-    seat: Option<Seat>,
     database: PathBuf,
     identity: Option<u64>,
 }
 
 impl Listener {
-    pub fn new(dir: &Path, database: PathBuf, identity: Option<u64>, seat: Option<Seat>) -> Self {
-        Self { events: watch(dir), seat, identity, database }
+    pub fn new(dir: &Path, database: PathBuf, identity: Option<u64>) -> Self {
+        Self { events: watch(dir), identity, database }
     }
 }
 
@@ -60,9 +59,6 @@ impl Subscription for Listener {
         if self.database.metadata().ok().as_ref().map(identity) != self.identity {
             let message = format!("{} was removed or replaced", self.database.display());
             return Err(Error::new(Code::StoreNotFound, message, "Run the command again."));
-        }
-        if let Some(seat) = &mut self.seat {
-            seat.show_life();
         }
         match &self.events {
             Ok((_, rings)) => {

@@ -3,6 +3,7 @@
 mod bell;
 mod file_system;
 mod mempalace;
+mod postgres;
 mod presence;
 mod schema;
 mod sqlite;
@@ -13,6 +14,7 @@ use std::{ops::ControlFlow, time::Duration};
 pub use bell::probe_notifications;
 pub use file_system::{file_system, unsafe_file_system};
 pub use mempalace::MemPalace;
+pub use postgres::{Postgres, PostgresUrl};
 pub use sqlite::Sqlite;
 
 use crate::{
@@ -22,6 +24,10 @@ use crate::{
 
 /// The version of the stored format that this program writes.
 pub const FORMAT: u64 = 1;
+
+const HEARTBEAT: Duration = Duration::from_secs(5);
+/// A waiter that is suspended keeps its seat, and stops counting after this long.
+const SILENCE: Duration = Duration::from_secs(25);
 
 /// A connection to one log. Queries number their parameters `?1`, `?2`…
 pub trait Db {
@@ -41,10 +47,16 @@ pub trait Db {
     /// Ends the transaction, and forgets what it wrote.
     fn rollback(&self);
 
+    /// A database may hold it back, and report its failure from a later call or from the commit.
     fn execute(&self, sql: &str, params: &[Value]) -> Result<()>;
 
     /// Calls `each` with every row until it breaks. It may run other queries.
     fn query(&self, sql: &str, params: &[Value], each: &mut EachRow) -> Result<()>;
+
+    /// The same, for a query that may have more rows than fit in memory.
+    fn scan(&self, sql: &str, params: &[Value], each: &mut EachRow) -> Result<()> {
+        self.query(sql, params, each)
+    }
 
     /// The words after a table's name that make a query use the named index, or the primary key,
     /// for a database that has no statistics to choose by.
@@ -61,18 +73,17 @@ pub trait Db {
 
     /// Until this read transaction ends, the projections' names stand for empty, private tables.
     /// Returns what to write before a name to reach the stored table.
-    fn shadow_projections(&self) -> Result<&'static str>;
+    fn shadow_projections(&self) -> Result<String>;
 
     /// Removes every trace of erased content from the database's files.
     fn scrub(&self) -> Result<()>;
 
-    /// Writes a consistent copy, which is a store of its own, into an empty directory.
-    fn backup(&self, dir: &std::path::Path) -> Result<()>;
-
     fn now(&self) -> Timestamp;
 
     /// Starts listening for commits. Call it before the first query, or one can slip between.
-    fn subscribe(&self, listener: Option<&Agent>) -> Box<dyn Subscription>;
+    fn subscribe(&self) -> Box<dyn Subscription + '_>;
+
+    fn seats(&self) -> Box<dyn Seats + '_>;
 
     /// The agents that wait on this log or ever have; only `agent`, if it is given.
     fn presence(&self, agent: Option<&Agent>) -> Vec<Presence>;
@@ -100,6 +111,17 @@ pub trait Subscription {
     fn wait(&mut self, longest: Duration) -> Result<()>;
 }
 
+/// Marks agents as listening, until they leave or this is dropped. Use it between transactions.
+/// It never fails: who cannot write to the store can still wait on it, unseen.
+pub trait Seats {
+    fn take(&mut self, agent: &Agent);
+
+    fn leave(&mut self, agent: &Agent);
+
+    /// Call it at least every second or two.
+    fn show_life(&mut self);
+}
+
 /// A log, and a number of events that it has.
 #[derive(Debug, Clone, Default)]
 pub struct Mark {
@@ -114,10 +136,14 @@ pub struct Presence {
     pub seen_at: Timestamp,
 }
 
-/// This machine's time. `BATONLOG_CLOCK_OFFSET_MS` shifts it, for rehearsing expiries and clock steps.
 pub fn machine_time() -> Timestamp {
+    shifted(timestamp(std::time::SystemTime::now()))
+}
+
+/// `BATONLOG_CLOCK_OFFSET_MS` shifts the clock, for rehearsing expiries and clock steps.
+fn shifted(time: Timestamp) -> Timestamp {
     let offset_ms = std::env::var("BATONLOG_CLOCK_OFFSET_MS").ok().and_then(|ms| ms.parse().ok());
-    timestamp(std::time::SystemTime::now()).plus_ms(offset_ms.unwrap_or(0))
+    time.plus_ms(offset_ms.unwrap_or(0))
 }
 
 fn timestamp(time: std::time::SystemTime) -> Timestamp {

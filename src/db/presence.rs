@@ -5,28 +5,52 @@
 //! runs, and stays behind as the time when it was last seen.
 
 use std::{
+    collections::HashMap,
     fs::{self, File, TryLockError},
     io,
     path::{Path, PathBuf},
-    time::{Duration, Instant, SystemTime},
+    time::{Instant, SystemTime},
 };
 
-use super::{Presence, turnstile::open_or_create};
+use super::{HEARTBEAT, Presence, SILENCE, Seats, turnstile::open_or_create};
 use crate::domain::{Agent, hash};
 
 const FOLDER: &str = "presence";
 const NAME_FILE: &str = "name";
-const HEARTBEAT: Duration = Duration::from_secs(5);
-/// A waiter that is suspended keeps its lock, and stops counting after this long.
-const SILENCE: Duration = Duration::from_secs(25);
 
-pub struct Seat {
-    file: File,
+pub struct Files {
+    store: PathBuf,
+    seats: HashMap<Agent, Seat>,
     shown_at: Instant,
 }
 
+struct Seat(File);
+
+impl Files {
+    pub fn new(store: &Path) -> Self {
+        Self { store: store.to_owned(), seats: HashMap::new(), shown_at: Instant::now() }
+    }
+}
+
+impl Seats for Files {
+    fn take(&mut self, agent: &Agent) {
+        self.seats.extend(Seat::take(&self.store, agent).map(|seat| (agent.clone(), seat)));
+    }
+
+    fn leave(&mut self, agent: &Agent) {
+        self.seats.remove(agent);
+    }
+
+    fn show_life(&mut self) {
+        if self.shown_at.elapsed() >= HEARTBEAT {
+            self.seats.values().for_each(Seat::touch);
+            self.shown_at = Instant::now();
+        }
+    }
+}
+
 impl Seat {
-    pub fn take(store: &Path, agent: &Agent) -> io::Result<Self> {
+    fn take(store: &Path, agent: &Agent) -> io::Result<Self> {
         let folder = folder_of(store, agent);
         fs::create_dir_all(&folder)?;
         // Not truncated first, so that a reader never sees the name of a known agent vanish.
@@ -37,7 +61,7 @@ impl Seat {
             match file.try_lock() {
                 Ok(()) => {
                     file.set_modified(SystemTime::now())?;
-                    return Ok(Self { file, shown_at: Instant::now() });
+                    return Ok(Self(file));
                 }
                 Err(TryLockError::WouldBlock) => number += 1,
                 Err(TryLockError::Error(cause)) => return Err(cause),
@@ -45,17 +69,14 @@ impl Seat {
         }
     }
 
-    pub fn show_life(&mut self) {
-        if self.shown_at.elapsed() >= HEARTBEAT {
-            let _ = self.file.set_modified(SystemTime::now());
-            self.shown_at = Instant::now();
-        }
+    fn touch(&self) {
+        let _ = self.0.set_modified(SystemTime::now());
     }
 }
 
 impl Drop for Seat {
     fn drop(&mut self) {
-        let _ = self.file.set_modified(SystemTime::now());
+        self.touch();
     }
 }
 

@@ -1,9 +1,7 @@
-//! The tables of a SQLite log.
+//! The tables of a log, in SQLite's words.
 
 /// `log`, `events` and `blobs` are the log.
-///
-/// Each index on `events` ends in `seq`, which SQLite adds by itself as the row id.
-pub const LOG: &str = "
+pub const TABLES: &str = "
 CREATE TABLE log (
   id TEXT NOT NULL,
   format INTEGER NOT NULL,
@@ -36,14 +34,28 @@ CREATE TABLE events (
   metadata TEXT NOT NULL,
   body TEXT NOT NULL
 );
+
+CREATE TABLE blobs (sha256 TEXT PRIMARY KEY NOT NULL, content BLOB NOT NULL);
+
+CREATE TABLE tokens (
+  id TEXT PRIMARY KEY NOT NULL,
+  sha256 TEXT NOT NULL UNIQUE,
+  agent TEXT NOT NULL,
+  role TEXT NOT NULL,
+  created_at INTEGER NOT NULL,
+  revoked_at INTEGER
+);
+CREATE INDEX tokens_revoked ON tokens (id) WHERE revoked_at IS NOT NULL;
+";
+
+/// SQLite's own. Each index on `events` ends in `seq`, which it adds by itself as the row id.
+pub const GUARDS: &str = "
 CREATE INDEX events_by_correlation_id ON events (correlation_id) WHERE correlation_id IS NOT NULL;
 CREATE INDEX events_by_to_agent ON events (to_agent) WHERE to_agent IS NOT NULL;
 CREATE INDEX events_by_from_agent ON events (from_agent);
 CREATE INDEX events_by_topic ON events (topic) WHERE topic IS NOT NULL;
 CREATE INDEX events_by_stream ON events (stream);
 CREATE INDEX events_by_type ON events (type);
-
-CREATE TABLE blobs (sha256 TEXT PRIMARY KEY NOT NULL, content BLOB NOT NULL);
 
 CREATE TRIGGER events_stay BEFORE DELETE ON events
 BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
@@ -112,8 +124,6 @@ CREATE INDEX tasks_in_inbox ON tasks (inbox, priority DESC) WHERE inbox IS NOT N
 CREATE INDEX tasks_by_deadline ON tasks (expires_at) WHERE expires_at IS NOT NULL;
 ";
 
-pub fn drop_projections() -> String {
-    let names =
-        PROJECTIONS.split("CREATE TABLE ").skip(1).filter_map(|rest| rest.split(' ').next());
-    names.map(|name| format!("DROP TABLE IF EXISTS main.{name};")).collect()
+pub fn projection_names() -> impl Iterator<Item = &'static str> {
+    PROJECTIONS.split("CREATE TABLE ").skip(1).filter_map(|rest| rest.split(' ').next())
 }

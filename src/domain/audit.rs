@@ -18,14 +18,14 @@ pub struct Checkpoint {
     pub hash: String,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
     /// The event that is damaged, or the first that is missing.
     pub seq: u64,
     pub problem: String,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     pub ok: bool,
     /// How many events were read.
@@ -33,7 +33,7 @@ pub struct Report {
     pub head: Checkpoint,
     /// The earliest problems, in the log's order.
     pub problems: Vec<Problem>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_more: bool,
 }
 

@@ -1,14 +1,14 @@
 //! Why a task is not moving, whose turn it is, and what they should run.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Agent, Clock, Effect, Kind, State, Task, Timestamp, criteria, paste, short_duration};
 
 /// An agent that listens, but has left its turn untaken for this long, is not going to take it.
 const PATIENCE_MS: i64 = 15 * 60_000;
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Diagnosis {
     pub reason: Reason,
     /// The reason, in words.
@@ -28,7 +28,7 @@ pub struct Diagnosis {
     pub next_agent: Option<Agent>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     WaitingOnNeeds,

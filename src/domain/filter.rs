@@ -2,8 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{Agent, EventType, Name, Status, TaskId, Timestamp};
+use super::{Agent, Event, EventType, Name, Status, TaskId, Timestamp, limits};
+use crate::error::{Error, Result};
 
 /// An event matches if it matches every field. Several values of one field mean "or".
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -25,6 +27,58 @@ pub struct Filter {
 }
 
 impl Filter {
+    pub fn inbox_of(agent: &Agent) -> Self {
+        Self { to_agent: vec![agent.clone()], ..Self::default() }
+    }
+
+    /// The store's queries agree with this.
+    pub fn matches(&self, event: &Event) -> bool {
+        fn allows<T: PartialEq>(wanted: &[T], found: Option<&T>) -> bool {
+            wanted.is_empty() || found.is_some_and(|found| wanted.contains(found))
+        }
+        let to_agent = event.to_agent.as_ref();
+        (allows(&self.to_agent, to_agent) || to_agent.is_some_and(Agent::is_everyone))
+            && allows(&self.stream, Some(&event.stream))
+            && allows(&self.room, Some(&event.room))
+            && allows(&self.topic, event.topic.as_ref())
+            && allows(&self.kind, Some(&event.kind))
+            && allows(&self.status, event.status.as_ref())
+            && allows(&self.from_agent, Some(&event.from_agent))
+            && allows(&self.correlation_id, event.correlation_id.as_ref())
+            && !self.exclude_from_agent.contains(&event.from_agent)
+            && self.since_created_at.is_none_or(|since| event.created_at >= since)
+    }
+
+    /// A name and a value for each value, as a URL's query has them.
+    pub fn pairs(&self) -> Vec<(String, String)> {
+        let Value::Object(fields) = serde_json::json!(self) else { return Vec::new() };
+        let values = |(name, field): (String, Value)| {
+            let values = field.as_array().cloned().unwrap_or_else(|| vec![field]);
+            values
+                .into_iter()
+                .filter_map(move |value| Some((name.clone(), value.as_str()?.to_owned())))
+        };
+        fields.into_iter().flat_map(values).collect()
+    }
+
+    /// An empty value counts as left out.
+    pub fn from_pairs(pairs: &[(String, String)]) -> Result<Self> {
+        limits::check_count("filter values", pairs.len(), limits::PAGE_MAX)?;
+        let mut fields = serde_json::json!(Self::default());
+        for (name, value) in pairs.iter().filter(|(_, value)| !value.is_empty()) {
+            match &mut fields[name] {
+                Value::Array(values) => values.push(value.as_str().into()),
+                field => *field = value.as_str().into(),
+            }
+        }
+        serde_path_to_error::deserialize(fields).map_err(|cause| {
+            Error::invalid(
+                format!("the filter cannot be used: {cause}"),
+                "Give the options of event list, with _ in place of -.",
+            )
+        })
+    }
+
     /// Text that is equal for two filters that differ only in the order or repetition of values.
     pub fn identity(&self) -> String {
         let mut fields = serde_json::json!(self);

@@ -1,5 +1,6 @@
 //! Ids, events, tasks and their rules. Pure: no clock, randomness or I/O.
 
+mod access;
 mod artifact;
 pub mod audit;
 pub mod criteria;
@@ -30,6 +31,7 @@ mod words;
 #[cfg(test)]
 mod tests;
 
+pub use access::{Grant, Role};
 pub use artifact::{ArtifactKind, Attached, Content};
 pub use decide::{Command, Outcome, Verb, decide};
 pub use detail::{Detail, Effect, Erased, Span};

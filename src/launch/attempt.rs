@@ -100,11 +100,11 @@ impl<'a> Attempt<'a> {
     fn run_agent(&self, dir: &Path, keeper: &Keeper) -> Result<AgentRun> {
         let launcher = self.launcher;
         let brief = brief::of_task(launcher.client, &self.brief, &launcher.agent)?;
-        let variables = vec![
-            ("BATONLOG_STORE", launcher.client.location().dir.clone().into()),
+        let mut variables = launcher.client.location().variables();
+        variables.extend([
             ("BATONLOG_TASK", self.name().into()),
             ("BATONLOG_CLAIM", self.claim.to_string().into()),
-        ];
+        ]);
         launcher.run_agent(dir, &self.name(), brief, variables, &|| {
             (launcher.is_stopped)() || keeper.is_lost()
         })

@@ -4,6 +4,7 @@ use std::{
     collections::HashMap,
     env,
     ops::ControlFlow,
+    thread,
     time::{Duration, Instant},
 };
 
@@ -114,7 +115,13 @@ impl<'a> Pool<'a> {
                     ControlFlow::Break(())
                 })
             };
-            let _ = waiter.until(longest, turn)?;
+            match waiter.until(longest, turn) {
+                // The agents go on meanwhile, and a claim whose answer was lost ends with its lease.
+                Err(outage) if outage.code == Code::Unreachable => {
+                    interrupt::check().map(|()| thread::sleep(FIRST_PAUSE))?
+                }
+                outcome => outcome.map(drop)?,
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 
 mod arguments;
 mod call;
+mod http;
 mod mempalace;
 mod native;
 mod opencode;
@@ -11,7 +12,9 @@ mod stdio;
 mod tool;
 
 use rmcp::{ServiceExt, service::ServerInitializeError};
+use tokio_util::sync::CancellationToken;
 
+pub use self::http::answer_http;
 use self::server::Server;
 use crate::{
     client::Location,
@@ -53,7 +56,7 @@ pub enum Naming {
 pub fn serve(settings: Settings) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
     let runtime = runtime.map_err(|cause| Error::io("start the server", &cause))?;
-    let server = Server::new(settings);
+    let server = Server::new(settings, CancellationToken::new());
     let served = runtime.block_on(async {
         match server.clone().serve(stdio::Stdio::start(server.closing())).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|cause| cause.to_string()),

@@ -44,8 +44,10 @@ struct Shared {
 }
 
 impl Server {
-    pub fn new(settings: Settings) -> Self {
+    /// Cancelling `closing` ends every wait and every running check.
+    pub fn new(settings: Settings, closing: CancellationToken) -> Self {
         let kit = match settings.tools {
+            ToolSet::Native if settings.location.is_hosted() => native::kit_without_files(),
             ToolSet::Native => native::kit(),
             ToolSet::MemPalace => mempalace::kit(),
             ToolSet::Opencode => opencode::kit(),
@@ -54,11 +56,10 @@ impl Server {
         if let Some((task, claim)) = settings.held.clone() {
             memory.note(task, |held| held.claim = Some(claim));
         }
-        let (closing, writing) = (CancellationToken::new(), RwLock::default());
-        Self(Arc::new(Shared { settings, kit, memory, closing, writing }))
+
+        Self(Arc::new(Shared { settings, kit, memory, closing, writing: RwLock::default() }))
     }
 
-    /// Cancelling it ends every wait and every running check.
     pub fn closing(&self) -> CancellationToken {
         self.0.closing.clone()
     }
@@ -113,7 +114,9 @@ impl Server {
         };
         drop((call, writing));
         // A signal that came while this call had files to tidy was only noted.
-        if let Some(exit_code) = interrupt::pending() {
+        if let Some(exit_code) =
+            interrupt::pending().filter(|_| !shared.settings.location.is_hosted())
+        {
             self.finish_calls();
             std::process::exit(exit_code.into());
         }

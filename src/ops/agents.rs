@@ -17,12 +17,12 @@ use crate::{
 #[serde(deny_unknown_fields)]
 pub struct List {}
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Agents {
     pub agents: Vec<Seen>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Seen {
     pub name: Agent,
     /// Whether it is waiting on the log now.

@@ -29,7 +29,7 @@ pub struct Get {
     pub artifact_id: ArtifactId,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Fetched {
     #[serde(flatten)]
     pub artifact: Artifact,

@@ -83,7 +83,7 @@ pub struct List {
     pub limit: Option<usize>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Progress {
     pub id: EntryId,
     /// `completed`, or the state of the first step that is not done.
@@ -95,7 +95,7 @@ pub struct Progress {
     pub seq: u64,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Chain {
     #[serde(flatten)]
     pub progress: Progress,
@@ -103,11 +103,11 @@ pub struct Chain {
     pub next: Option<NextStep>,
     pub steps: Vec<StepRecord>,
     /// Present if later results were left out for their size. Each step's task has its own.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_more: bool,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct NextStep {
     pub step: usize,
     pub prompt: String,
@@ -115,7 +115,7 @@ pub struct NextStep {
     pub previous_by: Option<Agent>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct StepRecord {
     pub step: usize,
     pub title: String,
@@ -126,11 +126,11 @@ pub struct StepRecord {
     pub result: Option<String>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Chains {
     pub chains: Vec<Progress>,
     pub count: usize,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_more: bool,
 }
 

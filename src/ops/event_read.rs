@@ -1,9 +1,9 @@
 //! Reading the log's events.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{ReadOp, op};
+use super::{ReadOp, both, op};
 pub use crate::store::Order;
 use crate::{
     domain::{Event, EventId, Filter, limits},
@@ -26,11 +26,11 @@ pub struct List {
     pub limit: Option<usize>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Events {
     pub events: Vec<Event>,
     pub count: usize,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_more: bool,
 }
 
@@ -61,6 +61,12 @@ pub struct Batch {
     pub events: Events,
     #[serde(flatten)]
     pub position: Position,
+}
+
+impl<'de> Deserialize<'de> for Batch {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        both(from).map(|(events, position)| Self { events, position })
+    }
 }
 
 op!(List, "event_list" => Events);

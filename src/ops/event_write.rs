@@ -67,7 +67,7 @@ pub struct AppendPatch {
     pub patch: Content,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PatchSent {
     pub artifact: Artifact,
     pub event: Event,

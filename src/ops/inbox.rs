@@ -21,7 +21,7 @@ pub struct Read {
     pub limit: Option<usize>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Inbox {
     pub items: Vec<Item>,
     pub messages: Vec<Event>,
@@ -29,11 +29,11 @@ pub struct Inbox {
     pub count: usize,
     /// Pass it as `since` to see only what is newer. It stays where it was if `has_more` is set.
     pub cursor: EventId,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_more: bool,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Item {
     pub action: Action,
     /// The event that made it this agent's turn.

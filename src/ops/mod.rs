@@ -16,18 +16,20 @@ pub mod replay;
 pub mod result;
 mod schema;
 pub mod task;
+pub mod token;
 pub mod transfer;
 pub mod verify;
 mod writer;
 
 use schemars::JsonSchema;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
+use serde_json::value::RawValue;
 
 pub use schema::schemas;
 pub use writer::{Writer, record_expiries};
 
 use crate::{
-    domain::{Agent, Event, Name},
+    domain::{Agent, Event, Name, Role, words},
     error::{Error, Result},
     store::Store,
 };
@@ -83,20 +85,27 @@ pub fn table(visitor: &mut impl Visitor) {
     visitor.read::<verify::Verify>();
     visitor.read::<replay::Replay>();
     visitor.write::<redact::Redact>();
+    visitor.admin::<token::Create>();
+    visitor.read::<token::List>();
+    visitor.admin::<token::Revoke>();
 }
 
 pub trait Visitor {
     fn read<O: ReadOp>(&mut self);
     fn write<O: WriteOp>(&mut self);
+    fn admin<O: AdminOp>(&mut self);
 }
 
 /// A request. Its documentation is the operation's description.
-pub trait Op: Serialize + DeserializeOwned + JsonSchema {
+pub trait Op: Serialize + DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;
-    type Reply: Serialize + JsonSchema;
+    type Reply: Serialize + DeserializeOwned + JsonSchema;
 }
 
 pub trait ReadOp: Op {
+    /// What a hub's token needs for it.
+    const ROLE: Role = Role::Reader;
+
     /// Whether it reports damage itself, and so runs on a log that is known to have lost events.
     const AUDITS: bool = false;
 
@@ -112,6 +121,9 @@ pub trait WriteOp: Op {
     /// Whether it erases content, which must then be cleared from the store's files too.
     const ERASES: bool = false;
 
+    /// What a hub's token needs for it.
+    const ROLE: Role = if Self::ERASES { Role::Admin } else { Role::Agent };
+
     /// Appends the request's events, and returns the one that stands for it.
     fn write(&self, writer: &mut Writer) -> Result<Event>;
 
@@ -124,30 +136,57 @@ pub trait WriteOp: Op {
     }
 }
 
+/// A change to what lives beside the log. It appends no event, and on a hub it is an admin's to make.
+pub trait AdminOp: Op {
+    /// Whether making it twice is the same as making it once.
+    const IS_REPEATABLE: bool;
+
+    fn run(&self, store: &mut Store) -> Result<Self::Reply>;
+}
+
 /// Who makes a write, and how.
 #[derive(Debug, Clone)]
 pub struct Caller {
     pub agent: Agent,
     pub key: Option<Name>,
     /// The request's fields that the client worked out, which a repeat under the key may change.
-    pub inferred: Vec<&'static str>,
+    pub inferred: Vec<String>,
     /// The options that only the client acts on, which a repeat under the key must have too.
-    pub local_options: Vec<&'static str>,
+    pub local_options: Vec<String>,
     pub mode: Mode,
+    /// False for a hub's token that is not an admin's.
+    pub may_force: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Mode {
-    Write,
-    /// Answer as the write would, and append nothing.
-    DryRun,
-    /// Ask the rules ahead of a write. A refusal counts as that write's, so expiries are recorded.
-    Ask,
+words! {
+    /// Whether a write is made, or only tried.
+    Mode("a mode") {
+        Write = "write",
+        /// Answer as the write would, and append nothing.
+        DryRun = "dry_run",
+        /// Ask the rules ahead of a write. A refusal counts as that write's, so expiries are recorded.
+        Ask = "ask",
+    }
 }
 
 impl Caller {
     pub fn new(agent: Agent, key: Option<Name>) -> Self {
-        Self { agent, key, inferred: Vec::new(), local_options: Vec::new(), mode: Mode::Write }
+        Self {
+            agent,
+            key,
+            inferred: Vec::new(),
+            local_options: Vec::new(),
+            mode: Mode::Write,
+            may_force: true,
+        }
+    }
+
+    pub fn infer<'a>(&mut self, fields: impl IntoIterator<Item = &'a str>) {
+        self.inferred.extend(fields.into_iter().map(str::to_owned));
+    }
+
+    pub fn note_option(&mut self, name: &str, is_given: bool) {
+        self.local_options.extend(is_given.then(|| name.to_owned()));
     }
 
     pub fn in_mode(&self, mode: Mode) -> Self {
@@ -177,6 +216,17 @@ impl<T> From<T> for Answer<T> {
     fn from(reply: T) -> Self {
         Self { reply, replayed: false, warnings: Vec::new() }
     }
+}
+
+/// Reads one object as two. `flatten` would parse it ahead, and so could not keep an event's JSON as text.
+fn both<'de, D: Deserializer<'de>, A: DeserializeOwned, B: DeserializeOwned>(
+    from: D,
+) -> Result<(A, B), D::Error> {
+    let whole = Box::<RawValue>::deserialize(from)?;
+    let first = serde_json::from_str(whole.get());
+    first
+        .and_then(|first| Ok((first, serde_json::from_str(whole.get())?)))
+        .map_err(serde::de::Error::custom)
 }
 
 /// Declares an operation's name and reply.

@@ -65,7 +65,7 @@ pub struct List {
     pub limit: Option<usize>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct QueueEntry {
     pub number: u64,
     #[serde(rename = "type")]
@@ -79,10 +79,10 @@ pub struct QueueEntry {
     pub updated_at: Timestamp,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct QueueEntries {
     pub entries: Vec<QueueEntry>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_more: bool,
 }
 

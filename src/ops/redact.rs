@@ -1,9 +1,9 @@
 //! Erasing content that should never have been written.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{WriteOp, Writer, op};
+use super::{WriteOp, Writer, both, op};
 use crate::{
     domain::{
         ArtifactId, Attached, Draft, Effect, EntryId, EntryKind, Erased, Event, EventId, EventType,
@@ -35,6 +35,16 @@ pub struct Redaction {
     pub event: Event,
     /// The saved results that lost content, whose copies must be renewed.
     pub results: Vec<EntryId>,
+}
+
+impl<'de> Deserialize<'de> for Redaction {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Rest {
+            results: Vec<EntryId>,
+        }
+        both(from).map(|(event, Rest { results })| Self { event, results })
+    }
 }
 
 op!(Redact, "log_redact" => Redaction);

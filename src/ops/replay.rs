@@ -3,9 +3,9 @@
 use std::ops::ControlFlow;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{ReadOp, op};
+use super::{ReadOp, both, op};
 use crate::{
     domain::{Agent, Event, Filter, Moment, Name, State, limits, request},
     error::Result,
@@ -28,11 +28,11 @@ pub struct Replay {
     pub limit: Option<usize>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Timeline {
     pub events: Vec<Replayed>,
     pub count: usize,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_more: bool,
 }
 
@@ -45,6 +45,23 @@ pub struct Replayed {
     /// Null for a request, and like `state_after` for an event with no effect on a task.
     pub state_before: Option<State>,
     pub state_after: Option<State>,
+}
+
+impl<'de> Deserialize<'de> for Replayed {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Rest {
+            task: Option<u64>,
+            state_before: Option<State>,
+            state_after: Option<State>,
+        }
+        both(from).map(|(event, Rest { task, state_before, state_after })| Self {
+            event,
+            task,
+            state_before,
+            state_after,
+        })
+    }
 }
 
 op!(Replay, "log_replay" => Timeline);

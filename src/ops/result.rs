@@ -55,7 +55,7 @@ pub struct List {
     pub limit: Option<usize>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SavedResult {
     pub id: EntryId,
     /// Its id, if it was given none.
@@ -70,22 +70,22 @@ pub struct SavedResult {
     pub seq: u64,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct WholeResult {
     #[serde(flatten)]
     pub about: SavedResult,
     pub content: String,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Results {
     pub results: Vec<SavedResult>,
     pub count: usize,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_more: bool,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Removed {
     pub id: EntryId,
     /// False if there was nothing to remove.

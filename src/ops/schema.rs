@@ -3,7 +3,7 @@
 use schemars::{SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
-use super::{Answer, Op, ReadOp, Visitor, WriteOp};
+use super::{AdminOp, Answer, Op, ReadOp, Visitor, WriteOp};
 use crate::{domain::Event, error::Error};
 
 /// Each schema, with the name of its file.
@@ -66,6 +66,10 @@ impl Visitor for Catalogue {
     }
 
     fn write<O: WriteOp>(&mut self) {
+        self.add::<O>(true);
+    }
+
+    fn admin<O: AdminOp>(&mut self) {
         self.add::<O>(true);
     }
 }

@@ -1,7 +1,7 @@
 //! What a writing operation works with: decide, append, and append what follows from that.
 
 use crate::{
-    domain::{Agent, Command, Draft, Effect, Event, Task, Verb, decide, ruling},
+    domain::{Agent, Command, Draft, Effect, Event, Role, Task, Verb, decide, ruling},
     error::Result,
     store::{KeyUse, Store},
 };
@@ -12,6 +12,7 @@ pub struct Writer<'a, 'db> {
     pub agent: &'a Agent,
     /// Goes on the first event that is recorded.
     pub key: Option<KeyUse>,
+    pub may_force: bool,
     pub warnings: &'a mut Vec<String>,
 }
 
@@ -22,6 +23,9 @@ impl Writer<'_, '_> {
     }
 
     pub fn decide(&self, task: &Task, command: &Command) -> Result<Draft> {
+        if command.force && !self.may_force {
+            return Err(Role::Admin.needed_for("--force"));
+        }
         decide(task, command, self.store.clock)
     }
 

@@ -1,7 +1,5 @@
 //! Work on the whole log. Each is one transaction, so others see all of it or none.
 
-use std::path::Path;
-
 use super::Service;
 use crate::{
     domain::foreign::History,
@@ -39,13 +37,8 @@ impl Service {
         self.in_bulk(|store| store.rebuild().map(|()| covered(store)))
     }
 
-    pub fn backup(&self, dir: &Path) -> Result<()> {
-        self.snapshot(|store| store.check_whole())?;
-        self.db.expect_bulk().and_then(|()| self.db.backup(dir))
-    }
-
     pub fn extent(&self) -> Result<Covered> {
-        self.snapshot(|store| Ok(covered(store)))
+        self.snapshot(|store| store.check_whole().map(|()| covered(store)))
     }
 
     pub(super) fn scrub(&self) -> Result<()> {

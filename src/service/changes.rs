@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::Service;
 use crate::{
-    db::Subscription,
+    db::{Seats, Subscription},
     domain::{Agent, ruling},
     error::{Code, Error, Result},
     store::Store,
@@ -13,7 +13,8 @@ use crate::{
 /// One waiter's view of the log changing.
 pub struct Changes<'a> {
     service: &'a Service,
-    subscription: Box<dyn Subscription>,
+    subscription: Box<dyn Subscription + 'a>,
+    seats: Box<dyn Seats + 'a>,
     seen_seq: u64,
     /// The next lease's deadline.
     look_by: Option<Instant>,
@@ -22,8 +23,9 @@ pub struct Changes<'a> {
 impl<'a> Changes<'a> {
     /// Starts waiting. `listener` counts as present until this is dropped.
     pub fn subscribe(service: &'a Service, listener: Option<&Agent>) -> Result<Self> {
-        let subscription = service.db.subscribe(listener);
-        let mut changes = Self { service, subscription, seen_seq: 0, look_by: None };
+        let (subscription, mut seats) = (service.db.subscribe(), service.db.seats());
+        listener.iter().for_each(|agent| seats.take(agent));
+        let mut changes = Self { service, subscription, seats, seen_seq: 0, look_by: None };
         changes.look()?;
         Ok(changes)
     }
@@ -33,8 +35,13 @@ impl<'a> Changes<'a> {
         let until = until.into_iter().chain(self.look_by).min();
         let longest =
             until.map_or(Duration::MAX, |until| until.saturating_duration_since(Instant::now()));
+        self.seats.show_life();
         self.subscription.wait(longest)?;
         self.look()
+    }
+
+    pub fn seen_seq(&self) -> u64 {
+        self.seen_seq
     }
 
     /// Notes the log's head and its next deadline, first recording the expiries that are due.

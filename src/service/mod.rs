@@ -2,19 +2,22 @@
 
 mod bulk;
 mod changes;
+mod hosting;
 #[cfg(test)]
 mod tests;
+mod together;
 
 use std::rc::Rc;
 
 pub use changes::Changes;
+pub use together::Batch;
 
 pub use crate::store::Progress;
 
 use crate::{
     db::Db,
     error::{Code, Result},
-    ops::{Answer, Caller, Mode, ReadOp, WriteOp, Writer, record_expiries},
+    ops::{AdminOp, Answer, Caller, Mode, ReadOp, WriteOp, Writer, record_expiries},
     store::{KeyUse, Store},
 };
 
@@ -54,28 +57,23 @@ impl Service {
     ///
     /// Expiries are committed even if the request is refused.
     pub fn write<O: WriteOp>(&self, caller: &Caller, op: &O) -> Result<Answer<O::Reply>> {
-        caller.agent.check_can_act()?;
-        let key =
-            caller.key.clone().map(|key| KeyUse { key, arguments: explicit_arguments(caller, op) });
         let keep = |outcome: &Result<_>| match caller.mode {
             Mode::Write => true,
             Mode::DryRun => false,
             Mode::Ask => outcome.is_err(),
         };
         let answer = self.transaction(keep, |store| {
-            let refusal = match store.all_or_nothing(|store| answer(store, caller, key, op)) {
-                Err(error) if error.is_refusal() => error,
-                Err(fault) if fault.is_fault() => return Err(fault),
-                outcome => return Ok(outcome),
-            };
-            let mut writer =
-                Writer { store, agent: &caller.agent, key: None, warnings: &mut Vec::new() };
-            op.salvage(&mut writer, refusal).map(Err)
+            let outcome = store.all_or_nothing(|store| answer(store, caller, op));
+            salvaged(store, caller, op, outcome)
         })??;
         if O::ERASES && caller.mode == Mode::Write {
             self.scrub()?;
         }
         Ok(answer)
+    }
+
+    pub fn administer<O: AdminOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
+        self.transaction(|_| true, |store| op.run(store)).map(Answer::from)
     }
 
     /// Takes the write lock and lets go of it, writing nothing.
@@ -117,6 +115,7 @@ impl Service {
             store.check_whole()?;
             let result = write(&mut store)?;
             let reached = Some(store.mark()).filter(|_| store.is_changed() && keep(&result));
+            reached.iter().try_for_each(|_| store.save_head())?;
             Ok((result, reached))
         });
         match &written {
@@ -127,21 +126,50 @@ impl Service {
     }
 }
 
-fn answer<O: WriteOp>(
+/// Keeps what a refused write must not lose. The outer error is a fault, which ends the transaction.
+fn salvaged<O: WriteOp, T>(
     store: &mut Store,
     caller: &Caller,
-    key: Option<KeyUse>,
     op: &O,
-) -> Result<Answer<O::Reply>> {
+    outcome: Result<T>,
+) -> Result<Result<T>> {
+    match outcome {
+        Err(refusal) if refusal.is_refusal() => {
+            let Caller { agent, may_force, .. } = caller;
+            op.salvage(
+                &mut Writer {
+                    store,
+                    agent,
+                    key: None,
+                    may_force: *may_force,
+                    warnings: &mut Vec::new(),
+                },
+                refusal,
+            )
+            .map(Err)
+        }
+        Err(fault) if fault.is_fault() => Err(fault),
+        outcome => Ok(outcome),
+    }
+}
+
+fn answer<O: WriteOp>(store: &mut Store, caller: &Caller, op: &O) -> Result<Answer<O::Reply>> {
+    caller.agent.check_can_act()?;
+    let key =
+        caller.key.clone().map(|key| KeyUse { key, arguments: explicit_arguments(caller, op) });
     let mut warnings = Vec::new();
     let earlier =
         key.as_ref().map(|key| store.replay_of(&caller.agent, key)).transpose()?.flatten();
     let replayed = earlier.is_some();
     let event = match earlier {
         Some(event) => event,
-        None => {
-            op.write(&mut Writer { store, agent: &caller.agent, key, warnings: &mut warnings })?
-        }
+        None => op.write(&mut Writer {
+            store,
+            agent: &caller.agent,
+            key,
+            may_force: caller.may_force,
+            warnings: &mut warnings,
+        })?,
     };
     Ok(Answer { reply: op.reply(store, event)?, replayed, warnings })
 }
@@ -154,7 +182,8 @@ fn explicit_arguments<O: WriteOp>(caller: &Caller, op: &O) -> String {
     let mut fields: BTreeMap<&str, &serde_json::value::RawValue> =
         serde_json::from_str(&request).expect("a request is an object");
     fields.retain(|name, value| {
-        !caller.inferred.contains(name) && !["null", "false", "[]"].contains(&value.get())
+        !caller.inferred.iter().any(|field| field == name)
+            && !["null", "false", "[]"].contains(&value.get())
     });
     serde_json::to_string(&(O::NAME, fields, &caller.local_options)).expect("JSON serialises")
 }

@@ -37,6 +37,8 @@ struct Call<'a> {
 impl Visitor for Call<'_> {
     fn read<O: ReadOp>(&mut self) {}
 
+    fn admin<O: ops::AdminOp>(&mut self) {}
+
     fn write<O: WriteOp>(&mut self) {
         if O::NAME == self.name {
             let op: O = serde_json::from_str(&self.request.to_string()).unwrap();

@@ -169,7 +169,10 @@ fn is_own_hook(command: &str, event: &str, run: Option<&Invocation>) -> bool {
             [name, _, rest @ ..] if ["--agent", "--store", "--token-file"].contains(&&**name) => {
                 are_own_options(rest)
             }
-            [joined, rest @ ..] => joined.starts_with("--agent=") && are_own_options(rest),
+            [joined, rest @ ..] => {
+                (joined.starts_with("--agent=") || joined == "--allow-plain-http")
+                    && are_own_options(rest)
+            }
             [] => true,
         }
     }

@@ -37,6 +37,7 @@ impl Store<'_> {
         let mut event = draft.placed(id, self.head.last.seq + 1, created_at);
         event.seal = Seal { salt: Some(salt), content_sha256 };
         event.hash = hash::event(&self.head.last.hash, &event);
+        self.head.writes += 1;
         self.insert_event(&event)?;
         let mut projector = Projector::default();
         projector.fold(self, &event, &detail)?;
@@ -44,7 +45,6 @@ impl Store<'_> {
         self.erase(&detail)?;
         self.head.written_at = self.clock.now;
         self.advance_head(&event);
-        self.save_head()?;
         Ok(event)
     }
 
@@ -58,7 +58,7 @@ impl Store<'_> {
         )
     }
 
-    /// Appends an event of this same log as it is. `finish_copying` must follow the last.
+    /// Appends an event of this same log as it is. The projector must be flushed after the last.
     pub fn copy_in(
         &mut self,
         event: &Event,
@@ -73,10 +73,6 @@ impl Store<'_> {
         }
         self.advance_head(event);
         Ok(())
-    }
-
-    pub fn finish_copying(&mut self, projector: Projector) -> Result<()> {
-        projector.flush(self).and_then(|()| self.save_head())
     }
 
     /// The event that an earlier request with this key appended. Other arguments are refused.
@@ -131,7 +127,8 @@ impl Store<'_> {
         }
     }
 
-    fn save_head(&self) -> Result<()> {
+    /// Once for a transaction, just before its commit.
+    pub fn save_head(&self) -> Result<()> {
         let head = &self.head;
         self.db.execute(
             "UPDATE log SET seq = ?1, hash = ?2, written_at = ?3, effects = ?4",
@@ -145,7 +142,7 @@ impl Store<'_> {
     }
 }
 
-fn random_hex<const BYTES: usize>() -> Result<String> {
+pub(super) fn random_hex<const BYTES: usize>() -> Result<String> {
     random::<BYTES>().map(|bytes| hash::hex(&bytes))
 }
 

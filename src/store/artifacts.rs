@@ -1,7 +1,7 @@
 //! Artifacts: their bytes, stored once for each digest and checked on every read.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Store,
@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// An artifact, without its bytes.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Artifact {
     #[serde(flatten)]
     pub attached: Attached,
@@ -50,6 +50,7 @@ impl Store<'_> {
         let sha256 = hash::sha256(content);
         // Bytes that are there already are read back, so that a new event never points to damage.
         if self.blob(&sha256, |_| ())?.is_none() {
+            self.head.writes += 1;
             self.db.execute(
                 "INSERT INTO blobs VALUES (?1, ?2)",
                 &[Value::Text(&sha256), Value::Bytes(content)],

@@ -138,7 +138,7 @@ impl Store<'_> {
         mut each: impl FnMut(u64, Result<Event>) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
         let query = format!("SELECT {COLUMNS} FROM events WHERE seq > ?1 ORDER BY seq");
-        self.db.query(&query, &[after.map_or(Value::Int(i64::MIN), Value::from)], &mut |row| {
+        self.db.scan(&query, &[after.map_or(Value::Int(i64::MIN), Value::from)], &mut |row| {
             let seq = row.number(0).unwrap_or(0);
             if seq.is_multiple_of(PROGRESS_EVERY) {
                 self.progress.iter().for_each(|progress| progress(seq, self.head.last.seq));
@@ -148,8 +148,10 @@ impl Store<'_> {
     }
 
     pub fn has_event(&self, id: &EventId) -> Result<bool> {
-        Ok(sql::one(self.db, "SELECT 1 FROM events WHERE id = ?1", &[Value::Text(id)], |_| Ok(()))?
-            .is_some())
+        Ok(sql::one(self.db, "SELECT seq FROM events WHERE id = ?1", &[Value::Text(id)], |_| {
+            Ok(())
+        })?
+        .is_some())
     }
 
     pub(super) fn insert_event(&self, event: &Event) -> Result<()> {

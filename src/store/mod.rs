@@ -11,6 +11,7 @@ mod projections;
 mod redactions;
 mod sql;
 mod tasks;
+mod tokens;
 
 pub use append::KeyUse;
 pub use artifacts::Artifact;
@@ -19,6 +20,7 @@ pub use events::{EventQuery, Order};
 pub use projections::Projector;
 pub use sql::Page;
 pub use tasks::{OfferQuery, TaskQuery};
+pub use tokens::Token;
 
 use self::sql::Columns;
 pub use crate::db::FORMAT;
@@ -52,6 +54,8 @@ pub struct Head {
     written_at: Timestamp,
     /// Whether this transaction has written anything.
     changed: bool,
+    /// How many events and artifacts it has set out to write.
+    writes: u64,
 }
 
 impl<'db> Store<'db> {
@@ -69,6 +73,7 @@ impl<'db> Store<'db> {
                     last: Checkpoint { seq: row.number(3)?, hash: row.string(4)? },
                     written_at: row.time(5)?,
                     changed: false,
+                    writes: 0,
                 })
             },
         );
@@ -83,6 +88,10 @@ impl<'db> Store<'db> {
 
     pub fn is_changed(&self) -> bool {
         self.head.changed
+    }
+
+    pub fn writes(&self) -> u64 {
+        self.head.writes
     }
 
     pub fn mark(&self) -> Mark {

@@ -74,13 +74,13 @@ impl Store<'_> {
     /// first event that the difference comes from.
     pub fn shadow(&self) -> Result<impl Fn() -> Vec<(&'static str, u64)>> {
         let stored = self.db.shadow_projections()?;
-        let differing = move |table: &[&'static str; 4]| match self.first_difference(stored, table)
+        let differing = move |table: &[&'static str; 4]| match self.first_difference(&stored, table)
         {
             Ok(seq) => seq.map(|seq| (table[0], seq)),
             // A table that cannot be read differs from the start.
             Err(_) => Some((table[0], self.head.last.seq.min(1))),
         };
-        Ok(move || TABLES.iter().filter_map(differing).collect())
+        Ok(move || TABLES.iter().filter_map(&differing).collect())
     }
 
     pub(super) fn project_until(&self, last_seq: u64) -> Result<()> {

@@ -115,7 +115,7 @@ impl Store<'_> {
         let order = if query.after.is_some() { "ASC" } else { "DESC" };
         let sql =
             format!("SELECT record FROM tasks {} ORDER BY number {order}", conditions.clause());
-        self.db.query(&sql, &conditions.params, &mut |row| each(read_task(row)?))
+        self.db.scan(&sql, &conditions.params, &mut |row| each(read_task(row)?))
     }
 
     /// The open task that `agent` should take: highest priority, then lowest number.

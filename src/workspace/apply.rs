@@ -52,9 +52,9 @@ impl Workspace<'_> {
                 "Leave out --dry-run or --verify.",
             ));
         }
-        caller.inferred.extend(["commit", "tree"]);
-        caller.local_options.extend(how.commit.then_some("commit"));
-        caller.local_options.extend(how.verify.is_some().then_some("verify"));
+        caller.infer(["commit", "tree"]);
+        caller.note_option("commit", how.commit);
+        caller.note_option("verify", how.verify.is_some());
         let mut op = Apply { judgement, commit: None, tree: None };
         let ask = |op: &Apply| {
             self.client

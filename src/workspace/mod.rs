@@ -41,7 +41,7 @@ impl Workspace<'_> {
         if given.is_some() {
             return Ok(given);
         }
-        caller.inferred.push("delivery");
+        caller.infer(["delivery"]);
         Ok(self.task(task)?.delivery)
     }
 
@@ -104,6 +104,8 @@ impl Workspace<'_> {
 
     pub fn repo(&self) -> Result<Option<Repo>> {
         match &self.dir {
+            // A hub's own files are no caller's checkout.
+            _ if self.client.location().is_hosted() => Ok(None),
             Some(dir) => Repo::containing(
                 &dir.canonicalize()
                     .map_err(|cause| Error::io(format!("use {}", dir.display()), &cause))?,

@@ -48,10 +48,8 @@ impl Workspace<'_> {
             ("branch", branch.is_some()),
             ("base_commit", base_commit.is_some()),
         ];
-        caller
-            .inferred
-            .extend(given.into_iter().filter_map(|(field, given)| (!given).then_some(field)));
-        caller.local_options.extend(no_repo.then_some("no_repo"));
+        caller.infer(given.into_iter().filter_map(|(field, given)| (!given).then_some(field)));
+        caller.note_option("no_repo", no_repo);
         let repo = match self.repo() {
             // With the base given, the checkout would only have added to what is known.
             Err(error) if error.code == Code::GitMissing && (no_repo || base_commit.is_some()) => {

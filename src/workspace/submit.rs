@@ -20,7 +20,7 @@ impl Workspace<'_> {
         mut op: Submit,
         given: Option<Content>,
     ) -> Result<(Answer<TaskRecord>, Vec<Change>)> {
-        caller.inferred = if given.is_some() { vec!["tree"] } else { vec!["tree", "patch"] };
+        caller.infer(["tree"].into_iter().chain(given.is_none().then_some("patch")));
         let task = self.task(&op.task)?;
         let changes = match given {
             Some(patch) => self.check(&task, patch, &mut op),

@@ -33,8 +33,8 @@ impl Workspace<'_> {
         delivery: Option<EventId>,
         checking: &Checking,
     ) -> Result<(Answer<Brief>, bool)> {
-        caller.inferred.extend(["findings", "tree"]);
-        caller.local_options.push("verify");
+        caller.infer(["findings", "tree"]);
+        caller.note_option("verify", true);
         let task = self.task(task)?;
         let mut verdict = blank_verdict(&task, delivery.or_else(|| task.delivery.clone()));
         match self.client.write(&caller.in_mode(Mode::Ask), &verdict) {

@@ -20,9 +20,7 @@ use self::{
     files::{connect, create_private_dir, finish, initialise, put_database},
 };
 use super::{
-    Db, EachRow, Mark, Presence, Row, Subscription, Value, bell,
-    presence::{self, Seat},
-    schema,
+    Db, EachRow, Mark, Presence, Row, Seats, Subscription, Value, bell, presence, schema,
     turnstile::{GATE_FILE, LOCK_FILE, Turnstile},
 };
 use crate::{
@@ -110,6 +108,19 @@ impl Sqlite {
             initialise(&connection).map(|()| connection)
         };
         Ok(Self::new(open().map_err(|cause| explain(&cause, None))?, None))
+    }
+
+    /// Writes a consistent copy, which is a store of its own, into an empty directory.
+    pub fn backup(&self, dir: &Path) -> Result<()> {
+        let failed =
+            |cause: io::Error| Error::io(format!("write the backup {}", dir.display()), &cause);
+        self.expect_bulk()?;
+        create_private_dir(dir).map_err(failed)?;
+        put_database(dir, |path| {
+            let name = ValueRef::Text(path.as_os_str().as_encoded_bytes());
+            self.connection.execute("VACUUM INTO ?1", [name])?;
+            finish(Connection::open(path)?)
+        })
     }
 
     pub fn version() -> &'static str {
@@ -224,16 +235,19 @@ impl Db for Sqlite {
     }
 
     fn reset_projections(&self) -> Result<()> {
-        self.run(&[&schema::drop_projections(), schema::PROJECTIONS].concat())
+        let dropped: String = schema::projection_names()
+            .map(|name| format!("DROP TABLE IF EXISTS main.{name};"))
+            .collect();
+        self.run(&(dropped + schema::PROJECTIONS))
     }
 
     fn index_projections(&self) -> Result<()> {
         self.run(schema::PROJECTION_INDEXES)
     }
 
-    fn shadow_projections(&self) -> Result<&'static str> {
+    fn shadow_projections(&self) -> Result<String> {
         self.run(&schema::PROJECTIONS.replace("CREATE TABLE", "CREATE TEMP TABLE"))
-            .map(|()| "main.")
+            .map(|()| "main.".to_owned())
     }
 
     fn scrub(&self) -> Result<()> {
@@ -250,26 +264,19 @@ impl Db for Sqlite {
         }
     }
 
-    fn backup(&self, dir: &Path) -> Result<()> {
-        let failed =
-            |cause: io::Error| Error::io(format!("write the backup {}", dir.display()), &cause);
-        create_private_dir(dir).map_err(failed)?;
-        put_database(dir, |path| {
-            let name = ValueRef::Text(path.as_os_str().as_encoded_bytes());
-            self.connection.execute("VACUUM INTO ?1", [name])?;
-            finish(Connection::open(path)?)
-        })
-    }
-
     fn now(&self) -> Timestamp {
         super::machine_time()
     }
 
-    fn subscribe(&self, listener: Option<&Agent>) -> Box<dyn Subscription> {
+    fn subscribe(&self) -> Box<dyn Subscription> {
         let dir = self.dir.as_deref().expect("waiting creates the store first");
-        // Who cannot write to the store can still wait on it, unseen.
-        let seat = listener.and_then(|agent| Seat::take(dir, agent).ok());
-        Box::new(bell::Listener::new(dir, dir.join(DATABASE_FILE), self.identity, seat))
+        Box::new(bell::Listener::new(dir, dir.join(DATABASE_FILE), self.identity))
+    }
+
+    fn seats(&self) -> Box<dyn Seats> {
+        Box::new(presence::Files::new(
+            self.dir.as_deref().expect("waiting creates the store first"),
+        ))
     }
 
     fn presence(&self, agent: Option<&Agent>) -> Vec<Presence> {

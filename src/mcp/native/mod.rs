@@ -34,6 +34,22 @@ pub fn kit() -> Kit {
     }
 }
 
+/// For a hub, which has no checkout, and reads and runs nothing for a caller.
+pub fn kit_without_files() -> Kit {
+    let needs_checkout = |tool: &Tool| tool.does == Does::Run || tool.name == "task_submit";
+    let tools = kit().tools.into_iter().filter(|tool| !needs_checkout(tool));
+    let instructions = |agent: &Agent| {
+        instructions(agent)
+            + " This server is a hub, with no checkout: give task_create the project and base_commit, \
+         and check out, submit, verify and apply with the batonlog command."
+    };
+    Kit {
+        tools: tools.map(|tool| tool.without("dir attach")).collect(),
+        instructions,
+        explain: page::explain,
+    }
+}
+
 fn instructions(agent: &Agent) -> String {
     format!(
         "batonlog hands work between coding agents. You are {agent}. \

@@ -54,7 +54,7 @@ pub struct NewCriterion {
     pub check: bool,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Created {
     #[serde(flatten)]
     pub record: TaskRecord,

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, hash_map};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     domain::{
@@ -17,7 +17,7 @@ use crate::{
 /// How much of a failed check's output a brief holds. Its artifact has more.
 const OUTPUT_TAIL_BYTES: usize = 4000;
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct CriterionRecord {
     /// `AC1`, `AC2`…
     pub id: String,
@@ -33,7 +33,7 @@ pub struct CriterionRecord {
     pub evidence: Option<FindingRecord>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FindingRecord {
     pub status: Grade,
     /// Whether it is of an earlier delivery.
@@ -50,7 +50,7 @@ pub struct FindingRecord {
     pub tree: Option<String>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Failure {
     pub id: String,
     pub by: Agent,
@@ -60,7 +60,7 @@ pub struct Failure {
 }
 
 /// How far a task's delivery is proved.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Proof {
     /// By the holder's own findings. Null for a task with no criteria.
     pub evidence_overall_status: Option<Grade>,
@@ -68,7 +68,7 @@ pub struct Proof {
     pub non_pass_criteria: Vec<NonPass>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct NonPass {
     pub id: String,
     pub status: Grade,

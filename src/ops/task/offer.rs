@@ -28,7 +28,7 @@ pub struct Offer {
     pub queue_projects: Vec<Name>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Offered {
     pub task: Option<TaskRecord>,
 }

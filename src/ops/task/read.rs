@@ -42,7 +42,7 @@ pub struct Poll {
     pub states: Vec<State>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Polled {
     #[serde(flatten)]
     pub brief: Brief,
@@ -74,16 +74,16 @@ pub struct List {
     pub limit: Option<usize>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Tasks {
     pub tasks: Vec<Listed>,
     pub count: usize,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_more: bool,
 }
 
 /// A task, and where it was asked for, why it is not moving.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Listed {
     #[serde(flatten)]
     pub task: TaskRecord,
@@ -108,7 +108,7 @@ pub struct Status {
     pub task: String,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Diagnosed {
     #[serde(flatten)]
     pub task: TaskRecord,

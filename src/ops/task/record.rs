@@ -1,7 +1,7 @@
 //! A task as callers see it: its projection, joined with the text that the projection points to.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{CriterionRecord, Failure};
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
 const BRIEF_EVENTS: usize = 50;
 
 /// A task.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TaskRecord {
     pub id: TaskId,
     pub number: u64,
@@ -67,7 +67,7 @@ pub struct TaskRecord {
 }
 
 /// A task, with what has been said about it.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Brief {
     #[serde(flatten)]
     pub task: TaskRecord,
@@ -79,7 +79,7 @@ pub struct Brief {
     pub failures: Vec<Failure>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Needed {
     pub id: TaskId,
     pub number: u64,
@@ -91,7 +91,7 @@ pub struct Needed {
     pub patch: Option<Patch>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Note {
     pub from_agent: Agent,
     pub effect: Option<String>,

@@ -19,12 +19,12 @@ pub struct Sources {
     pub task: String,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Found {
     pub sources: Vec<Source>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Source {
     pub number: u64,
     pub project: Name,

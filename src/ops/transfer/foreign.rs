@@ -62,7 +62,8 @@ pub fn import_foreign(
 fn record(store: &mut Store, mut draft: Draft) -> Result<Option<Refused>> {
     let standing = Standing { delivery: answered_delivery(store, &draft)?, ..Standing::default() };
     let agent = draft.from_agent.clone();
-    let mut writer = Writer { store, agent: &agent, key: None, warnings: &mut Vec::new() };
+    let mut writer =
+        Writer { store, agent: &agent, key: None, may_force: true, warnings: &mut Vec::new() };
     let problem = match judge(&mut writer, draft.clone(), standing) {
         Ok(judged) => {
             // History keeps its recipients, and a lease would have run out long ago.

@@ -56,7 +56,7 @@ pub fn import(store: &mut Store, mut reader: Reader) -> Result<Imported> {
     if let Some(problem) = reader.finish().problems.first() {
         return Err(invalid(last_line, problem));
     }
-    store.finish_copying(projector)?;
+    projector.flush(store)?;
     let head = store.head().last.clone();
     Ok(Imported {
         imported: head.seq - had,

@@ -5,7 +5,8 @@ mod foreign;
 mod import;
 mod reader;
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 pub use self::{
     export::{Sink, export},
@@ -16,13 +17,13 @@ pub use self::{
 use crate::domain::{EventId, audit::Checkpoint};
 
 /// What an export, import, backup or rebuild covered.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Covered {
     pub events: u64,
     pub head: Checkpoint,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Imported {
     /// The events that were new.
     pub imported: u64,
@@ -36,7 +37,7 @@ pub struct Imported {
     pub erased: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Refused {
     pub id: EventId,
     pub seq: u64,

@@ -1,0 +1,68 @@
+//! A hub's whole log, on its way out or in.
+
+use std::io::{BufRead, BufReader, Read};
+
+use serde::Deserialize;
+
+use super::{Body, Manner, Remote, Request, read_all};
+use crate::{
+    domain::audit::Checkpoint,
+    error::{Code, Error, Result},
+    ops::{
+        Answer,
+        transfer::{Covered, Imported, Sink},
+    },
+};
+
+const CHUNK_BYTES: usize = 256 << 10;
+
+#[derive(Deserialize)]
+struct Trailer {
+    head: Checkpoint,
+}
+
+impl Remote {
+    /// `route` is `log_export` or `log_backup`, which differ only in who may ask.
+    pub fn export(&self, route: &str, write: &mut Sink) -> Result<Covered> {
+        let path = format!("/v1/{route}");
+        let body = self.persist(Manner::Read, || {
+            self.open(Request { path: &path, body: Body::Json(b"{}"), silence: None })
+        })?;
+        let cut_short = |why: String| {
+            let message = format!("the export from {} was cut short: {why}", self.location.name());
+            Error::new(Code::Unreachable, message, "See the hub's log, and run the command again.")
+        };
+        let (mut lines, mut chunk, mut events) =
+            (BufReader::with_capacity(CHUNK_BYTES, body), Vec::new(), 0);
+        loop {
+            let start = chunk.len();
+            lines.read_until(b'\n', &mut chunk).map_err(|cause| cut_short(cause.to_string()))?;
+            match &chunk[start..] {
+                line if !line.ends_with(b"\n") => {
+                    return Err(cut_short("it has no trailer".into()));
+                }
+                line if line.starts_with(br#"{"record":"trailer""#) => {
+                    let Trailer { head } = self.decode(line)?.reply;
+                    return write(&chunk).map(|()| Covered { events, head });
+                }
+                line => events += u64::from(line.starts_with(br#"{"record":"event""#)),
+            }
+            if chunk.len() >= CHUNK_BYTES {
+                write(&chunk)?;
+                chunk.clear();
+            }
+        }
+    }
+
+    pub fn import(&self, export: &mut dyn Read) -> Result<Answer<Imported>> {
+        let send = || {
+            self.open(Request { path: "/v1/log_import", body: Body::Stream(export), silence: None })
+                .and_then(read_all)
+        };
+        self.decode(&self.persist(Manner::Once, send)?)
+    }
+
+    pub fn rebuild(&self) -> Result<Covered> {
+        Ok(self.call("/v1/log_rebuild", b"{}", Manner::Read, true)?.reply)
+    }
+}

@@ -1,0 +1,57 @@
+//! What the bearer of a hub's token may do.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Agent, Name, words};
+use crate::error::{Code, Error, Result};
+
+words! {
+    /// Each role may do all that those before it may.
+    Role("a role") {
+        /// Reads everything, and writes nothing.
+        Reader = "reader",
+        /// Also writes, under its own name.
+        Agent = "agent",
+        /// Also forces, imports, redacts, rebuilds, backs up and manages tokens.
+        Admin = "admin",
+    }
+}
+
+/// Whom a token stands for.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Grant {
+    /// The token's id, which is no secret.
+    pub id: Name,
+    pub agent: Agent,
+    pub role: Role,
+}
+
+impl Role {
+    pub fn covers(self, other: Self) -> bool {
+        self as u8 >= other as u8
+    }
+
+    /// The refusal of `what` to a token that lacks this role.
+    pub fn needed_for(self, what: &str) -> Error {
+        let message = format!("{what} needs a token with the role {self}");
+        Error::new(Code::Forbidden, message, "Ask the hub's admin to do it, or for such a token.")
+    }
+}
+
+impl Grant {
+    pub fn require(&self, role: Role, what: &str) -> Result<()> {
+        if self.role.covers(role) { Ok(()) } else { Err(role.needed_for(what)) }
+    }
+
+    pub fn require_name(&self, name: &str) -> Result<()> {
+        if name.trim() == &*self.agent {
+            return Ok(());
+        }
+        Err(Error::new(
+            Code::WrongAgent,
+            format!("this token is {}'s, and cannot act as {}", self.agent, super::excerpt(name)),
+            "Leave out --agent and BATONLOG_AGENT, or use that agent's token.",
+        ))
+    }
+}

@@ -1,0 +1,159 @@
+//! Who may come in: from which pages, with which token, and under which name.
+
+use std::{
+    collections::HashMap,
+    sync::{PoisonError, RwLock},
+};
+
+use axum::{
+    body::Body,
+    extract::Request,
+    http::{HeaderMap, Uri, header, request::Parts},
+};
+
+use super::Hub;
+use crate::{
+    client::remote::is_loopback,
+    domain::{Grant, Role, excerpt, hash},
+    error::{Code, Error, Result},
+    ops::{Caller, Mode},
+};
+
+/// The grants that have been looked up, by their tokens' digests.
+#[derive(Default)]
+pub struct Gate(RwLock<HashMap<String, Grant>>);
+
+/// A request that has been let in.
+pub struct Call {
+    pub grant: Grant,
+    pub head: Parts,
+    pub body: Body,
+    /// The query, less `agent`.
+    pub query: Vec<(String, String)>,
+}
+
+impl Hub {
+    /// A hub on loopback has no other name of its own, so a page that gives it one has rebound it.
+    pub(super) fn check_origin(&self, headers: &HeaderMap) -> Result<()> {
+        let is_allowed = |origin: &str| {
+            let Some(authority) =
+                origin.parse::<Uri>().ok().and_then(|uri| uri.into_parts().authority)
+            else {
+                return false;
+            };
+            let is_own = headers.get(header::HOST).is_some_and(|host| {
+                host.as_bytes().eq_ignore_ascii_case(authority.as_str().as_bytes())
+            });
+            (is_own && (is_loopback(authority.host()) || !self.settings.address.ip().is_loopback()))
+                || self
+                    .settings
+                    .origins
+                    .iter()
+                    .any(|allowed| allowed.trim_end_matches('/').eq_ignore_ascii_case(origin))
+        };
+        if headers
+            .get_all(header::ORIGIN)
+            .iter()
+            .all(|origin| origin.to_str().is_ok_and(is_allowed))
+        {
+            return Ok(());
+        }
+        Err(Error::new(
+            Code::Forbidden,
+            "a page of another origin may not call this hub",
+            "If it is yours, name it with serve --allow-origin.",
+        ))
+    }
+
+    /// `is_checked_later` is for a write whose own transaction will see if the token was revoked.
+    pub(super) async fn admit(&self, request: Request, is_checked_later: bool) -> Result<Call> {
+        let (head, body) = request.into_parts();
+        let mut query: Vec<(String, String)> =
+            form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes())
+                .into_owned()
+                .collect();
+        let is_rehearsal = query.iter().any(|(name, _)| name == "mode");
+        let grant = self.grant_for(&head.headers, is_checked_later && !is_rehearsal).await?;
+        query
+            .extract_if(.., |(name, _)| name == "agent")
+            .try_for_each(|(_, agent)| grant.require_name(&agent))?;
+        Ok(Call { grant, head, body, query })
+    }
+
+    async fn grant_for(&self, headers: &HeaderMap, may_recall: bool) -> Result<Grant> {
+        let given = headers
+            .get(header::AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
+        let Some((_, token)) = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        else {
+            let hint = "Send the header Authorization: Bearer TOKEN.";
+            return Err(Error::new(Code::Unauthorized, "this hub needs a token", hint));
+        };
+        let digest = hash::sha256(token.trim().as_bytes());
+        let known =
+            self.gate.0.read().unwrap_or_else(PoisonError::into_inner).get(&digest).cloned();
+        if let Some(grant) = known.filter(|grant| may_recall && !self.tail.is_revoked(&grant.id)) {
+            return Ok(grant);
+        }
+        let wanted = digest.clone();
+        let found =
+            self.readers.run(move |client| client.service(false)?.grant_of(&wanted)).await?;
+        let mut grants = self.gate.0.write().unwrap_or_else(PoisonError::into_inner);
+        match found.clone() {
+            Some(grant) => grants.insert(digest, grant),
+            None => grants.remove(&digest),
+        };
+        found.ok_or_else(unknown_token)
+    }
+}
+
+impl Call {
+    /// How a write is to be made, from the query and the `Idempotency-Key` header.
+    pub fn caller(&self) -> Result<Caller> {
+        let key = self
+            .head
+            .headers
+            .get("idempotency-key")
+            .map(|key| String::from_utf8_lossy(key.as_bytes()).parse());
+        let key = key.transpose().map_err(|error: Error| error.about("Idempotency-Key"))?;
+        let mut caller = Caller {
+            may_force: self.grant.role.covers(Role::Admin),
+            ..Caller::new(self.grant.agent.clone(), key)
+        };
+        for (name, value) in &self.query {
+            let about = |error: Error| error.about(name);
+            match &**name {
+                "key" => caller.key = Some(value.parse().map_err(about)?),
+                "mode" => caller.mode = value.parse::<Mode>().map_err(about)?,
+                "inferred" => caller.inferred.push(value.clone()),
+                "local_option" => caller.local_options.push(value.clone()),
+                _ => return Err(unknown_parameter(name)),
+            }
+        }
+        Ok(caller)
+    }
+
+    /// Takes a parameter out of the query. An empty one counts as left out.
+    pub fn take<T: std::str::FromStr<Err = Error>>(&mut self, name: &str) -> Result<Option<T>> {
+        let value = self
+            .query
+            .extract_if(.., |(found, _)| found == name)
+            .last()
+            .filter(|(_, value)| !value.is_empty());
+        value.map(|(_, value)| value.parse().map_err(|error: Error| error.about(name))).transpose()
+    }
+}
+
+pub fn unknown_token() -> Error {
+    Error::new(
+        Code::Unauthorized,
+        "this hub does not know the token, or it has been revoked",
+        "Ask the hub's admin for a new one.",
+    )
+}
+
+/// A misspelt `key` or `mode` would otherwise be lost in silence.
+fn unknown_parameter(name: &str) -> Error {
+    let hint = "The parameters are in protocol/schemas/openapi.json.";
+    Error::new(Code::Usage, format!("this route has no parameter {}", excerpt(name)), hint)
+}

@@ -1,0 +1,117 @@
+//! What the hub tells its operator: Prometheus metrics, and a log of JSON lines.
+
+use std::{sync::mpsc, thread, time::Duration};
+
+use axum::response::Response;
+use prometheus_client::{
+    encoding::{EncodeLabelSet, text},
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::{ConstGauge, Gauge},
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::Registry,
+};
+use serde_json::{Value, json};
+
+use super::{reply, tail::Tail};
+
+/// Lines past this are dropped, since a log that nobody reads must not stop the hub.
+const WAITING_LINES: usize = 4096;
+const FLUSH_LIMIT: Duration = Duration::from_secs(1);
+
+pub struct Metrics {
+    requests: Family<Labels, Counter>,
+    durations: Histogram,
+    pub batch_size: Histogram,
+    pub connections: Gauge,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct Labels {
+    route: &'static str,
+    status: u16,
+}
+
+#[derive(Clone)]
+pub struct Log(mpsc::SyncSender<Line>);
+
+enum Line {
+    Text(String),
+    /// Hears when all before it have been written.
+    Mark(mpsc::Sender<()>),
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        Self {
+            requests: Family::default(),
+            durations: Histogram::new(exponential_buckets(0.00025, 2.0, 16)),
+            batch_size: Histogram::new(exponential_buckets(1.0, 2.0, 9)),
+            connections: Gauge::default(),
+        }
+    }
+}
+
+impl Metrics {
+    pub fn count(&self, route: &'static str, status: u16, elapsed: Duration) {
+        self.requests.get_or_create(&Labels { route, status }).inc();
+        self.durations.observe(elapsed.as_secs_f64());
+    }
+
+    pub fn page(&self, tail: &Tail) -> Response {
+        let ((events, subscribers), mut registry) =
+            (tail.extent(), Registry::with_prefix("batonlog"));
+        registry.register("requests", "Requests, by route and status", self.requests.clone());
+        registry.register(
+            "request_duration_seconds",
+            "From a request's head to its response's",
+            self.durations.clone(),
+        );
+        registry.register("batch_size", "Writes that shared a commit", self.batch_size.clone());
+        registry.register("connections", "Open connections", self.connections.clone());
+        registry.register("subscribers", "Open streams", ConstGauge::new(subscribers as i64));
+        registry.register("events", "Events in the log", ConstGauge::new(events.cast_signed()));
+        registry.register(
+            "store_up",
+            "Whether the store can be read",
+            ConstGauge::new(i64::from(tail.health().is_ok())),
+        );
+        let mut page = String::new();
+        text::encode(&mut page, &registry).expect("a string takes any text");
+        reply::of_type("application/openmetrics-text; version=1.0.0; charset=utf-8", page.into())
+    }
+}
+
+impl Log {
+    pub fn start(write: fn(&str)) -> Self {
+        let (queue, lines) = mpsc::sync_channel(WAITING_LINES);
+        thread::spawn(move || {
+            for line in lines {
+                match line {
+                    Line::Text(text) => write(&text),
+                    Line::Mark(reached) => drop(reached.send(())),
+                }
+            }
+        });
+        Self(queue)
+    }
+
+    pub fn note(&self, level: &str, message: &str, facts: Value) {
+        let mut line =
+            json!({"time": jiff::Timestamp::now().to_string(), "level": level, "message": message});
+        for (name, fact) in
+            facts.as_object().into_iter().flatten().filter(|(_, fact)| !fact.is_null())
+        {
+            line[name] = fact.clone();
+        }
+        let _ = self.0.try_send(Line::Text(line.to_string()));
+    }
+
+    pub fn flush(&self) {
+        let (mark, reached) = mpsc::channel();
+        let _ = self.0.try_send(Line::Mark(mark));
+        let _ = reached.recv_timeout(FLUSH_LIMIT);
+    }
+}

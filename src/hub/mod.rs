@@ -1,0 +1,117 @@
+//! The hub: one log, served over HTTP to those who have a token. It holds no rules of its own.
+
+mod body;
+mod gate;
+mod listen;
+mod mcp;
+mod metrics;
+mod openapi;
+mod operations;
+mod readers;
+mod reply;
+mod routes;
+mod stream;
+mod tail;
+mod transfer;
+mod usher;
+mod writer;
+
+use std::{net::SocketAddr, path::PathBuf, sync::Arc, thread, time::Duration};
+
+pub use openapi::openapi;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    client::{Client, Location},
+    error::{Error, Result},
+    interrupt,
+};
+
+const LOOK_FOR_SIGNAL_EVERY: Duration = Duration::from_millis(100);
+
+pub struct Settings {
+    pub location: Location,
+    pub address: SocketAddr,
+    /// The PEM files of the certificate chain and of its key.
+    pub tls: Option<[PathBuf; 2]>,
+    /// The origins whose pages may call it, besides its own.
+    pub origins: Vec<String>,
+    /// Whether requests that succeed are logged too.
+    pub logs_requests: bool,
+    /// Takes each line of the log.
+    pub log: fn(&str),
+}
+
+struct Hub {
+    settings: Settings,
+    operations: operations::Table,
+    gate: gate::Gate,
+    bodies: body::Budget,
+    readers: readers::Readers,
+    writer: writer::Writer,
+    tail: Arc<tail::Tail>,
+    usher: usher::Usher,
+    metrics: Arc<metrics::Metrics>,
+    log: metrics::Log,
+    closing: CancellationToken,
+}
+
+/// Serves until a signal comes. `ready` hears the hub's URL once it takes requests.
+pub fn serve(settings: Settings, ready: impl FnOnce(&str) -> Result<()>) -> Result<()> {
+    let _tidy = interrupt::defer();
+    // One core is left to the thread that writes.
+    let workers = thread::available_parallelism().map_or(1, |cores| cores.get() - 1).clamp(1, 8);
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
+    let runtime = runtime.map_err(|cause| Error::io("start the hub", &cause))?;
+    let listener = runtime.block_on(async { listen::Listener::bind(&settings) })?;
+    let (hub, url) = (Arc::new(Hub::start(settings)?), listener.url.clone());
+    hub.log.note("info", "listening", json!({"url": url, "store": hub.settings.location.name()}));
+    ready(&url)?;
+
+    let serving = runtime.spawn(listener.serve(hub.clone()));
+    while interrupt::pending().is_none() && hub.tail.fatal_fault().is_none() {
+        thread::sleep(LOOK_FOR_SIGNAL_EVERY);
+    }
+    hub.log.note("info", "stopping", Value::Null);
+    hub.closing.cancel();
+    hub.tail.end_streams();
+    let _ = runtime.block_on(serving);
+    hub.log.note("info", "stopped", Value::Null);
+    hub.log.flush();
+    runtime.shutdown_background();
+    hub.tail.fatal_fault().map_or(Ok(()), Err)
+}
+
+impl Hub {
+    fn start(settings: Settings) -> Result<Self> {
+        let (location, log, metrics) = (
+            &settings.location,
+            metrics::Log::start(settings.log),
+            Arc::<metrics::Metrics>::default(),
+        );
+        Ok(Self {
+            operations: operations::Table::new(),
+            gate: gate::Gate::default(),
+            bodies: body::Budget::default(),
+            readers: readers::Readers::start(location),
+            writer: writer::Writer::start(location, metrics.clone()),
+            tail: tail::Tail::start(location, log.clone())?,
+            usher: usher::Usher::start(location),
+            closing: CancellationToken::new(),
+            metrics,
+            log,
+            settings,
+        })
+    }
+}
+
+/// Runs `work` on a thread with a connection of its own. After a panic it runs again, with a new one.
+fn keep_running(location: &Location, mut work: impl FnMut(&Client) + Send + 'static) {
+    let location = location.clone();
+    let mut run = move || work(&Client::new(location.clone(), None));
+    thread::spawn(move || {
+        while std::panic::catch_unwind(std::panic::AssertUnwindSafe(&mut run)).is_err() {}
+    });
+}

@@ -1,0 +1,151 @@
+//! Every route, behind the one gate.
+
+use std::{sync::Arc, time::Instant};
+
+use axum::{
+    Router,
+    extract::{Request, State},
+    http::{HeaderValue, Method, StatusCode, header},
+    response::Response,
+};
+use serde_json::json;
+
+use super::{Hub, gate::Call, mcp, operations, reply, stream, transfer};
+use crate::error::{Code, Error, Result};
+
+/// The routes that are not operations, by method and path.
+pub const OTHERS: &[(Method, &str, Other)] = &[
+    (Method::GET, "/healthz", Other::Health),
+    (Method::GET, "/metrics", Other::Metrics),
+    (Method::POST, "/mcp", Other::Mcp),
+    (Method::GET, "/logstream/stream", Other::Events),
+    (Method::GET, "/v1/stream", Other::Events),
+    (Method::GET, "/v1/changes", Other::Changes),
+    (Method::POST, "/v1/whoami", Other::Whoami),
+    (Method::POST, "/v1/artifacts", Other::Upload),
+    (Method::GET, DOWNLOAD, Other::Download),
+    (Method::POST, "/v1/log_export", Other::Export),
+    (Method::POST, "/v1/log_backup", Other::Backup),
+    (Method::POST, "/v1/log_import", Other::Import),
+    (Method::POST, "/v1/log_rebuild", Other::Rebuild),
+];
+const DOWNLOAD: &str = "/v1/artifacts/{id}";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Other {
+    Health,
+    Metrics,
+    Mcp,
+    Events,
+    Changes,
+    Whoami,
+    Upload,
+    Download,
+    Export,
+    Backup,
+    Import,
+    Rebuild,
+}
+
+#[derive(Clone, Copy)]
+enum Target<'a> {
+    Operation(&'a operations::Entry),
+    Other(&'static Method, Other),
+    Unknown,
+}
+
+/// Everything goes through one handler, so no route can be added outside the gate.
+pub fn router(hub: Arc<Hub>) -> Router {
+    Router::new().fallback(handle).with_state(hub)
+}
+
+async fn handle(State(hub): State<Arc<Hub>>, request: Request) -> Response {
+    let (started, (route, target), mut agent) =
+        (Instant::now(), find(&hub, request.uri().path()), None);
+    let outcome = async {
+        hub.check_origin(request.headers())?;
+        if let (Target::Other(_, Other::Health), &Method::GET | &Method::HEAD) =
+            (target, request.method())
+        {
+            return hub.tail.health().map(|()| reply::json(br#"{"ok":true}"#.to_vec()));
+        }
+        let is_checked_later = matches!(target, Target::Operation(entry) if entry.is_batched);
+        let call = hub.admit(request, is_checked_later).await?;
+        agent = Some(call.grant.agent.clone());
+        dispatch(&hub, target, call).await
+    };
+    let (mut response, error) = match outcome.await {
+        Ok(response) => (response, None),
+        Err(error) => (reply::failure(&error), Some(error)),
+    };
+    let headers = response.headers_mut();
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    let (status, elapsed) = (response.status(), started.elapsed());
+    hub.metrics.count(route, status.as_u16(), elapsed);
+    let is_denial = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
+    if hub.settings.logs_requests || is_denial || status.is_server_error() {
+        let level = if status.is_server_error() {
+            "error"
+        } else if is_denial {
+            "warning"
+        } else {
+            "info"
+        };
+        // A refusal's message may quote what an agent wrote, which a redaction could not reach here.
+        let (code, fault) = (
+            error.as_ref().map(|error| error.code),
+            error.as_ref().filter(|_| status.is_server_error()),
+        );
+        let facts = json!({"route": route, "status": status.as_u16(), "agent": agent, "code": code,
+                           "error": fault.map(|fault| &fault.message), "duration_ms": elapsed.as_secs_f64() * 1e3});
+        hub.log.note(level, "request", facts);
+    }
+    response
+}
+
+fn find<'a>(hub: &'a Hub, path: &str) -> (&'static str, Target<'a>) {
+    if let Some(entry) = path.strip_prefix("/v1/").and_then(|name| hub.operations.find(name)) {
+        return (entry.name, Target::Operation(entry));
+    }
+    let path = if path.starts_with("/v1/artifacts/") { DOWNLOAD } else { path };
+    let other = OTHERS.iter().find(|(_, known, _)| *known == path);
+    other.map_or(("unknown", Target::Unknown), |(method, path, other)| {
+        (path, Target::Other(method, *other))
+    })
+}
+
+async fn dispatch(hub: &Arc<Hub>, target: Target<'_>, call: Call) -> Result<Response> {
+    let allowed = match target {
+        Target::Operation(_) => &Method::POST,
+        Target::Other(method, _) => method,
+        Target::Unknown => {
+            let hint = "The routes are in protocol/schemas/openapi.json. If the client is newer, upgrade the hub.";
+            return Err(Error::new(Code::NotFound, "this hub has no such route", hint));
+        }
+    };
+    match target {
+        _ if call.head.method != allowed => Ok(reply::wrong_method(allowed)),
+        Target::Operation(entry) => operations::run(hub, entry, call).await,
+        // They are rare, and would make every request's future as large as the largest of them.
+        Target::Other(_, other) => Box::pin(dispatch_other(hub, other, call)).await,
+        Target::Unknown => unreachable!("it was refused above"),
+    }
+}
+
+async fn dispatch_other(hub: &Arc<Hub>, other: Other, call: Call) -> Result<Response> {
+    match other {
+        Other::Health => unreachable!("it was answered before the gate"),
+        Other::Metrics => Ok(hub.metrics.page(&hub.tail)),
+        Other::Mcp => mcp::answer(hub, call).await,
+        Other::Events => stream::events(hub, call).await,
+        Other::Changes => stream::changes(hub, call).await,
+        Other::Whoami => Ok(reply::json(reply::encoded(&call.grant))),
+        Other::Upload => transfer::upload(hub, call).await,
+        Other::Download => transfer::download(hub, call).await,
+        Other::Export => transfer::export(hub).await,
+        Other::Backup => transfer::backup(hub, call).await,
+        Other::Import => transfer::import(hub, call).await,
+        Other::Rebuild => transfer::rebuild(hub, call).await,
+    }
+}

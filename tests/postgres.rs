@@ -1,0 +1,137 @@
+//! What is particular to a log in PostgreSQL.
+
+use crate::{
+    harness::*,
+    hub_process::{Hub, lasting_port, token},
+    postgres_server::{is_installed, shared, write_certificate},
+};
+
+#[test]
+fn a_log_moves_either_way_with_the_same_head() {
+    if !is_installed() {
+        return;
+    }
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo one > a.txt");
+    req.create("--criterion Tidy");
+    req.run_with("event append --type t --stream s --room r --body-file - --metadata '{\"z\": 1.50, \"a\": 2}'", "nul \0 and 日本".as_bytes()).exits(0);
+    wrk.sh(r"batonlog task claim 1; printf '\377\000' > b.bin; batonlog task submit 1; batonlog result save r --content secret");
+    wrk.ok(&format!("redact {} --note leaked", text(&world.events()[4]["id"])));
+    let [direct, behind_hub] = [(); 2].map(|()| req.env("BATONLOG_STORE", shared().new_log()));
+    let admin = token(&behind_hub, "admin", "admin");
+    let hub = Hub::start(&behind_hub, "");
+    let stores =
+        [direct, hub.client(&req, &admin), req.env("BATONLOG_STORE", world.root.join("back"))];
+    let (export, head) = (req.ok("export"), req.json("verify")["head"].clone());
+    for (number, store) in stores.iter().enumerate() {
+        let before = if number == 0 { &req } else { &stores[number - 1] };
+        store.run_with("import -", before.ok("export").as_bytes()).exits(0);
+        store.ok(&format!("backup ../backup-{number}"));
+        for store in [store, &req.env("BATONLOG_STORE", format!("../backup-{number}"))] {
+            assert_eq!(
+                (store.ok("export"), &store.json("verify")["head"]),
+                (export.clone(), &head)
+            );
+        }
+    }
+}
+
+#[test]
+fn the_database_refuses_to_change_the_log_and_verify_finds_what_is_forced() {
+    if !is_installed() {
+        return;
+    }
+    let (world, url) = (World::new(), shared().new_log());
+    let req = world.agent("req").env("BATONLOG_STORE", &url);
+    req.fails("task list", 1, "store_not_found");
+    req.fails("task claim 1", 1, "store_not_found");
+    req.create("");
+    req.ok("artifact put --kind note --content kept");
+    let sql = |sql: &str| {
+        shared().sql(&format!("SET search_path = {}; {sql}", url.rsplit_once('=').unwrap().1))
+    };
+    for change in [
+        "DELETE FROM events",
+        "UPDATE events SET from_agent = 'x'",
+        "UPDATE events SET body = '', metadata = '{}', salt = NULL",
+        "TRUNCATE events",
+        "DELETE FROM blobs",
+        "UPDATE blobs SET content = 'x'",
+        "TRUNCATE blobs",
+    ] {
+        assert_has(sql(change).unwrap_err(), "append-only");
+    }
+    sql("UPDATE tasks SET state = 'failed'; DROP TABLE unread").unwrap();
+    req.run("verify").exits(1);
+    req.ok("rebuild");
+    req.ok("verify");
+    sql("ALTER TABLE events DISABLE TRIGGER rows_stay; UPDATE events SET body = 'forged' WHERE seq = 1").unwrap();
+    assert_eq!(req.run("verify --json").exits(1).json()["problems"][0]["seq"], 1);
+
+    shared().sql("CREATE SCHEMA taken; CREATE TABLE taken.events (id int)").unwrap();
+    req.env("BATONLOG_STORE", format!("{url}&schema=taken")).fails(
+        "artifact put --kind note --content x",
+        1,
+        "foreign_store",
+    );
+    req.env("BATONLOG_STORE", format!("{url}&schema=a%22%3B%20b%3F")).create("");
+    assert_eq!(
+        req.env("BATONLOG_STORE", format!("{url}&schema=a%22%3B%20b%3F")).json("verify")["ok"],
+        true
+    );
+}
+
+#[test]
+fn a_password_is_never_printed_and_tls_is_checked_when_asked() {
+    if !is_installed() {
+        return;
+    }
+    let (world, server) = (World::new(), shared());
+    server.sql("CREATE ROLE locked LOGIN PASSWORD 's3cret/@?x'; CREATE SCHEMA own AUTHORIZATION locked").unwrap();
+    write_certificate(&world.root.join("other.pem"), &world.root.join("other.key"));
+    let (place, trusted) =
+        (format!("localhost:{}/postgres?schema=own", server.port), server.dir.join("server.crt"));
+    let create = "task create --to-agent a --goal g --done d";
+    for (url, exit, said) in [
+        (
+            format!("locked:s3cret/@%3Fx@{place}&sslmode=require"),
+            0,
+            "--store 'postgres://locked@localhost",
+        ),
+        (
+            format!(
+                "locked@{place}&password=s3cret/@?x&sslmode=verify-full&sslrootcert={}",
+                trusted.display()
+            ),
+            0,
+            "verify-full",
+        ),
+        (
+            format!("locked:s3cret%2F%40%3Fx@{place}&sslmode=verify-full&sslrootcert=other.pem"),
+            1,
+            "certificate",
+        ),
+        (format!("locked:s3cret-wrong@{place}"), 1, "password authentication failed"),
+        (format!("locked@{place}"), 1, "PGPASSWORD"),
+        (format!("locked:a?s3cret=x@{place}"), 1, "cannot be read"),
+        (
+            format!("locked:s3cret@127.0.0.1:{}/postgres", lasting_port()),
+            1,
+            "Check that the server runs",
+        ),
+    ] {
+        let shell = world.agent("req").env("BATONLOG_STORE", format!("postgres://{url}"));
+        let outputs = [
+            shell.run(create).exits(exit),
+            shell.run("doctor"),
+            shell.run("setup claude --dry-run"),
+        ];
+        let printed: String =
+            outputs.iter().map(|output| format!("{}{}", output.stdout, output.stderr)).collect();
+        assert!(printed.contains(said) && !printed.contains("s3cret"), "{url}: {printed}");
+    }
+    world
+        .agent("req")
+        .env("PGPASSWORD", "s3cret/@?x")
+        .ok(&format!("task get 1 --store postgres://locked@{place}"));
+}
