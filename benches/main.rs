@@ -11,6 +11,12 @@ mod commands;
 #[cfg(unix)]
 mod history;
 #[cfg(unix)]
+mod hub;
+#[cfg(unix)]
+#[expect(dead_code, reason = "the tests use more of it")]
+#[path = "../tests/postgres_server.rs"]
+mod postgres_server;
+#[cfg(unix)]
 mod rig;
 #[cfg(unix)]
 mod waiting;
@@ -33,6 +39,9 @@ fn main() -> ExitCode {
         ("work", agents::work),
         ("wake", waiting::wake),
         ("idle", waiting::idle),
+        ("hub-sqlite", hub::on_sqlite),
+        ("hub-postgres", hub::on_postgres),
+        ("hub-subscribers", hub::subscribers),
         ("history", history::whole_log),
         ("pickup", commands::pickup),
     ];

@@ -38,6 +38,12 @@ impl Report {
         self.judge(what, value, unit, &format!("at least {target}"), value >= target);
     }
 
+    /// What was not measured counts as missed.
+    pub fn left_out(&mut self, why: &str) {
+        println!("  LEFT OUT: {why}");
+        self.missed = true;
+    }
+
     fn judge(&mut self, what: &str, value: f64, unit: &str, target: &str, met: bool) {
         self.figure(
             what,
