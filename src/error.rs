@@ -124,7 +124,11 @@ impl Error {
 
     /// Whether the store was away, and nothing can have been written.
     pub fn is_outage(&self) -> bool {
-        self.code == Code::Unreachable && !self.facts.contains_key("perhaps_written")
+        self.code == Code::Unreachable && !self.is_perhaps_written()
+    }
+
+    pub fn is_perhaps_written(&self) -> bool {
+        self.facts.contains_key("perhaps_written")
     }
 
     /// Says which option or file the error is about.

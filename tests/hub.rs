@@ -131,9 +131,18 @@ fn a_token_is_one_agent_and_is_never_shown_again() {
         wrk.ok("export"),
     ];
     said.extend(
-        [format!("inbox --token-file {secret}"), format!("token revoke {secret}")]
-            .map(|line| boss.run(&line).exits(1).stderr),
+        [
+            format!("inbox --token-file {secret}"),
+            format!("token revoke {secret}"),
+            format!("setup claude --agent boss --dry-run --token-file {secret}"),
+        ]
+        .map(|line| boss.run(&line).exits(1).stderr),
     );
+    boss.create("");
+    let launch = format!("task launch 2 --workspace . {}", crate::launch::stand_in("env; env >&2"));
+    let launched = wrk.run(&launch).exits(0).stderr;
+    assert_has(&launched, "BATONLOG_TOKEN=[secret]");
+    said.push(launched);
     hub.running.signal(libc::SIGTERM);
     let log = hub.running.finish().exits(143).stderr;
     assert!(
@@ -315,6 +324,7 @@ fn bad_requests_and_slow_clients_are_turned_away_and_the_hub_goes_on() {
         ("task_cancel", r#"["1", null, true]"#.to_owned(), 400),
         ("task_get", r#"{"task": "1", "extra": 1}"#.to_owned(), 400),
         ("task_get", r#"{"task": "\u0000"}"#.to_owned(), 404),
+        ("task_next", json!({"lease_ms": i64::MAX}).to_string(), 400),
         ("event_append?kee=1", note("a", "b").to_string(), 400),
         ("event_append", note("a", &"x".repeat((1 << 20) + 1)).to_string(), 413),
     ] {
@@ -378,6 +388,11 @@ fn an_unreachable_hub_is_an_error_and_no_log_is_made_instead() {
     {
         assert!(wrk.fails(line, 1, "unreachable").get("perhaps_written").is_none());
     }
+    wrk.env("BATONLOG_STORE", &hub.url[7..]).fails(
+        "artifact put --kind note --content c",
+        1,
+        "invalid_input",
+    );
     assert_eq!(owner.cd("home").files(true), before);
     wrk.fails("serve", 1, "invalid_input");
 }

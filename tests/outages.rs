@@ -202,6 +202,8 @@ fn an_unattended_worker_outlasts_a_restart_of_its_hub() {
     drop(hub);
     req.sh("touch ~/go");
     req.create("");
+    // The hub stays away for longer than any one request waits for it.
+    thread::sleep(std::time::Duration::from_secs(12));
     let _hub = Hub::start(&req, &listen);
     assert_eq!(
         [1, 2].map(|task| row(
@@ -209,5 +211,63 @@ fn an_unattended_worker_outlasts_a_restart_of_its_hub() {
             "state attempt"
         )),
         ["ready 1"; 2]
+    );
+}
+
+#[test]
+fn a_repeat_is_not_answered_until_the_standby_has_the_first_attempt() {
+    if !postgres_server::is_installed() {
+        return;
+    }
+    let (world, server) = (World::new(), Server::new());
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!(
+        "postgres://baton@{},127.0.0.1:{}/postgres?connect_timeout=1",
+        silent.local_addr().unwrap(),
+        server.port
+    );
+    let req = world.agent("req").env("BATONLOG_STORE", url);
+    req.create("--to-agent req");
+    for sql in ["ALTER SYSTEM SET synchronous_standby_names = 'absent'", "SELECT pg_reload_conf()"]
+    {
+        server.sql(sql).unwrap();
+    }
+    for _ in 0..2 {
+        let claim = req.spawn("--json task claim 1 --key k");
+        let give_up =
+            "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
+        eventually("it waits for the standby", || server.sql(give_up).unwrap() == "t");
+        assert_eq!(claim.finish().failed_with(1, "unreachable")["perhaps_written"], true);
+    }
+    assert_eq!(req.effects(1), "requested claimed");
+}
+
+#[test]
+fn an_apply_that_may_have_been_recorded_keeps_its_files() {
+    if !postgres_server::is_installed() {
+        return;
+    }
+    let (world, server) = (World::new(), Server::new());
+    let (req, wrk) = world.checkouts("echo one > a.txt");
+    let [req, wrk] = [req, wrk].map(|shell| {
+        shell.env("BATONLOG_STORE", format!("postgres://baton@127.0.0.1:{}/postgres", server.port))
+    });
+    req.create("");
+    wrk.sh("echo two > a.txt; batonlog task submit 1");
+    for sql in ["ALTER SYSTEM SET synchronous_standby_names = 'absent'", "SELECT pg_reload_conf()"]
+    {
+        server.sql(sql).unwrap();
+    }
+    let apply = req.spawn("--json task apply 1 --commit");
+    let cut_off =
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
+    eventually("it commits", || server.sql(cut_off).unwrap() == "t");
+    assert_has(
+        &apply.finish().failed_with(1, "unreachable")["error"],
+        "the patch is in this checkout",
+    );
+    assert_eq!(
+        (req.state(1), req.sh("git show HEAD:a.txt; git status --short")),
+        ("applied".into(), "two".into())
     );
 }

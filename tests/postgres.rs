@@ -62,7 +62,7 @@ fn the_database_refuses_to_change_the_log_and_verify_finds_what_is_forced() {
         assert_has(sql(change).unwrap_err(), "append-only");
     }
     sql("UPDATE tasks SET state = 'failed'; DROP TABLE unread").unwrap();
-    req.run("verify").exits(1);
+    assert_eq!(req.run("verify --json").exits(1).json()["problems"].as_array().unwrap().len(), 2);
     req.ok("rebuild");
     req.ok("verify");
     sql("ALTER TABLE events DISABLE TRIGGER rows_stay; UPDATE events SET body = 'forged' WHERE seq = 1").unwrap();
@@ -87,7 +87,7 @@ fn a_password_is_never_printed_and_tls_is_checked_when_asked() {
         return;
     }
     let (world, server) = (World::new(), shared());
-    server.sql("CREATE ROLE locked LOGIN PASSWORD 's3cret/@?x'; CREATE SCHEMA own AUTHORIZATION locked").unwrap();
+    server.sql("CREATE ROLE locked LOGIN PASSWORD 's3cret/@?x'; CREATE SCHEMA barred; CREATE SCHEMA own AUTHORIZATION locked").unwrap();
     write_certificate(&world.root.join("other.pem"), &world.root.join("other.key"));
     let (place, trusted) =
         (format!("localhost:{}/postgres?schema=own", server.port), server.dir.join("server.crt"));
@@ -112,6 +112,7 @@ fn a_password_is_never_printed_and_tls_is_checked_when_asked() {
             "certificate",
         ),
         (format!("locked:s3cret-wrong@{place}"), 1, "password authentication failed"),
+        (format!("locked:s3cret%2F%40%3Fx@{place}&schema=barred"), 1, "GRANT USAGE"),
         (format!("locked@{place}"), 1, "PGPASSWORD"),
         (format!("locked:a?s3cret=x@{place}"), 1, "cannot be read"),
         (
@@ -130,8 +131,32 @@ fn a_password_is_never_printed_and_tls_is_checked_when_asked() {
             outputs.iter().map(|output| format!("{}{}", output.stdout, output.stderr)).collect();
         assert!(printed.contains(said) && !printed.contains("s3cret"), "{url}: {printed}");
     }
+    let pasted = format!("task get 1 --store postgres://locked@{place}");
+    world
+        .agent("req")
+        .env("BATONLOG_STORE", format!("postgres://locked:s3cret%2F%40%3Fx@{place}"))
+        .ok(&pasted);
     world
         .agent("req")
         .env("PGPASSWORD", "s3cret/@?x")
         .ok(&format!("task get 1 --store postgres://locked@{place}"));
+}
+
+#[test]
+fn a_redaction_that_could_not_rewrite_the_tables_says_so() {
+    if !is_installed() {
+        return;
+    }
+    let (world, url) = (World::new(), shared().new_log());
+    let req = world.agent("req").env("BATONLOG_STORE", &url);
+    let redact = format!("redact {} --note leaked", text(&req.create("")["task"]["id"]));
+    let schema = url.rsplit_once('=').unwrap().1;
+    let grants = format!(
+        "CREATE ROLE guest LOGIN; GRANT USAGE ON SCHEMA {schema} TO guest; GRANT ALL ON ALL TABLES IN SCHEMA {schema} TO guest"
+    );
+    shared().sql(&grants).unwrap();
+    let error =
+        req.env("BATONLOG_STORE", url.replace("baton@", "guest@")).fails(&redact, 1, "read_only");
+    assert_has(&error["error"], "may still be in the store's files");
+    req.ok(&redact);
 }

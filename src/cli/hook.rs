@@ -153,7 +153,7 @@ fn export_identity(session: &Session, agent: &Agent) {
     let location = session.client.location();
     let mut variables = location.variables();
     // A password is written to no file.
-    variables[0].1 = location.name().into();
+    variables.retain(|(name, _)| !(*name == "BATONLOG_STORE" && location.hides_password()));
     variables.push(("BATONLOG_AGENT", agent.to_string().into()));
     let export = |(name, value): &(&str, OsString)| {
         format!("export {name}={}\n", shell_word(&value.to_string_lossy()))

@@ -10,7 +10,7 @@ use std::{
 
 use super::{Exit, input, output, session::Session};
 use crate::{
-    domain::{Agent, Name, limits, request::NO_PROJECT},
+    domain::{Agent, Name, Role, limits, request::NO_PROJECT},
     error::{Code, Error, Result},
     interrupt,
     launch::{self, Ended, Launcher, Order, Pool, Report, TaskFile, Worktrees},
@@ -163,6 +163,11 @@ impl Work {
         let worktrees = Worktrees::new(repo, &dir)?;
         if let Some((number, claim)) = job {
             return show(session, worktrees.attempt(&launcher, number, claim)?.into(), true);
+        }
+        if let Some(grant) = session.client.grant()? {
+            grant
+                .require(Role::Agent, "work")
+                .and_then(|()| grant.require_name(&launcher.agent))?;
         }
         let pool = Pool::new(&launcher, &worktrees, wanted);
         if self.once {

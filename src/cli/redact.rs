@@ -53,7 +53,7 @@ impl Args {
             view::event::list(text, std::slice::from_ref(&redaction.event));
             text.line(match session.client.location().directory() {
                 Some(_) => "It is gone from every file of this store. Earlier exports and backups still hold it.",
-                None => "It is gone from the log. Earlier exports and backups still hold it, and so may PostgreSQL's write-ahead log.",
+                None => "It is gone from the log. Earlier exports and backups still hold it, and so may its database's own logs and other machines' copies.",
             });
             text.next("verify");
         })

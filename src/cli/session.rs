@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     client::{Client, Location, Notice, Waiter, absolute},
-    domain::{Agent, Name, Timestamp, shell_word},
+    domain::{Agent, Filter, Name, Timestamp, shell_word},
     error::{Code, Error, Result},
     ops::{Answer, Caller, ReadOp, WriteOp},
     view::{Audience, Text},
@@ -58,6 +58,14 @@ impl Session {
     pub fn new(globals: Globals) -> Result<Self> {
         let store = globals.store.clone().or_else(|| variable("BATONLOG_STORE"));
         let mut location = Location::new(store.as_deref())?;
+        // A pasted line leaves out the password that the environment has for the same store.
+        if let (None, Some(Ok(own))) =
+            (location.directory(), variable("BATONLOG_STORE").map(|own| Location::new(Some(&own))))
+            && own.name() == location.name()
+            && !location.hides_password()
+        {
+            location = own;
+        }
         let token_file = globals.token_file.clone().or_else(|| variable("BATONLOG_TOKEN_FILE"));
         location.token_file = token_file.as_deref().map(absolute).transpose()?;
         location.allows_plain_http = globals.allow_plain_http
@@ -167,8 +175,9 @@ impl Session {
             claimed => claimed.map(ControlFlow::Break),
         };
         let outcome = if waiting.is_wanted() {
-            self.waiter(Some(&self.agent()?).filter(|_| listens))?
-                .until(waiting.timeout.after, attempt)?
+            let mut waiter = self.waiter(Some(&self.agent()?).filter(|_| listens))?;
+            waiter.narrow(&Filter::offers());
+            waiter.until(waiting.timeout.after, attempt)?
         } else {
             attempt()?
         };

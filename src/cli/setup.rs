@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{Exit, session::Session};
 use crate::{
+    client::remote::read_token,
     domain::{Agent, words},
     error::{Code, Error, Result},
     git::Repo,
@@ -124,7 +125,11 @@ impl Args {
             ]);
         }
         match &location.token_file {
-            Some(file) if location.is_hub() => options.extend(["--token-file".to_owned(), as_text(file)?]),
+            Some(file) if location.is_hub() => {
+                // What cannot be read may be the token itself, given by mistake.
+                read_token(file)?;
+                options.extend(["--token-file".to_owned(), as_text(file)?]);
+            }
             None if location.is_hub() => session.warn("no token is written, so the harness must pass BATONLOG_TOKEN on; --token-file is surer"),
             _ if location.hides_password() => session.warn("the password is not written, so the harness must pass PGPASSWORD on"),
             _ => {}

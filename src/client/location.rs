@@ -51,6 +51,16 @@ impl Location {
             )
         };
         let dir = named.map_or_else(|| default.clone().ok_or_else(homeless), absolute)?;
+        let has_port = text.rsplit_once(':').is_some_and(|(host, port)| {
+            !host.contains(['/', '\\']) && port.trim_end_matches('/').parse::<u16>().is_ok()
+        });
+        if has_port && !dir.exists() {
+            let message = "the store looks like a hub's address, but has no scheme";
+            return Err(Error::invalid(
+                message,
+                "Begin it with https:// or http://, or for a directory, with ./",
+            ));
+        }
         Ok(Self { is_default: default.as_ref() == Some(&dir), ..Self::at(Place::Dir, dir) })
     }
 
@@ -76,9 +86,29 @@ impl Location {
             Place::Postgres(url) => url.whole.clone().into(),
             _ => self.name().into(),
         };
-        let token_file = self.token_file.clone().map(|file| ("BATONLOG_TOKEN_FILE", file.into()));
+        let token_file = self
+            .token_file
+            .clone()
+            .filter(|file| file.exists())
+            .map(|file| ("BATONLOG_TOKEN_FILE", file.into()));
         let plain = self.allows_plain_http.then(|| ("BATONLOG_ALLOW_PLAIN_HTTP", "1".into()));
         [("BATONLOG_STORE", store)].into_iter().chain(token_file).chain(plain).collect()
+    }
+
+    /// The texts that would give its credential away, if a program printed its environment or its token.
+    pub fn secrets(&self) -> Vec<String> {
+        let from_file =
+            self.token_file.as_deref().and_then(|file| super::remote::read_token(file).ok());
+        let tokens = from_file
+            .into_iter()
+            .chain(env::var("BATONLOG_TOKEN"))
+            .map(|token| token.trim().to_owned());
+        let url = match &self.place {
+            Place::Postgres(url) if self.hides_password() => Some(url.whole.clone()),
+            _ => None,
+        };
+        let password = env::var("PGPASSWORD").map(|password| format!("PGPASSWORD={password}"));
+        tokens.filter(|token| !token.is_empty()).chain(url).chain(password).collect()
     }
 
     pub fn directory(&self) -> Option<&Path> {
@@ -119,6 +149,7 @@ impl Location {
         }
         if with_store {
             command.extend([" --store ", &shell_word(&self.name())]);
+            command.extend(self.allows_plain_http.then_some(" --allow-plain-http"));
         }
         command
     }

@@ -122,6 +122,9 @@ impl Waiter<'_> {
 
     pub fn for_task(&mut self, op: &Poll, timeout: Option<Duration>) -> Result<Polled> {
         let client = self.client;
+        if client.location.is_hub() {
+            self.narrow(&Filter::of_task(&client.read(op)?.reply.brief.task.id));
+        }
         self.until_it(timeout, || client.get(op), |polled| !polled.timed_out)
     }
 

@@ -45,7 +45,7 @@ CREATE TABLE tokens (
   created_at INTEGER NOT NULL,
   revoked_at INTEGER
 );
-CREATE INDEX tokens_revoked ON tokens (id) WHERE revoked_at IS NOT NULL;
+CREATE INDEX tokens_revoked ON tokens (id) WHERE revoked_at > 0;
 ";
 
 /// SQLite's own. Each index on `events` ends in `seq`, which it adds by itself as the row id.
@@ -71,7 +71,7 @@ BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
 CREATE TRIGGER events_go_last BEFORE INSERT ON events
 WHEN NEW.seq IS NOT coalesce((SELECT max(seq) FROM events), 0) + 1
   OR EXISTS (SELECT 1 FROM events WHERE id = NEW.id)
-BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
+BEGIN SELECT RAISE(FAIL, 'the log is append-only'); END;
 CREATE TRIGGER blobs_stay BEFORE DELETE ON blobs
 WHEN OLD.sha256 NOT IN (SELECT target FROM redactions)
 BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
@@ -123,6 +123,14 @@ CREATE INDEX tasks_in_queue ON tasks (project) WHERE kind = 'queue_entry' AND st
 CREATE INDEX tasks_in_inbox ON tasks (inbox, priority DESC) WHERE inbox IS NOT NULL;
 CREATE INDEX tasks_by_deadline ON tasks (expires_at) WHERE expires_at IS NOT NULL;
 ";
+
+/// `TABLES` for SQLite. If an insert could ABORT, it would first copy every page that it touches.
+/// Constraints are checked before a row is written, so for one row FAIL is the same.
+pub fn sqlite_tables() -> String {
+    ["NOT NULL", "UNIQUE", "PRIMARY KEY"].iter().fold(TABLES.to_owned(), |tables, constraint| {
+        tables.replace(constraint, &format!("{constraint} ON CONFLICT FAIL"))
+    })
+}
 
 pub fn projection_names() -> impl Iterator<Item = &'static str> {
     PROJECTIONS.split("CREATE TABLE ").skip(1).filter_map(|rest| rest.split(' ').next())

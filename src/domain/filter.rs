@@ -27,6 +27,15 @@ pub struct Filter {
 }
 
 impl Filter {
+    pub fn of_task(id: &TaskId) -> Self {
+        Self { correlation_id: vec![id.clone()], ..Self::default() }
+    }
+
+    /// The events after which there may be something new to claim.
+    pub fn offers() -> Self {
+        Self { status: vec![Status::Open], ..Self::default() }
+    }
+
     pub fn inbox_of(agent: &Agent) -> Self {
         Self { to_agent: vec![agent.clone()], ..Self::default() }
     }

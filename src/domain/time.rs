@@ -143,7 +143,7 @@ pub fn parse_duration_ms(text: &str) -> Result<i64> {
 
 /// A duration in its largest sensible unit, such as `45s`, `12m` or `3h`.
 pub fn short_duration(ms: i64) -> String {
-    let rounded = |unit_ms: i64| (ms.max(0) + unit_ms / 2) / unit_ms;
+    let rounded = |unit_ms: i64| ms.max(0).saturating_add(unit_ms / 2) / unit_ms;
     match ms {
         ..90_000 => format!("{}s", rounded(1000)),
         90_000..5_400_000 => format!("{}m", rounded(60_000)),

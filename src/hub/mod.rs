@@ -29,6 +29,7 @@ use crate::{
 };
 
 const LOOK_FOR_SIGNAL_EVERY: Duration = Duration::from_millis(100);
+const AFTER_PANIC: Duration = Duration::from_millis(100);
 
 pub struct Settings {
     pub location: Location,
@@ -112,6 +113,8 @@ fn keep_running(location: &Location, mut work: impl FnMut(&Client) + Send + 'sta
     let location = location.clone();
     let mut run = move || work(&Client::new(location.clone(), None));
     thread::spawn(move || {
-        while std::panic::catch_unwind(std::panic::AssertUnwindSafe(&mut run)).is_err() {}
+        while std::panic::catch_unwind(std::panic::AssertUnwindSafe(&mut run)).is_err() {
+            thread::sleep(AFTER_PANIC);
+        }
     });
 }

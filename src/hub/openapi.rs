@@ -105,8 +105,7 @@ impl Description {
             Answer::<O::Reply>::json_schema(&mut self.replies).to_value(),
         );
         let mut route = route(&about, role, parameters, content("application/json", reply));
-        route["requestBody"] =
-            json!({"required": true, "content": content("application/json", request)});
+        route["requestBody"] = json!({"required": request.get("required").is_some(), "content": content("application/json", request)});
         self.add(&format!("/v1/{}", O::NAME), "post", route);
     }
 
@@ -205,6 +204,10 @@ impl Description {
                     json!({"required": true, "content": plain("application/octet-stream")})
             }
             _ => {}
+        }
+        if other == Other::Mcp {
+            route["responses"]["default"] =
+                json!({"description": "As the protocol's transport specifies."});
         }
         route
     }

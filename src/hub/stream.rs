@@ -68,6 +68,8 @@ async fn subscribe(
     carries_events: bool,
 ) -> Result<Response> {
     let asked = call.take::<Answer>("listen")?;
+    // A stream has no pages, but a list's options are often passed on whole.
+    call.query.retain(|(name, _)| name != "limit");
     let (filter, grant) = (Filter::from_pairs(&call.query)?, call.grant);
     let state = hub.tail.subscribe();
     let era = state.borrow().era;

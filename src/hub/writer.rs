@@ -1,4 +1,4 @@
-//! The one thread that writes. What arrives during one commit shares the next.
+//! The one thread that writes. What arrives before a commit begins shares it.
 
 use std::sync::{Arc, mpsc};
 
@@ -34,12 +34,18 @@ impl Writer {
         let (queue, jobs) = mpsc::channel::<Job>();
         keep_running(location, move |client| {
             while let Ok(first) = jobs.recv() {
-                let waiting = [first].into_iter().chain(jobs.try_iter()).take(MOST_IN_A_BATCH);
-                let (together, alone): (Vec<_>, Vec<_>) =
-                    waiting.partition(|job| job.request.lane(&job.caller) == Lane::Together);
-                if !together.is_empty() {
-                    metrics.batch_size.observe(together.len() as f64);
-                    write_together(client, together);
+                let (mut alone, waiting) = (Vec::new(), [first].into_iter().chain(jobs.try_iter()));
+                let mut together = waiting.take(MOST_IN_A_BATCH).filter_map(|job| {
+                    match job.request.lane(&job.caller) {
+                        Lane::Together => Some(job),
+                        _ => {
+                            alone.push(job);
+                            None
+                        }
+                    }
+                });
+                if let Some(first) = together.next() {
+                    metrics.batch_size.observe(write_together(client, first, together) as f64);
                 }
                 alone.into_iter().for_each(|job| job.write_alone(client));
             }
@@ -60,22 +66,27 @@ impl Writer {
     }
 }
 
-fn write_together(client: &Client, jobs: Vec<Job>) {
-    let (mut outcomes, mut revoked) = (Vec::new(), Vec::new());
+/// Takes from `more` for as long as it has any, and returns how many it took in all.
+fn write_together(client: &Client, first: Job, mut more: impl Iterator<Item = Job>) -> usize {
+    let (mut jobs, mut outcomes, mut revoked) = (vec![first], Vec::new(), Vec::new());
     let committed = client.service(false).and_then(|service| {
         service.together(|batch| {
             revoked = batch.revoked_tokens()?;
-            jobs.iter().try_for_each(|job| {
-                let is_revoked = revoked.contains(&job.token);
-                outcomes.push(if is_revoked {
-                    Err(unknown_token())
-                } else {
-                    job.request.join(batch, &job.caller)?
+            while let Some(job) = jobs.get(outcomes.len()) {
+                outcomes.push(match revoked.contains(&job.token) {
+                    true => Err(unknown_token()),
+                    false => job.request.join(batch, &job.caller)?,
                 });
-                Ok(())
-            })
+                jobs.extend(more.next());
+            }
+            Ok(())
         })
     });
+    // Those that wait behind a store that has failed would each take as long to find that out.
+    if committed.is_err() {
+        jobs.extend(more);
+    }
+    let count = jobs.len();
     match committed {
         Ok(()) => jobs.into_iter().zip(outcomes).for_each(|(job, outcome)| job.finish(outcome)),
         // The store itself has failed, perhaps in the middle of the commit, so nothing is repeated.
@@ -88,6 +99,7 @@ fn write_together(client: &Client, jobs: Vec<Job>) {
             false => job.write_alone(client),
         }),
     }
+    count
 }
 
 impl Job {

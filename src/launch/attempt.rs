@@ -1,6 +1,10 @@
 //! One attempt under one claim: run the agent, and record whatever came of it.
 
-use std::path::Path;
+use std::{
+    path::Path,
+    thread,
+    time::{Duration, Instant},
+};
 
 use serde_json::json;
 
@@ -9,8 +13,9 @@ use crate::{
     domain::{ArtifactKind, Content, Effect, EventId, JsonObject, Name, Outcome, Tenure, hash},
     error::{Code, Error, Result},
     git::{self, Captured, Start},
+    interrupt,
     ops::{
-        WriteOp, artifact,
+        Caller, WriteOp, artifact,
         task::{Attachment, Brief, Get, History, Release, Reply, Submit, TaskRecord, Verdict},
     },
     runner::AgentRun,
@@ -19,6 +24,7 @@ use crate::{
 
 pub const PARTIAL_PATCH: &str = "partial.patch";
 const OUTPUT: &str = "output.log";
+const LONGEST_OUTAGE: Duration = Duration::from_secs(3600);
 
 pub struct Attempt<'a> {
     launcher: &'a Launcher<'a>,
@@ -71,7 +77,7 @@ impl<'a> Attempt<'a> {
         prepare: impl FnOnce(&TaskRecord) -> Result<Option<Start>>,
     ) -> Result<Report> {
         let (launcher, task) = (self.launcher, &self.brief.task);
-        let started = Keeper::start(launcher, task.number, &self.claim).and_then(|keeper| {
+        let started = Keeper::start(launcher, task, &self.claim).and_then(|keeper| {
             let start = prepare(task)?;
             Ok((self.run_agent(dir, &keeper)?, start, keeper))
         });
@@ -80,12 +86,13 @@ impl<'a> Attempt<'a> {
         let work = Work::capture(launcher, dir, start.as_ref());
         let mut record =
             RunRecord::new(&launcher.runner, &run, dir, &work, task.base_commit.is_some());
-        let evidence = match record.outcome.is_success() && keeper.look(launcher.client)?.is_owed()
+        let evidence = match self.patiently(|| keeper.look(launcher.client))?.is_owed()
+            && record.outcome.is_success()
         {
             true => self.check(dir, &work, &keeper),
             false => None,
         };
-        let mut tenure = keeper.finish(launcher.client)?;
+        let mut tenure = self.patiently(|| keeper.finish(launcher.client))?;
         if tenure.is_owed() && !self.answer(&mut record, &run, &work, evidence)? {
             tenure = Tenure::Lost(Effect::Expired);
         }
@@ -262,9 +269,31 @@ impl<'a> Attempt<'a> {
     }
 
     fn write<O: WriteOp>(&self, op: &O) -> Result<O::Reply> {
-        let answer = self.launcher.client.write(&self.launcher.caller(), op)?;
+        let client = self.launcher.client;
+        let key = client.location().directory().is_none().then(Caller::made_up_key);
+        let answer = self.patiently(|| {
+            client.write(&Caller::new(self.launcher.agent.clone(), key.clone()), op)
+        })?;
         answer.warnings.into_iter().for_each(|warning| self.launcher.client.warn(warning));
         Ok(answer.reply)
+    }
+
+    /// An agent's finished work is worth waiting out an outage for.
+    fn patiently<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
+        let (started, is_wanted) =
+            (Instant::now(), || interrupt::pending().is_none() && !(self.launcher.is_stopped)());
+        loop {
+            match attempt() {
+                Err(error)
+                    if error.code == Code::Unreachable
+                        && started.elapsed() < LONGEST_OUTAGE
+                        && is_wanted() =>
+                {
+                    thread::sleep(Duration::from_secs(1))
+                }
+                outcome => return outcome,
+            }
+        }
     }
 
     fn name(&self) -> String {

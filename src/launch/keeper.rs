@@ -10,11 +10,11 @@ use std::{
 use super::Launcher;
 use crate::{
     client::Client,
-    domain::{Effect, EventId, Tenure},
+    domain::{Effect, EventId, Filter, TaskId, Tenure},
     error::{Error, Result},
     ops::{
         Caller,
-        task::{History, Renew},
+        task::{History, Renew, TaskRecord},
     },
 };
 
@@ -26,6 +26,7 @@ pub struct Keeper(Arc<Mutex<Kept>>);
 
 struct Kept {
     task: String,
+    id: TaskId,
     claim: EventId,
     tenure: Tenure,
     /// The last of the task's events that `tenure` takes in.
@@ -36,9 +37,10 @@ struct Kept {
 }
 
 impl Keeper {
-    pub fn start(launcher: &Launcher, task: u64, claim: &EventId) -> Result<Self> {
+    pub fn start(launcher: &Launcher, task: &TaskRecord, claim: &EventId) -> Result<Self> {
         let kept = Arc::new(Mutex::new(Kept {
-            task: task.to_string(),
+            task: task.number.to_string(),
+            id: task.id.clone(),
             claim: claim.clone(),
             tenure: Tenure::Held,
             seen: claim.clone(),
@@ -75,7 +77,7 @@ impl Keeper {
     }
 
     /// The same, after which nothing is renewed: a late renewal would take a released task back.
-    pub fn finish(self, client: &Client) -> Result<Tenure> {
+    pub fn finish(&self, client: &Client) -> Result<Tenure> {
         let mut kept = locked(&self.0);
         kept.is_over = true;
         if let Some(fault) = kept.fault.take() {
@@ -133,6 +135,7 @@ fn keep(
     renewed_at: &mut SystemTime,
 ) -> Result<()> {
     let mut waiter = client.waiter(None)?;
+    waiter.narrow(&Filter::of_task(&locked(kept).id));
     // A clock that has stepped back makes a renewal due too.
     let due_in = |renewed_at: &SystemTime| {
         half_lease.saturating_sub(renewed_at.elapsed().unwrap_or(half_lease))

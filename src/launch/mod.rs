@@ -112,7 +112,16 @@ impl Launcher<'_> {
         ));
         variables.push(("BATONLOG_AGENT", self.agent.to_string().into()));
         let show = (self.show)(label.to_owned());
-        self.runner.run(Assignment { dir, brief, variables, limit: self.limit, show, is_stopped })
+        let secrets = self.client.location().secrets();
+        self.runner.run(Assignment {
+            dir,
+            brief,
+            variables,
+            secrets,
+            limit: self.limit,
+            show,
+            is_stopped,
+        })
     }
 
     /// Nothing ran, so the attempt is not used up.

@@ -11,7 +11,7 @@ use std::{
 use super::{Launcher, Report, Worktrees};
 use crate::{
     client::Waiter,
-    domain::{EventId, State, short_duration},
+    domain::{EventId, Filter, State, short_duration},
     error::{Code, Error, Result},
     interrupt::{self, Deferred},
     ops::task::{Get, Offer, Release, TaskRecord},
@@ -90,6 +90,7 @@ impl<'a> Pool<'a> {
 
     /// Goes on until a signal or a fault. `flush` passes on the client's warnings.
     pub fn run(mut self, waiter: &mut Waiter, most_jobs: usize, flush: &dyn Fn()) -> Result<()> {
+        waiter.narrow(&Filter::offers());
         // Found now, since the file may be replaced by an upgrade while this runs.
         let program = env::current_exe().map_err(|cause| Error::io("find this program", &cause))?;
         loop {

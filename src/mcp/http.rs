@@ -21,8 +21,7 @@ pub async fn answer_http(
         .disable_allowed_hosts()
         .with_legacy_session_mode(false)
         .with_json_response(true)
-        .with_max_request_body_bytes(most_bytes)
-        .with_cancellation_token(closing.clone());
+        .with_max_request_body_bytes(most_bytes);
     let server = Server::new(settings, closing);
     let service = StreamableHttpService::new(
         move || Ok(server.clone()),

@@ -181,6 +181,11 @@ impl Caller {
         }
     }
 
+    /// For a write that may have to be sent again, and whose caller gave no key.
+    pub fn made_up_key() -> Name {
+        Name::trusted(format!("auto_{}", ulid::Ulid::generate()))
+    }
+
     pub fn infer<'a>(&mut self, fields: impl IntoIterator<Item = &'a str>) {
         self.inferred.extend(fields.into_iter().map(str::to_owned));
     }

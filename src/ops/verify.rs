@@ -82,7 +82,7 @@ impl ReadOp for Verify {
         // A damaged log explains any difference, and its first damaged event is what must be named.
         if let (true, Some(projector), Some(differences)) = (report.ok, projector, differences) {
             projector.flush(store)?;
-            for (table, seq) in differences() {
+            for (table, seq) in differences()? {
                 report.add(seq, format!("the projection '{table}' differs from a replay of the log; batonlog rebuild mends that"));
             }
         }

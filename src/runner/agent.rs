@@ -54,6 +54,8 @@ pub struct Assignment<'a> {
     pub dir: &'a Path,
     pub brief: String,
     pub variables: Vec<(&'static str, OsString)>,
+    /// They are masked in whatever it prints, which others will read.
+    pub secrets: Vec<String>,
     pub limit: Duration,
     pub show: Show,
     pub is_stopped: &'a dyn Fn() -> bool,
@@ -76,6 +78,7 @@ pub struct AgentRun {
 
 struct Transcript {
     vendor: Vendor,
+    secrets: Vec<String>,
     output: Kept,
     tail: Kept,
     /// What stdout held besides the vendor's events.
@@ -111,7 +114,7 @@ impl Runner {
 
     /// Nothing that the agent started outlives this call.
     pub fn run(&self, assignment: Assignment) -> Result<AgentRun> {
-        let Assignment { dir, brief, variables, limit, show, is_stopped } = assignment;
+        let Assignment { dir, brief, variables, secrets, limit, show, is_stopped } = assignment;
         let mut command = Command::new(&self.program);
         self.vendor.make_headless(&mut command);
         if self.allows_edits {
@@ -126,7 +129,7 @@ impl Runner {
         command.args(&self.args).current_dir(dir).env("PWD", dir);
         command.env(LAUNCHED_VARIABLE, "1").envs(variables);
 
-        let transcript = Arc::new(Mutex::new(Transcript::new(self.vendor)));
+        let transcript = Arc::new(Mutex::new(Transcript::new(self.vendor, secrets)));
         // Showing blocks for as long as nobody reads, which must not hold up the transcript.
         let ((to_show, shown), (showing, all_shown)) =
             (mpsc::channel::<String>(), mpsc::channel::<()>());
@@ -168,9 +171,10 @@ impl AgentRun {
 }
 
 impl Transcript {
-    fn new(vendor: Vendor) -> Self {
+    fn new(vendor: Vendor, secrets: Vec<String>) -> Self {
         Self {
             vendor,
+            secrets,
             output: Kept::new(OUTPUT_BYTES[0], OUTPUT_BYTES[1]),
             tail: Kept::new(0, TAIL_BYTES),
             plain: Kept::new(0, MESSAGE_BYTES),
@@ -181,6 +185,13 @@ impl Transcript {
 
     /// Returns what to show of the lines.
     fn add(&mut self, lines: &[u8], is_stdout: bool) -> String {
+        let mask = |lines: Vec<u8>, secret: &String| {
+            let parts = lines.utf8_chunks().map(|part| {
+                [part.valid().replace(secret, "[secret]").as_bytes(), part.invalid()].concat()
+            });
+            parts.flatten().collect()
+        };
+        let lines = &*self.secrets.iter().fold(lines.to_vec(), mask);
         self.output.add(lines);
         let mut readable = String::from_utf8_lossy(lines).into_owned();
         if is_stdout && self.vendor.prints_events() {

@@ -57,10 +57,10 @@ impl Service {
     ///
     /// Expiries are committed even if the request is refused.
     pub fn write<O: WriteOp>(&self, caller: &Caller, op: &O) -> Result<Answer<O::Reply>> {
-        let keep = |outcome: &Result<_>| match caller.mode {
+        let keep = |outcome: &Result<Answer<_>>| match caller.mode {
             Mode::Write => true,
             Mode::DryRun => false,
-            Mode::Ask => outcome.is_err(),
+            Mode::Ask => !matches!(outcome, Ok(Answer { replayed: false, .. })),
         };
         let answer = self.transaction(keep, |store| {
             let outcome = store.all_or_nothing(|store| answer(store, caller, op));
@@ -162,7 +162,11 @@ fn answer<O: WriteOp>(store: &mut Store, caller: &Caller, op: &O) -> Result<Answ
         key.as_ref().map(|key| store.replay_of(&caller.agent, key)).transpose()?.flatten();
     let replayed = earlier.is_some();
     let event = match earlier {
-        Some(event) => event,
+        // The first attempt may have gone unanswered because it never became durable.
+        Some(event) => {
+            store.reaffirm();
+            event
+        }
         None => op.write(&mut Writer {
             store,
             agent: &caller.agent,

@@ -90,6 +90,11 @@ impl<'db> Store<'db> {
         self.head.changed
     }
 
+    /// Makes this transaction commit, so that what it has read is as durable as a write of its own.
+    pub fn reaffirm(&mut self) {
+        self.head.changed |= self.db.is_replicated();
+    }
+
     pub fn writes(&self) -> u64 {
         self.head.writes
     }

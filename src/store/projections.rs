@@ -9,7 +9,7 @@ use super::{
 use crate::{
     db::Value,
     domain::{Detail, Effect, Event, Task, evolve},
-    error::{Error, Result},
+    error::{Code, Error, Result},
 };
 
 /// How many tasks a pass over the log holds in memory, to write each once and not for every event.
@@ -72,15 +72,23 @@ impl Store<'_> {
     /// Sends what is projected from here on to empty tables that end with this transaction, and
     /// returns a way to compare those with the stored ones: it names each that differs, and the
     /// first event that the difference comes from.
-    pub fn shadow(&self) -> Result<impl Fn() -> Vec<(&'static str, u64)>> {
+    pub fn shadow(&self) -> Result<impl Fn() -> Result<Vec<(&'static str, u64)>>> {
         let stored = self.db.shadow_projections()?;
-        let differing = move |table: &[&'static str; 4]| match self.first_difference(&stored, table)
-        {
-            Ok(seq) => seq.map(|seq| (table[0], seq)),
-            // A table that cannot be read differs from the start.
-            Err(_) => Some((table[0], self.head.last.seq.min(1))),
-        };
-        Ok(move || TABLES.iter().filter_map(&differing).collect())
+        Ok(move || {
+            let mut differences = Vec::new();
+            for table in &TABLES {
+                match self.first_difference(&stored, table) {
+                    Ok(seq) => differences.extend(seq.map(|seq| (table[0], seq))),
+                    // A table that cannot be read differs from the start, and may have ended the transaction.
+                    Err(cause) if cause.code == Code::Damaged => {
+                        differences.push((table[0], self.head.last.seq.min(1)));
+                        break;
+                    }
+                    Err(fault) => return Err(fault),
+                }
+            }
+            Ok(differences)
+        })
     }
 
     pub(super) fn project_until(&self, last_seq: u64) -> Result<()> {

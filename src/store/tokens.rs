@@ -62,7 +62,7 @@ impl Store<'_> {
     }
 
     pub fn revoked_tokens(&self) -> Result<Vec<Name>> {
-        let query = "SELECT id FROM tokens WHERE revoked_at IS NOT NULL ORDER BY id";
+        let query = "SELECT id FROM tokens WHERE revoked_at > 0 ORDER BY id";
         sql::all(self.db, query, &[], |row| row.text(0).map(Name::trusted))
     }
 }

@@ -125,7 +125,14 @@ impl Workspace<'_> {
         } else {
             plan.carry_out(|commit| {
                 op.commit = commit;
-                self.client.write(&caller, &op)
+                // The log may say that it is applied, so the files must stay. A repeat only records.
+                match self.client.write(&caller, &op) {
+                    Err(unknown) if unknown.is_perhaps_written() => Ok(Err(unknown)),
+                    recorded => recorded.map(Ok),
+                }
+            })?
+            .map_err(|unknown| {
+                unknown.about("the patch is in this checkout, but recording that failed")
             })?
         };
         let (files, commit) = (std::mem::take(&mut plan.changes), op.commit);

@@ -45,7 +45,7 @@ impl<'a> Pings<'a> {
         let open =
             || remote.open(Request { path: &path, body: Body::None, silence: Some(SILENCE_LIMIT) });
         let lines =
-            BufReader::new(remote.persist(Manner::Read, open)?).lines().map_while(Result::ok);
+            BufReader::new(remote.persist(Manner::Brief, open)?).lines().map_while(Result::ok);
         let (tell, heard) = mpsc::channel();
         let listen = move || {
             lines

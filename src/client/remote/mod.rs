@@ -14,7 +14,7 @@ use std::{
 
 pub use changes::Pings;
 use serde::{Deserialize, de::DeserializeOwned};
-pub use transport::{Body, Fault, HubUrl, Request, Response, Transport, is_loopback};
+pub use transport::{Body, Fault, HubUrl, Request, Response, Transport, is_loopback, read_token};
 
 use super::{Location, location::Place};
 use crate::{
@@ -44,6 +44,8 @@ pub struct Remote {
 #[derive(Clone, Copy)]
 enum Manner<'a> {
     Read,
+    /// Its caller tries again by itself, and has a deadline to keep.
+    Brief,
     Keyed(&'a Name),
     /// It changes something, and must be sent once at most.
     Once,
@@ -81,10 +83,7 @@ impl Remote {
     }
 
     pub fn write<O: WriteOp>(&self, caller: &Caller, op: &O) -> Result<Answer<O::Reply>> {
-        let key = caller
-            .key
-            .clone()
-            .unwrap_or_else(|| Name::trusted(format!("auto_{}", ulid::Ulid::generate())));
+        let key = caller.key.clone().unwrap_or_else(Caller::made_up_key);
         let mut query = form_urlencoded::Serializer::new(String::new());
         query.append_pair("agent", &caller.agent).append_pair("key", &key);
         query.extend_pairs(caller.inferred.iter().map(|field| ("inferred", field)));
@@ -152,6 +151,7 @@ impl Remote {
                     WRITE_PATIENCE + SILENCE_LIMIT.min(started.elapsed() / 2)
                 }
                 _ if !self.has_answered.get() => FIRST_PATIENCE,
+                Manner::Brief => FIRST_PATIENCE,
                 Manner::Read => READ_PATIENCE,
                 _ => WRITE_PATIENCE,
             };

@@ -230,7 +230,7 @@ fn authorization(location: &Location) -> Result<http::HeaderValue> {
     Ok(value)
 }
 
-fn read_token(path: &Path) -> Result<String> {
+pub fn read_token(path: &Path) -> Result<String> {
     // It may be the token itself that was given in place of a path.
     let is_secret =
         path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"btl_"));

@@ -1,7 +1,13 @@
 //! One connection, used as if it blocked. A statement with no rows is held back until one with
 //! rows is needed, and all go in one round trip.
 
-use std::{collections::HashMap, future::poll_fn, sync::Arc, task::Poll, time::Duration};
+use std::{
+    collections::HashMap,
+    future::poll_fn,
+    sync::{Arc, Mutex, PoisonError},
+    task::Poll,
+    time::Duration,
+};
 
 use futures_util::future::maybe_done;
 use tokio::{runtime::Runtime, sync::Notify, time::timeout};
@@ -26,6 +32,10 @@ pub struct Link {
     runtime: Runtime,
     /// Hears each notification, and the connection's end.
     bell: Arc<Notify>,
+    warning: Arc<Mutex<Option<String>>>,
+    /// How long the server may take to answer. After that the connection is lost.
+    pub limit: Option<Duration>,
+    is_lost: bool,
     store: String,
     prepared: HashMap<String, Statement>,
     held: Vec<(Statement, Vec<Parameter>)>,
@@ -40,30 +50,40 @@ impl Link {
     pub fn connect(url: &PostgresUrl) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|cause| Error::io("connect to PostgreSQL", &cause))?;
-        // The driver's own limit covers only the socket, and not a server that then says nothing.
-        let for_each_host =
-            url.config.get_connect_timeout().map_or(Duration::from_secs(3600), |limit| *limit);
-        let limit = for_each_host * (u32::try_from(url.config.get_hosts().len()).unwrap_or(1) + 1);
         let connector = tls::connector(url)?;
-        let connected = runtime
-            .block_on(async { timeout(limit, url.config.connect(connector)).await })
-            .map_err(|_| {
-                let message =
-                    format!("could not use the store {}: the server did not answer", url.shown);
-                Error::new(
-                    Code::Unreachable,
-                    message,
-                    "Check that it is PostgreSQL, and that it runs.",
-                )
-            })?;
-        let (client, mut connection) = connected.map_err(|cause| explain(&cause, &url.shown))?;
+        let mut failures = Vec::new();
+        let connected = url.hosts.iter().find_map(|host| {
+            // The driver's own limit covers only the socket, and not a server that then says nothing.
+            let limit = host
+                .get_connect_timeout()
+                .map_or(Duration::MAX, |limit| *limit * host.get_hosts().len().max(1) as u32);
+            let connected =
+                runtime.block_on(async { timeout(limit, host.connect(connector.clone())).await });
+            let connected = connected
+                .map_err(|_| silent(&url.shown))
+                .and_then(|it| it.map_err(|cause| explain(&cause, &url.shown)));
+            connected.map_err(|failure| failures.push(failure)).ok()
+        });
+        let Some((client, mut connection)) = connected else {
+            // A host that refused us says more than one that is down.
+            return Err(failures
+                .into_iter()
+                .min_by_key(Error::is_outage)
+                .unwrap_or_else(|| silent(&url.shown)));
+        };
+        let warning = Arc::<Mutex<_>>::default();
+        let warner = warning.clone();
         let bell = Arc::new(Notify::new());
         let ringer = bell.clone();
         runtime.spawn(async move {
             while let Some(Ok(message)) = poll_fn(|context| connection.poll_message(context)).await
             {
-                if matches!(message, AsyncMessage::Notification(_)) {
-                    ringer.notify_one();
+                match message {
+                    AsyncMessage::Notice(said) => {
+                        *warner.lock().unwrap_or_else(PoisonError::into_inner) =
+                            Some(said.message().to_owned())
+                    }
+                    _ => ringer.notify_one(),
                 }
             }
             ringer.notify_one();
@@ -73,6 +93,9 @@ impl Link {
             client,
             runtime,
             bell,
+            warning,
+            limit: None,
+            is_lost: false,
             store: url.shown.clone(),
             prepared,
             held,
@@ -97,8 +120,13 @@ impl Link {
     /// Runs statements that have no parameters, and are not worth preparing.
     pub fn script(&mut self, sql: &str) -> Result<()> {
         self.send()?;
-        let outcome = self.runtime.block_on(self.client.batch_execute(sql));
+        let outcome = self.finish(self.client.batch_execute(sql));
         self.noted(outcome)
+    }
+
+    /// The server's last warning since this was last called.
+    pub fn take_warning(&self) -> Option<String> {
+        self.warning.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 
     pub fn drop_held(&mut self) {
@@ -123,7 +151,7 @@ impl Link {
                 }
                 // Only a query with no parameters names the schema, which may hold any character.
                 let text = if params.is_empty() { sql.to_owned() } else { sql.replace('?', "$") };
-                let statement = self.runtime.block_on(self.client.prepare(&text));
+                let statement = self.finish(self.client.prepare(&text));
                 let statement = self.noted(statement)?;
                 self.prepared.entry(sql.to_owned()).or_insert(statement).clone()
             }
@@ -156,7 +184,7 @@ impl Link {
             .zip(params.iter().map(Vec::as_slice))
             .map(ask)
             .collect();
-        let outcome = self.runtime.block_on(async {
+        let outcome = self.finish(async {
             // The driver queues a statement when its answer is first polled, so this sets their order.
             poll_fn(|context| {
                 for answer in &mut answers {
@@ -176,12 +204,28 @@ impl Link {
         self.noted(outcome)
     }
 
-    fn noted<T>(&mut self, outcome: Result<T, tokio_postgres::Error>) -> Result<T> {
+    /// `None` if the server was silent.
+    fn finish<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        match self.limit {
+            _ if self.is_lost => None,
+            Some(limit) => self.runtime.block_on(async { timeout(limit, work).await.ok() }),
+            None => Some(self.runtime.block_on(work)),
+        }
+    }
+
+    fn noted<T>(&mut self, outcome: Option<Result<T, tokio_postgres::Error>>) -> Result<T> {
+        self.is_lost = outcome.is_none();
+        let outcome = outcome.ok_or_else(|| silent(&self.store))?;
         // What fails after a failure only says that the transaction is aborted.
         outcome.map_err(|cause| {
             self.failure.get_or_insert_with(|| explain(&cause, &self.store)).clone()
         })
     }
+}
+
+fn silent(store: &str) -> Error {
+    let message = format!("could not use the store {store}: the server did not answer");
+    Error::new(Code::Unreachable, message, "Check that it is PostgreSQL, and that it runs.")
 }
 
 fn parameter((value, kind): (&Value, &Type)) -> Parameter {

@@ -9,7 +9,8 @@ mod waiting;
 
 use std::{
     cell::{Cell, RefCell},
-    time::Instant,
+    thread,
+    time::{Duration, Instant},
 };
 
 pub use url::PostgresUrl;
@@ -26,10 +27,14 @@ use crate::{
 /// Machines' clocks differ, so all go by the server's.
 const NOW_MS: &str = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 /// Every query has an index, and one that was planned for a small table must still use it once
-/// the table is large. A commit must be durable, whatever the server's default.
+/// the table is large. A commit must be durable, whatever the server's default. A client that
+/// has vanished or stalled must not keep the write lock.
 const SETTINGS: &str = "SET enable_seqscan = off; SET jit = off; SET lock_timeout = '120s'; \
-    SET client_min_messages = warning; \
+    SET client_min_messages = warning; SET idle_in_transaction_session_timeout = '30s'; \
+    SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 2; \
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+const LOCK: &str = "SELECT FROM log FOR UPDATE";
+const OLD_SNAPSHOTS_LIMIT: Duration = Duration::from_secs(30);
 const SCANNED_ROWS: usize = 128;
 
 pub struct Postgres {
@@ -93,9 +98,12 @@ impl Postgres {
     /// Between transactions nothing is lost with a connection, so here one that has gone is replaced.
     fn begin(&self, statements: &[&str]) -> Result<()> {
         let begin = |link: &mut Link| {
-            link.failure = None;
+            // Only the lock may take long.
+            (link.failure, link.limit) =
+                (None, (!statements.contains(&LOCK)).then_some(url::SILENCE_LIMIT));
             statements.iter().try_for_each(|sql| link.execute(sql, &[]))?;
             let now = link.query(&format!("SELECT {NOW_MS}"), &[])?.remove(0);
+            link.limit = None;
             if let Value::Int(ms) = now.value(0)? {
                 self.now.set(super::shifted(Timestamp::from_ms(ms).unwrap_or_default()));
             }
@@ -126,20 +134,35 @@ impl Db for Postgres {
     }
 
     fn begin_write(&self) -> Result<()> {
-        self.begin(&["BEGIN ISOLATION LEVEL READ COMMITTED", "SELECT FROM log FOR UPDATE"])
+        self.begin(&["BEGIN ISOLATION LEVEL READ COMMITTED", LOCK])
     }
 
     fn commit(&self, _: &Mark) -> Result<()> {
         let commit = |link: &mut Link| {
             link.failure.clone().map_or(Ok(()), Err)?;
             link.execute("SELECT pg_notify(?1, '')", &[Value::Text(&self.url.schema)])?;
-            link.query("COMMIT", &[]).map(drop).map_err(|error| match error.code {
-                Code::Unreachable => error.perhaps_written(None),
-                _ => error,
+            link.take_warning();
+            // Its only warning is that it stopped waiting for a synchronous standby.
+            let unconfirmed = |said| {
+                Error::new(
+                    Code::Unreachable,
+                    format!("the commit to {} was not confirmed: {said}", self.url.shown),
+                    "",
+                )
+            };
+            let committed = link
+                .query("COMMIT", &[])
+                .and_then(|_| link.take_warning().map(unconfirmed).map_or(Ok(()), Err));
+            committed.map_err(|error| {
+                if error.code == Code::Unreachable { error.perhaps_written(None) } else { error }
             })
         };
         let committed = commit(&mut self.link.borrow_mut());
         committed.inspect_err(|_| self.rollback())
+    }
+
+    fn is_replicated(&self) -> bool {
+        true
     }
 
     fn acknowledged(&self) -> Option<&Mark> {
@@ -150,7 +173,9 @@ impl Db for Postgres {
         let mut link = self.link.borrow_mut();
         link.drop_held();
         // If this fails, the connection has gone and has taken the transaction with it.
+        link.limit = Some(url::SILENCE_LIMIT);
         let _ = link.script("ROLLBACK");
+        link.limit = None;
         self.scans.set(0);
         if self.is_shadowed.replace(false) {
             link.forget_prepared();
@@ -177,7 +202,8 @@ impl Db for Postgres {
         let cursor = format!("scan_{depth}_{}", &hash::sha256(sql.as_bytes())[..16]);
         let mut scan = || {
             self.execute(&format!("DECLARE {cursor} NO SCROLL CURSOR FOR {sql}"), params)?;
-            self.link.borrow_mut().script("")?;
+            // Its rows may go to a reader that takes its time.
+            self.script("SET LOCAL idle_in_transaction_session_timeout = 0")?;
             loop {
                 let rows = self
                     .link
@@ -203,7 +229,7 @@ impl Db for Postgres {
     }
 
     fn expect_bulk(&self) -> Result<()> {
-        Ok(())
+        self.script("SET idle_in_transaction_session_timeout = 0")
     }
 
     /// Readers that began earlier would see a table that was dropped or truncated as empty.
@@ -219,13 +245,36 @@ impl Db for Postgres {
 
     fn shadow_projections(&self) -> Result<String> {
         self.is_shadowed.set(true);
-        self.script(&schema::projections("TEMP TABLE"))?;
+        self.script(&schema::projections("TEMP TABLE")).map_err(|error| match error.code {
+            Code::ReadOnly => Error { hint: "This needs temporary tables: use the primary, as a role with the TEMP privilege.".into(), ..error },
+            _ => error,
+        })?;
         self.link.borrow_mut().forget_prepared();
         Ok(format!("{}.", self.url.quoted_schema()))
     }
 
+    /// A rewrite keeps the rows that an older snapshot can see, and only warns if it may not run.
     fn scrub(&self) -> Result<()> {
-        self.script("VACUUM FULL events, blobs")
+        let (mut link, started) = (self.link.borrow_mut(), Instant::now());
+        let now =
+            link.query("SELECT pg_snapshot_xmax(pg_current_snapshot())::xid::text", &[])?.remove(0);
+        let older = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() \
+                     AND pid <> pg_backend_pid() AND age(backend_xmin) > age(?1::text::xid)";
+        while !link.query(older, &[now.value(0)?])?.is_empty() {
+            if started.elapsed() > OLD_SNAPSHOTS_LIMIT {
+                return Err(Error::new(
+                    Code::Storage,
+                    "an older transaction can still see it",
+                    "Let that end.",
+                ));
+            }
+            thread::sleep(Duration::from_millis(20));
+        }
+        link.take_warning();
+        link.script("VACUUM FULL events, blobs")?;
+        link.take_warning().map_or(Ok(()), |said| {
+            Err(Error::new(Code::ReadOnly, said, "Connect as the role that owns the tables."))
+        })
     }
 
     fn now(&self) -> Timestamp {
@@ -250,11 +299,22 @@ impl Db for Postgres {
 
 fn connect(url: &PostgresUrl, listens: bool) -> Result<Link> {
     let (mut link, schema) = (Link::connect(url)?, url.quoted_schema());
-    let listen = if listens { format!("LISTEN {schema}") } else { String::new() };
-    link.script(&format!("SET search_path = {schema}; {SETTINGS}; {listen}")).map(|()| link)
+    link.script(&format!("SET search_path = {schema}; {SETTINGS}"))?;
+    // A standby cannot listen, and is polled.
+    let _ = listens.then(|| link.script(&format!("LISTEN {schema}")));
+    Ok(link)
 }
 
 fn has_log(link: &mut Link, url: &PostgresUrl) -> Result<bool> {
+    let barred = "SELECT FROM pg_namespace WHERE nspname = ?1::text AND NOT has_schema_privilege(oid, 'USAGE')";
+    if !link.query(barred, &[Value::Text(&url.schema)])?.is_empty() {
+        let message = format!("the role may not use the schema of {}", url.shown);
+        return Err(Error::new(
+            Code::Forbidden,
+            message,
+            "Have its owner GRANT USAGE on it, and rights on its tables.",
+        ));
+    }
     let query = "SELECT count(*) FROM pg_tables WHERE schemaname = ?1::text AND tablename IN ('log', 'events', 'blobs')";
     match link.query(query, &[Value::Text(&url.schema)])?.remove(0).value(0)? {
         Value::Int(0) => Ok(false),

@@ -15,14 +15,15 @@ const DEFAULT_SCHEMA: &str = "batonlog";
 const NAME_BYTES: usize = 63;
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 /// How long a server that has vanished without closing the connection is waited for.
-const SILENCE_LIMIT: Duration = Duration::from_secs(20);
+pub(super) const SILENCE_LIMIT: Duration = Duration::from_secs(20);
 
 #[derive(Clone)]
 pub struct PostgresUrl {
     /// As it was given. Never print it.
     pub whole: String,
     pub shown: String,
-    pub(super) config: Config,
+    /// One for each host, since the driver would let a silent one use up the time of all.
+    pub(super) hosts: Vec<Config>,
     pub(super) schema: String,
     /// Whether the server's certificate and name are checked.
     pub(super) verifies: bool,
@@ -43,7 +44,11 @@ impl PostgresUrl {
             let hint = "Write postgres://USER:PASSWORD@HOST:PORT/DATABASE?schema=NAME, with %XX for a password's special characters.";
             Error::invalid(format!("the store's URL cannot be read{why}"), hint)
         };
-        let (mut schema, mut mode, mut root_file) = (DEFAULT_SCHEMA.to_owned(), None, None);
+        let (mut schema, mut mode, mut root_file) = (
+            DEFAULT_SCHEMA.to_owned(),
+            env::var("PGSSLMODE").ok().filter(|mode| !mode.is_empty()),
+            None,
+        );
         let (mut passed, mut shown) = (Vec::new(), Vec::new());
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
@@ -56,38 +61,53 @@ impl PostgresUrl {
                 _ => passed.push(pair.replace('@', "%40")),
             }
         }
-        let mut config: Config = format!("postgres://{place}?{}", passed.join("&"))
-            .parse()
-            .map_err(|cause| unusable(super::explain::causes(&cause)))?;
-        if schema.is_empty() || schema.len() > NAME_BYTES || schema.contains(char::is_control) {
-            return Err(unusable(format!("its schema must have 1 to {NAME_BYTES} bytes")));
+        if schema.is_empty()
+            || schema.len() > NAME_BYTES
+            || schema.contains(char::is_control)
+            || schema.starts_with("pg_")
+        {
+            return Err(unusable(format!(
+                "its schema must have 1 to {NAME_BYTES} bytes, and not begin with pg_"
+            )));
         }
         let verifies =
             root_file.is_some() || mode.as_deref().is_some_and(|mode| mode.starts_with("verify-"));
-        config.ssl_mode(match mode.as_deref() {
+        let ssl_mode = match mode.as_deref() {
             Some("disable") => SslMode::Disable,
-            Some("allow" | "prefer") => SslMode::Prefer,
-            None if !verifies => SslMode::Prefer,
-            None | Some("require" | "verify-ca" | "verify-full") => SslMode::Require,
+            None | Some("allow" | "prefer") if !verifies => SslMode::Prefer,
+            None | Some("allow" | "prefer" | "require" | "verify-ca" | "verify-full") => {
+                SslMode::Require
+            }
             Some(_) => {
                 return Err(unusable(
                     "its sslmode is not disable, prefer, require or verify-full".into(),
                 ));
             }
-        });
-        if !user.is_empty() {
-            config.user(decoded(user));
+        };
+        let (names, database) = place.split_once('/').unwrap_or((place, ""));
+        let configure = |host: &str| {
+            let config = format!("postgres://{host}/{database}?{}", passed.join("&")).parse();
+            let mut config: Config =
+                config.map_err(|cause| unusable(super::explain::causes(&cause)))?;
+            if !user.is_empty() {
+                config.user(decoded(user));
+            }
+            if let Some(password) = password {
+                config.password(percent_decode_str(password).collect::<Vec<_>>());
+            }
+            fill_defaults(config.ssl_mode(ssl_mode), query, names.contains(','));
+            Ok(config)
+        };
+        if database.contains(['=', '&']) {
+            return Err(unusable("its options do not follow a ?".into()));
         }
-        if let Some(password) = password {
-            config.password(percent_decode_str(password).collect::<Vec<_>>());
-        }
-        fill_defaults(&mut config, query);
+        let hosts = names.split(',').map(configure).collect::<Result<_>>()?;
         let at = if user.is_empty() { "" } else { "@" };
         let shown = format!("{scheme}://{user}{at}{place}?{}", shown.join("&"))
             .trim_end_matches('?')
             .to_owned();
         let root_file = root_file.filter(|file| file != "system").map(PathBuf::from);
-        Ok(Self { whole: whole.to_owned(), shown, config, schema, verifies, root_file })
+        Ok(Self { whole: whole.to_owned(), shown, hosts, schema, verifies, root_file })
     }
 
     /// The schema's name as SQL.
@@ -96,7 +116,7 @@ impl PostgresUrl {
     }
 }
 
-fn fill_defaults(config: &mut Config, query: &str) {
+fn fill_defaults(config: &mut Config, query: &str, has_others: bool) {
     let lacks = |name: &str| !query.split('&').any(|pair| pair.split('=').next() == Some(name));
     if let (None, Ok(password)) = (config.get_password(), env::var("PGPASSWORD")) {
         config.password(password);
@@ -104,7 +124,7 @@ fn fill_defaults(config: &mut Config, query: &str) {
     if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
         config.host("localhost");
     }
-    if config.get_hosts().len() > 1 && lacks("target_session_attrs") {
+    if (has_others || config.get_hosts().len() > 1) && lacks("target_session_attrs") {
         config.target_session_attrs(TargetSessionAttrs::ReadWrite);
     }
     if lacks("connect_timeout") {

@@ -62,7 +62,13 @@ pub fn initialise(connection: &Connection) -> rusqlite::Result<()> {
     let id = format!("log_{}", ulid::Ulid::generate());
     let transaction = connection.unchecked_transaction()?;
     transaction.execute_batch(
-        &[schema::TABLES, schema::GUARDS, schema::PROJECTIONS, schema::PROJECTION_INDEXES].concat(),
+        &[
+            &schema::sqlite_tables(),
+            schema::GUARDS,
+            schema::PROJECTIONS,
+            schema::PROJECTION_INDEXES,
+        ]
+        .concat(),
     )?;
     transaction.execute(
         "INSERT INTO log VALUES (?1, ?2, '', 0, ?3, 0)",

@@ -90,6 +90,9 @@ impl Audience for Call<'_> {
 }
 
 fn as_tool_call(call: &Call, words: &str) -> Option<String> {
+    if call.settings.location.is_hosted() && words.starts_with("task checkout") {
+        return None;
+    }
     let (rest, (_, meaning, places)) =
         COMMANDS.iter().find_map(|command| Some((words.strip_prefix(command.0)?, command)))?;
     let mut words = shlex::split(&format!("{meaning}{rest}"))?.into_iter();

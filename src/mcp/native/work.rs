@@ -35,6 +35,11 @@ pub fn claim(call: &Call, mut arguments: Arguments) -> Result<String> {
             call.memory.note(brief.task.number, |held| held.claim = brief.task.claim.clone());
             about_task(call, brief.task.number, |text| view::task::brief(text, &brief))
         }
+        Hold::Checkout if call.settings.location.is_hosted() => Err(Error::new(
+            Code::NotACheckout,
+            "a hub has no checkout",
+            "In your own, run `batonlog task checkout TASK`.",
+        )),
         Hold::Checkout => {
             let workspace = workspace(call, &mut arguments)?;
             let task = workspace.task(&arguments.finish::<task::Get>()?.task)?;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Attachment, Brief, TaskRecord, record::task_of};
 use crate::{
-    domain::{Command, Event, EventId, Name, State, Verb},
+    domain::{Command, Event, EventId, Name, State, Verb, limits},
     error::{Code, Error, Result},
     ops::{WriteOp, Writer, op},
     store::{OfferQuery, Store},
@@ -147,9 +147,9 @@ fn brief_if_held(store: &Store, claim: &Event) -> Result<Brief> {
 }
 
 pub fn checked_lease(lease_ms: Option<i64>) -> Result<Option<i64>> {
-    if lease_ms.is_some_and(|ms| ms <= 0) {
+    if lease_ms.is_some_and(|ms| !(1..=limits::LEASE_MS).contains(&ms)) {
         return Err(Error::invalid(
-            "--lease must be longer than zero",
+            "--lease must be longer than zero, and at most a hundred years",
             "Give a duration such as 15m or 2h.",
         ));
     }
