@@ -228,10 +228,7 @@ fn a_repeat_is_not_answered_until_the_standby_has_the_first_attempt() {
     );
     let req = world.agent("req").env("BATONLOG_STORE", url);
     req.create("--to-agent req");
-    for sql in ["ALTER SYSTEM SET synchronous_standby_names = 'absent'", "SELECT pg_reload_conf()"]
-    {
-        server.sql(sql).unwrap();
-    }
+    server.require_an_absent_standby();
     for _ in 0..2 {
         let claim = req.spawn("--json task claim 1 --key k");
         let give_up =
@@ -254,10 +251,7 @@ fn an_apply_that_may_have_been_recorded_keeps_its_files() {
     });
     req.create("");
     wrk.sh("echo two > a.txt; batonlog task submit 1");
-    for sql in ["ALTER SYSTEM SET synchronous_standby_names = 'absent'", "SELECT pg_reload_conf()"]
-    {
-        server.sql(sql).unwrap();
-    }
+    server.require_an_absent_standby();
     let apply = req.spawn("--json task apply 1 --commit");
     let cut_off =
         "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'";

@@ -106,6 +106,15 @@ impl Server {
         standby
     }
 
+    /// Every later commit waits, until it is cancelled.
+    pub fn require_an_absent_standby(&self) {
+        self.sql("ALTER SYSTEM SET synchronous_standby_names = 'absent'").unwrap();
+        self.sql("SELECT pg_reload_conf()").unwrap();
+        self.await_answer("SHOW synchronous_standby_names", "absent");
+        // It is the checkpointer that tells the other processes to wait.
+        self.sql("CHECKPOINT").unwrap();
+    }
+
     /// The URL of a schema that nothing else uses.
     pub fn new_log(&self) -> String {
         static LOGS: AtomicUsize = AtomicUsize::new(0);

@@ -8,7 +8,7 @@ use std::{
 use axum::{
     body::Body,
     extract::Request,
-    http::{HeaderMap, Uri, header, request::Parts},
+    http::{HeaderMap, HeaderValue, Uri, header, request::Parts},
 };
 
 use super::Hub;
@@ -73,17 +73,33 @@ impl Hub {
                 .into_owned()
                 .collect();
         let is_rehearsal = query.iter().any(|(name, _)| name == "mode");
-        let grant = self.grant_for(&head.headers, is_checked_later && !is_rehearsal).await?;
+        let grant = self
+            .grant_for(head.headers.get(header::AUTHORIZATION), is_checked_later && !is_rehearsal)
+            .await?;
         query
             .extract_if(.., |(name, _)| name == "agent")
             .try_for_each(|(_, agent)| grant.require_name(&agent))?;
         Ok(Call { grant, head, body, query })
     }
 
-    async fn grant_for(&self, headers: &HeaderMap, may_recall: bool) -> Result<Grant> {
-        let given = headers
-            .get(header::AUTHORIZATION)
-            .and_then(|value| value.to_str().ok()?.split_once(' '));
+    /// A write can fail before its transaction, and a revoked token must then hear only that it is.
+    pub(super) async fn unless_revoked(
+        &self,
+        authorization: Option<&HeaderValue>,
+        error: Error,
+    ) -> Error {
+        match self.grant_for(authorization, false).await {
+            Err(revoked) if revoked.code == Code::Unauthorized => revoked,
+            _ => error,
+        }
+    }
+
+    async fn grant_for(
+        &self,
+        authorization: Option<&HeaderValue>,
+        may_recall: bool,
+    ) -> Result<Grant> {
+        let given = authorization.and_then(|value| value.to_str().ok()?.split_once(' '));
         let Some((_, token)) = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         else {
             let hint = "Send the header Authorization: Bearer TOKEN.";

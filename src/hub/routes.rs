@@ -70,9 +70,20 @@ async fn handle(State(hub): State<Arc<Hub>>, request: Request) -> Response {
             return hub.tail.health().map(|()| reply::json(br#"{"ok":true}"#.to_vec()));
         }
         let is_checked_later = matches!(target, Target::Operation(entry) if entry.is_batched);
-        let call = hub.admit(request, is_checked_later).await?;
-        agent = Some(call.grant.agent.clone());
-        dispatch(&hub, target, call).await
+        let authorization = request.headers().get(header::AUTHORIZATION).cloned();
+        let answered = async {
+            let call = hub.admit(request, is_checked_later).await?;
+            agent = Some(call.grant.agent.clone());
+            dispatch(&hub, target, call).await
+        };
+        match answered.await {
+            Err(error)
+                if is_checked_later && !error.is_fault() && error.code != Code::Unauthorized =>
+            {
+                Err(hub.unless_revoked(authorization.as_ref(), error).await)
+            }
+            outcome => outcome,
+        }
     };
     let (mut response, error) = match outcome.await {
         Ok(response) => (response, None),
