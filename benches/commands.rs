@@ -72,7 +72,7 @@ fn queue_of(finished: u64, pending: u64) -> Scratch {
                FROM n CROSS JOIN e;
              INSERT INTO tasks
                SELECT n.number, n.id, state, project, requester, addressee, archived, priority, offer, inbox, turn_seq, expires_at,
-                      json_set(record, '$.number', n.number, '$.id', n.id), request_seq, kind
+                      request_seq, kind, holder, last_seq, json_set(record, '$.number', n.number, '$.id', n.id)
                FROM n CROSS JOIN (SELECT * FROM tasks WHERE number = {task});
              UPDATE log SET seq = (SELECT max(seq) FROM events);
              DROP TABLE n; DROP TABLE e;"

@@ -7,11 +7,18 @@ mod agents;
 #[cfg(unix)]
 mod bare;
 #[cfg(unix)]
+mod board;
+#[cfg(unix)]
+#[path = "../tests/browser/node.rs"]
+mod browser;
+#[cfg(unix)]
 mod commands;
 #[cfg(unix)]
 mod history;
 #[cfg(unix)]
 mod hub;
+#[cfg(unix)]
+mod logs;
 #[cfg(unix)]
 #[expect(dead_code, reason = "the tests use more of it")]
 #[path = "../tests/postgres_server.rs"]
@@ -42,6 +49,7 @@ fn main() -> ExitCode {
         ("hub-sqlite", hub::on_sqlite),
         ("hub-postgres", hub::on_postgres),
         ("hub-subscribers", hub::subscribers),
+        ("board", board::in_a_browser),
         ("history", history::whole_log),
         ("pickup", commands::pickup),
     ];

@@ -1,6 +1,7 @@
 //! Scratch stores, timing whole processes, and comparing figures with targets.
 
 use std::{
+    path::PathBuf,
     process::{Child, Command, Stdio},
     time::Instant,
 };
@@ -61,7 +62,7 @@ impl Scratch {
 
     /// `batonlog` with the words of `line`, split at spaces.
     pub fn batonlog(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_batonlog"));
+        let mut command = Command::new(binary());
         command
             .env_clear()
             .env("BATONLOG_AGENT", "bench")
@@ -69,6 +70,11 @@ impl Scratch {
         command.current_dir(self.0.path()).args(line.split(' ')).stderr(Stdio::null());
         command
     }
+}
+
+/// The release build, unless `BATONLOG_BINARY` names another to compare it with.
+pub fn binary() -> PathBuf {
+    std::env::var_os("BATONLOG_BINARY").map_or(env!("CARGO_BIN_EXE_batonlog").into(), PathBuf::from)
 }
 
 /// Runs a command that must succeed.

@@ -179,7 +179,7 @@ fn a_projection_that_differs_from_a_replay_is_found_and_rebuilt() {
         "UPDATE tasks SET record = replace(record, 'ready', 'applied')",
         "UPDATE tasks SET inbox = NULL",
         "DELETE FROM tasks WHERE number = 2",
-        "DELETE FROM waiting",
+        "DELETE FROM needs",
         "UPDATE entries SET status = 'failed'",
         "DELETE FROM artifacts",
         "INSERT INTO unread VALUES ('req', 1)",

@@ -5,6 +5,7 @@
 mod apply;
 mod audit;
 mod bad_input;
+mod board;
 mod chains;
 mod criteria;
 mod events;

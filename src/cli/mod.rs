@@ -2,6 +2,7 @@
 
 mod agents;
 mod artifact;
+mod board;
 mod chain;
 mod demo;
 mod doctor;
@@ -83,6 +84,8 @@ enum Command {
     Watch(watch::Args),
     /// Show who is listening, who was last seen when, and what each holds
     Agents(agents::Args),
+    /// See the tasks and the agents in a browser, live or at any earlier event
+    Board(board::Args),
     /// Run a headless agent on each task that arrives, in a worktree of its own
     Work(Box<launch::Work>),
     /// A first-in, first-out queue of work, always in JSON
@@ -165,6 +168,7 @@ impl Command {
             Self::Inbox(args) => args.run(session),
             Self::Watch(args) => args.run(session),
             Self::Agents(args) => args.run(session),
+            Self::Board(args) => args.run(session),
             Self::Work(args) => args.run(session),
             Self::Queue(command) | Self::AgentTools(queue::AgentTools::Task(command)) => {
                 command.run(session)

@@ -62,13 +62,14 @@ impl Args {
             origins: self.allow_origin,
             logs_requests: self.log_requests,
             log: output::log,
+            owner: None,
         };
-        let ready = |url: &str| {
+        let ready = |url: &str, _: Option<&str>| {
             let shown = session.deliver(
                 json!({"url": url}).into(),
                 output::json_line,
                 |_: &Value, text| {
-                    text.line(format!("Listening on {url}"));
+                    text.line(format!("Listening on {url}, where a browser finds the board."));
                     text.next("token create --for AGENT");
                 },
             );

@@ -10,7 +10,7 @@ use std::{
 use super::remote::{HubUrl, Transport};
 use crate::{
     db::PostgresUrl,
-    domain::{Agent, hash, shell_word},
+    domain::{Agent, hash, paste, shell_word},
     error::{Error, Result},
 };
 
@@ -138,20 +138,13 @@ impl Location {
     }
 
     pub fn spell(&self, words: &str, agent: Option<&Agent>, with_store: bool) -> String {
-        let mut command = format!("batonlog {words}");
-        if let Some(agent) = agent {
-            // After a space, a name that begins with a hyphen would be read as an option.
-            command.extend([
-                " --agent",
-                if agent.starts_with('-') { "=" } else { " " },
-                &shell_word(agent),
-            ]);
-        }
-        if with_store {
-            command.extend([" --store ", &shell_word(&self.name())]);
-            command.extend(self.allows_plain_http.then_some(" --allow-plain-http"));
-        }
-        command
+        paste::command(words, agent) + &if with_store { self.options() } else { String::new() }
+    }
+
+    /// What makes a command use this store, with a space before it.
+    pub fn options(&self) -> String {
+        let plain = if self.allows_plain_http { " --allow-plain-http" } else { "" };
+        format!(" --store {}{plain}", shell_word(&self.name()))
     }
 
     fn at(place: Place, dir: PathBuf) -> Self {

@@ -70,6 +70,14 @@ impl Client {
         }
     }
 
+    /// A ticket that signs a browser in to a hub's board, under this client's token.
+    pub fn board_ticket(&self) -> Result<String> {
+        match &self.way {
+            Way::Local(_) => unreachable!("only a hub is asked for a ticket"),
+            Way::Remote(remote) => remote.board_ticket(),
+        }
+    }
+
     pub fn read<O: ReadOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
         match &self.way {
             Way::Local(local) => local.read(op),

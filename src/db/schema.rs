@@ -97,11 +97,13 @@ CREATE TABLE tasks (
   inbox TEXT,
   turn_seq INTEGER NOT NULL,
   expires_at INTEGER,
-  record TEXT NOT NULL,
   request_seq INTEGER NOT NULL,
-  kind TEXT NOT NULL
+  kind TEXT NOT NULL,
+  holder TEXT,
+  last_seq INTEGER NOT NULL,
+  record TEXT NOT NULL
 );
-CREATE TABLE waiting (need TEXT, task INTEGER, PRIMARY KEY (need, task)) WITHOUT ROWID;
+CREATE TABLE needs (need TEXT, task INTEGER, PRIMARY KEY (need, task)) WITHOUT ROWID;
 CREATE TABLE entries (
   seq INTEGER PRIMARY KEY,
   kind TEXT NOT NULL,

@@ -47,10 +47,49 @@ pub enum Reason {
     Finished,
 }
 
-/// `listeners` are the agents that are waiting on the log now.
-pub fn diagnose(task: &Task, needs: &[Task], clock: Clock, listeners: &[Agent]) -> Diagnosis {
-    let reason = reason(task, clock, listeners);
+/// `listeners` are the agents that are waiting on the log now. For a moment in the past they are
+/// `None`: the log does not record who listened, so nothing is put down to that.
+pub fn diagnose(
+    task: &Task,
+    needs: &[Task],
+    clock: Clock,
+    listeners: Option<&[Agent]>,
+) -> Diagnosis {
+    let Standstill { reason, since, for_ms, turn, listening, stuck } =
+        standstill(task, clock, listeners);
     let unmet: Vec<_> = needs.iter().filter(|need| !need.state.is_done()).collect();
+    let next = next_command(task, &unmet, reason).map(|command| format!("batonlog {command}"));
+    let next_agent = match reason {
+        Reason::NobodyListening => None,
+        _ => turn.clone().filter(|turn| !turn.is_everyone()),
+    };
+    let explanation = explain(task, &unmet, reason, &short_duration(for_ms), clock, listening);
+    Diagnosis { reason, explanation, stuck, since, for_ms, turn, listening, next, next_agent }
+}
+
+/// `diagnose(…).stuck`, at a fraction of the cost.
+pub fn is_stuck(task: &Task, clock: Clock, listeners: Option<&[Agent]>) -> bool {
+    standstill(task, clock, listeners).stuck
+}
+
+/// False if its kind and state alone show that a task is not stuck.
+pub fn may_be_stuck(kind: Kind, state: State) -> bool {
+    !(state.is_final()
+        || (kind == Kind::QueueEntry && matches!(state, State::Open | State::Failed)))
+}
+
+/// The facts of a diagnosis, without its words.
+struct Standstill {
+    reason: Reason,
+    since: Timestamp,
+    for_ms: i64,
+    turn: Option<Agent>,
+    listening: bool,
+    stuck: bool,
+}
+
+fn standstill(task: &Task, clock: Clock, listeners: Option<&[Agent]>) -> Standstill {
+    let reason = reason(task, clock, listeners);
     let since = match (reason, task.lease()) {
         (Reason::LeaseExpired, Some(lease)) => lease.expires_at.min(clock.now),
         _ => task.moved_at,
@@ -63,34 +102,27 @@ pub fn diagnose(task: &Task, needs: &[Task], clock: Clock, listeners: &[Agent]) 
         Reason::WaitingOnNeeds | Reason::Finished => None,
         _ => Some(task.requester.clone()),
     };
-    let listening = turn.as_ref().is_some_and(|turn| hears(task, turn, listeners));
+    let listening = turn.as_ref().zip(listeners).is_some_and(|(turn, all)| hears(task, turn, all));
     let stuck = match reason {
         Reason::WaitingOnNeeds | Reason::Queued | Reason::InProgress | Reason::Finished => false,
         Reason::Rejected => !task.was_rejected_by_requester(),
         Reason::Unclaimed | Reason::AwaitingReview | Reason::Answered => {
-            !listening || for_ms > PATIENCE_MS
+            (listeners.is_some() && !listening) || for_ms > PATIENCE_MS
         }
         _ => true,
     };
-    let next = next_command(task, &unmet, reason).map(|command| format!("batonlog {command}"));
-    let next_agent = match reason {
-        Reason::NobodyListening => None,
-        _ => turn.clone().filter(|turn| !turn.is_everyone()),
-    };
-    let explanation = explain(task, &unmet, reason, &short_duration(for_ms), clock);
-    Diagnosis { reason, explanation, stuck, since, for_ms, turn, listening, next, next_agent }
+    Standstill { reason, since, for_ms, turn, listening, stuck }
 }
 
-fn reason(task: &Task, clock: Clock, listeners: &[Agent]) -> Reason {
+fn reason(task: &Task, clock: Clock, listeners: Option<&[Agent]>) -> Reason {
+    let is_heard = || listeners.is_none_or(|all| hears(task, &taker(task), all));
     match task.state {
         _ if task.archived => Reason::Finished,
         State::Waiting if task.is_stalled() => Reason::NeedCannotBeMet,
         State::Waiting => Reason::WaitingOnNeeds,
         State::Open if task.kind == Kind::QueueEntry => Reason::Queued,
         State::Failed if task.kind == Kind::QueueEntry => Reason::Finished,
-        State::Open if hears(task, &taker(task), listeners) && task.addressee.is_some() => {
-            Reason::Unclaimed
-        }
+        State::Open if is_heard() && task.addressee.is_some() => Reason::Unclaimed,
         State::Open => Reason::NobodyListening,
         State::Claimed if task.lease_expired(clock) => Reason::LeaseExpired,
         State::Claimed => Reason::InProgress,
@@ -112,7 +144,14 @@ fn hears(task: &Task, turn: &Agent, listeners: &[Agent]) -> bool {
     listeners.iter().any(|agent| agent == turn || (turn.is_everyone() && *agent != task.requester))
 }
 
-fn explain(task: &Task, unmet: &[&Task], reason: Reason, age: &str, clock: Clock) -> String {
+fn explain(
+    task: &Task,
+    unmet: &[&Task],
+    reason: Reason,
+    age: &str,
+    clock: Clock,
+    listening: bool,
+) -> String {
     let Task { requester, attempt, max_attempts, state, .. } = task;
     let holder = task.hold.as_ref().map_or("nobody", |hold| &hold.agent);
     let open = match task.moved_by {
@@ -137,6 +176,7 @@ fn explain(task: &Task, unmet: &[&Task], reason: Reason, age: &str, clock: Clock
                 "{open}, and nobody who could claim it is listening. Paste an agent the task's line."
             )
         }
+        (Reason::Unclaimed, _) if !listening => format!("{open}."),
         (Reason::Unclaimed, Some(agent)) => {
             format!("{open}. {agent} is listening, but has not claimed it.")
         }

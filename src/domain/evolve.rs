@@ -22,12 +22,15 @@ pub fn evolve(before: Option<Task>, event: &Event, detail: &Detail) -> Result<Ta
             change_work(&mut task, event, effect, detail);
             change_state(&mut task, event, effect, state, detail.forced);
         }
-        None if event.from_agent == task.requester => task.answer_seq = Some(event.seq),
+        None if event.from_agent == task.requester || detail.forced => {
+            task.answer_seq = Some(event.seq)
+        }
         None => {}
     }
     if let (Some(hold), Some(lease)) = (&mut task.hold, detail.lease) {
         hold.lease = Some(lease);
     }
+    task.last_seq = event.seq;
     Ok(task)
 }
 
@@ -75,6 +78,7 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
         created_at: event.created_at,
         updated_at: event.created_at,
         seq: event.seq,
+        last_seq: event.seq,
     })
 }
 

@@ -20,6 +20,14 @@ pub fn line(id: &str, addressee: Option<&Agent>, claim_command: &str) -> String 
     )
 }
 
+/// The command `words`, for `agent` to run.
+pub fn command(words: &str, agent: Option<&Agent>) -> String {
+    let Some(agent) = agent else { return format!("batonlog {words}") };
+    // After a space, a name that begins with a hyphen would be read as an option.
+    let gap = if agent.starts_with('-') { '=' } else { ' ' };
+    format!("batonlog {words} --agent{gap}{}", shell_word(agent))
+}
+
 /// The task's id if `text` holds a pasted line, however it was wrapped or quoted.
 pub fn task_in(text: &str) -> Option<String> {
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");

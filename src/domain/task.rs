@@ -102,6 +102,8 @@ pub struct Task {
     pub updated_at: Timestamp,
     /// The last event that had an effect on the task.
     pub seq: u64,
+    /// Its last event of any kind.
+    pub last_seq: u64,
 }
 
 /// A claim on a task.

@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{PoisonError, RwLock},
+    sync::{OnceLock, PoisonError, RwLock},
 };
 
 use axum::{
@@ -11,17 +11,20 @@ use axum::{
     http::{HeaderMap, HeaderValue, Uri, header, request::Parts},
 };
 
-use super::Hub;
+use super::{Hub, Owner, tickets::Pass};
 use crate::{
     client::remote::is_loopback,
-    domain::{Grant, Role, excerpt, hash},
+    domain::{Grant, Name, Role, excerpt, hash},
     error::{Code, Error, Result},
-    ops::{Caller, Mode},
+    ops::{Caller, Mode, token::random_hex},
 };
 
-/// The grants that have been looked up, by their tokens' digests.
+/// Grants, by their tokens' digests.
 #[derive(Default)]
-pub struct Gate(RwLock<HashMap<String, Grant>>);
+pub struct Gate {
+    looked_up: RwLock<HashMap<String, Grant>>,
+    owners: OnceLock<(String, Grant)>,
+}
 
 /// A request that has been let in.
 pub struct Call {
@@ -82,6 +85,18 @@ impl Hub {
         Ok(Call { grant, head, body, query })
     }
 
+    /// Makes the owner's token, if the hub has an owner, and a ticket for it.
+    pub(super) fn owners_ticket(&self) -> Result<Option<String>> {
+        let Some(Owner { agent, role }) = &self.settings.owner else { return Ok(None) };
+        let (id, token, location) =
+            (Name::trusted("owner"), random_hex::<32>()?, &self.settings.location);
+        let grant = Grant { id: id.clone(), agent: agent.clone(), role: *role };
+        self.gate.owners.get_or_init(|| (hash::sha256(token.as_bytes()), grant));
+        let store_options =
+            Some(if location.is_default { String::new() } else { location.options() });
+        Ok(Some(self.tickets.issue(id, Pass { token, store_options })?.ticket))
+    }
+
     /// A write can fail before its transaction, and a revoked token must then hear only that it is.
     pub(super) async fn unless_revoked(
         &self,
@@ -99,22 +114,24 @@ impl Hub {
         authorization: Option<&HeaderValue>,
         may_recall: bool,
     ) -> Result<Grant> {
-        let given = authorization.and_then(|value| value.to_str().ok()?.split_once(' '));
-        let Some((_, token)) = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        else {
-            let hint = "Send the header Authorization: Bearer TOKEN.";
-            return Err(Error::new(Code::Unauthorized, "this hub needs a token", hint));
-        };
-        let digest = hash::sha256(token.trim().as_bytes());
-        let known =
-            self.gate.0.read().unwrap_or_else(PoisonError::into_inner).get(&digest).cloned();
+        let digest = hash::sha256(bearer(authorization)?.as_bytes());
+        if let Some((_, grant)) = self.gate.owners.get().filter(|(own, _)| *own == digest) {
+            return Ok(grant.clone());
+        }
+        let known = self
+            .gate
+            .looked_up
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&digest)
+            .cloned();
         if let Some(grant) = known.filter(|grant| may_recall && !self.tail.is_revoked(&grant.id)) {
             return Ok(grant);
         }
         let wanted = digest.clone();
         let found =
             self.readers.run(move |client| client.service(false)?.grant_of(&wanted)).await?;
-        let mut grants = self.gate.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut grants = self.gate.looked_up.write().unwrap_or_else(PoisonError::into_inner);
         match found.clone() {
             Some(grant) => grants.insert(digest, grant),
             None => grants.remove(&digest),
@@ -158,6 +175,16 @@ impl Call {
             .filter(|(_, value)| !value.is_empty());
         value.map(|(_, value)| value.parse().map_err(|error: Error| error.about(name))).transpose()
     }
+}
+
+/// The secret in an `Authorization` header.
+pub fn bearer(authorization: Option<&HeaderValue>) -> Result<&str> {
+    let given = authorization.and_then(|value| value.to_str().ok()?.split_once(' '));
+    let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    given.map(|(_, secret)| secret.trim()).ok_or_else(|| {
+        let hint = "Send the header Authorization: Bearer TOKEN.";
+        Error::new(Code::Unauthorized, "this hub needs a token", hint)
+    })
 }
 
 pub fn unknown_token() -> Error {

@@ -35,7 +35,10 @@ struct Labels {
 }
 
 #[derive(Clone)]
-pub struct Log(mpsc::SyncSender<Line>);
+pub struct Log {
+    queue: mpsc::SyncSender<Line>,
+    only_errors: bool,
+}
 
 enum Line {
     Text(String),
@@ -85,7 +88,7 @@ impl Metrics {
 }
 
 impl Log {
-    pub fn start(write: fn(&str)) -> Self {
+    pub fn start(write: fn(&str), only_errors: bool) -> Self {
         let (queue, lines) = mpsc::sync_channel(WAITING_LINES);
         thread::spawn(move || {
             for line in lines {
@@ -95,10 +98,13 @@ impl Log {
                 }
             }
         });
-        Self(queue)
+        Self { queue, only_errors }
     }
 
     pub fn note(&self, level: &str, message: &str, facts: Value) {
+        if self.only_errors && level != "error" {
+            return;
+        }
         let mut line =
             json!({"time": jiff::Timestamp::now().to_string(), "level": level, "message": message});
         for (name, fact) in
@@ -106,12 +112,12 @@ impl Log {
         {
             line[name] = fact.clone();
         }
-        let _ = self.0.try_send(Line::Text(line.to_string()));
+        let _ = self.queue.try_send(Line::Text(line.to_string()));
     }
 
     pub fn flush(&self) {
         let (mark, reached) = mpsc::channel();
-        let _ = self.0.try_send(Line::Mark(mark));
+        let _ = self.queue.try_send(Line::Mark(mark));
         let _ = reached.recv_timeout(FLUSH_LIMIT);
     }
 }

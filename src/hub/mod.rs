@@ -7,11 +7,13 @@ mod mcp;
 mod metrics;
 mod openapi;
 mod operations;
+mod page;
 mod readers;
 mod reply;
 mod routes;
 mod stream;
 mod tail;
+mod tickets;
 mod transfer;
 mod usher;
 mod writer;
@@ -24,6 +26,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     client::{Client, Location},
+    domain::{Agent, Role},
     error::{Error, Result},
     interrupt,
 };
@@ -42,12 +45,22 @@ pub struct Settings {
     pub logs_requests: bool,
     /// Takes each line of the log.
     pub log: fn(&str),
+    /// For a hub that serves one person's board, and logs only its faults.
+    pub owner: Option<Owner>,
+}
+
+/// Whoever started the hub. They could open the store anyway, so they get a token that lasts as
+/// long as this process and is kept nowhere.
+pub struct Owner {
+    pub agent: Agent,
+    pub role: Role,
 }
 
 struct Hub {
     settings: Settings,
     operations: operations::Table,
     gate: gate::Gate,
+    tickets: tickets::Tickets,
     bodies: body::Budget,
     readers: readers::Readers,
     writer: writer::Writer,
@@ -58,8 +71,12 @@ struct Hub {
     closing: CancellationToken,
 }
 
-/// Serves until a signal comes. `ready` hears the hub's URL once it takes requests.
-pub fn serve(settings: Settings, ready: impl FnOnce(&str) -> Result<()>) -> Result<()> {
+/// Serves until a signal comes. `ready` hears the hub's URL once it takes requests, and the
+/// ticket that signs its owner in.
+pub fn serve(
+    settings: Settings,
+    ready: impl FnOnce(&str, Option<&str>) -> Result<()>,
+) -> Result<()> {
     let _tidy = interrupt::defer();
     // One core is left to the thread that writes.
     let workers = thread::available_parallelism().map_or(1, |cores| cores.get() - 1).clamp(1, 8);
@@ -69,7 +86,7 @@ pub fn serve(settings: Settings, ready: impl FnOnce(&str) -> Result<()>) -> Resu
     let listener = runtime.block_on(async { listen::Listener::bind(&settings) })?;
     let (hub, url) = (Arc::new(Hub::start(settings)?), listener.url.clone());
     hub.log.note("info", "listening", json!({"url": url, "store": hub.settings.location.name()}));
-    ready(&url)?;
+    ready(&url, hub.owners_ticket()?.as_deref())?;
 
     let serving = runtime.spawn(listener.serve(hub.clone()));
     while interrupt::pending().is_none() && hub.tail.fatal_fault().is_none() {
@@ -89,12 +106,13 @@ impl Hub {
     fn start(settings: Settings) -> Result<Self> {
         let (location, log, metrics) = (
             &settings.location,
-            metrics::Log::start(settings.log),
+            metrics::Log::start(settings.log, settings.owner.is_some()),
             Arc::<metrics::Metrics>::default(),
         );
         Ok(Self {
             operations: operations::Table::new(),
             gate: gate::Gate::default(),
+            tickets: tickets::Tickets::default(),
             bodies: body::Budget::default(),
             readers: readers::Readers::start(location),
             writer: writer::Writer::start(location, metrics.clone()),

@@ -3,7 +3,10 @@
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
-use super::routes::{OTHERS, Other};
+use super::{
+    routes::{OTHERS, Other},
+    tickets::Ticket,
+};
 use crate::{
     domain::{ArtifactKind, Filter, Grant, Role},
     error::Error,
@@ -152,6 +155,12 @@ impl Description {
             Other::Whoami => {
                 ("Whom the token stands for.", Role::Reader, vec![], json(self.reply::<Grant>()))
             }
+            Other::Ticket => (
+                "A ticket that signs one browser in to the board under this token, within ten minutes.",
+                Role::Reader,
+                vec![],
+                json(self.reply::<Ticket>()),
+            ),
             Other::Upload => {
                 let parameters = [
                     self.writing(),

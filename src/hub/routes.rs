@@ -10,7 +10,13 @@ use axum::{
 };
 use serde_json::json;
 
-use super::{Hub, gate::Call, mcp, operations, reply, stream, transfer};
+use super::{
+    Hub,
+    gate::{Call, bearer},
+    mcp, operations, page, reply, stream,
+    tickets::Pass,
+    transfer,
+};
 use crate::error::{Code, Error, Result};
 
 /// The routes that are not operations, by method and path.
@@ -22,6 +28,7 @@ pub const OTHERS: &[(Method, &str, Other)] = &[
     (Method::GET, "/v1/stream", Other::Events),
     (Method::GET, "/v1/changes", Other::Changes),
     (Method::POST, "/v1/whoami", Other::Whoami),
+    (Method::POST, "/v1/board_ticket", Other::Ticket),
     (Method::POST, "/v1/artifacts", Other::Upload),
     (Method::GET, DOWNLOAD, Other::Download),
     (Method::POST, "/v1/log_export", Other::Export),
@@ -29,6 +36,7 @@ pub const OTHERS: &[(Method, &str, Other)] = &[
     (Method::POST, "/v1/log_import", Other::Import),
     (Method::POST, "/v1/log_rebuild", Other::Rebuild),
 ];
+const SIGN_IN: &str = "/board/sign-in";
 const DOWNLOAD: &str = "/v1/artifacts/{id}";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,6 +47,7 @@ pub enum Other {
     Events,
     Changes,
     Whoami,
+    Ticket,
     Upload,
     Download,
     Export,
@@ -51,6 +60,9 @@ pub enum Other {
 enum Target<'a> {
     Operation(&'a operations::Entry),
     Other(&'static Method, Other),
+    Page(&'static page::File),
+    /// Where the page exchanges a ticket for a token.
+    SignIn,
     Unknown,
 }
 
@@ -64,10 +76,8 @@ async fn handle(State(hub): State<Arc<Hub>>, request: Request) -> Response {
         (Instant::now(), find(&hub, request.uri().path()), None);
     let outcome = async {
         hub.check_origin(request.headers())?;
-        if let (Target::Other(_, Other::Health), &Method::GET | &Method::HEAD) =
-            (target, request.method())
-        {
-            return hub.tail.health().map(|()| reply::json(br#"{"ok":true}"#.to_vec()));
+        if let Some(answer) = without_token(&hub, target, &request) {
+            return answer;
         }
         let is_checked_later = matches!(target, Target::Operation(entry) if entry.is_batched);
         let authorization = request.headers().get(header::AUTHORIZATION).cloned();
@@ -115,9 +125,27 @@ async fn handle(State(hub): State<Arc<Hub>>, request: Request) -> Response {
     response
 }
 
+/// The answer to a request that needs no token.
+fn without_token(hub: &Hub, target: Target, request: &Request) -> Option<Result<Response>> {
+    Some(match (target, request.method()) {
+        (Target::Other(_, Other::Health), &Method::GET | &Method::HEAD) => {
+            hub.tail.health().map(|()| reply::json(br#"{"ok":true}"#.to_vec()))
+        }
+        (Target::Page(file), &Method::GET | &Method::HEAD) => Ok(file.response()),
+        (Target::SignIn, &Method::POST) => bearer(request.headers().get(header::AUTHORIZATION))
+            .and_then(|ticket| hub.tickets.redeem(ticket))
+            .map(|pass| reply::json(reply::encoded(&pass))),
+        _ => return None,
+    })
+}
+
 fn find<'a>(hub: &'a Hub, path: &str) -> (&'static str, Target<'a>) {
     if let Some(entry) = path.strip_prefix("/v1/").and_then(|name| hub.operations.find(name)) {
         return (entry.name, Target::Operation(entry));
+    } else if let Some(file) = page::find(path) {
+        return ("/board", Target::Page(file));
+    } else if path == SIGN_IN {
+        return (SIGN_IN, Target::SignIn);
     }
     let path = if path.starts_with("/v1/artifacts/") { DOWNLOAD } else { path };
     let other = OTHERS.iter().find(|(_, known, _)| *known == path);
@@ -128,7 +156,8 @@ fn find<'a>(hub: &'a Hub, path: &str) -> (&'static str, Target<'a>) {
 
 async fn dispatch(hub: &Arc<Hub>, target: Target<'_>, call: Call) -> Result<Response> {
     let allowed = match target {
-        Target::Operation(_) => &Method::POST,
+        Target::Operation(_) | Target::SignIn => &Method::POST,
+        Target::Page(_) => &Method::GET,
         Target::Other(method, _) => method,
         Target::Unknown => {
             let hint = "The routes are in protocol/schemas/openapi.json. If the client is newer, upgrade the hub.";
@@ -140,7 +169,7 @@ async fn dispatch(hub: &Arc<Hub>, target: Target<'_>, call: Call) -> Result<Resp
         Target::Operation(entry) => operations::run(hub, entry, call).await,
         // They are rare, and would make every request's future as large as the largest of them.
         Target::Other(_, other) => Box::pin(dispatch_other(hub, other, call)).await,
-        Target::Unknown => unreachable!("it was refused above"),
+        Target::Page(_) | Target::SignIn | Target::Unknown => unreachable!("it has been answered"),
     }
 }
 
@@ -152,6 +181,11 @@ async fn dispatch_other(hub: &Arc<Hub>, other: Other, call: Call) -> Result<Resp
         Other::Events => stream::events(hub, call).await,
         Other::Changes => stream::changes(hub, call).await,
         Other::Whoami => Ok(reply::json(reply::encoded(&call.grant))),
+        Other::Ticket => {
+            let token = bearer(call.head.headers.get(header::AUTHORIZATION))?.to_owned();
+            let ticket = hub.tickets.issue(call.grant.id, Pass { token, store_options: None })?;
+            Ok(reply::json(reply::encoded(&ticket)))
+        }
         Other::Upload => transfer::upload(hub, call).await,
         Other::Download => transfer::download(hub, call).await,
         Other::Export => transfer::export(hub).await,

@@ -45,6 +45,10 @@ pub async fn download(hub: &Hub, call: Call) -> Result<Response> {
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_DISPOSITION, HeaderValue::from_static("attachment"));
     headers.insert(
+        header::CONTENT_SECURITY_POLICY,
+        HeaderValue::from_static("default-src 'none'; sandbox"),
+    );
+    headers.insert(
         header::ETAG,
         format!("\"{}\"", fetched.artifact.attached.sha256).parse().map_err(crashed)?,
     );

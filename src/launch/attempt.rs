@@ -151,6 +151,7 @@ impl<'a> Attempt<'a> {
                 attachments: attachments(run, None),
             }),
             (Ended::Answered, captured) => self.write(&Reply {
+                force: false,
                 task,
                 claim,
                 status: Some(Outcome::Ready),
@@ -232,6 +233,7 @@ impl<'a> Attempt<'a> {
     fn pass_on(&self, record: &RunRecord, run: &AgentRun, work: &Work) -> Result<()> {
         let (note, attachments) = unfinished(record, run, work);
         self.write(&Reply {
+            force: false,
             task: self.name(),
             claim: Some(self.claim.clone()),
             status: None,

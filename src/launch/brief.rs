@@ -49,7 +49,7 @@ pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> 
         [&task.from_agent, agent].contains(&writer)
             || brief.notes.iter().any(|note| note.effect.is_some() && note.from_agent == *writer)
     };
-    let counts = |note: &&Note| has_had_a_say(&note.from_agent);
+    let counts = |note: &&Note| note.forced || has_had_a_say(&note.from_agent);
     let notes: Vec<_> = brief.notes.iter().filter(counts).collect();
     for note in &notes[notes.len().saturating_sub(NOTES)..] {
         let what = note.effect.as_deref().unwrap_or("message");

@@ -4,6 +4,7 @@
 
 pub mod agents;
 pub mod artifact;
+pub mod board;
 pub mod chain;
 pub mod event_read;
 pub mod event_write;
@@ -74,6 +75,8 @@ pub fn table(visitor: &mut impl Visitor) {
     visitor.read::<inbox::Read>();
     visitor.write::<inbox::MarkRead>();
     visitor.read::<agents::List>();
+    visitor.read::<board::Overview>();
+    visitor.read::<board::Dossier>();
     visitor.write::<event_write::Append>();
     visitor.write::<event_write::AppendPatch>();
     visitor.write::<event_write::Ack>();

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{AdminOp, ReadOp, op};
-pub use crate::store::Token;
+pub use crate::store::{Token, random_hex};
 use crate::{
     domain::{Agent, Name, Role},
     error::{Code, Error, Result},

@@ -1,6 +1,7 @@
 //! Running other programs.
 
 mod agent;
+mod browser;
 mod check;
 mod group;
 mod job;
@@ -11,6 +12,7 @@ mod supervise;
 mod vendor;
 
 pub use agent::{AgentRun, Assignment, Runner, Show};
+pub use browser::open_in_browser;
 pub use check::{Run, run_check};
 pub use job::Job;
 pub use program::Program;

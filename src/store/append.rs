@@ -142,7 +142,7 @@ impl Store<'_> {
     }
 }
 
-pub(super) fn random_hex<const BYTES: usize>() -> Result<String> {
+pub fn random_hex<const BYTES: usize>() -> Result<String> {
     random::<BYTES>().map(|bytes| hash::hex(&bytes))
 }
 

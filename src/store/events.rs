@@ -147,6 +147,21 @@ impl Store<'_> {
         })
     }
 
+    /// Calls `each` with every event that has this correlation id, in order, less its content.
+    pub(super) fn scan_correlated(
+        &self,
+        id: Value,
+        mut each: impl FnMut(Event) -> Result<()>,
+    ) -> Result<()> {
+        let columns = COLUMNS.replace("metadata, body", "'{}', ''");
+        let query = format!(
+            "SELECT {columns} FROM events WHERE correlation_id = ?1 AND seq <= ?2 ORDER BY seq"
+        );
+        self.db.query(&query, &[id, self.head.last.seq.into()], &mut |row| {
+            each(read_event(row)?).map(ControlFlow::Continue)
+        })
+    }
+
     pub fn has_event(&self, id: &EventId) -> Result<bool> {
         Ok(sql::one(self.db, "SELECT seq FROM events WHERE id = ?1", &[Value::Text(id)], |_| {
             Ok(())

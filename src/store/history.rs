@@ -16,16 +16,9 @@ impl Store<'_> {
     /// A view in which the log ends at `moment`. Given a task, it holds only that one and those
     /// that it needs. For the rest of this transaction, `self` sees the view's projections too.
     pub fn as_of(&self, moment: Moment, only: Option<Task>) -> Result<Self> {
-        let last_seq = self.seq_at(moment)?;
+        let past = self.ending_at(moment)?;
+        let last_seq = past.head.last.seq;
         let events = only.map(|task| self.events_behind(task, last_seq)).transpose()?;
-        let mut past = self.clone();
-        past.head.last.seq = last_seq;
-        let then = match moment {
-            Moment::Time(time) => time,
-            Moment::Seq(0) => self.clock.now,
-            Moment::Seq(seq) => self.event_at(seq)?.created_at,
-        };
-        past.clock = Clock::new(then, then);
         self.db.shadow_projections()?;
         let Some(events) = events else {
             return past.project_until(last_seq).map(|()| past.clone());
@@ -36,6 +29,19 @@ impl Store<'_> {
             projector.fold(&past, &event, &event.parse_detail()?)?;
         }
         projector.flush(&past).map(|()| past.clone())
+    }
+
+    /// The events and the clock as they were at `moment`. The projections stay those of today.
+    pub(super) fn ending_at(&self, moment: Moment) -> Result<Self> {
+        let mut past = self.clone();
+        past.head.last.seq = self.seq_at(moment)?;
+        let then = match moment {
+            Moment::Time(time) => time,
+            Moment::Seq(0) => self.clock.now,
+            Moment::Seq(seq) => self.event_at(seq)?.created_at,
+        };
+        past.clock = Clock::new(then, then);
+        Ok(past)
     }
 
     /// The last event of the log as it stood at `moment`.

@@ -10,15 +10,17 @@ mod needs;
 mod projections;
 mod redactions;
 mod sql;
+mod survey;
 mod tasks;
 mod tokens;
 
-pub use append::KeyUse;
+pub use append::{KeyUse, random_hex};
 pub use artifacts::Artifact;
 pub use entries::EntryQuery;
 pub use events::{EventQuery, Order};
 pub use projections::Projector;
 pub use sql::Page;
+pub use survey::{Glance, Survey};
 pub use tasks::{OfferQuery, TaskQuery};
 pub use tokens::Token;
 

@@ -35,9 +35,10 @@ impl Store<'_> {
 
     /// The waiting tasks that need this one, or one that it stands for.
     pub fn waiting_on(&self, mut task: Task) -> Result<Vec<Task>> {
+        let query = "SELECT task FROM needs WHERE need = ?1 \
+                     AND (SELECT state FROM tasks WHERE number = task) = 'waiting'";
         let mut waiting = BTreeMap::new();
         loop {
-            let query = "SELECT task FROM waiting WHERE need = ?1";
             for number in sql::all(self.db, query, &[Value::Text(&task.id)], |row| row.number(0))? {
                 waiting.insert(number, self.task(number)?);
             }
@@ -46,6 +47,13 @@ impl Store<'_> {
                 _ => return Ok(waiting.into_values().collect()),
             }
         }
+    }
+
+    /// The first `limit` tasks that name this one among their needs, whatever their state.
+    pub fn needing(&self, task: &Task, limit: usize) -> Result<Vec<u64>> {
+        let query = "SELECT task FROM needs WHERE need = ?1 ORDER BY task LIMIT ?2";
+        let params = [Value::Text(&task.id), (limit as u64).into()];
+        sql::all(self.db, query, &params, |row| row.number(0))
     }
 
     /// Whether any of `needs` is task `number`, or waits for it through others.
@@ -69,16 +77,13 @@ impl Store<'_> {
     }
 
     pub(super) fn project_needs(&self, task: &Task) -> Result<()> {
-        let sql = match task.state {
-            State::Waiting => "INSERT INTO waiting VALUES (?1, ?2) ON CONFLICT DO NOTHING",
-            _ => "DELETE FROM waiting WHERE need = ?1 AND task = ?2",
-        };
+        let sql = "INSERT INTO needs VALUES (?1, ?2) ON CONFLICT DO NOTHING";
         task.needs
             .iter()
             .try_for_each(|need| self.db.execute(sql, &[Value::Text(need), task.number.into()]))
     }
 
-    fn linked(&self, id: &TaskId) -> Result<Task> {
+    pub(super) fn linked(&self, id: &TaskId) -> Result<Task> {
         self.task_with_id(id)?.ok_or_else(|| Error::damaged(format!("the task {id} is missing")))
     }
 }

@@ -20,10 +20,10 @@ const TABLES: [[&str; 4]; 7] = [
     [
         "tasks",
         "number",
-        "id state project requester addressee archived priority offer inbox turn_seq expires_at record request_seq kind",
+        "id state project requester addressee archived priority offer inbox turn_seq expires_at request_seq kind holder last_seq record",
         "request_seq",
     ],
-    ["waiting", "need task", "", "(SELECT request_seq FROM tasks WHERE number = task)"],
+    ["needs", "need task", "", "(SELECT request_seq FROM tasks WHERE number = task)"],
     ["entries", "seq", "kind id chain status", "seq"],
     ["artifacts", "id", "sha256 seq", "seq"],
     ["unread", "agent seq", "", "seq"],

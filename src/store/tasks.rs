@@ -193,9 +193,9 @@ impl Store<'_> {
             _ => task.addressee.as_deref().unwrap_or(UNADDRESSED),
         });
         self.db.execute(
-            "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15) \
+            "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17) \
              ON CONFLICT (number) DO UPDATE SET state = ?3, archived = ?7, offer = ?9, inbox = ?10, \
-             turn_seq = ?11, expires_at = ?12, record = ?13",
+             turn_seq = ?11, expires_at = ?12, holder = ?15, last_seq = ?16, record = ?17",
             &[
                 task.number.into(),
                 Value::Text(&task.id),
@@ -209,7 +209,11 @@ impl Store<'_> {
                 task.turn().map(|(agent, _)| &**agent).into(),
                 task.turn_seq.into(),
                 task.lease().map(|lease| lease.expires_at).into(),
-                Value::Text(&record), task.request_seq.into(), task.kind.as_str().into(),
+                task.request_seq.into(),
+                task.kind.as_str().into(),
+                task.holder().map(|holder| &**holder).into(),
+                task.last_seq.into(),
+                Value::Text(&record),
             ],
         )
     }
@@ -246,7 +250,11 @@ impl Store<'_> {
 }
 
 fn read_task(row: &dyn Row) -> Result<Task> {
-    serde_json::from_str(row.text(0)?)
+    parse_record(row.text(0)?)
+}
+
+pub(super) fn parse_record(record: &str) -> Result<Task> {
+    serde_json::from_str(record)
         .map_err(|cause| Error::damaged(format!("a task cannot be read: {cause}")))
 }
 

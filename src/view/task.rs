@@ -10,15 +10,7 @@ pub const GOAL_COLUMNS: usize = 60;
 
 /// The line to paste into the addressee.
 pub fn handoff(audience: &dyn Audience, task: &TaskRecord) -> String {
-    let addressee = task.named_addressee();
-    // An id from a raw event may be one that a shell or an option parser would take apart.
-    let is_plain = shell_word(&task.id) == *task.id && task.id.starts_with(char::is_alphanumeric);
-    let name = if is_plain { task.id.to_string() } else { task.number.to_string() };
-    paste::line(
-        &task.id,
-        addressee,
-        &audience.shell_command(addressee, &format!("task claim {name}")),
-    )
+    task.handoff(|words, addressee| audience.shell_command(addressee, words))
 }
 
 /// What a verb did, and the next step.

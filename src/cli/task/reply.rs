@@ -32,6 +32,9 @@ pub struct Args {
     attachments: Attachments,
     #[command(flatten)]
     token: Token,
+    /// Answer the holder in the requester's place; the log records it
+    #[arg(long)]
+    force: bool,
 }
 
 impl Args {
@@ -42,6 +45,7 @@ impl Args {
             status: self.status,
             note: self.note.read()?.unwrap_or_default(),
             attachments: self.attachments.read()?,
+            force: self.force,
         };
         session.show(session.write(&op)?, |task: &TaskRecord, text| {
             view::outcome::replied(text, task, self.status.is_some())

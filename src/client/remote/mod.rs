@@ -78,6 +78,14 @@ impl Remote {
         Ok(self.grant.get_or_init(|| grant))
     }
 
+    pub fn board_ticket(&self) -> Result<String> {
+        #[derive(Deserialize)]
+        struct Ticket {
+            ticket: String,
+        }
+        Ok(self.call::<Ticket>("/v1/board_ticket", b"{}", Manner::Read, false)?.reply.ticket)
+    }
+
     pub fn read<O: ReadOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
         self.call(&format!("/v1/{}", O::NAME), &json(op), Manner::Read, op.is_bulk())
     }

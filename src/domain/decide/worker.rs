@@ -1,6 +1,6 @@
 //! The worker's verbs.
 
-use super::Case;
+use super::{Case, Command};
 use crate::{
     domain::{
         Draft, Effect, EventType, Hold, JsonObject, Kind, Lease, Name, Outcome, Patch, State,
@@ -85,7 +85,9 @@ impl Case<'_> {
     /// Anyone may send a message. It changes no state, but a holder that speaks is not silent.
     pub(super) fn message(&self) -> Draft {
         let mut event = ruling::about(self.task, EventType::REPLY, &self.command.actor);
-        event.to_agent = self.task.other_party(&self.command.actor);
+        let Command { actor, force, .. } = self.command;
+        event.detail.forced = *force && *actor != self.task.requester;
+        event.to_agent = self.task.other_party(if *force { &self.task.requester } else { actor });
         if let (State::Claimed, Ok(hold)) = (self.task.state, self.require_hold("reply to")) {
             event.detail.lease = self.renewed_lease(hold, None);
         }

@@ -84,7 +84,7 @@ fn working() -> [Tool; 3] {
         Tool::new("task_submit", Does::Append, "Deliver every change in the checkout, committed or not, as a patch.", work::submit)
             .takes::<task::Submit>().takes::<Dir>().without("patch tree attachments").requires("task").saying("claim", ""),
         Tool::new("task_reply", Does::Append, "Send a message. With status, the holder answers without a patch (ready), asks (blocked) or gives up (failed).", work::reply)
-            .takes::<task::Reply>().takes::<Attach>().without("attachments").requires("task note"),
+            .takes::<task::Reply>().takes::<Attach>().without("attachments force").requires("task note"),
     ]
 }
 

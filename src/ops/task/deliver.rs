@@ -40,6 +40,9 @@ pub struct Reply {
     pub note: String,
     #[serde(default)]
     pub attachments: Vec<Attachment>,
+    /// Send a plain message in the requester's place. The event records it.
+    #[serde(default)]
+    pub force: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -126,8 +129,13 @@ fn carrying(mut draft: Draft, note: Option<&str>, artifact: Attached) -> Draft {
 impl WriteOp for Reply {
     fn write(&self, writer: &mut Writer) -> Result<Event> {
         request::check_not_blank("the note", "--note", &self.note)?;
+        if self.force && self.status.is_some() {
+            let hint = "Leave out --status to answer in the requester's place, or --force to report as the holder.";
+            return Err(Error::invalid("only a plain reply can be forced", hint));
+        }
         let verb = self.status.map_or(Verb::Message, Verb::Report);
-        let command = Command { claim: self.claim.clone(), ..writer.command(verb) };
+        let command =
+            Command { claim: self.claim.clone(), force: self.force, ..writer.command(verb) };
         let mut draft = writer.decide(&writer.store.find_task(&self.task)?, &command)?;
         draft.body.clone_from(&self.note);
         draft.detail.artifacts = Attachment::store_all(&self.attachments, writer.store)?;

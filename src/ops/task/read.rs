@@ -171,13 +171,16 @@ impl ReadOp for List {
             before: self.before,
             ..TaskQuery::default()
         };
-        let listeners = self.stuck.then(|| store.listeners(None));
+        let listeners = self.stuck.then(|| past.is_none().then(|| store.listeners(None)));
         let mut page = Page::new(limits::page(self.limit)?);
         store.scan_tasks(&query, |task| {
             let diagnosis = match &listeners {
-                Some(listeners) => {
-                    Some(diagnose(&task, &store.needs_of(&task)?, store.clock, listeners))
-                }
+                Some(listeners) => Some(diagnose(
+                    &task,
+                    &store.needs_of(&task)?,
+                    store.clock,
+                    listeners.as_deref(),
+                )),
                 None => None,
             };
             if diagnosis.as_ref().is_some_and(|diagnosis| !diagnosis.stuck) {
@@ -206,7 +209,7 @@ impl ReadOp for Status {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Diagnosed> {
         let task = store.find_task(&self.task)?;
         let diagnosis =
-            diagnose(&task, &store.needs_of(&task)?, store.clock, &store.listeners(None));
+            diagnose(&task, &store.needs_of(&task)?, store.clock, Some(&store.listeners(None)));
         let task = TaskRecord::of(store, task)?;
         Ok(Diagnosed { proof: Proof::of(&task.criteria), task, diagnosis })
     }

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::{CriterionRecord, Failure};
 use crate::{
     domain::{
-        Agent, ArtifactId, Attached, CommitId, Effect, Event, EventId, EventType, Filter, Kind,
-        Name, PREVIOUS, Patch, State, Step, Task, TaskId, Timestamp, with_previous,
+        Agent, ArtifactId, Attached, CommitId, Detail, Effect, Event, EventId, EventType, Filter,
+        Kind, Name, PREVIOUS, Patch, State, Step, Task, TaskId, Timestamp, paste, shell_word,
+        with_previous,
     },
     error::{Error, Result},
     store::{EventQuery, Order, Store},
@@ -99,17 +100,29 @@ pub struct Note {
     pub artifact_ids: Vec<ArtifactId>,
     /// The same artifacts, with their kinds and names.
     pub artifacts: Vec<Attached>,
+    /// Present if it was written with `--force`, as by an operator in the requester's place.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub forced: bool,
     pub created_at: Timestamp,
 }
 
 impl TaskRecord {
     pub fn of(store: &Store, task: Task) -> Result<Self> {
+        Self::with_needs(store, task, |task| store.needs_of(task))
+    }
+
+    /// For a task of another moment than the store's projections, whose needs `needs_of` finds.
+    pub fn with_needs(
+        store: &Store,
+        task: Task,
+        needs_of: impl FnOnce(&Task) -> Result<Vec<Task>>,
+    ) -> Result<Self> {
         let request = store.body_at(task.request_seq)?;
         let result = store.result_of(&task)?;
         let mut goal = task.goal.of(&request).to_owned();
         let mut previous_by = None;
         if let (Some(step), Some(_)) = (&task.step, task.opened_seq) {
-            let previous = match store.needs_of(&task)?.first().filter(|_| step.number > 1) {
+            let previous = match needs_of(&task)?.first().filter(|_| step.number > 1) {
                 None => Some(store.text_of(store.event_at(step.chain_seq)?)?),
                 Some(before) if before.state.is_done() => {
                     previous_by = before.holder().filter(|_| goal.contains(PREVIOUS)).cloned();
@@ -164,6 +177,16 @@ impl TaskRecord {
         self.to_agent.as_ref().filter(|agent| !agent.is_everyone())
     }
 
+    /// The line to paste into the addressee. `command` spells the words of a command for an agent.
+    pub fn handoff(&self, command: impl FnOnce(&str, Option<&Agent>) -> String) -> String {
+        let addressee = self.named_addressee();
+        // An id from a raw event may be one that a shell or an option parser would take apart.
+        let is_plain =
+            shell_word(&self.id) == *self.id && self.id.starts_with(char::is_alphanumeric);
+        let name = if is_plain { self.id.to_string() } else { self.number.to_string() };
+        paste::line(&self.id, addressee, &command(&format!("task claim {name}"), addressee))
+    }
+
     /// The bytes of text that it holds, for limiting a page.
     pub fn size_bytes(&self) -> usize {
         self.criteria.iter().map(|criterion| criterion.text.len()).sum::<usize>()
@@ -195,9 +218,9 @@ impl Brief {
             !(is_notice || (event.body.is_empty() && event.artifact_ids.is_empty()))
         });
         let note = |event: Event| {
-            let artifacts = event.parse_detail().map(|detail| detail.artifacts).unwrap_or_default();
+            let Detail { artifacts, forced, .. } = event.parse_detail().unwrap_or_default();
             let Event { from_agent, effect, body, artifact_ids, created_at, .. } = event;
-            Note { from_agent, effect, body, artifact_ids, artifacts, created_at }
+            Note { from_agent, effect, body, artifact_ids, artifacts, forced, created_at }
         };
         let needed = store.needs_of(&task)?.into_iter().map(|need| {
             let TaskRecord { id, number, state, goal, holder, result, patch, .. } =

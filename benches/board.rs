@@ -1,0 +1,54 @@
+//! The board, in headless Chromium. `board.mjs` drives the browser.
+
+use std::process::Stdio;
+
+use serde_json::Value;
+
+use crate::{
+    browser, logs,
+    rig::{Report, binary},
+};
+
+const TASKS: u64 = 100_000;
+
+pub fn in_a_browser(report: &mut Report) {
+    if let Some(missing) = browser::missing() {
+        return report.left_out(&format!("{missing} is not installed"));
+    }
+    // Of each hundred tasks one is open, one claimed and one ready.
+    let mostly_done = |task: u64| [1, 2, 3].get(task as usize % 100).copied().unwrap_or(4);
+    let logs: [(&str, &dyn Fn(u64) -> usize); 2] =
+        [("97 % finished", &mostly_done), ("all claimed", &|_| 2)];
+    for (what, steps) in logs {
+        let scratch = logs::store_of(TASKS, steps);
+        let times = drive(&["board", scratch.0.path().join("store").to_str().unwrap()]);
+        let ms = |name: &str| times[name].as_f64().unwrap();
+        report.at_most(
+            &format!("100,000 tasks, {what}: from link to board"),
+            ms("open"),
+            "ms",
+            1000.0,
+        );
+        report.at_most("  a task's page", ms("task"), "ms", 1000.0);
+        report.at_most("  a move of the slider", ms("slide"), "ms", 1000.0);
+        report.at_most("  a search of the goals", ms("search"), "ms", 1000.0);
+    }
+    let times = drive(&["diff"]);
+    let ms = |name: &str| times[name].as_f64().unwrap();
+    report.figure("a 20,000-line diff: from click to its first lines", ms("first"), "ms");
+    report.at_most(
+        "  longest pause, in loading and scrolling through it",
+        ms("pause"),
+        "ms",
+        200.0,
+    );
+}
+
+fn drive(args: &[&str]) -> Value {
+    let mut node = browser::node();
+    node.env("BATONLOG_BINARY", binary());
+    let output =
+        node.arg("../../benches/board.mjs").args(args).stderr(Stdio::inherit()).output().unwrap();
+    assert!(output.status.success());
+    serde_json::from_slice(&output.stdout).unwrap()
+}

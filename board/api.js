@@ -1,0 +1,113 @@
+// The hub's routes. The token goes in a header and never in a cookie, so no other site can use it.
+
+import { shellWord } from "./text.js";
+
+/** @import { Operation, Reply, Request } from "./types.d.ts" */
+
+/** @typedef {{ token: string, store_options: string | null }} Pass */
+
+export const PASS_KEY = `batonlog ${location.pathname}`;
+const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
+
+/** The hub's own error, or the lack of an answer, whose status is 0. */
+export class Refusal extends Error {
+  /**
+   * @param {number} status
+   * @param {{ error: string, hint?: string }} body
+   */
+  constructor(status, { error, hint = "" }) {
+    super(error);
+    this.status = status;
+    this.hint = hint;
+  }
+
+  get isOutage() {
+    return [0, 502, 503, 504].includes(this.status);
+  }
+
+  /** @param {unknown} cause */
+  static from(cause) {
+    if (cause instanceof Refusal) return cause;
+    return new Refusal(0, { error: "the hub did not answer", hint: "Check that it runs." });
+  }
+}
+
+/** @type {Pass | null} */
+let pass = null;
+
+/** Takes up the sign-in that this browser keeps, and says whether there is one. */
+export function recall() {
+  try {
+    pass = JSON.parse(localStorage.getItem(PASS_KEY) ?? "null");
+  } catch {
+    // A browser that allows no storage stays signed in for as long as the page is open.
+  }
+  return pass !== null;
+}
+
+/** @param {Pass | null} next */
+export function keep(next) {
+  pass = next;
+  try {
+    if (next) localStorage.setItem(PASS_KEY, JSON.stringify(next));
+    else localStorage.removeItem(PASS_KEY);
+  } catch {
+    // As above.
+  }
+}
+
+/** @param {string} ticket */
+export async function redeem(ticket) {
+  keep(await (await send("board/sign-in", { method: "POST" }, ticket)).json());
+}
+
+/** @param {string} token */
+export async function signIn(token) {
+  await send("v1/whoami", { method: "POST" }, token);
+  keep({ token, store_options: null });
+}
+
+/**
+ * The command, with what it needs to reach this log.
+ * @param {string} command
+ */
+export function onThisStore(command) {
+  const url = new URL(".", location.href).href.replace(/\/$/, "");
+  const isPlain = location.protocol === "http:" && !LOOPBACK.test(location.hostname);
+  const own = ` --store ${shellWord(url)}${isPlain ? " --allow-plain-http" : ""}`;
+  return command + (pass?.store_options ?? own);
+}
+
+/**
+ * @template {Operation} Name
+ * @param {Name} name
+ * @param {Request<Name> | null} request
+ * @param {{ key?: string, signal?: AbortSignal }} [options]
+ * @returns {Promise<Reply<Name>>}
+ */
+export async function call(name, request, { key, signal } = {}) {
+  const headers = { "content-type": "application/json", ...(key && { "idempotency-key": key }) };
+  const body = JSON.stringify(request ?? {});
+  return (await send(`v1/${name}`, { method: "POST", headers, body, signal })).json();
+}
+
+/** @param {string} id */
+export async function artifact(id) {
+  return new Uint8Array(await (await send(`v1/artifacts/${encodeURIComponent(id)}`)).arrayBuffer());
+}
+
+/**
+ * @param {string} path
+ * @param {RequestInit} [options]
+ */
+export async function send(path, options = {}, secret = pass?.token ?? "") {
+  // A header cannot carry any other character, and no token has one.
+  const authorization = `Bearer ${secret.replace(/[^!-~]/g, "?")}`;
+  const response = await fetch(path, {
+    ...options,
+    headers: { ...options.headers, authorization },
+  });
+  if (response.ok) return response;
+  const body = await response.json().catch(() => null);
+  throw new Refusal(response.status, body?.error ? body : { error: `HTTP ${response.status}` });
+}

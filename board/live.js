@@ -1,0 +1,79 @@
+// Hearing that the log has changed, and coming back after a lost connection.
+
+import { Refusal, send } from "./api.js";
+
+/** The hub sends something at least every five seconds. */
+const SILENCE_MS = 12_000;
+const LONGEST_PAUSE_MS = 3000;
+
+/**
+ * Calls `heard` on connecting, on each change and on each heartbeat, and `lost` whenever that fails.
+ * @param {AbortSignal} stop
+ * @param {() => void} heard
+ * @param {(refusal: Refusal) => void} lost
+ */
+export async function follow(stop, heard, lost) {
+  let pauseMs = 0;
+  while (!stop.aborted) {
+    const refusal = await listen(stop, () => {
+      pauseMs = 0;
+      heard();
+    }).then(Refusal.from, Refusal.from);
+    if (!stop.aborted) lost(refusal);
+    pauseMs = Math.min(pauseMs * 2 + 200, LONGEST_PAUSE_MS);
+    await new Promise((resume) => setTimeout(resume, pauseMs));
+  }
+}
+
+/**
+ * @param {AbortSignal} stop
+ * @param {() => void} heard
+ */
+async function listen(stop, heard) {
+  const connection = new AbortController();
+  const close = () => connection.abort();
+  stop.addEventListener("abort", close, { signal: connection.signal });
+  let watchdog = setTimeout(close, SILENCE_MS);
+  try {
+    const reader = (await send("v1/changes", { signal: connection.signal })).body?.getReader();
+    while (reader && !(await reader.read()).done) {
+      clearTimeout(watchdog);
+      watchdog = setTimeout(close, SILENCE_MS);
+      heard();
+    }
+  } finally {
+    clearTimeout(watchdog);
+    close();
+  }
+}
+
+/**
+ * Runs `work` when asked, one run at a time. Between the runs that are not urgent it rests for
+ * longer than the last one took, so that a busy log cannot make a board keep the hub busy.
+ * @param {() => Promise<void>} work
+ * @returns {(isUrgent?: boolean) => void}
+ */
+export function paced(work) {
+  let [isRunning, isWanted, isPressing, restedAt, timer] = [false, false, false, 0, 0];
+  async function run() {
+    const startedAt = performance.now();
+    [isRunning, isWanted, isPressing] = [true, false, false];
+    try {
+      await work();
+    } finally {
+      isRunning = false;
+      restedAt = performance.now() + Math.max(100, 4 * (performance.now() - startedAt));
+      if (isWanted) ask();
+    }
+  }
+  function ask(isUrgent = false) {
+    isWanted = true;
+    isPressing ||= isUrgent;
+    if (isRunning) return;
+    clearTimeout(timer);
+    const waitMs = isPressing ? 0 : restedAt - performance.now();
+    if (waitMs > 0) timer = setTimeout(run, waitMs);
+    else run();
+  }
+  return ask;
+}

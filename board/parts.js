@@ -1,0 +1,99 @@
+// Small things that several views show.
+
+import { draw, h } from "./dom.js";
+import { capital, count } from "./text.js";
+
+/** @import { Refusal } from "./api.js" */
+/** @import { Child, State } from "./types.d.ts" */
+
+/** Laying out a megabyte of text takes seconds. */
+const FIRST_CHARS = 8000;
+
+/** @param {State} state */
+export function stateBadge(state) {
+  return h("span.badge", { "data-state": state }, capital(state));
+}
+
+/** @param {string | null} name */
+export function agentName(name) {
+  return name && name !== "*" ? h("bdi.name", null, name) : h("em", null, "anyone");
+}
+
+/** @param {Refusal} refusal */
+export function problem({ message, hint }) {
+  return h("div.problem", { role: "alert" }, h("strong", null, `${capital(message)}.`), " ", hint);
+}
+
+/**
+ * What somebody wrote, exactly. A long text shows its start until the rest is asked for.
+ * @param {string} text
+ */
+export function prose(text, selector = "div.prose") {
+  if (text.length <= FIRST_CHARS) return h(selector, { dir: "auto" }, text);
+  /** @param {HTMLElement} element */
+  const mount = (element) => {
+    const rest = `Show the other ${count(text.length - FIRST_CHARS, "character")}`;
+    const more = h("button.quiet", { type: "button", onclick: () => draw(element, text) }, rest);
+    draw(element, text.slice(0, FIRST_CHARS), "… ", more);
+  };
+  return h(selector, { dir: "auto", key: text, mount });
+}
+
+/**
+ * @param {string} title
+ * @param {...Child} content
+ */
+export function panel(title, ...content) {
+  return h("section.panel", { key: title, "aria-label": title }, h("h2", null, title), content);
+}
+
+/**
+ * A line that is meant to be pasted.
+ * @param {string} text
+ * @param {string} what
+ */
+export function copyable(text, what) {
+  return h(
+    "div.copyable",
+    null,
+    h("code", null, text),
+    copyButton(() => text, "Copy", what),
+  );
+}
+
+/**
+ * @param {() => string} text
+ * @param {string} label
+ * @param {string} what
+ */
+export function copyButton(text, label, what) {
+  /** @param {MouseEvent} event */
+  async function onclick(event) {
+    const button = /** @type {HTMLElement} */ (event.currentTarget);
+    try {
+      await navigator.clipboard.writeText(text());
+      announce(`Copied ${what}.`);
+      button.toggleAttribute("data-copied", true);
+      setTimeout(() => button.removeAttribute("data-copied"), 2000);
+    } catch {
+      // Over plain HTTP there is no clipboard.
+      prompt(`Copy ${what}:`, text());
+      button.focus();
+    }
+  }
+  return h("button.small", { type: "button", onclick, "aria-label": `${label}: ${what}` }, label);
+}
+
+let announcement = 0;
+
+/**
+ * Shows a line for a few seconds, and has a screen reader say it.
+ * @param {string} text
+ */
+export function announce(text) {
+  const place = document.querySelector(".toast");
+  if (!place) return;
+  draw(place, h("p", null, text));
+  clearTimeout(announcement);
+  announcement = setTimeout(() => draw(place), Math.max(3000, 70 * text.length));
+}

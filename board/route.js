@@ -1,0 +1,50 @@
+// The link. It holds all that is chosen, so any view can be shared. No fragment reaches a server.
+
+/** @import { Route } from "./types.d.ts" */
+
+/** @type {Route} */
+export const HOME = { task: "", at: "", project: "", agent: "", q: "", state: "", archived: "" };
+
+/** @returns {Route} */
+export function current() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  const route = { ...HOME };
+  for (const name of /** @type {(keyof Route)[]} */ (Object.keys(HOME))) {
+    route[name] = given.get(name) ?? "";
+  }
+  return route;
+}
+
+/** @param {Partial<Route>} changes */
+export function link(changes) {
+  const chosen = Object.entries({ ...current(), ...changes }).filter(([, value]) => value);
+  return `#${new URLSearchParams(chosen)}`;
+}
+
+/** @param {Partial<Route>} changes */
+export function go(changes) {
+  location.hash = link(changes);
+}
+
+/**
+ * For a change that the back button should not have to step through.
+ * @param {Partial<Route>} changes
+ */
+export function adjust(changes) {
+  location.replace(link(changes));
+}
+
+/** Takes a sign-in ticket out of the link, and out of this tab's history. */
+export function takeTicket() {
+  const ticket = new URLSearchParams(location.hash.slice(1)).get("ticket");
+  if (ticket !== null) history.replaceState(null, "", link({}));
+  return ticket;
+}
+
+/**
+ * An event's number, or a time.
+ * @param {Route} route
+ */
+export function moment({ at }) {
+  return /^\d+$/.test(at) ? Number(at) : at || null;
+}
