@@ -4,6 +4,7 @@ mod agents;
 mod artifact;
 mod board;
 mod chain;
+mod completions;
 mod demo;
 mod doctor;
 mod event;
@@ -11,6 +12,7 @@ mod hook;
 mod inbox;
 mod input;
 mod launch;
+mod man;
 mod mcp;
 mod output;
 mod progress;
@@ -32,7 +34,7 @@ mod watch;
 
 use std::ffi::OsString;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::session::{Globals, Session};
 use crate::{error::Result, interrupt};
@@ -138,6 +140,10 @@ enum Command {
     Doctor(doctor::Args),
     /// Watch two processes carry out a hand-off in a scratch repository
     Demo(demo::Args),
+    /// Print the script that completes commands and options in a shell
+    Completions(completions::Args),
+    /// Print the manual page, which covers every command
+    Man(man::Args),
     /// Write the JSON Schemas of events, errors, requests and replies
     #[command(hide = true)]
     Schema(schema::Args),
@@ -159,6 +165,22 @@ pub fn run(args: Vec<OsString>) -> u8 {
         Err(error) => output::error(&error, &[], form),
     };
     interrupt::pending().unwrap_or(exit_code)
+}
+
+/// Every command that the help lists, with all its options built, which is too slow for start-up.
+fn listed_commands() -> clap::Command {
+    let all = Cli::command();
+    // A hidden command would be completed like any other, and clap cannot remove one.
+    let mut listed = clap::Command::new("batonlog")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(all.get_about().cloned().unwrap_or_default())
+        .after_help(all.get_after_help().cloned().unwrap_or_default())
+        .args(all.get_arguments())
+        .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()))
+        .subcommand_required(true)
+        .disable_help_subcommand(true);
+    listed.build();
+    listed
 }
 
 impl Command {
@@ -192,6 +214,8 @@ impl Command {
             Self::Token(command) => command.run(session),
             Self::Doctor(args) => args.run(session),
             Self::Demo(args) => args.run(session),
+            Self::Completions(args) => args.run(session),
+            Self::Man(args) => args.run(session),
             Self::Schema(args) => args.run(session),
         }
     }
