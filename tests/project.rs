@@ -31,6 +31,7 @@ const MODULES: &[(&str, &str, &str)] = &[
     ("ops", "error domain store", ""),
     ("service", "error domain db store ops", ""),
     ("client", "error text tls domain db ops service", "ureq::"),
+    ("api", "error domain ops client", ""),
     ("compat", "error text domain ops", ""),
     ("git", "error interrupt domain", "process::{"),
     ("runner", "error text interrupt domain git", "process::{ stderr()"),

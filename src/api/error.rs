@@ -1,0 +1,48 @@
+//! A failure, as a program sees it.
+
+use std::fmt;
+
+/// A refusal or a fault. Match on its [`code`](Error::code): the wording may change.
+#[derive(Debug, Clone)]
+pub struct Error {
+    code: String,
+    message: String,
+    hint: String,
+    perhaps_written: bool,
+}
+
+impl Error {
+    /// The stable name of this kind of failure, which is the `code` that `--json` prints:
+    /// `already_claimed`, `wrong_state`, `not_found`, `unreachable` and so on. More may be added.
+    pub fn code(&self) -> &str {
+        &self.code
+    }
+
+    /// What a person could do next, in terms of the command line.
+    pub fn hint(&self) -> &str {
+        &self.hint
+    }
+
+    /// Whether a write was sent and its answer never came. Look before you repeat it, unless it
+    /// had a [key](crate::NewTask::key).
+    pub fn perhaps_written(&self) -> bool {
+        self.perhaps_written
+    }
+
+    pub(super) fn new(error: crate::error::Error) -> Self {
+        Self {
+            code: serde_json::json!(error.code).as_str().expect("a code is a word").to_owned(),
+            perhaps_written: error.is_perhaps_written(),
+            message: error.message,
+            hint: error.hint,
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,188 @@
+//! The library. Every public item is a promise, so it has types of its own and shows no inner one.
+
+mod error;
+mod task;
+
+use std::{ffi::OsStr, fmt, ops::ControlFlow, path::Path, time::Duration};
+
+pub use self::{
+    error::Error,
+    task::{NewTask, Note, Reply, State, Task},
+};
+use crate::{
+    client::{Client, Location, absolute},
+    domain::{Agent, Filter},
+    error::{Code, Result},
+    ops::{
+        Caller, WriteOp,
+        task::{self as op, Brief, Polled},
+    },
+};
+
+/// A store, as one agent sees it.
+///
+/// It stays on the thread that opened it. Any number of threads and processes may each open the
+/// same store. A write that has returned is as durable as the command line's.
+pub struct Log {
+    client: Client,
+    agent: Agent,
+}
+
+impl Log {
+    /// Names the store, and the agent to act as.
+    ///
+    /// `store` is what `--store` takes: a directory, a `postgres://` URL, or the URL of a hub, whose
+    /// token is then read from `BATONLOG_TOKEN`. Nothing is touched before the first call. Creating
+    /// a task, or waiting for one, creates a store that does not exist.
+    pub fn open(store: impl AsRef<OsStr>, agent: &str) -> Result<Self, Error> {
+        Self::at(store.as_ref(), agent, None).map_err(Error::new)
+    }
+
+    /// Like [`Log::open`], with a hub's token read from a file. The token must be `agent`'s.
+    pub fn open_with_token_file(
+        url: &str,
+        agent: &str,
+        token_file: impl AsRef<Path>,
+    ) -> Result<Self, Error> {
+        Self::at(url.as_ref(), agent, Some(token_file.as_ref())).map_err(Error::new)
+    }
+
+    /// Asks another agent to do something.
+    pub fn create(&self, task: &NewTask) -> Result<Task, Error> {
+        self.call(|| {
+            let (op, key) = task.request()?;
+            let created = self.client.write(&Caller::new(self.agent.clone(), key), &op)?;
+            Ok(Task::of(created.reply.record))
+        })
+    }
+
+    /// Becomes the one holder of a task, for an hour. Each [`Log::reply`] starts the hour again.
+    ///
+    /// Of several claims at once, one wins, and the others fail with `already_claimed`.
+    pub fn claim(&self, number: u64) -> Result<Task, Error> {
+        let op = op::Claim { task: name(number), lease_ms: None };
+        self.call(|| Ok(Task::of(self.write(&op)?.task)))
+    }
+
+    /// Claims the most urgent task that is open for this agent, or gives `None` if there is none
+    /// within `timeout`. [`Duration::ZERO`] looks once, and [`Duration::MAX`] waits for ever.
+    pub fn claim_next(&self, timeout: Duration) -> Result<Option<Task>, Error> {
+        let attempt = || match self.write(&op::Next { project: None, lease_ms: None }) {
+            Err(nothing) if nothing.code == Code::NothingToClaim => Ok(ControlFlow::Continue(())),
+            claimed => claimed.map(|brief| ControlFlow::Break(Task::of(brief.task))),
+        };
+        self.call(|| {
+            if timeout.is_zero() {
+                return Ok(attempt()?.break_value());
+            }
+            let mut waiter = self.client.waiter(Some(&self.agent))?;
+            waiter.narrow(&Filter::offers());
+            Ok(waiter.until(Some(timeout), attempt)?.break_value())
+        })
+    }
+
+    /// Sends the other party a note, which may deliver the task, ask a question or give up.
+    ///
+    /// A holder replies under the claim that `task` shows. It is refused if the task has been
+    /// claimed again since, even under the same name.
+    pub fn reply(&self, task: &Task, reply: Reply, note: &str) -> Result<Task, Error> {
+        let op = op::Reply {
+            task: name(task.number),
+            claim: task.claim_of(&self.agent),
+            status: reply.outcome(),
+            note: note.to_owned(),
+            attachments: Vec::new(),
+            force: false,
+        };
+        self.call(|| self.write(&op).map(Task::of))
+    }
+
+    /// Waits until a task has news for this agent, or gives `None` after `timeout`.
+    ///
+    /// That is once it is ready, blocked, failed or closed, or has lost its holder. For the holder,
+    /// it is once the requester has answered or judged. It returns at once if that is so already,
+    /// so nothing is missed between two calls. But a question that `task` shows is no news to the
+    /// requester, who can therefore answer it and wait again.
+    pub fn wait(&self, task: &Task, timeout: Duration) -> Result<Option<Task>, Error> {
+        let op = op::Poll {
+            task: name(task.number),
+            agent: self.agent.clone(),
+            since_seq: task.seq,
+            states: Vec::new(),
+        };
+        let knows_question = task.state == State::Blocked && task.claim_of(&self.agent).is_none();
+        let attempt = || {
+            let Polled { brief, timed_out } = self.client.get(&op)?;
+            Ok(match timed_out || (knows_question && brief.task.seq == task.seq) {
+                true => ControlFlow::Continue(()),
+                false => ControlFlow::Break(Task::of(brief.task)),
+            })
+        };
+        self.call(|| {
+            let id = self.client.get(&op)?.brief.task.id;
+            let mut waiter = self.client.waiter(None)?;
+            waiter.narrow(&Filter::of_task(&id));
+            Ok(waiter.until(Some(timeout), attempt)?.break_value())
+        })
+    }
+
+    /// Closes a delivered task as completed, and applies nothing.
+    ///
+    /// It fails with `stale_delivery` if there is a newer delivery than the one that `task` shows.
+    /// If `task` shows none, it accepts the latest.
+    pub fn accept(&self, task: &Task) -> Result<Task, Error> {
+        let decision = op::Decision { task: name(task.number), note: None, force: false };
+        let op = op::Accept(op::Judgement { decision, delivery: task.delivery.clone() });
+        self.call(|| self.write(&op).map(Task::of))
+    }
+
+    /// Reads a task as it is now.
+    pub fn get(&self, number: u64) -> Result<Task, Error> {
+        self.brief(number).map(|brief| Task::of(brief.task))
+    }
+
+    /// Reads the latest of what has been said about a task, oldest first.
+    pub fn notes(&self, number: u64) -> Result<Vec<Note>, Error> {
+        self.brief(number).map(|brief| brief.notes.into_iter().map(Note::of).collect())
+    }
+
+    fn at(store: &OsStr, agent: &str, token_file: Option<&Path>) -> Result<Self> {
+        let agent: Agent = parsed("the agent", agent)?;
+        agent.check_can_act()?;
+        let mut location = Location::new(Some(store))?;
+        location.token_file = token_file.map(|file| absolute(file.as_os_str())).transpose()?;
+        Ok(Self { client: Client::new(location, None), agent })
+    }
+
+    fn brief(&self, number: u64) -> Result<Brief, Error> {
+        self.call(|| self.client.get(&op::Get::now(name(number))))
+    }
+
+    fn write<O: WriteOp>(&self, op: &O) -> Result<O::Reply> {
+        Ok(self.client.write(&Caller::new(self.agent.clone(), None), op)?.reply)
+    }
+
+    /// Makes a hint's commands ready to run, and drops the notices, which would otherwise pile up.
+    fn call<T>(&self, call: impl FnOnce() -> Result<T>) -> Result<T, Error> {
+        let outcome = call();
+        self.client.take_notices();
+        let spell = |words: &str| self.client.location().command(words, Some(&self.agent));
+        outcome.map_err(|error| Error::new(error.with_commands(spell)))
+    }
+}
+
+/// It shows no password.
+impl fmt::Debug for Log {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (store, agent) = (self.client.location().name(), &*self.agent);
+        f.debug_struct("Log").field("store", &store).field("agent", &agent).finish()
+    }
+}
+
+fn name(number: u64) -> String {
+    format!("#{number}")
+}
+
+fn parsed<T: std::str::FromStr<Err = crate::error::Error>>(what: &str, text: &str) -> Result<T> {
+    text.parse().map_err(|error: T::Err| error.about(what))
+}
