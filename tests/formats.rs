@@ -119,7 +119,7 @@ fn both_verifiers_accept_the_export() {
     assert_eq!(shell.json("verify export.jsonl")["head"], head);
     if shell.spawn_sh("python3 -V").finish().code != Some(0) {
         assert!(std::env::var_os("CI").is_none(), "CI needs python3");
-        return writeln!(std::io::stderr(), "LEFT OUT: verify.py, for want of python3").unwrap();
+        return std::io::stderr().write_all(b"LEFT OUT: verify.py, for want of python3\n").unwrap();
     }
     let said = shell.sh(r#"python3 -B "$PROJECT/protocol/verify.py" export.jsonl"#);
     assert_has(said, &text(&head["hash"]));

@@ -47,7 +47,8 @@ fn has(shell: &Shell, program: &str) -> bool {
     let is_here = shell.spawn_sh(&format!("command -v {program}")).finish().code == Some(0);
     if !is_here {
         assert!(std::env::var_os("CI").is_none(), "CI needs {program}");
-        writeln!(std::io::stderr(), "LEFT OUT: a test, for want of {program}").unwrap();
+        let notice = format!("LEFT OUT: a test, for want of {program}\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     is_here
 }
@@ -89,7 +90,7 @@ fn man_shows_every_command_with_its_options_and_examples() {
     assert_eq!(shown.stderr, "");
     let mut parts = shown.stdout.split("\n   batonlog ");
     for help in Help::all(&shell, "batonlog") {
-        let (part, text) = (parts.next().expect(&help.name), help.own_text());
+        let (part, text) = (parts.next().expect(&help.name), help.own_text().replace('…', "..."));
         if let Some(name) = help.name.strip_prefix("batonlog ") {
             assert_eq!(part.lines().next(), Some(name));
         }
