@@ -110,3 +110,34 @@ fn a_row_that_cannot_be_kept_fails_the_whole_import() {
     assert_has(&world.agent("me").fails("import palace", 1, "invalid_input")["error"], "row 2");
     assert_eq!(world.events().len(), 0);
 }
+
+#[test]
+fn times_out_of_order_are_still_found() {
+    let world = World::new();
+    let (palace, me) = (palace(&world), world.agent("me"));
+    write(&palace, &(1..=5).map(|n| format!("e{n} note a - open\n")).collect::<String>());
+    for (id, month) in [("e1", 3), ("e2", 9), ("e3", 1), ("e4", 7), ("e5", 2)] {
+        let time = format!("2025-0{month}-01T00:00:00Z");
+        palace.execute("UPDATE events SET created_at = ?1 WHERE id = ?2", [&time, id]).unwrap();
+    }
+    let append = "event append --type note --stream s --room r --body b";
+    me.ok(append);
+    me.ok("import palace");
+    let later: Vec<_> = (1..=6).map(|day| me.minutes_later(day * 1440).json(append)).collect();
+    me.sh("batonlog export | batonlog import - --store copy");
+
+    let events = world.events();
+    let mut times: Vec<_> = events.iter().map(|event| text(&event["created_at"])).collect();
+    times.extend(["2020-01-01T00:00:00.000Z", "2999-01-01T00:00:00.000Z"].map(String::from));
+    for store in ["store", "copy"] {
+        for time in &times {
+            let expected = events.iter().filter(|event| text(&event["created_at"]) >= *time);
+            let found = me.json(&format!("event list --store {store} --since-created-at {time}"));
+            assert_eq!(
+                column(&found["events"], "seq"),
+                column(&expected.cloned().collect(), "seq")
+            );
+        }
+    }
+    assert_eq!(later[5]["seq"], 12);
+}

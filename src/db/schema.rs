@@ -8,7 +8,8 @@ CREATE TABLE log (
   effects TEXT NOT NULL,
   seq INTEGER NOT NULL,
   hash TEXT NOT NULL,
-  written_at INTEGER NOT NULL
+  written_at INTEGER NOT NULL,
+  ordered_after INTEGER NOT NULL
 );
 
 CREATE TABLE events (
@@ -56,6 +57,8 @@ CREATE INDEX events_by_from_agent ON events (from_agent);
 CREATE INDEX events_by_topic ON events (topic) WHERE topic IS NOT NULL;
 CREATE INDEX events_by_stream ON events (stream);
 CREATE INDEX events_by_type ON events (type);
+CREATE INDEX events_by_room ON events (room);
+CREATE INDEX events_by_status ON events (status) WHERE status IS NOT NULL;
 
 CREATE TRIGGER events_stay BEFORE DELETE ON events
 BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;

@@ -43,8 +43,8 @@ impl Store<'_> {
         projector.fold(self, &event, &detail)?;
         projector.flush(self)?;
         self.erase(&detail)?;
+        self.advance_head(&event, &detail);
         self.head.written_at = self.clock.now;
-        self.advance_head(&event);
         Ok(event)
     }
 
@@ -68,10 +68,10 @@ impl Store<'_> {
         self.insert_event(event)?;
         projector.fold(self, event, detail)?;
         self.erase(detail)?;
+        self.advance_head(event, detail);
         if !detail.imported {
             self.head.written_at = self.head.written_at.max(event.created_at);
         }
-        self.advance_head(event);
         Ok(())
     }
 
@@ -116,8 +116,11 @@ impl Store<'_> {
         Ok(format!("{prefix}_{}", Ulid::from_parts(time_ms, u128::from_le_bytes(random()?))))
     }
 
-    fn advance_head(&mut self, event: &Event) {
+    fn advance_head(&mut self, event: &Event, detail: &Detail) {
         let head = &mut self.head;
+        if detail.imported || event.created_at < head.written_at {
+            head.ordered_after = event.seq;
+        }
         (head.last.seq, head.changed) = (event.seq, true);
         head.last.hash.clone_from(&event.hash);
         if let Some(effect) = &event.effect
@@ -131,12 +134,13 @@ impl Store<'_> {
     pub fn save_head(&self) -> Result<()> {
         let head = &self.head;
         self.db.execute(
-            "UPDATE log SET seq = ?1, hash = ?2, written_at = ?3, effects = ?4",
+            "UPDATE log SET seq = ?1, hash = ?2, written_at = ?3, effects = ?4, ordered_after = ?5",
             &[
                 head.last.seq.into(),
                 Value::Text(&head.last.hash),
                 head.written_at.into(),
                 Value::Text(&head.effects),
+                head.ordered_after.into(),
             ],
         )
     }

@@ -92,7 +92,9 @@ impl Store<'_> {
         let filter = query.filter;
         let mut conditions = conditions_of(filter);
         limits::check_count("filter values", conditions.params.len(), limits::PAGE_MAX)?;
-        conditions.compare("seq >", Some(query.after));
+        let too_early =
+            filter.since_created_at.map_or(Ok(0), |time| self.last_before(time.ms()))?;
+        conditions.compare("seq >", Some(query.after.max(too_early)));
         conditions.compare("seq <", query.before);
         // A view of the past ends at its own head.
         conditions.compare("seq <=", Some(self.head.last.seq));
@@ -238,6 +240,8 @@ fn narrowest_index(filter: &Filter) -> Option<&'static str> {
         (filter.from_agent.len(), "events_by_from_agent"),
         (filter.stream.len(), "events_by_stream"),
         (filter.kind.len(), "events_by_type"),
+        (filter.status.len(), "events_by_status"),
+        (filter.room.len(), "events_by_room"),
     ]
     .into_iter()
     .find_map(|(values, index)| (values > 0).then_some(index))

@@ -54,12 +54,31 @@ impl Store<'_> {
                 format!("there is no event {seq}: the log has {last}"),
                 "Give an event's number, or a time such as 2026-03-15T10:30:00Z.",
             )),
-            Moment::Time(time) => {
-                let query = "SELECT seq FROM events WHERE created_at > ?1 ORDER BY seq LIMIT 1";
-                Ok(sql::one(self.db, query, &[time.into()], |row| row.number(0))?
-                    .map_or(last, |later| later.saturating_sub(1)))
+            Moment::Time(time) => self.last_before(time.ms() + 1),
+        }
+    }
+
+    /// The event just before the first that is as late as `time_ms`, or else the last of all.
+    pub(super) fn last_before(&self, time_ms: i64) -> Result<u64> {
+        let first_between = |after: u64, until: u64| {
+            let query = "SELECT seq FROM events WHERE seq > ?1 AND seq <= ?2 AND created_at >= ?3 ORDER BY seq LIMIT 1";
+            sql::one(self.db, query, &[after.into(), until.into(), Value::Int(time_ms)], |row| {
+                row.number(0)
+            })
+        };
+        let mut high = self.head.last.seq;
+        let mut low = self.head.ordered_after.min(high);
+        if let Some(first) = first_between(0, low)? {
+            return Ok(first - 1);
+        }
+        while low < high {
+            let middle = low + (high - low).div_ceil(2);
+            match first_between(middle - 1, middle)? {
+                Some(_) => high = middle - 1,
+                None => low = middle,
             }
         }
+        Ok(low)
     }
 
     /// The state that a task was in just before one of its events.

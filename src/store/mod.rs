@@ -54,6 +54,8 @@ pub struct Head {
     effects: String,
     pub last: Checkpoint,
     written_at: Timestamp,
+    /// The times of the events after this one never decrease. Imported ones may be in any order.
+    ordered_after: u64,
     /// Whether this transaction has written anything.
     changed: bool,
     /// How many events and artifacts it has set out to write.
@@ -65,7 +67,7 @@ impl<'db> Store<'db> {
     pub fn open(db: &'db dyn Db) -> Result<Self> {
         let head = sql::one(
             db,
-            "SELECT id, format, effects, seq, hash, written_at FROM log",
+            "SELECT id, format, effects, seq, hash, written_at, ordered_after FROM log",
             &[],
             |row| {
                 Ok(Head {
@@ -74,6 +76,7 @@ impl<'db> Store<'db> {
                     effects: row.string(2)?,
                     last: Checkpoint { seq: row.number(3)?, hash: row.string(4)? },
                     written_at: row.time(5)?,
+                    ordered_after: row.number(6)?,
                     changed: false,
                     writes: 0,
                 })

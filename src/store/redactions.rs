@@ -11,6 +11,12 @@ use crate::{
 };
 
 impl Store<'_> {
+    /// The event of the latest redaction, or 0.
+    pub fn last_redaction(&self) -> Result<u64> {
+        let query = "SELECT seq FROM redactions ORDER BY seq DESC LIMIT 1";
+        Ok(sql::one(self.db, query, &[], |row| row.number(0))?.unwrap_or(0))
+    }
+
     /// The latest redaction of an event's id or an artifact's digest.
     pub fn redaction_of(&self, target: &str) -> Result<Option<Event>> {
         let seq = sql::one(

@@ -91,7 +91,7 @@ impl Postgres {
         let id = format!("log_{}", ulid::Ulid::generate());
         let head =
             [Value::Text(&id), Value::Int(FORMAT.cast_signed()), Value::Text(&hash::genesis(&id))];
-        link.execute("INSERT INTO log VALUES (?1, ?2, '', 0, ?3, 0)", &head)?;
+        link.execute("INSERT INTO log VALUES (?1, ?2, '', 0, ?3, 0, 0)", &head)?;
         link.script("COMMIT").map(|()| true)
     }
 

@@ -10,6 +10,8 @@ CREATE INDEX events_by_from_agent ON events (from_agent, seq);
 CREATE INDEX events_by_topic ON events (topic, seq) WHERE topic IS NOT NULL;
 CREATE INDEX events_by_stream ON events (stream, seq);
 CREATE INDEX events_by_type ON events (type, seq);
+CREATE INDEX events_by_room ON events (room, seq);
+CREATE INDEX events_by_status ON events (status, seq) WHERE status IS NOT NULL;
 ALTER TABLE events ALTER body SET STATISTICS 0, ALTER metadata SET STATISTICS 0, ALTER salt SET STATISTICS 0;
 ALTER TABLE blobs ALTER content SET STATISTICS 0;
 

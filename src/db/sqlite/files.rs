@@ -71,7 +71,7 @@ pub fn initialise(connection: &Connection) -> rusqlite::Result<()> {
         .concat(),
     )?;
     transaction.execute(
-        "INSERT INTO log VALUES (?1, ?2, '', 0, ?3, 0)",
+        "INSERT INTO log VALUES (?1, ?2, '', 0, ?3, 0, 0)",
         (&id, FORMAT, hash::genesis(&id)),
     )?;
     transaction.commit()
