@@ -1,6 +1,6 @@
 // The person's part. Each is one of the hub's operations, and the hub's rules decide.
 
-import { call, onThisStore } from "./api.js";
+import { call, onThisStore, Refusal } from "./api.js";
 import { ask, field } from "./dialog.js";
 import { h } from "./dom.js";
 import { agentName, copyable, prose } from "./parts.js";
@@ -189,7 +189,8 @@ function answer(task, grant) {
       field("Answer", { name: "note", rows: 5, required: true }),
       forcing(task, grant, []),
     ],
-    send(value, options) {
+    async send(value, options) {
+      await requireAsSeen(task);
       const request = {
         task: String(task.number),
         note: value("note"),
@@ -231,7 +232,8 @@ function decide(task, grant, verb, consequence, unmet = []) {
       field("Note", { name: "note", rows: 3, autofocus: true }),
       forcing(task, grant, unmet),
     ],
-    send(value, options) {
+    async send(value, options) {
+      await requireAsSeen(task);
       const decision = {
         task: String(task.number),
         note: value("note") || null,
@@ -244,6 +246,20 @@ function decide(task, grant, verb, consequence, unmet = []) {
       return call(verb === "Accept" ? "task_accept" : "task_reject", judgement, options);
     },
   });
+}
+
+/**
+ * A form may stay open for minutes. It must not answer another question, or force past a later verdict.
+ * @param {Task} seen
+ */
+async function requireAsSeen(seen) {
+  const now = await call("task_get", { task: String(seen.number) });
+  // A renewal of the lease changes nothing that was looked at.
+  const isSameClaim =
+    now.state === "claimed" && seen.state === "claimed" && now.claim === seen.claim;
+  if (now.seq === seen.seq || isSameClaim) return;
+  const hint = "Close this, look at the task, and decide again. What you typed is kept.";
+  throw new Refusal(409, { error: "the task has changed since you opened this", hint });
 }
 
 /**

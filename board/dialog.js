@@ -1,4 +1,4 @@
-// A form over the page. What was typed stays until the hub has taken it.
+// A form over the page. What was typed stays until the hub has taken it, even if the form is closed.
 
 import { Refusal } from "./api.js";
 import { draw, h } from "./dom.js";
@@ -15,12 +15,17 @@ import { announce, problem } from "./parts.js";
  * @property {(value: (name: string) => string, options: { key: string }) => Promise<{ warnings?: string[] }>} send
  */
 
+/** @type {Map<string, [string, string][]>} What was typed into each form, by its title. */
+const drafts = new Map();
+
 /** @param {Form} form */
 export function ask({ title, verb, fields, done, send }) {
   const dialog = document.body.appendChild(document.createElement("dialog"));
   // One key for every try, so that sending again after a lost answer cannot do it twice.
   const key = `board_${crypto.getRandomValues(new BigUint64Array(2)).join("")}`;
   let isSending = false;
+  const inputs = () =>
+    /** @type {HTMLInputElement[]} */ ([...dialog.querySelectorAll("textarea, input:not([type])")]);
 
   /** @param {SubmitEvent} event */
   async function onsubmit(event) {
@@ -31,6 +36,7 @@ export function ask({ title, verb, fields, done, send }) {
     show(null);
     try {
       const { warnings = [] } = await send((name) => String(data.get(name) ?? ""), { key });
+      drafts.delete(title);
       dialog.close();
       announce([done, ...warnings.map((warning) => `Note: ${warning}.`)].join(" "));
     } catch (cause) {
@@ -59,7 +65,14 @@ export function ask({ title, verb, fields, done, send }) {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey))
       dialog.querySelector("form")?.requestSubmit();
   };
+  dialog.oninput = () =>
+    drafts.set(
+      title,
+      inputs().map(({ name, value }) => [name, value]),
+    );
   show(null);
+  const draft = new Map(drafts.get(title));
+  for (const input of inputs()) input.value = draft.get(input.name) ?? input.value;
   dialog.showModal();
 }
 

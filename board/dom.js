@@ -5,6 +5,7 @@ import { visible } from "./text.js";
 
 /** @import { Child, Props, Tag } from "./types.d.ts" */
 
+const OWN_PROPS = ["key", "mount", "made"];
 const SVG = "http://www.w3.org/2000/svg";
 
 /** @type {WeakMap<Node, Tag>} */
@@ -94,9 +95,9 @@ function update(node, child) {
   if (!mount) draw(element, child.children);
   for (const name of Object.keys({ ...before, ...child.props })) {
     const value = child.props[name];
-    if (name !== "key" && name !== "mount" && value !== before?.[name]) set(element, name, value);
+    if (!OWN_PROPS.includes(name) && value !== before?.[name]) set(element, name, value);
   }
-  if (!before) mount?.(element);
+  if (!before) (mount ?? child.props.made)?.(element);
   return node;
 }
 

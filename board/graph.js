@@ -72,11 +72,18 @@ export function graph({ nodes, edges, has_more }, own) {
     );
   };
 
+  /** @param {HTMLElement} frame */
+  const centre = (frame) =>
+    requestAnimationFrame(() => frame.scrollTo(at(own).x + (WIDTH - frame.clientWidth) / 2, 0));
   const width = 2 * MARGIN + columns.length * (WIDTH + GAP_X) - GAP_X;
   const height =
     2 * MARGIN + rows * (HEIGHT + GAP_Y) - GAP_Y + (edges.some(skips) ? HEIGHT / 2 : 0);
   return [
-    h("div.graph", null, h("svg", { width, height }, edges.map(arrow), columns.flat().map(box))),
+    h(
+      "div.graph",
+      { key: own, made: centre },
+      h("svg", { width, height }, edges.map(arrow), columns.flat().map(box)),
+    ),
     h(
       "p.note",
       null,

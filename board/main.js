@@ -7,7 +7,7 @@ import { follow, paced } from "./live.js";
 import { overview } from "./overview.js";
 import { agentName, announce, problem } from "./parts.js";
 import { checkOnce, replayBar } from "./replay.js";
-import { current, HOME, link, moment, takeTicket } from "./route.js";
+import { current, HOME, link, moment, onChange, takeTicket } from "./route.js";
 import { signInView } from "./signin.js";
 import { taskView } from "./task.js";
 import { firstLine, visible } from "./text.js";
@@ -199,7 +199,16 @@ function view(route, mayAct) {
     return signInView(refusal, (why) => (why ? signOut(why) : connect()));
   if (refusal) {
     const home = h("a", { href: link(HOME) }, "Go to the live board");
-    return h("div.welcome", null, h("h1", null, "This cannot be shown"), problem(refusal), home);
+    // The hub's advice is for the command line, and its place in the request is no place in the link.
+    const error = refusal.message.replace(
+      /^the request cannot be read: (.*?)( at line \d+ column \d+)?$/s,
+      "$1",
+    );
+    const said =
+      refusal.status < 500
+        ? new Refusal(refusal.status, { error, hint: "Check the link." })
+        : refusal;
+    return h("div.welcome", null, h("h1", null, "This cannot be shown"), problem(said), home);
   }
   if (!grant) return null;
   /** @type {Context} */
@@ -207,8 +216,9 @@ function view(route, mayAct) {
   return shown.task ? found && taskView(found, context) : board && overview(board, context);
 }
 
-function newTask() {
-  createTask(page.board, current().project);
+async function newTask() {
+  const board = page.board ?? (await call("board_overview", { limit: 1 }).catch(() => null));
+  createTask(board, current().project);
 }
 
 function showMore() {
@@ -218,7 +228,7 @@ function showMore() {
   refresh(true);
 }
 
-addEventListener("hashchange", () => {
+onChange(() => {
   if (location.hash.includes("ticket=")) return void start();
   render();
   refresh(true);

@@ -17,7 +17,7 @@ const LANES = /** @type {State[][]} */ ([
   ["applied", "completed", "cancelled", "superseded"],
 ]);
 
-/** Why a task is stuck, in a word or two. Those that most need a person come first. */
+/** Why a task is stuck, in a word or two. */
 const REASONS = /** @type {Map<Reason, string>} */ (
   new Map([
     ["awaiting_answer", "Needs an answer"],
@@ -49,7 +49,7 @@ export function overview(board, context) {
     h("h1.unseen", { tabindex: -1 }, "Board"),
     filters(board, route),
     isEmpty && h("p.nothing", null, nothing),
-    h("div.summary", null, stuck(only ? [only] : board.columns), agents(board, route)),
+    h("div.summary", null, stuck(board), agents(board, route)),
     only ? oneState(only, context) : lanes(board.columns),
   ];
 }
@@ -121,17 +121,18 @@ function filters(board, route) {
       }),
       "With archived",
     ),
-    isFiltered && h("a", { href: link({ ...HOME, at: route.at }) }, "Clear filters"),
+    isFiltered &&
+      h("a", { href: link({ ...HOME, at: route.at }), onclick: focusSearch }, "Clear filters"),
   );
 }
 
-/** @param {Column[]} columns */
-function stuck(columns) {
-  const rank = (/** @type {Card} */ card) => [...REASONS.keys()].indexOf(card.diagnosis.reason);
-  const cards = columns
-    .flatMap((column) => column.tasks.filter((card) => card.diagnosis.stuck))
-    .sort((a, b) => rank(a) - rank(b) || a.diagnosis.since.localeCompare(b.diagnosis.since));
-  const total = `${number(cards.length)}${columns.some((it) => it.has_more_stuck) ? "+" : ""}`;
+function focusSearch() {
+  /** @type {HTMLElement | null} */ (document.querySelector("[type=search]"))?.focus();
+}
+
+/** @param {Board} board */
+function stuck({ stuck: cards, stuck_count }) {
+  const unlisted = stuck_count - cards.length;
   const row = (/** @type {Card} */ card) =>
     h(
       "li",
@@ -142,8 +143,10 @@ function stuck(columns) {
   return h(
     "section.panel.stuck",
     { "aria-label": "Stuck" },
-    h("h2", null, "Stuck", h("span.count", null, total)),
-    cards.length ? folded(cards.map(row), FIRST_STUCK) : h("p.note", null, "Nothing is stuck."),
+    h("h2", null, "Stuck", h("span.count", null, number(stuck_count))),
+    cards.length
+      ? folded(cards.map(row), FIRST_STUCK, unlisted)
+      : h("p.note", null, "Nothing is stuck."),
   );
 }
 
@@ -192,13 +195,23 @@ function agents({ agents, position }, route) {
 /**
  * @param {ReturnType<typeof h>[]} rows
  * @param {number} first
+ * @param {number} [unlisted] How many more there are.
  */
-function folded(rows, first) {
+function folded(rows, first, unlisted = 0) {
   const rest = rows.slice(first);
+  const others =
+    unlisted > 0 &&
+    h("p.note", null, `The other ${number(unlisted)} come first in their states, below.`);
   return [
     h("ul", null, rows.slice(0, first)),
     rest.length > 0 &&
-      h("details", null, h("summary", null, `${number(rest.length)} more`), h("ul", null, rest)),
+      h(
+        "details",
+        null,
+        h("summary", null, `${number(rest.length + unlisted)} more`),
+        h("ul", null, rest),
+        others,
+      ),
   ];
 }
 

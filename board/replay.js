@@ -16,7 +16,7 @@ import { deed } from "./timeline.js";
 export function replayBar(position, route) {
   const { head_seq, event } = position;
   // The slider follows the link, which is ahead of the hub's reply while it is being dragged.
-  const seq = /^\d+$/.test(route.at) ? Number(route.at) : position.seq;
+  const seq = /^\d+$/.test(route.at) ? Math.min(Number(route.at), head_seq) : position.seq;
   const move = (/** @type {number} */ to) =>
     adjust({ at: String(Math.min(Math.max(to, 0), head_seq)) });
   const place = `Event ${number(seq)} of ${number(head_seq)}`;
@@ -130,8 +130,8 @@ function report({ ok, events, head, problems, has_more }) {
       h(
         "p.intact",
         null,
-        `✓ Chain intact: ${count(events, "event")}, head `,
-        h("code", null, head.hash.slice(0, 10)),
+        `✓ Chain intact: ${count(events, "event")}`,
+        h("code", null, `, head ${head.hash.slice(0, 10)}`),
       ),
       copyButton(checkpoint, "Copy head", "the checkpoint, for verify --checkpoint"),
     ];

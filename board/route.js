@@ -5,9 +5,27 @@
 /** @type {Route} */
 export const HOME = { task: "", at: "", project: "", agent: "", q: "", state: "", archived: "" };
 
+/** Browsers ignore a page that changes its address many times a second, as a slider would. */
+const WRITE_EVERY_MS = 200;
+
+/** The link that the address is about to be given, or nothing. */
+let unwritten = "";
+let changed = () => {};
+
+/** @param {() => void} listener Hears of every change to the link. */
+export function onChange(listener) {
+  changed = listener;
+  addEventListener("hashchange", () => {
+    unwritten = "";
+    listener();
+  });
+  // What a click leads to, or copies, must follow from the address as it is shown.
+  addEventListener("click", write, { capture: true });
+}
+
 /** @returns {Route} */
 export function current() {
-  const given = new URLSearchParams(location.hash.slice(1));
+  const given = new URLSearchParams((unwritten || location.hash).slice(1));
   const route = { ...HOME };
   for (const name of /** @type {(keyof Route)[]} */ (Object.keys(HOME))) {
     route[name] = given.get(name) ?? "";
@@ -31,7 +49,14 @@ export function go(changes) {
  * @param {Partial<Route>} changes
  */
 export function adjust(changes) {
-  location.replace(link(changes));
+  if (!unwritten) setTimeout(write, WRITE_EVERY_MS);
+  unwritten = link(changes);
+  changed();
+}
+
+function write() {
+  if (unwritten) history.replaceState(null, "", unwritten);
+  unwritten = "";
 }
 
 /** Takes a sign-in ticket out of the link, and out of this tab's history. */

@@ -19,7 +19,7 @@ const TITLE_CHARS = 140;
  * @param {Found} found
  * @param {Context} context
  */
-export function taskView({ file, request_seq }, context) {
+export function taskView({ file, request_seq, position }, context) {
   const back = h("a.back", { href: link({ task: "" }) }, "← Board");
   if (!file) {
     const created = h(
@@ -35,7 +35,8 @@ export function taskView({ file, request_seq }, context) {
   const title = line.length > TITLE_CHARS ? `${line.slice(0, TITLE_CHARS)}…` : line;
   return h(
     "article.task",
-    { key: task.number },
+    // After a redaction it is drawn anew, so that no erased artifact stays on the page.
+    { key: `${task.number} ${position.redaction_seq}` },
     h(
       "div.top",
       null,

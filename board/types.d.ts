@@ -54,5 +54,7 @@ export interface Props {
   key?: string | number;
   /** Fills the element once. Drawing then leaves its children alone. */
   mount?: (element: HTMLElement) => void;
+  /** Hears when the element has first been drawn. */
+  made?: (element: HTMLElement) => void;
   [name: string]: string | number | boolean | null | undefined | ((argument: never) => void);
 }

@@ -112,7 +112,7 @@ fn the_board_at_every_event_is_what_a_whole_replay_gives() {
 #[test]
 fn the_board_is_filtered_and_lists_what_is_stuck_first() {
     let world = World::new();
-    let (req, wrk) = world.pair();
+    let (req, wrk) = (world.agent("req").minutes_later(-10), world.agent("wrk").minutes_later(-10));
     req.sh("batonlog task create --to-agent '*' --project shop --goal 'Größe der Tüte' --done 'Weighed'");
     for options in ["--project web", "--project web", "--project web --to-agent other"] {
         req.create(options);
@@ -133,19 +133,18 @@ fn the_board_is_filtered_and_lists_what_is_stuck_first() {
     ] {
         assert_eq!(listed(&board(request.clone())), wanted, "{request}");
     }
-    let later = jiff::Timestamp::now()
-        .saturating_add(jiff::SignedDuration::from_mins(2))
-        .unwrap()
-        .to_string();
-    let expired = board(json!({"at": later, "limit": 1}));
+    assert_eq!(row(&board(json!({}))["agents"][1], "name listening holding"), "wrk false [3,2,1]");
+    let (hub, token) = signed_in(&world.agent("req"), "");
+    let later = jiff::Timestamp::now().saturating_sub(jiff::SignedDuration::from_mins(8)).unwrap();
+    let expired =
+        hub.post("board_overview", &token, &json!({"at": later.to_string(), "limit": 1})).1;
     assert_eq!(listed(&expired), "open 4, claimed 2");
-    assert_eq!(row(&expired["columns"][2], "count has_more_stuck"), "3 false");
+    assert_eq!(format!("{} {}", expired["columns"][2]["count"], expired["stuck_count"]), "3 1");
     // Who listened then is not known, so it is not said that nobody did.
     assert_eq!(
         expired["columns"][1]["tasks"][0]["diagnosis"]["explanation"],
         "It has been open for 2m."
     );
-    assert_eq!(row(&board(json!({}))["agents"][1], "name listening holding"), "wrk false [3,2,1]");
 }
 
 #[test]
@@ -212,4 +211,19 @@ fn an_operator_answers_in_the_requesters_place_only_by_force() {
     let agent = token(&req, "bystander", "agent");
     let forced = json!({"task": "1", "note": "mine", "force": true});
     assert_eq!(Hub::start(&req, "").post("task_reply", &agent, &forced).0, 403);
+}
+
+#[test]
+fn of_more_stuck_tasks_than_are_listed_the_most_urgent_and_oldest_are() {
+    let world = World::new();
+    let (req, wrk) = world.pair();
+    (0..5).for_each(|_| drop(req.create("")));
+    wrk.sh("for task in 3 2 5; do batonlog task reply $task --status blocked --note why; sleep 0.01; done");
+    let (hub, token) = signed_in(&req, "");
+    let board = hub.post("board_overview", &token, &json!({"limit": 2})).1;
+    assert_eq!(
+        (column(&board["stuck"], "number"), &board["stuck_count"]),
+        ("3 2".into(), &json!(5))
+    );
+    req.fails("board --read-only --store mistyped", 1, "store_not_found");
 }

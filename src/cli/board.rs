@@ -52,7 +52,7 @@ impl Args {
         }
         let (agent, role) =
             (session.agent()?, if self.read_only { Role::Reader } else { Role::Admin });
-        session.client.service(true)?;
+        session.client.service(!self.read_only)?;
         let is_free = |port: &u16| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok();
         let port = self.port.or_else(|| Some(USUAL_PORT).filter(is_free)).unwrap_or(0);
         let settings = Settings {

@@ -67,9 +67,26 @@ pub fn diagnose(
     Diagnosis { reason, explanation, stuck, since, for_ms, turn, listening, next, next_agent }
 }
 
-/// `diagnose(…).stuck`, at a fraction of the cost.
-pub fn is_stuck(task: &Task, clock: Clock, listeners: Option<&[Agent]>) -> bool {
-    standstill(task, clock, listeners).stuck
+/// For a task that is stuck, what sorts the one that most needs a person to the front. It costs a
+/// fraction of a diagnosis.
+pub fn urgency(
+    task: &Task,
+    clock: Clock,
+    listeners: Option<&[Agent]>,
+) -> Option<(usize, Timestamp)> {
+    use Reason::*;
+    const FIRST: [Reason; 8] = [
+        AwaitingAnswer,
+        LeaseExpired,
+        AttemptsExhausted,
+        Failed,
+        NeedCannotBeMet,
+        Rejected,
+        AwaitingReview,
+        Answered,
+    ];
+    let Standstill { reason, since, stuck, .. } = standstill(task, clock, listeners);
+    stuck.then(|| (FIRST.iter().take_while(|first| **first != reason).count(), since))
 }
 
 /// False if its kind and state alone show that a task is not stuck.

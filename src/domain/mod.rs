@@ -35,7 +35,7 @@ pub use access::{Grant, Role};
 pub use artifact::{ArtifactKind, Attached, Content};
 pub use decide::{Command, Outcome, Verb, decide};
 pub use detail::{Detail, Effect, Erased, Span};
-pub use diagnosis::{Diagnosis, diagnose, is_stuck, may_be_stuck};
+pub use diagnosis::{Diagnosis, diagnose, may_be_stuck, urgency};
 pub use entry::{Entry, EntryId, EntryKind, PREVIOUS, ResultStatus, Saved, with_previous};
 pub use event::{Draft, Event, EventType, Seal, Status};
 pub use evolve::evolve;

@@ -99,7 +99,10 @@ impl schemars::JsonSchema for Timestamp {
 
 /// A point in the log's history: just after an event, or at a time.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(untagged)]
+#[serde(
+    untagged,
+    expecting = "a moment is an event's number, or a time such as 2026-03-15T10:30:00Z"
+)]
 pub enum Moment {
     Seq(u64),
     Time(Timestamp),

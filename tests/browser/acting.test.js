@@ -144,3 +144,37 @@ scenario("sending again after a lost answer does it once", async (world) => {
   await shows(page, "Open #1");
   assert.equal(world.json("", "task list").count, 1);
 });
+
+scenario(
+  "a form does not act on a task that has changed under it, and keeps what was typed",
+  async (world) => {
+    create(world, "Choose", "--criterion 'It fits'");
+    world.json("wrk", "task reply 1 --status blocked --note 'Blue?'");
+    const page = await openTask(world, "operator");
+    const isRefused = async (verb, meanwhile) => {
+      await dialog(page).getByRole("checkbox").check();
+      world.sh("req", meanwhile);
+      await button(page, verb).click();
+      await dialog(page).getByText("The task has changed").waitFor();
+      await page.keyboard.press("Escape");
+    };
+    await button(page, "Answer").click();
+    await page.keyboard.type("Yes");
+    await isRefused(
+      "Send",
+      "batonlog task reply 1 --agent wrk --status blocked --note 'Drop the table?'",
+    );
+    await region(page, "Question").getByText("Drop the table?").waitFor();
+    await button(page, "Answer").click();
+    assert.equal(await dialog(page).getByRole("textbox").inputValue(), "Yes");
+    await page.keyboard.press("Escape");
+    world.sh(
+      "req",
+      "batonlog task reply 1 --agent wrk --status ready --note Blue; batonlog task verdict 1 --pass AC1",
+    );
+    await region(page, "Criteria").getByText("Passing").waitFor();
+    await button(page, "Accept").click();
+    await isRefused("Accept task", "batonlog task verdict 1 --fail AC1");
+    assert.equal(effects(world), "requested blocked blocked delivered judged judged");
+  },
+);

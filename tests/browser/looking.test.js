@@ -68,7 +68,12 @@ scenario("the slider shows earlier states, whose links can be shared", async (wo
   await page
     .getByText(`Chain intact: 5 events, head ${world.json("", "verify").head.hash.slice(0, 10)}`)
     .waitFor();
-  await page.getByRole("slider").fill("3");
+  // A long drag, which ends at event 3.
+  await page.getByRole("slider").evaluate((slider) => {
+    for (let step = 0; step <= 303; step++) {
+      Object.assign(slider, { value: step % 5 }).dispatchEvent(new Event("input"));
+    }
+  });
   await shows(page, "Ready #1");
   await page.locator(".card a").click();
   await region(page, "Result").getByText("Found").waitFor();
@@ -84,6 +89,8 @@ scenario("the slider shows earlier states, whose links can be shared", async (wo
   await shared.getByText("This task did not exist yet").waitFor();
   await shared.goto(new URL("#task=9", page.url()).href);
   await shared.getByText("There is no task '9' in this log").waitFor();
+  await shared.goto(new URL("#at=yesterday", page.url()).href);
+  await shared.getByText(/^A moment is an event's number, or a time such as \S+$/).waitFor();
 });
 
 scenario("a log that was altered fails the check of its chain", async (world) => {

@@ -21,6 +21,8 @@ export function launch() {
   );
   return chromium.launch({
     executablePath: process.env.CHROMIUM ?? named.find(existsSync),
+    // Playwright would turn off a limit that every user's browser has.
+    ignoreDefaultArgs: ["--disable-ipc-flooding-protection"],
     args: ["--disable-gpu", "--disable-quic"],
   });
 }

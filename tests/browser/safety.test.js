@@ -141,3 +141,17 @@ scenario(
     assert.ok(!(await page.content()).includes("Look only"));
   },
 );
+
+scenario("what is redacted leaves a page that is open", async (world) => {
+  world.checkouts("echo x > x");
+  world.sh("req", "cd shop; batonlog task create --to-agent wrk --goal Configure --done Done");
+  const { patch } = JSON.parse(
+    world.sh("wrk", "cd clone; echo hunter2 > x; batonlog task submit 1 --json"),
+  );
+  const page = await world.board("req");
+  await page.locator(".card a").click();
+  await page.getByText("hunter2").waitFor();
+  world.json("req", `redact ${patch.artifact_id} --note Leaked`);
+  await region(page, "Changes").getByText("redacted").waitFor();
+  assert.ok(!(await page.content()).includes("hunter2"));
+});

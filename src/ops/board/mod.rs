@@ -24,6 +24,8 @@ pub struct Position {
     pub seq: u64,
     /// The last event that the log has now.
     pub head_seq: u64,
+    /// The latest redaction, or 0. An artifact that was fetched before it may since have been erased.
+    pub redaction_seq: u64,
     /// The time that ages are measured against.
     pub now: Timestamp,
     /// Null before the first event.
@@ -69,6 +71,10 @@ struct Scene<'db> {
 
 impl<'db> Scene<'db> {
     fn new(store: &Store<'db>, at: Option<Moment>) -> Result<Self> {
+        let at = at.map(|moment| match moment {
+            Moment::Time(time) => Moment::Time(time.min(store.clock.now)),
+            Moment::Seq(_) => moment,
+        });
         let listeners = at.is_none().then(|| store.listeners(None));
         Ok(Self { survey: store.survey(at)?, listeners, head_seq: store.head().last.seq })
     }
@@ -87,7 +93,13 @@ impl<'db> Scene<'db> {
             from_agent: event.from_agent,
             created_at: event.created_at,
         });
-        Ok(Position { seq, head_seq: self.head_seq, now: self.store().clock.now, event })
+        Ok(Position {
+            seq,
+            head_seq: self.head_seq,
+            redaction_seq: self.store().last_redaction()?,
+            now: self.store().clock.now,
+            event,
+        })
     }
 
     fn diagnose(&self, task: &Task) -> Result<Diagnosis> {
@@ -103,6 +115,11 @@ impl<'db> Scene<'db> {
         let mut headline: String = chars.by_ref().take(HEADLINE_CHARS).collect();
         headline.extend(chars.next().map(|_| '…'));
         Ok(headline)
+    }
+
+    fn cards(&self, numbers: impl Iterator<Item = u64>) -> Result<Vec<Card>> {
+        let tasks = numbers.filter_map(|number| self.survey.task(number).transpose());
+        tasks.map(|task| self.card(task?)).collect()
     }
 
     fn card(&self, task: Task) -> Result<Card> {

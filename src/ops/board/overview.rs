@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Card, Position, Scene};
 use crate::{
-    domain::{Agent, Moment, Name, State, Task, Timestamp, is_stuck, limits, may_be_stuck},
+    domain::{Agent, Moment, Name, State, Task, Timestamp, limits, may_be_stuck, urgency},
     error::Result,
     ops::{ReadOp, op},
     store::{Glance, Store},
@@ -36,7 +36,7 @@ pub struct Overview {
     /// Archived tasks too.
     #[serde(default)]
     pub archived: bool,
-    /// The most tasks to list in each state.
+    /// The most tasks to list in each state, and as stuck.
     pub limit: Option<usize>,
 }
 
@@ -45,6 +45,10 @@ pub struct Board {
     pub position: Position,
     /// How many tasks there are, whatever the filters.
     pub total: u64,
+    /// How many of the matching tasks are stuck.
+    pub stuck_count: usize,
+    /// Those that most need a person, and of those the longest stuck, come first.
+    pub stuck: Vec<Card>,
     /// One for each state.
     pub columns: Vec<Column>,
     /// Whatever the filters, but at most a thousand.
@@ -58,10 +62,8 @@ pub struct Column {
     pub state: State,
     /// How many tasks match.
     pub count: usize,
-    /// The newest that are stuck, and then those with the latest events.
+    /// Those that are stuck, and then the others, each with the latest events first.
     pub tasks: Vec<Card>,
-    /// Whether more are stuck than are listed.
-    pub has_more_stuck: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -78,45 +80,53 @@ pub struct Member {
 
 op!(Overview, "board_overview" => Board);
 
-/// The matching tasks of one state, as the scan finds them.
-#[derive(Default)]
-struct Pile {
-    /// At most one more than are listed.
-    stuck: Vec<Task>,
-    /// The last event and the number of each of the others.
-    rest: Vec<(Reverse<u64>, u64)>,
+/// A matching task. It sorts as its column lists it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Match {
+    is_moving: bool,
+    last_seq: Reverse<u64>,
+    number: u64,
 }
 
 impl ReadOp for Overview {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Board> {
         let (scene, limit, words) =
             (Scene::new(store, self.at)?, limits::page(self.limit)?, self.words()?);
-        let mut piles: Vec<_> = State::ALL.iter().map(|_| Pile::default()).collect();
-        let (mut total, mut projects, mut held) =
-            (0, BTreeSet::new(), BTreeMap::<_, Vec<_>>::new());
+        let mut piles: Vec<Vec<Match>> = State::ALL.iter().map(|_| Vec::new()).collect();
+        let (mut total, mut projects, mut stuck) = (0, BTreeSet::new(), Vec::new());
+        let mut held = BTreeMap::<Agent, Vec<u64>>::new();
         scene.survey.scan(!words.is_empty(), |glance| {
+            let Glance { number, state, project, .. } = *glance;
             total += 1;
-            if projects.len() < MOST_PROJECTS && !projects.contains(glance.project) {
-                projects.insert(glance.project.to_owned());
+            if projects.len() < MOST_PROJECTS && !projects.contains(project) {
+                projects.insert(project.to_owned());
             }
-            if let (State::Claimed | State::Blocked, Some(holder)) = (glance.state, glance.holder) {
-                held.entry(Agent::trusted(holder)).or_default().push(glance.number);
+            if let (State::Claimed | State::Blocked, Some(holder)) = (state, glance.holder) {
+                held.entry(Agent::trusted(holder)).or_default().push(number);
             }
             if self.admits(glance) && mentions(glance, &words)? {
-                piles[glance.state as usize].add(
-                    glance,
-                    &scene,
-                    self.limit_in(glance.state, limit),
-                )?;
+                let is_examined = self.lists(state) && may_be_stuck(glance.kind, state);
+                let task = is_examined.then(|| glance.task()).transpose()?;
+                let rank = task.and_then(|task| {
+                    urgency(&task, scene.store().clock, scene.listeners.as_deref())
+                });
+                stuck.extend(rank.map(|rank| (rank, number)));
+                let last_seq = Reverse(glance.last_seq);
+                piles[state as usize].push(Match { is_moving: rank.is_none(), last_seq, number });
             }
             Ok(())
         })?;
-        let columns = State::ALL.iter().zip(piles);
-        let columns =
-            columns.map(|(state, pile)| pile.column(*state, &scene, self.limit_in(*state, limit)));
+        let columns = State::ALL.iter().zip(piles).map(|(&state, mut pile)| {
+            pile.sort_unstable();
+            let listed = pile.iter().take(if self.lists(state) { limit } else { 0 });
+            Ok(Column { state, count: pile.len(), tasks: scene.cards(listed.map(|it| it.number))? })
+        });
+        stuck.sort_unstable();
         Ok(Board {
             position: scene.position()?,
             total,
+            stuck_count: stuck.len(),
+            stuck: scene.cards(stuck.iter().take(limit).map(|(_, number)| *number))?,
             columns: columns.collect::<Result<_>>()?,
             projects,
             agents: members(&scene, held)?,
@@ -138,8 +148,8 @@ impl Overview {
             && self.agent.as_deref().is_none_or(|agent| parties.contains(&Some(agent)))
     }
 
-    fn limit_in(&self, state: State, limit: usize) -> usize {
-        if self.state.is_none_or(|only| only == state) { limit } else { 0 }
+    fn lists(&self, state: State) -> bool {
+        self.state.is_none_or(|only| only == state)
     }
 }
 
@@ -155,31 +165,6 @@ fn mentions(glance: &Glance, words: &[String]) -> Result<bool> {
     // The body has fixed words too, which every task would match. Only the record knows which.
     let Task { goal, done, .. } = glance.task()?;
     Ok(has_all(&[goal.of(glance.request), done.of(glance.request)].join("\n")))
-}
-
-impl Pile {
-    fn add(&mut self, glance: &Glance, scene: &Scene, limit: usize) -> Result<()> {
-        if self.stuck.len() <= limit && may_be_stuck(glance.kind, glance.state) {
-            let task = glance.task()?;
-            if is_stuck(&task, scene.store().clock, scene.listeners.as_deref()) {
-                self.stuck.push(task);
-                return Ok(());
-            }
-        }
-        self.rest.push((Reverse(glance.last_seq), glance.number));
-        Ok(())
-    }
-
-    fn column(mut self, state: State, scene: &Scene, limit: usize) -> Result<Column> {
-        let (count, has_more_stuck) =
-            (self.stuck.len() + self.rest.len(), self.stuck.len() > limit);
-        self.rest.sort_unstable();
-        let rest =
-            self.rest.iter().filter_map(|(_, number)| scene.survey.task(*number).transpose());
-        let tasks = self.stuck.into_iter().map(Ok).chain(rest).take(limit);
-        let tasks = tasks.map(|task| scene.card(task?)).collect::<Result<_>>()?;
-        Ok(Column { state, count, tasks, has_more_stuck })
-    }
 }
 
 fn members(scene: &Scene, mut held: BTreeMap<Agent, Vec<u64>>) -> Result<Vec<Member>> {
