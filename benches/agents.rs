@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::rig::{Report, Scratch, measure, percentile, reap};
 
 /// From starting the process to its list of tools. Memory is read after a write and a read too.
-pub fn mcp(report: &mut Report) {
+pub fn mcp(report: &mut Report) -> Result<(), String> {
     let scratch = Scratch::new();
     let client = json!({"name": "bench", "version": "0"});
     let task = json!({"to_agent": "bench", "goal": "g", "done": "d", "no_repo": true});
@@ -52,11 +52,12 @@ pub fn mcp(report: &mut Report) {
         20.0,
     );
     report.at_most("most resident", percentile(sessions.iter().map(|it| it.1), 100), "MB", 15.0);
+    Ok(())
 }
 
 /// From starting `task create` in a checkout of 20 files, to the first output of the runner that
 /// a waiting `work` starts.
-pub fn work(report: &mut Report) {
+pub fn work(report: &mut Report) -> Result<(), String> {
     let (scratch, path) = (Scratch::new(), std::env::var_os("PATH").unwrap());
     let in_checkout = |mut command: Command| {
         command
@@ -101,4 +102,5 @@ pub fn work(report: &mut Report) {
         percentile(delays, 99),
         "ms",
     );
+    Ok(())
 }

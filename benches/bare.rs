@@ -8,11 +8,14 @@ use rusqlite::Connection;
 
 pub const MODE: &str = "bare";
 
-/// Creates the database, and returns the command that commits a row to it.
-pub fn prepare(database: &Path) -> Command {
+pub fn prepare(database: &Path) {
     let schema =
         "PRAGMA journal_mode = WAL; CREATE TABLE events (seq INTEGER PRIMARY KEY, body TEXT)";
     Connection::open(database).unwrap().execute_batch(schema).unwrap();
+}
+
+/// The command that commits a row to a prepared database.
+pub fn command(database: &Path) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
     command.env_clear().arg(MODE).arg(database);
     command

@@ -11,16 +11,16 @@ use crate::{
 
 const TASKS: u64 = 100_000;
 
-pub fn in_a_browser(report: &mut Report) {
+pub fn in_a_browser(report: &mut Report) -> Result<(), String> {
     if let Some(missing) = browser::missing() {
-        return report.left_out(&format!("{missing} is not installed"));
+        return Err(format!("{missing} is not installed"));
     }
     // Of each hundred tasks one is open, one claimed and one ready.
     let mostly_done = |task: u64| [1, 2, 3].get(task as usize % 100).copied().unwrap_or(4);
     let logs: [(&str, &dyn Fn(u64) -> usize); 2] =
         [("97 % finished", &mostly_done), ("all claimed", &|_| 2)];
     for (what, steps) in logs {
-        let scratch = logs::store_of(TASKS, steps);
+        let (scratch, _) = logs::imported(TASKS, steps);
         let times = drive(&["board", scratch.0.path().join("store").to_str().unwrap()]);
         let ms = |name: &str| times[name].as_f64().unwrap();
         report.at_most(
@@ -42,6 +42,7 @@ pub fn in_a_browser(report: &mut Report) {
         "ms",
         200.0,
     );
+    Ok(())
 }
 
 fn drive(args: &[&str]) -> Value {

@@ -1,88 +1,106 @@
-//! Commands as whole processes.
+//! Writes, each as a whole process, beside the other programs' nearest commands.
+
+use std::{process::Command, thread};
+
+use serde_json::Value;
 
 use crate::{
     bare,
-    rig::{Cost, Report, Scratch, interleaved, measure, median_ms, percentile},
+    peers::{self, MemPalace, Redis},
+    postgres_server,
+    rig::{Cost, Report, Scratch, in_shuffled_turns, measure, median_ms, percentile, printed},
 };
 
-pub fn create(report: &mut Report) {
-    let scratch = Scratch::new();
-    let mut create = scratch
-        .batonlog("task create --to-agent worker --project shop --branch main --done tested");
-    create.args(["--base-commit", &"a".repeat(40), "--goal", &"word ".repeat(70)]);
-    let [bare, ours] =
-        interleaved([bare::prepare(&scratch.0.path().join("bare.sqlite3")), create], 1000);
-    report.figure("bare program, median", median_ms(&bare), "ms");
-    report.figure("task create, median", median_ms(&ours), "ms");
-    report.at_most(
-        "task create against the bare program",
-        median_ms(&ours) / median_ms(&bare),
-        "times",
-        1.5,
-    );
-    let total_ms = |costs: &[Cost]| costs.iter().map(|cost| cost.wall_ms).sum::<f64>();
-    report.figure(
-        "the same by means, which count every checkpoint",
-        total_ms(&ours) / total_ms(&bare),
-        "times",
-    );
-    report.at_most(
-        "task create, most resident",
-        percentile(ours.iter().map(|cost| cost.resident_mb), 100),
-        "MB",
-        12.0,
-    );
-}
+const ROUNDS: usize = 40;
+/// How often each quick program runs in a round. MemPalace runs once.
+const QUICK: usize = 15;
+const CREATE: &str = "task create --from-agent lead --to-agent bench --project shop --branch main \
+                      --base-commit aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa --done tested --goal";
+const APPEND: &str =
+    "logstream append --from-agent bench --to-agent lead --type note --stream s --room r --body";
 
-pub fn pickup(report: &mut Report) {
-    const ROUNDS: usize = 300;
-    let enough = 2 * (ROUNDS as u64 + 20);
-    let stores = [(0, enough), (0, 100_000), (1_000_000, enough)]
-        .map(|(finished, pending)| queue_of(finished, pending));
-    for option in ["", " --project /srv/app"] {
-        let costs = interleaved(
-            stores.each_ref().map(|store| store.batonlog(&format!("queue pickup{option}"))),
-            ROUNDS,
-        );
-        let [small, pending, finished] = costs.map(|costs| median_ms(&costs));
-        report.figure(&format!("queue pickup{option}, nearly empty"), small, "ms");
-        report.at_most("  with 100,000 pending", pending / small, "times", 1.3);
-        report.at_most("  with a million finished", finished / small, "times", 1.3);
-    }
-}
-
-/// A store whose rows are copies of two real entries', one finished and one pending. Their hashes
-/// are wrong, which a pickup never looks at. Millions of real commands would take hours.
-fn queue_of(finished: u64, pending: u64) -> Scratch {
-    let scratch = Scratch::new();
-    let create = "queue create --type bench --description entry --project /srv/app";
-    for line in [create, "queue pickup", "queue complete --id 1", create] {
-        measure(&mut scratch.batonlog(line));
-    }
-    let database =
-        rusqlite::Connection::open(scratch.0.path().join("store/batonlog.sqlite3")).unwrap();
-    let copy = |task: u64, copies: u64| {
-        format!(
-            "CREATE TEMP TABLE n AS WITH RECURSIVE n(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM n LIMIT {copies})
-               SELECT n, n + (SELECT max(number) FROM tasks) AS number, 'task_entry_' || lower(hex(randomblob(8))) AS id FROM n;
-             CREATE TEMP TABLE e AS SELECT * FROM events WHERE detail ->> 'task' = {task} AND seq <= 4;
-             INSERT INTO events
-               SELECT NULL, printf('evt_%026d', number * 10 + seq), type, stream, room, topic, from_agent, to_agent, n.id, branch,
-                      base_commit, status, artifact_ids, created_at, effect, detail, hash, content_sha256, salt, metadata, body
-               FROM n CROSS JOIN e;
-             INSERT INTO tasks
-               SELECT n.number, n.id, state, project, requester, addressee, archived, priority, offer, inbox, turn_seq, expires_at,
-                      request_seq, kind, holder, last_seq, json_set(record, '$.number', n.number, '$.id', n.id)
-               FROM n CROSS JOIN (SELECT * FROM tasks WHERE number = {task});
-             UPDATE log SET seq = (SELECT max(seq) FROM events);
-             DROP TABLE n; DROP TABLE e;"
-        )
+pub fn beside_peers(report: &mut Report) -> Result<(), String> {
+    let (palace, redis, postgres) = (MemPalace::new()?, Redis::new()?, peers::postgres()?);
+    let (scratch, goal, body) = (Scratch::new(), "word ".repeat(70), "x".repeat(500));
+    let with = |mut command: Command, last: &str| {
+        command.arg(last);
+        command
     };
-    database
-        .set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)
-        .unwrap();
-    let (start, end) =
-        ("PRAGMA journal_mode = OFF; PRAGMA cache_size = -500000;", "PRAGMA journal_mode = WAL");
-    database.execute_batch(&[start, &copy(1, finished), &copy(2, pending), end].concat()).unwrap();
-    scratch
+    (0..QUICK * (ROUNDS + 1)).for_each(|_| _ = measure(&mut with(scratch.batonlog(CREATE), &goal)));
+    // MemPalace's claim is an ack of the request, which it lets anyone repeat.
+    let request = printed(with(palace.command(CREATE), &goal).arg("--json"));
+    let request: Value = serde_json::from_str(&request).unwrap();
+    let ack = "logstream ack --from-agent bench --status claimed";
+    let database = scratch.0.path().join("bare.sqlite3");
+    let url = postgres.new_log();
+    let plain_url = format!("{}&sslmode=disable", url.split('&').next().unwrap());
+    bare::prepare(&database);
+    let mut tasks = 1_u64..;
+
+    let [bare, create, claim, append, their_create, their_claim, their_append, xadd, insert] =
+        in_shuffled_turns(
+            ROUNDS,
+            [
+                (QUICK, &mut || bare::command(&database)),
+                (QUICK, &mut || with(scratch.batonlog(CREATE), &goal)),
+                (QUICK, &mut || scratch.batonlog(&format!("task claim {}", tasks.next().unwrap()))),
+                (QUICK, &mut || with(scratch.batonlog(APPEND), &body)),
+                (1, &mut || with(palace.command(CREATE), &goal)),
+                (1, &mut || with(palace.command(ack), request["task"]["id"].as_str().unwrap())),
+                (1, &mut || with(palace.command(APPEND), &body)),
+                (3, &mut || {
+                    let mut command = Command::new("redis-cli");
+                    command.args(["-e", "-p", &redis.port, "XADD", "log", "*", "body", &body]);
+                    command
+                }),
+                (3, &mut || {
+                    let mut command = Command::new(postgres_server::path_of("psql"));
+                    command.args(["-X", "-c", peers::POSTGRES_APPEND, &plain_url]);
+                    command
+                }),
+            ],
+        );
+    report.figure("the bare program", median_ms(&bare), "ms");
+    report.figure("redis-cli XADD", median_ms(&xadd), "ms");
+    report.figure("psql INSERT", median_ms(&insert), "ms");
+    let mean_ms =
+        |costs: &[Cost]| costs.iter().map(|cost| cost.wall_ms).sum::<f64>() / costs.len() as f64;
+    for (name, ours, theirs) in [
+        ("task create", &create, their_create),
+        ("task claim", &claim, their_claim),
+        ("event append", &append, their_append),
+    ] {
+        report.figure(name, median_ms(ours), "ms");
+        report.at_most(
+            "  against the bare program",
+            median_ms(ours) / median_ms(&bare),
+            "times",
+            1.5,
+        );
+        report.figure(
+            "  the same by means, which count every checkpoint",
+            mean_ms(ours) / mean_ms(&bare),
+            "times",
+        );
+        report.figure("  MemPalace's nearest command", median_ms(&theirs), "ms");
+        report.at_least("  that against ours", median_ms(&theirs) / median_ms(ours), "times", 35.0);
+    }
+    let resident_mb = percentile(create.iter().map(|cost| cost.resident_mb), 100);
+    report.at_most("task create, most resident", resident_mb, "MB", 12.0);
+    Ok(())
+}
+
+/// Each writer starts its next command as its last one ends. A failed command fails the benchmark.
+pub fn eight_writers(report: &mut Report) -> Result<(), String> {
+    let scratch = Scratch::new();
+    let write = |_| measure(scratch.batonlog(APPEND).arg("x".repeat(500))).wall_ms;
+    write(0);
+    let times: Vec<f64> = thread::scope(|scope| {
+        let writers = [(); 8].map(|()| scope.spawn(|| (0..250).map(write).collect::<Vec<_>>()));
+        writers.into_iter().flat_map(|writer| writer.join().unwrap()).collect()
+    });
+    report.figure("2,000 appends from eight writers, median", percentile(times.clone(), 50), "ms");
+    report.figure("  99th percentile", percentile(times.clone(), 99), "ms");
+    report.at_most("  the slowest", percentile(times, 100), "ms", 50.0);
+    Ok(())
 }

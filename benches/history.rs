@@ -6,34 +6,39 @@ use rusqlite::Connection;
 
 use crate::{
     logs,
-    rig::{Cost, Report, Scratch, measure},
+    rig::{Cost, Report, Scratch, measure, median_ms, percentile},
 };
 
-const COMMANDS: [&str; 5] =
-    ["import log.jsonl", "verify", "export", "export --out again.jsonl", "rebuild"];
+const COMMANDS: [&str; 4] = ["verify", "export", "export --out again.jsonl", "rebuild"];
+const RUNS: usize = 3;
 
-pub fn whole_log(report: &mut Report) {
-    const EVENTS: u64 = 1_000_000;
-    let (small, _) = run(EVENTS / 10);
-    let (large, scratch) = run(EVENTS);
-    let bare = bare_inserts_per_second(&scratch, EVENTS);
+pub fn whole_log(report: &mut Report) -> Result<(), String> {
+    let ((small, small_import), (large, large_import)) =
+        (&logs::imported(logs::MILLION / 40, |_| 4), &*logs::million());
+    let bare = bare_inserts_per_second(large, logs::MILLION);
     report.figure("bare batched inserts", bare, "/s");
-    let targets = [(bare / 2.0).round(), 200_000.0, 200_000.0, 200_000.0, 100_000.0];
-    for (((command, small), large), target) in COMMANDS.iter().zip(small).zip(large).zip(targets) {
-        report.at_least(command, EVENTS as f64 / large.wall_ms * 1e3, "/s", target);
-        report.at_most("  most resident", large.resident_mb, "MB", 100.0);
-        report.at_most("  against 100,000 events", large.wall_ms / small.wall_ms, "times", 12.0);
+    judge(report, "import", [&[*small_import], &[*large_import]], (bare / 2.0).round());
+    for (command, target) in COMMANDS.iter().zip([200_000.0, 200_000.0, 200_000.0, 100_000.0]) {
+        let run = |store: &Scratch| {
+            let cost = measure(&mut store.batonlog(command));
+            let _ = fs::remove_file(store.0.path().join("again.jsonl"));
+            cost
+        };
+        let (small, large): (Vec<_>, Vec<_>) = (0..RUNS).map(|_| (run(small), run(large))).unzip();
+        judge(report, command, [&small, &large], target);
     }
+    Ok(())
 }
 
-fn run(events: u64) -> ([Cost; 5], Scratch) {
-    let scratch = Scratch::new();
-    logs::write_export(&scratch.0.path().join("log.jsonl"), events / 4, |_| 4);
-    let costs = COMMANDS.map(|command| measure(&mut scratch.batonlog(command)));
-    ["log.jsonl", "again.jsonl"]
-        .iter()
-        .for_each(|file| fs::remove_file(scratch.0.path().join(file)).unwrap());
-    (costs, scratch)
+fn judge(report: &mut Report, command: &str, [small, large]: [&[Cost]; 2], target: f64) {
+    report.at_least(command, logs::MILLION as f64 / median_ms(large) * 1e3, "/s", target);
+    report.at_most(
+        "  most resident",
+        percentile(large.iter().map(|it| it.resident_mb), 100),
+        "MB",
+        100.0,
+    );
+    report.at_most("  against 100,000 events", median_ms(large) / median_ms(small), "times", 12.0);
 }
 
 /// The same rows into the same table and indexes, a hundred to each durable transaction.

@@ -2,7 +2,7 @@
 
 use std::{
     io::{BufRead, BufReader},
-    process::{Child, Command, Stdio},
+    process::{Command, Stdio},
     time::{Duration, Instant},
 };
 
@@ -14,8 +14,9 @@ use tokio::{
 };
 
 use crate::{
+    peers::{self, Redis},
     postgres_server,
-    rig::{Report, Scratch, percentile},
+    rig::{Ended, Report, Scratch, percentile, printed},
 };
 
 const CLIENTS: usize = 32;
@@ -29,110 +30,51 @@ struct Hub {
     tokens: Vec<String>,
 }
 
-/// A server that ends with the benchmark.
-struct Ended(Child);
-
 type Connection = tokio::io::BufReader<TcpStream>;
 
-pub fn on_sqlite(report: &mut Report) {
-    let scratch = Scratch::new();
-    let (hub, port) =
-        (Hub::start(&scratch, "store", CLIENTS), postgres_server::lasting_port().to_string());
-    let mut redis = Command::new("redis-server");
-    redis.args([
-        "--bind",
-        "127.0.0.1",
-        "--port",
-        &port,
-        "--appendonly",
-        "yes",
-        "--appendfsync",
-        "always",
-        "--save",
-        "",
-    ]);
-    let Ok(_redis) = redis.current_dir(scratch.0.path()).stdout(Stdio::null()).spawn().map(Ended)
-    else {
-        return report.left_out("redis-server is not installed");
-    };
-    std::thread::sleep(Duration::from_millis(500));
+pub fn on_sqlite(report: &mut Report) -> Result<(), String> {
+    let (scratch, redis) = (Scratch::new(), Redis::new()?);
     let mut xadd = Command::new("redis-benchmark");
-    xadd.args([
-        "-p",
-        &port,
-        "-c",
-        &CLIENTS.to_string(),
-        "-n",
-        "60000",
-        "--csv",
-        "XADD",
-        "log",
-        "*",
-        "body",
-        &"x".repeat(500),
-    ]);
+    let line = format!(
+        "-p {} -c {CLIENTS} -n 60000 --csv XADD log * body {}",
+        redis.port,
+        "x".repeat(500)
+    );
+    xadd.args(line.split(' '));
     let peer = || {
-        printed(&mut xadd)
-            .lines()
-            .last()
-            .unwrap()
-            .split(',')
-            .nth(1)
-            .unwrap()
-            .trim_matches('"')
-            .parse()
-            .unwrap()
+        let table = printed(&mut xadd);
+        let rate = table.lines().last().and_then(|line| line.split(',').nth(1));
+        rate.unwrap().trim_matches('"').parse().unwrap()
     };
+    let hub = Hub::start(&scratch, "store", CLIENTS);
     compare(report, &hub, ("Redis XADD with appendfsync always", peer), 0.5);
+    Ok(())
 }
 
-pub fn on_postgres(report: &mut Report) {
-    if !postgres_server::is_installed() {
-        return report.left_out("PostgreSQL's server is not installed");
-    }
-    let (scratch, server) = (Scratch::new(), postgres_server::Server::new());
-    let tables = "CREATE TABLE head (seq bigint); INSERT INTO head VALUES (0); CREATE TABLE events (seq bigint PRIMARY KEY, body text)";
-    for sql in ["ALTER SYSTEM SET fsync = on", "SELECT pg_reload_conf()", tables] {
-        server.sql(sql).unwrap();
-    }
-    assert_eq!(server.sql("SHOW fsync").unwrap(), "on");
+pub fn on_postgres(report: &mut Report) -> Result<(), String> {
+    let (scratch, server) = (Scratch::new(), peers::postgres()?);
     let (url, script) = (server.new_log(), scratch.0.path().join("insert.sql"));
-    let insert = "WITH next AS (UPDATE head SET seq = seq + 1 RETURNING seq) INSERT INTO events SELECT seq, repeat('x', 500) FROM next";
-    std::fs::write(&script, insert).unwrap();
+    std::fs::write(&script, peers::POSTGRES_APPEND).unwrap();
     let mut pgbench = Command::new(postgres_server::path_of("pgbench"));
-    pgbench.args([
-        "-n",
-        "-M",
-        "prepared",
-        "-c",
-        &CLIENTS.to_string(),
-        "-T",
-        &SPELL.as_secs().to_string(),
-        "-f",
-    ]);
+    pgbench.args(format!("-n -M prepared -c {CLIENTS} -T {} -f", SPELL.as_secs()).split(' '));
     pgbench.arg(script).arg(url.split('&').next().unwrap());
     let peer = || {
-        printed(&mut pgbench)
-            .split("tps = ")
+        let said = printed(&mut pgbench);
+        said.split("tps = ")
             .nth(1)
-            .unwrap()
-            .split(' ')
-            .next()
+            .and_then(|rest| rest.split(' ').next())
             .unwrap()
             .parse()
             .unwrap()
     };
-    compare(
-        report,
-        &Hub::start(&scratch, &url, CLIENTS),
-        ("pgbench, inserting behind one lock", peer),
-        2.0,
-    );
+    let hub = Hub::start(&scratch, &url, CLIENTS);
+    compare(report, &hub, ("pgbench, inserting behind one lock", peer), 2.0);
+    Ok(())
 }
 
 /// Each subscriber is an agent of its own, and every event is a broadcast. The clock starts before
 /// the write is sent, so the times include its flush.
-pub fn subscribers(report: &mut Report) {
+pub fn subscribers(report: &mut Report) -> Result<(), String> {
     let files = rustix::process::getrlimit(rustix::process::Resource::Nofile);
     let _ = rustix::process::setrlimit(
         rustix::process::Resource::Nofile,
@@ -181,6 +123,7 @@ pub fn subscribers(report: &mut Report) {
         Some(kib) => report.at_most("the hub, most resident", kib * 1024.0 / 1e6, "MB", 100.0),
         None => report.left_out("the hub's memory is read from /proc"),
     }
+    Ok(())
 }
 
 fn compare(
@@ -254,12 +197,6 @@ impl Hub {
     }
 }
 
-impl Drop for Ended {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
-
 fn note(to_agent: &str) -> String {
     json!({"type": "note", "stream": "s", "room": "r", "to_agent": to_agent, "body": "x".repeat(500)}).to_string()
 }
@@ -283,10 +220,4 @@ async fn post(connection: &mut Connection, route: &str, token: &str, body: &str)
 
 fn runtime() -> tokio::runtime::Runtime {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
-}
-
-fn printed(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
 }

@@ -1,34 +1,50 @@
 //! Large logs. Real commands would take hours to write them, so one real task's events are repeated.
 
 use std::{
+    cell::LazyCell,
     fs::{self, File},
     io::{BufWriter, Write},
     path::Path,
+    rc::Rc,
 };
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::rig::{Scratch, measure};
+use crate::rig::{Cost, Scratch, measure};
 
 const HASHED: &str = "id seq type stream room topic from_agent to_agent correlation_id branch base_commit status \
                       content_sha256 created_at effect detail";
 
-/// A store that has imported what `write_export` writes.
-pub fn store_of(tasks: u64, steps: impl Fn(u64) -> usize) -> Scratch {
+pub const MILLION: u64 = 1_000_000;
+
+thread_local! {
+    /// It takes minutes to make, so groups share it. It is removed when the thread ends.
+    static LARGE: LazyCell<Rc<(Scratch, Cost)>> = LazyCell::new(|| Rc::new(imported(MILLION / 4, |_| 4)));
+}
+
+/// A store of a million events, and what importing them cost.
+pub fn million() -> Rc<(Scratch, Cost)> {
+    LARGE.with(|large| Rc::clone(large))
+}
+
+/// A store that has imported what `write_export` writes, and what that cost.
+pub fn imported(tasks: u64, steps: impl Fn(u64) -> usize) -> (Scratch, Cost) {
     let scratch = Scratch::new();
     let export = scratch.0.path().join("log.jsonl");
     write_export(&export, tasks, steps);
-    measure(&mut scratch.batonlog("import log.jsonl"));
+    let cost = measure(&mut scratch.batonlog("import log.jsonl"));
     fs::remove_file(export).unwrap();
-    scratch
+    (scratch, cost)
 }
 
 /// Each task is requested, claimed, answered and accepted, as far as `steps` says for its number.
 /// The events get new ids, and are hashed as `protocol/hashing.md` says.
-pub fn write_export(path: &Path, tasks: u64, steps: impl Fn(u64) -> usize) {
+fn write_export(path: &Path, tasks: u64, steps: impl Fn(u64) -> usize) {
     let lines = one_real_task();
     let (header, models) = (&lines[0], &lines[1..5]);
+    let now: Timestamp = models[0]["created_at"].as_str().unwrap().parse().unwrap();
     let mut out = BufWriter::new(File::create(path).unwrap());
     writeln!(out, "{header}").unwrap();
     let (mut seq, mut hash) = (0_u64, digest([Some("batonlog/1/log"), header["log_id"].as_str()]));
@@ -44,6 +60,8 @@ pub fn write_export(path: &Path, tasks: u64, steps: impl Fn(u64) -> usize) {
                 detail = detail.replace(model["id"].as_str().unwrap(), &id_of(place));
             }
             event["id"] = id_of(place).into();
+            let ago = SignedDuration::from_millis((4 * tasks - seq) as i64);
+            event["created_at"] = format!("{:.3}", now.saturating_sub(ago).unwrap()).into();
             event["correlation_id"] =
                 format!("task_fix_the_login_{:.16}", digest([Some(&*task.to_string())])).into();
             (event["detail"], event["seq"]) = (detail.into(), seq.to_string().into());

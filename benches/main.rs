@@ -14,15 +14,23 @@ mod browser;
 #[cfg(unix)]
 mod commands;
 #[cfg(unix)]
+mod disk;
+#[cfg(unix)]
+mod git;
+#[cfg(unix)]
 mod history;
 #[cfg(unix)]
 mod hub;
 #[cfg(unix)]
 mod logs;
 #[cfg(unix)]
+mod peers;
+#[cfg(unix)]
 #[expect(dead_code, reason = "the tests use more of it")]
 #[path = "../tests/postgres_server.rs"]
 mod postgres_server;
+#[cfg(unix)]
+mod reads;
 #[cfg(unix)]
 mod rig;
 #[cfg(unix)]
@@ -41,23 +49,34 @@ fn main() -> ExitCode {
     }
     // A child's peak memory counts its parent's, so the one that needs much runs last.
     let benchmarks: &[(&str, rig::Benchmark)] = &[
-        ("create", commands::create),
+        ("commands", commands::beside_peers),
+        ("writers", commands::eight_writers),
         ("mcp", agents::mcp),
         ("work", agents::work),
         ("wake", waiting::wake),
         ("idle", waiting::idle),
+        ("disk", disk::usage),
+        ("git", git::large_repository),
         ("hub-sqlite", hub::on_sqlite),
         ("hub-postgres", hub::on_postgres),
         ("hub-subscribers", hub::subscribers),
         ("board", board::in_a_browser),
         ("history", history::whole_log),
-        ("pickup", commands::pickup),
+        ("reads", reads::at_a_million),
+        ("pickup", reads::pickup),
     ];
+    if let Some(unknown) = args.iter().find(|arg| benchmarks.iter().all(|(name, _)| name != arg)) {
+        let names: Vec<_> = benchmarks.iter().map(|(name, _)| *name).collect();
+        eprintln!("There is no group '{unknown}'. The groups are: {}", names.join(", "));
+        return ExitCode::FAILURE;
+    }
     let mut report = rig::Report::default();
     for (name, run) in benchmarks {
         if args.is_empty() || args.iter().any(|arg| arg == name) {
             println!("{name}");
-            run(&mut report);
+            if let Err(lack) = run(&mut report) {
+                report.left_out(&lack);
+            }
         }
     }
     ExitCode::from(u8::from(report.missed))

@@ -8,7 +8,8 @@ use std::{
 
 use tempfile::TempDir;
 
-pub type Benchmark = fn(&mut Report);
+/// The error says what it needs and does not have.
+pub type Benchmark = fn(&mut Report) -> Result<(), String>;
 
 #[derive(Default)]
 pub struct Report {
@@ -17,6 +18,9 @@ pub struct Report {
 
 /// A directory outside any checkout, with a store in it.
 pub struct Scratch(pub TempDir);
+
+/// A process that ends with the benchmark.
+pub struct Ended(pub Child);
 
 /// What a process used.
 #[derive(Clone, Copy)]
@@ -72,6 +76,12 @@ impl Scratch {
     }
 }
 
+impl Drop for Ended {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
 /// The release build, unless `BATONLOG_BINARY` names another to compare it with.
 pub fn binary() -> PathBuf {
     std::env::var_os("BATONLOG_BINARY").map_or(env!("CARGO_BIN_EXE_batonlog").into(), PathBuf::from)
@@ -107,16 +117,29 @@ pub fn reap(child: Child, started: Instant) -> (i32, Cost) {
     (libc::WEXITSTATUS(status), cost)
 }
 
-/// Runs the commands in turn, so that whatever else the machine does falls on all of them alike.
-pub fn interleaved<const N: usize>(mut commands: [Command; N], rounds: usize) -> [Vec<Cost>; N] {
-    const WARM_UP: usize = 20;
-    let mut costs = [const { Vec::new() }; N];
-    for round in 0..WARM_UP + rounds {
-        for (command, costs) in commands.iter_mut().zip(&mut costs) {
-            costs.extend(Some(measure(command)).filter(|_| round >= WARM_UP));
+/// Runs each maker's command so many times a round, in an order that differs from round to round.
+/// So whatever else the machine does, and whatever one command leaves behind, falls on all alike.
+/// One more round comes first, and does not count.
+pub fn in_shuffled_turns<const N: usize>(
+    rounds: usize,
+    mut makers: [(usize, &mut dyn FnMut() -> Command); N],
+) -> [Vec<Cost>; N] {
+    let mut turns: Vec<_> = (0..N).flat_map(|maker| vec![maker; makers[maker].0]).collect();
+    let (mut costs, mut random) = ([const { Vec::new() }; N], fastrand::Rng::with_seed(1));
+    for round in 0..=rounds {
+        random.shuffle(&mut turns);
+        for &maker in &turns {
+            costs[maker].extend(Some(measure(&mut makers[maker].1())).filter(|_| round > 0));
         }
     }
     costs
+}
+
+/// The output of a command that must succeed.
+pub fn printed(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
 }
 
 pub fn percentile(values: impl IntoIterator<Item = f64>, percent: usize) -> f64 {

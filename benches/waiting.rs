@@ -4,19 +4,23 @@ use std::{
     io::{BufRead, BufReader},
     process::Stdio,
     sync::mpsc,
-    thread::sleep,
+    thread::{self, sleep},
     time::{Duration, Instant},
 };
 
 use jiff::Timestamp;
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use crate::rig::{Report, Scratch, measure, percentile, reap};
+use crate::{
+    peers::MemPalace,
+    rig::{Ended, Report, Scratch, measure, percentile, reap},
+};
 
 /// The commit is timed by the bell, which its writer rings next and which this process hears a
 /// little late too. So an upper bound stands beside it, from the event's `created_at`: that is read
 /// before the event is decided, written and flushed, and is rounded down to the millisecond.
-pub fn wake(report: &mut Report) {
+pub fn wake(report: &mut Report) -> Result<(), String> {
+    let mut their_round = mempalace_wakes(MemPalace::new()?);
     let scratch = Scratch::new();
     measure(&mut scratch.batonlog("event append --type first --stream s --room r"));
     let (ring, rings) = mpsc::channel();
@@ -26,8 +30,8 @@ pub fn wake(report: &mut Report) {
             .unwrap();
     ear.watch(&scratch.0.path().join("store/bell"), RecursiveMode::NonRecursive).unwrap();
     let mut watch = scratch.batonlog("watch --agent worker --follow --json --from-start");
-    let mut watcher = watch.stdout(Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(watcher.stdout.take().unwrap()).lines();
+    let mut watcher = Ended(watch.stdout(Stdio::piped()).spawn().unwrap());
+    let mut lines = BufReader::new(watcher.0.stdout.take().unwrap()).lines();
     let mut send =
         scratch.batonlog("event append --type note --stream s --room r --to-agent worker");
     send.args(["--body", &"x".repeat(500)]).stdout(Stdio::null());
@@ -44,16 +48,50 @@ pub fn wake(report: &mut Report) {
         [rings.recv().unwrap(), created_at]
             .map(|start| shown_at.duration_since(start).as_secs_f64() * 1e3)
     };
-    let delays: Vec<[f64; 2]> = (0..520).map(|_| round()).skip(20).collect();
-    watcher.kill().and_then(|()| watcher.wait()).unwrap();
+    let (mut delays, mut theirs) = (Vec::new(), Vec::new());
+    (0..20).for_each(|_| _ = round());
+    for _ in 0..25 {
+        theirs.push(their_round());
+        delays.extend((0..20).map(|_| round()));
+    }
     let delay = |from: usize, percent| percentile(delays.iter().map(|delay| delay[from]), percent);
     report.at_most("commit to the watcher's output, median", delay(0, 50), "ms", 2.0);
-    report.figure("commit to the watcher's output, 99th percentile", delay(0, 99), "ms");
+    report.at_most("commit to the watcher's output, 99th percentile", delay(0, 99), "ms", 10.0);
     report.figure("created_at to the watcher's output, median", delay(1, 50), "ms");
+    let theirs = percentile(theirs, 50);
+    report.figure("MemPalace, commit to the watcher's output, median", theirs, "ms");
+    report.at_least("  that against ours", theirs / delay(0, 50), "times", 200.0);
+    report.figure("  that against ours from created_at", theirs / delay(1, 50), "times");
+    Ok(())
+}
+
+/// Each call gives one delay. Its clock starts when the writer prints, which is after its commit.
+fn mempalace_wakes(palace: MemPalace) -> impl FnMut() -> f64 {
+    let append =
+        "logstream append --json --from-agent bench --type note --stream s --room r --to-agent";
+    measure(palace.command(append).arg("other"));
+    let mut watch = palace.command("logstream watch --agent worker --follow --json --from-start");
+    let mut watcher =
+        Ended(watch.env("PYTHONUNBUFFERED", "1").stdout(Stdio::piped()).spawn().unwrap());
+    let ((show, shown), lines) =
+        (mpsc::channel(), BufReader::new(watcher.0.stdout.take().unwrap()).lines());
+    thread::spawn(move || lines.map_while(Result::ok).try_for_each(|_| show.send(Instant::now())));
+    move || {
+        assert!(watcher.0.try_wait().unwrap().is_none());
+        // It polls less often the longer it has been idle, so each write comes soon after the last.
+        let mut writer = palace.command(append);
+        writer.arg("worker").env("PYTHONUNBUFFERED", "1");
+        let mut writer = writer.stdout(Stdio::piped()).spawn().unwrap();
+        let mut output = BufReader::new(writer.stdout.take().unwrap());
+        output.read_line(&mut String::new()).unwrap();
+        let committed_at = Instant::now();
+        assert!(writer.wait().unwrap().success());
+        shown.recv().unwrap().saturating_duration_since(committed_at).as_secs_f64() * 1e3
+    }
 }
 
 /// The whole process, start-up included, beside a task whose lease is running.
-pub fn idle(report: &mut Report) {
+pub fn idle(report: &mut Report) -> Result<(), String> {
     let scratch = Scratch::new();
     measure(&mut scratch.batonlog("task create --to-agent other --goal g --done d"));
     measure(&mut scratch.batonlog("task claim 1 --agent other"));
@@ -66,4 +104,5 @@ pub fn idle(report: &mut Report) {
         assert_eq!(code, 2);
         report.at_most(what, 100.0 * cost.cpu_ms / cost.wall_ms, "% core", 0.1);
     }
+    Ok(())
 }
