@@ -36,6 +36,10 @@ mod compat;
 mod db;
 mod domain;
 mod error;
+#[cfg(fuzzing)]
+pub mod fuzz;
+#[cfg(all(test, not(fuzzing)))]
+mod fuzz;
 mod git;
 mod hub;
 mod interrupt;

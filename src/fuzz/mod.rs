@@ -1,0 +1,30 @@
+//! What must hold for any input to our parsers. `fuzz/README.md` says how to run it at length.
+
+mod files;
+mod forgery;
+mod imports;
+mod log;
+#[cfg(test)]
+mod tests;
+mod words;
+
+/// Panics if a property fails, and says whether the parser accepted the input.
+pub type Target = fn(&[u8]) -> bool;
+
+/// Each has a folder of that name in `fuzz/seeds`.
+const TARGETS: [(&str, Target); 10] = [
+    ("export", imports::export),
+    ("forgery", forgery::forgery),
+    ("mempalace", imports::mempalace),
+    ("names", words::names),
+    ("text", words::text),
+    ("values", words::values),
+    ("urls", words::urls),
+    ("chain", files::chain),
+    ("proof", files::proof),
+    ("task_file", files::task_file),
+];
+
+pub fn target(name: &str) -> Option<Target> {
+    TARGETS.iter().find(|(known, _)| *known == name).map(|(_, target)| *target)
+}
