@@ -1,9 +1,14 @@
 //! What is particular to a log in PostgreSQL.
 
+use std::{
+    fs,
+    io::{self, Write},
+};
+
 use crate::{
     harness::*,
     hub_process::{Hub, lasting_port, token},
-    postgres_server::{is_installed, shared, write_certificate},
+    postgres_server::{Server, is_installed, path_of, shared, write_certificate},
 };
 
 #[test]
@@ -159,4 +164,66 @@ fn a_redaction_that_could_not_rewrite_the_tables_says_so() {
         req.env("BATONLOG_STORE", url.replace("baton@", "guest@")).fails(&redact, 1, "read_only");
     assert_has(&error["error"], "may still be in the store's files");
     req.ok(&redact);
+}
+
+#[test]
+fn a_redaction_waits_for_a_writer_in_another_database() {
+    if !is_installed() {
+        return;
+    }
+    let (world, server) = (World::new(), Server::new());
+    let url = server.new_log();
+    let req = world.agent("req").env("BATONLOG_STORE", &url);
+    let id = text(&req.json("event append --type t --stream s --room r --body hunter2")["id"]);
+    let holds_it = || {
+        let table = format!("{}.events", url.rsplit_once('=').unwrap().1);
+        let file = server.sql(&format!("CHECKPOINT; SELECT pg_relation_filepath('{table}')"));
+        String::from_utf8_lossy(&fs::read(server.dir.join(file.unwrap())).unwrap())
+            .contains("hunter2")
+    };
+    let count = |condition: &str| {
+        server.sql(&format!("SELECT count(*) FROM pg_stat_activity WHERE {condition}")).unwrap()
+    };
+    assert!(holds_it());
+    let psql = format!("{} -X -h 127.0.0.1 -p {} -U baton", path_of("psql").display(), server.port);
+    let mut other = req.spawn_sh(&format!("{psql} -c 'BEGIN; CREATE TABLE t ()' -f - template1"));
+    eventually("the other has written", || count("backend_xid IS NOT NULL") == "1");
+
+    let mut redaction = req.spawn(&format!("redact {id} --note leaked"));
+    eventually("the redaction has looked for older transactions", || {
+        count("query LIKE '%age(%' AND pid <> pg_backend_pid()") == "1"
+            || redaction.child.try_wait().unwrap().is_some()
+    });
+    other.feed(b"ROLLBACK");
+    redaction.finish().exits(0);
+    assert!(!holds_it());
+}
+
+#[test]
+fn a_server_with_a_publication_and_a_version_1_certificate_works() {
+    if !is_installed() {
+        return;
+    }
+    let (world, server) = (World::new(), Server::new());
+    let req =
+        world.agent("req").env("BATONLOG_STORE", server.new_log().replace("disable", "require"));
+    let made = req.cd(&server.dir).sh(
+        "openssl req -new -key server.key -subj /CN=db | openssl x509 -req -key server.key -out server.crt
+         openssl x509 -in server.crt -noout -text",
+    );
+    if !made.contains("Version: 1") {
+        writeln!(
+            io::stderr(),
+            "LEFT OUT: a version 1 certificate, which this OpenSSL does not make"
+        )
+        .unwrap();
+    }
+    server.sql("CREATE PUBLICATION everything FOR ALL TABLES").unwrap();
+    for version in ["TLSv1.2", "TLSv1.3"] {
+        server.sql(&format!("ALTER SYSTEM SET ssl_max_protocol_version = '{version}'")).unwrap();
+        server.sql("SELECT pg_reload_conf()").unwrap();
+        let used = "SELECT version FROM pg_stat_ssl WHERE pid = pg_backend_pid()";
+        eventually("the server has reloaded", || server.sql(used).unwrap() == version);
+        req.create("");
+    }
 }

@@ -40,10 +40,9 @@ pub trait Db {
     /// Makes the transaction durable, lets go of the lock, and then wakes those who wait.
     fn commit(&self, reached: &Mark) -> Result<()>;
 
-    /// Whether a commit that can be seen may yet be lost, as one that a standby has not confirmed.
-    fn is_replicated(&self) -> bool {
-        false
-    }
+    /// A commit that can be seen may yet be lost, if its writer died before it was durable. This
+    /// makes them all durable, or returns false if only another commit can.
+    fn reaffirm(&self) -> Result<bool>;
 
     /// How far the log was known to have come before this connection was made, if that is kept
     /// apart from the log. A log that ends earlier has lost events.

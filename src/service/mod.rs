@@ -164,7 +164,7 @@ fn answer<O: WriteOp>(store: &mut Store, caller: &Caller, op: &O) -> Result<Answ
     let event = match earlier {
         // The first attempt may have gone unanswered because it never became durable.
         Some(event) => {
-            store.reaffirm();
+            store.reaffirm()?;
             event
         }
         None => op.write(&mut Writer {

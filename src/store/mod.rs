@@ -95,9 +95,10 @@ impl<'db> Store<'db> {
         self.head.changed
     }
 
-    /// Makes this transaction commit, so that what it has read is as durable as a write of its own.
-    pub fn reaffirm(&mut self) {
-        self.head.changed |= self.db.is_replicated();
+    /// Makes what this transaction has read as durable as a write of its own.
+    pub fn reaffirm(&mut self) -> Result<()> {
+        self.head.changed |= !self.db.reaffirm()?;
+        Ok(())
     }
 
     pub fn writes(&self) -> u64 {

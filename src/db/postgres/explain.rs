@@ -14,7 +14,8 @@ pub fn explain(cause: &tokio_postgres::Error, store: &str) -> Error {
         }
         "" if said.contains("TLS") => (
             Code::Storage,
-            "Check the URL's sslmode and sslrootcert, and the server's certificate.",
+            "Check the URL's sslmode and sslrootcert, and the server's certificate. One that is \
+             checked must name the host as an alternative name, and not be an authority itself.",
         ),
         _ if state.starts_with("28") => {
             (Code::Unauthorized, "Check the URL's user, and its password or PGPASSWORD.")

@@ -27,13 +27,22 @@ use crate::{
 /// Machines' clocks differ, so all go by the server's.
 const NOW_MS: &str = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 /// Every query has an index, and one that was planned for a small table must still use it once
-/// the table is large. A commit must be durable, whatever the server's default. A client that
-/// has vanished or stalled must not keep the write lock.
+/// the table is large. A commit must be durable, whatever the server's default is or becomes.
+/// A client that has vanished or stalled must not keep the write lock.
 const SETTINGS: &str = "SET enable_seqscan = off; SET jit = off; SET lock_timeout = '120s'; \
     SET client_min_messages = warning; SET idle_in_transaction_session_timeout = '30s'; \
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 2; \
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+    SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)";
 const LOCK: &str = "SELECT FROM log FOR UPDATE";
+/// What makes a rewrite keep the rows that were there before transaction `?1`: an older snapshot of
+/// this database or of a standby, and an older transaction that has written to any database.
+const OLDER: &str = "SELECT FROM (\
+      SELECT backend_xmin FROM pg_stat_activity \
+        WHERE pid <> pg_backend_pid() AND coalesce(datname = current_database(), true) \
+      UNION ALL SELECT backend_xid FROM pg_stat_activity \
+      UNION ALL SELECT transaction FROM pg_prepared_xacts \
+      UNION ALL SELECT xmin FROM pg_replication_slots\
+    ) held (id) WHERE age(id) > age(?1::text::xid)";
 const OLD_SNAPSHOTS_LIMIT: Duration = Duration::from_secs(30);
 const SCANNED_ROWS: usize = 128;
 
@@ -161,8 +170,9 @@ impl Db for Postgres {
         committed.inspect_err(|_| self.rollback())
     }
 
-    fn is_replicated(&self) -> bool {
-        true
+    /// A standby may not have confirmed the commits that were read, and a new one waits for that.
+    fn reaffirm(&self) -> Result<bool> {
+        Ok(false)
     }
 
     fn acknowledged(&self) -> Option<&Mark> {
@@ -258,13 +268,11 @@ impl Db for Postgres {
         let (mut link, started) = (self.link.borrow_mut(), Instant::now());
         let now =
             link.query("SELECT pg_snapshot_xmax(pg_current_snapshot())::xid::text", &[])?.remove(0);
-        let older = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() \
-                     AND pid <> pg_backend_pid() AND age(backend_xmin) > age(?1::text::xid)";
-        while !link.query(older, &[now.value(0)?])?.is_empty() {
+        while !link.query(OLDER, &[now.value(0)?])?.is_empty() {
             if started.elapsed() > OLD_SNAPSHOTS_LIMIT {
                 return Err(Error::new(
                     Code::Storage,
-                    "an older transaction can still see it",
+                    "an older transaction or replication slot on the server still holds it",
                     "Let that end.",
                 ));
             }

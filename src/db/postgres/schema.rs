@@ -3,6 +3,7 @@
 use crate::db::schema::{PROJECTIONS, TABLES};
 
 /// SQLite ends each index in the row's number by itself. Statistics would keep samples of content.
+/// A table with no key cannot be updated in a database that publishes its changes.
 const LOG: &str = "
 CREATE INDEX events_by_correlation_id ON events (correlation_id, seq) WHERE correlation_id IS NOT NULL;
 CREATE INDEX events_by_to_agent ON events (to_agent, seq) WHERE to_agent IS NOT NULL;
@@ -14,6 +15,7 @@ CREATE INDEX events_by_room ON events (room, seq);
 CREATE INDEX events_by_status ON events (status, seq) WHERE status IS NOT NULL;
 ALTER TABLE events ALTER body SET STATISTICS 0, ALTER metadata SET STATISTICS 0, ALTER salt SET STATISTICS 0;
 ALTER TABLE blobs ALTER content SET STATISTICS 0;
+ALTER TABLE log REPLICA IDENTITY FULL;
 
 CREATE TABLE presence (agent TEXT, pid INTEGER, seen_at BIGINT NOT NULL, PRIMARY KEY (agent, pid));
 

@@ -3,12 +3,17 @@
 use std::sync::Arc;
 
 use rustls::{
-    ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     crypto::{self, WebPkiSupportedAlgorithms},
     pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
 };
 use tokio_postgres_rustls::MakeRustlsConnect;
+use x509_cert::{
+    Certificate,
+    der::{Decode, Encode},
+    spki::SubjectPublicKeyInfoOwned,
+};
 
 use super::PostgresUrl;
 use crate::error::{Error, Result};
@@ -62,7 +67,16 @@ impl ServerCertVerifier for AnyServer {
         certificate: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, certificate, signed, &self.0)
+        let key = public_key(certificate)?;
+        // Here a scheme names no curve, so it stands for several algorithms.
+        let schemes = self.0.mapping.iter().filter(|(scheme, _)| *scheme == signed.scheme);
+        let is_signed = schemes.flat_map(|(_, algorithms)| *algorithms).any(|algorithm| {
+            let key = key.subject_public_key.raw_bytes();
+            algorithm.verify_signature(key, message, signed.signature()).is_ok()
+        });
+        is_signed
+            .then(HandshakeSignatureValid::assertion)
+            .ok_or(CertificateError::BadSignature.into())
     }
 
     fn verify_tls13_signature(
@@ -71,10 +85,17 @@ impl ServerCertVerifier for AnyServer {
         certificate: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, certificate, signed, &self.0)
+        let key = public_key(certificate)?.to_der().map_err(|_| CertificateError::BadEncoding)?;
+        crypto::verify_tls13_signature_with_raw_key(message, &key.into(), signed, &self.0)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.0.supported_schemes()
     }
+}
+
+/// Rustls's own reader refuses certificates of version 1, which OpenSSL long made by default.
+fn public_key(certificate: &[u8]) -> Result<SubjectPublicKeyInfoOwned, CertificateError> {
+    let read = Certificate::from_der(certificate).map_err(|_| CertificateError::BadEncoding)?;
+    Ok(read.tbs_certificate.subject_public_key_info)
 }

@@ -1,6 +1,10 @@
 //! Opening and making a store's database file.
 
-use std::{fs, io, path::Path, time::Duration};
+use std::{
+    fs, io,
+    path::Path,
+    time::{Duration, SystemTime},
+};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
@@ -18,11 +22,28 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 const SETTINGS: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; \
                         PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608";
 
-pub fn connect(path: &Path) -> rusqlite::Result<Connection> {
+/// What changes when a database is written to.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Stamp {
+    has_wal: bool,
+    size_and_time: Option<(u64, SystemTime)>,
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Self {
+        let has_wal = path.with_file_name(WAL_FILE).exists();
+        let about = fs::metadata(path).and_then(|about| Ok((about.len(), about.modified()?)));
+        Self { has_wal, size_and_time: about.ok() }
+    }
+}
+
+/// With a stamp, the connection notices no change, and must be made again once the stamp differs.
+pub fn connect(path: &Path) -> rusqlite::Result<(Connection, Option<Stamp>)> {
     let open = |name: &Path, flags| {
         let connection =
             Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
+        connection.set_prepared_statement_cache_capacity(64);
         connection.execute_batch(SETTINGS).map(|()| connection)
     };
     match open(path, OpenFlags::SQLITE_OPEN_READ_WRITE) {
@@ -32,14 +53,20 @@ pub fn connect(path: &Path) -> rusqlite::Result<Connection> {
             if matches!(
                 cause.sqlite_error_code(),
                 Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)
-            ) && !path.with_file_name(WAL_FILE).exists() =>
+            ) =>
         {
+            let stamp = Stamp::of(path);
+            if stamp.has_wal {
+                // A writer may have just come, and made them.
+                return open(path, OpenFlags::SQLITE_OPEN_READ_WRITE).map(|opened| (opened, None));
+            }
             let bytes = path.as_os_str().as_encoded_bytes().iter();
             let escaped: String = bytes.map(|byte| format!("%{byte:02x}")).collect();
             let uri = format!("file:{escaped}?immutable=1");
             open(Path::new(&uri), OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
+                .map(|opened| (opened, Some(stamp)))
         }
-        opened => opened,
+        opened => opened.map(|opened| (opened, None)),
     }
 }
 
@@ -89,7 +116,7 @@ pub fn create_private_dir(dir: &Path) -> io::Result<()> {
 }
 
 /// Makes the new database's name, and its directory's, as durable as what is written to it.
-fn flush_dirs(dir: &Path) -> io::Result<()> {
+pub fn flush_dirs(dir: &Path) -> io::Result<()> {
     if cfg!(unix) {
         fs::File::open(dir)?.sync_all()?;
         if let Some(Ok(parent)) = dir.parent().map(fs::File::open) {

@@ -17,7 +17,7 @@ use rusqlite::{
 
 use self::{
     explain::{explain, kept_locked, read_only},
-    files::{connect, create_private_dir, finish, initialise, put_database},
+    files::{Stamp, connect, create_private_dir, finish, flush_dirs, initialise, put_database},
 };
 use super::{
     Db, EachRow, Mark, Presence, Row, Seats, Subscription, Value, bell, presence, schema,
@@ -36,7 +36,9 @@ const KEPT_WAL_BYTES: u64 = 512 << 10;
 const SMALLEST_BYTES: u64 = 64 << 10;
 
 pub struct Sqlite {
-    connection: Connection,
+    connection: RefCell<Connection>,
+    /// How the files were, if the connection takes them for ones that never change.
+    frozen: Cell<Option<Stamp>>,
     /// `None` for the empty log in memory that stands in for a store that does not exist yet.
     dir: Option<PathBuf>,
     turnstile: RefCell<Option<Turnstile>>,
@@ -63,8 +65,9 @@ impl Sqlite {
                 return Err(Error::io(format!("open the store {}", dir.display()), &cause));
             }
         };
-        let connection = connect(&path).map_err(|cause| explain(&cause, Some(dir)))?;
+        let (connection, frozen) = connect(&path).map_err(|cause| explain(&cause, Some(dir)))?;
         let mut db = Self::new(connection, Some(dir));
+        db.frozen.set(frozen);
         (db.acknowledged, db.identity) = (acknowledged, identity);
         Ok(Some(db))
     }
@@ -118,7 +121,7 @@ impl Sqlite {
         create_private_dir(dir).map_err(failed)?;
         put_database(dir, |path| {
             let name = ValueRef::Text(path.as_os_str().as_encoded_bytes());
-            self.connection.execute("VACUUM INTO ?1", [name])?;
+            self.connection.borrow().execute("VACUUM INTO ?1", [name])?;
             finish(Connection::open(path)?)
         })
     }
@@ -128,9 +131,9 @@ impl Sqlite {
     }
 
     fn new(connection: Connection, dir: Option<&Path>) -> Self {
-        connection.set_prepared_statement_cache_capacity(64);
         Self {
-            connection,
+            connection: RefCell::new(connection),
+            frozen: Cell::new(None),
             dir: dir.map(Path::to_owned),
             turnstile: RefCell::default(),
             writing: Cell::new(false),
@@ -140,7 +143,7 @@ impl Sqlite {
     }
 
     fn run(&self, statements: &str) -> Result<()> {
-        self.connection.execute_batch(statements).map_err(|cause| self.explain(&cause))
+        self.connection.borrow().execute_batch(statements).map_err(|cause| self.explain(&cause))
     }
 
     fn explain(&self, cause: &rusqlite::Error) -> Error {
@@ -173,13 +176,24 @@ impl Drop for Sqlite {
     fn drop(&mut self) {
         let wal = self.dir.as_ref().and_then(|dir| fs::metadata(dir.join(WAL_FILE)).ok());
         if wal.is_some_and(|wal| (1..KEPT_WAL_BYTES).contains(&wal.len())) {
-            let _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+            let _ = self
+                .connection
+                .get_mut()
+                .set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
         }
     }
 }
 
 impl Db for Sqlite {
     fn begin_read(&self) -> Result<()> {
+        if let (Some(before), Some(dir)) = (self.frozen.get(), &self.dir)
+            && before != Stamp::of(&dir.join(DATABASE_FILE))
+        {
+            let (connection, frozen) =
+                connect(&dir.join(DATABASE_FILE)).map_err(|cause| self.explain(&cause))?;
+            self.connection.replace(connection);
+            self.frozen.set(frozen);
+        }
         self.execute("BEGIN", &[])
     }
 
@@ -197,6 +211,16 @@ impl Db for Sqlite {
         Ok(())
     }
 
+    fn reaffirm(&self) -> Result<bool> {
+        let Some(dir) = &self.dir else { return Ok(true) };
+        // SQLite holds no lock on this file, so closing it drops none.
+        let wal = fs::File::options().write(true).open(dir.join(WAL_FILE));
+        wal.and_then(|wal| wal.sync_all())
+            .and_then(|()| flush_dirs(dir))
+            .map_err(|cause| Error::io(format!("flush the store {}", dir.display()), &cause))?;
+        Ok(true)
+    }
+
     fn acknowledged(&self) -> Option<&Mark> {
         self.acknowledged.as_ref()
     }
@@ -208,14 +232,15 @@ impl Db for Sqlite {
     }
 
     fn execute(&self, sql: &str, params: &[Value]) -> Result<()> {
-        let run =
-            || self.connection.prepare_cached(sql)?.execute(rusqlite::params_from_iter(params));
+        let connection = self.connection.borrow();
+        let run = || connection.prepare_cached(sql)?.execute(rusqlite::params_from_iter(params));
         run().map(drop).map_err(|cause| self.explain(&cause))
     }
 
     fn query(&self, sql: &str, params: &[Value], each: &mut EachRow) -> Result<()> {
         let failed = |cause| self.explain(&cause);
-        let mut statement = self.connection.prepare_cached(sql).map_err(failed)?;
+        let connection = self.connection.borrow();
+        let mut statement = connection.prepare_cached(sql).map_err(failed)?;
         let mut rows = statement.query(rusqlite::params_from_iter(params)).map_err(failed)?;
         while let Some(row) = rows.next().map_err(failed)? {
             if each(row)?.is_break() {
@@ -254,9 +279,10 @@ impl Db for Sqlite {
         self.expect_bulk()?;
         self.lock()?;
         // Moving rows between pages leaves copies in unused space, which only a rewrite is sure to clear.
+        let connection = self.connection.borrow();
         let checkpoint =
-            |()| self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
-        let held_up = self.connection.execute_batch("VACUUM").and_then(checkpoint);
+            |()| connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+        let held_up = connection.execute_batch("VACUUM").and_then(checkpoint);
         self.unlock();
         match (held_up.map_err(|cause| self.explain(&cause))?, &self.dir) {
             (true, Some(dir)) => Err(kept_locked(dir)),
