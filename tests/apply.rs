@@ -53,6 +53,11 @@ pub fn a_conflict_changes_nothing_and_names_the_files() {
             "echo 'b merge=ours' > .gitattributes; git config merge.ours.driver true; echo ours > b",
             r#"["b"]"#,
         ),
+        (
+            r"printf 'theirs\0' > b",
+            r"echo 'b merge=ours' > .gitattributes; git config merge.ours.driver true; printf 'ours\0' > b",
+            r#"["b"]"#,
+        ),
         ("echo theirs > b", "git update-index --assume-unchanged b; echo ours > b", r#"["b"]"#),
         ("echo theirs > b", "git update-index --skip-worktree b; echo ours > b", r#"["b"]"#),
         ("echo theirs > ignored; git add -f ignored", "echo ours > ignored", r#"["ignored"]"#),
@@ -239,4 +244,29 @@ fn a_patch_that_is_there_already_is_only_recorded() {
     let applied = req.json("task apply 1 --commit");
     assert_eq!(row(&applied, "state files commit"), "applied [] -");
     assert_has(&applied["warnings"], "for the branch main");
+}
+
+#[test]
+fn the_users_settings_change_neither_the_merge_nor_the_message() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("seq 1 10 > a");
+    req.ok("task create --to-agent wrk --goal Café --done Done");
+    wrk.sh(&format!("{EDIT_LAST_LINE}; batonlog task submit 1"));
+    req.sh("git mv a renamed; git commit -qm moved
+        git config merge.renames false; git config i18n.commitEncoding ISO-8859-1
+        for event in post-index-change reference-transaction; do
+            git config --add hook.mine.event $event
+        done
+        git config hook.mine.command 'touch ran'");
+    req.ok("task apply 1 --commit");
+    assert_eq!(req.sh("ls; git log -1 --encoding=UTF-8 --format=%s"), "renamed\nCafé");
+}
+
+#[test]
+fn no_commit_is_made_in_the_middle_of_a_cherry_pick() {
+    let world = World::new();
+    let req = delivered(&world, EDIT_LAST_LINE);
+    // Where git has reftable, which keeps the mark of a cherry-pick in no file of its own.
+    req.sh("git refs migrate --ref-format=reftable || true; git update-ref CHERRY_PICK_HEAD HEAD");
+    req.fails("task apply 1 --commit", 3, "conflict");
 }

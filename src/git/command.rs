@@ -37,6 +37,13 @@ const VARIABLES: &[(&str, &str)] = &[
 ];
 const SETTINGS: &[&str] = &[
     "core.hooksPath=/dev/null",
+    // Later versions also take hooks from the configuration.
+    "hook.post-checkout.enabled=false",
+    "hook.post-index-change.enabled=false",
+    "hook.reference-transaction.enabled=false",
+    // By default git flushes neither loose objects nor refs, and the log is about to name them.
+    "core.fsync=added",
+    "i18n.commitEncoding=UTF-8",
     "core.fsmonitor=false",
     "core.safecrlf=false",
     "core.quotePath=true",

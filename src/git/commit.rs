@@ -28,9 +28,7 @@ impl Commit {
         message: &str,
     ) -> Result<Option<Self>> {
         let repo = scratch.repo;
-        let under_way = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"]
-            .iter()
-            .any(|name| repo.git_dir.join(name).exists());
+        let under_way = repo.is_merging()?;
         let parent = repo.head()?.filter(|_| !under_way).ok_or_else(|| {
             let message = "cannot commit in the middle of a merge, or on a branch with no commit";
             Error::new(Code::Conflict, message, "Finish that first, or apply without --commit.")

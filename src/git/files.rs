@@ -118,6 +118,18 @@ pub fn fingerprint(top: &Path, path: &Path) -> io::Result<Option<String>> {
     }))
 }
 
+/// Sends a file or a directory to the disk. A link goes with its directory.
+pub fn flush(path: &Path) -> io::Result<()> {
+    if path.is_symlink() {
+        return Ok(());
+    }
+    // On macOS `sync_all` would empty the drive's cache for each file. The log's commit does so once.
+    #[cfg(unix)]
+    return Ok(rustix::fs::fsync(fs::File::open(path)?)?);
+    #[cfg(not(unix))]
+    return fs::File::options().write(true).open(path)?.sync_all();
+}
+
 /// A second name for the same file where that is possible, and otherwise a copy.
 pub fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
     fs::hard_link(from, to).or_else(|_| match fs::read_link(from) {

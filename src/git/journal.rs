@@ -2,9 +2,11 @@
 //!
 //! Git writes the new files into a staging directory. Each old file is linked into a backup
 //! directory, a journal lists the steps, and then each new file is renamed into place. So a file
-//! is never half written, and an undo brings back the very file that was there.
+//! is never half written, and an undo brings back the very file that was there. Each stage is
+//! flushed before the next, so that the log never outlives the files that it calls applied.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, File},
     io,
     path::{Path, PathBuf},
@@ -18,7 +20,7 @@ use super::{
     apply::conflict,
     command::{path_of, shown},
     files::{
-        Stamps, duplicate, fingerprint, inherit_permissions, is_dir, is_file, parents,
+        Stamps, duplicate, fingerprint, flush, inherit_permissions, is_dir, is_file, parents,
         remove_empty_dirs,
     },
 };
@@ -106,8 +108,11 @@ impl<'a> Journal<'a> {
         let (at_rest, under_way) = (self.dir.join(AT_REST), self.dir.join(UNDER_WAY));
         let unwritable = |cause| Error::io(format!("write {}", at_rest.display()), &cause);
         fs::write(&at_rest, serde_json::to_vec(&steps).expect("steps serialise"))
+            .and_then(|()| flush(&at_rest))
+            .and_then(|()| fs::rename(&at_rest, &under_way))
             .map_err(unwritable)?;
-        fs::rename(&at_rest, &under_way).map_err(unwritable)?;
+        // Not every system can flush a directory.
+        let _ = flush(&self.dir);
         for step in &steps {
             if step.had_file && !stamps.is_unchanged(self.top, &step.path) {
                 return Err(conflict(
@@ -117,6 +122,9 @@ impl<'a> Journal<'a> {
             }
             self.take(step).map_err(|cause| failed(&step.path, cause))?;
         }
+        let paths: Vec<_> = steps.iter().map(|step| path_of(&step.path)).collect();
+        let dirs: BTreeSet<_> = paths.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+        dirs.iter().for_each(|dir| drop(flush(&self.top.join(dir))));
         fs::rename(&under_way, &at_rest).map_err(unwritable)
     }
 
@@ -176,6 +184,9 @@ impl<'a> Journal<'a> {
         }
         let written =
             if change.is_deletion() { None } else { fingerprint(&self.dir.join("new"), &path)? };
+        if written.is_some() {
+            flush(&self.dir.join("new").join(&path))?;
+        }
         let existing = parents(&path).take_while(|dir| is_dir(&self.top.join(dir))).count();
         Ok(Step {
             path: change.path.clone(),
@@ -223,7 +234,9 @@ impl<'a> Journal<'a> {
             Err(cause) if cause.kind() == io::ErrorKind::CrossesDevices => {
                 let beside = to.with_file_name(".batonlog-new");
                 let _ = fs::remove_file(&beside);
-                let placed = duplicate(from, &beside).and_then(|()| fs::rename(&beside, &to));
+                let placed = duplicate(from, &beside)
+                    .and_then(|()| flush(&beside))
+                    .and_then(|()| fs::rename(&beside, &to));
                 let _ = fs::remove_file(&beside);
                 placed
             }

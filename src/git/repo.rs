@@ -124,6 +124,14 @@ impl Repo {
         })
     }
 
+    /// Whether a merge, a cherry-pick or a revert is under way.
+    pub(super) fn is_merging(&self) -> Result<bool> {
+        // With reftable, only the first of these is a file.
+        Ok(self.git_dir.join("MERGE_HEAD").exists()
+            || self.resolve("CHERRY_PICK_HEAD")?.is_some()
+            || self.resolve("REVERT_HEAD")?.is_some())
+    }
+
     pub(super) fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
         Ok(self.git("merge-base --is-ancestor").arg(older).arg(newer).output()?.succeeded())
     }

@@ -69,7 +69,8 @@ impl<'a> Scratch<'a> {
     }
 
     pub fn git<'input>(&self, words: &str) -> Git<'input> {
-        let git = self.repo.git(&format!("-c core.splitIndex=false -c core.fsync=none {words}"));
+        let settings = "-c core.splitIndex=false -c core.fsync=none -c index.skipHash=true";
+        let git = self.repo.git(&format!("{settings} {words}"));
         git.env("GIT_OBJECT_DIRECTORY", self.objects_dir())
     }
 
@@ -149,11 +150,12 @@ impl<'a> Scratch<'a> {
             .map(|name| format!("--config-env={}=PLAIN_MERGE ", shown(name)))
             .collect();
         let merge = format!(
-            "{plain}-c merge.directoryRenames=false merge-tree --write-tree -z --name-only --no-messages"
+            "{plain}-c merge.renames=true -c merge.directoryRenames=false \
+             merge-tree --write-tree -z --name-only --no-messages"
         );
         let merged = self
             .git(&merge)
-            .env("PLAIN_MERGE", "git merge-file -q %A %O %B")
+            .env("PLAIN_MERGE", "git merge-file -q %A %O %B || exit 1")
             .arg(ours?)
             .arg(theirs?)
             .output()?;
