@@ -34,7 +34,7 @@ mod watch;
 
 use std::ffi::OsString;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::session::{Globals, Session};
 use crate::{error::Result, interrupt};
@@ -152,7 +152,7 @@ enum Command {
 /// Runs one command line, and returns its exit code.
 pub fn run(args: Vec<OsString>) -> u8 {
     let form = usage::error_form(&args);
-    let cli = match Cli::try_parse_from(&args) {
+    let cli = match parse(&args) {
         Ok(cli) => cli,
         Err(cause) => return usage::report(&cause, form),
     };
@@ -165,6 +165,28 @@ pub fn run(args: Vec<OsString>) -> u8 {
         Err(error) => output::error(&error, &[], form),
     };
     interrupt::pending().unwrap_or(exit_code)
+}
+
+/// Clap copies the global options into every command, which takes longer than all the rest of
+/// parsing. So it is first given only the commands that `args` mention. Help and errors need them all.
+fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
+    let mentioned = |name: &'static str, all: clap::Command| {
+        let is_mentioned = |command: &&clap::Command| {
+            let mut names = command.get_all_aliases().chain([command.get_name()]);
+            names.any(|name| args.iter().any(|arg| arg == name))
+        };
+        let commands = all.get_subcommands().filter(is_mentioned);
+        clap::Command::new(name).args(all.get_arguments()).subcommands(commands)
+    };
+    let few =
+        mentioned("batonlog", Cli::command()).mut_subcommands(|command| match command.get_name() {
+            "task" => {
+                mentioned("task", task::Command::augment_subcommands(clap::Command::new("task")))
+            }
+            _ => command,
+        });
+    let parsed = few.try_get_matches_from(args).and_then(|found| Cli::from_arg_matches(&found));
+    parsed.or_else(|_| Cli::try_parse_from(args))
 }
 
 /// Every command that the help lists, with all its options built, which is too slow for start-up.

@@ -51,13 +51,18 @@ pub struct Task {
     pub id: TaskId,
     pub state: State,
     pub kind: Kind,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<Step>,
     pub project: Name,
     pub stream: Name,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub topic: Option<Name>,
     pub requester: Agent,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub addressee: Option<Agent>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub branch: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub base_commit: Option<CommitId>,
     pub priority: i32,
     pub max_attempts: u32,
@@ -67,33 +72,49 @@ pub struct Task {
     pub goal: Span,
     pub done: Span,
     /// A queue entry's type, or a chain step's title.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<Span>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub payload: Option<Span>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<TaskId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub criteria: Vec<Criterion>,
     /// When it stopped waiting. Needs that were met later are no part of its starting tree.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub opened_seq: Option<u64>,
     /// Claims since the request or the last retry, less those that were given back.
     pub attempt: u32,
     /// Every claim that was ever made.
     pub claims: u32,
     /// The latest claim. It outlives its lease, so that late work can still be delivered.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub hold: Option<Hold>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub delivery: Option<EventId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<Patch>,
     /// The event whose body is the holder's last word: a delivery, a question or a failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub result_seq: Option<u64>,
     /// The requester's last message, if there was one since the task last moved.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub answer_seq: Option<u64>,
     /// The commit that applying its patch made.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<CommitId>,
     /// The merged tree that was checked as it was applied.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub landed_tree: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub predecessor: Option<TaskId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub successor: Option<TaskId>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub archived: bool,
     /// What put the task in its state, and when.
     pub moved_by: Effect,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub moved_by_force: bool,
     pub moved_at: Timestamp,
     /// The event that told the agent whose turn it is.

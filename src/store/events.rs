@@ -137,9 +137,26 @@ impl Store<'_> {
     pub fn scan_events(
         &self,
         after: Option<u64>,
+        each: impl FnMut(u64, Result<Event>) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        self.scan_columns(COLUMNS, after, each)
+    }
+
+    /// The same from the start, with only what a projection may depend on: no content and no hashes.
+    pub(super) fn scan_envelopes(
+        &self,
+        each: impl FnMut(u64, Result<Event>) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        self.scan_columns(&envelope_columns(), None, each)
+    }
+
+    fn scan_columns(
+        &self,
+        columns: &str,
+        after: Option<u64>,
         mut each: impl FnMut(u64, Result<Event>) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let query = format!("SELECT {COLUMNS} FROM events WHERE seq > ?1 ORDER BY seq");
+        let query = format!("SELECT {columns} FROM events WHERE seq > ?1 ORDER BY seq");
         self.db.scan(&query, &[after.map_or(Value::Int(i64::MIN), Value::from)], &mut |row| {
             let seq = row.number(0).unwrap_or(0);
             if seq.is_multiple_of(PROGRESS_EVERY) {
@@ -149,13 +166,13 @@ impl Store<'_> {
         })
     }
 
-    /// Calls `each` with every event that has this correlation id, in order, less its content.
+    /// Calls `each` with every event that has this correlation id, in order, as `scan_envelopes` does.
     pub(super) fn scan_correlated(
         &self,
         id: Value,
         mut each: impl FnMut(Event) -> Result<()>,
     ) -> Result<()> {
-        let columns = COLUMNS.replace("metadata, body", "'{}', ''");
+        let columns = envelope_columns();
         let query = format!(
             "SELECT {columns} FROM events WHERE correlation_id = ?1 AND seq <= ?2 ORDER BY seq"
         );
@@ -215,6 +232,10 @@ impl Store<'_> {
     }
 }
 
+fn envelope_columns() -> String {
+    COLUMNS.replace("hash, content_sha256, salt, metadata, body", "'', '', '', '{}', ''")
+}
+
 fn conditions_of(filter: &Filter) -> Conditions<'_> {
     let mut conditions = Conditions::default();
     let everyone = (!filter.to_agent.is_empty()).then_some("*");
@@ -255,6 +276,7 @@ fn read_event(row: &dyn Row) -> Result<Event> {
         .maybe_text(11)?
         .map(|word| Status::exact(word).ok_or_else(|| sql::wrong_type("a status")));
     let artifact_ids = row.maybe_text(12)?.into_iter().flat_map(|ids| ids.split(ID_SEPARATOR));
+    let salt = row.maybe_text(18)?.map(str::to_owned);
     Ok(Event {
         seq: row.number(0)?,
         id: EventId::trusted(row.text(1)?),
@@ -273,12 +295,9 @@ fn read_event(row: &dyn Row) -> Result<Event> {
         effect: row.maybe_text(14)?.map(str::to_owned),
         detail: object(15)?,
         hash: row.string(16)?,
-        redacted: row.maybe_text(18)?.is_none(),
+        redacted: salt.is_none(),
         checksum: None,
-        seal: Seal {
-            content_sha256: row.string(17)?,
-            salt: row.maybe_text(18)?.map(str::to_owned),
-        },
+        seal: Seal { content_sha256: row.string(17)?, salt },
         metadata: object(19)?,
         body: row.string(20)?,
     })

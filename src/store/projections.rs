@@ -93,7 +93,7 @@ impl Store<'_> {
 
     pub(super) fn project_until(&self, last_seq: u64) -> Result<()> {
         let (mut projector, mut expected) = (Projector::default(), 1..);
-        self.scan_events(None, |seq, event| {
+        self.scan_envelopes(|seq, event| {
             if seq > last_seq {
                 return Ok(ControlFlow::Break(()));
             }
