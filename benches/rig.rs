@@ -122,7 +122,7 @@ pub fn reap(child: Child, started: Instant) -> (i32, Cost) {
 /// One more round comes first, and does not count.
 pub fn in_shuffled_turns<const N: usize>(
     rounds: usize,
-    mut makers: [(usize, &mut dyn FnMut() -> Command); N],
+    makers: [(usize, &mut dyn FnMut() -> Command); N],
 ) -> [Vec<Cost>; N] {
     let mut turns: Vec<_> = (0..N).flat_map(|maker| vec![maker; makers[maker].0]).collect();
     let (mut costs, mut random) = ([const { Vec::new() }; N], fastrand::Rng::with_seed(1));

@@ -99,7 +99,7 @@ pages! {
     auditing "docs/auditing.md" [
         Given(APPLIED),
         After("git log", r#"grep Batonlog-Task "$SAID""#),
-        After("--at 2", r#"grep claimed "$SAID""#),
+        After("--at 2", r#"grep ready "$SAID""#),
         After("cp -R", "batonlog task get 1 | grep applied"),
         After("event list", r#"event=$(grep -o -m 1 'evt_[0-9A-Z]*' "$SAID")"#),
         Swap("EVENT_ID", "$event"),

@@ -151,7 +151,7 @@ scenario("what is redacted leaves a page that is open", async (world) => {
   const page = await world.board("req");
   await page.locator(".card a").click();
   await page.getByText("hunter2").waitFor();
-  world.json("req", `redact ${patch.artifact_id} --note Leaked`);
+  world.json("wrk", `redact ${patch.artifact_id} --note Leaked`);
   await region(page, "Changes").getByText("redacted").waitFor();
   assert.ok(!(await page.content()).includes("hunter2"));
 });

@@ -126,7 +126,7 @@ impl Program {
         let lists = |line: &str| line.split_whitespace().take(2).any(|word| word == option);
         help.lines().filter(|line| line.trim().starts_with('-')).any(lists) || {
             let answer = self.shell.run(&format!("{command} {option}=1 --help"));
-            answer.code == Some(0) || answer.stderr.contains("unexpected value")
+            answer.stdout.contains("\nUsage:") || answer.stderr.contains("unexpected value")
         }
     }
 
