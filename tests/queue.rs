@@ -82,6 +82,7 @@ pub fn every_failure_is_an_envelope_and_writes_nothing() {
         ("queue get --id 12abc", 1, "positive integer"),
         ("queue get --id 0", 1, "positive integer"),
         ("queue get --id 99", 1, "Task 99 not found"),
+        ("--allow-plain-http queue get --id 99", 1, "Task 99 not found"),
         ("queue cancel --id 1", 1, "Task 1 not found"),
         ("queue complete --id 3", 3, "it is open"),
         ("queue complete --id 2", 3, "it is failed"),

@@ -7,12 +7,16 @@ use clap::error::{ContextKind, ErrorKind};
 use super::output::{self, Form};
 use crate::error::{Code, Error};
 
+/// The options of every command that take no value.
+const SWITCHES: [&str; 2] = ["--json", "--allow-plain-http"];
+
 /// How errors are to be printed. It is read from the bare words, which may be past parsing.
 pub fn error_form(args: &[OsString]) -> Form {
     let mut words = args.iter().skip(1).map(|arg| arg.to_str().unwrap_or_default());
     let mut command = words.next();
     while let Some(option) = command.filter(|word| word.starts_with("--")) {
-        command = words.nth(usize::from(option != "--json" && !option.contains('=')));
+        let value_follows = !SWITCHES.contains(&option) && !option.contains('=');
+        command = words.nth(usize::from(value_follows));
     }
     match command {
         Some("queue" | "agent-tools") => Form::Envelope,
