@@ -385,3 +385,19 @@ fn a_model_is_told_whose_words_it_reads_and_not_how_to_get_round_a_rule() {
         "unread messages",
     );
 }
+
+#[test]
+fn a_launched_agent_uses_an_attempt_up_however_it_releases() {
+    let world = World::new();
+    let (req, wrk) = world.pair();
+    req.create("");
+    let launched = wrk.env("BATONLOG_LAUNCHED", "1");
+    for (shell, attempts) in [(&wrk, ["0", "0"]), (&launched, ["1", "2"])] {
+        shell.ok("task claim 1");
+        assert_eq!(row(&shell.json("task release 1"), "attempt"), attempts[0]);
+        let mut server = Rpc::start(shell, "");
+        server.ok("task_claim", json!({"task": 1}));
+        server.ok("task_claim", json!({"task": 1, "action": "release"}));
+        assert_eq!(row(&req.json("task get 1"), "attempt"), attempts[1]);
+    }
+}

@@ -19,7 +19,7 @@ use crate::{
     error::{Error, Result},
     git::Repo,
     ops::task::TaskRecord,
-    runner::LAUNCHED_VARIABLE,
+    runner,
     view::{self, Text},
 };
 
@@ -56,7 +56,7 @@ struct Input {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         // A launched agent needs no protocol: its launcher answers for it.
-        if env::var_os(LAUNCHED_VARIABLE).is_some() {
+        if runner::is_launched() {
             return Ok(Exit::Done);
         }
         let (input, agent) = (Input::read()?, session.agent()?);

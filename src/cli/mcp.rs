@@ -8,6 +8,7 @@ use crate::{
     domain::{EventId, Name},
     error::Result,
     mcp::{self, Naming, Settings, ToolSet},
+    runner,
 };
 
 #[derive(clap::Args)]
@@ -35,12 +36,12 @@ impl Args {
         };
         let agent = session.agent()?;
         // A launcher's claim is for the agent that it launched, which may not be this server's.
-        let is_launched = parsed_variable("BATONLOG_AGENT")?.as_ref() == Some(&agent);
+        let is_holder = parsed_variable("BATONLOG_AGENT")?.as_ref() == Some(&agent);
         let task = parsed_variable::<Name>("BATONLOG_TASK")?.and_then(|number| number.parse().ok());
-        let held = task.zip(parsed_variable::<EventId>("BATONLOG_CLAIM")?).filter(|_| is_launched);
-        let location = session.client.location().clone();
+        let held = task.zip(parsed_variable::<EventId>("BATONLOG_CLAIM")?).filter(|_| is_holder);
+        let (location, is_launched) = (session.client.location().clone(), runner::is_launched());
         let Self { tools, read_only } = self;
-        mcp::serve(Settings { location, agent, naming, tools, read_only, held })
+        mcp::serve(Settings { location, agent, naming, tools, read_only, held, is_launched })
             .map(|()| Exit::Done)
     }
 }

@@ -63,6 +63,7 @@ pub async fn answer(hub: &Arc<Hub>, mut call: Call) -> Result<Response> {
         naming: Naming::Fixed,
         tools,
         held: None,
+        is_launched: false,
     };
     let mut body = hub.bodies.read(call.body, MESSAGE_BYTES).await?;
     let request = http::Request::from_parts(call.head, Body::from(std::mem::take(&mut body.bytes)));

@@ -39,6 +39,8 @@ pub struct Settings {
     pub read_only: bool,
     /// A task and the claim on it that whoever started the server holds.
     pub held: Option<(u64, EventId)>,
+    /// Whether it serves an agent that a launcher runs.
+    pub is_launched: bool,
 }
 
 /// How the server came by its agent's name.

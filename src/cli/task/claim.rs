@@ -9,8 +9,7 @@ use crate::{
     domain::{Name, parse_duration_ms},
     error::Result,
     ops::task::{self, Brief},
-    runner::LAUNCHED_VARIABLE,
-    view,
+    runner, view,
 };
 
 #[derive(clap::Args)]
@@ -120,14 +119,9 @@ impl Renew {
 impl Release {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let (claim, note) = (self.token.get()?, self.note.read()?);
-        let answer = session.write(&task::Release {
-            task: self.task.name,
-            claim,
-            // A launched agent has had its run, and could otherwise have any number.
-            failed: self.failed || std::env::var_os(LAUNCHED_VARIABLE).is_some(),
-            note,
-            attachments: self.attachments.read()?,
-        })?;
+        let (failed, attachments) = (self.failed, self.attachments.read()?);
+        let op = task::Release { task: self.task.name, claim, failed, note, attachments };
+        let answer = session.write(&op.counted_if_launched(runner::is_launched()))?;
         session.show(answer, view::outcome::released)
     }
 }

@@ -55,8 +55,7 @@ pub fn claim(call: &Call, mut arguments: Arguments) -> Result<String> {
         }
         Hold::Release => {
             recall(call, &mut arguments)?;
-            // A launched agent has had its run, and could otherwise have any number.
-            let op = Release { failed: call.settings.held.is_some(), ..arguments.finish()? };
+            let op = arguments.finish::<Release>()?.counted_if_launched(call.settings.is_launched);
             moved(call, call.write(&op)?, outcome::released)
         }
     }

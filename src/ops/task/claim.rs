@@ -110,6 +110,14 @@ impl WriteOp for Renew {
     }
 }
 
+impl Release {
+    /// A launched agent never gets its attempt back. It has had its run, and could otherwise have
+    /// any number.
+    pub fn counted_if_launched(self, is_launched: bool) -> Self {
+        Self { failed: self.failed || is_launched, ..self }
+    }
+}
+
 impl WriteOp for Release {
     fn write(&self, writer: &mut Writer) -> Result<Event> {
         let verb = Verb::Release { failed: self.failed };
