@@ -149,6 +149,22 @@ impl Error {
         self
     }
 
+    /// Takes out of the hint each sentence that says how to force a rule or to act under another
+    /// name, and says whether there was one. So give such advice a sentence of its own.
+    ///
+    /// An error may have come from a hub as JSON, where only the hint's own words can mark them.
+    pub fn remove_overrides(&mut self) -> bool {
+        let is_override = |sentence: &&str| {
+            let words: Vec<_> = sentence.split([' ', '`', ',', '.']).collect();
+            words.contains(&"--force") || words.windows(2).any(|pair| pair == ["with", "--agent"])
+        };
+        let (overrides, rest): (Vec<_>, Vec<_>) =
+            self.hint.split_inclusive(". ").partition(is_override);
+        let had_any = !overrides.is_empty();
+        self.hint = rest.concat().trim_end().to_owned();
+        had_any
+    }
+
     /// Whether the task's rules or its git state said no to a well-formed request.
     pub fn is_refusal(&self) -> bool {
         use Code::*;

@@ -401,3 +401,21 @@ fn a_launched_agent_uses_an_attempt_up_however_it_releases() {
         assert_eq!(row(&req.json("task get 1"), "attempt"), attempts[1]);
     }
 }
+
+#[test]
+fn a_hint_loses_its_overrides_and_nothing_that_only_looks_like_one() {
+    let world = World::new();
+    let (req, wrk) = world.pair();
+    req.create("--criterion Tidy");
+    wrk.ok("task reply 1 --status ready --note Done");
+    req.create("--needs 1");
+    req.ok("chain create never--force --step one");
+    let mut server = Rpc::start(&req, "");
+    let gated = server.fails("task_judge", json!({"task": 1, "action": "accept"}));
+    assert_has(&gated, "AC1: `task_judge");
+    for refusal in [gated, server.fails("task_judge", json!({"task": 2, "action": "retry"}))] {
+        assert!(refusal.contains("Only the user") && !refusal.contains("force"), "{refusal}");
+    }
+    let step = json!({"action": "step", "id": "never--force", "step": 2, "result": "r"});
+    assert_has(server.fails("chain", step), r#"task_get {"chain":"never--force"}"#);
+}

@@ -93,8 +93,8 @@ pub fn rehearsed(call: &Call, view: impl FnOnce(&mut Text)) -> String {
 }
 
 pub fn explain(call: &Call, error: Error) -> String {
-    let Error { message, code, hint, .. } = error.with_commands(|words| call.command(words));
-    let hint = for_model(code, &hint);
+    let Error { message, code, hint, .. } =
+        for_model(error).with_commands(|words| call.command(words));
     let code = serde_json::json!(code);
     let message = indented(&call.advice(&message), "  ");
     let out =
@@ -103,16 +103,15 @@ pub fn explain(call: &Call, error: Error) -> String {
 }
 
 /// A model is not to act under another name or to force a rule, so it is not told how.
-fn for_model(code: Code, hint: &str) -> String {
-    let is_users =
-        |sentence: &&str| ["--force", "with --agent"].iter().any(|words| sentence.contains(words));
-    let (overrides, rest): (Vec<_>, Vec<_>) = hint.split_inclusive(". ").partition(is_users);
-    let more = match code {
-        _ if !overrides.is_empty() => "Only the user can override this.",
-        Code::StaleClaim => "If you made the later claim yourself, in a shell, give it as claim.",
-        _ => "",
+fn for_model(mut error: Error) -> Error {
+    let more = match (error.remove_overrides(), error.code) {
+        (true, _) => "Only the user can override this.",
+        (false, Code::StaleClaim) => {
+            "If you made the later claim yourself, in a shell, give it as claim."
+        }
+        (false, _) => return error,
     };
-    format!("{} {more}", rest.concat().trim_end()).trim().to_owned()
+    Error { hint: format!("{} {more}", error.hint).trim().to_owned(), ..error }
 }
 
 fn preview(call: &Call, quote_chars: usize, how: &str, view: impl FnOnce(&mut Text)) -> String {
