@@ -67,17 +67,17 @@ impl Log {
     /// Claims the most urgent task that is open for this agent, or gives `None` if there is none
     /// within `timeout`. [`Duration::ZERO`] looks once, and [`Duration::MAX`] waits for ever.
     pub fn claim_next(&self, timeout: Duration) -> Result<Option<Task>, Error> {
-        let attempt = || match self.write(&op::Next { project: None, lease_ms: None }) {
-            Err(nothing) if nothing.code == Code::NothingToClaim => Ok(ControlFlow::Continue(())),
-            claimed => claimed.map(|brief| ControlFlow::Break(Task::of(brief.task))),
-        };
-        self.call(|| {
+        let op = op::Next { project: None, lease_ms: None };
+        let claim = || {
             if timeout.is_zero() {
-                return Ok(attempt()?.break_value());
+                return self.write(&op);
             }
             let mut waiter = self.client.waiter(Some(&self.agent))?;
-            waiter.narrow(&Filter::offers());
-            Ok(waiter.until(Some(timeout), attempt)?.break_value())
+            Ok(waiter.for_claim(&self.caller(), &op, Some(timeout))?.reply)
+        };
+        self.call(|| match claim() {
+            Err(nothing) if nothing.code == Code::NothingToClaim => Ok(None),
+            claimed => claimed.map(|brief| Some(Task::of(brief.task))),
         })
     }
 
@@ -159,7 +159,11 @@ impl Log {
     }
 
     fn write<O: WriteOp>(&self, op: &O) -> Result<O::Reply> {
-        Ok(self.client.write(&Caller::new(self.agent.clone(), None), op)?.reply)
+        Ok(self.client.write(&self.caller(), op)?.reply)
+    }
+
+    fn caller(&self) -> Caller {
+        Caller::new(self.agent.clone(), None)
     }
 
     /// Makes a hint's commands ready to run, and drops the notices, which would otherwise pile up.

@@ -1,6 +1,6 @@
 //! What every command shares: the store, the agent, the key, and the form of the output.
 
-use std::{cell::RefCell, env, ffi::OsString, ops::ControlFlow, rc::Rc};
+use std::{cell::RefCell, env, ffi::OsString, rc::Rc};
 
 use serde::Serialize;
 
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     client::{Client, Location, Notice, Waiter, absolute},
-    domain::{Agent, Filter, Name, Timestamp, shell_word},
+    domain::{Agent, Name, Timestamp, shell_word},
     error::{Code, Error, Result},
     ops::{Answer, Caller, ReadOp, WriteOp},
     view::{Audience, Text},
@@ -168,23 +168,12 @@ impl Session {
         waiting: &Waiting,
         listens: bool,
     ) -> Result<Answer<O::Reply>> {
-        let attempt = || match self.write(op) {
-            Err(nothing) if nothing.code == Code::NothingToClaim => {
-                Ok(ControlFlow::Continue(nothing))
-            }
-            claimed => claimed.map(ControlFlow::Break),
-        };
-        let outcome = if waiting.is_wanted() {
-            let mut waiter = self.waiter(Some(&self.agent()?).filter(|_| listens))?;
-            waiter.narrow(&Filter::offers());
-            waiter.until(waiting.timeout.after, attempt)?
-        } else {
-            attempt()?
-        };
-        match outcome {
-            ControlFlow::Break(answer) => Ok(answer),
-            ControlFlow::Continue(nothing) => Err(nothing),
+        if !waiting.is_wanted() {
+            return self.write(op);
         }
+        let caller = self.caller()?;
+        let mut waiter = self.waiter(listens.then_some(&caller.agent))?;
+        waiter.for_claim(&caller, op, waiting.timeout.after)
     }
 
     /// Starts waiting, for as long as somebody reads the output.

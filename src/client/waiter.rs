@@ -9,9 +9,9 @@ use std::{
 use super::{Client, Way, remote::Pings};
 use crate::{
     domain::{Agent, Filter, State},
-    error::Result,
+    error::{Code, Result},
     ops::{
-        Answer,
+        Answer, Caller, WriteOp,
         inbox::{self, Inbox},
         log::Describe,
         task::{Poll, Polled},
@@ -126,6 +126,28 @@ impl Waiter<'_> {
             self.narrow(&Filter::of_task(&client.read(op)?.reply.brief.task.id));
         }
         self.until_it(timeout, || client.get(op), |polled| !polled.timed_out)
+    }
+
+    /// Repeats a write that claims something until there is something. When the time is up, it
+    /// fails as its last attempt did.
+    pub fn for_claim<O: WriteOp>(
+        &mut self,
+        caller: &Caller,
+        op: &O,
+        timeout: Option<Duration>,
+    ) -> Result<Answer<O::Reply>> {
+        let client = self.client;
+        self.narrow(&Filter::offers());
+        let attempt = || match client.write(caller, op) {
+            Err(nothing) if nothing.code == Code::NothingToClaim => {
+                Ok(ControlFlow::Continue(nothing))
+            }
+            claimed => claimed.map(ControlFlow::Break),
+        };
+        match self.until(timeout, attempt)? {
+            ControlFlow::Break(answer) => Ok(answer),
+            ControlFlow::Continue(nothing) => Err(nothing),
+        }
     }
 
     /// The inbox, once it has news or the time is up.
