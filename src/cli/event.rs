@@ -18,7 +18,6 @@ use crate::{
     },
     error::Result,
     ops::{
-        Answer,
         event_read::{self, Events, Order},
         event_write,
     },
@@ -266,14 +265,9 @@ impl Wait {
             self.filters.limit.size,
         );
         watch.begin(given(self.filters.since_event_id).map_or(Start::Beginning, Start::After))?;
-        let Answer { reply: batch, warnings, .. } =
-            watch.next(self.timeout.after.or(Some(self.timeout_ms)))?;
-        let timed_out = batch.events.count == 0;
-        let answer = Answer {
-            reply: Awaited { events: batch.events, timed_out },
-            replayed: false,
-            warnings,
-        };
+        let batch = watch.next(self.timeout.after.or(Some(self.timeout_ms)))?;
+        let timed_out = batch.reply.events.count == 0;
+        let answer = batch.map(|batch| Awaited { events: batch.events, timed_out });
         session.show(answer, |awaited: &Awaited, text| {
             listed(text, &awaited.events, "--since-event-id")
         })?;

@@ -11,10 +11,7 @@ use super::{
 use crate::{
     domain::{Agent, EventId},
     error::Result,
-    ops::{
-        Answer,
-        inbox::{Inbox, MarkRead, Read},
-    },
+    ops::inbox::{Inbox, MarkRead, Read},
     view::{self, Text},
 };
 
@@ -60,11 +57,7 @@ impl Args {
         };
         let timed_out = waits.then_some(!answer.reply.has_news());
         let ends = answer.reply.message_span();
-        let shown = Answer {
-            reply: Shown { inbox: answer.reply, timed_out },
-            replayed: false,
-            warnings: answer.warnings,
-        };
+        let shown = answer.map(|inbox| Shown { inbox, timed_out });
         let written = session.deliver(shown, output::json, |shown, text| {
             view(text, &shown.inbox, &op.agent, self.mark_read)
         });

@@ -87,9 +87,13 @@ impl Client {
 
     /// Reads, and keeps the reply's warnings among the notices.
     pub fn get<O: ReadOp>(&self, op: &O) -> Result<O::Reply> {
-        let Answer { reply, warnings, .. } = self.read(op)?;
-        warnings.into_iter().for_each(|warning| self.warn(warning));
-        Ok(reply)
+        self.read(op).map(|answer| self.heard(answer))
+    }
+
+    /// The reply. Its warnings join the notices.
+    pub fn heard<T>(&self, answer: Answer<T>) -> T {
+        self.warn_of(answer.warnings);
+        answer.reply
     }
 
     pub fn write<O: WriteOp>(&self, caller: &Caller, op: &O) -> Result<Answer<O::Reply>> {
@@ -129,5 +133,9 @@ impl Client {
 
     pub fn warn(&self, warning: impl Into<String>) {
         self.notices.borrow_mut().push(Notice::Warning(warning.into()));
+    }
+
+    pub fn warn_of(&self, warnings: Vec<String>) {
+        self.notices.borrow_mut().extend(warnings.into_iter().map(Notice::Warning));
     }
 }

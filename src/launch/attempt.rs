@@ -56,7 +56,7 @@ impl Work {
             Err(error) if error.code == Code::EmptyPatch && is_whole => Self::Unchanged,
             Err(error) => Self::Uncaptured(error),
         };
-        warnings.into_iter().for_each(|warning| launcher.client.warn(warning));
+        launcher.client.warn_of(warnings);
         work
     }
 
@@ -276,8 +276,7 @@ impl<'a> Attempt<'a> {
         let answer = self.patiently(|| {
             client.write(&Caller::new(self.launcher.agent.clone(), key.clone()), op)
         })?;
-        answer.warnings.into_iter().for_each(|warning| self.launcher.client.warn(warning));
-        Ok(answer.reply)
+        Ok(client.heard(answer))
     }
 
     /// An agent's finished work is worth waiting out an outage for.

@@ -18,7 +18,7 @@ use crate::{
     client::{Client, Notice, Waiter},
     domain::{Agent, EventId},
     error::{Error, Result},
-    ops::{Answer, Caller, WriteOp},
+    ops::{Caller, WriteOp},
 };
 
 /// Several clients give up on a call after a minute.
@@ -63,13 +63,12 @@ impl<'a> Call<'a> {
     }
 
     pub fn write<O: WriteOp>(&self, op: &O) -> Result<O::Reply> {
-        self.client.write(&self.caller(), op).map(|answer| self.heard(answer))
+        self.write_as(&self.caller(), op)
     }
 
-    /// The reply. Its warnings join the call's.
-    pub fn heard<T>(&self, answer: Answer<T>) -> T {
-        answer.warnings.into_iter().for_each(|warning| self.client.warn(warning));
-        answer.reply
+    /// Writes, and keeps the reply's warnings among the call's.
+    pub fn write_as<O: WriteOp>(&self, caller: &Caller, op: &O) -> Result<O::Reply> {
+        self.client.write(caller, op).map(|answer| self.client.heard(answer))
     }
 
     pub fn take_warnings(&self) -> Vec<String> {

@@ -174,7 +174,7 @@ fn explain(call: &Call, error: Error) -> String {
 
 fn create(call: &Call, mut arguments: Arguments) -> Result<String> {
     let caller = caller(call, arguments.take::<Writing>()?.from_agent)?;
-    let created = call.heard(call.client.write(&caller, &arguments.finish::<task::Create>()?)?);
+    let created = call.write_as(&caller, &arguments.finish::<task::Create>()?)?;
     let handoff = view::task::handoff(call, &created.record);
     reply(call, json!({"success": true, "task": created.task, "handoff": handoff}))
 }
@@ -184,13 +184,13 @@ fn append(call: &Call, mut arguments: Arguments) -> Result<String> {
     let caller = caller(call, arguments.take::<Writing>()?.from_agent)?;
     let mut op: Append = arguments.finish()?;
     op.claim = op.status.and_then(|_| claim_on(call, &caller, op.correlation_id.as_ref()?));
-    appended(call, call.heard(call.client.write(&caller, &op)?))
+    appended(call, call.write_as(&caller, &op)?)
 }
 
 fn ack(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("event_id from_agent");
     let caller = caller(call, arguments.take::<Writing>()?.from_agent)?;
-    appended(call, call.heard(call.client.write(&caller, &arguments.finish::<Ack>()?)?))
+    appended(call, call.write_as(&caller, &arguments.finish::<Ack>()?)?)
 }
 
 fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
@@ -203,14 +203,14 @@ fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.fill("status", Status::Ready);
     let mut event: Append = arguments.finish()?;
     event.claim = event.correlation_id.as_ref().and_then(|id| claim_on(call, &caller, id));
-    let sent = call.heard(call.client.write(&caller, &AppendPatch { event, patch })?);
+    let sent = call.write_as(&caller, &AppendPatch { event, patch })?;
     reply(call, json!({"success": true, "artifact": sent.artifact, "event": sent.event}))
 }
 
 fn put(call: &Call, arguments: Arguments) -> Result<String> {
     let Storing { kind, content, created_by, metadata } = arguments.finish()?;
     let op = artifact::Put { kind, content: Content(content.into_bytes()), metadata };
-    let artifact = call.heard(call.client.write(&caller(call, created_by)?, &op)?);
+    let artifact = call.write_as(&caller(call, created_by)?, &op)?;
     reply(call, json!({"success": true, "artifact": artifact}))
 }
 
@@ -249,6 +249,7 @@ fn wait(call: &Call, mut arguments: Arguments) -> Result<String> {
     let mut watch = Watch::new(&call.client, waiter, matching.filter(), waiting.limit);
     watch.begin(waiting.since_event_id.map_or(Start::Beginning, Start::After))?;
     let batch = call
+        .client
         .heard(watch.next(Some(waiting.timeout_ms.map_or(DEFAULT_WAIT, Duration::from_millis)))?);
     let mut found = matching.found(batch.events);
     found["timed_out"] = (found["count"] == 0).into();

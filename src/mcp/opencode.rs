@@ -152,7 +152,7 @@ fn remove(call: &Call, mut arguments: Arguments) -> Result<String> {
             ));
         }
     };
-    let result::Removed { id, removed, results } = call.heard(answer);
+    let result::Removed { id, removed, results } = call.client.heard(answer);
     let files = if delete_file { " with content files" } else { "" };
     reply(
         call,

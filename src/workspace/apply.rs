@@ -82,7 +82,7 @@ impl Workspace<'_> {
             let message = head.map(|log| commit_message(&task, &log.head));
             let mut warnings = Vec::new();
             let plan = Plan::new(&repo, &delivery, message.as_deref(), how.dry_run, &mut warnings);
-            self.warn_of(warnings);
+            self.client.warn_of(warnings);
             plan.map_err(naming(task.number))
         };
         if let (Some(meant), Some(here)) = (&task.branch, repo.branch()?)
@@ -106,7 +106,7 @@ impl Workspace<'_> {
             if !passed && !op.judgement.decision.force {
                 return Ok(Landing::CheckFailed(judged));
             }
-            self.warn_of(judged.warnings);
+            self.client.warn_of(judged.warnings);
             op.tree = verdict.tree;
         } else if how.verify.is_some() {
             self.client.warn("the task has no checks to run");

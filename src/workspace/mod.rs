@@ -118,10 +118,6 @@ impl Workspace<'_> {
         let place = self.dir.as_ref().map_or("this directory".into(), |dir| dir.to_string_lossy());
         self.repo()?.ok_or_else(|| Repo::missing(&place))
     }
-
-    fn warn_of(&self, warnings: Vec<String>) {
-        warnings.into_iter().for_each(|warning| self.client.warn(warning));
-    }
 }
 
 /// Puts the task's number into the hint of an error from git, which does not know it.

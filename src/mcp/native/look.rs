@@ -69,7 +69,7 @@ pub fn inbox(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.fill("limit", LIST_ITEMS);
     let op: Read = arguments.finish()?;
     let inbox = match waiting.timeout() {
-        Some(timeout) => call.heard(call.waiter(Some(me))?.for_news(&op, Some(timeout))?),
+        Some(timeout) => call.client.heard(call.waiter(Some(me))?.for_news(&op, Some(timeout))?),
         None => call.client.get(&op)?,
     };
     paging.show(call, LIST_QUOTE_CHARS, |text| {

@@ -80,7 +80,7 @@ pub fn create(call: &Call, mut arguments: Arguments) -> Result<String> {
     let dry_run = arguments.take::<Rehearsal>()?.dry_run;
     let caller =
         placed(call, &mut arguments)?.in_mode(if dry_run { Mode::DryRun } else { Mode::Write });
-    let created = call.heard(call.client.write(&caller, &arguments.finish::<task::Create>()?)?);
+    let created = call.write_as(&caller, &arguments.finish::<task::Create>()?)?;
     if dry_run {
         return Ok(page::rehearsed(call, |text| outcome::rehearsed(text, &created)));
     }
@@ -94,7 +94,7 @@ pub fn verify(call: &Call, mut arguments: Arguments) -> Result<String> {
     let Verifying { task, delivery } = arguments.finish()?;
     let (judged, passed) = limit
         .checking(call, |checking| workspace.verify(call.caller(), &task, delivery, checking))?;
-    checked(call, &call.heard(judged), passed)
+    checked(call, &call.client.heard(judged), passed)
 }
 
 pub fn judge(call: &Call, mut arguments: Arguments) -> Result<String> {
@@ -139,13 +139,15 @@ pub fn apply(call: &Call, mut arguments: Arguments) -> Result<String> {
     });
     match landing? {
         spaces::Landing::Landed(answer) => {
-            let landed = call.heard(answer);
+            let landed = call.client.heard(answer);
             about_task(call, landed.task.number, |text| outcome::applied(&landed, text))
         }
         spaces::Landing::Replayed(answer) => {
-            moved(call, call.heard(answer), |task, text| view::task::moved(text, task, "Applied"))
+            moved(call, call.client.heard(answer), |task, text| {
+                view::task::moved(text, task, "Applied")
+            })
         }
-        spaces::Landing::CheckFailed(judged) => checked(call, &call.heard(judged), false),
+        spaces::Landing::CheckFailed(judged) => checked(call, &call.client.heard(judged), false),
     }
 }
 
@@ -155,7 +157,7 @@ pub fn chain(call: &Call, mut arguments: Arguments) -> Result<String> {
     let chain = match action {
         ChainAction::Create => {
             let caller = placed(call, &mut arguments)?;
-            call.heard(call.client.write(&caller, &arguments.finish::<chain::Create>()?)?)
+            call.write_as(&caller, &arguments.finish::<chain::Create>()?)?
         }
         ChainAction::Step => {
             let mut op: chain::Advance = arguments.finish()?;
@@ -186,7 +188,7 @@ fn placed(call: &Call, arguments: &mut Arguments) -> Result<Caller> {
     let (mut caller, mut warnings) = (call.caller(), Vec::new());
     let Place { project, branch, base_commit } =
         workspace(call, arguments)?.place(arguments.take()?, &mut caller, &mut warnings)?;
-    warnings.into_iter().for_each(|warning| call.client.warn(warning));
+    call.client.warn_of(warnings);
     arguments.fill("project", project);
     arguments.fill("branch", branch);
     arguments.fill("base_commit", base_commit);

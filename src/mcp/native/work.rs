@@ -86,7 +86,7 @@ pub fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
         ));
     }
     let (answer, changes) = workspace.submit(call.caller(), op, None)?;
-    moved(call, call.heard(answer), |task, text| outcome::submitted(text, task, &changes))
+    moved(call, call.client.heard(answer), |task, text| outcome::submitted(text, task, &changes))
 }
 
 pub fn reply(call: &Call, mut arguments: Arguments) -> Result<String> {
