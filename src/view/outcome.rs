@@ -7,11 +7,44 @@ use super::{
 use crate::{
     domain::{State, shell_word},
     git::Change,
-    ops::task::{Brief, Created, TaskRecord},
+    ops::{
+        WriteOp,
+        task::{Accept, Apply, Archive, Brief, Cancel, Created, Reject, Retry, TaskRecord},
+    },
     workspace::Landed,
 };
 
 const MOST_FILES_SHOWN: usize = 50;
+
+/// A verb of the requester's, whose reply is the task alone.
+pub trait Decided: WriteOp<Reply = TaskRecord> {
+    /// The words before "task 12".
+    const DID: &str;
+}
+
+impl Decided for Apply {
+    const DID: &str = "Applied";
+}
+
+impl Decided for Accept {
+    const DID: &str = "Accepted";
+}
+
+impl Decided for Reject {
+    const DID: &str = "Rejected the delivery to";
+}
+
+impl Decided for Retry {
+    const DID: &str = "Reopened";
+}
+
+impl Decided for Cancel {
+    const DID: &str = "Cancelled";
+}
+
+impl Decided for Archive {
+    const DID: &str = "Archived";
+}
 
 pub fn created(text: &mut Text, Created { record: task, listening, .. }: &Created, handoff: &str) {
     let named = task.named_addressee();
@@ -89,6 +122,10 @@ pub fn replied(text: &mut Text, task: &TaskRecord, with_status: bool) {
         text.line(format!("Sent a message about task {number}, which is still {state}."));
         text.next(&format!("task status {number}"));
     }
+}
+
+pub fn decided<O: Decided>(task: &TaskRecord, text: &mut Text) {
+    task::moved(text, task, O::DID);
 }
 
 pub fn judged(Brief { task, .. }: &Brief, text: &mut Text) {

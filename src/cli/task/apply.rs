@@ -7,7 +7,7 @@ use super::{
 use crate::{
     cli::{Exit, session::Session},
     error::Result,
-    ops::task::TaskRecord,
+    ops::task::Apply,
     view,
     workspace::{Applying, Landing},
 };
@@ -46,8 +46,7 @@ impl Args {
         };
         match session.workspace().apply(caller, judgement, &how)? {
             Landing::Landed(answer) => session.show(answer, view::outcome::applied),
-            Landing::Replayed(answer) => session
-                .show(answer, |task: &TaskRecord, text| view::task::moved(text, task, "Applied")),
+            Landing::Replayed(answer) => session.show(answer, view::outcome::decided::<Apply>),
             Landing::CheckFailed(judged) => verify::show(session, judged, false),
         }
     }

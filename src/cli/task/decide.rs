@@ -8,11 +8,8 @@ use crate::{
         session::Session,
     },
     error::Result,
-    ops::{
-        Caller, WriteOp,
-        task::{self, TaskRecord},
-    },
-    view,
+    ops::{Caller, task},
+    view::outcome::{Decided, decided},
 };
 
 #[derive(clap::Args)]
@@ -36,15 +33,15 @@ pub struct Judgement {
 
 impl Decision {
     pub fn retry(self, session: &Session) -> Result<Exit> {
-        send(session, &session.caller()?, &task::Retry(self.request()?), "Reopened")
+        send(session, &session.caller()?, &task::Retry(self.request()?))
     }
 
     pub fn cancel(self, session: &Session) -> Result<Exit> {
-        send(session, &session.caller()?, &task::Cancel(self.request()?), "Cancelled")
+        send(session, &session.caller()?, &task::Cancel(self.request()?))
     }
 
     pub fn archive(self, session: &Session) -> Result<Exit> {
-        send(session, &session.caller()?, &task::Archive(self.request()?), "Archived")
+        send(session, &session.caller()?, &task::Archive(self.request()?))
     }
 
     fn request(self) -> Result<task::Decision> {
@@ -55,12 +52,12 @@ impl Decision {
 impl Judgement {
     pub fn accept(self, session: &Session) -> Result<Exit> {
         let (caller, judgement) = self.request(session)?;
-        send(session, &caller, &task::Accept(judgement), "Accepted")
+        send(session, &caller, &task::Accept(judgement))
     }
 
     pub fn reject(self, session: &Session) -> Result<Exit> {
         let (caller, judgement) = self.request(session)?;
-        send(session, &caller, &task::Reject(judgement), "Rejected the delivery to")
+        send(session, &caller, &task::Reject(judgement))
     }
 
     pub fn request(self, session: &Session) -> Result<(Caller, task::Judgement)> {
@@ -70,13 +67,6 @@ impl Judgement {
     }
 }
 
-fn send(
-    session: &Session,
-    caller: &Caller,
-    op: &impl WriteOp<Reply = TaskRecord>,
-    what: &str,
-) -> Result<Exit> {
-    session.show(session.client.write(caller, op)?, |task: &TaskRecord, text| {
-        view::task::moved(text, task, what)
-    })
+fn send<O: Decided>(session: &Session, caller: &Caller, op: &O) -> Result<Exit> {
+    session.show(session.client.write(caller, op)?, decided::<O>)
 }

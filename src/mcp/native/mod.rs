@@ -101,7 +101,7 @@ fn requesting() -> [Tool; 5] {
             .without("tree merged attachments exit_code duration_ms output force").requires("action task")
             .saying("note", "").saying("delivery", "The one that you looked at."),
         Tool::new("task_apply", Does::Run, "Merge the delivered patch into the checkout. A conflict changes nothing. verify runs the checks first.", request::apply)
-            .takes::<request::Landing>().takes::<task::Apply>().takes::<request::Rehearsal>().takes::<request::TimeLimit>().takes::<Dir>()
+            .takes::<request::Merging>().takes::<task::Apply>().takes::<request::Rehearsal>().takes::<request::TimeLimit>().takes::<Dir>()
             .without("tree force").requires("task").saying("delivery", ""),
         Tool::new("chain", Does::Close, "Create a chain of tasks, finish its next step with a result, or remove it.", request::chain)
             .takes::<request::Chaining>().takes::<chain::Create>().takes::<Wanted>().takes::<chain::Advance>().takes::<Dir>()

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use crate::{
     error::{Code, Error, Result},
     mcp::call::Call,
+    ops::task::TaskRecord,
     text::{escape, indented},
     view::{Audience, Text},
 };
@@ -67,6 +68,15 @@ impl Paging {
 /// The result of a tool that wrote to task `number`.
 pub fn about_task(call: &Call, number: u64, view: impl FnOnce(&mut Text)) -> Result<String> {
     Ok(wrote(call, &format!("task get {number}"), view))
+}
+
+/// The same, where the reply is the task alone.
+pub fn moved(
+    call: &Call,
+    task: TaskRecord,
+    view: impl FnOnce(&TaskRecord, &mut Text),
+) -> Result<String> {
+    about_task(call, task.number, |text| view(&task, text))
 }
 
 /// The result of a tool that wrote, and so cannot be called again for the rest. `words` read it.

@@ -7,8 +7,7 @@ use serde::Deserialize;
 
 use super::{
     attachments,
-    page::{self, about_task},
-    work::moved,
+    page::{self, about_task, moved},
     workspace,
 };
 use crate::{
@@ -16,11 +15,14 @@ use crate::{
     error::Result,
     mcp::{arguments::Arguments, call::Call},
     ops::{
-        Caller, Mode, WriteOp, chain,
-        task::{self, Brief, TaskRecord},
+        Caller, Mode, chain,
+        task::{self, Brief},
     },
-    view::{self, outcome},
-    workspace::{self as spaces, Applying, Checking, Place},
+    view::{
+        self,
+        outcome::{self, Decided},
+    },
+    workspace::{Applying, Checking, Landing, Place},
 };
 
 const CHECK_LIMIT: Duration = Duration::from_secs(600);
@@ -43,7 +45,7 @@ pub struct TimeLimit {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Landing {
+pub struct Merging {
     #[serde(default)]
     commit: bool,
     #[serde(default)]
@@ -98,14 +100,8 @@ pub fn verify(call: &Call, mut arguments: Arguments) -> Result<String> {
 }
 
 pub fn judge(call: &Call, mut arguments: Arguments) -> Result<String> {
-    fn decide<O: WriteOp<Reply = TaskRecord>>(
-        call: &Call,
-        arguments: Arguments,
-        what: &str,
-    ) -> Result<String> {
-        moved(call, call.write(&arguments.finish::<O>()?)?, |task, text| {
-            view::task::moved(text, task, what)
-        })
+    fn decide<O: Decided>(call: &Call, arguments: Arguments) -> Result<String> {
+        moved(call, call.write(&arguments.finish::<O>()?)?, outcome::decided::<O>)
     }
     arguments.drop_empty("");
     match arguments.take::<Judging>()?.action {
@@ -114,18 +110,18 @@ pub fn judge(call: &Call, mut arguments: Arguments) -> Result<String> {
             let brief = call.write(&task::Verdict { attachments, ..arguments.finish()? })?;
             about_task(call, brief.task.number, |text| outcome::judged(&brief, text))
         }
-        Judge::Accept => decide::<task::Accept>(call, arguments, "Accepted"),
-        Judge::Reject => decide::<task::Reject>(call, arguments, "Rejected the delivery to"),
-        Judge::Retry => decide::<task::Retry>(call, arguments, "Reopened"),
-        Judge::Cancel => decide::<task::Cancel>(call, arguments, "Cancelled"),
-        Judge::Archive => decide::<task::Archive>(call, arguments, "Archived"),
+        Judge::Accept => decide::<task::Accept>(call, arguments),
+        Judge::Reject => decide::<task::Reject>(call, arguments),
+        Judge::Retry => decide::<task::Retry>(call, arguments),
+        Judge::Cancel => decide::<task::Cancel>(call, arguments),
+        Judge::Archive => decide::<task::Archive>(call, arguments),
     }
 }
 
 pub fn apply(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("");
     let (workspace, limit) = (workspace(call, &mut arguments)?, arguments.take::<TimeLimit>()?);
-    let (Landing { commit, verify }, Rehearsal { dry_run }) =
+    let (Merging { commit, verify }, Rehearsal { dry_run }) =
         (arguments.take()?, arguments.take()?);
     let (mut caller, mut judgement) = (call.caller(), arguments.finish::<task::Judgement>()?);
     judgement.delivery =
@@ -138,16 +134,14 @@ pub fn apply(call: &Call, mut arguments: Arguments) -> Result<String> {
         )
     });
     match landing? {
-        spaces::Landing::Landed(answer) => {
+        Landing::Landed(answer) => {
             let landed = call.client.heard(answer);
             about_task(call, landed.task.number, |text| outcome::applied(&landed, text))
         }
-        spaces::Landing::Replayed(answer) => {
-            moved(call, call.client.heard(answer), |task, text| {
-                view::task::moved(text, task, "Applied")
-            })
+        Landing::Replayed(answer) => {
+            moved(call, call.client.heard(answer), outcome::decided::<task::Apply>)
         }
-        spaces::Landing::CheckFailed(judged) => checked(call, &call.client.heard(judged), false),
+        Landing::CheckFailed(judged) => checked(call, &call.client.heard(judged), false),
     }
 }
 

@@ -3,7 +3,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{attachments, page::about_task, workspace};
+use super::{
+    attachments,
+    page::{about_task, moved},
+    workspace,
+};
 use crate::{
     domain::{Content, words},
     error::{Code, Error, Result},
@@ -11,7 +15,7 @@ use crate::{
         arguments::Arguments,
         call::{Call, Held},
     },
-    ops::task::{self, Claim, Next, Release, Renew, Reply, Submit, TaskRecord},
+    ops::task::{self, Claim, Next, Release, Renew, Reply, Submit},
     view::{self, outcome},
 };
 
@@ -98,14 +102,6 @@ pub fn reply(call: &Call, mut arguments: Arguments) -> Result<String> {
     let attachments = attachments(&mut arguments)?;
     let op = Reply { attachments, ..arguments.finish()? };
     moved(call, call.write(&op)?, |task, text| outcome::replied(text, task, op.status.is_some()))
-}
-
-pub fn moved(
-    call: &Call,
-    task: TaskRecord,
-    view: impl FnOnce(&TaskRecord, &mut view::Text),
-) -> Result<String> {
-    about_task(call, task.number, |text| view(&task, text))
 }
 
 /// Fills in the claim that this server made on the task, unless another is given.
