@@ -4,8 +4,8 @@ use super::{Exit, input, session::Session};
 use crate::{
     domain::{Moment, Name},
     error::Result,
-    ops::replay::{Replay, Replayed, Timeline},
-    view::{self, BOLD, DIM, PLAIN, Text, WARN, cell, state_style},
+    ops::replay::Replay,
+    view::replay::timeline,
 };
 
 #[derive(clap::Args)]
@@ -40,52 +40,4 @@ impl Args {
         let agent = session.agent_option().cloned().or_else(|| session.writers().pop());
         session.show(session.read(&Replay { task, agent, project, since, until, limit })?, timeline)
     }
-}
-
-fn timeline(Timeline { events, has_more, .. }: &Timeline, text: &mut Text) {
-    let Some(last) = events.last() else {
-        text.line("No event matches.");
-        return text.next("task list");
-    };
-    let row = |Replayed { event, task, state_before, state_after }: &Replayed| {
-        let detail = view::event::detail(event);
-        let change = match (state_before, state_after) {
-            (Some(before), Some(after)) if before != after => {
-                cell(state_style(*after), format!("{before} → {after}"))
-            }
-            (None, Some(after)) => cell(state_style(*after), format!("→ {after}")),
-            (None, None) => cell(
-                DIM,
-                event
-                    .status
-                    .map(|status| format!("says {status}, with no effect"))
-                    .unwrap_or_default(),
-            ),
-            _ => cell(PLAIN, ""),
-        };
-        vec![
-            cell(DIM, event.seq),
-            cell(DIM, format!("{:.19}Z", event.created_at.to_string())),
-            cell(BOLD, &event.from_agent),
-            cell(
-                PLAIN,
-                if detail.evidence {
-                    "gave evidence"
-                } else {
-                    event.effect.as_deref().unwrap_or(&event.kind)
-                },
-            ),
-            cell(PLAIN, task.map(|number| format!("task {number}")).unwrap_or_default()),
-            change,
-            cell(WARN, if detail.forced { "forced" } else { "" }),
-            cell(DIM, &event.id),
-        ]
-    };
-    text.table(&events.iter().map(row).collect::<Vec<_>>(), |place, text| {
-        view::event::content(text, &events[place].event)
-    });
-    if *has_more {
-        text.more(format!("Give --since {} for the rest.", last.event.seq));
-    }
-    text.next(&format!("task list --at {}", last.event.seq));
 }

@@ -1,6 +1,6 @@
 //! Events for people: as a task's timeline, and as a list from anywhere in the log.
 
-use super::{BOLD, DIM, PLAIN, Text, WARN, cell, state_style};
+use super::{BOLD, Cell, DIM, PLAIN, Text, WARN, cell, state_style};
 use crate::domain::{Detail, Event};
 
 const INDENT: &str = "      ";
@@ -13,19 +13,12 @@ pub fn timeline(text: &mut Text, events: &[Event]) {
             cell(DIM, event.seq),
             cell(DIM, text.ago(event.created_at)),
             cell(BOLD, &event.from_agent),
-            cell(
-                PLAIN,
-                if detail.evidence {
-                    "gave evidence"
-                } else {
-                    event.effect.as_deref().unwrap_or("message")
-                },
-            ),
+            deed(event, &detail, "message"),
             detail
                 .state
                 .filter(|_| event.status.is_some())
                 .map_or(cell(PLAIN, ""), |state| cell(state_style(state), format!("→ {state}"))),
-            cell(WARN, if detail.forced { "forced" } else { "" }),
+            forced(&detail),
         ]
     };
     let rows: Vec<_> = events.iter().map(row).collect();
@@ -83,4 +76,14 @@ pub fn content(text: &mut Text, event: &Event) {
     if let Some(commit) = &detail.commit {
         text.styled(DIM, format!("{INDENT}commit {commit}"));
     }
+}
+
+/// What the event did, or `plain` if it had no effect.
+pub(super) fn deed(event: &Event, detail: &Detail, plain: &str) -> Cell {
+    let effect = event.effect.as_deref().unwrap_or(plain);
+    cell(PLAIN, if detail.evidence { "gave evidence" } else { effect })
+}
+
+pub(super) fn forced(detail: &Detail) -> Cell {
+    cell(WARN, if detail.forced { "forced" } else { "" })
 }

@@ -1,6 +1,6 @@
 //! Looking at tasks: a list, a status, a history, and the end of a wait.
 
-use super::{Audience, GOOD, PLAIN, Text, WARN, cell};
+use super::{Audience, BAD, GOOD, PLAIN, Text, WARN, cell};
 use crate::ops::{
     event_read::Events,
     task::{Diagnosed, Listed, Polled, TaskRecord, Tasks},
@@ -57,6 +57,22 @@ pub fn status(Diagnosed { task, diagnosis, .. }: &Diagnosed, text: &mut Text) {
         Some(command) => text.next_command(command),
         None => text.next(&format!("task history {}", task.number)),
     }
+}
+
+pub fn validated(text: &mut Text, task: &TaskRecord, is_valid: bool) {
+    let number = task.number;
+    match is_valid {
+        true => text.styled(
+            GOOD,
+            format!("Every criterion of task {number} has a current, independent PASS."),
+        ),
+        false if task.criteria.is_empty() => {
+            text.styled(BAD, format!("Task {number} has no criteria, so nothing is proved."))
+        }
+        false => text.styled(BAD, format!("Task {number} is not proved.")),
+    }
+    super::criteria::table(text, &task.criteria);
+    super::task::next(text, task);
 }
 
 pub fn history(text: &mut Text, task: &TaskRecord, history: &Events) {

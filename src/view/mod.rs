@@ -8,7 +8,9 @@ pub mod inbox;
 pub mod launch;
 pub mod look;
 pub mod outcome;
+pub mod replay;
 pub mod task;
+pub mod tree;
 
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;

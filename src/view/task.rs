@@ -65,7 +65,7 @@ pub fn table<'t>(
             state(task),
             cell(PLAIN, &task.project),
             cell(PLAIN, &task.from_agent),
-            cell(PLAIN, task.holder.as_ref().or(task.to_agent.as_ref()).map_or("-", |agent| agent)),
+            worker(task),
             cell(DIM, text.ago(task.updated_at)),
             cell(PLAIN, preview(&task.goal, GOAL_COLUMNS)),
         ]
@@ -222,4 +222,9 @@ pub fn state(task: &TaskRecord) -> Cell {
         state if task.archived => cell(DIM, format!("{state}, archived")),
         state => cell(state_style(state), state),
     }
+}
+
+/// Its holder, else its addressee.
+pub fn worker(task: &TaskRecord) -> Cell {
+    cell(PLAIN, task.holder.as_ref().or(task.to_agent.as_ref()).map_or("-", |agent| agent))
 }

@@ -57,7 +57,7 @@ impl Args {
             before: self.before,
             limit: self.limit.size,
         };
-        let draw = if self.tree { super::tree::draw } else { view::look::table };
+        let draw = if self.tree { view::tree::draw } else { view::look::table };
         session.show(session.read(&op)?, |page: &Tasks, text| {
             view::look::list(text, page, self.stuck, draw)
         })

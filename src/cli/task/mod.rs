@@ -12,7 +12,6 @@ mod look;
 pub mod place;
 mod reply;
 mod submit;
-mod tree;
 pub mod verdict;
 mod verify;
 

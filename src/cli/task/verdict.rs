@@ -15,7 +15,7 @@ use crate::{
         Caller,
         task::{Diagnosed, NewFinding, Status, Verdict},
     },
-    view::{self, BAD, GOOD, Text},
+    view,
 };
 
 #[derive(clap::Args)]
@@ -102,24 +102,8 @@ impl Validate {
         let Diagnosed { task, proof, .. } = session.read(&Status { task: self.task.name })?;
         let valid = proof.verdict_overall_status == Some(Grade::Pass);
         let reply = With { task: With { task, more: proof }, more: json!({"valid": valid}) };
-        session.show(reply, |reply: &With<With<_, _>, _>, text: &mut Text| {
-            let task: &crate::ops::task::TaskRecord = &reply.task.task;
-            match valid {
-                true => text.styled(
-                    GOOD,
-                    format!(
-                        "Every criterion of task {} has a current, independent PASS.",
-                        task.number
-                    ),
-                ),
-                false if task.criteria.is_empty() => text.styled(
-                    BAD,
-                    format!("Task {} has no criteria, so nothing is proved.", task.number),
-                ),
-                false => text.styled(BAD, format!("Task {} is not proved.", task.number)),
-            }
-            view::criteria::table(text, &task.criteria);
-            view::task::next(text, task);
+        session.show(reply, |reply: &With<With<_, _>, _>, text| {
+            view::look::validated(text, &reply.task.task, valid)
         })?;
         Ok(Exit::after_check(valid))
     }
