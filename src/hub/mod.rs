@@ -3,6 +3,7 @@
 mod body;
 mod gate;
 mod listen;
+mod log;
 mod mcp;
 mod metrics;
 mod openapi;
@@ -67,7 +68,7 @@ struct Hub {
     tail: Arc<tail::Tail>,
     usher: usher::Usher,
     metrics: Arc<metrics::Metrics>,
-    log: metrics::Log,
+    log: log::Log,
     closing: CancellationToken,
 }
 
@@ -106,7 +107,7 @@ impl Hub {
     fn start(settings: Settings) -> Result<Self> {
         let (location, log, metrics) = (
             &settings.location,
-            metrics::Log::start(settings.log, settings.owner.is_some()),
+            log::Log::start(settings.log, settings.owner.is_some()),
             Arc::<metrics::Metrics>::default(),
         );
         Ok(Self {

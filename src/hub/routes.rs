@@ -1,6 +1,9 @@
 //! Every route, behind the one gate.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use axum::{
     Router,
@@ -17,7 +20,10 @@ use super::{
     tickets::Pass,
     transfer,
 };
-use crate::error::{Code, Error, Result};
+use crate::{
+    domain::Agent,
+    error::{Code, Error, Result},
+};
 
 /// The routes that are not operations, by method and path.
 pub const OTHERS: &[(Method, &str, Other)] = &[
@@ -102,7 +108,19 @@ async fn handle(State(hub): State<Arc<Hub>>, request: Request) -> Response {
     let headers = response.headers_mut();
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    let (status, elapsed) = (response.status(), started.elapsed());
+    account(&hub, route, response.status(), started.elapsed(), agent.as_ref(), error.as_ref());
+    response
+}
+
+/// Counts a request, and logs it if it is a fault or a denial, or if all are logged.
+fn account(
+    hub: &Hub,
+    route: &'static str,
+    status: StatusCode,
+    elapsed: Duration,
+    agent: Option<&Agent>,
+    error: Option<&Error>,
+) {
     hub.metrics.count(route, status.as_u16(), elapsed);
     let is_denial = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
     if hub.settings.logs_requests || is_denial || status.is_server_error() {
@@ -114,15 +132,12 @@ async fn handle(State(hub): State<Arc<Hub>>, request: Request) -> Response {
             "info"
         };
         // A refusal's message may quote what an agent wrote, which a redaction could not reach here.
-        let (code, fault) = (
-            error.as_ref().map(|error| error.code),
-            error.as_ref().filter(|_| status.is_server_error()),
-        );
+        let (code, fault) =
+            (error.map(|error| error.code), error.filter(|_| status.is_server_error()));
         let facts = json!({"route": route, "status": status.as_u16(), "agent": agent, "code": code,
                            "error": fault.map(|fault| &fault.message), "duration_ms": elapsed.as_secs_f64() * 1e3});
         hub.log.note(level, "request", facts);
     }
-    response
 }
 
 /// The answer to a request that needs no token.

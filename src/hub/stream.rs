@@ -33,7 +33,7 @@ struct Subscriber {
 }
 
 words! {
-    Answer("true or false") { True = "true", False = "false" }
+    Switch("true or false") { True = "true", False = "false" }
 }
 
 /// Each matching event, from a cursor or from the tip.
@@ -67,7 +67,7 @@ async fn subscribe(
     cursor: Option<EventId>,
     carries_events: bool,
 ) -> Result<Response> {
-    let asked = call.take::<Answer>("listen")?;
+    let asked = call.take::<Switch>("listen")?;
     // A stream has no pages, but a list's options are often passed on whole.
     call.query.retain(|(name, _)| name != "limit");
     let (filter, grant) = (Filter::from_pairs(&call.query)?, call.grant);
@@ -82,7 +82,7 @@ async fn subscribe(
             _ => error,
         })?;
     let listens = asked.map_or(carries_events && filter.to_agent.contains(&grant.agent), |asked| {
-        asked == Answer::True
+        asked == Switch::True
     });
     let seat = match listens && grant.role.covers(Role::Agent) {
         true => Some(hub.usher.seat(grant.agent).await),

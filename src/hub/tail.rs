@@ -11,7 +11,7 @@ use std::{
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::{keep_running, metrics::Log, reply::crashed, stream};
+use super::{keep_running, log::Log, reply::crashed, stream};
 use crate::{
     client::Location,
     domain::{Effect, Event, Filter, Name},

@@ -1,0 +1,56 @@
+//! What the hub tells its operator, as lines of JSON.
+
+use std::{sync::mpsc, thread, time::Duration};
+
+use serde_json::{Value, json};
+
+/// Lines past this are dropped, since a log that nobody reads must not stop the hub.
+const WAITING_LINES: usize = 4096;
+const FLUSH_LIMIT: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct Log {
+    queue: mpsc::SyncSender<Line>,
+    only_errors: bool,
+}
+
+enum Line {
+    Text(String),
+    /// Hears when all before it have been written.
+    Mark(mpsc::Sender<()>),
+}
+
+impl Log {
+    pub fn start(write: fn(&str), only_errors: bool) -> Self {
+        let (queue, lines) = mpsc::sync_channel(WAITING_LINES);
+        thread::spawn(move || {
+            for line in lines {
+                match line {
+                    Line::Text(text) => write(&text),
+                    Line::Mark(reached) => drop(reached.send(())),
+                }
+            }
+        });
+        Self { queue, only_errors }
+    }
+
+    pub fn note(&self, level: &str, message: &str, facts: Value) {
+        if self.only_errors && level != "error" {
+            return;
+        }
+        let mut line =
+            json!({"time": jiff::Timestamp::now().to_string(), "level": level, "message": message});
+        for (name, fact) in
+            facts.as_object().into_iter().flatten().filter(|(_, fact)| !fact.is_null())
+        {
+            line[name] = fact.clone();
+        }
+        let _ = self.queue.try_send(Line::Text(line.to_string()));
+    }
+
+    pub fn flush(&self) {
+        let (mark, reached) = mpsc::channel();
+        let _ = self.queue.try_send(Line::Mark(mark));
+        let _ = reached.recv_timeout(FLUSH_LIMIT);
+    }
+}
