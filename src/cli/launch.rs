@@ -23,8 +23,6 @@ use crate::{
 /// A request's body, with room for JSON's escapes and for the task's record beside it.
 const TASK_FILE_BYTES: usize = 16 * limits::BODY_BYTES;
 
-const SHORTEST_LEASE: Duration = Duration::from_millis(100);
-
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -184,17 +182,15 @@ impl Work {
     }
 
     fn check(&self, session: &Session) -> Result<()> {
-        if self.accept_from.iter().any(Agent::is_everyone) {
-            let message = "--accept-from '*' would let anyone run an agent on this machine";
-            return Err(Error::invalid(message, "Name each requester that you trust."));
-        } else if session.key().is_some() {
+        launch::check_requesters(&self.accept_from)?;
+        if session.key().is_some() {
             return Err(Error::new(
                 Code::Usage,
                 "work makes many writes, so it takes no --key",
                 "Leave it out.",
             ));
         }
-        limits::check_count("requesters", self.accept_from.len(), limits::LIST_ITEMS)
+        Ok(())
     }
 
     /// An entry's project is a path as its creator spelled it, with or without links resolved.
@@ -219,10 +215,7 @@ impl Running {
         is_stopped: &'a dyn Fn() -> bool,
     ) -> Result<Launcher<'a>> {
         launch::check_runner_fits(&agent, self.runner)?;
-        if self.lease < SHORTEST_LEASE {
-            let message = "--lease is too short to be renewed in time";
-            return Err(Error::invalid(message, "Give a duration such as 1m or 20m."));
-        }
+        launch::check_lease(self.lease)?;
         interrupt::stay_in_charge();
         Ok(Launcher {
             client: &session.client,

@@ -4,15 +4,18 @@ use std::{
     fs::{File, TryLockError},
     io,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use super::Order;
 use crate::{
-    domain::{Agent, shell_word},
+    domain::{Agent, limits, shell_word},
     error::{Code, Error, Result},
     git::{Repo, Start},
     runner::Vendor,
 };
+
+const SHORTEST_LEASE: Duration = Duration::from_millis(100);
 
 /// A workspace that no other launch can use while this lives.
 pub struct Site {
@@ -59,6 +62,23 @@ pub fn check_runner_fits(agent: &Agent, vendor: Vendor) -> Result<()> {
         )),
         _ => Ok(()),
     }
+}
+
+/// Whoever is among them can make an agent act on this machine.
+pub fn check_requesters(accepted: &[Agent]) -> Result<()> {
+    if accepted.iter().any(Agent::is_everyone) {
+        let message = "--accept-from '*' would let anyone run an agent on this machine";
+        return Err(Error::invalid(message, "Name each requester that you trust."));
+    }
+    limits::check_count("requesters", accepted.len(), limits::LIST_ITEMS)
+}
+
+pub fn check_lease(lease: Duration) -> Result<()> {
+    if lease < SHORTEST_LEASE {
+        let message = "--lease is too short to be renewed in time";
+        return Err(Error::invalid(message, "Give a duration such as 1m or 20m."));
+    }
+    Ok(())
 }
 
 /// Takes `dir`, which for a task with a repository must be a clean checkout of its starting tree.

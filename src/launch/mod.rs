@@ -11,7 +11,7 @@ mod worktree;
 
 use std::{ffi::OsString, path::Path, time::Duration};
 
-pub use guards::{agent_for, check_runner_fits};
+pub use guards::{agent_for, check_lease, check_requesters, check_runner_fits};
 pub use order::{Order, TaskFile};
 pub use pool::Pool;
 pub use report::{Ended, Report, RunRecord};
