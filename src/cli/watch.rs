@@ -71,15 +71,7 @@ struct Woken {
 
 impl Args {
     pub fn run(mut self, session: &Session) -> Result<Exit> {
-        if self.poll_timeout_ms.is_some_and(|poll| poll.is_zero()) {
-            return Err(Error::invalid(
-                "--poll-timeout-ms: '0' is not a length of time",
-                "Leave the option out.",
-            ));
-        }
-        if self.exec.as_ref().is_some_and(|script| script.trim().is_empty()) {
-            return Err(Error::invalid("--exec: the command is empty", "Give a shell command."));
-        }
+        self.check()?;
         self.follow |= self.exec.is_some();
         // A reader's token has no inbox worth watching.
         let is_reader = session.client.grant()?.is_some_and(|grant| grant.role == Role::Reader);
@@ -93,52 +85,72 @@ impl Args {
             |me: &Agent| filter.to_agent.is_empty() || filter.to_agent.contains(me);
         let waiter = session.waiter(named.as_ref().filter(|me| hears_own_mail(me)))?;
 
-        // With no agent and no file, there is nobody whose place --from-start should respect.
-        let replays = self.from_start && named.is_none() && self.state_file.is_none();
+        let start = self.start(named.is_some());
         let mut watch = Watch::new(&session.client, waiter, filter, self.filters.limit.size);
         if self.state_file.as_ref().is_none_or(|path| !path.is_empty()) {
-            watch.keep_in(self.state_file.map(Into::into), named);
+            watch.keep_in(self.state_file.as_ref().map(Into::into), named);
         }
-        watch.begin(match input::given(self.filters.since_event_id) {
-            Some(id) => Start::After(id),
-            None if self.from_tip => Start::KeptOrTip,
-            None if replays => Start::Beginning,
-            None if self.from_start => Start::KeptOrBeginning,
-            None => Start::KeptOrInbox,
-        })?;
+        watch.begin(start)?;
         session.tell_notices();
 
         let timeout = self.timeout.after.or(self.idle_exit_ms.filter(|idle| !idle.is_zero()));
-        let as_json = if self.follow { output::json_line } else { output::json };
         let mut printed = false;
         loop {
-            let Answer { reply: batch, warnings, .. } = watch.next(timeout)?;
-            let timed_out = batch.events.count == 0;
+            let batch = watch.next(timeout)?;
+            let (position, timed_out) =
+                (batch.reply.position.clone(), batch.reply.events.count == 0);
             if session.json || !(timed_out && printed) {
-                let reply = Woken {
+                let woken = batch.map(|batch| Woken {
                     events: batch.events,
-                    cursor: batch.position.cursor.clone(),
+                    cursor: batch.position.cursor,
                     timed_out,
-                };
-                let answer = Answer { reply, replayed: false, warnings };
-                let exec = self.exec.as_ref().filter(|_| !timed_out);
-                let exec = exec.map(|script| {
-                    (script, serde_json::to_string(&answer).expect("a reply serialises") + "\n")
                 });
-                session.deliver(answer, as_json, |woken, text| {
-                    view(text, woken, self.follow, owner.is_some())
-                })?;
-                if let Some((script, input)) = exec {
-                    runner::feed(script, input.as_bytes())
-                        .map_err(|error| error.about("--exec"))?;
-                }
+                self.tell(session, woken, owner.is_some())?;
             }
-            watch.shown(batch.position)?;
+            watch.shown(position)?;
             printed |= !timed_out;
             if timed_out || !self.follow {
                 return Ok(Exit::after_wait(printed));
             }
         }
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.poll_timeout_ms.is_some_and(|poll| poll.is_zero()) {
+            return Err(Error::invalid(
+                "--poll-timeout-ms: '0' is not a length of time",
+                "Leave the option out.",
+            ));
+        }
+        if self.exec.as_ref().is_some_and(|script| script.trim().is_empty()) {
+            return Err(Error::invalid("--exec: the command is empty", "Give a shell command."));
+        }
+        Ok(())
+    }
+
+    fn start(&self, has_agent: bool) -> Start {
+        // With no agent and no file, there is nobody whose place --from-start should respect.
+        let has_place = has_agent || self.state_file.is_some();
+        match input::given(self.filters.since_event_id.clone()) {
+            Some(id) => Start::After(id),
+            None if self.from_tip => Start::KeptOrTip,
+            None if self.from_start && has_place => Start::KeptOrBeginning,
+            None if self.from_start => Start::Beginning,
+            None => Start::KeptOrInbox,
+        }
+    }
+
+    /// Prints a batch, and then gives it to the command of `--exec`.
+    fn tell(&self, session: &Session, woken: Answer<Woken>, is_inbox: bool) -> Result<()> {
+        let script = self.exec.as_ref().filter(|_| !woken.reply.timed_out);
+        let input =
+            script.map(|_| serde_json::to_string(&woken).expect("a reply serialises") + "\n");
+        let as_json = if self.follow { output::json_line } else { output::json };
+        session.deliver(woken, as_json, |woken, text| view(text, woken, self.follow, is_inbox))?;
+        if let Some((script, input)) = script.zip(input) {
+            runner::feed(script, input.as_bytes()).map_err(|error| error.about("--exec"))?;
+        }
+        Ok(())
     }
 }
 

@@ -7,10 +7,12 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{ReadOp, both, op};
 use crate::{
-    domain::{Agent, Event, Filter, Moment, Name, State, limits, request},
+    domain::{Agent, Event, Filter, Moment, Name, State, TaskId, limits, request},
     error::Result,
     store::{EventQuery, Page, Store},
 };
+
+const SCANNED_EVENTS: usize = 1000;
 
 /// The events that match, oldest first, each with what it did to its task.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -68,48 +70,24 @@ op!(Replay, "log_replay" => Timeline);
 
 impl ReadOp for Replay {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Timeline> {
-        let seq_of = |moment| {
-            matches!(moment, Some(Moment::Seq(_)))
-                .then_some(moment)
-                .flatten()
-                .map(|seq| store.seq_at(seq))
-                .transpose()
+        let seq_of = |moment, otherwise| match moment {
+            Some(moment @ Moment::Seq(_)) => store.seq_at(moment),
+            _ => Ok(otherwise),
         };
-        let (mut after, last) =
-            (seq_of(self.since)?.unwrap_or(0), seq_of(self.until)?.unwrap_or(u64::MAX));
+        let (after, last) = (seq_of(self.since, 0)?, seq_of(self.until, u64::MAX)?);
         let mut page = Page::new(limits::page(self.limit.or(Some(limits::PAGE_MAX)))?);
-        let mut offer = |event: Event| match event.seq {
-            seq if seq > last => Ok(ControlFlow::Break(())),
-            _ if self.matches(store, &event)? => {
-                let (detail, size_bytes) =
-                    (event.parse_detail().unwrap_or_default(), event.size_bytes());
-                let state_before =
-                    detail.state.map(|_| store.state_before(&event)).transpose()?.flatten();
-                Ok(page.offer(
-                    Replayed { event, task: detail.task, state_before, state_after: detail.state },
-                    size_bytes,
-                ))
+        let mut offer = |event: Event| {
+            if event.seq > last {
+                return Ok(ControlFlow::Break(()));
+            } else if !self.matches(store, &event)? {
+                return Ok(ControlFlow::Continue(()));
             }
-            _ => Ok(ControlFlow::Continue(())),
+            let size_bytes = event.size_bytes();
+            Ok(page.offer(Replayed::of(store, event)?, size_bytes))
         };
         match &self.task {
             None => store.scan_events(Some(after), |_, event| offer(event?))?,
-            Some(name) => {
-                let filter =
-                    Filter { correlation_id: vec![store.find_task(name)?.id], ..Filter::default() };
-                'pages: while let Some(events) = Some(
-                    store.events(&EventQuery { after, ..EventQuery::new(&filter, 1000) })?.items,
-                )
-                .filter(|it| !it.is_empty())
-                {
-                    for event in events {
-                        after = event.seq;
-                        if offer(event)?.is_break() {
-                            break 'pages;
-                        }
-                    }
-                }
-            }
+            Some(name) => scan_task(store, &store.find_task(name)?.id, after, offer)?,
         }
         Ok(Timeline { count: page.items.len(), events: page.items, has_more: page.has_more })
     }
@@ -122,13 +100,45 @@ impl Replay {
         let others = self.agent.as_ref().is_some_and(|agent| {
             event.from_agent != *agent && event.to_agent.as_ref() != Some(agent)
         });
-        let Some(project) = self.project.as_ref().filter(|_| !(early || late || others)) else {
-            return Ok(!(early || late || others));
-        };
+        if early || late || others {
+            return Ok(false);
+        }
+        let Some(project) = &self.project else { return Ok(true) };
         match event.correlation_id.as_ref().map(|id| store.task_with_id(id)).transpose()?.flatten()
         {
             Some(task) => Ok(task.project == *project),
             None => Ok(event.stream == request::stream_of(project)),
+        }
+    }
+}
+
+impl Replayed {
+    fn of(store: &Store, event: Event) -> Result<Self> {
+        let detail = event.parse_detail().unwrap_or_default();
+        let state_before = detail.state.map(|_| store.state_before(&event)).transpose()?.flatten();
+        Ok(Self { event, task: detail.task, state_before, state_after: detail.state })
+    }
+}
+
+/// Calls `each` with a task's events after the event `after`, in order, until it breaks.
+fn scan_task(
+    store: &Store,
+    id: &TaskId,
+    mut after: u64,
+    mut each: impl FnMut(Event) -> Result<ControlFlow<()>>,
+) -> Result<()> {
+    let filter = Filter::of_task(id);
+    loop {
+        let page =
+            store.events(&EventQuery { after, ..EventQuery::new(&filter, SCANNED_EVENTS) })?;
+        for event in page.items {
+            after = event.seq;
+            if each(event)?.is_break() {
+                return Ok(());
+            }
+        }
+        if !page.has_more {
+            return Ok(());
         }
     }
 }

@@ -6,7 +6,7 @@ use super::{Checking, Workspace, naming, verify};
 use crate::{
     domain::{CommitId, audit::Checkpoint},
     error::{Code, Error, Result},
-    git::{Change, Delivery, Plan, trailers},
+    git::{Change, Delivery, Plan, Repo, trailers},
     ops::{
         Answer, Caller, Mode,
         log::Describe,
@@ -56,10 +56,8 @@ impl Workspace<'_> {
         caller.note_option("commit", how.commit);
         caller.note_option("verify", how.verify.is_some());
         let mut op = Apply { judgement, commit: None, tree: None };
-        let ask = |op: &Apply| {
-            self.client
-                .write(&caller.in_mode(if how.dry_run { Mode::DryRun } else { Mode::Ask }), op)
-        };
+        let rehearsal = caller.in_mode(if how.dry_run { Mode::DryRun } else { Mode::Ask });
+        let ask = |op: &Apply| self.client.write(&rehearsal, op);
         let task = match ask(&op) {
             Ok(earlier) if earlier.replayed => return Ok(Landing::Replayed(earlier)),
             Ok(allowed) => allowed.reply,
@@ -77,21 +75,8 @@ impl Workspace<'_> {
             patch: &patch.0,
             tree: task.patch.as_ref().and_then(|patch| patch.tree.as_deref()),
         };
-        let make_plan = || {
-            let head = how.commit.then(|| self.client.get(&Describe {})).transpose()?;
-            let message = head.map(|log| commit_message(&task, &log.head));
-            let mut warnings = Vec::new();
-            let plan = Plan::new(&repo, &delivery, message.as_deref(), how.dry_run, &mut warnings);
-            self.client.warn_of(warnings);
-            plan.map_err(naming(task.number))
-        };
-        if let (Some(meant), Some(here)) = (&task.branch, repo.branch()?)
-            && **meant != *here
-        {
-            self.client.warn(format!(
-                "the task is for the branch {meant}, and this checkout is on {here}"
-            ));
-        }
+        let make_plan = || self.plan(&repo, &task, &delivery, how);
+        self.warn_of_other_branch(&repo, &task)?;
 
         let mut checked = None;
         if let Some(checking) = how.verify.filter(|_| verify::has_checks(&task)) {
@@ -123,20 +108,51 @@ impl Workspace<'_> {
         let answer = if how.dry_run {
             self.task(&op.judgement.decision.task)?.into()
         } else {
-            plan.carry_out(|commit| {
-                op.commit = commit;
-                // The log may say that it is applied, so the files must stay. A repeat only records.
-                match self.client.write(&caller, &op) {
-                    Err(unknown) if unknown.is_perhaps_written() => Ok(Err(unknown)),
-                    recorded => recorded.map(Ok),
-                }
-            })?
-            .map_err(|unknown| {
-                unknown.about("the patch is in this checkout, but recording that failed")
-            })?
+            self.land(&plan, &caller, &mut op)?
         };
         let (files, commit) = (std::mem::take(&mut plan.changes), op.commit);
         Ok(Landing::Landed(answer.map(|task| Landed { task, files, commit, dry_run: how.dry_run })))
+    }
+
+    fn plan<'a>(
+        &self,
+        repo: &'a Repo,
+        task: &TaskRecord,
+        delivery: &Delivery,
+        how: &Applying,
+    ) -> Result<Plan<'a>> {
+        let head = how.commit.then(|| self.client.get(&Describe {})).transpose()?;
+        let message = head.map(|log| commit_message(task, &log.head));
+        let mut warnings = Vec::new();
+        let plan = Plan::new(repo, delivery, message.as_deref(), how.dry_run, &mut warnings);
+        self.client.warn_of(warnings);
+        plan.map_err(naming(task.number))
+    }
+
+    fn warn_of_other_branch(&self, repo: &Repo, task: &TaskRecord) -> Result<()> {
+        if let (Some(meant), Some(here)) = (&task.branch, repo.branch()?)
+            && **meant != *here
+        {
+            self.client.warn(format!(
+                "the task is for the branch {meant}, and this checkout is on {here}"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Writes the files and records that, with the commit if it made one.
+    fn land(&self, plan: &Plan, caller: &Caller, op: &mut Apply) -> Result<Answer<TaskRecord>> {
+        let recorded = plan.carry_out(|commit| {
+            op.commit = commit;
+            // The log may say that it is applied, so the files must stay. A repeat only records.
+            match self.client.write(caller, op) {
+                Err(unknown) if unknown.is_perhaps_written() => Ok(Err(unknown)),
+                recorded => recorded.map(Ok),
+            }
+        })?;
+        recorded.map_err(|unknown| {
+            unknown.about("the patch is in this checkout, but recording that failed")
+        })
     }
 }
 
