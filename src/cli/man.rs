@@ -8,7 +8,7 @@ use clap_mangen::{
     roff::{Roff, bold, roman},
 };
 
-use super::{Exit, completions::print_file, listed_commands, session::Session};
+use super::{Exit, listed_commands, session::Session};
 use crate::error::Result;
 
 #[derive(clap::Args)]
@@ -41,7 +41,7 @@ impl Args {
         root.get_subcommands().for_each(|command| describe(command, &mut pieces));
         // In an ASCII locale, `man` would drop an ellipsis.
         let page = pieces.concat().replace(&preamble, "").replace('…', "\\&...");
-        print_file(session, &(preamble + &page))
+        session.show_file(&(preamble + &page))
     }
 }
 

@@ -124,7 +124,7 @@ impl Session {
     }
 
     /// Who is acting, where the command has one more option that says so.
-    pub fn agent_or(&self, own_option: Option<&Agent>) -> Result<Agent> {
+    fn agent_or(&self, own_option: Option<&Agent>) -> Result<Agent> {
         let synonyms = self.writers();
         if synonyms.len() < self.globals.from_agent.len() {
             return Err(Error::invalid(
@@ -205,6 +205,14 @@ impl Session {
     /// Prints a reply that has no other form than JSON.
     pub fn show_json<T: Serialize>(&self, answer: Answer<T>) -> Result<Exit> {
         output::unless_unread(output::json(&self.with_all_warnings(answer))).map(|()| Exit::Done)
+    }
+
+    /// Prints a file that this program generated: as it is, or under `--json` as `content`.
+    pub fn show_file(&self, content: &str) -> Result<Exit> {
+        if self.json {
+            return self.show_json(serde_json::json!({"content": content}).into());
+        }
+        output::text_content(content.as_bytes()).map(|()| Exit::Done)
     }
 
     /// Prints a reply that must reach its reader before anything more is done.

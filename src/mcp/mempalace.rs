@@ -16,7 +16,7 @@ use crate::{
     client::{Start, Watch},
     domain::{
         Agent, ArtifactKind, Content, Effect, Event, EventId, EventType, Filter, JsonObject, Name,
-        Status, TaskId, Timestamp,
+        Status, TaskId, Timestamp, ruling::PATCHES_ROOM,
     },
     error::{Code, Error, Result},
     ops::{
@@ -199,7 +199,7 @@ fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
     let patch =
         Content(arguments.take_field::<String>("content")?.unwrap_or_default().into_bytes());
     arguments.fill("type", EventType::PATCH);
-    arguments.fill("room", "patches");
+    arguments.fill("room", PATCHES_ROOM);
     arguments.fill("status", Status::Ready);
     let mut event: Append = arguments.finish()?;
     event.claim = event.correlation_id.as_ref().and_then(|id| claim_on(call, &caller, id));

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 
-#[derive(Clone)]
 pub struct Kept {
     start: Vec<u8>,
     end: VecDeque<u8>,

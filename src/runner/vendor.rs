@@ -18,7 +18,7 @@ words! {
 }
 
 /// What an agent's stream of events has said.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Said {
     pub message: Option<String>,
     /// Whether it reported an error, whatever its exit code.

@@ -1,7 +1,7 @@
 //! Where a task's work is to be done: what its requester says, and the rest from the checkout.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::Workspace;
 use crate::{
@@ -21,7 +21,6 @@ pub struct Wanted {
     pub no_repo: bool,
 }
 
-#[derive(Serialize)]
 pub struct Place {
     pub project: Name,
     pub branch: Option<Name>,

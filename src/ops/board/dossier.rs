@@ -69,7 +69,7 @@ impl File {
         let (store, diagnosis, graph) =
             (scene.store(), scene.diagnose(&task)?, Graph::around(scene, &task)?);
         let task = TaskRecord::with_needs(store, task, |task| scene.survey.needs_of(task))?;
-        let filter = Filter { correlation_id: vec![task.id.clone()], ..Filter::default() };
+        let filter = Filter::of_task(&task.id);
         let mut page =
             store.events(&EventQuery { order: Order::Desc, ..EventQuery::new(&filter, limit) })?;
         page.items.reverse();

@@ -197,8 +197,7 @@ impl ReadOp for List {
 
 impl ReadOp for History {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Events> {
-        let filter =
-            Filter { correlation_id: vec![store.find_task(&self.task)?.id], ..Filter::default() };
+        let filter = Filter::of_task(&store.find_task(&self.task)?.id);
         let limit = limits::page(self.limit.or(Some(limits::PAGE_MAX)))?;
         let after = store.seq_after(self.since_event_id.as_ref())?;
         Ok(store.events(&EventQuery { after, ..EventQuery::new(&filter, limit) })?.into())

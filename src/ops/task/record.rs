@@ -198,13 +198,8 @@ impl TaskRecord {
 
 impl Brief {
     pub fn of(store: &Store, task: Task) -> Result<Self> {
-        let filter = Filter {
-            correlation_id: vec![task.id.clone()],
-            kind: [EventType::REPLY, EventType::PATCH, EventType::ACK]
-                .map(EventType::trusted)
-                .to_vec(),
-            ..Filter::default()
-        };
+        let kind = [EventType::REPLY, EventType::PATCH, EventType::ACK].map(EventType::trusted);
+        let filter = Filter { kind: kind.to_vec(), ..Filter::of_task(&task.id) };
         let query = EventQuery {
             after: task.request_seq,
             order: Order::Desc,
