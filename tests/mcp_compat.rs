@@ -137,3 +137,16 @@ fn opencode_tools_save_results_and_run_chains() {
     assert!(!copy.exists());
     assert_has(server.ok("task_rm", json!({"task_id": "s1"})), "Nothing to delete");
 }
+
+#[test]
+fn an_ack_under_a_claim_that_was_lost_is_refused() {
+    let world = World::new();
+    let (req, wrk) = world.pair();
+    let request = req.create("")["task"]["id"].clone();
+    let server = &mut Rpc::start(&wrk, "--tools mempalace");
+    let ack = |status| json!({"event_id": request, "from_agent": "wrk", "status": status});
+    palace(server, "event_ack", ack("claimed"));
+    wrk.sh("batonlog task release 1; batonlog task claim 1");
+    assert_eq!(refused(server, "event_ack", ack("failed"))["code"], "stale_claim");
+    assert_eq!(req.state(1), "claimed");
+}

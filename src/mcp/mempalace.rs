@@ -20,7 +20,7 @@ use crate::{
     },
     error::{Code, Error, Result},
     ops::{
-        Caller, artifact,
+        Caller, Mode, artifact,
         event_read::{self, Events, Order},
         event_write::{Ack, Append, AppendPatch},
         task,
@@ -190,7 +190,14 @@ fn append(call: &Call, mut arguments: Arguments) -> Result<String> {
 fn ack(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("event_id from_agent");
     let caller = caller(call, arguments.take::<Writing>()?.from_agent)?;
-    appended(call, call.write_as(&caller, &arguments.finish::<Ack>()?)?)
+    let mut op: Ack = arguments.finish()?;
+    if op.status.is_some_and(|status| status != Status::Claimed) {
+        // It names an event, and only the log knows which task that belongs to.
+        let rehearsed = call.client.write(&caller.in_mode(Mode::DryRun), &op).ok();
+        let task = rehearsed.and_then(|answer| answer.reply.correlation_id);
+        op.claim = task.and_then(|id| claim_on(call, &caller, &id));
+    }
+    appended(call, call.write_as(&caller, &op)?)
 }
 
 fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
