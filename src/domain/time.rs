@@ -10,6 +10,8 @@ use crate::error::{Error, Result};
 
 /// A hundred years: longer than any real wait, and far from overflowing an instant.
 const LONGEST_MS: i64 = 100 * 365 * 86_400_000;
+/// The start of the year 0. An earlier time would be written with a sign and six digits.
+const EARLIEST_MS: i64 = -62_167_219_200_000;
 
 /// An instant in UTC, to the millisecond.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
@@ -18,7 +20,7 @@ pub struct Timestamp(jiff::Timestamp);
 impl Timestamp {
     /// `None` outside the years that RFC 3339 can write.
     pub fn from_ms(ms: i64) -> Option<Self> {
-        jiff::Timestamp::from_millisecond(ms).ok().map(Self)
+        jiff::Timestamp::from_millisecond(ms).ok().filter(|_| ms >= EARLIEST_MS).map(Self)
     }
 
     /// Reads the one spelling that the log writes, and no other.
@@ -164,6 +166,7 @@ mod tests {
         for (text, expected) in [
             ("2026-03-15", "2026-03-15T00:00:00.000Z"),
             ("2026/03/15", "2026-03-15T00:00:00.000Z"),
+            ("0000-01-01", "0000-01-01T00:00:00.000Z"),
             ("20260315", "2026-03-15T00:00:00.000Z"),
             (" 2026-03-15t10:30:00z ", "2026-03-15T10:30:00.000Z"),
             ("2026-03-15 10:30", "2026-03-15T10:30:00.000Z"),
@@ -173,7 +176,14 @@ mod tests {
         ] {
             assert_eq!(text.parse::<Timestamp>().unwrap().to_string(), expected, "{text}");
         }
-        for text in ["", "01/02/2026", "2026-02-30", "yesterday"] {
+        for text in [
+            "",
+            "01/02/2026",
+            "2026-02-30",
+            "yesterday",
+            "0000-01-01T00:59:59+01:00",
+            "-000001-01-01",
+        ] {
             assert!(text.parse::<Timestamp>().is_err(), "{text}");
         }
     }
