@@ -98,16 +98,16 @@ fn answered_delivery(store: &Store, draft: &Draft) -> Result<Option<EventId>> {
 fn bring_artifact(
     store: &mut Store,
     history: &dyn History,
-    id: &str,
+    given_id: &str,
     alone: bool,
     warnings: &mut Vec<String>,
 ) -> Result<Option<Attached>> {
-    let id: ArtifactId = id.parse()?;
+    let id: ArtifactId = given_id.parse()?;
     match store.artifact(&id) {
         Err(error) if error.code == Code::NotFound => {}
         known => return known.map(|(artifact, _)| Some(artifact.attached)),
     }
-    let Some((row, content)) = history.artifact(&id)? else {
+    let Some((row, content)) = history.artifact(given_id)? else {
         warnings
             .push(format!("an event points to the artifact {id}, which the source does not have"));
         return Ok(None);
