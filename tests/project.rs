@@ -57,7 +57,10 @@ fn modules_use_only_what_the_architecture_allows() {
     let mut checked = 0;
     for (path, (_, bytes)) in in_project("src").files(true) {
         let module = path.iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
-        if bytes.is_empty() || path.ends_with("tests.rs") || ["lib", "main", "fuzz"].contains(&module) {
+        if bytes.is_empty()
+            || path.ends_with("tests.rs")
+            || ["lib", "main", "fuzz"].contains(&module)
+        {
             continue;
         }
         let source = String::from_utf8(bytes).unwrap();

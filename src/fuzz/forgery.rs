@@ -7,26 +7,25 @@ use serde_json::{Value, json};
 
 use super::imports::{import, resealed};
 
-/// The lines of an export with most effects in it. Each `detail` is parsed, so that edits reach it.
-pub static HISTORY: LazyLock<Vec<Value>> = LazyLock::new(|| {
-    let parse = |line: &str| {
-        let mut line: Value = serde_json::from_str(line).unwrap();
-        if let Some(detail) = line.get_mut("detail") {
-            *detail = serde_json::from_str(detail.as_str().unwrap()).unwrap();
-        }
-        line
-    };
-    include_str!("../../fuzz/seeds/export/history.jsonl").lines().map(parse).collect()
-});
+/// The lines of a short export, whose `detail`s are parsed so that edits reach into them.
+pub static SHORT: LazyLock<Vec<Value>> =
+    LazyLock::new(|| parsed(include_str!("../../fuzz/seeds/export/history.jsonl")));
 
-/// Every four bytes are an edit: a line, one of its fields, what to do, and with what.
+/// The same for the export that has every effect, which takes longer.
+pub static LONG: LazyLock<Vec<Value>> =
+    LazyLock::new(|| parsed(include_str!("../../tests/formats/1/export.jsonl")));
+
+/// Every four bytes are an edit: a line, one of its fields, what to do, and with what. One byte
+/// more chooses the long history.
 pub fn forgery(input: &[u8]) -> bool {
-    let (mut lines, mut task) = (HISTORY.clone(), 1);
+    let history = if input.len() % 4 == 1 { &*LONG } else { &*SHORT };
+    let (mut lines, mut task, mut at) = (history.clone(), 1, 1);
     for edit in input.as_chunks::<4>().0.iter().take(6) {
         let [line, field, how, with] = edit.map(usize::from);
         let line = line % lines.len();
         task = lines[line]["detail"]["task"].as_u64().unwrap_or(task);
-        let other = HISTORY[with % HISTORY.len()].clone();
+        at = lines[line]["seq"].as_u64().unwrap_or(at);
+        let other = history[with % history.len()].clone();
         let path = pick(paths(&lines[line]), field);
         let value = lines[line].pointer_mut(&path).unwrap();
         match how % 8 {
@@ -45,7 +44,7 @@ pub fn forgery(input: &[u8]) -> bool {
             _ => *value = pick(extremes(value), with),
         }
     }
-    import(&sealed(lines), task).is_ok()
+    import(&sealed(lines), task, at).is_ok()
 }
 
 pub fn sealed(lines: Vec<Value>) -> Vec<u8> {
@@ -56,6 +55,22 @@ pub fn sealed(lines: Vec<Value>) -> Vec<u8> {
         line.to_string() + "\n"
     };
     resealed(lines.into_iter().map(spell).collect::<String>().as_bytes())
+}
+
+fn parsed(export: &str) -> Vec<Value> {
+    let parse = |line: &str| {
+        let mut line: Value = serde_json::from_str(line).unwrap();
+        if let Some(detail) = line.get_mut("detail") {
+            *detail = serde_json::from_str(detail.as_str().unwrap()).unwrap();
+        }
+        line
+    };
+    export.lines().map(parse).collect()
+}
+
+/// A JSON object with this many levels.
+pub fn nested(depth: usize) -> String {
+    format!("{}1{}", r#"{"a":"#.repeat(depth), "}".repeat(depth))
 }
 
 fn pick<T>(mut choices: Vec<T>, choice: usize) -> T {
@@ -93,12 +108,18 @@ fn extremes(value: &Value) -> Vec<Value> {
             "t1",
             "t2",
             "t3",
+            "a".repeat(64),
             "waiting",
+            "open",
+            "ready",
+            "applied",
             "claimed",
             "superseded",
             "2001-01-01T00:00:00.000Z",
             "9999-12-30T22:00:00.000Z",
             "{\n}",
+            nested(64),
+            nested(126),
             r#"{"a":"\ud800"}"#,
         ]),
     };

@@ -18,16 +18,16 @@ pub fn export(input: &[u8]) -> bool {
     let verdict = Reader::open(Box::new(input), &[]).and_then(Reader::verify);
     let sealed = resealed(input);
     if !verdict.is_ok_and(|report| report.ok) {
-        assert!(import(input, 1).is_err(), "an export that does not verify was imported");
+        assert!(Log::imported(input).is_err(), "an export that does not verify was imported");
     }
-    import(&sealed, 1).is_ok()
+    import(&sealed, 1, input.len() as u64 % 25).is_ok()
 }
 
-/// Imports into an empty log, and goes on to use that log and its task of this number.
-pub fn import(export: &[u8], task: u64) -> Result<()> {
+/// An export is either refused, or leaves a log that can be used as any other.
+pub fn import(export: &[u8], task: u64, at: u64) -> Result<()> {
     let log = Log::imported(export).inspect_err(assert_blames_input)?;
+    log.exercise(task, at);
     log.assert_sound();
-    log.exercise(task);
     Ok(())
 }
 
@@ -70,12 +70,15 @@ pub fn mempalace(input: &[u8]) -> bool {
         return false;
     };
     assert_eq!(first.reply.imported + first.reply.skipped, rows.event_count().unwrap());
+    for id in rows.artifact_ids().unwrap() {
+        log.call("r", "artifact_get", json!({"artifact_id": id})).expect("no artifact is lost");
+    }
     let again = log.0.import_foreign(&rows).unwrap().reply;
     assert_eq!((again.imported, again.head), (0, first.reply.head), "a repeat added events");
-    let copy = Log::imported(&log.export()).expect("our own export is imported");
+    let copy = log.assert_sound();
     let tasks = |log: &Log| -> Value { log.call("r", "task_list", json!({})).unwrap() };
     assert_eq!(tasks(&copy), tasks(&log));
-    log.assert_sound();
+    copy.exercise(1, 2);
     true
 }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::{
     db::Sqlite,
     domain::Agent,
-    error::{Error, Result},
+    error::{Code, Error, Result},
     ops::{self, AdminOp, Caller, Op, ReadOp, Visitor, WriteOp, transfer::Reader, verify::Verify},
     service::Service,
 };
@@ -39,46 +39,94 @@ impl Log {
         call.reply.expect(name)
     }
 
-    /// It verifies, its export verifies, and it can be listed and written to.
-    pub fn assert_sound(&self) {
+    /// It verifies, and its export is imported again. Returns that copy.
+    pub fn assert_sound(&self) -> Self {
         let report = self.0.read(&Verify::default()).unwrap().reply;
         assert!(report.ok, "the store does not verify: {:?}", report.problems);
-        let export = self.export();
-        let report = Reader::open(Box::new(&export[..]), &[]).unwrap().verify().unwrap();
-        assert!(report.ok, "its export does not verify: {:?}", report.problems);
-        for (name, request) in [
-            ("event_list", json!({})),
-            ("task_list", json!({"archived": true})),
-            ("task_create", json!({"to_agent": "w", "goal": "g", "done": "d", "project": "p"})),
+        Self::imported(&self.export()).expect("our own export is imported")
+    }
+
+    /// Reads and changes every kind of thing in the log. The task of this number, or another if
+    /// there is none, goes through its verbs, and the past is read at the event `at`.
+    pub fn exercise(&self, task: u64, at: u64) {
+        let at = at.min(self.0.extent().unwrap().events);
+        let list = |name, request, field: &str| {
+            let reply = self.call("r", name, request);
+            let mut reply = reply.unwrap_or_else(|error| panic!("{name}: {error}"));
+            serde_json::from_value::<Vec<Value>>(reply[field].take()).unwrap()
+        };
+        list("task_list", json!({"stuck": true, "at": at}), "tasks");
+        list("board_overview", json!({"at": at}), "columns");
+        list("queue_list", json!({}), "entries");
+        list("agents_list", json!({}), "agents");
+        let events = list("log_replay", json!({}), "events");
+        for id in events.iter().flat_map(|event| event["artifact_ids"].as_array().unwrap()) {
+            self.attempt("r", "artifact_get", json!({"artifact_id": id}));
+        }
+        let tasks = list("task_list", json!({"archived": true}), "tasks");
+        if let Some(task) = tasks.iter().find(|it| it["number"] == task).or(tasks.first()) {
+            self.work_on(task, at);
+        }
+        for id in list("result_list", json!({}), "results").iter().map(|result| &result["id"]) {
+            self.attempt("r", "result_get", json!({"id": id, "version": 1}));
+            self.attempt("r", "result_save", json!({"id": id, "content": "c"}));
+        }
+        for id in list("chain_list", json!({}), "chains").iter().map(|chain| &chain["id"]) {
+            self.attempt("r", "chain_show", json!({"id": id}));
+            self.attempt("w", "chain_step", json!({"id": id, "step": 2, "result": "r"}));
+            self.attempt("r", "chain_remove", json!({"id": id, "force": true}));
+        }
+        if let Some(event) = events.iter().find(|event| event["seq"] == at) {
+            self.attempt("r", "event_ack", json!({"event_id": event["id"]}));
+            self.attempt("r", "log_redact", json!({"id": event["id"], "note": "n", "force": true}));
+        }
+        let task = json!({"to_agent": "w", "goal": "g", "done": "d", "project": "p"});
+        let task = self.call("r", "task_create", task).unwrap()["number"].to_string();
+        let claimed = self.call("w", "task_claim", json!({"task": task})).unwrap();
+        assert_eq!(claimed["lease_expired"], false, "a new lease is over at once");
+    }
+
+    fn work_on(&self, task: &Value, at: u64) {
+        let named = |field: &str| task[field].as_str().filter(|name| *name != "*");
+        let requester = named("from_agent").unwrap();
+        let worker = named("holder").or(named("to_agent")).unwrap_or("w");
+        if let Some(patch) = task["patch"].as_object() {
+            match self.call("r", "artifact_get", json!({"artifact_id": patch["artifact_id"]})) {
+                Ok(artifact) => assert_eq!(artifact["sha256"], patch["sha256"]),
+                Err(error) => assert_eq!(error.code, Code::Redacted, "{error}"),
+            }
+        }
+        // The past is found by a task's id, and the present by its number.
+        let at_head =
+            json!({"task": task["number"].to_string(), "at": self.0.extent().unwrap().events});
+        let replayed = self.call(worker, "task_get", at_head).unwrap();
+        for field in ["state", "holder", "attempt", "claims", "delivery", "seq"] {
+            assert_eq!(replayed[field], task[field], "the {field} differs when it is replayed");
+        }
+        self.attempt(requester, "inbox_read", json!({"agent": requester}));
+        for (agent, name, mut request) in [
+            (worker, "task_get", json!({})),
+            (worker, "task_get", json!({"at": at})),
+            (worker, "task_status", json!({})),
+            (worker, "task_sources", json!({})),
+            (worker, "board_dossier", json!({"at": at})),
+            (worker, "task_claim", json!({})),
+            (worker, "task_renew", json!({})),
+            (worker, "task_reply", json!({"status": "ready", "note": "n"})),
+            (requester, "task_accept", json!({})),
+            (requester, "task_retry", json!({})),
+            (requester, "task_cancel", json!({})),
+            (requester, "task_archive", json!({})),
         ] {
-            self.call("r", name, request).unwrap_or_else(|error| panic!("{name}: {error}"));
+            request["task"] = task["number"].to_string().into();
+            self.attempt(agent, name, request);
         }
     }
 
-    /// Any of these may be refused, but none may panic or hang.
-    pub fn exercise(&self, task: u64) {
-        let on_task = json!({"task": task.to_string()});
-        let ready = json!({"task": task.to_string(), "status": "ready", "note": "n"});
-        for (agent, name, request) in [
-            ("r", "task_status", on_task.clone()),
-            ("r", "task_sources", on_task.clone()),
-            ("r", "board_dossier", on_task.clone()),
-            ("r", "inbox_read", json!({"agent": "r"})),
-            ("r", "log_replay", json!({})),
-            ("r", "queue_list", json!({})),
-            ("r", "chain_show", json!({"id": "c"})),
-            ("w", "chain_step", json!({"id": "c", "step": 2, "result": "r"})),
-            ("r", "result_get", json!({"id": "s", "version": 1})),
-            ("r", "result_save", json!({"id": "s", "content": "c"})),
-            ("w", "task_claim", on_task.clone()),
-            ("w", "task_renew", on_task.clone()),
-            ("w", "task_reply", ready),
-            ("r", "task_accept", on_task.clone()),
-            ("r", "task_retry", on_task.clone()),
-            ("r", "task_cancel", on_task),
-            ("r", "chain_remove", json!({"id": "c", "force": true})),
-        ] {
-            drop(self.call(agent, name, request));
+    /// It may be refused, but must not find the store damaged.
+    fn attempt(&self, agent: &str, name: &str, request: Value) {
+        if let Err(error) = self.call(agent, name, request) {
+            assert!(!error.is_fault(), "{name}: {error}");
         }
     }
 }
@@ -102,6 +150,8 @@ impl Call<'_> {
             let op = serde_json::from_str(&self.request.to_string()).expect(O::NAME);
             self.reply = Some(run(&op).map(|answer| {
                 let text = serde_json::to_string(&answer.reply).unwrap();
+                assert!(!text.contains(['\n', '\r']), "a stream has a reply on each line");
+                serde_json::from_str::<O::Reply>(&text).expect("a hub's client reads every reply");
                 serde_json::from_str(&text).expect("a strict parser reads every reply")
             }));
         }

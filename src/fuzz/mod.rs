@@ -25,6 +25,8 @@ const TARGETS: [(&str, Target); 10] = [
     ("task_file", files::task_file),
 ];
 
+/// The target that has this name.
+#[cfg(fuzzing)]
 pub fn target(name: &str) -> Option<Target> {
     TARGETS.iter().find(|(known, _)| *known == name).map(|(_, target)| *target)
 }

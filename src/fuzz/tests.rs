@@ -11,11 +11,15 @@ use serde_json::{Value, json};
 
 use super::{
     TARGETS,
-    forgery::{HISTORY, sealed},
+    forgery::{LONG, SHORT, nested, sealed},
     imports::import,
-    target,
+    log::Log,
 };
-use crate::error::Code;
+use crate::{
+    domain::{hash, limits::LEASE_MS},
+    error::Code,
+    ops::transfer::Reader,
+};
 
 fn seeds(name: &str) -> Vec<Vec<u8>> {
     let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(name);
@@ -37,11 +41,13 @@ fn every_seed_passes_and_each_parser_accepts_one() {
 
 #[test]
 fn mutations_of_the_seeds_pass() {
-    for (name, _) in TARGETS {
+    for (name, run) in TARGETS {
+        let makes_a_log = ["export", "forgery", "mempalace", "chain"].contains(&name);
         let config = ProptestConfig {
-            cases: 150,
+            cases: if makes_a_log { 60 } else { 400 },
             rng_seed: RngSeed::Fixed(7),
             failure_persistence: None,
+            max_shrink_iters: 50,
             ..ProptestConfig::default()
         };
         // A forgery's edits are four bytes each, and the other inputs are mostly text.
@@ -55,11 +61,13 @@ fn mutations_of_the_seeds_pass() {
         let inputs = (select(seeds(name)), splices).prop_map(|(mut input, splices)| {
             for (place, removed, added) in splices {
                 let start = place.index(input.len() + 1);
-                input.splice(start..input.len().min(start + removed), added);
+                match name {
+                    "forgery" => drop(input.splice(..0, added)),
+                    _ => drop(input.splice(start..input.len().min(start + removed), added)),
+                }
             }
             input
         });
-        let run = target(name).unwrap();
         let outcome = TestRunner::new(config).run(&inputs, |input| {
             run(&input);
             Ok(())
@@ -70,17 +78,138 @@ fn mutations_of_the_seeds_pass() {
 
 #[test]
 fn a_forgery_that_would_harm_the_store_is_refused() {
-    import(&sealed(HISTORY.clone()), 1).unwrap();
-    for (line, path, value, cause) in harmful() {
-        let mut lines = HISTORY.clone();
-        *lines[line].pointer_mut(path).expect(path) = value;
-        let error = import(&sealed(lines), 1).expect_err(path);
-        assert_eq!(error.code, Code::InvalidExport, "{path}: {error}");
-        assert!(error.message.contains(cause), "{path}: {error}");
+    for (history, (line, path, value, cause)) in (harmful().into_iter().map(|edit| (&*SHORT, edit)))
+        .chain(harmful_to_verdicts().into_iter().map(|edit| (&*LONG, edit)))
+    {
+        let mut lines = history.clone();
+        let (parent, field) = path.rsplit_once('/').unwrap();
+        lines[line].pointer_mut(parent).expect(path)[field] = value;
+        let forged = sealed(lines);
+        // What a forgery points to may have come with an earlier import.
+        let earlier = sealed([&history[..line], &history[history.len() - 1..]].concat());
+        for log in [Ok(Log::empty()), Log::imported(&earlier)].into_iter().flatten() {
+            let before = log.export();
+            let reader = Reader::open(Box::new(&forged[..]), &[]).unwrap();
+            let error = log.0.import(reader).expect_err(path);
+            assert_eq!(error.code, Code::InvalidExport, "line {line}, {path}: {error}");
+            assert!(error.message.contains(cause), "line {line}, {path}: {error}");
+            assert!(log.export() == before);
+        }
     }
 }
 
-/// A line of the history, a field, its new value, and what the refusal must say.
-fn harmful() -> Vec<(usize, &'static str, Value, &'static str)> {
-    vec![(1, "/from_agent", json!(""), "from_agent")]
+#[test]
+fn an_honest_history_is_imported_in_any_two_parts() {
+    let whole = sealed(SHORT.clone());
+    let parts = (1..SHORT.len()).map(|end| [&SHORT[..end], &SHORT[SHORT.len() - 1..]].concat());
+    // A cut inside one command's events, or before a redaction, is no export.
+    let logs: Vec<_> = parts.filter_map(|part| Log::imported(&sealed(part)).ok()).collect();
+    assert_eq!(logs.len(), SHORT.len() - 6);
+    for log in logs {
+        log.0.import(Reader::open(Box::new(&whole[..]), &[]).unwrap()).unwrap();
+        log.assert_sound();
+    }
+}
+
+#[test]
+fn what_lies_at_a_limit_is_imported() {
+    let log = Log::empty();
+    let metadata: Value = serde_json::from_str(&nested(64)).unwrap();
+    let name = "é".repeat(128);
+    let event = json!({"type": "t", "stream": name, "room": "r", "metadata": metadata, "body": "b".repeat(1 << 20)});
+    log.call(&name, "event_append", event).unwrap();
+    let task = json!({"to_agent": "w", "goal": "g", "done": "d", "project": "p", "max_attempts": u32::MAX});
+    log.call("r", "task_create", task).unwrap();
+    log.call("w", "task_claim", json!({"task": "1", "lease_ms": LEASE_MS})).unwrap();
+    // The removal of a chain lists its results, in more metadata than a writer may give.
+    let steps = [json!({"prompt": "p"})];
+    log.call("r", "chain_create", json!({"id": "c", "project": "p", "steps": steps})).unwrap();
+    for number in 0..260 {
+        let result = json!({"id": format!("{number:0256}"), "chain_id": "c", "content": "c"});
+        log.call("r", "result_save", result).unwrap();
+    }
+    log.call("r", "chain_remove", json!({"id": "c"})).unwrap();
+    log.assert_sound();
+}
+
+#[test]
+fn an_artifacts_id_cannot_be_given_to_other_bytes() {
+    let mut lines = SHORT.clone();
+    let mut artifacts = lines[6]["detail"]["artifacts"].clone();
+    let sha256 = hash::sha256(b"other");
+    (artifacts[0]["sha256"], artifacts[0]["size_bytes"]) = (json!(sha256), json!(5));
+    let id = artifacts[0]["id"].clone();
+    (lines[8]["artifact_ids"], lines[8]["detail"]["artifacts"]) = (json!([id]), artifacts);
+    lines.insert(9, json!({"record": "artifact", "id": id, "sha256": sha256, "content": "other"}));
+    let error = import(&sealed(lines), 1, 1).unwrap_err();
+    assert!(error.message.contains("had other bytes before"), "{error}");
+}
+
+/// A line of a history, a field, its new value, and what the refusal must say.
+type Edit = (usize, &'static str, Value, &'static str);
+
+fn harmful() -> Vec<Edit> {
+    let digest = json!("a".repeat(64));
+    let erased = json!({"event": SHORT[1]["id"], "sha256": []});
+    vec![
+        (0, "/log_id", json!("a b"), "not a log's id"),
+        (1, "/id", json!(""), "its id cannot be"),
+        (1, "/type", json!("A"), "its type cannot be"),
+        (1, "/stream", json!("é".repeat(129)), "its stream cannot be"),
+        (1, "/room", json!("a\nb"), "its room cannot be"),
+        (1, "/topic", json!(""), "its topic cannot be"),
+        (1, "/from_agent", json!(""), "its from_agent cannot be"),
+        (1, "/from_agent", json!("*"), "its from_agent is everyone"),
+        (1, "/to_agent", json!(" w"), "its to_agent cannot be"),
+        (1, "/correlation_id", json!("t1 "), "its correlation_id cannot be"),
+        (1, "/branch", json!(""), "its branch cannot be"),
+        (1, "/base_commit", json!("--help"), "its base_commit cannot be"),
+        (1, "/body", json!("b".repeat((1 << 20) + 1)), "its body is larger"),
+        (1, "/metadata", json!("{\n}"), "line break"),
+        (1, "/metadata", json!(r#"{"a":"\ud800"}"#), "not valid JSON"),
+        (1, "/metadata", json!(r#"{"a":1e999}"#), "not valid JSON"),
+        (1, "/metadata", json!(nested(126)), "nested deeper"),
+        (1, "/detail/later", serde_json::from_str(&nested(126)).unwrap(), "nested deeper"),
+        (1, "/salt", json!("\0"), "its salt"),
+        (1, "/created_at", json!("9999-12-30T22:00:00.000Z"), "its created_at"),
+        (1, "/detail/max_attempts", json!(0), "its max_attempts"),
+        (2, "/id", SHORT[1]["id"].clone(), "event 1 has its id"),
+        (2, "/detail/needs", json!(["t9"]), "t9, which is no earlier task"),
+        (2, "/detail/needs", json!(["t2"]), "t2, which is no earlier task"),
+        (3, "/correlation_id", json!("t2"), "not the id of task 1"),
+        (3, "/detail/task", json!(9), "task 9 is missing"),
+        (3, "/detail/task", Value::Null, "the task of its detail"),
+        (5, "/detail/erased", erased, "the erased of its detail"),
+        (5, "/detail/read", json!([1, 5]), "the read of its detail"),
+        (6, "/artifact_ids", json!([]), "its artifact_ids"),
+        (6, "/detail/key", json!("k"), "keys"),
+        (6, "/detail/artifacts/0/size_bytes", json!(0), "the size that it gives"),
+        (6, "/detail/patch/artifact_id", json!("art_9"), "its patch art_9"),
+        (6, "/detail/patch/sha256", digest, "its patch"),
+        (6, "/detail/patch/tree", json!("--help"), "its tree"),
+        (24, "/detail/attempt", json!(u32::MAX), "its attempt"),
+        (11, "/detail/supersedes", json!("t9"), "t9, which is no earlier task"),
+        (12, "/detail/successor", json!("t9"), "t9, which is no earlier task"),
+        (14, "/detail/lease/lease_ms", json!(i64::MIN), "its lease_ms"),
+        (14, "/detail/lease/clock_behind_ms", json!(-1), "its clock_behind_ms"),
+        (15, "/detail/entry/tasks", json!([5, u64::MAX]), "its number of steps"),
+        (15, "/detail/entry/tasks", json!([0, 6]), "not the next tasks"),
+        (15, "/detail/entry/tasks", json!([5, 9]), "a chain lacks its step"),
+        (15, "/detail/entry/kind", json!("result"), "the entry of its detail"),
+        (16, "/detail/step/chain_seq", json!(99), "its chain_seq"),
+        (19, "/detail/entry/saved", Value::Null, "the entry of its detail"),
+        (19, "/detail/entry/saved/version", json!(u64::MAX), "not the next version"),
+        (19, "/detail/entry/saved/earlier_seq", json!(1), "not the next version"),
+        (19, "/detail/entry/saved/title_seq", json!(99), "its title_seq"),
+        (25, "/detail/task", json!(u64::MAX), "and not 7"),
+        (25, "/correlation_id", json!("t1"), "tasks.id"),
+    ]
+}
+
+fn harmful_to_verdicts() -> Vec<Edit> {
+    vec![
+        (20, "/detail/findings/0/output", json!("art_9"), "the output art_9"),
+        (22, "/detail/tree", json!("HEAD"), "its tree"),
+        (26, "/detail/patch/artifact_id", json!("old_patch"), "its patch old_patch"),
+    ]
 }

@@ -115,7 +115,11 @@ pub fn urls(input: &[u8]) -> bool {
     });
     // Its own input cannot hold the secret, which is longer.
     let secret = "s".repeat(text.len() + 20);
-    for url in [format!("postgres://u:{secret}@{text}"), format!("postgres://u:{secret}{text}@h")] {
+    for url in [
+        format!("postgres://u:{secret}@{text}"),
+        format!("postgres://u:{secret}{text}@h"),
+        format!("postgres://h/d?{text}&password={secret}"),
+    ] {
         let said = PostgresUrl::parse(&url).map_or_else(|error| error.message, |url| url.shown);
         assert!(!said.contains(&secret), "{url} is shown as {said}");
     }
