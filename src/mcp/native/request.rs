@@ -7,8 +7,7 @@ use serde::Deserialize;
 
 use super::{
     attachments,
-    page::{self, about_task},
-    work::moved,
+    page::{self, about_task, moved},
     workspace,
 };
 use crate::{
@@ -16,11 +15,14 @@ use crate::{
     error::Result,
     mcp::{arguments::Arguments, call::Call},
     ops::{
-        Caller, Mode, WriteOp, chain,
-        task::{self, Brief, TaskRecord},
+        Caller, Mode, chain,
+        task::{self, Brief},
     },
-    view::{self, outcome},
-    workspace::{self as spaces, Applying, Checking, Place},
+    view::{
+        self,
+        outcome::{self, Decided},
+    },
+    workspace::{Applying, Checking, Landing, Place},
 };
 
 const CHECK_LIMIT: Duration = Duration::from_secs(600);
@@ -43,7 +45,7 @@ pub struct TimeLimit {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Landing {
+pub struct Merging {
     #[serde(default)]
     commit: bool,
     #[serde(default)]
@@ -80,7 +82,7 @@ pub fn create(call: &Call, mut arguments: Arguments) -> Result<String> {
     let dry_run = arguments.take::<Rehearsal>()?.dry_run;
     let caller =
         placed(call, &mut arguments)?.in_mode(if dry_run { Mode::DryRun } else { Mode::Write });
-    let created = call.heard(call.client.write(&caller, &arguments.finish::<task::Create>()?)?);
+    let created = call.write_as(&caller, &arguments.finish::<task::Create>()?)?;
     if dry_run {
         return Ok(page::rehearsed(call, |text| outcome::rehearsed(text, &created)));
     }
@@ -94,18 +96,12 @@ pub fn verify(call: &Call, mut arguments: Arguments) -> Result<String> {
     let Verifying { task, delivery } = arguments.finish()?;
     let (judged, passed) = limit
         .checking(call, |checking| workspace.verify(call.caller(), &task, delivery, checking))?;
-    checked(call, &call.heard(judged), passed)
+    checked(call, &call.client.heard(judged), passed)
 }
 
 pub fn judge(call: &Call, mut arguments: Arguments) -> Result<String> {
-    fn decide<O: WriteOp<Reply = TaskRecord>>(
-        call: &Call,
-        arguments: Arguments,
-        what: &str,
-    ) -> Result<String> {
-        moved(call, call.write(&arguments.finish::<O>()?)?, |task, text| {
-            view::task::moved(text, task, what)
-        })
+    fn decide<O: Decided>(call: &Call, arguments: Arguments) -> Result<String> {
+        moved(call, call.write(&arguments.finish::<O>()?)?, outcome::decided::<O>)
     }
     arguments.drop_empty("");
     match arguments.take::<Judging>()?.action {
@@ -114,18 +110,18 @@ pub fn judge(call: &Call, mut arguments: Arguments) -> Result<String> {
             let brief = call.write(&task::Verdict { attachments, ..arguments.finish()? })?;
             about_task(call, brief.task.number, |text| outcome::judged(&brief, text))
         }
-        Judge::Accept => decide::<task::Accept>(call, arguments, "Accepted"),
-        Judge::Reject => decide::<task::Reject>(call, arguments, "Rejected the delivery to"),
-        Judge::Retry => decide::<task::Retry>(call, arguments, "Reopened"),
-        Judge::Cancel => decide::<task::Cancel>(call, arguments, "Cancelled"),
-        Judge::Archive => decide::<task::Archive>(call, arguments, "Archived"),
+        Judge::Accept => decide::<task::Accept>(call, arguments),
+        Judge::Reject => decide::<task::Reject>(call, arguments),
+        Judge::Retry => decide::<task::Retry>(call, arguments),
+        Judge::Cancel => decide::<task::Cancel>(call, arguments),
+        Judge::Archive => decide::<task::Archive>(call, arguments),
     }
 }
 
 pub fn apply(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("");
     let (workspace, limit) = (workspace(call, &mut arguments)?, arguments.take::<TimeLimit>()?);
-    let (Landing { commit, verify }, Rehearsal { dry_run }) =
+    let (Merging { commit, verify }, Rehearsal { dry_run }) =
         (arguments.take()?, arguments.take()?);
     let (mut caller, mut judgement) = (call.caller(), arguments.finish::<task::Judgement>()?);
     judgement.delivery =
@@ -138,14 +134,14 @@ pub fn apply(call: &Call, mut arguments: Arguments) -> Result<String> {
         )
     });
     match landing? {
-        spaces::Landing::Landed(answer) => {
-            let landed = call.heard(answer);
+        Landing::Landed(answer) => {
+            let landed = call.client.heard(answer);
             about_task(call, landed.task.number, |text| outcome::applied(&landed, text))
         }
-        spaces::Landing::Replayed(answer) => {
-            moved(call, call.heard(answer), |task, text| view::task::moved(text, task, "Applied"))
+        Landing::Replayed(answer) => {
+            moved(call, call.client.heard(answer), outcome::decided::<task::Apply>)
         }
-        spaces::Landing::CheckFailed(judged) => checked(call, &call.heard(judged), false),
+        Landing::CheckFailed(judged) => checked(call, &call.client.heard(judged), false),
     }
 }
 
@@ -155,7 +151,7 @@ pub fn chain(call: &Call, mut arguments: Arguments) -> Result<String> {
     let chain = match action {
         ChainAction::Create => {
             let caller = placed(call, &mut arguments)?;
-            call.heard(call.client.write(&caller, &arguments.finish::<chain::Create>()?)?)
+            call.write_as(&caller, &arguments.finish::<chain::Create>()?)?
         }
         ChainAction::Step => {
             let mut op: chain::Advance = arguments.finish()?;
@@ -186,7 +182,7 @@ fn placed(call: &Call, arguments: &mut Arguments) -> Result<Caller> {
     let (mut caller, mut warnings) = (call.caller(), Vec::new());
     let Place { project, branch, base_commit } =
         workspace(call, arguments)?.place(arguments.take()?, &mut caller, &mut warnings)?;
-    warnings.into_iter().for_each(|warning| call.client.warn(warning));
+    call.client.warn_of(warnings);
     arguments.fill("project", project);
     arguments.fill("branch", branch);
     arguments.fill("base_commit", base_commit);
