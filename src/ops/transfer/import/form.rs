@@ -4,11 +4,10 @@
 
 use std::{ops::Deref, str::FromStr};
 
+use super::strict;
 use crate::domain::{
     Detail, Effect, EntryKind, Event, JsonObject, Timestamp, excerpt,
-    limits::{
-        ARTIFACT_BYTES, BODY_BYTES, CHAIN_STEPS, LEASE_MS, LIST_ITEMS, METADATA_DEPTH, NAME_BYTES,
-    },
+    limits::{ARTIFACT_BYTES, BODY_BYTES, CHAIN_STEPS, LEASE_MS, LIST_ITEMS, NAME_BYTES},
 };
 
 /// The error says what is wrong with the event.
@@ -62,30 +61,10 @@ where
 /// is free: what the engine adds to a writer's metadata can take that past the writer's limit.
 fn object(field: &str, object: &JsonObject) -> Checked {
     let text = object.text();
-    if text.contains(['\n', '\r']) {
+    if text.contains('\n') || text.contains('\r') {
         return Err(format!("its {field} has a line break"));
     }
-    if depth(text) > METADATA_DEPTH {
-        return Err(format!("its {field} is nested deeper than {METADATA_DEPTH} levels"));
-    }
-    let strict = serde_json::from_str::<serde_json::Value>(text);
-    strict.map(drop).map_err(|cause| format!("its {field} is not valid JSON: {cause}"))
-}
-
-/// The deepest nesting in well-formed JSON.
-fn depth(json: &str) -> usize {
-    let (mut bytes, mut in_string, mut depth, mut deepest) = (json.bytes(), false, 0, 0);
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'\\' => drop(bytes.next()),
-            b'"' => in_string = !in_string,
-            b'{' | b'[' if !in_string => depth += 1,
-            b'}' | b']' if !in_string => depth -= 1,
-            _ => {}
-        }
-        deepest = deepest.max(depth);
-    }
-    deepest
+    strict::check(text).map_err(|cause| format!("its {field} is not valid JSON: {cause}"))
 }
 
 /// The projections act on these parts of a detail whatever the effect, and their readers do not.

@@ -2,6 +2,7 @@
 
 mod form;
 mod intake;
+mod strict;
 
 use self::intake::Intake;
 use super::{Imported, Reader, reader::Item};
