@@ -1,15 +1,27 @@
 //! Importing an export of the same log: numbers, hashes and effects stay as they are.
 
+mod form;
+mod intake;
+mod strict;
+
+use self::intake::Intake;
 use super::{Imported, Reader, reader::Item};
 use crate::{
-    domain::{Event, audit::Problem},
+    domain::{audit::Problem, excerpt},
     error::{Code, Error, Result},
-    store::{Projector, Store},
+    store::Store,
 };
+
+const NOT_OURS: &str = "No batonlog writes that, though its hashes may be right. \
+                        Export the log again, from a store that you trust.";
 
 /// Adds what the log lacks. The caller's transaction must be rolled back if this fails.
 pub fn import(store: &mut Store, mut reader: Reader) -> Result<Imported> {
     let had = store.head().last.seq;
+    if !form::is_log_id(&reader.log_id) {
+        let problem = format!("{} is not a log's id", excerpt(&reader.log_id));
+        return Err(refusal(reader.line, &problem, NOT_OURS));
+    }
     if store.head().log_id != reader.log_id {
         if had > 0 {
             return Err(unrelated(
@@ -23,8 +35,7 @@ pub fn import(store: &mut Store, mut reader: Reader) -> Result<Imported> {
         }
         store.adopt_id(&reader.log_id)?;
     }
-    let (mut projector, mut skipped, mut erased) = (Projector::default(), 0, false);
-    let mut is_new = false;
+    let (mut intake, mut skipped, mut is_new) = (Intake::new(store)?, 0, false);
     while let Some(item) = reader.next_item()? {
         let line = reader.line;
         if let Some(problem) = reader.first_problem() {
@@ -42,13 +53,13 @@ pub fn import(store: &mut Store, mut reader: Reader) -> Result<Imported> {
             }
             Item::Event(event) => {
                 is_new = true;
-                erased |= copy_in(store, &event, &mut projector)
-                    .map_err(|error| refuse(line, event.seq, error))?;
+                intake.add_event(store, &event).map_err(|error| misfit(line, event.seq, error))?;
             }
             // The bytes of an older event may have been redacted here, and must not come back.
-            Item::Bytes(content) if is_new => drop(
-                store.put_blob(&content.0).map_err(|error| error.about(format!("line {line}")))?,
-            ),
+            Item::Bytes(content) if is_new => {
+                let seq = store.head().last.seq;
+                intake.add_bytes(store, &content).map_err(|error| misfit(line, seq, error))?;
+            }
             Item::Bytes(_) | Item::Other => {}
         }
     }
@@ -56,8 +67,8 @@ pub fn import(store: &mut Store, mut reader: Reader) -> Result<Imported> {
     if let Some(problem) = reader.finish().problems.first() {
         return Err(invalid(last_line, problem));
     }
-    projector.flush(store)?;
-    let head = store.head().last.clone();
+    let (head, erased) = (store.head().last.clone(), intake.erased);
+    intake.finish(store).map_err(|error| misfit(last_line, head.seq, error))?;
     Ok(Imported {
         imported: head.seq - had,
         skipped,
@@ -67,38 +78,23 @@ pub fn import(store: &mut Store, mut reader: Reader) -> Result<Imported> {
     })
 }
 
-/// Says whether the event is a redaction.
-fn copy_in(store: &mut Store, event: &Event, projector: &mut Projector) -> Result<bool> {
-    if let (Some(effect), None) = (&event.effect, event.known_effect()) {
-        return Err(Error::new(
-            Code::NewerFormat,
-            format!("it has the effect '{effect}', which this batonlog does not know"),
-            "Upgrade batonlog.",
-        ));
-    }
-    let detail = event.parse_detail()?;
-    store.copy_in(event, &detail, projector).map(|()| detail.erased.is_some())
-}
-
 /// An event that hashes correctly and still does not fit is the export's fault, not the store's.
-fn refuse(line: u64, seq: u64, error: Error) -> Error {
-    match error.code {
-        Code::Damaged => invalid(
-            line,
-            &Problem { seq, problem: error.message.replace("the store is damaged: ", "") },
-        ),
-        _ => error.about(format!("line {line}")),
+fn misfit(line: u64, seq: u64, error: Error) -> Error {
+    if error.code != Code::Damaged {
+        return error.about(format!("line {line}"));
     }
+    let problem = error.message.replace("the store is damaged: ", "");
+    refusal(line, &format!("event {seq}: {problem}"), NOT_OURS)
 }
 
 fn invalid(line: u64, Problem { seq, problem }: &Problem) -> Error {
-    let message = format!("line {line}: event {seq}: {problem}; nothing was imported");
-    Error::new(
-        Code::InvalidExport,
-        message,
-        "Export the log again. Verifying the file lists all that is wrong with this one.",
-    )
-    .with("line", line)
+    let hint = "Export the log again. Verifying the file lists all that is wrong with this one.";
+    refusal(line, &format!("event {seq}: {problem}"), hint)
+}
+
+fn refusal(line: u64, problem: &str, hint: &str) -> Error {
+    Error::new(Code::InvalidExport, format!("line {line}: {problem}; nothing was imported"), hint)
+        .with("line", line)
 }
 
 fn unrelated(line: u64, why: &str) -> Error {
