@@ -147,23 +147,3 @@ fn a_mempalace_directory_is_not_taken_over() {
     }
     assert_eq!(req.sh("ls store"), "logstream.sqlite3");
 }
-
-#[test]
-fn a_write_that_does_not_fit_on_the_disk_leaves_nothing_behind() {
-    let world = filled();
-    let req = world.agent("req");
-    req.write("big", vec![7; 2 << 20]);
-    let output = req
-        .spawn_sh("ulimit -f 1000; exec batonlog task reply 1 --note n --attach big --json")
-        .finish();
-    assert_has(&output.failed_with(1, "storage")["hint"], "disk is not full");
-    assert_eq!(row(&req.json("verify"), "ok events"), "true 4");
-    req.ok("task reply 1 --note n --attach big");
-
-    req.spawn_sh(
-        "ulimit -f 8; exec batonlog artifact put --kind note --content c --store new --json",
-    )
-    .finish()
-    .failed_with(1, "storage");
-    req.ok("artifact put --kind note --content c --store new");
-}

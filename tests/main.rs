@@ -9,6 +9,7 @@ mod board;
 mod chains;
 mod criteria;
 mod events;
+mod faults;
 mod formats;
 mod harness;
 mod hooks;

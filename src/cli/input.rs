@@ -21,6 +21,7 @@ use crate::{
     text,
 };
 
+const FIRST_READ_BYTES: usize = 8 << 10;
 const TEXT_OPTIONS: &[&str] = &[
     "--goal",
     "--done",
@@ -71,7 +72,13 @@ impl Metadata {
             .file
             .as_ref()
             .map_or("--metadata".to_owned(), |file| format!("--metadata-file {}", file.display()));
-        self.read()?
+        // More is read than may be kept, since white space does not count.
+        let its_own_limit = |error: Error| match error.code {
+            Code::TooLarge => limits::too_large(&subject, limits::METADATA_BYTES),
+            _ => error,
+        };
+        self.read()
+            .map_err(its_own_limit)?
             .map(|text| JsonObject::parse(&text).map_err(|error| error.about(subject)))
             .transpose()
     }
@@ -277,14 +284,25 @@ pub fn page_size(text: &str) -> Result<usize> {
     text.trim().parse().ok().and_then(|size| limits::page(Some(size)).ok()).ok_or_else(out_of_range)
 }
 
-/// Reads one byte past `most_bytes` at the most, so that an endless input ends.
 fn read(option: &str, path: &Path, most_bytes: usize) -> Result<Vec<u8>> {
-    let (mut bytes, most) = (Vec::new(), most_bytes as u64 + 1);
     let read = if path == Path::new("-") {
-        io::stdin().lock().take(most).read_to_end(&mut bytes)
+        read_up_to(io::stdin().lock(), most_bytes)
     } else {
-        File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes))
+        File::open(path).and_then(|file| read_up_to(file, most_bytes))
     };
-    read.map(|_| bytes)
-        .map_err(|cause| Error::io(format!("read {option} {}", path.display()), &cause))
+    read.map_err(|cause| Error::io(format!("read {option} {}", path.display()), &cause))
+}
+
+/// Reads one byte past `most_bytes` at the most, so that an endless input ends. The buffer grows no
+/// further either: left to itself, it would double for that last byte.
+fn read_up_to(mut input: impl Read, most_bytes: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    loop {
+        let room = bytes.len().max(FIRST_READ_BYTES).min(most_bytes + 1 - bytes.len());
+        bytes.try_reserve_exact(room)?;
+        let count = input.by_ref().take(room as u64).read_to_end(&mut bytes)?;
+        if count < room || bytes.len() > most_bytes {
+            return Ok(bytes);
+        }
+    }
 }

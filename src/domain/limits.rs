@@ -17,9 +17,10 @@ pub const PAGE_MAX: usize = 10_000;
 pub const PAGE_BYTES: usize = 64 << 20;
 
 pub fn check_size(what: &str, size_bytes: usize, limit_bytes: usize) -> Result<()> {
-    if size_bytes <= limit_bytes {
-        return Ok(());
-    }
+    if size_bytes <= limit_bytes { Ok(()) } else { Err(too_large(what, limit_bytes)) }
+}
+
+pub fn too_large(what: &str, limit_bytes: usize) -> Error {
     let hint = if limit_bytes < ARTIFACT_BYTES {
         "Shorten it, or store it with `batonlog artifact put --kind file --file FILE` and give the id."
     } else {
@@ -29,7 +30,7 @@ pub fn check_size(what: &str, size_bytes: usize, limit_bytes: usize) -> Result<(
         bytes if bytes >= 1 << 20 => format!("{} MiB", bytes >> 20),
         bytes => format!("{} KiB", bytes >> 10),
     };
-    Err(Error::new(Code::TooLarge, format!("{what} is larger than the limit of {limit}"), hint))
+    Error::new(Code::TooLarge, format!("{what} is larger than the limit of {limit}"), hint)
 }
 
 pub fn check_count(what: &str, count: usize, limit: usize) -> Result<()> {

@@ -1,0 +1,177 @@
+//! A disk that is full, or may not be written, gives a clear error and loses nothing.
+
+use std::{fs, io::Write, thread};
+
+use super::{checker::patch, *};
+
+const CREATE: &str = "task create --to-agent ann --goal g --done d --no-repo";
+const READS: [&str; 4] = ["task list", "inbox", "event list", "verify"];
+
+/// A store with one open task, and the files that the writes send.
+fn prepared(world: &World) -> Shell {
+    let (shell, mut dice) = (world.agent("ann"), Dice(given_seed().unwrap_or(0)));
+    shell.write("patch", patch(1));
+    shell.write("large", dice.bytes(600_000));
+    ask(&shell, CREATE);
+    shell
+}
+
+fn events_in(shell: &Shell) -> u64 {
+    ask(shell, "verify")["events"].as_u64().unwrap()
+}
+
+/// Tries each kind of write with more and more room until it succeeds. `cramped` runs a command with
+/// so many KiB, and gives the room back. A failure must say that it was for lack of room, and write nothing.
+fn squeeze(shell: &Shell, codes: &[&str], cramped: impl Fn(u64, &str) -> Output) {
+    let attach = "task reply 1 --note n --attach large";
+    let anew = shell.env("BATONLOG_STORE", shell.dir.join("store/new"));
+    // The attachment ends in a checkpoint, so the claim finds no write-ahead log and no index of it.
+    for (owner, line, step_kib) in [
+        (shell, attach, 160),
+        (shell, "task claim 1", 16),
+        (shell, "task submit 1 --patch-file patch", 32),
+        (&anew, &format!("{CREATE} --store store/new"), 32),
+    ] {
+        fs::create_dir_all(shell.dir.join("store/new")).unwrap();
+        let (before, step_kib) = (events_in(owner), if is_long() { 4 } else { step_kib });
+        let fits = |room_kib: &u64| {
+            let output = cramped(*room_kib, line);
+            let has_fitted = output.code == Some(0);
+            if !has_fitted {
+                let error = output.exits(1).json();
+                assert!(codes.contains(&&*text(&error["code"])), "{line}: {error}");
+                assert_has(&error["hint"], "disk");
+            }
+            assert_eq!(
+                events_in(owner),
+                before + u64::from(has_fitted),
+                "{line} in {room_kib} KiB"
+            );
+            has_fitted
+        };
+        let needed_kib = (0..2000).step_by(step_kib).find(fits);
+        assert!(needed_kib.is_some_and(|kib| kib > 0), "{line} needed {needed_kib:?} KiB");
+    }
+    assert_eq!(shell.effects(1), "requested - claimed delivered");
+}
+
+#[test]
+fn a_limit_on_the_size_of_files_fails_a_write_whole() {
+    let world = World::new();
+    let shell = prepared(&world);
+    // SQLite does not tell this limit from other failures to write.
+    squeeze(&shell, &["disk_full", "storage"], |room_kib, line| {
+        let blocks = room_kib * 2;
+        shell.spawn_sh(&format!("ulimit -f {blocks}; exec {} --json {line}", program())).finish()
+    });
+}
+
+#[test]
+fn a_full_disk_fails_a_write_whole() {
+    let world = World::new();
+    on_a_small_disk(&world, || {
+        let shell = prepared(&world);
+        squeeze(&shell, &["disk_full"], |room_kib, line| {
+            with_room(&world, room_kib, || run(&shell, line))
+        });
+    });
+}
+
+#[test]
+fn a_full_disk_is_read_or_says_why_not_and_a_copy_leaves_no_part_behind() {
+    let world = World::new();
+    on_a_small_disk(&world, || {
+        let shell = prepared(&world);
+        with_room(&world, 0, || READS.map(|read| ask(&shell, read)));
+        ask(&shell, "task reply 1 --note n --attach large");
+        // After a checkpoint even a reader has to make SQLite's shared memory file.
+        with_room(&world, 0, || READS.map(|read| run(&shell, read).failed_with(1, "disk_full")));
+        for (copy, check) in [
+            ("export --out store/export", "verify store/export"),
+            ("backup store/backup", "verify --store store/backup"),
+        ] {
+            with_room(&world, 200, || run(&shell, copy).failed_with(1, "disk_full"));
+            assert_eq!(shell.sh("find store -type f -size +100k"), "store/batonlog.sqlite3");
+            ask(&shell, copy);
+            assert_eq!(row(&ask(&shell, check), "ok events"), "true 2");
+            shell.sh("rm -rf store/export store/backup");
+        }
+    });
+}
+
+#[test]
+fn a_read_only_file_system_is_read_and_never_written() {
+    let world = World::new();
+    on_a_small_disk(&world, || {
+        let shell = prepared(&world);
+        check_read_only(&shell, "mount -o remount,ro store", "mount -o remount,rw store");
+    });
+}
+
+#[test]
+fn a_store_without_write_permission_is_read_and_never_written() {
+    for how in ["-R a-w store", "a-w store/*", "a-w store/batonlog.sqlite3"] {
+        let world = World::new();
+        let shell = prepared(&world);
+        on_its_own_thread(|| {
+            // Root may write anything, so the processes of this thread do without that power.
+            #[cfg(target_os = "linux")]
+            if rustix::process::geteuid().is_root() {
+                const CAP_DAC_OVERRIDE: libc::c_ulong = 1;
+                // SAFETY: this takes no pointers.
+                assert_eq!(unsafe { libc::prctl(libc::PR_CAPBSET_DROP, CAP_DAC_OVERRIDE) }, 0);
+            }
+            check_read_only(&shell, &format!("chmod {how}"), "chmod -R u+w store");
+        });
+    }
+}
+
+/// Once with a write-ahead log, and once after a checkpoint has removed it.
+fn check_read_only(shell: &Shell, forbid: &str, allow: &str) {
+    for (write, events) in [("task reply 1 --note n --attach large", 1), ("task claim 1", 2)] {
+        assert_eq!(shell.dir.join("store/batonlog.sqlite3-wal").exists(), events == 1);
+        let before = READS.map(|read| ask(shell, read));
+        shell.sh(forbid);
+        assert_has(&run(shell, write).failed_with(1, "read_only")["hint"], "writable");
+        assert_eq!(READS.map(|read| ask(shell, read)), before, "after {forbid}");
+        shell.sh(allow);
+        ask(shell, write);
+        assert_eq!(events_in(shell), events + 1);
+    }
+}
+
+/// Fills the disk to within so many KiB while `work` runs.
+fn with_room<T>(world: &World, room_kib: u64, work: impl FnOnce() -> T) -> T {
+    let mut ballast = tempfile::tempfile_in(&world.store).unwrap();
+    let full = std::iter::repeat_with(|| ballast.write_all(&[1; 1 << 16])).find_map(Result::err);
+    assert_eq!(full.unwrap().kind(), std::io::ErrorKind::StorageFull);
+    ballast.set_len(ballast.metadata().unwrap().len() - room_kib * 1024).unwrap();
+    work()
+}
+
+/// Runs `test` with a tmpfs on the store's directory that only its own processes see, or says why not.
+fn on_a_small_disk(world: &World, test: impl FnOnce() + Send) {
+    let name = thread::current().name().unwrap_or_default().to_owned();
+    fs::create_dir(&world.store).unwrap();
+    on_its_own_thread(|| {
+        let mount = "mount --make-rprivate / && mount -t tmpfs -o size=4m tmpfs store";
+        if has_private_mounts() && world.agent("").spawn_sh(mount).finish().code == Some(0) {
+            test();
+        } else {
+            say(&format!("left out, since only root on Linux may mount a tmpfs: {name}"));
+        }
+    });
+}
+
+/// Gives this thread a mount namespace, which ends with it.
+fn has_private_mounts() -> bool {
+    // SAFETY: this takes no pointers, and changes nothing for other threads.
+    #[cfg(target_os = "linux")]
+    return unsafe { libc::unshare(libc::CLONE_NEWNS) } == 0;
+    #[cfg(not(target_os = "linux"))]
+    return false;
+}
+
+fn on_its_own_thread(work: impl FnOnce() + Send) {
+    thread::scope(|scope| drop(scope.spawn(work)));
+}

@@ -1,0 +1,68 @@
+//! A killed process loses nothing that it gave the kernel, so kills say nothing of a power cut.
+//! What can be seen, with strace, is that the flush comes before the answer.
+
+use super::{checker::patch, *};
+
+const CREATE: &str = "task create --to-agent ann --goal g --done d --no-repo";
+
+/// Says so if it cannot.
+fn can_trace(shell: &Shell) -> bool {
+    let tried = shell.spawn_sh("strace -o trace true").finish();
+    if tried.code != Some(0) {
+        say(&format!(
+            "left out, since strace does not run: a test of flushes: {}",
+            tried.stderr.trim()
+        ));
+    }
+    tried.code == Some(0)
+}
+
+fn traced(shell: &Shell, options: &str, line: &str) -> Output {
+    shell
+        .spawn_sh(&format!("exec strace -y -o trace {options} {} --json {line}", program()))
+        .finish()
+}
+
+#[test]
+fn the_write_ahead_log_is_flushed_before_the_answer() {
+    let world = World::new();
+    let shell = world.agent("ann");
+    if !can_trace(&shell) {
+        return;
+    }
+    shell.write("patch", patch(1));
+    shell.write("large", Dice(0).bytes(3 << 20));
+    for line in [
+        CREATE,
+        "task claim 1 --key k",
+        "task submit 1 --patch-file patch",
+        "artifact put --kind file --file large",
+        "task accept 1",
+    ] {
+        traced(&shell, "-e trace=write,pwrite64,fsync,fdatasync", line).exits(0);
+        let trace = shell.read("trace");
+        let (before_answer, _) = trace.split_once("\nwrite(1<").expect("an answer");
+        let is_on_wal = |call: &&str| call.contains("/store/batonlog.sqlite3-wal>");
+        let last = before_answer.lines().rfind(is_on_wal).unwrap_or("nothing");
+        assert!(last.contains("sync(") && last.ends_with("= 0"), "{line} answered after {last}");
+    }
+}
+
+/// What was written before a flush failed may still be found, and taken for a commit.
+#[test]
+fn a_flush_that_fails_is_not_acknowledged_and_may_be_repeated() {
+    let world = World::new();
+    let shell = world.agent("ann");
+    if !can_trace(&shell) {
+        return;
+    }
+    ask(&shell, CREATE);
+    for (fault, tasks) in [("EIO", 2), ("ENOSPC", 3)] {
+        let line = format!("{CREATE} --key {fault}");
+        let output = traced(&shell, &format!("-e inject=fsync,fdatasync:error={fault}"), &line);
+        let error = output.failed_with(1, "storage");
+        assert_eq!(error["perhaps_written"], true, "{error}");
+        assert_eq!(ask(&shell, &line)["number"], tasks);
+        assert_eq!(row(&ask(&shell, "verify"), "ok events"), format!("true {tasks}"));
+    }
+}
