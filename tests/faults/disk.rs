@@ -114,15 +114,37 @@ fn a_store_without_write_permission_is_read_and_never_written() {
         let world = World::new();
         let shell = prepared(&world);
         on_its_own_thread(|| {
-            // Root may write anything, so the processes of this thread do without that power.
-            #[cfg(target_os = "linux")]
-            if rustix::process::geteuid().is_root() {
-                const CAP_DAC_OVERRIDE: libc::c_ulong = 1;
-                // SAFETY: this takes no pointers.
-                assert_eq!(unsafe { libc::prctl(libc::PR_CAPBSET_DROP, CAP_DAC_OVERRIDE) }, 0);
-            }
+            obey_permissions();
             check_read_only(&shell, &format!("chmod {how}"), "chmod -R u+w store");
         });
+    }
+}
+
+#[test]
+fn a_watcher_that_may_not_write_sees_what_is_written_later() {
+    let world = World::new();
+    let shell = prepared(&world);
+    // This ends in a checkpoint, so the watcher finds no write-ahead log to follow.
+    ask(&shell, "task reply 1 --note n --attach large");
+    shell.sh("chmod -R a-w store");
+    on_its_own_thread(|| {
+        obey_permissions();
+        let mut watcher = start(&shell, "watch --all --follow --from-start --state-file ''");
+        let mut events = watcher.lines().flat_map(|batch| list(&batch["events"]).to_vec());
+        assert_eq!(events.nth(1).unwrap()["seq"], 2);
+        shell.sh("chmod -R u+w store");
+        ask(&shell, "task claim 1");
+        assert_eq!(row(&events.next().unwrap(), "seq effect"), "3 claimed");
+    });
+}
+
+/// Root may write anything, so the processes of this thread do without that power.
+fn obey_permissions() {
+    #[cfg(target_os = "linux")]
+    if rustix::process::geteuid().is_root() {
+        const CAP_DAC_OVERRIDE: libc::c_ulong = 1;
+        // SAFETY: this takes no pointers.
+        assert_eq!(unsafe { libc::prctl(libc::PR_CAPBSET_DROP, CAP_DAC_OVERRIDE) }, 0);
     }
 }
 

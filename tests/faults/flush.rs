@@ -35,6 +35,8 @@ fn the_write_ahead_log_is_flushed_before_the_answer() {
     for line in [
         CREATE,
         "task claim 1 --key k",
+        // The first writer may have died between its commit and its flush.
+        "task claim 1 --key k",
         "task submit 1 --patch-file patch",
         "artifact put --kind file --file large",
         "task accept 1",
@@ -45,6 +47,27 @@ fn the_write_ahead_log_is_flushed_before_the_answer() {
         let is_on_wal = |call: &&str| call.contains("/store/batonlog.sqlite3-wal>");
         let last = before_answer.lines().rfind(is_on_wal).unwrap_or("nothing");
         assert!(last.contains("sync(") && last.ends_with("= 0"), "{line} answered after {last}");
+    }
+}
+
+#[test]
+fn what_apply_wrote_is_flushed_before_the_log_says_so() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("mkdir src; echo 1 > src/a");
+    if !can_trace(&req) {
+        return;
+    }
+    req.create("");
+    wrk.sh("echo 2 > src/a; batonlog task submit 1");
+    let line = "task apply 1 --commit";
+    let script =
+        format!("exec strace -fy -o ../trace -e trace=fsync,fdatasync {} {line}", program());
+    req.spawn_sh(&script).finish().exits(0);
+    let trace = req.read("../trace");
+    let (before_log, _) = trace.rsplit_once("batonlog.sqlite3-wal>").expect("a flush of the log");
+    let dir = format!("{}/src>", req.dir.display());
+    for flushed in ["/new/src/a>", &dir, "/.git/objects/", "/.git/refs/heads/"] {
+        assert_has(before_log, flushed);
     }
 }
 
