@@ -16,7 +16,7 @@ use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use super::{Mark, Subscription, turnstile};
 use crate::error::{Code, Error, Result};
 
-pub const BELL_FILE: &str = "bell";
+const BELL_FILE: &str = "bell";
 const POLL_WITH_EVENTS: Duration = Duration::from_secs(1);
 const POLL_WITHOUT_EVENTS: Duration = Duration::from_millis(250);
 

@@ -10,8 +10,9 @@ pub const ARTIFACT_BYTES: usize = 64 << 20;
 /// Needs, criteria or artifacts on one task or event.
 pub const LIST_ITEMS: usize = 256;
 pub const CHAIN_STEPS: usize = 1000;
+/// A lease or any other duration: longer than a real wait, and far from overflowing an instant.
 pub const LEASE_MS: i64 = 100 * 365 * 24 * 3_600_000;
-pub const PAGE_DEFAULT: usize = 50;
+const PAGE_DEFAULT: usize = 50;
 pub const PAGE_MAX: usize = 10_000;
 /// A page ends early once it holds this much text, so that long bodies cannot exhaust memory.
 pub const PAGE_BYTES: usize = 64 << 20;

@@ -5,11 +5,9 @@ use std::{borrow::Cow, fmt, str::FromStr};
 use jiff::{SignedDuration, civil, tz::Offset};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::excerpt;
+use super::{excerpt, limits::LEASE_MS};
 use crate::error::{Error, Result};
 
-/// A hundred years: longer than any real wait, and far from overflowing an instant.
-const LONGEST_MS: i64 = 100 * 365 * 86_400_000;
 /// The start of the year 0. An earlier time would be written with a sign and six digits.
 const EARLIEST_MS: i64 = -62_167_219_200_000;
 
@@ -138,7 +136,7 @@ pub fn parse_duration_ms(text: &str) -> Result<i64> {
     };
     let duration = spelled.parse::<SignedDuration>().ok().or_else(in_days);
     match duration.and_then(|duration| i64::try_from(duration.as_millis()).ok()) {
-        Some(ms @ 0..=LONGEST_MS) => Ok(ms),
+        Some(ms @ 0..=LEASE_MS) => Ok(ms),
         _ => Err(Error::invalid(
             format!("{} is not a duration of up to 100 years", excerpt(text)),
             "Write a number with its unit, such as 90s, 15m or 2h.",

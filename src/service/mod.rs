@@ -103,7 +103,7 @@ impl Service {
         Ok(store)
     }
 
-    /// The same, with no expiries recorded.
+    /// As `transaction`, with no expiries recorded.
     fn locked<T>(
         &self,
         keep: impl FnOnce(&T) -> bool,

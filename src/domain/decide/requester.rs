@@ -39,7 +39,7 @@ impl Case<'_> {
         let (number, state) = (self.task.number, self.task.state);
         if state == State::Waiting && !self.command.force {
             let hint = format!(
-                "Retry the task that it needs, or open it anyway with `batonlog task retry {number} --force`."
+                "Retry the task that it needs. Or open it anyway with `batonlog task retry {number} --force`."
             );
             return Err(Error { hint, ..self.wrong_state("retry") });
         }
@@ -69,7 +69,7 @@ impl Case<'_> {
         Ok(event)
     }
 
-    pub(super) fn as_requester(&self, verb: &str, effect: Effect, state: State) -> Result<Draft> {
+    fn as_requester(&self, verb: &str, effect: Effect, state: State) -> Result<Draft> {
         let Task { number, requester, .. } = self.task;
         let actor = &self.command.actor;
         if actor != requester && !self.command.force {
