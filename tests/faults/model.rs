@@ -96,6 +96,8 @@ pub struct Task {
     /// Whether the last claim's attempt was given back. Late work uses it again.
     is_refunded: bool,
     has_passed: bool,
+    /// The holder says that it passes, which must not count.
+    pub has_own_pass: bool,
     is_rejected: bool,
     successor: Option<usize>,
     lease: Lease,
@@ -266,6 +268,8 @@ impl Model {
                 task.check_delivery(request)?;
                 if task.holder != Some(agent) {
                     task.has_passed = pass;
+                } else {
+                    task.has_own_pass = pass;
                 }
                 ("judged", other_party)
             }
@@ -273,7 +277,9 @@ impl Model {
                 require(agent == requester, "wrong agent")?;
                 task.check_delivery(request)?;
                 require(task.has_patch || verb == Verb::Accept, "no patch")?;
-                require(task.has_passed || !task.terms.has_criterion, "criterion not met")?;
+                let lack =
+                    if task.has_own_pass { "only its own pass" } else { "criterion not met" };
+                require(task.has_passed || !task.terms.has_criterion, lack)?;
                 task.state = if verb == Verb::Apply { Applied } else { Completed };
                 (if verb == Verb::Apply { "applied" } else { "accepted" }, worker)
             }
@@ -393,6 +399,7 @@ impl Task {
     fn deliver(&mut self, request: Request) {
         (self.state, self.delivery) = (Ready, Some(request.number));
         (self.has_patch, self.has_passed) = (request.verb == Verb::Submit, false);
+        self.has_own_pass = false;
     }
 
     /// Returns the notice to the addressee, unless the task has failed.

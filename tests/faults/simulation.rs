@@ -32,7 +32,8 @@ const MUST_HAPPEN: &str = "crash, lost reply, race, step back, rebuild, Replayed
     NothingToClaim, requested, opened, claimed, renewed, released, expired, delivered, blocked, \
     failed, judged, applied, accepted, rejected, retried, cancelled, superseded, archived, message, \
     refused: second claim, refused: stale claim, refused: lost claim, refused: stale delivery, \
-    refused: criterion not met, refused: not the holder, refused: wrong agent, refused: wrong state";
+    refused: criterion not met, refused: only its own pass, refused: not the holder, \
+    refused: wrong agent, refused: wrong state";
 
 static QUICK: LazyLock<Run> = LazyLock::new(|| simulate(QUICK_SEED));
 
@@ -309,6 +310,7 @@ impl Simulation {
         use Verb::*;
         let is_holders = matches!(request.verb, Renew | Release { .. } | Submit | Report(_));
         let entitled = match request.verb {
+            Verdict { .. } if dice.percent(35) => task.holder.unwrap_or(ANYONE),
             Note | Verdict { .. } => ANYONE,
             Claim { .. } | Next { .. } => task.terms.addressee,
             _ if is_holders => task.holder.unwrap_or(task.terms.addressee),
@@ -395,6 +397,7 @@ fn likely_verb(dice: &mut Dice, task: &Task) -> Verb {
         Open => &[claim, claim, claim, claim, next, next, Renew, Submit, report],
         Claimed => &[claim, Renew, release, Submit, Submit, report, report, Note],
         Blocked => &[Note, Submit, report, Retry],
+        Ready if task.has_own_pass => &[verdict, Apply, Accept],
         Ready => &[verdict, verdict, verdict, Submit, Submit, Apply, Accept, Reject, Retry],
         Failed => &[Retry, Retry, Renew, Submit, Archive, Cancel],
         _ => &[Archive, claim, Submit],
