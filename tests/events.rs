@@ -146,6 +146,27 @@ fn lists_filter_and_page() {
     assert_eq!(waiter.finish().exits(0).json()["events"], json!([ack]));
 }
 
+/// Past a few hundred events, the index is chosen by sampling each.
+#[test]
+fn filters_combine_in_a_longer_log() {
+    let world = World::new();
+    let req = world.agent("req");
+    let note = "event append --type note --stream project/shop --room r --to-agent wrk";
+    req.ok(note);
+    req.ok(&format!("chain create a --no-repo --project shop {}", "--step s ".repeat(600)));
+    req.ok(note);
+    for (options, expected) in [
+        ("--stream project/shop --type note", "1 603"),
+        ("--from-agent req --room r --order desc", "603 1"),
+        ("--from-agent req --type task.request --limit 2", "3 4"),
+        ("--from-agent req --type task.request --limit 2 --order desc", "602 601"),
+        ("--to-agent wrk --status blocked", ""),
+    ] {
+        let events = &req.json(&format!("event list {options}"))["events"];
+        assert_eq!(column(events, "seq"), expected, "{options}");
+    }
+}
+
 #[test]
 fn artifacts_are_bytes_stored_once() {
     let world = World::new();

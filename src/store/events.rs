@@ -4,13 +4,13 @@ use std::ops::ControlFlow;
 
 use super::{
     Page, Store,
-    sql::{self, Columns, Conditions, texts},
+    sql::{self, Columns, texts},
 };
 use crate::{
     db::{Row, Value},
     domain::{
-        Agent, ArtifactId, CommitId, Event, EventId, EventType, Filter, JsonObject, Name, Seal,
-        Status, TaskId, Word, limits, words,
+        Agent, ArtifactId, CommitId, Event, EventId, EventType, JsonObject, Name, Seal, Status,
+        TaskId, Word,
     },
     error::{Code, Error, Result},
 };
@@ -22,34 +22,6 @@ const PROGRESS_EVERY: u64 = 4096;
 
 /// Ids hold no control characters, so a line break can part them.
 const ID_SEPARATOR: &str = "\n";
-
-words! {
-    /// The order of a list of events.
-    Order("an order") {
-        /// Oldest first.
-        Asc = "asc",
-        /// Newest first.
-        Desc = "desc",
-    }
-}
-
-pub struct EventQuery<'a> {
-    pub filter: &'a Filter,
-    /// Only events after this `seq`.
-    pub after: u64,
-    /// Only events before this `seq`.
-    pub before: Option<u64>,
-    /// Only the events behind what the inboxes of the filter's recipients hold now.
-    pub unsettled: bool,
-    pub order: Order,
-    pub limit: usize,
-}
-
-impl<'a> EventQuery<'a> {
-    pub fn new(filter: &'a Filter, limit: usize) -> Self {
-        Self { filter, after: 0, before: None, unsettled: false, order: Order::Asc, limit }
-    }
-}
 
 impl Store<'_> {
     /// An event that a projection points to.
@@ -86,43 +58,6 @@ impl Store<'_> {
     pub fn tip(&self) -> Result<Option<EventId>> {
         let query = "SELECT id FROM events ORDER BY seq DESC LIMIT 1";
         sql::one(self.db, query, &[], |row| row.text(0).map(EventId::trusted))
-    }
-
-    pub fn events(&self, query: &EventQuery) -> Result<Page<Event>> {
-        let filter = query.filter;
-        let mut conditions = conditions_of(filter);
-        limits::check_count("filter values", conditions.params.len(), limits::PAGE_MAX)?;
-        let too_early =
-            filter.since_created_at.map_or(Ok(0), |time| self.last_before(time.ms()))?;
-        conditions.compare("seq >", Some(query.after.max(too_early)));
-        conditions.compare("seq <", query.before);
-        // A view of the past ends at its own head.
-        conditions.compare("seq <=", Some(self.head.last.seq));
-        if query.unsettled {
-            let agents = conditions.bind_all(texts(&filter.to_agent).chain(["*"]));
-            // A reader that takes no replies would never hear that a task is open again.
-            let hears_replies =
-                filter.kind.is_empty() || texts(&filter.kind).any(|kind| kind == EventType::REPLY);
-            let behind = if hears_replies {
-                "turn_seq"
-            } else {
-                "CASE WHEN state = 'open' THEN request_seq ELSE turn_seq END"
-            };
-            conditions.and(format!(
-                "seq IN (SELECT {behind} FROM tasks WHERE inbox IN ({agents}) \
-                 UNION SELECT seq FROM unread WHERE agent IN ({agents}))"
-            ));
-        }
-        let index = self.db.using_index(narrowest_index(filter).filter(|_| !query.unsettled));
-        // Numbers first: a filter with several values sorts its matches, and must not sort bodies.
-        let numbers = format!(
-            "SELECT seq FROM events {index} {} ORDER BY seq {} LIMIT {}",
-            conditions.clause(),
-            query.order,
-            query.limit + 1
-        );
-        let seqs = sql::all(self.db, &numbers, &conditions.params, |row| row.number(0))?;
-        self.page_of_events(seqs, query.limit)
     }
 
     /// The messages and notices that `agent` has not marked as read, after the event `after`.
@@ -219,7 +154,7 @@ impl Store<'_> {
         )
     }
 
-    fn page_of_events(&self, seqs: Vec<u64>, limit: usize) -> Result<Page<Event>> {
+    pub(super) fn page_of_events(&self, seqs: Vec<u64>, limit: usize) -> Result<Page<Event>> {
         let mut page = Page::new(limit);
         for seq in seqs {
             let event = self.event_at(seq)?;
@@ -234,38 +169,6 @@ impl Store<'_> {
 
 fn envelope_columns() -> String {
     COLUMNS.replace("hash, content_sha256, salt, metadata, body", "'', '', '', '{}', ''")
-}
-
-fn conditions_of(filter: &Filter) -> Conditions<'_> {
-    let mut conditions = Conditions::default();
-    let everyone = (!filter.to_agent.is_empty()).then_some("*");
-    conditions.among("stream IN", texts(&filter.stream));
-    conditions.among("room IN", texts(&filter.room));
-    conditions.among("topic IN", texts(&filter.topic));
-    conditions.among("type IN", texts(&filter.kind));
-    conditions.among("status IN", filter.status.iter().map(|status| status.as_str()));
-    conditions.among("to_agent IN", texts(&filter.to_agent).chain(everyone));
-    conditions.among("from_agent IN", texts(&filter.from_agent));
-    conditions.among("from_agent NOT IN", texts(&filter.exclude_from_agent));
-    conditions.among("correlation_id IN", texts(&filter.correlation_id));
-    conditions.compare("created_at >=", filter.since_created_at);
-    conditions
-}
-
-/// The index on the filtered column whose values usually have the fewest events each.
-fn narrowest_index(filter: &Filter) -> Option<&'static str> {
-    [
-        (filter.correlation_id.len(), "events_by_correlation_id"),
-        (filter.topic.len(), "events_by_topic"),
-        (filter.to_agent.len(), "events_by_to_agent"),
-        (filter.from_agent.len(), "events_by_from_agent"),
-        (filter.stream.len(), "events_by_stream"),
-        (filter.kind.len(), "events_by_type"),
-        (filter.status.len(), "events_by_status"),
-        (filter.room.len(), "events_by_room"),
-    ]
-    .into_iter()
-    .find_map(|(values, index)| (values > 0).then_some(index))
 }
 
 fn read_event(row: &dyn Row) -> Result<Event> {
