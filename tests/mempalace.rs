@@ -112,6 +112,23 @@ fn a_row_that_cannot_be_kept_fails_the_whole_import() {
 }
 
 #[test]
+fn artifacts_whose_ids_differ_only_in_space_are_both_kept() {
+    let world = World::new();
+    let (req, palace) = (world.agent("req"), palace(&world));
+    let rows = "INSERT INTO events (id, type, stream, room, from_agent, created_at) VALUES ('e1', 'note', 's', 'r', 'req', '2026-03-15');
+        INSERT INTO artifacts (id, kind, content) VALUES ('a', 'note', 'one'), ('a ', 'note', 'two');
+        INSERT INTO event_artifacts VALUES ('e1', 'a'), ('e1', 'a ')";
+    palace.execute_batch(rows).unwrap();
+    assert_has(&req.json("import palace")["warnings"], "is kept as a_");
+    req.ok("export --out export");
+    let copy = req.env("BATONLOG_STORE", "copy");
+    copy.ok("import export");
+    let ids = copy.json("event list")["events"][0]["artifact_ids"].clone();
+    let content = |place: usize| copy.json(&format!("artifact get {}", text(&ids[place])));
+    assert_eq!([0, 1].map(|place| text(&content(place)["content"])), ["one", "two"]);
+}
+
+#[test]
 fn times_out_of_order_are_still_found() {
     let world = World::new();
     let (palace, me) = (palace(&world), world.agent("me"));

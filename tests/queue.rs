@@ -143,6 +143,16 @@ fn eight_processes_drain_a_queue_that_others_fill_each_entry_once_and_in_order()
 }
 
 #[test]
+fn a_project_with_space_before_its_last_slash_is_the_same_after_a_replay() {
+    let world = World::new();
+    let req = world.agent("req");
+    data(&req, "create --type t --description d --project '/a / /'");
+    req.ok("verify");
+    req.ok("rebuild");
+    assert_eq!(row(&data(&req, "pickup --project '/a /'"), "id projectPath"), "1 /a");
+}
+
+#[test]
 fn completing_an_entry_keeps_its_patch() {
     let world = World::new();
     let wrk = world.agent("wrk");

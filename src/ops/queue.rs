@@ -219,7 +219,8 @@ fn find(store: &Store, number: u64) -> Result<Task> {
     })
 }
 
-/// The path without its trailing slashes. It is judged as text, since it may be another machine's.
+/// The path without its trailing slashes, or the space that no name ends in. It is judged as text,
+/// since it may be another machine's.
 fn project_path(path: Option<&Name>) -> Result<Option<Name>> {
     let Some(path) = path else { return Ok(None) };
     if !matches!(path.as_bytes(), [b'/', ..] | [b'\\', b'\\', ..] | [_, b':', b'/' | b'\\', ..]) {
@@ -228,6 +229,6 @@ fn project_path(path: Option<&Name>) -> Result<Option<Name>> {
             r#"Give the whole path, as in --project "$PWD"."#,
         ));
     }
-    let trimmed = path.trim_end_matches(['/', '\\']);
+    let trimmed = path.trim_end_matches(|c: char| matches!(c, '/' | '\\') || c.is_whitespace());
     Ok(Some(Name::trusted(if trimmed.is_empty() { "/" } else { trimmed })))
 }

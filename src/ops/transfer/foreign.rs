@@ -3,8 +3,9 @@
 use super::{Imported, Refused};
 use crate::{
     domain::{
-        ArtifactId, ArtifactKind, Attached, Draft, Effect, EventId, EventType,
+        ArtifactId, ArtifactKind, Attached, Draft, Effect, EventId, EventType, excerpt,
         foreign::{Fitting, History},
+        hash,
     },
     error::{Code, Error, Result},
     ops::{
@@ -102,7 +103,12 @@ fn bring_artifact(
     alone: bool,
     warnings: &mut Vec<String>,
 ) -> Result<Option<Attached>> {
-    let id: ArtifactId = given_id.parse()?;
+    let mut id: ArtifactId = given_id.parse()?;
+    let is_renamed = *id != *given_id;
+    if is_renamed {
+        // Without the space around it, it could be another artifact's id.
+        id = format!("{id}_{:.8}", hash::sha256(given_id.as_bytes())).parse()?;
+    }
     match store.artifact(&id) {
         Err(error) if error.code == Code::NotFound => {}
         known => return known.map(|(artifact, _)| Some(artifact.attached)),
@@ -112,6 +118,9 @@ fn bring_artifact(
             .push(format!("an event points to the artifact {id}, which the source does not have"));
         return Ok(None);
     };
+    if is_renamed {
+        warnings.push(format!("the artifact {} is kept as {id}", excerpt(given_id)));
+    }
     let mut row = Fitting::new(row);
     let (kind, created_by) =
         (row.take("kind").unwrap_or(ArtifactKind::File), row.writer("created_by"));
