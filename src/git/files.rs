@@ -130,6 +130,15 @@ pub fn flush(path: &Path) -> io::Result<()> {
     return fs::File::options().write(true).open(path)?.sync_all();
 }
 
+/// Passes over a directory that is gone, or that this system or this user cannot flush.
+pub fn flush_dir(path: &Path) -> io::Result<()> {
+    use io::ErrorKind::*;
+    flush(path).or_else(|cause| match cause.kind() {
+        NotFound | NotADirectory | PermissionDenied | InvalidInput | Unsupported => Ok(()),
+        _ => Err(cause),
+    })
+}
+
 /// A second name for the same file where that is possible, and otherwise a copy.
 pub fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
     fs::hard_link(from, to).or_else(|_| match fs::read_link(from) {

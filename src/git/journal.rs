@@ -20,8 +20,8 @@ use super::{
     apply::conflict,
     command::{path_of, shown},
     files::{
-        Stamps, duplicate, fingerprint, flush, inherit_permissions, is_dir, is_file, parents,
-        remove_empty_dirs,
+        Stamps, duplicate, fingerprint, flush, flush_dir, inherit_permissions, is_dir, is_file,
+        parents, remove_empty_dirs,
     },
 };
 use crate::{
@@ -110,9 +110,8 @@ impl<'a> Journal<'a> {
         fs::write(&at_rest, serde_json::to_vec(&steps).expect("steps serialise"))
             .and_then(|()| flush(&at_rest))
             .and_then(|()| fs::rename(&at_rest, &under_way))
+            .and_then(|()| flush_dir(&self.dir))
             .map_err(unwritable)?;
-        // Not every system can flush a directory.
-        let _ = flush(&self.dir);
         for step in &steps {
             if step.had_file && !stamps.is_unchanged(self.top, &step.path) {
                 return Err(conflict(
@@ -124,7 +123,10 @@ impl<'a> Journal<'a> {
         }
         let paths: Vec<_> = steps.iter().map(|step| path_of(&step.path)).collect();
         let dirs: BTreeSet<_> = paths.iter().flat_map(|path| path.ancestors().skip(1)).collect();
-        dirs.iter().for_each(|dir| drop(flush(&self.top.join(dir))));
+        for dir in dirs.iter().map(|dir| self.top.join(dir)) {
+            flush_dir(&dir)
+                .map_err(|cause| Error::io(format!("flush {}", dir.display()), &cause))?;
+        }
         fs::rename(&under_way, &at_rest).map_err(unwritable)
     }
 

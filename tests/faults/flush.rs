@@ -9,6 +9,7 @@ const CREATE: &str = "task create --to-agent ann --goal g --done d --no-repo";
 fn can_trace(shell: &Shell) -> bool {
     let tried = shell.spawn_sh("strace -o trace true").finish();
     if tried.code != Some(0) {
+        assert!(env::var_os("CI").is_none(), "CI needs strace: {}", tried.stderr);
         say(&format!(
             "left out, since strace does not run: a test of flushes: {}",
             tried.stderr.trim()
@@ -69,6 +70,20 @@ fn what_apply_wrote_is_flushed_before_the_log_says_so() {
     for flushed in ["/new/src/a>", &dir, "/.git/objects/", "/.git/refs/heads/"] {
         assert_has(before_log, flushed);
     }
+}
+
+#[test]
+fn an_apply_whose_directory_cannot_be_flushed_is_undone() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("mkdir src; echo 1 > src/a");
+    if !can_trace(&req) {
+        return;
+    }
+    req.create("");
+    wrk.sh("echo 2 > src/a; batonlog task submit 1");
+    let fault = r#"-P "$PWD/src" -e inject=fsync:error=EIO"#;
+    assert_has(&traced(&req, fault, "task apply 1").exits(1).json()["error"], "flush");
+    assert_eq!([req.state(1), req.read("src/a")], ["ready", "1\n"]);
 }
 
 /// What was written before a flush failed may still be found, and taken for a commit.

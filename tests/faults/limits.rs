@@ -171,7 +171,8 @@ fn a_list_has_256_items_and_a_chain_1000_steps() {
     let ids = list(&attached["artifact_ids"]);
     assert_eq!(ids.len(), 256);
     let create = format!("{CREATE} --goal g");
-    let lists: [(&str, &dyn Fn(usize) -> String, Option<&str>); 4] = [
+    type Line<'a> = &'a dyn Fn(usize) -> String;
+    let lists: [(&str, Line, Option<&str>); 4] = [
         (&create, &|n| format!(" --needs {}", n % 1000 + 1), Some("needs")),
         (&create, &|n| format!(" --criterion c{n}"), Some("criteria")),
         (APPEND, &|n| format!(" --artifact-id {}", text(&ids[n % 256])), Some("artifact_ids")),
