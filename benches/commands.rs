@@ -5,7 +5,7 @@ use std::{process::Command, thread};
 use serde_json::Value;
 
 use crate::{
-    bare,
+    bare::Bare,
     peers::{self, MemPalace, Redis},
     postgres_server,
     rig::{Cost, Report, Scratch, in_shuffled_turns, measure, median_ms, percentile, printed},
@@ -20,7 +20,9 @@ const APPEND: &str =
     "logstream append --from-agent bench --to-agent lead --type note --stream s --room r --body";
 
 pub fn beside_peers(report: &mut Report) -> Result<(), String> {
-    let (palace, redis, postgres) = (MemPalace::new()?, Redis::new()?, peers::postgres()?);
+    let palace = MemPalace::new()?;
+    let redis = Redis::new().inspect_err(|lack| report.left_out(lack)).ok();
+    let postgres = peers::postgres().inspect_err(|lack| report.left_out(lack)).ok();
     let (scratch, goal, body) = (Scratch::new(), "word ".repeat(70), "x".repeat(500));
     let with = |mut command: Command, last: &str| {
         command.arg(last);
@@ -31,29 +33,29 @@ pub fn beside_peers(report: &mut Report) -> Result<(), String> {
     let request = printed(with(palace.command(CREATE), &goal).arg("--json"));
     let request: Value = serde_json::from_str(&request).unwrap();
     let ack = "logstream ack --from-agent bench --status claimed";
-    let database = scratch.0.path().join("bare.sqlite3");
-    let url = postgres.new_log();
+    let bare = Bare::new(scratch.0.path());
+    let url = postgres.as_ref().map(|server| server.new_log()).unwrap_or_default();
     let plain_url = format!("{}&sslmode=disable", url.split('&').next().unwrap());
-    bare::prepare(&database);
+    let port = redis.as_ref().map_or("", |redis| &redis.port);
     let mut tasks = 1_u64..;
 
     let [bare, create, claim, append, their_create, their_claim, their_append, xadd, insert] =
         in_shuffled_turns(
             ROUNDS,
             [
-                (QUICK, &mut || bare::command(&database)),
+                (QUICK, &mut || bare.command()),
                 (QUICK, &mut || with(scratch.batonlog(CREATE), &goal)),
                 (QUICK, &mut || scratch.batonlog(&format!("task claim {}", tasks.next().unwrap()))),
                 (QUICK, &mut || with(scratch.batonlog(APPEND), &body)),
                 (1, &mut || with(palace.command(CREATE), &goal)),
                 (1, &mut || with(palace.command(ack), request["task"]["id"].as_str().unwrap())),
                 (1, &mut || with(palace.command(APPEND), &body)),
-                (3, &mut || {
+                (3 * usize::from(redis.is_some()), &mut || {
                     let mut command = Command::new("redis-cli");
-                    command.args(["-e", "-p", &redis.port, "XADD", "log", "*", "body", &body]);
+                    command.args(["-e", "-p", port, "XADD", "log", "*", "body", &body]);
                     command
                 }),
-                (3, &mut || {
+                (3 * usize::from(postgres.is_some()), &mut || {
                     let mut command = Command::new(postgres_server::path_of("psql"));
                     command.args(["-X", "-c", peers::POSTGRES_APPEND, &plain_url]);
                     command
@@ -61,8 +63,11 @@ pub fn beside_peers(report: &mut Report) -> Result<(), String> {
             ],
         );
     report.figure("the bare program", median_ms(&bare), "ms");
-    report.figure("redis-cli XADD", median_ms(&xadd), "ms");
-    report.figure("psql INSERT", median_ms(&insert), "ms");
+    for (name, costs) in [("redis-cli XADD", xadd), ("psql INSERT", insert)] {
+        if !costs.is_empty() {
+            report.figure(name, median_ms(&costs), "ms");
+        }
+    }
     let mean_ms =
         |costs: &[Cost]| costs.iter().map(|cost| cost.wall_ms).sum::<f64>() / costs.len() as f64;
     for (name, ours, theirs) in [

@@ -41,12 +41,6 @@ use std::process::ExitCode;
 #[cfg(unix)]
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with("--")).collect();
-    if let [mode, database] = &args[..]
-        && mode == bare::MODE
-    {
-        bare::commit_one_row(database);
-        return ExitCode::SUCCESS;
-    }
     // A child's peak memory counts its parent's, so the one that needs much runs last.
     let benchmarks: &[(&str, rig::Benchmark)] = &[
         ("commands", commands::beside_peers),

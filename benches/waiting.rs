@@ -1,7 +1,9 @@
 //! How soon a watcher wakes, and what it costs while it sleeps.
 
 use std::{
+    fs::File,
     io::{BufRead, BufReader},
+    os::unix::fs::FileExt,
     process::Stdio,
     sync::mpsc,
     thread::{self, sleep},
@@ -9,34 +11,43 @@ use std::{
 };
 
 use jiff::Timestamp;
-use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use crate::{
     peers::MemPalace,
     rig::{Ended, Report, Scratch, measure, percentile, reap},
 };
 
-/// The commit is timed by the bell, which its writer rings next and which this process hears a
-/// little late too. So an upper bound stands beside it, from the event's `created_at`: that is read
-/// before the event is decided, written and flushed, and is rounded down to the millisecond.
+/// A commit is timed by spinning on the counter in SQLite's shared memory file, which changes as the
+/// commit becomes visible. An upper bound stands beside it, from the event's `created_at`: that is
+/// read before the event is decided, written and flushed, and is rounded down to the millisecond.
 pub fn wake(report: &mut Report) -> Result<(), String> {
     let mut their_round = mempalace_wakes(MemPalace::new()?);
     let scratch = Scratch::new();
     measure(&mut scratch.batonlog("event append --type first --stream s --room r"));
-    let (ring, rings) = mpsc::channel();
-    let config = Config::default().with_event_kinds(EventKindMask::MODIFY_DATA);
-    let mut ear =
-        RecommendedWatcher::new(move |_| ring.send(Timestamp::now()).unwrap_or(()), config)
-            .unwrap();
-    ear.watch(&scratch.0.path().join("store/bell"), RecursiveMode::NonRecursive).unwrap();
     let mut watch = scratch.batonlog("watch --agent worker --follow --json --from-start");
     let mut watcher = Ended(watch.stdout(Stdio::piped()).spawn().unwrap());
     let mut lines = BufReader::new(watcher.0.stdout.take().unwrap()).lines();
     let mut send =
         scratch.batonlog("event append --type note --stream s --room r --to-agent worker");
     send.args(["--body", &"x".repeat(500)]).stdout(Stdio::null());
+    measure(&mut send);
+    lines.next().unwrap().unwrap();
+    // The watcher now has the database open, so this file stays.
+    let shared = File::open(scratch.0.path().join("store/batonlog.sqlite3-shm")).unwrap();
+    let commits = || {
+        let mut counter = [0; 4];
+        shared.read_exact_at(&mut counter, 8).map(|()| counter).unwrap()
+    };
     let mut round = || {
-        let mut writer = send.spawn().unwrap();
+        let (before, mut unchanged_at) = (commits(), Timestamp::now());
+        let (mut writer, started) = (send.spawn().unwrap(), Instant::now());
+        // The last time at which there was no commit: if this thread is held up, the delay grows.
+        while let now = Timestamp::now()
+            && commits() == before
+        {
+            assert!(started.elapsed().as_secs() < 60, "the writer has not committed");
+            unchanged_at = now;
+        }
         let line = lines.next().unwrap().unwrap();
         let shown_at = Timestamp::now();
         assert!(writer.wait().unwrap().success());
@@ -45,8 +56,7 @@ pub fn wake(report: &mut Report) -> Result<(), String> {
             batch["events"][0]["created_at"].as_str().unwrap().parse().unwrap();
         // So that the next event finds the watcher asleep.
         sleep(Duration::from_millis(5));
-        [rings.recv().unwrap(), created_at]
-            .map(|start| shown_at.duration_since(start).as_secs_f64() * 1e3)
+        [unchanged_at, created_at].map(|start| shown_at.duration_since(start).as_secs_f64() * 1e3)
     };
     let (mut delays, mut theirs) = (Vec::new(), Vec::new());
     (0..20).for_each(|_| _ = round());
@@ -58,6 +68,7 @@ pub fn wake(report: &mut Report) -> Result<(), String> {
     report.at_most("commit to the watcher's output, median", delay(0, 50), "ms", 2.0);
     report.at_most("commit to the watcher's output, 99th percentile", delay(0, 99), "ms", 10.0);
     report.figure("created_at to the watcher's output, median", delay(1, 50), "ms");
+    report.figure("  99th percentile", delay(1, 99), "ms");
     let theirs = percentile(theirs, 50);
     report.figure("MemPalace, commit to the watcher's output, median", theirs, "ms");
     report.at_least("  that against ours", theirs / delay(0, 50), "times", 200.0);
