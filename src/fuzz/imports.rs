@@ -71,7 +71,9 @@ pub fn mempalace(input: &[u8]) -> bool {
     };
     assert_eq!(first.reply.imported + first.reply.skipped, rows.event_count().unwrap());
     for id in rows.artifact_ids().unwrap() {
-        log.call("r", "artifact_get", json!({"artifact_id": id})).expect("no artifact is lost");
+        let renamed = format!("{}_{:.8}", id.trim(), hash::sha256(id.as_bytes()));
+        let get = |id: &str| log.call("r", "artifact_get", json!({"artifact_id": id}));
+        get(&renamed).or_else(|_| get(&id)).expect("no artifact is lost");
     }
     let again = log.0.import_foreign(&rows).unwrap().reply;
     assert_eq!((again.imported, again.head), (0, first.reply.head), "a repeat added events");

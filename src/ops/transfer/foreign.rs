@@ -104,9 +104,10 @@ fn bring_artifact(
     warnings: &mut Vec<String>,
 ) -> Result<Option<Attached>> {
     let mut id: ArtifactId = given_id.parse()?;
-    let is_renamed = *id != *given_id;
+    // Without the space around it, it may be another artifact's id.
+    let is_twin = |other: &String| other != given_id && other.trim() == &*id;
+    let is_renamed = *id != *given_id && history.artifact_ids()?.iter().any(is_twin);
     if is_renamed {
-        // Without the space around it, it could be another artifact's id.
         id = format!("{id}_{:.8}", hash::sha256(given_id.as_bytes())).parse()?;
     }
     match store.artifact(&id) {
