@@ -57,12 +57,19 @@ pub fn proof(input: &[u8]) -> bool {
     well_formed
 }
 
-/// An order has a goal, and comes with a warning unless a checksum vouches for it.
+/// An order has a goal, and an edit to that is refused or warned of. The edit is made here, since a
+/// fuzzer learns the right checksum for its own edits by watching the comparison.
 pub fn task_file(input: &[u8]) -> bool {
-    let (text, mut warnings) = (String::from_utf8_lossy(input), Vec::new());
-    let order = TaskFile::parse(&text).and_then(|file| file.into_order(&mut warnings));
-    let Ok(order) = order.inspect_err(assert_blames_input) else { return false };
-    assert!(!order.goal.trim().is_empty());
-    assert!(!warnings.is_empty() || order.goal == "Fix the login", "an edit went unnoticed");
+    let read = |text: &str| {
+        let mut warnings = Vec::new();
+        let order = TaskFile::parse(text).and_then(|file| file.into_order(&mut warnings));
+        order.inspect_err(assert_blames_input).map(|order| (order.goal, warnings))
+    };
+    let text = String::from_utf8_lossy(input);
+    let Ok((goal, _)) = read(&text) else { return false };
+    assert!(!goal.trim().is_empty());
+    if let Ok((edited, warnings)) = read(&text.replace("Fix", "Mix")) {
+        assert!(edited == goal || !warnings.is_empty(), "an edit went unnoticed");
+    }
     true
 }
