@@ -6,7 +6,7 @@ use std::{
     ffi::OsString,
     fs,
     io::{BufRead, BufReader, Read, Write},
-    os::unix::{ffi::OsStringExt, fs::PermissionsExt},
+    os::unix::{ffi::OsStringExt, fs::PermissionsExt, process::CommandExt},
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     sync::{Mutex, mpsc},
@@ -181,6 +181,20 @@ impl Shell {
     /// Starts `batonlog` with the words of `line`, split as a shell would.
     pub fn spawn(&self, line: &str) -> Running {
         let child = self.program(BINARY).args(shlex::split(line).unwrap()).spawn().unwrap();
+        Running { line: line.to_owned(), child }
+    }
+
+    /// Like `spawn`, with hang-ups ignored (as by `nohup`) or not, however the tests were started.
+    pub fn spawn_with_hang_ups(&self, line: &str, action: libc::sighandler_t) -> Running {
+        let mut command = self.program(BINARY);
+        // SAFETY: `signal` may be called between fork and exec.
+        unsafe {
+            command.pre_exec(move || {
+                libc::signal(libc::SIGHUP, action);
+                Ok(())
+            });
+        }
+        let child = command.args(shlex::split(line).unwrap()).spawn().unwrap();
         Running { line: line.to_owned(), child }
     }
 

@@ -221,7 +221,7 @@ fn a_signal_stops_the_agent_and_gives_the_task_back_with_its_work() {
     for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
         let world = World::new();
         let (req, wrk) = with_task(&world, "");
-        let running = wrk.spawn(&line("", HANG));
+        let running = wrk.spawn_with_hang_ups(&line("", HANG), libc::SIG_DFL);
         let pids = await_pids(&world);
         running.signal(libc::SIGTSTP);
         running.signal(signal);
@@ -230,6 +230,18 @@ fn a_signal_stops_the_agent_and_gives_the_task_back_with_its_work() {
         assert_has(artifact(&req, &task["run"]["partial_patch"]), "+half");
         assert!(!any_alive(&wrk, &pids));
     }
+}
+
+#[test]
+fn under_nohup_a_hang_up_stops_nothing() {
+    let world = World::new();
+    let (_, wrk) = with_task(&world, "");
+    let script = "echo $$ > ~/pids; until [ -e ~/go ]; do sleep 0.05; done; echo two > a.txt";
+    let running = wrk.spawn_with_hang_ups(&line("", script), libc::SIG_IGN);
+    await_pids(&world);
+    running.signal(libc::SIGHUP);
+    wrk.sh("touch ~/go");
+    assert_eq!(running.finish().exits(0).json()["state"], "ready");
 }
 
 #[test]
