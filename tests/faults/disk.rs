@@ -168,7 +168,10 @@ fn with_room<T>(world: &World, room_kib: u64, work: impl FnOnce() -> T) -> T {
     let full = std::iter::repeat_with(|| ballast.write_all(&[1; 1 << 16])).find_map(Result::err);
     assert_eq!(full.unwrap().kind(), std::io::ErrorKind::StorageFull);
     ballast.set_len(ballast.metadata().unwrap().len() - room_kib * 1024).unwrap();
-    work()
+    let outcome = work();
+    // Closing is not enough: a process that another test is starting may hold the file until its exec.
+    ballast.set_len(0).unwrap();
+    outcome
 }
 
 /// Runs `test` with a tmpfs on the store's directory that only its own processes see, or says why not.
