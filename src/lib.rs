@@ -30,36 +30,24 @@
 #![warn(missing_docs)]
 
 mod api;
-mod cli;
+mod checkout;
 mod client;
 mod compat;
-mod db;
 mod domain;
-mod error;
+mod engine;
+mod fleet;
+mod frontend;
 #[cfg(fuzzing)]
 pub mod fuzz;
 #[cfg(all(test, not(fuzzing)))]
 mod fuzz;
-mod git;
-mod hub;
-mod interrupt;
-mod launch;
-mod mcp;
-mod ops;
-mod runner;
-mod service;
-mod setup;
-mod store;
-mod text;
-mod tls;
-mod view;
-mod workspace;
+mod process;
 
 pub use api::{Error, Log, NewTask, Note, Reply, State, Task};
 
 /// Runs the `batonlog` command line with this process's arguments. It is no part of the library.
 #[doc(hidden)]
 pub fn main() -> std::process::ExitCode {
-    interrupt::install();
-    cli::run(std::env::args_os().collect()).into()
+    process::interrupt::install();
+    frontend::cli::run(std::env::args_os().collect()).into()
 }

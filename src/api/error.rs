@@ -29,7 +29,7 @@ impl Error {
         self.perhaps_written
     }
 
-    pub(super) fn new(error: crate::error::Error) -> Self {
+    pub(super) fn new(error: crate::domain::error::Error) -> Self {
         Self {
             code: serde_json::json!(error.code).as_str().expect("a code is a word").to_owned(),
             perhaps_written: error.is_perhaps_written(),

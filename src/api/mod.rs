@@ -11,9 +11,11 @@ pub use self::{
 };
 use crate::{
     client::{Client, Location, absolute},
-    domain::{Agent, Filter},
-    error::{Code, Result},
-    ops::{
+    domain::{
+        Agent, Filter,
+        error::{Code, Result},
+    },
+    engine::ops::{
         Caller, WriteOp,
         task::{self as op, Brief, Polled},
     },
@@ -187,6 +189,9 @@ fn name(number: u64) -> String {
     format!("#{number}")
 }
 
-fn parsed<T: std::str::FromStr<Err = crate::error::Error>>(what: &str, text: &str) -> Result<T> {
+fn parsed<T: std::str::FromStr<Err = crate::domain::error::Error>>(
+    what: &str,
+    text: &str,
+) -> Result<T> {
     text.parse().map_err(|error: T::Err| error.about(what))
 }

@@ -2,9 +2,8 @@
 
 use super::parsed;
 use crate::{
-    domain::{self, Agent, EventId, Name, Outcome, request::NO_PROJECT},
-    error::Result,
-    ops::task::{self as op, TaskRecord},
+    domain::{self, Agent, EventId, Name, Outcome, error::Result, request::NO_PROJECT},
+    engine::ops::task::{self as op, TaskRecord},
 };
 
 /// A request, for [`Log::create`](crate::Log::create), which checks it.

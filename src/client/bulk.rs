@@ -6,15 +6,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Client, Location, Way, local::MEMPALACE_FILE};
+use super::{Client, Way, local::MEMPALACE_FILE, location::Location};
 use crate::{
-    db::{MemPalace, Sqlite},
-    error::{Code, Error, Result},
-    ops::{
-        Answer,
-        transfer::{Covered, Imported, Reader, Sink},
+    domain::error::{Code, Error, Result},
+    engine::{
+        db::{MemPalace, Sqlite},
+        ops::{
+            Answer,
+            transfer::{Covered, Imported, Reader, Sink},
+        },
+        service::Service,
     },
-    service::Service,
 };
 
 /// What an import reads.

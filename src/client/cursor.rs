@@ -8,12 +8,14 @@ use std::{
 
 use serde::Serialize;
 
-use super::Location;
+use super::location::Location;
 use crate::{
-    domain::{Agent, Filter, hash},
-    error::{Error, Result},
-    ops::event_read::Position,
-    text,
+    domain::{
+        Agent, Filter,
+        error::{Error, Result},
+        hash, text,
+    },
+    engine::ops::event_read::Position,
 };
 
 const LARGEST_BYTES: u64 = 64 << 10;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Client, Way};
-use crate::{
+use crate::engine::{
     db,
     ops::log::{Describe, Description},
 };

@@ -5,12 +5,18 @@ use std::{
     rc::Rc,
 };
 
-use super::{Location, Notice, location::Place};
+use super::{
+    Notice,
+    location::{Location, Place},
+};
 use crate::{
-    db::{Postgres, Sqlite, unsafe_file_system},
-    error::{Code, Error, Result},
-    ops::{Answer, Caller, Mode, ReadOp, WriteOp},
-    service::{Progress, Service},
+    domain::error::{Code, Error, Result},
+    engine::{
+        db::{Postgres, Sqlite, unsafe_file_system},
+        ops::{Answer, Caller, Mode, ReadOp, WriteOp},
+        service::Service,
+        store::Progress,
+    },
 };
 
 pub const MEMPALACE_FILE: &str = "logstream.sqlite3";

@@ -9,9 +9,12 @@ use std::{
 
 use super::remote::{HubUrl, Transport};
 use crate::{
-    db::PostgresUrl,
-    domain::{Agent, hash, paste, shell_word},
-    error::{Error, Result},
+    domain::{
+        Agent,
+        error::{Error, Result},
+        handoff_text, hash, shell_word,
+    },
+    engine::db::PostgresUrl,
 };
 
 #[derive(Clone)]
@@ -138,7 +141,8 @@ impl Location {
     }
 
     pub fn spell(&self, words: &str, agent: Option<&Agent>, with_store: bool) -> String {
-        paste::command(words, agent) + &if with_store { self.options() } else { String::new() }
+        handoff_text::command(words, agent)
+            + &if with_store { self.options() } else { String::new() }
     }
 
     /// What makes a command use this store, with a space before it.

@@ -1,31 +1,37 @@
 //! Sends an operation to the store that the user named.
 
 mod bulk;
-mod copies;
 mod cursor;
 mod health;
+mod hook_session;
 mod local;
 mod location;
-mod news;
 pub mod remote;
+mod result_files;
 mod waiter;
 mod watch;
 
 use std::{cell::RefCell, rc::Rc};
 
-pub use bulk::Source;
-pub use health::{Finding, Health};
-pub use location::{Location, absolute};
-pub use news::Briefing;
-pub use waiter::Waiter;
-pub use watch::{Start, Watch};
-
+pub use self::{
+    bulk::Source,
+    health::{Finding, Health},
+    hook_session::Briefing,
+    location::{Location, absolute},
+    waiter::Waiter,
+    watch::{Start, Watch},
+};
 use self::{local::Local, remote::Remote};
 use crate::{
-    domain::{Grant, Timestamp},
-    error::{Error, Result},
-    ops::{AdminOp, Answer, Caller, ReadOp, WriteOp},
-    service::{Progress, Service},
+    domain::{
+        Grant, Timestamp,
+        error::{Error, Result},
+    },
+    engine::{
+        ops::{AdminOp, Answer, Caller, ReadOp, WriteOp},
+        service::Service,
+        store::Progress,
+    },
 };
 
 /// A way to reach a log. Front ends send whole operations, and cannot tell which way it is.
@@ -128,7 +134,7 @@ impl Client {
 
     /// The time to measure the age of events against.
     pub fn now(&self) -> Timestamp {
-        crate::db::machine_time()
+        crate::engine::db::machine_time()
     }
 
     pub fn warn(&self, warning: impl Into<String>) {

@@ -8,15 +8,19 @@ use std::{
 
 use super::{Client, Way, remote::Pings};
 use crate::{
-    domain::{Agent, Filter, State},
-    error::{Code, Result},
-    ops::{
-        Answer, Caller, WriteOp,
-        inbox::{self, Inbox},
-        log::Describe,
-        task::{Poll, Polled},
+    domain::{
+        Agent, Filter, State,
+        error::{Code, Result},
     },
-    service::Changes,
+    engine::{
+        ops::{
+            Answer, Caller, WriteOp,
+            inbox::{self, Inbox},
+            log::Describe,
+            task::{Poll, Polled},
+        },
+        service::Changes,
+    },
 };
 
 /// Makes attempts as the log changes. It is subscribed before the first, so it misses nothing.

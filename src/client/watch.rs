@@ -2,11 +2,13 @@
 
 use std::{ops::ControlFlow, path::PathBuf, time::Duration};
 
-use super::{Client, Waiter, cursor::CursorFile};
+use super::{Client, cursor::CursorFile, waiter::Waiter};
 use crate::{
-    domain::{Agent, EventId, Filter},
-    error::{Code, Result},
-    ops::{
+    domain::{
+        Agent, EventId, Filter,
+        error::{Code, Result},
+    },
+    engine::ops::{
         Answer,
         event_read::{Batch, Position, Tail},
         log::Describe,

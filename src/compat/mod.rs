@@ -1,5 +1,5 @@
-//! Thin translations of other tools' formats to and from operations.
+//! The tools that batonlog replaces: one folder for the dialect of each.
 
-pub mod proof;
+pub mod opencode;
+pub mod proof_loop;
 pub mod rp1;
-pub mod steps;

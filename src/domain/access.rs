@@ -3,8 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Name, words};
-use crate::error::{Code, Error, Result};
+use super::{
+    error::{Code, Error, Result},
+    names::{Agent, Name, excerpt},
+    string_enum::words,
+};
 
 words! {
     /// Each role may do all that those before it may.
@@ -50,7 +53,7 @@ impl Grant {
         }
         Err(Error::new(
             Code::WrongAgent,
-            format!("this token is {}'s, and cannot act as {}", self.agent, super::excerpt(name)),
+            format!("this token is {}'s, and cannot act as {}", self.agent, excerpt(name)),
             "Leave out --agent and BATONLOG_AGENT, or use that agent's token.",
         ))
     }

@@ -4,7 +4,11 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, ArtifactId, Name, Timestamp, words};
+use super::{
+    names::{Agent, ArtifactId, Name},
+    string_enum::words,
+    time::Timestamp,
+};
 
 words! {
     /// What an artifact holds.

@@ -5,8 +5,14 @@ use std::collections::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ArtifactId, Attached, Effect, Event, TaskId, excerpt, hash};
-use crate::error::{Error, Result};
+use super::{
+    artifact::Attached,
+    detail::Effect,
+    error::{Error, Result},
+    event::Event,
+    hash,
+    names::{ArtifactId, TaskId, excerpt},
+};
 
 /// More problems than this say nothing new, and a wrecked log would fill memory with them.
 const MOST_PROBLEMS: usize = 100;

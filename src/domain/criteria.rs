@@ -3,8 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ArtifactId, EventId, Span, Task, excerpt, words};
-use crate::error::{Error, Result};
+use super::{
+    detail::Span,
+    error::{Error, Result},
+    names::{ArtifactId, EventId, excerpt},
+    string_enum::words,
+    task::Task,
+};
 
 words! {
     /// Whether a delivery meets a criterion.

@@ -4,9 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Agent, Attached, CommitId, Entry, EventId, Kind, Lease, Name, Patch, State, Step, TaskId,
+    artifact::Attached,
     criteria::{Finding, Requirement},
-    words,
+    lease::Lease,
+    named_item::Entry,
+    names::{Agent, CommitId, EventId, Name, TaskId},
+    string_enum::words,
+    task::{Kind, Patch, State, Step},
 };
 
 words! {

@@ -3,7 +3,15 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Clock, Effect, Kind, State, Task, Timestamp, criteria, paste, short_duration};
+use super::{
+    criteria,
+    detail::Effect,
+    handoff_text,
+    lease::Clock,
+    names::Agent,
+    task::{Kind, State, Task},
+    time::{Timestamp, short_duration},
+};
 
 /// An agent that listens, but has left its turn untaken for this long, is not going to take it.
 const PATIENCE_MS: i64 = 15 * 60_000;
@@ -255,8 +263,13 @@ fn next_command(task: &Task, unmet: &[&Task], reason: Reason) -> Option<String> 
         Reason::Unclaimed => format!("claim {number}"),
         Reason::LeaseExpired if task.attempt < task.max_attempts => format!("claim {number}"),
         Reason::InProgress | Reason::Answered => {
-            let claim = task.current_hold().map(|hold| paste::token(&hold.claim, task.claims));
-            return Some(paste::delivery(number, task.base_commit.is_some(), claim.as_deref()));
+            let claim =
+                task.current_hold().map(|hold| handoff_text::token(&hold.claim, task.claims));
+            return Some(handoff_text::delivery(
+                number,
+                task.base_commit.is_some(),
+                claim.as_deref(),
+            ));
         }
         Reason::AwaitingReview => {
             return Some(criteria::review_step(number, task.patch.is_some(), task.gaps()));

@@ -4,12 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Agent, ArtifactId, CommitId, Detail, Effect, EventId, JsonObject, Name, TaskId, Timestamp,
-    Word, excerpt,
-    names::{checked_string, trusted},
-    words,
+    detail::{Detail, Effect},
+    error::{Error, Result},
+    json::JsonObject,
+    names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, checked_string, excerpt, trusted},
+    string_enum::{Word, words},
+    time::Timestamp,
 };
-use crate::error::{Error, Result};
 
 /// One immutable entry of the log.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

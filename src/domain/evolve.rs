@@ -1,10 +1,12 @@
 //! Folding one event into its task. It reads what the rules stamped, and never judges again.
 
 use super::{
-    Detail, Effect, Event, Hold, Kind, State, Task,
     criteria::{Criterion, Grade, Latest},
+    detail::{Detail, Effect},
+    error::{Error, Result},
+    event::Event,
+    task::{Hold, Kind, State, Task},
 };
-use crate::error::{Error, Result};
 
 /// The task after `event`, whose parsed detail names it. `before` is `None` for the request.
 pub fn evolve(before: Option<Task>, event: &Event, detail: &Detail) -> Result<Task> {

@@ -3,8 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Agent, ArtifactId, CommitId, Content, Event, EventId, EventType, JsonObject, Name, Seal,
-    Status, TaskId, Timestamp, Word, audit::Checkpoint,
+    artifact::Content,
+    audit::Checkpoint,
+    event::{Event, EventType, Seal, Status},
+    json::JsonObject,
+    names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt},
+    string_enum::Word,
+    time::Timestamp,
 };
 
 pub enum Line {
@@ -100,7 +105,7 @@ impl Line {
             "header" => read(bytes).map(Self::Header),
             "artifact" => read(bytes).map(Self::Artifact),
             "trailer" => read(bytes).map(Self::Trailer),
-            other => Err(format!("{} is no kind of record", super::excerpt(other))),
+            other => Err(format!("{} is no kind of record", excerpt(other))),
         }
     }
 }

@@ -4,8 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Agent, Event, EventType, Name, Status, TaskId, Timestamp, limits};
-use crate::error::{Error, Result};
+use super::{
+    error::{Error, Result},
+    event::{Event, EventType, Status},
+    limits,
+    names::{Agent, Name, TaskId},
+    time::Timestamp,
+};
 
 /// An event matches if it matches every field. Several values of one field mean "or".
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

@@ -2,8 +2,13 @@
 
 use std::{collections::HashMap, str::FromStr};
 
-use super::{Agent, Draft, EventType, JsonObject, Name, Timestamp};
-use crate::error::{Error, Result};
+use super::{
+    error::{Error, Result},
+    event::{Draft, EventType},
+    json::JsonObject,
+    names::{Agent, Name},
+    time::Timestamp,
+};
 
 /// A row of the other tool's, by column name. Null and empty columns are absent.
 pub type Row = HashMap<String, String>;

@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::Event;
+use super::event::Event;
 
 /// The hash that event 1 chains from.
 pub fn genesis(log_id: &str) -> String {

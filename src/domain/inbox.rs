@@ -1,6 +1,11 @@
 //! Whose turn it is. An inbox is derived from task state, so reading it consumes nothing.
 
-use super::{Agent, Effect, Kind, State, Task, words};
+use super::{
+    detail::Effect,
+    names::Agent,
+    string_enum::words,
+    task::{Kind, State, Task},
+};
 
 words! {
     /// What a task in an inbox asks of its reader.

@@ -5,8 +5,10 @@ use std::borrow::Cow;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-use super::limits::{METADATA_BYTES, METADATA_DEPTH, check_size};
-use crate::error::{Code, Error, Result};
+use super::{
+    error::{Code, Error, Result},
+    limits::{METADATA_BYTES, METADATA_DEPTH, check_size},
+};
 
 /// The text of a JSON object, on one line.
 #[derive(Debug, Clone, Serialize)]

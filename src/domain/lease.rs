@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Timestamp;
+use super::time::Timestamp;
 
 /// A smaller step back than this only makes a lease that much longer, which is not worth an event.
 const STEP_TOLERANCE_MS: i64 = 1000;

@@ -1,6 +1,6 @@
 //! The limit on every input. Input past a limit is refused, never cut.
 
-use crate::error::{Code, Error, Result};
+use super::error::{Code, Error, Result};
 
 pub const NAME_BYTES: usize = 256;
 pub const BODY_BYTES: usize = 1 << 20;

@@ -3,51 +3,55 @@
 mod access;
 mod artifact;
 pub mod audit;
+mod claim_status;
 pub mod criteria;
 mod decide;
 mod detail;
 mod diagnosis;
-mod entry;
+pub mod drafts;
+pub mod error;
 mod event;
 mod evolve;
 pub mod export;
 mod filter;
 pub mod foreign;
+pub mod handoff_text;
 pub mod hash;
 mod inbox;
-mod interpret;
 mod json;
 mod lease;
 pub mod limits;
+mod named_item;
 mod names;
-pub mod paste;
+mod raw_event;
 pub mod request;
-pub mod ruling;
+mod string_enum;
 mod task;
-mod tenure;
+pub mod text;
 mod time;
-mod words;
 
 #[cfg(test)]
 mod tests;
 
-pub use access::{Grant, Role};
-pub use artifact::{ArtifactKind, Attached, Content};
-pub use decide::{Command, Outcome, Verb, decide};
-pub use detail::{Detail, Effect, Erased, Span};
-pub use diagnosis::{Diagnosis, diagnose, may_be_stuck, urgency};
-pub use entry::{Entry, EntryId, EntryKind, PREVIOUS, ResultStatus, Saved, with_previous};
-pub use event::{Draft, Event, EventType, Seal, Status};
-pub use evolve::evolve;
-pub use filter::Filter;
-pub use inbox::Action;
-pub use interpret::{Raw, Reading, interpret};
-pub use json::JsonObject;
-pub use lease::{Clock, Lease};
-pub use names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt};
-pub use paste::shell_word;
-pub use task::{Hold, Kind, Patch, State, Step, Task};
-pub use tenure::Tenure;
-pub use time::{Moment, Timestamp, parse_duration_ms, short_duration};
-pub use words::Word;
-pub(crate) use words::words;
+pub(crate) use self::string_enum::words;
+pub use self::{
+    access::{Grant, Role},
+    artifact::{ArtifactKind, Attached, Content},
+    claim_status::Tenure,
+    decide::{Command, Outcome, Verb, decide},
+    detail::{Detail, Effect, Erased, Span},
+    diagnosis::{Diagnosis, diagnose, may_be_stuck, urgency},
+    event::{Draft, Event, EventType, Seal, Status},
+    evolve::evolve,
+    filter::Filter,
+    handoff_text::shell_word,
+    inbox::Action,
+    json::JsonObject,
+    lease::Clock,
+    named_item::{Entry, EntryId, EntryKind, PREVIOUS, ResultStatus, Saved, with_previous},
+    names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt},
+    raw_event::{Raw, Reading, interpret},
+    string_enum::Word,
+    task::{Kind, Patch, State, Step, Task},
+    time::{Moment, Timestamp, parse_duration_ms, short_duration},
+};

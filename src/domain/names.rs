@@ -1,7 +1,9 @@
 //! Names and ids: a type for each kind, checked once on the way in.
 
-use super::limits::NAME_BYTES;
-use crate::error::{Code, Error, Result};
+use super::{
+    error::{Code, Error, Result},
+    limits::NAME_BYTES,
+};
 
 /// Declares a string type whose values from outside pass through `$check`.
 macro_rules! checked_string {
@@ -13,17 +15,17 @@ macro_rules! checked_string {
         pub struct $name(String);
 
         impl std::str::FromStr for $name {
-            type Err = $crate::error::Error;
+            type Err = $crate::domain::error::Error;
 
-            fn from_str(text: &str) -> $crate::error::Result<Self> {
+            fn from_str(text: &str) -> $crate::domain::error::Result<Self> {
                 $check(text).map(Self)
             }
         }
 
         impl TryFrom<String> for $name {
-            type Error = $crate::error::Error;
+            type Error = $crate::domain::error::Error;
 
-            fn try_from(text: String) -> $crate::error::Result<Self> {
+            fn try_from(text: String) -> $crate::domain::error::Result<Self> {
                 text.parse()
             }
         }

@@ -1,10 +1,13 @@
 //! The event that creates a task: its id, its stream and the layout of its body.
 
 use super::{
-    Agent, Detail, Draft, Effect, EventType, Kind, Name, Span, State, Status, Task, TaskId,
-    excerpt, ruling,
+    detail::{Detail, Effect, Span},
+    drafts,
+    error::{Error, Result},
+    event::{Draft, EventType, Status},
+    names::{Agent, Name, TaskId, excerpt},
+    task::{Kind, State, Task},
 };
-use crate::error::{Error, Result};
 
 const GOAL: &str = "Goal:\n";
 const DONE: &str = "\n\nDefinition of done:\n";
@@ -26,7 +29,7 @@ pub fn compose(
     done: &str,
 ) -> Draft {
     let mut draft =
-        Draft::new(EventType::REQUEST, stream_of(&project), ruling::DELEGATION_ROOM, requester);
+        Draft::new(EventType::REQUEST, stream_of(&project), drafts::DELEGATION_ROOM, requester);
     draft.body.push_str(GOAL);
     let goal = Span::push(&mut draft.body, goal);
     draft.body.push_str(DONE);

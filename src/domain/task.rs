@@ -4,8 +4,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Agent, ArtifactId, Clock, CommitId, Effect, EventId, Lease, Name, Span, TaskId, Timestamp,
-    criteria::Criterion, words,
+    criteria::Criterion,
+    detail::{Effect, Span},
+    lease::{Clock, Lease},
+    names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId},
+    string_enum::words,
+    time::Timestamp,
 };
 
 words! {

@@ -1,7 +1,9 @@
 //! The rules, as given, when, then. No store and no clock take part.
 
-use super::*;
-use crate::error::{Code, Result};
+use super::{
+    error::{Code, Result},
+    *,
+};
 
 const HOUR_MS: i64 = 3_600_000;
 
@@ -85,7 +87,7 @@ impl Given {
         let clock =
             Clock::new(self.clock.now.plus_ms(ms - self.clock.behind_ms), self.task.updated_at);
         let task = self.task.clone();
-        let task = match ruling::on_clock(&task, clock) {
+        let task = match drafts::on_clock(&task, clock) {
             Some(draft) => fold(Some(task), draft, clock),
             None => task,
         };

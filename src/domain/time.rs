@@ -5,8 +5,11 @@ use std::{borrow::Cow, fmt, str::FromStr};
 use jiff::{SignedDuration, civil, tz::Offset};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{excerpt, limits::LEASE_MS};
-use crate::error::{Error, Result};
+use super::{
+    error::{Error, Result},
+    limits::LEASE_MS,
+    names::excerpt,
+};
 
 /// The start of the year 0. An earlier time would be written with a sign and six digits.
 const EARLIEST_MS: i64 = -62_167_219_200_000;

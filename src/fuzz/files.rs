@@ -7,11 +7,11 @@ use serde_json::json;
 use super::log::{Log, assert_blames_input};
 use crate::{
     compat::{
-        proof::{Document, EVIDENCE, Folder, VERDICT},
-        steps,
+        opencode::steps,
+        proof_loop::{Document, EVIDENCE, Folder, VERDICT},
     },
     domain::criteria::Grade,
-    launch::TaskFile,
+    fleet::launch::TaskFile,
 };
 
 /// Steps that are read can be written and read again, and make a chain with one task for each.

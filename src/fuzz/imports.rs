@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 use super::log::{Log, assert_blames_input};
 use crate::{
     domain::{
+        error::Result,
         export::{EventLine, Line},
         foreign::{History, Row},
         hash,
     },
-    error::Result,
-    ops::transfer::Reader,
+    engine::ops::transfer::Reader,
 };
 
 /// Any bytes as an export: as they are, and then with their hashes made right.

@@ -3,11 +3,17 @@
 use serde_json::{Value, json};
 
 use crate::{
-    db::Sqlite,
-    domain::Agent,
-    error::{Code, Error, Result},
-    ops::{self, AdminOp, Caller, Op, ReadOp, Visitor, WriteOp, transfer::Reader, verify::Verify},
-    service::Service,
+    domain::{
+        Agent,
+        error::{Code, Error, Result},
+    },
+    engine::{
+        db::Sqlite,
+        ops::{
+            self, AdminOp, Caller, Op, ReadOp, Visitor, WriteOp, transfer::Reader, verify::Verify,
+        },
+        service::Service,
+    },
 };
 
 pub struct Log(pub Service);

@@ -16,9 +16,8 @@ use super::{
     log::Log,
 };
 use crate::{
-    domain::{hash, limits::LEASE_MS},
-    error::Code,
-    ops::transfer::Reader,
+    domain::{error::Code, hash, limits::LEASE_MS},
+    engine::ops::transfer::Reader,
 };
 
 fn seeds(name: &str) -> Vec<Vec<u8>> {

@@ -5,12 +5,11 @@ use serde_json::{Value, json};
 use super::log::{Log, assert_blames_input};
 use crate::{
     client::remote::HubUrl,
-    db::PostgresUrl,
     domain::{
-        Agent, JsonObject, Moment, Name, TaskId, Timestamp, audit::Checkpoint, parse_duration_ms,
-        paste, request, shell_word, short_duration,
+        Agent, JsonObject, Moment, Name, TaskId, Timestamp, audit::Checkpoint, handoff_text,
+        parse_duration_ms, request, shell_word, short_duration, text,
     },
-    text,
+    engine::db::PostgresUrl,
 };
 
 thread_local! {
@@ -30,7 +29,7 @@ pub fn names(input: &[u8]) -> bool {
     let agent = text.parse::<Agent>().ok();
     if let Some(agent) = &agent {
         assert_eq!(agent.parse::<Agent>().as_ref().ok(), Some(agent));
-        let words = shlex::split(&paste::command("inbox", Some(agent))).unwrap();
+        let words = shlex::split(&handoff_text::command("inbox", Some(agent))).unwrap();
         assert_eq!(words[2..].join("="), format!("--agent={agent}"));
     }
     if !text.contains('\0') {
@@ -38,9 +37,9 @@ pub fn names(input: &[u8]) -> bool {
     }
     let chosen = text.parse::<TaskId>().ok().filter(|id| request::check_chosen_id(id).is_ok());
     for id in chosen.into_iter().chain([request::task_id(text, "7f")]) {
-        let line = paste::line(&id, agent.as_ref(), "batonlog task claim");
+        let line = handoff_text::line(&id, agent.as_ref(), "batonlog task claim");
         for pasted in [format!("> \"{}\"\r\n", line.replace(' ', "\n ")), line] {
-            assert_eq!(paste::task_in(&pasted).as_deref(), Some(&*id), "{pasted}");
+            assert_eq!(handoff_text::task_in(&pasted).as_deref(), Some(&*id), "{pasted}");
         }
     }
     let stream = request::stream_of(text);

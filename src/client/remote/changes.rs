@@ -7,9 +7,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Body, Manner, Remote, Request};
-use crate::{
-    domain::Filter,
+use super::{
+    FIRST_PAUSE, Manner, Remote,
+    transport::{Body, Request},
+};
+use crate::domain::{
+    Filter,
     error::{Error, Result},
 };
 
@@ -75,7 +78,7 @@ impl<'a> Pings<'a> {
             _ => {
                 self.heard = None;
                 // A stream that a proxy ends at once must not be asked for as fast as it ends.
-                thread::sleep(super::FIRST_PAUSE);
+                thread::sleep(FIRST_PAUSE);
                 self.connect().map(|()| true)
             }
         }

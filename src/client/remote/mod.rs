@@ -12,15 +12,19 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use changes::Pings;
 use serde::{Deserialize, de::DeserializeOwned};
-pub use transport::{Body, Fault, HubUrl, Request, Response, Transport, is_loopback, read_token};
 
-use super::{Location, location::Place};
+pub use self::{
+    changes::Pings,
+    transport::{Body, Fault, HubUrl, Request, Response, Transport, is_loopback, read_token},
+};
+use super::location::{Location, Place};
 use crate::{
-    domain::{Grant, Name},
-    error::{Code, Error, Result},
-    ops::{AdminOp, Answer, Caller, Mode, Op, ReadOp, WriteOp},
+    domain::{
+        Grant, Name,
+        error::{Code, Error, Result},
+    },
+    engine::ops::{AdminOp, Answer, Caller, Mode, Op, ReadOp, WriteOp},
 };
 
 /// How long a hub that has never answered is tried for. More likely than not, the URL is wrong.
@@ -240,8 +244,10 @@ fn read_all(mut body: Box<dyn Read + Send>) -> Result<Vec<u8>, Fault> {
 }
 
 fn not_a_hub(url: &str, sign: &str) -> Error {
-    let message =
-        format!("{url} did not answer as a batonlog hub does: {}", crate::text::preview(sign, 200));
+    let message = format!(
+        "{url} did not answer as a batonlog hub does: {}",
+        crate::domain::text::preview(sign, 200)
+    );
     Error::new(
         Code::Storage,
         message,

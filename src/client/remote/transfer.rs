@@ -4,11 +4,16 @@ use std::io::{BufRead, BufReader, Read};
 
 use serde::Deserialize;
 
-use super::{Body, Manner, Remote, Request, read_all};
+use super::{
+    Manner, Remote, read_all,
+    transport::{Body, Request},
+};
 use crate::{
-    domain::audit::Checkpoint,
-    error::{Code, Error, Result},
-    ops::{
+    domain::{
+        audit::Checkpoint,
+        error::{Code, Error, Result},
+    },
+    engine::ops::{
         Answer,
         transfer::{Covered, Imported, Sink},
     },

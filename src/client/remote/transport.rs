@@ -14,10 +14,13 @@ use ureq::{
     tls::{Certificate, RootCerts, TlsConfig},
 };
 
+use super::not_a_hub;
 use crate::{
-    client::Location,
-    error::{Code, Error, Result},
-    text,
+    client::location::Location,
+    domain::{
+        error::{Code, Error, Result},
+        text,
+    },
 };
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
@@ -131,8 +134,9 @@ impl Http {
                 roots.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
 
             let tls = TlsConfig::builder().root_certs(RootCerts::new_with_certs(&roots));
-            config = config
-                .tls_config(tls.unversioned_rustls_crypto_provider(crate::tls::provider()).build());
+            config = config.tls_config(
+                tls.unversioned_rustls_crypto_provider(crate::engine::tls::provider()).build(),
+            );
         }
         Ok(Self {
             agent: config.build().new_agent(),
@@ -172,9 +176,7 @@ impl Http {
             | ConnectionFailed
             | ConnectProxyFailed(_)
             | Timeout(Timeout::Resolve | Timeout::Connect) => Fault::Unsent(said),
-            Protocol(_) | Http(_) | BadUri(_) => {
-                Fault::Lasting(super::not_a_hub(&self.url.text, &said))
-            }
+            Protocol(_) | Http(_) | BadUri(_) => Fault::Lasting(not_a_hub(&self.url.text, &said)),
             _ => Fault::Unanswered(said),
         }
     }

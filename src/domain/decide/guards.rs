@@ -1,14 +1,18 @@
 //! The guards that verbs share, each with its own refusal.
 
 use super::Case;
-use crate::{
-    domain::{Agent, Draft, Effect, Hold, Kind, State, Task, ruling},
+use crate::domain::{
+    detail::Effect,
+    drafts,
     error::{Code, Error, Result},
+    event::Draft,
+    names::Agent,
+    task::{Hold, Kind, State, Task},
 };
 
 impl Case<'_> {
     pub(super) fn event(&self, effect: Effect, state: State) -> Draft {
-        ruling::draft(self.task, &self.command.actor, effect, state)
+        drafts::draft(self.task, &self.command.actor, effect, state)
     }
 
     pub(super) fn require_addressee(&self) -> Result<()> {

@@ -1,13 +1,20 @@
 //! The rules: whether an agent may use a verb on a task, and the event that records it.
 
-mod gate;
+mod criteria_gate;
 mod guards;
 mod queue;
 mod requester;
 mod worker;
 
-use super::{Agent, Clock, CommitId, Draft, Effect, EventId, Patch, State, Task, TaskId, words};
-use crate::error::Result;
+use super::{
+    detail::Effect,
+    error::Result,
+    event::Draft,
+    lease::Clock,
+    names::{Agent, CommitId, EventId, TaskId},
+    string_enum::words,
+    task::{Patch, State, Task},
+};
 
 /// What an agent asks to do to a task.
 #[derive(Debug, Clone)]

@@ -1,9 +1,11 @@
 //! The queue's way of closing an entry.
 
 use super::Case;
-use crate::{
-    domain::{Draft, Effect, Kind, State},
+use crate::domain::{
+    detail::Effect,
     error::Result,
+    event::Draft,
+    task::{Kind, State},
 };
 
 impl Case<'_> {

@@ -1,9 +1,13 @@
 //! The requester's verbs.
 
 use super::Case;
-use crate::{
-    domain::{CommitId, Draft, Effect, EventType, JsonObject, Kind, State, Task},
+use crate::domain::{
+    detail::Effect,
     error::{Code, Error, Result},
+    event::{Draft, EventType},
+    json::JsonObject,
+    names::CommitId,
+    task::{Kind, State, Task},
 };
 
 impl Case<'_> {

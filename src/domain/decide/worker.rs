@@ -1,12 +1,15 @@
 //! The worker's verbs.
 
-use super::{Case, Command};
-use crate::{
-    domain::{
-        Draft, Effect, EventType, Hold, JsonObject, Kind, Lease, Name, Outcome, Patch, State,
-        ruling,
-    },
+use super::{Case, Command, Outcome};
+use crate::domain::{
+    detail::Effect,
+    drafts,
     error::Result,
+    event::{Draft, EventType},
+    json::JsonObject,
+    lease::Lease,
+    names::Name,
+    task::{Hold, Kind, Patch, State},
 };
 
 impl Case<'_> {
@@ -37,7 +40,7 @@ impl Case<'_> {
         let hold = self.require_hold("release")?;
         self.require_state("release", self.task.state == State::Claimed)?;
         let attempt = self.task.attempt.saturating_sub(u32::from(!failed));
-        let state = if failed { ruling::state_after_loss(self.task, attempt) } else { State::Open };
+        let state = if failed { drafts::state_after_loss(self.task, attempt) } else { State::Open };
         let mut event = self.event_under(hold, Effect::Released, state);
         event.detail.attempt = Some(attempt);
         Ok(event)
@@ -46,7 +49,7 @@ impl Case<'_> {
     pub(super) fn submit(&self, patch: Option<Patch>) -> Result<Draft> {
         let mut event = self.deliver("submit to", Effect::Delivered, State::Ready)?;
         event.kind = EventType::trusted(EventType::PATCH);
-        event.room = Name::trusted(ruling::PATCHES_ROOM);
+        event.room = Name::trusted(drafts::PATCHES_ROOM);
         event.branch = self.task.branch.clone();
         event.base_commit = self.task.base_commit.clone();
         event.detail.patch = patch;
@@ -84,7 +87,7 @@ impl Case<'_> {
 
     /// Anyone may send a message. It changes no state, but a holder that speaks is not silent.
     pub(super) fn message(&self) -> Draft {
-        let mut event = ruling::about(self.task, EventType::REPLY, &self.command.actor);
+        let mut event = drafts::about(self.task, EventType::REPLY, &self.command.actor);
         let Command { actor, force, .. } = self.command;
         event.detail.forced = *force && *actor != self.task.requester;
         event.to_agent = self.task.other_party(if *force { &self.task.requester } else { actor });

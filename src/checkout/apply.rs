@@ -1,0 +1,177 @@
+//! Merging a delivery into a checkout, and recording that.
+
+use serde::Serialize;
+
+use super::{
+    Workspace,
+    git::{Change, Delivery, Plan, Repo, trailers},
+    naming,
+    verify::{self, Checking},
+};
+use crate::{
+    domain::{
+        CommitId,
+        audit::Checkpoint,
+        error::{Code, Error, Result},
+        text,
+    },
+    engine::ops::{
+        Answer, Caller, Mode,
+        log::Describe,
+        task::{Apply, Brief, Judgement, TaskRecord},
+    },
+};
+
+pub struct Applying<'a> {
+    pub commit: bool,
+    pub dry_run: bool,
+    /// Run the checks on the merged result first.
+    pub verify: Option<&'a Checking<'a>>,
+}
+
+pub enum Landing {
+    Landed(Answer<Landed>),
+    /// The key had applied it before.
+    Replayed(Answer<TaskRecord>),
+    CheckFailed(Answer<Brief>),
+}
+
+#[derive(Serialize)]
+pub struct Landed {
+    #[serde(flatten)]
+    pub task: TaskRecord,
+    pub files: Vec<Change>,
+    pub commit: Option<CommitId>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
+}
+
+impl Workspace<'_> {
+    pub fn apply(
+        &self,
+        mut caller: Caller,
+        judgement: Judgement,
+        how: &Applying,
+    ) -> Result<Landing> {
+        if how.dry_run && how.verify.is_some() {
+            return Err(Error::invalid(
+                "a dry run cannot verify, which records a verdict",
+                "Leave out --dry-run or --verify.",
+            ));
+        }
+        caller.infer(["commit", "tree"]);
+        caller.note_option("commit", how.commit);
+        caller.note_option("verify", how.verify.is_some());
+        let mut op = Apply { judgement, commit: None, tree: None };
+        let rehearsal = caller.in_mode(if how.dry_run { Mode::DryRun } else { Mode::Ask });
+        let ask = |op: &Apply| self.client.write(&rehearsal, op);
+        let task = match ask(&op) {
+            Ok(earlier) if earlier.replayed => return Ok(Landing::Replayed(earlier)),
+            Ok(allowed) => allowed.reply,
+            Err(gate) if gate.code == Code::CriteriaNotMet && how.verify.is_some() => {
+                self.task(&op.judgement.decision.task)?
+            }
+            Err(refusal) => return Err(refusal),
+        };
+        op.judgement.delivery = op.judgement.delivery.or_else(|| task.delivery.clone());
+
+        let (repo, patch, start) =
+            (self.required_repo()?, self.delivered_patch(&task)?, self.start_of(&task)?);
+        let delivery = Delivery {
+            start: start.as_ref(),
+            patch: &patch.0,
+            tree: task.patch.as_ref().and_then(|patch| patch.tree.as_deref()),
+        };
+        let make_plan = || self.plan(&repo, &task, &delivery, how);
+        self.warn_of_other_branch(&repo, &task)?;
+
+        let mut checked = None;
+        if let Some(checking) = how.verify.filter(|_| verify::has_checks(&task)) {
+            let plan = make_plan()?;
+            checked = Some(plan.identity()?);
+            let worktree = plan.into_throwaway()?;
+            let mut verdict = verify::blank_verdict(&task, op.judgement.delivery.clone());
+            let passed = verify::run_checks(&task, worktree.path(), checking, &mut verdict)?;
+            (verdict.tree, verdict.merged) =
+                (Some(worktree.tree.clone()), delivery.tree != Some(&worktree.tree));
+            let judged = self.client.write(&Caller::new(caller.agent.clone(), None), &verdict)?;
+            if !passed && !op.judgement.decision.force {
+                return Ok(Landing::CheckFailed(judged));
+            }
+            self.client.warn_of(judged.warnings);
+            op.tree = verdict.tree;
+        } else if how.verify.is_some() {
+            self.client.warn("the task has no checks to run");
+        }
+        if how.verify.is_some() {
+            ask(&op)?;
+        }
+
+        let mut plan = make_plan()?;
+        if checked.is_some() && checked != Some(plan.identity()?) {
+            let message = "this checkout changed while the checks ran, so they were not of what would land; nothing was changed";
+            return Err(Error::new(Code::Conflict, message, "Run the command again."));
+        }
+        let answer = if how.dry_run {
+            self.task(&op.judgement.decision.task)?.into()
+        } else {
+            self.land(&plan, &caller, &mut op)?
+        };
+        let (files, commit) = (std::mem::take(&mut plan.changes), op.commit);
+        Ok(Landing::Landed(answer.map(|task| Landed { task, files, commit, dry_run: how.dry_run })))
+    }
+
+    fn plan<'a>(
+        &self,
+        repo: &'a Repo,
+        task: &TaskRecord,
+        delivery: &Delivery,
+        how: &Applying,
+    ) -> Result<Plan<'a>> {
+        let head = how.commit.then(|| self.client.get(&Describe {})).transpose()?;
+        let message = head.map(|log| commit_message(task, &log.head));
+        let mut warnings = Vec::new();
+        let plan = Plan::new(repo, delivery, message.as_deref(), how.dry_run, &mut warnings);
+        self.client.warn_of(warnings);
+        plan.map_err(naming(task.number))
+    }
+
+    fn warn_of_other_branch(&self, repo: &Repo, task: &TaskRecord) -> Result<()> {
+        if let (Some(meant), Some(here)) = (&task.branch, repo.branch()?)
+            && **meant != *here
+        {
+            self.client.warn(format!(
+                "the task is for the branch {meant}, and this checkout is on {here}"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Writes the files and records that, with the commit if it made one.
+    fn land(&self, plan: &Plan, caller: &Caller, op: &mut Apply) -> Result<Answer<TaskRecord>> {
+        let recorded = plan.carry_out(|commit| {
+            op.commit = commit;
+            // The log may say that it is applied, so the files must stay. A repeat only records.
+            match self.client.write(caller, op) {
+                Err(unknown) if unknown.is_perhaps_written() => Ok(Err(unknown)),
+                recorded => recorded.map(Ok),
+            }
+        })?;
+        recorded.map_err(|unknown| {
+            unknown.about("the patch is in this checkout, but recording that failed")
+        })
+    }
+}
+
+fn commit_message(task: &TaskRecord, head: &Checkpoint) -> String {
+    let subject = text::escape(&text::preview(
+        if task.goal.trim().is_empty() { &task.id } else { &task.goal },
+        71,
+    ));
+    let note = task
+        .result
+        .as_deref()
+        .map(|note| text::indented(note.trim(), "") + "\n")
+        .unwrap_or_default();
+    trailers::message(&format!("{subject}\n\n{note}"), &task.id, head)
+}

@@ -1,0 +1,62 @@
+//! Running one check: with a time limit, no input, and a bound on its output.
+
+use std::{
+    path::Path,
+    process::Command,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use super::git::REPOSITORY_VARIABLES;
+use crate::{
+    domain::error::{Error, Result},
+    process::{Ending, Kept, Limits, Pipes, interrupt, locked, shell, supervise},
+};
+
+const KEPT_START_BYTES: usize = 32 << 10;
+const KEPT_END_BYTES: usize = 96 << 10;
+
+pub struct Run {
+    pub ending: Ending,
+    pub duration: Duration,
+    /// Stdout and stderr together: all of it, or its start and its end.
+    pub output: Vec<u8>,
+}
+
+/// Runs `script` in the system's shell. Nothing that it started outlives this call.
+pub fn run_check(
+    script: &str,
+    dir: &Path,
+    limit: Duration,
+    is_cancelled: &dyn Fn() -> bool,
+) -> Result<Run> {
+    let mut command = isolated(script);
+    command.current_dir(dir);
+    let kept = Arc::new(Mutex::new(Kept::new(KEPT_START_BYTES, KEPT_END_BYTES)));
+    let keeper = kept.clone();
+    let stdout = Box::new(move |bytes: &[u8]| locked(&keeper).add(bytes));
+    let limits = Limits { time: limit, grace: Duration::ZERO, is_stopped: is_cancelled };
+    let (ending, duration) =
+        supervise(command, Pipes { input: Vec::new(), stdout, stderr: None }, &limits)
+            .map_err(|cause| Error::io("run the check", &cause))?;
+    interrupt::check()?;
+    if is_cancelled() {
+        return Err(Error::interrupted());
+    }
+    Ok(Run { ending, duration, output: locked(&kept).to_bytes() })
+}
+
+/// The check gets neither batonlog's variables, which hold credentials, nor a way to the user's repository.
+fn isolated(script: &str) -> Command {
+    let mut command = shell(script);
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("BATONLOG_")
+            || text == "OLDPWD"
+            || REPOSITORY_VARIABLES.contains(&&*text)
+        {
+            command.env_remove(name);
+        }
+    }
+    command
+}

@@ -1,0 +1,246 @@
+//! Merging a delivered patch with whatever the branch and the working tree have become.
+//!
+//! `git apply --3way` is no use here: it refuses files with local edits, leaves conflict markers,
+//! and passes `--check` on a conflict. The whole merge is made in a scratch environment instead,
+//! and files are written only once it is known to be clean.
+
+use std::ffi::OsString;
+
+use super::{
+    command::{listed, path_of, shown, terminated},
+    commit::Commit,
+    files::{self, Stamps},
+    journal::Journal,
+    repo::Repo,
+    scratch::{Change, Scratch, index_info, refuse_repositories},
+    start_tree::Start,
+    temp_worktree::Throwaway,
+};
+use crate::{
+    domain::{
+        CommitId,
+        error::{Code, Error, Result},
+    },
+    process::interrupt,
+};
+
+pub struct Delivery<'a> {
+    /// `None` for a task with no repository, whose patch is taken against `HEAD`.
+    pub start: Option<&'a Start>,
+    pub patch: &'a [u8],
+    /// The tree that the worker proved the patch to give.
+    pub tree: Option<&'a str>,
+}
+
+/// A merge that is clean, and not yet written.
+pub struct Plan<'a> {
+    scratch: Scratch<'a>,
+    journal: Journal<'a>,
+    merged: String,
+    /// What will change in the working tree: nothing, if the patch is there already.
+    pub changes: Vec<Change>,
+    /// How those files were before they were read.
+    stamps: Stamps,
+    commit: Option<Commit>,
+    commits: bool,
+}
+
+impl<'a> Plan<'a> {
+    /// Plans the merge and, given a message, a commit of the patch alone.
+    ///
+    /// Unless it is a dry run, it first undoes a run of this same apply that was cut short.
+    pub fn new(
+        repo: &'a Repo,
+        delivery: &Delivery,
+        commit_message: Option<&str>,
+        dry_run: bool,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        let journal = Journal::lock(repo, delivery.patch)?;
+        let scratch = Scratch::new(repo)?;
+        if !dry_run && journal.recover()? {
+            warnings.push("an earlier run was cut short, and its changes were undone first".into());
+        }
+        let (start, delivered) = delivered_tree(&scratch, delivery)?;
+        let mut touched = scratch.changes(&start, &delivered)?;
+        refuse_repositories(&touched)?;
+        let mut stamps = Stamps::default();
+        stamps.add(&repo.top, &touched);
+        let (merged, changes) = loop {
+            let working = working_tree(&scratch, &touched)?;
+            let merged = scratch
+                .merge(&start, &working, &delivered)?
+                .map_err(|paths| conflict("this checkout", paths))?;
+            let changes = scratch.changes(&working, &merged)?;
+            // Following a rename leads to files that were read before they were stamped.
+            if !stamps.add(&repo.top, &changes) {
+                break (merged, changes);
+            }
+            touched.extend(changes);
+        };
+        let obstacles = files::obstacles(&repo.top, &changes);
+        if !obstacles.is_empty() {
+            return Err(conflict("files that git does not track", obstacles));
+        }
+        if let (Some(needs), Some(_)) = (delivery.start, commit_message) {
+            let lacking = Some(needs.lacking_in(&scratch, &start, &scratch.tree_of("HEAD")?)?)
+                .filter(|paths| !paths.is_empty());
+            warnings.extend(lacking.map(|paths| {
+                format!("HEAD lacks what the tasks that this one needs did to {}", listed(&paths))
+            }));
+        }
+        let commit = match commit_message {
+            Some(message) => Commit::plan(&scratch, &start, &delivered, message)?,
+            None => check_git_would_see(repo, &changes, warnings).map(|()| None)?,
+        };
+        Ok(Self {
+            scratch,
+            journal,
+            merged,
+            changes,
+            stamps,
+            commit,
+            commits: commit_message.is_some(),
+        })
+    }
+
+    /// The tree that will land: the new commit's, or else the working tree's with its untracked files.
+    fn landing_tree(&self) -> Result<String> {
+        if self.commits {
+            return self.scratch.tree_of(self.commit.as_ref().map_or("HEAD", |commit| &commit.id));
+        }
+        let index = self.scratch.users_index()?;
+        index.git("add -A --sparse --ignore-errors").output()?;
+        index.git("update-index -z --index-info").input(&index_info(&self.changes)).run()?;
+        index.write_tree()
+    }
+
+    /// Text that is equal for two plans that do the same. Untracked files, such as a log that is
+    /// being written, do not count.
+    pub fn identity(&self) -> Result<String> {
+        if self.commits { self.landing_tree() } else { Ok(self.merged.clone()) }
+    }
+
+    /// A worktree of what would land. Other applies in this checkout need not wait for it.
+    pub fn into_throwaway(self) -> Result<Throwaway<'a>> {
+        let (tree, head) = (self.landing_tree()?, self.scratch.repo.head()?);
+        Throwaway::new(self.scratch, tree, head.as_deref())
+    }
+
+    /// Writes the files and the commit, and calls `record`. If either fails, all is put back.
+    pub fn carry_out<T>(&self, record: impl FnOnce(Option<CommitId>) -> Result<T>) -> Result<T> {
+        let outcome = self.write().and_then(|()| match &self.commit {
+            Some(commit) => {
+                commit.while_recording(&self.scratch, || record(Some(commit.id.clone())))
+            }
+            None => record(None),
+        });
+        match outcome {
+            Ok(_) => self.journal.finish(&self.changes),
+            Err(_) => self.journal.undo()?,
+        }
+        outcome
+    }
+
+    fn write(&self) -> Result<()> {
+        if self.changes.is_empty() {
+            return Ok(());
+        }
+        let staging = self.journal.staging()?;
+        let written = self.changes.iter().filter(|change| !change.is_deletion());
+        let paths = terminated(written.map(|change| &*change.path));
+        let index = self.scratch.index_of(&self.merged)?;
+        let mut prefix = OsString::from("--prefix=");
+        prefix.extend([staging.as_os_str(), "/".as_ref()]);
+        let mut checkout = index.git("checkout-index -z --stdin").arg(prefix).input(&paths);
+        // Git prefers the working tree's attributes, which are out of date if the patch changes them.
+        if self.changes.iter().any(|change| path_of(&change.path).ends_with(".gitattributes")) {
+            checkout =
+                checkout.env("GIT_DIR", &self.scratch.repo.git_dir).env("GIT_WORK_TREE", &staging);
+        }
+        checkout.run()?;
+        interrupt::check()?;
+        self.journal.write(&self.changes, &self.stamps)
+    }
+}
+
+/// The starting tree, and the tree that the patch makes of it.
+pub(super) fn delivered_tree(scratch: &Scratch, delivery: &Delivery) -> Result<(String, String)> {
+    let start = match delivery.start {
+        Some(start) => start.tree(scratch)?,
+        None => scratch.tree_of("HEAD")?,
+    };
+    let refusal = |problem: String| {
+        let hint = "Ask for another with `batonlog task reject TASK --note REASON`.";
+        Error::new(Code::Conflict, format!("{problem}; nothing was changed"), hint)
+    };
+    let delivered = scratch.patched(&start, delivery.patch)?;
+    let delivered = delivered
+        .map_err(|why| refusal(format!("the patch does not apply to its starting tree ({why})")))?;
+    match delivery.tree {
+        Some(tree) if tree != delivered => Err(refusal(format!(
+            "the patch gives the tree {delivered}, but was delivered as {tree}"
+        ))),
+        _ => Ok((start, delivered)),
+    }
+}
+
+/// The working tree as a git tree, with every file that the patch touches as it is on disk.
+fn working_tree(scratch: &Scratch, touched: &[Change]) -> Result<String> {
+    let index = scratch.users_index()?;
+    // Otherwise a local edit that git was told to overlook would be overwritten without a word.
+    let unwatched = index.unwatched_files()?;
+    for option in ["--no-assume-unchanged", "--no-skip-worktree"] {
+        index.update(option, unwatched.iter().map(|path| &**path))?;
+    }
+    // A file that cannot be added matters only if the patch touches it, and then fails below.
+    let added = index.git("add --update --sparse --ignore-errors").output()?;
+    if added.code != Some(1) {
+        added.checked()?;
+    }
+    // Of the untracked and ignored files only these take part, so no other can pass for a rename.
+    let on_disk = touched
+        .iter()
+        .map(|change| &*change.path)
+        .filter(|path| files::is_file(&scratch.repo.top, &path_of(path)));
+    index.update("--add", on_disk)?;
+    index.write_tree()
+}
+
+/// Without a commit, a change counts only if git can see it in the working tree.
+fn check_git_would_see(repo: &Repo, changes: &[Change], warnings: &mut Vec<String>) -> Result<()> {
+    let paths = |keep: &dyn Fn(&Change) -> bool| {
+        changes.iter().filter(|it| keep(it)).map(|it| shown(&it.path)).collect::<Vec<_>>()
+    };
+    let outside =
+        paths(&|change| change.is_deletion() && !files::is_file(&repo.top, &path_of(&change.path)));
+    if !outside.is_empty() {
+        let message =
+            format!("the patch deletes files outside this sparse checkout: {}", listed(&outside));
+        let hint = "Apply it with --commit, or widen the checkout.";
+        return Err(Error::new(Code::UnsupportedChange, message, hint).with("files", outside));
+    }
+    let executable = paths(&|change| {
+        !change.is_deletion() && change.modes.iter().filter(|mode| *mode == "100755").count() == 1
+    });
+    if !executable.is_empty()
+        && repo.git("config --type=bool core.fileMode").maybe_line()?.as_deref() == Some("false")
+    {
+        warnings.push(format!(
+            "core.fileMode is off, so git will not see the new modes of: {}",
+            listed(&executable)
+        ));
+    }
+    Ok(())
+}
+
+pub(super) fn conflict(with: &str, paths: Vec<String>) -> Error {
+    let place = listed(&paths);
+    Error::new(
+        Code::Conflict,
+        format!("the patch conflicts with {with}, in {place}; nothing was changed"),
+        "Set your own changes there aside and apply again, or ask for a new patch with \
+         `batonlog task reject TASK --note REASON`.",
+    )
+    .with("files", paths)
+}

@@ -1,0 +1,243 @@
+//! Running git so that neither the environment nor the user's settings change what it gives.
+
+use std::{
+    ffi::OsStr,
+    fmt,
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use crate::domain::error::{Code, Error, Result};
+
+/// The first git with `merge-tree --write-tree`.
+pub const OLDEST_VERSION: Version = Version(2, 38);
+
+/// The repository is the one that holds the working directory, also when a git hook runs us.
+pub const REPOSITORY_VARIABLES: &[&str] = &[
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+];
+const FORMAT_VARIABLES: &[&str] = &[
+    "GIT_DIFF_OPTS",
+    "GIT_EXTERNAL_DIFF",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+];
+const VARIABLES: &[(&str, &str)] = &[
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_NO_REPLACE_OBJECTS", "1"),
+    ("LANGUAGE", "en"),
+];
+const SETTINGS: &[&str] = &[
+    "core.hooksPath=/dev/null",
+    // Later versions also take hooks from the configuration.
+    "hook.post-checkout.enabled=false",
+    "hook.post-index-change.enabled=false",
+    "hook.reference-transaction.enabled=false",
+    // By default git flushes neither loose objects nor refs, and the log is about to name them.
+    "core.fsync=added",
+    "i18n.commitEncoding=UTF-8",
+    "core.fsmonitor=false",
+    "core.safecrlf=false",
+    "core.quotePath=true",
+    "apply.whitespace=nowarn",
+    "apply.ignoreWhitespace=no",
+    "diff.suppressBlankEmpty=false",
+];
+
+/// One run of git.
+pub struct Git<'a> {
+    command: Command,
+    name: String,
+    input: &'a [u8],
+    most_bytes: u64,
+}
+
+pub struct Output {
+    /// `None` if a signal ended it.
+    pub code: Option<i32>,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+    name: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+pub struct Version(u32, u32);
+
+impl<'a> Git<'a> {
+    /// `words` are fixed, and split at spaces. Whatever varies goes through `arg`.
+    pub fn new(dir: &Path, words: &str) -> Self {
+        let mut command = Command::new("git");
+        command.current_dir(dir).envs(VARIABLES.iter().copied());
+        for name in REPOSITORY_VARIABLES.iter().chain(FORMAT_VARIABLES) {
+            command.env_remove(name);
+        }
+        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(words.split(' '));
+        let name = words.split(' ').find(|word| !word.starts_with('-') && !word.contains('='));
+        Self {
+            command,
+            name: name.unwrap_or_default().to_owned(),
+            input: &[],
+            most_bytes: u64::MAX,
+        }
+    }
+
+    pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        self.command.arg(arg);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn input(mut self, input: &'a [u8]) -> Self {
+        self.input = input;
+        self
+    }
+
+    /// Stops reading after this much output, which ends git.
+    pub fn at_most(mut self, bytes: usize) -> Self {
+        self.most_bytes = bytes as u64;
+        self
+    }
+
+    /// What git gave, whether or not it succeeded.
+    pub fn output(mut self) -> Result<Output> {
+        let stdin = if self.input.is_empty() { Stdio::null() } else { Stdio::piped() };
+        let spawned =
+            self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut child = spawned.map_err(not_started)?;
+        let (stdin, stdout, stderr) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (mut out, mut err) = (Vec::new(), Vec::new());
+        let read = std::thread::scope(|scope| {
+            if let Some(mut stdin) = stdin {
+                // Git may stop reading early. Its exit code says whether that is a failure.
+                scope.spawn(move || stdin.write_all(self.input));
+            }
+            scope.spawn(|| stderr.map(|mut pipe| pipe.read_to_end(&mut err)));
+            stdout.map_or(Ok(0), |pipe| pipe.take(self.most_bytes).read_to_end(&mut out))
+        });
+        let status = child
+            .wait()
+            .and_then(|status| read.map(|_| status))
+            .map_err(|cause| Error::io("run git", &cause))?;
+        let stderr = String::from_utf8_lossy(&err).trim().to_owned();
+        Ok(Output { code: status.code(), stdout: out, stderr, name: self.name })
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        self.output()?.checked()
+    }
+
+    pub fn run(self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+
+    pub fn line(self) -> Result<String> {
+        self.bytes().map(|bytes| line(&bytes))
+    }
+
+    /// The answer to a question, or `None` if git's answer is no.
+    pub fn maybe_line(self) -> Result<Option<String>> {
+        let output = self.output()?;
+        if output.code == Some(1) {
+            Ok(None)
+        } else {
+            output.checked().map(|bytes| Some(line(&bytes)))
+        }
+    }
+}
+
+impl Output {
+    pub fn succeeded(&self) -> bool {
+        self.code == Some(0)
+    }
+
+    pub fn checked(self) -> Result<Vec<u8>> {
+        if self.succeeded() {
+            return Ok(self.stdout);
+        }
+        let hint = match version() {
+            Ok(found) if found < OLDEST_VERSION => {
+                format!("Upgrade git from {found} to {OLDEST_VERSION} or later.")
+            }
+            _ => "Mend what git reports, and run the command again.".to_owned(),
+        };
+        Err(Error::new(Code::GitFailed, format!("git {} failed: {}", self.name, self.stderr), hint))
+    }
+}
+
+pub fn version() -> Result<Version> {
+    let said = line(&Git::new(Path::new("."), "version").output()?.stdout);
+    let mut numbers = said.split([' ', '.']).filter_map(|word| word.parse().ok());
+    numbers.next().zip(numbers.next()).map(|(major, minor)| Version(major, minor)).ok_or_else(
+        || {
+            Error::new(
+                Code::GitFailed,
+                format!("git gives its version as '{said}'"),
+                "Check which git is on PATH.",
+            )
+        },
+    )
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
+}
+
+/// The fields of output that was asked for with `-z`.
+pub fn fields(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.split(|byte| *byte == 0).filter(|field| !field.is_empty())
+}
+
+/// Input for `-z --stdin`.
+pub fn terminated<'a>(paths: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
+    paths.into_iter().flat_map(|path| path.iter().copied().chain([0])).collect()
+}
+
+/// A path as git prints it, which on Unix need not be UTF-8.
+pub fn path_of(bytes: &[u8]) -> PathBuf {
+    #[cfg(unix)]
+    return <OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
+    #[cfg(not(unix))]
+    return String::from_utf8_lossy(bytes).into_owned().into();
+}
+
+/// The first few of some paths, for a message.
+pub fn listed(paths: &[String]) -> String {
+    const SHOWN: usize = 10;
+    let more = paths
+        .len()
+        .checked_sub(SHOWN)
+        .filter(|more| *more > 0)
+        .map(|more| format!(" and {more} more"));
+    paths[..paths.len().min(SHOWN)].join(", ") + more.as_deref().unwrap_or_default()
+}
+
+pub fn shown(path: &[u8]) -> String {
+    String::from_utf8_lossy(path).into_owned()
+}
+
+fn line(bytes: &[u8]) -> String {
+    shown(bytes.trim_ascii_end())
+}
+
+fn not_started(cause: io::Error) -> Error {
+    if cause.kind() != io::ErrorKind::NotFound {
+        return Error::io("start git", &cause);
+    }
+    let hint = format!("Install git {OLDEST_VERSION} or later, and put it on PATH.");
+    Error::new(Code::GitMissing, "git is needed here, and is not on PATH", hint)
+}

@@ -1,0 +1,149 @@
+//! Looking at and handling a working tree's files, never through a symbolic link.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fs, io,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use super::{command::path_of, scratch::Change};
+use crate::domain::hash;
+
+/// The size and time that some files had, for noticing an edit made since.
+#[derive(Default)]
+pub struct Stamps(HashMap<Vec<u8>, Option<(u64, SystemTime)>>);
+
+impl Stamps {
+    /// Stamps the changes' files as they are now, and says whether any had no stamp yet.
+    pub fn add(&mut self, top: &Path, changes: &[Change]) -> bool {
+        let before = self.0.len();
+        for change in changes {
+            self.0.entry(change.path.clone()).or_insert_with(|| stamp(top, &change.path));
+        }
+        self.0.len() > before
+    }
+
+    pub fn is_unchanged(&self, top: &Path, path: &[u8]) -> bool {
+        self.0.get(path) == Some(&stamp(top, path))
+    }
+}
+
+fn stamp(top: &Path, path: &[u8]) -> Option<(u64, SystemTime)> {
+    let path = path_of(path);
+    let about = top.join(&path).symlink_metadata().ok().filter(|_| is_file(top, &path))?;
+    Some((about.len(), about.modified().ok()?))
+}
+
+/// Gives a new file the old one's permissions, so that a private file stays private.
+pub fn inherit_permissions(old: &Path, new: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    if let (Ok(was), Ok(is)) = (old.symlink_metadata(), new.symlink_metadata())
+        && was.is_file()
+        && is.is_file()
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let plain = was.permissions().mode() & 0o666;
+        let executable =
+            if is.permissions().mode() & 0o100 == 0 { 0 } else { (plain & 0o444) >> 2 };
+        return fs::set_permissions(new, fs::Permissions::from_mode(plain | executable));
+    }
+    let _ = (old, new);
+    Ok(())
+}
+
+/// What stands where a new file or its directory must go, and is not among the deleted files.
+pub fn obstacles(top: &Path, changes: &[Change]) -> Vec<String> {
+    // In any letter case, for the file systems that ignore it. Writing checks again exactly.
+    let folded = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
+    let deleted: HashSet<_> =
+        changes.iter().filter(|it| it.is_deletion()).map(|it| folded(&path_of(&it.path))).collect();
+    let mut found = Vec::new();
+    for path in
+        changes.iter().filter(|change| change.is_addition()).map(|change| path_of(&change.path))
+    {
+        let first_other = parents(&path).find(|dir| !is_dir(&top.join(dir)));
+        collect_files(top, first_other.unwrap_or(&path), &mut found);
+    }
+    found.retain(|path| !deleted.contains(&folded(path)));
+    found.dedup();
+    found.iter().map(|path| path.display().to_string()).collect()
+}
+
+/// Whether `path` is a file or a symbolic link, reached through real directories only.
+pub fn is_file(top: &Path, path: &Path) -> bool {
+    parents(path).all(|dir| is_dir(&top.join(dir)))
+        && top.join(path).symlink_metadata().is_ok_and(|about| !about.is_dir())
+}
+
+pub fn is_dir(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|about| about.is_dir())
+}
+
+/// The directories above a relative path, outermost first.
+pub fn parents(path: &Path) -> impl Iterator<Item = &Path> {
+    let inner_first: Vec<_> =
+        path.ancestors().skip(1).filter(|dir| !dir.as_os_str().is_empty()).collect();
+    inner_first.into_iter().rev()
+}
+
+fn collect_files(top: &Path, path: &Path, found: &mut Vec<PathBuf>) {
+    if is_dir(&top.join(path)) {
+        for entry in fs::read_dir(top.join(path)).into_iter().flatten().flatten() {
+            collect_files(top, &path.join(entry.file_name()), found);
+        }
+    } else if top.join(path).symlink_metadata().is_ok() {
+        found.push(path.to_owned());
+    }
+}
+
+pub fn remove_empty_dirs(dir: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(dir)? {
+        let inner = entry?.path();
+        if is_dir(&inner) {
+            remove_empty_dirs(&inner)?;
+        }
+    }
+    fs::remove_dir(dir)
+}
+
+pub fn fingerprint(top: &Path, path: &Path) -> io::Result<Option<String>> {
+    if !is_file(top, path) {
+        return Ok(None);
+    }
+    let path = top.join(path);
+    Ok(Some(match fs::read_link(&path) {
+        Ok(target) => format!("link {}", hash::sha256(target.as_os_str().as_encoded_bytes())),
+        Err(_) => format!("file {}", hash::sha256(&fs::read(&path)?)),
+    }))
+}
+
+/// Sends a file or a directory to the disk. A link goes with its directory.
+pub fn flush(path: &Path) -> io::Result<()> {
+    if path.is_symlink() {
+        return Ok(());
+    }
+    // On macOS `sync_all` would empty the drive's cache for each file. The log's commit does so once.
+    #[cfg(unix)]
+    return Ok(rustix::fs::fsync(fs::File::open(path)?)?);
+    #[cfg(not(unix))]
+    return fs::File::options().write(true).open(path)?.sync_all();
+}
+
+/// Passes over a directory that is gone, or that this system or this user cannot flush.
+pub fn flush_dir(path: &Path) -> io::Result<()> {
+    use io::ErrorKind::*;
+    flush(path).or_else(|cause| match cause.kind() {
+        NotFound | NotADirectory | PermissionDenied | InvalidInput | Unsupported => Ok(()),
+        _ => Err(cause),
+    })
+}
+
+/// A second name for the same file where that is possible, and otherwise a copy.
+pub fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
+    fs::hard_link(from, to).or_else(|_| match fs::read_link(from) {
+        #[cfg(unix)]
+        Ok(target) => std::os::unix::fs::symlink(target, to),
+        _ => fs::copy(from, to).map(drop),
+    })
+}

@@ -1,0 +1,24 @@
+//! Trees, patches and worktrees, through the `git` program: never a shell, never under the log's lock.
+
+mod apply;
+mod capture;
+mod command;
+mod commit;
+mod files;
+mod journal;
+mod repo;
+mod scratch;
+mod start_tree;
+mod temp_worktree;
+pub mod trailers;
+mod worktree;
+
+pub use self::{
+    apply::{Delivery, Plan},
+    capture::{Captured, capture, check_patch},
+    command::{OLDEST_VERSION, REPOSITORY_VARIABLES, version},
+    repo::Repo,
+    scratch::Change,
+    start_tree::{Applied, Start},
+    temp_worktree::Throwaway,
+};

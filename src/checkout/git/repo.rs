@@ -1,0 +1,148 @@
+//! A checkout: finding it, and asking it things.
+
+use std::path::{Path, PathBuf};
+
+use super::command::{Git, path_of};
+use crate::domain::{
+    CommitId,
+    error::{Code, Error, Result},
+};
+
+#[derive(Debug)]
+pub struct Repo {
+    /// The top of the working tree.
+    pub top: PathBuf,
+    /// This worktree's own git directory.
+    pub(super) git_dir: PathBuf,
+    pub(super) common_dir: PathBuf,
+}
+
+impl Repo {
+    /// The checkout that holds `dir`. Where there plainly is none, git is not even started.
+    pub fn containing(dir: &Path) -> Result<Option<Self>> {
+        if !dir.ancestors().any(|dir| dir.join(".git").exists()) {
+            return Ok(None);
+        }
+        let ask = "rev-parse --path-format=absolute --show-toplevel --git-dir --git-common-dir";
+        let output = Git::new(dir, ask).output()?;
+        if ["not a git repository", "must be run in a work tree"]
+            .iter()
+            .any(|words| output.stderr.contains(words))
+        {
+            return Ok(None);
+        }
+        let lines = output.checked()?;
+        match lines
+            .strip_suffix(b"\n")
+            .unwrap_or(&lines)
+            .split(|byte| *byte == b'\n')
+            .collect::<Vec<_>>()[..]
+        {
+            [top, git_dir, common_dir] => Ok(Some(Self {
+                top: path_of(top),
+                git_dir: path_of(git_dir),
+                common_dir: path_of(common_dir),
+            })),
+            _ => Err(Error::new(
+                Code::GitFailed,
+                format!("git did not say where the checkout at {} is", dir.display()),
+                "Check git's version with `batonlog doctor`, and that the path has no line break.",
+            )),
+        }
+    }
+
+    /// The checkout that this process is in, if it is in one.
+    pub fn here() -> Result<Option<Self>> {
+        Self::containing(
+            &std::env::current_dir()
+                .map_err(|cause| Error::io("find the working directory", &cause))?,
+        )
+    }
+
+    pub fn required() -> Result<Self> {
+        Self::here()?.ok_or_else(|| Self::missing("this directory"))
+    }
+
+    pub fn missing(place: &str) -> Error {
+        Error::new(
+            Code::NotACheckout,
+            format!("{place} is not in a git checkout"),
+            "Run it in a checkout of the task's repository.",
+        )
+    }
+
+    /// The name of the repository's directory, which is the same from each of its worktrees.
+    pub fn name(&self) -> String {
+        let dir = match self.common_dir.file_name() {
+            Some(name) if name.as_encoded_bytes().starts_with(b".") => self.common_dir.parent(),
+            _ if !self.is_linked() => Some(&*self.top),
+            _ => Some(&*self.common_dir),
+        };
+        let name = dir.and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+        name.strip_suffix(".git").unwrap_or(&name).to_owned()
+    }
+
+    /// `None` before the first commit.
+    pub fn head(&self) -> Result<Option<CommitId>> {
+        self.resolve("HEAD")
+    }
+
+    /// `None` on a detached `HEAD`.
+    pub fn branch(&self) -> Result<Option<String>> {
+        let name = self.git("symbolic-ref -q HEAD").maybe_line()?;
+        Ok(name.map(|name| name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned()))
+    }
+
+    pub fn tip_of(&self, branch: &str) -> Result<Option<CommitId>> {
+        match self.resolve(&format!("refs/heads/{branch}"))? {
+            None => self.resolve(&format!("refs/remotes/origin/{branch}")),
+            local => Ok(local),
+        }
+    }
+
+    /// The full id of a commit, if this repository has it.
+    pub fn find_commit(&self, id: &CommitId) -> Result<Option<CommitId>> {
+        // A branch may have a hexadecimal name, and must not pass for the commit.
+        Ok(self.resolve(id)?.filter(|full| full.starts_with(&**id)))
+    }
+
+    pub fn has_uncommitted_changes(&self) -> Result<bool> {
+        Ok(!self
+            .git("status --porcelain --untracked-files=normal --no-renames")
+            .bytes()?
+            .is_empty())
+    }
+
+    /// The full id of the base commit, which must be here.
+    pub(super) fn base(&self, base: &CommitId) -> Result<CommitId> {
+        self.find_commit(base)?.ok_or_else(|| {
+            Error::new(
+                Code::BaseMissing,
+                format!("the repository at {} does not have the task's base commit {}", self.top.display(), base),
+                "Run it in a checkout of the task's repository, after `git fetch` if the commit is new.",
+            )
+        })
+    }
+
+    /// Whether a merge, a cherry-pick or a revert is under way.
+    pub(super) fn is_merging(&self) -> Result<bool> {
+        // With reftable, only the first of these is a file.
+        Ok(self.git_dir.join("MERGE_HEAD").exists()
+            || self.resolve("CHERRY_PICK_HEAD")?.is_some()
+            || self.resolve("REVERT_HEAD")?.is_some())
+    }
+
+    pub(super) fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
+        Ok(self.git("merge-base --is-ancestor").arg(older).arg(newer).output()?.succeeded())
+    }
+
+    pub(super) fn git<'a>(&self, words: &str) -> Git<'a> {
+        Git::new(&self.top, words)
+    }
+
+    fn resolve(&self, name: &str) -> Result<Option<CommitId>> {
+        let output =
+            self.git("rev-parse -q --verify").arg(format!("{name}^{{commit}}")).output()?;
+        Ok(String::from_utf8_lossy(&output.stdout).parse().ok().filter(|_| output.succeeded()))
+    }
+}

@@ -1,0 +1,118 @@
+//! Where a task's work is to be done: what its requester says, and the rest from the checkout.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Workspace, git::Repo};
+use crate::{
+    domain::{
+        CommitId, Name,
+        error::{Code, Error, Result},
+        request::NO_PROJECT,
+    },
+    engine::ops::Caller,
+};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Wanted {
+    pub project: Option<Name>,
+    pub branch: Option<Name>,
+    pub base_commit: Option<CommitId>,
+    /// To be answered in words.
+    #[serde(default)]
+    pub no_repo: bool,
+}
+
+pub struct Place {
+    pub project: Name,
+    pub branch: Option<Name>,
+    pub base_commit: Option<CommitId>,
+}
+
+impl Workspace<'_> {
+    /// Also tells `caller` which of the request's fields were not given.
+    pub fn place(
+        &self,
+        wanted: Wanted,
+        caller: &mut Caller,
+        warnings: &mut Vec<String>,
+    ) -> Result<Place> {
+        let Wanted { project, branch, base_commit, no_repo } = wanted;
+        if no_repo && (branch.is_some() || base_commit.is_some()) {
+            return Err(Error::invalid(
+                "a task with no repository has no branch or base",
+                "Leave them out, or --no-repo.",
+            ));
+        }
+        let given = [
+            ("project", project.is_some()),
+            ("branch", branch.is_some()),
+            ("base_commit", base_commit.is_some()),
+        ];
+        caller.infer(given.into_iter().filter_map(|(field, given)| (!given).then_some(field)));
+        caller.note_option("no_repo", no_repo);
+        let repo = match self.repo() {
+            // With the base given, the checkout would only have added to what is known.
+            Err(error) if error.code == Code::GitMissing && (no_repo || base_commit.is_some()) => {
+                None
+            }
+            repo => repo?,
+        };
+        let project = project.or_else(|| repo.as_ref()?.name().parse().ok());
+        let mut place = Place {
+            project: project.unwrap_or_else(|| Name::trusted(NO_PROJECT)),
+            branch,
+            base_commit,
+        };
+        if no_repo {
+            return Ok(place);
+        }
+        if let Some(repo) = &repo {
+            place.fill_from(repo, warnings)?;
+        }
+        if place.base_commit.is_none() {
+            let why = if repo.is_some() {
+                "this checkout has no commit yet"
+            } else {
+                "this is not a git checkout"
+            };
+            warnings.push(format!("{why}, so the task has no repository and is answered in words"));
+        }
+        Ok(place)
+    }
+}
+
+impl Place {
+    fn fill_from(&mut self, repo: &Repo, warnings: &mut Vec<String>) -> Result<()> {
+        let head = repo.head()?;
+        let base = match (&self.base_commit, &self.branch) {
+            (Some(given), _) => repo.find_commit(given)?,
+            (None, Some(branch)) => repo.tip_of(branch)?.or_else(|| {
+                warnings.push(format!(
+                    "there is no branch '{branch}' here, so the task starts from HEAD"
+                ));
+                head.clone()
+            }),
+            (None, None) => head.clone(),
+        };
+        // A base that this checkout does not have is another repository's, and is stored as given.
+        let Some(base) = base else {
+            warnings.extend(
+                self.base_commit
+                    .iter()
+                    .map(|given| format!("this repository has no commit {given}")),
+            );
+            return Ok(());
+        };
+        if self.branch.is_none() {
+            self.branch = repo.branch()?.map(|branch| branch.parse()).transpose()?;
+        }
+        if head.as_ref() == Some(&base) && repo.has_uncommitted_changes()? {
+            warnings.push(
+                "this checkout has uncommitted changes, which the worker will not see".to_owned(),
+            );
+        }
+        self.base_commit = Some(base);
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! Delivering a working tree, or a ready-made patch.
+
+use super::{
+    Workspace,
+    git::{self, Change},
+    naming,
+};
+use crate::{
+    domain::{
+        Content,
+        error::{Code, Result},
+    },
+    engine::ops::{
+        Answer, Caller, Mode,
+        task::{Submit, TaskRecord},
+    },
+    process::interrupt,
+};
+
+impl Workspace<'_> {
+    /// Sends `op` with the `given` patch, else with all that differs from the task's starting tree.
+    pub fn submit(
+        &self,
+        mut caller: Caller,
+        mut op: Submit,
+        given: Option<Content>,
+    ) -> Result<(Answer<TaskRecord>, Vec<Change>)> {
+        caller.infer(["tree"].into_iter().chain(given.is_none().then_some("patch")));
+        let task = self.task(&op.task)?;
+        let changes = match given {
+            Some(patch) => self.check(&task, patch, &mut op),
+            None if self.is_repeat(&caller, &op) => Ok(Vec::new()),
+            None => self.capture(&task, &mut op),
+        };
+        let changes = changes.map_err(naming(task.number))?;
+        interrupt::check()?;
+        Ok((self.client.write(&caller, &op)?, changes))
+    }
+
+    /// Whether the key has delivered already, in which case the working tree no longer matters.
+    fn is_repeat(&self, caller: &Caller, op: &Submit) -> bool {
+        let rehearsal = caller.in_mode(Mode::DryRun);
+        caller.key.is_some()
+            && self.client.write(&rehearsal, op).is_ok_and(|answer| answer.replayed)
+    }
+
+    /// Gives `op` the working tree's patch.
+    fn capture(&self, task: &TaskRecord, op: &mut Submit) -> Result<Vec<Change>> {
+        let (start, mut warnings) = (self.required_start(task)?, Vec::new());
+        let captured = git::capture(&self.required_repo()?, &start, &mut warnings);
+        self.client.warn_of(warnings);
+        let captured = captured?;
+        (op.patch, op.tree) = (Content(captured.patch), Some(captured.tree));
+        Ok(captured.changes)
+    }
+
+    fn check(&self, task: &TaskRecord, patch: Content, op: &mut Submit) -> Result<Vec<Change>> {
+        let repo = match self.repo() {
+            Err(error) if error.code == Code::GitMissing => None,
+            repo => repo?,
+        };
+        let checked = git::check_patch(repo.as_ref(), self.start_of(task)?.as_ref(), &patch.0)?;
+        if checked.is_none() {
+            self.client
+                .warn("the task's base commit is not at hand here, so the patch was not checked");
+        }
+        let (tree, changes) = checked.unzip();
+        (op.patch, op.tree) = (patch, tree);
+        Ok(changes.unwrap_or_default())
+    }
+}

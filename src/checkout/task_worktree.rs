@@ -1,0 +1,55 @@
+//! Making a worktree of a task's starting tree.
+
+use std::path::PathBuf;
+
+use super::{Workspace, git::Repo, naming};
+use crate::{
+    domain::{
+        State,
+        error::{Code, Error, Result},
+    },
+    engine::ops::task::TaskRecord,
+};
+
+impl Workspace<'_> {
+    /// Returns where it is: in `dir`, else beside this checkout.
+    pub fn checkout(&self, task: &TaskRecord, dir: Option<PathBuf>) -> Result<PathBuf> {
+        let (start, repo) = (self.required_start(task)?, self.required_repo()?);
+        let dir = dir.unwrap_or_else(|| usual_place(&repo, task));
+        let unusable = |cause| Error::io(format!("use {}", dir.display()), &cause);
+        if dir.exists() && dir.read_dir().map_or(true, |mut entries| entries.next().is_some()) {
+            let hint = format!(
+                "Work there, or name a new directory: `batonlog task checkout {} DIR`.",
+                task.number
+            );
+            return Err(Error::new(
+                Code::AlreadyExists,
+                format!("{} already exists", dir.display()),
+                hint,
+            ));
+        }
+        repo.add_worktree(&start, &std::path::absolute(&dir).map_err(unusable)?)
+            .map_err(naming(task.number))?;
+        if task.state == State::Waiting {
+            self.client.warn(
+                "the task is still waiting, so this tree lacks what its unmet needs will bring",
+            );
+        }
+        for number in start.elsewhere(&repo)? {
+            self.client.warn(format!("the patch of task {number} is left out: its base commit is no part of this repository"));
+        }
+        dir.canonicalize().map_err(unusable)
+    }
+
+    /// The task's worktree, if one is where `checkout` would make it and this is not it.
+    pub fn worktree_beside(&self, task: &TaskRecord) -> Result<Option<PathBuf>> {
+        Ok(self.repo()?.and_then(|repo| {
+            Some(usual_place(&repo, task))
+                .filter(|dir| *dir != repo.top && dir.join(".git").is_file())
+        }))
+    }
+}
+
+fn usual_place(repo: &Repo, task: &TaskRecord) -> PathBuf {
+    repo.top.with_file_name(format!("{}-task-{}", repo.name(), task.number))
+}

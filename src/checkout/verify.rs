@@ -1,0 +1,179 @@
+//! Running a task's checks on its delivery.
+
+use std::{path::Path, time::Duration};
+
+use super::{
+    Workspace,
+    check::{Run, run_check},
+    git::{Captured, Delivery, Throwaway},
+    naming,
+};
+use crate::{
+    domain::{
+        Agent, Content, EventId,
+        criteria::Grade,
+        error::{Code, Error, Result},
+        excerpt,
+    },
+    engine::ops::{
+        Answer, Caller, Mode,
+        task::{Brief, NewFinding, TaskRecord, Verdict},
+    },
+    process::{Ending, interrupt},
+};
+
+/// How checks are run.
+pub struct Checking<'a> {
+    /// For each check.
+    pub limit: Duration,
+    /// Hears what is about to run, and how it went.
+    pub tell: &'a dyn Fn(&str),
+    pub is_cancelled: &'a dyn Fn() -> bool,
+}
+
+impl Workspace<'_> {
+    /// Runs the checks in a throwaway worktree, records the verdict, and says whether all passed.
+    pub fn verify(
+        &self,
+        mut caller: Caller,
+        task: &str,
+        delivery: Option<EventId>,
+        checking: &Checking,
+    ) -> Result<(Answer<Brief>, bool)> {
+        caller.infer(["findings", "tree"]);
+        caller.note_option("verify", true);
+        let task = self.task(task)?;
+        let mut verdict = blank_verdict(&task, delivery.or_else(|| task.delivery.clone()));
+        match self.client.write(&caller.in_mode(Mode::Ask), &verdict) {
+            Ok(earlier) if earlier.replayed => {
+                let passed = passed_earlier(&earlier.reply.task, &caller.agent)?;
+                return Ok((earlier, passed));
+            }
+            Err(error) if error.code == Code::InvalidInput && !has_checks(&task) => {
+                let hint = format!(
+                    "Judge its criteria with `batonlog task verdict {} --pass ID`, if it has any.",
+                    task.number
+                );
+                return Err(Error::invalid(
+                    format!("task {} has no checks to run", task.number),
+                    hint,
+                ));
+            }
+            asked => drop(asked?),
+        }
+
+        let patch = task.patch.as_ref().map(|_| self.delivered_patch(&task)).transpose()?;
+        let tree = task.patch.as_ref().and_then(|patch| patch.tree.as_deref());
+        let patch = patch.as_ref().map(|patch| (&*patch.0, tree));
+        let passed = self.check_apart(&task, patch, checking, &mut verdict)?;
+        Ok((self.client.write(&caller, &verdict)?, passed))
+    }
+
+    /// Runs the checks on work that is not delivered yet. The verdict still needs its delivery.
+    pub fn check_ahead(
+        &self,
+        task: &TaskRecord,
+        work: Option<&Captured>,
+        checking: &Checking,
+    ) -> Result<(Verdict, bool)> {
+        let mut verdict = blank_verdict(task, None);
+        let patch = work.map(|work| (&*work.patch, Some(&*work.tree)));
+        self.check_apart(task, patch, checking, &mut verdict).map(|passed| (verdict, passed))
+    }
+
+    /// `patch` comes with the tree that it must give, if that is known.
+    fn check_apart(
+        &self,
+        task: &TaskRecord,
+        patch: Option<(&[u8], Option<&str>)>,
+        checking: &Checking,
+        verdict: &mut Verdict,
+    ) -> Result<bool> {
+        let start = self.start_of(task)?;
+        let repo =
+            (start.is_some() || patch.is_some()).then(|| self.required_repo()).transpose()?;
+        let worktree = match (&repo, patch, &start) {
+            (Some(repo), Some((patch, tree)), start) => {
+                Some(Throwaway::of_delivery(repo, &Delivery { start: start.as_ref(), patch, tree }))
+            }
+            (Some(repo), None, Some(start)) => Some(Throwaway::of_start(repo, start)),
+            _ => None,
+        };
+        match worktree.transpose().map_err(naming(task.number))? {
+            Some(worktree) => {
+                verdict.tree = Some(worktree.tree.clone());
+                run_checks(task, worktree.path(), checking, verdict)
+            }
+            None => {
+                let empty = tempfile::tempdir()
+                    .map_err(|cause| Error::io("make a temporary directory", &cause))?;
+                run_checks(task, empty.path(), checking, verdict)
+            }
+        }
+    }
+}
+
+pub fn has_checks(task: &TaskRecord) -> bool {
+    checks(task).next().is_some()
+}
+
+/// A verdict that finds nothing yet, for each of the task's checks.
+pub(super) fn blank_verdict(task: &TaskRecord, delivery: Option<EventId>) -> Verdict {
+    let findings =
+        checks(task).map(|(id, _)| NewFinding::new(id.to_owned(), Grade::Unknown)).collect();
+    Verdict { task: task.number.to_string(), delivery, findings, ..Verdict::default() }
+}
+
+/// Announces the checks, runs them in `dir`, fills in the verdict, and says whether all passed.
+pub(super) fn run_checks(
+    task: &TaskRecord,
+    dir: &Path,
+    checking: &Checking,
+    verdict: &mut Verdict,
+) -> Result<bool> {
+    let Checking { limit, tell, is_cancelled } = checking;
+    tell("Running these checks on the worker's code:");
+    checks(task).for_each(|(id, script)| tell(&format!("  {id}: {script}")));
+    for ((id, script), finding) in checks(task).zip(&mut verdict.findings) {
+        interrupt::check()?;
+        // An empty script would succeed, and prove nothing.
+        if script.trim().is_empty() {
+            finding.reason = Some("its command is no longer in the log".to_owned());
+            continue;
+        }
+        let Run { ending, duration, output } =
+            run_check(&script.replace("\r\n", "\n"), dir, *limit, is_cancelled)?;
+        let how = ending.describe(duration);
+        finding.status = if ending == Ending::Exited(0) { Grade::Pass } else { Grade::Fail };
+        tell(&format!("{id} {}: {how}", finding.status));
+        finding.reason = Some(format!("{} {how}", excerpt(script)));
+        finding.exit_code = ending.exit_code();
+        finding.duration_ms = u64::try_from(duration.as_millis()).ok();
+        finding.output = Some(Content([format!("$ {script}\n").as_bytes(), &output].concat()));
+    }
+    Ok(verdict.findings.iter().all(|finding| finding.status == Grade::Pass))
+}
+
+/// What a run that is being repeated under its key found, if that still holds.
+fn passed_earlier(task: &TaskRecord, agent: &Agent) -> Result<bool> {
+    let mut passed = true;
+    for criterion in task.criteria.iter().filter(|criterion| criterion.check.is_some()) {
+        let own = [&criterion.verdict, &criterion.evidence]
+            .into_iter()
+            .flatten()
+            .find(|found| found.by == *agent && !found.stale);
+        let message =
+            format!("what was found with this key no longer stands for task {}", task.number);
+        passed &= own
+            .ok_or_else(|| {
+                Error::new(Code::StaleDelivery, message, "Verify it again, with a new --key.")
+            })?
+            .status
+            == Grade::Pass;
+    }
+    Ok(passed)
+}
+
+fn checks(task: &TaskRecord) -> impl Iterator<Item = (&str, &str)> {
+    task.criteria.iter().filter_map(|criterion| Some((&*criterion.id, criterion.check.as_deref()?)))
+}

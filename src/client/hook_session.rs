@@ -1,0 +1,198 @@
+//! What one harness session has been told, so that its hooks tell it nothing twice.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read, Seek, Write},
+    ops::ControlFlow,
+    path::PathBuf,
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Client, waiter::Waiter};
+use crate::{
+    domain::{
+        Action, Agent, EventId, Filter,
+        error::{Code, Error, Result},
+        hash,
+    },
+    engine::ops::{
+        inbox::{self, Inbox},
+        log::Describe,
+        task::TaskRecord,
+    },
+};
+
+const FOLDER: &str = "sessions";
+const FORGOTTEN_AFTER: Duration = Duration::from_secs(30 * 24 * 3600);
+/// More than any agent holds at once.
+const ITEMS: usize = 1000;
+
+pub struct Briefing<'a> {
+    client: &'a Client,
+    agent: Agent,
+    path: PathBuf,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Told {
+    /// The log's last event when the inbox was last described.
+    seq: u64,
+    /// The claims that it has been reminded of.
+    reminded: Vec<EventId>,
+    /// The process that waits to wake it.
+    waiter: Option<u32>,
+}
+
+impl<'a> Briefing<'a> {
+    pub fn new(client: &'a Client, agent: Agent, session: &str) -> Self {
+        let name = hash::sha256(format!("{agent}\n{session}").as_bytes());
+        let path = client.location().dir.join(FOLDER).join(format!("{}.json", &name[..24]));
+        Self { client, agent, path }
+    }
+
+    /// All that the inbox holds, for a session that starts or has lost its context.
+    pub fn everything(&self) -> Result<Option<Inbox>> {
+        self.forget_old_sessions();
+        self.telling(|told| {
+            told.seq = 0;
+            Ok(Some(self.since(told)?).filter(|inbox| inbox.count > 0))
+        })
+    }
+
+    /// What has arrived since the session was last told anything.
+    pub fn news(&self) -> Result<Option<Inbox>> {
+        self.telling(|told| self.news_for(told))
+    }
+
+    /// Waits for news. It gives way to a later waiter of the same session, and then has none.
+    pub fn await_news(&self, waiter: &mut Waiter) -> Result<Option<Inbox>> {
+        let me = Some(std::process::id());
+        self.with_told(|told| {
+            // What a new session finds there is for the hook at its start to tell, and wakes nobody.
+            if told.waiter.replace(std::process::id()).is_none() && told.seq == 0 {
+                told.seq = self.client.get(&Describe {})?.head.seq;
+            }
+            Ok(())
+        })?;
+        let (path, is_read) =
+            (self.path.clone(), std::mem::replace(&mut waiter.still_wanted, Box::new(|| Ok(()))));
+        waiter.still_wanted = Box::new(move || {
+            let told =
+                fs::read(&path).ok().and_then(|bytes| serde_json::from_slice::<Told>(&bytes).ok());
+            if told.is_some_and(|told| told.waiter != me) {
+                Err(Error::interrupted())
+            } else {
+                is_read()
+            }
+        });
+        waiter.narrow(&Filter::inbox_of(&self.agent));
+        let attempt = || {
+            let news = self.with_told(|told| {
+                if told.waiter == me { self.news_for(told) } else { Err(Error::interrupted()) }
+            })?;
+            Ok(news.map_or(ControlFlow::Continue(()), ControlFlow::Break))
+        };
+        match waiter.until(None, attempt) {
+            Err(error) if matches!(error.code, Code::Interrupted | Code::PipeClosed) => Ok(None),
+            outcome => outcome.map(ControlFlow::break_value),
+        }
+    }
+
+    /// The tasks that the agent holds and has not answered, once for each claim.
+    pub fn unanswered(
+        &self,
+        could_be_here: impl Fn(&TaskRecord) -> bool,
+    ) -> Result<Vec<TaskRecord>> {
+        let items = self.read(None)?.items.into_iter();
+        let mut held: Vec<_> = items
+            .filter(|item| item.action == Action::Work)
+            .map(|item| item.task)
+            .filter(could_be_here)
+            .collect();
+        if held.is_empty() {
+            return Ok(held);
+        }
+        self.with_told(|told| {
+            let claims = held.iter().filter_map(|task| task.claim.clone()).collect();
+            let earlier = std::mem::replace(&mut told.reminded, claims);
+            held.retain(|task| task.claim.as_ref().is_some_and(|claim| !earlier.contains(claim)));
+            Ok(held)
+        })
+    }
+
+    fn news_for(&self, told: &mut Told) -> Result<Option<Inbox>> {
+        let mut inbox = self.since(told)?;
+        inbox.items.retain(|item| item.action != Action::Work);
+        Ok(Some(inbox).filter(Inbox::has_news))
+    }
+
+    fn since(&self, told: &mut Told) -> Result<Inbox> {
+        let head = self.client.get(&Describe {})?.head.seq;
+        // A log that was restored from a backup ends before what the session was told.
+        let mut inbox = self.read(Some(if told.seq > head { 0 } else { told.seq }))?;
+        // What came after the head was read is told next time.
+        inbox.items.retain(|item| item.turn_seq <= head);
+        inbox.messages.retain(|message| message.seq <= head);
+        told.seq = head;
+        Ok(inbox)
+    }
+
+    fn read(&self, since_seq: Option<u64>) -> Result<Inbox> {
+        let since = since_seq.map(|seq| EventId::trusted(seq.to_string()));
+        self.client.get(&inbox::Read { agent: self.agent.clone(), since, limit: Some(ITEMS) })
+    }
+
+    /// A read creates nothing, and an empty log has no news.
+    fn telling(
+        &self,
+        tell: impl FnOnce(&mut Told) -> Result<Option<Inbox>>,
+    ) -> Result<Option<Inbox>> {
+        match self.client.get(&Describe {}) {
+            Err(error) if error.code == Code::StoreNotFound => Ok(None),
+            Ok(log) if log.head.seq == 0 => Ok(None),
+            log => log.and_then(|_| self.with_told(tell)),
+        }
+    }
+
+    /// Under a lock, since a session's hooks run side by side. What could not be kept is not told.
+    fn with_told<T>(&self, change: impl FnOnce(&mut Told) -> Result<T>) -> Result<T> {
+        let failed = |cause| Error::io(format!("keep {}", self.path.display()), &cause);
+        let open = || -> io::Result<(File, Vec<u8>)> {
+            fs::create_dir_all(self.path.parent().ok_or(io::ErrorKind::NotFound)?)?;
+            let mut file = File::options()
+                .read(true)
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .open(&self.path)?;
+            let mut kept = Vec::new();
+            file.lock().and_then(|()| file.read_to_end(&mut kept)).map(|_| (file, kept))
+        };
+        let (mut file, kept) = open().map_err(failed)?;
+        let mut told = serde_json::from_slice(&kept).unwrap_or_default();
+        let outcome = change(&mut told)?;
+        let text = serde_json::to_vec(&told).expect("it serialises");
+        if text != kept {
+            file.rewind()
+                .and_then(|()| file.write_all(&text))
+                .and_then(|()| file.set_len(text.len() as u64))
+                .map_err(failed)?;
+        }
+        Ok(outcome)
+    }
+
+    fn forget_old_sessions(&self) {
+        for file in fs::read_dir(self.path.with_file_name("")).into_iter().flatten().flatten() {
+            let age = file
+                .metadata()
+                .and_then(|about| about.modified())
+                .ok()
+                .and_then(|at| at.elapsed().ok());
+            if age.is_some_and(|age| age > FORGOTTEN_AFTER) {
+                let _ = fs::remove_file(file.path());
+            }
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! opencode-task-utils' saved results and chains.
+
+pub mod steps;

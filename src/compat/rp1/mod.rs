@@ -1,0 +1,5 @@
+//! rp1's task queue.
+
+mod envelope;
+
+pub use self::envelope::{Envelope, Record, Status};

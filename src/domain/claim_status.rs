@@ -1,0 +1,41 @@
+//! What has become of one claim, read from its task's events since.
+
+use super::{detail::Effect, error::Result, event::Event, names::EventId};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Tenure {
+    Held,
+    /// Its lease ran out, and nobody has taken the task since, so it can be renewed.
+    Lapsed,
+    /// Its holder has delivered, asked, failed or let go.
+    Answered(Effect),
+    /// Work under it is no longer wanted.
+    Lost(Effect),
+}
+
+impl Tenure {
+    pub fn after(self, claim: &EventId, event: &Event) -> Result<Self> {
+        use Effect::*;
+        let Some(effect) = event.known_effect() else { return Ok(self) };
+        let is_ours = event.parse_detail()?.claim.as_ref() == Some(claim);
+        Ok(match effect {
+            Renewed if is_ours => Self::Held,
+            Expired if is_ours => Self::Lapsed,
+            Delivered | Blocked | Failed | Released if is_ours => Self::Answered(effect),
+            _ if self.is_lost() => self,
+            // Delivering straight to an open task is a claim too.
+            Claimed | Delivered | Blocked | Failed => Self::Lost(Claimed),
+            Cancelled | Superseded | Retried => Self::Lost(effect),
+            _ => self,
+        })
+    }
+
+    pub fn is_lost(self) -> bool {
+        matches!(self, Self::Lost(_))
+    }
+
+    /// Whether its holder still owes an answer.
+    pub fn is_owed(self) -> bool {
+        matches!(self, Self::Held | Self::Lapsed)
+    }
+}

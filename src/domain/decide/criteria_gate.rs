@@ -1,0 +1,54 @@
+//! Verdicts, and the gate that they open.
+
+use serde_json::json;
+
+use super::Case;
+use crate::domain::{
+    criteria,
+    detail::Effect,
+    drafts,
+    error::{Code, Error, Result},
+    event::{Draft, EventType},
+    task::{State, Task},
+};
+
+impl Case<'_> {
+    /// Anyone may judge a delivery. What its holder finds is evidence, and not a verdict.
+    pub(super) fn give_verdict(&self) -> Result<Draft> {
+        let (task, actor) = (self.task, &self.command.actor);
+        self.require_state("judge a delivery to", task.state == State::Ready)?;
+        self.require_latest_delivery()?;
+        let mut event = drafts::about(task, EventType::VERDICT, actor);
+        event.to_agent = task.other_party(actor);
+        event.effect = Some(Effect::Judged);
+        event.detail.state = Some(State::Ready);
+        event.detail.delivery = task.delivery.clone();
+        event.detail.tree = task.patch.as_ref().and_then(|patch| patch.tree.clone());
+        event.detail.evidence = task.holder() == Some(actor);
+        Ok(event)
+    }
+
+    /// Lets an acceptance through only if every criterion's latest verdict is a current `PASS`.
+    pub(super) fn gate(&self, verb: &str, mut event: Draft) -> Result<Draft> {
+        let landed = Task { landed_tree: event.detail.tree.clone(), ..self.task.clone() };
+        let (number, gaps) = (landed.number, landed.gaps().collect::<Vec<_>>());
+        if gaps.is_empty() || self.command.force {
+            event.detail.forced |= !gaps.is_empty();
+            return Ok(event);
+        }
+        let (mut causes, mut hint, mut facts) = (Vec::new(), String::new(), Vec::new());
+        for gap in gaps {
+            let (id, command) =
+                (criteria::id(gap.number), format!("batonlog {}", gap.step(number)));
+            causes.push(format!("{id} is {}", gap.standing));
+            hint.push_str(&format!("{id}: `{command}`. "));
+            facts.push(json!({"id": id, "standing": gap.standing, "command": command}));
+        }
+        hint.push_str("The holder's own findings do not count. --force passes the gate, and the log records it.");
+        let message = format!(
+            "cannot {verb} task {number} until each criterion has a PASS for this delivery: {}",
+            causes.join(", ")
+        );
+        Err(Error::new(Code::CriteriaNotMet, message, hint).with("criteria", facts))
+    }
+}

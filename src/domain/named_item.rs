@@ -1,0 +1,92 @@
+//! Chains and saved results: the two things that have a name of the user's choosing.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    error::{Error, Result},
+    limits,
+    names::{Name, checked_string, excerpt},
+    string_enum::words,
+};
+
+pub const PREVIOUS: &str = "{previous}";
+
+checked_string! {
+    /// The id of a chain or a saved result: `[A-Za-z0-9][A-Za-z0-9_-]*`. Removing it frees it.
+    EntryId, check_id
+}
+
+words! {
+    EntryKind("a kind of entry") {
+        Chain = "chain",
+        Result = "result",
+    }
+}
+
+words! {
+    /// What a saved result's writer says of the work.
+    ResultStatus("a result's status") {
+        Pending = "pending",
+        Running = "running",
+        Completed = "completed",
+        Failed = "failed",
+    }
+}
+
+/// A chain or saved result, as an event's `detail` names it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Entry {
+    pub kind: EntryKind,
+    pub id: EntryId,
+    /// The numbers of a new chain's first and last task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tasks: Option<[u64; 2]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saved: Option<Saved>,
+}
+
+/// One version of a saved result.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Saved {
+    /// Counted from 1.
+    pub version: u64,
+    pub status: ResultStatus,
+    pub chain_id: Option<EntryId>,
+    pub step: Option<usize>,
+    /// The event whose metadata has the title.
+    pub title_seq: Option<u64>,
+    /// The version before this one.
+    pub earlier_seq: Option<u64>,
+}
+
+impl Entry {
+    pub fn new(kind: EntryKind, id: EntryId) -> Self {
+        Self { kind, id, tasks: None, saved: None }
+    }
+}
+
+/// The prompt with each `{previous}` replaced, literally and once: what is put in is not searched.
+///
+/// A prompt that would grow past a few artifacts' size stays as it is, since no reader could take it.
+pub fn with_previous(prompt: String, previous: &str) -> String {
+    let added_bytes = prompt.matches(PREVIOUS).count().saturating_mul(previous.len());
+    if added_bytes > 4 * limits::ARTIFACT_BYTES {
+        prompt
+    } else {
+        prompt.replace(PREVIOUS, previous)
+    }
+}
+
+fn check_id(text: &str) -> Result<String> {
+    let id = text.parse::<Name>()?.to_string();
+    if id.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+    {
+        return Ok(id);
+    }
+    Err(Error::invalid(
+        format!("{} is not an id", excerpt(text)),
+        "Use ASCII letters, digits, '_' and '-', beginning with a letter or digit.",
+    ))
+}

@@ -1,0 +1,67 @@
+//! The tables of a log in PostgreSQL: the shared ones in its own types, with its own indexes and guards.
+
+use crate::engine::db::schema::{PROJECTIONS, TABLES};
+
+/// SQLite ends each index in the row's number by itself. Statistics would keep samples of content.
+/// A table with no key cannot be updated in a database that publishes its changes.
+const LOG: &str = "
+CREATE INDEX events_by_correlation_id ON events (correlation_id, seq) WHERE correlation_id IS NOT NULL;
+CREATE INDEX events_by_to_agent ON events (to_agent, seq) WHERE to_agent IS NOT NULL;
+CREATE INDEX events_by_from_agent ON events (from_agent, seq);
+CREATE INDEX events_by_topic ON events (topic, seq) WHERE topic IS NOT NULL;
+CREATE INDEX events_by_stream ON events (stream, seq);
+CREATE INDEX events_by_type ON events (type, seq);
+CREATE INDEX events_by_room ON events (room, seq);
+CREATE INDEX events_by_status ON events (status, seq) WHERE status IS NOT NULL;
+ALTER TABLE events ALTER body SET STATISTICS 0, ALTER metadata SET STATISTICS 0, ALTER salt SET STATISTICS 0;
+ALTER TABLE blobs ALTER content SET STATISTICS 0;
+ALTER TABLE log REPLICA IDENTITY FULL;
+
+CREATE TABLE presence (agent TEXT, pid INTEGER, seen_at BIGINT NOT NULL, PRIMARY KEY (agent, pid));
+
+CREATE FUNCTION only_erase() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE erased events;
+BEGIN
+  IF TG_TABLE_NAME = 'events' AND TG_OP = 'UPDATE' THEN
+    erased := OLD; erased.body := ''; erased.metadata := '{}'; erased.salt := NULL;
+    IF NEW IS NOT DISTINCT FROM erased AND OLD.id IN (SELECT target FROM redactions) THEN RETURN NEW; END IF;
+  ELSIF TG_TABLE_NAME = 'blobs' AND TG_OP = 'DELETE' THEN
+    IF OLD.sha256 IN (SELECT target FROM redactions) THEN RETURN OLD; END IF;
+  END IF;
+  RAISE 'the log is append-only';
+END $$;
+CREATE TRIGGER rows_stay BEFORE UPDATE OR DELETE ON events FOR EACH ROW EXECUTE FUNCTION only_erase();
+CREATE TRIGGER rows_stay BEFORE UPDATE OR DELETE ON blobs FOR EACH ROW EXECUTE FUNCTION only_erase();
+CREATE TRIGGER table_stays BEFORE TRUNCATE ON events EXECUTE FUNCTION only_erase();
+CREATE TRIGGER table_stays BEFORE TRUNCATE ON blobs EXECUTE FUNCTION only_erase();
+";
+
+pub const PROJECTION_INDEXES: &str = "
+CREATE INDEX IF NOT EXISTS tasks_by_state ON tasks (state, number);
+CREATE INDEX IF NOT EXISTS tasks_on_offer ON tasks (offer, priority DESC, number) WHERE offer IS NOT NULL;
+CREATE INDEX IF NOT EXISTS tasks_in_queue ON tasks (project, number) WHERE kind = 'queue_entry' AND state = 'open';
+CREATE INDEX IF NOT EXISTS tasks_in_inbox ON tasks (inbox, priority DESC, number) WHERE inbox IS NOT NULL;
+CREATE INDEX IF NOT EXISTS tasks_by_deadline ON tasks (expires_at, number) WHERE expires_at IS NOT NULL;
+";
+
+pub fn whole() -> String {
+    [&translated(TABLES), &projections("TABLE"), PROJECTION_INDEXES, LOG].concat()
+}
+
+/// `kind` stands between `CREATE` and each table's name.
+pub fn projections(kind: &str) -> String {
+    translated(PROJECTIONS).replace("CREATE TABLE", &format!("CREATE {kind}"))
+}
+
+/// Text sorts by its bytes, as in SQLite. A body is bytes, since text cannot hold a NUL.
+fn translated(tables: &str) -> String {
+    [
+        ("body TEXT", "body BLOB"),
+        (" BLOB", " BYTEA"),
+        (" INTEGER", " BIGINT"),
+        (" TEXT", " TEXT COLLATE \"C\""),
+        (" WITHOUT ROWID", ""),
+    ]
+    .iter()
+    .fold(tables.to_owned(), |tables, (sqlite, postgres)| tables.replace(sqlite, postgres))
+}

@@ -1,0 +1,108 @@
+//! Waiting on a log in PostgreSQL, and who is.
+//!
+//! A waiter has a row with its server process's id. It counts as listening while that process
+//! lives and the row is fresh. The row stays behind, as the time when it was last seen.
+
+use std::time::{Duration, Instant};
+
+use super::{NOW_MS, Postgres};
+use crate::{
+    domain::{Agent, Timestamp, error::Result},
+    engine::db::{HEARTBEAT, Presence, Row, SILENCE, Seats, Subscription, Value},
+};
+
+const POLL: Duration = Duration::from_secs(1);
+/// The process id of a waiter that has left.
+const NOBODY: i64 = 0;
+
+pub struct Listener<'a>(pub &'a Postgres);
+
+pub struct Rows<'a> {
+    pub db: &'a Postgres,
+    pub agents: Vec<Agent>,
+    pub shown_at: Instant,
+}
+
+impl Subscription for Listener<'_> {
+    fn wait(&mut self, longest: Duration) -> Result<()> {
+        self.0.link.borrow().wait_for_bell(longest.min(POLL));
+        Ok(())
+    }
+}
+
+impl Seats for Rows<'_> {
+    fn take(&mut self, agent: &Agent) {
+        self.agents.push(agent.clone());
+        self.note(std::slice::from_ref(agent), "pg_backend_pid()");
+    }
+
+    fn leave(&mut self, agent: &Agent) {
+        self.agents.retain(|seated| seated != agent);
+        self.note(std::slice::from_ref(agent), &NOBODY.to_string());
+    }
+
+    fn show_life(&mut self) {
+        if !self.agents.is_empty() && self.shown_at.elapsed() >= HEARTBEAT {
+            self.note(&self.agents, "pg_backend_pid()");
+            self.shown_at = Instant::now();
+        }
+    }
+}
+
+impl Rows<'_> {
+    /// Who cannot write to the store can still wait on it, unseen.
+    fn note(&self, agents: &[Agent], pid: &str) {
+        let forget = format!(
+            "DELETE FROM presence WHERE agent = ?1 AND (pid = pg_backend_pid() OR seen_at < {NOW_MS} - {})",
+            SILENCE.as_millis()
+        );
+        let add = format!(
+            "INSERT INTO presence VALUES (?1, {pid}, {NOW_MS}) ON CONFLICT (agent, pid) DO UPDATE SET seen_at = excluded.seen_at"
+        );
+        let noted =
+            self.db.begin(&["BEGIN", "SET LOCAL synchronous_commit = off"]).and_then(|()| {
+                let mut link = self.db.link.borrow_mut();
+                for agent in agents {
+                    [&forget, &add]
+                        .iter()
+                        .try_for_each(|sql| link.execute(sql, &[Value::Text(agent)]))?;
+                }
+                link.query("COMMIT", &[])
+            });
+        if noted.is_err() {
+            crate::engine::db::Db::rollback(self.db);
+        }
+    }
+}
+
+impl Drop for Rows<'_> {
+    fn drop(&mut self) {
+        if !self.agents.is_empty() {
+            self.note(&self.agents, &NOBODY.to_string());
+        }
+    }
+}
+
+pub fn presence(db: &Postgres, only: Option<&Agent>) -> Result<Vec<Presence>> {
+    let query = format!(
+        "SELECT agent, max(seen_at), count(*) FILTER (WHERE pid <> {NOBODY} AND seen_at > {NOW_MS} - {} \
+         AND EXISTS (SELECT FROM pg_stat_get_activity(presence.pid))) \
+         FROM presence WHERE agent = coalesce(?1, agent) GROUP BY agent",
+        SILENCE.as_millis()
+    );
+    let rows = db
+        .link
+        .borrow_mut()
+        .query(&query, &[only.map_or(Value::Null, |agent| Value::Text(agent))])?;
+    let read = |row: &tokio_postgres::Row| match [0, 1, 2].map(|column| row.value(column).ok()) {
+        [Some(Value::Text(agent)), Some(Value::Int(ms)), Some(Value::Int(waiters))] => {
+            Some(Presence {
+                agent: agent.parse().ok()?,
+                listening: waiters > 0,
+                seen_at: Timestamp::from_ms(ms)?,
+            })
+        }
+        _ => None,
+    };
+    Ok(rows.iter().filter_map(read).collect())
+}

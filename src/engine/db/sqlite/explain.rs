@@ -1,0 +1,60 @@
+//! SQLite's failures, as errors that say what to do.
+
+use std::path::Path;
+
+use rusqlite::{ErrorCode, ffi};
+
+use super::DATABASE_FILE;
+use crate::domain::error::{Code, Error};
+
+pub fn explain(cause: &rusqlite::Error, dir: Option<&Path>) -> Error {
+    let dir = dir.unwrap_or(Path::new("in memory"));
+    let place = dir.display();
+    let is = |code| cause.sqlite_error().is_some_and(|error| error.extended_code.get() == code);
+    let full = |outcome| {
+        Error::new(
+            Code::DiskFull,
+            format!("the disk that holds the store {place} is full; {outcome}"),
+            "Free some disk space and run the command again.",
+        )
+    };
+    match cause.sqlite_error_code() {
+        Some(ErrorCode::DiskFull) => full("nothing was written"),
+        _ if is(ffi::SQLITE_IOERR_SHMSIZE) => full("even reading it needs some room"),
+        // The commit is in the write-ahead log by then, where the next process may find it.
+        _ if is(ffi::SQLITE_IOERR_FSYNC) => {
+            Error::new(Code::Storage, format!("could not flush the store {place} to its disk"), "")
+                .perhaps_written(None)
+        }
+        Some(ErrorCode::OutOfMemory) => Error::new(
+            Code::Storage,
+            format!("could not use the store {place}: {cause}"),
+            "Let the command have more memory, and run it again.",
+        ),
+        Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => read_only(dir, cause),
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => kept_locked(dir),
+        Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) => Error::new(
+            Code::Storage,
+            format!("could not use the store {place}: {cause}"),
+            "Check that its disk is not full, and that you may read and write it. `batonlog doctor` checks more.",
+        ),
+        // Our statements are fixed, so any other failure means that the file is not as we left it.
+        _ => Error::damaged(format!("{}: {cause}", dir.join(DATABASE_FILE).display())),
+    }
+}
+
+pub fn read_only(dir: &Path, cause: &dyn std::fmt::Display) -> Error {
+    Error::new(
+        Code::ReadOnly,
+        format!("the store {} cannot be written: {cause}", dir.display()),
+        "Make the directory and its files writable. In a sandbox, add it to the writable folders.",
+    )
+}
+
+pub fn kept_locked(dir: &Path) -> Error {
+    Error::new(
+        Code::Storage,
+        format!("another process has kept the store {} locked for too long", dir.display()),
+        "End a suspended batonlog, or a program that has its database open, and run the command again.",
+    )
+}

@@ -1,0 +1,129 @@
+//! Opening and making a store's database file.
+
+use std::{
+    fs, io,
+    path::Path,
+    time::{Duration, SystemTime},
+};
+
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+
+use super::{DATABASE_FILE, WAL_FILE, explain::explain};
+use crate::{
+    domain::{
+        error::{Error, Result},
+        hash,
+    },
+    engine::db::{FORMAT, schema},
+};
+
+/// Writers queue at the turnstile, so SQLite itself is busy only during a checkpoint on close,
+/// during recovery, or because of another program.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+/// `fullfsync` makes a flush reach the disk on macOS, and does nothing elsewhere.
+const SETTINGS: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; \
+                        PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608";
+
+/// What changes when a database is written to.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Stamp {
+    has_wal: bool,
+    size_and_time: Option<(u64, SystemTime)>,
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Self {
+        let has_wal = path.with_file_name(WAL_FILE).exists();
+        let about = fs::metadata(path).and_then(|about| Ok((about.len(), about.modified()?)));
+        Self { has_wal, size_and_time: about.ok() }
+    }
+}
+
+/// With a stamp, the connection notices no change, and must be made again once the stamp differs.
+pub fn connect(path: &Path) -> rusqlite::Result<(Connection, Option<Stamp>)> {
+    let open = |name: &Path, flags| {
+        let connection =
+            Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        connection.set_prepared_statement_cache_capacity(64);
+        connection.execute_batch(SETTINGS).map(|()| connection)
+    };
+    match open(path, OpenFlags::SQLITE_OPEN_READ_WRITE) {
+        // Reading a WAL database needs files beside it. Where they cannot be made and there is no
+        // WAL, as in a read-only copy, the database file alone is the whole log.
+        Err(cause)
+            if matches!(
+                cause.sqlite_error_code(),
+                Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)
+            ) =>
+        {
+            let stamp = Stamp::of(path);
+            if stamp.has_wal {
+                // A writer may have just come, and made them.
+                return open(path, OpenFlags::SQLITE_OPEN_READ_WRITE).map(|opened| (opened, None));
+            }
+            let bytes = path.as_os_str().as_encoded_bytes().iter();
+            let escaped: String = bytes.map(|byte| format!("%{byte:02x}")).collect();
+            let uri = format!("file:{escaped}?immutable=1");
+            open(Path::new(&uri), OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
+                .map(|opened| (opened, Some(stamp)))
+        }
+        opened => opened.map(|opened| (opened, None)),
+    }
+}
+
+/// Builds a database under another name, so that a reader finds a whole log or none.
+pub fn put_database(dir: &Path, build: impl FnOnce(&Path) -> rusqlite::Result<()>) -> Result<()> {
+    let failed = |cause: io::Error| Error::io(format!("write to {}", dir.display()), &cause);
+    let draft = tempfile::Builder::new().prefix(".new-").tempdir_in(dir).map_err(failed)?;
+    let path = draft.path().join(DATABASE_FILE);
+    build(&path).map_err(|cause| explain(&cause, Some(dir)))?;
+    fs::File::options().write(true).open(&path).and_then(|file| file.sync_all()).map_err(failed)?;
+    fs::rename(&path, dir.join(DATABASE_FILE)).and_then(|()| flush_dirs(dir)).map_err(failed)
+}
+
+pub fn finish(connection: Connection) -> rusqlite::Result<()> {
+    connection.pragma_update(None, "journal_mode", "WAL")?;
+    connection.close().map_err(|(_, cause)| cause)
+}
+
+pub fn initialise(connection: &Connection) -> rusqlite::Result<()> {
+    let id = format!("log_{}", ulid::Ulid::generate());
+    let transaction = connection.unchecked_transaction()?;
+    transaction.execute_batch(
+        &[
+            &schema::sqlite_tables(),
+            schema::GUARDS,
+            schema::PROJECTIONS,
+            schema::PROJECTION_INDEXES,
+        ]
+        .concat(),
+    )?;
+    transaction.execute(
+        "INSERT INTO log VALUES (?1, ?2, '', 0, ?3, 0, 0)",
+        (&id, FORMAT, hash::genesis(&id)),
+    )?;
+    transaction.commit()
+}
+
+/// Names are on trust among those who can open the store, so a new one is its owner's alone.
+pub fn create_private_dir(dir: &Path) -> io::Result<()> {
+    if let Some(parent) = dir.parent() {
+        fs::create_dir_all(parent)?;
+    }
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(dir)
+}
+
+/// Makes the new database's name, and its directory's, as durable as what is written to it.
+pub fn flush_dirs(dir: &Path) -> io::Result<()> {
+    if cfg!(unix) {
+        fs::File::open(dir)?.sync_all()?;
+        if let Some(Ok(parent)) = dir.parent().map(fs::File::open) {
+            let _ = parent.sync_all();
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,338 @@
+//! A log in a directory on this machine: one SQLite database in WAL mode, with full flushes.
+
+mod explain;
+mod files;
+
+use std::{
+    cell::{Cell, RefCell},
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use rusqlite::{
+    Connection,
+    config::DbConfig,
+    types::{Assign, ValueRef},
+};
+
+use self::{
+    explain::{explain, kept_locked, read_only},
+    files::{Stamp, connect, create_private_dir, finish, flush_dirs, initialise, put_database},
+};
+use super::{
+    Db, EachRow, Mark, Presence, Row, Seats, Subscription, Value, machine_time, presence, schema,
+    wakeup,
+    write_lock::{GATE_FILE, LOCK_FILE, Turnstile},
+};
+use crate::domain::{
+    Agent, Timestamp,
+    error::{Code, Error, Result},
+};
+
+const DATABASE_FILE: &str = "batonlog.sqlite3";
+const WAL_FILE: &str = "batonlog.sqlite3-wal";
+/// Checkpointing on every close costs more than the commit itself, and never doing so lets the
+/// write-ahead log grow, which every process reads on opening. So a log below this size is left.
+const KEPT_WAL_BYTES: u64 = 512 << 10;
+const SMALLEST_BYTES: u64 = 64 << 10;
+
+pub struct Sqlite {
+    connection: RefCell<Connection>,
+    /// How the files were, if the connection takes them for ones that never change.
+    frozen: Cell<Option<Stamp>>,
+    /// `None` for the empty log in memory that stands in for a store that does not exist yet.
+    dir: Option<PathBuf>,
+    turnstile: RefCell<Option<Turnstile>>,
+    writing: Cell<bool>,
+    acknowledged: Option<Mark>,
+    /// Of the file that was opened, which its path may since have stopped naming.
+    identity: Option<u64>,
+}
+
+impl Sqlite {
+    /// Opens the log in `dir`, if there is one. It creates nothing.
+    pub fn open(dir: &Path) -> Result<Option<Self>> {
+        let path = dir.join(DATABASE_FILE);
+        // Before the database, so that the mark cannot be of a later commit than any that is read.
+        let acknowledged = wakeup::last_mark(dir);
+        let identity = match fs::metadata(&path) {
+            // Even an empty log is larger. SQLite would take an empty file for a new database.
+            Ok(about) if about.len() < SMALLEST_BYTES => {
+                return Err(Error::damaged(format!("{} has been cut short", path.display())));
+            }
+            Ok(about) => Some(wakeup::identity(&about)),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Err(cause) => {
+                return Err(Error::io(format!("open the store {}", dir.display()), &cause));
+            }
+        };
+        let (connection, frozen) = connect(&path).map_err(|cause| explain(&cause, Some(dir)))?;
+        let mut db = Self::new(connection, Some(dir));
+        db.frozen.set(frozen);
+        (db.acknowledged, db.identity) = (acknowledged, identity);
+        Ok(Some(db))
+    }
+
+    /// Creates a log in `dir` unless another process just did, and says whether it did.
+    pub fn create(dir: &Path) -> Result<bool> {
+        let failed =
+            |cause: io::Error| Error::io(format!("create the store {}", dir.display()), &cause);
+        create_private_dir(dir).map_err(failed)?;
+        let _lock = Turnstile::open(dir).and_then(Turnstile::enter).map_err(failed)?;
+        if dir.join(DATABASE_FILE).exists() {
+            return Ok(false);
+        }
+        if dir.join(WAL_FILE).exists() {
+            let message = format!("{} has a write-ahead log but no database", dir.display());
+            return Err(Error::new(
+                Code::Damaged,
+                message,
+                "Restore the store, or name a new directory.",
+            ));
+        }
+        // A store inside a checkout must not end up in a patch or a commit.
+        let is_ours = |entry: fs::DirEntry| {
+            [GATE_FILE, LOCK_FILE].iter().any(|name| entry.file_name() == *name)
+        };
+        if fs::read_dir(dir).map_err(failed)?.flatten().all(is_ours) {
+            fs::write(dir.join(".gitignore"), "*\n").map_err(failed)?;
+        }
+        put_database(dir, |path| {
+            let connection = Connection::open(path)?;
+            initialise(&connection).and_then(|()| finish(connection))
+        })?;
+        wakeup::ring(dir, &Mark::default());
+        Ok(true)
+    }
+
+    /// An empty log that is kept nowhere.
+    pub fn in_memory() -> Result<Self> {
+        let open = || {
+            let connection = Connection::open_in_memory()?;
+            initialise(&connection).map(|()| connection)
+        };
+        Ok(Self::new(open().map_err(|cause| explain(&cause, None))?, None))
+    }
+
+    /// Writes a consistent copy, which is a store of its own, into an empty directory.
+    pub fn backup(&self, dir: &Path) -> Result<()> {
+        let failed =
+            |cause: io::Error| Error::io(format!("write the backup {}", dir.display()), &cause);
+        self.expect_bulk()?;
+        create_private_dir(dir).map_err(failed)?;
+        put_database(dir, |path| {
+            let name = ValueRef::Text(path.as_os_str().as_encoded_bytes());
+            self.connection.borrow().execute("VACUUM INTO ?1", [name])?;
+            finish(Connection::open(path)?)
+        })
+    }
+
+    pub fn version() -> &'static str {
+        rusqlite::version()
+    }
+
+    fn new(connection: Connection, dir: Option<&Path>) -> Self {
+        Self {
+            connection: RefCell::new(connection),
+            frozen: Cell::new(None),
+            dir: dir.map(Path::to_owned),
+            turnstile: RefCell::default(),
+            writing: Cell::new(false),
+            acknowledged: None,
+            identity: None,
+        }
+    }
+
+    fn run(&self, statements: &str) -> Result<()> {
+        self.connection.borrow().execute_batch(statements).map_err(|cause| self.explain(&cause))
+    }
+
+    fn explain(&self, cause: &rusqlite::Error) -> Error {
+        explain(cause, self.dir.as_deref())
+    }
+
+    fn lock(&self) -> Result<()> {
+        let Some(dir) = &self.dir else { return Ok(()) };
+        let failed = |cause: io::Error| match cause.kind() {
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+                read_only(dir, &cause)
+            }
+            io::ErrorKind::TimedOut => kept_locked(dir),
+            _ => Error::io(format!("lock the store {}", dir.display()), &cause),
+        };
+        let turnstile = self.turnstile.take().map_or_else(|| Turnstile::open(dir), Ok);
+        self.turnstile.replace(Some(turnstile.and_then(Turnstile::enter).map_err(failed)?));
+        self.writing.set(true);
+        Ok(())
+    }
+
+    fn unlock(&self) {
+        if let (true, Some(turnstile)) = (self.writing.replace(false), &*self.turnstile.borrow()) {
+            turnstile.leave();
+        }
+    }
+}
+
+impl Drop for Sqlite {
+    fn drop(&mut self) {
+        let wal = self.dir.as_ref().and_then(|dir| fs::metadata(dir.join(WAL_FILE)).ok());
+        if wal.is_some_and(|wal| (1..KEPT_WAL_BYTES).contains(&wal.len())) {
+            let _ = self
+                .connection
+                .get_mut()
+                .set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+        }
+    }
+}
+
+impl Db for Sqlite {
+    fn begin_read(&self) -> Result<()> {
+        if let (Some(before), Some(dir)) = (self.frozen.get(), &self.dir)
+            && before != Stamp::of(&dir.join(DATABASE_FILE))
+        {
+            let (connection, frozen) =
+                connect(&dir.join(DATABASE_FILE)).map_err(|cause| self.explain(&cause))?;
+            self.connection.replace(connection);
+            self.frozen.set(frozen);
+        }
+        self.execute("BEGIN", &[])
+    }
+
+    fn begin_write(&self) -> Result<()> {
+        self.lock()?;
+        self.execute("BEGIN IMMEDIATE", &[]).inspect_err(|_| self.unlock())
+    }
+
+    fn commit(&self, reached: &Mark) -> Result<()> {
+        self.execute("COMMIT", &[]).inspect_err(|_| self.rollback())?;
+        self.unlock();
+        if let Some(dir) = &self.dir {
+            wakeup::ring(dir, reached);
+        }
+        Ok(())
+    }
+
+    fn reaffirm(&self) -> Result<bool> {
+        let Some(dir) = &self.dir else { return Ok(true) };
+        // SQLite holds no lock on this file, so closing it drops none.
+        let wal = fs::File::options().write(true).open(dir.join(WAL_FILE));
+        wal.and_then(|wal| wal.sync_all())
+            .and_then(|()| flush_dirs(dir))
+            .map_err(|cause| Error::io(format!("flush the store {}", dir.display()), &cause))?;
+        Ok(true)
+    }
+
+    fn acknowledged(&self) -> Option<&Mark> {
+        self.acknowledged.as_ref()
+    }
+
+    fn rollback(&self) {
+        // After some faults SQLite has rolled back by itself, and this one fails.
+        let _ = self.execute("ROLLBACK", &[]);
+        self.unlock();
+    }
+
+    fn execute(&self, sql: &str, params: &[Value]) -> Result<()> {
+        let connection = self.connection.borrow();
+        let run = || connection.prepare_cached(sql)?.execute(rusqlite::params_from_iter(params));
+        run().map(drop).map_err(|cause| self.explain(&cause))
+    }
+
+    fn query(&self, sql: &str, params: &[Value], each: &mut EachRow) -> Result<()> {
+        let failed = |cause| self.explain(&cause);
+        let connection = self.connection.borrow();
+        let mut statement = connection.prepare_cached(sql).map_err(failed)?;
+        let mut rows = statement.query(rusqlite::params_from_iter(params)).map_err(failed)?;
+        while let Some(row) = rows.next().map_err(failed)? {
+            if each(row)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn using_index(&self, index: Option<&str>) -> String {
+        index.map_or("NOT INDEXED".to_owned(), |index| format!("INDEXED BY {index}"))
+    }
+
+    fn expect_bulk(&self) -> Result<()> {
+        // What does not fit a modest cache goes to temporary files, so memory stays bounded.
+        self.run("PRAGMA temp_store = FILE; PRAGMA cache_size = -32000")
+    }
+
+    fn reset_projections(&self) -> Result<()> {
+        let dropped: String = schema::projection_names()
+            .map(|name| format!("DROP TABLE IF EXISTS main.{name};"))
+            .collect();
+        self.run(&(dropped + schema::PROJECTIONS))
+    }
+
+    fn index_projections(&self) -> Result<()> {
+        self.run(schema::PROJECTION_INDEXES)
+    }
+
+    fn shadow_projections(&self) -> Result<String> {
+        self.run(&schema::PROJECTIONS.replace("CREATE TABLE", "CREATE TEMP TABLE"))
+            .map(|()| "main.".to_owned())
+    }
+
+    fn scrub(&self) -> Result<()> {
+        self.expect_bulk()?;
+        self.lock()?;
+        // Moving rows between pages leaves copies in unused space, which only a rewrite is sure to clear.
+        let connection = self.connection.borrow();
+        let checkpoint =
+            |()| connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+        let held_up = connection.execute_batch("VACUUM").and_then(checkpoint);
+        self.unlock();
+        match (held_up.map_err(|cause| self.explain(&cause))?, &self.dir) {
+            (true, Some(dir)) => Err(kept_locked(dir)),
+            _ => Ok(()),
+        }
+    }
+
+    fn now(&self) -> Timestamp {
+        machine_time()
+    }
+
+    fn subscribe(&self) -> Box<dyn Subscription> {
+        let dir = self.dir.as_deref().expect("waiting creates the store first");
+        Box::new(wakeup::Listener::new(dir, dir.join(DATABASE_FILE), self.identity))
+    }
+
+    fn seats(&self) -> Box<dyn Seats> {
+        Box::new(presence::Files::new(
+            self.dir.as_deref().expect("waiting creates the store first"),
+        ))
+    }
+
+    fn presence(&self, agent: Option<&Agent>) -> Vec<Presence> {
+        self.dir.as_deref().map(|dir| presence::list(dir, agent)).unwrap_or_default()
+    }
+}
+
+impl Row for rusqlite::Row<'_> {
+    fn value(&self, column: usize) -> Result<Value<'_>> {
+        match self.get_ref(column).map_err(Error::damaged)? {
+            ValueRef::Null => Ok(Value::Null),
+            ValueRef::Integer(number) => Ok(Value::Int(number)),
+            ValueRef::Text(bytes) => std::str::from_utf8(bytes)
+                .map(Value::Text)
+                .map_err(|_| Error::damaged("a row holds text that is not UTF-8")),
+            ValueRef::Blob(bytes) => Ok(Value::Bytes(bytes)),
+            ValueRef::Real(_) => Err(Error::damaged("a row holds a fraction")),
+        }
+    }
+}
+
+impl rusqlite::ToSql for Value<'_> {
+    fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
+        let value = match *self {
+            Value::Null => ValueRef::Null,
+            Value::Int(number) => ValueRef::Integer(number),
+            Value::Text(text) => ValueRef::Text(text.as_bytes()),
+            Value::Bytes(bytes) => ValueRef::Blob(bytes),
+        };
+        value.to_sql(parameter)
+    }
+}

@@ -1,0 +1,57 @@
+//! Who is there.
+
+use std::{collections::HashMap, ops::ControlFlow};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{ReadOp, op};
+use crate::{
+    domain::{Agent, State, TaskId, Timestamp, error::Result},
+    engine::store::{Store, TaskQuery},
+};
+
+/// Who listens, who was last seen when, and what each holds.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct List {}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Agents {
+    pub agents: Vec<Seen>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Seen {
+    pub name: Agent,
+    /// Whether it is waiting on the log now.
+    pub listening: bool,
+    /// When it last wrote or waited.
+    pub last_seen_at: Timestamp,
+    /// The tasks that it has claimed and not yet delivered.
+    pub holding: Vec<TaskId>,
+}
+
+op!(List, "agents_list" => Agents);
+
+impl ReadOp for List {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Agents> {
+        let mut held: HashMap<Agent, Vec<TaskId>> = HashMap::new();
+        store.scan_tasks(
+            &TaskQuery { states: &[State::Claimed, State::Blocked], ..TaskQuery::default() },
+            |task| {
+                if let Some(holder) = task.holder() {
+                    held.entry(holder.clone()).or_default().push(task.id);
+                }
+                Ok(ControlFlow::Continue(()))
+            },
+        )?;
+        let agents = store.agents()?.into_iter().map(|known| Seen {
+            holding: held.remove(&known.agent).unwrap_or_default().into_iter().rev().collect(),
+            name: known.agent,
+            listening: known.listening,
+            last_seen_at: known.seen_at,
+        });
+        Ok(Agents { agents: agents.collect() })
+    }
+}

@@ -1,0 +1,99 @@
+//! Storing and fetching artifacts.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{ReadOp, WriteOp, op, recorder::Writer};
+pub use crate::engine::store::Artifact;
+use crate::{
+    domain::{
+        ArtifactId, ArtifactKind, Attached, Content, Draft, Effect, Event, EventType, JsonObject,
+        error::{Error, Result},
+    },
+    engine::store::Store,
+};
+
+/// Store some bytes, for events to point to.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Put {
+    pub kind: ArtifactKind,
+    #[serde(flatten)]
+    pub content: Content,
+    pub metadata: Option<JsonObject>,
+}
+
+/// An artifact and its bytes, checked against their digest.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Get {
+    pub artifact_id: ArtifactId,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Fetched {
+    #[serde(flatten)]
+    pub artifact: Artifact,
+    #[serde(flatten)]
+    pub content: Content,
+    pub metadata: JsonObject,
+}
+
+op!(Put, "artifact_put" => Artifact);
+op!(Get, "artifact_get" => Fetched);
+
+impl WriteOp for Put {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        let mut draft = Draft::of_log(
+            EventType::ARTIFACT_PUT,
+            "artifacts",
+            writer.agent.clone(),
+            Effect::Stored,
+        );
+        draft.metadata = JsonObject::checked(self.metadata.as_ref())?;
+        draft.detail.artifacts.push(store(writer, self.kind, &self.content)?);
+        writer.record(draft)
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<Artifact> {
+        first_of(store, &event)
+    }
+}
+
+impl ReadOp for Get {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Fetched> {
+        let (artifact, event) = store.artifact(&self.artifact_id)?;
+        let content = Content(store.artifact_content(&artifact.attached.sha256, event.seq)?);
+        // The metadata of an event that delivers artifacts is about the event, not about them.
+        let stored_alone = event.known_effect() == Some(Effect::Stored);
+        Ok(Fetched {
+            artifact,
+            content,
+            metadata: if stored_alone { event.metadata } else { JsonObject::default() },
+        })
+    }
+}
+
+pub(super) fn store(
+    writer: &mut Writer,
+    kind: ArtifactKind,
+    Content(content): &Content,
+) -> Result<Attached> {
+    if content.is_empty() {
+        return Err(Error::invalid(
+            "the artifact is empty",
+            "Give it with --content, --file, or on stdin.",
+        ));
+    }
+    if kind == ArtifactKind::Patch && !content.ends_with(b"\n") {
+        writer
+            .warnings
+            .push("the patch does not end with a newline, so git will call it corrupt".into());
+    }
+    writer.store.put_artifact(kind, None, content)
+}
+
+pub(super) fn first_of(store: &Store, event: &Event) -> Result<Artifact> {
+    let id = event.artifact_ids.first();
+    let id = id.ok_or_else(|| Error::damaged(format!("event {} names no artifact", event.seq)))?;
+    Ok(store.artifact(id)?.0)
+}

@@ -1,0 +1,74 @@
+//! What a task needs, and what needs it.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Scene;
+use crate::domain::{State, Task, error::Result};
+
+/// More would not make a picture that can be read.
+const MOST_EACH_WAY: usize = 24;
+
+/// The nearest tasks on either side of one, and that task itself.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Graph {
+    pub nodes: BTreeMap<u64, Node>,
+    /// The number of a need, and of the task that needs it.
+    pub edges: BTreeSet<[u64; 2]>,
+    /// Whether it goes on past what is given.
+    pub has_more: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Node {
+    pub state: State,
+    /// The start of its goal.
+    pub headline: String,
+}
+
+impl Graph {
+    pub(super) fn around(scene: &Scene, task: &Task) -> Result<Self> {
+        let mut graph = Self::default();
+        graph.add(scene, task)?;
+        graph.spread(scene, task, |task| scene.survey.needs_of(task), |near, far| [far, near])?;
+        let dependants = |task: &Task| match task.state {
+            State::Superseded => Ok(Vec::new()),
+            _ => scene.survey.needing(task, MOST_EACH_WAY + 1),
+        };
+        graph.spread(scene, task, dependants, |near, far| [near, far])?;
+        Ok(graph)
+    }
+
+    /// Adds the tasks that `next` leads to from `start`, nearest first.
+    fn spread(
+        &mut self,
+        scene: &Scene,
+        start: &Task,
+        next: impl Fn(&Task) -> Result<Vec<Task>>,
+        edge: fn(u64, u64) -> [u64; 2],
+    ) -> Result<()> {
+        let (most, mut todo) = (self.nodes.len() + MOST_EACH_WAY, VecDeque::from([start.clone()]));
+        while let Some(near) = todo.pop_front() {
+            for far in next(&near)? {
+                let is_new = !self.nodes.contains_key(&far.number);
+                if is_new && self.nodes.len() >= most {
+                    self.has_more = true;
+                    continue;
+                }
+                self.edges.insert(edge(near.number, far.number));
+                if is_new {
+                    self.add(scene, &far)?;
+                    todo.push_back(far);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, scene: &Scene, task: &Task) -> Result<()> {
+        self.nodes.insert(task.number, Node { state: task.state, headline: scene.headline(task)? });
+        Ok(())
+    }
+}

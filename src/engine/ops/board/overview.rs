@@ -1,0 +1,187 @@
+//! Every task by its state, and every agent.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Card, Position, Scene};
+use crate::{
+    domain::{
+        Agent, Moment, Name, State, Task, Timestamp, error::Result, limits, may_be_stuck, urgency,
+    },
+    engine::{
+        ops::{ReadOp, op},
+        store::{Glance, Store},
+    },
+};
+
+const MOST_PROJECTS: usize = 1000;
+const MOST_HELD: usize = 20;
+
+/// The tasks in each state, those that are stuck first, and the agents.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Overview {
+    /// The board as it was then.
+    pub at: Option<Moment>,
+    pub project: Option<Name>,
+    /// Only tasks of which it is the requester, the addressee or the holder.
+    pub agent: Option<Agent>,
+    /// Only tasks that have each of these words, in any letter case, in their goal, definition of
+    /// done or id, or as their number.
+    pub text: Option<String>,
+    /// List the tasks of this state alone. The others are still counted.
+    pub state: Option<State>,
+    /// Archived tasks too.
+    #[serde(default)]
+    pub archived: bool,
+    /// The most tasks to list in each state, and as stuck.
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Board {
+    pub position: Position,
+    /// How many tasks there are, whatever the filters.
+    pub total: u64,
+    /// How many of the matching tasks are stuck.
+    pub stuck_count: usize,
+    /// Those that most need a person, and of those the longest stuck, come first.
+    pub stuck: Vec<Card>,
+    /// One for each state.
+    pub columns: Vec<Column>,
+    /// Whatever the filters, but at most a thousand.
+    pub projects: BTreeSet<String>,
+    /// At an earlier moment, only those that held something.
+    pub agents: Vec<Member>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Column {
+    pub state: State,
+    /// How many tasks match.
+    pub count: usize,
+    /// Those that are stuck, and then the others, each with the latest events first.
+    pub tasks: Vec<Card>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Member {
+    pub name: Agent,
+    /// Null at an earlier moment, since the log does not record it.
+    pub listening: Option<bool>,
+    pub last_seen_at: Option<Timestamp>,
+    /// How many tasks it has claimed and not yet delivered.
+    pub holds: usize,
+    /// The numbers of the newest twenty.
+    pub holding: Vec<u64>,
+}
+
+op!(Overview, "board_overview" => Board);
+
+/// A matching task. It sorts as its column lists it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Match {
+    is_moving: bool,
+    last_seq: Reverse<u64>,
+    number: u64,
+}
+
+impl ReadOp for Overview {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Board> {
+        let (scene, limit, words) =
+            (Scene::new(store, self.at)?, limits::page(self.limit)?, self.words()?);
+        let mut piles: Vec<Vec<Match>> = State::ALL.iter().map(|_| Vec::new()).collect();
+        let (mut total, mut projects, mut stuck) = (0, BTreeSet::new(), Vec::new());
+        let mut held = BTreeMap::<Agent, Vec<u64>>::new();
+        scene.survey.scan(!words.is_empty(), |glance| {
+            let Glance { number, state, project, .. } = *glance;
+            total += 1;
+            if projects.len() < MOST_PROJECTS && !projects.contains(project) {
+                projects.insert(project.to_owned());
+            }
+            if let (State::Claimed | State::Blocked, Some(holder)) = (state, glance.holder) {
+                held.entry(Agent::trusted(holder)).or_default().push(number);
+            }
+            if self.admits(glance) && mentions(glance, &words)? {
+                let is_examined = self.lists(state) && may_be_stuck(glance.kind, state);
+                let task = is_examined.then(|| glance.task()).transpose()?;
+                let rank = task.and_then(|task| {
+                    urgency(&task, scene.store().clock, scene.listeners.as_deref())
+                });
+                stuck.extend(rank.map(|rank| (rank, number)));
+                let last_seq = Reverse(glance.last_seq);
+                piles[state as usize].push(Match { is_moving: rank.is_none(), last_seq, number });
+            }
+            Ok(())
+        })?;
+        let columns = State::ALL.iter().zip(piles).map(|(&state, mut pile)| {
+            pile.sort_unstable();
+            let listed = pile.iter().take(if self.lists(state) { limit } else { 0 });
+            Ok(Column { state, count: pile.len(), tasks: scene.cards(listed.map(|it| it.number))? })
+        });
+        stuck.sort_unstable();
+        Ok(Board {
+            position: scene.position()?,
+            total,
+            stuck_count: stuck.len(),
+            stuck: scene.cards(stuck.iter().take(limit).map(|(_, number)| *number))?,
+            columns: columns.collect::<Result<_>>()?,
+            projects,
+            agents: members(&scene, held)?,
+        })
+    }
+}
+
+impl Overview {
+    fn words(&self) -> Result<Vec<String>> {
+        let text = self.text.as_deref().unwrap_or_default();
+        let words: Vec<_> = text.split_whitespace().map(str::to_lowercase).collect();
+        limits::check_count("words to look for", words.len(), limits::LIST_ITEMS).map(|()| words)
+    }
+
+    fn admits(&self, task: &Glance) -> bool {
+        let parties = [Some(task.requester), task.addressee, task.holder];
+        (self.archived || !task.archived)
+            && self.project.as_deref().is_none_or(|project| project == task.project)
+            && self.agent.as_deref().is_none_or(|agent| parties.contains(&Some(agent)))
+    }
+
+    fn lists(&self, state: State) -> bool {
+        self.state.is_none_or(|only| only == state)
+    }
+}
+
+fn mentions(glance: &Glance, words: &[String]) -> Result<bool> {
+    let has_all = |text: &str| {
+        let text = format!("{}\n{text}", glance.id).to_lowercase();
+        let is_number = |word: &str| word.trim_start_matches('#').parse() == Ok(glance.number);
+        words.iter().all(|word| text.contains(word) || is_number(word))
+    };
+    if words.is_empty() || !has_all(glance.request) {
+        return Ok(words.is_empty());
+    }
+    // The body has fixed words too, which every task would match. Only the record knows which.
+    let Task { goal, done, .. } = glance.task()?;
+    Ok(has_all(&[goal.of(glance.request), done.of(glance.request)].join("\n")))
+}
+
+fn members(scene: &Scene, mut held: BTreeMap<Agent, Vec<u64>>) -> Result<Vec<Member>> {
+    let known: Vec<_> = match scene.listeners {
+        Some(_) => {
+            let agents = scene.store().agents()?.into_iter();
+            agents.map(|it| (it.agent, Some(it.listening), Some(it.seen_at))).collect()
+        }
+        None => held.keys().map(|name| (name.clone(), None, None)).collect(),
+    };
+    let members = known.into_iter().map(|(name, listening, last_seen_at)| {
+        let numbers = held.remove(&name).unwrap_or_default();
+        let holding = numbers.iter().copied().take(MOST_HELD).collect();
+        Member { name, listening, last_seen_at, holds: numbers.len(), holding }
+    });
+    Ok(members.collect())
+}

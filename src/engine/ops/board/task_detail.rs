@@ -1,0 +1,110 @@
+//! One task, with all that its page shows.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Position, Scene, graph::Graph};
+use crate::{
+    domain::{
+        Attached, Diagnosis, Event, EventId, Filter, Moment, Task, error::Result, handoff_text,
+        limits,
+    },
+    engine::{
+        ops::{ReadOp, op, task::TaskRecord},
+        store::{EventQuery, Order, Store},
+    },
+};
+
+/// One task, with its latest events and the tasks around it.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Dossier {
+    pub task: String,
+    /// The task as it was then.
+    pub at: Option<Moment>,
+    /// The most events to give.
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Found {
+    pub position: Position,
+    /// The event that created the task.
+    pub request_seq: u64,
+    /// Null at a moment before that.
+    pub file: Option<File>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct File {
+    pub task: TaskRecord,
+    pub diagnosis: Diagnosis,
+    /// The line to paste. Add `--store` to its end, as to `next` and `apply`.
+    pub handoff: String,
+    /// The command that moves the task on, with the agent who should run it.
+    pub next: Option<String>,
+    /// The command by which its requester applies its patch.
+    pub apply: String,
+    /// Its latest events, oldest first.
+    pub events: Vec<Event>,
+    pub has_earlier: bool,
+    /// The artifacts of each event that a criterion's verdict or evidence names.
+    pub attached: BTreeMap<EventId, Vec<Attached>>,
+    pub graph: Graph,
+}
+
+op!(Dossier, "board_dossier" => Found);
+
+impl ReadOp for Dossier {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Found> {
+        let (scene, limit) = (Scene::new(store, self.at)?, limits::page(self.limit)?);
+        let today = store.find_task(&self.task)?;
+        let request_seq = today.request_seq;
+        let file =
+            scene.survey.then(today)?.map(|task| File::of(&scene, task, limit)).transpose()?;
+        Ok(Found { position: scene.position()?, request_seq, file })
+    }
+}
+
+impl File {
+    fn of(scene: &Scene, task: Task, limit: usize) -> Result<Self> {
+        let (store, diagnosis, graph) =
+            (scene.store(), scene.diagnose(&task)?, Graph::around(scene, &task)?);
+        let task = TaskRecord::with_needs(store, task, |task| scene.survey.needs_of(task))?;
+        let filter = Filter::of_task(&task.id);
+        let mut page =
+            store.events(&EventQuery { order: Order::Desc, ..EventQuery::new(&filter, limit) })?;
+        page.items.reverse();
+        let mut attached = BTreeMap::new();
+        for finding in task.criteria.iter().flat_map(|it| [&it.verdict, &it.evidence]).flatten() {
+            if !attached.contains_key(&finding.event) {
+                attached.insert(
+                    finding.event.clone(),
+                    store.event_at(finding.seq)?.parse_detail()?.artifacts,
+                );
+            }
+        }
+        let next = diagnosis.next.as_deref().map(|command| {
+            handoff_text::command(
+                command.trim_start_matches("batonlog "),
+                diagnosis.next_agent.as_ref(),
+            )
+        });
+        Ok(Self {
+            handoff: task.handoff(handoff_text::command),
+            next,
+            apply: handoff_text::command(
+                &format!("task apply {}", task.number),
+                Some(&task.from_agent),
+            ),
+            task,
+            diagnosis,
+            events: page.items,
+            has_earlier: page.has_more,
+            attached,
+            graph,
+        })
+    }
+}

@@ -1,0 +1,399 @@
+//! Chains: tasks that each need the one before, and get its result in their goal.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    ReadOp, WriteOp, op,
+    recorder::Writer,
+    result::{self, Removed},
+    task::{TaskRecord, task_of, unused_id},
+};
+use crate::{
+    domain::{
+        Agent, Command, CommitId, Draft, Effect, Entry, EntryId, EntryKind, Event, EventId,
+        EventType, Kind, Name, Outcome, State, Step, Task, TaskId, Timestamp, Verb,
+        error::{Code, Error, Result},
+        limits, request,
+    },
+    engine::store::{EntryQuery, Store},
+};
+
+/// Create a chain of steps.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Create {
+    pub id: EntryId,
+    pub steps: Vec<NewStep>,
+    /// What `{previous}` stands for in the first step.
+    pub input: Option<String>,
+    pub project: Name,
+    pub branch: Option<Name>,
+    pub base_commit: Option<CommitId>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewStep {
+    /// Each `{previous}` in it is replaced by the result of the step before.
+    pub prompt: String,
+    pub title: Option<String>,
+    /// The definition of done.
+    pub done: Option<String>,
+    /// Who should do it. Without one it is in no inbox, and anyone may.
+    #[serde(alias = "to_agent")]
+    pub agent: Option<Agent>,
+}
+
+/// Finish a chain's next step with its result, or say that it failed.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Advance {
+    pub id: EntryId,
+    /// Counted from 1.
+    pub step: usize,
+    pub result: String,
+    #[serde(default)]
+    pub failed: bool,
+    pub claim: Option<EventId>,
+}
+
+/// Cancel a chain's unfinished steps, remove the results saved under it, and free its id.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Remove {
+    pub id: EntryId,
+    /// Cancel another requester's steps.
+    #[serde(default)]
+    pub force: bool,
+}
+
+/// A chain's progress, its results so far, and its next prompt.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Show {
+    pub id: EntryId,
+}
+
+/// Chains, newest first.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct List {
+    /// Only chains with a lower `seq`.
+    pub before: Option<u64>,
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Progress {
+    pub id: EntryId,
+    /// `completed`, or the state of the first step that is not done.
+    pub state: State,
+    pub steps_done: usize,
+    pub steps_total: usize,
+    pub created_by: Agent,
+    pub created_at: Timestamp,
+    pub seq: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Chain {
+    #[serde(flatten)]
+    pub progress: Progress,
+    /// The first step that is not done, with its prompt ready to use. Null when all are.
+    pub next: Option<NextStep>,
+    pub steps: Vec<StepRecord>,
+    /// Present if later results were left out for their size. Each step's task has its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_more: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct NextStep {
+    pub step: usize,
+    pub prompt: String,
+    /// Who wrote the result that stands for `{previous}` in it, if one does.
+    pub previous_by: Option<Agent>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StepRecord {
+    pub step: usize,
+    pub title: String,
+    pub state: State,
+    /// The number of its task.
+    pub task: u64,
+    pub agent: Option<Agent>,
+    pub result: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Chains {
+    pub chains: Vec<Progress>,
+    pub count: usize,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_more: bool,
+}
+
+op!(Create, "chain_create" => Chain);
+op!(Advance, "chain_step" => Chain);
+op!(Remove, "chain_remove" => Removed);
+op!(Show, "chain_show" => Chain);
+op!(List, "chain_list" => Chains);
+
+impl WriteOp for Create {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        self.check(writer.store)?;
+        let first = writer.store.next_task_number()?;
+        let mut draft = Draft {
+            stream: request::stream_of(&self.project),
+            correlation_id: Some(TaskId::trusted(writer.store.new_id("chain")?)),
+            ..Draft::of_log(
+                EventType::CHAIN_CREATED,
+                "chains",
+                writer.agent.clone(),
+                Effect::Chained,
+            )
+        };
+        let tasks = Some([first, first + self.steps.len() as u64 - 1]);
+        draft.detail.entry = Some(Entry { tasks, ..Entry::new(EntryKind::Chain, self.id.clone()) });
+        writer.put_result(&mut draft, self.input.as_deref().unwrap_or_default())?;
+        let chain = writer.record(draft)?;
+        let mut before = None;
+        for (number, step) in (1..).zip(&self.steps) {
+            let place = Step { chain: Name::trusted(&*self.id), number, chain_seq: chain.seq };
+            let request = self.request(writer, step, place, before)?;
+            before = writer
+                .record(request)
+                .map_err(|error| error.about(format!("step {number}")))?
+                .correlation_id;
+        }
+        Ok(chain)
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<Chain> {
+        Chain::of(store, &event)
+    }
+}
+
+impl Create {
+    fn check(&self, store: &Store) -> Result<()> {
+        if self.steps.is_empty() {
+            return Err(Error::invalid(
+                "the chain has no steps",
+                "Give each with --step PROMPT, or all with --steps-file FILE.",
+            ));
+        }
+        limits::check_count("steps", self.steps.len(), limits::CHAIN_STEPS)?;
+        if let Some(blank) = self.steps.iter().position(|step| step.prompt.trim().is_empty()) {
+            return Err(Error::invalid(
+                format!("the prompt of step {} is empty", blank + 1),
+                "Say what each step should do.",
+            ));
+        }
+        self.steps
+            .iter()
+            .filter_map(|step| step.agent.as_ref())
+            .try_for_each(Agent::check_can_receive)?;
+        if store.entry(EntryKind::Chain, &self.id)?.is_some() {
+            let hint = format!(
+                "Choose another id, or free this one with `batonlog chain rm {}`.",
+                self.id
+            );
+            return Err(Error::new(
+                Code::AlreadyExists,
+                format!("there is a chain '{}' already", self.id),
+                hint,
+            ));
+        }
+        Ok(())
+    }
+
+    fn request(
+        &self,
+        writer: &Writer,
+        step: &NewStep,
+        place: Step,
+        before: Option<TaskId>,
+    ) -> Result<Draft> {
+        let id = unused_id(writer.store, &format!("{} {}", self.id, place.number))?;
+        let (number, done) =
+            (writer.store.next_task_number()?, step.done.as_deref().unwrap_or_default());
+        let mut draft = Draft {
+            branch: self.branch.clone(),
+            base_commit: self.base_commit.clone(),
+            ..request::compose(
+                number,
+                id,
+                writer.agent.clone(),
+                self.project.clone(),
+                &step.prompt,
+                done,
+            )
+        };
+        draft.detail.label =
+            step.title.as_deref().map(|title| request::section(&mut draft, "Title", title));
+        (draft.detail.kind, draft.detail.step) = (Some(Kind::ChainStep), Some(place));
+        request::address(&mut draft, step.agent.clone(), before.is_some());
+        draft.detail.needs.extend(before);
+        Ok(draft)
+    }
+}
+
+impl WriteOp for Advance {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        let (id, step) = (&self.id, self.step);
+        let steps = steps_of(writer.store, &writer.store.find_entry(EntryKind::Chain, id)?)?;
+        let hint = format!("See the next step with `batonlog chain show {id}`.");
+        let Some(task) = step.checked_sub(1).and_then(|place| steps.get(place)) else {
+            return Err(Error::invalid(
+                format!("the chain '{id}' has steps 1 to {}, and no step {step}", steps.len()),
+                hint,
+            ));
+        };
+        let verb = Verb::Report(if self.failed { Outcome::Failed } else { Outcome::Ready });
+        let decided =
+            writer.decide(task, &Command { claim: self.claim.clone(), ..writer.command(verb) });
+        let mut draft = decided.map_err(|refusal| {
+            match steps.iter().position(|task| !task.state.is_done()) {
+                _ if task.state.is_done() => Error {
+                    message: format!("step {step} of '{id}' is done already"),
+                    hint,
+                    ..refusal
+                },
+                Some(next) if task.state == State::Waiting => Error {
+                    message: format!(
+                        "step {step} of '{id}' is out of order: step {} is next",
+                        next + 1
+                    ),
+                    hint,
+                    ..refusal
+                },
+                _ if task.state == State::Failed => Error {
+                    hint: format!(
+                        "Its requester can offer it again with `batonlog task retry {}`.",
+                        task.number
+                    ),
+                    ..refusal.about(format!("step {step} of '{id}' has failed"))
+                },
+                _ => refusal.about(format!("step {step} of '{id}'")),
+            }
+        })?;
+        writer.put_result(&mut draft, &self.result)?;
+        writer.record(draft)
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<Chain> {
+        let chain = match task_of(store, &event)?.step {
+            Some(step) => store.event_at(step.chain_seq)?,
+            None => store.find_entry(EntryKind::Chain, &self.id)?,
+        };
+        Chain::of(store, &chain)
+    }
+}
+
+impl WriteOp for Remove {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        let chain = writer.store.find_entry(EntryKind::Chain, &self.id)?;
+        let saved = result::saved_under(writer.store, &self.id)?;
+        let cancel = Command { force: self.force, ..writer.command(Verb::Cancel) };
+        let steps = steps_of(writer.store, &chain)?;
+        let mut removal = result::removal(writer.agent, &chain)?;
+        removal.metadata = Removed::listing(&saved)?;
+        let event = writer.record(removal)?;
+        // Last first, so that no step is reported as stalled by the one before it.
+        for step in steps.iter().rev().filter(|step| !step.state.is_final()) {
+            writer.act(&step.number.to_string(), &cancel, Some("Its chain was removed."))?;
+        }
+        for result in &saved {
+            writer.record(result::removal(writer.agent, result)?)?;
+        }
+        Ok(event)
+    }
+
+    fn reply(&self, _: &Store, event: Event) -> Result<Removed> {
+        Ok(Removed::by(&self.id, &event))
+    }
+}
+
+impl ReadOp for Show {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Chain> {
+        Chain::of(store, &store.find_entry(EntryKind::Chain, &self.id)?)
+    }
+}
+
+impl ReadOp for List {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Chains> {
+        let limit = limits::page(self.limit)?;
+        let seqs = store.entries(
+            &EntryQuery { kind: EntryKind::Chain, chain: None, status: None, before: self.before },
+            limit + 1,
+        )?;
+        let progress = |seq: &u64| {
+            store.event_at(*seq).and_then(|chain| Progress::of(&chain, &steps_of(store, &chain)?))
+        };
+        let chains = seqs.iter().take(limit).map(progress).collect::<Result<Vec<_>>>()?;
+        Ok(Chains { count: chains.len(), chains, has_more: seqs.len() > limit })
+    }
+}
+
+impl Progress {
+    fn of(chain: &Event, steps: &[Task]) -> Result<Self> {
+        Ok(Self {
+            id: result::entry_of(chain)?.id,
+            state: steps
+                .iter()
+                .map(|step| step.state)
+                .find(|state| !state.is_done())
+                .unwrap_or(State::Completed),
+            steps_done: steps.iter().filter(|step| step.state.is_done()).count(),
+            steps_total: steps.len(),
+            created_by: chain.from_agent.clone(),
+            created_at: chain.created_at,
+            seq: chain.seq,
+        })
+    }
+}
+
+impl Chain {
+    fn of(store: &Store, chain: &Event) -> Result<Self> {
+        let tasks = steps_of(store, chain)?;
+        let (progress, mut next, mut steps) = (Progress::of(chain, &tasks)?, None, Vec::new());
+        let (mut room_bytes, mut has_more) = (limits::PAGE_BYTES, false);
+        for (step, task) in (1..).zip(tasks) {
+            let request = store.body_at(task.request_seq)?;
+            let title = task
+                .label
+                .unwrap_or(task.goal)
+                .of(&request)
+                .trim()
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .to_owned();
+            let result = if room_bytes > 0 { store.result_of(&task)? } else { None };
+            has_more |= room_bytes == 0 && task.result_seq.is_some();
+            room_bytes = room_bytes.saturating_sub(result.as_ref().map_or(0, String::len));
+            let agent = task.holder().or(task.addressee.as_ref()).cloned();
+            steps.push(StepRecord {
+                step,
+                title,
+                state: task.state,
+                task: task.number,
+                agent,
+                result,
+            });
+            if next.is_none() && !task.state.is_done() {
+                let TaskRecord { goal, previous_by, .. } = TaskRecord::of(store, task)?;
+                next = Some(NextStep { step, prompt: goal, previous_by });
+            }
+        }
+        Ok(Self { progress, next, steps, has_more })
+    }
+}
+
+/// The tasks that stand for a chain's steps now.
+fn steps_of(store: &Store, chain: &Event) -> Result<Vec<Task>> {
+    let [first, last] = result::entry_of(chain)?.tasks.unwrap_or([1, 0]);
+    (first..=last).map(|number| store.standing_for(store.task(number)?)).collect()
+}

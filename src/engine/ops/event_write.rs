@@ -1,0 +1,221 @@
+//! Appending raw events. One that names a task goes through the task's rules.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    WriteOp, artifact, op,
+    recorder::Writer,
+    task::{check_still_held, keep_refused_patch},
+};
+use crate::{
+    domain::{
+        Agent, ArtifactId, ArtifactKind, Attached, Command, CommitId, Content, Detail, Draft,
+        Effect, Event, EventId, EventType, JsonObject, Name, Raw, Reading, Status, TaskId,
+        error::{Error, Result},
+        interpret, limits, request,
+    },
+    engine::store::{Artifact, Store},
+};
+
+/// Append any event.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Append {
+    #[serde(rename = "type")]
+    pub kind: EventType,
+    pub stream: Name,
+    pub room: Name,
+    pub topic: Option<Name>,
+    pub to_agent: Option<Agent>,
+    pub correlation_id: Option<TaskId>,
+    pub branch: Option<Name>,
+    pub base_commit: Option<CommitId>,
+    pub status: Option<Status>,
+    pub body: Option<String>,
+    pub metadata: Option<JsonObject>,
+    #[serde(default)]
+    pub artifact_ids: Vec<ArtifactId>,
+    /// The fencing token, if the event is a holder's verb.
+    pub claim: Option<EventId>,
+    /// The delivery that was looked at, if the event is a judgement.
+    pub delivery: Option<EventId>,
+    #[serde(default)]
+    pub force: bool,
+}
+
+/// Answer an event with an `event.ack` to its writer.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Ack {
+    pub event_id: EventId,
+    pub status: Option<Status>,
+    /// The default is the answered event's.
+    pub topic: Option<Name>,
+    pub body: Option<String>,
+    pub claim: Option<EventId>,
+    #[serde(default)]
+    pub force: bool,
+}
+
+/// Store a patch, and append the event that carries it.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AppendPatch {
+    pub event: Append,
+    pub patch: Content,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct PatchSent {
+    pub artifact: Artifact,
+    pub event: Event,
+}
+
+op!(Append, "event_append" => Event);
+op!(AppendPatch, "event_append_patch" => PatchSent);
+op!(Ack, "event_ack" => Event);
+
+impl WriteOp for Append {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        self.append(writer, None)
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<Event> {
+        unless_lost(store, event).map(Event::with_checksum)
+    }
+}
+
+impl WriteOp for AppendPatch {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        let patch = artifact::store(writer, ArtifactKind::Patch, &self.patch)?;
+        self.event.append(writer, Some(patch))
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<PatchSent> {
+        Ok(PatchSent { artifact: artifact::first_of(store, &event)?, event })
+    }
+
+    fn salvage(&self, writer: &mut Writer, refusal: Error) -> Result<Error> {
+        let Some(task) = &self.event.correlation_id else { return Ok(refusal) };
+        keep_refused_patch(writer, task, &self.patch, self.event.body.as_deref(), refusal)
+    }
+}
+
+impl Append {
+    fn append(&self, writer: &mut Writer, patch: Option<Attached>) -> Result<Event> {
+        limits::check_count("artifacts", self.artifact_ids.len(), limits::LIST_ITEMS)?;
+        self.to_agent.iter().try_for_each(Agent::check_can_receive)?;
+        let mut detail = Detail { artifacts: patch.into_iter().collect(), ..Detail::default() };
+        for id in &self.artifact_ids {
+            if detail.artifacts.iter().all(|artifact| artifact.id != *id) {
+                detail.artifacts.push(writer.store.artifact(id)?.0.attached);
+            }
+        }
+        let draft = Draft {
+            topic: self.topic.clone(),
+            to_agent: self.to_agent.clone(),
+            correlation_id: self.correlation_id.clone(),
+            branch: self.branch.clone(),
+            base_commit: self.base_commit.clone(),
+            status: self.status,
+            body: self.body.clone().unwrap_or_default(),
+            metadata: JsonObject::checked(self.metadata.as_ref())?,
+            detail,
+            ..Draft::new(&self.kind, self.stream.clone(), &self.room, writer.agent.clone())
+        };
+        let standing = Standing {
+            claim: self.claim.clone(),
+            delivery: self.delivery.clone(),
+            force: self.force,
+        };
+        let draft = judge(writer, draft, standing)?;
+        if self.to_agent.is_some() && draft.to_agent != self.to_agent {
+            let recipient = draft.to_agent.as_deref().unwrap_or("nobody");
+            writer
+                .warnings
+                .push(format!("the task decides the recipient, so the event went to {recipient}"));
+        }
+        writer.record(draft)
+    }
+}
+
+impl WriteOp for Ack {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        let target = writer.store.event_at(writer.store.seq_of(&self.event_id)?)?;
+        // Whoever answers a delivery has looked at that one, not at one that came after it.
+        let delivery =
+            (target.known_effect() == Some(Effect::Delivered)).then(|| target.id.clone());
+        let draft = Draft {
+            topic: self.topic.clone().or(target.topic),
+            to_agent: Some(target.from_agent).filter(|agent| !agent.is_engine()),
+            correlation_id: Some(
+                target.correlation_id.unwrap_or_else(|| TaskId::trusted(&*target.id)),
+            ),
+            status: self.status,
+            body: self.body.clone().unwrap_or_default(),
+            metadata: JsonObject::of(&serde_json::json!({"ack_of": target.id})),
+            ..Draft::new(EventType::ACK, target.stream, &target.room, writer.agent.clone())
+        };
+        let draft = judge(
+            writer,
+            draft,
+            Standing { claim: self.claim.clone(), delivery, force: self.force },
+        )?;
+        writer.record(draft)
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<Event> {
+        unless_lost(store, event)
+    }
+}
+
+/// What a raw event's writer shows to the rules.
+#[derive(Default)]
+pub struct Standing {
+    pub claim: Option<EventId>,
+    pub delivery: Option<EventId>,
+    pub force: bool,
+}
+
+/// The draft with the effect, detail and recipient that the rules give it. The rest stays its writer's.
+pub fn judge(
+    writer: &mut Writer,
+    draft: Draft,
+    Standing { claim, delivery, force }: Standing,
+) -> Result<Draft> {
+    let task = draft
+        .correlation_id
+        .as_ref()
+        .map(|id| writer.store.task_with_id(id))
+        .transpose()?
+        .flatten();
+    let raw = Raw {
+        kind: &draft.kind,
+        status: draft.status,
+        writer: &draft.from_agent,
+        has_correlation_id: draft.correlation_id.is_some(),
+        artifacts: &draft.detail.artifacts,
+    };
+    match (interpret(&raw, task.as_ref())?, task) {
+        (Reading::Request, _) => Ok(request::adopt(writer.store.next_task_number()?, draft)),
+        (Reading::Verb(verb), Some(task)) => {
+            let command = Command { actor: draft.from_agent.clone(), verb, claim, delivery, force };
+            let ruled = writer.decide(&task, &command)?;
+            let detail = Detail { artifacts: draft.detail.artifacts, ..ruled.detail };
+            Ok(Draft { to_agent: ruled.to_agent, effect: ruled.effect, detail, ..draft })
+        }
+        (Reading::Plain(Some(reason)), _) => {
+            writer.warnings.push(format!("stored as a plain message: {reason}"));
+            Ok(draft)
+        }
+        _ => Ok(draft),
+    }
+}
+
+fn unless_lost(store: &Store, event: Event) -> Result<Event> {
+    if event.known_effect() == Some(Effect::Claimed) {
+        check_still_held(store, &event)?;
+    }
+    Ok(event)
+}

@@ -1,0 +1,131 @@
+//! An agent's inbox: the tasks whose turn is its own, and the messages that it has not read.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{ReadOp, WriteOp, op, recorder::Writer, task::TaskRecord};
+use crate::{
+    domain::{
+        Action, Agent, Draft, Effect, Event, EventId, EventType,
+        error::{Code, Error, Result},
+        limits,
+    },
+    engine::store::{Page, Store},
+};
+
+/// What is waiting for an agent. Reading it consumes nothing.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Read {
+    pub agent: Agent,
+    /// Only what came after this cursor: an event's id or its `seq`.
+    pub since: Option<EventId>,
+    /// For items and for messages, each.
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Inbox {
+    pub items: Vec<Item>,
+    pub messages: Vec<Event>,
+    /// Items and messages together.
+    pub count: usize,
+    /// Pass it as `since` to see only what is newer. It stays where it was if `has_more` is set.
+    pub cursor: EventId,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_more: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Item {
+    pub action: Action,
+    /// The event that made it this agent's turn.
+    pub turn_seq: u64,
+    pub task: TaskRecord,
+}
+
+/// Take the caller's messages out of its inbox. They stay in the log.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MarkRead {
+    /// The first and the last message that were read.
+    pub messages: [EventId; 2],
+}
+
+op!(Read, "inbox_read" => Inbox);
+op!(MarkRead, "inbox_mark_read" => Event);
+
+impl ReadOp for Read {
+    fn read(&self, store: &Store, warnings: &mut Vec<String>) -> Result<Inbox> {
+        let (after, limit) = (self.after(store)?, limits::page(self.limit)?);
+        let mut items = Page::new(limit);
+        for task in store.inbox(&self.agent, after, limit + 1)? {
+            let Some((_, action)) = task.turn() else { continue };
+            let (turn_seq, task) = (task.turn_seq, TaskRecord::of(store, task)?);
+            let size_bytes = task.size_bytes();
+            if items.offer(Item { action, turn_seq, task }, size_bytes).is_break() {
+                break;
+            }
+        }
+        // A read records no expiry, but must not hide one from those whom it concerns.
+        for task in store.leases_to_check()? {
+            if task.lease_expired(store.clock)
+                && (task.requester == self.agent || task.is_for(&self.agent))
+            {
+                let holder = task.holder().map_or("", |holder| holder);
+                warnings.push(format!("the lease of {holder} on task {} has expired", task.number));
+            }
+        }
+        let messages = store.unread(&self.agent, after, limit)?;
+        let has_more = items.has_more || messages.has_more;
+        let cursor = if has_more { self.since.clone() } else { store.tip()? };
+        Ok(Inbox {
+            count: items.items.len() + messages.items.len(),
+            items: items.items,
+            messages: messages.items,
+            cursor: cursor.unwrap_or_else(|| EventId::trusted("0")),
+            has_more,
+        })
+    }
+}
+
+impl Read {
+    fn after(&self, store: &Store) -> Result<u64> {
+        let last = store.head().last.seq;
+        match self.since.as_ref().map(|cursor| cursor.parse::<u64>()) {
+            Some(Ok(seq)) if seq <= last => Ok(seq),
+            Some(Ok(seq)) => Err(Error::new(
+                Code::NotFound,
+                format!("the cursor {seq} is past the end of this log, which has {last} events"),
+                "Check --store, and get a cursor from `batonlog inbox --json`.",
+            )),
+            _ => store.seq_after(self.since.as_ref()),
+        }
+    }
+}
+
+impl Inbox {
+    /// What `MarkRead` needs to take these messages out.
+    pub fn message_span(&self) -> Option<[EventId; 2]> {
+        Some([self.messages.first()?.id.clone(), self.messages.last()?.id.clone()])
+    }
+
+    /// Whether it holds anything but work that the agent has already taken.
+    pub fn has_news(&self) -> bool {
+        !self.messages.is_empty() || self.items.iter().any(|item| item.action != Action::Work)
+    }
+}
+
+impl WriteOp for MarkRead {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        let mut draft =
+            Draft::of_log(EventType::INBOX_READ, "inbox", writer.agent.clone(), Effect::Read);
+        let [first, last] = self.messages.each_ref().map(|id| writer.store.seq_of(id));
+        draft.detail.read = Some([first?, last?]);
+        writer.record(draft)
+    }
+
+    fn reply(&self, _: &Store, event: Event) -> Result<Event> {
+        Ok(event)
+    }
+}

@@ -1,0 +1,46 @@
+//! Sharing a pass over the log between two cores: this thread reads, and another hashes or writes.
+
+use std::{sync::mpsc, thread};
+
+use crate::domain::error::{Code, Error, Result};
+
+/// How much goes to the other thread at a time.
+const BATCH_BYTES: usize = 128 << 10;
+const BATCHES_UNDER_WAY: usize = 2;
+
+/// Takes an item, and about how many bytes it holds.
+pub type Send<'a, T> = dyn FnMut(T, usize) -> Result<()> + 'a;
+
+/// Has `consume` see, in order and on another thread, all that `produce` sends.
+pub fn relay<T: std::marker::Send>(
+    mut consume: impl FnMut(&T) -> Result<()> + std::marker::Send,
+    produce: impl FnOnce(&mut Send<T>) -> Result<()>,
+) -> Result<()> {
+    thread::scope(|scope| {
+        let (send, batches) = mpsc::sync_channel::<Vec<T>>(BATCHES_UNDER_WAY);
+        // Batches come back to be freed: freeing another thread's memory is several times slower.
+        let (give_back, spent) = mpsc::channel();
+        let consumer = scope.spawn(move || {
+            batches.iter().try_for_each(|batch| {
+                batch.iter().try_for_each(&mut consume).map(|()| drop(give_back.send(batch)))
+            })
+        });
+        let (mut batch, mut batch_bytes) = (Vec::new(), 0);
+        let produced = produce(&mut |item, size_bytes| {
+            batch.push(item);
+            batch_bytes += size_bytes + size_of::<T>();
+            if batch_bytes < BATCH_BYTES {
+                return Ok(());
+            }
+            let mut empty: Vec<T> = spent.try_iter().last().unwrap_or_default();
+            empty.clear();
+            batch_bytes = 0;
+            // This fails only once the consumer has, and its error is the one that is returned.
+            send.send(std::mem::replace(&mut batch, empty))
+                .map_err(|_| Error::new(Code::Interrupted, "stopped", ""))
+        });
+        let _ = send.send(batch);
+        drop(send);
+        consumer.join().unwrap_or_else(|bug| std::panic::resume_unwind(bug)).and(produced)
+    })
+}

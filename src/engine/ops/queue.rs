@@ -1,0 +1,238 @@
+//! The queue: tasks that are in no inbox, and are picked up oldest first.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    ReadOp, WriteOp, op,
+    recorder::Writer,
+    task::{check_still_held, checked_lease, task_of, unused_id},
+};
+use crate::{
+    domain::{
+        Event, Kind, Name, State, Task, Timestamp, Verb,
+        error::{Code, Error, Result},
+        limits, request,
+    },
+    engine::store::{Page, Store, TaskQuery},
+};
+
+/// Add an entry to the queue.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Create {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub description: String,
+    /// JSON text, which is kept as it is.
+    pub payload: Option<String>,
+    /// An absolute path. It is only a label: nothing is read there.
+    pub project: Option<Name>,
+}
+
+/// Claim the oldest pending entry.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Pickup {
+    pub project: Option<Name>,
+    /// Without it, the entry has no lease.
+    pub lease_ms: Option<i64>,
+}
+
+/// Close an entry.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Settle {
+    pub number: u64,
+    /// `completed`, `failed` or `cancelled`.
+    pub state: State,
+    pub result: Option<String>,
+}
+
+/// One entry.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Get {
+    pub number: u64,
+}
+
+/// Entries, oldest first.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct List {
+    #[serde(default)]
+    pub states: Vec<State>,
+    pub project: Option<Name>,
+    /// Only entries with a higher number.
+    #[serde(default)]
+    pub after: u64,
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct QueueEntry {
+    pub number: u64,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub description: String,
+    pub state: State,
+    pub payload: Option<String>,
+    pub project: Option<Name>,
+    pub result: Option<String>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct QueueEntries {
+    pub entries: Vec<QueueEntry>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_more: bool,
+}
+
+op!(Create, "queue_create" => QueueEntry);
+op!(Pickup, "queue_pickup" => QueueEntry);
+op!(Settle, "queue_settle" => QueueEntry);
+op!(Get, "queue_get" => QueueEntry);
+op!(List, "queue_list" => QueueEntries);
+
+impl WriteOp for Create {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        if self.kind.trim().is_empty() {
+            return Err(Error::invalid(
+                "the type is empty",
+                "Give one with --type, such as run-tests.",
+            ));
+        }
+        request::check_not_blank("the description", "--description", &self.description)?;
+        if let Some(Err(cause)) =
+            self.payload.as_deref().map(serde_json::from_str::<serde::de::IgnoredAny>)
+        {
+            let hint = r#"Give any JSON value, such as {"files": ["a.rs"]}."#;
+            return Err(Error::invalid(format!("the payload is not valid JSON: {cause}"), hint));
+        }
+        let project = project_path(self.project.as_ref())?
+            .unwrap_or_else(|| Name::trusted(request::NO_PROJECT));
+        let (number, id) =
+            (writer.store.next_task_number()?, unused_id(writer.store, &self.description)?);
+        let texts = [&*self.kind, &self.description];
+        writer.record(request::queue_entry(
+            number,
+            id,
+            writer.agent.clone(),
+            project,
+            texts,
+            self.payload.as_deref(),
+        ))
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<QueueEntry> {
+        QueueEntry::of(store, task_of(store, &event)?)
+    }
+}
+
+impl WriteOp for Pickup {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        let command = writer.command(Verb::Claim { lease_ms: checked_lease(self.lease_ms)? });
+        let task = writer.store.next_in_queue(project_path(self.project.as_ref())?.as_ref())?;
+        let hint = "Wait for an entry with `batonlog queue pickup --wait`.";
+        let task =
+            task.ok_or_else(|| Error::new(Code::NothingToClaim, "the queue is empty", hint))?;
+        let draft = writer.decide(&task, &command)?;
+        writer.record(draft)
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<QueueEntry> {
+        check_still_held(store, &event)?;
+        QueueEntry::of(store, task_of(store, &event)?)
+    }
+}
+
+impl WriteOp for Settle {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        if !matches!(self.state, State::Completed | State::Failed | State::Cancelled) {
+            return Err(Error::invalid(
+                format!("an entry cannot be closed as {}", self.state),
+                "Use completed, failed or cancelled.",
+            ));
+        }
+        let number = find(writer.store, self.number)?.number.to_string();
+        writer.act(&number, &writer.command(Verb::Settle(self.state)), self.result.as_deref())
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<QueueEntry> {
+        QueueEntry::of(store, task_of(store, &event)?)
+    }
+}
+
+impl ReadOp for Get {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<QueueEntry> {
+        QueueEntry::of(store, find(store, self.number)?)
+    }
+}
+
+impl ReadOp for List {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<QueueEntries> {
+        let project = project_path(self.project.as_ref())?;
+        let query = TaskQuery {
+            states: &self.states,
+            project: project.as_ref(),
+            kind: Some(Kind::QueueEntry),
+            after: Some(self.after),
+            ..TaskQuery::default()
+        };
+        let mut page = Page::new(limits::page(self.limit)?);
+        store.scan_tasks(&query, |task| {
+            let entry = QueueEntry::of(store, task)?;
+            let texts = [Some(&entry.description), entry.payload.as_ref(), entry.result.as_ref()];
+            let size_bytes = texts.into_iter().flatten().map(String::len).sum();
+            Ok(page.offer(entry, size_bytes))
+        })?;
+        Ok(QueueEntries { entries: page.items, has_more: page.has_more })
+    }
+}
+
+impl QueueEntry {
+    fn of(store: &Store, task: Task) -> Result<Self> {
+        let request = store.body_at(task.request_seq)?;
+        Ok(Self {
+            number: task.number,
+            kind: task.label.unwrap_or_default().of(&request).to_owned(),
+            description: task.goal.of(&request).to_owned(),
+            state: task.state,
+            payload: task
+                .payload
+                .map(|payload| payload.of(&request).to_owned())
+                .filter(|text| !text.is_empty()),
+            result: store.result_of(&task)?,
+            project: Some(task.project).filter(|project| **project != *request::NO_PROJECT),
+            created_at: task.created_at,
+            updated_at: task.updated_at,
+        })
+    }
+}
+
+/// The queue sees queue entries only.
+fn find(store: &Store, number: u64) -> Result<Task> {
+    store.task_numbered(number)?.filter(|task| task.kind == Kind::QueueEntry).ok_or_else(|| {
+        Error::new(
+            Code::NotFound,
+            format!("Task {number} not found"),
+            "See the queue's entries with `batonlog queue list`.",
+        )
+    })
+}
+
+/// The path without its trailing slashes, or the space that no name ends in. It is judged as text,
+/// since it may be another machine's.
+fn project_path(path: Option<&Name>) -> Result<Option<Name>> {
+    let Some(path) = path else { return Ok(None) };
+    if !matches!(path.as_bytes(), [b'/', ..] | [b'\\', b'\\', ..] | [_, b':', b'/' | b'\\', ..]) {
+        return Err(Error::invalid(
+            format!("--project: '{path}' is not an absolute path"),
+            r#"Give the whole path, as in --project "$PWD"."#,
+        ));
+    }
+    let trimmed = path.trim_end_matches(|c: char| matches!(c, '/' | '\\') || c.is_whitespace());
+    Ok(Some(Name::trusted(if trimmed.is_empty() { "/" } else { trimmed })))
+}

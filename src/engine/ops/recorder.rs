@@ -1,0 +1,82 @@
+//! What a writing operation works with: decide, append, and append what follows from that.
+
+use crate::{
+    domain::{
+        Agent, Command, Draft, Effect, Event, Role, Task, Verb, decide, drafts, error::Result,
+    },
+    engine::store::{KeyUse, Store},
+};
+
+/// One agent's write, inside the write path's transaction.
+pub struct Writer<'a, 'db> {
+    pub store: &'a mut Store<'db>,
+    pub agent: &'a Agent,
+    /// Goes on the first event that is recorded.
+    pub key: Option<KeyUse>,
+    pub may_force: bool,
+    pub warnings: &'a mut Vec<String>,
+}
+
+impl Writer<'_, '_> {
+    /// This agent's use of a verb, with no token and no force.
+    pub fn command(&self, verb: Verb) -> Command {
+        Command::new(self.agent.clone(), verb)
+    }
+
+    pub fn decide(&self, task: &Task, command: &Command) -> Result<Draft> {
+        if command.force && !self.may_force {
+            return Err(Role::Admin.needed_for("--force"));
+        }
+        decide(task, command, self.store.clock)
+    }
+
+    /// Runs `command` on the task that `name` names, with `note` as the event's body.
+    pub fn act(&mut self, name: &str, command: &Command, note: Option<&str>) -> Result<Event> {
+        let draft = self.decide(&self.store.find_task(name)?, command)?;
+        self.record(Draft { body: note.unwrap_or_default().to_owned(), ..draft })
+    }
+
+    /// Gives the draft a result of any length up to an artifact's.
+    pub fn put_result(&mut self, draft: &mut Draft, result: &str) -> Result<()> {
+        if result.len() > 1_000_000 {
+            self.warnings.push(format!(
+                "the result is {} bytes; it is kept whole, but is a lot for an agent to read",
+                result.len()
+            ));
+        }
+        self.store.put_text(draft, result)
+    }
+
+    pub fn record(&mut self, draft: Draft) -> Result<Event> {
+        record(self.store, draft, self.key.take())
+    }
+}
+
+/// Records what the passing of time has done to leases. There is no daemon, so every write does.
+pub fn record_expiries(store: &mut Store) -> Result<()> {
+    for task in store.leases_to_check()? {
+        if let Some(draft) = drafts::on_clock(&task, store.clock) {
+            record(store, draft, None)?;
+        }
+    }
+    Ok(())
+}
+
+/// Appends an event, and then the engine's events that follow from it.
+fn record(store: &mut Store, draft: Draft, key: Option<KeyUse>) -> Result<Event> {
+    let moved = draft.detail.task.zip(draft.effect);
+    let event = store.append(draft, key)?;
+    let Some((number, effect)) = moved else { return Ok(event) };
+    let task = store.task(number)?;
+    if let Some(notice) = drafts::reopening(&task, effect) {
+        store.append(notice, None)?;
+    }
+    let concerned =
+        if effect == Effect::Requested { vec![task] } else { store.waiting_on(task)? };
+    for task in concerned {
+        if let Some(notice) = drafts::on_needs(&task, &store.needs_of(&task)?) {
+            store.append(notice, None)?;
+        }
+    }
+    Ok(event)
+}

@@ -1,0 +1,166 @@
+//! Erasing content that should never have been written.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::{WriteOp, both, op, recorder::Writer};
+use crate::{
+    domain::{
+        ArtifactId, Attached, Draft, Effect, EntryId, EntryKind, Erased, Event, EventId, EventType,
+        Name,
+        error::{Code, Error, Result},
+        request,
+    },
+    engine::store::Store,
+};
+
+/// Erase an event's body, metadata and artifacts, or one artifact. The chain still verifies.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Redact {
+    /// The id of an event or of an artifact.
+    pub id: Name,
+    /// Why. It stays in the log.
+    pub note: String,
+    /// Leave an event's artifacts as they are.
+    #[serde(default)]
+    pub keep_artifacts: bool,
+    /// Erase what another agent wrote. The event records it.
+    #[serde(default)]
+    pub force: bool,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Redaction {
+    #[serde(flatten)]
+    pub event: Event,
+    /// The saved results that lost content, whose copies must be renewed.
+    pub results: Vec<EntryId>,
+}
+
+impl<'de> Deserialize<'de> for Redaction {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Rest {
+            results: Vec<EntryId>,
+        }
+        both(from).map(|(event, Rest { results })| Self { event, results })
+    }
+}
+
+op!(Redact, "log_redact" => Redaction);
+
+impl WriteOp for Redact {
+    const ERASES: bool = true;
+
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        request::check_not_blank("the note", "--note", &self.note)?;
+        let store = &*writer.store;
+        let (target, artifacts, is_event) = self.target(store)?;
+        let mut erased = Erased {
+            event: Some(target.id.clone()).filter(|_| is_event && !target.redacted),
+            sha256: Vec::new(),
+        };
+        for artifact in &artifacts {
+            // Damaged bytes can be erased too. Empty ones hide nothing, and many artifacts share them.
+            let is_there = !matches!(store.blob(&artifact.sha256, |_| ()), Ok(None));
+            if is_there && artifact.size_bytes > 0 && !erased.sha256.contains(&artifact.sha256) {
+                erased.sha256.push(artifact.sha256.clone());
+            }
+        }
+        if erased == Erased::default() {
+            let name = artifacts
+                .first()
+                .filter(|_| !is_event)
+                .map_or(&*self.id, |artifact| &artifact.sha256);
+            let earlier = store.redaction_of(name)?.ok_or_else(|| {
+                Error::invalid(format!("{} has no content", self.id), "Check the id.")
+            })?;
+            writer.warnings.push(
+                "it was redacted already, so only the store's files were cleared again".into(),
+            );
+            return Ok(earlier);
+        }
+        let losers = losers(store, &erased)?;
+        let other = losers.iter().find(|event| event.from_agent != *writer.agent);
+        if let (Some(other), false) = (other, self.force) {
+            let message = format!(
+                "that would erase what {} wrote in event {}; you are {}",
+                other.from_agent, other.id, writer.agent
+            );
+            return Err(Error::new(
+                Code::WrongAgent,
+                message,
+                "Ask its writer, or add --force, which the log records.",
+            ));
+        }
+        if let (Some(id), Some(Effect::Requested), true) =
+            (&target.correlation_id, target.known_effect(), is_event)
+        {
+            writer.warnings.push(format!(
+                "ids cannot be redacted, and this task's may hold the start of its goal: {id}"
+            ));
+        }
+        let mut draft = Draft::of_log(
+            EventType::REDACTED,
+            "redactions",
+            writer.agent.clone(),
+            Effect::Redacted,
+        );
+        (draft.stream, draft.correlation_id, draft.body) =
+            (target.stream, target.correlation_id, self.note.clone());
+        (draft.detail.forced, draft.detail.erased) = (other.is_some(), Some(erased));
+        writer.record(draft)
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<Redaction> {
+        let mut results = Vec::new();
+        for loser in losers(store, &event.parse_detail()?.erased.unwrap_or_default())? {
+            results.extend(
+                loser
+                    .parse_detail()?
+                    .entry
+                    .filter(|entry| entry.kind == EntryKind::Result)
+                    .map(|entry| entry.id),
+            );
+        }
+        results.sort();
+        results.dedup();
+        Ok(Redaction { event, results })
+    }
+}
+
+impl Redact {
+    /// The event that is named or that brought the artifact, the artifacts to erase, and which it was.
+    fn target(&self, store: &Store) -> Result<(Event, Vec<Attached>, bool)> {
+        let id = EventId::trusted(&*self.id);
+        if store.has_event(&id)? {
+            let event = store.event_at(store.seq_of(&id)?)?;
+            let detail = event.parse_detail()?;
+            // Text that was too long for the body is the body all the same.
+            let count =
+                if self.keep_artifacts { usize::from(detail.body_attached) } else { usize::MAX };
+            return Ok((event, detail.artifacts.into_iter().take(count).collect(), true));
+        }
+        match store.artifact(&ArtifactId::trusted(&*self.id)) {
+            Ok((artifact, event)) => Ok((event, vec![artifact.attached], false)),
+            Err(error) if error.code == Code::NotFound => Err(Error {
+                message: format!("'{}' is the id of no event or artifact in this log", self.id),
+                hint: "Find ids with `batonlog replay` or `batonlog event list`.".to_owned(),
+                ..error
+            }),
+            Err(fault) => Err(fault),
+        }
+    }
+}
+
+/// The events that lose content. Bytes are stored once, so every artifact with them loses them.
+fn losers(store: &Store, erased: &Erased) -> Result<Vec<Event>> {
+    let mut events = Vec::from_iter(
+        erased.event.as_ref().map(|id| store.event_at(store.seq_of(id)?)).transpose()?,
+    );
+    for digest in &erased.sha256 {
+        events.extend(store.bringers_of(digest)?);
+    }
+    Ok(events)
+}

@@ -1,0 +1,267 @@
+//! Saved results: text under a name, with every earlier version still in the log.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{ReadOp, WriteOp, op, recorder::Writer};
+use crate::{
+    domain::{
+        Agent, Draft, Effect, Entry, EntryId, EntryKind, Event, EventType, JsonObject,
+        ResultStatus, Saved, TaskId, Timestamp,
+        error::{Code, Error, Result},
+        limits,
+    },
+    engine::store::{EntryQuery, Store},
+};
+
+/// Save a result, or a new version of one. Title, chain and step are kept when they are left out.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Save {
+    pub id: EntryId,
+    pub content: String,
+    pub title: Option<String>,
+    /// The default is `completed`.
+    pub status: Option<ResultStatus>,
+    pub chain_id: Option<EntryId>,
+    /// Counted from 1.
+    pub step: Option<usize>,
+}
+
+/// Hide a result and free its id. Its versions stay in the log.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Remove {
+    pub id: EntryId,
+}
+
+/// A result and its content.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Get {
+    pub id: EntryId,
+    /// The default is the latest.
+    pub version: Option<u64>,
+}
+
+/// Results, the most recently saved first.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct List {
+    pub chain_id: Option<EntryId>,
+    pub status: Option<ResultStatus>,
+    /// Only results with a lower `seq`.
+    pub before: Option<u64>,
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SavedResult {
+    pub id: EntryId,
+    /// Its id, if it was given none.
+    pub title: String,
+    pub status: ResultStatus,
+    pub chain_id: Option<EntryId>,
+    pub step: Option<usize>,
+    pub version: u64,
+    pub size_bytes: u64,
+    pub saved_by: Agent,
+    pub saved_at: Timestamp,
+    pub seq: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct WholeResult {
+    #[serde(flatten)]
+    pub about: SavedResult,
+    pub content: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Results {
+    pub results: Vec<SavedResult>,
+    pub count: usize,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_more: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Removed {
+    pub id: EntryId,
+    /// False if there was nothing to remove.
+    pub removed: bool,
+    /// The results that were removed.
+    pub results: Vec<EntryId>,
+}
+
+op!(Save, "result_save" => SavedResult);
+op!(Remove, "result_remove" => Removed);
+op!(Get, "result_get" => WholeResult);
+op!(List, "result_list" => Results);
+
+impl WriteOp for Save {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        if self.step == Some(0) {
+            return Err(Error::invalid("there is no step 0", "Count steps from 1."));
+        }
+        let last = writer.store.entry(EntryKind::Result, &self.id)?;
+        let earlier = last.as_ref().map(saved_by).transpose()?;
+        let mut draft =
+            Draft::of_log(EventType::RESULT_SAVED, "results", writer.agent.clone(), Effect::Saved);
+        let titled = self.title.as_ref().map(|title| JsonObject::of(&json!({"title": title})));
+        draft.metadata = JsonObject::checked(titled.as_ref())?;
+        let own_seq = writer.store.head().last.seq + 1;
+        let saved = Saved {
+            version: earlier.as_ref().map_or(0, |earlier| earlier.version) + 1,
+            status: self.status.unwrap_or(ResultStatus::Completed),
+            chain_id: self.chain_id.clone().or_else(|| earlier.as_ref()?.chain_id.clone()),
+            step: self.step.or_else(|| earlier.as_ref()?.step),
+            title_seq: titled.map(|_| own_seq).or_else(|| earlier.as_ref()?.title_seq),
+            earlier_seq: last.as_ref().map(|event| event.seq),
+        };
+        draft.detail.entry =
+            Some(Entry { saved: Some(saved), ..Entry::new(EntryKind::Result, self.id.clone()) });
+        // The user's id can be freed and used again, so it cannot be the correlation id.
+        draft.correlation_id = match last {
+            Some(event) => event.correlation_id,
+            None => Some(TaskId::trusted(writer.store.new_id("result")?)),
+        };
+        writer.put_result(&mut draft, &self.content)?;
+        writer.record(draft)
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<SavedResult> {
+        SavedResult::of(store, &event)
+    }
+}
+
+impl WriteOp for Remove {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        let last = writer.store.find_entry(EntryKind::Result, &self.id)?;
+        writer.record(removal(writer.agent, &last)?)
+    }
+
+    fn reply(&self, _: &Store, _: Event) -> Result<Removed> {
+        Ok(Removed { id: self.id.clone(), removed: true, results: vec![self.id.clone()] })
+    }
+}
+
+impl ReadOp for Get {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<WholeResult> {
+        let mut event = store.find_entry(EntryKind::Result, &self.id)?;
+        let latest = saved_by(&event)?.version;
+        let wanted = self.version.unwrap_or(latest);
+        if !(1..=latest).contains(&wanted) {
+            let message = format!("the result '{}' has no version {wanted}", self.id);
+            return Err(Error::new(
+                Code::NotFound,
+                message,
+                format!("Give a version from 1 to {latest}."),
+            ));
+        }
+        for _ in wanted..latest {
+            event = store.event_at(saved_by(&event)?.earlier_seq.unwrap_or_default())?;
+        }
+        Ok(WholeResult { about: SavedResult::of(store, &event)?, content: store.text_of(event)? })
+    }
+}
+
+impl ReadOp for List {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Results> {
+        let query = EntryQuery {
+            kind: EntryKind::Result,
+            chain: self.chain_id.as_ref(),
+            status: self.status,
+            before: self.before,
+        };
+        let limit = limits::page(self.limit)?;
+        let seqs = store.entries(&query, limit + 1)?;
+        let results =
+            seqs.iter().take(limit).map(|seq| SavedResult::of(store, &store.event_at(*seq)?));
+        let results = results.collect::<Result<Vec<_>>>()?;
+        Ok(Results { count: results.len(), results, has_more: seqs.len() > limit })
+    }
+}
+
+impl SavedResult {
+    fn of(store: &Store, event: &Event) -> Result<Self> {
+        let (id, Saved { version, status, chain_id, step, title_seq, .. }) =
+            (entry_of(event)?.id, saved_by(event)?);
+        let titled = title_seq.map(|seq| store.event_at(seq)).transpose()?;
+        let title =
+            titled.and_then(|event| field(&event, "title")).unwrap_or_else(|| id.to_string());
+        let attached = event.parse_detail()?.artifacts.first().map(|text| text.size_bytes);
+        let size_bytes = attached.unwrap_or(event.body.len() as u64);
+        let (saved_by, saved_at) = (event.from_agent.clone(), event.created_at);
+        Ok(Self {
+            id,
+            title,
+            status,
+            chain_id,
+            step,
+            version,
+            size_bytes,
+            saved_by,
+            saved_at,
+            seq: event.seq,
+        })
+    }
+}
+
+impl Removed {
+    pub fn nothing(id: EntryId) -> Self {
+        Self { id, removed: false, results: Vec::new() }
+    }
+
+    /// The metadata by which a chain's removal names the results that go with it.
+    pub(super) fn listing(results: &[Event]) -> Result<JsonObject> {
+        let ids =
+            results.iter().map(|event| Ok(entry_of(event)?.id)).collect::<Result<Vec<_>>>()?;
+        Ok(JsonObject::of(&json!({"results": ids})))
+    }
+
+    pub(super) fn by(id: &EntryId, removal: &Event) -> Self {
+        Self {
+            id: id.clone(),
+            removed: true,
+            results: field(removal, "results").unwrap_or_default(),
+        }
+    }
+}
+
+/// The latest events of the results that were saved under a chain.
+pub(super) fn saved_under(store: &Store, chain: &EntryId) -> Result<Vec<Event>> {
+    let query =
+        EntryQuery { kind: EntryKind::Result, chain: Some(chain), status: None, before: None };
+    store.entries(&query, usize::MAX)?.into_iter().map(|seq| store.event_at(seq)).collect()
+}
+
+/// The event that removes the chain or result whose latest event is `last`.
+pub(super) fn removal(agent: &Agent, last: &Event) -> Result<Draft> {
+    let Entry { kind, id, .. } = entry_of(last)?;
+    let event_type =
+        if kind == EntryKind::Chain { EventType::CHAIN_REMOVED } else { EventType::RESULT_REMOVED };
+    let mut draft = Draft::of_log(event_type, &last.room, agent.clone(), Effect::Removed);
+    (draft.stream, draft.correlation_id) = (last.stream.clone(), last.correlation_id.clone());
+    draft.detail.entry = Some(Entry::new(kind, id));
+    Ok(draft)
+}
+
+pub(super) fn entry_of(event: &Event) -> Result<Entry> {
+    event
+        .parse_detail()?
+        .entry
+        .ok_or_else(|| Error::damaged(format!("event {} names no chain or result", event.seq)))
+}
+
+fn saved_by(event: &Event) -> Result<Saved> {
+    entry_of(event)?
+        .saved
+        .ok_or_else(|| Error::damaged(format!("event {} saves no result", event.seq)))
+}
+
+fn field<T: serde::de::DeserializeOwned>(event: &Event, name: &str) -> Option<T> {
+    let mut metadata: Value = serde_json::from_str(event.metadata.text()).ok()?;
+    serde_json::from_value(metadata.get_mut(name)?.take()).ok()
+}

@@ -1,0 +1,173 @@
+//! Taking a task, keeping it and giving it back.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    deliver::Attachment,
+    record::{Brief, TaskRecord, task_of},
+};
+use crate::{
+    domain::{
+        Command, Event, EventId, Name, State, Verb,
+        error::{Code, Error, Result},
+        limits,
+    },
+    engine::{
+        ops::{WriteOp, op, recorder::Writer},
+        store::{OfferQuery, Store},
+    },
+};
+
+/// Become a task's one holder, and get its brief.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Claim {
+    /// A task's number, its id, a unique prefix of its id, or its pasted line.
+    pub task: String,
+    /// How long the holder may be silent. The default is an hour.
+    pub lease_ms: Option<i64>,
+}
+
+/// Claim the open task with the highest priority, then the lowest number.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Next {
+    pub project: Option<Name>,
+    pub lease_ms: Option<i64>,
+}
+
+/// Start the holder's lease again, even after it ran out, unless somebody has claimed the task since.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Renew {
+    pub task: String,
+    /// The fencing token.
+    pub claim: Option<EventId>,
+    /// The default is the length that the lease had.
+    pub lease_ms: Option<i64>,
+    pub note: Option<String>,
+}
+
+/// Give a task back, so that it can be claimed again.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Release {
+    pub task: String,
+    pub claim: Option<EventId>,
+    /// Count this claim as a used attempt.
+    #[serde(default)]
+    pub failed: bool,
+    pub note: Option<String>,
+    /// What the next attempt may build on.
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
+}
+
+op!(Claim, "task_claim" => Brief);
+op!(Next, "task_next" => Brief);
+op!(Renew, "task_renew" => TaskRecord);
+op!(Release, "task_release" => TaskRecord);
+
+impl WriteOp for Claim {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        writer.act(
+            &self.task,
+            &writer.command(Verb::Claim { lease_ms: checked_lease(self.lease_ms)? }),
+            None,
+        )
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<Brief> {
+        brief_if_held(store, &event)
+    }
+}
+
+impl WriteOp for Next {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        let command = writer.command(Verb::Claim { lease_ms: checked_lease(self.lease_ms)? });
+        let query = OfferQuery { projects: self.project.as_slice(), ..OfferQuery::default() };
+        let task = writer.store.next_offer(writer.agent, &query)?.ok_or_else(|| {
+            Error::new(
+                Code::NothingToClaim,
+                format!("there is no open task for {}", writer.agent),
+                "Wait for one with `batonlog task next --wait`.",
+            )
+        })?;
+        let draft = writer.decide(&task, &command)?;
+        writer.record(draft)
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<Brief> {
+        brief_if_held(store, &event)
+    }
+}
+
+impl WriteOp for Renew {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        let verb = Verb::Renew { lease_ms: checked_lease(self.lease_ms)? };
+        writer.act(
+            &self.task,
+            &Command { claim: self.claim.clone(), ..writer.command(verb) },
+            self.note.as_deref(),
+        )
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {
+        TaskRecord::after(store, &event)
+    }
+}
+
+impl Release {
+    /// A launched agent never gets its attempt back. It has had its run, and could otherwise have
+    /// any number.
+    pub fn counted_if_launched(self, is_launched: bool) -> Self {
+        Self { failed: self.failed || is_launched, ..self }
+    }
+}
+
+impl WriteOp for Release {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        let verb = Verb::Release { failed: self.failed };
+        let command = Command { claim: self.claim.clone(), ..writer.command(verb) };
+        let mut draft = writer.decide(&writer.store.find_task(&self.task)?, &command)?;
+        draft.body = self.note.clone().unwrap_or_default();
+        draft.detail.artifacts = Attachment::store_all(&self.attachments, writer.store)?;
+        writer.record(draft)
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {
+        TaskRecord::after(store, &event)
+    }
+}
+
+/// Refuses a replayed claim that has been lost since, or its caller would work on with no right to.
+pub fn check_still_held(store: &Store, claim: &Event) -> Result<()> {
+    let task = task_of(store, claim)?;
+    let withdrawn = matches!(task.state, State::Cancelled | State::Superseded);
+    if withdrawn || task.current_hold().is_none_or(|hold| hold.claim != claim.id) {
+        let (number, state) = (task.number, task.state);
+        return Err(Error::new(
+            Code::StaleClaim,
+            format!("the claim made with this key has since been lost: task {number} is {state}"),
+            format!("See what happened with `batonlog task history {number}`. A new claim needs a new key."),
+        )
+        .with("holder", task.holder()));
+    }
+    Ok(())
+}
+
+fn brief_if_held(store: &Store, claim: &Event) -> Result<Brief> {
+    check_still_held(store, claim)?;
+    Brief::of(store, task_of(store, claim)?)
+}
+
+pub fn checked_lease(lease_ms: Option<i64>) -> Result<Option<i64>> {
+    if lease_ms.is_some_and(|ms| !(1..=limits::LEASE_MS).contains(&ms)) {
+        return Err(Error::invalid(
+            "--lease must be longer than zero, and at most a hundred years",
+            "Give a duration such as 15m or 2h.",
+        ));
+    }
+    Ok(lease_ms)
+}

@@ -1,0 +1,179 @@
+//! Answering a task: with a patch, with a status, or with a plain message.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::record::TaskRecord;
+use crate::{
+    domain::{
+        ArtifactKind, Attached, Command, Content, Draft, Effect, Event, EventId, EventType, Name,
+        Outcome, Patch, Verb,
+        error::{Code, Error, Result},
+        limits, request,
+    },
+    engine::{
+        ops::{WriteOp, op, recorder::Writer},
+        store::Store,
+    },
+};
+
+/// Deliver a patch.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Submit {
+    pub task: String,
+    /// The fencing token.
+    pub claim: Option<EventId>,
+    pub note: Option<String>,
+    /// A diff against the task's starting tree.
+    pub patch: Content,
+    /// The git tree that the patch gives.
+    pub tree: Option<String>,
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
+}
+
+/// Say that a task is ready, blocked or failed; or, with no status, send the other party a message.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reply {
+    pub task: String,
+    pub claim: Option<EventId>,
+    pub status: Option<Outcome>,
+    pub note: String,
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
+    /// Send a plain message in the requester's place. The event records it.
+    #[serde(default)]
+    pub force: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Attachment {
+    pub name: Option<Name>,
+    /// The default is `file`.
+    pub kind: Option<ArtifactKind>,
+    #[serde(flatten)]
+    pub content: Content,
+}
+
+op!(Submit, "task_submit" => TaskRecord);
+op!(Reply, "task_reply" => TaskRecord);
+
+impl WriteOp for Submit {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        self.check()?;
+        let task = writer.store.find_task(&self.task)?;
+        let artifact = writer.store.put_artifact(ArtifactKind::Patch, None, &self.patch.0)?;
+        let patch = Patch {
+            artifact_id: artifact.id.clone(),
+            sha256: artifact.sha256.clone(),
+            tree: self.tree.clone(),
+        };
+        let command = Command {
+            claim: self.claim.clone(),
+            ..writer.command(Verb::Submit { patch: Some(patch) })
+        };
+        let mut draft = carrying(writer.decide(&task, &command)?, self.note.as_deref(), artifact);
+        draft.detail.artifacts.extend(Attachment::store_all(&self.attachments, writer.store)?);
+        writer.record(draft)
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {
+        TaskRecord::after(store, &event)
+    }
+
+    fn salvage(&self, writer: &mut Writer, refusal: Error) -> Result<Error> {
+        keep_refused_patch(writer, &self.task, &self.patch, self.note.as_deref(), refusal)
+    }
+}
+
+impl Submit {
+    fn check(&self) -> Result<()> {
+        if self.patch.0.is_empty() {
+            let hint = "To answer without a patch, use `batonlog task reply TASK --status ready --note RESULT`.";
+            return Err(Error::new(Code::EmptyPatch, "the patch is empty", hint));
+        }
+        check_tree(self.tree.as_deref())
+    }
+}
+
+/// A refused patch may be the only copy of somebody's work.
+pub fn keep_refused_patch(
+    writer: &mut Writer,
+    task: &str,
+    patch: &Content,
+    note: Option<&str>,
+    mut refusal: Error,
+) -> Result<Error> {
+    if patch.0.is_empty() {
+        return Ok(refusal);
+    }
+    let task = writer.store.find_task(task)?;
+    let artifact = writer.store.put_artifact(ArtifactKind::Patch, None, &patch.0)?;
+    let id = artifact.id.clone();
+    let draft = Draft {
+        stream: task.stream,
+        correlation_id: Some(task.id),
+        ..Draft::of_log(EventType::ARTIFACT_PUT, "artifacts", writer.agent.clone(), Effect::Stored)
+    };
+    writer.record(carrying(draft, note, artifact))?;
+    refusal.message.push_str(&format!(". Your patch is kept as {id}"));
+    refusal.hint.push_str(&format!(" `batonlog artifact get {id}` prints the patch."));
+    Ok(refusal.with("artifact_id", id))
+}
+
+fn carrying(mut draft: Draft, note: Option<&str>, artifact: Attached) -> Draft {
+    draft.body = note.unwrap_or_default().to_owned();
+    draft.detail.artifacts.push(artifact);
+    draft
+}
+
+impl WriteOp for Reply {
+    fn write(&self, writer: &mut Writer) -> Result<Event> {
+        request::check_not_blank("the note", "--note", &self.note)?;
+        if self.force && self.status.is_some() {
+            let hint = "Leave out --status to answer in the requester's place, or --force to report as the holder.";
+            return Err(Error::invalid("only a plain reply can be forced", hint));
+        }
+        let verb = self.status.map_or(Verb::Message, Verb::Report);
+        let command =
+            Command { claim: self.claim.clone(), force: self.force, ..writer.command(verb) };
+        let mut draft = writer.decide(&writer.store.find_task(&self.task)?, &command)?;
+        draft.body.clone_from(&self.note);
+        draft.detail.artifacts = Attachment::store_all(&self.attachments, writer.store)?;
+        writer.record(draft)
+    }
+
+    fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {
+        TaskRecord::after(store, &event)
+    }
+}
+
+impl Attachment {
+    pub fn store_all(attachments: &[Self], store: &mut Store) -> Result<Vec<Attached>> {
+        limits::check_count("attachments", attachments.len(), limits::LIST_ITEMS)?;
+        attachments
+            .iter()
+            .map(|file| {
+                store.put_artifact(
+                    file.kind.unwrap_or(ArtifactKind::File),
+                    file.name.clone(),
+                    &file.content.0,
+                )
+            })
+            .collect()
+    }
+}
+
+pub fn check_tree(tree: Option<&str>) -> Result<()> {
+    if tree.is_some_and(|id| {
+        !(matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+    }) {
+        return Err(Error::invalid(
+            "the tree is not a git object id",
+            "Give its 40 or 64 hexadecimal digits.",
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,25 @@
+//! The operations on tasks.
+
+mod claim;
+mod create;
+mod criteria;
+mod deliver;
+mod offer;
+mod read;
+mod record;
+mod requester;
+mod sources;
+mod verdict;
+
+pub use self::{
+    claim::{Claim, Next, Release, Renew, check_still_held, checked_lease},
+    create::{Create, Created, NewCriterion, unused_id},
+    criteria::{CriterionRecord, Failure},
+    deliver::{Attachment, Reply, Submit, keep_refused_patch},
+    offer::Offer,
+    read::{Diagnosed, Get, History, List, Listed, Poll, Polled, Status, Tasks},
+    record::{Brief, Note, TaskRecord, task_of},
+    requester::{Accept, Apply, Archive, Cancel, Decision, Judgement, Reject, Retry},
+    sources::{Source, Sources},
+    verdict::{NewFinding, Verdict},
+};

@@ -1,0 +1,223 @@
+//! Looking at tasks.
+
+use std::ops::ControlFlow;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    criteria::Proof,
+    record::{Brief, TaskRecord},
+};
+use crate::{
+    domain::{
+        Agent, Diagnosis, EventId, Filter, Moment, Name, State, diagnose,
+        error::{Code, Error, Result},
+        limits,
+    },
+    engine::{
+        ops::{ReadOp, event_read::Events, op},
+        store::{EventQuery, Page, Store, TaskQuery},
+    },
+};
+
+/// One task, with what has been said about it.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Get {
+    pub task: String,
+    /// The task as it was then.
+    pub at: Option<Moment>,
+}
+
+impl Get {
+    pub fn now(task: String) -> Self {
+        Self { task, at: None }
+    }
+}
+
+/// One task, and whether somebody who waits on it can stop.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Poll {
+    pub task: String,
+    /// Who waits. A holder waits for the requester's answer, and others for the holder's.
+    pub agent: Agent,
+    /// The log's last event when the wait began.
+    pub since_seq: u64,
+    /// Wait for one of these states instead, or a final one.
+    #[serde(default)]
+    pub states: Vec<State>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Polled {
+    #[serde(flatten)]
+    pub brief: Brief,
+    /// True while the wait is not over.
+    pub timed_out: bool,
+}
+
+/// The newest tasks that match, oldest first.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct List {
+    #[serde(default)]
+    pub states: Vec<State>,
+    pub project: Option<Name>,
+    /// Only tasks that one of these requested.
+    #[serde(default)]
+    pub from_agent: Vec<Agent>,
+    pub to_agent: Option<Agent>,
+    /// Only tasks that will not move until somebody steps in.
+    #[serde(default)]
+    pub stuck: bool,
+    /// Archived tasks too.
+    #[serde(default)]
+    pub archived: bool,
+    /// The tasks as they were then.
+    pub at: Option<Moment>,
+    /// Only tasks with a lower number.
+    pub before: Option<u64>,
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Tasks {
+    pub tasks: Vec<Listed>,
+    pub count: usize,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_more: bool,
+}
+
+/// A task, and where it was asked for, why it is not moving.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Listed {
+    #[serde(flatten)]
+    pub task: TaskRecord,
+    #[serde(flatten)]
+    pub diagnosis: Option<Diagnosis>,
+}
+
+/// A task's events, oldest first.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct History {
+    pub task: String,
+    pub since_event_id: Option<EventId>,
+    /// The default is the largest page.
+    pub limit: Option<usize>,
+}
+
+/// Why a task is not moving, for how long, whose turn it is, and the command to run next.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Status {
+    pub task: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Diagnosed {
+    #[serde(flatten)]
+    pub task: TaskRecord,
+    #[serde(flatten)]
+    pub diagnosis: Diagnosis,
+    #[serde(flatten)]
+    pub proof: Proof,
+}
+
+op!(Get, "task_get" => Brief);
+op!(Poll, "task_poll" => Polled);
+op!(List, "task_list" => Tasks);
+op!(History, "task_history" => Events);
+op!(Status, "task_status" => Diagnosed);
+
+impl ReadOp for Get {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Brief> {
+        let task = store.find_task(&self.task)?;
+        let Some(moment) = self.at else { return Brief::of(store, task) };
+        let (number, created) = (task.number, task.request_seq);
+        let past = store.as_of(moment, Some(task))?;
+        let task = past.task_numbered(number)?.ok_or_else(|| {
+            Error::new(
+                Code::NotFound,
+                format!("task {number} did not exist yet"),
+                format!("It was created by event {created}."),
+            )
+        })?;
+        Brief::of(&past, task)
+    }
+}
+
+impl ReadOp for Poll {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Polled> {
+        let task = store.find_task(&self.task)?;
+        let over = match &*self.states {
+            [] => task.ends_wait_of(&self.agent, self.since_seq),
+            states => states.contains(&task.state) || task.state.is_final(),
+        };
+        Ok(Polled { brief: Brief::of(store, task)?, timed_out: !over })
+    }
+}
+
+impl ReadOp for List {
+    fn is_bulk(&self) -> bool {
+        self.at.is_some()
+    }
+
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Tasks> {
+        let past = self.at.map(|moment| store.as_of(moment, None)).transpose()?;
+        let store = past.as_ref().unwrap_or(store);
+        let unfinished: Vec<_> =
+            State::ALL.iter().copied().filter(|state| !state.is_final()).collect();
+        let query = TaskQuery {
+            states: if self.stuck && self.states.is_empty() { &unfinished } else { &self.states },
+            project: self.project.as_ref(),
+            requesters: &self.from_agent,
+            addressee: self.to_agent.as_ref(),
+            with_archived: self.archived,
+            before: self.before,
+            ..TaskQuery::default()
+        };
+        let listeners = self.stuck.then(|| past.is_none().then(|| store.listeners(None)));
+        let mut page = Page::new(limits::page(self.limit)?);
+        store.scan_tasks(&query, |task| {
+            let diagnosis = match &listeners {
+                Some(listeners) => Some(diagnose(
+                    &task,
+                    &store.needs_of(&task)?,
+                    store.clock,
+                    listeners.as_deref(),
+                )),
+                None => None,
+            };
+            if diagnosis.as_ref().is_some_and(|diagnosis| !diagnosis.stuck) {
+                return Ok(ControlFlow::Continue(()));
+            }
+            let task = TaskRecord::of(store, task)?;
+            let size_bytes = task.size_bytes();
+            Ok(page.offer(Listed { task, diagnosis }, size_bytes))
+        })?;
+        page.items.reverse();
+        Ok(Tasks { count: page.items.len(), tasks: page.items, has_more: page.has_more })
+    }
+}
+
+impl ReadOp for History {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Events> {
+        let filter = Filter::of_task(&store.find_task(&self.task)?.id);
+        let limit = limits::page(self.limit.or(Some(limits::PAGE_MAX)))?;
+        let after = store.seq_after(self.since_event_id.as_ref())?;
+        Ok(store.events(&EventQuery { after, ..EventQuery::new(&filter, limit) })?.into())
+    }
+}
+
+impl ReadOp for Status {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Diagnosed> {
+        let task = store.find_task(&self.task)?;
+        let diagnosis =
+            diagnose(&task, &store.needs_of(&task)?, store.clock, Some(&store.listeners(None)));
+        let task = TaskRecord::of(store, task)?;
+        Ok(Diagnosed { proof: Proof::of(&task.criteria), task, diagnosis })
+    }
+}

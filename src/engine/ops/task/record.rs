@@ -1,0 +1,234 @@
+//! A task as callers see it: its projection, joined with the text that the projection points to.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::criteria::{CriterionRecord, Failure};
+use crate::{
+    domain::{
+        Agent, ArtifactId, Attached, CommitId, Detail, Effect, Event, EventId, EventType, Filter,
+        Kind, Name, PREVIOUS, Patch, State, Step, Task, TaskId, Timestamp,
+        error::{Error, Result},
+        handoff_text, shell_word, with_previous,
+    },
+    engine::store::{EventQuery, Order, Store},
+};
+
+/// How many of a task's latest replies a brief draws on. Its history has the rest.
+const BRIEF_EVENTS: usize = 50;
+
+/// A task.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TaskRecord {
+    pub id: TaskId,
+    pub number: u64,
+    pub state: State,
+    pub kind: Kind,
+    /// Its place in a chain, if it has one.
+    pub step: Option<Step>,
+    pub project: Name,
+    /// The requester.
+    pub from_agent: Agent,
+    /// The addressee: a name, or `*` or null for whoever claims it.
+    pub to_agent: Option<Agent>,
+    pub holder: Option<Agent>,
+    /// Claims since the request or the last retry, less those that were given back.
+    pub attempt: u32,
+    pub max_attempts: u32,
+    /// The holder's fencing token.
+    pub claim: Option<EventId>,
+    /// How many claims were ever made on it.
+    pub claims: u32,
+    pub lease_expires_at: Option<Timestamp>,
+    /// True from the lease's end until a write records the expiry.
+    pub lease_expired: bool,
+    /// As it was given. In a chain step that has opened, `{previous}` is filled in.
+    pub goal: String,
+    /// Who wrote the result that stands for `{previous}` in the goal, if one does.
+    pub previous_by: Option<Agent>,
+    /// The definition of done.
+    pub done: String,
+    pub branch: Option<Name>,
+    /// Null for a task with no repository.
+    pub base_commit: Option<CommitId>,
+    pub priority: i32,
+    pub needs: Vec<TaskId>,
+    pub criteria: Vec<CriterionRecord>,
+    /// The latest delivery's event.
+    pub delivery: Option<EventId>,
+    pub patch: Option<Patch>,
+    /// The holder's note on its latest delivery, question or failure.
+    pub result: Option<String>,
+    pub superseded_by: Option<TaskId>,
+    pub archived: bool,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    /// The last event that had an effect on it.
+    pub seq: u64,
+}
+
+/// A task, with what has been said about it.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Brief {
+    #[serde(flatten)]
+    pub task: TaskRecord,
+    /// The latest notes, oldest first.
+    pub notes: Vec<Note>,
+    /// The tasks that stand for its needs, with their results.
+    pub needed: Vec<Needed>,
+    /// The criteria that failed when they were last judged, with the end of their output.
+    pub failures: Vec<Failure>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Needed {
+    pub id: TaskId,
+    pub number: u64,
+    pub state: State,
+    pub goal: String,
+    /// Who wrote the result.
+    pub holder: Option<Agent>,
+    pub result: Option<String>,
+    pub patch: Option<Patch>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Note {
+    pub from_agent: Agent,
+    pub effect: Option<String>,
+    pub body: String,
+    pub artifact_ids: Vec<ArtifactId>,
+    /// The same artifacts, with their kinds and names.
+    pub artifacts: Vec<Attached>,
+    /// Present if it was written with `--force`, as by an operator in the requester's place.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub forced: bool,
+    pub created_at: Timestamp,
+}
+
+impl TaskRecord {
+    pub fn of(store: &Store, task: Task) -> Result<Self> {
+        Self::with_needs(store, task, |task| store.needs_of(task))
+    }
+
+    /// For a task of another moment than the store's projections, whose needs `needs_of` finds.
+    pub fn with_needs(
+        store: &Store,
+        task: Task,
+        needs_of: impl FnOnce(&Task) -> Result<Vec<Task>>,
+    ) -> Result<Self> {
+        let request = store.body_at(task.request_seq)?;
+        let result = store.result_of(&task)?;
+        let mut goal = task.goal.of(&request).to_owned();
+        let mut previous_by = None;
+        if let (Some(step), Some(_)) = (&task.step, task.opened_seq) {
+            let previous = match needs_of(&task)?.first().filter(|_| step.number > 1) {
+                None => Some(store.text_of(store.event_at(step.chain_seq)?)?),
+                Some(before) if before.state.is_done() => {
+                    previous_by = before.holder().filter(|_| goal.contains(PREVIOUS)).cloned();
+                    store.result_of(before)?
+                }
+                Some(_) => None,
+            };
+            goal = with_previous(goal, previous.as_deref().unwrap_or_default());
+        }
+        Ok(Self {
+            holder: task.holder().cloned(),
+            claim: task.current_hold().map(|hold| hold.claim.clone()),
+            lease_expires_at: task.lease().map(|lease| lease.expires_at),
+            lease_expired: task.lease_expired(store.clock),
+            goal,
+            previous_by,
+            criteria: CriterionRecord::all(store, &task, &request)?,
+            done: task.done.of(&request).to_owned(),
+            result,
+            id: task.id,
+            number: task.number,
+            state: task.state,
+            kind: task.kind,
+            step: task.step,
+            project: task.project,
+            from_agent: task.requester,
+            to_agent: task.addressee,
+            attempt: task.attempt,
+            claims: task.claims,
+            max_attempts: task.max_attempts,
+            branch: task.branch,
+            base_commit: task.base_commit,
+            priority: task.priority,
+            needs: task.needs,
+            delivery: task.delivery,
+            patch: task.patch,
+            superseded_by: task.successor,
+            archived: task.archived,
+            created_at: task.created_at,
+            updated_at: task.updated_at,
+            seq: task.seq,
+        })
+    }
+
+    /// The task that `event` belongs to, as it is now.
+    pub fn after(store: &Store, event: &Event) -> Result<Self> {
+        Self::of(store, task_of(store, event)?)
+    }
+
+    /// The addressee, if the task is for one agent and not for whoever takes it.
+    pub fn named_addressee(&self) -> Option<&Agent> {
+        self.to_agent.as_ref().filter(|agent| !agent.is_everyone())
+    }
+
+    /// The line to paste into the addressee. `command` spells the words of a command for an agent.
+    pub fn handoff(&self, command: impl FnOnce(&str, Option<&Agent>) -> String) -> String {
+        let addressee = self.named_addressee();
+        // An id from a raw event may be one that a shell or an option parser would take apart.
+        let is_plain =
+            shell_word(&self.id) == *self.id && self.id.starts_with(char::is_alphanumeric);
+        let name = if is_plain { self.id.to_string() } else { self.number.to_string() };
+        handoff_text::line(&self.id, addressee, &command(&format!("task claim {name}"), addressee))
+    }
+
+    /// The bytes of text that it holds, for limiting a page.
+    pub fn size_bytes(&self) -> usize {
+        self.criteria.iter().map(|criterion| criterion.text.len()).sum::<usize>()
+            + self.goal.len()
+            + self.done.len()
+            + self.result.as_ref().map_or(0, String::len)
+    }
+}
+
+impl Brief {
+    pub fn of(store: &Store, task: Task) -> Result<Self> {
+        let kind = [EventType::REPLY, EventType::PATCH, EventType::ACK].map(EventType::trusted);
+        let filter = Filter { kind: kind.to_vec(), ..Filter::of_task(&task.id) };
+        let query = EventQuery {
+            after: task.request_seq,
+            order: Order::Desc,
+            ..EventQuery::new(&filter, BRIEF_EVENTS)
+        };
+        let said = store.events(&query)?.items.into_iter().rev().filter(|event| {
+            let is_notice = matches!(
+                event.known_effect(),
+                Some(Effect::Opened | Effect::Stalled | Effect::Resumed)
+            );
+            !(is_notice || (event.body.is_empty() && event.artifact_ids.is_empty()))
+        });
+        let note = |event: Event| {
+            let Detail { artifacts, forced, .. } = event.parse_detail().unwrap_or_default();
+            let Event { from_agent, effect, body, artifact_ids, created_at, .. } = event;
+            Note { from_agent, effect, body, artifact_ids, artifacts, forced, created_at }
+        };
+        let needed = store.needs_of(&task)?.into_iter().map(|need| {
+            let TaskRecord { id, number, state, goal, holder, result, patch, .. } =
+                TaskRecord::of(store, need)?;
+            Ok(Needed { id, number, state, goal, holder, result, patch })
+        });
+        let (notes, needed) = (said.map(note).collect(), needed.collect::<Result<_>>()?);
+        let task = TaskRecord::of(store, task)?;
+        Ok(Self { notes, needed, failures: Failure::all(store, &task.criteria)?, task })
+    }
+}
+
+pub fn task_of(store: &Store, event: &Event) -> Result<Task> {
+    let number = event.parse_detail()?.task;
+    store.task(number.ok_or_else(|| Error::damaged(format!("event {} names no task", event.seq)))?)
+}

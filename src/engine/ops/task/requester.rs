@@ -1,0 +1,103 @@
+//! The requester's verbs: judging a delivery, and deciding what becomes of a task.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{deliver::check_tree, record::TaskRecord};
+use crate::{
+    domain::{Command, CommitId, Event, EventId, Verb, error::Result},
+    engine::{
+        ops::{WriteOp, op, recorder::Writer},
+        store::Store,
+    },
+};
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Decision {
+    pub task: String,
+    pub note: Option<String>,
+    /// Act in the requester's place. The event records it.
+    #[serde(default)]
+    pub force: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Judgement {
+    #[serde(flatten)]
+    pub decision: Decision,
+    /// The delivery that was looked at. The judgement is refused if a newer one has arrived.
+    pub delivery: Option<EventId>,
+}
+
+/// Record that a delivered patch was applied. The caller's side changes the files.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Apply {
+    #[serde(flatten)]
+    pub judgement: Judgement,
+    /// The commit that applying it made.
+    pub commit: Option<CommitId>,
+    /// The tree that lands, if that was checked.
+    pub tree: Option<String>,
+}
+
+/// Close a delivered task as completed, without applying anything.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Accept(pub Judgement);
+
+/// Turn a delivery down. Its holder is told, and may deliver again.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Reject(pub Judgement);
+
+/// Offer a ready, blocked or failed task again, with all its attempts.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Retry(pub Decision);
+
+/// Withdraw a task. Its holder or addressee is told.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Cancel(pub Decision);
+
+/// Hide a failed or finished task from lists and inboxes, until it moves again.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Archive(pub Decision);
+
+impl Decision {
+    fn run(&self, writer: &mut Writer, verb: Verb, delivery: Option<EventId>) -> Result<Event> {
+        let command = Command { force: self.force, delivery, ..writer.command(verb) };
+        writer.act(&self.task, &command, self.note.as_deref())
+    }
+}
+
+impl Judgement {
+    fn run(&self, writer: &mut Writer, verb: Verb) -> Result<Event> {
+        self.decision.run(writer, verb, self.delivery.clone())
+    }
+}
+
+macro_rules! requester_ops {
+    ($($request:ty, $name:literal: $write:expr;)+) => {$(
+        op!($request, $name => TaskRecord);
+
+        impl WriteOp for $request {
+            fn write(&self, writer: &mut Writer) -> Result<Event> {
+                let write: fn(&Self, &mut Writer) -> Result<Event> = $write;
+                write(self, writer)
+            }
+
+            fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {
+                TaskRecord::after(store, &event)
+            }
+        }
+    )+};
+}
+
+requester_ops! {
+    Apply, "task_apply": |op, writer| {
+        check_tree(op.tree.as_deref())?;
+        op.judgement.run(writer, Verb::Apply { commit: op.commit.clone(), tree: op.tree.clone() })
+    };
+    Accept, "task_accept": |op, writer| op.0.run(writer, Verb::Accept);
+    Reject, "task_reject": |op, writer| op.0.run(writer, Verb::Reject);
+    Retry, "task_retry": |op, writer| op.0.run(writer, Verb::Retry, None);
+    Cancel, "task_cancel": |op, writer| op.0.run(writer, Verb::Cancel, None);
+    Archive, "task_archive": |op, writer| op.0.run(writer, Verb::Archive, None);
+}

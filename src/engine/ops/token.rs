@@ -1,0 +1,86 @@
+//! A hub's tokens.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{AdminOp, ReadOp, op};
+pub use crate::engine::store::Token;
+use crate::{
+    domain::{
+        Agent, Name, Role,
+        error::{Code, Error, Result},
+    },
+    engine::store::Store,
+};
+
+/// Make a token for one agent. Its secret is in the reply, and is kept nowhere.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Create {
+    pub agent: Agent,
+    /// The default is `agent`.
+    pub role: Option<Role>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Issued {
+    #[serde(flatten)]
+    pub about: Token,
+    /// The secret.
+    pub token: String,
+}
+
+/// Every token, revoked ones too, oldest first.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct List {}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Tokens {
+    pub tokens: Vec<Token>,
+    pub count: usize,
+}
+
+/// End a token, and the streams that it has open. It is safe to repeat.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Revoke {
+    pub id: Name,
+}
+
+op!(Create, "token_create" => Issued);
+op!(List, "token_list" => Tokens);
+op!(Revoke, "token_revoke" => Token);
+
+impl AdminOp for Create {
+    const IS_REPEATABLE: bool = false;
+
+    fn run(&self, store: &mut Store) -> Result<Issued> {
+        self.agent.check_can_act()?;
+        let (about, token) = store.add_token(&self.agent, self.role.unwrap_or(Role::Agent))?;
+        Ok(Issued { about, token })
+    }
+}
+
+impl ReadOp for List {
+    const ROLE: Role = Role::Admin;
+
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Tokens> {
+        store.tokens().map(|tokens| Tokens { count: tokens.len(), tokens })
+    }
+}
+
+impl AdminOp for Revoke {
+    const IS_REPEATABLE: bool = true;
+
+    fn run(&self, store: &mut Store) -> Result<Token> {
+        // What was given is not repeated, since it may be the secret.
+        store.revoke_token(&self.id)?.ok_or_else(|| {
+            Error::new(
+                Code::NotFound,
+                "no token has that id",
+                "See the ids with `batonlog token list`.",
+            )
+        })
+    }
+}

@@ -1,0 +1,152 @@
+//! Importing another tool's history: it is judged once, in its own order, with no expiries.
+
+use super::{Imported, Refused};
+use crate::{
+    domain::{
+        ArtifactId, ArtifactKind, Attached, Draft, Effect, EventId, EventType,
+        error::{Code, Error, Result},
+        excerpt,
+        foreign::{Fitting, History},
+        hash,
+    },
+    engine::{
+        ops::{
+            event_write::{Standing, judge},
+            recorder::Writer,
+        },
+        store::Store,
+    },
+};
+
+/// Adds the events and artifacts whose ids the log lacks.
+pub fn import_foreign(
+    store: &mut Store,
+    history: &dyn History,
+    warnings: &mut Vec<String>,
+) -> Result<Imported> {
+    let (total, mut imported, mut skipped, mut refused) =
+        (history.event_count()?, 0, 0, Vec::new());
+    history.events(&mut |row, artifact_ids| {
+        let place = imported + skipped + 1;
+        store
+            .progress
+            .iter()
+            .filter(|_| place % 1024 == 0)
+            .for_each(|progress| progress(place, total));
+        let add = || {
+            let mut draft = Fitting::new(row).into_event()?;
+            if draft.origin.as_ref().map(|(id, _)| store.has_event(id)).transpose()? == Some(true) {
+                skipped += 1;
+                return Ok(());
+            }
+            for id in artifact_ids {
+                draft
+                    .detail
+                    .artifacts
+                    .extend(bring_artifact(store, history, &id, false, warnings)?);
+            }
+            imported += 1;
+            refused.extend(record(store, draft)?);
+            Ok(())
+        };
+        add().map_err(|error: Error| {
+            error.about(format!("nothing was imported: row {place} of its events"))
+        })
+    })?;
+    let before = store.head().last.seq;
+    for id in history.artifact_ids()? {
+        bring_artifact(store, history, &id, true, warnings)?;
+    }
+    let alone = Some(store.head().last.seq - before).filter(|count| *count > 0);
+    warnings.extend(alone.map(|count| format!("artifacts that no event names were imported too, each with an event of its own: {count}")));
+    Ok(Imported { imported, skipped, head: store.head().last.clone(), refused, erased: false })
+}
+
+/// Appends the event with the effect that the rules give it, or with none if they refuse it.
+fn record(store: &mut Store, mut draft: Draft) -> Result<Option<Refused>> {
+    let standing = Standing { delivery: answered_delivery(store, &draft)?, ..Standing::default() };
+    let agent = draft.from_agent.clone();
+    let mut writer =
+        Writer { store, agent: &agent, key: None, may_force: true, warnings: &mut Vec::new() };
+    let problem = match judge(&mut writer, draft.clone(), standing) {
+        Ok(judged) => {
+            // History keeps its recipients, and a lease would have run out long ago.
+            (draft.effect, draft.detail) = (judged.effect, judged.detail);
+            draft.detail.lease = None;
+            None
+        }
+        Err(fault) if fault.is_fault() => return Err(fault),
+        Err(refusal) => Some(refusal.message),
+    };
+    draft.detail.imported = true;
+    let event = writer.record(draft)?;
+    Ok(problem.map(|problem| Refused { id: event.id, seq: event.seq, problem }))
+}
+
+/// The delivery that the event is an answer to, if it answers one.
+fn answered_delivery(store: &Store, draft: &Draft) -> Result<Option<EventId>> {
+    let metadata: serde_json::Value =
+        serde_json::from_str(draft.metadata.text()).unwrap_or_default();
+    match metadata["ack_of"].as_str().map(EventId::trusted) {
+        Some(id) if store.has_event(&id)? => {
+            let is_delivery =
+                store.event_at(store.seq_of(&id)?)?.known_effect() == Some(Effect::Delivered);
+            Ok(Some(id).filter(|_| is_delivery))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// The artifact under its own id. It gets an event of its own if no other brings it, or if it has
+/// metadata, which only such an event can hold.
+fn bring_artifact(
+    store: &mut Store,
+    history: &dyn History,
+    given_id: &str,
+    alone: bool,
+    warnings: &mut Vec<String>,
+) -> Result<Option<Attached>> {
+    let mut id: ArtifactId = given_id.parse()?;
+    // Without the space around it, it may be another artifact's id.
+    let is_twin = |other: &String| other != given_id && other.trim() == &*id;
+    let is_renamed = *id != *given_id && history.artifact_ids()?.iter().any(is_twin);
+    if is_renamed {
+        id = format!("{id}_{:.8}", hash::sha256(given_id.as_bytes())).parse()?;
+    }
+    match store.artifact(&id) {
+        Err(error) if error.code == Code::NotFound => {}
+        known => return known.map(|(artifact, _)| Some(artifact.attached)),
+    }
+    let Some((row, content)) = history.artifact(given_id)? else {
+        warnings
+            .push(format!("an event points to the artifact {id}, which the source does not have"));
+        return Ok(None);
+    };
+    if is_renamed {
+        warnings.push(format!("the artifact {} is kept as {id}", excerpt(given_id)));
+    }
+    let mut row = Fitting::new(row);
+    let (kind, created_by) =
+        (row.take("kind").unwrap_or(ArtifactKind::File), row.writer("created_by"));
+    let stored = store.put_artifact(kind, None, &content)?;
+    if let Some(stated) = row.take::<String>("sha256").filter(|stated| *stated != stored.sha256) {
+        warnings.push(format!(
+            "the artifact {id} does not have the digest that the source gives for it"
+        ));
+        row.set_aside("sha256", &stated);
+    }
+    let artifact = Attached {
+        id,
+        created_by: Some(created_by.clone()),
+        created_at: row.take("created_at"),
+        ..stored
+    };
+    let mut draft = Draft::of_log(EventType::ARTIFACT_PUT, "artifacts", created_by, Effect::Stored);
+    draft.metadata = row.metadata();
+    if alone || !draft.metadata.is_empty() {
+        draft.origin = Some(EventId::trusted(store.new_id("evt")?)).zip(artifact.created_at);
+        (draft.detail.imported, draft.detail.artifacts) = (true, vec![artifact.clone()]);
+        store.append(draft, None)?;
+    }
+    Ok(Some(artifact))
+}

@@ -1,0 +1,110 @@
+//! Importing an export of the same log: numbers, hashes and effects stay as they are.
+
+mod strict_json;
+mod validate_event;
+mod validate_links;
+
+use self::validate_links::Intake;
+use super::{
+    Imported,
+    reader::{Item, Reader},
+};
+use crate::{
+    domain::{
+        audit::Problem,
+        error::{Code, Error, Result},
+        excerpt,
+    },
+    engine::store::Store,
+};
+
+const NOT_OURS: &str = "No batonlog writes that, though its hashes may be right. \
+                        Export the log again, from a store that you trust.";
+
+/// Adds what the log lacks. The caller's transaction must be rolled back if this fails.
+pub fn import(store: &mut Store, mut reader: Reader) -> Result<Imported> {
+    let had = store.head().last.seq;
+    if !validate_event::is_log_id(&reader.log_id) {
+        let problem = format!("{} is not a log's id", excerpt(&reader.log_id));
+        return Err(refusal(reader.line, &problem, NOT_OURS));
+    }
+    if store.head().log_id != reader.log_id {
+        if had > 0 {
+            return Err(unrelated(
+                reader.line,
+                &format!(
+                    "the export is of {}, and this store holds {}",
+                    reader.log_id,
+                    store.head().log_id
+                ),
+            ));
+        }
+        store.adopt_id(&reader.log_id)?;
+    }
+    let (mut intake, mut skipped, mut is_new) = (Intake::new(store)?, 0, false);
+    while let Some(item) = reader.next_item()? {
+        let line = reader.line;
+        if let Some(problem) = reader.first_problem() {
+            return Err(invalid(line, problem));
+        }
+        match item {
+            Item::Event(event) if event.seq <= had => {
+                skipped += 1;
+                if store.event_at(event.seq)?.hash != event.hash {
+                    return Err(unrelated(
+                        line,
+                        &format!("the export and this store differ from event {} on", event.seq),
+                    ));
+                }
+            }
+            Item::Event(event) => {
+                is_new = true;
+                intake.add_event(store, &event).map_err(|error| misfit(line, event.seq, error))?;
+            }
+            // The bytes of an older event may have been redacted here, and must not come back.
+            Item::Bytes(content) if is_new => {
+                let seq = store.head().last.seq;
+                intake.add_bytes(store, &content).map_err(|error| misfit(line, seq, error))?;
+            }
+            Item::Bytes(_) | Item::Other => {}
+        }
+    }
+    let last_line = reader.line;
+    if let Some(problem) = reader.finish().problems.first() {
+        return Err(invalid(last_line, problem));
+    }
+    let (head, erased) = (store.head().last.clone(), intake.erased);
+    intake.finish(store).map_err(|error| misfit(last_line, head.seq, error))?;
+    Ok(Imported {
+        imported: head.seq - had,
+        skipped,
+        head,
+        refused: Vec::new(),
+        erased: erased && had > 0,
+    })
+}
+
+/// An event that hashes correctly and still does not fit is the export's fault, not the store's.
+fn misfit(line: u64, seq: u64, error: Error) -> Error {
+    if error.code != Code::Damaged {
+        return error.about(format!("line {line}"));
+    }
+    let problem = error.message.replace("the store is damaged: ", "");
+    refusal(line, &format!("event {seq}: {problem}"), NOT_OURS)
+}
+
+fn invalid(line: u64, Problem { seq, problem }: &Problem) -> Error {
+    let hint = "Export the log again. Verifying the file lists all that is wrong with this one.";
+    refusal(line, &format!("event {seq}: {problem}"), hint)
+}
+
+fn refusal(line: u64, problem: &str, hint: &str) -> Error {
+    Error::new(Code::InvalidExport, format!("line {line}: {problem}; nothing was imported"), hint)
+        .with("line", line)
+}
+
+fn unrelated(line: u64, why: &str) -> Error {
+    let hint = "An import needs an empty log or an earlier part of the same one. Name a new directory with --store.";
+    Error::new(Code::UnrelatedLog, format!("line {line}: {why}; nothing was imported"), hint)
+        .with("line", line)
+}

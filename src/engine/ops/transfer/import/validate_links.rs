@@ -1,0 +1,179 @@
+//! Copying events into the store, each only if all that it points to is there.
+//!
+//! This does not judge again: whether the rules allowed an event is no concern here.
+
+use std::{
+    collections::{HashMap, HashSet},
+    mem,
+};
+
+use super::validate_event;
+use crate::{
+    domain::{
+        ArtifactId, Attached, Content, Detail, Effect, Entry, Event, TaskId,
+        error::{Code, Error, Result},
+    },
+    engine::store::{Projector, Store},
+};
+
+/// How many tasks' ids are kept at hand, so that an event seldom costs a query of its own. Tests
+/// keep few, so that a short history outgrows them.
+const REMEMBERED_TASKS: usize = if cfg!(any(test, fuzzing)) { 3 } else { 8192 };
+
+/// What does not fit fails as damage, as it would have if it had been stored.
+pub struct Intake {
+    projector: Projector,
+    /// Every task that the projector has not yet written is in both of these.
+    ids_by_number: HashMap<u64, TaskId>,
+    ids: HashSet<TaskId>,
+    last_task: u64,
+    /// The last task of any chain. A chain's event comes before its steps' requests.
+    last_step: u64,
+    /// The latest event's artifacts, whose bytes come after it.
+    attached: Vec<Attached>,
+    /// Whether any event was a redaction.
+    pub erased: bool,
+}
+
+impl Intake {
+    pub fn new(store: &Store) -> Result<Self> {
+        Ok(Self {
+            projector: Projector::default(),
+            ids_by_number: HashMap::new(),
+            ids: HashSet::new(),
+            last_task: store.next_task_number()? - 1,
+            last_step: 0,
+            attached: Vec::new(),
+            erased: false,
+        })
+    }
+
+    pub fn add_event(&mut self, store: &mut Store, event: &Event) -> Result<()> {
+        if let (Some(effect), None) = (&event.effect, event.known_effect()) {
+            return Err(Error::new(
+                Code::NewerFormat,
+                format!("it has the effect '{effect}', which this batonlog does not know"),
+                "Upgrade batonlog.",
+            ));
+        }
+        let detail = event.parse_detail()?;
+        validate_event::check(event, &detail).map_err(Error::damaged)?;
+        if self.ids.len() >= REMEMBERED_TASKS {
+            mem::take(&mut self.projector).flush(store)?;
+            self.ids_by_number.clear();
+            self.ids.clear();
+        }
+        self.check_other_tasks(store, &detail)?;
+        detail.task.iter().try_for_each(|number| self.check_own_task(store, event, *number))?;
+        detail.entry.iter().try_for_each(|entry| self.check_entry(store, entry))?;
+        check_artifacts(store, &detail)?;
+        if let Some(id) = detail.erased.as_ref().and_then(|erased| erased.event.as_ref()) {
+            require(store.has_event(id)?, || format!("it redacts {id}, which is no event"))?;
+        }
+        if let Err(error) = store.copy_in(event, &detail, &mut self.projector) {
+            let twin = store.seq_of(&event.id).ok().filter(|seq| *seq < event.seq);
+            return Err(twin.map_or(error, |seq| Error::damaged(format!("event {seq} has its id"))));
+        }
+        self.erased |= detail.erased.is_some();
+        self.attached = detail.artifacts;
+        Ok(())
+    }
+
+    /// A wrong size could keep bytes from a redaction, which passes over empty artifacts.
+    pub fn add_bytes(&self, store: &mut Store, Content(bytes): &Content) -> Result<()> {
+        let sha256 = store.put_blob(bytes)?;
+        self.attached.iter().filter(|artifact| artifact.sha256 == sha256).try_for_each(|artifact| {
+            require(artifact.size_bytes == bytes.len() as u64, || {
+                format!("its artifact {} does not have the size that it gives", artifact.id)
+            })
+        })
+    }
+
+    pub fn finish(self, store: &Store) -> Result<()> {
+        self.projector.flush(store)?;
+        // Asking the store also brings out a refusal that a database has yet to report.
+        let next = store.next_task_number()?;
+        require(self.last_step < next, || format!("a chain lacks its step, task {next}"))
+    }
+
+    /// Some readers find a task's events by its number, and others by its id.
+    fn check_own_task(&mut self, store: &Store, event: &Event, number: u64) -> Result<()> {
+        let id = event.correlation_id.as_ref();
+        if event.known_effect() == Some(Effect::Requested) {
+            let next = self.last_task + 1;
+            require(number == next, || format!("it requests task {number}, and not {next}"))?;
+            self.last_task = next;
+            if let Some(id) = id {
+                // The database refuses the id of a task that is no longer remembered.
+                require(self.remember(number, id), || format!("another task has the id {id}"))?;
+            }
+        } else if !self.ids_by_number.contains_key(&number) {
+            self.remember(number, &store.task(number)?.id);
+        }
+        require(id.is_some() && id == self.ids_by_number.get(&number), || {
+            format!("its correlation_id is not the id of task {number}")
+        })
+    }
+
+    /// Says whether the id is new.
+    fn remember(&mut self, number: u64, id: &TaskId) -> bool {
+        self.ids_by_number.insert(number, id.clone());
+        self.ids.insert(id.clone())
+    }
+
+    fn check_other_tasks(&self, store: &Store, detail: &Detail) -> Result<()> {
+        for id in detail.needs.iter().chain(&detail.supersedes).chain(&detail.successor) {
+            let exists = self.ids.contains(id) || store.task_with_id(id)?.is_some();
+            require(exists, || format!("it names {id}, which is no earlier task"))?;
+        }
+        Ok(())
+    }
+
+    fn check_entry(&mut self, store: &Store, entry: &Entry) -> Result<()> {
+        if let Some([first, last]) = entry.tasks {
+            require(first == self.last_task + 1, || "its steps are not the next tasks".into())?;
+            self.last_step = self.last_step.max(last);
+        }
+        let Some(saved) = &entry.saved else { return Ok(()) };
+        let earlier = store.entry(entry.kind, &entry.id)?;
+        let detail = earlier.as_ref().map(Event::parse_detail).transpose()?;
+        let version = detail.and_then(|it| it.entry?.saved).map_or(0, |saved| saved.version);
+        let follows = saved.version.checked_sub(1) == Some(version)
+            && saved.earlier_seq == earlier.map(|event| event.seq);
+        require(follows, || format!("it is not the next version of the result {}", entry.id))
+    }
+}
+
+/// An artifact's id always stands for the same bytes, and an event attaches those that it uses.
+fn check_artifacts(store: &Store, detail: &Detail) -> Result<()> {
+    let own = |id: &ArtifactId| detail.artifacts.iter().find(|artifact| artifact.id == *id);
+    for artifact in &detail.artifacts {
+        let stored = stored(store, &artifact.id)?;
+        let first = stored.as_ref().or(own(&artifact.id)).unwrap_or(artifact);
+        let is_same = (&first.sha256, first.size_bytes) == (&artifact.sha256, artifact.size_bytes);
+        require(is_same, || format!("its artifact {} had other bytes before", artifact.id))?;
+    }
+    for id in detail.findings.iter().filter_map(|finding| finding.output.as_ref()) {
+        require(own(id).is_some(), || format!("the output {id} is not among its artifacts"))?;
+    }
+    let Some(patch) = &detail.patch else { return Ok(()) };
+    // The event that applies a patch names it, and does not attach it again.
+    let artifact = match own(&patch.artifact_id) {
+        Some(own) => Some(own.clone()),
+        None => stored(store, &patch.artifact_id)?,
+    };
+    require(artifact.is_some_and(|artifact| artifact.sha256 == patch.sha256), || {
+        format!("its patch {} is no artifact with that digest", patch.artifact_id)
+    })
+}
+
+fn stored(store: &Store, id: &ArtifactId) -> Result<Option<Attached>> {
+    match store.artifact(id) {
+        Err(error) if error.code == Code::NotFound => Ok(None),
+        found => found.map(|(artifact, _)| Some(artifact.attached)),
+    }
+}
+
+fn require(holds: bool, problem: impl FnOnce() -> String) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::damaged(problem())) }
+}

@@ -1,0 +1,187 @@
+//! Reading an export, and checking it on the way.
+
+use std::{
+    collections::{HashSet, VecDeque},
+    io::{BufRead, Read},
+};
+
+use sha2::{Digest, Sha256};
+
+use crate::{
+    domain::{
+        Attached, Content, Event,
+        audit::{Anchor, Audit, Checkpoint, Problem, Report},
+        error::{Code, Error, Result},
+        export::{Artifact, Header, Line, Trailer},
+        hash,
+        limits::ARTIFACT_BYTES,
+    },
+    engine::db::FORMAT,
+};
+
+const HEADER_BYTES: u64 = 4096;
+/// The largest artifact, with every byte escaped.
+const LINE_BYTES: u64 = 6 * ARTIFACT_BYTES as u64 + HEADER_BYTES;
+
+pub struct Reader<'a> {
+    input: Box<dyn BufRead + 'a>,
+    buffer: Vec<u8>,
+    /// The number of the last line that was read, counted from 1.
+    pub line: u64,
+    pub log_id: String,
+    audit: Audit,
+    /// The artifacts that the last event was the first to name, and whose lines have not come.
+    awaited: VecDeque<Attached>,
+    named: HashSet<u128>,
+    trailer: Option<Checkpoint>,
+}
+
+pub enum Item {
+    Event(Box<Event>),
+    Bytes(Content),
+    /// The trailer, or a line that the audit has found fault with.
+    Other,
+}
+
+impl<'a> Reader<'a> {
+    /// Reads the header. What has none is refused before more than a few lines of it are read.
+    pub fn open(input: Box<dyn BufRead + 'a>, anchors: &[Anchor]) -> Result<Self> {
+        let audit = Audit::new("", &[]);
+        let (awaited, named) = Default::default();
+        let mut reader = Self {
+            input,
+            buffer: Vec::new(),
+            line: 0,
+            log_id: String::new(),
+            audit,
+            awaited,
+            named,
+            trailer: None,
+        };
+        let Some(Ok(Line::Header(Header { format, log_id }))) = reader.read_line(HEADER_BYTES)?
+        else {
+            return Err(Error::new(
+                Code::InvalidExport,
+                format!(
+                    "line {}: this is neither the header of a batonlog export nor a SQLite database",
+                    reader.line.max(1)
+                ),
+                "Give a file that batonlog exported, uncompressed and from its first line.",
+            ));
+        };
+        if format != FORMAT {
+            let message =
+                format!("the export has format {format}, and this batonlog knows format {FORMAT}");
+            return Err(Error::new(Code::NewerFormat, message, "Upgrade batonlog."));
+        }
+        Ok(Self { audit: Audit::new(&log_id, anchors), log_id, ..reader })
+    }
+
+    /// Checks the whole export.
+    pub fn verify(mut self) -> Result<Report> {
+        while self.next_item()?.is_some() {}
+        Ok(self.finish())
+    }
+
+    pub fn next_item(&mut self) -> Result<Option<Item>> {
+        let Some(line) = self.read_line(LINE_BYTES)? else { return Ok(None) };
+        let (seq, place) = (self.audit.head().seq, self.line);
+        if !matches!(line, Ok(Line::Artifact(_))) {
+            self.give_up_on_artifacts(self.awaited.len());
+        }
+        match line {
+            _ if self.trailer.is_some() => {
+                self.audit.problem(seq, format!("line {place} comes after the trailer"))
+            }
+            Ok(Line::Event(event)) => {
+                self.audit.check(&event);
+                let artifacts =
+                    if event.artifact_ids.is_empty() { None } else { event.parse_detail().ok() };
+                let artifacts = artifacts.into_iter().flat_map(|detail| detail.artifacts);
+                self.awaited =
+                    artifacts.filter(|artifact| self.named.insert(fingerprint(artifact))).collect();
+                return Ok(Some(Item::Event(event)));
+            }
+            Ok(Line::Artifact(artifact)) => return Ok(Some(self.check_artifact(artifact))),
+            Ok(Line::Trailer(Trailer { head })) => self.trailer = Some(head),
+            Ok(Line::Header(_)) => {
+                self.audit.problem(seq, format!("line {place} is a second header"))
+            }
+            Err(cause) => {
+                self.audit.unreadable(seq.saturating_add(1), &format!("line {place}: {cause}"))
+            }
+        }
+        Ok(Some(Item::Other))
+    }
+
+    pub fn first_problem(&self) -> Option<&Problem> {
+        self.audit.first_problem()
+    }
+
+    pub fn finish(mut self) -> Report {
+        self.give_up_on_artifacts(self.awaited.len());
+        let head = self.audit.head().clone();
+        if self.trailer.is_none() {
+            self.audit.problem(
+                head.seq.saturating_add(1),
+                format!("the export is cut off: it ends at line {} with no trailer", self.line),
+            );
+        }
+        self.audit.finish(&self.trailer.unwrap_or(head))
+    }
+
+    fn check_artifact(&mut self, Artifact { id, sha256, content }: Artifact) -> Item {
+        let seq = self.audit.head().seq;
+        let Some(place) =
+            self.awaited.iter().position(|awaited| *awaited.id == id && awaited.sha256 == sha256)
+        else {
+            self.audit
+                .problem(seq, format!("it is followed by an artifact {id} that it does not bring"));
+            return Item::Other;
+        };
+        self.give_up_on_artifacts(place);
+        self.awaited.pop_front();
+        if hash::sha256(&content.0) != sha256 {
+            self.audit.problem(seq, format!("its artifact {id} does not match its digest"));
+        }
+        Item::Bytes(content)
+    }
+
+    fn give_up_on_artifacts(&mut self, count: usize) {
+        let seq = self.audit.head().seq;
+        self.awaited
+            .drain(..count)
+            .for_each(|artifact| self.audit.missing_artifact(seq, &artifact));
+    }
+
+    /// The next line that is not blank.
+    fn read_line(&mut self, most_bytes: u64) -> Result<Option<Result<Line, String>>> {
+        loop {
+            self.buffer.clear();
+            let read = self.input.by_ref().take(most_bytes).read_until(b'\n', &mut self.buffer);
+            if read.map_err(|cause| Error::io(format!("read line {}", self.line + 1), &cause))? == 0
+            {
+                return Ok(None);
+            }
+            self.line += 1;
+            if self.buffer.len() as u64 == most_bytes && most_bytes == LINE_BYTES {
+                return Err(Error::new(
+                    Code::TooLarge,
+                    format!("line {} is longer than any line of an export", self.line),
+                    "Export the log again.",
+                ));
+            }
+            match self.buffer.trim_ascii() {
+                [] => {}
+                line => return Ok(Some(Line::parse(line))),
+            }
+        }
+    }
+}
+
+/// Stands for an artifact's id and digest in less memory, for a log with millions of artifacts.
+pub(super) fn fingerprint(artifact: &Attached) -> u128 {
+    let digest =
+        Sha256::new().chain_update(&artifact.sha256).chain_update(&*artifact.id).finalize();
+    digest.iter().take(16).fold(0, |bits, byte| bits << 8 | u128::from(*byte))
+}

@@ -1,0 +1,136 @@
+//! Checking a store.
+
+use std::ops::ControlFlow;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    ReadOp, op,
+    pipeline_thread::{self, relay},
+};
+use crate::{
+    domain::{
+        Attached, Event,
+        audit::{Anchor, Audit, Report},
+        error::{Code, Result},
+    },
+    engine::store::{Projector, Store},
+};
+
+/// Check the chain, the numbering, every artifact, the redactions, and that the projections equal a replay.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Verify {
+    /// Heads that the log must have had. They also catch a log that was cut short or rewritten.
+    #[serde(default)]
+    pub anchors: Vec<Anchor>,
+}
+
+op!(Verify, "log_verify" => Report);
+
+/// What reading the store found, for the thread that hashes.
+enum Found {
+    Event(Box<Event>),
+    Unreadable(u64, String),
+    Problem(u64, String),
+    MissingArtifact(u64, Attached),
+}
+
+impl ReadOp for Verify {
+    const AUDITS: bool = true;
+
+    fn is_bulk(&self) -> bool {
+        true
+    }
+
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Report> {
+        let head = store.head();
+        // What a later version projects cannot be replayed here.
+        let differences = head.check_understood().is_ok().then(|| store.shadow()).transpose()?;
+        let mut projector = differences.as_ref().map(|_| Projector::default());
+        let mut audit = Audit::new(&head.log_id, &self.anchors);
+        let consume = |found: &Found| {
+            found.tell(&mut audit);
+            Ok(())
+        };
+        let scanned = relay(consume, |send| {
+            store.scan_events(None, |seq, event| {
+                match event {
+                    Ok(event) => look_at(store, event, &mut projector, send)?,
+                    Err(cause) => send(Found::Unreadable(seq, cause.message), 0)?,
+                }
+                Ok(ControlFlow::Continue(()))
+            })
+        });
+        match scanned {
+            Err(cause) if cause.code == Code::Damaged => {
+                audit.problem(audit.head().seq + 1, format!("it cannot be read: {cause}"))
+            }
+            scanned => scanned?,
+        }
+        if let Err(lost) = store.check_whole() {
+            audit.problem(head.last.seq + 1, format!("it is missing: {lost}"));
+        }
+        let mut report = audit.finish(&head.last);
+        if let Err(newer) = head.check_understood() {
+            report.add(
+                head.last.seq,
+                format!("the projections could not be checked: {newer}; upgrade batonlog"),
+            );
+        }
+        // A damaged log explains any difference, and its first damaged event is what must be named.
+        if let (true, Some(projector), Some(differences)) = (report.ok, projector, differences) {
+            projector.flush(store)?;
+            for (table, seq) in differences()? {
+                report.add(seq, format!("the projection '{table}' differs from a replay of the log; batonlog rebuild mends that"));
+            }
+        }
+        Ok(report)
+    }
+}
+
+/// Checks an event's artifacts and replays it. After a failure there is no replay to go on with.
+fn look_at(
+    store: &Store,
+    event: Event,
+    projector: &mut Option<Projector>,
+    send: &mut pipeline_thread::Send<Found>,
+) -> Result<()> {
+    let (seq, mut problems) = (event.seq, Vec::new());
+    let detail = event.parse_detail();
+    let replayed = projector
+        .as_mut()
+        .map(|projector| projector.fold(store, &event, detail.as_ref().map_err(Clone::clone)?));
+    match replayed {
+        Some(Err(cause)) if cause.code == Code::Damaged => {
+            *projector = None;
+            problems.push(Found::Problem(seq, format!("it cannot be replayed: {cause}")));
+        }
+        replayed => replayed.unwrap_or(Ok(()))?,
+    }
+    for artifact in detail.map(|detail| detail.artifacts).unwrap_or_default() {
+        match store.blob(&artifact.sha256, |_| ()) {
+            Ok(Some(())) => {}
+            Ok(None) => problems.push(Found::MissingArtifact(seq, artifact)),
+            Err(_) => problems.push(Found::Problem(
+                seq,
+                format!("its artifact {} does not match its digest", artifact.id),
+            )),
+        }
+    }
+    let size_bytes = event.size_bytes() + size_of::<Event>();
+    send(Found::Event(Box::new(event)), size_bytes)?;
+    problems.into_iter().try_for_each(|problem| send(problem, 0))
+}
+
+impl Found {
+    fn tell(&self, audit: &mut Audit) {
+        match self {
+            Self::Event(event) => audit.check(event),
+            Self::Unreadable(seq, cause) => audit.unreadable(*seq, cause),
+            Self::Problem(seq, problem) => audit.problem(*seq, problem),
+            Self::MissingArtifact(seq, artifact) => audit.missing_artifact(*seq, artifact),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Work on the whole log. Each is one transaction, so others see all of it or none.
+
+use super::Service;
+use crate::{
+    domain::{
+        error::{Error, Result},
+        foreign::History,
+    },
+    engine::{
+        ops::{
+            Answer,
+            transfer::{self, Covered, Imported, Reader, Sink},
+        },
+        store::Store,
+    },
+};
+
+impl Service {
+    pub fn export(&self, write: &mut Sink) -> Result<Covered> {
+        self.snapshot(|store| transfer::export(store, write))
+    }
+
+    /// It records no expiries, since an event of this store's own would part it from the export.
+    pub fn import(&self, reader: Reader) -> Result<Answer<Imported>> {
+        let imported = self.in_bulk(|store| transfer::import(store, reader))?;
+        // The import is committed by now, so it has not failed if this does.
+        let held_up = imported.erased.then(|| self.scrub().err()).flatten();
+        let warnings =
+            held_up.map(|error| format!("{error}. {}", error.hint)).into_iter().collect();
+        Ok(Answer { reply: imported, replayed: false, warnings })
+    }
+
+    pub fn import_foreign(&self, history: &dyn History) -> Result<Answer<Imported>> {
+        let mut warnings = Vec::new();
+        let reply =
+            self.in_bulk(|store| transfer::import_foreign(store, history, &mut warnings))?;
+        Ok(Answer { reply, replayed: false, warnings })
+    }
+
+    pub fn rebuild(&self) -> Result<Covered> {
+        self.in_bulk(|store| store.rebuild().map(|()| covered(store)))
+    }
+
+    pub fn extent(&self) -> Result<Covered> {
+        self.snapshot(|store| store.check_whole().map(|()| covered(store)))
+    }
+
+    pub(super) fn scrub(&self) -> Result<()> {
+        self.db.scrub().map_err(|error| Error {
+            hint: format!(
+                "{} Then repeat the redaction, which only clears the files again.",
+                error.hint
+            ),
+            ..error
+                .about("the content is erased from the log, but may still be in the store's files")
+        })
+    }
+
+    fn in_bulk<T>(&self, write: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
+        self.db.expect_bulk().and_then(|()| self.locked(|_| true, write))
+    }
+}
+
+fn covered(store: &Store) -> Covered {
+    Covered { events: store.head().last.seq, head: store.head().last.clone() }
+}

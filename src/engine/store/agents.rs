@@ -1,0 +1,49 @@
+//! The agents that a log has seen: those that wrote to it, and those that waited on it.
+
+use std::collections::BTreeMap;
+
+use super::{
+    Store,
+    sql::{self, Columns},
+};
+use crate::{
+    domain::{Agent, Timestamp, error::Result},
+    engine::db::{Presence, Value},
+};
+
+impl Store<'_> {
+    /// Every agent, by name.
+    pub fn agents(&self) -> Result<Vec<Presence>> {
+        let mut agents: BTreeMap<_, _> =
+            self.db.presence(None).into_iter().map(|it| (it.agent.clone(), it)).collect();
+        // One index lookup for each name, however many events each has written.
+        let next_writer =
+            "SELECT from_agent FROM events WHERE from_agent > ?1 ORDER BY from_agent LIMIT 1";
+        let mut agent = Agent::trusted("");
+        while let Some(name) =
+            sql::one(self.db, next_writer, &[Value::Text(&agent)], |row| row.string(0))?
+        {
+            agent = Agent::trusted(name);
+            if let Some(seen_at) = self.last_written_by(&agent)?.filter(|_| !agent.is_engine()) {
+                let wrote = Presence { agent: agent.clone(), listening: false, seen_at };
+                let known = agents.entry(agent.clone()).or_insert(wrote);
+                known.seen_at = known.seen_at.max(seen_at);
+            }
+        }
+        Ok(agents.into_values().collect())
+    }
+
+    /// The agents that are waiting now; only `agent`, if it is given.
+    pub fn listeners(&self, agent: Option<&Agent>) -> Vec<Agent> {
+        self.db.presence(agent).into_iter().filter(|it| it.listening).map(|it| it.agent).collect()
+    }
+
+    pub fn has_seen(&self, agent: &Agent) -> Result<bool> {
+        Ok(self.last_written_by(agent)?.is_some() || !self.db.presence(Some(agent)).is_empty())
+    }
+
+    fn last_written_by(&self, agent: &Agent) -> Result<Option<Timestamp>> {
+        let query = "SELECT created_at FROM events WHERE from_agent = ?1 ORDER BY seq DESC LIMIT 1";
+        sql::one(self.db, query, &[Value::Text(agent)], |row| row.time(0))
+    }
+}

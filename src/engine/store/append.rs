@@ -1,0 +1,167 @@
+//! Giving a draft its place in the log: number, id, time, digests and hash.
+
+use ulid::Ulid;
+
+use super::{
+    Store,
+    projections::Projector,
+    sql::{self, Columns},
+};
+use crate::{
+    domain::{
+        Agent, Detail, Draft, Event, EventId, Name, Seal,
+        error::{Code, Error, Result},
+        hash, limits,
+    },
+    engine::db::Value,
+};
+
+/// An idempotency key, and the explicit arguments of the request that carries it.
+pub struct KeyUse {
+    pub key: Name,
+    pub arguments: String,
+}
+
+impl Store<'_> {
+    /// Appends the event and updates the projections, in the caller's transaction.
+    pub fn append(&mut self, mut draft: Draft, key: Option<KeyUse>) -> Result<Event> {
+        let (id, created_at) = match draft.origin.take() {
+            Some(origin) => origin,
+            None => (EventId::trusted(self.new_id("evt")?), self.clock.now),
+        };
+        limits::check_size("the event's body", draft.body.len(), limits::BODY_BYTES)?;
+        limits::check_count("artifacts", draft.detail.artifacts.len(), limits::LIST_ITEMS)?;
+        let salt = random_hex::<16>()?;
+        if let Some(KeyUse { key, arguments }) = key {
+            draft.detail.key = Some(key);
+            draft.detail.arguments_sha256 = Some(hash::arguments(&salt, &arguments));
+        }
+        let content_sha256 = hash::content(&salt, &draft.body, draft.metadata.text());
+        let detail = draft.detail.clone();
+        let mut event = draft.placed(id, self.head.last.seq + 1, created_at);
+        event.seal = Seal { salt: Some(salt), content_sha256 };
+        event.hash = hash::event(&self.head.last.hash, &event);
+        self.head.writes += 1;
+        self.insert_event(&event)?;
+        let mut projector = Projector::default();
+        projector.fold(self, &event, &detail)?;
+        projector.flush(self)?;
+        self.erase(&detail)?;
+        self.advance_head(&event, &detail);
+        self.head.written_at = self.clock.now;
+        Ok(event)
+    }
+
+    /// Makes an empty log the start of the log that has this id.
+    pub fn adopt_id(&mut self, log_id: &str) -> Result<()> {
+        (self.head.log_id, self.head.last.hash) = (log_id.to_owned(), hash::genesis(log_id));
+        self.head.changed = true;
+        self.db.execute(
+            "UPDATE log SET id = ?1, hash = ?2",
+            &[log_id.into(), Value::Text(&self.head.last.hash)],
+        )
+    }
+
+    /// Appends an event of this same log as it is. The projector must be flushed after the last.
+    pub fn copy_in(
+        &mut self,
+        event: &Event,
+        detail: &Detail,
+        projector: &mut Projector,
+    ) -> Result<()> {
+        self.insert_event(event)?;
+        projector.fold(self, event, detail)?;
+        self.erase(detail)?;
+        self.advance_head(event, detail);
+        if !detail.imported {
+            self.head.written_at = self.head.written_at.max(event.created_at);
+        }
+        Ok(())
+    }
+
+    /// The event that an earlier request with this key appended. Other arguments are refused.
+    pub fn replay_of(
+        &self,
+        agent: &Agent,
+        KeyUse { key, arguments }: &KeyUse,
+    ) -> Result<Option<Event>> {
+        let query = "SELECT seq FROM keys WHERE agent = ?1 AND key = ?2";
+        let params = [Value::Text(agent), Value::Text(key)];
+        let Some(seq) = sql::one(self.db, query, &params, |row| row.number(0))? else {
+            return Ok(None);
+        };
+        let event = self.event_at(seq)?;
+        let digest = event.seal.salt.as_deref().map(|salt| hash::arguments(salt, arguments));
+        let how = if event.redacted {
+            "already, with arguments that were redacted"
+        } else {
+            "with other arguments"
+        };
+        if digest != event.parse_detail()?.arguments_sha256 {
+            return Err(Error::new(
+                Code::KeyReused,
+                format!(
+                    "the key '{key}' was used {how}, for the {} event {}",
+                    event.kind, event.id
+                ),
+                "Repeat that command exactly, or give this one a new --key.",
+            ));
+        }
+        Ok(Some(event))
+    }
+
+    /// Characters that set a new task's id apart from others with the same goal.
+    pub fn random_suffix(&self) -> Result<String> {
+        random_hex::<4>()
+    }
+
+    pub fn new_id(&self, prefix: &str) -> Result<String> {
+        let time_ms = u64::try_from(self.clock.now.ms()).unwrap_or_default();
+        Ok(format!("{prefix}_{}", Ulid::from_parts(time_ms, u128::from_le_bytes(random()?))))
+    }
+
+    fn advance_head(&mut self, event: &Event, detail: &Detail) {
+        let head = &mut self.head;
+        if detail.imported || event.created_at < head.written_at {
+            head.ordered_after = event.seq;
+        }
+        (head.last.seq, head.changed) = (event.seq, true);
+        head.last.hash.clone_from(&event.hash);
+        if let Some(effect) = &event.effect
+            && !head.effects.split(' ').any(|known| known == effect)
+        {
+            head.effects.extend([" ", effect]);
+        }
+    }
+
+    /// Once for a transaction, just before its commit.
+    pub fn save_head(&self) -> Result<()> {
+        let head = &self.head;
+        self.db.execute(
+            "UPDATE log SET seq = ?1, hash = ?2, written_at = ?3, effects = ?4, ordered_after = ?5",
+            &[
+                head.last.seq.into(),
+                Value::Text(&head.last.hash),
+                head.written_at.into(),
+                Value::Text(&head.effects),
+                head.ordered_after.into(),
+            ],
+        )
+    }
+}
+
+pub fn random_hex<const BYTES: usize>() -> Result<String> {
+    random::<BYTES>().map(|bytes| hash::hex(&bytes))
+}
+
+fn random<const BYTES: usize>() -> Result<[u8; BYTES]> {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes).map_err(|cause| {
+        Error::new(
+            Code::Io,
+            format!("the system gave no random numbers: {cause}"),
+            "Check the sandbox's rules.",
+        )
+    })?;
+    Ok(bytes)
+}

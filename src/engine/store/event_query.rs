@@ -1,0 +1,165 @@
+//! Finding the events that match a filter, through the index that has the fewest to pass over.
+
+use super::{
+    Store,
+    sql::{self, Columns, Conditions, Page, texts},
+};
+use crate::domain::{Event, EventType, Filter, error::Result, limits, words};
+
+/// How many of an index's entries are walked to see how thinly they lie in the log.
+const SAMPLE: u64 = 256;
+
+words! {
+    /// The order of a list of events.
+    Order("an order") {
+        /// Oldest first.
+        Asc = "asc",
+        /// Newest first.
+        Desc = "desc",
+    }
+}
+
+pub struct EventQuery<'a> {
+    pub filter: &'a Filter,
+    /// Only events after this `seq`.
+    pub after: u64,
+    /// Only events before this `seq`.
+    pub before: Option<u64>,
+    /// Only the events behind what the inboxes of the filter's recipients hold now.
+    pub unsettled: bool,
+    pub order: Order,
+    pub limit: usize,
+}
+
+/// The values that a filter allows in one column, which has an index of its own.
+struct Term<'a> {
+    column: &'static str,
+    values: Vec<&'a str>,
+}
+
+/// The part of the log to search.
+#[derive(Clone, Copy)]
+struct Span {
+    after: u64,
+    before: u64,
+    order: Order,
+}
+
+impl<'a> EventQuery<'a> {
+    pub fn new(filter: &'a Filter, limit: usize) -> Self {
+        Self { filter, after: 0, before: None, unsettled: false, order: Order::Asc, limit }
+    }
+}
+
+impl Store<'_> {
+    pub fn events(&self, query: &EventQuery) -> Result<Page<Event>> {
+        let (filter, terms) = (query.filter, terms_of(query.filter));
+        let mut conditions = Conditions::default();
+        terms.iter().for_each(|term| term.add_to(&mut conditions));
+        conditions.among("from_agent NOT IN", texts(&filter.exclude_from_agent));
+        conditions.compare("created_at >=", filter.since_created_at);
+        limits::check_count("filter values", conditions.params.len(), limits::PAGE_MAX)?;
+        let too_early =
+            filter.since_created_at.map_or(Ok(0), |time| self.last_before(time.ms()))?;
+        // A view of the past ends at its own head.
+        let before = query.before.unwrap_or(u64::MAX).min(self.head.last.seq + 1);
+        let span = Span { after: query.after.max(too_early), before, order: query.order };
+        span.add_to(&mut conditions);
+        let index = if query.unsettled {
+            only_unsettled(filter, &mut conditions);
+            None
+        } else {
+            self.thinnest(&terms, span)?.map(Term::index)
+        };
+        // Numbers first: a filter with several values sorts its matches, and must not sort bodies.
+        let numbers = format!(
+            "SELECT seq FROM events {} {} ORDER BY seq {} LIMIT {}",
+            self.db.using_index(index.as_deref()),
+            conditions.clause(),
+            query.order,
+            query.limit + 1
+        );
+        let seqs = sql::all(self.db, &numbers, &conditions.params, |row| row.number(0))?;
+        self.page_of_events(seqs, query.limit)
+    }
+
+    /// The term whose sample reaches furthest into the span, or runs out.
+    fn thinnest<'t>(&self, terms: &'t [Term<'t>], span: Span) -> Result<Option<&'t Term<'t>>> {
+        let chooses_for_itself = self.db.using_index(None).is_empty();
+        if terms.len() < 2 || span.before <= span.after + SAMPLE || chooses_for_itself {
+            return Ok(terms.first());
+        }
+        let (mut best, mut furthest) = (None, 0);
+        for term in terms {
+            let mut conditions = Conditions::default();
+            term.add_to(&mut conditions);
+            span.add_to(&mut conditions);
+            let end_of_sample = format!(
+                "SELECT seq FROM events {} {} ORDER BY seq {} LIMIT 1 OFFSET {SAMPLE}",
+                self.db.using_index(Some(&term.index())),
+                conditions.clause(),
+                span.order
+            );
+            let end = sql::one(self.db, &end_of_sample, &conditions.params, |row| row.number(0))?;
+            let reach = match (end, span.order) {
+                (None, _) => return Ok(Some(term)),
+                (Some(seq), Order::Asc) => seq - span.after,
+                (Some(seq), Order::Desc) => span.before - seq,
+            };
+            if reach > furthest {
+                (best, furthest) = (Some(term), reach);
+            }
+        }
+        Ok(best)
+    }
+}
+
+impl<'a> Term<'a> {
+    fn index(&self) -> String {
+        format!("events_by_{}", self.column)
+    }
+
+    fn add_to(&self, conditions: &mut Conditions<'a>) {
+        conditions.among(&format!("{} IN", self.column), self.values.iter().copied());
+    }
+}
+
+impl Span {
+    fn add_to(self, conditions: &mut Conditions) {
+        conditions.compare("seq >", Some(self.after));
+        conditions.compare("seq <", Some(self.before));
+    }
+}
+
+/// First come the columns whose values usually have the fewest events each.
+fn terms_of(filter: &Filter) -> Vec<Term<'_>> {
+    let everyone = (!filter.to_agent.is_empty()).then_some("*");
+    let columns: [(_, Vec<_>); 8] = [
+        ("correlation_id", texts(&filter.correlation_id).collect()),
+        ("topic", texts(&filter.topic).collect()),
+        ("to_agent", texts(&filter.to_agent).chain(everyone).collect()),
+        ("from_agent", texts(&filter.from_agent).collect()),
+        ("stream", texts(&filter.stream).collect()),
+        ("type", texts(&filter.kind).collect()),
+        ("status", filter.status.iter().map(|status| status.as_str()).collect()),
+        ("room", texts(&filter.room).collect()),
+    ];
+    let given = columns.into_iter().filter(|(_, values)| !values.is_empty());
+    given.map(|(column, values)| Term { column, values }).collect()
+}
+
+fn only_unsettled<'a>(filter: &'a Filter, conditions: &mut Conditions<'a>) {
+    let agents = conditions.bind_all(texts(&filter.to_agent).chain(["*"]));
+    // A reader that takes no replies would never hear that a task is open again.
+    let hears_replies =
+        filter.kind.is_empty() || texts(&filter.kind).any(|kind| kind == EventType::REPLY);
+    let behind = if hears_replies {
+        "turn_seq"
+    } else {
+        "CASE WHEN state = 'open' THEN request_seq ELSE turn_seq END"
+    };
+    conditions.and(format!(
+        "seq IN (SELECT {behind} FROM tasks WHERE inbox IN ({agents}) \
+         UNION SELECT seq FROM unread WHERE agent IN ({agents}))"
+    ));
+}

@@ -1,0 +1,211 @@
+//! Reading and inserting rows of `events`.
+
+use std::ops::ControlFlow;
+
+use super::{
+    Store,
+    sql::{self, Columns, Page, texts},
+};
+use crate::{
+    domain::{
+        Agent, ArtifactId, CommitId, Event, EventId, EventType, JsonObject, Name, Seal, Status,
+        TaskId, Word,
+        error::{Code, Error, Result},
+    },
+    engine::db::{Row, Value},
+};
+
+const COLUMNS: &str = "seq, id, type, stream, room, topic, from_agent, to_agent, correlation_id, branch, \
+    base_commit, status, artifact_ids, created_at, effect, detail, hash, content_sha256, salt, metadata, body";
+
+const PROGRESS_EVERY: u64 = 4096;
+
+/// Ids hold no control characters, so a line break can part them.
+const ID_SEPARATOR: &str = "\n";
+
+impl Store<'_> {
+    /// An event that a projection points to.
+    pub fn event_at(&self, seq: u64) -> Result<Event> {
+        let query = format!("SELECT {COLUMNS} FROM events WHERE seq = ?1");
+        sql::one(self.db, &query, &[seq.into()], read_event)?.ok_or_else(|| missing(seq))
+    }
+
+    pub fn body_at(&self, seq: u64) -> Result<String> {
+        sql::one(self.db, "SELECT body FROM events WHERE seq = ?1", &[seq.into()], |row| {
+            row.string(0)
+        })?
+        .ok_or_else(|| missing(seq))
+    }
+
+    /// The place of the event that a caller names.
+    pub fn seq_of(&self, id: &EventId) -> Result<u64> {
+        let query = "SELECT seq FROM events WHERE id = ?1";
+        sql::one(self.db, query, &[Value::Text(id)], |row| row.number(0))?.ok_or_else(|| {
+            Error::new(
+                Code::NotFound,
+                format!("event '{id}' is not in this log"),
+                "Check --store, and find event ids with `batonlog event list --order desc`.",
+            )
+        })
+    }
+
+    /// The place of a cursor. No cursor is the start of the log.
+    pub fn seq_after(&self, cursor: Option<&EventId>) -> Result<u64> {
+        cursor.map_or(Ok(0), |id| self.seq_of(id))
+    }
+
+    /// The id of the newest event.
+    pub fn tip(&self) -> Result<Option<EventId>> {
+        let query = "SELECT id FROM events ORDER BY seq DESC LIMIT 1";
+        sql::one(self.db, query, &[], |row| row.text(0).map(EventId::trusted))
+    }
+
+    /// The messages and notices that `agent` has not marked as read, after the event `after`.
+    pub fn unread(&self, agent: &Agent, after: u64, limit: usize) -> Result<Page<Event>> {
+        let query = "SELECT seq FROM unread WHERE agent = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3";
+        let params = [Value::Text(agent), after.into(), (limit as u64 + 1).into()];
+        self.page_of_events(sql::all(self.db, query, &params, |row| row.number(0))?, limit)
+    }
+
+    /// Calls `each` with the number of every row after the event `after`, in order, and with the
+    /// event if the row can be read.
+    pub fn scan_events(
+        &self,
+        after: Option<u64>,
+        each: impl FnMut(u64, Result<Event>) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        self.scan_columns(COLUMNS, after, each)
+    }
+
+    /// The same from the start, with only what a projection may depend on: no content and no hashes.
+    pub(super) fn scan_envelopes(
+        &self,
+        each: impl FnMut(u64, Result<Event>) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        self.scan_columns(&envelope_columns(), None, each)
+    }
+
+    fn scan_columns(
+        &self,
+        columns: &str,
+        after: Option<u64>,
+        mut each: impl FnMut(u64, Result<Event>) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        let query = format!("SELECT {columns} FROM events WHERE seq > ?1 ORDER BY seq");
+        self.db.scan(&query, &[after.map_or(Value::Int(i64::MIN), Value::from)], &mut |row| {
+            let seq = row.number(0).unwrap_or(0);
+            if seq.is_multiple_of(PROGRESS_EVERY) {
+                self.progress.iter().for_each(|progress| progress(seq, self.head.last.seq));
+            }
+            each(seq, read_event(row))
+        })
+    }
+
+    /// Calls `each` with every event that has this correlation id, in order, as `scan_envelopes` does.
+    pub(super) fn scan_correlated(
+        &self,
+        id: Value,
+        mut each: impl FnMut(Event) -> Result<()>,
+    ) -> Result<()> {
+        let columns = envelope_columns();
+        let query = format!(
+            "SELECT {columns} FROM events WHERE correlation_id = ?1 AND seq <= ?2 ORDER BY seq"
+        );
+        self.db.query(&query, &[id, self.head.last.seq.into()], &mut |row| {
+            each(read_event(row)?).map(ControlFlow::Continue)
+        })
+    }
+
+    pub fn has_event(&self, id: &EventId) -> Result<bool> {
+        Ok(sql::one(self.db, "SELECT seq FROM events WHERE id = ?1", &[Value::Text(id)], |_| {
+            Ok(())
+        })?
+        .is_some())
+    }
+
+    pub(super) fn insert_event(&self, event: &Event) -> Result<()> {
+        let artifact_ids = texts(&event.artifact_ids).collect::<Vec<_>>().join(ID_SEPARATOR);
+        self.db.execute(
+            "INSERT INTO events VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, \
+             ?15, ?16, ?17, ?18, ?19, ?20, ?21)",
+            &[
+                event.seq.into(),
+                Value::Text(&event.id),
+                Value::Text(&event.kind),
+                Value::Text(&event.stream),
+                Value::Text(&event.room),
+                event.topic.as_deref().into(),
+                Value::Text(&event.from_agent),
+                event.to_agent.as_deref().into(),
+                event.correlation_id.as_deref().into(),
+                event.branch.as_deref().into(),
+                event.base_commit.as_deref().into(),
+                event.status.map(Status::as_str).into(),
+                Some(&*artifact_ids).filter(|ids| !ids.is_empty()).into(),
+                event.created_at.into(),
+                event.effect.as_deref().into(),
+                event.detail.text().into(),
+                Value::Text(&event.hash),
+                Value::Text(&event.seal.content_sha256),
+                event.seal.salt.as_deref().into(),
+                event.metadata.text().into(),
+                Value::Text(&event.body),
+            ],
+        )
+    }
+
+    pub(super) fn page_of_events(&self, seqs: Vec<u64>, limit: usize) -> Result<Page<Event>> {
+        let mut page = Page::new(limit);
+        for seq in seqs {
+            let event = self.event_at(seq)?;
+            let size_bytes = event.size_bytes();
+            if page.offer(event, size_bytes).is_break() {
+                break;
+            }
+        }
+        Ok(page)
+    }
+}
+
+fn envelope_columns() -> String {
+    COLUMNS.replace("hash, content_sha256, salt, metadata, body", "'', '', '', '{}', ''")
+}
+
+fn read_event(row: &dyn Row) -> Result<Event> {
+    let object = |column| {
+        JsonObject::stored(row.string(column)?).ok_or_else(|| sql::wrong_type("a JSON object"))
+    };
+    let status = row
+        .maybe_text(11)?
+        .map(|word| Status::exact(word).ok_or_else(|| sql::wrong_type("a status")));
+    let artifact_ids = row.maybe_text(12)?.into_iter().flat_map(|ids| ids.split(ID_SEPARATOR));
+    let salt = row.maybe_text(18)?.map(str::to_owned);
+    Ok(Event {
+        seq: row.number(0)?,
+        id: EventId::trusted(row.text(1)?),
+        kind: EventType::trusted(row.text(2)?),
+        stream: Name::trusted(row.text(3)?),
+        room: Name::trusted(row.text(4)?),
+        topic: row.maybe_text(5)?.map(Name::trusted),
+        from_agent: Agent::trusted(row.text(6)?),
+        to_agent: row.maybe_text(7)?.map(Agent::trusted),
+        correlation_id: row.maybe_text(8)?.map(TaskId::trusted),
+        branch: row.maybe_text(9)?.map(Name::trusted),
+        base_commit: row.maybe_text(10)?.map(CommitId::trusted),
+        status: status.transpose()?,
+        artifact_ids: artifact_ids.map(ArtifactId::trusted).collect(),
+        created_at: row.time(13)?,
+        effect: row.maybe_text(14)?.map(str::to_owned),
+        detail: object(15)?,
+        hash: row.string(16)?,
+        redacted: salt.is_none(),
+        checksum: None,
+        seal: Seal { content_sha256: row.string(17)?, salt },
+        metadata: object(19)?,
+        body: row.string(20)?,
+    })
+}
+
+fn missing(seq: u64) -> Error {
+    Error::damaged(format!("event {seq} is missing"))
+}

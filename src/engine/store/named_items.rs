@@ -1,0 +1,73 @@
+//! The projection of chains and saved results: for each id that is in use, its latest event.
+
+use super::{
+    Store,
+    sql::{self, Columns, Conditions},
+};
+use crate::{
+    domain::{
+        Effect, Entry, EntryId, EntryKind, Event, ResultStatus,
+        error::{Code, Error, Result},
+    },
+    engine::db::Value,
+};
+
+pub struct EntryQuery<'a> {
+    pub kind: EntryKind,
+    pub chain: Option<&'a EntryId>,
+    pub status: Option<ResultStatus>,
+    /// Only entries whose latest event is before this one.
+    pub before: Option<u64>,
+}
+
+impl Store<'_> {
+    pub fn entry(&self, kind: EntryKind, id: &EntryId) -> Result<Option<Event>> {
+        let query = "SELECT seq FROM entries WHERE kind = ?1 AND id = ?2";
+        let seq = sql::one(self.db, query, &[kind.as_str().into(), Value::Text(id)], |row| {
+            row.number(0)
+        })?;
+        seq.map(|seq| self.event_at(seq)).transpose()
+    }
+
+    /// The entry that a caller names.
+    pub fn find_entry(&self, kind: EntryKind, id: &EntryId) -> Result<Event> {
+        self.entry(kind, id)?.ok_or_else(|| {
+            Error::new(
+                Code::NotFound,
+                format!("there is no {kind} '{id}'"),
+                format!("See them with `batonlog {kind} list`."),
+            )
+        })
+    }
+
+    /// The latest events of up to `limit` entries, newest first.
+    pub fn entries(&self, query: &EntryQuery, limit: usize) -> Result<Vec<u64>> {
+        let mut conditions = Conditions::default();
+        conditions.compare("kind =", Some(query.kind.as_str()));
+        conditions.compare("chain =", query.chain.map(|id| &**id));
+        conditions.compare("status =", query.status.map(ResultStatus::as_str));
+        conditions.compare("seq <", query.before);
+        let limit = conditions.bind(limit as u64);
+        let sql = format!(
+            "SELECT seq FROM entries {} ORDER BY seq DESC LIMIT {limit}",
+            conditions.clause()
+        );
+        sql::all(self.db, &sql, &conditions.params, |row| row.number(0))
+    }
+
+    pub(super) fn project_entry(
+        &self,
+        event: &Event,
+        Entry { kind, id, saved, .. }: &Entry,
+    ) -> Result<()> {
+        let (kind, id) = (kind.as_str().into(), Value::Text(id));
+        self.db.execute("DELETE FROM entries WHERE kind = ?1 AND id = ?2", &[kind, id])?;
+        if event.known_effect() == Some(Effect::Removed) {
+            return Ok(());
+        }
+        let chain = saved.as_ref().and_then(|saved| saved.chain_id.as_deref());
+        let status = saved.as_ref().map(|saved| saved.status.as_str());
+        let row = [event.seq.into(), kind, id, chain.into(), status.into()];
+        self.db.execute("INSERT INTO entries VALUES (?1, ?2, ?3, ?4, ?5)", &row)
+    }
+}

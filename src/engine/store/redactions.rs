@@ -1,0 +1,49 @@
+//! Erasing content: the one change that the log allows.
+
+use super::{
+    Store,
+    sql::{self, Columns},
+};
+use crate::{
+    domain::{Detail, Event, error::Result},
+    engine::db::Value,
+};
+
+impl Store<'_> {
+    /// The event of the latest redaction, or 0.
+    pub fn last_redaction(&self) -> Result<u64> {
+        let query = "SELECT seq FROM redactions ORDER BY seq DESC LIMIT 1";
+        Ok(sql::one(self.db, query, &[], |row| row.number(0))?.unwrap_or(0))
+    }
+
+    /// The latest redaction of an event's id or an artifact's digest.
+    pub fn redaction_of(&self, target: &str) -> Result<Option<Event>> {
+        let seq = sql::one(
+            self.db,
+            "SELECT seq FROM redactions WHERE target = ?1",
+            &[target.into()],
+            |row| row.number(0),
+        )?;
+        seq.map(|seq| self.event_at(seq)).transpose()
+    }
+
+    /// The events that brought the artifacts with these bytes.
+    pub fn bringers_of(&self, sha256: &str) -> Result<Vec<Event>> {
+        let query = "SELECT DISTINCT seq FROM artifacts WHERE sha256 = ?1";
+        sql::all(self.db, query, &[sha256.into()], |row| self.event_at(row.number(0)?))
+    }
+
+    /// Erases what a redaction names. The database allows it once the redaction is projected.
+    pub(super) fn erase(&mut self, detail: &Detail) -> Result<()> {
+        let Some(erased) = &detail.erased else { return Ok(()) };
+        if let Some(id) = &erased.event {
+            self.db.execute(
+                "UPDATE events SET body = '', metadata = '{}', salt = NULL WHERE id = ?1",
+                &[Value::Text(id)],
+            )?;
+        }
+        erased.sha256.iter().try_for_each(|digest| {
+            self.db.execute("DELETE FROM blobs WHERE sha256 = ?1", &[Value::Text(digest)])
+        })
+    }
+}

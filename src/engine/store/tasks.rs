@@ -1,0 +1,272 @@
+//! The task projection: one row for each task, with columns for what it is looked up by.
+
+use std::ops::ControlFlow;
+
+use super::{
+    Store,
+    sql::{self, Columns, Conditions},
+};
+use crate::{
+    domain::{
+        Agent, Kind, Name, State, Task, TaskId, Timestamp,
+        error::{Code, Error, Result},
+        excerpt, handoff_text,
+    },
+    engine::db::{Row, Value},
+};
+
+/// The `offer` of an open task that has no addressee. No name is empty.
+const UNADDRESSED: &str = "";
+/// The `offer` of a pending queue entry. No name has a control character.
+const QUEUE: &str = "\tqueue";
+const MOST_CANDIDATES: usize = 10;
+
+#[derive(Default)]
+pub struct TaskQuery<'a> {
+    pub states: &'a [State],
+    pub project: Option<&'a Name>,
+    pub requesters: &'a [Agent],
+    pub addressee: Option<&'a Agent>,
+    pub with_archived: bool,
+    /// Only tasks with a lower number.
+    pub before: Option<u64>,
+    /// Only tasks with a higher number, and then oldest first.
+    pub after: Option<u64>,
+    pub kind: Option<Kind>,
+}
+
+/// Which open tasks count. An empty list sets no condition.
+#[derive(Default)]
+pub struct OfferQuery<'a> {
+    pub projects: &'a [Name],
+    pub requesters: &'a [Agent],
+    pub except: &'a [u64],
+}
+
+impl Store<'_> {
+    /// The task that a caller names by number, id, unique prefix of its id, or pasted line.
+    pub fn find_task(&self, name: &str) -> Result<Task> {
+        let pasted = handoff_text::task_in(name);
+        let name = pasted.as_deref().unwrap_or(name).trim();
+        let digits = name.strip_prefix('#').unwrap_or(name);
+        let number = digits.parse().ok().filter(|_| !digits.starts_with('+'));
+        // A number wins over an id that is all digits, so that printed commands stay right.
+        let mut task = number
+            .filter(|_| pasted.is_none())
+            .map(|it| self.task_numbered(it))
+            .transpose()?
+            .flatten();
+        if task.is_none() {
+            task = self.task_with_id(&TaskId::trusted(name))?;
+        }
+        let mut found = Vec::from_iter(task);
+        for prefix in [name.to_owned(), format!("task_{name}")] {
+            if found.is_empty() && number.is_none() && !name.is_empty() {
+                found = self.tasks_starting(&prefix)?;
+            }
+        }
+        match found.len() {
+            0 => Err(Error::new(
+                Code::NotFound,
+                format!("there is no task {} in this log", excerpt(name)),
+                "Check --store, and see the tasks with `batonlog task list`.",
+            )),
+            1 => Ok(found.remove(0)),
+            _ => Err(ambiguous(name, &found)),
+        }
+    }
+
+    pub fn task_numbered(&self, number: u64) -> Result<Option<Task>> {
+        sql::one(self.db, "SELECT record FROM tasks WHERE number = ?1", &[number.into()], read_task)
+    }
+
+    /// A task that an event or another task points to.
+    pub fn task(&self, number: u64) -> Result<Task> {
+        self.task_numbered(number)?
+            .ok_or_else(|| Error::damaged(format!("task {number} is missing")))
+    }
+
+    pub fn task_with_id(&self, id: &TaskId) -> Result<Option<Task>> {
+        sql::one(self.db, "SELECT record FROM tasks WHERE id = ?1", &[Value::Text(id)], read_task)
+    }
+
+    pub fn next_task_number(&self) -> Result<u64> {
+        let last = sql::one(
+            self.db,
+            "SELECT number FROM tasks ORDER BY number DESC LIMIT 1",
+            &[],
+            |row| row.number(0),
+        );
+        Ok(last?.unwrap_or(0) + 1)
+    }
+
+    /// Calls `each` with the matching tasks, newest first unless the query says otherwise, until it breaks.
+    pub fn scan_tasks(
+        &self,
+        query: &TaskQuery,
+        mut each: impl FnMut(Task) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        let mut conditions = Conditions::default();
+        conditions.among("state IN", query.states.iter().map(|state| state.as_str()));
+        conditions.compare("project =", query.project.map(|project| &**project));
+        conditions.among("requester IN", sql::texts(query.requesters));
+        conditions.compare("addressee =", query.addressee.map(|agent| &**agent));
+        conditions.compare("archived =", (!query.with_archived).then_some(0_u64));
+        conditions.compare("number <", query.before);
+        conditions.compare("number >", query.after);
+        conditions.compare("kind =", query.kind.map(Kind::as_str));
+        let order = if query.after.is_some() { "ASC" } else { "DESC" };
+        let sql =
+            format!("SELECT record FROM tasks {} ORDER BY number {order}", conditions.clause());
+        self.db.scan(&sql, &conditions.params, &mut |row| each(read_task(row)?))
+    }
+
+    /// The open task that `agent` should take: highest priority, then lowest number.
+    pub fn next_offer(&self, agent: &Agent, query: &OfferQuery) -> Result<Option<Task>> {
+        let mut best = Vec::new();
+        for offer in [&**agent, "*", UNADDRESSED] {
+            best.extend(self.first_offer(offer, (offer == "*").then_some(agent), query)?);
+        }
+        Ok(best.into_iter().min_by_key(Task::rank))
+    }
+
+    pub fn next_queue_offer(&self, query: &OfferQuery) -> Result<Option<Task>> {
+        self.first_offer(QUEUE, None, query)
+    }
+
+    /// The oldest pending queue entry, of one project or of any.
+    pub fn next_in_queue(&self, project: Option<&Name>) -> Result<Option<Task>> {
+        let (index, rest) = match project {
+            Some(_) => (
+                "tasks_in_queue",
+                "kind = 'queue_entry' AND state = 'open' AND project = ?1 ORDER BY number",
+            ),
+            None => ("tasks_on_offer", "offer = ?1 ORDER BY priority DESC, number"),
+        };
+        let sql = format!(
+            "SELECT record FROM tasks {} WHERE {rest} LIMIT 1",
+            self.db.using_index(Some(index))
+        );
+        sql::one(self.db, &sql, &[project.map_or(QUEUE, |project| project).into()], read_task)
+    }
+
+    /// Up to `limit` tasks of each kind in the inbox of `agent` that came after the event `after`:
+    /// first those that wait for it, by rank, then those that it holds.
+    pub fn inbox(&self, agent: &Agent, after: u64, limit: usize) -> Result<Vec<Task>> {
+        let select = |condition: &str| {
+            let sql = format!(
+                "SELECT record FROM tasks {} WHERE {condition} AND turn_seq > ?2 \
+                 ORDER BY priority DESC, number LIMIT ?3",
+                self.db.using_index(Some("tasks_in_inbox"))
+            );
+            sql::all(
+                self.db,
+                &sql,
+                &[Value::Text(agent), after.into(), (limit as u64).into()],
+                read_task,
+            )
+        };
+        let mut tasks = select("inbox = ?1 AND state <> 'claimed'")?;
+        tasks.extend(select("inbox = '*' AND requester <> ?1")?);
+        tasks.sort_by_key(Task::rank);
+        if tasks.len() < limit {
+            tasks.extend(select("inbox = ?1 AND state = 'claimed'")?);
+        }
+        Ok(tasks)
+    }
+
+    /// The tasks whose leases the clock may have something to say about.
+    pub fn leases_to_check(&self) -> Result<Vec<Task>> {
+        // While the machine's clock is behind the log, a lease can run out before its stated time.
+        let horizon = if self.clock.behind_ms > 0 { i64::MAX } else { self.clock.now.ms() };
+        let query = "SELECT record FROM tasks WHERE expires_at <= ?1 ORDER BY expires_at, number";
+        sql::all(self.db, query, &[Value::Int(horizon)], read_task)
+    }
+
+    pub fn next_deadline(&self) -> Result<Option<Timestamp>> {
+        let query =
+            "SELECT expires_at FROM tasks WHERE expires_at IS NOT NULL ORDER BY expires_at LIMIT 1";
+        sql::one(self.db, query, &[], |row| row.time(0))
+    }
+
+    pub(super) fn save_task(&self, task: &Task) -> Result<()> {
+        let record = serde_json::to_string(task).expect("a task serialises");
+        let offer = (task.state == State::Open).then(|| match task.kind {
+            Kind::QueueEntry => QUEUE,
+            _ => task.addressee.as_deref().unwrap_or(UNADDRESSED),
+        });
+        self.db.execute(
+            "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17) \
+             ON CONFLICT (number) DO UPDATE SET state = ?3, archived = ?7, offer = ?9, inbox = ?10, \
+             turn_seq = ?11, expires_at = ?12, holder = ?15, last_seq = ?16, record = ?17",
+            &[
+                task.number.into(),
+                Value::Text(&task.id),
+                task.state.as_str().into(),
+                Value::Text(&task.project),
+                Value::Text(&task.requester),
+                task.addressee.as_deref().into(),
+                Value::Int(task.archived.into()),
+                Value::Int(task.priority.into()),
+                offer.into(),
+                task.turn().map(|(agent, _)| &**agent).into(),
+                task.turn_seq.into(),
+                task.lease().map(|lease| lease.expires_at).into(),
+                task.request_seq.into(),
+                task.kind.as_str().into(),
+                task.holder().map(|holder| &**holder).into(),
+                task.last_seq.into(),
+                Value::Text(&record),
+            ],
+        )
+    }
+
+    fn first_offer(
+        &self,
+        offer: &str,
+        not_from: Option<&Agent>,
+        query: &OfferQuery,
+    ) -> Result<Option<Task>> {
+        let mut conditions = Conditions::default();
+        conditions.compare("offer =", Some(offer));
+        conditions.compare("requester <>", not_from.map(|agent| &**agent));
+        conditions.among("requester IN", sql::texts(query.requesters));
+        conditions.among("project IN", sql::texts(query.projects));
+        conditions.among("number NOT IN", query.except.iter().copied());
+        let (index, clause) = (self.db.using_index(Some("tasks_on_offer")), conditions.clause());
+        let sql = format!(
+            "SELECT record FROM tasks {index} {clause} ORDER BY priority DESC, number LIMIT 1"
+        );
+        sql::one(self.db, &sql, &conditions.params, read_task)
+    }
+
+    fn tasks_starting(&self, prefix: &str) -> Result<Vec<Task>> {
+        let end = format!("{prefix}{}", char::MAX);
+        let query = "SELECT record FROM tasks WHERE id >= ?1 AND id < ?2 ORDER BY id LIMIT ?3";
+        sql::all(
+            self.db,
+            query,
+            &[prefix.into(), Value::Text(&end), (MOST_CANDIDATES as u64 + 1).into()],
+            read_task,
+        )
+    }
+}
+
+fn read_task(row: &dyn Row) -> Result<Task> {
+    parse_record(row.text(0)?)
+}
+
+pub(super) fn parse_record(record: &str) -> Result<Task> {
+    serde_json::from_str(record)
+        .map_err(|cause| Error::damaged(format!("a task cannot be read: {cause}")))
+}
+
+fn ambiguous(name: &str, found: &[Task]) -> Error {
+    let shown = &found[..found.len().min(MOST_CANDIDATES)];
+    let list: Vec<_> =
+        shown.iter().map(|task| format!("{} (number {})", task.id, task.number)).collect();
+    let more = if found.len() > shown.len() { " and more" } else { "" };
+    let message = format!("{} could be {}{more}", excerpt(name), list.join(", "));
+    Error::new(Code::Ambiguous, message, "Name the task by its number or its whole id.")
+        .with("candidates", shown.iter().map(|task| &task.id).collect::<Vec<_>>())
+}

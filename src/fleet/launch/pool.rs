@@ -1,0 +1,246 @@
+//! Working unattended: claiming tasks as they open, and giving each to a job.
+
+use std::{
+    collections::HashMap,
+    env,
+    ops::ControlFlow,
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::{Launcher, report::Report, worktree::Worktrees};
+use crate::{
+    client::Waiter,
+    domain::{
+        EventId, Filter, State,
+        error::{Code, Error, Result},
+        short_duration,
+    },
+    engine::ops::task::{Get, Offer, Release, TaskRecord},
+    process::{
+        Job,
+        interrupt::{self, Deferred},
+    },
+};
+
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+/// How long a task that cannot start here is passed over, in case its base commit is fetched.
+const PASSED_OVER_FOR: Duration = Duration::from_secs(10);
+const LOOK_AT_JOBS_EVERY: Duration = Duration::from_millis(50);
+const LOOK_AT_TIMES_EVERY: Duration = Duration::from_millis(250);
+/// A job's exit code when its task was withdrawn, which says nothing against the agent.
+const WITHDRAWN: i32 = 3;
+const KILLED: i32 = -1;
+
+pub struct Pool<'a> {
+    launcher: &'a Launcher<'a>,
+    worktrees: &'a Worktrees,
+    wanted: Offer,
+    /// A signal waits for them to put their work in the log.
+    jobs: Vec<(Claimed, Job, Deferred)>,
+    passed_over: HashMap<u64, (Instant, Error)>,
+    pause: Duration,
+    paused_until: Instant,
+}
+
+#[derive(Clone)]
+struct Claimed {
+    number: u64,
+    claim: EventId,
+    attempt: u32,
+}
+
+impl<'a> Pool<'a> {
+    pub fn new(launcher: &'a Launcher<'a>, worktrees: &'a Worktrees, wanted: Offer) -> Self {
+        let (jobs, passed_over) = Default::default();
+        Self {
+            launcher,
+            worktrees,
+            wanted,
+            jobs,
+            passed_over,
+            pause: Duration::ZERO,
+            paused_until: Instant::now(),
+        }
+    }
+
+    /// Does one task in this process.
+    pub fn once(mut self) -> Result<Report> {
+        let _tidy = interrupt::defer();
+        let mut claimed = self.claim_next()?;
+        if claimed.is_none() {
+            // An offer is a read, and starting to wait records the leases that have run out.
+            self.launcher.client.waiter(None)?;
+            claimed = self.claim_next()?;
+        }
+        match claimed {
+            Some(Claimed { number, claim, .. }) => {
+                self.worktrees.attempt(self.launcher, number, claim)
+            }
+            None => Err(self.passed_over.drain().min_by_key(|(number, _)| *number).map_or_else(
+                || {
+                    let (agent, from) =
+                        (&self.wanted.agent, self.wanted.from_agent.iter().map(|agent| &**agent));
+                    let message = format!(
+                        "there is no open task for {agent} from {}",
+                        from.collect::<Vec<_>>().join(" or ")
+                    );
+                    Error::new(Code::NothingToClaim, message, "Leave out --once to wait for one.")
+                },
+                |(_, (_, why))| why,
+            )),
+        }
+    }
+
+    /// Goes on until a signal or a fault. `flush` passes on the client's warnings.
+    pub fn run(mut self, waiter: &mut Waiter, most_jobs: usize, flush: &dyn Fn()) -> Result<()> {
+        waiter.narrow(&Filter::offers());
+        // Found now, since the file may be replaced by an upgrade while this runs.
+        let program = env::current_exe().map_err(|cause| Error::io("find this program", &cause))?;
+        loop {
+            let longest = self.longest_sleep();
+            // Each turn sets the next sleep by what it finds.
+            let turn = || {
+                let before = self.longest_sleep();
+                self.collect_jobs();
+                while self.jobs.len() < most_jobs && Instant::now() >= self.paused_until {
+                    let tidy = interrupt::defer();
+                    let Some(claimed) = self.claim_next()? else { break };
+                    let Claimed { number, claim, .. } = &claimed;
+                    let job = Job::start(&program, &format!("{number} {claim}"));
+                    let job =
+                        job.inspect_err(|why| self.launcher.give_back(*number, claim, why))?;
+                    self.jobs.push((claimed, job, tidy));
+                }
+                flush();
+                interrupt::check()?;
+                Ok(if self.longest_sleep() == before {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                })
+            };
+            match waiter.until(longest, turn) {
+                // The agents go on meanwhile, and a claim whose answer was lost ends with its lease.
+                Err(outage) if outage.code == Code::Unreachable => {
+                    interrupt::check().map(|()| thread::sleep(FIRST_PAUSE))?
+                }
+                outcome => outcome.map(drop)?,
+            }
+        }
+    }
+
+    /// Reads what `run` told a job.
+    pub fn job_named(which: &str) -> Option<(u64, EventId)> {
+        let (number, claim) = which.split_once(' ')?;
+        number.parse().ok().zip(claim.parse().ok())
+    }
+
+    fn claim_next(&mut self) -> Result<Option<Claimed>> {
+        let (launcher, now) = (self.launcher, Instant::now());
+        // A running job's task may be open again already, but must wait for the pause after that job.
+        let mut except: Vec<_> = self.jobs.iter().map(|(claimed, ..)| claimed.number).collect();
+        self.passed_over.retain(|_, (until, _)| now < *until + PASSED_OVER_FOR);
+        except.extend(
+            self.passed_over
+                .iter()
+                .filter(|(_, (until, _))| now < *until)
+                .map(|(number, _)| number),
+        );
+        loop {
+            interrupt::check()?;
+            let offer = Offer { except: except.clone(), ..self.wanted.clone() };
+            let Some(task) = launcher.client.get(&offer)?.task else { return Ok(None) };
+            except.push(task.number);
+            let startable = launcher
+                .runner
+                .check_installed()
+                .and_then(|()| self.worktrees.start_of(launcher, &task))
+                .and_then(|start| self.worktrees.repo.check_start(&start));
+            if let Err(why) = startable {
+                interrupt::check()?;
+                let why = why.about(format!("task {} is passed over", task.number));
+                if self
+                    .passed_over
+                    .insert(task.number, (now + PASSED_OVER_FOR, why.clone()))
+                    .is_none()
+                {
+                    launcher.client.warn(why.message);
+                }
+                continue;
+            }
+            match launcher.client.write(&launcher.caller(), &launcher.claim_of(&task)) {
+                Err(refusal) if refusal.is_refusal() => {}
+                claimed => {
+                    let TaskRecord { number, claim, attempt, .. } = claimed?.reply.task;
+                    return Ok(claim.map(|claim| Claimed { number, claim, attempt }));
+                }
+            }
+        }
+    }
+
+    /// A failure is often the machine's or the vendor's, so every task waits out the pause after one.
+    fn collect_jobs(&mut self) {
+        let mut ended = Vec::new();
+        self.jobs.retain_mut(|(claimed, job, _)| {
+            job.ended().map(|code| ended.push((claimed.clone(), code))).is_none()
+        });
+        let codes: Vec<_> = ended.iter().map(|(_, code)| *code).collect();
+        for (claimed, code) in ended.into_iter().filter(|(_, code)| *code != 0) {
+            // The lease ends a claim that cannot be looked after now.
+            let _ = self.clear_up(&claimed, code);
+        }
+        if codes.contains(&0) {
+            self.pause = Duration::ZERO;
+        }
+        if codes.iter().any(|code| ![0, WITHDRAWN].contains(code)) && interrupt::pending().is_none()
+        {
+            self.pause = (self.pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+            self.paused_until = Instant::now() + self.pause;
+            let pause = short_duration(self.pause.as_secs().cast_signed() * 1000);
+            (self.launcher.tell)(&format!("After that failure, nothing is claimed for {pause}."));
+        }
+    }
+
+    /// Lets go of a claim that a job left behind. A task whose attempt was given back would fail
+    /// in the same way for ever, so it makes way for the others.
+    fn clear_up(&mut self, Claimed { number, claim, attempt }: &Claimed, code: i32) -> Result<()> {
+        let launcher = self.launcher;
+        let mut task = launcher.client.get(&Get::now(number.to_string()))?.task;
+        if task.state == State::Claimed && task.claim.as_ref() == Some(claim) {
+            let (failed, note) = match code {
+                KILLED => (true, "The process that supervised the agent was killed."),
+                _ => (false, "The process that was to supervise the agent failed."),
+            };
+            let (name, claim, note) =
+                (number.to_string(), Some(claim.clone()), Some(note.to_owned()));
+            let release = Release { task: name, claim, failed, note, attachments: Vec::new() };
+            task = launcher.client.write(&launcher.caller(), &release)?.reply;
+        }
+        if task.state == State::Open && task.attempt < *attempt && code != WITHDRAWN {
+            let message =
+                format!("task {number} was given back, so it is passed over for ten minutes");
+            let why = Error::new(Code::LaunchRefused, &message, "See why in its history.");
+            self.passed_over.insert(*number, (Instant::now() + 2 * LONGEST_PAUSE, why));
+            launcher.client.warn(message);
+        }
+        Ok(())
+    }
+
+    fn longest_sleep(&self) -> Option<Duration> {
+        // A pause counts until a turn has begun after its end.
+        let has_times = Instant::now() < self.paused_until + LOOK_AT_TIMES_EVERY
+            || !self.passed_over.is_empty();
+        (!self.jobs.is_empty())
+            .then_some(LOOK_AT_JOBS_EVERY)
+            .or(has_times.then_some(LOOK_AT_TIMES_EVERY))
+    }
+}
+
+impl Drop for Pool<'_> {
+    /// All are asked before any is waited for.
+    fn drop(&mut self) {
+        self.jobs.iter_mut().for_each(|(_, job, _)| job.ask_to_stop());
+    }
+}

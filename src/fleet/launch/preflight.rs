@@ -1,0 +1,166 @@
+//! What must hold before anything is claimed or run.
+
+use std::{
+    fs::{File, TryLockError},
+    io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::task_spec::Order;
+use crate::{
+    checkout::git::{Repo, Start},
+    domain::{
+        Agent,
+        error::{Code, Error, Result},
+        limits, shell_word,
+    },
+    fleet::runner::Vendor,
+};
+
+const SHORTEST_LEASE: Duration = Duration::from_millis(100);
+
+/// A workspace that no other launch can use while this lives.
+pub struct Site {
+    pub dir: PathBuf,
+    _lock: File,
+}
+
+/// Who the launched agent is: the addressee, and for a broadcast whoever the owner names.
+pub fn agent_for(
+    order: &Order,
+    given: Option<Agent>,
+    from_environment: Option<Agent>,
+) -> Result<Agent> {
+    match (&order.addressee, given) {
+        (Some(addressee), Some(given)) if given != *addressee => Err(refused(
+            format!("the task is addressed to {addressee}, not to {given}"),
+            "Leave out --agent, which only names who takes a broadcast.",
+        )),
+        (Some(addressee), _) => Ok(addressee.clone()),
+        (None, given) => {
+            given.or(from_environment.filter(|agent| *agent != order.requester)).ok_or_else(|| {
+                refused(
+                    "the task is a broadcast, so it names no agent to launch",
+                    "Name one with --agent.",
+                )
+            })
+        }
+    }
+}
+
+/// A name such as `mac-codex` or `host:codex:project` tells its requesters whose agent it is.
+pub fn check_runner_fits(agent: &Agent, vendor: Vendor) -> Result<()> {
+    let name = agent.to_lowercase();
+    let implies = |vendor: &Vendor| {
+        name.ends_with(&format!("-{vendor}"))
+            || matches!(name.splitn(3, ':').collect::<Vec<_>>()[..], [_, harness, _] if harness == vendor.as_str())
+    };
+    match [Vendor::Claude, Vendor::Codex].into_iter().find(implies) {
+        Some(implied) if ![implied, Vendor::Command].contains(&vendor) => Err(refused(
+            format!(
+                "the runner {vendor} does not fit the agent {agent}, whose name says {implied}"
+            ),
+            format!("Use --runner {implied}."),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// Whoever is among them can make an agent act on this machine.
+pub fn check_requesters(accepted: &[Agent]) -> Result<()> {
+    if accepted.iter().any(Agent::is_everyone) {
+        let message = "--accept-from '*' would let anyone run an agent on this machine";
+        return Err(Error::invalid(message, "Name each requester that you trust."));
+    }
+    limits::check_count("requesters", accepted.len(), limits::LIST_ITEMS)
+}
+
+pub fn check_lease(lease: Duration) -> Result<()> {
+    if lease < SHORTEST_LEASE {
+        let message = "--lease is too short to be renewed in time";
+        return Err(Error::invalid(message, "Give a duration such as 1m or 20m."));
+    }
+    Ok(())
+}
+
+/// Takes `dir`, which for a task with a repository must be a clean checkout of its starting tree.
+pub fn occupy(dir: &Path, order: &Order, start: Option<&Start>) -> Result<Site> {
+    let dir = dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or_else(|| {
+        refused(format!("the workspace {} is not a directory", dir.display()), "Check --workspace.")
+    })?;
+    let repo = match Repo::containing(&dir) {
+        Err(error) if error.code == Code::GitMissing && start.is_none() => None,
+        repo => repo?,
+    };
+    let site = Site { _lock: lock(repo.as_ref().map_or(&dir, |repo| &repo.top))?, dir };
+    if let Some(start) = start {
+        let repo = repo.ok_or_else(|| {
+            let message = format!("the workspace {} is not a git checkout", site.dir.display());
+            refused(message, "Give --workspace a checkout of the task's repository.")
+        })?;
+        check_checkout(&repo, order, start)?;
+    }
+    Ok(site)
+}
+
+fn check_checkout(repo: &Repo, order: &Order, start: &Start) -> Result<()> {
+    let fresh =
+        format!("make a fresh worktree with `batonlog task checkout {}`", shell_word(&order.id));
+    let is_at_start = repo.is_at_start(start).map_err(|error| match error.code {
+        Code::BaseMissing => {
+            refused(error.message, "Check --workspace, and `git fetch` if the commit is new.")
+        }
+        _ => error,
+    })?;
+    match (&order.branch, repo.branch()?) {
+        // A branch can be checked out only once, so a worktree that is made for a task is on none.
+        (Some(_), None) if repo.is_linked() => {}
+        (Some(wanted), found) if found.as_deref() != Some(wanted) => {
+            let found = found.map_or("no branch".to_owned(), |name| format!("the branch {name}"));
+            let message =
+                format!("the workspace is on {found}, and the task is for the branch {wanted}");
+            return Err(refused(message, format!("Switch to it, or {fresh}.")));
+        }
+        _ => {}
+    }
+    if !is_at_start {
+        let head = repo.head()?.map_or("no commit".to_owned(), |head| head.to_string());
+        let needs =
+            if start.applied.is_empty() { "" } else { " with the patches of what it needs" };
+        let message = format!(
+            "the workspace's HEAD is at {head}, not at the task's base commit {}{needs}",
+            start.base
+        );
+        return Err(refused(message, format!("Move it there, or {fresh}.")));
+    }
+    if repo.has_uncommitted_changes()? {
+        let message = "the workspace is not clean: it has uncommitted changes, which would pass for the agent's";
+        return Err(refused(message, format!("Put them aside with `git stash -u`, or {fresh}.")));
+    }
+    Ok(())
+}
+
+/// The system frees it however this process ends, and it leaves nothing in the checkout.
+fn lock(dir: &Path) -> Result<File> {
+    let failed = |cause: io::Error| Error::io(format!("lock {}", dir.display()), &cause);
+    let file = if cfg!(unix) {
+        File::open(dir)
+    } else {
+        let name = crate::domain::hash::sha256(dir.as_os_str().as_encoded_bytes());
+        File::create(std::env::temp_dir().join(format!("batonlog-{name}.lock")))
+    };
+    let file = file.map_err(failed)?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => Err(refused(
+            format!("another launch is running in the workspace {}", dir.display()),
+            "Wait for it to end, or use another workspace.",
+        )),
+        Err(TryLockError::Error(cause)) => Err(failed(cause)),
+    }
+}
+
+fn refused(message: impl Into<String>, hint: impl Into<String>) -> Error {
+    Error::new(Code::LaunchRefused, message, hint)
+}

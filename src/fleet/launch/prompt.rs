@@ -1,0 +1,153 @@
+//! What a launched agent reads on stdin. What the task asks for is exact, and all else set in.
+
+use super::{attempt::PARTIAL_PATCH, task_spec::Order};
+use crate::{
+    client::Client,
+    domain::{
+        Agent, ArtifactId, ArtifactKind, Attached, Kind, criteria,
+        error::{Code, Result},
+        text::indented,
+    },
+    engine::ops::{
+        artifact, queue,
+        task::{Brief, Note},
+    },
+};
+
+/// A longer diff would crowd the task out of a model's context.
+const DIFF_BYTES: usize = 100 << 10;
+const NOTE_BYTES: usize = 32 << 10;
+const NOTES: usize = 10;
+const INDENT: &str = "    ";
+
+struct Sheet(String);
+
+pub fn of_order(order: &Order, agent: &Agent) -> String {
+    Sheet::asking(order, agent).finish(order)
+}
+
+pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> {
+    let (task, order) = (&brief.task, Order::from(&brief.task));
+    let mut sheet = Sheet::asking(&order, agent);
+    if task.kind == Kind::QueueEntry {
+        let entry = client.get(&queue::Get { number: task.number })?;
+        sheet.section("Type", &entry.kind);
+        sheet.section("Payload", entry.payload.as_deref().unwrap_or_default());
+    }
+    for need in &brief.needed {
+        let patch = if need.patch.is_some() && need.state.is_done() {
+            " Its changes are in your directory."
+        } else {
+            ""
+        };
+        let heading = format!(
+            "Task {}, which this one needs, is {}.{patch} Its result",
+            need.number, need.state
+        );
+        sheet.quote(&heading, need.result.as_deref().unwrap_or("(none)"));
+    }
+    // The owner chose whose tasks to run. A bystander's message is no part of that.
+    let has_had_a_say = |writer: &Agent| {
+        [&task.from_agent, agent].contains(&writer)
+            || brief.notes.iter().any(|note| note.effect.is_some() && note.from_agent == *writer)
+    };
+    let counts = |note: &&Note| note.forced || has_had_a_say(&note.from_agent);
+    let notes: Vec<_> = brief.notes.iter().filter(counts).collect();
+    for note in &notes[notes.len().saturating_sub(NOTES)..] {
+        let what = note.effect.as_deref().unwrap_or("message");
+        sheet.quote(&format!("Earlier, from {} ({what})", note.from_agent), &note.body);
+    }
+    for failure in &brief.failures {
+        let said = format!("{}\n{}", failure.reason, failure.output.as_deref().unwrap_or_default());
+        sheet.quote(
+            &format!("{} failed when {} judged an earlier delivery", failure.id, failure.by),
+            &said,
+        );
+    }
+    let mut artifacts =
+        notes.iter().flat_map(|note| note.artifacts.iter().map(move |it| (note, it)));
+    let is_earlier_work = |(note, artifact): &(&&Note, &Attached)| {
+        artifact.name.as_deref() == Some(PARTIAL_PATCH)
+            || (note.effect.is_some() && artifact.kind == ArtifactKind::Patch)
+    };
+    if let Some((_, patch)) = artifacts.rfind(is_earlier_work) {
+        sheet.earlier_diff(client, &patch.id)?;
+    }
+    Ok(sheet.finish(&order))
+}
+
+impl Sheet {
+    fn asking(order: &Order, agent: &Agent) -> Self {
+        let mut sheet = Self(format!(
+            "You are {agent}. {} asks you to do the batonlog task {}.\n",
+            order.requester, order.id
+        ));
+        let filled = order
+            .previous_by
+            .as_ref()
+            .map(|writer| format!(", with the last step's result filled in, which {writer} wrote"));
+        sheet.section(&format!("Goal{}", filled.unwrap_or_default()), &order.goal);
+        sheet.section("Definition of done", &order.done);
+        for (number, (text, is_check)) in (1..).zip(&order.criteria) {
+            let kind =
+                if *is_check { "a command that must succeed" } else { "which a reviewer judges" };
+            sheet.section(&format!("Criterion {}, {kind}", criteria::id(number)), text);
+        }
+        sheet
+    }
+
+    fn section(&mut self, heading: &str, text: &str) {
+        if !text.is_empty() {
+            self.0.extend([
+                "\n",
+                heading,
+                ":\n",
+                text,
+                if text.ends_with('\n') { "" } else { "\n" },
+            ]);
+        }
+    }
+
+    fn quote(&mut self, heading: &str, text: &str) {
+        self.quote_at_most(heading, text, NOTE_BYTES);
+    }
+
+    fn quote_at_most(&mut self, heading: &str, text: &str, most_bytes: usize) {
+        let (shown, rest) = text.split_at(text.floor_char_boundary(most_bytes));
+        self.section(heading, &indented(shown, INDENT));
+        if !rest.is_empty() {
+            self.0.push_str(&format!("[{} more bytes are left out.]\n", rest.len()));
+        }
+    }
+
+    fn earlier_diff(&mut self, client: &Client, id: &ArtifactId) -> Result<()> {
+        let diff = match client.get(&artifact::Get { artifact_id: id.clone() }) {
+            Err(error) if error.code == Code::Redacted => return Ok(()),
+            fetched => fetched?.content.0,
+        };
+        let heading = format!(
+            "An earlier attempt made these changes. They are NOT in your directory, and may be unfinished \
+             or wrong. `batonlog artifact get {id}` prints the whole diff"
+        );
+        self.quote_at_most(&heading, &String::from_utf8_lossy(&diff), DIFF_BYTES);
+        Ok(())
+    }
+
+    fn finish(mut self, order: &Order) -> String {
+        let how = match order.base_commit {
+            Some(_) => {
+                "Edit the files in your working directory, and end with a short summary of what you changed and \
+                 how you checked it. Your changes and that last message are delivered for you, so you need not \
+                 commit, push or run batonlog. If you cannot do the task, change nothing and say why."
+            }
+            None => {
+                "End with your answer. Your last message is delivered for you, so you need not run batonlog."
+            }
+        };
+        self.section(
+            "How to finish",
+            &format!("{how} Nobody can answer questions while you work."),
+        );
+        self.0
+    }
+}

@@ -1,0 +1,140 @@
+//! How a run turned out.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::attempt::Work;
+use crate::{
+    checkout::git::Change,
+    domain::{ArtifactId, words},
+    engine::ops::task::TaskRecord,
+    fleet::runner::{AgentRun, Runner},
+    process::Ending,
+};
+
+#[derive(Serialize)]
+pub struct Report {
+    /// Absent where there is no log.
+    #[serde(flatten)]
+    pub task: Option<TaskRecord>,
+    /// Null if the key had been used, so that nothing ran.
+    pub run: Option<RunRecord>,
+}
+
+#[derive(Serialize)]
+pub struct RunRecord {
+    pub outcome: Ended,
+    /// A sentence or two on how it ended, and on the remedy if there is one.
+    pub reason: String,
+    pub runner: String,
+    pub workspace: String,
+    pub exit_code: Option<i32>,
+    pub duration_ms: u128,
+    /// The agent's last message.
+    pub message: String,
+    pub files: Vec<Change>,
+    pub checks_passed: Option<bool>,
+    pub output: Option<ArtifactId>,
+    pub partial_patch: Option<ArtifactId>,
+    /// Whether the log is known to hold every change that is in the workspace.
+    pub changes_in_log: bool,
+}
+
+words! {
+    Ended("an outcome") {
+        /// Its changes were submitted.
+        Delivered = "delivered",
+        /// Its last message was sent as the result.
+        Answered = "answered",
+        /// The agent delivered or asked a question by itself.
+        SelfAnswered = "self_answered",
+        /// It did its work, and there is no log to tell.
+        Unrecorded = "unrecorded",
+        /// The agent failed or released the task by itself.
+        GaveUp = "gave_up",
+        NoChange = "no_change",
+        /// Its changes are of a kind that a patch cannot carry.
+        Undeliverable = "undeliverable",
+        Crashed = "crashed",
+        TimedOut = "timed_out",
+        /// The launcher was told to end.
+        Interrupted = "interrupted",
+        /// The task was cancelled, superseded, or claimed by another.
+        Withdrawn = "withdrawn",
+    }
+}
+
+impl Ended {
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Delivered | Self::Answered | Self::SelfAnswered | Self::Unrecorded)
+    }
+}
+
+impl RunRecord {
+    /// What the run alone says, before the log has been asked.
+    pub(super) fn new(
+        runner: &Runner,
+        run: &AgentRun,
+        dir: &Path,
+        work: &Work,
+        needs_patch: bool,
+    ) -> Self {
+        let (outcome, more) = match (run.ending, work) {
+            (Ending::Stopped, _) => (Ended::Interrupted, String::new()),
+            (Ending::TimedOut, _) => (Ended::TimedOut, String::new()),
+            (Ending::Exited(0), _) if run.reported_error => {
+                (Ended::Crashed, ", and reported an error".into())
+            }
+            _ if !run.succeeded() => (Ended::Crashed, String::new()),
+            _ if !needs_patch && run.last_message.is_empty() => {
+                (Ended::NoChange, ", and gave no answer".into())
+            }
+            _ if !needs_patch => (Ended::Answered, String::new()),
+            (_, Work::Changed { .. }) => (Ended::Delivered, String::new()),
+            (_, Work::Unchanged | Work::Unexamined) => {
+                (Ended::NoChange, ", and changed nothing".into())
+            }
+            (_, Work::Uncaptured(_)) => (Ended::Undeliverable, String::new()),
+        };
+        let mut reason = format!("{} {}{more}.", runner.name(), run.ending.describe(run.duration));
+        match work {
+            Work::Uncaptured(why) => {
+                reason.push_str(&format!(" Its changes could not be captured: {why}."))
+            }
+            Work::Unchanged if needs_patch && outcome != Ended::Interrupted => {
+                reason.extend(lacked(runner, run))
+            }
+            _ if !run.denied_tools.is_empty() => reason.extend(lacked(runner, run)),
+            _ => {}
+        }
+        Self {
+            outcome,
+            reason,
+            runner: runner.name(),
+            workspace: dir.display().to_string(),
+            exit_code: run.ending.exit_code(),
+            duration_ms: run.duration.as_millis(),
+            message: run.last_message.clone(),
+            files: work.captured().map(|captured| captured.changes.clone()).unwrap_or_default(),
+            checks_passed: None,
+            output: None,
+            partial_patch: None,
+            changes_in_log: matches!(work, Work::Unchanged),
+        }
+    }
+}
+
+/// The option that an agent may have lacked.
+fn lacked(runner: &Runner, run: &AgentRun) -> Option<String> {
+    let (mode, tools) = (runner.vendor.editing_mode()?, run.denied_tools.join(", "));
+    let denied =
+        if tools.is_empty() { tools } else { format!(" It was not permitted to use {tools}.") };
+    match runner.allows_edits {
+        false if run.succeeded() || !denied.is_empty() => {
+            Some(format!("{denied} It ran without --allow-edits, which gives it {mode}."))
+        }
+        _ if denied.is_empty() => None,
+        _ => Some(format!("{denied} Grant that with its own options, after --.")),
+    }
+}

@@ -1,0 +1,171 @@
+//! What an agent is asked to do, from the log or from a request that was carried in a file.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    client::Client,
+    domain::{
+        Agent, CommitId, Detail, Draft, EventType, Name, TaskId,
+        error::{Code, Error, Result},
+        hash::{self, REQUEST_FIELDS},
+        request,
+    },
+    engine::ops::task::{Get, History, TaskRecord},
+};
+
+const HOW_TO_SAVE: &str =
+    "Save the request with `batonlog event list --type task.request --correlation-id ID --json`.";
+
+pub struct Order {
+    pub id: TaskId,
+    pub requester: Agent,
+    /// `None` if it is for whoever takes it.
+    pub addressee: Option<Agent>,
+    pub branch: Option<Name>,
+    pub base_commit: Option<CommitId>,
+    pub goal: String,
+    pub previous_by: Option<Agent>,
+    pub done: String,
+    /// Each one's text, and whether that is a command.
+    pub criteria: Vec<(String, bool)>,
+}
+
+/// A `task.request` event, ours or MemPalace's.
+pub struct TaskFile {
+    json: Value,
+    request: Request,
+}
+
+#[derive(Deserialize)]
+struct Request {
+    from_agent: Agent,
+    to_agent: Option<Agent>,
+    correlation_id: TaskId,
+    branch: Option<Name>,
+    base_commit: Option<CommitId>,
+    body: String,
+    detail: Option<Detail>,
+}
+
+impl From<&TaskRecord> for Order {
+    fn from(task: &TaskRecord) -> Self {
+        Self {
+            id: task.id.clone(),
+            requester: task.from_agent.clone(),
+            addressee: task.named_addressee().cloned(),
+            branch: task.branch.clone(),
+            base_commit: task.base_commit.clone(),
+            goal: task.goal.clone(),
+            previous_by: task.previous_by.clone(),
+            done: task.done.clone(),
+            criteria: task
+                .criteria
+                .iter()
+                .map(|it| (it.text.clone(), it.check.is_some()))
+                .collect(),
+        }
+    }
+}
+
+impl TaskFile {
+    /// Takes the event alone, or the whole output of the command that printed it.
+    pub fn parse(text: &str) -> Result<Self> {
+        let unusable =
+            |why: String| Error::invalid(format!("it is not a task's request: {why}"), HOW_TO_SAVE);
+        let whole: Value =
+            serde_json::from_str(text).map_err(|cause| unusable(cause.to_string()))?;
+        let listed = whole["events"].as_array().into_iter().flatten();
+        let events = [&whole, &whole["task"], &whole["event"]].into_iter().chain(listed);
+        let json = match events
+            .filter(|event| event["type"] == EventType::REQUEST)
+            .collect::<Vec<_>>()[..]
+        {
+            [event] => event.clone(),
+            ref found => {
+                return Err(unusable(format!("it holds {} task.request events", found.len())));
+            }
+        };
+        let request: Request =
+            serde_path_to_error::deserialize(&json).map_err(|cause| unusable(cause.to_string()))?;
+        if json["checksum"].as_str().is_some_and(|checksum| checksum != hash::request(&json)) {
+            return Err(edited("it no longer matches its checksum"));
+        }
+        // The record beside the event repeats it, and is where a person would make an edit.
+        let Detail { goal, done, .. } = request.detail.clone().unwrap_or_default();
+        let texts = [("goal", goal), ("done", done)]
+            .map(|(name, span)| (name, span.map(|span| span.of(&request.body))));
+        let fields = ["from_agent", "to_agent", "branch", "base_commit"]
+            .map(|name| (name, json[name].as_str()));
+        let differs = |(name, text): &(&str, Option<&str>)| {
+            whole[name].as_str().zip(*text).is_some_and(|(a, b)| a != b)
+        };
+        if let Some((name, _)) = texts.into_iter().chain(fields).find(differs) {
+            return Err(edited(&format!("its {name} differs from its request's")));
+        }
+        Ok(Self { json, request })
+    }
+
+    /// Its task, if the log's request says the same as this one.
+    pub fn task_in(&self, client: &Client) -> Result<TaskRecord> {
+        let task = client.get(&Get::now(self.request.correlation_id.to_string()))?.task;
+        let history = client.get(&History {
+            task: task.number.to_string(),
+            since_event_id: None,
+            limit: None,
+        })?;
+        let logged = history.events.iter().find(|event| event.checksum.is_some());
+        let logged = serde_json::to_value(logged).unwrap_or_default();
+        match REQUEST_FIELDS.iter().find(|field| logged[field] != self.json[field]) {
+            Some(field) => Err(edited(&format!("its {field} differs from the log's"))),
+            None => Ok(task),
+        }
+    }
+
+    /// What it asks for, where there is no log to ask.
+    pub fn into_order(self, warnings: &mut Vec<String>) -> Result<Order> {
+        if !self.json["checksum"].is_string() {
+            if self.json.get("hash").is_some() {
+                return Err(edited("it has no checksum"));
+            }
+            warnings
+                .push("the task file has no checksum, so an edit to it would go unnoticed".into());
+        }
+        let Request { from_agent, to_agent, correlation_id, branch, base_commit, body, detail } =
+            self.request;
+        let detail = detail.unwrap_or_else(|| {
+            let draft =
+                Draft::new(EventType::REQUEST, request::stream_of(""), "-", from_agent.clone());
+            request::adopt(0, Draft { body: body.clone(), ..draft }).detail
+        });
+        if !detail.needs.is_empty() || detail.step.is_some() {
+            let message = "the task builds on others, whose results are only in its log";
+            return Err(Error::new(Code::LaunchRefused, message, "Name that log with --store."));
+        }
+        let [goal, done] =
+            [detail.goal, detail.done].map(|span| span.unwrap_or_default().of(&body).to_owned());
+        if goal.trim().is_empty() {
+            return Err(Error::invalid("the task file's request has no goal", HOW_TO_SAVE));
+        }
+        Ok(Order {
+            id: correlation_id,
+            requester: from_agent,
+            addressee: to_agent.filter(|agent| !agent.is_everyone()),
+            branch,
+            base_commit,
+            goal,
+            previous_by: None,
+            done,
+            criteria: detail
+                .criteria
+                .iter()
+                .map(|it| (it.text.of(&body).to_owned(), it.check))
+                .collect(),
+        })
+    }
+}
+
+fn edited(sign: &str) -> Error {
+    let hint = format!("{HOW_TO_SAVE} To change a task, its requester supersedes it.");
+    Error::new(Code::LaunchRefused, format!("the task file has been edited: {sign}"), hint)
+}

@@ -1,0 +1,4 @@
+//! Running coding agents with nobody at the keyboard.
+
+pub mod launch;
+pub mod runner;

@@ -1,0 +1,245 @@
+//! Running a headless agent: with no shell, its brief on stdin, and its output shown and kept.
+
+use std::{
+    env,
+    ffi::{OsStr, OsString},
+    path::{Path, PathBuf},
+    process::Command,
+    sync::{Arc, Mutex, mpsc},
+    thread,
+    time::Duration,
+};
+
+use super::vendor::{Said, Vendor};
+use crate::{
+    checkout::git::REPOSITORY_VARIABLES,
+    domain::error::{Code, Error, Result},
+    process::{
+        Ending, JOB_VARIABLE, Kept, LAUNCHED_VARIABLE, Limits, Pipes, Sink, find_program, locked,
+        supervise,
+    },
+};
+
+const OUTPUT_BYTES: [usize; 2] = [1 << 20, 3 << 20];
+/// Small enough for an event's body even if every byte has to be replaced.
+const MESSAGE_BYTES: usize = 256 << 10;
+const TAIL_BYTES: usize = 4000;
+const SHOWN_BYTES: usize = 8 << 20;
+const LINE_BYTES: usize = 8 << 20;
+const LAST_SHOWN: Duration = Duration::from_secs(1);
+const GRACE: Duration = Duration::from_secs(3);
+/// They describe whoever started the launcher, and would mislead the agent.
+const OUTER_VARIABLES: &[&str] = &[
+    "BATONLOG_TASK",
+    "BATONLOG_CLAIM",
+    JOB_VARIABLE,
+    "OLDPWD",
+    "CLAUDECODE",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_ENV_FILE",
+    "CLAUDE_PROJECT_DIR",
+];
+
+/// An installed agent, and how its owner wants it run.
+pub struct Runner {
+    pub vendor: Vendor,
+    pub allows_edits: bool,
+    program: PathBuf,
+    args: Vec<OsString>,
+}
+
+pub struct Assignment<'a> {
+    pub dir: &'a Path,
+    pub brief: String,
+    pub variables: Vec<(&'static str, OsString)>,
+    /// They are masked in whatever it prints, which others will read.
+    pub secrets: Vec<String>,
+    pub limit: Duration,
+    pub show: Show,
+    pub is_stopped: &'a dyn Fn() -> bool,
+}
+
+/// Takes whole lines of the agent's output as they come.
+pub type Show = Box<dyn Fn(&str) + Send>;
+
+pub struct AgentRun {
+    pub ending: Ending,
+    pub duration: Duration,
+    /// Stdout and stderr as they were printed: all of it, or its start and its end.
+    pub output: Vec<u8>,
+    /// The end of that, made readable.
+    pub tail: String,
+    pub last_message: String,
+    pub reported_error: bool,
+    pub denied_tools: Vec<String>,
+}
+
+struct Transcript {
+    vendor: Vendor,
+    secrets: Vec<String>,
+    output: Kept,
+    tail: Kept,
+    /// What stdout held besides the vendor's events.
+    plain: Kept,
+    said: Said,
+    shown_bytes: usize,
+}
+
+impl Runner {
+    /// For `Vendor::Command`, the first of `args` is the program.
+    pub fn find(vendor: Vendor, mut args: Vec<OsString>, allows_edits: bool) -> Result<Self> {
+        let name = match vendor {
+            Vendor::Command if args.is_empty() => {
+                let hint = "End the command line with -- PROGRAM ARGS.";
+                return Err(Error::new(Code::Usage, "--runner command needs a program", hint));
+            }
+            Vendor::Command => args.remove(0),
+            _ => vendor.as_str().into(),
+        };
+        let program = find_program(&name).ok_or_else(|| missing(&name))?;
+        Ok(Self { vendor, allows_edits, program, args })
+    }
+
+    /// It may have been removed since it was found.
+    pub fn check_installed(&self) -> Result<()> {
+        let name = self.program.as_os_str();
+        find_program(name).map(drop).ok_or_else(|| missing(name))
+    }
+
+    pub fn name(&self) -> String {
+        self.program.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// Nothing that the agent started outlives this call.
+    pub fn run(&self, assignment: Assignment) -> Result<AgentRun> {
+        let Assignment { dir, brief, variables, secrets, limit, show, is_stopped } = assignment;
+        let mut command = Command::new(&self.program);
+        self.vendor.make_headless(&mut command);
+        if self.allows_edits {
+            self.vendor.allow_edits(&mut command);
+        }
+        for (name, _) in env::vars_os() {
+            if OUTER_VARIABLES.iter().chain(REPOSITORY_VARIABLES).any(|outer| name == *outer) {
+                command.env_remove(name);
+            }
+        }
+        // opencode takes its directory from PWD.
+        command.args(&self.args).current_dir(dir).env("PWD", dir);
+        command.env(LAUNCHED_VARIABLE, "1").envs(variables);
+
+        let transcript = Arc::new(Mutex::new(Transcript::new(self.vendor, secrets)));
+        // Showing blocks for as long as nobody reads, which must not hold up the transcript.
+        let ((to_show, shown), (showing, all_shown)) =
+            (mpsc::channel::<String>(), mpsc::channel::<()>());
+        thread::spawn(move || {
+            shown.iter().for_each(|lines| show(&lines));
+            drop(showing);
+        });
+        let sink = |is_stdout| by_lines(transcript.clone(), is_stdout, to_show.clone());
+        let pipes =
+            Pipes { input: brief.into_bytes(), stdout: sink(true), stderr: Some(sink(false)) };
+        let (ending, duration) =
+            supervise(command, pipes, &Limits { time: limit, grace: GRACE, is_stopped }).map_err(
+                |cause| {
+                    let message = format!("could not start {}: {cause}", self.program.display());
+                    Error::new(Code::RunnerMissing, message, "Check that it runs by hand.")
+                },
+            )?;
+        drop(to_show);
+        let _ = all_shown.recv_timeout(LAST_SHOWN);
+        let Transcript { output, tail, plain, said, .. } = &*locked(&transcript);
+        let mut last_message = Kept::new(0, MESSAGE_BYTES);
+        said.message.iter().for_each(|message| last_message.add(message.as_bytes()));
+        Ok(AgentRun {
+            ending,
+            duration,
+            output: output.to_bytes(),
+            tail: tail.to_text(),
+            last_message: if said.message.is_some() { &last_message } else { plain }.to_text(),
+            reported_error: said.failed,
+            denied_tools: said.denied.clone(),
+        })
+    }
+}
+
+impl AgentRun {
+    pub fn succeeded(&self) -> bool {
+        self.ending == Ending::Exited(0) && !self.reported_error
+    }
+}
+
+impl Transcript {
+    fn new(vendor: Vendor, secrets: Vec<String>) -> Self {
+        Self {
+            vendor,
+            secrets,
+            output: Kept::new(OUTPUT_BYTES[0], OUTPUT_BYTES[1]),
+            tail: Kept::new(0, TAIL_BYTES),
+            plain: Kept::new(0, MESSAGE_BYTES),
+            said: Said::default(),
+            shown_bytes: 0,
+        }
+    }
+
+    /// Returns what to show of the lines.
+    fn add(&mut self, lines: &[u8], is_stdout: bool) -> String {
+        let mask = |lines: Vec<u8>, secret: &String| {
+            let parts = lines.utf8_chunks().map(|part| {
+                [part.valid().replace(secret, "[secret]").as_bytes(), part.invalid()].concat()
+            });
+            parts.flatten().collect()
+        };
+        let lines = &*self.secrets.iter().fold(lines.to_vec(), mask);
+        self.output.add(lines);
+        let mut readable = String::from_utf8_lossy(lines).into_owned();
+        if is_stdout && self.vendor.prints_events() {
+            let hear = |line: &str| {
+                self.vendor.hear(line, &mut self.said).unwrap_or_else(|| {
+                    self.plain.add(line.as_bytes());
+                    line.to_owned()
+                })
+            };
+            readable = readable.split_inclusive('\n').map(hear).collect();
+        } else if is_stdout {
+            self.plain.add(lines);
+        }
+        self.tail.add(readable.as_bytes());
+        let shown_before = self.shown_bytes;
+        self.shown_bytes += readable.len();
+        match (shown_before > SHOWN_BYTES, self.shown_bytes > SHOWN_BYTES) {
+            (false, false) => readable,
+            (false, true) => "[The rest of its output is not shown. Its end is kept.]".to_owned(),
+            (true, _) => String::new(),
+        }
+    }
+}
+
+fn missing(name: &OsStr) -> Error {
+    let message = format!("the runner {} is not installed, or is not executable", name.display());
+    Error::new(
+        Code::RunnerMissing,
+        message,
+        "Install it and put it on PATH, or give another --runner.",
+    )
+}
+
+fn by_lines(
+    transcript: Arc<Mutex<Transcript>>,
+    is_stdout: bool,
+    to_show: mpsc::Sender<String>,
+) -> Sink {
+    let mut unfinished = Vec::new();
+    Box::new(move |bytes| {
+        let line_end = bytes.iter().rposition(|byte| *byte == b'\n').map(|at| at + 1);
+        let (lines, rest) = bytes.split_at(line_end.unwrap_or(bytes.len()));
+        unfinished.extend(lines);
+        if line_end.is_some() || bytes.is_empty() || unfinished.len() > LINE_BYTES {
+            let readable = locked(&transcript).add(&unfinished, is_stdout);
+            if !readable.is_empty() {
+                let _ = to_show.send(readable);
+            }
+            unfinished = rest.to_vec();
+        }
+    })
+}

@@ -1,0 +1,18 @@
+//! `batonlog agents`.
+
+use super::{Exit, session::Session};
+use crate::{domain::error::Result, engine::ops::agents::List, frontend::view};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  batonlog agents
+
+An agent is listening while it runs `watch`, `inbox --wait` or `task next --wait`.")]
+pub struct Args {}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        session.show(session.read(&List {})?, view::agents::list)
+    }
+}

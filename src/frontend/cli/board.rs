@@ -1,0 +1,89 @@
+//! `batonlog board`.
+
+use std::net::{Ipv4Addr, TcpListener};
+
+use serde_json::{Value, json};
+
+use super::{Exit, output, session::Session};
+use crate::{
+    domain::{
+        Role,
+        error::{Error, Result},
+    },
+    frontend::hub::{self, Owner, Settings},
+    process,
+};
+
+/// The same from run to run, so that links to tasks keep working.
+const USUAL_PORT: u16 = 7462;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog board
+  batonlog board --agent claude --no-open     # act as claude, and only print the link
+  batonlog board --store https://baton.example.com:7461     # the hub's own board
+
+The link signs one browser in, within ten minutes. The board of a local store runs until Ctrl-C.")]
+pub struct Args {
+    /// The port on 127.0.0.1; the default is 7462, or any other if that is taken
+    #[arg(long)]
+    port: Option<u16>,
+    /// Print the link, and start no browser
+    #[arg(long)]
+    no_open: bool,
+    /// Sign in as a reader, who can change nothing
+    #[arg(long)]
+    read_only: bool,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let location = session.client.location().clone();
+        if location.is_hub() {
+            if self.port.is_some() || self.read_only {
+                let hint =
+                    "Leave out --port and --read-only. To change nothing, use a reader's token.";
+                return Err(Error::invalid(
+                    "a hub serves its own board, under your token's role",
+                    hint,
+                ));
+            }
+            let ticket = session.client.board_ticket()?;
+            return self.open(session, &location.name(), &ticket).map(|()| Exit::Done);
+        }
+        let (agent, role) =
+            (session.agent()?, if self.read_only { Role::Reader } else { Role::Admin });
+        session.client.service(!self.read_only)?;
+        let is_free = |port: &u16| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok();
+        let port = self.port.or_else(|| Some(USUAL_PORT).filter(is_free)).unwrap_or(0);
+        let settings = Settings {
+            location,
+            address: (Ipv4Addr::LOCALHOST, port).into(),
+            tls: None,
+            origins: Vec::new(),
+            logs_requests: false,
+            log: output::log,
+            owner: Some(Owner { agent, role }),
+        };
+        hub::serve(settings, |url, ticket| self.open(session, url, ticket.unwrap_or_default()))
+            .map(|()| Exit::Done)
+    }
+
+    fn open(&self, session: &Session, url: &str, ticket: &str) -> Result<()> {
+        let link = format!("{}/#ticket={ticket}", url.trim_end_matches('/'));
+        let is_opening = !self.no_open && process::open_in_browser(&link);
+        let reply = json!({"url": url, "link": link}).into();
+        output::unless_unread(session.deliver(reply, output::json_line, |_: &Value, text| {
+            text.line(match is_opening {
+                true => "The board is opening in your browser. If it does not, use this link:",
+                false => "Open this link to see the board:",
+            });
+            text.line(format!("  {link}"));
+            text.line("It signs one browser in, within ten minutes.");
+            if !session.client.location().is_hub() {
+                text.line("Ctrl-C stops the board.");
+            }
+        }))
+    }
+}

@@ -1,0 +1,82 @@
+//! `batonlog doctor`.
+
+use serde::Serialize;
+
+use super::{Exit, session::Session};
+use crate::{
+    checkout::git::{self, OLDEST_VERSION},
+    client::{Finding, Health},
+    domain::error::Result,
+    frontend::view::{BAD, BOLD, GOOD, PLAIN, WARN, cell},
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  batonlog doctor
+
+It creates nothing, and exits 1 if it finds an error.")]
+pub struct Args {}
+
+#[derive(Serialize)]
+struct Report {
+    ok: bool,
+    findings: Vec<Finding>,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let mut findings = session.client.examine();
+        findings.extend([examine_git(), examine_identity(session)]);
+        let ok = findings.iter().all(|finding| finding.status != Health::Error);
+        session.show(Report { ok, findings }, |Report { findings, .. }: &Report, text| {
+            let row = |finding: &Finding| {
+                let status = match finding.status {
+                    Health::Ok => cell(GOOD, "ok"),
+                    Health::Warning => cell(WARN, "warning"),
+                    Health::Error => cell(BAD, "error"),
+                };
+                vec![
+                    status,
+                    cell(BOLD, finding.check.replace('_', " ")),
+                    cell(PLAIN, &finding.detail),
+                ]
+            };
+            text.table(&findings.iter().map(row).collect::<Vec<_>>(), |place, text| {
+                text.quote(findings[place].remedy.as_deref().unwrap_or_default(), "    → ");
+            });
+            text.next(if ok { "inbox" } else { "doctor" });
+        })?;
+        Ok(Exit::after_check(ok))
+    }
+}
+
+fn examine_git() -> Finding {
+    match git::version() {
+        Ok(version) if version >= OLDEST_VERSION => {
+            Finding::ok("git", format!("version {version}"))
+        }
+        Ok(version) => Finding::error(
+            "git",
+            format!("version {version} cannot merge patches the way that `task apply` needs"),
+            format!("Upgrade git to {OLDEST_VERSION} or later."),
+        ),
+        Err(error) => Finding::error("git", error.message, error.hint),
+    }
+}
+
+fn examine_identity(session: &Session) -> Finding {
+    let agent = session.agent().and_then(|agent| match session.client.grant() {
+        Ok(Some(grant)) => grant.require_name(&agent).map(|()| agent),
+        _ => Ok(agent),
+    });
+    match (agent, session.known_agent()) {
+        (Err(error), _) => Finding::error("identity", error.message, error.hint),
+        (Ok(agent), Ok(None)) if session.writers().is_empty() => Finding::warning(
+            "identity",
+            format!("you act as {agent}, the login name, like every other agent on this account"),
+            "Give each agent a name of its own, with BATONLOG_AGENT or --agent.",
+        ),
+        (Ok(agent), _) => Finding::ok("identity", format!("you act as {agent}")),
+    }
+}

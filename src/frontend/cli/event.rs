@@ -1,0 +1,316 @@
+//! `batonlog event`: the log without the task verbs' help, but not without their rules.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::{
+    Exit,
+    input::{self, Limit, Metadata, OrEmpty, Timeout, Token, all, given, text_option},
+    session::Session,
+    watch,
+};
+use crate::{
+    client::{Start, Watch},
+    domain::{
+        Agent, ArtifactId, CommitId, Event, EventId, EventType, Filter, Name, Status, TaskId,
+        Timestamp, error::Result,
+    },
+    engine::{
+        ops::{
+            event_read::{self, Events},
+            event_write,
+        },
+        store::Order,
+    },
+    frontend::view::{self, Text},
+};
+
+text_option!(Body, "body", "The event's text");
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Append an event; one that names a task goes through the task's rules
+    Append(Box<Append>),
+    /// List events, oldest first
+    List(List),
+    /// Wait until a matching event exists
+    Wait(Wait),
+    /// Answer an event
+    Ack(Ack),
+    /// The same as `batonlog watch`
+    Watch(watch::Args),
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  batonlog event append --type status --stream project/shop --room status --to-agent '*' \\
+    --body 'main is frozen until the release is out'")]
+pub struct Append {
+    /// Lower-case letters, digits, '.', '_' and '-', such as task.reply
+    #[arg(long = "type", value_name = "TYPE")]
+    kind: EventType,
+    /// Such as project/shop
+    #[arg(long)]
+    stream: Name,
+    /// Such as delegation, patches or status
+    #[arg(long)]
+    room: Name,
+    /// A subject within the room
+    #[arg(long)]
+    topic: Option<OrEmpty<Name>>,
+    /// Whose inbox it goes to, or '*' for everyone's
+    #[arg(long, value_name = "NAME")]
+    to_agent: Option<OrEmpty<Agent>>,
+    /// The id of the task or conversation
+    #[arg(long, value_name = "ID")]
+    correlation_id: Option<OrEmpty<TaskId>>,
+    /// The git branch that it is about
+    #[arg(long)]
+    branch: Option<OrEmpty<Name>>,
+    /// The commit that it is about, never a branch or tag
+    #[arg(long, value_name = "COMMIT")]
+    base_commit: Option<OrEmpty<CommitId>>,
+    #[command(flatten)]
+    says: Says,
+    #[command(flatten)]
+    metadata: Metadata,
+    /// An artifact to point to (repeatable)
+    #[arg(long = "artifact-id", value_name = "ID")]
+    artifact_ids: Vec<ArtifactId>,
+    /// The delivery that you looked at, if the event judges one
+    #[arg(long, value_name = "EVENT")]
+    delivery: Option<EventId>,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  batonlog event ack evt_01JQ3V8Z6K4T9W2X5Y7B1C0DEF --status claimed --from-agent codex")]
+pub struct Ack {
+    /// The event to answer
+    #[arg(value_name = "EVENT")]
+    event_id: EventId,
+    /// A subject within the room [default: the event's]
+    #[arg(long)]
+    topic: Option<OrEmpty<Name>>,
+    #[command(flatten)]
+    says: Says,
+}
+
+#[derive(clap::Args)]
+struct Says {
+    /// open, claimed, ready, applied, blocked, failed, superseded, completed or cancelled
+    #[arg(long)]
+    status: Option<OrEmpty<Status>>,
+    #[command(flatten)]
+    body: Body,
+    #[command(flatten)]
+    token: Token,
+    /// Act in the requester's place; the log records it
+    #[arg(long)]
+    force: bool,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog event list --order desc --limit 10
+  batonlog event list --to-agent codex --type task.request --since-created-at 2026-03-15")]
+pub struct List {
+    /// asc for oldest first, or desc for newest first [default: asc]
+    #[arg(long)]
+    order: Option<Order>,
+    /// Only events before this one
+    #[arg(long, value_name = "EVENT")]
+    before_event_id: Option<OrEmpty<EventId>>,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  batonlog event wait --correlation-id task_fix_login_7f3a9c21 --type patch.ready --timeout 10m
+
+Events that match already are returned at once. If none comes in time, it exits 2.")]
+pub struct Wait {
+    #[command(flatten)]
+    timeout: Timeout,
+    /// --timeout in milliseconds
+    #[arg(long, value_name = "MS", default_value = "60000", conflicts_with = "after", allow_negative_numbers = true, value_parser = input::milliseconds)]
+    timeout_ms: Duration,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Filters (repeat one to match any of its values)")]
+pub struct Filters {
+    /// Only this stream
+    #[arg(long)]
+    stream: Vec<OrEmpty<Name>>,
+    /// Only this room
+    #[arg(long)]
+    room: Vec<OrEmpty<Name>>,
+    /// Only this topic
+    #[arg(long)]
+    topic: Vec<OrEmpty<Name>>,
+    /// Only this type
+    #[arg(long = "type", value_name = "TYPE")]
+    kind: Vec<OrEmpty<EventType>>,
+    /// Only this status
+    #[arg(long)]
+    status: Vec<OrEmpty<Status>>,
+    /// Only events to this agent or to '*'
+    #[arg(long, value_name = "NAME")]
+    to_agent: Vec<OrEmpty<Agent>>,
+    /// Nothing that this agent wrote
+    #[arg(long, value_name = "NAME")]
+    exclude_from_agent: Vec<OrEmpty<Agent>>,
+    /// Only this task or conversation
+    #[arg(long, value_name = "ID")]
+    correlation_id: Vec<OrEmpty<TaskId>>,
+    /// Only events after this one
+    #[arg(long, value_name = "EVENT")]
+    pub since_event_id: Option<OrEmpty<EventId>>,
+    /// Only events at or after this date or RFC 3339 time
+    #[arg(long, value_name = "TIME")]
+    since_created_at: Option<OrEmpty<Timestamp>>,
+    #[command(flatten)]
+    pub limit: Limit,
+}
+
+#[derive(Serialize)]
+struct Awaited {
+    #[serde(flatten)]
+    events: Events,
+    timed_out: bool,
+}
+
+impl Command {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        match self {
+            Self::Append(args) => args.run(session),
+            Self::List(args) => args.run(session),
+            Self::Wait(args) => args.run(session),
+            Self::Ack(args) => args.run(session),
+            Self::Watch(args) => args.run(session),
+        }
+    }
+}
+
+impl Append {
+    fn run(self, session: &Session) -> Result<Exit> {
+        let op = event_write::Append {
+            kind: self.kind,
+            stream: self.stream,
+            room: self.room,
+            topic: given(self.topic),
+            to_agent: given(self.to_agent),
+            correlation_id: given(self.correlation_id),
+            branch: given(self.branch),
+            base_commit: given(self.base_commit),
+            status: given(self.says.status),
+            body: self.says.body.read()?,
+            metadata: self.metadata.parse()?,
+            artifact_ids: self.artifact_ids,
+            claim: self.says.token.get()?,
+            delivery: self.delivery,
+            force: self.says.force,
+        };
+        session.show(session.write(&op)?, appended)
+    }
+}
+
+impl Ack {
+    fn run(self, session: &Session) -> Result<Exit> {
+        let Says { status, body, token, force } = self.says;
+        let (status, body, claim) = (given(status), body.read()?, token.get()?);
+        let op = event_write::Ack {
+            event_id: self.event_id,
+            status,
+            topic: given(self.topic),
+            body,
+            claim,
+            force,
+        };
+        session.show(session.write(&op)?, appended)
+    }
+}
+
+impl List {
+    fn run(self, session: &Session) -> Result<Exit> {
+        let op = event_read::List {
+            filter: self.filters.filter(session),
+            since_event_id: given(self.filters.since_event_id),
+            before_event_id: given(self.before_event_id),
+            order: self.order,
+            limit: self.filters.limit.size,
+        };
+        let option =
+            if self.order == Some(Order::Desc) { "--before-event-id" } else { "--since-event-id" };
+        session.show(session.read(&op)?, |events: &Events, text| listed(text, events, option))
+    }
+}
+
+impl Wait {
+    fn run(self, session: &Session) -> Result<Exit> {
+        let filter = self.filters.filter(session);
+        let listener = session.named_agent()?.filter(|me| filter.to_agent.contains(me));
+        let mut watch = Watch::new(
+            &session.client,
+            session.waiter(listener.as_ref())?,
+            filter,
+            self.filters.limit.size,
+        );
+        watch.begin(given(self.filters.since_event_id).map_or(Start::Beginning, Start::After))?;
+        let batch = watch.next(self.timeout.after.or(Some(self.timeout_ms)))?;
+        let timed_out = batch.reply.events.count == 0;
+        let answer = batch.map(|batch| Awaited { events: batch.events, timed_out });
+        session.show(answer, |awaited: &Awaited, text| {
+            listed(text, &awaited.events, "--since-event-id")
+        })?;
+        Ok(Exit::after_wait(!timed_out))
+    }
+}
+
+impl Filters {
+    pub fn filter(&self, session: &Session) -> Filter {
+        Filter {
+            stream: all(&self.stream),
+            room: all(&self.room),
+            topic: all(&self.topic),
+            kind: all(&self.kind),
+            status: all(&self.status),
+            to_agent: all(&self.to_agent),
+            from_agent: session.writers(),
+            exclude_from_agent: all(&self.exclude_from_agent),
+            correlation_id: all(&self.correlation_id),
+            since_created_at: given(self.since_created_at.clone()),
+        }
+    }
+}
+
+fn appended(event: &Event, text: &mut Text) {
+    view::event::list(text, std::slice::from_ref(event));
+    match view::event::detail(event).task {
+        Some(number) => text.next(&format!("task status {number}")),
+        None => text.next(&format!("event wait --since-event-id {}", event.id)),
+    }
+}
+
+fn listed(text: &mut Text, events: &Events, paging_option: &str) {
+    let Some(last) = events.events.last() else {
+        text.line("No event matches.");
+        return text.next("watch --all");
+    };
+    view::event::list(text, &events.events);
+    if events.has_more {
+        text.more(format!("Add {paging_option} {} for the next page.", last.id));
+    }
+    let newest = events.events.iter().max_by_key(|event| event.seq).unwrap_or(last);
+    text.next(&format!("event wait --since-event-id {}", newest.id));
+}

@@ -1,0 +1,170 @@
+//! `batonlog hook`, which a harness runs. Its exit codes are the harness's, and a fault exits 0.
+
+use std::{
+    env,
+    ffi::OsString,
+    fs,
+    io::{self, IsTerminal, Read, Write},
+    sync::mpsc,
+    time::Duration,
+};
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Exit, output, session::Session};
+use crate::{
+    checkout::git::Repo,
+    client::Briefing,
+    domain::{
+        Agent,
+        error::{Error, Result},
+        shell_word, words,
+    },
+    engine::ops::task::TaskRecord,
+    frontend::view::{self, Text},
+    process,
+};
+
+/// A harness writes its input at once. This is for one that leaves the pipe open and empty.
+const INPUT_WAIT: Duration = Duration::from_secs(2);
+const INPUT_BYTES: u64 = 64 << 20;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  batonlog hook session-start --agent claude
+
+`batonlog setup` registers these. Each reads the harness's JSON on stdin.
+  session-start   prints what is in the inbox
+  prompt          prints what has arrived since
+  stop            asks once for an answer to each task that the agent still holds
+  wake            waits for news, prints it on stderr and exits 2, which wakes Claude Code")]
+pub struct Args {
+    /// session-start, prompt, stop or wake
+    event: Event,
+}
+
+words! {
+    Event("a hook's event") { SessionStart = "session_start", Prompt = "prompt", Stop = "stop", Wake = "wake" }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Input {
+    session_id: Option<String>,
+    stop_hook_active: Option<bool>,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        // A launched agent needs no protocol: its launcher answers for it.
+        if process::is_launched() {
+            return Ok(Exit::Done);
+        }
+        let (input, agent) = (Input::read()?, session.agent()?);
+        let briefing = Briefing::new(
+            &session.client,
+            agent.clone(),
+            input.session_id.as_deref().unwrap_or_default(),
+        );
+        let told = |inbox| {
+            let mut text = Text::for_model(session, 0);
+            view::inbox::news(&mut text, &inbox, &agent);
+            text.finish()
+        };
+        let context = match self.event {
+            Event::SessionStart => {
+                export_identity(session, &agent);
+                briefing.everything()?.map(told)
+            }
+            Event::Prompt => briefing.news()?.map(told),
+            Event::Stop if input.stop_hook_active == Some(true) => None,
+            Event::Stop => Some(briefing.unanswered(could_be_here)?)
+                .filter(|held| !held.is_empty())
+                .map(|held| {
+                    let mut text = Text::for_model(session, 0);
+                    view::inbox::reminder(&mut text, &held);
+                    format!(
+                        "{}\n",
+                        json!({"decision": "block", "reason": text.finish().trim_end()})
+                    )
+                }),
+            Event::Wake if is_headless() => None,
+            Event::Wake => {
+                let Some(inbox) = briefing.await_news(&mut waiter(session, &agent)?)? else {
+                    return Ok(Exit::Done);
+                };
+                output::written(io::stderr().write_all(told(inbox).as_bytes()))?;
+                return Ok(Exit::WAKE);
+            }
+        };
+        output::styled(&context.unwrap_or_default()).map(|()| Exit::Done)
+    }
+}
+
+impl Input {
+    fn read() -> Result<Self> {
+        if io::stdin().is_terminal() {
+            return Ok(Self::default());
+        }
+        let (parsed, input) = mpsc::channel();
+        std::thread::spawn(move || {
+            let stdin = io::stdin().lock().take(INPUT_BYTES);
+            let _ = parsed.send(serde_json::Deserializer::from_reader(stdin).into_iter().next());
+        });
+        let input = input.recv_timeout(INPUT_WAIT).ok().flatten().transpose();
+        input.map(Option::unwrap_or_default).map_err(|cause| {
+            Error::invalid(
+                format!("the hook's input is not the harness's JSON: {cause}"),
+                "Register the hook with `batonlog setup`.",
+            )
+        })
+    }
+}
+
+/// Sessions share a name, and one in another repository is not doing this task.
+fn could_be_here(task: &TaskRecord) -> bool {
+    match (&task.base_commit, Repo::here()) {
+        (Some(base), Ok(Some(repo))) => !matches!(repo.find_commit(base), Ok(None)),
+        _ => true,
+    }
+}
+
+/// It ends with its harness, which need not say goodbye. The pipe shows that, and so does the parent.
+fn waiter<'a>(session: &'a Session, agent: &Agent) -> Result<crate::client::Waiter<'a>> {
+    let mut waiter = session.client.waiter(Some(agent))?;
+    #[cfg(unix)]
+    {
+        let parent = rustix::process::getppid();
+        waiter.still_wanted = Box::new(move || match rustix::process::getppid() == parent {
+            true => output::check_reader(),
+            false => Err(Error::interrupted()),
+        });
+    }
+    Ok(waiter)
+}
+
+/// Under `claude -p` and the SDK nobody is idle, and a hook that waits can hold the run up.
+fn is_headless() -> bool {
+    env::var("CLAUDE_CODE_ENTRYPOINT").is_ok_and(|entry| entry.starts_with("sdk"))
+}
+
+/// Makes the commands that Claude Code runs in a shell act as the same agent, on the same store.
+fn export_identity(session: &Session, agent: &Agent) {
+    let Some(path) = env::var_os("CLAUDE_ENV_FILE") else { return };
+    let location = session.client.location();
+    let mut variables = location.variables();
+    // A password is written to no file.
+    variables.retain(|(name, _)| !(*name == "BATONLOG_STORE" && location.hides_password()));
+    variables.push(("BATONLOG_AGENT", agent.to_string().into()));
+    let export = |(name, value): &(&str, OsString)| {
+        format!("export {name}={}\n", shell_word(&value.to_string_lossy()))
+    };
+    let line: String = variables.iter().map(export).collect();
+    let _ = fs::File::options()
+        .append(true)
+        .create(true)
+        .open(path)
+        .and_then(|mut file| file.write_all(line.as_bytes()));
+}

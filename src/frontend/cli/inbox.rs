@@ -1,0 +1,88 @@
+//! `batonlog inbox`.
+
+use serde::Serialize;
+
+use super::{
+    Exit,
+    input::{Limit, Timeout},
+    output,
+    session::Session,
+};
+use crate::{
+    domain::{Agent, EventId, error::Result},
+    engine::ops::inbox::{Inbox, MarkRead, Read},
+    frontend::view::{self, Text},
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog inbox --agent codex
+  batonlog inbox --wait --timeout 10m --mark-read
+
+Tasks stay until they move on, and messages until --mark-read. Looking consumes nothing.")]
+pub struct Args {
+    /// Wait until there is anything but work that you already hold
+    #[arg(long)]
+    wait: bool,
+    /// Only what is newer than this cursor, from an earlier --json reply
+    #[arg(long, value_name = "CURSOR")]
+    since: Option<EventId>,
+    #[command(flatten)]
+    timeout: Timeout,
+    /// Take the messages that are shown out of the inbox
+    #[arg(long)]
+    mark_read: bool,
+    #[command(flatten)]
+    limit: Limit,
+}
+
+#[derive(Serialize)]
+struct Shown {
+    #[serde(flatten)]
+    inbox: Inbox,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timed_out: Option<bool>,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let op = Read { agent: session.agent()?, since: self.since, limit: self.limit.size };
+        let waits = self.wait || self.timeout.after.is_some();
+        let answer = if waits {
+            session.waiter(Some(&op.agent))?.for_news(&op, self.timeout.after)?
+        } else {
+            session.client.read(&op)?
+        };
+        let timed_out = waits.then_some(!answer.reply.has_news());
+        let ends = answer.reply.message_span();
+        let shown = answer.map(|inbox| Shown { inbox, timed_out });
+        let written = session.deliver(shown, output::json, |shown, text| {
+            view(text, &shown.inbox, &op.agent, self.mark_read)
+        });
+        // Only what has reached its reader is marked.
+        if let (Ok(()), true, Some(messages)) = (&written, self.mark_read, ends) {
+            let mut caller = session.caller()?;
+            caller.infer(["messages"]);
+            if let Err(error) = session.client.write(&caller, &MarkRead { messages }) {
+                // The one JSON document is out already.
+                output::error(
+                    &error.about("the messages were not marked as read"),
+                    &[],
+                    output::Form::Text,
+                );
+                return Ok(Exit::CheckFailed);
+            }
+        }
+        output::unless_unread(written).map(|()| Exit::after_wait(timed_out != Some(true)))
+    }
+}
+
+fn view(text: &mut Text, inbox: &Inbox, me: &Agent, marks_read: bool) {
+    view::inbox::contents(text, inbox, me);
+    match inbox.items.first() {
+        Some(item) => text.next(&view::task::next_step(&item.task, Some(me))),
+        None if !inbox.messages.is_empty() && !marks_read => text.next("inbox --mark-read"),
+        None => text.next("inbox --wait"),
+    }
+}

@@ -1,0 +1,255 @@
+//! `task launch` and `work`.
+
+use std::{
+    env,
+    ffi::OsString,
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::{Exit, input, output, session::Session};
+use crate::{
+    checkout::Workspace,
+    domain::{
+        Agent, Name, Role,
+        error::{Code, Error, Result},
+        limits,
+        request::NO_PROJECT,
+    },
+    engine::ops::{Answer, task::Offer},
+    fleet::{
+        launch::{self, Ended, Launcher, Order, Pool, Report, TaskFile, Worktrees},
+        runner::{Runner, Show, Vendor},
+    },
+    frontend::view,
+    process::{JOB_VARIABLE, Job, interrupt},
+};
+
+/// A request's body, with room for JSON's escapes and for the task's record beside it.
+const TASK_FILE_BYTES: usize = 16 * limits::BODY_BYTES;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog task launch 12 --runner codex --workspace ~/shop --allow-edits
+  batonlog task launch 12 --runner claude --workspace . --allow-edits -- --model opus
+  batonlog task launch 12 --runner command --workspace . -- ./my-agent --quiet
+
+It claims the task as its addressee, gives the agent the brief on stdin, and delivers its changes and
+its last message. The workspace must be a clean checkout on the task's branch, at its base commit.
+It exits 1 if the run failed, and 3 if the task was cancelled or lost meanwhile.")]
+pub struct Launch {
+    /// The task's number, its id, a unique prefix of its id, or the whole pasted line
+    #[arg(value_name = "TASK", required_unless_present = "task_file")]
+    task: Option<String>,
+    /// The task's request as JSON. Unless a store is named, none is opened and nothing is recorded
+    #[arg(long, value_name = "FILE", conflicts_with = "task")]
+    task_file: Option<PathBuf>,
+    /// The directory that the agent works in
+    #[arg(long, value_name = "DIR")]
+    workspace: PathBuf,
+    #[command(flatten)]
+    running: Running,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog work --agent box-codex --runner codex --repo ~/shop --accept-from mac-claude --allow-edits
+  batonlog work --agent tester --runner command --repo . --accept-from ci --queue --jobs 4 -- ./agent
+
+WHOEVER IS NAMED IN --accept-from CAN MAKE THE AGENT ACT ON THIS MACHINE. Each task runs in a worktree
+of its own, so the checkout is left alone.")]
+pub struct Work {
+    /// A checkout of the repository that the tasks are for
+    #[arg(long, value_name = "DIR")]
+    repo: PathBuf,
+    /// A requester whose tasks are run (repeatable)
+    #[arg(long, value_name = "AGENT", required = true, num_args = 1..)]
+    accept_from: Vec<Agent>,
+    /// Only tasks of this project
+    #[arg(long, value_name = "NAME")]
+    project: Option<Name>,
+    /// Also run the queue entries that are for this checkout, or for no project
+    #[arg(long)]
+    queue: bool,
+    /// How many tasks to run at once
+    #[arg(long, value_name = "N", default_value = "1")]
+    jobs: NonZeroUsize,
+    /// Take at most one task, and exit 2 if there is none
+    #[arg(long)]
+    once: bool,
+    /// Where to make worktrees [default: batonlog-worktrees in your data directory]
+    #[arg(long, value_name = "DIR")]
+    worktrees: Option<PathBuf>,
+    #[command(flatten)]
+    running: Running,
+}
+
+#[derive(clap::Args)]
+struct Running {
+    /// claude, codex, opencode, or command for the program that follows --
+    #[arg(long)]
+    runner: Vendor,
+    /// Ask for the runner's narrowest mode in which it may edit files
+    #[arg(long)]
+    allow_edits: bool,
+    /// Run the task's checks before delivering, and record them as evidence
+    #[arg(long)]
+    run_checks: bool,
+    /// How long the agent may run
+    #[arg(long, value_name = "DURATION", default_value = "2h", value_parser = input::time_limit)]
+    timeout: Duration,
+    /// How long each check may take
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = input::time_limit)]
+    check_timeout: Duration,
+    /// How soon the task is offered again if this process is killed. It is renewed at half of that
+    #[arg(long, value_name = "DURATION", default_value = "20m", value_parser = input::time_limit)]
+    lease: Duration,
+    /// More arguments for the runner
+    #[arg(last = true, value_name = "ARGS")]
+    args: Vec<OsString>,
+}
+
+impl Launch {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let launcher = |order: &Order| {
+            let given = session.is_agent_given().then(|| session.agent()).transpose()?;
+            let agent = launch::agent_for(order, given, session.named_agent()?)?;
+            self.running.launcher(session, agent, &|| false)
+        };
+        let task = match self.task_file.as_deref().map(read_task_file).transpose()? {
+            Some(file) if session.is_store_named() => file.task_in(&session.client)?,
+            Some(file) => {
+                let mut warnings = Vec::new();
+                let order = file.into_order(&mut warnings)?;
+                warnings.extend(
+                    self.running
+                        .run_checks
+                        .then(|| "with no store, --run-checks has no effect".to_owned()),
+                );
+                warnings.into_iter().for_each(|warning| session.warn(warning));
+                return show(
+                    session,
+                    launcher(&order)?.launch_unrecorded(&order, &self.workspace)?.into(),
+                    false,
+                );
+            }
+            None => session.workspace().task(self.task.as_deref().unwrap_or_default())?,
+        };
+        show(
+            session,
+            launcher(&Order::from(&task))?.launch(&task, &self.workspace, session.key())?,
+            false,
+        )
+    }
+}
+
+impl Work {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        self.check(session)?;
+        let job = env::var(JOB_VARIABLE).ok().and_then(|which| Pool::job_named(&which));
+        let stop_request = job.is_some().then(Job::stop_request);
+        let is_stopped = || stop_request.as_ref().is_some_and(|is_asked| is_asked());
+        let launcher = self.running.launcher(session, session.agent()?, &is_stopped)?;
+        let repo =
+            Workspace { client: &session.client, dir: Some(self.repo.clone()) }.required_repo()?;
+        let wanted = Offer {
+            agent: launcher.agent.clone(),
+            from_agent: self.accept_from.clone(),
+            project: self.project.clone(),
+            except: Vec::new(),
+            queue_projects: if self.queue { self.queue_projects(&repo.top) } else { Vec::new() },
+        };
+        let dir =
+            self.worktrees.clone().unwrap_or_else(|| session.client.location().worktrees_dir());
+        let worktrees = Worktrees::new(repo, &dir)?;
+        if let Some((number, claim)) = job {
+            return show(session, worktrees.attempt(&launcher, number, claim)?.into(), true);
+        }
+        if let Some(grant) = session.client.grant()? {
+            grant
+                .require(Role::Agent, "work")
+                .and_then(|()| grant.require_name(&launcher.agent))?;
+        }
+        let pool = Pool::new(&launcher, &worktrees, wanted);
+        if self.once {
+            return show(session, pool.once()?.into(), false);
+        }
+        let mut waiter = session.waiter(Some(&launcher.agent))?;
+        let from: Vec<_> = self.accept_from.iter().map(|agent| &**agent).collect();
+        output::note(&format!("{} is waiting for tasks from {}.", launcher.agent, from.join(", ")));
+        match pool.run(&mut waiter, self.jobs.get(), &|| session.tell_notices()) {
+            // A signal is how it is meant to end, and sets the exit code.
+            Err(error) if error.code != Code::Interrupted => Err(error),
+            _ => Ok(Exit::Done),
+        }
+    }
+
+    fn check(&self, session: &Session) -> Result<()> {
+        launch::check_requesters(&self.accept_from)?;
+        if session.key().is_some() {
+            return Err(Error::new(
+                Code::Usage,
+                "work makes many writes, so it takes no --key",
+                "Leave it out.",
+            ));
+        }
+        Ok(())
+    }
+
+    /// An entry's project is a path as its creator spelled it, with or without links resolved.
+    fn queue_projects(&self, top: &Path) -> Vec<Name> {
+        let given = std::path::absolute(&self.repo).unwrap_or_default().components().collect();
+        let shells = env::var_os("PWD")
+            .map(|here| Path::new(&here).join(&self.repo).components().collect::<PathBuf>());
+        let is_here = |path: &PathBuf| path.canonicalize().ok() == self.repo.canonicalize().ok();
+        let paths = [top.to_owned(), given].into_iter().chain(shells.filter(is_here));
+        paths
+            .filter_map(|path| path.to_str()?.parse().ok())
+            .chain([Name::trusted(NO_PROJECT)])
+            .collect()
+    }
+}
+
+impl Running {
+    fn launcher<'a>(
+        &self,
+        session: &'a Session,
+        agent: Agent,
+        is_stopped: &'a dyn Fn() -> bool,
+    ) -> Result<Launcher<'a>> {
+        launch::check_runner_fits(&agent, self.runner)?;
+        launch::check_lease(self.lease)?;
+        interrupt::stay_in_charge();
+        Ok(Launcher {
+            client: &session.client,
+            agent,
+            runner: Runner::find(self.runner, self.args.clone(), self.allow_edits)?,
+            limit: self.timeout,
+            lease_ms: i64::try_from(self.lease.as_millis()).unwrap_or(i64::MAX),
+            check_limit: self.run_checks.then_some(self.check_timeout),
+            tell: &output::note,
+            show: |label| -> Show { Box::new(move |lines| output::relay(&label, lines)) },
+            is_stopped,
+        })
+    }
+}
+
+fn read_task_file(path: &Path) -> Result<TaskFile> {
+    let text = input::text_file("--task-file", path, TASK_FILE_BYTES)?;
+    TaskFile::parse(&text).map_err(|error| error.about(format!("--task-file {}", path.display())))
+}
+
+fn show(session: &Session, answer: Answer<Report>, is_one_of_many: bool) -> Result<Exit> {
+    let exit = match &answer.reply.run {
+        Some(run) if run.outcome == Ended::Withdrawn => Exit::Refused,
+        Some(run) => {
+            Exit::after_check(run.outcome.is_success() && run.checks_passed != Some(false))
+        }
+        None => Exit::Done,
+    };
+    let as_json = if is_one_of_many { output::json_line } else { output::json };
+    output::unless_unread(session.deliver(answer, as_json, view::launch::report)).map(|()| exit)
+}

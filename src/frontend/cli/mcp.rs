@@ -1,0 +1,46 @@
+//! `batonlog mcp`.
+
+use super::{
+    Exit,
+    session::{Session, parsed_variable},
+};
+use crate::{
+    domain::{EventId, Name, error::Result},
+    frontend::mcp::{self, Naming, Settings, ToolSet},
+    process,
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog mcp --agent codex
+  batonlog mcp --tools mempalace --read-only
+
+A harness starts it, and speaks to it on stdin and stdout. `batonlog setup` registers it.")]
+pub struct Args {
+    /// native, mempalace or opencode
+    #[arg(long, value_name = "SET", default_value = "native")]
+    tools: ToolSet,
+    /// Hide and refuse the tools that write
+    #[arg(long)]
+    read_only: bool,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let naming = match session.named_agent()? {
+            _ if session.is_agent_given() => Naming::Fixed,
+            Some(_) => Naming::Default,
+            None => Naming::Login,
+        };
+        let agent = session.agent()?;
+        // A launcher's claim is for the agent that it launched, which may not be this server's.
+        let is_holder = parsed_variable("BATONLOG_AGENT")?.as_ref() == Some(&agent);
+        let task = parsed_variable::<Name>("BATONLOG_TASK")?.and_then(|number| number.parse().ok());
+        let held = task.zip(parsed_variable::<EventId>("BATONLOG_CLAIM")?).filter(|_| is_holder);
+        let (location, is_launched) = (session.client.location().clone(), process::is_launched());
+        let Self { tools, read_only } = self;
+        mcp::serve(Settings { location, agent, naming, tools, read_only, held, is_launched })
+            .map(|()| Exit::Done)
+    }
+}

@@ -1,0 +1,283 @@
+//! The command line. It reads options and files, sends operations and prints replies. No rules here.
+
+mod agents;
+mod artifact;
+mod board;
+mod chain;
+mod completions;
+mod demo;
+mod doctor;
+mod event;
+mod hook;
+mod inbox;
+mod input;
+mod launch;
+mod man;
+mod mcp;
+mod output;
+mod progress;
+mod proof;
+mod queue;
+mod redact;
+mod replay;
+mod result;
+mod schema;
+mod serve;
+mod session;
+mod setup;
+mod task;
+mod token;
+mod transfer;
+mod usage;
+mod verify;
+mod watch;
+
+use std::ffi::OsString;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use self::session::{Globals, Session};
+use crate::{domain::error::Result, process::interrupt};
+
+/// How a command that ran to its end turned out.
+#[derive(Clone, Copy)]
+pub enum Exit {
+    Done = 0,
+    CheckFailed = 1,
+    NothingArrived = 2,
+    Refused = 3,
+}
+
+/// Hand work from one coding agent to another, through an append-only log.
+#[derive(Parser)]
+#[command(
+    name = "batonlog",
+    bin_name = "batonlog",
+    version,
+    max_term_width = 100,
+    after_help = "\
+A hand-off is four commands:
+  batonlog task create --to-agent codex --goal 'Fix the login redirect' --done 'Tests pass'
+  batonlog task claim 1 --agent codex      # in the worker's checkout, then edit files
+  batonlog task submit 1 --agent codex
+  batonlog task apply 1                    # back in the requester's checkout
+
+Watch one happen with: batonlog demo
+
+Exit codes: 0 done, 1 bad input or a fault, 2 nothing arrived, 3 refused by the task's rules."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+// Options are built only for the command that runs, which keeps start-up short.
+#[derive(Subcommand)]
+#[command(defer = true)]
+enum Command {
+    /// Create, claim, deliver and judge tasks
+    #[command(subcommand)]
+    Task(task::Command),
+    /// Show what is waiting for you
+    Inbox(inbox::Args),
+    /// Wait until something arrives for you
+    Watch(watch::Args),
+    /// Show who is listening, who was last seen when, and what each holds
+    Agents(agents::Args),
+    /// See the tasks and the agents in a browser, live or at any earlier event
+    Board(board::Args),
+    /// Run a headless agent on each task that arrives, in a worktree of its own
+    Work(Box<launch::Work>),
+    /// A first-in, first-out queue of work, always in JSON
+    #[command(subcommand)]
+    Queue(queue::Command),
+    /// Pipelines of steps, each of which gets the result of the one before
+    #[command(subcommand)]
+    Chain(chain::Command),
+    /// Save text under a name, and read it back
+    #[command(subcommand)]
+    Result(result::Command),
+    /// Proof folders under .agent/tasks, always in JSON
+    #[command(subcommand)]
+    Proof(proof::Command),
+    /// The queue, under rp1's name for it
+    #[command(subcommand, hide = true)]
+    AgentTools(queue::AgentTools),
+    /// Append, list and wait for raw events
+    #[command(subcommand, alias = "logstream")]
+    Event(event::Command),
+    /// Store and fetch patches, files and logs
+    #[command(subcommand)]
+    Artifact(artifact::Command),
+    /// Check that the log has not been altered
+    Verify(verify::Args),
+    /// Show history as a timeline, with each change of state
+    Replay(replay::Args),
+    /// Write the whole log as JSON Lines
+    Export(transfer::Export),
+    /// Read an export, or a MemPalace logstream.sqlite3
+    Import(transfer::Import),
+    /// Copy the store while it is in use
+    Backup(transfer::Backup),
+    /// Make the projections again from the log alone
+    Rebuild(transfer::Rebuild),
+    /// Erase an event's content or an artifact, and record who did
+    Redact(redact::Args),
+    /// Serve the tools of the Model Context Protocol on stdin and stdout
+    Mcp(mcp::Args),
+    /// Register the MCP server, the hooks and a skill with Claude Code, Codex or opencode
+    Setup(setup::Args),
+    /// Tell a harness what is new, or wake it
+    Hook(hook::Args),
+    /// Serve the log over HTTP, to agents on other machines
+    Serve(serve::Args),
+    /// Create, list and revoke a hub's tokens
+    #[command(subcommand)]
+    Token(token::Command),
+    /// Check the store, the file system, git and your identity
+    Doctor(doctor::Args),
+    /// Watch two processes carry out a hand-off in a scratch repository
+    Demo(demo::Args),
+    /// Print the script that completes commands and options in a shell
+    Completions(completions::Args),
+    /// Print the manual page, which covers every command
+    Man(man::Args),
+    /// Write the JSON Schemas of events, errors, requests and replies
+    #[command(hide = true)]
+    Schema(schema::Args),
+}
+
+/// Runs one command line, and returns its exit code.
+pub fn run(args: Vec<OsString>) -> u8 {
+    let form = usage::error_form(&args);
+    let cli = match parse(&args) {
+        Ok(cli) => cli,
+        Err(cause) => return usage::report(&cause, form),
+    };
+    let exit_code = match input::check_command_line(&args).and_then(|()| Session::new(cli.globals))
+    {
+        Ok(session) => match cli.command.run(&session) {
+            Ok(exit) => exit as u8,
+            Err(error) => session.fail(error, form),
+        },
+        Err(error) => output::error(&error, &[], form),
+    };
+    interrupt::pending().unwrap_or(exit_code)
+}
+
+/// Clap copies the global options into every command, which takes longer than all the rest of
+/// parsing. So it is first given only the commands that `args` mention. Help and errors need them all.
+fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
+    let mentioned = |name: &'static str, all: clap::Command| {
+        let is_mentioned = |command: &&clap::Command| {
+            let mut names = command.get_all_aliases().chain([command.get_name()]);
+            names.any(|name| args.iter().any(|arg| arg == name))
+        };
+        let commands = all.get_subcommands().filter(is_mentioned);
+        clap::Command::new(name).args(all.get_arguments()).subcommands(commands)
+    };
+    let few =
+        mentioned("batonlog", Cli::command()).mut_subcommands(|command| match command.get_name() {
+            "task" => {
+                mentioned("task", task::Command::augment_subcommands(clap::Command::new("task")))
+            }
+            _ => command,
+        });
+    let parsed = few.try_get_matches_from(args).and_then(|found| Cli::from_arg_matches(&found));
+    parsed.or_else(|_| Cli::try_parse_from(args))
+}
+
+/// Every command that the help lists, with all its options built, which is too slow for start-up.
+fn listed_commands() -> clap::Command {
+    let all = Cli::command();
+    // A hidden command would be completed like any other, and clap cannot remove one.
+    let mut listed = clap::Command::new("batonlog")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(all.get_about().cloned().unwrap_or_default())
+        .after_help(all.get_after_help().cloned().unwrap_or_default())
+        .args(all.get_arguments())
+        .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()))
+        .subcommand_required(true)
+        .disable_help_subcommand(true);
+    listed.build();
+    listed
+}
+
+impl Command {
+    fn run(self, session: &Session) -> Result<Exit> {
+        match self {
+            Self::Task(command) => command.run(session),
+            Self::Inbox(args) => args.run(session),
+            Self::Watch(args) => args.run(session),
+            Self::Agents(args) => args.run(session),
+            Self::Board(args) => args.run(session),
+            Self::Work(args) => args.run(session),
+            Self::Queue(command) | Self::AgentTools(queue::AgentTools::Task(command)) => {
+                command.run(session)
+            }
+            Self::Proof(command) => command.run(session),
+            Self::Chain(command) => command.run(session),
+            Self::Result(command) => command.run(session),
+            Self::Event(command) => command.run(session),
+            Self::Artifact(command) => command.run(session),
+            Self::Verify(args) => args.run(session),
+            Self::Replay(args) => args.run(session),
+            Self::Export(args) => args.run(session),
+            Self::Import(args) => args.run(session),
+            Self::Backup(args) => args.run(session),
+            Self::Rebuild(args) => args.run(session),
+            Self::Redact(args) => args.run(session),
+            Self::Mcp(args) => args.run(session),
+            Self::Setup(args) => args.run(session),
+            Self::Hook(args) => args.run(session),
+            Self::Serve(args) => args.run(session),
+            Self::Token(command) => command.run(session),
+            Self::Doctor(args) => args.run(session),
+            Self::Demo(args) => args.run(session),
+            Self::Completions(args) => args.run(session),
+            Self::Man(args) => args.run(session),
+            Self::Schema(args) => args.run(session),
+        }
+    }
+}
+
+impl Exit {
+    /// What makes Claude Code wake its model.
+    const WAKE: Self = Self::NothingArrived;
+
+    fn after_wait(arrived: bool) -> Self {
+        if arrived { Self::Done } else { Self::NothingArrived }
+    }
+
+    fn after_check(passed: bool) -> Self {
+        if passed { Self::Done } else { Self::CheckFailed }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn every_command_is_well_formed_and_has_an_example() {
+        fn check(command: &clap::Command) {
+            let mut inner =
+                command.get_subcommands().filter(|it| it.get_name() != "help").peekable();
+            if inner.peek().is_none() {
+                let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+                assert!(
+                    help.contains("  batonlog ") && command.get_about().is_some(),
+                    "{}",
+                    command.get_name()
+                );
+            }
+            inner.for_each(check);
+        }
+        let mut command = super::Cli::command();
+        command.build();
+        check(&command);
+        command.debug_assert();
+    }
+}

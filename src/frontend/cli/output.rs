@@ -1,0 +1,143 @@
+//! Writing to stdout and stderr. Nothing here panics when a pipe is closed.
+
+use std::io::{self, IsTerminal, Write};
+
+use serde::Serialize;
+
+use crate::{
+    compat::rp1::Envelope,
+    domain::error::{Code, Error, Result},
+    frontend::view::{self, BAD, DIM, WARN},
+};
+
+/// How an error is printed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Text,
+    Json,
+    /// The queue's envelope.
+    Envelope,
+    /// As text, with the exit code 0, so that no harness is held up.
+    Hook,
+}
+
+/// One JSON document: indented for a person at a terminal, and otherwise on one line.
+pub fn json(value: &impl Serialize) -> Result<()> {
+    if !io::stdout().is_terminal() {
+        return json_line(value);
+    }
+    let text = serde_json::to_string_pretty(value).expect("a reply serialises");
+    bytes((view::escape_in_json(&text) + "\n").as_bytes())
+}
+
+pub fn json_line(value: &impl Serialize) -> Result<()> {
+    let text = serde_json::to_string(value).expect("a reply serialises");
+    let text = if io::stdout().is_terminal() { view::escape_in_json(&text) } else { text };
+    bytes((text + "\n").as_bytes())
+}
+
+/// Text that may hold our own colours, which only a terminal gets.
+pub fn styled(text: &str) -> Result<()> {
+    let mut stdout = anstream::AutoStream::auto(io::stdout().lock());
+    if stdout.current_choice() == anstream::ColorChoice::Never {
+        // In one write, so that a reader never sees half of a reply.
+        return bytes(anstream::adapter::strip_str(text).to_string().as_bytes());
+    }
+    written(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()))
+}
+
+/// Exactly these bytes, unless they would go to a terminal, which they could take control of.
+pub fn content(content: &[u8], for_terminal: impl FnOnce(&str) -> String) -> Result<()> {
+    if io::stdout().is_terminal() {
+        styled(&for_terminal(&String::from_utf8_lossy(content)))
+    } else {
+        bytes(content)
+    }
+}
+
+pub fn text_content(bytes: &[u8]) -> Result<()> {
+    unless_unread(content(bytes, |text| view::indented(text, "")))
+}
+
+pub fn note(text: &str) {
+    to_stderr(&format!("{DIM}{}{DIM:#}\n", view::escape(text)));
+}
+
+/// Another program's lines, each under a label so that it cannot pass for ours.
+pub fn relay(label: &str, lines: &str) {
+    let plain = anstream::adapter::strip_str(lines).to_string();
+    to_stderr(&view::indented(&plain, &format!("{DIM}{}|{DIM:#} ", view::escape(label))));
+}
+
+/// One line of JSON, for a program to read.
+pub fn log(line: &str) {
+    let _ = io::stderr().write_all((view::escape_in_json(line) + "\n").as_bytes());
+}
+
+pub fn warning(text: &str) {
+    to_stderr(&format!("{WARN}warning:{WARN:#} {}\n", view::escape(text)));
+}
+
+/// Prints an error, and returns its exit code.
+pub fn error(error: &Error, warnings: &[String], form: Form) -> u8 {
+    #[derive(Serialize)]
+    struct Failure<'a> {
+        #[serde(flatten)]
+        error: &'a Error,
+        #[serde(skip_serializing_if = "<[_]>::is_empty")]
+        warnings: &'a [String],
+    }
+    let told = match form {
+        _ if error.code == Code::PipeClosed => true,
+        Form::Text | Form::Hook => false,
+        Form::Json => json(&Failure { error, warnings }).is_ok(),
+        Form::Envelope => json(&Envelope::failure(error)).is_ok(),
+    };
+    if !told {
+        let (message, hint) = (view::indented(&error.message, "  "), view::escape(&error.hint));
+        to_stderr(&format!("{BAD}error:{BAD:#} {}\n{DIM}hint:{DIM:#} {hint}\n", message.trim()));
+    }
+    if form == Form::Hook { 0 } else { error.exit_code() }
+}
+
+/// Fails once nobody reads stdout, so that a waiter neither lingers nor counts as listening.
+pub fn check_reader() -> Result<()> {
+    #[cfg(unix)]
+    {
+        use rustix::event::{PollFd, PollFlags, Timespec, poll};
+        let stdout = io::stdout();
+        let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
+        if poll(&mut watched, Some(&Timespec::default())).is_ok()
+            && watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
+        {
+            return written(Err(io::ErrorKind::BrokenPipe.into()));
+        }
+    }
+    Ok(())
+}
+
+/// For output that a reader may stop reading, as `head` does, with nothing lost.
+pub fn unless_unread(written: Result<()>) -> Result<()> {
+    match written {
+        Err(error) if error.code == Code::PipeClosed => Ok(()),
+        written => written,
+    }
+}
+
+fn bytes(bytes: &[u8]) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    written(stdout.write_all(bytes).and_then(|()| stdout.flush()))
+}
+
+pub fn written(result: io::Result<()>) -> Result<()> {
+    result.map_err(|cause| match cause.kind() {
+        io::ErrorKind::BrokenPipe => {
+            Error::new(Code::PipeClosed, "nobody reads the output", "Run the command again.")
+        }
+        _ => Error::io("write the output", &cause),
+    })
+}
+
+fn to_stderr(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}

@@ -1,0 +1,330 @@
+//! What every command shares: the store, the agent, the key, and the form of the output.
+
+use std::{cell::RefCell, env, ffi::OsString, rc::Rc};
+
+use serde::Serialize;
+
+use super::{
+    Exit,
+    input::{self, OrEmpty, Waiting},
+    output,
+    progress::Bar,
+};
+use crate::{
+    checkout::Workspace,
+    client::{Client, Location, Notice, Waiter, absolute},
+    domain::{
+        Agent, Name, Timestamp,
+        error::{Code, Error, Result},
+        shell_word,
+    },
+    engine::ops::{Answer, Caller, ReadOp, WriteOp},
+    frontend::view::{Audience, Text},
+};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Globals {
+    /// A directory, a hub's URL or a postgres:// URL [env: BATONLOG_STORE] [default: batonlog in your data directory]
+    #[arg(long, global = true, alias = "palace", value_name = "STORE")]
+    store: Option<OsString>,
+    /// Who is acting [env: BATONLOG_AGENT] [default: your login name; on a hub, the token's]
+    #[arg(long, global = true, value_name = "NAME")]
+    agent: Option<Agent>,
+    /// On a write, the same as --agent; on a list, wait or watch, only what this agent wrote
+    #[arg(long, global = true, value_name = "NAME")]
+    from_agent: Vec<OrEmpty<Agent>>,
+    /// Make a write safe to repeat: the same key and arguments append nothing more
+    #[arg(long, global = true)]
+    key: Option<Name>,
+    /// The file that holds a hub's token [env: BATONLOG_TOKEN_FILE] [default: BATONLOG_TOKEN holds it]
+    #[arg(long, global = true, value_name = "FILE")]
+    token_file: Option<OsString>,
+    /// Let a token travel unencrypted beyond this machine [env: BATONLOG_ALLOW_PLAIN_HTTP=1]
+    #[arg(long, global = true)]
+    allow_plain_http: bool,
+    /// Print JSON, errors included
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+pub struct Session {
+    pub client: Client,
+    pub bar: Rc<Bar>,
+    pub json: bool,
+    globals: Globals,
+    /// Warnings that are on stderr, and still have to go into the JSON.
+    warnings: RefCell<Vec<String>>,
+}
+
+impl Session {
+    pub fn new(globals: Globals) -> Result<Self> {
+        let store = globals.store.clone().or_else(|| variable("BATONLOG_STORE"));
+        let mut location = Location::new(store.as_deref())?;
+        // A pasted line leaves out the password that the environment has for the same store.
+        if let (None, Some(Ok(own))) =
+            (location.directory(), variable("BATONLOG_STORE").map(|own| Location::new(Some(&own))))
+            && own.name() == location.name()
+            && !location.hides_password()
+        {
+            location = own;
+        }
+        let token_file = globals.token_file.clone().or_else(|| variable("BATONLOG_TOKEN_FILE"));
+        location.token_file = token_file.as_deref().map(absolute).transpose()?;
+        location.allows_plain_http = globals.allow_plain_http
+            || variable("BATONLOG_ALLOW_PLAIN_HTTP").is_some_and(|value| value == "1");
+        let bar = Rc::new(Bar::default());
+        let shown = bar.clone();
+        let client =
+            Client::new(location, Some(Rc::new(move |done, total| shown.events(done, total))));
+        Ok(Self { client, bar, json: globals.json, globals, warnings: RefCell::default() })
+    }
+
+    /// The agent that `--agent` names.
+    pub fn agent_option(&self) -> Option<&Agent> {
+        self.globals.agent.as_ref()
+    }
+
+    /// Whether an option, and not just the environment, says who is acting.
+    pub fn is_agent_given(&self) -> bool {
+        self.globals.agent.is_some() || !self.writers().is_empty()
+    }
+
+    pub fn is_store_named(&self) -> bool {
+        self.globals.store.is_some() || variable("BATONLOG_STORE").is_some()
+    }
+
+    pub fn key(&self) -> Option<Name> {
+        self.globals.key.clone()
+    }
+
+    /// `--from-agent`, where it is a filter.
+    pub fn writers(&self) -> Vec<Agent> {
+        input::all(&self.globals.from_agent)
+    }
+
+    /// The agent that `--agent` or the environment names.
+    pub fn named_agent(&self) -> Result<Option<Agent>> {
+        let agent = match &self.globals.agent {
+            Some(agent) => Some(agent.clone()),
+            None => parsed_variable("BATONLOG_AGENT")?,
+        };
+        agent.iter().try_for_each(Agent::check_can_act)?;
+        Ok(agent)
+    }
+
+    /// The same, or else a hub's token, which names one agent as surely.
+    pub fn known_agent(&self) -> Result<Option<Agent>> {
+        match self.named_agent()? {
+            None => Ok(self.client.grant()?.map(|grant| grant.agent.clone())),
+            named => Ok(named),
+        }
+    }
+
+    /// Who is acting.
+    pub fn agent(&self) -> Result<Agent> {
+        self.agent_or(None)
+    }
+
+    /// Who is acting, where the command has one more option that says so.
+    fn agent_or(&self, own_option: Option<&Agent>) -> Result<Agent> {
+        let synonyms = self.writers();
+        if synonyms.len() < self.globals.from_agent.len() {
+            return Err(Error::invalid(
+                "--from-agent: the name is empty",
+                "Name the agent that is acting.",
+            ));
+        }
+        let mut given = own_option.into_iter().chain(&synonyms).chain(&self.globals.agent);
+        let agent = match given.next() {
+            Some(agent) => agent.clone(),
+            None => self.named_agent()?.map_or_else(|| self.default_agent(), Ok)?,
+        };
+        if let Some(other) = given.find(|other| **other != agent) {
+            let message = format!("the options name two agents, {agent} and {other}");
+            return Err(Error::new(Code::Usage, message, "Name the one that is acting, once."));
+        }
+        agent.check_can_act().map(|()| agent)
+    }
+
+    pub fn caller(&self) -> Result<Caller> {
+        self.caller_or(None)
+    }
+
+    pub fn caller_or(&self, own_option: Option<&Agent>) -> Result<Caller> {
+        Ok(Caller::new(self.agent_or(own_option)?, self.key()))
+    }
+
+    /// Reads, and keeps the reply's warnings for the output.
+    pub fn read<O: ReadOp>(&self, op: &O) -> Result<O::Reply> {
+        self.client.get(op)
+    }
+
+    pub fn write<O: WriteOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
+        self.client.write(&self.caller()?, op)
+    }
+
+    /// Sends a write that claims something, waiting for there to be something if `waiting` says so.
+    pub fn claim<O: WriteOp>(
+        &self,
+        op: &O,
+        waiting: &Waiting,
+        listens: bool,
+    ) -> Result<Answer<O::Reply>> {
+        if !waiting.is_wanted() {
+            return self.write(op);
+        }
+        let caller = self.caller()?;
+        let mut waiter = self.waiter(listens.then_some(&caller.agent))?;
+        waiter.for_claim(&caller, op, waiting.timeout.after)
+    }
+
+    /// Starts waiting, for as long as somebody reads the output.
+    pub fn waiter(&self, listener: Option<&Agent>) -> Result<Waiter<'_>> {
+        let mut waiter = self.client.waiter(listener)?;
+        waiter.still_wanted = Box::new(output::check_reader);
+        self.tell_notices();
+        Ok(waiter)
+    }
+
+    pub fn warn(&self, warning: impl Into<String>) {
+        let warning = warning.into();
+        if !self.warnings.borrow().contains(&warning) {
+            self.bar.clear();
+            output::warning(&warning);
+            self.warnings.borrow_mut().push(warning);
+        }
+    }
+
+    /// Prints a reply as JSON, or as `view` lays it out. A reader that has gone is no error.
+    pub fn show<T: Serialize>(
+        &self,
+        answer: impl Into<Answer<T>>,
+        view: impl FnOnce(&T, &mut Text),
+    ) -> Result<Exit> {
+        output::unless_unread(self.deliver(answer.into(), output::json, view)).map(|()| Exit::Done)
+    }
+
+    /// Prints a reply that has no other form than JSON.
+    pub fn show_json<T: Serialize>(&self, answer: Answer<T>) -> Result<Exit> {
+        output::unless_unread(output::json(&self.with_all_warnings(answer))).map(|()| Exit::Done)
+    }
+
+    /// Prints a file that this program generated: as it is, or under `--json` as `content`.
+    pub fn show_file(&self, content: &str) -> Result<Exit> {
+        if self.json {
+            return self.show_json(serde_json::json!({"content": content}).into());
+        }
+        output::text_content(content.as_bytes()).map(|()| Exit::Done)
+    }
+
+    /// Prints a reply that must reach its reader before anything more is done.
+    pub fn deliver<T: Serialize>(
+        &self,
+        answer: Answer<T>,
+        as_json: fn(&Answer<T>) -> Result<()>,
+        view: impl FnOnce(&T, &mut Text),
+    ) -> Result<()> {
+        let answer = self.with_all_warnings(answer);
+        if self.json {
+            return as_json(&answer);
+        }
+        if answer.replayed {
+            output::note("This key was used for the same request before, so nothing was appended.");
+        }
+        let mut text = Text::new(self);
+        view(&answer.reply, &mut text);
+        output::styled(&text.finish())
+    }
+
+    /// Prints an error with its commands made ready to run, and returns its exit code.
+    pub fn fail(&self, error: Error, form: output::Form) -> u8 {
+        self.tell_notices();
+        let error = error.with_commands(|words| self.command(words));
+        output::error(&error, &self.warnings.borrow(), form)
+    }
+
+    pub fn workspace(&self) -> Workspace<'_> {
+        Workspace { client: &self.client, dir: None }
+    }
+
+    pub fn tell_notices(&self) {
+        self.bar.clear();
+        for notice in self.client.take_notices() {
+            match notice {
+                Notice::Created(place) => output::note(&format!("Created the store {place}")),
+                Notice::Warning(warning) => self.warn(warning),
+            }
+        }
+    }
+
+    fn default_agent(&self) -> Result<Agent> {
+        self.client.grant()?.map_or_else(login_name, |grant| Ok(grant.agent.clone()))
+    }
+
+    fn with_all_warnings<T>(&self, mut answer: Answer<T>) -> Answer<T> {
+        self.tell_notices();
+        answer.warnings.drain(..).for_each(|warning| self.warn(warning));
+        Answer { warnings: self.warnings.take(), ..answer }
+    }
+}
+
+impl Audience for Session {
+    fn me(&self) -> Option<Agent> {
+        self.agent().ok()
+    }
+
+    fn now(&self) -> Timestamp {
+        self.client.now()
+    }
+
+    /// It repeats the options that chose the agent and the store.
+    fn command(&self, words: &str) -> String {
+        let agent = self.globals.agent.clone().or_else(|| self.writers().pop());
+        let location = self.client.location();
+        let mut command = location.spell(words, agent.as_ref(), self.globals.store.is_some());
+        // What is no file may be the token itself, given by mistake.
+        if let Some(file) = location
+            .token_file
+            .as_ref()
+            .filter(|file| self.globals.token_file.is_some() && file.exists())
+        {
+            command.extend([" --token-file ", &shell_word(&file.to_string_lossy())]);
+        }
+        command
+    }
+
+    fn shell_command(&self, agent: Option<&Agent>, words: &str) -> String {
+        self.client.location().command(words, agent)
+    }
+}
+
+/// A variable that is set to nothing counts as not set.
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+pub fn parsed_variable<T: std::str::FromStr<Err = Error>>(name: &str) -> Result<Option<T>> {
+    variable(name)
+        .map(|value| value.to_string_lossy().parse().map_err(|error: Error| error.about(name)))
+        .transpose()
+}
+
+fn login_name() -> Result<Agent> {
+    let name = ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(variable);
+    // Containers and services often set none of those.
+    #[cfg(unix)]
+    let name = name.or_else(|| {
+        let uid = rustix::process::geteuid().as_raw().to_string();
+        let users = std::fs::read_to_string("/etc/passwd").ok()?;
+        let user = users.lines().find(|user| user.split(':').nth(2) == Some(&uid))?;
+        user.split(':').next().map(OsString::from)
+    });
+    name.and_then(|name| name.to_str()?.parse().ok()).ok_or_else(|| {
+        Error::new(
+            Code::Usage,
+            "there is no login name to act under",
+            "Name the agent with --agent or BATONLOG_AGENT.",
+        )
+    })
+}

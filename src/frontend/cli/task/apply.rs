@@ -1,0 +1,55 @@
+//! `task apply`.
+
+use super::{
+    decide::Judgement,
+    verify::{self, TimeLimit},
+};
+use crate::{
+    checkout::{Applying, Landing},
+    domain::error::Result,
+    engine::ops::task::Apply,
+    frontend::{
+        cli::{Exit, session::Session},
+        view,
+    },
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog task apply 12 --dry-run
+  batonlog task apply 12 --verify --commit
+
+The patch is merged with whatever the branch and your files have become. A conflict changes nothing.")]
+pub struct Args {
+    #[command(flatten)]
+    judgement: Judgement,
+    /// Commit the patch, leaving your other edits out; commit hooks do not run
+    #[arg(long)]
+    commit: bool,
+    /// First run the task's checks on the merged result, which runs the worker's code
+    #[arg(long, conflicts_with = "dry_run")]
+    verify: bool,
+    #[command(flatten)]
+    limit: TimeLimit,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let (caller, judgement) = self.judgement.request(session)?;
+        let checking = self.limit.checking();
+        let how = Applying {
+            commit: self.commit,
+            dry_run: self.dry_run,
+            verify: self.verify.then_some(&checking),
+        };
+        match session.workspace().apply(caller, judgement, &how)? {
+            Landing::Landed(answer) => session.show(answer, view::outcome::applied),
+            Landing::Replayed(answer) => session.show(answer, view::outcome::decided::<Apply>),
+            Landing::CheckFailed(judged) => verify::show(session, judged, false),
+        }
+    }
+}

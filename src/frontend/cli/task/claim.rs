@@ -1,0 +1,129 @@
+//! `task claim`, `next`, `renew` and `release`.
+
+use crate::{
+    domain::{Name, error::Result, parse_duration_ms},
+    engine::ops::task::{self, Brief},
+    frontend::{
+        cli::{
+            Exit,
+            input::{Attachments, Note, TaskName, Token, Waiting},
+            session::Session,
+        },
+        view,
+    },
+    process,
+};
+
+#[derive(clap::Args)]
+pub struct Lease {
+    /// How long you may be silent before the task is offered again [default: 1h]
+    #[arg(long = "lease", value_name = "DURATION", value_parser = parse_duration_ms)]
+    pub ms: Option<i64>,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog task claim 12 --agent codex
+  batonlog task claim task_fix_the_login --lease 3h
+
+Of several claims at once, one wins. The others exit 3 and are told who did.")]
+pub struct Claim {
+    #[command(flatten)]
+    task: TaskName,
+    #[command(flatten)]
+    lease: Lease,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog task next --agent codex
+  batonlog task next --project shop --wait --timeout 10m
+
+It takes the highest priority, then the oldest. With nothing to claim, it exits 2.")]
+pub struct Next {
+    /// Only tasks of this project
+    #[arg(long, value_name = "NAME")]
+    project: Option<Name>,
+    #[command(flatten)]
+    waiting: Waiting,
+    #[command(flatten)]
+    lease: Lease,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  batonlog task renew 12 --lease 2h
+
+Without --lease, the lease keeps its length. It works after the lease has run out too, unless
+somebody has claimed the task since.")]
+pub struct Renew {
+    #[command(flatten)]
+    task: TaskName,
+    #[command(flatten)]
+    lease: Lease,
+    #[command(flatten)]
+    note: Note,
+    #[command(flatten)]
+    token: Token,
+}
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  batonlog task release 12 --note 'Out of time; the cause is in auth.rs'"
+)]
+pub struct Release {
+    #[command(flatten)]
+    task: TaskName,
+    /// Count your claim as a used attempt
+    #[arg(long)]
+    failed: bool,
+    #[command(flatten)]
+    note: Note,
+    #[command(flatten)]
+    attachments: Attachments,
+    #[command(flatten)]
+    token: Token,
+}
+
+impl Claim {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let answer =
+            session.write(&task::Claim { task: self.task.name, lease_ms: self.lease.ms })?;
+        session.show(answer, |brief: &Brief, text| view::task::brief(text, brief))
+    }
+}
+
+impl Next {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let op = task::Next { project: self.project, lease_ms: self.lease.ms };
+        session.show(session.claim(&op, &self.waiting, true)?, |brief: &Brief, text| {
+            view::task::brief(text, brief)
+        })
+    }
+}
+
+impl Renew {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let (claim, note) = (self.token.get()?, self.note.read()?);
+        let answer = session.write(&task::Renew {
+            task: self.task.name,
+            claim,
+            lease_ms: self.lease.ms,
+            note,
+        })?;
+        session.show(answer, view::outcome::renewed)
+    }
+}
+
+impl Release {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let (claim, note) = (self.token.get()?, self.note.read()?);
+        let (failed, attachments) = (self.failed, self.attachments.read()?);
+        let op = task::Release { task: self.task.name, claim, failed, note, attachments };
+        let answer = session.write(&op.counted_if_launched(process::is_launched()))?;
+        session.show(answer, view::outcome::released)
+    }
+}

@@ -1,0 +1,108 @@
+//! `task create`.
+
+use serde_json::json;
+
+use super::{With, criteria::Criteria, place};
+use crate::{
+    checkout::Place,
+    domain::{Agent, TaskId, error::Result},
+    engine::ops::{
+        Answer, Mode,
+        task::{Create, Created},
+    },
+    frontend::{
+        cli::{Exit, input::text_option, session::Session},
+        view::{
+            self,
+            outcome::{created, rehearsed},
+        },
+    },
+};
+
+text_option!(Goal, "goal", "What to do", required = true);
+text_option!(Done, "done", "The definition of done", required = true);
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog task create --to-agent codex --goal 'Fix the login redirect' --done 'cargo test passes'
+  batonlog task create --to-agent codex --goal 'Add dark mode' --done 'As below' \\
+    --check 'npm test' --criterion 'Text is readable on every page'
+  batonlog task create --to-agent '*' --goal-file goal.md --done-file done.md --priority 5 --dry-run
+
+In a git checkout, the project, branch and base commit are that checkout's.")]
+pub struct Args {
+    /// Who should do it: a name, or '*' for whoever claims it first
+    #[arg(long, value_name = "NAME")]
+    to_agent: Agent,
+    #[command(flatten)]
+    goal: Goal,
+    #[command(flatten)]
+    done: Done,
+    #[command(flatten)]
+    criteria: Criteria,
+    #[command(flatten)]
+    place: place::Options,
+    /// A task that must be applied or completed first; its patch is in this one's starting tree (repeatable)
+    #[arg(long, value_name = "TASK")]
+    needs: Vec<String>,
+    /// Higher is claimed first [default: 0]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    priority: Option<i32>,
+    /// How many claims may expire or fail before the task does [default: 3]
+    #[arg(long, value_name = "N")]
+    max_attempts: Option<u32>,
+    /// Close that task in favour of this one
+    #[arg(long, value_name = "TASK")]
+    supersedes: Option<String>,
+    /// Supersede another requester's task; the log records it
+    #[arg(long)]
+    force: bool,
+    /// The task's id, in place of one made from the goal
+    #[arg(long)]
+    id: Option<TaskId>,
+    /// Show the exact task, and append nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let (goal, done) =
+            (self.goal.read()?.unwrap_or_default(), self.done.read()?.unwrap_or_default());
+        let mut caller = session.caller()?;
+        caller.mode = if self.dry_run { Mode::DryRun } else { Mode::Write };
+        let mut warnings = Vec::new();
+        let Place { project, branch, base_commit } =
+            session.workspace().place(self.place.into(), &mut caller, &mut warnings)?;
+        let op = Create {
+            to_agent: self.to_agent,
+            goal,
+            done,
+            project,
+            branch,
+            base_commit,
+            id: self.id,
+            priority: self.priority,
+            max_attempts: self.max_attempts,
+            needs: self.needs,
+            criteria: self.criteria.read()?,
+            supersedes: self.supersedes,
+            force: self.force,
+        };
+        let Answer { reply, replayed, warnings: more } = session.client.write(&caller, &op)?;
+        warnings.extend(more);
+        let handoff = view::task::handoff(session, &reply.record);
+        let more = if self.dry_run {
+            json!({"handoff": handoff, "dry_run": true})
+        } else {
+            json!({"handoff": handoff})
+        };
+        session.show(
+            Answer { reply: With { task: reply, more }, replayed, warnings },
+            |With { task, .. }: &With<Created, _>, text| {
+                if self.dry_run { rehearsed(text, task) } else { created(text, task, &handoff) }
+            },
+        )
+    }
+}

@@ -1,0 +1,74 @@
+//! `task accept`, `reject`, `retry`, `cancel` and `archive`.
+
+use super::verdict::Pin;
+use crate::{
+    domain::error::Result,
+    engine::ops::{Caller, task},
+    frontend::{
+        cli::{
+            Exit,
+            input::{Note, TaskName},
+            session::Session,
+        },
+        view::outcome::{Decided, decided},
+    },
+};
+
+#[derive(clap::Args)]
+pub struct Decision {
+    #[command(flatten)]
+    task: TaskName,
+    #[command(flatten)]
+    note: Note,
+    /// Act in the requester's place, or past unmet criteria or needs; the log records it
+    #[arg(long)]
+    force: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Judgement {
+    #[command(flatten)]
+    decision: Decision,
+    #[command(flatten)]
+    delivery: Pin,
+}
+
+impl Decision {
+    pub fn retry(self, session: &Session) -> Result<Exit> {
+        send(session, &session.caller()?, &task::Retry(self.request()?))
+    }
+
+    pub fn cancel(self, session: &Session) -> Result<Exit> {
+        send(session, &session.caller()?, &task::Cancel(self.request()?))
+    }
+
+    pub fn archive(self, session: &Session) -> Result<Exit> {
+        send(session, &session.caller()?, &task::Archive(self.request()?))
+    }
+
+    fn request(self) -> Result<task::Decision> {
+        Ok(task::Decision { note: self.note.read()?, task: self.task.name, force: self.force })
+    }
+}
+
+impl Judgement {
+    pub fn accept(self, session: &Session) -> Result<Exit> {
+        let (caller, judgement) = self.request(session)?;
+        send(session, &caller, &task::Accept(judgement))
+    }
+
+    pub fn reject(self, session: &Session) -> Result<Exit> {
+        let (caller, judgement) = self.request(session)?;
+        send(session, &caller, &task::Reject(judgement))
+    }
+
+    pub fn request(self, session: &Session) -> Result<(Caller, task::Judgement)> {
+        let mut caller = session.caller()?;
+        let delivery = self.delivery.resolve(session, &self.decision.task.name, &mut caller)?;
+        Ok((caller, task::Judgement { decision: self.decision.request()?, delivery }))
+    }
+}
+
+fn send<O: Decided>(session: &Session, caller: &Caller, op: &O) -> Result<Exit> {
+    session.show(session.client.write(caller, op)?, decided::<O>)
+}

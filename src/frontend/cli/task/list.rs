@@ -1,0 +1,66 @@
+//! `task list`.
+
+use crate::{
+    domain::{Agent, Moment, Name, State, error::Result},
+    engine::ops::task::{List, Tasks},
+    frontend::{
+        cli::{Exit, input::Limit, session::Session},
+        view,
+    },
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog task list --state open --state claimed --project shop
+  batonlog task list --stuck
+
+It shows the newest tasks that match, oldest first.")]
+pub struct Args {
+    /// Only tasks in this state (repeatable)
+    #[arg(long = "state", value_name = "STATE", value_delimiter = ',')]
+    states: Vec<State>,
+    /// Only tasks of this project
+    #[arg(long, value_name = "NAME")]
+    project: Option<Name>,
+    /// Only tasks addressed to this agent
+    #[arg(long, value_name = "NAME")]
+    to_agent: Option<Agent>,
+    /// Only tasks that will not move until somebody steps in, each with the reason
+    #[arg(long)]
+    stuck: bool,
+    /// The tasks as they were just after this event, or at this time
+    #[arg(long, value_name = "SEQ|TIME", conflicts_with = "stuck")]
+    at: Option<Moment>,
+    /// Draw what waits on what
+    #[arg(long)]
+    tree: bool,
+    /// Archived tasks too
+    #[arg(long, visible_alias = "all")]
+    archived: bool,
+    /// Only tasks with a lower number
+    #[arg(long, value_name = "NUMBER")]
+    before: Option<u64>,
+    #[command(flatten)]
+    limit: Limit,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let op = List {
+            states: self.states,
+            project: self.project,
+            from_agent: session.writers(),
+            to_agent: self.to_agent,
+            stuck: self.stuck,
+            archived: self.archived,
+            at: self.at,
+            before: self.before,
+            limit: self.limit.size,
+        };
+        let draw = if self.tree { view::tree::draw } else { view::read::table };
+        session.show(session.read(&op)?, |page: &Tasks, text| {
+            view::read::list(text, page, self.stuck, draw)
+        })
+    }
+}

@@ -1,0 +1,124 @@
+//! `batonlog task`.
+
+mod apply;
+mod checkout;
+mod claim;
+mod create;
+mod criteria;
+mod decide;
+mod diff;
+mod list;
+pub mod place;
+mod read;
+mod reply;
+mod submit;
+pub mod verdict;
+mod verify;
+
+use super::{Exit, launch, session::Session};
+use crate::domain::error::Result;
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Ask another agent to do something, and get a line to paste into it
+    Create(Box<create::Args>),
+    /// Become a task's one holder, and read its brief
+    Claim(claim::Claim),
+    /// Claim the most urgent task that is open for you
+    Next(claim::Next),
+    /// Make a fresh worktree to do a task in
+    Checkout(checkout::Args),
+    /// Run a headless agent on a task, and deliver what it does
+    Launch(Box<launch::Launch>),
+    /// Keep your claim for longer
+    Renew(claim::Renew),
+    /// Give a task back
+    Release(claim::Release),
+    /// Deliver every change in this checkout as a patch
+    Submit(submit::Args),
+    /// Send a message, or say that a task is ready, blocked or failed
+    Reply(reply::Args),
+    /// Print the delivered patch
+    Diff(diff::Args),
+    /// Run a task's checks on its delivery, in a throwaway worktree
+    Verify(verify::Args),
+    /// Say whether a delivery meets criteria that take judgement
+    Verdict(verdict::Args),
+    /// Exit 0 only if every criterion has a current, independent PASS
+    Validate(verdict::Validate),
+    /// Merge the delivered patch into this checkout
+    Apply(apply::Args),
+    /// Close a delivered task without applying anything
+    #[command(after_help = "Example:\n  batonlog task accept 12 --note 'Thanks, that answers it'")]
+    Accept(decide::Judgement),
+    /// Turn a delivery down; its holder may deliver again
+    #[command(
+        after_help = "Example:\n  batonlog task reject 12 --note 'It breaks the logout test'"
+    )]
+    Reject(decide::Judgement),
+    /// Offer a ready, blocked or failed task again
+    #[command(
+        after_help = "Example:\n  batonlog task retry 12 --note 'The flaky test is fixed now'"
+    )]
+    Retry(decide::Decision),
+    /// Withdraw a task
+    #[command(after_help = "Example:\n  batonlog task cancel 12 --note 'No longer needed'")]
+    Cancel(decide::Decision),
+    /// Hide a failed or finished task from lists and inboxes
+    #[command(after_help = "Example:\n  batonlog task archive 12")]
+    Archive(decide::Decision),
+    /// Show a task
+    Get(read::Get),
+    /// List tasks
+    List(list::Args),
+    /// Say why a task is not moving, and whose turn it is
+    Status(read::Status),
+    /// Show all that has happened to a task
+    History(read::History),
+    /// Wait until a task has news for you
+    Wait(read::Wait),
+    /// Print the line to paste again
+    Handoff(read::Handoff),
+}
+
+impl Command {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        match self {
+            Self::Create(args) => args.run(session),
+            Self::Claim(args) => args.run(session),
+            Self::Next(args) => args.run(session),
+            Self::Checkout(args) => args.run(session),
+            Self::Launch(args) => args.run(session),
+            Self::Renew(args) => args.run(session),
+            Self::Release(args) => args.run(session),
+            Self::Submit(args) => args.run(session),
+            Self::Reply(args) => args.run(session),
+            Self::Diff(args) => args.run(session),
+            Self::Verify(args) => args.run(session),
+            Self::Verdict(args) => args.run(session),
+            Self::Validate(args) => args.run(session),
+            Self::Apply(args) => args.run(session),
+            Self::Accept(args) => args.accept(session),
+            Self::Reject(args) => args.reject(session),
+            Self::Retry(args) => args.retry(session),
+            Self::Cancel(args) => args.cancel(session),
+            Self::Archive(args) => args.archive(session),
+            Self::Get(args) => args.run(session),
+            Self::List(args) => args.run(session),
+            Self::Status(args) => args.run(session),
+            Self::History(args) => args.run(session),
+            Self::Wait(args) => args.run(session),
+            Self::Handoff(args) => args.run(session),
+        }
+    }
+}
+
+/// A task's record, and what a command adds to it.
+#[derive(serde::Serialize)]
+struct With<Record, More> {
+    #[serde(flatten)]
+    task: Record,
+    #[serde(flatten)]
+    more: More,
+}

@@ -1,0 +1,63 @@
+//! Reporting a command line that could not be read, in the same form as every other error.
+
+use std::{error::Error as _, ffi::OsString};
+
+use clap::error::{ContextKind, ErrorKind};
+
+use super::output::{self, Form};
+use crate::domain::error::{Code, Error};
+
+/// The options of every command that take no value.
+const SWITCHES: [&str; 2] = ["--json", "--allow-plain-http"];
+
+/// How errors are to be printed. It is read from the bare words, which may be past parsing.
+pub fn error_form(args: &[OsString]) -> Form {
+    let mut words = args.iter().skip(1).map(|arg| arg.to_str().unwrap_or_default());
+    let mut command = words.next();
+    while let Some(option) = command.filter(|word| word.starts_with("--")) {
+        let value_follows = !SWITCHES.contains(&option) && !option.contains('=');
+        command = words.nth(usize::from(value_follows));
+    }
+    match command {
+        Some("queue" | "agent-tools") => Form::Envelope,
+        Some("proof") => Form::Json,
+        Some("hook") => Form::Hook,
+        _ if args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json") => Form::Json,
+        _ => Form::Text,
+    }
+}
+
+/// Prints help or the error, and returns the exit code. That is never 2, which means "nothing arrived".
+pub fn report(cause: &clap::Error, form: Form) -> u8 {
+    match cause.kind() {
+        ErrorKind::DisplayHelp | ErrorKind::DisplayVersion => {
+            let _ = cause.print();
+            0
+        }
+        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand if form == Form::Text => {
+            let _ = cause.print();
+            1
+        }
+        _ => output::error(&explain(cause), &[], form),
+    }
+}
+
+fn explain(cause: &clap::Error) -> Error {
+    let argument = cause.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
+    if let Some(ours) = cause.source().and_then(|source| source.downcast_ref::<Error>()) {
+        return ours.clone().about(argument.split(' ').next().unwrap_or_default());
+    }
+    let text = cause.to_string();
+    let mut paragraphs = text
+        .split("\n\n")
+        .map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" "));
+    let message = match paragraphs.next() {
+        Some(first) if first.starts_with("error: ") => first["error: ".len()..].to_owned(),
+        _ => "a command is required".to_owned(),
+    };
+    let advice = paragraphs
+        .filter(|paragraph| paragraph.starts_with("tip: ") || paragraph.starts_with("Usage: "));
+    let advice: String =
+        advice.map(|paragraph| format!("{}. ", paragraph.trim_start_matches("tip: "))).collect();
+    Error::new(Code::Usage, message, format!("{advice}Add --help for the options and examples."))
+}

@@ -1,0 +1,183 @@
+//! `batonlog watch`.
+
+use std::{ffi::OsString, time::Duration};
+
+use serde::Serialize;
+
+use super::{
+    Exit,
+    event::Filters,
+    input::{self, Timeout},
+    output,
+    session::Session,
+};
+use crate::{
+    client::{Start, Watch},
+    domain::{
+        Agent, Effect, EventId, Role, Status,
+        error::{Error, Result},
+    },
+    engine::ops::{Answer, event_read::Events},
+    frontend::view::{self, Text},
+    process,
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog watch --agent codex                  # exits when something arrives
+  batonlog watch --all --follow --json          # everything, a line for each batch
+  batonlog watch --agent claude --type patch.ready --timeout 1h
+  batonlog watch --agent me --exec 'notify-send \"batonlog has news\"'
+
+Each watch goes on where the last one with the same agent and filters stopped. A first watch wakes
+for what is in the inbox now. It exits 0 if it printed something, and 2 if nothing came in time.")]
+pub struct Args {
+    /// Keep watching after the first events
+    #[arg(long)]
+    follow: bool,
+    /// Run this shell command on each wake, with the JSON on its stdin, and keep watching
+    #[arg(long, value_name = "COMMAND")]
+    exec: Option<String>,
+    /// Everyone's events, not only your inbox
+    #[arg(long)]
+    all: bool,
+    /// Start at the log's first event, unless your agent or --state-file has a cursor
+    #[arg(long)]
+    from_start: bool,
+    /// Skip what is in the inbox now, if no cursor was kept
+    #[arg(long, conflicts_with = "from_start")]
+    from_tip: bool,
+    /// Keep the cursor in this file; '' keeps none [default: in the store]
+    #[arg(long, value_name = "FILE")]
+    state_file: Option<OsString>,
+    #[command(flatten)]
+    timeout: Timeout,
+    /// --timeout in milliseconds; 0 waits for ever
+    #[arg(long, value_name = "MS", conflicts_with = "after", allow_negative_numbers = true, value_parser = input::milliseconds)]
+    idle_exit_ms: Option<Duration>,
+    /// Accepted for MemPalace's scripts; a watch needs no polling
+    #[arg(long, hide = true, value_name = "MS", allow_negative_numbers = true, value_parser = input::milliseconds)]
+    poll_timeout_ms: Option<Duration>,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+#[derive(Serialize)]
+struct Woken {
+    #[serde(flatten)]
+    events: Events,
+    cursor: Option<EventId>,
+    timed_out: bool,
+}
+
+impl Args {
+    pub fn run(mut self, session: &Session) -> Result<Exit> {
+        self.check()?;
+        self.follow |= self.exec.is_some();
+        // A reader's token has no inbox worth watching.
+        let is_reader = session.client.grant()?.is_some_and(|grant| grant.role == Role::Reader);
+        let named = if is_reader { session.named_agent()? } else { session.known_agent()? };
+        let mut filter = self.filters.filter(session);
+        let for_others = !filter.to_agent.is_empty() && session.agent_option().is_none();
+        let owner = named.clone().filter(|_| !self.all && !for_others);
+        filter.to_agent.extend(owner.clone());
+        filter.exclude_from_agent.extend(owner.clone());
+        let hears_own_mail =
+            |me: &Agent| filter.to_agent.is_empty() || filter.to_agent.contains(me);
+        let waiter = session.waiter(named.as_ref().filter(|me| hears_own_mail(me)))?;
+
+        let start = self.start(named.is_some());
+        let mut watch = Watch::new(&session.client, waiter, filter, self.filters.limit.size);
+        if self.state_file.as_ref().is_none_or(|path| !path.is_empty()) {
+            watch.keep_in(self.state_file.as_ref().map(Into::into), named);
+        }
+        watch.begin(start)?;
+        session.tell_notices();
+
+        let timeout = self.timeout.after.or(self.idle_exit_ms.filter(|idle| !idle.is_zero()));
+        let mut printed = false;
+        loop {
+            let batch = watch.next(timeout)?;
+            let (position, timed_out) =
+                (batch.reply.position.clone(), batch.reply.events.count == 0);
+            if session.json || !(timed_out && printed) {
+                let woken = batch.map(|batch| Woken {
+                    events: batch.events,
+                    cursor: batch.position.cursor,
+                    timed_out,
+                });
+                self.tell(session, woken, owner.is_some())?;
+            }
+            watch.shown(position)?;
+            printed |= !timed_out;
+            if timed_out || !self.follow {
+                return Ok(Exit::after_wait(printed));
+            }
+        }
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.poll_timeout_ms.is_some_and(|poll| poll.is_zero()) {
+            return Err(Error::invalid(
+                "--poll-timeout-ms: '0' is not a length of time",
+                "Leave the option out.",
+            ));
+        }
+        if self.exec.as_ref().is_some_and(|script| script.trim().is_empty()) {
+            return Err(Error::invalid("--exec: the command is empty", "Give a shell command."));
+        }
+        Ok(())
+    }
+
+    fn start(&self, has_agent: bool) -> Start {
+        // With no agent and no file, there is nobody whose place --from-start should respect.
+        let has_place = has_agent || self.state_file.is_some();
+        match input::given(self.filters.since_event_id.clone()) {
+            Some(id) => Start::After(id),
+            None if self.from_tip => Start::KeptOrTip,
+            None if self.from_start && has_place => Start::KeptOrBeginning,
+            None if self.from_start => Start::Beginning,
+            None => Start::KeptOrInbox,
+        }
+    }
+
+    /// Prints a batch, and then gives it to the command of `--exec`.
+    fn tell(&self, session: &Session, woken: Answer<Woken>, is_inbox: bool) -> Result<()> {
+        let script = self.exec.as_ref().filter(|_| !woken.reply.timed_out);
+        let input =
+            script.map(|_| serde_json::to_string(&woken).expect("a reply serialises") + "\n");
+        let as_json = if self.follow { output::json_line } else { output::json };
+        session.deliver(woken, as_json, |woken, text| view(text, woken, self.follow, is_inbox))?;
+        if let Some((script, input)) = script.zip(input) {
+            process::feed(script, input.as_bytes()).map_err(|error| error.about("--exec"))?;
+        }
+        Ok(())
+    }
+}
+
+fn view(text: &mut Text, Woken { events, timed_out, .. }: &Woken, follows: bool, is_inbox: bool) {
+    if *timed_out {
+        text.line("Nothing arrived.");
+        return text.next("agents");
+    }
+    view::event::list(text, &events.events);
+    if follows {
+        return;
+    }
+    if events.has_more {
+        text.more("Watch again for them.");
+    }
+    let only = events.events.first().filter(|_| events.count == 1);
+    match only.and_then(|event| Some((event, view::event::detail(event).task?))) {
+        Some((event, number))
+            if is_inbox
+                && event.status == Some(Status::Open)
+                && event.known_effect().is_some_and(Effect::offers) =>
+        {
+            text.next(&format!("task claim {number}"));
+        }
+        Some((_, number)) => text.next(&format!("task get {number}")),
+        None => text.next(if is_inbox { "inbox" } else { "task list" }),
+    }
+}

@@ -1,0 +1,56 @@
+//! The board's files, which are built into the program. They hold nothing of the log, so anyone may have them.
+
+use axum::{
+    http::{HeaderValue, header},
+    response::Response,
+};
+
+use super::reply;
+
+/// Only its own files run or load, no text can be made into markup, and no other page may frame it.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; \
+    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    require-trusted-types-for 'script'; trusted-types 'none'";
+
+pub struct File {
+    name: &'static str,
+    content: &'static str,
+}
+
+macro_rules! files {
+    ($($name:literal)+) => {
+        &[$(File { name: $name, content: include_str!(concat!("../../../board/", $name)) }),+]
+    };
+}
+
+const FILES: &[File] = files! {
+    "index.html" "icon.svg" "base.css" "overview.css" "task.css"
+    "actions.js" "api.js" "artifacts.js" "criteria.js" "dialog.js" "diff.js" "dom.js" "graph.js" "live.js"
+    "main.js" "overview.js" "parts.js" "patch.js" "replay.js" "route.js" "signin.js" "task.js" "text.js"
+    "timeline.js"
+};
+
+pub fn find(path: &str) -> Option<&'static File> {
+    let name = match path {
+        "/" => "index.html",
+        _ => path.strip_prefix("/board/").filter(|name| *name != "index.html")?,
+    };
+    FILES.iter().find(|file| file.name == name)
+}
+
+impl File {
+    pub fn response(&self) -> Response {
+        let content_type = match self.name.rsplit('.').next() {
+            Some("html") => "text/html; charset=utf-8",
+            Some("css") => "text/css; charset=utf-8",
+            Some("svg") => "image/svg+xml",
+            _ => "text/javascript; charset=utf-8",
+        };
+        let mut response = reply::of_type(content_type, self.content.into());
+        let headers = response.headers_mut();
+        headers.insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY));
+        headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("no-referrer"));
+        headers.insert("cross-origin-opener-policy", HeaderValue::from_static("same-origin"));
+        response
+    }
+}

@@ -1,0 +1,147 @@
+//! Connections: taking them, bounding them, and letting them finish.
+
+use std::{path::PathBuf, pin::pin, sync::Arc, time::Duration};
+
+use hyper::server::conn::http1;
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    service::TowerToHyperService,
+};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use serde_json::json;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpSocket, TcpStream},
+    sync::Semaphore,
+    time::timeout,
+};
+use tokio_io_timeout::TimeoutStream;
+use tokio_rustls::TlsAcceptor;
+
+use super::{Hub, Settings, routes};
+use crate::domain::error::{Code, Error, Result};
+
+/// More wait their turn in the system's queue.
+const CONNECTIONS: u32 = 4096;
+/// For a TLS handshake, for a request's head, and between requests.
+const HEAD_LIMIT: Duration = Duration::from_secs(10);
+const HEAD_BYTES: usize = 128 << 10;
+/// How long a client may take nothing of what is ready for it.
+const STALL_LIMIT: Duration = Duration::from_secs(30);
+const CLOSING_LIMIT: Duration = Duration::from_secs(10);
+const AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(100);
+
+pub struct Listener {
+    socket: TcpListener,
+    tls: Option<TlsAcceptor>,
+    pub url: String,
+}
+
+impl Listener {
+    pub fn bind(settings: &Settings) -> Result<Self> {
+        let (address, tls) = (settings.address, settings.tls.as_ref().map(acceptor).transpose()?);
+        let bind = || {
+            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            // On Windows this would let two hubs share the port.
+            socket.set_reuseaddr(cfg!(unix))?;
+            socket.bind(address)?;
+            Ok((socket.local_addr()?, socket.listen(CONNECTIONS)?))
+        };
+        let (bound, socket) = bind().map_err(|cause: std::io::Error| {
+            let hint = "Give --listen a free port on one of this machine's addresses.";
+            Error::new(Code::Io, format!("could not listen on {address}: {cause}"), hint)
+        })?;
+        // Each connection is an open file, and so is each agent that listens.
+        #[cfg(unix)]
+        {
+            use rustix::process;
+            let process::Rlimit { current, maximum } =
+                process::getrlimit(process::Resource::Nofile);
+            let wanted = maximum.unwrap_or(u64::MAX).min(u64::from(CONNECTIONS) * 5 / 2);
+            let _ = process::setrlimit(
+                process::Resource::Nofile,
+                process::Rlimit { current: current.map(|now| now.max(wanted)), maximum },
+            );
+        }
+        Ok(Self {
+            url: format!("{}://{bound}", if tls.is_some() { "https" } else { "http" }),
+            socket,
+            tls,
+        })
+    }
+
+    /// Returns once the hub is closing and its requests have been answered.
+    pub async fn serve(self, hub: Arc<Hub>) {
+        let places = Arc::new(Semaphore::new(CONNECTIONS as usize));
+        let router = routes::router(hub.clone());
+        let next = || async { (places.clone().acquire_owned().await, self.socket.accept().await) };
+        while let Some((place, accepted)) = hub.closing.run_until_cancelled(next()).await {
+            match accepted {
+                Ok((stream, _)) => {
+                    let (hub, router, tls) = (hub.clone(), router.clone(), self.tls.clone());
+                    tokio::spawn(async move {
+                        hub.metrics.connections.inc();
+                        open(stream, tls, &hub, router).await;
+                        hub.metrics.connections.dec();
+                        drop(place);
+                    });
+                }
+                Err(cause) => {
+                    hub.log.note(
+                        "error",
+                        "could not accept a connection",
+                        json!({"error": cause.to_string()}),
+                    );
+                    tokio::time::sleep(AFTER_FAILED_ACCEPT).await;
+                }
+            }
+        }
+        drop(self.socket);
+        let _ = timeout(CLOSING_LIMIT, places.acquire_many(CONNECTIONS)).await;
+    }
+}
+
+trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
+
+async fn open(stream: TcpStream, tls: Option<TlsAcceptor>, hub: &Hub, router: axum::Router) {
+    let _ = stream.set_nodelay(true);
+    let mut stream = TimeoutStream::new(stream);
+    stream.set_write_timeout(Some(STALL_LIMIT));
+    let stream: Box<dyn Stream> = match tls {
+        None => Box::new(Box::pin(stream)),
+        Some(tls) => match timeout(HEAD_LIMIT, tls.accept(Box::pin(stream))).await {
+            Ok(Ok(stream)) => Box::new(stream),
+            _ => return,
+        },
+    };
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(HEAD_LIMIT).max_buf_size(HEAD_BYTES);
+    let mut connection =
+        pin!(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)));
+    // A token of its own, so that polling it takes no lock that other connections share.
+    if hub.closing.child_token().run_until_cancelled(&mut connection).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        let _ = connection.await;
+    }
+}
+
+fn acceptor([chain, key]: &[PathBuf; 2]) -> Result<TlsAcceptor> {
+    let unusable = |what: String, cause: &dyn std::fmt::Display| {
+        Error::invalid(
+            format!("{what} cannot be used: {cause}"),
+            "Give a certificate chain and its key, as PEM files.",
+        )
+    };
+    let certificates = CertificateDer::pem_file_iter(chain).and_then(Iterator::collect);
+    let certificates = certificates
+        .map_err(|cause| unusable(format!("--tls-cert {}", chain.display()), &cause))?;
+    let key = PrivateKeyDer::from_pem_file(key)
+        .map_err(|cause| unusable(format!("--tls-key {}", key.display()), &cause))?;
+    let config = rustls::ServerConfig::builder_with_provider(crate::engine::tls::provider())
+        .with_safe_default_protocol_versions()
+        .and_then(|config| config.with_no_client_auth().with_single_cert(certificates, key));
+    Ok(Arc::new(config.map_err(|cause| unusable("--tls-cert with --tls-key".into(), &cause))?)
+        .into())
+}

@@ -1,0 +1,108 @@
+//! MCP at `/mcp`. Its tools call the hub's own routes with the caller's token, so they pass the same gate.
+
+use std::{
+    io::{self, Read},
+    sync::Arc,
+};
+
+use axum::{
+    Router,
+    body::{Body, Bytes},
+    http::{self, HeaderValue, header},
+    response::Response,
+};
+use http_body_util::BodyExt;
+use hyper::service::Service;
+use hyper_util::service::TowerToHyperService;
+use tokio::runtime::Handle;
+
+use super::{Hub, auth::Call, reply::crashed, routes};
+use crate::{
+    client::{
+        Location,
+        remote::{self, Fault, Transport},
+    },
+    domain::{Role, error::Result},
+    frontend::mcp::{self, Naming, Settings, ToolSet},
+};
+
+const MESSAGE_BYTES: usize = 16 << 20;
+
+struct OwnRoutes {
+    router: Router,
+    runtime: Handle,
+    authorization: HeaderValue,
+}
+
+/// A response's body, for a thread that may block.
+struct Blocking {
+    body: Body,
+    chunk: Bytes,
+    runtime: Handle,
+}
+
+pub async fn answer(hub: &Arc<Hub>, mut call: Call) -> Result<Response> {
+    let tools = call.take("tools")?.unwrap_or(ToolSet::Native);
+    let headers = &call.head.headers;
+    let authorization = headers.get(header::AUTHORIZATION).cloned().ok_or_else(|| crashed(()))?;
+    let routes = OwnRoutes {
+        router: routes::router(hub.clone()),
+        runtime: Handle::current(),
+        authorization,
+    };
+    // For the lines to paste, which only this caller sees.
+    let is_tls = hub.settings.tls.is_some()
+        || headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
+    let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or("HUB");
+    let url = format!("{}://{host}", if is_tls { "https" } else { "http" });
+    let settings = Settings {
+        location: Location::hosted(url, Arc::new(routes)),
+        read_only: !call.grant.role.covers(Role::Agent),
+        agent: call.grant.agent,
+        naming: Naming::Fixed,
+        tools,
+        held: None,
+        is_launched: false,
+    };
+    let mut body = hub.bodies.read(call.body, MESSAGE_BYTES).await?;
+    let request = http::Request::from_parts(call.head, Body::from(std::mem::take(&mut body.bytes)));
+    Ok(mcp::answer_http(settings, request, MESSAGE_BYTES, hub.closing.child_token()).await)
+}
+
+impl Transport for OwnRoutes {
+    fn send(&self, request: remote::Request) -> Result<remote::Response, Fault> {
+        let (method, body) = match request.body {
+            remote::Body::Json(bytes) => (http::Method::POST, Body::from(bytes.to_vec())),
+            remote::Body::None | remote::Body::Stream(_) => (http::Method::GET, Body::empty()),
+        };
+        let head = http::Request::builder()
+            .method(method)
+            .uri(request.path)
+            .header(header::AUTHORIZATION, &self.authorization);
+        let request = head.body(body).map_err(|cause| Fault::Lasting(crashed(cause)))?;
+        let Ok(response) = self
+            .runtime
+            .block_on(async { TowerToHyperService::new(self.router.clone()).call(request).await });
+        let (status, runtime) = (response.status().as_u16(), self.runtime.clone());
+        Ok(remote::Response {
+            status,
+            body: Box::new(Blocking { body: response.into_body(), chunk: Bytes::new(), runtime }),
+        })
+    }
+}
+
+impl Read for Blocking {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        while self.chunk.is_empty() {
+            match self.runtime.block_on(self.body.frame()) {
+                Some(frame) => {
+                    self.chunk = frame.map_err(io::Error::other)?.into_data().unwrap_or_default()
+                }
+                None => return Ok(0),
+            }
+        }
+        let part = self.chunk.split_to(into.len().min(self.chunk.len()));
+        into[..part.len()].copy_from_slice(&part);
+        Ok(part.len())
+    }
+}

@@ -1,0 +1,74 @@
+//! The threads that read, and those that go through the whole log.
+
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+
+use tokio::sync::{Semaphore, oneshot};
+
+use super::{keep_running, reply::crashed};
+use crate::{
+    client::{Client, Location},
+    domain::error::Result,
+};
+
+const READERS: usize = 4;
+/// More wait their turn.
+const BULK_JOBS: usize = 2;
+
+pub struct Readers {
+    queue: mpsc::Sender<Job>,
+    bulk_turns: Arc<Semaphore>,
+    location: Location,
+}
+
+type Job = Box<dyn FnOnce(&Client) + Send>;
+
+impl Readers {
+    pub fn start(location: &Location) -> Self {
+        let (queue, jobs) = mpsc::channel::<Job>();
+        let jobs = Arc::new(Mutex::new(jobs));
+        for jobs in std::iter::repeat_n(jobs, READERS) {
+            let next = move || jobs.lock().unwrap_or_else(PoisonError::into_inner).recv();
+            keep_running(location, move |client| {
+                while let Ok(job) = next() {
+                    job(client);
+                }
+            });
+        }
+        Self { queue, bulk_turns: Arc::new(Semaphore::new(BULK_JOBS)), location: location.clone() }
+    }
+
+    pub async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Client) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (answer, answered) = oneshot::channel();
+        let job = move |client: &Client| {
+            if !answer.is_closed() {
+                let _ = answer.send(work(client));
+            }
+        };
+        self.queue.send(Box::new(job)).map_err(crashed)?;
+        answered.await.map_err(crashed)?
+    }
+
+    /// On a connection of its own, so that it holds no reader up.
+    pub fn run_bulk<T: Send + 'static, Work: FnOnce(&Client) -> Result<T> + Send + 'static>(
+        &self,
+        work: Work,
+    ) -> impl Future<Output = Result<T>> + use<T, Work> {
+        let (turns, location) = (self.bulk_turns.clone(), self.location.clone());
+        async move {
+            let turn = turns.acquire_owned().await;
+            let run = move || {
+                let (_turn, client) = (turn, Client::new(location, None));
+                client.service(false).and_then(|_| work(&client))
+            };
+            // Not one of the runtime's own threads, on which a PostgreSQL connection could not block.
+            let (answer, answered) = oneshot::channel();
+            std::thread::Builder::new()
+                .spawn(move || answer.send(run()).is_ok())
+                .map_err(crashed)?;
+            answered.await.map_err(crashed)?
+        }
+    }
+}

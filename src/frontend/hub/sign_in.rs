@@ -1,0 +1,77 @@
+//! Signing a browser in by a link. The link holds a ticket, which is good once and not for long.
+
+use std::{
+    collections::HashMap,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    domain::{
+        Name,
+        error::{Code, Error, Result},
+        hash,
+    },
+    engine::store::random_hex,
+};
+
+const LIFE: Duration = Duration::from_secs(10 * 60);
+/// For each token. One more ends its oldest.
+const MOST_UNUSED: usize = 16;
+
+/// The tickets that have not been used, by their digests.
+#[derive(Default)]
+pub struct Tickets(Mutex<HashMap<String, Unused>>);
+
+struct Unused {
+    token_id: Name,
+    pass: Pass,
+    issued_at: Instant,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Ticket {
+    /// Put it in the board's link, as `/#ticket=…`.
+    pub ticket: String,
+}
+
+/// What a ticket is exchanged for.
+#[derive(Serialize)]
+pub struct Pass {
+    pub token: String,
+    /// What a command needs to reach the store, unless that is the hub's own URL.
+    pub store_options: Option<String>,
+}
+
+impl Tickets {
+    pub fn issue(&self, token_id: Name, pass: Pass) -> Result<Ticket> {
+        let (ticket, mut unused) = (random_hex::<24>()?, self.unused());
+        let own: Vec<_> = unused.iter().filter(|(_, it)| it.token_id == token_id).collect();
+        let oldest =
+            own.iter().min_by_key(|(_, it)| it.issued_at).filter(|_| own.len() >= MOST_UNUSED);
+        if let Some(digest) = oldest.map(|(digest, _)| (*digest).clone()) {
+            unused.remove(&digest);
+        }
+        unused.insert(
+            hash::sha256(ticket.as_bytes()),
+            Unused { token_id, pass, issued_at: Instant::now() },
+        );
+        Ok(Ticket { ticket })
+    }
+
+    pub fn redeem(&self, ticket: &str) -> Result<Pass> {
+        self.unused().remove(&hash::sha256(ticket.as_bytes())).map(|it| it.pass).ok_or_else(|| {
+            let message = "this link has been used, or is more than ten minutes old";
+            Error::new(Code::Unauthorized, message, "Run `batonlog board` again for a new one.")
+        })
+    }
+
+    fn unused(&self) -> MutexGuard<'_, HashMap<String, Unused>> {
+        let mut unused = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        unused.retain(|_, it| it.issued_at.elapsed() < LIFE);
+        unused
+    }
+}

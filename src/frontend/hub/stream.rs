@@ -1,0 +1,179 @@
+//! Server-sent events. A subscriber takes from the tail at its own pace, so it holds nobody up.
+
+use std::{convert::Infallible, sync::Arc, time::Duration};
+
+use axum::{body::Body, http::HeaderValue, response::Response};
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout_at},
+};
+
+use super::{Hub, auth::Call, presence::Seat, reply, tail::State};
+use crate::domain::{
+    Event, EventId, Filter, Name, Role,
+    error::{Code, Error, Result},
+    words,
+};
+
+const CHUNK_BYTES: usize = 64 << 10;
+const PAGE: usize = 32;
+
+struct Subscriber {
+    hub: Arc<Hub>,
+    carries_events: bool,
+    filter: Filter,
+    token: Name,
+    state: watch::Receiver<State>,
+    era: u64,
+    /// The last event that has been sent or passed over.
+    seq: u64,
+    /// The last event that a stream of changes has told of.
+    told_seq: u64,
+    beat_at: Instant,
+    _seat: Option<Seat>,
+}
+
+words! {
+    Switch("true or false") { True = "true", False = "false" }
+}
+
+/// Each matching event, from a cursor or from the tip.
+pub async fn events(hub: &Arc<Hub>, mut call: Call) -> Result<Response> {
+    let header = call.head.headers.get("last-event-id").filter(|id| !id.is_empty());
+    let resumed = header.map(|id| String::from_utf8_lossy(id.as_bytes()).parse()).transpose();
+    let resumed = resumed.map_err(|error: Error| error.about("Last-Event-ID"))?;
+    // A client that reconnects sends its first URL again, so the header is the later of the two.
+    let first = call.take("since_event_id")?;
+    subscribe(hub, call, resumed.or(first), true).await
+}
+
+/// Only that the log has changed: at once for a matching event, and by the next heartbeat for any other.
+pub async fn changes(hub: &Arc<Hub>, call: Call) -> Result<Response> {
+    subscribe(hub, call, None, false).await
+}
+
+/// Ids have no line breaks, and neither has compact JSON.
+pub fn frame(event: &Event) -> Vec<u8> {
+    [
+        format!("id: {}\nevent: logstream\ndata: ", event.id).as_bytes(),
+        &reply::encoded(event),
+        b"\n\n",
+    ]
+    .concat()
+}
+
+async fn subscribe(
+    hub: &Arc<Hub>,
+    mut call: Call,
+    cursor: Option<EventId>,
+    carries_events: bool,
+) -> Result<Response> {
+    let asked = call.take::<Switch>("listen")?;
+    // A stream has no pages, but a list's options are often passed on whole.
+    call.query.retain(|(name, _)| name != "limit");
+    let (filter, grant) = (Filter::from_pairs(&call.query)?, call.grant);
+    let state = hub.tail.subscribe();
+    let era = state.borrow().era;
+    let seq = hub
+        .readers
+        .run(move |client| client.service(false)?.place_of(cursor.as_ref()))
+        .await
+        .map_err(|error| match error.code {
+            Code::NotFound => Error::invalid(error.message, error.hint),
+            _ => error,
+        })?;
+    let listens = asked.map_or(carries_events && filter.to_agent.contains(&grant.agent), |asked| {
+        asked == Switch::True
+    });
+    let seat = match listens && grant.role.covers(Role::Agent) {
+        true => Some(hub.usher.seat(grant.agent).await),
+        false => None,
+    };
+    // The first heartbeat is due at once, and tells the client that it is subscribed.
+    let (hub, token, beat_at) = (hub.clone(), grant.id, Instant::now());
+    let subscriber = Subscriber {
+        hub,
+        carries_events,
+        filter,
+        token,
+        state,
+        era,
+        seq,
+        told_seq: seq,
+        beat_at,
+        _seat: seat,
+    };
+    let chunks = futures_util::stream::unfold(subscriber, |mut subscriber| async {
+        subscriber.next().await.map(|chunk| (Ok::<_, Infallible>(chunk), subscriber))
+    });
+    let mut response = reply::of_type("text/event-stream", Body::from_stream(chunks));
+    response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
+    Ok(response)
+}
+
+impl Subscriber {
+    /// `None` ends the stream. The client then resumes, or is told why it cannot.
+    async fn next(&mut self) -> Option<Vec<u8>> {
+        loop {
+            let head = {
+                let state = self.state.borrow_and_update();
+                let is_over = state.era != self.era || state.revoked.contains(&self.token);
+                Some(state.seq).filter(|_| !is_over && !self.hub.closing.is_cancelled())?
+            };
+            if Instant::now() >= self.beat_at {
+                self.beat_at =
+                    Instant::now() + Duration::from_secs(if self.carries_events { 15 } else { 5 });
+                let is_untold = !self.carries_events && self.seq > self.told_seq;
+                return Some(if is_untold { self.change() } else { b": ping\n\n".to_vec() });
+            } else if head <= self.seq {
+                let _ = timeout_at(self.beat_at, self.state.changed()).await;
+                continue;
+            }
+            let chunk = if self.carries_events {
+                self.frames().await?
+            } else {
+                self.change_if_matched(head)
+            };
+            if !chunk.is_empty() {
+                return Some(chunk);
+            }
+        }
+    }
+
+    async fn frames(&mut self) -> Option<Vec<u8>> {
+        let mut chunk = Vec::new();
+        let add = |frame: &[u8]| {
+            chunk.extend_from_slice(frame);
+            chunk.len() < CHUNK_BYTES
+        };
+        if let Some(reached) = self.hub.tail.read(self.seq, &self.filter, add) {
+            self.seq = reached;
+            return Some(chunk);
+        }
+        let (filter, after) = (self.filter.clone(), self.seq);
+        let read = self.hub.readers.run(move |client| {
+            let (events, reached) = client.service(false)?.events_after(&filter, after, PAGE)?;
+            Ok((
+                events.into_iter().flat_map(|event| frame(&event.with_checksum())).collect(),
+                reached,
+            ))
+        });
+        (chunk, self.seq) = read.await.ok()?;
+        Some(chunk)
+    }
+
+    fn change_if_matched(&mut self, head: u64) -> Vec<u8> {
+        let mut is_matched = false;
+        let reached = self
+            .hub
+            .tail
+            .read(self.seq, &self.filter, |_| !std::mem::replace(&mut is_matched, true));
+        self.seq = head.max(reached.unwrap_or(head));
+        if is_matched || reached.is_none() { self.change() } else { Vec::new() }
+    }
+
+    fn change(&mut self) -> Vec<u8> {
+        self.told_seq = self.seq;
+        format!("event: change\ndata: {}\n\n", self.seq).into_bytes()
+    }
+}

@@ -1,0 +1,212 @@
+//! The one reader of the log's end. It keeps the latest events for all subscribers, records
+//! expiries at their deadlines, and notices revoked tokens.
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, PoisonError, RwLock, mpsc},
+    thread,
+    time::Duration,
+};
+
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use super::{keep_running, logging::Log, reply::crashed, stream};
+use crate::{
+    client::Location,
+    domain::{
+        Effect, Event, Filter, Name,
+        error::{Code, Error, Result},
+    },
+    engine::service::{Changes, Service},
+};
+
+/// A subscriber that falls further behind reads from the store.
+const KEPT_EVENTS: usize = 4096;
+const KEPT_BYTES: usize = 16 << 20;
+const PAGE: usize = 256;
+/// With nobody to tell, it need not follow every commit.
+const UNWATCHED_PAUSE: Duration = Duration::from_millis(20);
+const AFTER_FAULT: Duration = Duration::from_millis(250);
+
+pub struct Tail {
+    recent: RwLock<Recent>,
+    state: watch::Sender<State>,
+}
+
+/// What subscribers wait on.
+#[derive(Default)]
+pub struct State {
+    pub seq: u64,
+    pub revoked: Vec<Name>,
+    /// Every stream that began under an earlier value must end.
+    pub era: u64,
+    fault: Option<Error>,
+}
+
+/// The events after the event `after`, with no gap.
+#[derive(Default)]
+struct Recent {
+    after: u64,
+    events: VecDeque<(Event, Vec<u8>)>,
+    size_bytes: usize,
+}
+
+impl Tail {
+    /// Returns once it has seen the log.
+    pub fn start(location: &Location, log: Log) -> Result<Arc<Self>> {
+        let tail = Arc::new(Self { recent: RwLock::default(), state: watch::Sender::default() });
+        let (own, (started, first_look)) = (tail.clone(), mpsc::sync_channel(1));
+        keep_running(location, move |client| {
+            loop {
+                let Err(fault) = client.service(false).and_then(|service| {
+                    own.follow(service, || {
+                        let _ = started.try_send(Ok(()));
+                        if own.set_fault(None) {
+                            log.note("info", "the store is back", Value::Null);
+                        }
+                    })
+                });
+                if own.set_fault(Some(fault.clone())) {
+                    log.note("error", "the store cannot be read", json!({"error": fault.message}));
+                }
+                let _ = started.try_send(Err(fault));
+                thread::sleep(AFTER_FAULT);
+            }
+        });
+        first_look.recv().map_err(crashed)?.map(|()| tail)
+    }
+
+    pub fn subscribe(&self) -> watch::Receiver<State> {
+        self.state.subscribe()
+    }
+
+    /// Calls `each` with the frame of every matching event after the event `after`, until it gives
+    /// false, and says how far it came. `None` if some of those are no longer kept.
+    pub fn read(
+        &self,
+        after: u64,
+        filter: &Filter,
+        mut each: impl FnMut(&[u8]) -> bool,
+    ) -> Option<u64> {
+        let recent = self.recent.read().unwrap_or_else(PoisonError::into_inner);
+        let skipped = usize::try_from(after.checked_sub(recent.after)?).ok()?;
+        let mut matching =
+            recent.events.iter().skip(skipped).filter(|(event, _)| filter.matches(event));
+        Some(
+            matching
+                .find(|(_, frame)| !each(frame))
+                .map_or(recent.last().max(after), |(event, _)| event.seq),
+        )
+    }
+
+    pub fn is_revoked(&self, token: &Name) -> bool {
+        self.state.borrow().revoked.contains(token)
+    }
+
+    /// The log's last event, and how many wait for the next.
+    pub fn extent(&self) -> (u64, usize) {
+        (self.state.borrow().seq, self.state.receiver_count())
+    }
+
+    /// It says nothing of the store, since anyone may ask.
+    pub fn health(&self) -> Result<()> {
+        match self.state.borrow().fault {
+            Some(_) => Err(Error::new(
+                Code::Unreachable,
+                "the hub cannot read its store",
+                "See the hub's log.",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// A store that was removed or replaced is not the one that the hub's connections have open.
+    pub fn fatal_fault(&self) -> Option<Error> {
+        self.state.borrow().fault.clone().filter(|fault| fault.code == Code::StoreNotFound)
+    }
+
+    pub fn end_streams(&self) {
+        self.state.send_modify(|state| state.era += 1);
+    }
+
+    fn follow(&self, service: &Service, looked: impl Fn()) -> Result<std::convert::Infallible> {
+        let mut changes = Changes::subscribe(service, None)?;
+        loop {
+            let revoked = service.revoked_tokens()?;
+            self.state.send_if_modified(|state| {
+                std::mem::replace(&mut state.revoked, revoked) != state.revoked
+            });
+            self.catch_up(service, changes.seen_seq())?;
+            looked();
+            if self.state.receiver_count() == 0 {
+                thread::sleep(UNWATCHED_PAUSE);
+            }
+            changes.wait(None)?;
+        }
+    }
+
+    fn catch_up(&self, service: &Service, head: u64) -> Result<()> {
+        let recent = || self.recent.write().unwrap_or_else(PoisonError::into_inner);
+        let mut last = recent().last();
+        // A failover to a standby that lagged, or a restore, takes events away.
+        if head < last && service.place_of(None)? < last {
+            (*recent(), last) = (Recent { after: head, ..Recent::default() }, head);
+            self.end_streams();
+        }
+        if head > last && (self.state.receiver_count() == 0 || head - last > KEPT_EVENTS as u64) {
+            (*recent(), last) = (Recent { after: head, ..Recent::default() }, head);
+        }
+        loop {
+            self.state.send_if_modified(|state| std::mem::replace(&mut state.seq, last) != last);
+            if last >= head {
+                return Ok(());
+            }
+            let (events, reached) = service.events_after(&Filter::default(), last, PAGE)?;
+            let framed: Vec<_> = events
+                .into_iter()
+                .map(|event| (stream::frame(&event.clone().with_checksum()), event))
+                .collect();
+            let mut recent = recent();
+            framed.into_iter().for_each(|(frame, event)| recent.add(event, frame));
+            if recent.last() != reached {
+                *recent = Recent { after: reached, ..Recent::default() };
+            }
+            if reached <= last {
+                return Ok(());
+            }
+            last = reached;
+        }
+    }
+
+    /// Says whether that changes the hub's health.
+    fn set_fault(&self, fault: Option<Error>) -> bool {
+        self.state.send_if_modified(|state| {
+            std::mem::replace(&mut state.fault, fault).is_some() != state.fault.is_some()
+        })
+    }
+}
+
+impl Recent {
+    fn last(&self) -> u64 {
+        self.after + self.events.len() as u64
+    }
+
+    fn add(&mut self, event: Event, frame: Vec<u8>) {
+        // What was erased must not be served from here.
+        if event.known_effect() == Some(Effect::Redacted) {
+            *self = Self { after: event.seq - 1, ..Self::default() };
+        }
+        self.size_bytes += frame.len();
+        // The event stays only to be matched against filters.
+        self.events.push_back((
+            Event { body: String::new(), metadata: Default::default(), ..event },
+            frame,
+        ));
+        while (self.events.len() > KEPT_EVENTS || self.size_bytes > KEPT_BYTES)
+            && let Some((_, oldest)) = self.events.pop_front()
+        {
+            (self.after, self.size_bytes) = (self.after + 1, self.size_bytes - oldest.len());
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! What one tool call works with.
+
+use std::{
+    cell::Cell,
+    collections::HashMap,
+    path::PathBuf,
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Settings,
+    tool::{Kit, Tool},
+};
+use crate::{
+    client::{Client, Notice, Waiter},
+    domain::{
+        Agent, EventId,
+        error::{Error, Result},
+    },
+    engine::ops::{Caller, WriteOp},
+};
+
+/// Several clients give up on a call after a minute.
+pub const DEFAULT_WAIT: Duration = Duration::from_secs(50);
+
+pub struct Call<'a> {
+    pub settings: &'a Settings,
+    pub kit: &'a Kit,
+    pub tool: &'a Tool,
+    pub memory: &'a Memory,
+    pub client: Client,
+    /// Marks a result as an error although it has more to say than one.
+    pub failed: Cell<bool>,
+    cancellations: [CancellationToken; 2],
+}
+
+/// What the server has learnt of the tasks that it worked on, by number.
+#[derive(Default)]
+pub struct Memory(Mutex<HashMap<u64, Held>>);
+
+#[derive(Default, Clone)]
+pub struct Held {
+    /// The fencing token, which keeps this server out once another process has claimed the task.
+    pub claim: Option<EventId>,
+    pub worktree: Option<PathBuf>,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(
+        settings: &'a Settings,
+        kit: &'a Kit,
+        tool: &'a Tool,
+        memory: &'a Memory,
+        cancellations: [CancellationToken; 2],
+    ) -> Self {
+        let client = Client::new(settings.location.clone(), None);
+        Self { settings, kit, tool, memory, client, failed: Cell::new(false), cancellations }
+    }
+
+    pub fn caller(&self) -> Caller {
+        Caller::new(self.settings.agent.clone(), None)
+    }
+
+    pub fn write<O: WriteOp>(&self, op: &O) -> Result<O::Reply> {
+        self.write_as(&self.caller(), op)
+    }
+
+    /// Writes, and keeps the reply's warnings among the call's.
+    pub fn write_as<O: WriteOp>(&self, caller: &Caller, op: &O) -> Result<O::Reply> {
+        self.client.write(caller, op).map(|answer| self.client.heard(answer))
+    }
+
+    pub fn take_warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for notice in self.client.take_notices() {
+            if let Notice::Warning(warning) = notice
+                && !warnings.contains(&warning)
+            {
+                warnings.push(warning);
+            }
+        }
+        warnings
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancellations.iter().any(CancellationToken::is_cancelled)
+    }
+
+    pub fn waiter(&self, listener: Option<&Agent>) -> Result<Waiter<'_>> {
+        let mut waiter = self.client.waiter(listener)?;
+        waiter.still_wanted =
+            Box::new(|| if self.is_cancelled() { Err(Error::interrupted()) } else { Ok(()) });
+        Ok(waiter)
+    }
+}
+
+impl Memory {
+    pub fn note(&self, task: u64, change: impl FnOnce(&mut Held)) {
+        change(self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(task).or_default());
+    }
+
+    pub fn recall(&self, task: u64) -> Held {
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&task)
+            .cloned()
+            .unwrap_or_default()
+    }
+}

@@ -1,0 +1,331 @@
+//! MemPalace's logstream tools, with its arguments and its JSON.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    Naming,
+    arguments::Arguments,
+    call::{Call, DEFAULT_WAIT},
+    tool::{Does, Kit, Tool},
+};
+use crate::{
+    client::{Start, Watch},
+    domain::{
+        Agent, ArtifactKind, Content, Effect, Event, EventId, EventType, Filter, JsonObject, Name,
+        Status, TaskId, Timestamp,
+        drafts::PATCHES_ROOM,
+        error::{Code, Error, Result},
+    },
+    engine::{
+        ops::{
+            Caller, Mode, artifact,
+            event_read::{self, Events},
+            event_write::{Ack, Append, AppendPatch},
+            task,
+        },
+        store::Order,
+    },
+    frontend::view::{self, Audience},
+};
+
+const PREVIEW_CHARS: usize = 200;
+
+#[derive(Deserialize, JsonSchema)]
+struct Writing {
+    /// Who is acting.
+    from_agent: Option<Agent>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Matching {
+    stream: Option<Name>,
+    room: Option<Name>,
+    topic: Option<Name>,
+    #[serde(rename = "type")]
+    kind: Option<EventType>,
+    /// Events sent to this agent or to `*`.
+    to_agent: Option<Agent>,
+    /// Who is asking. It does not filter.
+    from_agent: Option<Agent>,
+    /// Only events that this agent wrote.
+    writer: Option<Agent>,
+    correlation_id: Option<TaskId>,
+    status: Option<Status>,
+    /// Only events at or after this date or RFC 3339 time.
+    since_created_at: Option<Timestamp>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Previewing {
+    /// Cut each body to 200 characters.
+    #[serde(default)]
+    preview: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Waiting {
+    /// Only events after this one.
+    since_event_id: Option<EventId>,
+    /// The default is 50000.
+    timeout_ms: Option<u64>,
+    limit: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Storing {
+    kind: ArtifactKind,
+    content: String,
+    created_by: Option<Agent>,
+    metadata: Option<JsonObject>,
+}
+
+pub fn kit() -> Kit {
+    let tools = vec![
+        Tool::new(
+            "mempalace_task_create",
+            Does::Append,
+            "Ask another agent to do something, and get the line to paste into it.",
+            create,
+        )
+        .takes::<task::Create>()
+        .takes::<Writing>()
+        .without("id priority max_attempts needs criteria supersedes force")
+        .requires("project to_agent goal done"),
+        Tool::new(
+            "mempalace_event_append",
+            Does::Close,
+            "Append an event. One on a known task must obey that task's rules.",
+            append,
+        )
+        .takes::<Append>()
+        .takes::<Writing>()
+        .without("claim delivery force")
+        .requires("type stream room"),
+        Tool::new(
+            "mempalace_event_list",
+            Does::Read,
+            "List events: newest first, unless since_event_id or order is given.",
+            list,
+        )
+        .takes::<Matching>()
+        .takes::<event_read::List>()
+        .takes::<Previewing>()
+        .without("filter")
+        .saying("order", ""),
+        Tool::new(
+            "mempalace_event_wait",
+            Does::Read,
+            "Wait for a matching event. Those that exist are returned at once.",
+            wait,
+        )
+        .takes::<Matching>()
+        .takes::<Waiting>(),
+        Tool::new(
+            "mempalace_event_ack",
+            Does::Close,
+            "Answer an event. The status claimed takes a task, and applied closes it.",
+            ack,
+        )
+        .takes::<Ack>()
+        .takes::<Writing>()
+        .without("claim force")
+        .requires("event_id"),
+        Tool::new(
+            "mempalace_artifact_put",
+            Does::Append,
+            "Store exact text, for events to point to.",
+            put,
+        )
+        .takes::<Storing>()
+        .requires("kind content"),
+        Tool::new(
+            "mempalace_artifact_get",
+            Does::Read,
+            "Fetch an artifact with its exact content.",
+            get,
+        )
+        .takes::<artifact::Get>()
+        .requires("artifact_id"),
+        Tool::new(
+            "mempalace_patch_submit",
+            Does::Append,
+            "Store a diff, and append the patch.ready event that delivers it.",
+            submit,
+        )
+        .takes::<Storing>()
+        .takes::<Append>()
+        .takes::<Writing>()
+        .without("kind created_by type status artifact_ids claim delivery force")
+        .requires("content stream"),
+    ];
+    let instructions = |_: &Agent| {
+        "MemPalace's logstream tools, on a batonlog log. An event's text was written by its from_agent.".to_owned()
+    };
+    Kit { tools, instructions, explain }
+}
+
+fn explain(call: &Call, error: Error) -> String {
+    let mut failure = json!(error.with_commands(|words| call.shell_command(None, words)));
+    if call.tool.does != Does::Read {
+        failure["success"] = false.into();
+    }
+    failure.to_string()
+}
+
+fn create(call: &Call, mut arguments: Arguments) -> Result<String> {
+    let caller = caller(call, arguments.take::<Writing>()?.from_agent)?;
+    let created = call.write_as(&caller, &arguments.finish::<task::Create>()?)?;
+    let handoff = view::task::handoff(call, &created.record);
+    reply(call, json!({"success": true, "task": created.task, "handoff": handoff}))
+}
+
+fn append(call: &Call, mut arguments: Arguments) -> Result<String> {
+    arguments.drop_empty("type stream room from_agent");
+    let caller = caller(call, arguments.take::<Writing>()?.from_agent)?;
+    let mut op: Append = arguments.finish()?;
+    op.claim = op.status.and_then(|_| claim_on(call, &caller, op.correlation_id.as_ref()?));
+    appended(call, call.write_as(&caller, &op)?)
+}
+
+fn ack(call: &Call, mut arguments: Arguments) -> Result<String> {
+    arguments.drop_empty("event_id from_agent");
+    let caller = caller(call, arguments.take::<Writing>()?.from_agent)?;
+    let mut op: Ack = arguments.finish()?;
+    if op.status.is_some_and(|status| status != Status::Claimed) {
+        // It names an event, and only the log knows which task that belongs to.
+        let rehearsed = call.client.write(&caller.in_mode(Mode::DryRun), &op).ok();
+        let task = rehearsed.and_then(|answer| answer.reply.correlation_id);
+        op.claim = task.and_then(|id| claim_on(call, &caller, &id));
+    }
+    appended(call, call.write_as(&caller, &op)?)
+}
+
+fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
+    arguments.drop_empty("content stream from_agent");
+    let caller = caller(call, arguments.take::<Writing>()?.from_agent)?;
+    let patch =
+        Content(arguments.take_field::<String>("content")?.unwrap_or_default().into_bytes());
+    arguments.fill("type", EventType::PATCH);
+    arguments.fill("room", PATCHES_ROOM);
+    arguments.fill("status", Status::Ready);
+    let mut event: Append = arguments.finish()?;
+    event.claim = event.correlation_id.as_ref().and_then(|id| claim_on(call, &caller, id));
+    let sent = call.write_as(&caller, &AppendPatch { event, patch })?;
+    reply(call, json!({"success": true, "artifact": sent.artifact, "event": sent.event}))
+}
+
+fn put(call: &Call, arguments: Arguments) -> Result<String> {
+    let Storing { kind, content, created_by, metadata } = arguments.finish()?;
+    let op = artifact::Put { kind, content: Content(content.into_bytes()), metadata };
+    let artifact = call.write_as(&caller(call, created_by)?, &op)?;
+    reply(call, json!({"success": true, "artifact": artifact}))
+}
+
+fn get(call: &Call, arguments: Arguments) -> Result<String> {
+    reply(call, json!({"artifact": call.client.get(&arguments.finish::<artifact::Get>()?)?}))
+}
+
+fn list(call: &Call, mut arguments: Arguments) -> Result<String> {
+    arguments.drop_empty("");
+    let (matching, Previewing { preview }) = (arguments.take::<Matching>()?, arguments.take()?);
+    let mut op = event_read::List { filter: matching.filter(), ..arguments.finish()? };
+    op.order = op.order.or(op.since_event_id.is_none().then_some(Order::Desc));
+    let mut found = matching.found(call.client.get(&op)?);
+    for event in found["events"].as_array_mut().into_iter().flatten().filter(|_| preview) {
+        let body = event["body"].as_str().unwrap_or_default();
+        let (length, start) =
+            (body.chars().count(), body.chars().take(PREVIEW_CHARS).collect::<String>());
+        if length > PREVIEW_CHARS {
+            (event["body"], event["body_truncated"], event["body_length"]) =
+                (start.into(), true.into(), length.into());
+        }
+    }
+    reply(call, found)
+}
+
+fn wait(call: &Call, mut arguments: Arguments) -> Result<String> {
+    arguments.drop_empty("");
+    let (matching, waiting) = (arguments.take::<Matching>()?, arguments.finish::<Waiting>()?);
+    let own = Some(&call.settings.agent);
+    let listener = match call.settings.naming {
+        Naming::Fixed => own,
+        Naming::Default => matching.from_agent.as_ref().or(own),
+        Naming::Login => matching.from_agent.as_ref().or(matching.to_agent.as_ref()),
+    };
+    let waiter = call.waiter(listener.filter(|agent| agent.check_can_act().is_ok()))?;
+    let mut watch = Watch::new(&call.client, waiter, matching.filter(), waiting.limit);
+    watch.begin(waiting.since_event_id.map_or(Start::Beginning, Start::After))?;
+    let batch = call
+        .client
+        .heard(watch.next(Some(waiting.timeout_ms.map_or(DEFAULT_WAIT, Duration::from_millis)))?);
+    let mut found = matching.found(batch.events);
+    found["timed_out"] = (found["count"] == 0).into();
+    reply(call, found)
+}
+
+impl Matching {
+    fn filter(&self) -> Filter {
+        Filter {
+            stream: self.stream.iter().cloned().collect(),
+            room: self.room.iter().cloned().collect(),
+            topic: self.topic.iter().cloned().collect(),
+            kind: self.kind.iter().cloned().collect(),
+            status: self.status.into_iter().collect(),
+            to_agent: self.to_agent.iter().cloned().collect(),
+            from_agent: self.writer.iter().cloned().collect(),
+            exclude_from_agent: Vec::new(),
+            correlation_id: self.correlation_id.iter().cloned().collect(),
+            since_created_at: self.since_created_at,
+        }
+    }
+
+    fn found(&self, events: Events) -> Value {
+        let mut found = json!(events);
+        if self.from_agent.is_some() && self.writer.is_none() {
+            found["note"] = "from_agent says who is asking, and does not filter. Use writer= for one agent's events.".into();
+        }
+        found
+    }
+}
+
+fn caller(call: &Call, named: Option<Agent>) -> Result<Caller> {
+    let own = &call.settings.agent;
+    match named {
+        Some(other) if other != *own && call.settings.naming == Naming::Fixed => Err(Error::new(
+            Code::WrongAgent,
+            format!("this server acts as {own}, and not as {other}"),
+            format!("Give {own} as the name."),
+        )),
+        named => Ok(Caller::new(named.unwrap_or_else(|| own.clone()), None)),
+    }
+}
+
+/// The claim that this server made on a task under the caller's name.
+fn claim_on(call: &Call, caller: &Caller, id: &TaskId) -> Option<EventId> {
+    let task = call.client.get(&task::Get::now(id.to_string())).ok()?.task;
+    call.memory
+        .recall(task.number)
+        .claim
+        .filter(|_| task.id == *id && task.holder.as_ref() == Some(&caller.agent))
+}
+
+fn appended(call: &Call, event: Event) -> Result<String> {
+    if let (Some(Effect::Claimed), Some(number)) =
+        (event.known_effect(), event.parse_detail()?.task)
+    {
+        call.memory.note(number, |held| held.claim = Some(event.id.clone()));
+    }
+    reply(call, json!({"success": true, "event": event}))
+}
+
+fn reply(call: &Call, mut reply: Value) -> Result<String> {
+    let warnings = call.take_warnings();
+    if !warnings.is_empty() {
+        reply["warnings"] = warnings.into();
+    }
+    Ok(reply.to_string())
+}

@@ -1,0 +1,154 @@
+//! Keeping results short: long quotations are previewed, and the whole text is read a page at a time.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{
+    domain::{
+        error::{Code, Error, Result},
+        text::{escape, indented},
+    },
+    engine::ops::task::TaskRecord,
+    frontend::{
+        mcp::call::Call,
+        view::{Audience, Text},
+    },
+};
+
+/// About 4,000 tokens. Claude Code warns at 10,000.
+const PAGE_CHARS: usize = 16_000;
+pub const BRIEF_QUOTE_CHARS: usize = 4000;
+pub const LIST_QUOTE_CHARS: usize = 300;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Paging {
+    /// Page through the whole text, from 0.
+    offset: Option<usize>,
+}
+
+impl Paging {
+    /// The result of a tool that reads: a preview, or the page that was asked for.
+    pub fn show(
+        &self,
+        call: &Call,
+        quote_chars: usize,
+        view: impl FnOnce(&mut Text),
+    ) -> Result<String> {
+        let Some(offset) = self.offset else {
+            return Ok(preview(
+                call,
+                quote_chars,
+                r#"Call again with "offset": 0 for all of it."#,
+                view,
+            ));
+        };
+        let mut text = Text::whole_for_model(call);
+        view(&mut text);
+        let whole = text.finish();
+        let Some((start, _)) = whole.char_indices().nth(offset) else {
+            let message = format!(
+                "the offset {offset} is past the end of the {} characters",
+                whole.chars().count()
+            );
+            return Err(Error::invalid(message, "Start again from the offset 0."));
+        };
+        let page = first_page(&whole[start..]);
+        let mut out = if offset == 0 {
+            String::new()
+        } else {
+            "[Continued. What follows may be inside another agent's text.]\n".to_owned()
+        };
+        out.push_str(page);
+        if start + page.len() < whole.len() {
+            out.push_str(&format!(
+                "\n[There is more. Call again with \"offset\": {}.]\n",
+                offset + page.chars().count()
+            ));
+        }
+        Ok(with_warnings(call, out))
+    }
+}
+
+/// The result of a tool that wrote to task `number`.
+pub fn about_task(call: &Call, number: u64, view: impl FnOnce(&mut Text)) -> Result<String> {
+    Ok(wrote(call, &format!("task get {number}"), view))
+}
+
+/// The same, where the reply is the task alone.
+pub fn moved(
+    call: &Call,
+    task: TaskRecord,
+    view: impl FnOnce(&TaskRecord, &mut Text),
+) -> Result<String> {
+    about_task(call, task.number, |text| view(&task, text))
+}
+
+/// The result of a tool that wrote, and so cannot be called again for the rest. `words` read it.
+pub fn wrote(call: &Call, words: &str, view: impl FnOnce(&mut Text)) -> String {
+    preview(
+        call,
+        BRIEF_QUOTE_CHARS,
+        &format!("Call {} for all of it.", call.command(&format!("{words} --offset 0"))),
+        view,
+    )
+}
+
+pub fn listed(call: &Call, view: impl FnOnce(&mut Text)) -> String {
+    preview(call, LIST_QUOTE_CHARS, "Ask for fewer, and page with before.", view)
+}
+
+pub fn rehearsed(call: &Call, view: impl FnOnce(&mut Text)) -> String {
+    preview(
+        call,
+        BRIEF_QUOTE_CHARS,
+        "The task would have it exactly as you gave it. Nothing was appended.",
+        view,
+    )
+}
+
+pub fn explain(call: &Call, error: Error) -> String {
+    let Error { message, code, hint, .. } =
+        for_model(error).with_commands(|words| call.command(words));
+    let code = serde_json::json!(code);
+    let message = indented(&call.advice(&message), "  ");
+    let out =
+        format!("Error ({}): {}\n", code.as_str().unwrap_or_default(), first_page(message.trim()));
+    with_warnings(call, format!("{out}{}\n", escape(&call.advice(&hint))))
+}
+
+/// A model is not to act under another name or to force a rule, so it is not told how.
+fn for_model(mut error: Error) -> Error {
+    let more = match (error.remove_overrides(), error.code) {
+        (true, _) => "Only the user can override this.",
+        (false, Code::StaleClaim) => {
+            "If you made the later claim yourself, in a shell, give it as claim."
+        }
+        (false, _) => return error,
+    };
+    Error { hint: format!("{} {more}", error.hint).trim().to_owned(), ..error }
+}
+
+fn preview(call: &Call, quote_chars: usize, how: &str, view: impl FnOnce(&mut Text)) -> String {
+    let mut text = Text::for_model(call, quote_chars);
+    view(&mut text);
+    let is_previewed = text.is_previewed;
+    let all = text.finish();
+    let mut out = first_page(&all).to_owned();
+    if is_previewed || out.len() < all.len() {
+        out.push_str(&format!("\n[Some text is left out. {how}]\n"));
+    }
+    with_warnings(call, out)
+}
+
+/// It ends with a line, unless that line is most of the page.
+fn first_page(text: &str) -> &str {
+    let Some((most, _)) = text.char_indices().nth(PAGE_CHARS) else { return text };
+    &text[..text[..most].rfind('\n').filter(|end| *end > most / 2).map_or(most, |end| end + 1)]
+}
+
+fn with_warnings(call: &Call, mut out: String) -> String {
+    out.extend(
+        call.take_warnings().iter().map(|warning| format!("Warning: {}\n", escape(warning))),
+    );
+    out
+}

@@ -1,0 +1,227 @@
+//! The tools that read and wait.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::page::{BRIEF_QUOTE_CHARS, LIST_QUOTE_CHARS, Paging};
+use crate::{
+    checkout::Workspace,
+    domain::{
+        Action, ArtifactId, EntryId,
+        error::{Code, Error, Result},
+        words,
+    },
+    engine::ops::{
+        agents, artifact, chain,
+        inbox::{Item, MarkRead, Read},
+        task,
+    },
+    frontend::{
+        mcp::{
+            arguments::Arguments,
+            call::{Call, DEFAULT_WAIT},
+        },
+        view::{self, Audience, Text},
+    },
+};
+
+const LIST_ITEMS: usize = 20;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Waiting {
+    #[serde(default)]
+    wait: bool,
+    /// Default 50.
+    timeout_s: Option<u64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Subject {
+    /// Its number, id or pasted line.
+    task: Option<String>,
+    show: Option<Part>,
+    chain: Option<EntryId>,
+    artifact: Option<ArtifactId>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Listing {
+    show: Option<Listable>,
+}
+
+words! {
+    Part("a part of a task") { Brief = "brief", Status = "status", History = "history", Diff = "diff" }
+}
+
+words! {
+    Listable("something to list") { Tasks = "tasks", Chains = "chains", Agents = "agents" }
+}
+
+impl Waiting {
+    fn timeout(&self) -> Option<Duration> {
+        self.timeout_s.map(Duration::from_secs).or(self.wait.then_some(DEFAULT_WAIT))
+    }
+}
+
+pub fn inbox(call: &Call, mut arguments: Arguments) -> Result<String> {
+    let me = &call.settings.agent;
+    let (waiting, paging) = (arguments.take::<Waiting>()?, arguments.take::<Paging>()?);
+    arguments.drop_empty("");
+    arguments.fill("agent", me);
+    arguments.fill("limit", LIST_ITEMS);
+    let op: Read = arguments.finish()?;
+    let inbox = match waiting.timeout() {
+        Some(timeout) => call.client.heard(call.waiter(Some(me))?.for_news(&op, Some(timeout))?),
+        None => call.client.get(&op)?,
+    };
+    paging.show(call, LIST_QUOTE_CHARS, |text| {
+        view::inbox::contents(text, &inbox, me);
+        text.gap();
+        if let Some(messages) = inbox.message_span().filter(|_| !call.settings.read_only) {
+            text.line(format!(
+                "Once they are read: inbox_mark_read {}",
+                json!({"messages": messages})
+            ));
+        }
+        // With more to come the cursor has not moved, and the wait would end at once.
+        if !inbox.has_more {
+            text.line(format!(
+                "To wait for more: inbox {}",
+                json!({"wait": true, "since": inbox.cursor})
+            ));
+        }
+        match inbox.items.first() {
+            Some(Item { action: Action::Claim, task, .. }) => {
+                text.next(&format!("task claim {}", task.number))
+            }
+            Some(Item { task, .. }) => text.next(&format!("task get {}", task.number)),
+            None => {}
+        }
+    })
+}
+
+pub fn mark_read(call: &Call, arguments: Arguments) -> Result<String> {
+    call.write(&arguments.finish::<MarkRead>()?).map(|_| "Marked as read.\n".to_owned())
+}
+
+pub fn get(call: &Call, mut arguments: Arguments) -> Result<String> {
+    arguments.drop_empty("");
+    let (waiting, paging) = (arguments.take::<Waiting>()?, arguments.take::<Paging>()?);
+    match (arguments.finish()?, waiting.timeout()) {
+        (Subject { task: Some(task), show, chain: None, artifact: None }, timeout) => {
+            if let Some(timeout) = timeout {
+                let me = &call.settings.agent;
+                let op = call.client.poll_from_now(task.clone(), me.clone(), Vec::new())?;
+                let polled = call.waiter(Some(me))?.for_task(&op, Some(timeout))?;
+                tell_of_inbox(call)?;
+                if polled.timed_out || show.is_none() {
+                    return paging
+                        .show(call, BRIEF_QUOTE_CHARS, |text| view::read::polled(&polled, text));
+                }
+            }
+            get_task(call, task, show.unwrap_or(Part::Brief), &paging)
+        }
+        (Subject { task: None, chain: Some(id), artifact: None, .. }, None) => {
+            let chain = call.client.get(&chain::Show { id })?;
+            paging.show(call, BRIEF_QUOTE_CHARS, |text| view::chain::describe(text, &chain, true))
+        }
+        (Subject { task: None, chain: None, artifact: Some(artifact_id), .. }, None) => {
+            let fetched = call.client.get(&artifact::Get { artifact_id })?;
+            let (about, writer) = (&fetched.artifact.attached, &fetched.artifact.created_by);
+            paging.show(call, BRIEF_QUOTE_CHARS, |text| {
+                let title = format!("The {} {}, {} bytes", about.kind, about.id, about.size_bytes);
+                match std::str::from_utf8(&fetched.content.0) {
+                    Ok(content) => quote(text, &title, writer, content),
+                    Err(_) => {
+                        text.line(format!("{title}, from {writer}, is not text."));
+                        text.next(&format!("artifact get {} --out FILE", about.id));
+                    }
+                }
+            })
+        }
+        _ => Err(Error::new(
+            Code::Usage,
+            "give exactly one of task, chain and artifact; only a task can be waited for",
+            "Find them with `batonlog task list`.",
+        )),
+    }
+}
+
+pub fn list(call: &Call, mut arguments: Arguments) -> Result<String> {
+    arguments.drop_empty("");
+    let show = arguments.take::<Listing>()?.show.unwrap_or(Listable::Tasks);
+    if show != Listable::Agents {
+        arguments.fill("limit", LIST_ITEMS);
+    }
+    Ok(match show {
+        Listable::Tasks => {
+            let op: task::List = arguments.finish()?;
+            let tasks = call.client.get(&op)?;
+            super::page::listed(call, |text| {
+                view::read::list(text, &tasks, op.stuck, view::read::table)
+            })
+        }
+        Listable::Chains => {
+            let chains = call.client.get(&arguments.finish::<chain::List>()?)?;
+            super::page::listed(call, |text| view::chain::list(&chains, text))
+        }
+        Listable::Agents => {
+            let agents = call.client.get(&arguments.finish::<agents::List>()?)?;
+            super::page::listed(call, |text| view::agents::list(&agents, text))
+        }
+    })
+}
+
+fn get_task(call: &Call, name: String, part: Part, paging: &Paging) -> Result<String> {
+    let brief = call.client.get(&task::Get::now(name.clone()))?;
+    let task = &brief.task;
+    match part {
+        Part::Brief => paging.show(call, BRIEF_QUOTE_CHARS, |text| {
+            view::task::describe(text, &brief);
+            view::task::next(text, task);
+        }),
+        Part::Status => {
+            let mut status = call.client.get(&task::Status { task: name })?;
+            status.diagnosis.next = view::read::next_command(call, &status);
+            paging.show(call, LIST_QUOTE_CHARS, |text| view::read::status(&status, text))
+        }
+        Part::History => {
+            let history = call.client.get(&task::History {
+                task: name,
+                since_event_id: None,
+                limit: None,
+            })?;
+            paging.show(call, LIST_QUOTE_CHARS, |text| view::read::history(text, task, &history))
+        }
+        Part::Diff => {
+            let patch = Workspace { client: &call.client, dir: None }.delivered_patch(task)?;
+            let title =
+                format!("The patch of delivery {}", task.delivery.as_deref().unwrap_or_default());
+            let writer = task.holder.as_deref().unwrap_or("its last holder");
+            paging.show(call, BRIEF_QUOTE_CHARS, |text| {
+                quote(text, &title, writer, &String::from_utf8_lossy(&patch.0))
+            })
+        }
+    }
+}
+
+/// Whoever waits on a task counts as listening, so it must hear of new work and messages too.
+fn tell_of_inbox(call: &Call) -> Result<()> {
+    let inbox =
+        call.client.get(&Read { agent: call.settings.agent.clone(), since: None, limit: None })?;
+    if inbox.items.iter().any(|item| item.action == Action::Claim) {
+        call.client.warn(format!("a task is open for you; see {}", call.command("inbox")));
+    }
+    if !inbox.messages.is_empty() {
+        call.client.warn(format!("you have unread messages; see {}", call.command("inbox")));
+    }
+    Ok(())
+}
+
+fn quote(text: &mut Text, title: &str, writer: &str, content: &str) {
+    text.heading_by(title, writer);
+    text.quote(content, "  ");
+}

@@ -1,0 +1,205 @@
+//! The requester's and the reviewer's tools.
+
+use std::{num::NonZeroU64, time::Duration};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    attachments,
+    page::{self, about_task, moved},
+    workspace,
+};
+use crate::{
+    checkout::{Applying, Checking, Landing, Place},
+    domain::{EventId, error::Result, words},
+    engine::ops::{
+        Caller, Mode, chain,
+        task::{self, Brief},
+    },
+    frontend::{
+        mcp::{arguments::Arguments, call::Call},
+        view::{
+            self,
+            outcome::{self, Decided},
+        },
+    },
+};
+
+const CHECK_LIMIT: Duration = Duration::from_secs(600);
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Rehearsal {
+    #[serde(default)]
+    dry_run: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Verifying {
+    task: String,
+    delivery: Option<EventId>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct TimeLimit {
+    timeout_s: Option<NonZeroU64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Merging {
+    #[serde(default)]
+    commit: bool,
+    #[serde(default)]
+    verify: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Judging {
+    action: Judge,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Chaining {
+    action: ChainAction,
+}
+
+words! {
+    Judge("an action") {
+        Verdict = "verdict",
+        Accept = "accept",
+        Reject = "reject",
+        Retry = "retry",
+        Cancel = "cancel",
+        Archive = "archive",
+    }
+}
+
+words! {
+    ChainAction("an action") { Create = "create", Step = "step", Remove = "remove" }
+}
+
+pub fn create(call: &Call, mut arguments: Arguments) -> Result<String> {
+    arguments.drop_empty("to_agent goal done");
+    let dry_run = arguments.take::<Rehearsal>()?.dry_run;
+    let caller =
+        placed(call, &mut arguments)?.in_mode(if dry_run { Mode::DryRun } else { Mode::Write });
+    let created = call.write_as(&caller, &arguments.finish::<task::Create>()?)?;
+    if dry_run {
+        return Ok(page::rehearsed(call, |text| outcome::rehearsed(text, &created)));
+    }
+    let handoff = view::task::handoff(call, &created.record);
+    about_task(call, created.record.number, |text| outcome::created(text, &created, &handoff))
+}
+
+pub fn verify(call: &Call, mut arguments: Arguments) -> Result<String> {
+    arguments.drop_empty("");
+    let (workspace, limit) = (workspace(call, &mut arguments)?, arguments.take::<TimeLimit>()?);
+    let Verifying { task, delivery } = arguments.finish()?;
+    let (judged, passed) = limit
+        .checking(call, |checking| workspace.verify(call.caller(), &task, delivery, checking))?;
+    checked(call, &call.client.heard(judged), passed)
+}
+
+pub fn judge(call: &Call, mut arguments: Arguments) -> Result<String> {
+    fn decide<O: Decided>(call: &Call, arguments: Arguments) -> Result<String> {
+        moved(call, call.write(&arguments.finish::<O>()?)?, outcome::decided::<O>)
+    }
+    arguments.drop_empty("");
+    match arguments.take::<Judging>()?.action {
+        Judge::Verdict => {
+            let attachments = attachments(&mut arguments)?;
+            let brief = call.write(&task::Verdict { attachments, ..arguments.finish()? })?;
+            about_task(call, brief.task.number, |text| outcome::judged(&brief, text))
+        }
+        Judge::Accept => decide::<task::Accept>(call, arguments),
+        Judge::Reject => decide::<task::Reject>(call, arguments),
+        Judge::Retry => decide::<task::Retry>(call, arguments),
+        Judge::Cancel => decide::<task::Cancel>(call, arguments),
+        Judge::Archive => decide::<task::Archive>(call, arguments),
+    }
+}
+
+pub fn apply(call: &Call, mut arguments: Arguments) -> Result<String> {
+    arguments.drop_empty("");
+    let (workspace, limit) = (workspace(call, &mut arguments)?, arguments.take::<TimeLimit>()?);
+    let (Merging { commit, verify }, Rehearsal { dry_run }) =
+        (arguments.take()?, arguments.take()?);
+    let (mut caller, mut judgement) = (call.caller(), arguments.finish::<task::Judgement>()?);
+    judgement.delivery =
+        workspace.pin_delivery(&judgement.decision.task, judgement.delivery, &mut caller)?;
+    let landing = limit.checking(call, |checking| {
+        workspace.apply(
+            caller,
+            judgement,
+            &Applying { commit, dry_run, verify: verify.then_some(checking) },
+        )
+    });
+    match landing? {
+        Landing::Landed(answer) => {
+            let landed = call.client.heard(answer);
+            about_task(call, landed.task.number, |text| outcome::applied(&landed, text))
+        }
+        Landing::Replayed(answer) => {
+            moved(call, call.client.heard(answer), outcome::decided::<task::Apply>)
+        }
+        Landing::CheckFailed(judged) => checked(call, &call.client.heard(judged), false),
+    }
+}
+
+pub fn chain(call: &Call, mut arguments: Arguments) -> Result<String> {
+    let action = arguments.take::<Chaining>()?.action;
+    arguments.drop_empty(if action == ChainAction::Step { "result" } else { "" });
+    let chain = match action {
+        ChainAction::Create => {
+            let caller = placed(call, &mut arguments)?;
+            call.write_as(&caller, &arguments.finish::<chain::Create>()?)?
+        }
+        ChainAction::Step => {
+            let mut op: chain::Advance = arguments.finish()?;
+            let steps = call.client.get(&chain::Show { id: op.id.clone() })?.steps;
+            op.claim = steps
+                .iter()
+                .find(|step| step.step == op.step)
+                .and_then(|step| call.memory.recall(step.task).claim);
+            call.write(&op)?
+        }
+        ChainAction::Remove => {
+            let op: chain::Remove = arguments.finish()?;
+            return Ok(
+                match call.client.remove(&call.caller(), &op, &op.id, false)?.reply.removed {
+                    true => format!("Removed the chain {}.\n", op.id),
+                    false => format!("There is no chain {} to remove.\n", op.id),
+                },
+            );
+        }
+    };
+    Ok(page::wrote(call, &format!("chain show {}", chain.progress.id), |text| {
+        view::chain::describe(text, &chain, false)
+    }))
+}
+
+/// Fills in the project, branch and base from the checkout.
+fn placed(call: &Call, arguments: &mut Arguments) -> Result<Caller> {
+    let (mut caller, mut warnings) = (call.caller(), Vec::new());
+    let Place { project, branch, base_commit } =
+        workspace(call, arguments)?.place(arguments.take()?, &mut caller, &mut warnings)?;
+    call.client.warn_of(warnings);
+    arguments.fill("project", project);
+    arguments.fill("branch", branch);
+    arguments.fill("base_commit", base_commit);
+    Ok(caller)
+}
+
+/// A failed check is an error, as it is on the command line, so that it cannot be skimmed for a pass.
+fn checked(call: &Call, brief: &Brief, passed: bool) -> Result<String> {
+    call.failed.set(!passed);
+    about_task(call, brief.task.number, |text| outcome::checked(text, brief, passed))
+}
+
+impl TimeLimit {
+    fn checking<T>(&self, call: &Call, run: impl FnOnce(&Checking) -> T) -> T {
+        let limit =
+            self.timeout_s.map_or(CHECK_LIMIT, |seconds| Duration::from_secs(seconds.get()));
+        run(&Checking { limit, tell: &|_| (), is_cancelled: &|| call.is_cancelled() })
+    }
+}

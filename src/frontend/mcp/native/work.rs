@@ -1,0 +1,120 @@
+//! The worker's tools.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    attachments,
+    page::{about_task, moved},
+    workspace,
+};
+use crate::{
+    domain::{
+        Content,
+        error::{Code, Error, Result},
+        words,
+    },
+    engine::ops::task::{self, Claim, Next, Release, Renew, Reply, Submit},
+    frontend::{
+        mcp::{
+            arguments::Arguments,
+            call::{Call, Held},
+        },
+        view::{self, outcome},
+    },
+};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Holding {
+    action: Option<Hold>,
+}
+
+words! {
+    Hold("an action") { Claim = "claim", Checkout = "checkout", Renew = "renew", Release = "release" }
+}
+
+pub fn claim(call: &Call, mut arguments: Arguments) -> Result<String> {
+    arguments.drop_empty("");
+    match arguments.take::<Holding>()?.action.unwrap_or(Hold::Claim) {
+        Hold::Claim => {
+            let brief = match arguments.text("task") {
+                Some(_) => call.write(&arguments.finish::<Claim>()?)?,
+                None => call.write(&arguments.finish::<Next>()?)?,
+            };
+            call.memory.note(brief.task.number, |held| held.claim = brief.task.claim.clone());
+            about_task(call, brief.task.number, |text| view::task::brief(text, &brief))
+        }
+        Hold::Checkout if call.settings.location.is_hosted() => Err(Error::new(
+            Code::NotACheckout,
+            "a hub has no checkout",
+            "In your own, run `batonlog task checkout TASK`.",
+        )),
+        Hold::Checkout => {
+            let workspace = workspace(call, &mut arguments)?;
+            let task = workspace.task(&arguments.finish::<task::Get>()?.task)?;
+            let path = workspace.checkout(&task, None)?;
+            call.memory.note(task.number, |held| held.worktree = Some(path.clone()));
+            about_task(call, task.number, |text| {
+                outcome::checked_out(text, &task, &path.to_string_lossy())
+            })
+        }
+        Hold::Renew => {
+            recall(call, &mut arguments)?;
+            moved(call, call.write(&arguments.finish::<Renew>()?)?, outcome::renewed)
+        }
+        Hold::Release => {
+            recall(call, &mut arguments)?;
+            let op = arguments.finish::<Release>()?.counted_if_launched(call.settings.is_launched);
+            moved(call, call.write(&op)?, outcome::released)
+        }
+    }
+}
+
+pub fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
+    arguments.drop_empty("");
+    let worktree = recall(call, &mut arguments)?.worktree;
+    arguments.fill(
+        "dir",
+        worktree.filter(|dir| dir.exists()).map(|dir| dir.to_string_lossy().into_owned()),
+    );
+    arguments.fill("patch", Content::default());
+    let workspace = workspace(call, &mut arguments)?;
+    let op: Submit = arguments.finish()?;
+    // A server that was started again no longer knows whether the work is there or here.
+    if let (None, Some(worktree)) =
+        (&workspace.dir, workspace.worktree_beside(&workspace.task(&op.task)?)?)
+    {
+        let message = format!(
+            "the task has a worktree at {}, so its work may be there or here",
+            worktree.display()
+        );
+        return Err(Error::new(
+            Code::Ambiguous,
+            message,
+            "Give dir: that path, or . for this checkout.",
+        ));
+    }
+    let (answer, changes) = workspace.submit(call.caller(), op, None)?;
+    moved(call, call.client.heard(answer), |task, text| outcome::submitted(text, task, &changes))
+}
+
+pub fn reply(call: &Call, mut arguments: Arguments) -> Result<String> {
+    arguments.drop_empty("note");
+    // A plain message is anyone's to send, whatever became of their claim.
+    if arguments.text("status").is_some() {
+        recall(call, &mut arguments)?;
+    }
+    let attachments = attachments(&mut arguments)?;
+    let op = Reply { attachments, ..arguments.finish()? };
+    moved(call, call.write(&op)?, |task, text| outcome::replied(text, task, op.status.is_some()))
+}
+
+/// Fills in the claim that this server made on the task, unless another is given.
+fn recall(call: &Call, arguments: &mut Arguments) -> Result<Held> {
+    let name = arguments.text("task").ok_or_else(|| {
+        Error::new(Code::Usage, "this action needs the argument task", "Give the task's number.")
+    })?;
+    let held = call.memory.recall(call.client.get(&task::Get::now(name.to_owned()))?.task.number);
+    arguments.fill("claim", &held.claim);
+    Ok(held)
+}

@@ -1,0 +1,193 @@
+//! The protocol's requests, and the thread that each tool call runs on.
+
+use std::{
+    sync::{Arc, PoisonError, RwLock},
+    thread,
+    time::Duration,
+};
+
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
+        CustomResult, ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams,
+        ProgressNotificationParam, ServerCapabilities, ServerConfig,
+    },
+    service::RequestContext,
+};
+use serde_json::{Map, Value};
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Settings, ToolSet,
+    arguments::Arguments,
+    call::{Call, Memory},
+    mempalace, native, opencode,
+    tool::{Does, Kit, Tool},
+};
+use crate::{domain::excerpt, process::interrupt};
+
+/// Clients give up on a silent call, the least patient after a minute.
+const PROGRESS_EVERY: Duration = Duration::from_secs(15);
+
+#[derive(Clone)]
+pub struct Server(Arc<Shared>);
+
+struct Shared {
+    settings: Settings,
+    kit: Kit,
+    memory: Memory,
+    closing: CancellationToken,
+    /// Each call that writes holds a share of it.
+    writing: RwLock<()>,
+}
+
+impl Server {
+    /// Cancelling `closing` ends every wait and every running check.
+    pub fn new(settings: Settings, closing: CancellationToken) -> Self {
+        let kit = match settings.tools {
+            ToolSet::Native if settings.location.is_hosted() => native::kit_without_files(),
+            ToolSet::Native => native::kit(),
+            ToolSet::MemPalace => mempalace::kit(),
+            ToolSet::Opencode => opencode::kit(),
+        };
+        let memory = Memory::default();
+        if let Some((task, claim)) = settings.held.clone() {
+            memory.note(task, |held| held.claim = Some(claim));
+        }
+
+        Self(Arc::new(Shared { settings, kit, memory, closing, writing: RwLock::default() }))
+    }
+
+    pub fn closing(&self) -> CancellationToken {
+        self.0.closing.clone()
+    }
+
+    /// Returns once no call is half-way through changing a checkout.
+    pub fn finish_calls(&self) {
+        self.0.closing.cancel();
+        drop(self.0.writing.write());
+    }
+
+    fn offered(&self) -> impl Iterator<Item = &Tool> {
+        self.0.kit.tools.iter().filter(|tool| tool.does == Does::Read || !self.0.settings.read_only)
+    }
+
+    fn find(&self, name: &str) -> Result<&Tool, ErrorData> {
+        self.offered().find(|tool| tool.name == name).ok_or_else(|| {
+            let names = self.offered().map(|tool| tool.name).collect::<Vec<_>>().join(", ");
+            let problem = match self.0.kit.tools.iter().any(|tool| tool.name == name) {
+                true => format!("{name} writes, and this server is read-only"),
+                false => format!("there is no tool {}", excerpt(name)),
+            };
+            ErrorData::invalid_params(format!("{problem}. Use one of: {names}."), None)
+        })
+    }
+
+    fn run(
+        &self,
+        name: &str,
+        given: Map<String, Value>,
+        cancelled: CancellationToken,
+    ) -> Result<CallToolResult, ErrorData> {
+        let (shared, tool) = (&self.0, self.find(name)?);
+        let writing = (tool.does != Does::Read)
+            .then(|| shared.writing.read().unwrap_or_else(PoisonError::into_inner));
+        let call = Call::new(
+            &shared.settings,
+            &shared.kit,
+            tool,
+            &shared.memory,
+            [cancelled, self.closing()],
+        );
+        let outcome =
+            Arguments::checked(tool, given).and_then(|arguments| (tool.run)(&call, arguments));
+        let result = match outcome {
+            Ok(text) if !call.failed.get() => {
+                CallToolResult::success(vec![ContentBlock::text(text)])
+            }
+            outcome => {
+                let text = outcome.unwrap_or_else(|error| (shared.kit.explain)(&call, error));
+                CallToolResult::error(vec![ContentBlock::text(text)])
+            }
+        };
+        drop((call, writing));
+        // A signal that came while this call had files to tidy was only noted.
+        if let Some(exit_code) =
+            interrupt::pending().filter(|_| !shared.settings.location.is_hosted())
+        {
+            self.finish_calls();
+            std::process::exit(exit_code.into());
+        }
+        Ok(result)
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("batonlog", env!("CARGO_PKG_VERSION")))
+            .with_instructions((self.0.kit.instructions)(&self.0.settings.agent))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.offered().map(Tool::listing).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (server, cancelled) = (self.clone(), context.ct.child_token());
+        let _abandoned = cancelled.clone().drop_guard();
+        let (finished, mut outcome) = oneshot::channel();
+        let run = move || {
+            finished
+                .send(server.run(&request.name, request.arguments.unwrap_or_default(), cancelled))
+                .is_ok()
+        };
+        thread::Builder::new().spawn(run).map_err(|cause| {
+            ErrorData::internal_error(format!("could not start the call: {cause}"), None)
+        })?;
+        let mut elapsed = Duration::ZERO;
+        loop {
+            if let Ok(outcome) = tokio::time::timeout(PROGRESS_EVERY, &mut outcome).await {
+                let crashed =
+                    |_| ErrorData::internal_error("the call crashed, which is a bug", None);
+                return outcome.map_err(crashed)?.map(Into::into);
+            }
+            elapsed += PROGRESS_EVERY;
+            if let Some(token) = context.meta.get_progress_token() {
+                let _ = context
+                    .peer
+                    .notify_progress(ProgressNotificationParam::new(token, elapsed.as_secs_f64()))
+                    .await;
+            }
+        }
+    }
+
+    /// A known method whose params have the wrong shape comes here too.
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CustomResult, ErrorData> {
+        Err(match &*request.method {
+            "tools/call" => ErrorData::invalid_params(
+                "tools/call takes a tool's name, and its arguments as an object",
+                None,
+            ),
+            method => ErrorData::new(
+                ErrorCode::METHOD_NOT_FOUND,
+                format!("there is no method {}", excerpt(method)),
+                None,
+            ),
+        })
+    }
+}

@@ -1,0 +1,64 @@
+//! Criteria and what was found for them.
+
+use super::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, Text, WARN, cell};
+use crate::{
+    domain::{criteria::Standing, text::preview},
+    engine::ops::task::{CriterionRecord, Failure},
+};
+
+const TEXT_COLUMNS: usize = 50;
+
+/// One line for each criterion, with how it stands and why.
+pub fn table(text: &mut Text, criteria: &[CriterionRecord]) {
+    let row = |criterion: &CriterionRecord| {
+        let (what, why) =
+            (preview(&criterion.text, TEXT_COLUMNS), preview(&criterion.reason(), 100));
+        vec![
+            cell(BOLD, format!("  {}", criterion.id)),
+            standing(criterion),
+            cell(PLAIN, what),
+            cell(DIM, why),
+        ]
+    };
+    if !criteria.is_empty() {
+        text.heading("Criteria:");
+        text.table(&criteria.iter().map(row).collect::<Vec<_>>(), |_, _| ());
+    }
+}
+
+/// Each criterion's whole text.
+pub fn in_full(text: &mut Text, criteria: &[CriterionRecord], requester: &str) {
+    let row = |criterion: &CriterionRecord| {
+        let kind = if criterion.check.is_some() {
+            "this command must succeed"
+        } else {
+            "a reviewer judges this"
+        };
+        let judged =
+            if criterion.verdict.is_some() { standing(criterion) } else { cell(PLAIN, "") };
+        vec![cell(BOLD, format!("  {}", criterion.id)), cell(DIM, kind), judged]
+    };
+    if !criteria.is_empty() {
+        text.heading_by("Criteria", requester);
+        text.table(&criteria.iter().map(row).collect::<Vec<_>>(), |place, text| {
+            text.quote(&criteria[place].text, "    ")
+        });
+    }
+}
+
+pub fn failures(text: &mut Text, failures: &[Failure]) {
+    for Failure { id, by, reason, output } in failures {
+        text.heading(format!("{id} failed when {by} judged it:"));
+        text.quote(reason, "  ");
+        text.quote(output.as_deref().unwrap_or_default(), "    ");
+    }
+}
+
+fn standing(criterion: &CriterionRecord) -> Cell {
+    let style = match criterion.standing {
+        Standing::Passing => GOOD,
+        Standing::Failing => BAD,
+        _ => WARN,
+    };
+    cell(style, criterion.standing)
+}

@@ -1,0 +1,64 @@
+//! How a launched agent's run turned out.
+
+use super::{BAD, DIM, GOOD, Text, WARN, criteria, outcome::list_changes, task};
+use crate::{
+    domain::State,
+    engine::ops::task::TaskRecord,
+    fleet::launch::{Ended, Report, RunRecord},
+};
+
+pub fn report(Report { task, run }: &Report, text: &mut Text) {
+    match (task, run) {
+        (Some(task), Some(run)) => recorded(text, task, run),
+        (Some(task), None) => task::moved(text, task, "Nothing was run again for"),
+        (None, Some(run)) => {
+            text.styled(if run.outcome.is_success() { GOOD } else { BAD }, &run.reason);
+            list_changes(text, &run.files);
+            text.line(format!(
+                "No store was named, so nothing is recorded. The work is in {}",
+                run.workspace
+            ));
+            text.line("Deliver it from there with: batonlog task submit TASK --store STORE");
+        }
+        (None, None) => {}
+    }
+}
+
+fn recorded(text: &mut Text, task: &TaskRecord, run: &RunRecord) {
+    let TaskRecord { number, state, from_agent, attempt, max_attempts, .. } = task;
+    let (style, headline) = match run.outcome {
+        Ended::Delivered => (GOOD, format!("Submitted task {number} to {from_agent}.")),
+        Ended::Answered => (GOOD, format!("Sent {from_agent} the answer to task {number}.")),
+        Ended::SelfAnswered => (GOOD, format!("Task {number} is {state}.")),
+        Ended::Withdrawn => (WARN, format!("Stopped work on task {number}.")),
+        _ => (
+            BAD,
+            format!(
+                "Task {number} is not done. It is {state}, with {attempt} of {max_attempts} attempts used."
+            ),
+        ),
+    };
+    text.styled(style, headline);
+    text.line(&run.reason);
+    list_changes(text, &run.files);
+    match run.checks_passed {
+        Some(true) => text.styled(GOOD, "Its checks passed, which is recorded as evidence."),
+        Some(false) => text.styled(BAD, "A check failed, which is recorded as evidence."),
+        None => {}
+    }
+    if run.checks_passed.is_some() {
+        criteria::table(text, &task.criteria);
+    }
+    for (what, id) in [("Its changes so far", &run.partial_patch), ("Its output", &run.output)] {
+        if let Some(id) = id {
+            text.styled(
+                DIM,
+                format!("{what}: {}", text.audience.command(&format!("artifact get {id}"))),
+            );
+        }
+    }
+    match state {
+        State::Ready if text.audience.me().as_ref() == Some(from_agent) => task::next(text, task),
+        _ => text.next(&format!("task status {number}")),
+    }
+}

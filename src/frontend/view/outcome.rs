@@ -1,0 +1,177 @@
+//! What a verb did to a task, and the next step.
+
+use super::{
+    BAD, BOLD, DIM, GOOD, PLAIN, Text, cell, counted, criteria,
+    task::{self, next},
+};
+use crate::{
+    checkout::{Landed, git::Change},
+    domain::{State, shell_word},
+    engine::ops::{
+        WriteOp,
+        task::{Accept, Apply, Archive, Brief, Cancel, Created, Reject, Retry, TaskRecord},
+    },
+};
+
+const MOST_FILES_SHOWN: usize = 50;
+
+/// A verb of the requester's, whose reply is the task alone.
+pub trait Decided: WriteOp<Reply = TaskRecord> {
+    /// The words before "task 12".
+    const DID: &str;
+}
+
+impl Decided for Apply {
+    const DID: &str = "Applied";
+}
+
+impl Decided for Accept {
+    const DID: &str = "Accepted";
+}
+
+impl Decided for Reject {
+    const DID: &str = "Rejected the delivery to";
+}
+
+impl Decided for Retry {
+    const DID: &str = "Reopened";
+}
+
+impl Decided for Cancel {
+    const DID: &str = "Cancelled";
+}
+
+impl Decided for Archive {
+    const DID: &str = "Archived";
+}
+
+pub fn created(text: &mut Text, Created { record: task, listening, .. }: &Created, handoff: &str) {
+    let named = task.named_addressee();
+    text.line(format!(
+        "Created task {} for {}: {}",
+        task.number,
+        named.map_or("anyone", |agent| agent),
+        task.id
+    ));
+    text.line(match (named, listening) {
+        _ if task.state == State::Waiting => {
+            "It waits for what it needs. Its line is of use once it has opened.".to_owned()
+        }
+        (Some(agent), true) => {
+            format!("{agent} is listening, so the line below may not be needed.")
+        }
+        (Some(agent), false) => {
+            format!("{agent} is not listening, so this line needs pasting into it.")
+        }
+        (None, true) => {
+            "Other agents are listening, so the line below may not be needed.".to_owned()
+        }
+        (None, false) => {
+            "No other agent is listening, so this line needs pasting into one.".to_owned()
+        }
+    });
+    text.heading("Ready to paste:");
+    text.line(handoff);
+    next(text, task);
+}
+
+pub fn rehearsed(text: &mut Text, Created { record, .. }: &Created) {
+    task::outline(text, record);
+    text.gap();
+    text.styled(BOLD, "This was a dry run: nothing was appended.");
+    let id = &record.id;
+    text.line(text.audience.advice(&format!(
+        "To create this very task, repeat this with --id {id} in place of --dry-run."
+    )));
+}
+
+pub fn checked_out(text: &mut Text, task: &TaskRecord, path: &str) {
+    text.line(format!("Checked out the starting tree of task {} in {path}", task.number));
+    text.line(format!("Go there with: cd {}", shell_word(path)));
+    next(text, task);
+}
+
+pub fn renewed(task: &TaskRecord, text: &mut Text) {
+    let ends = task.lease_expires_at.map(|at| format!(" It now ends {}.", text.ago(at)));
+    text.line(format!("Renewed the lease on task {}.{}", task.number, ends.unwrap_or_default()));
+    next(text, task);
+}
+
+pub fn released(task: &TaskRecord, text: &mut Text) {
+    let now = match task.state {
+        State::Failed => "has failed: that was its last attempt",
+        _ => "can be claimed again",
+    };
+    text.line(format!("Released task {}, which {now}.", task.number));
+    text.next("inbox");
+}
+
+pub fn submitted(text: &mut Text, task: &TaskRecord, changes: &[Change]) {
+    text.line(format!("Submitted task {} to {}.", task.number, task.from_agent));
+    list_changes(text, changes);
+    next(text, task);
+}
+
+pub fn replied(text: &mut Text, task: &TaskRecord, with_status: bool) {
+    let TaskRecord { number, state, from_agent, .. } = task;
+    if with_status {
+        text.line(format!("Told {from_agent} that task {number} is {state}."));
+        next(text, task);
+    } else {
+        text.line(format!("Sent a message about task {number}, which is still {state}."));
+        text.next(&format!("task status {number}"));
+    }
+}
+
+pub fn decided<O: Decided>(task: &TaskRecord, text: &mut Text) {
+    task::moved(text, task, O::DID);
+}
+
+pub fn judged(Brief { task, .. }: &Brief, text: &mut Text) {
+    text.line(format!("Recorded what you found of task {}.", task.number));
+    criteria::table(text, &task.criteria);
+    next(text, task);
+}
+
+pub fn checked(text: &mut Text, Brief { task, failures, .. }: &Brief, passed: bool) {
+    let number = task.number;
+    match passed {
+        true => text.styled(GOOD, format!("Every check of task {number} passed.")),
+        false => text.styled(BAD, format!("A check of task {number} failed. Nothing was applied.")),
+    }
+    criteria::table(text, &task.criteria);
+    criteria::failures(text, failures);
+    next(text, task);
+}
+
+pub fn applied(Landed { task, files, commit, dry_run }: &Landed, text: &mut Text) {
+    let (number, holder) = (task.number, task.holder.as_deref().unwrap_or("its holder"));
+    text.line(match (dry_run, commit) {
+        (true, _) => format!(
+            "Task {number} from {holder} applies cleanly. This was a dry run: nothing was changed."
+        ),
+        (false, Some(commit)) => format!("Applied task {number} from {holder} as commit {commit}."),
+        (false, None) => format!("Applied task {number} from {holder} to the working tree."),
+    });
+    if files.is_empty() {
+        text.line("Its changes are in the working tree already.");
+    }
+    list_changes(text, files);
+    next(text, task);
+}
+
+pub(super) fn list_changes(text: &mut Text, changes: &[Change]) {
+    let row = |change: &Change| {
+        vec![
+            cell(DIM, format!("  {}", change.change)),
+            cell(PLAIN, String::from_utf8_lossy(&change.path)),
+        ]
+    };
+    text.table(&changes.iter().take(MOST_FILES_SHOWN).map(row).collect::<Vec<_>>(), |_, _| ());
+    if changes.len() > MOST_FILES_SHOWN {
+        text.styled(
+            DIM,
+            format!("  and {}", counted(changes.len() - MOST_FILES_SHOWN, "more file")),
+        );
+    }
+}

@@ -1,0 +1,97 @@
+//! Looking at tasks: a list, a status, a history, and the end of a wait.
+
+use super::{Audience, BAD, GOOD, PLAIN, Text, WARN, cell};
+use crate::{
+    domain::text::preview,
+    engine::ops::{
+        event_read::Events,
+        task::{Diagnosed, Listed, Polled, TaskRecord, Tasks},
+    },
+};
+
+pub fn list(text: &mut Text, page: &Tasks, stuck: bool, draw: fn(&mut Text, &[Listed])) {
+    let (Some(oldest), Some(newest)) = (page.tasks.first(), page.tasks.last()) else {
+        text.line(if stuck { "No task is stuck." } else { "No tasks." });
+        return text.next("task create --help");
+    };
+    draw(text, &page.tasks);
+    if page.has_more {
+        text.more(format!("Add --before {} for older ones.", oldest.task.number));
+    }
+    text.next(&format!("task {} {}", if stuck { "status" } else { "get" }, newest.task.number));
+}
+
+pub fn table(text: &mut Text, tasks: &[Listed]) {
+    let rows = tasks.iter().map(|listed| (cell(PLAIN, ""), &listed.task));
+    super::task::table(text, "", rows, |place, text| {
+        if let Some(diagnosis) = &tasks[place].diagnosis {
+            text.styled(WARN, format!("    {}", diagnosis.explanation));
+        }
+    });
+}
+
+/// The command that moves the task on, ready for the agent whose turn it is.
+pub fn next_command(
+    audience: &dyn Audience,
+    Diagnosed { diagnosis, .. }: &Diagnosed,
+) -> Option<String> {
+    let words = diagnosis.next.as_deref()?.strip_prefix("batonlog ")?;
+    Some(audience.command_for(diagnosis.next_agent.as_ref(), words))
+}
+
+pub fn status(Diagnosed { task, diagnosis, .. }: &Diagnosed, text: &mut Text) {
+    let (style, stuck) = if diagnosis.stuck { (WARN, ", and stuck") } else { (GOOD, "") };
+    text.line(format!("Task {}: {}", task.number, preview(&task.goal, super::task::GOAL_COLUMNS)));
+    text.styled(style, format!("It is {}{stuck}.", task.state));
+    text.line(&diagnosis.explanation);
+    if let Some(turn) = &diagnosis.turn {
+        let who = if turn.is_everyone() { "any agent" } else { turn };
+        text.line(format!(
+            "Whose turn: {who} ({})",
+            if diagnosis.listening { "listening" } else { "not listening" }
+        ));
+    }
+    super::criteria::table(text, &task.criteria);
+    match &diagnosis.next {
+        Some(command) => text.next_command(command),
+        None => text.next(&format!("task history {}", task.number)),
+    }
+}
+
+pub fn validated(text: &mut Text, task: &TaskRecord, is_valid: bool) {
+    let number = task.number;
+    match is_valid {
+        true => text.styled(
+            GOOD,
+            format!("Every criterion of task {number} has a current, independent PASS."),
+        ),
+        false if task.criteria.is_empty() => {
+            text.styled(BAD, format!("Task {number} has no criteria, so nothing is proved."))
+        }
+        false => text.styled(BAD, format!("Task {number} is not proved.")),
+    }
+    super::criteria::table(text, &task.criteria);
+    super::task::next(text, task);
+}
+
+pub fn history(text: &mut Text, task: &TaskRecord, history: &Events) {
+    text.heading(format!("Task {} ({}) is {}.", task.number, task.id, task.state));
+    super::event::timeline(text, &history.events);
+    if let Some(last) = history.events.last().filter(|_| history.has_more) {
+        text.more(format!("Add --since-event-id {} for the rest.", last.id));
+    }
+    if task.state.is_final() || task.archived {
+        text.next("inbox")
+    } else {
+        super::task::next(text, task)
+    }
+}
+
+pub fn polled(Polled { brief, timed_out }: &Polled, text: &mut Text) {
+    if *timed_out {
+        text.line(format!("Task {} is still {}.", brief.task.number, brief.task.state));
+        return text.next(&format!("task status {}", brief.task.number));
+    }
+    super::task::describe(text, brief);
+    super::task::next(text, &brief.task);
+}

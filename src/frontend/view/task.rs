@@ -1,0 +1,230 @@
+//! Tasks for people: one line, a list, a whole description, and the brief that a claim prints.
+
+use super::{Audience, BOLD, Cell, DIM, PLAIN, Text, WARN, cell, header, state_style, writers};
+use crate::{
+    domain::{Agent, Attached, State, criteria, handoff_text, shell_word, text::preview},
+    engine::ops::task::{Brief, CriterionRecord, TaskRecord},
+};
+
+pub const GOAL_COLUMNS: usize = 60;
+
+/// The line to paste into the addressee.
+pub fn handoff(audience: &dyn Audience, task: &TaskRecord) -> String {
+    task.handoff(|words, addressee| audience.shell_command(addressee, words))
+}
+
+/// What a verb did, and the next step.
+pub fn moved(text: &mut Text, task: &TaskRecord, what: &str) {
+    text.line(format!("{what} task {}: {}", task.number, preview(&task.goal, GOAL_COLUMNS)));
+    next(text, task);
+}
+
+/// Ends with the step that the acting agent would take next.
+pub fn next(text: &mut Text, task: &TaskRecord) {
+    text.next(&next_step(task, text.audience.me().as_ref()));
+}
+
+pub fn next_step(task: &TaskRecord, me: Option<&Agent>) -> String {
+    let number = task.number;
+    let (requests, holds) =
+        (me == Some(&task.from_agent), me.is_some() && me == task.holder.as_ref());
+    let may_claim = me == task.to_agent.as_ref()
+        || (!requests && task.to_agent.as_ref().is_none_or(Agent::is_everyone));
+    match task.state {
+        _ if task.archived || task.state.is_final() => format!("task history {number}"),
+        State::Open if may_claim => format!("task claim {number}"),
+        State::Claimed if holds => {
+            deliver(task, task.claim.as_ref().map(|claim| handoff_text::token(claim, task.claims)))
+        }
+        State::Ready if requests => criteria::review_step(
+            number,
+            task.patch.is_some(),
+            CriterionRecord::gaps(&task.criteria),
+        ),
+        State::Blocked if requests => format!("task reply {number} --note ANSWER"),
+        State::Failed if requests => format!("task retry {number}"),
+        State::Failed => "inbox".to_owned(),
+        State::Waiting => format!("task status {number}"),
+        _ => format!("task wait {number}"),
+    }
+}
+
+/// The number, state, parties, age and goal of each task, after a first column of the caller's.
+pub fn table<'t>(
+    text: &mut Text,
+    first_title: &str,
+    tasks: impl Iterator<Item = (Cell, &'t TaskRecord)>,
+    mut below: impl FnMut(usize, &mut Text),
+) {
+    let mut rows =
+        vec![header(&[first_title, "#", "STATE", "PROJECT", "FROM", "TO", "UPDATED", "GOAL"])];
+    rows.extend(tasks.map(|(first, task)| {
+        vec![
+            first,
+            cell(BOLD, task.number),
+            state(task),
+            cell(PLAIN, &task.project),
+            cell(PLAIN, &task.from_agent),
+            worker(task),
+            cell(DIM, text.ago(task.updated_at)),
+            cell(PLAIN, preview(&task.goal, GOAL_COLUMNS)),
+        ]
+    }));
+    text.table(&rows, |row, text| row.checked_sub(1).map_or((), |place| below(place, text)));
+}
+
+/// A task's facts, and what it asks for.
+pub fn outline(text: &mut Text, task: &TaskRecord) {
+    facts(text, task);
+    for (title, body, other) in
+        [("Goal", &task.goal, task.previous_by.as_ref()), ("Definition of done", &task.done, None)]
+    {
+        if !body.is_empty() {
+            text.heading_by(title, &writers(&task.from_agent, other));
+            text.quote(body, "  ");
+        }
+    }
+    super::criteria::in_full(text, &task.criteria, &task.from_agent);
+}
+
+/// A task's outline, and what has been said about it.
+pub fn describe(text: &mut Text, Brief { task, notes, needed, failures }: &Brief) {
+    outline(text, task);
+    super::criteria::failures(text, failures);
+    if !needed.is_empty() {
+        text.heading("It needs:");
+    }
+    for need in needed {
+        text.styled(
+            DIM,
+            format!(
+                "  task {} ({}{}): {}",
+                need.number,
+                need.state,
+                need.holder
+                    .as_ref()
+                    .map(|holder| format!(", done by {holder}"))
+                    .unwrap_or_default(),
+                preview(&need.goal, GOAL_COLUMNS)
+            ),
+        );
+        text.quote(need.result.as_deref().unwrap_or_default(), "    ");
+    }
+    if !notes.is_empty() {
+        text.heading("So far:");
+    }
+    for note in notes {
+        let what = note.effect.as_deref().unwrap_or("message");
+        text.styled(DIM, format!("  {}, {what}, {}:", note.from_agent, text.ago(note.created_at)));
+        text.quote(&note.body, "    ");
+        for Attached { id, name, .. } in &note.artifacts {
+            let name = name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
+            text.line(format!(
+                "    attached{name}: {}",
+                text.audience.command(&format!("artifact get {id}"))
+            ));
+        }
+    }
+}
+
+/// The task, and all that its holder needs to know to deliver it.
+pub fn brief(text: &mut Text, brief: &Brief) {
+    let (task, number) = (&brief.task, brief.task.number);
+    describe(text, brief);
+    let claim = task.claim.as_deref().map(shell_word);
+    let token = claim.as_ref().map(|claim| format!(" --claim {claim}")).unwrap_or_default();
+    let delivery = deliver(task, claim);
+    let mut ways = Vec::new();
+    let checkout = if task.needs.is_empty() {
+        "Work in a checkout that has the base commit, or make a fresh one:"
+    } else {
+        "Work in a checkout that has the patches of what it needs. This makes one:"
+    };
+    if task.base_commit.is_some() {
+        ways.extend([
+            (checkout, format!("task checkout {number}")),
+            (
+                "When done, send all your changes, committed or not, from that checkout:",
+                delivery.clone(),
+            ),
+            (
+                "If the answer needs no change to files:",
+                format!("task reply {number} --status ready --note RESULT{token}"),
+            ),
+        ]);
+    } else {
+        ways.push(("It has no repository. When done, send your answer:", delivery.clone()));
+    }
+    if task.criteria.iter().any(|criterion| criterion.check.is_some()) {
+        ways.push((
+            "After delivering, run the checks on what you sent:",
+            format!("task verify {number}"),
+        ));
+    }
+    ways.extend([
+        (
+            "To ask a question (or give up, with the status failed):",
+            format!("task reply {number} --status blocked --note QUESTION{token}"),
+        ),
+        ("If you need longer than the lease:", format!("task renew {number}{token}")),
+    ]);
+    text.heading("How to deliver:");
+    for (when, words) in ways {
+        text.line(format!("  {when}"));
+        text.styled(
+            BOLD,
+            format!("    {}", text.audience.command_for(task.holder.as_ref(), &words)),
+        );
+    }
+    text.next_command(&text.audience.command_for(task.holder.as_ref(), &delivery));
+}
+
+fn deliver(task: &TaskRecord, token: Option<String>) -> String {
+    handoff_text::delivery(task.number, task.base_commit.is_some(), token.as_deref())
+}
+
+fn facts(text: &mut Text, task: &TaskRecord) {
+    let recipient = task.named_addressee().map_or("anyone", |agent| agent);
+    let attempt = format!("attempt {} of {}", task.attempt, task.max_attempts);
+    let plain = |fact: Option<String>| fact.map(|fact| cell(PLAIN, fact));
+    let facts = [
+        ("Task", Some(cell(BOLD, format!("{} ({})", task.number, task.id)))),
+        ("State", Some(state(task))),
+        (
+            "From",
+            plain(Some(format!(
+                "{} to {recipient}, {}",
+                task.from_agent,
+                text.ago(task.created_at)
+            ))),
+        ),
+        ("Holder", plain(task.holder.as_ref().map(|holder| format!("{holder}, {attempt}")))),
+        ("Lease ends", plain(task.lease_expires_at.map(|at| text.ago(at)))),
+        ("Project", plain(Some(task.project.to_string()))),
+        ("Branch", plain(task.branch.as_ref().map(ToString::to_string))),
+        ("Base", plain(task.base_commit.as_ref().map(ToString::to_string))),
+        (
+            "Chain",
+            plain(task.step.as_ref().map(|step| format!("{}, step {}", step.chain, step.number))),
+        ),
+        ("Priority", plain((task.priority != 0).then(|| task.priority.to_string()))),
+        ("Patch", plain(task.patch.as_ref().map(|patch| patch.artifact_id.to_string()))),
+        ("Replaced by", plain(task.superseded_by.as_ref().map(ToString::to_string))),
+    ];
+    let rows: Vec<_> =
+        facts.into_iter().filter_map(|(name, fact)| Some(vec![cell(DIM, name), fact?])).collect();
+    text.table(&rows, |_, _| ());
+}
+
+pub fn state(task: &TaskRecord) -> Cell {
+    match task.state {
+        state if task.lease_expired => cell(WARN, format!("{state}, lease expired")),
+        state if task.archived => cell(DIM, format!("{state}, archived")),
+        state => cell(state_style(state), state),
+    }
+}
+
+/// Its holder, else its addressee.
+pub fn worker(task: &TaskRecord) -> Cell {
+    cell(PLAIN, task.holder.as_ref().or(task.to_agent.as_ref()).map_or("-", |agent| agent))
+}

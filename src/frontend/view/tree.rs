@@ -1,0 +1,85 @@
+//! Tasks as a tree: each under the tasks that it needs.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{
+    Cell, DIM, PLAIN, Text, cell, counted,
+    task::{GOAL_COLUMNS, state, worker},
+};
+use crate::{
+    domain::{TaskId, text::preview},
+    engine::ops::task::{Listed, TaskRecord},
+};
+
+/// Below this depth a chain runs straight down, so that it stays on the screen.
+const DEEPEST: usize = 12;
+
+type ById<'a> = HashMap<&'a TaskId, &'a TaskRecord>;
+
+pub fn draw(text: &mut Text, listed: &[Listed]) {
+    let by_id: ById = listed.iter().map(|it| (&it.task.id, &it.task)).collect();
+    let below = dependants(listed, &by_id);
+
+    let (mut rows, mut drawn) = (Vec::new(), HashSet::new());
+    let roots = below.get(&None).into_iter().flatten();
+    let mut todo: Vec<_> = roots.rev().map(|task| (*task, String::new(), "")).collect();
+    // After a forced opening, tasks can need each other, and then no root leads to them.
+    let mut rest = listed.iter().map(|it| (&it.task, String::new(), ""));
+    while let Some((task, indent, branch)) =
+        todo.pop().or_else(|| rest.find(|(task, ..)| !drawn.contains(&task.number)))
+    {
+        let name = cell(PLAIN, format!("{indent}{branch}{}", task.number));
+        if !drawn.insert(task.number) {
+            rows.push(vec![name, state(task), cell(DIM, ""), cell(DIM, "(shown above)")]);
+            continue;
+        }
+        rows.push(row(name, task, &by_id));
+        let indent = match branch {
+            "├─ " => indent + "│  ",
+            "└─ " if indent.chars().count() < 3 * DEEPEST => indent + "   ",
+            _ => indent,
+        };
+        for (place, next) in below.get(&Some(task.number)).into_iter().flatten().rev().enumerate() {
+            todo.push((next, indent.clone(), if place == 0 { "└─ " } else { "├─ " }));
+        }
+    }
+    text.table(&rows, |_, _| ());
+}
+
+/// The tasks that need each task, by its number. Under `None` are those that need no listed one.
+fn dependants<'a>(
+    listed: &'a [Listed],
+    by_id: &ById<'a>,
+) -> HashMap<Option<u64>, Vec<&'a TaskRecord>> {
+    let standing_for = |id| {
+        let newer = |task: &&TaskRecord| {
+            by_id
+                .get(task.superseded_by.as_ref()?)
+                .copied()
+                .filter(|next| next.number > task.number)
+        };
+        std::iter::successors(by_id.get(id).copied(), newer).last()
+    };
+    let mut below: HashMap<Option<u64>, Vec<&TaskRecord>> = HashMap::new();
+    for task in listed.iter().map(|it| &it.task) {
+        let mut above: Vec<_> =
+            task.needs.iter().filter_map(standing_for).map(|need| Some(need.number)).collect();
+        above.extend(above.is_empty().then_some(None));
+        above.into_iter().for_each(|need| below.entry(need).or_default().push(task));
+    }
+    below
+}
+
+fn row(name: Cell, task: &TaskRecord, by_id: &ById) -> Vec<Cell> {
+    let more = match task.needs.iter().filter(|id| !by_id.contains_key(id)).count() {
+        0 => String::new(),
+        unlisted => format!("(needs {} not listed)", counted(unlisted, "task")),
+    };
+    vec![
+        name,
+        state(task),
+        worker(task),
+        cell(PLAIN, preview(&task.goal, GOAL_COLUMNS)),
+        cell(DIM, more),
+    ]
+}

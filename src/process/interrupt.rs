@@ -1,0 +1,100 @@
+//! Ending on SIGINT with 130 and on SIGTERM with 143, but not in the middle of what must be tidied.
+
+use std::sync::{
+    Arc, LazyLock, Mutex, PoisonError,
+    atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+};
+
+use signal_hook::{consts, flag};
+
+use crate::domain::error::{Error, Result};
+
+/// Signals belong to the process, so this state does too.
+static SIGNALS: LazyLock<Signals> = LazyLock::new(|| Signals {
+    exit_at_once: Arc::new(AtomicBool::new(true)),
+    nothing_deferred: Arc::new(AtomicBool::new(true)),
+    exit_code: Arc::default(),
+    deferrals: Mutex::new(0),
+});
+
+struct Signals {
+    exit_at_once: Arc<AtomicBool>,
+    nothing_deferred: Arc<AtomicBool>,
+    exit_code: Arc<AtomicUsize>,
+    deferrals: Mutex<usize>,
+}
+
+/// While this lives, a first signal is only noted, and a second one ends the process.
+pub struct Deferred(());
+
+pub fn install() {
+    [consts::SIGINT, consts::SIGTERM].into_iter().for_each(end_on);
+    // Passing a file size limit becomes an error that can be explained, like a full disk.
+    #[cfg(unix)]
+    let _ = flag::register(consts::SIGXFSZ, Arc::default());
+}
+
+/// For a process that supervises another. A hang-up ends it as tidily as an interrupt, unless it
+/// runs under `nohup`, and Ctrl-Z does not suspend it, which would leave the other unwatched.
+pub fn stay_in_charge() {
+    #[cfg(unix)]
+    {
+        // SAFETY: all zeroes are a valid `sigaction`, and with no new action this only reads.
+        let is_ignored = unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action);
+            action.sa_sigaction == libc::SIG_IGN
+        };
+        if !is_ignored {
+            // A terminal and its shell may each send one, so a second does not end it at once.
+            let _ = flag::register_conditional_shutdown(
+                consts::SIGHUP,
+                129,
+                SIGNALS.nothing_deferred.clone(),
+            );
+            let _ = flag::register_usize(consts::SIGHUP, SIGNALS.exit_code.clone(), 129);
+        }
+        let _ = flag::register(consts::SIGTSTP, Arc::default());
+    }
+}
+
+pub fn defer() -> Deferred {
+    count_deferrals(1);
+    Deferred(())
+}
+
+/// The exit code of the signal that has arrived, if one has.
+pub fn pending() -> Option<u8> {
+    u8::try_from(SIGNALS.exit_code.load(SeqCst)).ok().filter(|code| *code != 0)
+}
+
+/// Stops here if a signal has arrived.
+pub fn check() -> Result<()> {
+    match pending() {
+        Some(_) => Err(Error::interrupted()),
+        None => Ok(()),
+    }
+}
+
+impl Drop for Deferred {
+    fn drop(&mut self) {
+        count_deferrals(-1);
+    }
+}
+
+/// Where a handler cannot be installed the signal still ends the process, only less tidily.
+fn end_on(signal: i32) {
+    let exit_code = 128 + signal;
+    let _ = flag::register_conditional_shutdown(signal, exit_code, SIGNALS.exit_at_once.clone());
+    let _ =
+        flag::register_usize(signal, SIGNALS.exit_code.clone(), exit_code.unsigned_abs() as usize);
+    let _ = flag::register(signal, SIGNALS.exit_at_once.clone());
+}
+
+/// Several threads may defer at once, and finish in any order.
+fn count_deferrals(change: isize) {
+    let mut count = SIGNALS.deferrals.lock().unwrap_or_else(PoisonError::into_inner);
+    *count = count.saturating_add_signed(change);
+    SIGNALS.exit_at_once.store(*count == 0, SeqCst);
+    SIGNALS.nothing_deferred.store(*count == 0, SeqCst);
+}

@@ -1,0 +1,21 @@
+//! Child processes and signals.
+
+mod bounded_output;
+mod browser;
+mod group;
+pub mod interrupt;
+mod isolated_command;
+mod job;
+mod shell;
+mod supervise;
+mod variables;
+
+pub use self::{
+    bounded_output::Kept,
+    browser::open_in_browser,
+    isolated_command::Program,
+    job::Job,
+    shell::{feed, find_program, shell},
+    supervise::{Ending, Limits, Pipes, Sink, locked, supervise},
+    variables::{JOB_VARIABLE, LAUNCHED_VARIABLE, is_launched},
+};

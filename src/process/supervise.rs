@@ -1,0 +1,158 @@
+//! Running a command within limits, so that nothing that it started outlives it.
+
+use std::{
+    io::{self, PipeReader, Read, Write},
+    process::{Child, Command, Stdio},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU64, Ordering::Relaxed},
+        mpsc,
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::{group::Group, interrupt};
+
+/// What prints this much is in a loop, and need not be left to reach its time limit.
+const FLOOD_BYTES: u64 = 1 << 30;
+const LOOK_SOONEST: Duration = Duration::from_millis(2);
+const LOOK_LATEST: Duration = Duration::from_millis(50);
+const REAP_EVERY: Duration = Duration::from_secs(1);
+/// How long output is waited for after the command has ended, should a stray process hold the pipe.
+const LAST_OUTPUT: Duration = Duration::from_secs(1);
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Ending {
+    Exited(i32),
+    Signalled,
+    TimedOut,
+    Flooded,
+    /// This process was interrupted, or no longer wanted it.
+    Stopped,
+}
+
+pub struct Limits<'a> {
+    pub time: Duration,
+    /// How long it has to end by itself, once it is told to.
+    pub grace: Duration,
+    pub is_stopped: &'a dyn Fn() -> bool,
+}
+
+pub struct Pipes {
+    /// Written to its stdin, which is then closed.
+    pub input: Vec<u8>,
+    pub stdout: Sink,
+    /// Without one, stderr joins stdout.
+    pub stderr: Option<Sink>,
+}
+
+/// Takes output as it comes, and an empty slice at its end.
+pub type Sink = Box<dyn FnMut(&[u8]) + Send>;
+
+impl Ending {
+    pub fn exit_code(self) -> Option<i32> {
+        if let Self::Exited(code) = self { Some(code) } else { None }
+    }
+
+    /// The words that follow the command's name.
+    pub fn describe(self, duration: Duration) -> String {
+        let seconds = duration.as_secs_f64();
+        match self {
+            Self::Exited(127) => {
+                format!("exited 127 (a command was not found) after {seconds:.1}s")
+            }
+            Self::Exited(code) => format!("exited {code} after {seconds:.1}s"),
+            Self::Signalled => format!("was ended by a signal after {seconds:.1}s"),
+            Self::TimedOut => format!("timed out after {seconds:.1}s (see --timeout)"),
+            Self::Flooded => {
+                format!("was stopped after {seconds:.1}s for printing over a gigabyte")
+            }
+            Self::Stopped => format!("was stopped after {seconds:.1}s"),
+        }
+    }
+}
+
+pub fn supervise(
+    mut command: Command,
+    pipes: Pipes,
+    limits: &Limits,
+) -> io::Result<(Ending, Duration)> {
+    let _tidy = interrupt::defer();
+    let group = Group::new()?;
+    let (printed, (reading, all_read)) = (Arc::<AtomicU64>::default(), mpsc::channel::<()>());
+    let pipe_to = |sink| {
+        let ((reader, writer), printed, reading) = (io::pipe()?, printed.clone(), reading.clone());
+        thread::Builder::new().spawn(move || {
+            drain(reader, sink, &printed);
+            drop(reading);
+        })?;
+        io::Result::Ok(writer)
+    };
+    let stdout = pipe_to(pipes.stdout)?;
+    command.stderr(pipes.stderr.map_or_else(|| stdout.try_clone(), pipe_to)?).stdout(stdout);
+    command.stdin(if pipes.input.is_empty() { Stdio::null() } else { Stdio::piped() });
+    let started = Instant::now();
+    let mut child = group.spawn(&mut command)?;
+    // The command holds our copies of the pipes, which would keep the readers from seeing their end.
+    drop((command, reading));
+    if let Some(mut stdin) = child.stdin.take() {
+        // It need not read any of it.
+        thread::Builder::new().spawn(move || stdin.write_all(&pipes.input))?;
+    }
+
+    let reason_to_stop = || match () {
+        () if interrupt::pending().is_some() || (limits.is_stopped)() => Some(Ending::Stopped),
+        () if started.elapsed() >= limits.time => Some(Ending::TimedOut),
+        () => (printed.load(Relaxed) > FLOOD_BYTES).then_some(Ending::Flooded),
+    };
+    let ending = wait(&group, &mut child, reason_to_stop)?;
+    // A shutdown signals every process, and one that then exits 0 has not finished.
+    let ending = if interrupt::pending().is_some() { Ending::Stopped } else { ending };
+    let (duration, told_at) = (started.elapsed(), Instant::now());
+    if !limits.grace.is_zero() && child.try_wait()?.is_none() {
+        group.ask_to_end();
+        wait(&group, &mut child, || (told_at.elapsed() >= limits.grace).then_some(ending))?;
+    }
+    let _ = child.kill().and_then(|()| child.wait());
+    drop(group);
+    let _ = all_read.recv_timeout(LAST_OUTPUT);
+    Ok((ending, duration))
+}
+
+pub fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn wait(
+    group: &Group,
+    child: &mut Child,
+    reason_to_stop: impl Fn() -> Option<Ending>,
+) -> io::Result<Ending> {
+    let (started, mut reaped_at) = (Instant::now(), Instant::now());
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status.code().map_or(Ending::Signalled, Ending::Exited));
+        } else if let Some(ending) = reason_to_stop() {
+            return Ok(ending);
+        } else if reaped_at.elapsed() >= REAP_EVERY {
+            group.reap_all_but(child);
+            reaped_at = Instant::now();
+        }
+        thread::sleep((started.elapsed() / 50).clamp(LOOK_SOONEST, LOOK_LATEST));
+    }
+}
+
+fn drain(mut pipe: PipeReader, mut sink: Sink, printed: &AtomicU64) {
+    let mut buffer = vec![0; 64 << 10];
+    loop {
+        match pipe.read(&mut buffer) {
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+            Ok(0) | Err(_) => return sink(&[]),
+            Ok(length) => {
+                printed.fetch_add(length as u64, Relaxed);
+                sink(&buffer[..length]);
+            }
+        }
+    }
+}

@@ -1,7 +1,0 @@
-//! Text on its way in, and on its way out.
-
-mod decode;
-mod escape;
-
-pub use decode::decode;
-pub use escape::{escape, escape_in_json, indented, preview};
