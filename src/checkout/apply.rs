@@ -59,11 +59,11 @@ impl Workspace<'_> {
                 "Leave out --dry-run or --verify.",
             ));
         }
-        caller.infer(["commit", "tree"]);
+        caller.exclude_from_key(["commit", "tree"]);
         caller.note_option("commit", how.commit);
         caller.note_option("verify", how.verify.is_some());
         let mut op = Apply { judgement, commit: None, tree: None };
-        let rehearsal = caller.in_mode(if how.dry_run { Mode::DryRun } else { Mode::Ask });
+        let rehearsal = caller.in_mode(if how.dry_run { Mode::DryRun } else { Mode::Preflight });
         let ask = |op: &Apply| self.client.write(&rehearsal, op);
         let task = match ask(&op) {
             Ok(earlier) if earlier.replayed => return Ok(Landing::Replayed(earlier)),
@@ -89,7 +89,7 @@ impl Workspace<'_> {
         if let Some(checking) = how.verify.filter(|_| verify::has_checks(&task)) {
             let plan = make_plan()?;
             checked = Some(plan.identity()?);
-            let worktree = plan.into_throwaway()?;
+            let worktree = plan.into_temp_worktree()?;
             let mut verdict = verify::blank_verdict(&task, op.judgement.delivery.clone());
             let passed = verify::run_checks(&task, worktree.path(), checking, &mut verdict)?;
             (verdict.tree, verdict.merged) =

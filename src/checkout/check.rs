@@ -10,7 +10,7 @@ use std::{
 use super::git::REPOSITORY_VARIABLES;
 use crate::{
     domain::error::{Error, Result},
-    process::{Ending, Kept, Limits, Pipes, interrupt, locked, shell, supervise},
+    process::{BoundedOutput, Ending, Limits, Pipes, interrupt, locked, shell, supervise},
 };
 
 const KEPT_START_BYTES: usize = 32 << 10;
@@ -32,7 +32,7 @@ pub fn run_check(
 ) -> Result<Run> {
     let mut command = isolated(script);
     command.current_dir(dir);
-    let kept = Arc::new(Mutex::new(Kept::new(KEPT_START_BYTES, KEPT_END_BYTES)));
+    let kept = Arc::new(Mutex::new(BoundedOutput::new(KEPT_START_BYTES, KEPT_END_BYTES)));
     let keeper = kept.clone();
     let stdout = Box::new(move |bytes: &[u8]| locked(&keeper).add(bytes));
     let limits = Limits { time: limit, grace: Duration::ZERO, is_stopped: is_cancelled };

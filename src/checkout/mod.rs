@@ -10,7 +10,7 @@ mod verify;
 
 use std::path::PathBuf;
 
-use self::git::{Applied, Repo, Start};
+use self::git::{Applied, Repo, StartTree};
 pub use self::{
     apply::{Applying, Landed, Landing},
     place::{Place, Wanted},
@@ -25,7 +25,7 @@ use crate::{
     },
     engine::ops::{
         Caller, artifact,
-        task::{Get, Source, Sources, TaskRecord},
+        task::{AppliedPatch, Get, Sources, TaskRecord},
     },
 };
 
@@ -47,7 +47,7 @@ impl Workspace<'_> {
         if given.is_some() {
             return Ok(given);
         }
-        caller.infer(["delivery"]);
+        caller.exclude_from_key(["delivery"]);
         Ok(self.task(task)?.delivery)
     }
 
@@ -81,12 +81,12 @@ impl Workspace<'_> {
     }
 
     /// What the task's starting tree is made from. `None` for a task with no repository.
-    pub fn start_of(&self, task: &TaskRecord) -> Result<Option<Start>> {
+    pub fn start_of(&self, task: &TaskRecord) -> Result<Option<StartTree>> {
         let Some(base) = task.base_commit.clone() else { return Ok(None) };
-        let mut start = Start { base, project: task.project.clone(), applied: Vec::new() };
+        let mut start = StartTree { base, project: task.project.clone(), applied: Vec::new() };
         if !task.needs.is_empty() {
             for source in self.client.get(&Sources { task: task.number.to_string() })?.sources {
-                let Source { number, project, base_commit: base, commit, patch, builds_on } =
+                let AppliedPatch { number, project, base_commit: base, commit, patch, builds_on } =
                     source;
                 let patch = self.patch_bytes(number, &patch)?.0;
                 start.applied.push(Applied { number, project, base, commit, patch, builds_on });
@@ -95,7 +95,7 @@ impl Workspace<'_> {
         Ok(Some(start))
     }
 
-    fn required_start(&self, task: &TaskRecord) -> Result<Start> {
+    fn required_start(&self, task: &TaskRecord) -> Result<StartTree> {
         self.start_of(task)?.ok_or_else(|| {
             Error::new(
                 Code::NoRepository,

@@ -49,7 +49,9 @@ impl Workspace<'_> {
             ("branch", branch.is_some()),
             ("base_commit", base_commit.is_some()),
         ];
-        caller.infer(given.into_iter().filter_map(|(field, given)| (!given).then_some(field)));
+        caller.exclude_from_key(
+            given.into_iter().filter_map(|(field, given)| (!given).then_some(field)),
+        );
         caller.note_option("no_repo", no_repo);
         let repo = match self.repo() {
             // With the base given, the checkout would only have added to what is known.

@@ -25,7 +25,7 @@ impl Workspace<'_> {
         mut op: Submit,
         given: Option<Content>,
     ) -> Result<(Answer<TaskRecord>, Vec<Change>)> {
-        caller.infer(["tree"].into_iter().chain(given.is_none().then_some("patch")));
+        caller.exclude_from_key(["tree"].into_iter().chain(given.is_none().then_some("patch")));
         let task = self.task(&op.task)?;
         let changes = match given {
             Some(patch) => self.check(&task, patch, &mut op),

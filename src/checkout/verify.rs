@@ -5,7 +5,7 @@ use std::{path::Path, time::Duration};
 use super::{
     Workspace,
     check::{Run, run_check},
-    git::{Captured, Delivery, Throwaway},
+    git::{Captured, Delivery, TempWorktree},
     naming,
 };
 use crate::{
@@ -40,11 +40,11 @@ impl Workspace<'_> {
         delivery: Option<EventId>,
         checking: &Checking,
     ) -> Result<(Answer<Brief>, bool)> {
-        caller.infer(["findings", "tree"]);
+        caller.exclude_from_key(["findings", "tree"]);
         caller.note_option("verify", true);
         let task = self.task(task)?;
         let mut verdict = blank_verdict(&task, delivery.or_else(|| task.delivery.clone()));
-        match self.client.write(&caller.in_mode(Mode::Ask), &verdict) {
+        match self.client.write(&caller.in_mode(Mode::Preflight), &verdict) {
             Ok(earlier) if earlier.replayed => {
                 let passed = passed_earlier(&earlier.reply.task, &caller.agent)?;
                 return Ok((earlier, passed));
@@ -93,10 +93,11 @@ impl Workspace<'_> {
         let repo =
             (start.is_some() || patch.is_some()).then(|| self.required_repo()).transpose()?;
         let worktree = match (&repo, patch, &start) {
-            (Some(repo), Some((patch, tree)), start) => {
-                Some(Throwaway::of_delivery(repo, &Delivery { start: start.as_ref(), patch, tree }))
-            }
-            (Some(repo), None, Some(start)) => Some(Throwaway::of_start(repo, start)),
+            (Some(repo), Some((patch, tree)), start) => Some(TempWorktree::of_delivery(
+                repo,
+                &Delivery { start: start.as_ref(), patch, tree },
+            )),
+            (Some(repo), None, Some(start)) => Some(TempWorktree::of_start(repo, start)),
             _ => None,
         };
         match worktree.transpose().map_err(naming(task.number))? {

@@ -6,26 +6,26 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Client, Way, local::MEMPALACE_FILE, location::Location};
+use super::{Backend, Client, local::MEMPALACE_FILE, location::Location};
 use crate::{
     domain::error::{Code, Error, Result},
     engine::{
         db::{MemPalace, Sqlite},
         ops::{
             Answer,
-            transfer::{Covered, Imported, Reader, Sink},
+            transfer::{Covered, ExportReader, Imported, Sink},
         },
         service::Service,
     },
 };
 
 /// What an import reads.
-pub enum Source {
+pub enum ImportSource {
     Export(Box<dyn BufRead>),
     MemPalace(PathBuf),
 }
 
-impl Source {
+impl ImportSource {
     /// The database that `path` is, or holds if it is a palace's directory.
     pub fn database_at(path: &Path) -> Option<Self> {
         let path = if path.is_dir() { path.join(MEMPALACE_FILE) } else { path.to_owned() };
@@ -40,24 +40,26 @@ impl Source {
 
 impl Client {
     pub fn export(&self, write: &mut Sink) -> Result<Covered> {
-        match &self.way {
-            Way::Local(local) => local.reading(|service| service.export(write)),
-            Way::Remote(remote) => remote.export("log_export", write),
+        match &self.backend {
+            Backend::Local(local) => local.reading(|service| service.export(write)),
+            Backend::Remote(remote) => remote.export("log_export", write),
         }
     }
 
-    pub fn import(&self, source: Source) -> Result<Answer<Imported>> {
-        let imported = match (source, &self.way) {
-            (Source::Export(input), Way::Local(local)) => {
-                let reader = Reader::open(input, &[])?;
+    pub fn import(&self, source: ImportSource) -> Result<Answer<Imported>> {
+        let imported = match (source, &self.backend) {
+            (ImportSource::Export(input), Backend::Local(local)) => {
+                let reader = ExportReader::open(input, &[])?;
                 local.created_even_beside_mempalace()?.import(reader)?
             }
-            (Source::Export(mut input), Way::Remote(remote)) => remote.import(&mut input)?,
-            (Source::MemPalace(path), Way::Local(local)) => {
+            (ImportSource::Export(mut input), Backend::Remote(remote)) => {
+                remote.import(&mut input)?
+            }
+            (ImportSource::MemPalace(path), Backend::Local(local)) => {
                 let history = MemPalace::open(&path)?;
                 local.created_even_beside_mempalace()?.import_foreign(&history)?
             }
-            (Source::MemPalace(_), Way::Remote(_)) => {
+            (ImportSource::MemPalace(_), Backend::Remote(_)) => {
                 let hint = "Run the import with the --store that the hub serves. The hub can go on running.";
                 return Err(Error::invalid("a hub takes only batonlog's own exports", hint));
             }
@@ -69,9 +71,9 @@ impl Client {
     }
 
     pub fn rebuild(&self) -> Result<Covered> {
-        match &self.way {
-            Way::Local(local) => local.reading(Service::rebuild),
-            Way::Remote(remote) => remote.rebuild(),
+        match &self.backend {
+            Backend::Local(local) => local.reading(Service::rebuild),
+            Backend::Remote(remote) => remote.rebuild(),
         }
     }
 
@@ -84,8 +86,8 @@ impl Client {
                 "Name a new or empty directory.",
             ));
         }
-        match (self.location.directory(), &self.way) {
-            (Some(own), Way::Local(local)) => {
+        match (self.location.directory(), &self.backend) {
+            (Some(own), Backend::Local(local)) => {
                 local.reading(Service::extent)?;
                 Sqlite::open(own)?.map_or_else(Sqlite::in_memory, Ok)?.backup(dir)?;
             }
@@ -99,12 +101,12 @@ impl Client {
         let failed = |cause| Error::io("keep the export in a temporary file", &cause);
         let mut file = tempfile::tempfile().map_err(failed)?;
         let mut write = |chunk: &[u8]| file.write_all(chunk).map_err(failed);
-        match &self.way {
-            Way::Local(_) => self.export(&mut write)?,
-            Way::Remote(remote) => remote.export("log_backup", &mut write)?,
+        match &self.backend {
+            Backend::Local(_) => self.export(&mut write)?,
+            Backend::Remote(remote) => remote.export("log_backup", &mut write)?,
         };
         file.rewind().map_err(failed)?;
         let copy = Self::new(Location::new(Some(dir.as_os_str()))?, None);
-        copy.import(Source::Export(Box::new(BufReader::new(file)))).map(drop)
+        copy.import(ImportSource::Export(Box::new(BufReader::new(file)))).map(drop)
     }
 }

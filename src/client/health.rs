@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Client, Way};
+use super::{Backend, Client};
 use crate::engine::{
     db,
     ops::log::{Describe, Description},
@@ -10,7 +10,7 @@ use crate::engine::{
 
 /// The result of one check.
 #[derive(Debug, Serialize)]
-pub struct Finding {
+pub struct HealthCheck {
     pub check: &'static str,
     pub status: Health,
     pub detail: String,
@@ -26,7 +26,7 @@ pub enum Health {
     Error,
 }
 
-impl Finding {
+impl HealthCheck {
     pub fn ok(check: &'static str, detail: impl Into<String>) -> Self {
         Self { check, status: Health::Ok, detail: detail.into(), remedy: None }
     }
@@ -50,24 +50,27 @@ impl Finding {
 
 impl Client {
     /// What there is to say about the store. It creates nothing that lasts.
-    pub fn examine(&self) -> Vec<Finding> {
+    pub fn examine(&self) -> Vec<HealthCheck> {
         let Some(dir) = self.location.directory() else { return vec![self.examine_log()] };
         let file_system = match (db::unsafe_file_system(dir), db::file_system(dir)) {
-            (Some(found), _) => Finding::error("file_system", found.to_string(), found.remedy()),
-            (None, Some(kind)) => {
-                Finding::ok("file_system", format!("{kind}, not a network or host mount"))
+            (Some(found), _) => {
+                HealthCheck::error("file_system", found.to_string(), found.remedy())
             }
-            (None, None) => Finding::warning(
+            (None, Some(kind)) => {
+                HealthCheck::ok("file_system", format!("{kind}, not a network or host mount"))
+            }
+            (None, None) => HealthCheck::warning(
                 "file_system",
                 "its type cannot be told on this system",
                 "Make sure that the store is on a local disk, not a network or synchronised folder.",
             ),
         };
         let notifications = match db::probe_notifications(dir) {
-            Ok(()) => {
-                Finding::ok("notifications", "file events arrive, so waiting agents wake at once")
-            }
-            Err(reason) => Finding::warning(
+            Ok(()) => HealthCheck::ok(
+                "notifications",
+                "file events arrive, so waiting agents wake at once",
+            ),
+            Err(reason) => HealthCheck::warning(
                 "notifications",
                 format!("waiting falls back to polling four times a second: {reason}"),
                 "Unset BATONLOG_NOTIFY, raise fs.inotify.max_user_instances, or use a local disk.",
@@ -76,16 +79,16 @@ impl Client {
         vec![self.examine_log(), file_system, notifications]
     }
 
-    fn examine_log(&self) -> Finding {
+    fn examine_log(&self) -> HealthCheck {
         let place = self.location.name();
-        let local = match &self.way {
-            Way::Local(local) => local,
-            Way::Remote(remote) => {
+        let local = match &self.backend {
+            Backend::Local(local) => local,
+            Backend::Remote(remote) => {
                 return match remote
                     .grant()
                     .and_then(|grant| Ok((grant, self.read(&Describe {})?.reply)))
                 {
-                    Ok((grant, log)) => Finding::ok(
+                    Ok((grant, log)) => HealthCheck::ok(
                         "store",
                         format!(
                             "{}, through a hub, with the role {}",
@@ -93,7 +96,7 @@ impl Client {
                             grant.role
                         ),
                     ),
-                    Err(error) => Finding::error("store", error.message, error.hint),
+                    Err(error) => HealthCheck::error("store", error.message, error.hint),
                 };
             }
         };
@@ -101,20 +104,23 @@ impl Client {
             Ok(false) if local.is_unknown() => {
                 let remedy =
                     "Check --store and BATONLOG_STORE. If it is right, the first write creates it.";
-                return Finding::warning("store", format!("{place} does not exist"), remedy);
+                return HealthCheck::warning("store", format!("{place} does not exist"), remedy);
             }
             Ok(false) => {
-                return Finding::ok("store", format!("{place}, to be created by the first write"));
+                return HealthCheck::ok(
+                    "store",
+                    format!("{place}, to be created by the first write"),
+                );
             }
             exists => exists.and_then(|_| self.read(&Describe {})),
         };
         match log.and_then(|log| local.created()?.check_writable().map(|()| log.reply)) {
-            Ok(log) if self.location.directory().is_some() => Finding::ok(
+            Ok(log) if self.location.directory().is_some() => HealthCheck::ok(
                 "store",
                 format!("{}, SQLite {}", described(&place, &log), db::Sqlite::version()),
             ),
-            Ok(log) => Finding::ok("store", described(&place, &log)),
-            Err(error) => Finding::error("store", error.message, error.hint),
+            Ok(log) => HealthCheck::ok("store", described(&place, &log)),
+            Err(error) => HealthCheck::error("store", error.message, error.hint),
         }
     }
 }

@@ -29,14 +29,14 @@ const FORGOTTEN_AFTER: Duration = Duration::from_secs(30 * 24 * 3600);
 /// More than any agent holds at once.
 const ITEMS: usize = 1000;
 
-pub struct Briefing<'a> {
+pub struct HookSession<'a> {
     client: &'a Client,
     agent: Agent,
     path: PathBuf,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Told {
+struct SessionState {
     /// The log's last event when the inbox was last described.
     seq: u64,
     /// The claims that it has been reminded of.
@@ -45,7 +45,7 @@ struct Told {
     waiter: Option<u32>,
 }
 
-impl<'a> Briefing<'a> {
+impl<'a> HookSession<'a> {
     pub fn new(client: &'a Client, agent: Agent, session: &str) -> Self {
         let name = hash::sha256(format!("{agent}\n{session}").as_bytes());
         let path = client.location().dir.join(FOLDER).join(format!("{}.json", &name[..24]));
@@ -55,33 +55,34 @@ impl<'a> Briefing<'a> {
     /// All that the inbox holds, for a session that starts or has lost its context.
     pub fn everything(&self) -> Result<Option<Inbox>> {
         self.forget_old_sessions();
-        self.telling(|told| {
-            told.seq = 0;
-            Ok(Some(self.since(told)?).filter(|inbox| inbox.count > 0))
+        self.telling(|state| {
+            state.seq = 0;
+            Ok(Some(self.since(state)?).filter(|inbox| inbox.count > 0))
         })
     }
 
     /// What has arrived since the session was last told anything.
     pub fn news(&self) -> Result<Option<Inbox>> {
-        self.telling(|told| self.news_for(told))
+        self.telling(|state| self.news_for(state))
     }
 
     /// Waits for news. It gives way to a later waiter of the same session, and then has none.
     pub fn await_news(&self, waiter: &mut Waiter) -> Result<Option<Inbox>> {
         let me = Some(std::process::id());
-        self.with_told(|told| {
+        self.with_state(|state| {
             // What a new session finds there is for the hook at its start to tell, and wakes nobody.
-            if told.waiter.replace(std::process::id()).is_none() && told.seq == 0 {
-                told.seq = self.client.get(&Describe {})?.head.seq;
+            if state.waiter.replace(std::process::id()).is_none() && state.seq == 0 {
+                state.seq = self.client.get(&Describe {})?.head.seq;
             }
             Ok(())
         })?;
         let (path, is_read) =
             (self.path.clone(), std::mem::replace(&mut waiter.still_wanted, Box::new(|| Ok(()))));
         waiter.still_wanted = Box::new(move || {
-            let told =
-                fs::read(&path).ok().and_then(|bytes| serde_json::from_slice::<Told>(&bytes).ok());
-            if told.is_some_and(|told| told.waiter != me) {
+            let state = fs::read(&path)
+                .ok()
+                .and_then(|bytes| serde_json::from_slice::<SessionState>(&bytes).ok());
+            if state.is_some_and(|state| state.waiter != me) {
                 Err(Error::interrupted())
             } else {
                 is_read()
@@ -89,8 +90,8 @@ impl<'a> Briefing<'a> {
         });
         waiter.narrow(&Filter::inbox_of(&self.agent));
         let attempt = || {
-            let news = self.with_told(|told| {
-                if told.waiter == me { self.news_for(told) } else { Err(Error::interrupted()) }
+            let news = self.with_state(|state| {
+                if state.waiter == me { self.news_for(state) } else { Err(Error::interrupted()) }
             })?;
             Ok(news.map_or(ControlFlow::Continue(()), ControlFlow::Break))
         };
@@ -114,28 +115,28 @@ impl<'a> Briefing<'a> {
         if held.is_empty() {
             return Ok(held);
         }
-        self.with_told(|told| {
+        self.with_state(|state| {
             let claims = held.iter().filter_map(|task| task.claim.clone()).collect();
-            let earlier = std::mem::replace(&mut told.reminded, claims);
+            let earlier = std::mem::replace(&mut state.reminded, claims);
             held.retain(|task| task.claim.as_ref().is_some_and(|claim| !earlier.contains(claim)));
             Ok(held)
         })
     }
 
-    fn news_for(&self, told: &mut Told) -> Result<Option<Inbox>> {
-        let mut inbox = self.since(told)?;
+    fn news_for(&self, state: &mut SessionState) -> Result<Option<Inbox>> {
+        let mut inbox = self.since(state)?;
         inbox.items.retain(|item| item.action != Action::Work);
         Ok(Some(inbox).filter(Inbox::has_news))
     }
 
-    fn since(&self, told: &mut Told) -> Result<Inbox> {
+    fn since(&self, state: &mut SessionState) -> Result<Inbox> {
         let head = self.client.get(&Describe {})?.head.seq;
         // A log that was restored from a backup ends before what the session was told.
-        let mut inbox = self.read(Some(if told.seq > head { 0 } else { told.seq }))?;
+        let mut inbox = self.read(Some(if state.seq > head { 0 } else { state.seq }))?;
         // What came after the head was read is told next time.
         inbox.items.retain(|item| item.turn_seq <= head);
         inbox.messages.retain(|message| message.seq <= head);
-        told.seq = head;
+        state.seq = head;
         Ok(inbox)
     }
 
@@ -147,17 +148,17 @@ impl<'a> Briefing<'a> {
     /// A read creates nothing, and an empty log has no news.
     fn telling(
         &self,
-        tell: impl FnOnce(&mut Told) -> Result<Option<Inbox>>,
+        tell: impl FnOnce(&mut SessionState) -> Result<Option<Inbox>>,
     ) -> Result<Option<Inbox>> {
         match self.client.get(&Describe {}) {
             Err(error) if error.code == Code::StoreNotFound => Ok(None),
             Ok(log) if log.head.seq == 0 => Ok(None),
-            log => log.and_then(|_| self.with_told(tell)),
+            log => log.and_then(|_| self.with_state(tell)),
         }
     }
 
     /// Under a lock, since a session's hooks run side by side. What could not be kept is not told.
-    fn with_told<T>(&self, change: impl FnOnce(&mut Told) -> Result<T>) -> Result<T> {
+    fn with_state<T>(&self, change: impl FnOnce(&mut SessionState) -> Result<T>) -> Result<T> {
         let failed = |cause| Error::io(format!("keep {}", self.path.display()), &cause);
         let open = || -> io::Result<(File, Vec<u8>)> {
             fs::create_dir_all(self.path.parent().ok_or(io::ErrorKind::NotFound)?)?;
@@ -171,9 +172,9 @@ impl<'a> Briefing<'a> {
             file.lock().and_then(|()| file.read_to_end(&mut kept)).map(|_| (file, kept))
         };
         let (mut file, kept) = open().map_err(failed)?;
-        let mut told = serde_json::from_slice(&kept).unwrap_or_default();
-        let outcome = change(&mut told)?;
-        let text = serde_json::to_vec(&told).expect("it serialises");
+        let mut state = serde_json::from_slice(&kept).unwrap_or_default();
+        let outcome = change(&mut state)?;
+        let text = serde_json::to_vec(&state).expect("it serialises");
         if text != kept {
             file.rewind()
                 .and_then(|()| file.write_all(&text))

@@ -14,12 +14,12 @@ mod watch;
 use std::{cell::RefCell, rc::Rc};
 
 pub use self::{
-    bulk::Source,
-    health::{Finding, Health},
-    hook_session::Briefing,
+    bulk::ImportSource,
+    health::{Health, HealthCheck},
+    hook_session::HookSession,
     location::{Location, absolute},
     waiter::Waiter,
-    watch::{Start, Watch},
+    watch::{Watch, WatchStart},
 };
 use self::{local::Local, remote::Remote};
 use crate::{
@@ -36,12 +36,12 @@ use crate::{
 
 /// A way to reach a log. Front ends send whole operations, and cannot tell which way it is.
 pub struct Client {
-    way: Way,
+    backend: Backend,
     location: Location,
     notices: Rc<RefCell<Vec<Notice>>>,
 }
 
-enum Way {
+enum Backend {
     /// This process opens the database.
     Local(Local),
     Remote(Remote),
@@ -57,11 +57,11 @@ impl Client {
     /// `progress` hears how far a pass over the whole log has come.
     pub fn new(location: Location, progress: Option<Rc<Progress>>) -> Self {
         let notices = Rc::<RefCell<_>>::default();
-        let way = match location.is_hub() {
-            true => Way::Remote(Remote::new(location.clone())),
-            false => Way::Local(Local::new(location.clone(), progress, notices.clone())),
+        let backend = match location.is_hub() {
+            true => Backend::Remote(Remote::new(location.clone())),
+            false => Backend::Local(Local::new(location.clone(), progress, notices.clone())),
         };
-        Self { way, location, notices }
+        Self { backend, location, notices }
     }
 
     pub fn location(&self) -> &Location {
@@ -70,24 +70,24 @@ impl Client {
 
     /// Whom a hub takes this client for. `None` where names are on trust.
     pub fn grant(&self) -> Result<Option<&Grant>> {
-        match &self.way {
-            Way::Local(_) => Ok(None),
-            Way::Remote(remote) => remote.grant().map(Some),
+        match &self.backend {
+            Backend::Local(_) => Ok(None),
+            Backend::Remote(remote) => remote.grant().map(Some),
         }
     }
 
     /// A ticket that signs a browser in to a hub's board, under this client's token.
     pub fn board_ticket(&self) -> Result<String> {
-        match &self.way {
-            Way::Local(_) => unreachable!("only a hub is asked for a ticket"),
-            Way::Remote(remote) => remote.board_ticket(),
+        match &self.backend {
+            Backend::Local(_) => unreachable!("only a hub is asked for a ticket"),
+            Backend::Remote(remote) => remote.board_ticket(),
         }
     }
 
     pub fn read<O: ReadOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
-        match &self.way {
-            Way::Local(local) => local.read(op),
-            Way::Remote(remote) => remote.read(op),
+        match &self.backend {
+            Backend::Local(local) => local.read(op),
+            Backend::Remote(remote) => remote.read(op),
         }
     }
 
@@ -103,25 +103,25 @@ impl Client {
     }
 
     pub fn write<O: WriteOp>(&self, caller: &Caller, op: &O) -> Result<Answer<O::Reply>> {
-        match &self.way {
-            Way::Local(local) => local.write(caller, op),
-            Way::Remote(remote) => remote.write(caller, op),
+        match &self.backend {
+            Backend::Local(local) => local.write(caller, op),
+            Backend::Remote(remote) => remote.write(caller, op),
         }
     }
 
     pub fn administer<O: AdminOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
-        match &self.way {
-            Way::Local(local) => local.changing(true, |service| service.administer(op)),
-            Way::Remote(remote) => remote.administer(op),
+        match &self.backend {
+            Backend::Local(local) => local.changing(true, |service| service.administer(op)),
+            Backend::Remote(remote) => remote.administer(op),
         }
     }
 
     /// The log itself, for a hub to serve. `creates` says whether it is made if it is not there.
     pub fn service(&self, creates: bool) -> Result<&Service> {
-        match &self.way {
-            Way::Local(local) if creates => local.created(),
-            Way::Local(local) => local.required(),
-            Way::Remote(_) => Err(Error::invalid(
+        match &self.backend {
+            Backend::Local(local) if creates => local.created(),
+            Backend::Local(local) => local.required(),
+            Backend::Remote(_) => Err(Error::invalid(
                 "a hub cannot serve another hub",
                 "Give --store a directory or a postgres:// URL.",
             )),

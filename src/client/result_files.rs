@@ -9,7 +9,7 @@ use std::{
 use super::Client;
 use crate::{
     domain::{
-        EntryId,
+        ItemId,
         error::{Code, Error, Result},
     },
     engine::ops::{
@@ -20,7 +20,7 @@ use crate::{
 
 impl Client {
     /// Writes the copy of a result that was just saved, and says where. A failure is only a warning.
-    pub fn keep_copy(&self, id: &EntryId) -> Option<String> {
+    pub fn keep_copy(&self, id: &ItemId) -> Option<String> {
         if self.location.is_hosted() {
             return None;
         }
@@ -35,7 +35,7 @@ impl Client {
         &self,
         caller: &Caller,
         op: &impl WriteOp<Reply = Removed>,
-        id: &EntryId,
+        id: &ItemId,
         with_copies: bool,
     ) -> Result<Answer<Removed>> {
         let answer = match self.write(caller, op) {
@@ -52,7 +52,7 @@ impl Client {
     pub fn remove_result(
         &self,
         caller: &Caller,
-        id: EntryId,
+        id: ItemId,
         with_copy: bool,
     ) -> Result<Answer<Removed>> {
         let answer = self.remove(caller, &Remove { id: id.clone() }, &id, with_copy)?;
@@ -63,12 +63,12 @@ impl Client {
         Ok(answer)
     }
 
-    fn copy_path(&self, id: &EntryId) -> PathBuf {
+    fn copy_path(&self, id: &ItemId) -> PathBuf {
         self.location.dir.join("results").join(format!("{id}.md"))
     }
 
     /// Makes the copy hold the result's latest version, also when others save at the same time.
-    fn refresh_copy(&self, id: &EntryId) -> Result<()> {
+    fn refresh_copy(&self, id: &ItemId) -> Result<()> {
         let path = self.copy_path(id);
         let write = |content: &str| {
             let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
@@ -97,7 +97,7 @@ impl Client {
     }
 
     /// Leaves no copy that holds what was erased from the log.
-    pub fn renew_copies(&self, ids: &[EntryId]) -> Result<()> {
+    pub fn renew_copies(&self, ids: &[ItemId]) -> Result<()> {
         // A save that was killed leaves its draft.
         let files = fs::read_dir(self.location.dir.join("results")).into_iter().flatten().flatten();
         for draft in files.filter(|file| {
@@ -113,7 +113,7 @@ impl Client {
         })
     }
 
-    fn delete_copy(&self, id: &EntryId) -> Result<()> {
+    fn delete_copy(&self, id: &ItemId) -> Result<()> {
         if self.location.is_hosted() {
             return Ok(());
         }

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Client, Way, remote::Pings};
+use super::{Backend, Client, remote::ChangeStream};
 use crate::{
     domain::{
         Agent, Filter, State,
@@ -26,16 +26,16 @@ use crate::{
 /// Makes attempts as the log changes. It is subscribed before the first, so it misses nothing.
 pub struct Waiter<'a> {
     client: &'a Client,
-    source: Source<'a>,
+    source: ChangeSource<'a>,
     /// Whether the store has answered once. From then on, an outage is waited out.
     has_begun: bool,
     /// Asked between attempts. An error ends the wait.
     pub still_wanted: Box<dyn Fn() -> Result<()> + 'a>,
 }
 
-enum Source<'a> {
+enum ChangeSource<'a> {
     Log(Changes<'a>),
-    Hub(Box<Pings<'a>>),
+    Hub(Box<ChangeStream<'a>>),
 }
 
 const AFTER_OUTAGE: Duration = Duration::from_millis(250);
@@ -43,16 +43,18 @@ const AFTER_OUTAGE: Duration = Duration::from_millis(250);
 impl Client {
     /// Creates the store if need be, since workers often start first. `listener` counts as present.
     pub fn waiter(&self, listener: Option<&Agent>) -> Result<Waiter<'_>> {
-        let source = match &self.way {
-            Way::Local(local) => Source::Log(Changes::subscribe(local.created()?, listener)?),
-            Way::Remote(remote) => {
+        let source = match &self.backend {
+            Backend::Local(local) => {
+                ChangeSource::Log(Changes::subscribe(local.created()?, listener)?)
+            }
+            Backend::Remote(remote) => {
                 let own = &remote.grant()?.agent;
                 if let Some(other) = listener.filter(|listener| *listener != own) {
                     self.warn(format!(
                         "the token is {own}'s, so {other} does not count as listening"
                     ));
                 }
-                Source::Hub(Box::new(Pings::new(remote, listener == Some(own))))
+                ChangeSource::Hub(Box::new(ChangeStream::new(remote, listener == Some(own))))
             }
         };
         Ok(Waiter { source, client: self, has_begun: false, still_wanted: Box::new(|| Ok(())) })
@@ -89,8 +91,8 @@ impl Waiter<'_> {
 
     /// Says which events matter, so that a hub need not wake it for others. Call it before waiting.
     pub fn narrow(&mut self, filter: &Filter) {
-        if let Source::Hub(pings) = &mut self.source {
-            pings.filter = filter.clone();
+        if let ChangeSource::Hub(stream) = &mut self.source {
+            stream.filter = filter.clone();
         }
     }
 
@@ -99,8 +101,8 @@ impl Waiter<'_> {
         deadline: Option<Instant>,
         mut attempt: impl FnMut() -> Result<ControlFlow<B, C>>,
     ) -> Result<ControlFlow<B, C>> {
-        if let Source::Hub(pings) = &mut self.source {
-            pings.connect()?;
+        if let ChangeSource::Hub(stream) = &mut self.source {
+            stream.connect()?;
         }
         self.has_begun = true;
         loop {
@@ -113,8 +115,8 @@ impl Waiter<'_> {
                     return Ok(outcome);
                 }
                 let changed = match &mut self.source {
-                    Source::Log(changes) => changes.wait(deadline)?,
-                    Source::Hub(pings) => pings.wait(deadline)?,
+                    ChangeSource::Log(changes) => changes.wait(deadline)?,
+                    ChangeSource::Hub(stream) => stream.wait(deadline)?,
                 };
                 (self.still_wanted)()?;
                 if changed {

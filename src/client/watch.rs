@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Where a watch begins.
-pub enum Start {
+pub enum WatchStart {
     /// After this event, whatever was kept.
     After(EventId),
     /// Where it was kept; with nothing kept, at the newest event.
@@ -65,16 +65,16 @@ impl<'a> Watch<'a> {
 
     /// Finds the starting position and keeps it, so that whatever comes from now on is seen even
     /// if this process dies before showing it.
-    pub fn begin(&mut self, start: Start) -> Result<()> {
+    pub fn begin(&mut self, start: WatchStart) -> Result<()> {
         let tip = || Ok(self.client.read(&Describe {})?.reply.tip);
         let at = |cursor| Position { cursor, settled_until: None };
         self.tail.position = match start {
-            Start::After(id) => self.checked(at(Some(id)))?,
-            Start::Beginning => at(None),
+            WatchStart::After(id) => self.checked(at(Some(id)))?,
+            WatchStart::Beginning => at(None),
             _ => match (self.kept_position()?, start) {
                 (Some(kept), _) => kept,
-                (None, Start::KeptOrBeginning) => at(None),
-                (None, Start::KeptOrTip) => at(tip()?),
+                (None, WatchStart::KeptOrBeginning) => at(None),
+                (None, WatchStart::KeptOrTip) => at(tip()?),
                 (None, _) if self.tail.filter.to_agent.is_empty() => at(tip()?),
                 (None, _) => Position { cursor: None, settled_until: tip()? },
             },

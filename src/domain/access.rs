@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use super::{
     error::{Code, Error, Result},
     names::{Agent, Name, excerpt},
-    string_enum::words,
+    string_enum::string_enum,
 };
 
-words! {
+string_enum! {
     /// Each role may do all that those before it may.
     Role("a role") {
         /// Reads everything, and writes nothing.

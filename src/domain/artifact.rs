@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     names::{Agent, ArtifactId, Name},
-    string_enum::words,
+    string_enum::string_enum,
     time::Timestamp,
 };
 
-words! {
+string_enum! {
     /// What an artifact holds.
     ArtifactKind("a kind of artifact") {
         Patch = "patch",

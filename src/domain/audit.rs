@@ -32,7 +32,7 @@ pub struct Problem {
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Report {
+pub struct AuditReport {
     pub ok: bool,
     /// How many events were read.
     pub events: u64,
@@ -55,7 +55,7 @@ pub struct Anchor {
 }
 
 pub struct Audit {
-    report: Report,
+    report: AuditReport,
     /// False after an event that could not be read, whose hash the next one chains from.
     hash_known: bool,
     /// Those that are still ahead, the nearest last.
@@ -93,7 +93,7 @@ impl std::fmt::Display for Checkpoint {
     }
 }
 
-impl Report {
+impl AuditReport {
     pub fn add(&mut self, seq: u64, problem: String) {
         let place = self.problems.partition_point(|earlier| earlier.seq <= seq);
         self.problems.insert(place, Problem { seq, problem });
@@ -106,7 +106,8 @@ impl Report {
 impl Audit {
     pub fn new(log_id: &str, anchors: &[Anchor]) -> Self {
         let head = Checkpoint { seq: 0, hash: hash::genesis(log_id) };
-        let report = Report { ok: true, events: 0, head, problems: Vec::new(), has_more: false };
+        let report =
+            AuditReport { ok: true, events: 0, head, problems: Vec::new(), has_more: false };
         let mut anchors = anchors.to_vec();
         anchors.sort_by_key(|anchor| std::cmp::Reverse(anchor.checkpoint.seq));
         let awaited_tasks = anchors.iter().filter_map(|anchor| anchor.task.clone()).collect();
@@ -178,7 +179,7 @@ impl Audit {
     }
 
     /// Ends the audit, given the head that the log says it has.
-    pub fn finish(mut self, recorded: &Checkpoint) -> Report {
+    pub fn finish(mut self, recorded: &Checkpoint) -> AuditReport {
         for Problem { seq, problem } in std::mem::take(&mut self.gone).into_values() {
             self.problem(seq, problem);
         }

@@ -3,7 +3,7 @@
 use super::{detail::Effect, error::Result, event::Event, names::EventId};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Tenure {
+pub enum ClaimStatus {
     Held,
     /// Its lease ran out, and nobody has taken the task since, so it can be renewed.
     Lapsed,
@@ -13,7 +13,7 @@ pub enum Tenure {
     Lost(Effect),
 }
 
-impl Tenure {
+impl ClaimStatus {
     pub fn after(self, claim: &EventId, event: &Event) -> Result<Self> {
         use Effect::*;
         let Some(effect) = event.known_effect() else { return Ok(self) };

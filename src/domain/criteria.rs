@@ -7,11 +7,11 @@ use super::{
     detail::Span,
     error::{Error, Result},
     names::{ArtifactId, EventId, excerpt},
-    string_enum::words,
+    string_enum::string_enum,
     task::Task,
 };
 
-words! {
+string_enum! {
     /// Whether a delivery meets a criterion.
     Grade("a criterion's status") {
         Pass = "PASS",
@@ -20,7 +20,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// What a criterion's latest verdict says of the current delivery.
     Standing("a criterion's standing") {
         Passing = "passing",

@@ -7,13 +7,13 @@ use super::{
     artifact::Attached,
     criteria::{Finding, Requirement},
     lease::Lease,
-    named_item::Entry,
+    named_item::NamedItem,
     names::{Agent, CommitId, EventId, Name, TaskId},
-    string_enum::words,
+    string_enum::string_enum,
     task::{Kind, Patch, State, Step},
 };
 
-words! {
+string_enum! {
     /// What an event did.
     Effect("an effect") {
         Requested = "requested",
@@ -82,7 +82,7 @@ pub struct Detail {
     pub addressee: Option<Agent>,
     /// The chain or saved result that the event creates, changes or removes.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub entry: Option<Entry>,
+    pub entry: Option<NamedItem>,
     /// Present if the text was too long for the body, and is the first artifact instead.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub body_attached: bool,

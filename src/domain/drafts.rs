@@ -5,7 +5,7 @@ use super::{
     event::{Draft, EventType, Status},
     lease::Clock,
     names::Agent,
-    string_enum::Word,
+    string_enum::StringEnum,
     task::{Kind, State, Task},
     time::short_duration,
 };

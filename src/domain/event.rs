@@ -8,7 +8,7 @@ use super::{
     error::{Error, Result},
     json::JsonObject,
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, checked_string, excerpt, trusted},
-    string_enum::{Word, words},
+    string_enum::{StringEnum, string_enum},
     time::Timestamp,
 };
 
@@ -80,7 +80,7 @@ pub struct Draft {
     pub origin: Option<(EventId, Timestamp)>,
 }
 
-words! {
+string_enum! {
     /// What the writer of an event says of the work.
     Status("a status") {
         Open = "open",

@@ -8,7 +8,7 @@ use super::{
     event::{Event, EventType, Seal, Status},
     json::JsonObject,
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt},
-    string_enum::Word,
+    string_enum::StringEnum,
     time::Timestamp,
 };
 

@@ -3,11 +3,11 @@
 use super::{
     detail::Effect,
     names::Agent,
-    string_enum::words,
+    string_enum::string_enum,
     task::{Kind, State, Task},
 };
 
-words! {
+string_enum! {
     /// What a task in an inbox asks of its reader.
     Action("an inbox action") {
         /// It is open, and for you.

@@ -33,11 +33,11 @@ mod time;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use self::string_enum::words;
+pub(crate) use self::string_enum::string_enum;
 pub use self::{
     access::{Grant, Role},
     artifact::{ArtifactKind, Attached, Content},
-    claim_status::Tenure,
+    claim_status::ClaimStatus,
     decide::{Command, Outcome, Verb, decide},
     detail::{Detail, Effect, Erased, Span},
     diagnosis::{Diagnosis, diagnose, may_be_stuck, urgency},
@@ -48,10 +48,10 @@ pub use self::{
     inbox::Action,
     json::JsonObject,
     lease::Clock,
-    named_item::{Entry, EntryId, EntryKind, PREVIOUS, ResultStatus, Saved, with_previous},
+    named_item::{ItemId, ItemKind, NamedItem, PREVIOUS, ResultStatus, Saved, with_previous},
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt},
-    raw_event::{Raw, Reading, interpret},
-    string_enum::Word,
+    raw_event::{RawEvent, RawMeaning, interpret},
+    string_enum::StringEnum,
     task::{Kind, Patch, State, Step, Task},
     time::{Moment, Timestamp, parse_duration_ms, short_duration},
 };

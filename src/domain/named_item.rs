@@ -7,24 +7,26 @@ use super::{
     error::{Error, Result},
     limits,
     names::{Name, checked_string, excerpt},
-    string_enum::words,
+    string_enum::string_enum,
 };
 
 pub const PREVIOUS: &str = "{previous}";
 
 checked_string! {
     /// The id of a chain or a saved result: `[A-Za-z0-9][A-Za-z0-9_-]*`. Removing it frees it.
-    EntryId, check_id
+    #[schemars(rename = "EntryId")]
+    ItemId, check_id
 }
 
-words! {
-    EntryKind("a kind of entry") {
+string_enum! {
+    #[schemars(rename = "EntryKind")]
+    ItemKind("a kind of entry") {
         Chain = "chain",
         Result = "result",
     }
 }
 
-words! {
+string_enum! {
     /// What a saved result's writer says of the work.
     ResultStatus("a result's status") {
         Pending = "pending",
@@ -36,9 +38,10 @@ words! {
 
 /// A chain or saved result, as an event's `detail` names it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Entry {
-    pub kind: EntryKind,
-    pub id: EntryId,
+#[schemars(rename = "Entry")]
+pub struct NamedItem {
+    pub kind: ItemKind,
+    pub id: ItemId,
     /// The numbers of a new chain's first and last task.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tasks: Option<[u64; 2]>,
@@ -52,7 +55,7 @@ pub struct Saved {
     /// Counted from 1.
     pub version: u64,
     pub status: ResultStatus,
-    pub chain_id: Option<EntryId>,
+    pub chain_id: Option<ItemId>,
     pub step: Option<usize>,
     /// The event whose metadata has the title.
     pub title_seq: Option<u64>,
@@ -60,8 +63,8 @@ pub struct Saved {
     pub earlier_seq: Option<u64>,
 }
 
-impl Entry {
-    pub fn new(kind: EntryKind, id: EntryId) -> Self {
+impl NamedItem {
+    pub fn new(kind: ItemKind, id: ItemId) -> Self {
         Self { kind, id, tasks: None, saved: None }
     }
 }

@@ -8,9 +8,9 @@ use super::{
 /// Declares a string type whose values from outside pass through `$check`.
 macro_rules! checked_string {
     ($(#[$doc:meta])* $name:ident, $check:expr) => {
-        $(#[$doc])*
         #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        $(#[$doc])*
         #[serde(try_from = "String")]
         pub struct $name(String);
 

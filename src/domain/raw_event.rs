@@ -10,7 +10,7 @@ use super::{
 };
 
 /// The parts of a raw event that choose its verb.
-pub struct Raw<'a> {
+pub struct RawEvent<'a> {
     pub kind: &'a str,
     pub status: Option<Status>,
     pub writer: &'a Agent,
@@ -19,7 +19,7 @@ pub struct Raw<'a> {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Reading {
+pub enum RawMeaning {
     /// It creates a task.
     Request,
     /// It acts on the task that it names.
@@ -29,8 +29,8 @@ pub enum Reading {
 }
 
 /// What `raw` means, given the task that its correlation id names.
-pub fn interpret(raw: &Raw, task: Option<&Task>) -> Result<Reading> {
-    let plain = |warning| Ok(Reading::Plain(Some(warning)));
+pub fn interpret(raw: &RawEvent, task: Option<&Task>) -> Result<RawMeaning> {
+    let plain = |warning| Ok(RawMeaning::Plain(Some(warning)));
     let verb = match (raw.kind, task) {
         (EventType::REQUEST, Some(_)) => {
             return plain("a task with this correlation id already exists");
@@ -39,7 +39,7 @@ pub fn interpret(raw: &Raw, task: Option<&Task>) -> Result<Reading> {
             return plain("a task.request needs a correlation id to create a task");
         }
         (EventType::REQUEST, None) => {
-            return raw.expect_status(Status::Open).map(|()| Reading::Request);
+            return raw.expect_status(Status::Open).map(|()| RawMeaning::Request);
         }
         (EventType::REPLY | EventType::PATCH | EventType::LEASE | EventType::ARCHIVED, None) => {
             return plain("its correlation id names no task");
@@ -57,12 +57,12 @@ pub fn interpret(raw: &Raw, task: Option<&Task>) -> Result<Reading> {
         (kind, _) if EventType::OF_COMMANDS.contains(&kind) => {
             return plain("this type has an effect only through its own command");
         }
-        _ => return Ok(Reading::Plain(None)),
+        _ => return Ok(RawMeaning::Plain(None)),
     };
-    Ok(Reading::Verb(verb))
+    Ok(RawMeaning::Verb(verb))
 }
 
-impl Raw<'_> {
+impl RawEvent<'_> {
     fn by_status(&self, task: &Task) -> Verb {
         let Some(status) = self.status else { return Verb::Message };
         // An agent that is both requester and holder speaks as the holder until it has delivered.

@@ -1,18 +1,18 @@
 //! Fixed vocabularies: written one way, read in any letter case and with `-` or `_`.
 
-pub trait Word: Sized {
+pub trait StringEnum: Sized {
     /// Reads the stored spelling, and no other.
     fn exact(word: &str) -> Option<Self>;
 }
 
 /// Declares an enum whose variants are fixed words.
-macro_rules! words {
+macro_rules! string_enum {
     (
         $(#[$doc:meta])*
         $name:ident ($what:literal) { $($(#[$variant_doc:meta])* $variant:ident = $word:literal),+ $(,)? }
     ) => {
-        $(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
+        $(#[$doc])*
         pub enum $name {
             $($(#[$variant_doc])* #[serde(rename = $word)] $variant),+
         }
@@ -28,7 +28,7 @@ macro_rules! words {
 
         }
 
-        impl $crate::domain::Word for $name {
+        impl $crate::domain::StringEnum for $name {
             fn exact(word: &str) -> Option<Self> {
                 Self::ALL.iter().copied().find(|known| known.as_str() == word)
             }
@@ -62,4 +62,4 @@ macro_rules! words {
     };
 }
 
-pub(crate) use words;
+pub(crate) use string_enum;

@@ -8,11 +8,11 @@ use super::{
     detail::{Effect, Span},
     lease::{Clock, Lease},
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId},
-    string_enum::words,
+    string_enum::string_enum,
     time::Timestamp,
 };
 
-words! {
+string_enum! {
     /// Where a task stands.
     State("a task state") {
         Waiting = "waiting",
@@ -28,7 +28,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// How a task was made. There is one task model, and these differ only in their options.
     Kind("a kind of task") {
         HandOff = "hand_off",

@@ -300,7 +300,7 @@ fn status_and_state_choose_a_raw_events_verb() {
         ("w:claim", "w", None, "message"),
     ] {
         for kind in ["event.ack", "task.reply"] {
-            let raw = Raw {
+            let raw = RawEvent {
                 kind,
                 status,
                 writer: &agent(writer),
@@ -308,7 +308,11 @@ fn status_and_state_choose_a_raw_events_verb() {
                 artifacts: &[],
             };
             let reading = interpret(&raw, Some(&given("*", steps).task)).unwrap();
-            assert_eq!(reading, Reading::Verb(verb(expected)), "{steps}: {writer} says {status:?}");
+            assert_eq!(
+                reading,
+                RawMeaning::Verb(verb(expected)),
+                "{steps}: {writer} says {status:?}"
+            );
         }
     }
 }

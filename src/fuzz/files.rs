@@ -62,7 +62,7 @@ pub fn proof(input: &[u8]) -> bool {
 pub fn task_file(input: &[u8]) -> bool {
     let read = |text: &str| {
         let mut warnings = Vec::new();
-        let order = TaskFile::parse(text).and_then(|file| file.into_order(&mut warnings));
+        let order = TaskFile::parse(text).and_then(|file| file.into_spec(&mut warnings));
         order.inspect_err(assert_blames_input).map(|order| (order.goal, warnings))
     };
     let text = String::from_utf8_lossy(input);

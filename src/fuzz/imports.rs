@@ -10,12 +10,12 @@ use crate::{
         foreign::{History, Row},
         hash,
     },
-    engine::ops::transfer::Reader,
+    engine::ops::transfer::ExportReader,
 };
 
 /// Any bytes as an export: as they are, and then with their hashes made right.
 pub fn export(input: &[u8]) -> bool {
-    let verdict = Reader::open(Box::new(input), &[]).and_then(Reader::verify);
+    let verdict = ExportReader::open(Box::new(input), &[]).and_then(ExportReader::verify);
     let sealed = resealed(input);
     if !verdict.is_ok_and(|report| report.ok) {
         assert!(Log::imported(input).is_err(), "an export that does not verify was imported");

@@ -10,7 +10,8 @@ use crate::{
     engine::{
         db::Sqlite,
         ops::{
-            self, AdminOp, Caller, Op, ReadOp, Visitor, WriteOp, transfer::Reader, verify::Verify,
+            self, AdminOp, Caller, Op, ReadOp, Visitor, WriteOp, transfer::ExportReader,
+            verify::Verify,
         },
         service::Service,
     },
@@ -25,7 +26,7 @@ impl Log {
 
     pub fn imported(export: &[u8]) -> Result<Self> {
         let log = Self::empty();
-        log.0.import(Reader::open(Box::new(export), &[])?).map(|_| log)
+        log.0.import(ExportReader::open(Box::new(export), &[])?).map(|_| log)
     }
 
     pub fn export(&self) -> Vec<u8> {

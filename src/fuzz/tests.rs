@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     domain::{error::Code, hash, limits::LEASE_MS},
-    engine::ops::transfer::Reader,
+    engine::ops::transfer::ExportReader,
 };
 
 fn seeds(name: &str) -> Vec<Vec<u8>> {
@@ -88,7 +88,7 @@ fn a_forgery_that_would_harm_the_store_is_refused() {
         let earlier = sealed([&history[..line], &history[history.len() - 1..]].concat());
         for log in [Ok(Log::empty()), Log::imported(&earlier)].into_iter().flatten() {
             let before = log.export();
-            let reader = Reader::open(Box::new(&forged[..]), &[]).unwrap();
+            let reader = ExportReader::open(Box::new(&forged[..]), &[]).unwrap();
             let error = log.0.import(reader).expect_err(path);
             assert_eq!(error.code, Code::InvalidExport, "line {line}, {path}: {error}");
             assert!(error.message.contains(cause), "line {line}, {path}: {error}");
@@ -105,7 +105,7 @@ fn an_honest_history_is_imported_in_any_two_parts() {
     let logs: Vec<_> = parts.filter_map(|part| Log::imported(&sealed(part)).ok()).collect();
     assert_eq!(logs.len(), SHORT.len() - 6);
     for log in logs {
-        log.0.import(Reader::open(Box::new(&whole[..]), &[]).unwrap()).unwrap();
+        log.0.import(ExportReader::open(Box::new(&whole[..]), &[]).unwrap()).unwrap();
         log.assert_sound();
     }
 }

@@ -2,14 +2,14 @@
 
 use std::collections::VecDeque;
 
-pub struct Kept {
+pub struct BoundedOutput {
     start: Vec<u8>,
     end: VecDeque<u8>,
     most_bytes: [usize; 2],
     total_bytes: u64,
 }
 
-impl Kept {
+impl BoundedOutput {
     pub fn new(start_bytes: usize, end_bytes: usize) -> Self {
         let most_bytes = [start_bytes, end_bytes];
         Self { start: Vec::new(), end: VecDeque::new(), most_bytes, total_bytes: 0 }

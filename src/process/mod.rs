@@ -11,7 +11,7 @@ mod supervise;
 mod variables;
 
 pub use self::{
-    bounded_output::Kept,
+    bounded_output::BoundedOutput,
     browser::open_in_browser,
     isolated_command::Program,
     job::Job,

@@ -13,8 +13,8 @@ use super::{
     journal::Journal,
     repo::Repo,
     scratch::{Change, Scratch, index_info, refuse_repositories},
-    start_tree::Start,
-    temp_worktree::Throwaway,
+    start_tree::StartTree,
+    temp_worktree::TempWorktree,
 };
 use crate::{
     domain::{
@@ -26,7 +26,7 @@ use crate::{
 
 pub struct Delivery<'a> {
     /// `None` for a task with no repository, whose patch is taken against `HEAD`.
-    pub start: Option<&'a Start>,
+    pub start: Option<&'a StartTree>,
     pub patch: &'a [u8],
     /// The tree that the worker proved the patch to give.
     pub tree: Option<&'a str>,
@@ -122,9 +122,9 @@ impl<'a> Plan<'a> {
     }
 
     /// A worktree of what would land. Other applies in this checkout need not wait for it.
-    pub fn into_throwaway(self) -> Result<Throwaway<'a>> {
+    pub fn into_temp_worktree(self) -> Result<TempWorktree<'a>> {
         let (tree, head) = (self.landing_tree()?, self.scratch.repo.head()?);
-        Throwaway::new(self.scratch, tree, head.as_deref())
+        TempWorktree::new(self.scratch, tree, head.as_deref())
     }
 
     /// Writes the files and the commit, and calls `record`. If either fails, all is put back.

@@ -4,7 +4,7 @@ use super::{
     command::{fields, listed, shown, terminated},
     repo::Repo,
     scratch::{Change, Index, Scratch, nested_repositories, refuse_repositories},
-    start_tree::Start,
+    start_tree::StartTree,
 };
 use crate::domain::{
     error::{Code, Error, Result},
@@ -21,7 +21,7 @@ pub struct Captured {
 }
 
 /// Everything between the starting tree and the working tree, as git would store it.
-pub fn capture(repo: &Repo, start: &Start, warnings: &mut Vec<String>) -> Result<Captured> {
+pub fn capture(repo: &Repo, start: &StartTree, warnings: &mut Vec<String>) -> Result<Captured> {
     let scratch = Scratch::new(repo)?;
     let from = start.tree(&scratch)?;
     require_descent(repo, start)?;
@@ -63,7 +63,7 @@ pub fn capture(repo: &Repo, start: &Start, warnings: &mut Vec<String>) -> Result
 /// The tree that a ready-made patch gives and what it changes, or `None` if the base is not at hand.
 pub fn check_patch(
     repo: Option<&Repo>,
-    start: Option<&Start>,
+    start: Option<&StartTree>,
     patch: &[u8],
 ) -> Result<Option<(String, Vec<Change>)>> {
     let not_a_patch = |why: &str| {
@@ -118,7 +118,7 @@ fn add_everything(index: &Index) -> Result<()> {
 }
 
 /// A `HEAD` from elsewhere would make a patch that also undoes whatever the base has and it lacks.
-fn require_descent(repo: &Repo, start: &Start) -> Result<()> {
+fn require_descent(repo: &Repo, start: &StartTree) -> Result<()> {
     if repo.is_ancestor(&repo.base(&start.base)?, "HEAD")? {
         return Ok(());
     }

@@ -19,6 +19,6 @@ pub use self::{
     command::{OLDEST_VERSION, REPOSITORY_VARIABLES, version},
     repo::Repo,
     scratch::Change,
-    start_tree::{Applied, Start},
-    temp_worktree::Throwaway,
+    start_tree::{Applied, StartTree},
+    temp_worktree::TempWorktree,
 };

@@ -20,7 +20,7 @@ use crate::domain::{
 const SEARCHED_COMMITS: usize = 100;
 const SEARCHED_FILES: usize = 100;
 
-pub struct Start {
+pub struct StartTree {
     pub base: CommitId,
     pub project: Name,
     /// In the order in which they were applied.
@@ -35,13 +35,13 @@ pub struct Applied {
     /// The commit that applying it made.
     pub commit: Option<CommitId>,
     pub patch: Vec<u8>,
-    /// The places in `Start::applied` of the patches in its own starting tree.
+    /// The places in `StartTree::applied` of the patches in its own starting tree.
     pub builds_on: Vec<usize>,
 }
 
 struct Builder<'a> {
     scratch: &'a Scratch<'a>,
-    start: &'a Start,
+    start: &'a StartTree,
     /// For each patch so far, the tree that it was made against and the tree that it gives.
     /// `None` for a patch to another repository.
     steps: Vec<Option<[String; 2]>>,
@@ -49,7 +49,7 @@ struct Builder<'a> {
     merged: HashMap<(CommitId, String, usize), String>,
 }
 
-impl Start {
+impl StartTree {
     /// The tree of a commit, with nothing added.
     pub fn at(base: CommitId) -> Self {
         Self { base, project: Name::trusted(NO_PROJECT), applied: Vec::new() }

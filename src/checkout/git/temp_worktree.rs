@@ -16,18 +16,18 @@ use super::{
     command::Git,
     repo::Repo,
     scratch::Scratch,
-    start_tree::Start,
+    start_tree::StartTree,
 };
 use crate::domain::error::{Error, Result};
 
-pub struct Throwaway<'a> {
+pub struct TempWorktree<'a> {
     pub tree: String,
     path: PathBuf,
     dir: TempDir,
     _objects: Scratch<'a>,
 }
 
-impl<'a> Throwaway<'a> {
+impl<'a> TempWorktree<'a> {
     /// The starting tree plus the patch.
     pub fn of_delivery(repo: &'a Repo, delivery: &Delivery) -> Result<Self> {
         let scratch = Scratch::new(repo)?;
@@ -38,7 +38,7 @@ impl<'a> Throwaway<'a> {
     }
 
     /// The starting tree, for a delivery that has no patch.
-    pub fn of_start(repo: &'a Repo, start: &Start) -> Result<Self> {
+    pub fn of_start(repo: &'a Repo, start: &StartTree) -> Result<Self> {
         let scratch = Scratch::new(repo)?;
         let tree = start.tree(&scratch)?;
         Self::new(scratch, tree, Some(&repo.base(&start.base)?))
@@ -81,7 +81,7 @@ impl<'a> Throwaway<'a> {
     }
 }
 
-impl Drop for Throwaway<'_> {
+impl Drop for TempWorktree<'_> {
     fn drop(&mut self) {
         // Some build tools leave directories that cannot be emptied as they are.
         if fs::remove_dir_all(self.dir.path()).is_err() {

@@ -2,12 +2,12 @@
 
 use std::{fs, path::Path};
 
-use super::{repo::Repo, scratch::Scratch, start_tree::Start, temp_worktree::make_writable};
+use super::{repo::Repo, scratch::Scratch, start_tree::StartTree, temp_worktree::make_writable};
 use crate::domain::error::{Error, Result};
 
 impl Repo {
     /// Adds a worktree at `dir` that holds the starting tree, on no branch.
-    pub fn add_worktree(&self, start: &Start, dir: &Path) -> Result<()> {
+    pub fn add_worktree(&self, start: &StartTree, dir: &Path) -> Result<()> {
         let mut commit = self.base(&start.base)?.to_string();
         // The needs' patches are committed, so that git shows the worker only its own changes.
         if let Some((scratch, tree)) = self.tree_beyond_base(start)? {
@@ -33,12 +33,12 @@ impl Repo {
     }
 
     /// Refuses a starting tree that cannot be made here.
-    pub fn check_start(&self, start: &Start) -> Result<()> {
+    pub fn check_start(&self, start: &StartTree) -> Result<()> {
         self.base(&start.base).and_then(|_| self.tree_beyond_base(start)).map(drop)
     }
 
     /// Whether `HEAD` is the base commit, or where needs add to that, a descendant with their patches.
-    pub fn is_at_start(&self, start: &Start) -> Result<bool> {
+    pub fn is_at_start(&self, start: &StartTree) -> Result<bool> {
         let base = self.base(&start.base)?;
         Ok(match self.tree_beyond_base(start)? {
             Some((scratch, tree)) => {
@@ -54,7 +54,7 @@ impl Repo {
     }
 
     /// The starting tree and where its objects are, unless it is just the base's.
-    fn tree_beyond_base(&self, start: &Start) -> Result<Option<(Scratch<'_>, String)>> {
+    fn tree_beyond_base(&self, start: &StartTree) -> Result<Option<(Scratch<'_>, String)>> {
         if start.applied.is_empty() {
             return Ok(None);
         }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    FIRST_PAUSE, Manner, Remote,
+    FIRST_PAUSE, Remote, RetryPolicy,
     transport::{Body, Request},
 };
 use crate::domain::{
@@ -20,7 +20,7 @@ use crate::domain::{
 const SILENCE_LIMIT: Duration = Duration::from_secs(20);
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 
-pub struct Pings<'a> {
+pub struct ChangeStream<'a> {
     remote: &'a Remote,
     /// Whether the token's agent counts as listening meanwhile.
     listens: bool,
@@ -30,7 +30,7 @@ pub struct Pings<'a> {
     heard: Option<Receiver<bool>>,
 }
 
-impl<'a> Pings<'a> {
+impl<'a> ChangeStream<'a> {
     pub fn new(remote: &'a Remote, listens: bool) -> Self {
         Self { remote, listens, filter: Filter::default(), heard: None }
     }
@@ -48,7 +48,7 @@ impl<'a> Pings<'a> {
         let open =
             || remote.open(Request { path: &path, body: Body::None, silence: Some(SILENCE_LIMIT) });
         let lines =
-            BufReader::new(remote.persist(Manner::Brief, open)?).lines().map_while(Result::ok);
+            BufReader::new(remote.persist(RetryPolicy::Brief, open)?).lines().map_while(Result::ok);
         let (tell, heard) = mpsc::channel();
         let listen = move || {
             lines

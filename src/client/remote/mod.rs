@@ -15,7 +15,7 @@ use std::{
 use serde::{Deserialize, de::DeserializeOwned};
 
 pub use self::{
-    changes::Pings,
+    changes::ChangeStream,
     transport::{Body, Fault, HubUrl, Request, Response, Transport, is_loopback, read_token},
 };
 use super::location::{Location, Place};
@@ -46,7 +46,7 @@ pub struct Remote {
 
 /// How a request may be repeated, and how long it may take.
 #[derive(Clone, Copy)]
-enum Manner<'a> {
+enum RetryPolicy<'a> {
     Read,
     /// Its caller tries again by itself, and has a deadline to keep.
     Brief,
@@ -78,7 +78,7 @@ impl Remote {
         if let Some(grant) = self.grant.get() {
             return Ok(grant);
         }
-        let grant = self.call("/v1/whoami", b"{}", Manner::Read, false)?.reply;
+        let grant = self.call("/v1/whoami", b"{}", RetryPolicy::Read, false)?.reply;
         Ok(self.grant.get_or_init(|| grant))
     }
 
@@ -87,11 +87,11 @@ impl Remote {
         struct Ticket {
             ticket: String,
         }
-        Ok(self.call::<Ticket>("/v1/board_ticket", b"{}", Manner::Read, false)?.reply.ticket)
+        Ok(self.call::<Ticket>("/v1/board_ticket", b"{}", RetryPolicy::Read, false)?.reply.ticket)
     }
 
     pub fn read<O: ReadOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
-        self.call(&format!("/v1/{}", O::NAME), &json(op), Manner::Read, op.is_bulk())
+        self.call(&format!("/v1/{}", O::NAME), &json(op), RetryPolicy::Read, op.is_bulk())
     }
 
     pub fn write<O: WriteOp>(&self, caller: &Caller, op: &O) -> Result<Answer<O::Reply>> {
@@ -100,41 +100,37 @@ impl Remote {
         query.append_pair("agent", &caller.agent).append_pair("key", &key);
         query.extend_pairs(caller.inferred.iter().map(|field| ("inferred", field)));
         query.extend_pairs(caller.local_options.iter().map(|option| ("local_option", option)));
-        let manner = match caller.mode {
-            Mode::Write => Manner::Keyed(&key),
+        let retry = match caller.mode {
+            Mode::Write => RetryPolicy::Keyed(&key),
             mode => {
                 query.append_pair("mode", mode.as_str());
-                Manner::Read
+                RetryPolicy::Read
             }
         };
-        let answer = self.call(
-            &format!("/v1/{}?{}", O::NAME, query.finish()),
-            &json(op),
-            manner,
-            O::ERASES,
-        )?;
+        let answer =
+            self.call(&format!("/v1/{}?{}", O::NAME, query.finish()), &json(op), retry, O::ERASES)?;
         // To a caller that gave no key, a repeat of ours is its first and only request.
         Ok(Answer { replayed: answer.replayed && caller.key.is_some(), ..answer })
     }
 
     pub fn administer<O: AdminOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
-        let manner = if O::IS_REPEATABLE { Manner::Read } else { Manner::Once };
-        self.call(&format!("/v1/{}", O::NAME), &json(op), manner, false)
+        let retry = if O::IS_REPEATABLE { RetryPolicy::Read } else { RetryPolicy::Once };
+        self.call(&format!("/v1/{}", O::NAME), &json(op), retry, false)
     }
 
     fn call<T: DeserializeOwned>(
         &self,
         path: &str,
         body: &[u8],
-        manner: Manner,
+        retry: RetryPolicy,
         is_bulk: bool,
     ) -> Result<Answer<T>> {
-        self.decode(&self.fetch(path, body, manner, is_bulk)?)
+        self.decode(&self.fetch(path, body, retry, is_bulk)?)
     }
 
-    fn fetch(&self, path: &str, body: &[u8], manner: Manner, is_bulk: bool) -> Result<Vec<u8>> {
+    fn fetch(&self, path: &str, body: &[u8], retry: RetryPolicy, is_bulk: bool) -> Result<Vec<u8>> {
         let silence = (!is_bulk).then_some(SILENCE_LIMIT);
-        self.persist(manner, || {
+        self.persist(retry, || {
             self.open(Request { path, body: Body::Json(body), silence }).and_then(read_all)
         })
     }
@@ -142,7 +138,7 @@ impl Remote {
     /// Makes attempts until one is answered, or the hub has been away too long.
     fn persist<T>(
         &self,
-        manner: Manner,
+        retry: RetryPolicy,
         mut attempt: impl FnMut() -> Result<T, Fault>,
     ) -> Result<T> {
         let (started, mut pause, mut may_have_arrived) = (Instant::now(), FIRST_PAUSE, false);
@@ -156,15 +152,15 @@ impl Remote {
                     cause
                 }
             };
-            let patience = match manner {
-                Manner::Once if may_have_arrived => Duration::ZERO,
+            let patience = match retry {
+                RetryPolicy::Once if may_have_arrived => Duration::ZERO,
                 // The first attempt alone may have taken as long as the hub is let be silent.
-                Manner::Keyed(_) if may_have_arrived => {
+                RetryPolicy::Keyed(_) if may_have_arrived => {
                     WRITE_PATIENCE + SILENCE_LIMIT.min(started.elapsed() / 2)
                 }
                 _ if !self.has_answered.get() => FIRST_PATIENCE,
-                Manner::Brief => FIRST_PATIENCE,
-                Manner::Read => READ_PATIENCE,
+                RetryPolicy::Brief => FIRST_PATIENCE,
+                RetryPolicy::Read => READ_PATIENCE,
                 _ => WRITE_PATIENCE,
             };
             if started.elapsed() + pause > patience {
@@ -174,9 +170,11 @@ impl Remote {
                     message,
                     "Check --store and that the hub runs, and run the command again.",
                 );
-                return Err(match manner {
-                    Manner::Keyed(key) if may_have_arrived => error.perhaps_written(Some(&**key)),
-                    Manner::Once if may_have_arrived => error.perhaps_written(None),
+                return Err(match retry {
+                    RetryPolicy::Keyed(key) if may_have_arrived => {
+                        error.perhaps_written(Some(&**key))
+                    }
+                    RetryPolicy::Once if may_have_arrived => error.perhaps_written(None),
                     _ => error,
                 });
             }

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use serde::Deserialize;
 
 use super::{
-    Manner, Remote, read_all,
+    Remote, RetryPolicy, read_all,
     transport::{Body, Request},
 };
 use crate::{
@@ -30,7 +30,7 @@ impl Remote {
     /// `route` is `log_export` or `log_backup`, which differ only in who may ask.
     pub fn export(&self, route: &str, write: &mut Sink) -> Result<Covered> {
         let path = format!("/v1/{route}");
-        let body = self.persist(Manner::Read, || {
+        let body = self.persist(RetryPolicy::Read, || {
             self.open(Request { path: &path, body: Body::Json(b"{}"), silence: None })
         })?;
         let cut_short = |why: String| {
@@ -64,10 +64,10 @@ impl Remote {
             self.open(Request { path: "/v1/log_import", body: Body::Stream(export), silence: None })
                 .and_then(read_all)
         };
-        self.decode(&self.persist(Manner::Once, send)?)
+        self.decode(&self.persist(RetryPolicy::Once, send)?)
     }
 
     pub fn rebuild(&self) -> Result<Covered> {
-        Ok(self.call("/v1/log_rebuild", b"{}", Manner::Read, true)?.reply)
+        Ok(self.call("/v1/log_rebuild", b"{}", RetryPolicy::Read, true)?.reply)
     }
 }

@@ -6,12 +6,12 @@ use crate::{
     domain::{
         Name, State, Timestamp,
         error::{Code, Error},
-        words,
+        string_enum,
     },
     engine::ops::queue::QueueEntry,
 };
 
-words! {
+string_enum! {
     Status("a queue status") {
         Pending = "pending",
         InProgress = "in_progress",

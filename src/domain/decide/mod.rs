@@ -12,7 +12,7 @@ use super::{
     event::Draft,
     lease::Clock,
     names::{Agent, CommitId, EventId, TaskId},
-    string_enum::words,
+    string_enum::string_enum,
     task::{Patch, State, Task},
 };
 
@@ -50,7 +50,7 @@ pub enum Verb {
         tree: Option<String>,
     },
     /// Say of some criteria whether the delivery meets them.
-    Judge,
+    Verdict,
     Accept,
     Reject,
     Retry,
@@ -63,7 +63,7 @@ pub enum Verb {
     Settle(State),
 }
 
-words! {
+string_enum! {
     /// How a holder says that its work ended.
     Outcome("a status that a reply can have") {
         Ready = "ready",
@@ -89,11 +89,11 @@ pub fn decide(task: &Task, command: &Command, clock: Clock) -> Result<Draft> {
         Verb::Report(outcome) => case.report(*outcome),
         Verb::Message => Ok(case.message()),
         Verb::Apply { commit, tree } => case.apply(commit.clone(), tree.clone()),
-        Verb::Judge => case.give_verdict(),
+        Verb::Verdict => case.give_verdict(),
         Verb::Accept => {
-            case.gate("accept", case.judge("accept", Effect::Accepted, State::Completed)?)
+            case.gate("accept", case.decide_delivery("accept", Effect::Accepted, State::Completed)?)
         }
-        Verb::Reject => case.judge("reject", Effect::Rejected, State::Failed),
+        Verb::Reject => case.decide_delivery("reject", Effect::Rejected, State::Failed),
         Verb::Retry => case.retry(),
         Verb::Cancel => case.close("cancel", Effect::Cancelled, State::Cancelled),
         Verb::Supersede { successor } => {

@@ -13,7 +13,7 @@ use crate::domain::{
 impl Case<'_> {
     pub(super) fn apply(&self, commit: Option<CommitId>, tree: Option<String>) -> Result<Draft> {
         let number = self.task.number;
-        let mut event = self.judge("apply", Effect::Applied, State::Applied)?;
+        let mut event = self.decide_delivery("apply", Effect::Applied, State::Applied)?;
         if self.task.patch.is_none() {
             return Err(Error::new(
                 Code::NoPatch,
@@ -26,7 +26,12 @@ impl Case<'_> {
         self.gate("apply", event)
     }
 
-    pub(super) fn judge(&self, verb: &str, effect: Effect, state: State) -> Result<Draft> {
+    pub(super) fn decide_delivery(
+        &self,
+        verb: &str,
+        effect: Effect,
+        state: State,
+    ) -> Result<Draft> {
         let task = self.task;
         let mut event = self.as_requester(verb, effect, state)?;
         self.require_state(verb, task.state == State::Ready)?;

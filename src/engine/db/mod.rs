@@ -85,7 +85,7 @@ pub trait Db {
     /// Starts listening for commits. Call it before the first query, or one can slip between.
     fn subscribe(&self) -> Box<dyn Subscription + '_>;
 
-    fn seats(&self) -> Box<dyn Seats + '_>;
+    fn presence_guard(&self) -> Box<dyn PresenceGuard + '_>;
 
     /// The agents that wait on this log or ever have; only `agent`, if it is given.
     fn presence(&self, agent: Option<&Agent>) -> Vec<Presence>;
@@ -115,7 +115,7 @@ pub trait Subscription {
 
 /// Marks agents as listening, until they leave or this is dropped. Use it between transactions.
 /// It never fails: who cannot write to the store can still wait on it, unseen.
-pub trait Seats {
+pub trait PresenceGuard {
     fn take(&mut self, agent: &Agent);
 
     fn leave(&mut self, agent: &Agent);

@@ -12,7 +12,7 @@ use std::{
     time::{Instant, SystemTime},
 };
 
-use super::{HEARTBEAT, Presence, SILENCE, Seats, timestamp, write_lock::open_or_create};
+use super::{HEARTBEAT, Presence, PresenceGuard, SILENCE, timestamp, write_lock::open_or_create};
 use crate::domain::{Agent, hash};
 
 const FOLDER: &str = "presence";
@@ -20,7 +20,7 @@ const NAME_FILE: &str = "name";
 
 pub struct Files {
     store: PathBuf,
-    seats: HashMap<Agent, Seat>,
+    presence_guard: HashMap<Agent, Seat>,
     shown_at: Instant,
 }
 
@@ -28,22 +28,23 @@ struct Seat(File);
 
 impl Files {
     pub fn new(store: &Path) -> Self {
-        Self { store: store.to_owned(), seats: HashMap::new(), shown_at: Instant::now() }
+        Self { store: store.to_owned(), presence_guard: HashMap::new(), shown_at: Instant::now() }
     }
 }
 
-impl Seats for Files {
+impl PresenceGuard for Files {
     fn take(&mut self, agent: &Agent) {
-        self.seats.extend(Seat::take(&self.store, agent).map(|seat| (agent.clone(), seat)));
+        self.presence_guard
+            .extend(Seat::take(&self.store, agent).map(|seat| (agent.clone(), seat)));
     }
 
     fn leave(&mut self, agent: &Agent) {
-        self.seats.remove(agent);
+        self.presence_guard.remove(agent);
     }
 
     fn show_life(&mut self) {
         if self.shown_at.elapsed() >= HEARTBEAT {
-            self.seats.values().for_each(Seat::touch);
+            self.presence_guard.values().for_each(Seat::touch);
             self.shown_at = Instant::now();
         }
     }

@@ -17,12 +17,12 @@ pub const LOCK_FILE: &str = "write.lock";
 /// Longer than an import of millions of events. Whoever holds the lock for this long is suspended.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
-pub struct Turnstile {
+pub struct WriteLock {
     gate: File,
     lock: File,
 }
 
-impl Turnstile {
+impl WriteLock {
     pub fn open(dir: &Path) -> io::Result<Self> {
         Ok(Self {
             gate: open_or_create(&dir.join(GATE_FILE))?,

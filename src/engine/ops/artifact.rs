@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ReadOp, WriteOp, op, recorder::Writer};
+use super::{ReadOp, WriteOp, op, recorder::Recorder};
 pub use crate::engine::store::Artifact;
 use crate::{
     domain::{
@@ -42,16 +42,16 @@ op!(Put, "artifact_put" => Artifact);
 op!(Get, "artifact_get" => Fetched);
 
 impl WriteOp for Put {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let mut draft = Draft::of_log(
             EventType::ARTIFACT_PUT,
             "artifacts",
-            writer.agent.clone(),
+            recorder.agent.clone(),
             Effect::Stored,
         );
         draft.metadata = JsonObject::checked(self.metadata.as_ref())?;
-        draft.detail.artifacts.push(store(writer, self.kind, &self.content)?);
-        writer.record(draft)
+        draft.detail.artifacts.push(store(recorder, self.kind, &self.content)?);
+        recorder.record(draft)
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<Artifact> {
@@ -74,7 +74,7 @@ impl ReadOp for Get {
 }
 
 pub(super) fn store(
-    writer: &mut Writer,
+    recorder: &mut Recorder,
     kind: ArtifactKind,
     Content(content): &Content,
 ) -> Result<Attached> {
@@ -85,11 +85,11 @@ pub(super) fn store(
         ));
     }
     if kind == ArtifactKind::Patch && !content.ends_with(b"\n") {
-        writer
+        recorder
             .warnings
             .push("the patch does not end with a newline, so git will call it corrupt".into());
     }
-    writer.store.put_artifact(kind, None, content)
+    recorder.store.put_artifact(kind, None, content)
 }
 
 pub(super) fn first_of(store: &Store, event: &Event) -> Result<Artifact> {

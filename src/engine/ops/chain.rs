@@ -5,25 +5,25 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ReadOp, WriteOp, op,
-    recorder::Writer,
+    recorder::Recorder,
     result::{self, Removed},
     task::{TaskRecord, task_of, unused_id},
 };
 use crate::{
     domain::{
-        Agent, Command, CommitId, Draft, Effect, Entry, EntryId, EntryKind, Event, EventId,
-        EventType, Kind, Name, Outcome, State, Step, Task, TaskId, Timestamp, Verb,
+        Agent, Command, CommitId, Draft, Effect, Event, EventId, EventType, ItemId, ItemKind, Kind,
+        Name, NamedItem, Outcome, State, Step, Task, TaskId, Timestamp, Verb,
         error::{Code, Error, Result},
         limits, request,
     },
-    engine::store::{EntryQuery, Store},
+    engine::store::{ItemQuery, Store},
 };
 
 /// Create a chain of steps.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Create {
-    pub id: EntryId,
+    pub id: ItemId,
     pub steps: Vec<NewStep>,
     /// What `{previous}` stands for in the first step.
     pub input: Option<String>,
@@ -49,7 +49,7 @@ pub struct NewStep {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Advance {
-    pub id: EntryId,
+    pub id: ItemId,
     /// Counted from 1.
     pub step: usize,
     pub result: String,
@@ -62,7 +62,7 @@ pub struct Advance {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Remove {
-    pub id: EntryId,
+    pub id: ItemId,
     /// Cancel another requester's steps.
     #[serde(default)]
     pub force: bool,
@@ -72,7 +72,7 @@ pub struct Remove {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Show {
-    pub id: EntryId,
+    pub id: ItemId,
 }
 
 /// Chains, newest first.
@@ -86,7 +86,7 @@ pub struct List {
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Progress {
-    pub id: EntryId,
+    pub id: ItemId,
     /// `completed`, or the state of the first step that is not done.
     pub state: State,
     pub steps_done: usize,
@@ -142,28 +142,29 @@ op!(Show, "chain_show" => Chain);
 op!(List, "chain_list" => Chains);
 
 impl WriteOp for Create {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
-        self.check(writer.store)?;
-        let first = writer.store.next_task_number()?;
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
+        self.check(recorder.store)?;
+        let first = recorder.store.next_task_number()?;
         let mut draft = Draft {
             stream: request::stream_of(&self.project),
-            correlation_id: Some(TaskId::trusted(writer.store.new_id("chain")?)),
+            correlation_id: Some(TaskId::trusted(recorder.store.new_id("chain")?)),
             ..Draft::of_log(
                 EventType::CHAIN_CREATED,
                 "chains",
-                writer.agent.clone(),
+                recorder.agent.clone(),
                 Effect::Chained,
             )
         };
         let tasks = Some([first, first + self.steps.len() as u64 - 1]);
-        draft.detail.entry = Some(Entry { tasks, ..Entry::new(EntryKind::Chain, self.id.clone()) });
-        writer.put_result(&mut draft, self.input.as_deref().unwrap_or_default())?;
-        let chain = writer.record(draft)?;
+        draft.detail.entry =
+            Some(NamedItem { tasks, ..NamedItem::new(ItemKind::Chain, self.id.clone()) });
+        recorder.put_result(&mut draft, self.input.as_deref().unwrap_or_default())?;
+        let chain = recorder.record(draft)?;
         let mut before = None;
         for (number, step) in (1..).zip(&self.steps) {
             let place = Step { chain: Name::trusted(&*self.id), number, chain_seq: chain.seq };
-            let request = self.request(writer, step, place, before)?;
-            before = writer
+            let request = self.request(recorder, step, place, before)?;
+            before = recorder
                 .record(request)
                 .map_err(|error| error.about(format!("step {number}")))?
                 .correlation_id;
@@ -195,7 +196,7 @@ impl Create {
             .iter()
             .filter_map(|step| step.agent.as_ref())
             .try_for_each(Agent::check_can_receive)?;
-        if store.entry(EntryKind::Chain, &self.id)?.is_some() {
+        if store.item(ItemKind::Chain, &self.id)?.is_some() {
             let hint = format!(
                 "Choose another id, or free this one with `batonlog chain rm {}`.",
                 self.id
@@ -211,21 +212,21 @@ impl Create {
 
     fn request(
         &self,
-        writer: &Writer,
+        recorder: &Recorder,
         step: &NewStep,
         place: Step,
         before: Option<TaskId>,
     ) -> Result<Draft> {
-        let id = unused_id(writer.store, &format!("{} {}", self.id, place.number))?;
+        let id = unused_id(recorder.store, &format!("{} {}", self.id, place.number))?;
         let (number, done) =
-            (writer.store.next_task_number()?, step.done.as_deref().unwrap_or_default());
+            (recorder.store.next_task_number()?, step.done.as_deref().unwrap_or_default());
         let mut draft = Draft {
             branch: self.branch.clone(),
             base_commit: self.base_commit.clone(),
             ..request::compose(
                 number,
                 id,
-                writer.agent.clone(),
+                recorder.agent.clone(),
                 self.project.clone(),
                 &step.prompt,
                 done,
@@ -241,9 +242,9 @@ impl Create {
 }
 
 impl WriteOp for Advance {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let (id, step) = (&self.id, self.step);
-        let steps = steps_of(writer.store, &writer.store.find_entry(EntryKind::Chain, id)?)?;
+        let steps = steps_of(recorder.store, &recorder.store.find_item(ItemKind::Chain, id)?)?;
         let hint = format!("See the next step with `batonlog chain show {id}`.");
         let Some(task) = step.checked_sub(1).and_then(|place| steps.get(place)) else {
             return Err(Error::invalid(
@@ -253,7 +254,7 @@ impl WriteOp for Advance {
         };
         let verb = Verb::Report(if self.failed { Outcome::Failed } else { Outcome::Ready });
         let decided =
-            writer.decide(task, &Command { claim: self.claim.clone(), ..writer.command(verb) });
+            recorder.decide(task, &Command { claim: self.claim.clone(), ..recorder.command(verb) });
         let mut draft = decided.map_err(|refusal| {
             match steps.iter().position(|task| !task.state.is_done()) {
                 _ if task.state.is_done() => Error {
@@ -279,34 +280,34 @@ impl WriteOp for Advance {
                 _ => refusal.about(format!("step {step} of '{id}'")),
             }
         })?;
-        writer.put_result(&mut draft, &self.result)?;
-        writer.record(draft)
+        recorder.put_result(&mut draft, &self.result)?;
+        recorder.record(draft)
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<Chain> {
         let chain = match task_of(store, &event)?.step {
             Some(step) => store.event_at(step.chain_seq)?,
-            None => store.find_entry(EntryKind::Chain, &self.id)?,
+            None => store.find_item(ItemKind::Chain, &self.id)?,
         };
         Chain::of(store, &chain)
     }
 }
 
 impl WriteOp for Remove {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
-        let chain = writer.store.find_entry(EntryKind::Chain, &self.id)?;
-        let saved = result::saved_under(writer.store, &self.id)?;
-        let cancel = Command { force: self.force, ..writer.command(Verb::Cancel) };
-        let steps = steps_of(writer.store, &chain)?;
-        let mut removal = result::removal(writer.agent, &chain)?;
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
+        let chain = recorder.store.find_item(ItemKind::Chain, &self.id)?;
+        let saved = result::saved_under(recorder.store, &self.id)?;
+        let cancel = Command { force: self.force, ..recorder.command(Verb::Cancel) };
+        let steps = steps_of(recorder.store, &chain)?;
+        let mut removal = result::removal(recorder.agent, &chain)?;
         removal.metadata = Removed::listing(&saved)?;
-        let event = writer.record(removal)?;
+        let event = recorder.record(removal)?;
         // Last first, so that no step is reported as stalled by the one before it.
         for step in steps.iter().rev().filter(|step| !step.state.is_final()) {
-            writer.act(&step.number.to_string(), &cancel, Some("Its chain was removed."))?;
+            recorder.act(&step.number.to_string(), &cancel, Some("Its chain was removed."))?;
         }
         for result in &saved {
-            writer.record(result::removal(writer.agent, result)?)?;
+            recorder.record(result::removal(recorder.agent, result)?)?;
         }
         Ok(event)
     }
@@ -318,15 +319,15 @@ impl WriteOp for Remove {
 
 impl ReadOp for Show {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Chain> {
-        Chain::of(store, &store.find_entry(EntryKind::Chain, &self.id)?)
+        Chain::of(store, &store.find_item(ItemKind::Chain, &self.id)?)
     }
 }
 
 impl ReadOp for List {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Chains> {
         let limit = limits::page(self.limit)?;
-        let seqs = store.entries(
-            &EntryQuery { kind: EntryKind::Chain, chain: None, status: None, before: self.before },
+        let seqs = store.items(
+            &ItemQuery { kind: ItemKind::Chain, chain: None, status: None, before: self.before },
             limit + 1,
         )?;
         let progress = |seq: &u64| {
@@ -340,7 +341,7 @@ impl ReadOp for List {
 impl Progress {
     fn of(chain: &Event, steps: &[Task]) -> Result<Self> {
         Ok(Self {
-            id: result::entry_of(chain)?.id,
+            id: result::item_of(chain)?.id,
             state: steps
                 .iter()
                 .map(|step| step.state)
@@ -394,6 +395,6 @@ impl Chain {
 
 /// The tasks that stand for a chain's steps now.
 fn steps_of(store: &Store, chain: &Event) -> Result<Vec<Task>> {
-    let [first, last] = result::entry_of(chain)?.tasks.unwrap_or([1, 0]);
+    let [first, last] = result::item_of(chain)?.tasks.unwrap_or([1, 0]);
     (first..=last).map(|number| store.standing_for(store.task(number)?)).collect()
 }

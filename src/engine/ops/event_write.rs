@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     WriteOp, artifact, op,
-    recorder::Writer,
+    recorder::Recorder,
     task::{check_still_held, keep_refused_patch},
 };
 use crate::{
     domain::{
         Agent, ArtifactId, ArtifactKind, Attached, Command, CommitId, Content, Detail, Draft,
-        Effect, Event, EventId, EventType, JsonObject, Name, Raw, Reading, Status, TaskId,
+        Effect, Event, EventId, EventType, JsonObject, Name, RawEvent, RawMeaning, Status, TaskId,
         error::{Error, Result},
         interpret, limits, request,
     },
@@ -77,8 +77,8 @@ op!(AppendPatch, "event_append_patch" => PatchSent);
 op!(Ack, "event_ack" => Event);
 
 impl WriteOp for Append {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
-        self.append(writer, None)
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
+        self.append(recorder, None)
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<Event> {
@@ -87,29 +87,29 @@ impl WriteOp for Append {
 }
 
 impl WriteOp for AppendPatch {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
-        let patch = artifact::store(writer, ArtifactKind::Patch, &self.patch)?;
-        self.event.append(writer, Some(patch))
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
+        let patch = artifact::store(recorder, ArtifactKind::Patch, &self.patch)?;
+        self.event.append(recorder, Some(patch))
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<PatchSent> {
         Ok(PatchSent { artifact: artifact::first_of(store, &event)?, event })
     }
 
-    fn salvage(&self, writer: &mut Writer, refusal: Error) -> Result<Error> {
+    fn salvage(&self, recorder: &mut Recorder, refusal: Error) -> Result<Error> {
         let Some(task) = &self.event.correlation_id else { return Ok(refusal) };
-        keep_refused_patch(writer, task, &self.patch, self.event.body.as_deref(), refusal)
+        keep_refused_patch(recorder, task, &self.patch, self.event.body.as_deref(), refusal)
     }
 }
 
 impl Append {
-    fn append(&self, writer: &mut Writer, patch: Option<Attached>) -> Result<Event> {
+    fn append(&self, recorder: &mut Recorder, patch: Option<Attached>) -> Result<Event> {
         limits::check_count("artifacts", self.artifact_ids.len(), limits::LIST_ITEMS)?;
         self.to_agent.iter().try_for_each(Agent::check_can_receive)?;
         let mut detail = Detail { artifacts: patch.into_iter().collect(), ..Detail::default() };
         for id in &self.artifact_ids {
             if detail.artifacts.iter().all(|artifact| artifact.id != *id) {
-                detail.artifacts.push(writer.store.artifact(id)?.0.attached);
+                detail.artifacts.push(recorder.store.artifact(id)?.0.attached);
             }
         }
         let draft = Draft {
@@ -122,27 +122,27 @@ impl Append {
             body: self.body.clone().unwrap_or_default(),
             metadata: JsonObject::checked(self.metadata.as_ref())?,
             detail,
-            ..Draft::new(&self.kind, self.stream.clone(), &self.room, writer.agent.clone())
+            ..Draft::new(&self.kind, self.stream.clone(), &self.room, recorder.agent.clone())
         };
-        let standing = Standing {
+        let authority = Authority {
             claim: self.claim.clone(),
             delivery: self.delivery.clone(),
             force: self.force,
         };
-        let draft = judge(writer, draft, standing)?;
+        let draft = apply_rules(recorder, draft, authority)?;
         if self.to_agent.is_some() && draft.to_agent != self.to_agent {
             let recipient = draft.to_agent.as_deref().unwrap_or("nobody");
-            writer
+            recorder
                 .warnings
                 .push(format!("the task decides the recipient, so the event went to {recipient}"));
         }
-        writer.record(draft)
+        recorder.record(draft)
     }
 }
 
 impl WriteOp for Ack {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
-        let target = writer.store.event_at(writer.store.seq_of(&self.event_id)?)?;
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
+        let target = recorder.store.event_at(recorder.store.seq_of(&self.event_id)?)?;
         // Whoever answers a delivery has looked at that one, not at one that came after it.
         let delivery =
             (target.known_effect() == Some(Effect::Delivered)).then(|| target.id.clone());
@@ -155,14 +155,14 @@ impl WriteOp for Ack {
             status: self.status,
             body: self.body.clone().unwrap_or_default(),
             metadata: JsonObject::of(&serde_json::json!({"ack_of": target.id})),
-            ..Draft::new(EventType::ACK, target.stream, &target.room, writer.agent.clone())
+            ..Draft::new(EventType::ACK, target.stream, &target.room, recorder.agent.clone())
         };
-        let draft = judge(
-            writer,
+        let draft = apply_rules(
+            recorder,
             draft,
-            Standing { claim: self.claim.clone(), delivery, force: self.force },
+            Authority { claim: self.claim.clone(), delivery, force: self.force },
         )?;
-        writer.record(draft)
+        recorder.record(draft)
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<Event> {
@@ -172,25 +172,25 @@ impl WriteOp for Ack {
 
 /// What a raw event's writer shows to the rules.
 #[derive(Default)]
-pub struct Standing {
+pub struct Authority {
     pub claim: Option<EventId>,
     pub delivery: Option<EventId>,
     pub force: bool,
 }
 
 /// The draft with the effect, detail and recipient that the rules give it. The rest stays its writer's.
-pub fn judge(
-    writer: &mut Writer,
+pub fn apply_rules(
+    recorder: &mut Recorder,
     draft: Draft,
-    Standing { claim, delivery, force }: Standing,
+    Authority { claim, delivery, force }: Authority,
 ) -> Result<Draft> {
     let task = draft
         .correlation_id
         .as_ref()
-        .map(|id| writer.store.task_with_id(id))
+        .map(|id| recorder.store.task_with_id(id))
         .transpose()?
         .flatten();
-    let raw = Raw {
+    let raw = RawEvent {
         kind: &draft.kind,
         status: draft.status,
         writer: &draft.from_agent,
@@ -198,15 +198,15 @@ pub fn judge(
         artifacts: &draft.detail.artifacts,
     };
     match (interpret(&raw, task.as_ref())?, task) {
-        (Reading::Request, _) => Ok(request::adopt(writer.store.next_task_number()?, draft)),
-        (Reading::Verb(verb), Some(task)) => {
+        (RawMeaning::Request, _) => Ok(request::adopt(recorder.store.next_task_number()?, draft)),
+        (RawMeaning::Verb(verb), Some(task)) => {
             let command = Command { actor: draft.from_agent.clone(), verb, claim, delivery, force };
-            let ruled = writer.decide(&task, &command)?;
+            let ruled = recorder.decide(&task, &command)?;
             let detail = Detail { artifacts: draft.detail.artifacts, ..ruled.detail };
             Ok(Draft { to_agent: ruled.to_agent, effect: ruled.effect, detail, ..draft })
         }
-        (Reading::Plain(Some(reason)), _) => {
-            writer.warnings.push(format!("stored as a plain message: {reason}"));
+        (RawMeaning::Plain(Some(reason)), _) => {
+            recorder.warnings.push(format!("stored as a plain message: {reason}"));
             Ok(draft)
         }
         _ => Ok(draft),

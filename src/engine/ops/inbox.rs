@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ReadOp, WriteOp, op, recorder::Writer, task::TaskRecord};
+use super::{ReadOp, WriteOp, op, recorder::Recorder, task::TaskRecord};
 use crate::{
     domain::{
         Action, Agent, Draft, Effect, Event, EventId, EventType,
@@ -117,12 +117,12 @@ impl Inbox {
 }
 
 impl WriteOp for MarkRead {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let mut draft =
-            Draft::of_log(EventType::INBOX_READ, "inbox", writer.agent.clone(), Effect::Read);
-        let [first, last] = self.messages.each_ref().map(|id| writer.store.seq_of(id));
+            Draft::of_log(EventType::INBOX_READ, "inbox", recorder.agent.clone(), Effect::Read);
+        let [first, last] = self.messages.each_ref().map(|id| recorder.store.seq_of(id));
         draft.detail.read = Some([first?, last?]);
-        writer.record(draft)
+        recorder.record(draft)
     }
 
     fn reply(&self, _: &Store, event: Event) -> Result<Event> {

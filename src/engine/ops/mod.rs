@@ -27,14 +27,14 @@ use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
 pub use self::{
-    recorder::{Writer, record_expiries},
+    recorder::{Recorder, record_expiries},
     schema::schemas,
 };
 use super::store::Store;
 use crate::domain::{
     Agent, Event, Name, Role,
     error::{Error, Result},
-    words,
+    string_enum,
 };
 
 /// Shows `visitor` every operation. Whatever is generated from the operations is a visitor.
@@ -78,7 +78,7 @@ pub fn table(visitor: &mut impl Visitor) {
     visitor.write::<inbox::MarkRead>();
     visitor.read::<agents::List>();
     visitor.read::<board::Overview>();
-    visitor.read::<board::Dossier>();
+    visitor.read::<board::GetTaskDetail>();
     visitor.write::<event_write::Append>();
     visitor.write::<event_write::AppendPatch>();
     visitor.write::<event_write::Ack>();
@@ -130,13 +130,13 @@ pub trait WriteOp: Op {
     const ROLE: Role = if Self::ERASES { Role::Admin } else { Role::Agent };
 
     /// Appends the request's events, and returns the one that stands for it.
-    fn write(&self, writer: &mut Writer) -> Result<Event>;
+    fn write(&self, recorder: &mut Recorder) -> Result<Event>;
 
     /// The answer for that event, whether it was appended just now or by an earlier use of the key.
     fn reply(&self, store: &Store, event: Event) -> Result<Self::Reply>;
 
     /// Keeps what must not be lost although the rules refused it, and says so in the error.
-    fn salvage(&self, _writer: &mut Writer, refusal: Error) -> Result<Error> {
+    fn salvage(&self, _writer: &mut Recorder, refusal: Error) -> Result<Error> {
         Ok(refusal)
     }
 }
@@ -163,14 +163,14 @@ pub struct Caller {
     pub may_force: bool,
 }
 
-words! {
+string_enum! {
     /// Whether a write is made, or only tried.
     Mode("a mode") {
         Write = "write",
         /// Answer as the write would, and append nothing.
         DryRun = "dry_run",
         /// Ask the rules ahead of a write. A refusal counts as that write's, so expiries are recorded.
-        Ask = "ask",
+        Preflight = "ask",
     }
 }
 
@@ -191,7 +191,7 @@ impl Caller {
         Name::trusted(format!("auto_{}", ulid::Ulid::generate()))
     }
 
-    pub fn infer<'a>(&mut self, fields: impl IntoIterator<Item = &'a str>) {
+    pub fn exclude_from_key<'a>(&mut self, fields: impl IntoIterator<Item = &'a str>) {
         self.inferred.extend(fields.into_iter().map(str::to_owned));
     }
 

@@ -12,7 +12,7 @@ const BATCHES_UNDER_WAY: usize = 2;
 pub type Send<'a, T> = dyn FnMut(T, usize) -> Result<()> + 'a;
 
 /// Has `consume` see, in order and on another thread, all that `produce` sends.
-pub fn relay<T: std::marker::Send>(
+pub fn pipeline<T: std::marker::Send>(
     mut consume: impl FnMut(&T) -> Result<()> + std::marker::Send,
     produce: impl FnOnce(&mut Send<T>) -> Result<()>,
 ) -> Result<()> {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ReadOp, WriteOp, op,
-    recorder::Writer,
+    recorder::Recorder,
     task::{check_still_held, checked_lease, task_of, unused_id},
 };
 use crate::{
@@ -97,7 +97,7 @@ op!(Get, "queue_get" => QueueEntry);
 op!(List, "queue_list" => QueueEntries);
 
 impl WriteOp for Create {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         if self.kind.trim().is_empty() {
             return Err(Error::invalid(
                 "the type is empty",
@@ -114,12 +114,12 @@ impl WriteOp for Create {
         let project = project_path(self.project.as_ref())?
             .unwrap_or_else(|| Name::trusted(request::NO_PROJECT));
         let (number, id) =
-            (writer.store.next_task_number()?, unused_id(writer.store, &self.description)?);
+            (recorder.store.next_task_number()?, unused_id(recorder.store, &self.description)?);
         let texts = [&*self.kind, &self.description];
-        writer.record(request::queue_entry(
+        recorder.record(request::queue_entry(
             number,
             id,
-            writer.agent.clone(),
+            recorder.agent.clone(),
             project,
             texts,
             self.payload.as_deref(),
@@ -132,14 +132,14 @@ impl WriteOp for Create {
 }
 
 impl WriteOp for Pickup {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
-        let command = writer.command(Verb::Claim { lease_ms: checked_lease(self.lease_ms)? });
-        let task = writer.store.next_in_queue(project_path(self.project.as_ref())?.as_ref())?;
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
+        let command = recorder.command(Verb::Claim { lease_ms: checked_lease(self.lease_ms)? });
+        let task = recorder.store.next_in_queue(project_path(self.project.as_ref())?.as_ref())?;
         let hint = "Wait for an entry with `batonlog queue pickup --wait`.";
         let task =
             task.ok_or_else(|| Error::new(Code::NothingToClaim, "the queue is empty", hint))?;
-        let draft = writer.decide(&task, &command)?;
-        writer.record(draft)
+        let draft = recorder.decide(&task, &command)?;
+        recorder.record(draft)
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<QueueEntry> {
@@ -149,15 +149,15 @@ impl WriteOp for Pickup {
 }
 
 impl WriteOp for Settle {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         if !matches!(self.state, State::Completed | State::Failed | State::Cancelled) {
             return Err(Error::invalid(
                 format!("an entry cannot be closed as {}", self.state),
                 "Use completed, failed or cancelled.",
             ));
         }
-        let number = find(writer.store, self.number)?.number.to_string();
-        writer.act(&number, &writer.command(Verb::Settle(self.state)), self.result.as_deref())
+        let number = find(recorder.store, self.number)?.number.to_string();
+        recorder.act(&number, &recorder.command(Verb::Settle(self.state)), self.result.as_deref())
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<QueueEntry> {

@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// One agent's write, inside the write path's transaction.
-pub struct Writer<'a, 'db> {
+pub struct Recorder<'a, 'db> {
     pub store: &'a mut Store<'db>,
     pub agent: &'a Agent,
     /// Goes on the first event that is recorded.
@@ -17,7 +17,7 @@ pub struct Writer<'a, 'db> {
     pub warnings: &'a mut Vec<String>,
 }
 
-impl Writer<'_, '_> {
+impl Recorder<'_, '_> {
     /// This agent's use of a verb, with no token and no force.
     pub fn command(&self, verb: Verb) -> Command {
         Command::new(self.agent.clone(), verb)

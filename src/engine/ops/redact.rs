@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{WriteOp, both, op, recorder::Writer};
+use super::{WriteOp, both, op, recorder::Recorder};
 use crate::{
     domain::{
-        ArtifactId, Attached, Draft, Effect, EntryId, EntryKind, Erased, Event, EventId, EventType,
+        ArtifactId, Attached, Draft, Effect, Erased, Event, EventId, EventType, ItemId, ItemKind,
         Name,
         error::{Code, Error, Result},
         request,
@@ -35,14 +35,14 @@ pub struct Redaction {
     #[serde(flatten)]
     pub event: Event,
     /// The saved results that lost content, whose copies must be renewed.
-    pub results: Vec<EntryId>,
+    pub results: Vec<ItemId>,
 }
 
 impl<'de> Deserialize<'de> for Redaction {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
         struct Rest {
-            results: Vec<EntryId>,
+            results: Vec<ItemId>,
         }
         both(from).map(|(event, Rest { results })| Self { event, results })
     }
@@ -53,9 +53,9 @@ op!(Redact, "log_redact" => Redaction);
 impl WriteOp for Redact {
     const ERASES: bool = true;
 
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         request::check_not_blank("the note", "--note", &self.note)?;
-        let store = &*writer.store;
+        let store = &*recorder.store;
         let (target, artifacts, is_event) = self.target(store)?;
         let mut erased = Erased {
             event: Some(target.id.clone()).filter(|_| is_event && !target.redacted),
@@ -76,17 +76,17 @@ impl WriteOp for Redact {
             let earlier = store.redaction_of(name)?.ok_or_else(|| {
                 Error::invalid(format!("{} has no content", self.id), "Check the id.")
             })?;
-            writer.warnings.push(
+            recorder.warnings.push(
                 "it was redacted already, so only the store's files were cleared again".into(),
             );
             return Ok(earlier);
         }
-        let losers = losers(store, &erased)?;
-        let other = losers.iter().find(|event| event.from_agent != *writer.agent);
+        let affected_events = affected_events(store, &erased)?;
+        let other = affected_events.iter().find(|event| event.from_agent != *recorder.agent);
         if let (Some(other), false) = (other, self.force) {
             let message = format!(
                 "that would erase what {} wrote in event {}; you are {}",
-                other.from_agent, other.id, writer.agent
+                other.from_agent, other.id, recorder.agent
             );
             return Err(Error::new(
                 Code::WrongAgent,
@@ -97,30 +97,30 @@ impl WriteOp for Redact {
         if let (Some(id), Some(Effect::Requested), true) =
             (&target.correlation_id, target.known_effect(), is_event)
         {
-            writer.warnings.push(format!(
+            recorder.warnings.push(format!(
                 "ids cannot be redacted, and this task's may hold the start of its goal: {id}"
             ));
         }
         let mut draft = Draft::of_log(
             EventType::REDACTED,
             "redactions",
-            writer.agent.clone(),
+            recorder.agent.clone(),
             Effect::Redacted,
         );
         (draft.stream, draft.correlation_id, draft.body) =
             (target.stream, target.correlation_id, self.note.clone());
         (draft.detail.forced, draft.detail.erased) = (other.is_some(), Some(erased));
-        writer.record(draft)
+        recorder.record(draft)
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<Redaction> {
         let mut results = Vec::new();
-        for loser in losers(store, &event.parse_detail()?.erased.unwrap_or_default())? {
+        for affected in affected_events(store, &event.parse_detail()?.erased.unwrap_or_default())? {
             results.extend(
-                loser
+                affected
                     .parse_detail()?
                     .entry
-                    .filter(|entry| entry.kind == EntryKind::Result)
+                    .filter(|entry| entry.kind == ItemKind::Result)
                     .map(|entry| entry.id),
             );
         }
@@ -155,12 +155,12 @@ impl Redact {
 }
 
 /// The events that lose content. Bytes are stored once, so every artifact with them loses them.
-fn losers(store: &Store, erased: &Erased) -> Result<Vec<Event>> {
+fn affected_events(store: &Store, erased: &Erased) -> Result<Vec<Event>> {
     let mut events = Vec::from_iter(
         erased.event.as_ref().map(|id| store.event_at(store.seq_of(id)?)).transpose()?,
     );
     for digest in &erased.sha256 {
-        events.extend(store.bringers_of(digest)?);
+        events.extend(store.events_attaching(digest)?);
     }
     Ok(events)
 }

@@ -4,27 +4,27 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{ReadOp, WriteOp, op, recorder::Writer};
+use super::{ReadOp, WriteOp, op, recorder::Recorder};
 use crate::{
     domain::{
-        Agent, Draft, Effect, Entry, EntryId, EntryKind, Event, EventType, JsonObject,
+        Agent, Draft, Effect, Event, EventType, ItemId, ItemKind, JsonObject, NamedItem,
         ResultStatus, Saved, TaskId, Timestamp,
         error::{Code, Error, Result},
         limits,
     },
-    engine::store::{EntryQuery, Store},
+    engine::store::{ItemQuery, Store},
 };
 
 /// Save a result, or a new version of one. Title, chain and step are kept when they are left out.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Save {
-    pub id: EntryId,
+    pub id: ItemId,
     pub content: String,
     pub title: Option<String>,
     /// The default is `completed`.
     pub status: Option<ResultStatus>,
-    pub chain_id: Option<EntryId>,
+    pub chain_id: Option<ItemId>,
     /// Counted from 1.
     pub step: Option<usize>,
 }
@@ -33,14 +33,14 @@ pub struct Save {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Remove {
-    pub id: EntryId,
+    pub id: ItemId,
 }
 
 /// A result and its content.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Get {
-    pub id: EntryId,
+    pub id: ItemId,
     /// The default is the latest.
     pub version: Option<u64>,
 }
@@ -49,7 +49,7 @@ pub struct Get {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct List {
-    pub chain_id: Option<EntryId>,
+    pub chain_id: Option<ItemId>,
     pub status: Option<ResultStatus>,
     /// Only results with a lower `seq`.
     pub before: Option<u64>,
@@ -58,11 +58,11 @@ pub struct List {
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SavedResult {
-    pub id: EntryId,
+    pub id: ItemId,
     /// Its id, if it was given none.
     pub title: String,
     pub status: ResultStatus,
-    pub chain_id: Option<EntryId>,
+    pub chain_id: Option<ItemId>,
     pub step: Option<usize>,
     pub version: u64,
     pub size_bytes: u64,
@@ -88,11 +88,11 @@ pub struct Results {
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Removed {
-    pub id: EntryId,
+    pub id: ItemId,
     /// False if there was nothing to remove.
     pub removed: bool,
     /// The results that were removed.
-    pub results: Vec<EntryId>,
+    pub results: Vec<ItemId>,
 }
 
 op!(Save, "result_save" => SavedResult);
@@ -101,17 +101,21 @@ op!(Get, "result_get" => WholeResult);
 op!(List, "result_list" => Results);
 
 impl WriteOp for Save {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         if self.step == Some(0) {
             return Err(Error::invalid("there is no step 0", "Count steps from 1."));
         }
-        let last = writer.store.entry(EntryKind::Result, &self.id)?;
+        let last = recorder.store.item(ItemKind::Result, &self.id)?;
         let earlier = last.as_ref().map(saved_by).transpose()?;
-        let mut draft =
-            Draft::of_log(EventType::RESULT_SAVED, "results", writer.agent.clone(), Effect::Saved);
+        let mut draft = Draft::of_log(
+            EventType::RESULT_SAVED,
+            "results",
+            recorder.agent.clone(),
+            Effect::Saved,
+        );
         let titled = self.title.as_ref().map(|title| JsonObject::of(&json!({"title": title})));
         draft.metadata = JsonObject::checked(titled.as_ref())?;
-        let own_seq = writer.store.head().last.seq + 1;
+        let own_seq = recorder.store.head().last.seq + 1;
         let saved = Saved {
             version: earlier.as_ref().map_or(0, |earlier| earlier.version) + 1,
             status: self.status.unwrap_or(ResultStatus::Completed),
@@ -120,15 +124,17 @@ impl WriteOp for Save {
             title_seq: titled.map(|_| own_seq).or_else(|| earlier.as_ref()?.title_seq),
             earlier_seq: last.as_ref().map(|event| event.seq),
         };
-        draft.detail.entry =
-            Some(Entry { saved: Some(saved), ..Entry::new(EntryKind::Result, self.id.clone()) });
+        draft.detail.entry = Some(NamedItem {
+            saved: Some(saved),
+            ..NamedItem::new(ItemKind::Result, self.id.clone())
+        });
         // The user's id can be freed and used again, so it cannot be the correlation id.
         draft.correlation_id = match last {
             Some(event) => event.correlation_id,
-            None => Some(TaskId::trusted(writer.store.new_id("result")?)),
+            None => Some(TaskId::trusted(recorder.store.new_id("result")?)),
         };
-        writer.put_result(&mut draft, &self.content)?;
-        writer.record(draft)
+        recorder.put_result(&mut draft, &self.content)?;
+        recorder.record(draft)
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<SavedResult> {
@@ -137,9 +143,9 @@ impl WriteOp for Save {
 }
 
 impl WriteOp for Remove {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
-        let last = writer.store.find_entry(EntryKind::Result, &self.id)?;
-        writer.record(removal(writer.agent, &last)?)
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
+        let last = recorder.store.find_item(ItemKind::Result, &self.id)?;
+        recorder.record(removal(recorder.agent, &last)?)
     }
 
     fn reply(&self, _: &Store, _: Event) -> Result<Removed> {
@@ -149,7 +155,7 @@ impl WriteOp for Remove {
 
 impl ReadOp for Get {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<WholeResult> {
-        let mut event = store.find_entry(EntryKind::Result, &self.id)?;
+        let mut event = store.find_item(ItemKind::Result, &self.id)?;
         let latest = saved_by(&event)?.version;
         let wanted = self.version.unwrap_or(latest);
         if !(1..=latest).contains(&wanted) {
@@ -169,14 +175,14 @@ impl ReadOp for Get {
 
 impl ReadOp for List {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Results> {
-        let query = EntryQuery {
-            kind: EntryKind::Result,
+        let query = ItemQuery {
+            kind: ItemKind::Result,
             chain: self.chain_id.as_ref(),
             status: self.status,
             before: self.before,
         };
         let limit = limits::page(self.limit)?;
-        let seqs = store.entries(&query, limit + 1)?;
+        let seqs = store.items(&query, limit + 1)?;
         let results =
             seqs.iter().take(limit).map(|seq| SavedResult::of(store, &store.event_at(*seq)?));
         let results = results.collect::<Result<Vec<_>>>()?;
@@ -187,7 +193,7 @@ impl ReadOp for List {
 impl SavedResult {
     fn of(store: &Store, event: &Event) -> Result<Self> {
         let (id, Saved { version, status, chain_id, step, title_seq, .. }) =
-            (entry_of(event)?.id, saved_by(event)?);
+            (item_of(event)?.id, saved_by(event)?);
         let titled = title_seq.map(|seq| store.event_at(seq)).transpose()?;
         let title =
             titled.and_then(|event| field(&event, "title")).unwrap_or_else(|| id.to_string());
@@ -210,18 +216,17 @@ impl SavedResult {
 }
 
 impl Removed {
-    pub fn nothing(id: EntryId) -> Self {
+    pub fn nothing(id: ItemId) -> Self {
         Self { id, removed: false, results: Vec::new() }
     }
 
     /// The metadata by which a chain's removal names the results that go with it.
     pub(super) fn listing(results: &[Event]) -> Result<JsonObject> {
-        let ids =
-            results.iter().map(|event| Ok(entry_of(event)?.id)).collect::<Result<Vec<_>>>()?;
+        let ids = results.iter().map(|event| Ok(item_of(event)?.id)).collect::<Result<Vec<_>>>()?;
         Ok(JsonObject::of(&json!({"results": ids})))
     }
 
-    pub(super) fn by(id: &EntryId, removal: &Event) -> Self {
+    pub(super) fn by(id: &ItemId, removal: &Event) -> Self {
         Self {
             id: id.clone(),
             removed: true,
@@ -231,24 +236,24 @@ impl Removed {
 }
 
 /// The latest events of the results that were saved under a chain.
-pub(super) fn saved_under(store: &Store, chain: &EntryId) -> Result<Vec<Event>> {
+pub(super) fn saved_under(store: &Store, chain: &ItemId) -> Result<Vec<Event>> {
     let query =
-        EntryQuery { kind: EntryKind::Result, chain: Some(chain), status: None, before: None };
-    store.entries(&query, usize::MAX)?.into_iter().map(|seq| store.event_at(seq)).collect()
+        ItemQuery { kind: ItemKind::Result, chain: Some(chain), status: None, before: None };
+    store.items(&query, usize::MAX)?.into_iter().map(|seq| store.event_at(seq)).collect()
 }
 
 /// The event that removes the chain or result whose latest event is `last`.
 pub(super) fn removal(agent: &Agent, last: &Event) -> Result<Draft> {
-    let Entry { kind, id, .. } = entry_of(last)?;
+    let NamedItem { kind, id, .. } = item_of(last)?;
     let event_type =
-        if kind == EntryKind::Chain { EventType::CHAIN_REMOVED } else { EventType::RESULT_REMOVED };
+        if kind == ItemKind::Chain { EventType::CHAIN_REMOVED } else { EventType::RESULT_REMOVED };
     let mut draft = Draft::of_log(event_type, &last.room, agent.clone(), Effect::Removed);
     (draft.stream, draft.correlation_id) = (last.stream.clone(), last.correlation_id.clone());
-    draft.detail.entry = Some(Entry::new(kind, id));
+    draft.detail.entry = Some(NamedItem::new(kind, id));
     Ok(draft)
 }
 
-pub(super) fn entry_of(event: &Event) -> Result<Entry> {
+pub(super) fn item_of(event: &Event) -> Result<NamedItem> {
     event
         .parse_detail()?
         .entry
@@ -256,7 +261,7 @@ pub(super) fn entry_of(event: &Event) -> Result<Entry> {
 }
 
 fn saved_by(event: &Event) -> Result<Saved> {
-    entry_of(event)?
+    item_of(event)?
         .saved
         .ok_or_else(|| Error::damaged(format!("event {} saves no result", event.seq)))
 }

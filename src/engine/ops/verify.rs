@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ReadOp, op,
-    pipeline_thread::{self, relay},
+    pipeline_thread::{self, pipeline},
 };
 use crate::{
     domain::{
         Attached, Event,
-        audit::{Anchor, Audit, Report},
+        audit::{Anchor, Audit, AuditReport},
         error::{Code, Result},
     },
     engine::store::{Projector, Store},
@@ -27,10 +27,10 @@ pub struct Verify {
     pub anchors: Vec<Anchor>,
 }
 
-op!(Verify, "log_verify" => Report);
+op!(Verify, "log_verify" => AuditReport);
 
 /// What reading the store found, for the thread that hashes.
-enum Found {
+enum Scanned {
     Event(Box<Event>),
     Unreadable(u64, String),
     Problem(u64, String),
@@ -44,21 +44,21 @@ impl ReadOp for Verify {
         true
     }
 
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Report> {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<AuditReport> {
         let head = store.head();
         // What a later version projects cannot be replayed here.
         let differences = head.check_understood().is_ok().then(|| store.shadow()).transpose()?;
         let mut projector = differences.as_ref().map(|_| Projector::default());
         let mut audit = Audit::new(&head.log_id, &self.anchors);
-        let consume = |found: &Found| {
+        let consume = |found: &Scanned| {
             found.tell(&mut audit);
             Ok(())
         };
-        let scanned = relay(consume, |send| {
+        let scanned = pipeline(consume, |send| {
             store.scan_events(None, |seq, event| {
                 match event {
                     Ok(event) => look_at(store, event, &mut projector, send)?,
-                    Err(cause) => send(Found::Unreadable(seq, cause.message), 0)?,
+                    Err(cause) => send(Scanned::Unreadable(seq, cause.message), 0)?,
                 }
                 Ok(ControlFlow::Continue(()))
             })
@@ -95,7 +95,7 @@ fn look_at(
     store: &Store,
     event: Event,
     projector: &mut Option<Projector>,
-    send: &mut pipeline_thread::Send<Found>,
+    send: &mut pipeline_thread::Send<Scanned>,
 ) -> Result<()> {
     let (seq, mut problems) = (event.seq, Vec::new());
     let detail = event.parse_detail();
@@ -105,26 +105,26 @@ fn look_at(
     match replayed {
         Some(Err(cause)) if cause.code == Code::Damaged => {
             *projector = None;
-            problems.push(Found::Problem(seq, format!("it cannot be replayed: {cause}")));
+            problems.push(Scanned::Problem(seq, format!("it cannot be replayed: {cause}")));
         }
         replayed => replayed.unwrap_or(Ok(()))?,
     }
     for artifact in detail.map(|detail| detail.artifacts).unwrap_or_default() {
         match store.blob(&artifact.sha256, |_| ()) {
             Ok(Some(())) => {}
-            Ok(None) => problems.push(Found::MissingArtifact(seq, artifact)),
-            Err(_) => problems.push(Found::Problem(
+            Ok(None) => problems.push(Scanned::MissingArtifact(seq, artifact)),
+            Err(_) => problems.push(Scanned::Problem(
                 seq,
                 format!("its artifact {} does not match its digest", artifact.id),
             )),
         }
     }
     let size_bytes = event.size_bytes() + size_of::<Event>();
-    send(Found::Event(Box::new(event)), size_bytes)?;
+    send(Scanned::Event(Box::new(event)), size_bytes)?;
     problems.into_iter().try_for_each(|problem| send(problem, 0))
 }
 
-impl Found {
+impl Scanned {
     fn tell(&self, audit: &mut Audit) {
         match self {
             Self::Event(event) => audit.check(event),

@@ -9,7 +9,7 @@ use crate::{
     engine::{
         ops::{
             Answer,
-            transfer::{self, Covered, Imported, Reader, Sink},
+            transfer::{self, Covered, ExportReader, Imported, Sink},
         },
         store::Store,
     },
@@ -21,7 +21,7 @@ impl Service {
     }
 
     /// It records no expiries, since an event of this store's own would part it from the export.
-    pub fn import(&self, reader: Reader) -> Result<Answer<Imported>> {
+    pub fn import(&self, reader: ExportReader) -> Result<Answer<Imported>> {
         let imported = self.in_bulk(|store| transfer::import(store, reader))?;
         // The import is committed by now, so it has not failed if this does.
         let held_up = imported.erased.then(|| self.scrub().err()).flatten();

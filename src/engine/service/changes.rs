@@ -9,7 +9,7 @@ use crate::{
         error::{Code, Error, Result},
     },
     engine::{
-        db::{Seats, Subscription},
+        db::{PresenceGuard, Subscription},
         store::Store,
     },
 };
@@ -18,7 +18,7 @@ use crate::{
 pub struct Changes<'a> {
     service: &'a Service,
     subscription: Box<dyn Subscription + 'a>,
-    seats: Box<dyn Seats + 'a>,
+    presence_guard: Box<dyn PresenceGuard + 'a>,
     seen_seq: u64,
     /// The next lease's deadline.
     look_by: Option<Instant>,
@@ -27,9 +27,11 @@ pub struct Changes<'a> {
 impl<'a> Changes<'a> {
     /// Starts waiting. `listener` counts as present until this is dropped.
     pub fn subscribe(service: &'a Service, listener: Option<&Agent>) -> Result<Self> {
-        let (subscription, mut seats) = (service.db.subscribe(), service.db.seats());
-        listener.iter().for_each(|agent| seats.take(agent));
-        let mut changes = Self { service, subscription, seats, seen_seq: 0, look_by: None };
+        let (subscription, mut presence_guard) =
+            (service.db.subscribe(), service.db.presence_guard());
+        listener.iter().for_each(|agent| presence_guard.take(agent));
+        let mut changes =
+            Self { service, subscription, presence_guard, seen_seq: 0, look_by: None };
         changes.look()?;
         Ok(changes)
     }
@@ -39,7 +41,7 @@ impl<'a> Changes<'a> {
         let until = until.into_iter().chain(self.look_by).min();
         let longest =
             until.map_or(Duration::MAX, |until| until.saturating_duration_since(Instant::now()));
-        self.seats.show_life();
+        self.presence_guard.show_life();
         self.subscription.wait(longest)?;
         self.look()
     }
@@ -50,24 +52,24 @@ impl<'a> Changes<'a> {
 
     /// Notes the log's head and its next deadline, first recording the expiries that are due.
     fn look(&mut self) -> Result<bool> {
-        let mut pulse = self.service.snapshot(Pulse::of)?;
-        if pulse.due {
-            match self.service.transaction(|_| true, |store| Pulse::of(store)) {
-                Ok(after) => pulse = after,
+        let mut deadlines = self.service.snapshot(Deadlines::of)?;
+        if deadlines.due {
+            match self.service.transaction(|_| true, |store| Deadlines::of(store)) {
+                Ok(after) => deadlines = after,
                 // Who cannot write can still wait, and leaves the expiry to somebody who can.
                 Err(Error {
                     code: Code::ReadOnly | Code::NewerFormat | Code::DiskFull, ..
-                }) => pulse.next_ms = None,
+                }) => deadlines.next_ms = None,
                 Err(fault) => return Err(fault),
             }
         }
-        let next = pulse.next_ms.map(|ms| Duration::from_millis(ms.max(1).unsigned_abs()));
+        let next = deadlines.next_ms.map(|ms| Duration::from_millis(ms.max(1).unsigned_abs()));
         self.look_by = next.and_then(|next| Instant::now().checked_add(next));
-        Ok(std::mem::replace(&mut self.seen_seq, pulse.seq) != pulse.seq)
+        Ok(std::mem::replace(&mut self.seen_seq, deadlines.seq) != deadlines.seq)
     }
 }
 
-struct Pulse {
+struct Deadlines {
     seq: u64,
     /// Whether the clock has something to record.
     due: bool,
@@ -75,7 +77,7 @@ struct Pulse {
     next_ms: Option<i64>,
 }
 
-impl Pulse {
+impl Deadlines {
     fn of(store: &Store) -> Result<Self> {
         let (clock, tasks) = (store.clock, store.leases_to_check()?);
         let stated = store.next_deadline()?.map(|deadline| deadline.ms_since(clock.now));

@@ -9,16 +9,16 @@ use crate::{
     },
 };
 
-pub struct Batch<'a, 'db>(&'a mut Store<'db>);
+pub struct GroupCommit<'a, 'db>(&'a mut Store<'db>);
 
 impl Service {
     /// Nothing that `work` was told holds unless this succeeds.
-    pub fn together(&self, work: impl FnOnce(&mut Batch) -> Result<()>) -> Result<()> {
-        self.transaction(|()| true, |store| work(&mut Batch(store)))
+    pub fn group_commit(&self, work: impl FnOnce(&mut GroupCommit) -> Result<()>) -> Result<()> {
+        self.transaction(|()| true, |store| work(&mut GroupCommit(store)))
     }
 }
 
-impl Batch<'_, '_> {
+impl GroupCommit<'_, '_> {
     /// The inner error is this write's alone. The outer one spoils the batch.
     ///
     /// A savepoint for each write would cost more than the write, and nearly every refusal comes

@@ -3,7 +3,7 @@
 use super::Service;
 use crate::{
     domain::{Event, EventId, Filter, Grant, Name, error::Result},
-    engine::{db::Seats, store::EventQuery},
+    engine::{db::PresenceGuard, store::EventQuery},
 };
 
 impl Service {
@@ -38,7 +38,7 @@ impl Service {
     }
 
     /// For marking agents as listening, who wait elsewhere.
-    pub fn seats(&self) -> Box<dyn Seats + '_> {
-        self.db.seats()
+    pub fn presence_guard(&self) -> Box<dyn PresenceGuard + '_> {
+        self.db.presence_guard()
     }
 }

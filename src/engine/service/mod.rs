@@ -9,11 +9,11 @@ mod tests;
 
 use std::rc::Rc;
 
-pub use self::{changes::Changes, group_commit::Batch};
+pub use self::{changes::Changes, group_commit::GroupCommit};
 pub use super::store::Progress;
 use super::{
     db::Db,
-    ops::{AdminOp, Answer, Caller, Mode, ReadOp, WriteOp, Writer, record_expiries},
+    ops::{AdminOp, Answer, Caller, Mode, ReadOp, Recorder, WriteOp, record_expiries},
     store::{KeyUse, Store},
 };
 use crate::domain::error::{Code, Result};
@@ -57,7 +57,7 @@ impl Service {
         let keep = |outcome: &Result<Answer<_>>| match caller.mode {
             Mode::Write => true,
             Mode::DryRun => false,
-            Mode::Ask => !matches!(outcome, Ok(Answer { replayed: false, .. })),
+            Mode::Preflight => !matches!(outcome, Ok(Answer { replayed: false, .. })),
         };
         let answer = self.transaction(keep, |store| {
             let outcome = store.all_or_nothing(|store| answer(store, caller, op));
@@ -134,7 +134,7 @@ fn salvaged<O: WriteOp, T>(
         Err(refusal) if refusal.is_refusal() => {
             let Caller { agent, may_force, .. } = caller;
             op.salvage(
-                &mut Writer {
+                &mut Recorder {
                     store,
                     agent,
                     key: None,
@@ -164,7 +164,7 @@ fn answer<O: WriteOp>(store: &mut Store, caller: &Caller, op: &O) -> Result<Answ
             store.reaffirm()?;
             event
         }
-        None => op.write(&mut Writer {
+        None => op.write(&mut Recorder {
             store,
             agent: &caller.agent,
             key,

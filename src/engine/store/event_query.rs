@@ -4,12 +4,12 @@ use super::{
     Store,
     sql::{self, Columns, Conditions, Page, texts},
 };
-use crate::domain::{Event, EventType, Filter, error::Result, limits, words};
+use crate::domain::{Event, EventType, Filter, error::Result, limits, string_enum};
 
 /// How many of an index's entries are walked to see how thinly they lie in the log.
 const SAMPLE: u64 = 256;
 
-words! {
+string_enum! {
     /// The order of a list of events.
     Order("an order") {
         /// Oldest first.
@@ -39,7 +39,7 @@ struct Term<'a> {
 
 /// The part of the log to search.
 #[derive(Clone, Copy)]
-struct Span {
+struct SeqRange {
     after: u64,
     before: u64,
     order: Order,
@@ -63,13 +63,13 @@ impl Store<'_> {
             filter.since_created_at.map_or(Ok(0), |time| self.last_before(time.ms()))?;
         // A view of the past ends at its own head.
         let before = query.before.unwrap_or(u64::MAX).min(self.head.last.seq + 1);
-        let span = Span { after: query.after.max(too_early), before, order: query.order };
-        span.add_to(&mut conditions);
+        let range = SeqRange { after: query.after.max(too_early), before, order: query.order };
+        range.add_to(&mut conditions);
         let index = if query.unsettled {
             only_unsettled(filter, &mut conditions);
             None
         } else {
-            self.thinnest(&terms, span)?.map(Term::index)
+            self.thinnest(&terms, range)?.map(Term::index)
         };
         // Numbers first: a filter with several values sorts its matches, and must not sort bodies.
         let numbers = format!(
@@ -84,27 +84,27 @@ impl Store<'_> {
     }
 
     /// The term whose sample reaches furthest into the span, or runs out.
-    fn thinnest<'t>(&self, terms: &'t [Term<'t>], span: Span) -> Result<Option<&'t Term<'t>>> {
+    fn thinnest<'t>(&self, terms: &'t [Term<'t>], range: SeqRange) -> Result<Option<&'t Term<'t>>> {
         let chooses_for_itself = self.db.using_index(None).is_empty();
-        if terms.len() < 2 || span.before <= span.after + SAMPLE || chooses_for_itself {
+        if terms.len() < 2 || range.before <= range.after + SAMPLE || chooses_for_itself {
             return Ok(terms.first());
         }
         let (mut best, mut furthest) = (None, 0);
         for term in terms {
             let mut conditions = Conditions::default();
             term.add_to(&mut conditions);
-            span.add_to(&mut conditions);
+            range.add_to(&mut conditions);
             let end_of_sample = format!(
                 "SELECT seq FROM events {} {} ORDER BY seq {} LIMIT 1 OFFSET {SAMPLE}",
                 self.db.using_index(Some(&term.index())),
                 conditions.clause(),
-                span.order
+                range.order
             );
             let end = sql::one(self.db, &end_of_sample, &conditions.params, |row| row.number(0))?;
-            let reach = match (end, span.order) {
+            let reach = match (end, range.order) {
                 (None, _) => return Ok(Some(term)),
-                (Some(seq), Order::Asc) => seq - span.after,
-                (Some(seq), Order::Desc) => span.before - seq,
+                (Some(seq), Order::Asc) => seq - range.after,
+                (Some(seq), Order::Desc) => range.before - seq,
             };
             if reach > furthest {
                 (best, furthest) = (Some(term), reach);
@@ -124,7 +124,7 @@ impl<'a> Term<'a> {
     }
 }
 
-impl Span {
+impl SeqRange {
     fn add_to(self, conditions: &mut Conditions) {
         conditions.compare("seq >", Some(self.after));
         conditions.compare("seq <", Some(self.before));

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     domain::{
         Agent, ArtifactId, CommitId, Event, EventId, EventType, JsonObject, Name, Seal, Status,
-        TaskId, Word,
+        StringEnum, TaskId,
         error::{Code, Error, Result},
     },
     engine::db::{Row, Value},

@@ -20,17 +20,17 @@ pub use self::{
     append::{KeyUse, random_hex},
     artifacts::Artifact,
     event_query::{EventQuery, Order},
-    named_items::EntryQuery,
+    named_items::ItemQuery,
     projections::Projector,
     sql::Page,
-    task_scan::{Glance, Survey},
+    task_scan::{Survey, TaskRow},
     tasks::{OfferQuery, TaskQuery},
     tokens::Token,
 };
 pub use super::db::FORMAT;
 use super::db::{Db, Mark};
 use crate::domain::{
-    Clock, Effect, Timestamp, Word,
+    Clock, Effect, StringEnum, Timestamp,
     audit::Checkpoint,
     error::{Code, Error, Result},
 };

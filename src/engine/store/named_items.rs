@@ -6,22 +6,22 @@ use super::{
 };
 use crate::{
     domain::{
-        Effect, Entry, EntryId, EntryKind, Event, ResultStatus,
+        Effect, Event, ItemId, ItemKind, NamedItem, ResultStatus,
         error::{Code, Error, Result},
     },
     engine::db::Value,
 };
 
-pub struct EntryQuery<'a> {
-    pub kind: EntryKind,
-    pub chain: Option<&'a EntryId>,
+pub struct ItemQuery<'a> {
+    pub kind: ItemKind,
+    pub chain: Option<&'a ItemId>,
     pub status: Option<ResultStatus>,
     /// Only entries whose latest event is before this one.
     pub before: Option<u64>,
 }
 
 impl Store<'_> {
-    pub fn entry(&self, kind: EntryKind, id: &EntryId) -> Result<Option<Event>> {
+    pub fn item(&self, kind: ItemKind, id: &ItemId) -> Result<Option<Event>> {
         let query = "SELECT seq FROM entries WHERE kind = ?1 AND id = ?2";
         let seq = sql::one(self.db, query, &[kind.as_str().into(), Value::Text(id)], |row| {
             row.number(0)
@@ -30,8 +30,8 @@ impl Store<'_> {
     }
 
     /// The entry that a caller names.
-    pub fn find_entry(&self, kind: EntryKind, id: &EntryId) -> Result<Event> {
-        self.entry(kind, id)?.ok_or_else(|| {
+    pub fn find_item(&self, kind: ItemKind, id: &ItemId) -> Result<Event> {
+        self.item(kind, id)?.ok_or_else(|| {
             Error::new(
                 Code::NotFound,
                 format!("there is no {kind} '{id}'"),
@@ -41,7 +41,7 @@ impl Store<'_> {
     }
 
     /// The latest events of up to `limit` entries, newest first.
-    pub fn entries(&self, query: &EntryQuery, limit: usize) -> Result<Vec<u64>> {
+    pub fn items(&self, query: &ItemQuery, limit: usize) -> Result<Vec<u64>> {
         let mut conditions = Conditions::default();
         conditions.compare("kind =", Some(query.kind.as_str()));
         conditions.compare("chain =", query.chain.map(|id| &**id));
@@ -55,10 +55,10 @@ impl Store<'_> {
         sql::all(self.db, &sql, &conditions.params, |row| row.number(0))
     }
 
-    pub(super) fn project_entry(
+    pub(super) fn project_item(
         &self,
         event: &Event,
-        Entry { kind, id, saved, .. }: &Entry,
+        NamedItem { kind, id, saved, .. }: &NamedItem,
     ) -> Result<()> {
         let (kind, id) = (kind.as_str().into(), Value::Text(id));
         self.db.execute("DELETE FROM entries WHERE kind = ?1 AND id = ?2", &[kind, id])?;

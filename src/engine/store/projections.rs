@@ -152,7 +152,7 @@ impl Store<'_> {
             )?;
         }
         if let Some(entry) = &detail.entry {
-            self.project_entry(event, entry)?;
+            self.project_item(event, entry)?;
         }
         if let Some(erased) = &detail.erased {
             for target in erased.event.as_deref().into_iter().chain(sql::texts(&erased.sha256)) {

@@ -28,7 +28,7 @@ impl Store<'_> {
     }
 
     /// The events that brought the artifacts with these bytes.
-    pub fn bringers_of(&self, sha256: &str) -> Result<Vec<Event>> {
+    pub fn events_attaching(&self, sha256: &str) -> Result<Vec<Event>> {
         let query = "SELECT DISTINCT seq FROM artifacts WHERE sha256 = ?1";
         sql::all(self.db, query, &[sha256.into()], |row| self.event_at(row.number(0)?))
     }

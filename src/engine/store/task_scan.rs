@@ -10,7 +10,7 @@ use super::{
     tasks::parse_record,
 };
 use crate::{
-    domain::{Kind, Moment, State, Task, TaskId, Word, error::Result, evolve},
+    domain::{Kind, Moment, State, StringEnum, Task, TaskId, error::Result, evolve},
     engine::db::Value,
 };
 
@@ -21,7 +21,7 @@ pub struct Survey<'db> {
 }
 
 /// What can be told of a task without reading its record.
-pub struct Glance<'a> {
+pub struct TaskRow<'a> {
     pub number: u64,
     pub id: &'a str,
     pub state: State,
@@ -55,7 +55,7 @@ impl Survey<'_> {
     pub fn scan(
         &self,
         with_requests: bool,
-        mut each: impl FnMut(&Glance) -> Result<()>,
+        mut each: impl FnMut(&TaskRow) -> Result<()>,
     ) -> Result<()> {
         let request =
             if with_requests { "(SELECT body FROM events WHERE seq = request_seq)" } else { "''" };
@@ -64,7 +64,7 @@ impl Survey<'_> {
              {request}, record FROM tasks WHERE request_seq <= ?1 ORDER BY number DESC"
         );
         self.store.db.scan(&query, &[self.seq().into()], &mut |row| {
-            let today = Glance {
+            let today = TaskRow {
                 number: row.number(0)?,
                 id: row.text(1)?,
                 state: State::exact(row.text(2)?).ok_or_else(|| sql::wrong_type("a state"))?,
@@ -82,7 +82,7 @@ impl Survey<'_> {
             if today.last_seq <= self.seq() {
                 each(&today)?;
             } else if let Some(task) = self.replay(today.id, today.number)? {
-                each(&Glance {
+                each(&TaskRow {
                     state: task.state,
                     holder: task.holder().map(|holder| &**holder),
                     archived: task.archived,
@@ -150,7 +150,7 @@ impl Survey<'_> {
     }
 }
 
-impl Glance<'_> {
+impl TaskRow<'_> {
     pub fn task(&self) -> Result<Task> {
         self.replayed.map_or_else(|| parse_record(self.record), |task| Ok(task.clone()))
     }

@@ -9,7 +9,7 @@ use super::{
     sql::{self, Columns},
 };
 use crate::{
-    domain::{Agent, Grant, Name, Role, Timestamp, Word, error::Result, hash},
+    domain::{Agent, Grant, Name, Role, StringEnum, Timestamp, error::Result, hash},
     engine::db::{Row, Value},
 };
 

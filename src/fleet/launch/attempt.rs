@@ -10,18 +10,18 @@ use serde_json::json;
 
 use super::{
     Launcher,
-    lease_renewer::Keeper,
+    lease_renewer::LeaseRenewer,
     prompt,
-    report::{Ended, Report, RunRecord},
+    report::{Ended, LaunchReport, RunRecord},
 };
 use crate::{
     checkout::{
         Checking,
-        git::{self, Captured, Start},
+        git::{self, Captured, StartTree},
         has_checks,
     },
     domain::{
-        ArtifactKind, Content, Effect, EventId, JsonObject, Name, Outcome, Tenure,
+        ArtifactKind, ClaimStatus, Content, Effect, EventId, JsonObject, Name, Outcome,
         error::{Code, Error, Result},
         hash,
     },
@@ -57,7 +57,7 @@ pub enum Work {
 }
 
 impl Work {
-    pub fn capture(launcher: &Launcher, dir: &Path, start: Option<&Start>) -> Self {
+    pub fn capture(launcher: &Launcher, dir: &Path, start: Option<&StartTree>) -> Self {
         let (Some(start), mut warnings) = (start, Vec::new()) else { return Self::Unexamined };
         let repo = launcher.workspace(dir).required_repo();
         let captured = repo.and_then(|repo| git::capture(&repo, start, &mut warnings));
@@ -85,37 +85,37 @@ impl<'a> Attempt<'a> {
     pub fn run(
         self,
         dir: &Path,
-        prepare: impl FnOnce(&TaskRecord) -> Result<Option<Start>>,
-    ) -> Result<Report> {
+        prepare: impl FnOnce(&TaskRecord) -> Result<Option<StartTree>>,
+    ) -> Result<LaunchReport> {
         let (launcher, task) = (self.launcher, &self.brief.task);
-        let started = Keeper::start(launcher, task, &self.claim).and_then(|keeper| {
+        let started = LeaseRenewer::start(launcher, task, &self.claim).and_then(|renewer| {
             let start = prepare(task)?;
-            Ok((self.run_agent(dir, &keeper)?, start, keeper))
+            Ok((self.run_agent(dir, &renewer)?, start, renewer))
         });
-        let (run, start, keeper) =
+        let (run, start, renewer) =
             started.inspect_err(|error| launcher.give_back(task.number, &self.claim, error))?;
         let work = Work::capture(launcher, dir, start.as_ref());
         let mut record =
             RunRecord::new(&launcher.runner, &run, dir, &work, task.base_commit.is_some());
-        let evidence = match self.patiently(|| keeper.look(launcher.client))?.is_owed()
+        let evidence = match self.patiently(|| renewer.look(launcher.client))?.is_owed()
             && record.outcome.is_success()
         {
-            true => self.check(dir, &work, &keeper),
+            true => self.check(dir, &work, &renewer),
             false => None,
         };
-        let mut tenure = self.patiently(|| keeper.finish(launcher.client))?;
-        if tenure.is_owed() && !self.answer(&mut record, &run, &work, evidence)? {
-            tenure = Tenure::Lost(Effect::Expired);
+        let mut claim_status = self.patiently(|| renewer.finish(launcher.client))?;
+        if claim_status.is_owed() && !self.answer(&mut record, &run, &work, evidence)? {
+            claim_status = ClaimStatus::Lost(Effect::Expired);
         }
-        match tenure {
-            Tenure::Answered(effect) => self.leave(&mut record, &run, &work, effect)?,
-            Tenure::Lost(effect) => self.salvage(&mut record, &run, &work, effect)?,
-            Tenure::Held | Tenure::Lapsed => {}
+        match claim_status {
+            ClaimStatus::Answered(effect) => self.leave(&mut record, &run, &work, effect)?,
+            ClaimStatus::Lost(effect) => self.salvage(&mut record, &run, &work, effect)?,
+            ClaimStatus::Held | ClaimStatus::Lapsed => {}
         }
         self.report(record, &work)
     }
 
-    fn run_agent(&self, dir: &Path, keeper: &Keeper) -> Result<AgentRun> {
+    fn run_agent(&self, dir: &Path, renewer: &LeaseRenewer) -> Result<AgentRun> {
         let launcher = self.launcher;
         let brief = prompt::of_task(launcher.client, &self.brief, &launcher.agent)?;
         let mut variables = launcher.client.location().variables();
@@ -124,15 +124,15 @@ impl<'a> Attempt<'a> {
             ("BATONLOG_CLAIM", self.claim.to_string().into()),
         ]);
         launcher.run_agent(dir, &self.name(), brief, variables, &|| {
-            (launcher.is_stopped)() || keeper.is_lost()
+            (launcher.is_stopped)() || renewer.is_lost()
         })
     }
 
     /// It comes before the delivery, so that the requester does not wake to work without evidence.
-    fn check(&self, dir: &Path, work: &Work, keeper: &Keeper) -> Option<(Verdict, bool)> {
+    fn check(&self, dir: &Path, work: &Work, renewer: &LeaseRenewer) -> Option<(Verdict, bool)> {
         let (launcher, task) = (self.launcher, &self.brief.task);
         let limit = launcher.check_limit.filter(|_| has_checks(task))?;
-        let is_cancelled = &|| (launcher.is_stopped)() || keeper.is_lost();
+        let is_cancelled = &|| (launcher.is_stopped)() || renewer.is_lost();
         let (work, checking) = (
             work.captured().filter(|_| task.base_commit.is_some()),
             Checking { limit, tell: launcher.tell, is_cancelled },
@@ -255,7 +255,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// Says what the log holds now, by reading it back.
-    fn report(&self, mut record: RunRecord, work: &Work) -> Result<Report> {
+    fn report(&self, mut record: RunRecord, work: &Work) -> Result<LaunchReport> {
         let client = self.launcher.client;
         let task = client.get(&Get::now(self.name()))?.task;
         let since =
@@ -278,7 +278,7 @@ impl<'a> Attempt<'a> {
                 }
             }
         }
-        Ok(Report { task: Some(task), run: Some(record) })
+        Ok(LaunchReport { task: Some(task), run: Some(record) })
     }
 
     fn write<O: WriteOp>(&self, op: &O) -> Result<O::Reply> {

@@ -11,7 +11,7 @@ use super::Launcher;
 use crate::{
     client::Client,
     domain::{
-        Effect, EventId, Filter, TaskId, Tenure,
+        ClaimStatus, Effect, EventId, Filter, TaskId,
         error::{Error, Result},
     },
     engine::ops::{
@@ -24,33 +24,33 @@ use crate::{
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
 /// It works on a thread and a connection of its own, until it is finished or dropped.
-pub struct Keeper(Arc<Mutex<Kept>>);
+pub struct LeaseRenewer(Arc<Mutex<Renewal>>);
 
-struct Kept {
+struct Renewal {
     task: String,
     id: TaskId,
     claim: EventId,
-    tenure: Tenure,
-    /// The last of the task's events that `tenure` takes in.
+    claim_status: ClaimStatus,
+    /// The last of the task's events that `claim_status` takes in.
     seen: EventId,
     is_over: bool,
     /// Why the lease could not be looked after, the last time that it could not.
     fault: Option<Error>,
 }
 
-impl Keeper {
+impl LeaseRenewer {
     pub fn start(launcher: &Launcher, task: &TaskRecord, claim: &EventId) -> Result<Self> {
-        let kept = Arc::new(Mutex::new(Kept {
+        let renewal = Arc::new(Mutex::new(Renewal {
             task: task.number.to_string(),
             id: task.id.clone(),
             claim: claim.clone(),
-            tenure: Tenure::Held,
+            claim_status: ClaimStatus::Held,
             seen: claim.clone(),
             is_over: false,
             fault: None,
         }));
         let (shared, location, caller) =
-            (kept.clone(), launcher.client.location().clone(), launcher.caller());
+            (renewal.clone(), launcher.client.location().clone(), launcher.caller());
         let half_lease = Duration::from_millis(launcher.lease_ms.unsigned_abs() / 2);
         let work = move || {
             let (client, mut renewed_at) = (Client::new(location, None), SystemTime::now());
@@ -65,38 +65,38 @@ impl Keeper {
         thread::Builder::new()
             .spawn(work)
             .map_err(|cause| Error::io("start renewing the lease", &cause))?;
-        Ok(Self(kept))
+        Ok(Self(renewal))
     }
 
     pub fn is_lost(&self) -> bool {
         // A renewal that waits for the log must not hold up a time limit.
-        self.0.try_lock().is_ok_and(|kept| kept.tenure.is_lost())
+        self.0.try_lock().is_ok_and(|renewal| renewal.claim_status.is_lost())
     }
 
     /// How the claim stands at this moment.
-    pub fn look(&self, client: &Client) -> Result<Tenure> {
+    pub fn look(&self, client: &Client) -> Result<ClaimStatus> {
         locked(&self.0).look(client)
     }
 
     /// The same, after which nothing is renewed: a late renewal would take a released task back.
-    pub fn finish(&self, client: &Client) -> Result<Tenure> {
-        let mut kept = locked(&self.0);
-        kept.is_over = true;
-        if let Some(fault) = kept.fault.take() {
+    pub fn finish(&self, client: &Client) -> Result<ClaimStatus> {
+        let mut renewal = locked(&self.0);
+        renewal.is_over = true;
+        if let Some(fault) = renewal.fault.take() {
             client.warn(format!("for a time, the lease could not be looked after: {fault}"));
         }
-        kept.look(client)
+        renewal.look(client)
     }
 }
 
-impl Drop for Keeper {
+impl Drop for LeaseRenewer {
     fn drop(&mut self) {
         locked(&self.0).is_over = true;
     }
 }
 
-impl Kept {
-    fn look(&mut self, client: &Client) -> Result<Tenure> {
+impl Renewal {
+    fn look(&mut self, client: &Client) -> Result<ClaimStatus> {
         let op = History {
             task: self.task.clone(),
             since_event_id: Some(self.seen.clone()),
@@ -104,9 +104,10 @@ impl Kept {
         };
         let history = client.read(&op)?.reply;
         for event in history.events {
-            (self.tenure, self.seen) = (self.tenure.after(&self.claim, &event)?, event.id);
+            (self.claim_status, self.seen) =
+                (self.claim_status.after(&self.claim, &event)?, event.id);
         }
-        if history.has_more { self.look(client) } else { Ok(self.tenure) }
+        if history.has_more { self.look(client) } else { Ok(self.claim_status) }
     }
 
     fn renew(&mut self, client: &Client, caller: &Caller) -> Result<()> {
@@ -120,7 +121,7 @@ impl Kept {
             // A queue entry, for one, cannot be taken back once its lease has run out.
             Err(refusal) if refusal.is_refusal() => {
                 if self.look(client)?.is_owed() {
-                    self.tenure = Tenure::Lost(Effect::Expired);
+                    self.claim_status = ClaimStatus::Lost(Effect::Expired);
                 }
                 Ok(())
             }
@@ -132,12 +133,12 @@ impl Kept {
 fn keep(
     client: &Client,
     caller: &Caller,
-    kept: &Mutex<Kept>,
+    renewal: &Mutex<Renewal>,
     half_lease: Duration,
     renewed_at: &mut SystemTime,
 ) -> Result<()> {
     let mut waiter = client.waiter(None)?;
-    waiter.narrow(&Filter::of_task(&locked(kept).id));
+    waiter.narrow(&Filter::of_task(&locked(renewal).id));
     // A clock that has stepped back makes a renewal due too.
     let due_in = |renewed_at: &SystemTime| {
         half_lease.saturating_sub(renewed_at.elapsed().unwrap_or(half_lease))
@@ -146,14 +147,14 @@ fn keep(
         let longest =
             Some(due_in(renewed_at)).filter(|due_in| !due_in.is_zero()).unwrap_or(half_lease);
         let tend = || {
-            let mut kept = locked(kept);
-            if kept.is_over || kept.look(client)?.is_lost() {
+            let mut renewal = locked(renewal);
+            if renewal.is_over || renewal.look(client)?.is_lost() {
                 return Ok(ControlFlow::Break(true));
-            } else if kept.tenure == Tenure::Lapsed
-                || (kept.tenure == Tenure::Held && due_in(renewed_at).is_zero())
+            } else if renewal.claim_status == ClaimStatus::Lapsed
+                || (renewal.claim_status == ClaimStatus::Held && due_in(renewed_at).is_zero())
             {
                 let asked_at = SystemTime::now();
-                kept.renew(client, caller)?;
+                renewal.renew(client, caller)?;
                 *renewed_at = asked_at;
                 return Ok(ControlFlow::Break(false));
             }
@@ -165,6 +166,6 @@ fn keep(
     }
 }
 
-fn locked(kept: &Mutex<Kept>) -> MutexGuard<'_, Kept> {
-    kept.lock().unwrap_or_else(PoisonError::into_inner)
+fn locked(renewal: &Mutex<Renewal>) -> MutexGuard<'_, Renewal> {
+    renewal.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -15,13 +15,13 @@ use self::attempt::{Attempt, Work};
 pub use self::{
     pool::Pool,
     preflight::{agent_for, check_lease, check_requesters, check_runner_fits},
-    report::{Ended, Report, RunRecord},
-    task_spec::{Order, TaskFile},
+    report::{Ended, LaunchReport, RunRecord},
+    task_spec::{TaskFile, TaskSpec},
     worktree::Worktrees,
 };
 use super::runner::{AgentRun, Assignment, Runner, Show};
 use crate::{
-    checkout::{Workspace, git::Start},
+    checkout::{Workspace, git::StartTree},
     client::Client,
     domain::{
         Agent, EventId, Name,
@@ -57,17 +57,17 @@ impl Launcher<'_> {
         task: &TaskRecord,
         dir: &Path,
         key: Option<Name>,
-    ) -> Result<Answer<Report>> {
+    ) -> Result<Answer<LaunchReport>> {
         let (caller, claim) = (Caller::new(self.agent.clone(), key), self.claim_of(task));
         let unrun = |answer: Answer<Brief>| {
-            answer.map(|brief| Report { task: Some(brief.task), run: None })
+            answer.map(|brief| LaunchReport { task: Some(brief.task), run: None })
         };
-        let asked = self.client.write(&caller.in_mode(Mode::Ask), &claim)?;
+        let asked = self.client.write(&caller.in_mode(Mode::Preflight), &claim)?;
         if asked.replayed {
             return Ok(unrun(asked));
         }
         let start = self.workspace(dir).start_of(task)?;
-        let site = preflight::occupy(dir, &Order::from(task), start.as_ref())?;
+        let locked = preflight::occupy(dir, &TaskSpec::from(task), start.as_ref())?;
         let _tidy = interrupt::defer();
         let claimed = self.client.write(&caller, &claim)?;
         if claimed.replayed {
@@ -79,23 +79,23 @@ impl Launcher<'_> {
             .claim
             .clone()
             .ok_or_else(|| Error::damaged("a claim left its task unclaimed"))?;
-        Attempt::new(self, claimed.reply, claim).run(&site.dir, |_| Ok(start)).map(Answer::from)
+        Attempt::new(self, claimed.reply, claim).run(&locked.dir, |_| Ok(start)).map(Answer::from)
     }
 
     /// Runs the agent on a request from a log that is not at hand. Its work stays in `dir`.
-    pub fn launch_unrecorded(&self, order: &Order, dir: &Path) -> Result<Report> {
-        let start = order.base_commit.clone().map(Start::at);
-        let site = preflight::occupy(dir, order, start.as_ref())?;
+    pub fn launch_unrecorded(&self, spec: &TaskSpec, dir: &Path) -> Result<LaunchReport> {
+        let start = spec.base_commit.clone().map(StartTree::at);
+        let locked = preflight::occupy(dir, spec, start.as_ref())?;
         let _tidy = interrupt::defer();
-        let variables = vec![("BATONLOG_TASK", order.id.to_string().into())];
-        let brief = prompt::of_order(order, &self.agent);
-        let run = self.run_agent(&site.dir, &order.id, brief, variables, self.is_stopped)?;
-        let work = Work::capture(self, &site.dir, start.as_ref());
-        let mut record = RunRecord::new(&self.runner, &run, &site.dir, &work, start.is_some());
+        let variables = vec![("BATONLOG_TASK", spec.id.to_string().into())];
+        let brief = prompt::of_spec(spec, &self.agent);
+        let run = self.run_agent(&locked.dir, &spec.id, brief, variables, self.is_stopped)?;
+        let work = Work::capture(self, &locked.dir, start.as_ref());
+        let mut record = RunRecord::new(&self.runner, &run, &locked.dir, &work, start.is_some());
         if record.outcome.is_success() {
             record.outcome = Ended::Unrecorded;
         }
-        Ok(Report { task: None, run: Some(record) })
+        Ok(LaunchReport { task: None, run: Some(record) })
     }
 
     fn run_agent(

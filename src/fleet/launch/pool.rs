@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Launcher, report::Report, worktree::Worktrees};
+use super::{Launcher, report::LaunchReport, worktree::Worktrees};
 use crate::{
     client::Waiter,
     domain::{
@@ -66,7 +66,7 @@ impl<'a> Pool<'a> {
     }
 
     /// Does one task in this process.
-    pub fn once(mut self) -> Result<Report> {
+    pub fn once(mut self) -> Result<LaunchReport> {
         let _tidy = interrupt::defer();
         let mut claimed = self.claim_next()?;
         if claimed.is_none() {

@@ -7,9 +7,9 @@ use std::{
     time::Duration,
 };
 
-use super::task_spec::Order;
+use super::task_spec::TaskSpec;
 use crate::{
-    checkout::git::{Repo, Start},
+    checkout::git::{Repo, StartTree},
     domain::{
         Agent,
         error::{Code, Error, Result},
@@ -21,25 +21,25 @@ use crate::{
 const SHORTEST_LEASE: Duration = Duration::from_millis(100);
 
 /// A workspace that no other launch can use while this lives.
-pub struct Site {
+pub struct LockedWorkspace {
     pub dir: PathBuf,
     _lock: File,
 }
 
 /// Who the launched agent is: the addressee, and for a broadcast whoever the owner names.
 pub fn agent_for(
-    order: &Order,
+    spec: &TaskSpec,
     given: Option<Agent>,
     from_environment: Option<Agent>,
 ) -> Result<Agent> {
-    match (&order.addressee, given) {
+    match (&spec.addressee, given) {
         (Some(addressee), Some(given)) if given != *addressee => Err(refused(
             format!("the task is addressed to {addressee}, not to {given}"),
             "Leave out --agent, which only names who takes a broadcast.",
         )),
         (Some(addressee), _) => Ok(addressee.clone()),
         (None, given) => {
-            given.or(from_environment.filter(|agent| *agent != order.requester)).ok_or_else(|| {
+            given.or(from_environment.filter(|agent| *agent != spec.requester)).ok_or_else(|| {
                 refused(
                     "the task is a broadcast, so it names no agent to launch",
                     "Name one with --agent.",
@@ -85,7 +85,7 @@ pub fn check_lease(lease: Duration) -> Result<()> {
 }
 
 /// Takes `dir`, which for a task with a repository must be a clean checkout of its starting tree.
-pub fn occupy(dir: &Path, order: &Order, start: Option<&Start>) -> Result<Site> {
+pub fn occupy(dir: &Path, spec: &TaskSpec, start: Option<&StartTree>) -> Result<LockedWorkspace> {
     let dir = dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or_else(|| {
         refused(format!("the workspace {} is not a directory", dir.display()), "Check --workspace.")
     })?;
@@ -93,27 +93,28 @@ pub fn occupy(dir: &Path, order: &Order, start: Option<&Start>) -> Result<Site> 
         Err(error) if error.code == Code::GitMissing && start.is_none() => None,
         repo => repo?,
     };
-    let site = Site { _lock: lock(repo.as_ref().map_or(&dir, |repo| &repo.top))?, dir };
+    let locked =
+        LockedWorkspace { _lock: lock(repo.as_ref().map_or(&dir, |repo| &repo.top))?, dir };
     if let Some(start) = start {
         let repo = repo.ok_or_else(|| {
-            let message = format!("the workspace {} is not a git checkout", site.dir.display());
+            let message = format!("the workspace {} is not a git checkout", locked.dir.display());
             refused(message, "Give --workspace a checkout of the task's repository.")
         })?;
-        check_checkout(&repo, order, start)?;
+        check_checkout(&repo, spec, start)?;
     }
-    Ok(site)
+    Ok(locked)
 }
 
-fn check_checkout(repo: &Repo, order: &Order, start: &Start) -> Result<()> {
+fn check_checkout(repo: &Repo, spec: &TaskSpec, start: &StartTree) -> Result<()> {
     let fresh =
-        format!("make a fresh worktree with `batonlog task checkout {}`", shell_word(&order.id));
+        format!("make a fresh worktree with `batonlog task checkout {}`", shell_word(&spec.id));
     let is_at_start = repo.is_at_start(start).map_err(|error| match error.code {
         Code::BaseMissing => {
             refused(error.message, "Check --workspace, and `git fetch` if the commit is new.")
         }
         _ => error,
     })?;
-    match (&order.branch, repo.branch()?) {
+    match (&spec.branch, repo.branch()?) {
         // A branch can be checked out only once, so a worktree that is made for a task is on none.
         (Some(_), None) if repo.is_linked() => {}
         (Some(wanted), found) if found.as_deref() != Some(wanted) => {

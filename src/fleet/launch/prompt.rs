@@ -1,6 +1,6 @@
 //! What a launched agent reads on stdin. What the task asks for is exact, and all else set in.
 
-use super::{attempt::PARTIAL_PATCH, task_spec::Order};
+use super::{attempt::PARTIAL_PATCH, task_spec::TaskSpec};
 use crate::{
     client::Client,
     domain::{
@@ -20,19 +20,19 @@ const NOTE_BYTES: usize = 32 << 10;
 const NOTES: usize = 10;
 const INDENT: &str = "    ";
 
-struct Sheet(String);
+struct Prompt(String);
 
-pub fn of_order(order: &Order, agent: &Agent) -> String {
-    Sheet::asking(order, agent).finish(order)
+pub fn of_spec(spec: &TaskSpec, agent: &Agent) -> String {
+    Prompt::asking(spec, agent).finish(spec)
 }
 
 pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> {
-    let (task, order) = (&brief.task, Order::from(&brief.task));
-    let mut sheet = Sheet::asking(&order, agent);
+    let (task, spec) = (&brief.task, TaskSpec::from(&brief.task));
+    let mut prompt = Prompt::asking(&spec, agent);
     if task.kind == Kind::QueueEntry {
         let entry = client.get(&queue::Get { number: task.number })?;
-        sheet.section("Type", &entry.kind);
-        sheet.section("Payload", entry.payload.as_deref().unwrap_or_default());
+        prompt.section("Type", &entry.kind);
+        prompt.section("Payload", entry.payload.as_deref().unwrap_or_default());
     }
     for need in &brief.needed {
         let patch = if need.patch.is_some() && need.state.is_done() {
@@ -44,7 +44,7 @@ pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> 
             "Task {}, which this one needs, is {}.{patch} Its result",
             need.number, need.state
         );
-        sheet.quote(&heading, need.result.as_deref().unwrap_or("(none)"));
+        prompt.quote(&heading, need.result.as_deref().unwrap_or("(none)"));
     }
     // The owner chose whose tasks to run. A bystander's message is no part of that.
     let has_had_a_say = |writer: &Agent| {
@@ -55,11 +55,11 @@ pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> 
     let notes: Vec<_> = brief.notes.iter().filter(counts).collect();
     for note in &notes[notes.len().saturating_sub(NOTES)..] {
         let what = note.effect.as_deref().unwrap_or("message");
-        sheet.quote(&format!("Earlier, from {} ({what})", note.from_agent), &note.body);
+        prompt.quote(&format!("Earlier, from {} ({what})", note.from_agent), &note.body);
     }
     for failure in &brief.failures {
         let said = format!("{}\n{}", failure.reason, failure.output.as_deref().unwrap_or_default());
-        sheet.quote(
+        prompt.quote(
             &format!("{} failed when {} judged an earlier delivery", failure.id, failure.by),
             &said,
         );
@@ -71,29 +71,29 @@ pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> 
             || (note.effect.is_some() && artifact.kind == ArtifactKind::Patch)
     };
     if let Some((_, patch)) = artifacts.rfind(is_earlier_work) {
-        sheet.earlier_diff(client, &patch.id)?;
+        prompt.earlier_diff(client, &patch.id)?;
     }
-    Ok(sheet.finish(&order))
+    Ok(prompt.finish(&spec))
 }
 
-impl Sheet {
-    fn asking(order: &Order, agent: &Agent) -> Self {
-        let mut sheet = Self(format!(
+impl Prompt {
+    fn asking(spec: &TaskSpec, agent: &Agent) -> Self {
+        let mut prompt = Self(format!(
             "You are {agent}. {} asks you to do the batonlog task {}.\n",
-            order.requester, order.id
+            spec.requester, spec.id
         ));
-        let filled = order
+        let filled = spec
             .previous_by
             .as_ref()
             .map(|writer| format!(", with the last step's result filled in, which {writer} wrote"));
-        sheet.section(&format!("Goal{}", filled.unwrap_or_default()), &order.goal);
-        sheet.section("Definition of done", &order.done);
-        for (number, (text, is_check)) in (1..).zip(&order.criteria) {
+        prompt.section(&format!("Goal{}", filled.unwrap_or_default()), &spec.goal);
+        prompt.section("Definition of done", &spec.done);
+        for (number, (text, is_check)) in (1..).zip(&spec.criteria) {
             let kind =
                 if *is_check { "a command that must succeed" } else { "which a reviewer judges" };
-            sheet.section(&format!("Criterion {}, {kind}", criteria::id(number)), text);
+            prompt.section(&format!("Criterion {}, {kind}", criteria::id(number)), text);
         }
-        sheet
+        prompt
     }
 
     fn section(&mut self, heading: &str, text: &str) {
@@ -133,8 +133,8 @@ impl Sheet {
         Ok(())
     }
 
-    fn finish(mut self, order: &Order) -> String {
-        let how = match order.base_commit {
+    fn finish(mut self, spec: &TaskSpec) -> String {
+        let how = match spec.base_commit {
             Some(_) => {
                 "Edit the files in your working directory, and end with a short summary of what you changed and \
                  how you checked it. Your changes and that last message are delivered for you, so you need not \

@@ -7,14 +7,14 @@ use serde::Serialize;
 use super::attempt::Work;
 use crate::{
     checkout::git::Change,
-    domain::{ArtifactId, words},
+    domain::{ArtifactId, string_enum},
     engine::ops::task::TaskRecord,
     fleet::runner::{AgentRun, Runner},
     process::Ending,
 };
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct LaunchReport {
     /// Absent where there is no log.
     #[serde(flatten)]
     pub task: Option<TaskRecord>,
@@ -41,7 +41,7 @@ pub struct RunRecord {
     pub changes_in_log: bool,
 }
 
-words! {
+string_enum! {
     Ended("an outcome") {
         /// Its changes were submitted.
         Delivered = "delivered",

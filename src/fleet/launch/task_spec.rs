@@ -17,7 +17,7 @@ use crate::{
 const HOW_TO_SAVE: &str =
     "Save the request with `batonlog event list --type task.request --correlation-id ID --json`.";
 
-pub struct Order {
+pub struct TaskSpec {
     pub id: TaskId,
     pub requester: Agent,
     /// `None` if it is for whoever takes it.
@@ -48,7 +48,7 @@ struct Request {
     detail: Option<Detail>,
 }
 
-impl From<&TaskRecord> for Order {
+impl From<&TaskRecord> for TaskSpec {
     fn from(task: &TaskRecord) -> Self {
         Self {
             id: task.id.clone(),
@@ -123,7 +123,7 @@ impl TaskFile {
     }
 
     /// What it asks for, where there is no log to ask.
-    pub fn into_order(self, warnings: &mut Vec<String>) -> Result<Order> {
+    pub fn into_spec(self, warnings: &mut Vec<String>) -> Result<TaskSpec> {
         if !self.json["checksum"].is_string() {
             if self.json.get("hash").is_some() {
                 return Err(edited("it has no checksum"));
@@ -147,7 +147,7 @@ impl TaskFile {
         if goal.trim().is_empty() {
             return Err(Error::invalid("the task file's request has no goal", HOW_TO_SAVE));
         }
-        Ok(Order {
+        Ok(TaskSpec {
             id: correlation_id,
             requester: from_agent,
             addressee: to_agent.filter(|agent| !agent.is_everyone()),

@@ -5,9 +5,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Launcher, attempt::Attempt, report::Report};
+use super::{Launcher, attempt::Attempt, report::LaunchReport};
 use crate::{
-    checkout::git::{Repo, Start},
+    checkout::git::{Repo, StartTree},
     domain::{
         EventId,
         error::{Code, Error, Result},
@@ -31,18 +31,23 @@ impl Worktrees {
     }
 
     /// What a task's worktree holds. One with no repository gets `HEAD`, to look at.
-    pub(super) fn start_of(&self, launcher: &Launcher, task: &TaskRecord) -> Result<Start> {
+    pub(super) fn start_of(&self, launcher: &Launcher, task: &TaskRecord) -> Result<StartTree> {
         if let Some(start) = launcher.workspace(&self.repo.top).start_of(task)? {
             return Ok(start);
         }
-        self.repo.head()?.map(Start::at).ok_or_else(|| {
+        self.repo.head()?.map(StartTree::at).ok_or_else(|| {
             let message = format!("the repository at {} has no commit", self.repo.top.display());
             Error::new(Code::BaseMissing, message, "Commit something there.")
         })
     }
 
     /// Runs the agent on a task that it has claimed.
-    pub fn attempt(&self, launcher: &Launcher, number: u64, claim: EventId) -> Result<Report> {
+    pub fn attempt(
+        &self,
+        launcher: &Launcher,
+        number: u64,
+        claim: EventId,
+    ) -> Result<LaunchReport> {
         let _tidy = interrupt::defer();
         let brief = launcher.client.get(&Get::now(number.to_string()))?;
         let unique = claim.get(claim.len().saturating_sub(6)..).unwrap_or_default().to_lowercase();

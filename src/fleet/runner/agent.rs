@@ -10,13 +10,13 @@ use std::{
     time::Duration,
 };
 
-use super::vendor::{Said, Vendor};
+use super::vendor::{AgentEvents, Vendor};
 use crate::{
     checkout::git::REPOSITORY_VARIABLES,
     domain::error::{Code, Error, Result},
     process::{
-        Ending, JOB_VARIABLE, Kept, LAUNCHED_VARIABLE, Limits, Pipes, Sink, find_program, locked,
-        supervise,
+        BoundedOutput, Ending, JOB_VARIABLE, LAUNCHED_VARIABLE, Limits, Pipes, Sink, find_program,
+        locked, supervise,
     },
 };
 
@@ -78,11 +78,11 @@ pub struct AgentRun {
 struct Transcript {
     vendor: Vendor,
     secrets: Vec<String>,
-    output: Kept,
-    tail: Kept,
+    output: BoundedOutput,
+    tail: BoundedOutput,
     /// What stdout held besides the vendor's events.
-    plain: Kept,
-    said: Said,
+    plain: BoundedOutput,
+    said: AgentEvents,
     shown_bytes: usize,
 }
 
@@ -149,7 +149,7 @@ impl Runner {
         drop(to_show);
         let _ = all_shown.recv_timeout(LAST_SHOWN);
         let Transcript { output, tail, plain, said, .. } = &*locked(&transcript);
-        let mut last_message = Kept::new(0, MESSAGE_BYTES);
+        let mut last_message = BoundedOutput::new(0, MESSAGE_BYTES);
         said.message.iter().for_each(|message| last_message.add(message.as_bytes()));
         Ok(AgentRun {
             ending,
@@ -174,10 +174,10 @@ impl Transcript {
         Self {
             vendor,
             secrets,
-            output: Kept::new(OUTPUT_BYTES[0], OUTPUT_BYTES[1]),
-            tail: Kept::new(0, TAIL_BYTES),
-            plain: Kept::new(0, MESSAGE_BYTES),
-            said: Said::default(),
+            output: BoundedOutput::new(OUTPUT_BYTES[0], OUTPUT_BYTES[1]),
+            tail: BoundedOutput::new(0, TAIL_BYTES),
+            plain: BoundedOutput::new(0, MESSAGE_BYTES),
+            said: AgentEvents::default(),
             shown_bytes: 0,
         }
     }
@@ -194,13 +194,13 @@ impl Transcript {
         self.output.add(lines);
         let mut readable = String::from_utf8_lossy(lines).into_owned();
         if is_stdout && self.vendor.prints_events() {
-            let hear = |line: &str| {
-                self.vendor.hear(line, &mut self.said).unwrap_or_else(|| {
+            let parse_line = |line: &str| {
+                self.vendor.parse_line(line, &mut self.said).unwrap_or_else(|| {
                     self.plain.add(line.as_bytes());
                     line.to_owned()
                 })
             };
-            readable = readable.split_inclusive('\n').map(hear).collect();
+            readable = readable.split_inclusive('\n').map(parse_line).collect();
         } else if is_stdout {
             self.plain.add(lines);
         }

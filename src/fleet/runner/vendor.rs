@@ -4,9 +4,9 @@ use std::{env, process::Command};
 
 use serde_json::{Map, Value};
 
-use crate::domain::{text::preview, words};
+use crate::domain::{string_enum, text::preview};
 
-words! {
+string_enum! {
     /// Whose agent a runner is.
     Vendor("a runner") {
         Claude = "claude",
@@ -19,7 +19,7 @@ words! {
 
 /// What an agent's stream of events has said.
 #[derive(Default)]
-pub struct Said {
+pub struct AgentEvents {
     pub message: Option<String>,
     /// Whether it reported an error, whatever its exit code.
     pub failed: bool,
@@ -64,7 +64,7 @@ impl Vendor {
     }
 
     /// What a line of stdout says to a person, or `None` if it is not one of the vendor's events.
-    pub(super) fn hear(self, line: &str, said: &mut Said) -> Option<String> {
+    pub(super) fn parse_line(self, line: &str, said: &mut AgentEvents) -> Option<String> {
         let event: Value = serde_json::from_str(line).ok()?;
         let kind = event["type"].as_str()?;
         match self {
@@ -79,7 +79,7 @@ impl Vendor {
     }
 }
 
-fn hear_claude(kind: &str, event: &Value, said: &mut Said) -> String {
+fn hear_claude(kind: &str, event: &Value, said: &mut AgentEvents) -> String {
     let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
     match kind {
         "assistant" => items(&event["message"]["content"])
@@ -105,7 +105,7 @@ fn hear_claude(kind: &str, event: &Value, said: &mut Said) -> String {
     }
 }
 
-fn hear_opencode(kind: &str, event: &Value, said: &mut Said) -> String {
+fn hear_opencode(kind: &str, event: &Value, said: &mut AgentEvents) -> String {
     let (part, error) = (&event["part"], &event["error"]);
     match kind {
         "text" => {
@@ -126,7 +126,7 @@ fn hear_opencode(kind: &str, event: &Value, said: &mut Said) -> String {
     }
 }
 
-impl Said {
+impl AgentEvents {
     fn speaks(&mut self, words: &Value) -> String {
         format!("{}\n", self.message.insert(text(words).to_owned()))
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{
     Exit,
-    input::{self, Limit, Token, text_option},
+    input::{self, ClaimOption, Limit, text_option},
     result,
     session::Session,
     task::place,
@@ -13,7 +13,7 @@ use crate::{
     checkout::Place,
     compat,
     domain::{
-        Agent, EntryId,
+        Agent, ItemId,
         error::{Code, Error, Result},
         limits::ARTIFACT_BYTES,
     },
@@ -96,7 +96,7 @@ pub struct Step {
     #[arg(long)]
     failed: bool,
     #[command(flatten)]
-    token: Token,
+    token: ClaimOption,
 }
 
 #[derive(clap::Args)]
@@ -123,7 +123,7 @@ pub struct Remove {
 #[derive(clap::Args)]
 pub struct Id {
     /// The chain's id: letters, digits, '_' and '-'
-    id: EntryId,
+    id: ItemId,
 }
 
 impl Command {

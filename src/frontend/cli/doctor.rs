@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{Exit, session::Session};
 use crate::{
     checkout::git::{self, OLDEST_VERSION},
-    client::{Finding, Health},
+    client::{Health, HealthCheck},
     domain::error::Result,
     frontend::view::{BAD, BOLD, GOOD, PLAIN, WARN, cell},
 };
@@ -21,7 +21,7 @@ pub struct Args {}
 #[derive(Serialize)]
 struct Report {
     ok: bool,
-    findings: Vec<Finding>,
+    findings: Vec<HealthCheck>,
 }
 
 impl Args {
@@ -30,7 +30,7 @@ impl Args {
         findings.extend([examine_git(), examine_identity(session)]);
         let ok = findings.iter().all(|finding| finding.status != Health::Error);
         session.show(Report { ok, findings }, |Report { findings, .. }: &Report, text| {
-            let row = |finding: &Finding| {
+            let row = |finding: &HealthCheck| {
                 let status = match finding.status {
                     Health::Ok => cell(GOOD, "ok"),
                     Health::Warning => cell(WARN, "warning"),
@@ -51,32 +51,32 @@ impl Args {
     }
 }
 
-fn examine_git() -> Finding {
+fn examine_git() -> HealthCheck {
     match git::version() {
         Ok(version) if version >= OLDEST_VERSION => {
-            Finding::ok("git", format!("version {version}"))
+            HealthCheck::ok("git", format!("version {version}"))
         }
-        Ok(version) => Finding::error(
+        Ok(version) => HealthCheck::error(
             "git",
             format!("version {version} cannot merge patches the way that `task apply` needs"),
             format!("Upgrade git to {OLDEST_VERSION} or later."),
         ),
-        Err(error) => Finding::error("git", error.message, error.hint),
+        Err(error) => HealthCheck::error("git", error.message, error.hint),
     }
 }
 
-fn examine_identity(session: &Session) -> Finding {
+fn examine_identity(session: &Session) -> HealthCheck {
     let agent = session.agent().and_then(|agent| match session.client.grant() {
         Ok(Some(grant)) => grant.require_name(&agent).map(|()| agent),
         _ => Ok(agent),
     });
     match (agent, session.known_agent()) {
-        (Err(error), _) => Finding::error("identity", error.message, error.hint),
-        (Ok(agent), Ok(None)) if session.writers().is_empty() => Finding::warning(
+        (Err(error), _) => HealthCheck::error("identity", error.message, error.hint),
+        (Ok(agent), Ok(None)) if session.writers().is_empty() => HealthCheck::warning(
             "identity",
             format!("you act as {agent}, the login name, like every other agent on this account"),
             "Give each agent a name of its own, with BATONLOG_AGENT or --agent.",
         ),
-        (Ok(agent), _) => Finding::ok("identity", format!("you act as {agent}")),
+        (Ok(agent), _) => HealthCheck::ok("identity", format!("you act as {agent}")),
     }
 }

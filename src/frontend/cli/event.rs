@@ -6,12 +6,12 @@ use serde::Serialize;
 
 use super::{
     Exit,
-    input::{self, Limit, Metadata, OrEmpty, Timeout, Token, all, given, text_option},
+    input::{self, ClaimOption, Limit, Metadata, OrEmpty, Timeout, all, given, text_option},
     session::Session,
     watch,
 };
 use crate::{
-    client::{Start, Watch},
+    client::{Watch, WatchStart},
     domain::{
         Agent, ArtifactId, CommitId, Event, EventId, EventType, Filter, Name, Status, TaskId,
         Timestamp, error::Result,
@@ -108,7 +108,7 @@ struct Says {
     #[command(flatten)]
     body: Body,
     #[command(flatten)]
-    token: Token,
+    token: ClaimOption,
     /// Act in the requester's place; the log records it
     #[arg(long)]
     force: bool,
@@ -266,7 +266,9 @@ impl Wait {
             filter,
             self.filters.limit.size,
         );
-        watch.begin(given(self.filters.since_event_id).map_or(Start::Beginning, Start::After))?;
+        watch.begin(
+            given(self.filters.since_event_id).map_or(WatchStart::Beginning, WatchStart::After),
+        )?;
         let batch = watch.next(self.timeout.after.or(Some(self.timeout_ms)))?;
         let timed_out = batch.reply.events.count == 0;
         let answer = batch.map(|batch| Awaited { events: batch.events, timed_out });

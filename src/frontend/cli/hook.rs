@@ -15,11 +15,11 @@ use serde_json::json;
 use super::{Exit, output, session::Session};
 use crate::{
     checkout::git::Repo,
-    client::Briefing,
+    client::HookSession,
     domain::{
         Agent,
         error::{Error, Result},
-        shell_word, words,
+        shell_word, string_enum,
     },
     engine::ops::task::TaskRecord,
     frontend::view::{self, Text},
@@ -45,7 +45,7 @@ pub struct Args {
     event: Event,
 }
 
-words! {
+string_enum! {
     Event("a hook's event") { SessionStart = "session_start", Prompt = "prompt", Stop = "stop", Wake = "wake" }
 }
 
@@ -63,7 +63,7 @@ impl Args {
             return Ok(Exit::Done);
         }
         let (input, agent) = (Input::read()?, session.agent()?);
-        let briefing = Briefing::new(
+        let hook_session = HookSession::new(
             &session.client,
             agent.clone(),
             input.session_id.as_deref().unwrap_or_default(),
@@ -76,11 +76,11 @@ impl Args {
         let context = match self.event {
             Event::SessionStart => {
                 export_identity(session, &agent);
-                briefing.everything()?.map(told)
+                hook_session.everything()?.map(told)
             }
-            Event::Prompt => briefing.news()?.map(told),
+            Event::Prompt => hook_session.news()?.map(told),
             Event::Stop if input.stop_hook_active == Some(true) => None,
-            Event::Stop => Some(briefing.unanswered(could_be_here)?)
+            Event::Stop => Some(hook_session.unanswered(could_be_here)?)
                 .filter(|held| !held.is_empty())
                 .map(|held| {
                     let mut text = Text::for_model(session, 0);
@@ -92,7 +92,7 @@ impl Args {
                 }),
             Event::Wake if is_headless() => None,
             Event::Wake => {
-                let Some(inbox) = briefing.await_news(&mut waiter(session, &agent)?)? else {
+                let Some(inbox) = hook_session.await_news(&mut waiter(session, &agent)?)? else {
                     return Ok(Exit::Done);
                 };
                 output::written(io::stderr().write_all(told(inbox).as_bytes()))?;

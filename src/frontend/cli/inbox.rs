@@ -63,7 +63,7 @@ impl Args {
         // Only what has reached its reader is marked.
         if let (Ok(()), true, Some(messages)) = (&written, self.mark_read, ends) {
             let mut caller = session.caller()?;
-            caller.infer(["messages"]);
+            caller.exclude_from_key(["messages"]);
             if let Err(error) = session.client.write(&caller, &MarkRead { messages }) {
                 // The one JSON document is out already.
                 output::error(

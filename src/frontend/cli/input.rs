@@ -92,13 +92,13 @@ pub struct TaskName {
 }
 
 #[derive(clap::Args)]
-pub struct Token {
+pub struct ClaimOption {
     /// The claim that you hold; an older one is refused [env: BATONLOG_CLAIM]
     #[arg(long, value_name = "EVENT")]
     claim: Option<EventId>,
 }
 
-impl Token {
+impl ClaimOption {
     pub fn get(&self) -> Result<Option<EventId>> {
         self.claim
             .clone()

@@ -19,7 +19,7 @@ use crate::{
     },
     engine::ops::{Answer, task::Offer},
     fleet::{
-        launch::{self, Ended, Launcher, Order, Pool, Report, TaskFile, Worktrees},
+        launch::{self, Ended, LaunchReport, Launcher, Pool, TaskFile, TaskSpec, Worktrees},
         runner::{Runner, Show, Vendor},
     },
     frontend::view,
@@ -114,16 +114,16 @@ struct Running {
 
 impl Launch {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        let launcher = |order: &Order| {
+        let launcher = |spec: &TaskSpec| {
             let given = session.is_agent_given().then(|| session.agent()).transpose()?;
-            let agent = launch::agent_for(order, given, session.named_agent()?)?;
+            let agent = launch::agent_for(spec, given, session.named_agent()?)?;
             self.running.launcher(session, agent, &|| false)
         };
         let task = match self.task_file.as_deref().map(read_task_file).transpose()? {
             Some(file) if session.is_store_named() => file.task_in(&session.client)?,
             Some(file) => {
                 let mut warnings = Vec::new();
-                let order = file.into_order(&mut warnings)?;
+                let spec = file.into_spec(&mut warnings)?;
                 warnings.extend(
                     self.running
                         .run_checks
@@ -132,7 +132,7 @@ impl Launch {
                 warnings.into_iter().for_each(|warning| session.warn(warning));
                 return show(
                     session,
-                    launcher(&order)?.launch_unrecorded(&order, &self.workspace)?.into(),
+                    launcher(&spec)?.launch_unrecorded(&spec, &self.workspace)?.into(),
                     false,
                 );
             }
@@ -140,7 +140,7 @@ impl Launch {
         };
         show(
             session,
-            launcher(&Order::from(&task))?.launch(&task, &self.workspace, session.key())?,
+            launcher(&TaskSpec::from(&task))?.launch(&task, &self.workspace, session.key())?,
             false,
         )
     }
@@ -242,7 +242,7 @@ fn read_task_file(path: &Path) -> Result<TaskFile> {
     TaskFile::parse(&text).map_err(|error| error.about(format!("--task-file {}", path.display())))
 }
 
-fn show(session: &Session, answer: Answer<Report>, is_one_of_many: bool) -> Result<Exit> {
+fn show(session: &Session, answer: Answer<LaunchReport>, is_one_of_many: bool) -> Result<Exit> {
     let exit = match &answer.reply.run {
         Some(run) if run.outcome == Ended::Withdrawn => Exit::Refused,
         Some(run) => {

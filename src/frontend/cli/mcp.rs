@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     domain::{EventId, Name, error::Result},
-    frontend::mcp::{self, Naming, Settings, ToolSet},
+    frontend::mcp::{self, Naming, Settings, ToolSetName},
     process,
 };
 
@@ -20,7 +20,7 @@ A harness starts it, and speaks to it on stdin and stdout. `batonlog setup` regi
 pub struct Args {
     /// native, mempalace or opencode
     #[arg(long, value_name = "SET", default_value = "native")]
-    tools: ToolSet,
+    tools: ToolSetName,
     /// Hide and refuse the tools that write
     #[arg(long)]
     read_only: bool,

@@ -9,7 +9,7 @@ use super::{
     session::Session,
 };
 use crate::{
-    domain::{EntryId, ResultStatus, error::Result, limits::ARTIFACT_BYTES},
+    domain::{ItemId, ResultStatus, error::Result, limits::ARTIFACT_BYTES},
     engine::ops::{
         Answer,
         result::{self, Removed, Results, SavedResult},
@@ -44,7 +44,7 @@ pub enum Command {
 #[derive(clap::Args)]
 pub struct Save {
     /// The result's id: letters, digits, '_' and '-'
-    id: EntryId,
+    id: ItemId,
     #[command(flatten)]
     content: Content,
     #[command(flatten)]
@@ -54,7 +54,7 @@ pub struct Save {
     status: Option<ResultStatus>,
     /// The chain that it belongs to [default: the earlier one]
     #[arg(long, alias = "chain-id", value_name = "ID")]
-    chain: Option<EntryId>,
+    chain: Option<ItemId>,
     /// Its step in that chain [default: the earlier one]
     #[arg(long, value_name = "N")]
     step: Option<usize>,
@@ -63,7 +63,7 @@ pub struct Save {
 #[derive(clap::Args)]
 pub struct Get {
     /// The result's id
-    id: EntryId,
+    id: ItemId,
     /// An earlier version, counted from 1
     #[arg(long, value_name = "N")]
     version: Option<u64>,
@@ -73,7 +73,7 @@ pub struct Get {
 pub struct List {
     /// Only results of this chain
     #[arg(long, alias = "chain-id", value_name = "ID")]
-    chain: Option<EntryId>,
+    chain: Option<ItemId>,
     /// Only results with this status
     #[arg(long)]
     status: Option<ResultStatus>,
@@ -87,7 +87,7 @@ pub struct List {
 #[derive(clap::Args)]
 pub struct Remove {
     /// The result's id
-    id: EntryId,
+    id: ItemId,
     /// Also delete the file that holds a copy of it
     #[arg(long)]
     delete_file: bool,

@@ -11,7 +11,7 @@ use crate::{
     domain::{
         Agent,
         error::{Code, Error, Result},
-        words,
+        string_enum,
     },
     frontend::{
         setup::{self, FileChange, Harness, Invocation, Scope},
@@ -42,7 +42,7 @@ pub struct Args {
     remove: bool,
 }
 
-words! {
+string_enum! {
     Reach("a scope") { User = "user", Project = "project" }
 }
 

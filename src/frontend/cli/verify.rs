@@ -10,10 +10,10 @@ use super::{
 use crate::{
     checkout::git::{Repo, trailers},
     domain::{
-        audit::{Anchor, Checkpoint, Report},
+        audit::{Anchor, AuditReport, Checkpoint},
         error::Result,
     },
-    engine::ops::{transfer::Reader, verify::Verify},
+    engine::ops::{transfer::ExportReader, verify::Verify},
     frontend::view::{BAD, GOOD, counted},
 };
 
@@ -53,13 +53,13 @@ impl Args {
         }));
         let anchored = anchors.len();
         let report = match &self.file {
-            Some(path) => Reader::open(open_export(session, path)?, &anchors)
+            Some(path) => ExportReader::open(open_export(session, path)?, &anchors)
                 .map_err(about_export(path))?
                 .verify()?,
             None => session.read(&Verify { anchors })?,
         };
         let exit = Exit::after_check(report.ok);
-        session.show(report, |report: &Report, text| {
+        session.show(report, |report: &AuditReport, text| {
             let Some(first) = report.problems.first() else {
                 text.styled(
                     GOOD,

@@ -12,7 +12,7 @@ use super::{
     session::Session,
 };
 use crate::{
-    client::{Start, Watch},
+    client::{Watch, WatchStart},
     domain::{
         Agent, Effect, EventId, Role, Status,
         error::{Error, Result},
@@ -130,15 +130,15 @@ impl Args {
         Ok(())
     }
 
-    fn start(&self, has_agent: bool) -> Start {
+    fn start(&self, has_agent: bool) -> WatchStart {
         // With no agent and no file, there is nobody whose place --from-start should respect.
         let has_place = has_agent || self.state_file.is_some();
         match input::given(self.filters.since_event_id.clone()) {
-            Some(id) => Start::After(id),
-            None if self.from_tip => Start::KeptOrTip,
-            None if self.from_start && has_place => Start::KeptOrBeginning,
-            None if self.from_start => Start::Beginning,
-            None => Start::KeptOrInbox,
+            Some(id) => WatchStart::After(id),
+            None if self.from_tip => WatchStart::KeptOrTip,
+            None if self.from_start && has_place => WatchStart::KeptOrBeginning,
+            None if self.from_start => WatchStart::Beginning,
+            None => WatchStart::KeptOrInbox,
         }
     }
 

@@ -23,7 +23,7 @@ use crate::{
         remote::{self, Fault, Transport},
     },
     domain::{Role, error::Result},
-    frontend::mcp::{self, Naming, Settings, ToolSet},
+    frontend::mcp::{self, Naming, Settings, ToolSetName},
 };
 
 const MESSAGE_BYTES: usize = 16 << 20;
@@ -42,7 +42,7 @@ struct Blocking {
 }
 
 pub async fn answer(hub: &Arc<Hub>, mut call: Call) -> Result<Response> {
-    let tools = call.take("tools")?.unwrap_or(ToolSet::Native);
+    let tools = call.take("tools")?.unwrap_or(ToolSetName::Native);
     let headers = &call.head.headers;
     let authorization = headers.get(header::AUTHORIZATION).cloned().ok_or_else(|| crashed(()))?;
     let routes = OwnRoutes {

@@ -16,7 +16,7 @@ use crate::{
         },
         store::Artifact,
     },
-    frontend::mcp::ToolSet,
+    frontend::mcp::ToolSetName,
 };
 
 const FAILURES: &[(&str, &str)] = &[
@@ -129,7 +129,7 @@ impl Description {
             Other::Mcp => (
                 "The Model Context Protocol, over streamable HTTP.",
                 Role::Reader,
-                vec![self.query::<ToolSet>("tools", "The default is native.")],
+                vec![self.query::<ToolSetName>("tools", "The default is native.")],
                 plain("application/json"),
             ),
             Other::Events => {

@@ -19,7 +19,7 @@ use crate::{
     },
     engine::{
         ops::{self, AdminOp, Caller, Mode, Op, ReadOp, Visitor, WriteOp},
-        service::Batch,
+        service::GroupCommit,
     },
 };
 
@@ -39,8 +39,8 @@ pub trait Request: Send {
 
     fn run(&self, client: &Client, caller: &Caller) -> Result<Vec<u8>>;
 
-    /// As `Batch::write`. Only for `Lane::Together`.
-    fn join(&self, _: &mut Batch, _: &Caller) -> Result<Result<Vec<u8>>> {
+    /// As `GroupCommit::write`. Only for `Lane::Together`.
+    fn join(&self, _: &mut GroupCommit, _: &Caller) -> Result<Result<Vec<u8>>> {
         unreachable!("only a write is batched")
     }
 }
@@ -132,7 +132,7 @@ impl<O: WriteOp> Request for Writing<O> {
         match caller.mode {
             Mode::Write if O::ERASES => Lane::Bulk,
             Mode::Write => Lane::Together,
-            Mode::DryRun | Mode::Ask => Lane::Alone,
+            Mode::DryRun | Mode::Preflight => Lane::Alone,
         }
     }
 
@@ -145,7 +145,7 @@ impl<O: WriteOp> Request for Writing<O> {
         answer.map(|answer| encoded(&answer))
     }
 
-    fn join(&self, batch: &mut Batch, caller: &Caller) -> Result<Result<Vec<u8>>> {
+    fn join(&self, batch: &mut GroupCommit, caller: &Caller) -> Result<Result<Vec<u8>>> {
         Ok(batch.write(caller, &self.0)?.map(|answer| encoded(&answer)))
     }
 }

@@ -27,14 +27,15 @@ impl Usher {
     pub fn start(location: &Location) -> Self {
         let (queue, moves) = mpsc::channel();
         keep_running(location, move |client| {
-            let (mut streams, mut seats) = (HashMap::<Agent, usize>::new(), None);
+            let (mut streams, mut presence_guard) = (HashMap::<Agent, usize>::new(), None);
             loop {
                 let next = moves.recv_timeout(LOOK_EVERY);
-                if seats.is_none() {
-                    seats = client.service(false).ok().map(|service| service.seats());
-                    seats
-                        .iter_mut()
-                        .for_each(|seats| streams.keys().for_each(|agent| seats.take(agent)));
+                if presence_guard.is_none() {
+                    presence_guard =
+                        client.service(false).ok().map(|service| service.presence_guard());
+                    presence_guard.iter_mut().for_each(|presence_guard| {
+                        streams.keys().for_each(|agent| presence_guard.take(agent))
+                    });
                 }
                 match next {
                     Ok(Move::Arrive(agent, seated)) => {
@@ -44,7 +45,9 @@ impl Usher {
                             .or_insert(1)
                             == 1
                         {
-                            seats.iter_mut().for_each(|seats| seats.take(&agent));
+                            presence_guard
+                                .iter_mut()
+                                .for_each(|presence_guard| presence_guard.take(&agent));
                         }
                         let _ = seated.send(());
                     }
@@ -52,13 +55,15 @@ impl Usher {
                         Some(count @ 2..) => *count -= 1,
                         _ => {
                             streams.remove(&agent);
-                            seats.iter_mut().for_each(|seats| seats.leave(&agent));
+                            presence_guard
+                                .iter_mut()
+                                .for_each(|presence_guard| presence_guard.leave(&agent));
                         }
                     },
                     Err(RecvTimeoutError::Timeout) => {}
                     Err(RecvTimeoutError::Disconnected) => return,
                 }
-                seats.iter_mut().for_each(|seats| seats.show_life());
+                presence_guard.iter_mut().for_each(|presence_guard| presence_guard.show_life());
             }
         });
         Self(queue)

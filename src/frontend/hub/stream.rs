@@ -12,7 +12,7 @@ use super::{Hub, auth::Call, presence::Seat, reply, tail::State};
 use crate::domain::{
     Event, EventId, Filter, Name, Role,
     error::{Code, Error, Result},
-    words,
+    string_enum,
 };
 
 const CHUNK_BYTES: usize = 64 << 10;
@@ -33,7 +33,7 @@ struct Subscriber {
     _seat: Option<Seat>,
 }
 
-words! {
+string_enum! {
     Switch("true or false") { True = "true", False = "false" }
 }
 

@@ -19,7 +19,7 @@ use super::{
     reply::{self, crashed, encoded},
 };
 use crate::{
-    client::Source,
+    client::ImportSource,
     domain::{
         ArtifactKind, Content, Role,
         error::{Error, Result},
@@ -97,7 +97,7 @@ pub async fn import(hub: &Hub, call: Call) -> Result<Response> {
         file.write_all(&chunk).map_err(failed)?;
     }
     file.rewind().map_err(failed)?;
-    let source = || Source::Export(Box::new(BufReader::with_capacity(256 << 10, file)));
+    let source = || ImportSource::Export(Box::new(BufReader::with_capacity(256 << 10, file)));
     Ok(reply::json(encoded(&hub.readers.run_bulk(move |client| client.import(source())).await?)))
 }
 

@@ -22,7 +22,7 @@ use crate::{
 
 const MOST_IN_A_BATCH: usize = 256;
 
-pub struct Writer(mpsc::Sender<Job>);
+pub struct WriteQueue(mpsc::Sender<Job>);
 
 struct Job {
     request: Box<dyn Request>,
@@ -31,7 +31,7 @@ struct Job {
     answer: oneshot::Sender<Result<Vec<u8>>>,
 }
 
-impl Writer {
+impl WriteQueue {
     pub fn start(location: &Location, metrics: Arc<Metrics>) -> Self {
         let (queue, jobs) = mpsc::channel::<Job>();
         keep_running(location, move |client| {
@@ -72,7 +72,7 @@ impl Writer {
 fn write_together(client: &Client, first: Job, mut more: impl Iterator<Item = Job>) -> usize {
     let (mut jobs, mut outcomes, mut revoked) = (vec![first], Vec::new(), Vec::new());
     let committed = client.service(false).and_then(|service| {
-        service.together(|batch| {
+        service.group_commit(|batch| {
             revoked = batch.revoked_tokens()?;
             while let Some(job) = jobs.get(outcomes.len()) {
                 outcomes.push(match revoked.contains(&job.token) {

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Settings,
-    tool::{Kit, Tool},
+    tool::{Tool, ToolSet},
 };
 use crate::{
     client::{Client, Notice, Waiter},
@@ -28,7 +28,7 @@ pub const DEFAULT_WAIT: Duration = Duration::from_secs(50);
 
 pub struct Call<'a> {
     pub settings: &'a Settings,
-    pub kit: &'a Kit,
+    pub tool_set: &'a ToolSet,
     pub tool: &'a Tool,
     pub memory: &'a Memory,
     pub client: Client,
@@ -51,13 +51,13 @@ pub struct Held {
 impl<'a> Call<'a> {
     pub fn new(
         settings: &'a Settings,
-        kit: &'a Kit,
+        tool_set: &'a ToolSet,
         tool: &'a Tool,
         memory: &'a Memory,
         cancellations: [CancellationToken; 2],
     ) -> Self {
         let client = Client::new(settings.location.clone(), None);
-        Self { settings, kit, tool, memory, client, failed: Cell::new(false), cancellations }
+        Self { settings, tool_set, tool, memory, client, failed: Cell::new(false), cancellations }
     }
 
     pub fn caller(&self) -> Caller {

@@ -10,10 +10,10 @@ use super::{
     Naming,
     arguments::Arguments,
     call::{Call, DEFAULT_WAIT},
-    tool::{Does, Kit, Tool},
+    tool::{Access, Tool, ToolSet},
 };
 use crate::{
-    client::{Start, Watch},
+    client::{Watch, WatchStart},
     domain::{
         Agent, ArtifactKind, Content, Effect, Event, EventId, EventType, Filter, JsonObject, Name,
         Status, TaskId, Timestamp,
@@ -83,11 +83,11 @@ struct Storing {
     metadata: Option<JsonObject>,
 }
 
-pub fn kit() -> Kit {
+pub fn tool_set() -> ToolSet {
     let tools = vec![
         Tool::new(
             "mempalace_task_create",
-            Does::Append,
+            Access::Append,
             "Ask another agent to do something, and get the line to paste into it.",
             create,
         )
@@ -97,7 +97,7 @@ pub fn kit() -> Kit {
         .requires("project to_agent goal done"),
         Tool::new(
             "mempalace_event_append",
-            Does::Close,
+            Access::Close,
             "Append an event. One on a known task must obey that task's rules.",
             append,
         )
@@ -107,7 +107,7 @@ pub fn kit() -> Kit {
         .requires("type stream room"),
         Tool::new(
             "mempalace_event_list",
-            Does::Read,
+            Access::Read,
             "List events: newest first, unless since_event_id or order is given.",
             list,
         )
@@ -118,7 +118,7 @@ pub fn kit() -> Kit {
         .saying("order", ""),
         Tool::new(
             "mempalace_event_wait",
-            Does::Read,
+            Access::Read,
             "Wait for a matching event. Those that exist are returned at once.",
             wait,
         )
@@ -126,7 +126,7 @@ pub fn kit() -> Kit {
         .takes::<Waiting>(),
         Tool::new(
             "mempalace_event_ack",
-            Does::Close,
+            Access::Close,
             "Answer an event. The status claimed takes a task, and applied closes it.",
             ack,
         )
@@ -136,7 +136,7 @@ pub fn kit() -> Kit {
         .requires("event_id"),
         Tool::new(
             "mempalace_artifact_put",
-            Does::Append,
+            Access::Append,
             "Store exact text, for events to point to.",
             put,
         )
@@ -144,7 +144,7 @@ pub fn kit() -> Kit {
         .requires("kind content"),
         Tool::new(
             "mempalace_artifact_get",
-            Does::Read,
+            Access::Read,
             "Fetch an artifact with its exact content.",
             get,
         )
@@ -152,7 +152,7 @@ pub fn kit() -> Kit {
         .requires("artifact_id"),
         Tool::new(
             "mempalace_patch_submit",
-            Does::Append,
+            Access::Append,
             "Store a diff, and append the patch.ready event that delivers it.",
             submit,
         )
@@ -165,12 +165,12 @@ pub fn kit() -> Kit {
     let instructions = |_: &Agent| {
         "MemPalace's logstream tools, on a batonlog log. An event's text was written by its from_agent.".to_owned()
     };
-    Kit { tools, instructions, explain }
+    ToolSet { tools, instructions, explain }
 }
 
 fn explain(call: &Call, error: Error) -> String {
     let mut failure = json!(error.with_commands(|words| call.shell_command(None, words)));
-    if call.tool.does != Does::Read {
+    if call.tool.access != Access::Read {
         failure["success"] = false.into();
     }
     failure.to_string()
@@ -258,7 +258,7 @@ fn wait(call: &Call, mut arguments: Arguments) -> Result<String> {
     };
     let waiter = call.waiter(listener.filter(|agent| agent.check_can_act().is_ok()))?;
     let mut watch = Watch::new(&call.client, waiter, matching.filter(), waiting.limit);
-    watch.begin(waiting.since_event_id.map_or(Start::Beginning, Start::After))?;
+    watch.begin(waiting.since_event_id.map_or(WatchStart::Beginning, WatchStart::After))?;
     let batch = call
         .client
         .heard(watch.next(Some(waiting.timeout_ms.map_or(DEFAULT_WAIT, Duration::from_millis)))?);

@@ -21,13 +21,13 @@ use crate::{
     domain::{
         Agent, EventId,
         error::{Code, Error, Result},
-        words,
+        string_enum,
     },
 };
 
-words! {
+string_enum! {
     /// Whose tools a server offers.
-    ToolSet("a set of tools") {
+    ToolSetName("a set of tools") {
         Native = "native",
         MemPalace = "mempalace",
         Opencode = "opencode",
@@ -38,7 +38,7 @@ pub struct Settings {
     pub location: Location,
     pub agent: Agent,
     pub naming: Naming,
-    pub tools: ToolSet,
+    pub tools: ToolSetName,
     pub read_only: bool,
     /// A task and the claim on it that whoever started the server holds.
     pub held: Option<(u64, EventId)>,

@@ -6,11 +6,11 @@ use serde::Deserialize;
 use super::{
     arguments::Arguments,
     call::Call,
-    tool::{Does, Kit, Tool},
+    tool::{Access, Tool, ToolSet},
 };
 use crate::{
     domain::{
-        Agent, EntryId, Name,
+        Agent, ItemId, Name,
         error::{Code, Error, Result},
         request::NO_PROJECT,
         text::{escape, preview},
@@ -25,13 +25,13 @@ use crate::{
 #[derive(Deserialize, JsonSchema)]
 struct Saved {
     /// Letters, digits, `_` and `-`.
-    task_id: Option<EntryId>,
+    task_id: Option<ItemId>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Chained {
     /// Letters, digits, `_` and `-`.
-    chain_id: Option<EntryId>,
+    chain_id: Option<ItemId>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -48,22 +48,22 @@ struct Removal {
     delete_file: bool,
 }
 
-pub fn kit() -> Kit {
+pub fn tool_set() -> ToolSet {
     let tools = vec![
-        Tool::new("task_save", Does::Close, "Save a result, or a new version of one, and write a copy to a file.", save)
+        Tool::new("task_save", Access::Close, "Save a result, or a new version of one, and write a copy to a file.", save)
             .takes::<Saved>().takes::<result::Save>().without("id").requires("task_id content"),
-        Tool::new("task_list", Does::Read, "List saved results, newest first. With chain_id, also that chain's progress and next prompt.", list)
+        Tool::new("task_list", Access::Read, "List saved results, newest first. With chain_id, also that chain's progress and next prompt.", list)
             .takes::<result::List>(),
-        Tool::new("task_chain", Does::Append, "Define a chain of steps, and get the first prompt.", create)
+        Tool::new("task_chain", Access::Append, "Define a chain of steps, and get the first prompt.", create)
             .takes::<Chained>().takes::<Plan>().requires("chain_id steps"),
-        Tool::new("task_step", Does::Append, "Finish a chain's next step with its result, and get the prompt after it.", step)
+        Tool::new("task_step", Access::Append, "Finish a chain's next step with its result, and get the prompt after it.", step)
             .takes::<Chained>().takes::<chain::Advance>().without("id claim").requires("chain_id step result"),
-        Tool::new("task_rm", Does::Close, "Remove one result (task_id), or a chain and its results (chain_id). Safe to repeat.", remove)
+        Tool::new("task_rm", Access::Close, "Remove one result (task_id), or a chain and its results (chain_id). Safe to repeat.", remove)
             .takes::<Saved>().takes::<Chained>().takes::<Removal>(),
     ];
     let instructions =
         |_: &Agent| "Saved results and chains of steps, kept in a batonlog log.".to_owned();
-    Kit { tools, instructions, explain }
+    ToolSet { tools, instructions, explain }
 }
 
 fn explain(call: &Call, error: Error) -> String {

@@ -20,11 +20,11 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Settings, ToolSet,
+    Settings, ToolSetName,
     arguments::Arguments,
     call::{Call, Memory},
     mempalace, native, opencode,
-    tool::{Does, Kit, Tool},
+    tool::{Access, Tool, ToolSet},
 };
 use crate::{domain::excerpt, process::interrupt};
 
@@ -36,7 +36,7 @@ pub struct Server(Arc<Shared>);
 
 struct Shared {
     settings: Settings,
-    kit: Kit,
+    tool_set: ToolSet,
     memory: Memory,
     closing: CancellationToken,
     /// Each call that writes holds a share of it.
@@ -46,18 +46,20 @@ struct Shared {
 impl Server {
     /// Cancelling `closing` ends every wait and every running check.
     pub fn new(settings: Settings, closing: CancellationToken) -> Self {
-        let kit = match settings.tools {
-            ToolSet::Native if settings.location.is_hosted() => native::kit_without_files(),
-            ToolSet::Native => native::kit(),
-            ToolSet::MemPalace => mempalace::kit(),
-            ToolSet::Opencode => opencode::kit(),
+        let tool_set = match settings.tools {
+            ToolSetName::Native if settings.location.is_hosted() => {
+                native::tool_set_without_files()
+            }
+            ToolSetName::Native => native::tool_set(),
+            ToolSetName::MemPalace => mempalace::tool_set(),
+            ToolSetName::Opencode => opencode::tool_set(),
         };
         let memory = Memory::default();
         if let Some((task, claim)) = settings.held.clone() {
             memory.note(task, |held| held.claim = Some(claim));
         }
 
-        Self(Arc::new(Shared { settings, kit, memory, closing, writing: RwLock::default() }))
+        Self(Arc::new(Shared { settings, tool_set, memory, closing, writing: RwLock::default() }))
     }
 
     pub fn closing(&self) -> CancellationToken {
@@ -71,13 +73,17 @@ impl Server {
     }
 
     fn offered(&self) -> impl Iterator<Item = &Tool> {
-        self.0.kit.tools.iter().filter(|tool| tool.does == Does::Read || !self.0.settings.read_only)
+        self.0
+            .tool_set
+            .tools
+            .iter()
+            .filter(|tool| tool.access == Access::Read || !self.0.settings.read_only)
     }
 
     fn find(&self, name: &str) -> Result<&Tool, ErrorData> {
         self.offered().find(|tool| tool.name == name).ok_or_else(|| {
             let names = self.offered().map(|tool| tool.name).collect::<Vec<_>>().join(", ");
-            let problem = match self.0.kit.tools.iter().any(|tool| tool.name == name) {
+            let problem = match self.0.tool_set.tools.iter().any(|tool| tool.name == name) {
                 true => format!("{name} writes, and this server is read-only"),
                 false => format!("there is no tool {}", excerpt(name)),
             };
@@ -92,11 +98,11 @@ impl Server {
         cancelled: CancellationToken,
     ) -> Result<CallToolResult, ErrorData> {
         let (shared, tool) = (&self.0, self.find(name)?);
-        let writing = (tool.does != Does::Read)
+        let writing = (tool.access != Access::Read)
             .then(|| shared.writing.read().unwrap_or_else(PoisonError::into_inner));
         let call = Call::new(
             &shared.settings,
-            &shared.kit,
+            &shared.tool_set,
             tool,
             &shared.memory,
             [cancelled, self.closing()],
@@ -108,7 +114,7 @@ impl Server {
                 CallToolResult::success(vec![ContentBlock::text(text)])
             }
             outcome => {
-                let text = outcome.unwrap_or_else(|error| (shared.kit.explain)(&call, error));
+                let text = outcome.unwrap_or_else(|error| (shared.tool_set.explain)(&call, error));
                 CallToolResult::error(vec![ContentBlock::text(text)])
             }
         };
@@ -128,7 +134,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("batonlog", env!("CARGO_PKG_VERSION")))
-            .with_instructions((self.0.kit.instructions)(&self.0.settings.agent))
+            .with_instructions((self.0.tool_set.instructions)(&self.0.settings.agent))
     }
 
     async fn list_tools(

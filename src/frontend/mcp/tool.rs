@@ -13,7 +13,7 @@ use crate::domain::{
 };
 
 /// A set of tools, and how it speaks.
-pub struct Kit {
+pub struct ToolSet {
     pub tools: Vec<Tool>,
     pub instructions: fn(&Agent) -> String,
     /// The text of a result that has `isError`.
@@ -22,7 +22,7 @@ pub struct Kit {
 
 pub struct Tool {
     pub name: &'static str,
-    pub does: Does,
+    pub access: Access,
     about: &'static str,
     pub properties: Map<String, Value>,
     pub required: Vec<&'static str>,
@@ -31,7 +31,7 @@ pub struct Tool {
 
 /// The most that a tool can do, which its annotations tell the harness.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Does {
+pub enum Access {
     Read,
     /// It only adds.
     Append,
@@ -44,11 +44,11 @@ pub enum Does {
 impl Tool {
     pub fn new(
         name: &'static str,
-        does: Does,
+        access: Access,
         about: &'static str,
         run: fn(&Call, Arguments) -> Result<String>,
     ) -> Self {
-        Self { name, does, about, properties: Map::new(), required: Vec::new(), run }
+        Self { name, access, about, properties: Map::new(), required: Vec::new(), run }
     }
 
     /// Adds the fields of `T` that it does not have yet.
@@ -100,12 +100,12 @@ impl Tool {
         if !self.required.is_empty() {
             schema.insert("required".into(), json!(self.required));
         }
-        let annotations = match self.does {
-            Does::Read => ToolAnnotations::new().read_only(true),
-            does => ToolAnnotations::new().read_only(false).destructive(does != Does::Append),
+        let annotations = match self.access {
+            Access::Read => ToolAnnotations::new().read_only(true),
+            access => ToolAnnotations::new().read_only(false).destructive(access != Access::Append),
         };
         rmcp::model::Tool::new(self.name, self.about, Arc::new(schema))
-            .annotate(annotations.open_world(self.does == Does::Run))
+            .annotate(annotations.open_world(self.access == Access::Run))
     }
 }
 

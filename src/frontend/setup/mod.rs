@@ -8,9 +8,9 @@ mod toml;
 use std::path::PathBuf;
 
 pub use self::{file::FileChange, harness::plan};
-use crate::domain::words;
+use crate::domain::string_enum;
 
-words! {
+string_enum! {
     /// A program that runs a coding agent.
     Harness("a harness") {
         Claude = "claude",

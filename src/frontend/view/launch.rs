@@ -4,10 +4,10 @@ use super::{BAD, DIM, GOOD, Text, WARN, criteria, outcome::list_changes, task};
 use crate::{
     domain::State,
     engine::ops::task::TaskRecord,
-    fleet::launch::{Ended, Report, RunRecord},
+    fleet::launch::{Ended, LaunchReport, RunRecord},
 };
 
-pub fn report(Report { task, run }: &Report, text: &mut Text) {
+pub fn report(LaunchReport { task, run }: &LaunchReport, text: &mut Text) {
     match (task, run) {
         (Some(task), Some(run)) => recorded(text, task, run),
         (Some(task), None) => task::moved(text, task, "Nothing was run again for"),

@@ -27,7 +27,7 @@ const MOST_HELD_BYTES: usize = 4 << 20;
 /// Filters make queries of many shapes, and each takes memory on the server.
 const MOST_PREPARED: usize = 256;
 
-pub struct Link {
+pub struct Connection {
     client: Client,
     runtime: Runtime,
     /// Hears each notification, and the connection's end.
@@ -46,7 +46,7 @@ pub struct Link {
 
 type Parameter = Box<dyn ToSql + Sync>;
 
-impl Link {
+impl Connection {
     pub fn connect(url: &PostgresUrl) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|cause| Error::io("connect to PostgreSQL", &cause))?;

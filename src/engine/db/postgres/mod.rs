@@ -13,11 +13,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use self::connection::Link;
+use self::connection::Connection;
 pub use self::url::PostgresUrl;
 use super::{
-    Db, EachRow, FORMAT, Mark, Presence, Row, Seats, Subscription, Value, schema::projection_names,
-    shifted,
+    Db, EachRow, FORMAT, Mark, Presence, PresenceGuard, Row, Subscription, Value,
+    schema::projection_names, shifted,
 };
 use crate::domain::{
     Agent, Timestamp,
@@ -49,7 +49,7 @@ const SCANNED_ROWS: usize = 128;
 
 pub struct Postgres {
     url: PostgresUrl,
-    link: RefCell<Link>,
+    connection: RefCell<Connection>,
     now: Cell<Timestamp>,
     is_listening: Cell<bool>,
     is_shadowed: Cell<bool>,
@@ -60,10 +60,10 @@ pub struct Postgres {
 impl Postgres {
     /// Opens the log at `url`, if there is one. It creates nothing.
     pub fn open(url: &PostgresUrl) -> Result<Option<Self>> {
-        let mut link = connect(url, false)?;
-        Ok(has_log(&mut link, url)?.then(|| Self {
+        let mut connection = connect(url, false)?;
+        Ok(has_log(&mut connection, url)?.then(|| Self {
             url: url.clone(),
-            link: RefCell::new(link),
+            connection: RefCell::new(connection),
             now: Cell::default(),
             is_listening: Cell::new(false),
             is_shadowed: Cell::new(false),
@@ -73,68 +73,68 @@ impl Postgres {
 
     /// Creates a log at `url` unless another process just did, and says whether it did.
     pub fn create(url: &PostgresUrl) -> Result<bool> {
-        let mut link = connect(url, false)?;
+        let mut connection = connect(url, false)?;
         // It lasts until this connection ends.
-        link.query(
+        connection.query(
             "SELECT pg_advisory_lock(hashtext('batonlog ' || ?1))",
             &[Value::Text(&url.schema)],
         )?;
-        if has_log(&mut link, url)? {
+        if has_log(&mut connection, url)? {
             return Ok(false);
         }
         let facts =
             "SELECT current_setting('server_encoding'), coalesce(current_schema(), '')::text";
-        let facts = link.query(facts, &[])?.remove(0);
+        let facts = connection.query(facts, &[])?.remove(0);
         if !matches!(facts.value(0)?, Value::Text("UTF8" | "SQL_ASCII")) {
             let message = format!("the database of {} cannot hold all text", url.shown);
             return Err(Error::invalid(message, "Use one that was created with ENCODING 'UTF8'."));
         }
-        link.script("BEGIN")?;
+        connection.script("BEGIN")?;
         // Even with IF NOT EXISTS, this needs a right that the owner of a schema may lack.
         if facts.value(1)? != Value::Text(&url.schema) {
-            link.script(&format!("CREATE SCHEMA {}", url.quoted_schema()))?;
+            connection.script(&format!("CREATE SCHEMA {}", url.quoted_schema()))?;
         }
-        link.script(&schema::whole()).map_err(|error| match error.code {
+        connection.script(&schema::whole()).map_err(|error| match error.code {
             Code::Damaged => foreign(url),
             _ => error,
         })?;
         let id = format!("log_{}", ulid::Ulid::generate());
         let head =
             [Value::Text(&id), Value::Int(FORMAT.cast_signed()), Value::Text(&hash::genesis(&id))];
-        link.execute("INSERT INTO log VALUES (?1, ?2, '', 0, ?3, 0, 0)", &head)?;
-        link.script("COMMIT").map(|()| true)
+        connection.execute("INSERT INTO log VALUES (?1, ?2, '', 0, ?3, 0, 0)", &head)?;
+        connection.script("COMMIT").map(|()| true)
     }
 
     /// Between transactions nothing is lost with a connection, so here one that has gone is replaced.
     fn begin(&self, statements: &[&str]) -> Result<()> {
-        let begin = |link: &mut Link| {
+        let begin = |connection: &mut Connection| {
             // Only the lock may take long.
-            (link.failure, link.limit) =
+            (connection.failure, connection.limit) =
                 (None, (!statements.contains(&LOCK)).then_some(url::SILENCE_LIMIT));
-            statements.iter().try_for_each(|sql| link.execute(sql, &[]))?;
-            let now = link.query(&format!("SELECT {NOW_MS}"), &[])?.remove(0);
-            link.limit = None;
+            statements.iter().try_for_each(|sql| connection.execute(sql, &[]))?;
+            let now = connection.query(&format!("SELECT {NOW_MS}"), &[])?.remove(0);
+            connection.limit = None;
             if let Value::Int(ms) = now.value(0)? {
                 self.now.set(shifted(Timestamp::from_ms(ms).unwrap_or_default()));
             }
             Ok(())
         };
-        let mut begun = begin(&mut self.link.borrow_mut());
+        let mut begun = begin(&mut self.connection.borrow_mut());
         // A server that has become a standby refuses writes, and another may be the primary now.
         if begun
             .as_ref()
             .is_err_and(|error: &Error| matches!(error.code, Code::Unreachable | Code::ReadOnly))
         {
-            begun = connect(&self.url, self.is_listening.get()).and_then(|link| {
-                self.link.replace(link);
-                begin(&mut self.link.borrow_mut())
+            begun = connect(&self.url, self.is_listening.get()).and_then(|connection| {
+                self.connection.replace(connection);
+                begin(&mut self.connection.borrow_mut())
             });
         }
         begun.inspect_err(|_| self.rollback())
     }
 
     fn script(&self, sql: &str) -> Result<()> {
-        self.link.borrow_mut().script(sql)
+        self.connection.borrow_mut().script(sql)
     }
 }
 
@@ -148,10 +148,10 @@ impl Db for Postgres {
     }
 
     fn commit(&self, _: &Mark) -> Result<()> {
-        let commit = |link: &mut Link| {
-            link.failure.clone().map_or(Ok(()), Err)?;
-            link.execute("SELECT pg_notify(?1, '')", &[Value::Text(&self.url.schema)])?;
-            link.take_warning();
+        let commit = |connection: &mut Connection| {
+            connection.failure.clone().map_or(Ok(()), Err)?;
+            connection.execute("SELECT pg_notify(?1, '')", &[Value::Text(&self.url.schema)])?;
+            connection.take_warning();
             // Its only warning is that it stopped waiting for a synchronous standby.
             let unconfirmed = |said| {
                 Error::new(
@@ -160,14 +160,14 @@ impl Db for Postgres {
                     "",
                 )
             };
-            let committed = link
+            let committed = connection
                 .query("COMMIT", &[])
-                .and_then(|_| link.take_warning().map(unconfirmed).map_or(Ok(()), Err));
+                .and_then(|_| connection.take_warning().map(unconfirmed).map_or(Ok(()), Err));
             committed.map_err(|error| {
                 if error.code == Code::Unreachable { error.perhaps_written(None) } else { error }
             })
         };
-        let committed = commit(&mut self.link.borrow_mut());
+        let committed = commit(&mut self.connection.borrow_mut());
         committed.inspect_err(|_| self.rollback())
     }
 
@@ -181,24 +181,24 @@ impl Db for Postgres {
     }
 
     fn rollback(&self) {
-        let mut link = self.link.borrow_mut();
-        link.drop_held();
+        let mut connection = self.connection.borrow_mut();
+        connection.drop_held();
         // If this fails, the connection has gone and has taken the transaction with it.
-        link.limit = Some(url::SILENCE_LIMIT);
-        let _ = link.script("ROLLBACK");
-        link.limit = None;
+        connection.limit = Some(url::SILENCE_LIMIT);
+        let _ = connection.script("ROLLBACK");
+        connection.limit = None;
         self.scans.set(0);
         if self.is_shadowed.replace(false) {
-            link.forget_prepared();
+            connection.forget_prepared();
         }
     }
 
     fn execute(&self, sql: &str, params: &[Value]) -> Result<()> {
-        self.link.borrow_mut().execute(sql, params)
+        self.connection.borrow_mut().execute(sql, params)
     }
 
     fn query(&self, sql: &str, params: &[Value], each: &mut EachRow) -> Result<()> {
-        let rows = self.link.borrow_mut().query(sql, params)?;
+        let rows = self.connection.borrow_mut().query(sql, params)?;
         for row in &rows {
             if each(row)?.is_break() {
                 break;
@@ -217,7 +217,7 @@ impl Db for Postgres {
             self.script("SET LOCAL idle_in_transaction_session_timeout = 0")?;
             loop {
                 let rows = self
-                    .link
+                    .connection
                     .borrow_mut()
                     .query(&format!("FETCH {SCANNED_ROWS} FROM {cursor}"), &[])?;
                 for row in &rows {
@@ -260,16 +260,17 @@ impl Db for Postgres {
             Code::ReadOnly => Error { hint: "This needs temporary tables: use the primary, as a role with the TEMP privilege.".into(), ..error },
             _ => error,
         })?;
-        self.link.borrow_mut().forget_prepared();
+        self.connection.borrow_mut().forget_prepared();
         Ok(format!("{}.", self.url.quoted_schema()))
     }
 
     /// A rewrite keeps the rows that an older snapshot can see, and only warns if it may not run.
     fn scrub(&self) -> Result<()> {
-        let (mut link, started) = (self.link.borrow_mut(), Instant::now());
-        let now =
-            link.query("SELECT pg_snapshot_xmax(pg_current_snapshot())::xid::text", &[])?.remove(0);
-        while !link.query(OLDER, &[now.value(0)?])?.is_empty() {
+        let (mut connection, started) = (self.connection.borrow_mut(), Instant::now());
+        let now = connection
+            .query("SELECT pg_snapshot_xmax(pg_current_snapshot())::xid::text", &[])?
+            .remove(0);
+        while !connection.query(OLDER, &[now.value(0)?])?.is_empty() {
             if started.elapsed() > OLD_SNAPSHOTS_LIMIT {
                 return Err(Error::new(
                     Code::Storage,
@@ -279,9 +280,9 @@ impl Db for Postgres {
             }
             thread::sleep(Duration::from_millis(20));
         }
-        link.take_warning();
-        link.script("VACUUM FULL events, blobs")?;
-        link.take_warning().map_or(Ok(()), |said| {
+        connection.take_warning();
+        connection.script("VACUUM FULL events, blobs")?;
+        connection.take_warning().map_or(Ok(()), |said| {
             Err(Error::new(Code::ReadOnly, said, "Connect as the role that owns the tables."))
         })
     }
@@ -297,7 +298,7 @@ impl Db for Postgres {
         Box::new(waiting::Listener(self))
     }
 
-    fn seats(&self) -> Box<dyn Seats + '_> {
+    fn presence_guard(&self) -> Box<dyn PresenceGuard + '_> {
         Box::new(waiting::Rows { db: self, agents: Vec::new(), shown_at: Instant::now() })
     }
 
@@ -306,17 +307,17 @@ impl Db for Postgres {
     }
 }
 
-fn connect(url: &PostgresUrl, listens: bool) -> Result<Link> {
-    let (mut link, schema) = (Link::connect(url)?, url.quoted_schema());
-    link.script(&format!("SET search_path = {schema}; {SETTINGS}"))?;
+fn connect(url: &PostgresUrl, listens: bool) -> Result<Connection> {
+    let (mut connection, schema) = (Connection::connect(url)?, url.quoted_schema());
+    connection.script(&format!("SET search_path = {schema}; {SETTINGS}"))?;
     // A standby cannot listen, and is polled.
-    let _ = listens.then(|| link.script(&format!("LISTEN {schema}")));
-    Ok(link)
+    let _ = listens.then(|| connection.script(&format!("LISTEN {schema}")));
+    Ok(connection)
 }
 
-fn has_log(link: &mut Link, url: &PostgresUrl) -> Result<bool> {
+fn has_log(connection: &mut Connection, url: &PostgresUrl) -> Result<bool> {
     let barred = "SELECT FROM pg_namespace WHERE nspname = ?1::text AND NOT has_schema_privilege(oid, 'USAGE')";
-    if !link.query(barred, &[Value::Text(&url.schema)])?.is_empty() {
+    if !connection.query(barred, &[Value::Text(&url.schema)])?.is_empty() {
         let message = format!("the role may not use the schema of {}", url.shown);
         return Err(Error::new(
             Code::Forbidden,
@@ -325,7 +326,7 @@ fn has_log(link: &mut Link, url: &PostgresUrl) -> Result<bool> {
         ));
     }
     let query = "SELECT count(*) FROM pg_tables WHERE schemaname = ?1::text AND tablename IN ('log', 'events', 'blobs')";
-    match link.query(query, &[Value::Text(&url.schema)])?.remove(0).value(0)? {
+    match connection.query(query, &[Value::Text(&url.schema)])?.remove(0).value(0)? {
         Value::Int(0) => Ok(false),
         Value::Int(3) => Ok(true),
         _ => Err(foreign(url)),

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::{NOW_MS, Postgres};
 use crate::{
     domain::{Agent, Timestamp, error::Result},
-    engine::db::{HEARTBEAT, Presence, Row, SILENCE, Seats, Subscription, Value},
+    engine::db::{HEARTBEAT, Presence, PresenceGuard, Row, SILENCE, Subscription, Value},
 };
 
 const POLL: Duration = Duration::from_secs(1);
@@ -25,12 +25,12 @@ pub struct Rows<'a> {
 
 impl Subscription for Listener<'_> {
     fn wait(&mut self, longest: Duration) -> Result<()> {
-        self.0.link.borrow().wait_for_bell(longest.min(POLL));
+        self.0.connection.borrow().wait_for_bell(longest.min(POLL));
         Ok(())
     }
 }
 
-impl Seats for Rows<'_> {
+impl PresenceGuard for Rows<'_> {
     fn take(&mut self, agent: &Agent) {
         self.agents.push(agent.clone());
         self.note(std::slice::from_ref(agent), "pg_backend_pid()");
@@ -61,13 +61,13 @@ impl Rows<'_> {
         );
         let noted =
             self.db.begin(&["BEGIN", "SET LOCAL synchronous_commit = off"]).and_then(|()| {
-                let mut link = self.db.link.borrow_mut();
+                let mut connection = self.db.connection.borrow_mut();
                 for agent in agents {
                     [&forget, &add]
                         .iter()
-                        .try_for_each(|sql| link.execute(sql, &[Value::Text(agent)]))?;
+                        .try_for_each(|sql| connection.execute(sql, &[Value::Text(agent)]))?;
                 }
-                link.query("COMMIT", &[])
+                connection.query("COMMIT", &[])
             });
         if noted.is_err() {
             crate::engine::db::Db::rollback(self.db);
@@ -91,7 +91,7 @@ pub fn presence(db: &Postgres, only: Option<&Agent>) -> Result<Vec<Presence>> {
         SILENCE.as_millis()
     );
     let rows = db
-        .link
+        .connection
         .borrow_mut()
         .query(&query, &[only.map_or(Value::Null, |agent| Value::Text(agent))])?;
     let read = |row: &tokio_postgres::Row| match [0, 1, 2].map(|column| row.value(column).ok()) {

@@ -20,9 +20,9 @@ use self::{
     files::{Stamp, connect, create_private_dir, finish, flush_dirs, initialise, put_database},
 };
 use super::{
-    Db, EachRow, Mark, Presence, Row, Seats, Subscription, Value, machine_time, presence, schema,
-    wakeup,
-    write_lock::{GATE_FILE, LOCK_FILE, Turnstile},
+    Db, EachRow, Mark, Presence, PresenceGuard, Row, Subscription, Value, machine_time, presence,
+    schema, wakeup,
+    write_lock::{GATE_FILE, LOCK_FILE, WriteLock},
 };
 use crate::domain::{
     Agent, Timestamp,
@@ -42,7 +42,7 @@ pub struct Sqlite {
     frozen: Cell<Option<Stamp>>,
     /// `None` for the empty log in memory that stands in for a store that does not exist yet.
     dir: Option<PathBuf>,
-    turnstile: RefCell<Option<Turnstile>>,
+    write_lock: RefCell<Option<WriteLock>>,
     writing: Cell<bool>,
     acknowledged: Option<Mark>,
     /// Of the file that was opened, which its path may since have stopped naming.
@@ -78,7 +78,7 @@ impl Sqlite {
         let failed =
             |cause: io::Error| Error::io(format!("create the store {}", dir.display()), &cause);
         create_private_dir(dir).map_err(failed)?;
-        let _lock = Turnstile::open(dir).and_then(Turnstile::enter).map_err(failed)?;
+        let _lock = WriteLock::open(dir).and_then(WriteLock::enter).map_err(failed)?;
         if dir.join(DATABASE_FILE).exists() {
             return Ok(false);
         }
@@ -136,7 +136,7 @@ impl Sqlite {
             connection: RefCell::new(connection),
             frozen: Cell::new(None),
             dir: dir.map(Path::to_owned),
-            turnstile: RefCell::default(),
+            write_lock: RefCell::default(),
             writing: Cell::new(false),
             acknowledged: None,
             identity: None,
@@ -160,15 +160,16 @@ impl Sqlite {
             io::ErrorKind::TimedOut => kept_locked(dir),
             _ => Error::io(format!("lock the store {}", dir.display()), &cause),
         };
-        let turnstile = self.turnstile.take().map_or_else(|| Turnstile::open(dir), Ok);
-        self.turnstile.replace(Some(turnstile.and_then(Turnstile::enter).map_err(failed)?));
+        let write_lock = self.write_lock.take().map_or_else(|| WriteLock::open(dir), Ok);
+        self.write_lock.replace(Some(write_lock.and_then(WriteLock::enter).map_err(failed)?));
         self.writing.set(true);
         Ok(())
     }
 
     fn unlock(&self) {
-        if let (true, Some(turnstile)) = (self.writing.replace(false), &*self.turnstile.borrow()) {
-            turnstile.leave();
+        if let (true, Some(write_lock)) = (self.writing.replace(false), &*self.write_lock.borrow())
+        {
+            write_lock.leave();
         }
     }
 }
@@ -300,7 +301,7 @@ impl Db for Sqlite {
         Box::new(wakeup::Listener::new(dir, dir.join(DATABASE_FILE), self.identity))
     }
 
-    fn seats(&self) -> Box<dyn Seats> {
+    fn presence_guard(&self) -> Box<dyn PresenceGuard> {
         Box::new(presence::Files::new(
             self.dir.as_deref().expect("waiting creates the store first"),
         ))

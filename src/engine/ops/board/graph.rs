@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Scene;
+use super::Snapshot;
 use crate::domain::{State, Task, error::Result};
 
 /// More would not make a picture that can be read.
@@ -29,22 +29,27 @@ pub struct Node {
 }
 
 impl Graph {
-    pub(super) fn around(scene: &Scene, task: &Task) -> Result<Self> {
+    pub(super) fn around(snapshot: &Snapshot, task: &Task) -> Result<Self> {
         let mut graph = Self::default();
-        graph.add(scene, task)?;
-        graph.spread(scene, task, |task| scene.survey.needs_of(task), |near, far| [far, near])?;
+        graph.add(snapshot, task)?;
+        graph.spread(
+            snapshot,
+            task,
+            |task| snapshot.survey.needs_of(task),
+            |near, far| [far, near],
+        )?;
         let dependants = |task: &Task| match task.state {
             State::Superseded => Ok(Vec::new()),
-            _ => scene.survey.needing(task, MOST_EACH_WAY + 1),
+            _ => snapshot.survey.needing(task, MOST_EACH_WAY + 1),
         };
-        graph.spread(scene, task, dependants, |near, far| [near, far])?;
+        graph.spread(snapshot, task, dependants, |near, far| [near, far])?;
         Ok(graph)
     }
 
     /// Adds the tasks that `next` leads to from `start`, nearest first.
     fn spread(
         &mut self,
-        scene: &Scene,
+        snapshot: &Snapshot,
         start: &Task,
         next: impl Fn(&Task) -> Result<Vec<Task>>,
         edge: fn(u64, u64) -> [u64; 2],
@@ -59,7 +64,7 @@ impl Graph {
                 }
                 self.edges.insert(edge(near.number, far.number));
                 if is_new {
-                    self.add(scene, &far)?;
+                    self.add(snapshot, &far)?;
                     todo.push_back(far);
                 }
             }
@@ -67,8 +72,9 @@ impl Graph {
         Ok(())
     }
 
-    fn add(&mut self, scene: &Scene, task: &Task) -> Result<()> {
-        self.nodes.insert(task.number, Node { state: task.state, headline: scene.headline(task)? });
+    fn add(&mut self, snapshot: &Snapshot, task: &Task) -> Result<()> {
+        self.nodes
+            .insert(task.number, Node { state: task.state, headline: snapshot.headline(task)? });
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ mod task_detail;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::{overview::Overview, task_detail::Dossier};
+pub use self::{overview::Overview, task_detail::GetTaskDetail};
 use crate::{
     domain::{
         Agent, Diagnosis, EventType, Kind, Moment, Name, State, Task, Timestamp, diagnose,
@@ -20,7 +20,8 @@ const HEADLINE_CHARS: usize = 200;
 
 /// A place in the log.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Position {
+#[schemars(rename = "Position")]
+pub struct LogPosition {
     /// The last event that is taken into account.
     pub seq: u64,
     /// The last event that the log has now.
@@ -30,12 +31,13 @@ pub struct Position {
     /// The time that ages are measured against.
     pub now: Timestamp,
     /// Null before the first event.
-    pub event: Option<Happening>,
+    pub event: Option<EventSummary>,
 }
 
 /// An event, without its content.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Happening {
+#[schemars(rename = "Happening")]
+pub struct EventSummary {
     #[serde(rename = "type")]
     pub kind: EventType,
     pub effect: Option<String>,
@@ -64,13 +66,13 @@ pub struct Card {
 }
 
 /// The log at one moment, and who was listening then if that is known.
-struct Scene<'db> {
+struct Snapshot<'db> {
     survey: Survey<'db>,
     listeners: Option<Vec<Agent>>,
     head_seq: u64,
 }
 
-impl<'db> Scene<'db> {
+impl<'db> Snapshot<'db> {
     fn new(store: &Store<'db>, at: Option<Moment>) -> Result<Self> {
         let at = at.map(|moment| match moment {
             Moment::Time(time) => Moment::Time(time.min(store.clock.now)),
@@ -84,17 +86,17 @@ impl<'db> Scene<'db> {
         &self.survey.store
     }
 
-    fn position(&self) -> Result<Position> {
+    fn position(&self) -> Result<LogPosition> {
         let seq = self.survey.seq();
         let event = (seq > 0).then(|| self.store().event_at(seq)).transpose()?;
-        let event = event.map(|event| Happening {
+        let event = event.map(|event| EventSummary {
             task: event.parse_detail().ok().and_then(|detail| detail.task),
             kind: event.kind,
             effect: event.effect,
             from_agent: event.from_agent,
             created_at: event.created_at,
         });
-        Ok(Position {
+        Ok(LogPosition {
             seq,
             head_seq: self.head_seq,
             redaction_seq: self.store().last_redaction()?,

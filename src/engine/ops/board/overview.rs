@@ -8,14 +8,14 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Card, Position, Scene};
+use super::{Card, LogPosition, Snapshot};
 use crate::{
     domain::{
         Agent, Moment, Name, State, Task, Timestamp, error::Result, limits, may_be_stuck, urgency,
     },
     engine::{
         ops::{ReadOp, op},
-        store::{Glance, Store},
+        store::{Store, TaskRow},
     },
 };
 
@@ -45,7 +45,7 @@ pub struct Overview {
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Board {
-    pub position: Position,
+    pub position: LogPosition,
     /// How many tasks there are, whatever the filters.
     pub total: u64,
     /// How many of the matching tasks are stuck.
@@ -93,28 +93,28 @@ struct Match {
 
 impl ReadOp for Overview {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Board> {
-        let (scene, limit, words) =
-            (Scene::new(store, self.at)?, limits::page(self.limit)?, self.words()?);
+        let (snapshot, limit, words) =
+            (Snapshot::new(store, self.at)?, limits::page(self.limit)?, self.words()?);
         let mut piles: Vec<Vec<Match>> = State::ALL.iter().map(|_| Vec::new()).collect();
         let (mut total, mut projects, mut stuck) = (0, BTreeSet::new(), Vec::new());
         let mut held = BTreeMap::<Agent, Vec<u64>>::new();
-        scene.survey.scan(!words.is_empty(), |glance| {
-            let Glance { number, state, project, .. } = *glance;
+        snapshot.survey.scan(!words.is_empty(), |row| {
+            let TaskRow { number, state, project, .. } = *row;
             total += 1;
             if projects.len() < MOST_PROJECTS && !projects.contains(project) {
                 projects.insert(project.to_owned());
             }
-            if let (State::Claimed | State::Blocked, Some(holder)) = (state, glance.holder) {
+            if let (State::Claimed | State::Blocked, Some(holder)) = (state, row.holder) {
                 held.entry(Agent::trusted(holder)).or_default().push(number);
             }
-            if self.admits(glance) && mentions(glance, &words)? {
-                let is_examined = self.lists(state) && may_be_stuck(glance.kind, state);
-                let task = is_examined.then(|| glance.task()).transpose()?;
+            if self.admits(row) && mentions(row, &words)? {
+                let is_examined = self.lists(state) && may_be_stuck(row.kind, state);
+                let task = is_examined.then(|| row.task()).transpose()?;
                 let rank = task.and_then(|task| {
-                    urgency(&task, scene.store().clock, scene.listeners.as_deref())
+                    urgency(&task, snapshot.store().clock, snapshot.listeners.as_deref())
                 });
                 stuck.extend(rank.map(|rank| (rank, number)));
-                let last_seq = Reverse(glance.last_seq);
+                let last_seq = Reverse(row.last_seq);
                 piles[state as usize].push(Match { is_moving: rank.is_none(), last_seq, number });
             }
             Ok(())
@@ -122,17 +122,21 @@ impl ReadOp for Overview {
         let columns = State::ALL.iter().zip(piles).map(|(&state, mut pile)| {
             pile.sort_unstable();
             let listed = pile.iter().take(if self.lists(state) { limit } else { 0 });
-            Ok(Column { state, count: pile.len(), tasks: scene.cards(listed.map(|it| it.number))? })
+            Ok(Column {
+                state,
+                count: pile.len(),
+                tasks: snapshot.cards(listed.map(|it| it.number))?,
+            })
         });
         stuck.sort_unstable();
         Ok(Board {
-            position: scene.position()?,
+            position: snapshot.position()?,
             total,
             stuck_count: stuck.len(),
-            stuck: scene.cards(stuck.iter().take(limit).map(|(_, number)| *number))?,
+            stuck: snapshot.cards(stuck.iter().take(limit).map(|(_, number)| *number))?,
             columns: columns.collect::<Result<_>>()?,
             projects,
-            agents: members(&scene, held)?,
+            agents: members(&snapshot, held)?,
         })
     }
 }
@@ -144,7 +148,7 @@ impl Overview {
         limits::check_count("words to look for", words.len(), limits::LIST_ITEMS).map(|()| words)
     }
 
-    fn admits(&self, task: &Glance) -> bool {
+    fn admits(&self, task: &TaskRow) -> bool {
         let parties = [Some(task.requester), task.addressee, task.holder];
         (self.archived || !task.archived)
             && self.project.as_deref().is_none_or(|project| project == task.project)
@@ -156,24 +160,24 @@ impl Overview {
     }
 }
 
-fn mentions(glance: &Glance, words: &[String]) -> Result<bool> {
+fn mentions(row: &TaskRow, words: &[String]) -> Result<bool> {
     let has_all = |text: &str| {
-        let text = format!("{}\n{text}", glance.id).to_lowercase();
-        let is_number = |word: &str| word.trim_start_matches('#').parse() == Ok(glance.number);
+        let text = format!("{}\n{text}", row.id).to_lowercase();
+        let is_number = |word: &str| word.trim_start_matches('#').parse() == Ok(row.number);
         words.iter().all(|word| text.contains(word) || is_number(word))
     };
-    if words.is_empty() || !has_all(glance.request) {
+    if words.is_empty() || !has_all(row.request) {
         return Ok(words.is_empty());
     }
     // The body has fixed words too, which every task would match. Only the record knows which.
-    let Task { goal, done, .. } = glance.task()?;
-    Ok(has_all(&[goal.of(glance.request), done.of(glance.request)].join("\n")))
+    let Task { goal, done, .. } = row.task()?;
+    Ok(has_all(&[goal.of(row.request), done.of(row.request)].join("\n")))
 }
 
-fn members(scene: &Scene, mut held: BTreeMap<Agent, Vec<u64>>) -> Result<Vec<Member>> {
-    let known: Vec<_> = match scene.listeners {
+fn members(snapshot: &Snapshot, mut held: BTreeMap<Agent, Vec<u64>>) -> Result<Vec<Member>> {
+    let known: Vec<_> = match snapshot.listeners {
         Some(_) => {
-            let agents = scene.store().agents()?.into_iter();
+            let agents = snapshot.store().agents()?.into_iter();
             agents.map(|it| (it.agent, Some(it.listening), Some(it.seen_at))).collect()
         }
         None => held.keys().map(|name| (name.clone(), None, None)).collect(),

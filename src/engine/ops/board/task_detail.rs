@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Position, Scene, graph::Graph};
+use super::{LogPosition, Snapshot, graph::Graph};
 use crate::{
     domain::{
         Attached, Diagnosis, Event, EventId, Filter, Moment, Task, error::Result, handoff_text,
@@ -20,7 +20,7 @@ use crate::{
 /// One task, with its latest events and the tasks around it.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Dossier {
+pub struct GetTaskDetail {
     pub task: String,
     /// The task as it was then.
     pub at: Option<Moment>,
@@ -29,16 +29,17 @@ pub struct Dossier {
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Found {
-    pub position: Position,
+pub struct TaskPage {
+    pub position: LogPosition,
     /// The event that created the task.
     pub request_seq: u64,
     /// Null at a moment before that.
-    pub file: Option<File>,
+    pub file: Option<TaskDetail>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct File {
+#[schemars(rename = "File")]
+pub struct TaskDetail {
     pub task: TaskRecord,
     pub diagnosis: Diagnosis,
     /// The line to paste. Add `--store` to its end, as to `next` and `apply`.
@@ -55,24 +56,27 @@ pub struct File {
     pub graph: Graph,
 }
 
-op!(Dossier, "board_dossier" => Found);
+op!(GetTaskDetail, "board_dossier" => TaskPage);
 
-impl ReadOp for Dossier {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Found> {
-        let (scene, limit) = (Scene::new(store, self.at)?, limits::page(self.limit)?);
+impl ReadOp for GetTaskDetail {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<TaskPage> {
+        let (snapshot, limit) = (Snapshot::new(store, self.at)?, limits::page(self.limit)?);
         let today = store.find_task(&self.task)?;
         let request_seq = today.request_seq;
-        let file =
-            scene.survey.then(today)?.map(|task| File::of(&scene, task, limit)).transpose()?;
-        Ok(Found { position: scene.position()?, request_seq, file })
+        let file = snapshot
+            .survey
+            .then(today)?
+            .map(|task| TaskDetail::of(&snapshot, task, limit))
+            .transpose()?;
+        Ok(TaskPage { position: snapshot.position()?, request_seq, file })
     }
 }
 
-impl File {
-    fn of(scene: &Scene, task: Task, limit: usize) -> Result<Self> {
+impl TaskDetail {
+    fn of(snapshot: &Snapshot, task: Task, limit: usize) -> Result<Self> {
         let (store, diagnosis, graph) =
-            (scene.store(), scene.diagnose(&task)?, Graph::around(scene, &task)?);
-        let task = TaskRecord::with_needs(store, task, |task| scene.survey.needs_of(task))?;
+            (snapshot.store(), snapshot.diagnose(&task)?, Graph::around(snapshot, &task)?);
+        let task = TaskRecord::with_needs(store, task, |task| snapshot.survey.needs_of(task))?;
         let filter = Filter::of_task(&task.id);
         let mut page =
             store.events(&EventQuery { order: Order::Desc, ..EventQuery::new(&filter, limit) })?;

@@ -14,7 +14,7 @@ use crate::{
         limits,
     },
     engine::{
-        ops::{WriteOp, op, recorder::Writer},
+        ops::{WriteOp, op, recorder::Recorder},
         store::{OfferQuery, Store},
     },
 };
@@ -70,10 +70,10 @@ op!(Renew, "task_renew" => TaskRecord);
 op!(Release, "task_release" => TaskRecord);
 
 impl WriteOp for Claim {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
-        writer.act(
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
+        recorder.act(
             &self.task,
-            &writer.command(Verb::Claim { lease_ms: checked_lease(self.lease_ms)? }),
+            &recorder.command(Verb::Claim { lease_ms: checked_lease(self.lease_ms)? }),
             None,
         )
     }
@@ -84,18 +84,18 @@ impl WriteOp for Claim {
 }
 
 impl WriteOp for Next {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
-        let command = writer.command(Verb::Claim { lease_ms: checked_lease(self.lease_ms)? });
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
+        let command = recorder.command(Verb::Claim { lease_ms: checked_lease(self.lease_ms)? });
         let query = OfferQuery { projects: self.project.as_slice(), ..OfferQuery::default() };
-        let task = writer.store.next_offer(writer.agent, &query)?.ok_or_else(|| {
+        let task = recorder.store.next_offer(recorder.agent, &query)?.ok_or_else(|| {
             Error::new(
                 Code::NothingToClaim,
-                format!("there is no open task for {}", writer.agent),
+                format!("there is no open task for {}", recorder.agent),
                 "Wait for one with `batonlog task next --wait`.",
             )
         })?;
-        let draft = writer.decide(&task, &command)?;
-        writer.record(draft)
+        let draft = recorder.decide(&task, &command)?;
+        recorder.record(draft)
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<Brief> {
@@ -104,11 +104,11 @@ impl WriteOp for Next {
 }
 
 impl WriteOp for Renew {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let verb = Verb::Renew { lease_ms: checked_lease(self.lease_ms)? };
-        writer.act(
+        recorder.act(
             &self.task,
-            &Command { claim: self.claim.clone(), ..writer.command(verb) },
+            &Command { claim: self.claim.clone(), ..recorder.command(verb) },
             self.note.as_deref(),
         )
     }
@@ -127,13 +127,13 @@ impl Release {
 }
 
 impl WriteOp for Release {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let verb = Verb::Release { failed: self.failed };
-        let command = Command { claim: self.claim.clone(), ..writer.command(verb) };
-        let mut draft = writer.decide(&writer.store.find_task(&self.task)?, &command)?;
+        let command = Command { claim: self.claim.clone(), ..recorder.command(verb) };
+        let mut draft = recorder.decide(&recorder.store.find_task(&self.task)?, &command)?;
         draft.body = self.note.clone().unwrap_or_default();
-        draft.detail.artifacts = Attachment::store_all(&self.attachments, writer.store)?;
-        writer.record(draft)
+        draft.detail.artifacts = Attachment::store_all(&self.attachments, recorder.store)?;
+        recorder.record(draft)
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {

@@ -12,7 +12,7 @@ use crate::{
         limits, request,
     },
     engine::{
-        ops::{WriteOp, op, recorder::Writer},
+        ops::{WriteOp, op, recorder::Recorder},
         store::Store,
     },
 };
@@ -69,12 +69,12 @@ pub struct Created {
 op!(Create, "task_create" => Created);
 
 impl WriteOp for Create {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         self.check()?;
-        let store = &*writer.store;
+        let store = &*recorder.store;
         let id = self.id(store)?;
         let replaced = self.supersedes.as_deref().map(|name| store.find_task(name)).transpose()?;
-        let (requester, project) = (writer.agent.clone(), self.project.clone());
+        let (requester, project) = (recorder.agent.clone(), self.project.clone());
         let mut draft = Draft {
             branch: self.branch.clone(),
             base_commit: self.base_commit.clone(),
@@ -103,13 +103,13 @@ impl WriteOp for Create {
         draft.detail.max_attempts = self.max_attempts.or(draft.detail.max_attempts);
         draft.detail.step = replaced.as_ref().and_then(|task| task.step.clone());
         draft.detail.supersedes = replaced.as_ref().map(|task| task.id.clone());
-        writer.warnings.extend(near_match(store, writer.agent, &self.to_agent)?);
-        let event = writer.record(draft)?;
+        recorder.warnings.extend(near_match(store, recorder.agent, &self.to_agent)?);
+        let event = recorder.record(draft)?;
         if let Some(replaced) = replaced {
             let verb = Verb::Supersede { successor: Some(id.clone()) };
-            let draft =
-                writer.decide(&replaced, &Command { force: self.force, ..writer.command(verb) })?;
-            writer.record(Draft { body: format!("Superseded by {id}."), ..draft })?;
+            let draft = recorder
+                .decide(&replaced, &Command { force: self.force, ..recorder.command(verb) })?;
+            recorder.record(Draft { body: format!("Superseded by {id}."), ..draft })?;
         }
         Ok(event)
     }

@@ -12,7 +12,7 @@ use crate::{
         limits, request,
     },
     engine::{
-        ops::{WriteOp, op, recorder::Writer},
+        ops::{WriteOp, op, recorder::Recorder},
         store::Store,
     },
 };
@@ -61,10 +61,10 @@ op!(Submit, "task_submit" => TaskRecord);
 op!(Reply, "task_reply" => TaskRecord);
 
 impl WriteOp for Submit {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         self.check()?;
-        let task = writer.store.find_task(&self.task)?;
-        let artifact = writer.store.put_artifact(ArtifactKind::Patch, None, &self.patch.0)?;
+        let task = recorder.store.find_task(&self.task)?;
+        let artifact = recorder.store.put_artifact(ArtifactKind::Patch, None, &self.patch.0)?;
         let patch = Patch {
             artifact_id: artifact.id.clone(),
             sha256: artifact.sha256.clone(),
@@ -72,19 +72,19 @@ impl WriteOp for Submit {
         };
         let command = Command {
             claim: self.claim.clone(),
-            ..writer.command(Verb::Submit { patch: Some(patch) })
+            ..recorder.command(Verb::Submit { patch: Some(patch) })
         };
-        let mut draft = carrying(writer.decide(&task, &command)?, self.note.as_deref(), artifact);
-        draft.detail.artifacts.extend(Attachment::store_all(&self.attachments, writer.store)?);
-        writer.record(draft)
+        let mut draft = carrying(recorder.decide(&task, &command)?, self.note.as_deref(), artifact);
+        draft.detail.artifacts.extend(Attachment::store_all(&self.attachments, recorder.store)?);
+        recorder.record(draft)
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {
         TaskRecord::after(store, &event)
     }
 
-    fn salvage(&self, writer: &mut Writer, refusal: Error) -> Result<Error> {
-        keep_refused_patch(writer, &self.task, &self.patch, self.note.as_deref(), refusal)
+    fn salvage(&self, recorder: &mut Recorder, refusal: Error) -> Result<Error> {
+        keep_refused_patch(recorder, &self.task, &self.patch, self.note.as_deref(), refusal)
     }
 }
 
@@ -100,7 +100,7 @@ impl Submit {
 
 /// A refused patch may be the only copy of somebody's work.
 pub fn keep_refused_patch(
-    writer: &mut Writer,
+    recorder: &mut Recorder,
     task: &str,
     patch: &Content,
     note: Option<&str>,
@@ -109,15 +109,20 @@ pub fn keep_refused_patch(
     if patch.0.is_empty() {
         return Ok(refusal);
     }
-    let task = writer.store.find_task(task)?;
-    let artifact = writer.store.put_artifact(ArtifactKind::Patch, None, &patch.0)?;
+    let task = recorder.store.find_task(task)?;
+    let artifact = recorder.store.put_artifact(ArtifactKind::Patch, None, &patch.0)?;
     let id = artifact.id.clone();
     let draft = Draft {
         stream: task.stream,
         correlation_id: Some(task.id),
-        ..Draft::of_log(EventType::ARTIFACT_PUT, "artifacts", writer.agent.clone(), Effect::Stored)
+        ..Draft::of_log(
+            EventType::ARTIFACT_PUT,
+            "artifacts",
+            recorder.agent.clone(),
+            Effect::Stored,
+        )
     };
-    writer.record(carrying(draft, note, artifact))?;
+    recorder.record(carrying(draft, note, artifact))?;
     refusal.message.push_str(&format!(". Your patch is kept as {id}"));
     refusal.hint.push_str(&format!(" `batonlog artifact get {id}` prints the patch."));
     Ok(refusal.with("artifact_id", id))
@@ -130,7 +135,7 @@ fn carrying(mut draft: Draft, note: Option<&str>, artifact: Attached) -> Draft {
 }
 
 impl WriteOp for Reply {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         request::check_not_blank("the note", "--note", &self.note)?;
         if self.force && self.status.is_some() {
             let hint = "Leave out --status to answer in the requester's place, or --force to report as the holder.";
@@ -138,11 +143,11 @@ impl WriteOp for Reply {
         }
         let verb = self.status.map_or(Verb::Message, Verb::Report);
         let command =
-            Command { claim: self.claim.clone(), force: self.force, ..writer.command(verb) };
-        let mut draft = writer.decide(&writer.store.find_task(&self.task)?, &command)?;
+            Command { claim: self.claim.clone(), force: self.force, ..recorder.command(verb) };
+        let mut draft = recorder.decide(&recorder.store.find_task(&self.task)?, &command)?;
         draft.body.clone_from(&self.note);
-        draft.detail.artifacts = Attachment::store_all(&self.attachments, writer.store)?;
-        writer.record(draft)
+        draft.detail.artifacts = Attachment::store_all(&self.attachments, recorder.store)?;
+        recorder.record(draft)
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {

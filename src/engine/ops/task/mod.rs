@@ -20,6 +20,6 @@ pub use self::{
     read::{Diagnosed, Get, History, List, Listed, Poll, Polled, Status, Tasks},
     record::{Brief, Note, TaskRecord, task_of},
     requester::{Accept, Apply, Archive, Cancel, Decision, Judgement, Reject, Retry},
-    sources::{Source, Sources},
+    sources::{AppliedPatch, Sources},
     verdict::{NewFinding, Verdict},
 };

@@ -7,7 +7,7 @@ use super::{deliver::check_tree, record::TaskRecord};
 use crate::{
     domain::{Command, CommitId, Event, EventId, Verb, error::Result},
     engine::{
-        ops::{WriteOp, op, recorder::Writer},
+        ops::{WriteOp, op, recorder::Recorder},
         store::Store,
     },
 };
@@ -61,15 +61,15 @@ pub struct Cancel(pub Decision);
 pub struct Archive(pub Decision);
 
 impl Decision {
-    fn run(&self, writer: &mut Writer, verb: Verb, delivery: Option<EventId>) -> Result<Event> {
-        let command = Command { force: self.force, delivery, ..writer.command(verb) };
-        writer.act(&self.task, &command, self.note.as_deref())
+    fn run(&self, recorder: &mut Recorder, verb: Verb, delivery: Option<EventId>) -> Result<Event> {
+        let command = Command { force: self.force, delivery, ..recorder.command(verb) };
+        recorder.act(&self.task, &command, self.note.as_deref())
     }
 }
 
 impl Judgement {
-    fn run(&self, writer: &mut Writer, verb: Verb) -> Result<Event> {
-        self.decision.run(writer, verb, self.delivery.clone())
+    fn run(&self, recorder: &mut Recorder, verb: Verb) -> Result<Event> {
+        self.decision.run(recorder, verb, self.delivery.clone())
     }
 }
 
@@ -78,9 +78,9 @@ macro_rules! requester_ops {
         op!($request, $name => TaskRecord);
 
         impl WriteOp for $request {
-            fn write(&self, writer: &mut Writer) -> Result<Event> {
-                let write: fn(&Self, &mut Writer) -> Result<Event> = $write;
-                write(self, writer)
+            fn write(&self, recorder: &mut Recorder) -> Result<Event> {
+                let write: fn(&Self, &mut Recorder) -> Result<Event> = $write;
+                write(self, recorder)
             }
 
             fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {
@@ -91,13 +91,13 @@ macro_rules! requester_ops {
 }
 
 requester_ops! {
-    Apply, "task_apply": |op, writer| {
+    Apply, "task_apply": |op, recorder| {
         check_tree(op.tree.as_deref())?;
-        op.judgement.run(writer, Verb::Apply { commit: op.commit.clone(), tree: op.tree.clone() })
+        op.judgement.run(recorder, Verb::Apply { commit: op.commit.clone(), tree: op.tree.clone() })
     };
-    Accept, "task_accept": |op, writer| op.0.run(writer, Verb::Accept);
-    Reject, "task_reject": |op, writer| op.0.run(writer, Verb::Reject);
-    Retry, "task_retry": |op, writer| op.0.run(writer, Verb::Retry, None);
-    Cancel, "task_cancel": |op, writer| op.0.run(writer, Verb::Cancel, None);
-    Archive, "task_archive": |op, writer| op.0.run(writer, Verb::Archive, None);
+    Accept, "task_accept": |op, recorder| op.0.run(recorder, Verb::Accept);
+    Reject, "task_reject": |op, recorder| op.0.run(recorder, Verb::Reject);
+    Retry, "task_retry": |op, recorder| op.0.run(recorder, Verb::Retry, None);
+    Cancel, "task_cancel": |op, recorder| op.0.run(recorder, Verb::Cancel, None);
+    Archive, "task_archive": |op, recorder| op.0.run(recorder, Verb::Archive, None);
 }

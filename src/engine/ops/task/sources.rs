@@ -21,12 +21,13 @@ pub struct Sources {
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Found {
-    pub sources: Vec<Source>,
+pub struct StartPatches {
+    pub sources: Vec<AppliedPatch>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Source {
+#[schemars(rename = "Source")]
+pub struct AppliedPatch {
     pub number: u64,
     pub project: Name,
     pub base_commit: Option<CommitId>,
@@ -37,10 +38,10 @@ pub struct Source {
     pub builds_on: Vec<usize>,
 }
 
-op!(Sources, "task_sources" => Found);
+op!(Sources, "task_sources" => StartPatches);
 
 impl ReadOp for Sources {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Found> {
+    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<StartPatches> {
         // By the event that met each need, which comes before that of any task that needed it.
         let mut reached: BTreeMap<u64, (Task, Vec<u64>)> = BTreeMap::new();
         let mut todo = met_needs(store, &store.find_task(&self.task)?)?;
@@ -63,11 +64,18 @@ impl ReadOp for Sources {
             {
                 let builds_on = patches.iter().copied().collect();
                 patches.insert(sources.len());
-                sources.push(Source { number, project, base_commit, commit, patch, builds_on });
+                sources.push(AppliedPatch {
+                    number,
+                    project,
+                    base_commit,
+                    commit,
+                    patch,
+                    builds_on,
+                });
             }
             leaves.insert(task.number, patches);
         }
-        Ok(Found { sources })
+        Ok(StartPatches { sources })
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{
         limits,
     },
     engine::{
-        ops::{WriteOp, op, recorder::Writer},
+        ops::{WriteOp, op, recorder::Recorder},
         store::Store,
     },
 };
@@ -55,13 +55,13 @@ pub struct NewFinding {
 op!(Verdict, "task_verdict" => Brief);
 
 impl WriteOp for Verdict {
-    fn write(&self, writer: &mut Writer) -> Result<Event> {
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         check_tree(self.tree.as_deref())?;
         limits::check_count("findings", self.findings.len(), limits::LIST_ITEMS)?;
-        let task = writer.store.find_task(&self.task)?;
-        let mut draft = writer.decide(
+        let task = recorder.store.find_task(&self.task)?;
+        let mut draft = recorder.decide(
             &task,
-            &Command { delivery: self.delivery.clone(), ..writer.command(Verb::Judge) },
+            &Command { delivery: self.delivery.clone(), ..recorder.command(Verb::Verdict) },
         )?;
         if self.findings.is_empty() && self.attachments.is_empty() {
             return Err(Error::invalid(
@@ -71,7 +71,7 @@ impl WriteOp for Verdict {
         }
         draft.detail.tree = self.tree.clone().or(draft.detail.tree);
         draft.detail.merged = self.merged && self.tree.is_some();
-        draft.detail.artifacts = Attachment::store_all(&self.attachments, writer.store)?;
+        draft.detail.artifacts = Attachment::store_all(&self.attachments, recorder.store)?;
         let note = Span::push(&mut draft.body, self.note.as_deref().unwrap_or_default());
         for finding in &self.findings {
             let number = task.criterion_number(&finding.criterion)?;
@@ -79,20 +79,20 @@ impl WriteOp for Verdict {
                 && finding.status == Grade::Pass
                 && finding.exit_code.is_none()
             {
-                writer.warnings.push(format!(
+                recorder.warnings.push(format!(
                     "{} is a check, and is passed on your word without having run",
                     criteria::id(number)
                 ));
             }
-            finding.add(number, note, &mut draft, writer.store)?;
+            finding.add(number, note, &mut draft, recorder.store)?;
         }
         if draft.detail.evidence {
-            writer.warnings.push(
+            recorder.warnings.push(
                 "you hold this task, so this is recorded as evidence and does not open the gate"
                     .into(),
             );
         }
-        writer.record(draft)
+        recorder.record(draft)
     }
 
     fn reply(&self, store: &Store, event: Event) -> Result<Brief> {

@@ -12,7 +12,7 @@ use crate::{
         export::{Artifact, EventLine, Header, Line, Trailer},
     },
     engine::{
-        ops::pipeline_thread::{self, relay},
+        ops::pipeline_thread::{self, pipeline},
         store::Store,
     },
 };
@@ -38,7 +38,7 @@ pub fn export(store: &Store, write: &mut Sink) -> Result<Covered> {
         }
         Ok(())
     };
-    relay(consume, |send| lines(store, send))?;
+    pipeline(consume, |send| lines(store, send))?;
     Ok(Covered { events, head: store.head().last.clone() })
 }
 

@@ -11,8 +11,8 @@ use crate::{
     },
     engine::{
         ops::{
-            event_write::{Standing, judge},
-            recorder::Writer,
+            event_write::{Authority, apply_rules},
+            recorder::Recorder,
         },
         store::Store,
     },
@@ -64,11 +64,12 @@ pub fn import_foreign(
 
 /// Appends the event with the effect that the rules give it, or with none if they refuse it.
 fn record(store: &mut Store, mut draft: Draft) -> Result<Option<Refused>> {
-    let standing = Standing { delivery: answered_delivery(store, &draft)?, ..Standing::default() };
+    let authority =
+        Authority { delivery: answered_delivery(store, &draft)?, ..Authority::default() };
     let agent = draft.from_agent.clone();
-    let mut writer =
-        Writer { store, agent: &agent, key: None, may_force: true, warnings: &mut Vec::new() };
-    let problem = match judge(&mut writer, draft.clone(), standing) {
+    let mut recorder =
+        Recorder { store, agent: &agent, key: None, may_force: true, warnings: &mut Vec::new() };
+    let problem = match apply_rules(&mut recorder, draft.clone(), authority) {
         Ok(judged) => {
             // History keeps its recipients, and a lease would have run out long ago.
             (draft.effect, draft.detail) = (judged.effect, judged.detail);
@@ -79,7 +80,7 @@ fn record(store: &mut Store, mut draft: Draft) -> Result<Option<Refused>> {
         Err(refusal) => Some(refusal.message),
     };
     draft.detail.imported = true;
-    let event = writer.record(draft)?;
+    let event = recorder.record(draft)?;
     Ok(problem.map(|problem| Refused { id: event.id, seq: event.seq, problem }))
 }
 

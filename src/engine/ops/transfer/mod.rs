@@ -12,7 +12,7 @@ pub use self::{
     export::{Sink, export},
     foreign::import_foreign,
     import::import,
-    reader::Reader,
+    reader::ExportReader,
 };
 use crate::domain::{EventId, audit::Checkpoint};
 

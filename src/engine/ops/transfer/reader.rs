@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use crate::{
     domain::{
         Attached, Content, Event,
-        audit::{Anchor, Audit, Checkpoint, Problem, Report},
+        audit::{Anchor, Audit, AuditReport, Checkpoint, Problem},
         error::{Code, Error, Result},
         export::{Artifact, Header, Line, Trailer},
         hash,
@@ -23,7 +23,7 @@ const HEADER_BYTES: u64 = 4096;
 /// The largest artifact, with every byte escaped.
 const LINE_BYTES: u64 = 6 * ARTIFACT_BYTES as u64 + HEADER_BYTES;
 
-pub struct Reader<'a> {
+pub struct ExportReader<'a> {
     input: Box<dyn BufRead + 'a>,
     buffer: Vec<u8>,
     /// The number of the last line that was read, counted from 1.
@@ -43,7 +43,7 @@ pub enum Item {
     Other,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ExportReader<'a> {
     /// Reads the header. What has none is refused before more than a few lines of it are read.
     pub fn open(input: Box<dyn BufRead + 'a>, anchors: &[Anchor]) -> Result<Self> {
         let audit = Audit::new("", &[]);
@@ -78,7 +78,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Checks the whole export.
-    pub fn verify(mut self) -> Result<Report> {
+    pub fn verify(mut self) -> Result<AuditReport> {
         while self.next_item()?.is_some() {}
         Ok(self.finish())
     }
@@ -118,7 +118,7 @@ impl<'a> Reader<'a> {
         self.audit.first_problem()
     }
 
-    pub fn finish(mut self) -> Report {
+    pub fn finish(mut self) -> AuditReport {
         self.give_up_on_artifacts(self.awaited.len());
         let head = self.audit.head().clone();
         if self.trailer.is_none() {

@@ -6,7 +6,7 @@ use crate::{
     frontend::{
         cli::{
             Exit,
-            input::{Attachments, Note, TaskName, Token, Waiting},
+            input::{Attachments, ClaimOption, Note, TaskName, Waiting},
             session::Session,
         },
         view,
@@ -67,7 +67,7 @@ pub struct Renew {
     #[command(flatten)]
     note: Note,
     #[command(flatten)]
-    token: Token,
+    token: ClaimOption,
 }
 
 #[derive(clap::Args)]
@@ -85,7 +85,7 @@ pub struct Release {
     #[command(flatten)]
     attachments: Attachments,
     #[command(flatten)]
-    token: Token,
+    token: ClaimOption,
 }
 
 impl Claim {

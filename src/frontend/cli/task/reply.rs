@@ -6,7 +6,7 @@ use crate::{
     frontend::{
         cli::{
             Exit,
-            input::{Attachments, TaskName, Token, text_option},
+            input::{Attachments, ClaimOption, TaskName, text_option},
             session::Session,
         },
         view,
@@ -32,7 +32,7 @@ pub struct Args {
     #[command(flatten)]
     attachments: Attachments,
     #[command(flatten)]
-    token: Token,
+    token: ClaimOption,
     /// Answer the holder in the requester's place; the log records it
     #[arg(long)]
     force: bool,

@@ -8,7 +8,7 @@ use crate::{
     frontend::{
         cli::{
             Exit,
-            input::{self, Note, TaskName, Token},
+            input::{self, ClaimOption, Note, TaskName},
             session::Session,
         },
         view,
@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     patch_file: Option<PathBuf>,
     #[command(flatten)]
-    token: Token,
+    token: ClaimOption,
 }
 
 impl Args {

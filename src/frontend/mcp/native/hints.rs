@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use crate::{
     domain::{Agent, Timestamp},
     frontend::{
-        mcp::{call::Call, tool::Does},
+        mcp::{call::Call, tool::Access},
         view::Audience,
     },
 };
@@ -100,11 +100,11 @@ fn as_tool_call(call: &Call, words: &str) -> Option<String> {
     let mut words = shlex::split(&format!("{meaning}{rest}"))?.into_iter();
     let name = words.next()?;
     let tool = call
-        .kit
+        .tool_set
         .tools
         .iter()
         .find(|tool| tool.name == name)
-        .filter(|tool| tool.does == Does::Read || !call.settings.read_only)?;
+        .filter(|tool| tool.access == Access::Read || !call.settings.read_only)?;
     let (mut arguments, mut places) = (Map::new(), places.split_whitespace());
     while let Some(word) = words.next() {
         let (name, given) = match word.strip_prefix("--") {

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::{
     arguments::Arguments,
     call::Call,
-    tool::{Does, Kit, Tool},
+    tool::{Access, Tool, ToolSet},
 };
 use crate::{
     checkout::{Wanted, Workspace},
@@ -29,8 +29,8 @@ use crate::{
     },
 };
 
-pub fn kit() -> Kit {
-    Kit {
+pub fn tool_set() -> ToolSet {
+    ToolSet {
         tools: looking().into_iter().chain(working()).chain(requesting()).collect(),
         instructions,
         explain: page::explain,
@@ -38,15 +38,15 @@ pub fn kit() -> Kit {
 }
 
 /// For a hub, which has no checkout, and reads and runs nothing for a caller.
-pub fn kit_without_files() -> Kit {
-    let needs_checkout = |tool: &Tool| tool.does == Does::Run || tool.name == "task_submit";
-    let tools = kit().tools.into_iter().filter(|tool| !needs_checkout(tool));
+pub fn tool_set_without_files() -> ToolSet {
+    let needs_checkout = |tool: &Tool| tool.access == Access::Run || tool.name == "task_submit";
+    let tools = tool_set().tools.into_iter().filter(|tool| !needs_checkout(tool));
     let instructions = |agent: &Agent| {
         instructions(agent)
             + " This server is a hub, with no checkout: give task_create the project and base_commit, \
          and check out, submit, verify and apply with the batonlog command."
     };
-    Kit {
+    ToolSet {
         tools: tools.map(|tool| tool.without("dir attach")).collect(),
         instructions,
         explain: page::explain,
@@ -66,14 +66,14 @@ fn instructions(agent: &Agent) -> String {
 
 fn looking() -> [Tool; 4] {
     [
-        Tool::new("inbox", Does::Read, "Tasks whose turn is yours, and unread messages. Consumes nothing.", read::inbox)
+        Tool::new("inbox", Access::Read, "Tasks whose turn is yours, and unread messages. Consumes nothing.", read::inbox)
             .takes::<inbox::Read>().takes::<read::Waiting>().takes::<page::Paging>()
             .without("agent").saying("since", "A cursor: only what is newer.").saying("limit", ""),
-        Tool::new("inbox_mark_read", Does::Append, "Take messages out of the inbox.", read::mark_read)
+        Tool::new("inbox_mark_read", Access::Append, "Take messages out of the inbox.", read::mark_read)
             .takes::<inbox::MarkRead>().requires("messages"),
-        Tool::new("task_get", Does::Read, "Read a task, chain or artifact, or wait for a task's news. status says why it is not moving.", read::get)
+        Tool::new("task_get", Access::Read, "Read a task, chain or artifact, or wait for a task's news. status says why it is not moving.", read::get)
             .takes::<read::Subject>().takes::<read::Waiting>().takes::<page::Paging>(),
-        Tool::new("task_list", Does::Read, "List tasks, chains or agents.", read::list)
+        Tool::new("task_list", Access::Read, "List tasks, chains or agents.", read::list)
             .takes::<read::Listing>().takes::<task::List>()
             .without("from_agent at archived").saying("stuck", "").saying("before", ""),
     ]
@@ -81,32 +81,32 @@ fn looking() -> [Tool; 4] {
 
 fn working() -> [Tool; 3] {
     [
-        Tool::new("task_claim", Does::Append, "Claim a task (without one, the most urgent) and get its brief. checkout makes a worktree for it; renew keeps the lease; release gives it back.", work::claim)
+        Tool::new("task_claim", Access::Append, "Claim a task (without one, the most urgent) and get its brief. checkout makes a worktree for it; renew keeps the lease; release gives it back.", work::claim)
             .takes::<work::Holding>().takes::<task::Claim>().takes::<task::Next>().takes::<task::Renew>().takes::<Dir>()
             .saying("task", "").saying("claim", "").saying("lease_ms", "Default 1 hour.").saying("dir", ""),
-        Tool::new("task_submit", Does::Append, "Deliver every change in the checkout, committed or not, as a patch.", work::submit)
+        Tool::new("task_submit", Access::Append, "Deliver every change in the checkout, committed or not, as a patch.", work::submit)
             .takes::<task::Submit>().takes::<Dir>().without("patch tree attachments").requires("task").saying("claim", ""),
-        Tool::new("task_reply", Does::Append, "Send a message. With status, the holder answers without a patch (ready), asks (blocked) or gives up (failed).", work::reply)
+        Tool::new("task_reply", Access::Append, "Send a message. With status, the holder answers without a patch (ready), asks (blocked) or gives up (failed).", work::reply)
             .takes::<task::Reply>().takes::<Attach>().without("attachments force").requires("task note"),
     ]
 }
 
 fn requesting() -> [Tool; 5] {
     [
-        Tool::new("task_create", Does::Close, "Ask another agent to do something. Project, branch and base default to the checkout's.", request::create)
+        Tool::new("task_create", Access::Close, "Ask another agent to do something. Project, branch and base default to the checkout's.", request::create)
             .takes::<task::Create>().takes::<Wanted>().takes::<Dir>().takes::<request::Rehearsal>()
             .without("force").requires("to_agent goal done")
             .saying("id", "").saying("priority", "").saying("criteria", "They gate acceptance.").saying("needs", "Tasks that come first.").saying("dir", ""),
-        Tool::new("task_verify", Does::Run, "Run the task's checks on its delivery in a throwaway worktree. This runs the worker's code.", request::verify)
+        Tool::new("task_verify", Access::Run, "Run the task's checks on its delivery in a throwaway worktree. This runs the worker's code.", request::verify)
             .takes::<request::Verifying>().takes::<request::TimeLimit>().takes::<Dir>().requires("task").saying("dir", ""),
-        Tool::new("task_judge", Does::Close, "Give a verdict on criteria, or decide a task that you requested. accept closes it without applying.", request::judge)
+        Tool::new("task_judge", Access::Close, "Give a verdict on criteria, or decide a task that you requested. accept closes it without applying.", request::judge)
             .takes::<request::Judging>().takes::<task::Verdict>().takes::<task::Accept>().takes::<Attach>()
             .without("tree merged attachments exit_code duration_ms output force").requires("action task")
             .saying("note", "").saying("delivery", "The one that you looked at."),
-        Tool::new("task_apply", Does::Run, "Merge the delivered patch into the checkout. A conflict changes nothing. verify runs the checks first.", request::apply)
+        Tool::new("task_apply", Access::Run, "Merge the delivered patch into the checkout. A conflict changes nothing. verify runs the checks first.", request::apply)
             .takes::<request::Merging>().takes::<task::Apply>().takes::<request::Rehearsal>().takes::<request::TimeLimit>().takes::<Dir>()
             .without("tree force").requires("task").saying("delivery", ""),
-        Tool::new("chain", Does::Close, "Create a chain of tasks, finish its next step with a result, or remove it.", request::chain)
+        Tool::new("chain", Access::Close, "Create a chain of tasks, finish its next step with a result, or remove it.", request::chain)
             .takes::<request::Chaining>().takes::<chain::Create>().takes::<Wanted>().takes::<chain::Advance>().takes::<Dir>()
             .without("project branch base_commit claim").requires("action id").saying("dir", ""),
     ]

@@ -10,9 +10,9 @@ use super::page::{BRIEF_QUOTE_CHARS, LIST_QUOTE_CHARS, Paging};
 use crate::{
     checkout::Workspace,
     domain::{
-        Action, ArtifactId, EntryId,
+        Action, ArtifactId, ItemId,
         error::{Code, Error, Result},
-        words,
+        string_enum,
     },
     engine::ops::{
         agents, artifact, chain,
@@ -43,7 +43,7 @@ pub struct Subject {
     /// Its number, id or pasted line.
     task: Option<String>,
     show: Option<Part>,
-    chain: Option<EntryId>,
+    chain: Option<ItemId>,
     artifact: Option<ArtifactId>,
 }
 
@@ -52,11 +52,11 @@ pub struct Listing {
     show: Option<Listable>,
 }
 
-words! {
+string_enum! {
     Part("a part of a task") { Brief = "brief", Status = "status", History = "history", Diff = "diff" }
 }
 
-words! {
+string_enum! {
     Listable("something to list") { Tasks = "tasks", Chains = "chains", Agents = "agents" }
 }
 

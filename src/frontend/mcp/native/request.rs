@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     checkout::{Applying, Checking, Landing, Place},
-    domain::{EventId, error::Result, words},
+    domain::{EventId, error::Result, string_enum},
     engine::ops::{
         Caller, Mode, chain,
         task::{self, Brief},
@@ -63,7 +63,7 @@ pub struct Chaining {
     action: ChainAction,
 }
 
-words! {
+string_enum! {
     Judge("an action") {
         Verdict = "verdict",
         Accept = "accept",
@@ -74,7 +74,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     ChainAction("an action") { Create = "create", Step = "step", Remove = "remove" }
 }
 

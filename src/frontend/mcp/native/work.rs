@@ -12,7 +12,7 @@ use crate::{
     domain::{
         Content,
         error::{Code, Error, Result},
-        words,
+        string_enum,
     },
     engine::ops::task::{self, Claim, Next, Release, Renew, Reply, Submit},
     frontend::{
@@ -29,7 +29,7 @@ pub struct Holding {
     action: Option<Hold>,
 }
 
-words! {
+string_enum! {
     Hold("an action") { Claim = "claim", Checkout = "checkout", Renew = "renew", Release = "release" }
 }
 

@@ -4,10 +4,10 @@ mod strict_json;
 mod validate_event;
 mod validate_links;
 
-use self::validate_links::Intake;
+use self::validate_links::LinkValidator;
 use super::{
     Imported,
-    reader::{Item, Reader},
+    reader::{ExportReader, Item},
 };
 use crate::{
     domain::{
@@ -22,7 +22,7 @@ const NOT_OURS: &str = "No batonlog writes that, though its hashes may be right.
                         Export the log again, from a store that you trust.";
 
 /// Adds what the log lacks. The caller's transaction must be rolled back if this fails.
-pub fn import(store: &mut Store, mut reader: Reader) -> Result<Imported> {
+pub fn import(store: &mut Store, mut reader: ExportReader) -> Result<Imported> {
     let had = store.head().last.seq;
     if !validate_event::is_log_id(&reader.log_id) {
         let problem = format!("{} is not a log's id", excerpt(&reader.log_id));
@@ -41,7 +41,7 @@ pub fn import(store: &mut Store, mut reader: Reader) -> Result<Imported> {
         }
         store.adopt_id(&reader.log_id)?;
     }
-    let (mut intake, mut skipped, mut is_new) = (Intake::new(store)?, 0, false);
+    let (mut validator, mut skipped, mut is_new) = (LinkValidator::new(store)?, 0, false);
     while let Some(item) = reader.next_item()? {
         let line = reader.line;
         if let Some(problem) = reader.first_problem() {
@@ -59,12 +59,14 @@ pub fn import(store: &mut Store, mut reader: Reader) -> Result<Imported> {
             }
             Item::Event(event) => {
                 is_new = true;
-                intake.add_event(store, &event).map_err(|error| misfit(line, event.seq, error))?;
+                validator
+                    .add_event(store, &event)
+                    .map_err(|error| misfit(line, event.seq, error))?;
             }
             // The bytes of an older event may have been redacted here, and must not come back.
             Item::Bytes(content) if is_new => {
                 let seq = store.head().last.seq;
-                intake.add_bytes(store, &content).map_err(|error| misfit(line, seq, error))?;
+                validator.add_bytes(store, &content).map_err(|error| misfit(line, seq, error))?;
             }
             Item::Bytes(_) | Item::Other => {}
         }
@@ -73,8 +75,8 @@ pub fn import(store: &mut Store, mut reader: Reader) -> Result<Imported> {
     if let Some(problem) = reader.finish().problems.first() {
         return Err(invalid(last_line, problem));
     }
-    let (head, erased) = (store.head().last.clone(), intake.erased);
-    intake.finish(store).map_err(|error| misfit(last_line, head.seq, error))?;
+    let (head, erased) = (store.head().last.clone(), validator.erased);
+    validator.finish(store).map_err(|error| misfit(last_line, head.seq, error))?;
     Ok(Imported {
         imported: head.seq - had,
         skipped,

@@ -6,7 +6,7 @@ use std::{ops::Deref, str::FromStr};
 
 use super::strict_json;
 use crate::domain::{
-    Detail, Effect, EntryKind, Event, JsonObject, Timestamp, excerpt,
+    Detail, Effect, Event, ItemKind, JsonObject, Timestamp, excerpt,
     limits::{ARTIFACT_BYTES, BODY_BYTES, CHAIN_STEPS, LEASE_MS, LIST_ITEMS, NAME_BYTES},
 };
 
@@ -73,10 +73,10 @@ fn suits_effect(effect: Option<Effect>, detail: &Detail) -> Checked {
     let of_log = matches!(effect, Some(Stored | Read | Chained | Saved | Removed | Redacted));
     let entry_suits = match (effect, &detail.entry) {
         (Some(Chained), Some(entry)) => {
-            entry.kind == EntryKind::Chain && entry.tasks.is_some() && entry.saved.is_none()
+            entry.kind == ItemKind::Chain && entry.tasks.is_some() && entry.saved.is_none()
         }
         (Some(Saved), Some(entry)) => {
-            entry.kind == EntryKind::Result && entry.tasks.is_none() && entry.saved.is_some()
+            entry.kind == ItemKind::Result && entry.tasks.is_none() && entry.saved.is_some()
         }
         (Some(Removed), Some(entry)) => entry.tasks.is_none() && entry.saved.is_none(),
         (Some(Chained | Saved | Removed), None) => false,

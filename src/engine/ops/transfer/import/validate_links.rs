@@ -10,7 +10,7 @@ use std::{
 use super::validate_event;
 use crate::{
     domain::{
-        ArtifactId, Attached, Content, Detail, Effect, Entry, Event, TaskId,
+        ArtifactId, Attached, Content, Detail, Effect, Event, NamedItem, TaskId,
         error::{Code, Error, Result},
     },
     engine::store::{Projector, Store},
@@ -21,7 +21,7 @@ use crate::{
 const REMEMBERED_TASKS: usize = if cfg!(any(test, fuzzing)) { 3 } else { 8192 };
 
 /// What does not fit fails as damage, as it would have if it had been stored.
-pub struct Intake {
+pub struct LinkValidator {
     projector: Projector,
     /// Every task that the projector has not yet written is in both of these.
     ids_by_number: HashMap<u64, TaskId>,
@@ -35,7 +35,7 @@ pub struct Intake {
     pub erased: bool,
 }
 
-impl Intake {
+impl LinkValidator {
     pub fn new(store: &Store) -> Result<Self> {
         Ok(Self {
             projector: Projector::default(),
@@ -129,13 +129,13 @@ impl Intake {
         Ok(())
     }
 
-    fn check_entry(&mut self, store: &Store, entry: &Entry) -> Result<()> {
+    fn check_entry(&mut self, store: &Store, entry: &NamedItem) -> Result<()> {
         if let Some([first, last]) = entry.tasks {
             require(first == self.last_task + 1, || "its steps are not the next tasks".into())?;
             self.last_step = self.last_step.max(last);
         }
         let Some(saved) = &entry.saved else { return Ok(()) };
-        let earlier = store.entry(entry.kind, &entry.id)?;
+        let earlier = store.item(entry.kind, &entry.id)?;
         let detail = earlier.as_ref().map(Event::parse_detail).transpose()?;
         let version = detail.and_then(|it| it.entry?.saved).map_or(0, |saved| saved.version);
         let follows = saved.version.checked_sub(1) == Some(version)
