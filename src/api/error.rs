@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::domain::phrase::Wording;
+
 /// A refusal or a fault. Match on its [`code`](Error::code): the wording may change.
 #[derive(Debug, Clone)]
 pub struct Error {
@@ -29,12 +31,12 @@ impl Error {
         self.perhaps_written
     }
 
-    pub(super) fn new(error: crate::domain::error::Error) -> Self {
+    pub(super) fn new(error: &crate::domain::error::Error, wording: &dyn Wording) -> Self {
         Self {
             code: serde_json::json!(error.code).as_str().expect("a code is a word").to_owned(),
             perhaps_written: error.is_perhaps_written(),
-            message: error.message,
-            hint: error.hint,
+            message: error.message.worded(wording),
+            hint: error.hint.worded(wording),
         }
     }
 }

@@ -19,6 +19,7 @@ use crate::{
         Caller, WriteOp,
         task::{self as op, Brief, Polled},
     },
+    frontend::view::command_line::{BareCommands, ShellCommands},
 };
 
 /// A store, as one agent sees it.
@@ -37,7 +38,7 @@ impl Log {
     /// token is then read from `BATONLOG_TOKEN`. Nothing is touched before the first call. Creating
     /// a task, or waiting for one, creates a store that does not exist.
     pub fn open(store: impl AsRef<OsStr>, agent: &str) -> Result<Self, Error> {
-        Self::at(store.as_ref(), agent, None).map_err(Error::new)
+        Self::at(store.as_ref(), agent, None).map_err(|error| Error::new(&error, &BareCommands))
     }
 
     /// Like [`Log::open`], with a hub's token read from a file. The token must be `agent`'s.
@@ -46,7 +47,8 @@ impl Log {
         agent: &str,
         token_file: impl AsRef<Path>,
     ) -> Result<Self, Error> {
-        Self::at(url.as_ref(), agent, Some(token_file.as_ref())).map_err(Error::new)
+        Self::at(url.as_ref(), agent, Some(token_file.as_ref()))
+            .map_err(|error| Error::new(&error, &BareCommands))
     }
 
     /// Asks another agent to do something.
@@ -172,8 +174,8 @@ impl Log {
     fn call<T>(&self, call: impl FnOnce() -> Result<T>) -> Result<T, Error> {
         let outcome = call();
         self.client.take_notices();
-        let spell = |words: &str| self.client.location().command(words, Some(&self.agent));
-        outcome.map_err(|error| Error::new(error.with_commands(spell)))
+        let wording = ShellCommands { location: self.client.location(), agent: Some(&self.agent) };
+        outcome.map_err(|error| Error::new(&error, &wording))
     }
 }
 

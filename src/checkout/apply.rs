@@ -1,5 +1,7 @@
 //! Merging a delivery into a checkout, and recording that.
 
+use crate::domain::phrase::option;
+use crate::domain::phrase::phrase;
 use serde::Serialize;
 
 use super::{
@@ -56,7 +58,7 @@ impl Workspace<'_> {
         if how.dry_run && how.verify.is_some() {
             return Err(Error::invalid(
                 "a dry run cannot verify, which records a verdict",
-                "Leave out --dry-run or --verify.",
+                phrase!["Leave out ", option("dry-run"), " or ", option("verify"), "."],
             ));
         }
         caller.exclude_from_key(["commit", "tree"]);

@@ -19,9 +19,10 @@ pub use self::{
 use crate::{
     client::Client,
     domain::{
-        Content, EventId, Patch,
+        Content, EventId, Fence, Patch, TaskStep,
         error::{Code, Error, Result},
         hash,
+        phrase::phrase,
     },
     engine::ops::{
         Caller, artifact,
@@ -63,7 +64,7 @@ impl Workspace<'_> {
             Error::new(
                 Code::NoPatch,
                 message,
-                format!("See what has been said with `batonlog task get {number}`."),
+                phrase!["See what has been said with ", TaskStep::Get.on(number), "."],
             )
         })?;
         self.patch_bytes(number, patch)
@@ -100,10 +101,7 @@ impl Workspace<'_> {
             Error::new(
                 Code::NoRepository,
                 format!("task {} has no repository", task.number),
-                format!(
-                    "Answer it with `batonlog task reply {} --status ready --note RESULT`.",
-                    task.number
-                ),
+                phrase!["Answer it with ", TaskStep::ReplyReady(Fence::None).on(task.number), "."],
             )
         })
     }
@@ -128,5 +126,8 @@ impl Workspace<'_> {
 
 /// Puts the task's number into the hint of an error from git, which does not know it.
 fn naming(number: u64) -> impl Fn(Error) -> Error {
-    move |error| Error { hint: error.hint.replace(" TASK", &format!(" {number}")), ..error }
+    move |mut error| {
+        error.hint.name_task(number);
+        error
+    }
 }

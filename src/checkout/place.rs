@@ -1,5 +1,7 @@
 //! Where a task's work is to be done: what its requester says, and the rest from the checkout.
 
+use crate::domain::phrase::option;
+use crate::domain::phrase::phrase;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -41,7 +43,7 @@ impl Workspace<'_> {
         if no_repo && (branch.is_some() || base_commit.is_some()) {
             return Err(Error::invalid(
                 "a task with no repository has no branch or base",
-                "Leave them out, or --no-repo.",
+                phrase!["Leave them out, or ", option("no-repo"), "."],
             ));
         }
         let given = [

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use super::{Workspace, git::Repo, naming};
 use crate::{
     domain::{
-        State,
+        State, TaskStep,
         error::{Code, Error, Result},
+        phrase::phrase,
     },
     engine::ops::task::TaskRecord,
 };
@@ -18,10 +19,11 @@ impl Workspace<'_> {
         let dir = dir.unwrap_or_else(|| usual_place(&repo, task));
         let unusable = |cause| Error::io(format!("use {}", dir.display()), &cause);
         if dir.exists() && dir.read_dir().map_or(true, |mut entries| entries.next().is_some()) {
-            let hint = format!(
-                "Work there, or name a new directory: `batonlog task checkout {} DIR`.",
-                task.number
-            );
+            let hint = phrase![
+                "Work there, or name a new directory: ",
+                TaskStep::CheckoutElsewhere.on(task.number),
+                "."
+            ];
             return Err(Error::new(
                 Code::AlreadyExists,
                 format!("{} already exists", dir.display()),

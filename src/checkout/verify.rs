@@ -10,10 +10,11 @@ use super::{
 };
 use crate::{
     domain::{
-        Agent, Content, EventId,
+        Agent, Content, EventId, TaskStep,
         criteria::Grade,
         error::{Code, Error, Result},
         excerpt,
+        phrase::{option, phrase},
     },
     engine::ops::{
         Answer, Caller, Mode,
@@ -50,10 +51,11 @@ impl Workspace<'_> {
                 return Ok((earlier, passed));
             }
             Err(error) if error.code == Code::InvalidInput && !has_checks(&task) => {
-                let hint = format!(
-                    "Judge its criteria with `batonlog task verdict {} --pass ID`, if it has any.",
-                    task.number
-                );
+                let hint = phrase![
+                    "Judge its criteria with ",
+                    TaskStep::Pass(None).on(task.number),
+                    ", if it has any."
+                ];
                 return Err(Error::invalid(
                     format!("task {} has no checks to run", task.number),
                     hint,
@@ -167,7 +169,11 @@ fn passed_earlier(task: &TaskRecord, agent: &Agent) -> Result<bool> {
             format!("what was found with this key no longer stands for task {}", task.number);
         passed &= own
             .ok_or_else(|| {
-                Error::new(Code::StaleDelivery, message, "Verify it again, with a new --key.")
+                Error::new(
+                    Code::StaleDelivery,
+                    message,
+                    phrase!["Verify it again, with a new ", option("key"), "."],
+                )
             })?
             .status
             == Grade::Pass;

@@ -56,7 +56,7 @@ impl CursorFile {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(cause) => Err(cause.to_string()),
             Ok(_) => {
-                let text = text::decode(bytes).map_err(|error| error.message)?;
+                let text = text::decode(bytes).map_err(|error| error.to_string())?;
                 let saved: serde_json::Value =
                     serde_json::from_str(&text).map_err(|cause| cause.to_string())?;
                 saved.get("cursor").ok_or("it has no cursor")?;
@@ -81,8 +81,7 @@ impl CursorFile {
             draft.persist(&path).map(drop).map_err(|failed| failed.error)
         };
         write().map_err(|cause| Error {
-            hint: "Give --state-file a place that can be written, or '' to keep no cursor."
-                .to_owned(),
+            hint: "Give --state-file a place that can be written, or '' to keep no cursor.".into(),
             ..Error::io(format!("keep the watch's cursor in {}", self.path.display()), &cause)
         })
     }

@@ -3,19 +3,22 @@
 use serde::Serialize;
 
 use super::{Backend, Client};
-use crate::engine::{
-    db,
-    ops::log::{Describe, Description},
+use crate::{
+    domain::phrase::Phrase,
+    engine::{
+        db,
+        ops::log::{Describe, Description},
+    },
 };
 
 /// The result of one check.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct HealthCheck {
     pub check: &'static str,
     pub status: Health,
     pub detail: String,
-    /// What to do about it. Null when all is well.
-    pub remedy: Option<String>,
+    /// What to do about it. `None` when all is well.
+    pub remedy: Option<Phrase>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -27,23 +30,15 @@ pub enum Health {
 }
 
 impl HealthCheck {
-    pub fn ok(check: &'static str, detail: impl Into<String>) -> Self {
-        Self { check, status: Health::Ok, detail: detail.into(), remedy: None }
+    pub fn ok(check: &'static str, detail: impl ToString) -> Self {
+        Self { check, status: Health::Ok, detail: detail.to_string(), remedy: None }
     }
 
-    pub fn warning(
-        check: &'static str,
-        detail: impl Into<String>,
-        remedy: impl Into<String>,
-    ) -> Self {
+    pub fn warning(check: &'static str, detail: impl ToString, remedy: impl Into<Phrase>) -> Self {
         Self { status: Health::Warning, remedy: Some(remedy.into()), ..Self::ok(check, detail) }
     }
 
-    pub fn error(
-        check: &'static str,
-        detail: impl Into<String>,
-        remedy: impl Into<String>,
-    ) -> Self {
+    pub fn error(check: &'static str, detail: impl ToString, remedy: impl Into<Phrase>) -> Self {
         Self { status: Health::Error, ..Self::warning(check, detail, remedy) }
     }
 }

@@ -10,7 +10,11 @@ use super::{
     location::{Location, Place},
 };
 use crate::{
-    domain::error::{Code, Error, Result},
+    domain::{
+        NextStep,
+        error::{Code, Error, Result},
+        phrase::phrase,
+    },
     engine::{
         db::{Postgres, Sqlite, unsafe_file_system},
         ops::{Answer, Caller, Mode, ReadOp, WriteOp},
@@ -136,10 +140,13 @@ impl Local {
             None if dir.join(MEMPALACE_FILE).exists() => Err(Error::new(
                 Code::ForeignStore,
                 format!("{} holds a MemPalace logstream, and no batonlog log", dir.display()),
-                format!(
-                    "Bring its history over with `batonlog import {}`, or name another directory.",
-                    crate::domain::shell_word(&dir.join(MEMPALACE_FILE).to_string_lossy())
-                ),
+                phrase![
+                    "Bring its history over with ",
+                    NextStep::Import {
+                        path: dir.join(MEMPALACE_FILE).to_string_lossy().into_owned()
+                    },
+                    ", or name another directory."
+                ],
             )),
             opened => Ok(opened),
         }

@@ -10,9 +10,8 @@ use std::{
 use super::remote::{HubUrl, Transport};
 use crate::{
     domain::{
-        Agent,
         error::{Error, Result},
-        handoff_text, hash, shell_word,
+        hash,
     },
     engine::db::PostgresUrl,
 };
@@ -133,22 +132,6 @@ impl Location {
     /// Outside the store, which an agent in a sandbox may have been given to write.
     pub fn worktrees_dir(&self) -> PathBuf {
         beside_default("batonlog-worktrees")
-    }
-
-    /// A command on this store that works in any shell that has the credential.
-    pub fn command(&self, words: &str, agent: Option<&Agent>) -> String {
-        self.spell(words, agent, !self.is_default)
-    }
-
-    pub fn spell(&self, words: &str, agent: Option<&Agent>, with_store: bool) -> String {
-        handoff_text::command(words, agent)
-            + &if with_store { self.options() } else { String::new() }
-    }
-
-    /// What makes a command use this store, with a space before it.
-    pub fn options(&self) -> String {
-        let plain = if self.allows_plain_http { " --allow-plain-http" } else { "" };
-        format!(" --store {}{plain}", shell_word(&self.name()))
     }
 
     fn at(place: Place, dir: PathBuf) -> Self {

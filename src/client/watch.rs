@@ -66,7 +66,7 @@ impl<'a> Watch<'a> {
     /// Finds the starting position and keeps it, so that whatever comes from now on is seen even
     /// if this process dies before showing it.
     pub fn begin(&mut self, start: WatchStart) -> Result<()> {
-        let tip = || Ok(self.client.read(&Describe {})?.reply.tip);
+        let tip = || self.client.read(&Describe {}).map(|log| log.reply.tip);
         let at = |cursor| Position { cursor, settled_until: None };
         self.tail.position = match start {
             WatchStart::After(id) => self.checked(at(Some(id)))?,
@@ -122,7 +122,7 @@ impl<'a> Watch<'a> {
         let Some(file) = &self.file else { return Ok(None) };
         let reason =
             match file.load().map(|kept| kept.map(|position| self.checked(position)).transpose()) {
-                Ok(Err(error)) if error.code == Code::NotFound => error.message,
+                Ok(Err(error)) if error.code == Code::NotFound => error.to_string(),
                 Ok(kept) => return kept,
                 Err(reason) => reason,
             };

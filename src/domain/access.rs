@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     error::{Code, Error, Result},
     names::{Agent, Name, excerpt},
+    phrase::{Phrase, option, phrase},
     string_enum::string_enum,
 };
 
@@ -36,8 +37,8 @@ impl Role {
     }
 
     /// The refusal of `what` to a token that lacks this role.
-    pub fn needed_for(self, what: &str) -> Error {
-        let message = format!("{what} needs a token with the role {self}");
+    pub fn needed_for(self, what: impl Into<Phrase>) -> Error {
+        let message = phrase![what, format!(" needs a token with the role {self}")];
         Error::new(Code::Forbidden, message, "Ask the hub's admin to do it, or for such a token.")
     }
 }
@@ -54,7 +55,11 @@ impl Grant {
         Err(Error::new(
             Code::WrongAgent,
             format!("this token is {}'s, and cannot act as {}", self.agent, excerpt(name)),
-            "Leave out --agent and BATONLOG_AGENT, or use that agent's token.",
+            phrase![
+                "Leave out ",
+                option("agent"),
+                " and BATONLOG_AGENT, or use that agent's token."
+            ],
         ))
     }
 }

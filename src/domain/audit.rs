@@ -12,6 +12,8 @@ use super::{
     event::Event,
     hash,
     names::{ArtifactId, TaskId, excerpt},
+    next_step::NextStep,
+    phrase::phrase,
 };
 
 /// More problems than this say nothing new, and a wrecked log would fill memory with them.
@@ -81,7 +83,7 @@ impl std::str::FromStr for Checkpoint {
             .ok_or_else(|| {
                 Error::invalid(
                     format!("{} is not a checkpoint", excerpt(text)),
-                    "Give SEQ:HASH, as `batonlog verify` prints the head.",
+                    phrase!["Give SEQ:HASH, as ", NextStep::VerifyLog, " prints the head."],
                 )
             })
     }

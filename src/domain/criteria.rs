@@ -7,6 +7,8 @@ use super::{
     detail::Span,
     error::{Error, Result},
     names::{ArtifactId, EventId, excerpt},
+    next_step::TaskStep,
+    phrase::phrase,
     string_enum::string_enum,
     task::Task,
 };
@@ -89,21 +91,22 @@ pub fn id(number: usize) -> String {
     format!("AC{number}")
 }
 
-/// The words after `batonlog` for the next step in reviewing a delivery.
-pub fn review_step(task: u64, has_patch: bool, gaps: impl Iterator<Item = Gap>) -> String {
+/// The next step in reviewing a delivery.
+pub fn review_step(has_patch: bool, gaps: impl Iterator<Item = Gap>) -> TaskStep {
     match gaps.min_by_key(|gap| (gap.standing != Standing::Failing, !gap.check)) {
-        Some(gap) => gap.step(task),
-        None => format!("task {} {task}", if has_patch { "apply" } else { "accept" }),
+        Some(gap) => gap.step(),
+        None if has_patch => TaskStep::Apply,
+        None => TaskStep::Accept,
     }
 }
 
 impl Gap {
-    /// The words after `batonlog` that deal with it.
-    pub fn step(self, task: u64) -> String {
-        match self.standing {
-            Standing::Failing => format!("task retry {task}"),
-            _ if self.check => format!("task verify {task}"),
-            _ => format!("task verdict {task} --pass {}", id(self.number)),
+    /// The step that deals with this gap.
+    pub fn step(self) -> TaskStep {
+        match (self.standing == Standing::Failing, self.check) {
+            (true, _) => TaskStep::Retry,
+            (false, true) => TaskStep::RunChecks,
+            (false, false) => TaskStep::Pass(Some(self.number)),
         }
     }
 }
@@ -155,7 +158,7 @@ impl Task {
                         self.number,
                         excerpt(name)
                     ),
-                    format!("See them with `batonlog task get {}`.", self.number),
+                    phrase!["See them with ", TaskStep::Get.on(self.number), "."],
                 )
             })
     }

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use super::{
     criteria,
     detail::Effect,
-    handoff_text,
+    json::if_understood,
     lease::Clock,
     names::Agent,
+    next_step::{Fence, NextStep, TaskStep, WordStep},
     task::{Kind, State, Task},
     time::{Timestamp, short_duration},
 };
@@ -34,6 +35,24 @@ pub struct Diagnosis {
     pub next: Option<String>,
     /// Who should run that command. Null if anybody may.
     pub next_agent: Option<Agent>,
+    /// What a front end words as `next`. Only a hub sends it, for its client to word again.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "if_understood")]
+    #[schemars(skip)]
+    pub next_step: Option<NextStep>,
+}
+
+impl Diagnosis {
+    /// Words `next` for the reply's last reader, who has no use for the step itself.
+    pub fn finish(&mut self, word: WordStep) {
+        if let Some(step) = self.next_step.take() {
+            self.next = Some(word(self.next_agent.as_ref(), &step));
+        }
+    }
+
+    /// Words `next` as a hub sends it: for no agent in particular, and with the step beside it.
+    pub fn word_for_hub(&mut self, word: WordStep) {
+        self.next = self.next_step.as_ref().map(|step| word(None, step));
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -66,13 +85,24 @@ pub fn diagnose(
     let Standstill { reason, since, for_ms, turn, listening, stuck } =
         standstill(task, clock, listeners);
     let unmet: Vec<_> = needs.iter().filter(|need| !need.state.is_done()).collect();
-    let next = next_command(task, &unmet, reason).map(|command| format!("batonlog {command}"));
+    let next_step = next_step(task, &unmet, reason);
     let next_agent = match reason {
         Reason::NobodyListening => None,
         _ => turn.clone().filter(|turn| !turn.is_everyone()),
     };
     let explanation = explain(task, &unmet, reason, &short_duration(for_ms), clock, listening);
-    Diagnosis { reason, explanation, stuck, since, for_ms, turn, listening, next, next_agent }
+    Diagnosis {
+        reason,
+        explanation,
+        stuck,
+        since,
+        for_ms,
+        turn,
+        listening,
+        next: None,
+        next_agent,
+        next_step,
+    }
 }
 
 /// For a task that is stuck, what sorts the one that most needs a person to the front. It costs a
@@ -247,38 +277,31 @@ fn explain(
     }
 }
 
-fn next_command(task: &Task, unmet: &[&Task], reason: Reason) -> Option<String> {
-    let number = task.number;
-    let words = match reason {
-        Reason::WaitingOnNeeds => format!("status {}", unmet.first()?.number),
-        Reason::NeedCannotBeMet => match unmet
-            .iter()
-            .find(|need| need.state == State::Failed && need.requester == task.requester)
-        {
-            Some(failed) => format!("retry {}", failed.number),
-            None => format!("retry {number} --force"),
-        },
-        Reason::Queued => return Some("queue pickup".to_owned()),
-        Reason::NobodyListening => format!("handoff {number}"),
-        Reason::Unclaimed => format!("claim {number}"),
-        Reason::LeaseExpired if task.attempt < task.max_attempts => format!("claim {number}"),
+fn next_step(task: &Task, unmet: &[&Task], reason: Reason) -> Option<NextStep> {
+    let step = match reason {
+        Reason::WaitingOnNeeds => return Some(TaskStep::Status.on(unmet.first()?.number)),
+        Reason::NeedCannotBeMet => {
+            let can_retry =
+                |need: &&&Task| need.state == State::Failed && need.requester == task.requester;
+            match unmet.iter().find(can_retry) {
+                Some(failed) => return Some(TaskStep::Retry.on(failed.number)),
+                None => TaskStep::ForceOpen,
+            }
+        }
+        Reason::Queued => return Some(NextStep::PickUpQueueEntry),
+        Reason::NobodyListening => TaskStep::Handoff,
+        Reason::Unclaimed => TaskStep::Claim,
+        Reason::LeaseExpired if task.attempt < task.max_attempts => TaskStep::Claim,
         Reason::InProgress | Reason::Answered => {
-            let claim =
-                task.current_hold().map(|hold| handoff_text::token(&hold.claim, task.claims));
-            return Some(handoff_text::delivery(
-                number,
-                task.base_commit.is_some(),
-                claim.as_deref(),
-            ));
+            let claim = task.current_hold().map(|hold| &hold.claim);
+            TaskStep::deliver(task.base_commit.is_some(), Fence::for_onlooker(claim, task.claims))
         }
-        Reason::AwaitingReview => {
-            return Some(criteria::review_step(number, task.patch.is_some(), task.gaps()));
-        }
-        Reason::AwaitingAnswer => format!("reply {number} --note ANSWER"),
+        Reason::AwaitingReview => criteria::review_step(task.patch.is_some(), task.gaps()),
+        Reason::AwaitingAnswer => TaskStep::AnswerQuestion,
         Reason::LeaseExpired | Reason::Failed | Reason::AttemptsExhausted | Reason::Rejected => {
-            format!("retry {number}")
+            TaskStep::Retry
         }
         Reason::Finished => return None,
     };
-    Some(format!("task {words}"))
+    Some(step.on(task.number))
 }

@@ -3,25 +3,36 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::{
+    next_step::NextStep,
+    phrase::{Phrase, option, phrase},
+};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A failure, as it is printed under `--json`.
-#[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema, thiserror::Error)]
-#[error("{message}")]
+const DAMAGED: &str = "the store is damaged: ";
+
+/// A refusal or a fault. A front end words it, and `ErrorReply` is its form in JSON.
+#[derive(Debug, Clone)]
 pub struct Error {
     /// What went wrong.
-    #[serde(rename = "error")]
-    pub message: String,
+    pub message: Phrase,
     pub code: Code,
-    /// What to do next. Commands stand between backticks.
-    pub hint: String,
-    /// Facts a program may act on, such as `holder`, `files` or `artifact_id`.
-    #[serde(flatten)]
-    pub facts: Box<Map<String, Value>>,
+    /// What to do next.
+    pub hint: Phrase,
+    pub facts: Box<Facts>,
+}
+
+/// What a program may act on, such as `holder`, `files` or `artifact_id`.
+#[derive(Debug, Clone, Default)]
+pub struct Facts {
+    pub values: Map<String, Value>,
+    /// Steps for a front end to write into `values` as commands, each with its JSON pointer.
+    pub steps: Vec<(String, NextStep)>,
 }
 
 /// The stable name of a kind of failure.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
     Usage,
@@ -70,14 +81,26 @@ pub enum Code {
     EmptyPatch,
     UnsupportedChange,
     Conflict,
+    /// A code from a newer hub, which is passed on as it came.
+    #[serde(untagged)]
+    #[schemars(skip)]
+    Unknown(Box<str>),
 }
 
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.message.fmt(f)
+    }
+}
+
+impl std::error::Error for Error {}
+
 impl Error {
-    pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn new(code: Code, message: impl Into<Phrase>, hint: impl Into<Phrase>) -> Self {
         Self { message: message.into(), code, hint: hint.into(), facts: Box::default() }
     }
 
-    pub fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn invalid(message: impl Into<Phrase>, hint: impl Into<Phrase>) -> Self {
         Self::new(Code::InvalidInput, message, hint)
     }
 
@@ -88,8 +111,12 @@ impl Error {
     pub fn damaged(what: impl std::fmt::Display) -> Self {
         Self::new(
             Code::Damaged,
-            format!("the store is damaged: {what}"),
-            "Run `batonlog verify` to see the extent, and restore the store from a backup.",
+            phrase![DAMAGED, what.to_string()],
+            phrase![
+                "Run ",
+                NextStep::VerifyLog,
+                " to see the extent, and restore the store from a backup."
+            ],
         )
     }
 
@@ -108,16 +135,24 @@ impl Error {
     }
 
     pub fn with(mut self, name: &str, fact: impl Serialize) -> Self {
-        self.facts.insert(name.to_owned(), serde_json::to_value(fact).unwrap_or_default());
+        self.facts.values.insert(name.to_owned(), serde_json::to_value(fact).unwrap_or_default());
         self
     }
 
     /// For a write whose answer never came. `key` is what it was sent under.
     pub fn perhaps_written(mut self, key: Option<&str>) -> Self {
-        self.message.push_str("; the write may or may not have been made");
+        self.message = self.message.then("; the write may or may not have been made");
         self.hint = match key {
-            Some(key) => format!("Once the store is back, run the same command with --key {key}, which is safe either way."),
-            None => "Once the store is back, look before you repeat it. A write with a --key is always safe to repeat.".into(),
+            Some(key) => phrase![
+                "Once the store is back, run the same command with ",
+                option("key"),
+                format!(" {key}, which is safe either way.")
+            ],
+            None => phrase![
+                "Once the store is back, look before you repeat it. A write with a ",
+                option("key"),
+                " is always safe to repeat."
+            ],
         };
         self.with("perhaps_written", true).with("key", key)
     }
@@ -128,41 +163,22 @@ impl Error {
     }
 
     pub fn is_perhaps_written(&self) -> bool {
-        self.facts.contains_key("perhaps_written")
+        self.facts.values.contains_key("perhaps_written")
     }
 
     /// Says which option or file the error is about.
-    pub fn about(mut self, subject: impl std::fmt::Display) -> Self {
-        self.message = format!("{subject}: {}", self.message);
-        self
+    pub fn about(self, subject: impl Into<Phrase>) -> Self {
+        Self { message: phrase![subject, ": ", self.message], ..self }
     }
 
-    /// Rewrites each of the hint's commands from the words that follow `batonlog`.
-    pub fn with_commands(mut self, spell: impl Fn(&str) -> String) -> Self {
-        let spans = self.hint.split('`').enumerate().map(|(place, span)| {
-            match span.strip_prefix("batonlog ") {
-                Some(words) if place % 2 == 1 => spell(words),
-                _ => span.to_owned(),
-            }
-        });
-        self.hint = spans.collect::<Vec<_>>().join("`");
-        self
+    /// What a `damaged` error found, for a caller that blames something other than the store.
+    pub fn damage(self) -> Phrase {
+        self.message.without_opening(DAMAGED)
     }
 
-    /// Takes out of the hint each sentence that says how to force a rule or to act under another
-    /// name, and says whether there was one. So give such advice a sentence of its own.
-    ///
-    /// An error may have come from a hub as JSON, where only the hint's own words can mark them.
-    pub fn remove_overrides(&mut self) -> bool {
-        let is_override = |sentence: &&str| {
-            let words: Vec<_> = sentence.split([' ', '`', ',', '.']).collect();
-            words.contains(&"--force") || words.windows(2).any(|pair| pair == ["with", "--agent"])
-        };
-        let (overrides, rest): (Vec<_>, Vec<_>) =
-            self.hint.split_inclusive(". ").partition(is_override);
-        let had_any = !overrides.is_empty();
-        self.hint = rest.concat().trim_end().to_owned();
-        had_any
+    /// The error as a warning, which is plain text. A hint is left out if it has a step.
+    pub fn as_warning(&self) -> String {
+        if self.hint.has_steps() { self.to_string() } else { format!("{self}. {}", self.hint) }
     }
 
     /// Whether the task's rules or its git state said no to a well-formed request.

@@ -108,3 +108,10 @@ fn compact(text: &str) -> (String, usize) {
     }
     (out, deepest)
 }
+
+/// Reads an optional field, as absent if a newer version wrote something that this one cannot read.
+pub fn if_understood<'de, D: Deserializer<'de>, T: serde::de::DeserializeOwned>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
+    serde_json::Value::deserialize(from).map(|value| serde_json::from_value(value).ok())
+}

@@ -1,6 +1,10 @@
 //! The limit on every input. Input past a limit is refused, never cut.
 
-use super::error::{Code, Error, Result};
+use super::{
+    error::{Code, Error, Result},
+    next_step::NextStep,
+    phrase::{option, phrase},
+};
 
 pub const NAME_BYTES: usize = 256;
 pub const BODY_BYTES: usize = 1 << 20;
@@ -23,9 +27,9 @@ pub fn check_size(what: &str, size_bytes: usize, limit_bytes: usize) -> Result<(
 
 pub fn too_large(what: &str, limit_bytes: usize) -> Error {
     let hint = if limit_bytes < ARTIFACT_BYTES {
-        "Shorten it, or store it with `batonlog artifact put --kind file --file FILE` and give the id."
+        phrase!["Shorten it, or store it with ", NextStep::PutArtifact, " and give the id."]
     } else {
-        "Split it, or share it another way and say where it is."
+        "Split it, or share it another way and say where it is.".into()
     };
     let limit = match limit_bytes {
         bytes if bytes >= 1 << 20 => format!("{} MiB", bytes >> 20),
@@ -50,7 +54,7 @@ pub fn page(limit: Option<usize>) -> Result<usize> {
     match limit.unwrap_or(PAGE_DEFAULT) {
         size @ 1..=PAGE_MAX => Ok(size),
         size => Err(Error::invalid(
-            format!("--limit {size} is out of range"),
+            phrase![option("limit"), format!(" {size} is out of range")],
             format!("Give a limit from 1 to {PAGE_MAX}, and page through the rest."),
         )),
     }

@@ -23,6 +23,8 @@ mod lease;
 pub mod limits;
 mod named_item;
 mod names;
+mod next_step;
+pub mod phrase;
 mod raw_event;
 pub mod request;
 mod string_enum;
@@ -33,6 +35,9 @@ mod time;
 #[cfg(test)]
 mod tests;
 
+pub use self::json::if_understood;
+pub use self::next_step::WordStep;
+pub use self::next_step::{Fence, NextStep, TaskStep};
 pub(crate) use self::string_enum::string_enum;
 pub use self::{
     access::{Grant, Role},
@@ -44,7 +49,6 @@ pub use self::{
     event::{Draft, Event, EventType, Seal, Status},
     evolve::evolve,
     filter::Filter,
-    handoff_text::shell_word,
     inbox::Action,
     json::JsonObject,
     lease::Clock,
@@ -53,5 +57,6 @@ pub use self::{
     raw_event::{RawEvent, RawMeaning, interpret},
     string_enum::StringEnum,
     task::{Kind, Patch, State, Step, Task},
+    text::shell_word,
     time::{Moment, Timestamp, parse_duration_ms, short_duration},
 };

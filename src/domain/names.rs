@@ -3,6 +3,7 @@
 use super::{
     error::{Code, Error, Result},
     limits::NAME_BYTES,
+    phrase::{option, override_advice, phrase},
 };
 
 /// Declares a string type whose values from outside pass through `$check`.
@@ -118,7 +119,11 @@ impl Agent {
         if self.is_engine() || self.is_everyone() {
             return Err(Error::invalid(
                 format!("the name '{self}' is reserved"),
-                "Act under a name of your own, with --agent NAME or BATONLOG_AGENT.",
+                override_advice(phrase![
+                    "Act under a name of your own, with ",
+                    option("agent"),
+                    " NAME or BATONLOG_AGENT."
+                ]),
             ));
         }
         Ok(())

@@ -6,6 +6,7 @@ use super::{
     error::{Error, Result},
     event::{EventType, Status},
     names::Agent,
+    phrase::{option, phrase},
     task::{Patch, State, Task},
 };
 
@@ -99,7 +100,7 @@ impl RawEvent<'_> {
         match self.status {
             Some(status) if status != expected => Err(Error::invalid(
                 format!("a {} cannot have the status {status}", self.kind),
-                format!("Give --status {expected}, or no status."),
+                phrase!["Give ", option("status"), format!(" {expected}, or no status.")],
             )),
             _ => Ok(()),
         }

@@ -6,6 +6,7 @@ use super::{
     error::{Error, Result},
     event::{Draft, EventType, Status},
     names::{Agent, Name, TaskId, excerpt},
+    phrase::{option, phrase},
     task::{Kind, State, Task},
 };
 
@@ -112,9 +113,15 @@ pub fn check_chosen_id(id: &str) -> Result<()> {
 }
 
 /// Refuses text that says nothing.
-pub fn check_not_blank(what: &str, option: &str, text: &str) -> Result<()> {
+pub fn check_not_blank(what: &str, option_name: &str, text: &str) -> Result<()> {
     if text.trim().is_empty() {
-        let hint = format!("Give it with {option} TEXT or {option}-file FILE.");
+        let hint = phrase![
+            "Give it with ",
+            option(option_name),
+            " TEXT or ",
+            option(format!("{option_name}-file")),
+            " FILE."
+        ];
         return Err(Error::invalid(format!("{what} is empty"), hint));
     }
     Ok(())

@@ -14,6 +14,8 @@ use super::{
 /// The start of the year 0. An earlier time would be written with a sign and six digits.
 const EARLIEST_MS: i64 = -62_167_219_200_000;
 
+const EXAMPLES: &str = "a date such as 2026-03-15, or a time such as 2026-03-15T10:30:00Z";
+
 /// An instant in UTC, to the millisecond.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub struct Timestamp(jiff::Timestamp);
@@ -64,10 +66,7 @@ impl FromStr for Timestamp {
         let civil = || Offset::UTC.to_timestamp(spelled.parse::<civil::DateTime>().ok()?).ok();
         let instant = spelled.parse::<jiff::Timestamp>().ok().or_else(civil);
         instant.and_then(|at| Self::from_ms(at.as_millisecond())).ok_or_else(|| {
-            Error::invalid(
-                format!("{} is not a time", excerpt(text)),
-                "Write a date such as 2026-03-15, or a time such as 2026-03-15T10:30:00Z.",
-            )
+            Error::invalid(format!("{} is not a time", excerpt(text)), format!("Write {EXAMPLES}."))
         })
     }
 }
@@ -117,10 +116,7 @@ impl FromStr for Moment {
     fn from_str(text: &str) -> Result<Self> {
         text.trim().parse().map(Self::Seq).or_else(|_| text.parse().map(Self::Time)).map_err(
             |error: Error| Error {
-                hint: format!(
-                    "Give an event's number. {}",
-                    error.hint.replacen("Write", "Or write", 1)
-                ),
+                hint: format!("Give an event's number. Or write {EXAMPLES}.").into(),
                 ..error
             },
         )

@@ -140,7 +140,7 @@ impl Log {
 
 /// Bad input must not be blamed on the store, and must come with a next step.
 pub fn assert_blames_input(error: &Error) {
-    assert!(!error.is_fault() && !error.hint.is_empty(), "{error:?}");
+    assert!(!error.is_fault() && !error.hint.to_string().is_empty(), "{error:?}");
 }
 
 struct Call<'a> {

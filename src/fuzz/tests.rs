@@ -91,7 +91,7 @@ fn a_forgery_that_would_harm_the_store_is_refused() {
             let reader = ExportReader::open(Box::new(&forged[..]), &[]).unwrap();
             let error = log.0.import(reader).expect_err(path);
             assert_eq!(error.code, Code::InvalidExport, "line {line}, {path}: {error}");
-            assert!(error.message.contains(cause), "line {line}, {path}: {error}");
+            assert!(error.to_string().contains(cause), "line {line}, {path}: {error}");
             assert!(log.export() == before);
         }
     }
@@ -141,7 +141,7 @@ fn an_artifacts_id_cannot_be_given_to_other_bytes() {
     (lines[8]["artifact_ids"], lines[8]["detail"]["artifacts"]) = (json!([id]), artifacts);
     lines.insert(9, json!({"record": "artifact", "id": id, "sha256": sha256, "content": "other"}));
     let error = import(&sealed(lines), 1, 1).unwrap_err();
-    assert!(error.message.contains("had other bytes before"), "{error}");
+    assert!(error.to_string().contains("had other bytes before"), "{error}");
 }
 
 /// A line of a history, a field, its new value, and what the refusal must say.

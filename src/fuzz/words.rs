@@ -10,6 +10,7 @@ use crate::{
         parse_duration_ms, request, shell_word, short_duration, text,
     },
     engine::db::PostgresUrl,
+    frontend::view::command_line,
 };
 
 thread_local! {
@@ -29,7 +30,7 @@ pub fn names(input: &[u8]) -> bool {
     let agent = text.parse::<Agent>().ok();
     if let Some(agent) = &agent {
         assert_eq!(agent.parse::<Agent>().as_ref().ok(), Some(agent));
-        let words = shlex::split(&handoff_text::command("inbox", Some(agent))).unwrap();
+        let words = shlex::split(&command_line::command("inbox", Some(agent))).unwrap();
         assert_eq!(words[2..].join("="), format!("--agent={agent}"));
     }
     if !text.contains('\0') {
@@ -119,7 +120,7 @@ pub fn urls(input: &[u8]) -> bool {
         format!("postgres://u:{secret}{text}@h"),
         format!("postgres://h/d?{text}&password={secret}"),
     ] {
-        let said = PostgresUrl::parse(&url).map_or_else(|error| error.message, |url| url.shown);
+        let said = PostgresUrl::parse(&url).map_or_else(|error| error.to_string(), |url| url.shown);
         assert!(!said.contains(&secret), "{url} is shown as {said}");
     }
     hub.is_ok() || postgres.is_ok()

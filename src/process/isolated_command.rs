@@ -6,7 +6,11 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use crate::domain::error::{Code, Error, Result};
+use crate::domain::{
+    NextStep,
+    error::{Code, Error, Result},
+    phrase::phrase,
+};
 
 /// A running program. It is ended if it is dropped unfinished.
 pub struct Program {
@@ -50,7 +54,11 @@ impl Program {
         }
         let said = String::from_utf8_lossy(&output.stderr);
         let message = format!("{} ended with {}: {}", self.name, output.status, said.trim());
-        Err(Error::new(Code::Io, message, "Check this machine with `batonlog doctor`."))
+        Err(Error::new(
+            Code::Io,
+            message,
+            phrase!["Check this machine with ", NextStep::Doctor, "."],
+        ))
     }
 }
 

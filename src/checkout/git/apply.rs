@@ -18,8 +18,9 @@ use super::{
 };
 use crate::{
     domain::{
-        CommitId,
+        CommitId, TaskStep,
         error::{Code, Error, Result},
+        phrase::{option, phrase},
     },
     process::interrupt,
 };
@@ -171,7 +172,7 @@ pub(super) fn delivered_tree(scratch: &Scratch, delivery: &Delivery) -> Result<(
         None => scratch.tree_of("HEAD")?,
     };
     let refusal = |problem: String| {
-        let hint = "Ask for another with `batonlog task reject TASK --note REASON`.";
+        let hint = phrase!["Ask for another with ", TaskStep::Reject.on_unnamed_task(), "."];
         Error::new(Code::Conflict, format!("{problem}; nothing was changed"), hint)
     };
     let delivered = scratch.patched(&start, delivery.patch)?;
@@ -217,7 +218,7 @@ fn check_git_would_see(repo: &Repo, changes: &[Change], warnings: &mut Vec<Strin
     if !outside.is_empty() {
         let message =
             format!("the patch deletes files outside this sparse checkout: {}", listed(&outside));
-        let hint = "Apply it with --commit, or widen the checkout.";
+        let hint = phrase!["Apply it with ", option("commit"), ", or widen the checkout."];
         return Err(Error::new(Code::UnsupportedChange, message, hint).with("files", outside));
     }
     let executable = paths(&|change| {
@@ -239,8 +240,11 @@ pub(super) fn conflict(with: &str, paths: Vec<String>) -> Error {
     Error::new(
         Code::Conflict,
         format!("the patch conflicts with {with}, in {place}; nothing was changed"),
-        "Set your own changes there aside and apply again, or ask for a new patch with \
-         `batonlog task reject TASK --note REASON`.",
+        phrase![
+            "Set your own changes there aside and apply again, or ask for a new patch with ",
+            TaskStep::Reject.on_unnamed_task(),
+            "."
+        ],
     )
     .with("files", paths)
 }

@@ -7,8 +7,10 @@ use super::{
     start_tree::StartTree,
 };
 use crate::domain::{
+    Fence, TaskStep,
     error::{Code, Error, Result},
     limits::{ARTIFACT_BYTES, check_size},
+    phrase::{Phrase, phrase},
 };
 
 const DIFF: &str = "diff-tree -r -p -U3 --binary --full-index --no-renames --no-ext-diff --no-textconv \
@@ -55,7 +57,11 @@ pub fn capture(repo: &Repo, start: &StartTree, warnings: &mut Vec<String>) -> Re
                 "the patch does not reproduce the working tree: {}",
                 outcome.err().as_deref().unwrap_or("the trees differ")
             ),
-            "Commit and push the work, and say where it is with `batonlog task reply TASK --status ready --note TEXT`.",
+            phrase![
+                "Commit and push the work, and say where it is with ",
+                TaskStep::ReplyReady(Fence::None).on_unnamed_task(),
+                "."
+            ],
         )),
     }
 }
@@ -177,11 +183,15 @@ fn refuse_what_would_arrive_wrong(index: &Index, changes: &[Change]) -> Result<(
     let answers: Vec<_> = answers.split(|byte| *byte == 0).collect();
     let large =
         answers.chunks_exact(3).filter(|answer| answer[2] == b"lfs").map(|answer| shown(answer[0]));
-    let hint = "Push them another way, or attach them with `batonlog task reply TASK --note TEXT --attach FILE`.";
+    let hint = phrase![
+        "Push them another way, or attach them with ",
+        TaskStep::AttachFile.on_unnamed_task(),
+        "."
+    ];
     refuse("a patch would carry only the pointers of these Git LFS files", large.collect(), hint)
 }
 
-fn refuse(problem: &str, paths: Vec<String>, hint: &str) -> Result<()> {
+fn refuse(problem: &str, paths: Vec<String>, hint: impl Into<Phrase>) -> Result<()> {
     if paths.is_empty() {
         return Ok(());
     }
@@ -190,7 +200,10 @@ fn refuse(problem: &str, paths: Vec<String>, hint: &str) -> Result<()> {
 }
 
 fn empty_patch(why: &str) -> Error {
-    let hint = "Check that you are in the right checkout. To answer without a patch, use \
-                `batonlog task reply TASK --status ready --note RESULT`.";
+    let hint = phrase![
+        "Check that you are in the right checkout. To answer without a patch, use ",
+        TaskStep::ReplyReady(Fence::None).on_unnamed_task(),
+        "."
+    ];
     Error::new(Code::EmptyPatch, format!("{why}, so there is no patch to submit"), hint)
 }

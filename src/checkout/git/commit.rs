@@ -5,6 +5,8 @@ use super::{
     repo::Repo,
     scratch::{Change, Scratch, index_info},
 };
+use crate::domain::phrase::option;
+use crate::domain::phrase::phrase;
 use crate::domain::{
     CommitId,
     error::{Code, Error, Result},
@@ -31,7 +33,11 @@ impl Commit {
         let under_way = repo.is_merging()?;
         let parent = repo.head()?.filter(|_| !under_way).ok_or_else(|| {
             let message = "cannot commit in the middle of a merge, or on a branch with no commit";
-            Error::new(Code::Conflict, message, "Finish that first, or apply without --commit.")
+            Error::new(
+                Code::Conflict,
+                message,
+                phrase!["Finish that first, or apply without ", option("commit"), "."],
+            )
         })?;
         let head = scratch.tree_of(&parent)?;
         let tree =

@@ -156,7 +156,8 @@ impl<'a> Journal<'a> {
             hint: format!(
                 "The files as they were are in {}. Mend the cause, and apply again.",
                 self.dir.display()
-            ),
+            )
+            .into(),
             ..Error::io("put the working tree's files back", &cause)
         })?;
         self.forget();

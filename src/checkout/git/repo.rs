@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::command::{Git, path_of};
 use crate::domain::{
-    CommitId,
+    CommitId, NextStep,
     error::{Code, Error, Result},
+    phrase::phrase,
 };
 
 #[derive(Debug)]
@@ -46,7 +47,11 @@ impl Repo {
             _ => Err(Error::new(
                 Code::GitFailed,
                 format!("git did not say where the checkout at {} is", dir.display()),
-                "Check git's version with `batonlog doctor`, and that the path has no line break.",
+                phrase![
+                    "Check git's version with ",
+                    NextStep::Doctor,
+                    ", and that the path has no line break."
+                ],
             )),
         }
     }

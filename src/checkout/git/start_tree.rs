@@ -11,8 +11,9 @@ use super::{
     scratch::Scratch,
 };
 use crate::domain::{
-    CommitId, Name,
+    CommitId, Name, TaskStep,
     error::{Code, Error, Result},
+    phrase::{option, phrase},
     request::NO_PROJECT,
 };
 
@@ -99,7 +100,11 @@ impl StartTree {
             _ => Err(Error::new(
                 Code::WrongBase,
                 "this checkout lacks the changes of the tasks that this one needs, so its patch would undo them",
-                "Make one that has them with `batonlog task checkout TASK`, and move your changes there.",
+                phrase![
+                    "Make one that has them with ",
+                    TaskStep::Checkout.on_unnamed_task(),
+                    ", and move your changes there."
+                ],
             )),
         }
     }
@@ -251,6 +256,11 @@ fn unbuildable(problem: String) -> Error {
     Error::new(
         Code::Conflict,
         format!("the task has no starting tree: {problem}"),
-        "Its requester should commit what it needs, and replace it by a task that starts from that commit, with --supersedes.",
+        phrase![
+            "Its requester should commit what it needs, and replace it by a task that starts from \
+             that commit, with ",
+            option("supersedes"),
+            "."
+        ],
     )
 }

@@ -24,7 +24,7 @@ use crate::{
         Grant, Name,
         error::{Code, Error, Result},
     },
-    engine::ops::{AdminOp, Answer, Caller, Mode, Op, ReadOp, WriteOp},
+    engine::ops::{AdminOp, Answer, Caller, ErrorReply, Mode, Op, ReadOp, WriteOp},
 };
 
 /// How long a hub that has never answered is tried for. More likely than not, the URL is wrong.
@@ -190,13 +190,14 @@ impl Remote {
             self.has_answered.set(true);
             return Ok(body);
         }
-        let error = serde_json::from_slice::<Error>(&read_all(Box::new(body.take(ERROR_BYTES)))?);
+        let error =
+            serde_json::from_slice::<ErrorReply>(&read_all(Box::new(body.take(ERROR_BYTES)))?);
         Err(match (status, error) {
             // The hub has lost its database, or a proxy has lost the hub.
             (502..=504, error) => {
                 Fault::Unanswered(error.map_or(format!("HTTP {status}"), |error| error.message))
             }
-            (_, Ok(error)) => Fault::Lasting(error),
+            (_, Ok(error)) => Fault::Lasting(error.into()),
             (413, Err(_)) => Fault::Lasting(Error::new(
                 Code::TooLarge,
                 "a proxy before the hub refused the request's size",

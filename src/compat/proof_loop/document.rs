@@ -56,7 +56,7 @@ impl Document {
                 .map_err(|cause| cause.to_string())?;
             let text = limits::check_size("it", bytes.len(), LARGEST_BYTES)
                 .and_then(|()| text::decode(bytes))
-                .map_err(|error| error.message)?;
+                .map_err(|error| error.to_string())?;
             match serde_json::from_str(&text)
                 .map_err(|cause| format!("it is not valid JSON: {cause}"))?
             {

@@ -3,12 +3,8 @@
 use serde::Serialize;
 
 use crate::{
-    domain::{
-        Name, State, Timestamp,
-        error::{Code, Error},
-        string_enum,
-    },
-    engine::ops::queue::QueueEntry,
+    domain::{Name, State, Timestamp, error::Code, string_enum},
+    engine::ops::{ErrorReply, queue::QueueEntry},
 };
 
 string_enum! {
@@ -65,9 +61,12 @@ impl<T> Envelope<T> {
 }
 
 impl Envelope<()> {
-    pub fn failure(error: &Error) -> Self {
-        let failure =
-            Failure { message: error.message.clone(), code: error.code, hint: error.hint.clone() };
+    pub fn failure(error: &ErrorReply) -> Self {
+        let failure = Failure {
+            message: error.message.clone(),
+            code: error.code.clone(),
+            hint: error.hint.clone(),
+        };
         Self { success: false, errors: vec![failure], ..Self::success(()) }
     }
 }

@@ -9,6 +9,7 @@ use crate::domain::{
     drafts,
     error::{Code, Error, Result},
     event::{Draft, EventType},
+    phrase::{Phrase, option, override_advice, phrase},
     task::{State, Task},
 };
 
@@ -36,19 +37,27 @@ impl Case<'_> {
             event.detail.forced |= !gaps.is_empty();
             return Ok(event);
         }
-        let (mut causes, mut hint, mut facts) = (Vec::new(), String::new(), Vec::new());
-        for gap in gaps {
-            let (id, command) =
-                (criteria::id(gap.number), format!("batonlog {}", gap.step(number)));
+        let (mut causes, mut hint, mut facts, mut steps) =
+            (Vec::new(), Phrase::default(), Vec::new(), Vec::new());
+        for (place, gap) in gaps.into_iter().enumerate() {
+            let (id, step) = (criteria::id(gap.number), gap.step().on(number));
             causes.push(format!("{id} is {}", gap.standing));
-            hint.push_str(&format!("{id}: `{command}`. "));
-            facts.push(json!({"id": id, "standing": gap.standing, "command": command}));
+            hint = phrase![hint, format!("{id}: "), step.clone(), ". "];
+            facts.push(json!({"id": id, "standing": gap.standing, "command": null}));
+            steps.push((format!("/criteria/{place}/command"), step));
         }
-        hint.push_str("The holder's own findings do not count. --force passes the gate, and the log records it.");
+        let force = override_advice(phrase![
+            " ",
+            option("force"),
+            " passes the gate, and the log records it."
+        ]);
+        let hint = phrase![hint, "The holder's own findings do not count.", force];
         let message = format!(
             "cannot {verb} task {number} until each criterion has a PASS for this delivery: {}",
             causes.join(", ")
         );
-        Err(Error::new(Code::CriteriaNotMet, message, hint).with("criteria", facts))
+        let mut refusal = Error::new(Code::CriteriaNotMet, message, hint).with("criteria", facts);
+        refusal.facts.steps = steps;
+        Err(refusal)
     }
 }

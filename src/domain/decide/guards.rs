@@ -7,6 +7,8 @@ use crate::domain::{
     error::{Code, Error, Result},
     event::Draft,
     names::Agent,
+    next_step::{NextStep, TaskStep},
+    phrase::{option, override_advice, phrase},
     task::{Hold, Kind, State, Task},
 };
 
@@ -21,7 +23,11 @@ impl Case<'_> {
             Some(addressee) if addressee != actor => Err(Error::new(
                 Code::WrongAgent,
                 format!("task {} is addressed to {addressee}; you are {actor}", task.number),
-                "If that is you, say so with --agent. `batonlog inbox` shows what is for you.",
+                phrase![
+                    override_advice(phrase!["If that is you, say so with ", option("agent"), ". "]),
+                    NextStep::ReadInbox,
+                    " shows what is for you."
+                ],
             )),
             _ => Ok(()),
         }
@@ -37,9 +43,11 @@ impl Case<'_> {
             verb,
             task.state != State::Waiting && !task.state.is_final() && !too_late,
         )?;
-        let look = format!(
-            "Stop working on it, and see what happened with `batonlog task history {number}`."
-        );
+        let look = phrase![
+            "Stop working on it, and see what happened with ",
+            TaskStep::History.on(number),
+            "."
+        ];
         match (&task.hold, &self.command.claim) {
             (None, None) => Err(self.wrong_state(verb)),
             (Some(hold), None) if hold.agent == *actor => Ok(hold),
@@ -67,9 +75,11 @@ impl Case<'_> {
             Some(seen) if task.delivery.as_ref() != Some(seen) => Err(Error::new(
                 Code::StaleDelivery,
                 format!("{seen} is not the latest delivery to task {number}"),
-                format!(
-                    "Look at the latest one with `batonlog task get {number}`, then decide again."
-                ),
+                phrase![
+                    "Look at the latest one with ",
+                    TaskStep::Get.on(number),
+                    ", then decide again."
+                ],
             )
             .with("delivery", &task.delivery)),
             _ => Ok(()),
@@ -88,7 +98,7 @@ impl Case<'_> {
         Error::new(
             Code::WrongState,
             format!("cannot {verb} task {number}: it is {state}{archived}{held}"),
-            format!("See whose turn it is with `batonlog task status {number}`."),
+            phrase!["See whose turn it is with ", TaskStep::Status.on(number), "."],
         )
         .with("state", state)
         .with("holder", self.task.holder())
@@ -97,12 +107,13 @@ impl Case<'_> {
     pub(super) fn already_claimed(&self, holder: &Agent) -> Error {
         let number = self.task.number;
         let hint = if *holder == self.command.actor {
-            format!(
-                "Another process may be working under your name. If the claim is yours, \
-                 `batonlog task get {number}` shows the task again."
-            )
+            phrase![
+                "Another process may be working under your name. If the claim is yours, ",
+                TaskStep::Get.on(number),
+                " shows the task again."
+            ]
         } else {
-            "Take another task with `batonlog task next`.".to_owned()
+            phrase!["Take another task with ", NextStep::ClaimNextTask, "."]
         };
         Error::new(
             Code::AlreadyClaimed,

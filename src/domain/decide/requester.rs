@@ -7,6 +7,8 @@ use crate::domain::{
     event::{Draft, EventType},
     json::JsonObject,
     names::CommitId,
+    next_step::TaskStep,
+    phrase::{option, override_advice, phrase},
     task::{Kind, State, Task},
 };
 
@@ -18,7 +20,7 @@ impl Case<'_> {
             return Err(Error::new(
                 Code::NoPatch,
                 format!("task {number} was answered without a patch, so there is nothing to apply"),
-                format!("Close it with `batonlog task accept {number}`."),
+                phrase!["Close it with ", TaskStep::Accept.on(number), "."],
             ));
         }
         event.detail.patch = self.task.patch.clone();
@@ -47,9 +49,14 @@ impl Case<'_> {
         let mut event = self.as_requester("retry", Effect::Retried, State::Open)?;
         let (number, state) = (self.task.number, self.task.state);
         if state == State::Waiting && !self.command.force {
-            let hint = format!(
-                "Retry the task that it needs. Or open it anyway with `batonlog task retry {number} --force`."
-            );
+            let hint = phrase![
+                "Retry the task that it needs.",
+                override_advice(phrase![
+                    " Or open it anyway with ",
+                    TaskStep::ForceOpen.on(number),
+                    "."
+                ])
+            ];
             return Err(Error { hint, ..self.wrong_state("retry") });
         }
         self.require_state(
@@ -87,7 +94,13 @@ impl Case<'_> {
                 format!(
                     "only its requester, {requester}, may {verb} task {number}; you are {actor}"
                 ),
-                "If that is you, say so with --agent. An operator can add --force, which the log records.",
+                override_advice(phrase![
+                    "If that is you, say so with ",
+                    option("agent"),
+                    ". An operator can add ",
+                    option("force"),
+                    ", which the log records."
+                ]),
             ));
         }
         let mut event = self.event(effect, state);

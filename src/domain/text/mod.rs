@@ -2,7 +2,9 @@
 
 mod decode;
 mod escape;
+mod shell;
 
+pub use self::shell::shell_word;
 pub use self::{
     decode::decode,
     escape::{escape, escape_in_json, indented, preview},

@@ -1,5 +1,7 @@
 //! Storing and fetching artifacts.
 
+use crate::domain::phrase::option;
+use crate::domain::phrase::phrase;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -81,7 +83,7 @@ pub(super) fn store(
     if content.is_empty() {
         return Err(Error::invalid(
             "the artifact is empty",
-            "Give it with --content, --file, or on stdin.",
+            phrase!["Give it with ", option("content"), ", ", option("file"), ", or on stdin."],
         ));
     }
     if kind == ArtifactKind::Patch && !content.ends_with(b"\n") {

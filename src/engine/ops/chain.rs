@@ -12,9 +12,11 @@ use super::{
 use crate::{
     domain::{
         Agent, Command, CommitId, Draft, Effect, Event, EventId, EventType, ItemId, ItemKind, Kind,
-        Name, NamedItem, Outcome, State, Step, Task, TaskId, Timestamp, Verb,
+        Name, NamedItem, NextStep, Outcome, State, Step, Task, TaskId, TaskStep, Timestamp, Verb,
         error::{Code, Error, Result},
-        limits, request,
+        limits,
+        phrase::{option, phrase},
+        request,
     },
     engine::store::{ItemQuery, Store},
 };
@@ -101,7 +103,7 @@ pub struct Chain {
     #[serde(flatten)]
     pub progress: Progress,
     /// The first step that is not done, with its prompt ready to use. Null when all are.
-    pub next: Option<NextStep>,
+    pub next: Option<NextPrompt>,
     pub steps: Vec<StepRecord>,
     /// Present if later results were left out for their size. Each step's task has its own.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -109,7 +111,8 @@ pub struct Chain {
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct NextStep {
+#[schemars(rename = "NextStep")]
+pub struct NextPrompt {
     pub step: usize,
     pub prompt: String,
     /// Who wrote the result that stands for `{previous}` in it, if one does.
@@ -182,7 +185,13 @@ impl Create {
         if self.steps.is_empty() {
             return Err(Error::invalid(
                 "the chain has no steps",
-                "Give each with --step PROMPT, or all with --steps-file FILE.",
+                phrase![
+                    "Give each with ",
+                    option("step"),
+                    " PROMPT, or all with ",
+                    option("steps-file"),
+                    " FILE."
+                ],
             ));
         }
         limits::check_count("steps", self.steps.len(), limits::CHAIN_STEPS)?;
@@ -197,10 +206,11 @@ impl Create {
             .filter_map(|step| step.agent.as_ref())
             .try_for_each(Agent::check_can_receive)?;
         if store.item(ItemKind::Chain, &self.id)?.is_some() {
-            let hint = format!(
-                "Choose another id, or free this one with `batonlog chain rm {}`.",
-                self.id
-            );
+            let hint = phrase![
+                "Choose another id, or free this one with ",
+                NextStep::RemoveChain { id: self.id.clone() },
+                "."
+            ];
             return Err(Error::new(
                 Code::AlreadyExists,
                 format!("there is a chain '{}' already", self.id),
@@ -245,7 +255,7 @@ impl WriteOp for Advance {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let (id, step) = (&self.id, self.step);
         let steps = steps_of(recorder.store, &recorder.store.find_item(ItemKind::Chain, id)?)?;
-        let hint = format!("See the next step with `batonlog chain show {id}`.");
+        let hint = phrase!["See the next step with ", NextStep::ShowChain { id: id.clone() }, "."];
         let Some(task) = step.checked_sub(1).and_then(|place| steps.get(place)) else {
             return Err(Error::invalid(
                 format!("the chain '{id}' has steps 1 to {}, and no step {step}", steps.len()),
@@ -258,7 +268,7 @@ impl WriteOp for Advance {
         let mut draft = decided.map_err(|refusal| {
             match steps.iter().position(|task| !task.state.is_done()) {
                 _ if task.state.is_done() => Error {
-                    message: format!("step {step} of '{id}' is done already"),
+                    message: format!("step {step} of '{id}' is done already").into(),
                     hint,
                     ..refusal
                 },
@@ -266,15 +276,17 @@ impl WriteOp for Advance {
                     message: format!(
                         "step {step} of '{id}' is out of order: step {} is next",
                         next + 1
-                    ),
+                    )
+                    .into(),
                     hint,
                     ..refusal
                 },
                 _ if task.state == State::Failed => Error {
-                    hint: format!(
-                        "Its requester can offer it again with `batonlog task retry {}`.",
-                        task.number
-                    ),
+                    hint: phrase![
+                        "Its requester can offer it again with ",
+                        TaskStep::Retry.on(task.number),
+                        "."
+                    ],
                     ..refusal.about(format!("step {step} of '{id}' has failed"))
                 },
                 _ => refusal.about(format!("step {step} of '{id}'")),
@@ -386,7 +398,7 @@ impl Chain {
             });
             if next.is_none() && !task.state.is_done() {
                 let TaskRecord { goal, previous_by, .. } = TaskRecord::of(store, task)?;
-                next = Some(NextStep { step, prompt: goal, previous_by });
+                next = Some(NextPrompt { step, prompt: goal, previous_by });
             }
         }
         Ok(Self { progress, next, steps, has_more })

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use super::{ReadOp, WriteOp, op, recorder::Recorder, task::TaskRecord};
 use crate::{
     domain::{
-        Action, Agent, Draft, Effect, Event, EventId, EventType,
+        Action, Agent, Draft, Effect, Event, EventId, EventType, NextStep,
         error::{Code, Error, Result},
         limits,
+        phrase::{option, phrase},
     },
     engine::store::{Page, Store},
 };
@@ -97,7 +98,13 @@ impl Read {
             Some(Ok(seq)) => Err(Error::new(
                 Code::NotFound,
                 format!("the cursor {seq} is past the end of this log, which has {last} events"),
-                "Check --store, and get a cursor from `batonlog inbox --json`.",
+                phrase![
+                    "Check ",
+                    option("store"),
+                    ", and get a cursor from ",
+                    NextStep::ReadInboxCursor,
+                    "."
+                ],
             )),
             _ => store.seq_after(self.since.as_ref()),
         }

@@ -6,6 +6,7 @@ pub mod agents;
 pub mod artifact;
 pub mod board;
 pub mod chain;
+mod error_reply;
 pub mod event_read;
 pub mod event_write;
 pub mod inbox;
@@ -27,12 +28,13 @@ use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
 pub use self::{
+    error_reply::{ErrorReply, Phrases},
     recorder::{Recorder, record_expiries},
     schema::schemas,
 };
 use super::store::Store;
 use crate::domain::{
-    Agent, Event, Name, Role,
+    Agent, Event, Name, Role, WordStep,
     error::{Error, Result},
     string_enum,
 };
@@ -120,6 +122,9 @@ pub trait ReadOp: Op {
     }
 
     fn read(&self, store: &Store, warnings: &mut Vec<String>) -> Result<Self::Reply>;
+
+    /// Fills in the reply's fields that hold commands, which `read` leaves for a hub to word.
+    fn word_commands(_reply: &mut Self::Reply, _word: WordStep) {}
 }
 
 pub trait WriteOp: Op {

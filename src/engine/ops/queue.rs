@@ -10,9 +10,11 @@ use super::{
 };
 use crate::{
     domain::{
-        Event, Kind, Name, State, Task, Timestamp, Verb,
+        Event, Kind, Name, NextStep, State, Task, Timestamp, Verb,
         error::{Code, Error, Result},
-        limits, request,
+        limits,
+        phrase::{option, phrase},
+        request,
     },
     engine::store::{Page, Store, TaskQuery},
 };
@@ -101,10 +103,10 @@ impl WriteOp for Create {
         if self.kind.trim().is_empty() {
             return Err(Error::invalid(
                 "the type is empty",
-                "Give one with --type, such as run-tests.",
+                phrase!["Give one with ", option("type"), ", such as run-tests."],
             ));
         }
-        request::check_not_blank("the description", "--description", &self.description)?;
+        request::check_not_blank("the description", "description", &self.description)?;
         if let Some(Err(cause)) =
             self.payload.as_deref().map(serde_json::from_str::<serde::de::IgnoredAny>)
         {
@@ -135,7 +137,7 @@ impl WriteOp for Pickup {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let command = recorder.command(Verb::Claim { lease_ms: checked_lease(self.lease_ms)? });
         let task = recorder.store.next_in_queue(project_path(self.project.as_ref())?.as_ref())?;
-        let hint = "Wait for an entry with `batonlog queue pickup --wait`.";
+        let hint = phrase!["Wait for an entry with ", NextStep::WaitForQueueEntry, "."];
         let task =
             task.ok_or_else(|| Error::new(Code::NothingToClaim, "the queue is empty", hint))?;
         let draft = recorder.decide(&task, &command)?;
@@ -218,7 +220,7 @@ fn find(store: &Store, number: u64) -> Result<Task> {
         Error::new(
             Code::NotFound,
             format!("Task {number} not found"),
-            "See the queue's entries with `batonlog queue list`.",
+            phrase!["See the queue's entries with ", NextStep::ListQueue, "."],
         )
     })
 }
@@ -229,8 +231,8 @@ fn project_path(path: Option<&Name>) -> Result<Option<Name>> {
     let Some(path) = path else { return Ok(None) };
     if !matches!(path.as_bytes(), [b'/', ..] | [b'\\', b'\\', ..] | [_, b':', b'/' | b'\\', ..]) {
         return Err(Error::invalid(
-            format!("--project: '{path}' is not an absolute path"),
-            r#"Give the whole path, as in --project "$PWD"."#,
+            phrase![option("project"), format!(": '{path}' is not an absolute path")],
+            phrase!["Give the whole path, as in ", option("project"), r#" "$PWD"."#],
         ));
     }
     let trimmed = path.trim_end_matches(|c: char| matches!(c, '/' | '\\') || c.is_whitespace());

@@ -3,6 +3,7 @@
 use crate::{
     domain::{
         Agent, Command, Draft, Effect, Event, Role, Task, Verb, decide, drafts, error::Result,
+        phrase::option,
     },
     engine::store::{KeyUse, Store},
 };
@@ -25,7 +26,7 @@ impl Recorder<'_, '_> {
 
     pub fn decide(&self, task: &Task, command: &Command) -> Result<Draft> {
         if command.force && !self.may_force {
-            return Err(Role::Admin.needed_for("--force"));
+            return Err(Role::Admin.needed_for(option("force")));
         }
         decide(task, command, self.store.clock)
     }

@@ -7,8 +7,9 @@ use super::{WriteOp, both, op, recorder::Recorder};
 use crate::{
     domain::{
         ArtifactId, Attached, Draft, Effect, Erased, Event, EventId, EventType, ItemId, ItemKind,
-        Name,
+        Name, NextStep,
         error::{Code, Error, Result},
+        phrase::{option, override_advice, phrase},
         request,
     },
     engine::store::Store,
@@ -54,7 +55,7 @@ impl WriteOp for Redact {
     const ERASES: bool = true;
 
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
-        request::check_not_blank("the note", "--note", &self.note)?;
+        request::check_not_blank("the note", "note", &self.note)?;
         let store = &*recorder.store;
         let (target, artifacts, is_event) = self.target(store)?;
         let mut erased = Erased {
@@ -91,7 +92,11 @@ impl WriteOp for Redact {
             return Err(Error::new(
                 Code::WrongAgent,
                 message,
-                "Ask its writer, or add --force, which the log records.",
+                override_advice(phrase![
+                    "Ask its writer, or add ",
+                    option("force"),
+                    ", which the log records."
+                ]),
             ));
         }
         if let (Some(id), Some(Effect::Requested), true) =
@@ -145,8 +150,15 @@ impl Redact {
         match store.artifact(&ArtifactId::trusted(&*self.id)) {
             Ok((artifact, event)) => Ok((event, vec![artifact.attached], false)),
             Err(error) if error.code == Code::NotFound => Err(Error {
-                message: format!("'{}' is the id of no event or artifact in this log", self.id),
-                hint: "Find ids with `batonlog replay` or `batonlog event list`.".to_owned(),
+                message: format!("'{}' is the id of no event or artifact in this log", self.id)
+                    .into(),
+                hint: phrase![
+                    "Find ids with ",
+                    NextStep::Replay,
+                    " or ",
+                    NextStep::ListEvents,
+                    "."
+                ],
                 ..error
             }),
             Err(fault) => Err(fault),

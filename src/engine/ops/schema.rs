@@ -3,8 +3,8 @@
 use schemars::{SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
-use super::{AdminOp, Answer, Op, ReadOp, Visitor, WriteOp, table};
-use crate::domain::{Event, error::Error};
+use super::{AdminOp, Answer, Op, ReadOp, Visitor, WriteOp, error_reply::ErrorReply, table};
+use crate::domain::Event;
 
 /// Each schema, with the name of its file.
 pub fn schemas() -> Vec<(&'static str, Value)> {
@@ -16,7 +16,7 @@ pub fn schemas() -> Vec<(&'static str, Value)> {
     table(&mut replies);
     vec![
         ("event", written().into_root_schema_for::<Event>().to_value()),
-        ("error", written().into_root_schema_for::<Error>().to_value()),
+        ("error", written().into_root_schema_for::<ErrorReply>().to_value()),
         ("requests", requests.finish("Requests")),
         ("replies", replies.finish("Replies")),
     ]

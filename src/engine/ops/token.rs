@@ -7,8 +7,9 @@ use super::{AdminOp, ReadOp, op};
 pub use crate::engine::store::Token;
 use crate::{
     domain::{
-        Agent, Name, Role,
+        Agent, Name, NextStep, Role,
         error::{Code, Error, Result},
+        phrase::phrase,
     },
     engine::store::Store,
 };
@@ -79,7 +80,7 @@ impl AdminOp for Revoke {
             Error::new(
                 Code::NotFound,
                 "no token has that id",
-                "See the ids with `batonlog token list`.",
+                phrase!["See the ids with ", NextStep::ListTokens, "."],
             )
         })
     }

@@ -58,7 +58,7 @@ impl ReadOp for Verify {
             store.scan_events(None, |seq, event| {
                 match event {
                     Ok(event) => look_at(store, event, &mut projector, send)?,
-                    Err(cause) => send(Scanned::Unreadable(seq, cause.message), 0)?,
+                    Err(cause) => send(Scanned::Unreadable(seq, cause.to_string()), 0)?,
                 }
                 Ok(ControlFlow::Continue(()))
             })

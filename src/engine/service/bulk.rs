@@ -25,8 +25,7 @@ impl Service {
         let imported = self.in_bulk(|store| transfer::import(store, reader))?;
         // The import is committed by now, so it has not failed if this does.
         let held_up = imported.erased.then(|| self.scrub().err()).flatten();
-        let warnings =
-            held_up.map(|error| format!("{error}. {}", error.hint)).into_iter().collect();
+        let warnings = held_up.map(|error| error.as_warning()).into_iter().collect();
         Ok(Answer { reply: imported, replayed: false, warnings })
     }
 
@@ -47,10 +46,10 @@ impl Service {
 
     pub(super) fn scrub(&self) -> Result<()> {
         self.db.scrub().map_err(|error| Error {
-            hint: format!(
-                "{} Then repeat the redaction, which only clears the files again.",
-                error.hint
-            ),
+            hint: error
+                .hint
+                .clone()
+                .then(" Then repeat the redaction, which only clears the files again."),
             ..error
                 .about("the content is erased from the log, but may still be in the store's files")
         })

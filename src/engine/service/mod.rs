@@ -42,7 +42,7 @@ impl Service {
                 // What looks like damage to this version may be the newer one's layout.
                 (Err(fault), Err(newer)) if fault.code == Code::Damaged => return Err(newer),
                 (reply, newer) => {
-                    warnings.extend(newer.err().map(|newer| format!("{newer}. {}", newer.hint)));
+                    warnings.extend(newer.err().map(|newer| newer.as_warning()));
                     reply?
                 }
             };

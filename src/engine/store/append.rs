@@ -1,5 +1,7 @@
 //! Giving a draft its place in the log: number, id, time, digests and hash.
 
+use crate::domain::phrase::option;
+use crate::domain::phrase::phrase;
 use ulid::Ulid;
 
 use super::{
@@ -104,7 +106,7 @@ impl Store<'_> {
                     "the key '{key}' was used {how}, for the {} event {}",
                     event.kind, event.id
                 ),
-                "Repeat that command exactly, or give this one a new --key.",
+                phrase!["Repeat that command exactly, or give this one a new ", option("key"), "."],
             ));
         }
         Ok(Some(event))

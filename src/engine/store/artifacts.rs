@@ -9,9 +9,11 @@ use super::{
 };
 use crate::{
     domain::{
-        Agent, ArtifactId, ArtifactKind, Attached, Draft, Event, Name, Timestamp,
+        Agent, ArtifactId, ArtifactKind, Attached, Draft, Event, Name, NextStep, TaskStep,
+        Timestamp,
         error::{Code, Error, Result},
         hash, limits,
+        phrase::{option, phrase},
     },
     engine::db::Value,
 };
@@ -96,7 +98,13 @@ impl Store<'_> {
                 Error::new(
                     Code::NotFound,
                     format!("artifact '{id}' is not in this log"),
-                    "Check --store. `batonlog task history TASK` shows a task's artifacts.",
+                    phrase![
+                        "Check ",
+                        option("store"),
+                        ". ",
+                        TaskStep::History.on_unnamed_task(),
+                        " shows a task's artifacts."
+                    ],
                 )
             },
         )?;
@@ -119,7 +127,7 @@ impl Store<'_> {
             (_, Some(Event { from_agent, seq, .. })) => Err(Error::new(
                 Code::Redacted,
                 format!("the artifact was redacted by {from_agent}, in event {seq}"),
-                "See why with `batonlog event list --type event.redacted`.",
+                phrase!["See why with ", NextStep::ListRedactions, "."],
             )),
             (None, None) => {
                 Err(Error::damaged(format!("the bytes with the digest {sha256} are missing")))

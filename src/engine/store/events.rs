@@ -8,9 +8,10 @@ use super::{
 };
 use crate::{
     domain::{
-        Agent, ArtifactId, CommitId, Event, EventId, EventType, JsonObject, Name, Seal, Status,
-        StringEnum, TaskId,
+        Agent, ArtifactId, CommitId, Event, EventId, EventType, JsonObject, Name, NextStep, Seal,
+        Status, StringEnum, TaskId,
         error::{Code, Error, Result},
+        phrase::{option, phrase},
     },
     engine::db::{Row, Value},
 };
@@ -44,7 +45,13 @@ impl Store<'_> {
             Error::new(
                 Code::NotFound,
                 format!("event '{id}' is not in this log"),
-                "Check --store, and find event ids with `batonlog event list --order desc`.",
+                phrase![
+                    "Check ",
+                    option("store"),
+                    ", and find event ids with ",
+                    NextStep::ListNewestEvents,
+                    "."
+                ],
             )
         })
     }

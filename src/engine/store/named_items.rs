@@ -6,8 +6,9 @@ use super::{
 };
 use crate::{
     domain::{
-        Effect, Event, ItemId, ItemKind, NamedItem, ResultStatus,
+        Effect, Event, ItemId, ItemKind, NamedItem, NextStep, ResultStatus,
         error::{Code, Error, Result},
+        phrase::phrase,
     },
     engine::db::Value,
 };
@@ -32,10 +33,14 @@ impl Store<'_> {
     /// The entry that a caller names.
     pub fn find_item(&self, kind: ItemKind, id: &ItemId) -> Result<Event> {
         self.item(kind, id)?.ok_or_else(|| {
+            let list = match kind {
+                ItemKind::Chain => NextStep::ListChains,
+                ItemKind::Result => NextStep::ListResults,
+            };
             Error::new(
                 Code::NotFound,
                 format!("there is no {kind} '{id}'"),
-                format!("See them with `batonlog {kind} list`."),
+                phrase!["See them with ", list, "."],
             )
         })
     }

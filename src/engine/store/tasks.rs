@@ -8,9 +8,10 @@ use super::{
 };
 use crate::{
     domain::{
-        Agent, Kind, Name, State, Task, TaskId, Timestamp,
+        Agent, Kind, Name, NextStep, State, Task, TaskId, Timestamp,
         error::{Code, Error, Result},
         excerpt, handoff_text,
+        phrase::{option, phrase},
     },
     engine::db::{Row, Value},
 };
@@ -69,7 +70,13 @@ impl Store<'_> {
             0 => Err(Error::new(
                 Code::NotFound,
                 format!("there is no task {} in this log", excerpt(name)),
-                "Check --store, and see the tasks with `batonlog task list`.",
+                phrase![
+                    "Check ",
+                    option("store"),
+                    ", and see the tasks with ",
+                    NextStep::ListTasks,
+                    "."
+                ],
             )),
             1 => Ok(found.remove(0)),
             _ => Err(ambiguous(name, &found)),

@@ -166,7 +166,7 @@ impl<'a> Pool<'a> {
                     .insert(task.number, (now + PASSED_OVER_FOR, why.clone()))
                     .is_none()
                 {
-                    launcher.client.warn(why.message);
+                    launcher.client.warn(why.to_string());
                 }
                 continue;
             }

@@ -11,9 +11,10 @@ use super::task_spec::TaskSpec;
 use crate::{
     checkout::git::{Repo, StartTree},
     domain::{
-        Agent,
+        Agent, TaskStep,
         error::{Code, Error, Result},
-        limits, shell_word,
+        limits,
+        phrase::{Phrase, phrase},
     },
     fleet::runner::Vendor,
 };
@@ -106,8 +107,9 @@ pub fn occupy(dir: &Path, spec: &TaskSpec, start: Option<&StartTree>) -> Result<
 }
 
 fn check_checkout(repo: &Repo, spec: &TaskSpec, start: &StartTree) -> Result<()> {
-    let fresh =
-        format!("make a fresh worktree with `batonlog task checkout {}`", shell_word(&spec.id));
+    let or_fresh = |advice| {
+        phrase![advice, ", or make a fresh worktree with ", TaskStep::Checkout.on(&spec.id), "."]
+    };
     let is_at_start = repo.is_at_start(start).map_err(|error| match error.code {
         Code::BaseMissing => {
             refused(error.message, "Check --workspace, and `git fetch` if the commit is new.")
@@ -121,7 +123,7 @@ fn check_checkout(repo: &Repo, spec: &TaskSpec, start: &StartTree) -> Result<()>
             let found = found.map_or("no branch".to_owned(), |name| format!("the branch {name}"));
             let message =
                 format!("the workspace is on {found}, and the task is for the branch {wanted}");
-            return Err(refused(message, format!("Switch to it, or {fresh}.")));
+            return Err(refused(message, or_fresh("Switch to it")));
         }
         _ => {}
     }
@@ -133,11 +135,11 @@ fn check_checkout(repo: &Repo, spec: &TaskSpec, start: &StartTree) -> Result<()>
             "the workspace's HEAD is at {head}, not at the task's base commit {}{needs}",
             start.base
         );
-        return Err(refused(message, format!("Move it there, or {fresh}.")));
+        return Err(refused(message, or_fresh("Move it there")));
     }
     if repo.has_uncommitted_changes()? {
         let message = "the workspace is not clean: it has uncommitted changes, which would pass for the agent's";
-        return Err(refused(message, format!("Put them aside with `git stash -u`, or {fresh}.")));
+        return Err(refused(message, or_fresh("Put them aside with `git stash -u`")));
     }
     Ok(())
 }
@@ -162,6 +164,6 @@ fn lock(dir: &Path) -> Result<File> {
     }
 }
 
-fn refused(message: impl Into<String>, hint: impl Into<String>) -> Error {
+fn refused(message: impl Into<Phrase>, hint: impl Into<Phrase>) -> Error {
     Error::new(Code::LaunchRefused, message, hint)
 }

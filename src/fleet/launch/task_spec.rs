@@ -6,16 +6,14 @@ use serde_json::Value;
 use crate::{
     client::Client,
     domain::{
-        Agent, CommitId, Detail, Draft, EventType, Name, TaskId,
+        Agent, CommitId, Detail, Draft, EventType, Name, NextStep, TaskId,
         error::{Code, Error, Result},
         hash::{self, REQUEST_FIELDS},
+        phrase::{Phrase, phrase},
         request,
     },
     engine::ops::task::{Get, History, TaskRecord},
 };
-
-const HOW_TO_SAVE: &str =
-    "Save the request with `batonlog event list --type task.request --correlation-id ID --json`.";
 
 pub struct TaskSpec {
     pub id: TaskId,
@@ -71,8 +69,9 @@ impl From<&TaskRecord> for TaskSpec {
 impl TaskFile {
     /// Takes the event alone, or the whole output of the command that printed it.
     pub fn parse(text: &str) -> Result<Self> {
-        let unusable =
-            |why: String| Error::invalid(format!("it is not a task's request: {why}"), HOW_TO_SAVE);
+        let unusable = |why: String| {
+            Error::invalid(format!("it is not a task's request: {why}"), how_to_save())
+        };
         let whole: Value =
             serde_json::from_str(text).map_err(|cause| unusable(cause.to_string()))?;
         let listed = whole["events"].as_array().into_iter().flatten();
@@ -145,7 +144,7 @@ impl TaskFile {
         let [goal, done] =
             [detail.goal, detail.done].map(|span| span.unwrap_or_default().of(&body).to_owned());
         if goal.trim().is_empty() {
-            return Err(Error::invalid("the task file's request has no goal", HOW_TO_SAVE));
+            return Err(Error::invalid("the task file's request has no goal", how_to_save()));
         }
         Ok(TaskSpec {
             id: correlation_id,
@@ -166,6 +165,10 @@ impl TaskFile {
 }
 
 fn edited(sign: &str) -> Error {
-    let hint = format!("{HOW_TO_SAVE} To change a task, its requester supersedes it.");
+    let hint = how_to_save().then(" To change a task, its requester supersedes it.");
     Error::new(Code::LaunchRefused, format!("the task file has been edited: {sign}"), hint)
+}
+
+fn how_to_save() -> Phrase {
+    phrase!["Save the request with ", NextStep::SaveRequest, "."]
 }

@@ -61,7 +61,7 @@ impl Worktrees {
             Err(error) => error.code == Code::RunnerMissing,
         };
         match is_safe.then(|| self.repo.remove_worktree(&dir)) {
-            Some(Err(error)) => launcher.client.warn(error.message),
+            Some(Err(error)) => launcher.client.warn(error.to_string()),
             None if dir.exists() => launcher.client.warn(format!(
                 "the worktree {} is kept, since it may hold changes that the log does not",
                 dir.display()

@@ -110,7 +110,7 @@ impl Put {
                 view::counted(attached.size_bytes, "byte"),
                 attached.id
             ));
-            text.next(&format!("artifact get {}", attached.id));
+            text.next_in_shell(&format!("artifact get {}", attached.id));
         })
     }
 }

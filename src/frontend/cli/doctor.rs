@@ -21,7 +21,16 @@ pub struct Args {}
 #[derive(Serialize)]
 struct Report {
     ok: bool,
-    findings: Vec<HealthCheck>,
+    findings: Vec<Worded>,
+}
+
+/// A health check, with its remedy as text.
+#[derive(Serialize)]
+struct Worded {
+    check: &'static str,
+    status: Health,
+    detail: String,
+    remedy: Option<String>,
 }
 
 impl Args {
@@ -29,8 +38,15 @@ impl Args {
         let mut findings = session.client.examine();
         findings.extend([examine_git(), examine_identity(session)]);
         let ok = findings.iter().all(|finding| finding.status != Health::Error);
+        let word = |HealthCheck { check, status, detail, remedy }| Worded {
+            check,
+            status,
+            detail,
+            remedy: remedy.map(|remedy| remedy.worded(session)),
+        };
+        let findings = findings.into_iter().map(word).collect();
         session.show(Report { ok, findings }, |Report { findings, .. }: &Report, text| {
-            let row = |finding: &HealthCheck| {
+            let row = |finding: &Worded| {
                 let status = match finding.status {
                     Health::Ok => cell(GOOD, "ok"),
                     Health::Warning => cell(WARN, "warning"),
@@ -45,7 +61,7 @@ impl Args {
             text.table(&findings.iter().map(row).collect::<Vec<_>>(), |place, text| {
                 text.quote(findings[place].remedy.as_deref().unwrap_or_default(), "    → ");
             });
-            text.next(if ok { "inbox" } else { "doctor" });
+            text.next_in_shell(if ok { "inbox" } else { "doctor" });
         })?;
         Ok(Exit::after_check(ok))
     }

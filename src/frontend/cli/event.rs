@@ -299,20 +299,20 @@ impl Filters {
 fn appended(event: &Event, text: &mut Text) {
     view::event::list(text, std::slice::from_ref(event));
     match view::event::detail(event).task {
-        Some(number) => text.next(&format!("task status {number}")),
-        None => text.next(&format!("event wait --since-event-id {}", event.id)),
+        Some(number) => text.next_in_shell(&format!("task status {number}")),
+        None => text.next_in_shell(&format!("event wait --since-event-id {}", event.id)),
     }
 }
 
 fn listed(text: &mut Text, events: &Events, paging_option: &str) {
     let Some(last) = events.events.last() else {
         text.line("No event matches.");
-        return text.next("watch --all");
+        return text.next_in_shell("watch --all");
     };
     view::event::list(text, &events.events);
     if events.has_more {
         text.more(format!("Add {paging_option} {} for the next page.", last.id));
     }
     let newest = events.events.iter().max_by_key(|event| event.seq).unwrap_or(last);
-    text.next(&format!("event wait --since-event-id {}", newest.id));
+    text.next_in_shell(&format!("event wait --since-event-id {}", newest.id));
 }

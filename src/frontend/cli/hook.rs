@@ -17,8 +17,9 @@ use crate::{
     checkout::git::Repo,
     client::HookSession,
     domain::{
-        Agent,
+        Agent, NextStep,
         error::{Error, Result},
+        phrase::phrase,
         shell_word, string_enum,
     },
     engine::ops::task::TaskRecord,
@@ -117,7 +118,7 @@ impl Input {
         input.map(Option::unwrap_or_default).map_err(|cause| {
             Error::invalid(
                 format!("the hook's input is not the harness's JSON: {cause}"),
-                "Register the hook with `batonlog setup`.",
+                phrase!["Register the hook with ", NextStep::SetUpHarness, "."],
             )
         })
     }

@@ -68,6 +68,7 @@ impl Args {
                 // The one JSON document is out already.
                 output::error(
                     &error.about("the messages were not marked as read"),
+                    session,
                     &[],
                     output::Form::Text,
                 );
@@ -81,8 +82,10 @@ impl Args {
 fn view(text: &mut Text, inbox: &Inbox, me: &Agent, marks_read: bool) {
     view::inbox::contents(text, inbox, me);
     match inbox.items.first() {
-        Some(item) => text.next(&view::task::next_step(&item.task, Some(me))),
-        None if !inbox.messages.is_empty() && !marks_read => text.next("inbox --mark-read"),
-        None => text.next("inbox --wait"),
+        Some(item) => text.next(item.task.next_step_for(Some(me))),
+        None if !inbox.messages.is_empty() && !marks_read => {
+            text.next_in_shell("inbox --mark-read")
+        }
+        None => text.next_in_shell("inbox --wait"),
     }
 }

@@ -37,6 +37,7 @@ use std::ffi::OsString;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::session::{Globals, Session};
+use super::view::command_line::BareCommands;
 use crate::{domain::error::Result, process::interrupt};
 
 /// How a command that ran to its end turned out.
@@ -162,7 +163,7 @@ pub fn run(args: Vec<OsString>) -> u8 {
             Ok(exit) => exit as u8,
             Err(error) => session.fail(error, form),
         },
-        Err(error) => output::error(&error, &[], form),
+        Err(error) => output::error(&error, &BareCommands, &[], form),
     };
     interrupt::pending().unwrap_or(exit_code)
 }

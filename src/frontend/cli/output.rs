@@ -6,8 +6,12 @@ use serde::Serialize;
 
 use crate::{
     compat::rp1::Envelope,
-    domain::error::{Code, Error, Result},
-    frontend::view::{self, BAD, DIM, WARN},
+    domain::{
+        error::{Code, Error, Result},
+        phrase::Wording,
+    },
+    engine::ops::ErrorReply,
+    frontend::view::{self, BAD, DIM, WARN, errors},
 };
 
 /// How an error is printed.
@@ -79,14 +83,15 @@ pub fn warning(text: &str) {
 }
 
 /// Prints an error, and returns its exit code.
-pub fn error(error: &Error, warnings: &[String], form: Form) -> u8 {
+pub fn error(error: &Error, wording: &dyn Wording, warnings: &[String], form: Form) -> u8 {
     #[derive(Serialize)]
     struct Failure<'a> {
         #[serde(flatten)]
-        error: &'a Error,
+        error: &'a ErrorReply,
         #[serde(skip_serializing_if = "<[_]>::is_empty")]
         warnings: &'a [String],
     }
+    let (exit_code, error) = (error.exit_code(), &errors::worded(error, wording));
     let told = match form {
         _ if error.code == Code::PipeClosed => true,
         Form::Text | Form::Hook => false,
@@ -97,7 +102,7 @@ pub fn error(error: &Error, warnings: &[String], form: Form) -> u8 {
         let (message, hint) = (view::indented(&error.message, "  "), view::escape(&error.hint));
         to_stderr(&format!("{BAD}error:{BAD:#} {}\n{DIM}hint:{DIM:#} {hint}\n", message.trim()));
     }
-    if form == Form::Hook { 0 } else { error.exit_code() }
+    if form == Form::Hook { 0 } else { exit_code }
 }
 
 /// Fails once nobody reads stdout, so that a waiter neither lingers nor counts as listening.

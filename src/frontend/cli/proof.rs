@@ -6,8 +6,10 @@ use super::{Exit, input, session::Session, task::verdict::Pin};
 use crate::{
     compat::proof_loop::{Document, EVIDENCE, Folder, VERDICT},
     domain::{
+        NextStep,
         error::{Code, Error, Result},
         limits::{self, BODY_BYTES},
+        phrase::phrase,
     },
     engine::ops::task::{Attachment, Get, Verdict},
 };
@@ -127,10 +129,11 @@ impl Record {
             Folder::find(&self.root.repo_root, self.task_id.as_deref().unwrap_or(&task.id))?;
         let form = if task.holder.as_ref() == Some(&caller.agent) { &EVIDENCE } else { &VERDICT };
         let unusable = |code, problem: String| {
-            let hint = format!(
-                "Mend it, and check with `batonlog proof validate --task-id {}`.",
-                folder.id
-            );
+            let hint = phrase![
+                "Correct it, and check with ",
+                NextStep::ValidateProof { id: folder.id.clone() },
+                "."
+            ];
             Error::new(code, format!("{}: {problem}", folder.dir.display()), hint)
         };
         let document = Document::read(&folder.dir, form)

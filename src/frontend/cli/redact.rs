@@ -54,7 +54,7 @@ impl Args {
                 Some(_) => "It is gone from every file of this store. Earlier exports and backups still hold it.",
                 None => "It is gone from the log. Earlier exports and backups still hold it, and so may its database's own logs and other machines' copies.",
             });
-            text.next("verify");
+            text.next_in_shell("verify");
         })
     }
 }

@@ -149,7 +149,7 @@ impl Save {
                     result.id, result.version, result.status
                 ));
                 path.iter().for_each(|path| text.line(format!("A copy is in {path}")));
-                text.next(&format!("result get {}", result.id));
+                text.next_in_shell(&format!("result get {}", result.id));
             },
         )
     }
@@ -162,14 +162,14 @@ pub fn removed(session: &Session, what: &str, answer: Answer<Removed>) -> Result
         } else {
             format!("There is no {what} {id} to remove.")
         });
-        text.next(&format!("{what} list"));
+        text.next_in_shell(&format!("{what} list"));
     })
 }
 
 fn list(Results { results, has_more, .. }: &Results, text: &mut Text) {
     let (Some(newest), Some(oldest)) = (results.first(), results.last()) else {
         text.line("No results.");
-        return text.next("result save --help");
+        return text.next_in_shell("result save --help");
     };
     let mut rows = vec![header(&["RESULT", "STATUS", "CHAIN", "SAVED", "TITLE"])];
     rows.extend(results.iter().map(|result| {
@@ -186,5 +186,5 @@ fn list(Results { results, has_more, .. }: &Results, text: &mut Text) {
     if *has_more {
         text.more(format!("Add --before {} for older ones.", oldest.seq));
     }
-    text.next(&format!("result get {}", newest.id));
+    text.next_in_shell(&format!("result get {}", newest.id));
 }

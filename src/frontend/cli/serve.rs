@@ -72,7 +72,7 @@ impl Args {
                 output::json_line,
                 |_: &Value, text| {
                     text.line(format!("Listening on {url}, where a browser finds the board."));
-                    text.next("token create --for AGENT");
+                    text.next_in_shell("token create --for AGENT");
                 },
             );
             output::unless_unread(shown)

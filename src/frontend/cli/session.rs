@@ -14,12 +14,13 @@ use crate::{
     checkout::Workspace,
     client::{Client, Location, Notice, Waiter, absolute},
     domain::{
-        Agent, Name, Timestamp,
+        Agent, Name, NextStep, Timestamp,
         error::{Code, Error, Result},
+        phrase::Wording,
         shell_word,
     },
     engine::ops::{Answer, Caller, ReadOp, WriteOp},
-    frontend::view::{Audience, Text},
+    frontend::view::{Audience, Text, command_line},
 };
 
 #[derive(clap::Args)]
@@ -240,8 +241,7 @@ impl Session {
     /// Prints an error with its commands made ready to run, and returns its exit code.
     pub fn fail(&self, error: Error, form: output::Form) -> u8 {
         self.tell_notices();
-        let error = error.with_commands(|words| self.command(words));
-        output::error(&error, &self.warnings.borrow(), form)
+        output::error(&error, self, &self.warnings.borrow(), form)
     }
 
     pub fn workspace(&self) -> Workspace<'_> {
@@ -269,6 +269,12 @@ impl Session {
     }
 }
 
+impl Wording for Session {
+    fn step(&self, step: &NextStep) -> String {
+        self.own_command(&command_line::words(step))
+    }
+}
+
 impl Audience for Session {
     fn me(&self) -> Option<Agent> {
         self.agent().ok()
@@ -279,10 +285,13 @@ impl Audience for Session {
     }
 
     /// It repeats the options that chose the agent and the store.
-    fn command(&self, words: &str) -> String {
+    fn own_command(&self, words: &str) -> String {
         let agent = self.globals.agent.clone().or_else(|| self.writers().pop());
         let location = self.client.location();
-        let mut command = location.spell(words, agent.as_ref(), self.globals.store.is_some());
+        let mut command = command_line::command(words, agent.as_ref());
+        if self.globals.store.is_some() {
+            command.push_str(&command_line::store_options(location));
+        }
         // What is no file may be the token itself, given by mistake.
         if let Some(file) = location
             .token_file
@@ -294,8 +303,8 @@ impl Audience for Session {
         command
     }
 
-    fn shell_command(&self, agent: Option<&Agent>, words: &str) -> String {
-        self.client.location().command(words, agent)
+    fn location(&self) -> &Location {
+        self.client.location()
     }
 }
 

@@ -59,7 +59,7 @@ impl Command {
                         "Revoked {}, which was {}'s.",
                         token.grant.id, token.grant.agent
                     ));
-                    text.next("token list");
+                    text.next_in_shell("token list");
                 },
             ),
         }
@@ -72,7 +72,7 @@ fn issued(Issued { about: Token { grant, .. }, token }: &Issued, text: &mut Text
         "It is shown only this once. Give it to the agent as BATONLOG_TOKEN, or in a --token-file:",
     );
     text.line(token);
-    text.next("token list");
+    text.next_in_shell("token list");
 }
 
 fn list(Tokens { tokens, .. }: &Tokens, text: &mut Text) {
@@ -95,5 +95,5 @@ fn list(Tokens { tokens, .. }: &Tokens, text: &mut Text) {
     } else {
         text.table(&rows, |_, _| ())
     }
-    text.next("token create --for AGENT");
+    text.next_in_shell("token create --for AGENT");
 }

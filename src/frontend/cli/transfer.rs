@@ -111,7 +111,7 @@ impl Import {
                 if refused.len() > MOST_REFUSALS_SHOWN {
                     text.more("In `batonlog replay` they are plain messages that have a status.");
                 }
-                text.next("task list");
+                text.next_in_shell("task list");
             },
         )
     }
@@ -140,7 +140,7 @@ impl Rebuild {
                 "Rebuilt the projections from {}.",
                 counted(rebuilt.events, "event")
             ));
-            text.next("verify");
+            text.next_in_shell("verify");
         })
     }
 }
@@ -174,7 +174,11 @@ pub fn open_export(session: &Session, path: &Path) -> Result<Box<dyn BufRead>> {
 /// Names the file in an error that is about one of its lines.
 pub fn about_export(path: &Path) -> impl Fn(Error) -> Error {
     move |error| {
-        if error.message.starts_with("line ") { error.about(path.display()) } else { error }
+        if error.facts.values.contains_key("line") {
+            error.about(path.display().to_string())
+        } else {
+            error
+        }
     }
 }
 

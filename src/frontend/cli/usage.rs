@@ -5,7 +5,10 @@ use std::{error::Error as _, ffi::OsString};
 use clap::error::{ContextKind, ErrorKind};
 
 use super::output::{self, Form};
-use crate::domain::error::{Code, Error};
+use crate::{
+    domain::error::{Code, Error},
+    frontend::view::command_line::BareCommands,
+};
 
 /// The options of every command that take no value.
 const SWITCHES: [&str; 2] = ["--json", "--allow-plain-http"];
@@ -38,7 +41,7 @@ pub fn report(cause: &clap::Error, form: Form) -> u8 {
             let _ = cause.print();
             1
         }
-        _ => output::error(&explain(cause), &[], form),
+        _ => output::error(&explain(cause), &BareCommands, &[], form),
     }
 }
 

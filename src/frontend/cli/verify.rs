@@ -70,7 +70,7 @@ impl Args {
                 }
                 text.line(format!("Head: {}", report.head));
                 return if self.file.is_none() {
-                    text.next("replay")
+                    text.next_in_shell("replay")
                 };
             };
             text.styled(BAD, format!("The log does not verify, first at event {}.", first.seq));

@@ -159,7 +159,7 @@ impl Args {
 fn view(text: &mut Text, Woken { events, timed_out, .. }: &Woken, follows: bool, is_inbox: bool) {
     if *timed_out {
         text.line("Nothing arrived.");
-        return text.next("agents");
+        return text.next_in_shell("agents");
     }
     view::event::list(text, &events.events);
     if follows {
@@ -175,9 +175,9 @@ fn view(text: &mut Text, Woken { events, timed_out, .. }: &Woken, follows: bool,
                 && event.status == Some(Status::Open)
                 && event.known_effect().is_some_and(Effect::offers) =>
         {
-            text.next(&format!("task claim {number}"));
+            text.next_in_shell(&format!("task claim {number}"));
         }
-        Some((_, number)) => text.next(&format!("task get {number}")),
-        None => text.next(if is_inbox { "inbox" } else { "task list" }),
+        Some((_, number)) => text.next_in_shell(&format!("task get {number}")),
+        None => text.next_in_shell(if is_inbox { "inbox" } else { "task list" }),
     }
 }

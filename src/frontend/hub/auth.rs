@@ -23,6 +23,7 @@ use crate::{
         ops::{Caller, Mode},
         store::random_hex,
     },
+    frontend::view::command_line,
 };
 
 /// Grants, by their tokens' digests.
@@ -98,8 +99,11 @@ impl Hub {
             (Name::trusted("owner"), random_hex::<32>()?, &self.settings.location);
         let grant = Grant { id: id.clone(), agent: agent.clone(), role: *role };
         self.gate.owners.get_or_init(|| (hash::sha256(token.as_bytes()), grant));
-        let store_options =
-            Some(if location.is_default { String::new() } else { location.options() });
+        let store_options = Some(if location.is_default {
+            String::new()
+        } else {
+            command_line::store_options(location)
+        });
         Ok(Some(self.tickets.issue(id, Pass { token, store_options })?.ticket))
     }
 

@@ -8,10 +8,10 @@ use super::{
     sign_in::Ticket,
 };
 use crate::{
-    domain::{ArtifactKind, Filter, Grant, Role, error::Error},
+    domain::{ArtifactKind, Filter, Grant, Role},
     engine::{
         ops::{
-            self, AdminOp, Answer, Mode, Op, ReadOp, Visitor, WriteOp,
+            self, AdminOp, Answer, ErrorReply, Mode, Op, ReadOp, Visitor, WriteOp,
             transfer::{Covered, Imported},
         },
         store::Artifact,
@@ -54,7 +54,7 @@ pub fn openapi() -> Value {
         let route = all.other(*other);
         all.add(path, &method.as_str().to_lowercase(), route);
     }
-    let error = content("application/json", all.reply::<Error>());
+    let error = content("application/json", all.reply::<ErrorReply>());
     let failures = FAILURES.iter().map(|(status, meaning)| {
         (status.to_string(), json!({"description": meaning, "content": error}))
     });

@@ -21,6 +21,7 @@ use crate::{
         ops::{self, AdminOp, Caller, Mode, Op, ReadOp, Visitor, WriteOp},
         service::GroupCommit,
     },
+    frontend::view::command_line,
 };
 
 pub struct Table(HashMap<&'static str, Entry>);
@@ -123,7 +124,11 @@ impl<O: ReadOp> Request for Reading<O> {
     }
 
     fn run(&self, client: &Client, _: &Caller) -> Result<Vec<u8>> {
-        client.service(false)?.read(&self.0).map(|answer| encoded(&answer))
+        let mut answer = client.service(false)?.read(&self.0)?;
+        O::word_commands(&mut answer.reply, &|agent, step| {
+            command_line::command(&command_line::words(step), agent)
+        });
+        Ok(encoded(&answer))
     }
 }
 

@@ -6,7 +6,10 @@ use axum::{
     response::Response,
 };
 
-use crate::domain::error::{Code, Error};
+use crate::{
+    domain::error::{Code, Error},
+    frontend::view::errors,
+};
 
 pub fn encoded(value: &impl serde::Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("a reply serialises")
@@ -23,7 +26,7 @@ pub fn of_type(content_type: &'static str, body: Body) -> Response {
 }
 
 pub fn failure(error: &Error) -> Response {
-    let mut response = json(encoded(error));
+    let mut response = json(encoded(&errors::for_client(error)));
     *response.status_mut() = status_of(error);
     if error.code == Code::Unauthorized {
         response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));

@@ -133,9 +133,9 @@ fn account(
         };
         // A refusal's message may quote what an agent wrote, which a redaction could not reach here.
         let (code, fault) =
-            (error.map(|error| error.code), error.filter(|_| status.is_server_error()));
+            (error.map(|error| error.code.clone()), error.filter(|_| status.is_server_error()));
         let facts = json!({"route": route, "status": status.as_u16(), "agent": agent, "code": code,
-                           "error": fault.map(|fault| &fault.message), "duration_ms": elapsed.as_secs_f64() * 1e3});
+                           "error": fault.map(ToString::to_string), "duration_ms": elapsed.as_secs_f64() * 1e3});
         hub.log.note(level, "request", facts);
     }
 }

@@ -11,9 +11,10 @@ use serde::Serialize;
 
 use crate::{
     domain::{
-        Name,
+        Name, NextStep,
         error::{Code, Error, Result},
         hash,
+        phrase::phrase,
     },
     engine::store::random_hex,
 };
@@ -65,7 +66,11 @@ impl Tickets {
     pub fn redeem(&self, ticket: &str) -> Result<Pass> {
         self.unused().remove(&hash::sha256(ticket.as_bytes())).map(|it| it.pass).ok_or_else(|| {
             let message = "this link has been used, or is more than ten minutes old";
-            Error::new(Code::Unauthorized, message, "Run `batonlog board` again for a new one.")
+            Error::new(
+                Code::Unauthorized,
+                message,
+                phrase!["Run ", NextStep::OpenBoard, " again for a new one."],
+            )
         })
     }
 

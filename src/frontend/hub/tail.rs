@@ -68,7 +68,11 @@ impl Tail {
                     })
                 });
                 if own.set_fault(Some(fault.clone())) {
-                    log.note("error", "the store cannot be read", json!({"error": fault.message}));
+                    log.note(
+                        "error",
+                        "the store cannot be read",
+                        json!({"error": fault.to_string()}),
+                    );
                 }
                 let _ = started.try_send(Err(fault));
                 thread::sleep(AFTER_FAULT);

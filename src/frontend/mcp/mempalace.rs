@@ -29,7 +29,7 @@ use crate::{
         },
         store::Order,
     },
-    frontend::view::{self, Audience},
+    frontend::view::{self, Audience, command_line::ShellCommands, errors},
 };
 
 const PREVIEW_CHARS: usize = 200;
@@ -169,7 +169,8 @@ pub fn tool_set() -> ToolSet {
 }
 
 fn explain(call: &Call, error: Error) -> String {
-    let mut failure = json!(error.with_commands(|words| call.shell_command(None, words)));
+    let mut failure =
+        json!(errors::worded(&error, &ShellCommands { location: call.location(), agent: None }));
     if call.tool.access != Access::Read {
         failure["success"] = false.into();
     }

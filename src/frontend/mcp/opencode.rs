@@ -10,8 +10,9 @@ use super::{
 };
 use crate::{
     domain::{
-        Agent, ItemId, Name,
+        Agent, ItemId, Name, NextStep,
         error::{Code, Error, Result},
+        phrase::Wording,
         request::NO_PROJECT,
         text::{escape, preview},
     },
@@ -19,7 +20,7 @@ use crate::{
         chain::{self, Chain, NewStep},
         result::{self, SavedResult},
     },
-    frontend::view::{Audience, counted, writers},
+    frontend::view::{Audience, command_line::ShellCommands, counted, errors, writers},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -67,10 +68,18 @@ pub fn tool_set() -> ToolSet {
 }
 
 fn explain(call: &Call, error: Error) -> String {
-    let error = error.with_commands(|words| match words.strip_prefix("chain show ") {
-        Some(id) => format!("task_list(chain_id=\"{id}\")"),
-        None => call.shell_command(Some(&call.settings.agent), words),
-    });
+    /// A chain's progress is part of `task_list` here. Every other step is a shell command.
+    struct Steps<'a>(ShellCommands<'a>);
+    impl Wording for Steps<'_> {
+        fn step(&self, step: &NextStep) -> String {
+            match step {
+                NextStep::ShowChain { id } => format!("task_list(chain_id=\"{id}\")"),
+                _ => self.0.step(step),
+            }
+        }
+    }
+    let shell = ShellCommands { location: call.location(), agent: Some(&call.settings.agent) };
+    let error = errors::worded(&error, &Steps(shell));
     format!("Error: {}. {}", escape(&error.message), escape(&error.hint))
 }
 

@@ -34,7 +34,7 @@ impl FileChange {
         let whole = before.as_deref().unwrap_or_default();
         let (bom, text) = whole.strip_prefix(BOM).map_or(("", whole), |text| (BOM, text));
         let plain = text.replace("\r\n", "\n");
-        let after = match edit(&plain).map_err(|error| error.about(path.display()))? {
+        let after = match edit(&plain).map_err(|error| error.about(path.display().to_string()))? {
             edited if edited == plain => before.clone(),
             edited if edited.trim().is_empty() && !path.is_symlink() => None,
             edited if edited.is_empty() && path.extension().is_some_and(|it| it != "toml") => {
@@ -87,7 +87,7 @@ impl FileChange {
     pub fn check_writable(&self) -> Result<()> {
         let is_locked = self.path.metadata().is_ok_and(|about| about.permissions().readonly());
         if is_locked && self.before != self.after {
-            return Err(unreadable("it is read-only").about(self.path.display()));
+            return Err(unreadable("it is read-only").about(self.path.display().to_string()));
         }
         Ok(())
     }
@@ -142,7 +142,7 @@ fn read(path: &Path) -> Result<Option<String>> {
     };
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     text.map(Some).ok_or_else(|| {
-        unreadable("it is not UTF-8, which its harness needs too").about(path.display())
+        unreadable("it is not UTF-8, which its harness needs too").about(path.display().to_string())
     })
 }
 

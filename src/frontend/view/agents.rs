@@ -1,12 +1,12 @@
 //! Who is there.
 
 use super::{BOLD, DIM, GOOD, PLAIN, Text, cell, header};
-use crate::engine::ops::agents::Agents;
+use crate::{domain::NextStep, engine::ops::agents::Agents};
 
 pub fn list(Agents { agents }: &Agents, text: &mut Text) {
     if agents.is_empty() {
         text.line("No agent has been seen yet.");
-        return text.next("inbox --wait");
+        return text.next(NextStep::WaitForInbox);
     }
     let mut rows = vec![header(&["AGENT", "LISTENING", "LAST SEEN", "HOLDING"])];
     rows.extend(agents.iter().map(|agent| {
@@ -21,5 +21,5 @@ pub fn list(Agents { agents }: &Agents, text: &mut Text) {
         ]
     }));
     text.table(&rows, |_, _| ());
-    text.next("task list --stuck");
+    text.next(NextStep::ListStuckTasks);
 }

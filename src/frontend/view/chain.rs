@@ -2,7 +2,11 @@
 
 use super::{BOLD, DIM, PLAIN, Text, cell, counted, header, state_style, writers};
 use crate::{
-    domain::{State, text::preview},
+    domain::{
+        NextStep, State, TaskStep,
+        phrase::{option, phrase},
+        text::preview,
+    },
     engine::ops::chain::{Chain, Chains, StepRecord},
 };
 
@@ -39,10 +43,10 @@ pub fn describe(
         text.more("Each step's task has its result.");
     }
     let Some(next) = next else {
-        return text.next(&if with_results {
-            "chain list".to_owned()
+        return text.next(if with_results {
+            NextStep::ListChains
         } else {
-            format!("chain show {id}")
+            NextStep::ShowChain { id: id.clone() }
         });
     };
     text.heading_by(
@@ -54,18 +58,18 @@ pub fn describe(
     let is_mine = step.agent.as_ref().is_none_or(|agent| {
         agent.is_everyone() || text.audience.me().is_some_and(|me| me == *agent)
     });
-    text.next(&match step.state {
+    text.next(match step.state {
         State::Open | State::Claimed | State::Failed if is_mine => {
-            format!("chain step {id} {} --result RESULT", step.step)
+            NextStep::FinishChainStep { id: id.clone(), step: step.step }
         }
-        _ => format!("task status {}", step.task),
+        _ => TaskStep::Status.on(step.task),
     });
 }
 
 pub fn list(Chains { chains, has_more, .. }: &Chains, text: &mut Text) {
     let (Some(newest), Some(oldest)) = (chains.first(), chains.last()) else {
         text.line("No chains.");
-        return text.next("chain create --help");
+        return text.next(NextStep::CreateChain);
     };
     let mut rows = vec![header(&["CHAIN", "DONE", "STATE", "BY", "CREATED"])];
     rows.extend(chains.iter().map(|chain| {
@@ -79,7 +83,7 @@ pub fn list(Chains { chains, has_more, .. }: &Chains, text: &mut Text) {
     }));
     text.table(&rows, |_, _| ());
     if *has_more {
-        text.more(format!("Add --before {} for older ones.", oldest.seq));
+        text.more(phrase!["Add ", option("before"), format!(" {} for older ones.", oldest.seq)]);
     }
-    text.next(&format!("chain show {}", newest.id));
+    text.next(NextStep::ShowChain { id: newest.id.clone() });
 }

@@ -2,7 +2,11 @@
 
 use super::{BOLD, Text, cell, counted};
 use crate::{
-    domain::{Action, Agent, handoff_text, text::preview},
+    domain::{
+        Action, Agent, Fence, NextStep, TaskStep,
+        phrase::{option, phrase},
+        text::preview,
+    },
     engine::ops::{
         inbox::{Inbox, Item},
         task::TaskRecord,
@@ -25,7 +29,7 @@ pub fn contents(text: &mut Text, inbox: &Inbox, me: &Agent) {
         super::event::list(text, &inbox.messages);
     }
     if inbox.has_more {
-        text.more("Deal with these, or raise --limit.");
+        text.more(phrase!["Deal with these, or raise ", option("limit"), "."]);
     }
 }
 
@@ -56,7 +60,7 @@ pub fn news(text: &mut Text, inbox: &Inbox, me: &Agent) {
     }
     text.line(format!(
         "Read the inbox with batonlog's inbox tool, or: {}",
-        text.audience.command("inbox")
+        text.audience.step(&NextStep::ReadInbox)
     ));
 }
 
@@ -70,11 +74,9 @@ pub fn reminder(text: &mut Text, held: &[TaskRecord]) {
     }
     if let Some(task) = held.first() {
         // With no token, since the claim may be another session's.
-        let delivery = text.audience.command(&handoff_text::delivery(
-            task.number,
-            task.base_commit.is_some(),
-            None,
-        ));
+        let delivery = text
+            .audience
+            .step(&TaskStep::deliver(task.base_commit.is_some(), Fence::None).on(task.number));
         text.line(format!("If it is done, deliver it with batonlog's tools, or: {delivery}"));
     }
     text.line("Otherwise reply with the status blocked or failed, or release it. If it is in hand, or another session of yours is doing it, just stop: this is said once.");

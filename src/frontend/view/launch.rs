@@ -2,7 +2,7 @@
 
 use super::{BAD, DIM, GOOD, Text, WARN, criteria, outcome::list_changes, task};
 use crate::{
-    domain::State,
+    domain::{NextStep, State, TaskStep},
     engine::ops::task::TaskRecord,
     fleet::launch::{Ended, LaunchReport, RunRecord},
 };
@@ -53,12 +53,15 @@ fn recorded(text: &mut Text, task: &TaskRecord, run: &RunRecord) {
         if let Some(id) = id {
             text.styled(
                 DIM,
-                format!("{what}: {}", text.audience.command(&format!("artifact get {id}"))),
+                format!(
+                    "{what}: {}",
+                    text.audience.step(&NextStep::GetArtifact { id: id.clone() })
+                ),
             );
         }
     }
     match state {
         State::Ready if text.audience.me().as_ref() == Some(from_agent) => task::next(text, task),
-        _ => text.next(&format!("task status {number}")),
+        _ => text.next(TaskStep::Status.on(number)),
     }
 }

@@ -2,7 +2,9 @@
 
 pub mod agents;
 pub mod chain;
+pub mod command_line;
 pub mod criteria;
+pub mod errors;
 pub mod event;
 pub mod inbox;
 pub mod launch;
@@ -15,8 +17,16 @@ pub mod tree;
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
+use self::command_line::ShellCommands;
 pub use crate::domain::text::{escape, escape_in_json, indented, preview};
-use crate::domain::{Agent, State, Timestamp, short_duration};
+use crate::{
+    client::Location,
+    domain::{
+        Agent, NextStep, State, Timestamp,
+        phrase::{Phrase, Wording},
+        short_duration,
+    },
+};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -26,26 +36,23 @@ pub const BUSY: Style = AnsiColor::Cyan.on_default();
 pub const WARN: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
 
-/// Who reads a reply, and how they run a command. `words` are what follows `batonlog`.
-pub trait Audience {
+/// Who reads a reply. Its `Wording` gives the commands that this reader runs itself.
+pub trait Audience: Wording {
     fn me(&self) -> Option<Agent>;
-
     fn now(&self) -> Timestamp;
+    fn location(&self) -> &Location;
 
-    /// A command for this reader.
-    fn command(&self, words: &str) -> String;
+    /// The shell command `batonlog WORDS`, as this reader would run it.
+    fn own_command(&self, words: &str) -> String;
 
     /// A command that works in any shell on this machine, whatever its environment.
-    fn shell_command(&self, agent: Option<&Agent>, words: &str) -> String;
-
-    /// A command for `agent`, who may be somebody else, or this reader in another shell.
-    fn command_for(&self, agent: Option<&Agent>, words: &str) -> String {
-        self.shell_command(agent, words)
+    fn shell_command(&self, agent: Option<&Agent>, step: &NextStep) -> String {
+        ShellCommands { location: self.location(), agent }.step(step)
     }
 
-    /// Advice that names command-line options, in this reader's terms.
-    fn advice(&self, text: &str) -> String {
-        text.to_owned()
+    /// A command for `agent`, who may be somebody else, or this reader in another shell.
+    fn command_for(&self, agent: Option<&Agent>, step: &NextStep) -> String {
+        self.shell_command(agent, step)
     }
 }
 
@@ -153,8 +160,13 @@ impl<'a> Text<'a> {
     }
 
     /// Ends the reply with the command to run next.
-    pub fn next(&mut self, words: &str) {
-        self.next_command(&self.audience.command(words));
+    pub fn next(&mut self, step: NextStep) {
+        self.next_command(&self.audience.step(&step));
+    }
+
+    /// The same, for a step that only the command line offers. `words` follow `batonlog`.
+    pub fn next_in_shell(&mut self, words: &str) {
+        self.next_command(&self.audience.own_command(words));
     }
 
     pub fn next_command(&mut self, command: &str) {
@@ -164,8 +176,8 @@ impl<'a> Text<'a> {
     }
 
     /// Says that a list was cut short, and how to get the rest.
-    pub fn more(&mut self, how: impl AsRef<str>) {
-        self.styled(WARN, format!("There are more. {}", self.audience.advice(how.as_ref())));
+    pub fn more(&mut self, how: impl Into<Phrase>) {
+        self.styled(WARN, format!("There are more. {}", how.into().worded(self.audience)));
     }
 
     /// A time as its distance from now, such as `5m ago` or `in 2h`.

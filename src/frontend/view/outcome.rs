@@ -6,7 +6,11 @@ use super::{
 };
 use crate::{
     checkout::{Landed, git::Change},
-    domain::{State, shell_word},
+    domain::{
+        NextStep, State, TaskStep,
+        phrase::{option, phrase},
+        shell_word,
+    },
     engine::ops::{
         WriteOp,
         task::{Accept, Apply, Archive, Brief, Cancel, Created, Reject, Retry, TaskRecord},
@@ -80,9 +84,14 @@ pub fn rehearsed(text: &mut Text, Created { record, .. }: &Created) {
     text.gap();
     text.styled(BOLD, "This was a dry run: nothing was appended.");
     let id = &record.id;
-    text.line(text.audience.advice(&format!(
-        "To create this very task, repeat this with --id {id} in place of --dry-run."
-    )));
+    let advice = phrase![
+        "To create this very task, repeat this with ",
+        option("id"),
+        format!(" {id} in place of "),
+        option("dry-run"),
+        "."
+    ];
+    text.line(advice.worded(text.audience));
 }
 
 pub fn checked_out(text: &mut Text, task: &TaskRecord, path: &str) {
@@ -103,7 +112,7 @@ pub fn released(task: &TaskRecord, text: &mut Text) {
         _ => "can be claimed again",
     };
     text.line(format!("Released task {}, which {now}.", task.number));
-    text.next("inbox");
+    text.next(NextStep::ReadInbox);
 }
 
 pub fn submitted(text: &mut Text, task: &TaskRecord, changes: &[Change]) {
@@ -119,7 +128,7 @@ pub fn replied(text: &mut Text, task: &TaskRecord, with_status: bool) {
         next(text, task);
     } else {
         text.line(format!("Sent a message about task {number}, which is still {state}."));
-        text.next(&format!("task status {number}"));
+        text.next(TaskStep::Status.on(number));
     }
 }
 

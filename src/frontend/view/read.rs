@@ -1,8 +1,12 @@
 //! Looking at tasks: a list, a status, a history, and the end of a wait.
 
-use super::{Audience, BAD, GOOD, PLAIN, Text, WARN, cell};
+use super::{BAD, GOOD, PLAIN, Text, WARN, cell};
 use crate::{
-    domain::text::preview,
+    domain::{
+        NextStep, TaskStep,
+        phrase::{option, phrase},
+        text::preview,
+    },
     engine::ops::{
         event_read::Events,
         task::{Diagnosed, Listed, Polled, TaskRecord, Tasks},
@@ -12,13 +16,17 @@ use crate::{
 pub fn list(text: &mut Text, page: &Tasks, stuck: bool, draw: fn(&mut Text, &[Listed])) {
     let (Some(oldest), Some(newest)) = (page.tasks.first(), page.tasks.last()) else {
         text.line(if stuck { "No task is stuck." } else { "No tasks." });
-        return text.next("task create --help");
+        return text.next(NextStep::CreateTask);
     };
     draw(text, &page.tasks);
     if page.has_more {
-        text.more(format!("Add --before {} for older ones.", oldest.task.number));
+        text.more(phrase![
+            "Add ",
+            option("before"),
+            format!(" {} for older ones.", oldest.task.number)
+        ]);
     }
-    text.next(&format!("task {} {}", if stuck { "status" } else { "get" }, newest.task.number));
+    text.next(if stuck { TaskStep::Status } else { TaskStep::Get }.on(newest.task.number));
 }
 
 pub fn table(text: &mut Text, tasks: &[Listed]) {
@@ -28,15 +36,6 @@ pub fn table(text: &mut Text, tasks: &[Listed]) {
             text.styled(WARN, format!("    {}", diagnosis.explanation));
         }
     });
-}
-
-/// The command that moves the task on, ready for the agent whose turn it is.
-pub fn next_command(
-    audience: &dyn Audience,
-    Diagnosed { diagnosis, .. }: &Diagnosed,
-) -> Option<String> {
-    let words = diagnosis.next.as_deref()?.strip_prefix("batonlog ")?;
-    Some(audience.command_for(diagnosis.next_agent.as_ref(), words))
 }
 
 pub fn status(Diagnosed { task, diagnosis, .. }: &Diagnosed, text: &mut Text) {
@@ -54,7 +53,7 @@ pub fn status(Diagnosed { task, diagnosis, .. }: &Diagnosed, text: &mut Text) {
     super::criteria::table(text, &task.criteria);
     match &diagnosis.next {
         Some(command) => text.next_command(command),
-        None => text.next(&format!("task history {}", task.number)),
+        None => text.next(TaskStep::History.on(task.number)),
     }
 }
 
@@ -78,10 +77,10 @@ pub fn history(text: &mut Text, task: &TaskRecord, history: &Events) {
     text.heading(format!("Task {} ({}) is {}.", task.number, task.id, task.state));
     super::event::timeline(text, &history.events);
     if let Some(last) = history.events.last().filter(|_| history.has_more) {
-        text.more(format!("Add --since-event-id {} for the rest.", last.id));
+        text.more(phrase!["Add ", option("since-event-id"), format!(" {} for the rest.", last.id)]);
     }
     if task.state.is_final() || task.archived {
-        text.next("inbox")
+        text.next(NextStep::ReadInbox)
     } else {
         super::task::next(text, task)
     }
@@ -90,7 +89,7 @@ pub fn history(text: &mut Text, task: &TaskRecord, history: &Events) {
 pub fn polled(Polled { brief, timed_out }: &Polled, text: &mut Text) {
     if *timed_out {
         text.line(format!("Task {} is still {}.", brief.task.number, brief.task.state));
-        return text.next(&format!("task status {}", brief.task.number));
+        return text.next(TaskStep::Status.on(brief.task.number));
     }
     super::task::describe(text, brief);
     super::task::next(text, &brief.task);

@@ -5,12 +5,18 @@ use super::{
     event::{content, deed, detail, forced},
     state_style,
 };
-use crate::engine::ops::replay::{Replayed, Timeline};
+use crate::{
+    domain::{
+        NextStep,
+        phrase::{option, phrase},
+    },
+    engine::ops::replay::{Replayed, Timeline},
+};
 
 pub fn timeline(Timeline { events, has_more, .. }: &Timeline, text: &mut Text) {
     let Some(last) = events.last() else {
         text.line("No event matches.");
-        return text.next("task list");
+        return text.next(NextStep::ListTasks);
     };
     let row = |Replayed { event, task, state_before, state_after }: &Replayed| {
         let detail = detail(event);
@@ -43,7 +49,7 @@ pub fn timeline(Timeline { events, has_more, .. }: &Timeline, text: &mut Text) {
         content(text, &events[place].event)
     });
     if *has_more {
-        text.more(format!("Give --since {} for the rest.", last.event.seq));
+        text.more(phrase!["Give ", option("since"), format!(" {} for the rest.", last.event.seq)]);
     }
-    text.next(&format!("task list --at {}", last.event.seq));
+    text.next(NextStep::ListTasksAt { seq: last.event.seq });
 }

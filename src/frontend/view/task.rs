@@ -2,15 +2,15 @@
 
 use super::{Audience, BOLD, Cell, DIM, PLAIN, Text, WARN, cell, header, state_style, writers};
 use crate::{
-    domain::{Agent, Attached, State, criteria, handoff_text, shell_word, text::preview},
-    engine::ops::task::{Brief, CriterionRecord, TaskRecord},
+    domain::{Attached, Fence, NextStep, TaskStep, text::preview},
+    engine::ops::task::{Brief, TaskRecord},
 };
 
 pub const GOAL_COLUMNS: usize = 60;
 
 /// The line to paste into the addressee.
 pub fn handoff(audience: &dyn Audience, task: &TaskRecord) -> String {
-    task.handoff(|words, addressee| audience.shell_command(addressee, words))
+    task.handoff(&|agent, step| audience.shell_command(agent, step))
 }
 
 /// What a verb did, and the next step.
@@ -21,32 +21,7 @@ pub fn moved(text: &mut Text, task: &TaskRecord, what: &str) {
 
 /// Ends with the step that the acting agent would take next.
 pub fn next(text: &mut Text, task: &TaskRecord) {
-    text.next(&next_step(task, text.audience.me().as_ref()));
-}
-
-pub fn next_step(task: &TaskRecord, me: Option<&Agent>) -> String {
-    let number = task.number;
-    let (requests, holds) =
-        (me == Some(&task.from_agent), me.is_some() && me == task.holder.as_ref());
-    let may_claim = me == task.to_agent.as_ref()
-        || (!requests && task.to_agent.as_ref().is_none_or(Agent::is_everyone));
-    match task.state {
-        _ if task.archived || task.state.is_final() => format!("task history {number}"),
-        State::Open if may_claim => format!("task claim {number}"),
-        State::Claimed if holds => {
-            deliver(task, task.claim.as_ref().map(|claim| handoff_text::token(claim, task.claims)))
-        }
-        State::Ready if requests => criteria::review_step(
-            number,
-            task.patch.is_some(),
-            CriterionRecord::gaps(&task.criteria),
-        ),
-        State::Blocked if requests => format!("task reply {number} --note ANSWER"),
-        State::Failed if requests => format!("task retry {number}"),
-        State::Failed => "inbox".to_owned(),
-        State::Waiting => format!("task status {number}"),
-        _ => format!("task wait {number}"),
-    }
+    text.next(task.next_step_for(text.audience.me().as_ref()));
 }
 
 /// The number, state, parties, age and goal of each task, after a first column of the caller's.
@@ -121,7 +96,7 @@ pub fn describe(text: &mut Text, Brief { task, notes, needed, failures }: &Brief
             let name = name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
             text.line(format!(
                 "    attached{name}: {}",
-                text.audience.command(&format!("artifact get {id}"))
+                text.audience.step(&NextStep::GetArtifact { id: id.clone() })
             ));
         }
     }
@@ -131,9 +106,8 @@ pub fn describe(text: &mut Text, Brief { task, notes, needed, failures }: &Brief
 pub fn brief(text: &mut Text, brief: &Brief) {
     let (task, number) = (&brief.task, brief.task.number);
     describe(text, brief);
-    let claim = task.claim.as_deref().map(shell_word);
-    let token = claim.as_ref().map(|claim| format!(" --claim {claim}")).unwrap_or_default();
-    let delivery = deliver(task, claim);
+    let fence = task.claim.clone().map_or(Fence::None, Fence::Claim);
+    let delivery = TaskStep::deliver(task.base_commit.is_some(), fence.clone());
     let mut ways = Vec::new();
     let checkout = if task.needs.is_empty() {
         "Work in a checkout that has the base commit, or make a fresh one:"
@@ -142,45 +116,35 @@ pub fn brief(text: &mut Text, brief: &Brief) {
     };
     if task.base_commit.is_some() {
         ways.extend([
-            (checkout, format!("task checkout {number}")),
+            (checkout, TaskStep::Checkout),
             (
                 "When done, send all your changes, committed or not, from that checkout:",
                 delivery.clone(),
             ),
-            (
-                "If the answer needs no change to files:",
-                format!("task reply {number} --status ready --note RESULT{token}"),
-            ),
+            ("If the answer needs no change to files:", TaskStep::ReplyReady(fence.clone())),
         ]);
     } else {
         ways.push(("It has no repository. When done, send your answer:", delivery.clone()));
     }
     if task.criteria.iter().any(|criterion| criterion.check.is_some()) {
-        ways.push((
-            "After delivering, run the checks on what you sent:",
-            format!("task verify {number}"),
-        ));
+        ways.push(("After delivering, run the checks on what you sent:", TaskStep::RunChecks));
     }
     ways.extend([
         (
             "To ask a question (or give up, with the status failed):",
-            format!("task reply {number} --status blocked --note QUESTION{token}"),
+            TaskStep::AskQuestion(fence.clone()),
         ),
-        ("If you need longer than the lease:", format!("task renew {number}{token}")),
+        ("If you need longer than the lease:", TaskStep::Renew(fence)),
     ]);
     text.heading("How to deliver:");
-    for (when, words) in ways {
+    for (when, step) in ways {
         text.line(format!("  {when}"));
         text.styled(
             BOLD,
-            format!("    {}", text.audience.command_for(task.holder.as_ref(), &words)),
+            format!("    {}", text.audience.command_for(task.holder.as_ref(), &step.on(number))),
         );
     }
-    text.next_command(&text.audience.command_for(task.holder.as_ref(), &delivery));
-}
-
-fn deliver(task: &TaskRecord, token: Option<String>) -> String {
-    handoff_text::delivery(task.number, task.base_commit.is_some(), token.as_deref())
+    text.next_command(&text.audience.command_for(task.holder.as_ref(), &delivery.on(number)));
 }
 
 fn facts(text: &mut Text, task: &TaskRecord) {

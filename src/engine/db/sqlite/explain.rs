@@ -5,7 +5,11 @@ use std::path::Path;
 use rusqlite::{ErrorCode, ffi};
 
 use super::DATABASE_FILE;
-use crate::domain::error::{Code, Error};
+use crate::domain::{
+    NextStep,
+    error::{Code, Error},
+    phrase::phrase,
+};
 
 pub fn explain(cause: &rusqlite::Error, dir: Option<&Path>) -> Error {
     let dir = dir.unwrap_or(Path::new("in memory"));
@@ -36,7 +40,11 @@ pub fn explain(cause: &rusqlite::Error, dir: Option<&Path>) -> Error {
         Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) => Error::new(
             Code::Storage,
             format!("could not use the store {place}: {cause}"),
-            "Check that its disk is not full, and that you may read and write it. `batonlog doctor` checks more.",
+            phrase![
+                "Check that its disk is not full, and that you may read and write it. ",
+                NextStep::Doctor,
+                " checks more."
+            ],
         ),
         // Our statements are fixed, so any other failure means that the file is not as we left it.
         _ => Error::damaged(format!("{}: {cause}", dir.join(DATABASE_FILE).display())),

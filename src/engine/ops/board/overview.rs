@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::{Card, LogPosition, Snapshot};
 use crate::{
     domain::{
-        Agent, Moment, Name, State, Task, Timestamp, error::Result, limits, may_be_stuck, urgency,
+        Agent, Moment, Name, State, Task, Timestamp, WordStep, error::Result, limits, may_be_stuck,
+        urgency,
     },
     engine::{
         ops::{ReadOp, op},
@@ -92,6 +93,13 @@ struct Match {
 }
 
 impl ReadOp for Overview {
+    fn word_commands(board: &mut Board, word: WordStep) {
+        let in_columns = board.columns.iter_mut().flat_map(|column| &mut column.tasks);
+        for card in board.stuck.iter_mut().chain(in_columns) {
+            card.diagnosis.finish(&|_, step| word(None, step));
+        }
+    }
+
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Board> {
         let (snapshot, limit, words) =
             (Snapshot::new(store, self.at)?, limits::page(self.limit)?, self.words()?);

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::{LogPosition, Snapshot, graph::Graph};
 use crate::{
     domain::{
-        Attached, Diagnosis, Event, EventId, Filter, Moment, Task, error::Result, handoff_text,
-        limits,
+        Attached, Diagnosis, Event, EventId, Filter, Moment, Task, TaskStep, WordStep,
+        error::Result, limits,
     },
     engine::{
         ops::{ReadOp, op, task::TaskRecord},
@@ -59,6 +59,16 @@ pub struct TaskDetail {
 op!(GetTaskDetail, "board_dossier" => TaskPage);
 
 impl ReadOp for GetTaskDetail {
+    fn word_commands(page: &mut TaskPage, word: WordStep) {
+        let Some(TaskDetail { task, diagnosis, handoff, next, apply, .. }) = &mut page.file else {
+            return;
+        };
+        *handoff = task.handoff(word);
+        *apply = word(Some(&task.from_agent), &TaskStep::Apply.on(task.number));
+        *next = diagnosis.next_step.as_ref().map(|step| word(diagnosis.next_agent.as_ref(), step));
+        diagnosis.finish(&|_, step| word(None, step));
+    }
+
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<TaskPage> {
         let (snapshot, limit) = (Snapshot::new(store, self.at)?, limits::page(self.limit)?);
         let today = store.find_task(&self.task)?;
@@ -90,19 +100,10 @@ impl TaskDetail {
                 );
             }
         }
-        let next = diagnosis.next.as_deref().map(|command| {
-            handoff_text::command(
-                command.trim_start_matches("batonlog "),
-                diagnosis.next_agent.as_ref(),
-            )
-        });
         Ok(Self {
-            handoff: task.handoff(handoff_text::command),
-            next,
-            apply: handoff_text::command(
-                &format!("task apply {}", task.number),
-                Some(&task.from_agent),
-            ),
+            handoff: String::new(),
+            next: None,
+            apply: String::new(),
             task,
             diagnosis,
             events: page.items,

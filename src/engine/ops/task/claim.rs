@@ -9,9 +9,10 @@ use super::{
 };
 use crate::{
     domain::{
-        Command, Event, EventId, Name, State, Verb,
+        Command, Event, EventId, Name, NextStep, State, TaskStep, Verb,
         error::{Code, Error, Result},
         limits,
+        phrase::{option, phrase},
     },
     engine::{
         ops::{WriteOp, op, recorder::Recorder},
@@ -91,7 +92,7 @@ impl WriteOp for Next {
             Error::new(
                 Code::NothingToClaim,
                 format!("there is no open task for {}", recorder.agent),
-                "Wait for one with `batonlog task next --wait`.",
+                phrase!["Wait for one with ", NextStep::WaitForNextTask, "."],
             )
         })?;
         let draft = recorder.decide(&task, &command)?;
@@ -150,7 +151,11 @@ pub fn check_still_held(store: &Store, claim: &Event) -> Result<()> {
         return Err(Error::new(
             Code::StaleClaim,
             format!("the claim made with this key has since been lost: task {number} is {state}"),
-            format!("See what happened with `batonlog task history {number}`. A new claim needs a new key."),
+            phrase![
+                "See what happened with ",
+                TaskStep::History.on(number),
+                ". A new claim needs a new key."
+            ],
         )
         .with("holder", task.holder()));
     }
@@ -165,7 +170,7 @@ fn brief_if_held(store: &Store, claim: &Event) -> Result<Brief> {
 pub fn checked_lease(lease_ms: Option<i64>) -> Result<Option<i64>> {
     if lease_ms.is_some_and(|ms| !(1..=limits::LEASE_MS).contains(&ms)) {
         return Err(Error::invalid(
-            "--lease must be longer than zero, and at most a hundred years",
+            phrase![option("lease"), " must be longer than zero, and at most a hundred years"],
             "Give a duration such as 15m or 2h.",
         ));
     }

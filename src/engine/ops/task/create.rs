@@ -1,5 +1,7 @@
 //! Creating a task.
 
+use crate::domain::phrase::option;
+use crate::domain::phrase::phrase;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -130,13 +132,13 @@ impl WriteOp for Create {
 
 impl Create {
     fn check(&self) -> Result<()> {
-        request::check_not_blank("the goal", "--goal", &self.goal)?;
-        request::check_not_blank("the definition of done", "--done", &self.done)?;
+        request::check_not_blank("the goal", "goal", &self.goal)?;
+        request::check_not_blank("the definition of done", "done", &self.done)?;
         self.to_agent.check_can_receive()?;
         limits::check_count("criteria", self.criteria.len(), limits::LIST_ITEMS)?;
         for (number, criterion) in (1..).zip(&self.criteria) {
-            let option = if criterion.check { "--check" } else { "--criterion" };
-            request::check_not_blank(&criteria::id(number), option, &criterion.text)?;
+            let option_name = if criterion.check { "check" } else { "criterion" };
+            request::check_not_blank(&criteria::id(number), option_name, &criterion.text)?;
             if criterion.check && criterion.text.contains('\0') {
                 return Err(Error::invalid(
                     format!("the command of {} has a NUL", criteria::id(number)),
@@ -146,7 +148,7 @@ impl Create {
         }
         if self.max_attempts == Some(0) {
             return Err(Error::invalid(
-                "--max-attempts 0 would let nobody claim the task",
+                phrase![option("max-attempts"), " 0 would let nobody claim the task"],
                 "Give 1 or more.",
             ));
         }
@@ -161,7 +163,13 @@ impl Create {
                 Some(task) => Err(Error::new(
                     Code::AlreadyExists,
                     format!("task {} already has the id {id}", task.number),
-                    "Choose another --id. To make a repeated command harmless, give it a --key.",
+                    phrase![
+                        "Choose another ",
+                        option("id"),
+                        ". To make a repeated command harmless, give it a ",
+                        option("key"),
+                        "."
+                    ],
                 )),
             };
         }
@@ -176,7 +184,7 @@ impl Create {
             needs = store.needs_of(step)?;
         }
         for name in &self.needs {
-            let need = store.find_task(name).map_err(|error| error.about("--needs"))?;
+            let need = store.find_task(name).map_err(|error| error.about(option("needs")))?;
             if needs.iter().all(|earlier| earlier.number != need.number) {
                 needs.push(need);
             }
@@ -187,7 +195,10 @@ impl Create {
         {
             let message =
                 format!("the task cannot both replace task {} and wait for it", replaced.number);
-            return Err(Error::invalid(message, "Leave out the --needs that leads to it."));
+            return Err(Error::invalid(
+                message,
+                phrase!["Leave out the ", option("needs"), " that leads to it."],
+            ));
         }
         Ok(needs)
     }

@@ -6,10 +6,12 @@ use serde::{Deserialize, Serialize};
 use super::record::TaskRecord;
 use crate::{
     domain::{
-        ArtifactKind, Attached, Command, Content, Draft, Effect, Event, EventId, EventType, Name,
-        Outcome, Patch, Verb,
+        ArtifactKind, Attached, Command, Content, Draft, Effect, Event, EventId, EventType, Fence,
+        Name, NextStep, Outcome, Patch, TaskStep, Verb,
         error::{Code, Error, Result},
-        limits, request,
+        limits,
+        phrase::{option, phrase},
+        request,
     },
     engine::{
         ops::{WriteOp, op, recorder::Recorder},
@@ -91,7 +93,11 @@ impl WriteOp for Submit {
 impl Submit {
     fn check(&self) -> Result<()> {
         if self.patch.0.is_empty() {
-            let hint = "To answer without a patch, use `batonlog task reply TASK --status ready --note RESULT`.";
+            let hint = phrase![
+                "To answer without a patch, use ",
+                TaskStep::ReplyReady(Fence::None).on_unnamed_task(),
+                "."
+            ];
             return Err(Error::new(Code::EmptyPatch, "the patch is empty", hint));
         }
         check_tree(self.tree.as_deref())
@@ -123,8 +129,9 @@ pub fn keep_refused_patch(
         )
     };
     recorder.record(carrying(draft, note, artifact))?;
-    refusal.message.push_str(&format!(". Your patch is kept as {id}"));
-    refusal.hint.push_str(&format!(" `batonlog artifact get {id}` prints the patch."));
+    refusal.message = refusal.message.then(format!(". Your patch is kept as {id}"));
+    refusal.hint =
+        phrase![refusal.hint, " ", NextStep::GetArtifact { id: id.clone() }, " prints the patch."];
     Ok(refusal.with("artifact_id", id))
 }
 
@@ -136,9 +143,15 @@ fn carrying(mut draft: Draft, note: Option<&str>, artifact: Attached) -> Draft {
 
 impl WriteOp for Reply {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
-        request::check_not_blank("the note", "--note", &self.note)?;
+        request::check_not_blank("the note", "note", &self.note)?;
         if self.force && self.status.is_some() {
-            let hint = "Leave out --status to answer in the requester's place, or --force to report as the holder.";
+            let hint = phrase![
+                "Leave out ",
+                option("status"),
+                " to answer in the requester's place, or ",
+                option("force"),
+                " to report as the holder."
+            ];
             return Err(Error::invalid("only a plain reply can be forced", hint));
         }
         let verb = self.status.map_or(Verb::Message, Verb::Report);

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     domain::{
-        Agent, Diagnosis, EventId, Filter, Moment, Name, State, diagnose,
+        Agent, Diagnosis, EventId, Filter, Moment, Name, State, WordStep, diagnose,
         error::{Code, Error, Result},
         limits,
     },
@@ -161,6 +161,12 @@ impl ReadOp for Poll {
 }
 
 impl ReadOp for List {
+    fn word_commands(reply: &mut Tasks, word: WordStep) {
+        for diagnosis in reply.tasks.iter_mut().filter_map(|task| task.diagnosis.as_mut()) {
+            diagnosis.word_for_hub(word);
+        }
+    }
+
     fn is_bulk(&self) -> bool {
         self.at.is_some()
     }
@@ -213,6 +219,10 @@ impl ReadOp for History {
 }
 
 impl ReadOp for Status {
+    fn word_commands(reply: &mut Diagnosed, word: WordStep) {
+        reply.diagnosis.word_for_hub(word);
+    }
+
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Diagnosed> {
         let task = store.find_task(&self.task)?;
         let diagnosis =

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::criteria::{CriterionRecord, Failure};
 use crate::{
     domain::{
-        Agent, ArtifactId, Attached, CommitId, Detail, Effect, Event, EventId, EventType, Filter,
-        Kind, Name, PREVIOUS, Patch, State, Step, Task, TaskId, Timestamp,
+        Agent, ArtifactId, Attached, CommitId, Detail, Effect, Event, EventId, EventType, Fence,
+        Filter, Kind, Name, NextStep, PREVIOUS, Patch, State, Step, Task, TaskId, TaskStep,
+        Timestamp, WordStep, criteria,
         error::{Error, Result},
         handoff_text, shell_word, with_previous,
     },
@@ -177,14 +178,39 @@ impl TaskRecord {
         self.to_agent.as_ref().filter(|agent| !agent.is_everyone())
     }
 
-    /// The line to paste into the addressee. `command` spells the words of a command for an agent.
-    pub fn handoff(&self, command: impl FnOnce(&str, Option<&Agent>) -> String) -> String {
+    /// The line to paste into the addressee.
+    pub fn handoff(&self, word: WordStep) -> String {
         let addressee = self.named_addressee();
         // An id from a raw event may be one that a shell or an option parser would take apart.
         let is_plain =
             shell_word(&self.id) == *self.id && self.id.starts_with(char::is_alphanumeric);
         let name = if is_plain { self.id.to_string() } else { self.number.to_string() };
-        handoff_text::line(&self.id, addressee, &command(&format!("task claim {name}"), addressee))
+        handoff_text::line(&self.id, addressee, &word(addressee, &TaskStep::Claim.on(name)))
+    }
+
+    /// What `me` would do next with the task.
+    pub fn next_step_for(&self, me: Option<&Agent>) -> NextStep {
+        let (requests, holds) =
+            (me == Some(&self.from_agent), me.is_some() && me == self.holder.as_ref());
+        let may_claim =
+            me == self.to_agent.as_ref() || (!requests && self.named_addressee().is_none());
+        let step = match self.state {
+            _ if self.archived || self.state.is_final() => TaskStep::History,
+            State::Open if may_claim => TaskStep::Claim,
+            State::Claimed if holds => TaskStep::deliver(
+                self.base_commit.is_some(),
+                Fence::for_onlooker(self.claim.as_ref(), self.claims),
+            ),
+            State::Ready if requests => {
+                criteria::review_step(self.patch.is_some(), CriterionRecord::gaps(&self.criteria))
+            }
+            State::Blocked if requests => TaskStep::AnswerQuestion,
+            State::Failed if requests => TaskStep::Retry,
+            State::Failed => return NextStep::ReadInbox,
+            State::Waiting => TaskStep::Status,
+            _ => TaskStep::Wait,
+        };
+        step.on(self.number)
     }
 
     /// The bytes of text that it holds, for limiting a page.

@@ -1,5 +1,7 @@
 //! Recording what was found of a delivery.
 
+use crate::domain::phrase::option;
+use crate::domain::phrase::phrase;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -66,7 +68,15 @@ impl WriteOp for Verdict {
         if self.findings.is_empty() && self.attachments.is_empty() {
             return Err(Error::invalid(
                 "the verdict names no criterion",
-                "Give --pass, --fail or --unknown with an id such as AC1.",
+                phrase![
+                    "Give ",
+                    option("pass"),
+                    ", ",
+                    option("fail"),
+                    " or ",
+                    option("unknown"),
+                    " with an id such as AC1."
+                ],
             ));
         }
         draft.detail.tree = self.tree.clone().or(draft.detail.tree);

@@ -77,7 +77,7 @@ fn record(store: &mut Store, mut draft: Draft) -> Result<Option<Refused>> {
             None
         }
         Err(fault) if fault.is_fault() => return Err(fault),
-        Err(refusal) => Some(refusal.message),
+        Err(refusal) => Some(refusal.to_string()),
     };
     draft.detail.imported = true;
     let event = recorder.record(draft)?;

@@ -66,8 +66,7 @@ impl<'a> ExportReader<'a> {
                     "line {}: this is neither the header of a batonlog export nor a SQLite database",
                     reader.line.max(1)
                 ),
-                "Give a file that batonlog exported, uncompressed and from its first line.",
-            ));
+                "Give a file that batonlog exported, uncompressed and from its first line.").with("line", reader.line.max(1)));
         };
         if format != FORMAT {
             let message =
@@ -169,7 +168,8 @@ impl<'a> ExportReader<'a> {
                     Code::TooLarge,
                     format!("line {} is longer than any line of an export", self.line),
                     "Export the log again.",
-                ));
+                )
+                .with("line", self.line));
             }
             match self.buffer.trim_ascii() {
                 [] => {}

@@ -1,11 +1,11 @@
 //! `task list`.
 
 use crate::{
-    domain::{Agent, Moment, Name, State, error::Result},
+    domain::{Agent, Moment, Name, State, error::Result, phrase::Wording},
     engine::ops::task::{List, Tasks},
     frontend::{
         cli::{Exit, input::Limit, session::Session},
-        view,
+        view::{self, command_line::BareCommands},
     },
 };
 
@@ -59,8 +59,10 @@ impl Args {
             limit: self.limit.size,
         };
         let draw = if self.tree { view::tree::draw } else { view::read::table };
-        session.show(session.read(&op)?, |page: &Tasks, text| {
-            view::read::list(text, page, self.stuck, draw)
-        })
+        let mut page = session.read(&op)?;
+        for diagnosis in page.tasks.iter_mut().filter_map(|task| task.diagnosis.as_mut()) {
+            diagnosis.finish(&|_, step| BareCommands.step(step));
+        }
+        session.show(page, |page: &Tasks, text| view::read::list(text, page, self.stuck, draw))
     }
 }

@@ -15,7 +15,7 @@ use crate::{
             input::{self, TaskName, Timeout},
             session::Session,
         },
-        view,
+        view::{self, Audience},
     },
 };
 
@@ -85,7 +85,7 @@ impl Get {
             |brief: &Brief, text| {
                 view::task::describe(text, brief);
                 match self.at {
-                    Some(_) => text.next(&format!("task history {}", brief.task.number)),
+                    Some(_) => text.next_in_shell(&format!("task history {}", brief.task.number)),
                     None => view::task::next(text, &brief.task),
                 }
             },
@@ -96,7 +96,7 @@ impl Get {
 impl Status {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let mut status = session.read(&task::Status { task: self.task.name })?;
-        status.diagnosis.next = view::read::next_command(session, &status);
+        status.diagnosis.finish(&|agent, step| session.command_for(agent, step));
         session.show(status, view::read::status)
     }
 }

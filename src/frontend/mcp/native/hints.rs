@@ -1,49 +1,55 @@
-//! Next steps and hints are written as commands. A model is given the tool call that does the same.
+//! Next steps and options in a model's terms: as tool calls, and as the arguments of tools.
 
-use serde_json::{Map, Value};
+use std::fmt;
+
+use serde_json::{Value, json};
 
 use crate::{
-    domain::{Agent, Timestamp},
+    client::Location,
+    domain::{Agent, Fence, NextStep, TaskStep, Timestamp, criteria, phrase::Wording},
     frontend::{
         mcp::{call::Call, tool::Access},
-        view::Audience,
+        view::{
+            Audience,
+            command_line::{BareCommands, ShellCommands},
+        },
     },
 };
 
-/// A command's first words, its tool with the options that those words stand for, and the names
-/// of its plain arguments.
-const COMMANDS: &[(&str, &str, &str)] = &[
-    ("inbox", "inbox", ""),
-    ("agents", "task_list --show agents", ""),
-    ("artifact get", "task_get", "artifact"),
-    ("task list", "task_list", ""),
-    ("task get", "task_get", "task"),
-    ("task status", "task_get --show status", "task"),
-    ("task history", "task_get --show history", "task"),
-    ("task diff", "task_get --show diff", "task"),
-    ("task wait", "task_get --wait", "task"),
-    ("task next --wait", "inbox --wait", ""),
-    ("task claim", "task_claim", "task"),
-    ("task checkout", "task_claim --action checkout", "task"),
-    ("task renew", "task_claim --action renew", "task"),
-    ("task release", "task_claim --action release", "task"),
-    ("task submit", "task_submit", "task"),
-    ("task reply", "task_reply", "task"),
-    ("task create", "task_create", ""),
-    ("task verify", "task_verify", "task"),
-    ("task verdict", "task_judge --action verdict", "task"),
-    ("task accept", "task_judge --action accept", "task"),
-    ("task reject", "task_judge --action reject", "task"),
-    ("task retry", "task_judge --action retry", "task"),
-    ("task cancel", "task_judge --action cancel", "task"),
-    ("task archive", "task_judge --action archive", "task"),
-    ("task apply", "task_apply", "task"),
-    ("chain list", "task_list --show chains", ""),
-    ("chain show", "task_get", "chain"),
-    ("chain create", "chain --action create", "id"),
-    ("chain step", "chain --action step", "id step"),
-    ("chain rm", "chain --action remove", "id"),
-];
+/// A tool's name, and its arguments as a JSON object.
+pub struct ToolCall(&'static str, Value);
+
+/// The call that takes `step`, if this server offers a tool for it.
+pub fn tool_call(call: &Call, step: &NextStep) -> Option<ToolCall> {
+    let needs_files = matches!(step, NextStep::OnTask { step: TaskStep::Checkout, .. });
+    if needs_files && call.settings.location.is_hosted() {
+        return None;
+    }
+    let found = for_step(step)?;
+    let tool = call.tool_set.tools.iter().find(|tool| tool.name == found.0)?;
+    let is_offered = tool.access == Access::Read || !call.settings.read_only;
+    let takes_all = found.1.as_object()?.keys().all(|name| tool.properties.contains_key(name));
+    (is_offered && takes_all).then_some(found)
+}
+
+impl Wording for Call<'_> {
+    /// A shell command, if no tool takes the step.
+    fn step(&self, step: &NextStep) -> String {
+        match tool_call(self, step) {
+            Some(tool_call) => tool_call.to_string(),
+            None => self.shell_command(Some(&self.settings.agent), step),
+        }
+    }
+
+    fn option(&self, name: &str) -> String {
+        let argument = name.replace('-', "_");
+        if self.tool.properties.contains_key(&argument) {
+            argument
+        } else {
+            BareCommands.option(name)
+        }
+    }
+}
 
 impl Audience for Call<'_> {
     fn me(&self) -> Option<Agent> {
@@ -54,80 +60,115 @@ impl Audience for Call<'_> {
         self.client.now()
     }
 
-    /// A shell command, where no tool does it.
-    fn command(&self, words: &str) -> String {
-        as_tool_call(self, words)
-            .unwrap_or_else(|| self.shell_command(Some(&self.settings.agent), words))
+    fn location(&self) -> &Location {
+        &self.settings.location
     }
 
-    fn shell_command(&self, agent: Option<&Agent>, words: &str) -> String {
-        self.settings.location.command(words, agent)
+    fn own_command(&self, words: &str) -> String {
+        ShellCommands { location: self.location(), agent: Some(&self.settings.agent) }
+            .command(words)
     }
 
-    fn command_for(&self, agent: Option<&Agent>, words: &str) -> String {
+    fn command_for(&self, agent: Option<&Agent>, step: &NextStep) -> String {
         if agent.is_none_or(|agent| *agent == self.settings.agent) {
-            self.command(words)
+            self.step(step)
         } else {
-            self.shell_command(agent, words)
+            self.shell_command(agent, step)
         }
-    }
-
-    /// Names this tool's arguments in place of the options, outside the commands between backticks.
-    fn advice(&self, text: &str) -> String {
-        let reword = |word: &str| {
-            let option = word.trim_end_matches([',', '.', ':', ';', ')']);
-            match option.strip_prefix("--").map(|name| name.replace('-', "_")) {
-                Some(name) if self.tool.properties.contains_key(&name) => {
-                    name + &word[option.len()..]
-                }
-                _ => word.to_owned(),
-            }
-        };
-        let spans = text.split('`').enumerate().map(|(place, span)| match place % 2 {
-            0 => span.split(' ').map(reword).collect::<Vec<_>>().join(" "),
-            _ => span.to_owned(),
-        });
-        spans.collect::<Vec<_>>().join("`")
     }
 }
 
-fn as_tool_call(call: &Call, words: &str) -> Option<String> {
-    if call.settings.location.is_hosted() && words.starts_with("task checkout") {
-        return None;
+impl ToolCall {
+    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.1[name] = value.into();
+        self
     }
-    let (rest, (_, meaning, places)) =
-        COMMANDS.iter().find_map(|command| Some((words.strip_prefix(command.0)?, command)))?;
-    let mut words = shlex::split(&format!("{meaning}{rest}"))?.into_iter();
-    let name = words.next()?;
-    let tool = call
-        .tool_set
-        .tools
-        .iter()
-        .find(|tool| tool.name == name)
-        .filter(|tool| tool.access == Access::Read || !call.settings.read_only)?;
-    let (mut arguments, mut places) = (Map::new(), places.split_whitespace());
-    while let Some(word) = words.next() {
-        let (name, given) = match word.strip_prefix("--") {
-            Some("help") => continue,
-            Some("pass") => {
-                let finding = |id| serde_json::json!({"criterion": id, "status": "PASS"});
-                let findings = arguments.entry("findings").or_insert(Value::Array(Vec::new()));
-                findings.as_array_mut()?.extend(words.next()?.split(',').map(finding));
-                continue;
-            }
-            Some(option) => (option.replace('-', "_"), None),
-            None => (places.next()?.to_owned(), Some(word)),
-        };
-        let value = match tool.properties.get(&name)?["type"].as_str()? {
-            "boolean" => true.into(),
-            "integer" => given.or_else(|| words.next())?.parse::<u64>().ok()?.into(),
-            "array" => vec![words.next()?].into(),
-            _ => given.or_else(|| words.next())?.into(),
-        };
-        // The server passes the token itself, where the reader is not told which it is.
-        if name != "claim" || value != crate::domain::handoff_text::UNTOLD_TOKEN {
-            arguments.insert(name, value);
+
+    /// A withheld token needs no placeholder: the server passes the claim that it made.
+    fn fenced(self, fence: &Fence) -> Self {
+        match fence {
+            Fence::Claim(claim) => self.with("claim", &**claim),
+            Fence::None | Fence::Withheld => self,
         }
     }
-    Some(format!("{name} {}", Value::Object(arguments)))
+}
+
+impl fmt::Display for ToolCall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.0, self.1)
+    }
+}
+
+fn for_step(step: &NextStep) -> Option<ToolCall> {
+    use NextStep::*;
+    Some(match step {
+        OnTask { task, step } => return for_task_step(task.as_deref().unwrap_or("TASK"), step),
+        CreateTask => ToolCall("task_create", json!({})),
+        ListTasks => ToolCall("task_list", json!({})),
+        ListStuckTasks => ToolCall("task_list", json!({"stuck": true})),
+        WaitForNextTask | WaitForInbox => ToolCall("inbox", json!({"wait": true})),
+        ReadInbox | ReadInboxCursor => ToolCall("inbox", json!({})),
+        ListAgents => ToolCall("task_list", json!({"show": "agents"})),
+        GetArtifact { id } => ToolCall("task_get", json!({"artifact": id})),
+        CreateChain => ToolCall("chain", json!({"action": "create"})),
+        ListChains => ToolCall("task_list", json!({"show": "chains"})),
+        ShowChain { id } => ToolCall("task_get", json!({"chain": id})),
+        FinishChainStep { id, step } => {
+            ToolCall("chain", json!({"action": "step", "id": id, "step": step, "result": "RESULT"}))
+        }
+        RemoveChain { id } => ToolCall("chain", json!({"action": "remove", "id": id})),
+        ListTasksAt { .. }
+        | ClaimNextTask
+        | PutArtifact
+        | SaveArtifact { .. }
+        | ListResults
+        | ListQueue
+        | PickUpQueueEntry
+        | WaitForQueueEntry
+        | ListEvents
+        | ListNewestEvents
+        | ListRedactions
+        | SaveRequest
+        | Replay
+        | VerifyLog
+        | Import { .. }
+        | ValidateProof { .. }
+        | ListTokens
+        | OpenBoard
+        | SetUpHarness
+        | Doctor => return None,
+    })
+}
+
+fn for_task_step(task: &str, step: &TaskStep) -> Option<ToolCall> {
+    use TaskStep::*;
+    let on = |tool, arguments| ToolCall(tool, arguments).with("task", task);
+    let reply = || on("task_reply", json!({}));
+    let judge = |action| on("task_judge", json!({"action": action}));
+    Some(match step {
+        Get => on("task_get", json!({})),
+        Status => on("task_get", json!({"show": "status"})),
+        History => on("task_get", json!({"show": "history"})),
+        Wait => on("task_get", json!({"wait": true})),
+        Claim => on("task_claim", json!({})),
+        Checkout => on("task_claim", json!({"action": "checkout"})),
+        Renew(fence) => on("task_claim", json!({"action": "renew"})).fenced(fence),
+        Submit(fence) => on("task_submit", json!({})).with("note", "SUMMARY").fenced(fence),
+        ReplyReady(fence) => reply().with("status", "ready").with("note", "RESULT").fenced(fence),
+        AskQuestion(fence) => {
+            reply().with("status", "blocked").with("note", "QUESTION").fenced(fence)
+        }
+        AttachFile => reply().with("note", "TEXT").with("attach", ["FILE"]),
+        AnswerQuestion => reply().with("note", "ANSWER"),
+        RunChecks => on("task_verify", json!({})),
+        Pass(number) => {
+            let criterion = number.map_or("ID".into(), criteria::id);
+            judge("verdict").with("findings", [json!({"criterion": criterion, "status": "PASS"})])
+        }
+        Apply => on("task_apply", json!({})),
+        Accept => judge("accept"),
+        Reject => judge("reject").with("note", "REASON"),
+        Retry => judge("retry"),
+        Handoff | CheckoutElsewhere | ForceOpen => return None,
+    })
 }

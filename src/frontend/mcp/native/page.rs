@@ -3,15 +3,18 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::hints;
 use crate::{
     domain::{
+        NextStep, TaskStep,
         error::{Code, Error, Result},
+        phrase::{Wording, phrase},
         text::{escape, indented},
     },
-    engine::ops::task::TaskRecord,
+    engine::ops::{ErrorReply, task::TaskRecord},
     frontend::{
         mcp::call::Call,
-        view::{Audience, Text},
+        view::{Text, errors},
     },
 };
 
@@ -71,7 +74,7 @@ impl Paging {
 
 /// The result of a tool that wrote to task `number`.
 pub fn about_task(call: &Call, number: u64, view: impl FnOnce(&mut Text)) -> Result<String> {
-    Ok(wrote(call, &format!("task get {number}"), view))
+    Ok(wrote(call, &TaskStep::Get.on(number), view))
 }
 
 /// The same, where the reply is the task alone.
@@ -83,14 +86,13 @@ pub fn moved(
     about_task(call, task.number, |text| view(&task, text))
 }
 
-/// The result of a tool that wrote, and so cannot be called again for the rest. `words` read it.
-pub fn wrote(call: &Call, words: &str, view: impl FnOnce(&mut Text)) -> String {
-    preview(
-        call,
-        BRIEF_QUOTE_CHARS,
-        &format!("Call {} for all of it.", call.command(&format!("{words} --offset 0"))),
-        view,
-    )
+/// The result of a tool that wrote, and so cannot be called again for the rest. `read` is the step that shows it.
+pub fn wrote(call: &Call, read: &NextStep, view: impl FnOnce(&mut Text)) -> String {
+    let first_page = match hints::tool_call(call, read) {
+        Some(tool_call) => tool_call.with("offset", 0).to_string(),
+        None => call.step(read),
+    };
+    preview(call, BRIEF_QUOTE_CHARS, &format!("Call {first_page} for all of it."), view)
 }
 
 pub fn listed(call: &Call, view: impl FnOnce(&mut Text)) -> String {
@@ -107,25 +109,24 @@ pub fn rehearsed(call: &Call, view: impl FnOnce(&mut Text)) -> String {
 }
 
 pub fn explain(call: &Call, error: Error) -> String {
-    let Error { message, code, hint, .. } =
-        for_model(error).with_commands(|words| call.command(words));
+    let ErrorReply { message, code, hint, .. } = errors::worded(&for_model(error), call);
     let code = serde_json::json!(code);
-    let message = indented(&call.advice(&message), "  ");
+    let message = indented(&message, "  ");
     let out =
         format!("Error ({}): {}\n", code.as_str().unwrap_or_default(), first_page(message.trim()));
-    with_warnings(call, format!("{out}{}\n", escape(&call.advice(&hint))))
+    with_warnings(call, format!("{out}{}\n", escape(hint.trim())))
 }
 
 /// A model is not to act under another name or to force a rule, so it is not told how.
 fn for_model(mut error: Error) -> Error {
-    let more = match (error.remove_overrides(), error.code) {
+    let more = match (error.hint.remove_overrides(), &error.code) {
         (true, _) => "Only the user can override this.",
         (false, Code::StaleClaim) => {
             "If you made the later claim yourself, in a shell, give it as claim."
         }
         (false, _) => return error,
     };
-    Error { hint: format!("{} {more}", error.hint).trim().to_owned(), ..error }
+    Error { hint: phrase![error.hint, " ", more], ..error }
 }
 
 fn preview(call: &Call, quote_chars: usize, how: &str, view: impl FnOnce(&mut Text)) -> String {

@@ -10,8 +10,9 @@ use super::page::{BRIEF_QUOTE_CHARS, LIST_QUOTE_CHARS, Paging};
 use crate::{
     checkout::Workspace,
     domain::{
-        Action, ArtifactId, ItemId,
+        Action, ArtifactId, ItemId, NextStep, TaskStep,
         error::{Code, Error, Result},
+        phrase::{Wording, phrase},
         string_enum,
     },
     engine::ops::{
@@ -95,9 +96,9 @@ pub fn inbox(call: &Call, mut arguments: Arguments) -> Result<String> {
         }
         match inbox.items.first() {
             Some(Item { action: Action::Claim, task, .. }) => {
-                text.next(&format!("task claim {}", task.number))
+                text.next(TaskStep::Claim.on(task.number))
             }
-            Some(Item { task, .. }) => text.next(&format!("task get {}", task.number)),
+            Some(Item { task, .. }) => text.next(TaskStep::Get.on(task.number)),
             None => {}
         }
     })
@@ -137,7 +138,7 @@ pub fn get(call: &Call, mut arguments: Arguments) -> Result<String> {
                     Ok(content) => quote(text, &title, writer, content),
                     Err(_) => {
                         text.line(format!("{title}, from {writer}, is not text."));
-                        text.next(&format!("artifact get {} --out FILE", about.id));
+                        text.next(NextStep::SaveArtifact { id: about.id.clone() });
                     }
                 }
             })
@@ -145,7 +146,7 @@ pub fn get(call: &Call, mut arguments: Arguments) -> Result<String> {
         _ => Err(Error::new(
             Code::Usage,
             "give exactly one of task, chain and artifact; only a task can be waited for",
-            "Find them with `batonlog task list`.",
+            phrase!["Find them with ", NextStep::ListTasks, "."],
         )),
     }
 }
@@ -185,7 +186,7 @@ fn get_task(call: &Call, name: String, part: Part, paging: &Paging) -> Result<St
         }),
         Part::Status => {
             let mut status = call.client.get(&task::Status { task: name })?;
-            status.diagnosis.next = view::read::next_command(call, &status);
+            status.diagnosis.finish(&|agent, step| call.command_for(agent, step));
             paging.show(call, LIST_QUOTE_CHARS, |text| view::read::status(&status, text))
         }
         Part::History => {
@@ -213,10 +214,12 @@ fn tell_of_inbox(call: &Call) -> Result<()> {
     let inbox =
         call.client.get(&Read { agent: call.settings.agent.clone(), since: None, limit: None })?;
     if inbox.items.iter().any(|item| item.action == Action::Claim) {
-        call.client.warn(format!("a task is open for you; see {}", call.command("inbox")));
+        call.client
+            .warn(format!("a task is open for you; see {}", call.step(&NextStep::ReadInbox)));
     }
     if !inbox.messages.is_empty() {
-        call.client.warn(format!("you have unread messages; see {}", call.command("inbox")));
+        call.client
+            .warn(format!("you have unread messages; see {}", call.step(&NextStep::ReadInbox)));
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     checkout::{Applying, Checking, Landing, Place},
-    domain::{EventId, error::Result, string_enum},
+    domain::{EventId, NextStep, error::Result, string_enum},
     engine::ops::{
         Caller, Mode, chain,
         task::{self, Brief},
@@ -173,7 +173,7 @@ pub fn chain(call: &Call, mut arguments: Arguments) -> Result<String> {
             );
         }
     };
-    Ok(page::wrote(call, &format!("chain show {}", chain.progress.id), |text| {
+    Ok(page::wrote(call, &NextStep::ShowChain { id: chain.progress.id.clone() }, |text| {
         view::chain::describe(text, &chain, false)
     }))
 }

@@ -10,8 +10,9 @@ use super::{
 };
 use crate::{
     domain::{
-        Content,
+        Content, TaskStep,
         error::{Code, Error, Result},
+        phrase::phrase,
         string_enum,
     },
     engine::ops::task::{self, Claim, Next, Release, Renew, Reply, Submit},
@@ -47,7 +48,7 @@ pub fn claim(call: &Call, mut arguments: Arguments) -> Result<String> {
         Hold::Checkout if call.settings.location.is_hosted() => Err(Error::new(
             Code::NotACheckout,
             "a hub has no checkout",
-            "In your own, run `batonlog task checkout TASK`.",
+            phrase!["In your own, run ", TaskStep::Checkout.on_unnamed_task(), "."],
         )),
         Hold::Checkout => {
             let workspace = workspace(call, &mut arguments)?;

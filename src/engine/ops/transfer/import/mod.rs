@@ -9,6 +9,8 @@ use super::{
     Imported,
     reader::{ExportReader, Item},
 };
+use crate::domain::phrase::option;
+use crate::domain::phrase::phrase;
 use crate::{
     domain::{
         audit::Problem,
@@ -89,9 +91,9 @@ pub fn import(store: &mut Store, mut reader: ExportReader) -> Result<Imported> {
 /// An event that hashes correctly and still does not fit is the export's fault, not the store's.
 fn misfit(line: u64, seq: u64, error: Error) -> Error {
     if error.code != Code::Damaged {
-        return error.about(format!("line {line}"));
+        return error.about(format!("line {line}")).with("line", line);
     }
-    let problem = error.message.replace("the store is damaged: ", "");
+    let problem = error.damage();
     refusal(line, &format!("event {seq}: {problem}"), NOT_OURS)
 }
 
@@ -106,7 +108,12 @@ fn refusal(line: u64, problem: &str, hint: &str) -> Error {
 }
 
 fn unrelated(line: u64, why: &str) -> Error {
-    let hint = "An import needs an empty log or an earlier part of the same one. Name a new directory with --store.";
+    let hint = phrase![
+        "An import needs an empty log or an earlier part of the same one. Name a new \
+         directory with ",
+        option("store"),
+        "."
+    ];
     Error::new(Code::UnrelatedLog, format!("line {line}: {why}; nothing was imported"), hint)
         .with("line", line)
 }

@@ -1,0 +1,154 @@
+//! What somebody could do next, as data. Each front end words it for its own reader: the command
+//! line as a shell command, and MCP as a tool call.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    named_item::ItemId,
+    names::{Agent, ArtifactId, EventId},
+};
+
+/// A front end's way to write a step as a command, for the agent who should take it if there is one.
+pub type WordStep<'a> = &'a dyn Fn(Option<&Agent>, &NextStep) -> String;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NextStep {
+    /// `task` is the task's number or id. It is `None` if the reader must fill it in.
+    OnTask {
+        task: Option<String>,
+        step: TaskStep,
+    },
+    CreateTask,
+    ListTasks,
+    ListStuckTasks,
+    ListTasksAt {
+        seq: u64,
+    },
+    ClaimNextTask,
+    WaitForNextTask,
+
+    ReadInbox,
+    ReadInboxCursor,
+    WaitForInbox,
+    ListAgents,
+
+    PutArtifact,
+    GetArtifact {
+        id: ArtifactId,
+    },
+    SaveArtifact {
+        id: ArtifactId,
+    },
+
+    CreateChain,
+    ListChains,
+    ShowChain {
+        id: ItemId,
+    },
+    FinishChainStep {
+        id: ItemId,
+        step: usize,
+    },
+    RemoveChain {
+        id: ItemId,
+    },
+    ListResults,
+
+    ListQueue,
+    PickUpQueueEntry,
+    WaitForQueueEntry,
+
+    ListEvents,
+    ListNewestEvents,
+    ListRedactions,
+    /// Print a task's request as JSON, to carry it to another machine in a file.
+    SaveRequest,
+    Replay,
+    VerifyLog,
+    Import {
+        path: String,
+    },
+
+    ValidateProof {
+        id: String,
+    },
+    ListTokens,
+    OpenBoard,
+    SetUpHarness,
+    Doctor,
+}
+
+/// Something to do with one task.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskStep {
+    Get,
+    Status,
+    History,
+    Wait,
+    /// Print the line that hands the task to an agent.
+    Handoff,
+
+    Claim,
+    Checkout,
+    /// Check the task out into a directory that the reader names.
+    CheckoutElsewhere,
+    Renew(Fence),
+    Submit(Fence),
+    /// Deliver a result in words, with no patch.
+    ReplyReady(Fence),
+    AskQuestion(Fence),
+    AttachFile,
+
+    AnswerQuestion,
+    RunChecks,
+    /// Give a `PASS` for the criterion with this number, or for one that the reader names.
+    Pass(Option<usize>),
+    Apply,
+    Accept,
+    Reject,
+    Retry,
+    /// Open a waiting task although its needs are not met.
+    ForceOpen,
+}
+
+/// The fencing token that a holder's step carries.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fence {
+    None,
+    Claim(EventId),
+    /// The holder must give its own claim, which the reader is not told.
+    Withheld,
+}
+
+impl TaskStep {
+    pub fn on(self, task: impl ToString) -> NextStep {
+        NextStep::OnTask { task: Some(task.to_string()), step: self }
+    }
+
+    /// For code that does not know which task it works for. See `Phrase::name_task`.
+    pub fn on_unnamed_task(self) -> NextStep {
+        NextStep::OnTask { task: None, step: self }
+    }
+
+    /// How a holder delivers: with a patch if the task has a repository, and otherwise in words.
+    pub fn deliver(has_repository: bool, fence: Fence) -> Self {
+        if has_repository { Self::Submit(fence) } else { Self::ReplyReady(fence) }
+    }
+}
+
+impl Fence {
+    /// The token for a step that anybody who looks at the task can read.
+    ///
+    /// After a second claim it is withheld, because the reader may be the earlier holder's process,
+    /// which the token exists to keep out.
+    pub fn for_onlooker(claim: Option<&EventId>, claims: u32) -> Self {
+        match claim {
+            None => Self::None,
+            Some(_) if claims > 1 => Self::Withheld,
+            Some(claim) => Self::Claim(claim.clone()),
+        }
+    }
+}

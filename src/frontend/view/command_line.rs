@@ -1,0 +1,129 @@
+//! Next steps as shell commands.
+
+use crate::{
+    client::Location,
+    domain::{Agent, Fence, NextStep, TaskStep, criteria, phrase::Wording, shell_word},
+};
+
+/// Commands that name no agent and no store, as a hub's replies have them.
+pub struct BareCommands;
+
+/// Commands that work in any shell that has the store's credential.
+pub struct ShellCommands<'a> {
+    pub location: &'a Location,
+    pub agent: Option<&'a Agent>,
+}
+
+impl Wording for BareCommands {
+    fn step(&self, step: &NextStep) -> String {
+        command(&words(step), None)
+    }
+}
+
+impl Wording for ShellCommands<'_> {
+    fn step(&self, step: &NextStep) -> String {
+        self.command(&words(step))
+    }
+}
+
+impl ShellCommands<'_> {
+    pub fn command(&self, words: &str) -> String {
+        let store =
+            if self.location.is_default { String::new() } else { store_options(self.location) };
+        command(words, self.agent) + &store
+    }
+}
+
+/// The command `batonlog WORDS`, for `agent` to run.
+pub fn command(words: &str, agent: Option<&Agent>) -> String {
+    let Some(agent) = agent else { return format!("batonlog {words}") };
+    // After a space, a name that begins with a hyphen would be read as an option.
+    let gap = if agent.starts_with('-') { '=' } else { ' ' };
+    format!("batonlog {words} --agent{gap}{}", shell_word(agent))
+}
+
+/// The options that make a command use this store, with a space before them.
+pub fn store_options(location: &Location) -> String {
+    let plain = if location.allows_plain_http { " --allow-plain-http" } else { "" };
+    format!(" --store {}{plain}", shell_word(&location.name()))
+}
+
+/// What follows `batonlog` in the command that takes `step`.
+pub fn words(step: &NextStep) -> String {
+    use NextStep::*;
+    match step {
+        OnTask { task, step } => task_words(&shell_word(task.as_deref().unwrap_or("TASK")), step),
+        CreateTask => "task create --help".into(),
+        ListTasks => "task list".into(),
+        ListStuckTasks => "task list --stuck".into(),
+        ListTasksAt { seq } => format!("task list --at {seq}"),
+        ClaimNextTask => "task next".into(),
+        WaitForNextTask => "task next --wait".into(),
+        ReadInbox => "inbox".into(),
+        ReadInboxCursor => "inbox --json".into(),
+        WaitForInbox => "inbox --wait".into(),
+        ListAgents => "agents".into(),
+        PutArtifact => "artifact put --kind file --file FILE".into(),
+        GetArtifact { id } => format!("artifact get {}", shell_word(id)),
+        SaveArtifact { id } => format!("artifact get {} --out FILE", shell_word(id)),
+        CreateChain => "chain create --help".into(),
+        ListChains => "chain list".into(),
+        ShowChain { id } => format!("chain show {id}"),
+        FinishChainStep { id, step } => format!("chain step {id} {step} --result RESULT"),
+        RemoveChain { id } => format!("chain rm {id}"),
+        ListResults => "result list".into(),
+        ListQueue => "queue list".into(),
+        PickUpQueueEntry => "queue pickup".into(),
+        WaitForQueueEntry => "queue pickup --wait".into(),
+        ListEvents => "event list".into(),
+        ListNewestEvents => "event list --order desc".into(),
+        ListRedactions => "event list --type event.redacted".into(),
+        SaveRequest => "event list --type task.request --correlation-id ID --json".into(),
+        Replay => "replay".into(),
+        VerifyLog => "verify".into(),
+        Import { path } => format!("import {}", shell_word(path)),
+        ValidateProof { id } => format!("proof validate --task-id {}", shell_word(id)),
+        ListTokens => "token list".into(),
+        OpenBoard => "board".into(),
+        SetUpHarness => "setup".into(),
+        Doctor => "doctor".into(),
+    }
+}
+
+fn task_words(task: &str, step: &TaskStep) -> String {
+    use TaskStep::*;
+    let (verb, options) = match step {
+        Get => ("get", String::new()),
+        Status => ("status", String::new()),
+        History => ("history", String::new()),
+        Wait => ("wait", String::new()),
+        Handoff => ("handoff", String::new()),
+        Claim => ("claim", String::new()),
+        Checkout => ("checkout", String::new()),
+        CheckoutElsewhere => ("checkout", " DIR".into()),
+        Renew(fence) => ("renew", fenced("", fence)),
+        Submit(fence) => ("submit", fenced(" --note SUMMARY", fence)),
+        ReplyReady(fence) => ("reply", fenced(" --status ready --note RESULT", fence)),
+        AskQuestion(fence) => ("reply", fenced(" --status blocked --note QUESTION", fence)),
+        AttachFile => ("reply", " --note TEXT --attach FILE".into()),
+        AnswerQuestion => ("reply", " --note ANSWER".into()),
+        RunChecks => ("verify", String::new()),
+        Pass(number) => {
+            ("verdict", format!(" --pass {}", number.map_or("ID".into(), criteria::id)))
+        }
+        Apply => ("apply", String::new()),
+        Accept => ("accept", String::new()),
+        Reject => ("reject", " --note REASON".into()),
+        Retry => ("retry", String::new()),
+        ForceOpen => ("retry", " --force".into()),
+    };
+    format!("task {verb} {task}{options}")
+}
+
+fn fenced(options: &str, fence: &Fence) -> String {
+    match fence {
+        Fence::None => options.to_owned(),
+        Fence::Claim(claim) => format!("{options} --claim {}", shell_word(claim)),
+        Fence::Withheld => format!("{options} --claim YOUR_CLAIM"),
+    }
+}
