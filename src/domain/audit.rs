@@ -127,7 +127,7 @@ impl Audit {
 
     pub fn check(&mut self, event: &Event) {
         self.advance(event.seq);
-        if self.hash_known && hash::event(&self.report.head.hash, event) != event.hash {
+        if self.hash_known && event.chained_hash(&self.report.head.hash) != event.hash {
             self.problem(event.seq, "its hash does not match its fields and the event before it");
         }
         match &event.seal.salt {

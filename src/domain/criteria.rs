@@ -5,12 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     detail::Span,
-    error::{Error, Result},
-    names::{ArtifactId, EventId, excerpt},
+    names::{ArtifactId, EventId},
     next_step::TaskStep,
-    phrase::phrase,
     string_enum::string_enum,
-    task::Task,
 };
 
 string_enum! {
@@ -114,53 +111,6 @@ impl Gap {
 impl Criterion {
     pub fn new(requirement: Requirement) -> Self {
         Self { requirement, verdict: None, evidence: None }
-    }
-}
-
-impl Task {
-    pub fn standing(&self, latest: Option<&Latest>) -> Standing {
-        match latest {
-            None => Standing::Missing,
-            Some(latest) if self.delivery.is_none() || latest.delivery != self.delivery => {
-                Standing::Stale
-            }
-            Some(Latest { only_for: tree @ Some(_), .. }) if *tree != self.landed_tree => {
-                Standing::Stale
-            }
-            Some(Latest { grade: Grade::Pass, .. }) => Standing::Passing,
-            Some(Latest { grade: Grade::Fail, .. }) => Standing::Failing,
-            Some(Latest { grade: Grade::Unknown, .. }) => Standing::Unknown,
-        }
-    }
-
-    pub fn gaps(&self) -> impl Iterator<Item = Gap> {
-        let gap = |(number, criterion): (usize, &Criterion)| Gap {
-            number,
-            check: criterion.requirement.check,
-            standing: self.standing(criterion.verdict.as_ref()),
-        };
-        (1..).zip(&self.criteria).map(gap).filter(|gap| gap.standing != Standing::Passing)
-    }
-
-    /// The number of the criterion that a caller names, in any letter case.
-    pub fn criterion_number(&self, name: &str) -> Result<usize> {
-        (1..=self.criteria.len())
-            .find(|number| id(*number).eq_ignore_ascii_case(name.trim()))
-            .ok_or_else(|| {
-                let has = match self.criteria.len() {
-                    0 => "none".to_owned(),
-                    1 => "only AC1".to_owned(),
-                    count => format!("AC1 to AC{count}"),
-                };
-                Error::invalid(
-                    format!(
-                        "task {} has no criterion {}: it has {has}",
-                        self.number,
-                        excerpt(name)
-                    ),
-                    phrase!["See them with ", TaskStep::Get.on(self.number), "."],
-                )
-            })
     }
 }
 

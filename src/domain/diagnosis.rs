@@ -9,7 +9,7 @@ use super::{
     json::if_understood,
     lease::Clock,
     names::Agent,
-    next_step::{Fence, NextStep, TaskStep, WordStep},
+    next_step::{Fence, NextStep, TaskStep},
     task::{Kind, State, Task},
     time::{Timestamp, short_duration},
 };
@@ -293,7 +293,7 @@ fn next_step(task: &Task, unmet: &[&Task], reason: Reason) -> Option<NextStep> {
         Reason::Unclaimed => TaskStep::Claim,
         Reason::LeaseExpired if task.attempt < task.max_attempts => TaskStep::Claim,
         Reason::InProgress | Reason::Answered => {
-            let claim = task.current_hold().map(|hold| &hold.claim);
+            let claim = task.current_hold().map(|hold| &*hold.claim);
             TaskStep::deliver(task.base_commit.is_some(), Fence::for_onlooker(claim, task.claims))
         }
         Reason::AwaitingReview => criteria::review_step(task.patch.is_some(), task.gaps()),
@@ -305,3 +305,6 @@ fn next_step(task: &Task, unmet: &[&Task], reason: Reason) -> Option<NextStep> {
     };
     Some(step.on(task.number))
 }
+
+/// A front end's way to write a step as a command, for the agent who should take it if there is one.
+pub type WordStep<'a> = &'a dyn Fn(Option<&Agent>, &NextStep) -> String;

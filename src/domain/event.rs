@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     detail::{Detail, Effect},
     error::{Error, Result},
+    hash,
     json::JsonObject,
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, checked_string, excerpt, trusted},
     string_enum::{StringEnum, string_enum},
@@ -140,6 +141,34 @@ impl Event {
         serde_json::from_str(self.detail.text()).map_err(|cause| {
             Error::damaged(format!("the detail of event {} cannot be read: {cause}", self.seq))
         })
+    }
+
+    /// The hash that this event must have if it follows the hash `previous`.
+    pub fn chained_hash(&self, previous: &str) -> String {
+        let (seq, created_at) = (self.seq.to_string(), self.created_at.to_string());
+        let envelope = [
+            Some("batonlog/1/event"),
+            Some(previous),
+            Some(&self.id),
+            Some(&seq),
+            Some(&self.kind),
+            Some(&self.stream),
+            Some(&self.room),
+            self.topic.as_deref(),
+            Some(&self.from_agent),
+            self.to_agent.as_deref(),
+            self.correlation_id.as_deref(),
+            self.branch.as_deref(),
+            self.base_commit.as_deref(),
+            self.status.map(|status| status.as_str()),
+            Some(&self.seal.content_sha256),
+            Some(&created_at),
+            self.effect.as_deref(),
+            Some(self.detail.text()),
+        ];
+        hash::digest_fields(
+            envelope.into_iter().chain(self.artifact_ids.iter().map(|id| Some(&**id))),
+        )
     }
 
     /// The event as it is given out.

@@ -2,8 +2,6 @@
 
 use sha2::{Digest, Sha256};
 
-use super::event::Event;
-
 /// The hash that event 1 chains from.
 pub fn genesis(log_id: &str) -> String {
     digest_fields([Some("batonlog/1/log"), Some(log_id)])
@@ -17,32 +15,6 @@ pub fn content(salt: &str, body: &str, metadata: &str) -> String {
 /// The digest that tells a repeated request from another one under the same key.
 pub fn arguments(salt: &str, arguments: &str) -> String {
     digest_fields([Some("batonlog/1/arguments"), Some(salt), Some(arguments)])
-}
-
-/// The hash that `event` must have if it follows the hash `previous`.
-pub fn event(previous: &str, event: &Event) -> String {
-    let (seq, created_at) = (event.seq.to_string(), event.created_at.to_string());
-    let envelope = [
-        Some("batonlog/1/event"),
-        Some(previous),
-        Some(&event.id),
-        Some(&seq),
-        Some(&event.kind),
-        Some(&event.stream),
-        Some(&event.room),
-        event.topic.as_deref(),
-        Some(&event.from_agent),
-        event.to_agent.as_deref(),
-        event.correlation_id.as_deref(),
-        event.branch.as_deref(),
-        event.base_commit.as_deref(),
-        event.status.map(|status| status.as_str()),
-        Some(&event.seal.content_sha256),
-        Some(&created_at),
-        event.effect.as_deref(),
-        Some(event.detail.text()),
-    ];
-    digest_fields(envelope.into_iter().chain(event.artifact_ids.iter().map(|id| Some(&**id))))
 }
 
 /// The fields of a request that say what is to be done, where, and by whom.
@@ -72,7 +44,7 @@ pub fn hex(bytes: &[u8]) -> String {
 }
 
 /// Lengths keep one field's bytes from passing for another's, and null from passing for "".
-fn digest_fields<'a>(fields: impl IntoIterator<Item = Option<&'a str>>) -> String {
+pub(super) fn digest_fields<'a>(fields: impl IntoIterator<Item = Option<&'a str>>) -> String {
     let mut hasher = Sha256::new();
     for field in fields {
         match field {

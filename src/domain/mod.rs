@@ -15,6 +15,7 @@ mod evolve;
 pub mod export;
 mod filter;
 pub mod foreign;
+pub mod format;
 pub mod handoff_text;
 pub mod hash;
 mod inbox;
@@ -27,6 +28,7 @@ mod next_step;
 pub mod phrase;
 mod raw_event;
 pub mod request;
+mod standing;
 mod string_enum;
 mod task;
 pub mod text;
@@ -35,9 +37,6 @@ mod time;
 #[cfg(test)]
 mod tests;
 
-pub use self::json::if_understood;
-pub use self::next_step::WordStep;
-pub use self::next_step::{Fence, NextStep, TaskStep};
 pub(crate) use self::string_enum::string_enum;
 pub use self::{
     access::{Grant, Role},
@@ -45,15 +44,16 @@ pub use self::{
     claim_status::ClaimStatus,
     decide::{Command, Outcome, Verb, decide},
     detail::{Detail, Effect, Erased, Span},
-    diagnosis::{Diagnosis, diagnose, may_be_stuck, urgency},
+    diagnosis::{Diagnosis, WordStep, diagnose, may_be_stuck, urgency},
     event::{Draft, Event, EventType, Seal, Status},
     evolve::evolve,
     filter::Filter,
     inbox::Action,
-    json::JsonObject,
+    json::{JsonObject, if_understood},
     lease::Clock,
     named_item::{ItemId, ItemKind, NamedItem, PREVIOUS, ResultStatus, Saved, with_previous},
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt},
+    next_step::{Fence, NextStep, TaskStep},
     raw_event::{RawEvent, RawMeaning, interpret},
     string_enum::StringEnum,
     task::{Kind, Patch, State, Step, Task},

@@ -3,14 +3,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    named_item::ItemId,
-    names::{Agent, ArtifactId, EventId},
-};
-
-/// A front end's way to write a step as a command, for the agent who should take it if there is one.
-pub type WordStep<'a> = &'a dyn Fn(Option<&Agent>, &NextStep) -> String;
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum NextStep {
@@ -35,23 +27,23 @@ pub enum NextStep {
 
     PutArtifact,
     GetArtifact {
-        id: ArtifactId,
+        id: String,
     },
     SaveArtifact {
-        id: ArtifactId,
+        id: String,
     },
 
     CreateChain,
     ListChains,
     ShowChain {
-        id: ItemId,
+        id: String,
     },
     FinishChainStep {
-        id: ItemId,
+        id: String,
         step: usize,
     },
     RemoveChain {
-        id: ItemId,
+        id: String,
     },
     ListResults,
 
@@ -118,7 +110,7 @@ pub enum TaskStep {
 #[serde(rename_all = "snake_case")]
 pub enum Fence {
     None,
-    Claim(EventId),
+    Claim(String),
     /// The holder must give its own claim, which the reader is not told.
     Withheld,
 }
@@ -144,11 +136,11 @@ impl Fence {
     ///
     /// After a second claim it is withheld, because the reader may be the earlier holder's process,
     /// which the token exists to keep out.
-    pub fn for_onlooker(claim: Option<&EventId>, claims: u32) -> Self {
+    pub fn for_onlooker(claim: Option<&str>, claims: u32) -> Self {
         match claim {
             None => Self::None,
             Some(_) if claims > 1 => Self::Withheld,
-            Some(claim) => Self::Claim(claim.clone()),
+            Some(claim) => Self::Claim(claim.to_owned()),
         }
     }
 }

@@ -47,7 +47,7 @@ pub fn resealed(export: &[u8]) -> Vec<u8> {
                     event.seal.content_sha256 =
                         hash::content(salt, &event.body, event.metadata.text());
                 }
-                event.hash = hash::event(&previous, &event);
+                event.hash = event.chained_hash(&previous);
                 previous.clone_from(&event.hash);
                 serde_json::to_writer(&mut sealed, &EventLine::from(&*event)).unwrap();
             }

@@ -42,7 +42,7 @@ impl Log {
     /// Runs the operation that has this name, as a hub would.
     pub fn call(&self, agent: &str, name: &str, request: Value) -> Result<Value> {
         let mut call = Call { service: &self.0, agent, name, request, reply: None };
-        ops::table(&mut call);
+        ops::visit_all(&mut call);
         call.reply.expect(name)
     }
 

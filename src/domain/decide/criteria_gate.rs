@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::Case;
+use super::guards::Case;
 use crate::domain::{
     criteria,
     detail::Effect,

@@ -1,16 +1,24 @@
 //! The guards that verbs share, each with its own refusal.
 
-use super::Case;
+use super::command::Command;
 use crate::domain::{
     detail::Effect,
     drafts,
     error::{Code, Error, Result},
     event::Draft,
+    lease::Clock,
     names::Agent,
     next_step::{NextStep, TaskStep},
     phrase::{option, override_advice, phrase},
     task::{Hold, Kind, State, Task},
 };
+
+/// A command, the task that it is for, and the time.
+pub(super) struct Case<'a> {
+    pub task: &'a Task,
+    pub command: &'a Command,
+    pub clock: Clock,
+}
 
 impl Case<'_> {
     pub(super) fn event(&self, effect: Effect, state: State) -> Draft {

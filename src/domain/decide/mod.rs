@@ -1,82 +1,21 @@
 //! The rules: whether an agent may use a verb on a task, and the event that records it.
 
+mod command;
 mod criteria_gate;
 mod guards;
 mod queue;
 mod requester;
 mod worker;
 
+pub use self::command::{Command, Outcome, Verb};
+use self::guards::Case;
 use super::{
     detail::Effect,
     error::Result,
     event::Draft,
     lease::Clock,
-    names::{Agent, CommitId, EventId, TaskId},
-    string_enum::string_enum,
-    task::{Patch, State, Task},
+    task::{State, Task},
 };
-
-/// What an agent asks to do to a task.
-#[derive(Debug, Clone)]
-pub struct Command {
-    pub actor: Agent,
-    pub verb: Verb,
-    /// The fencing token that a holder's verb was given.
-    pub claim: Option<EventId>,
-    /// The delivery that a judgement looked at.
-    pub delivery: Option<EventId>,
-    /// Act in the requester's place, or pass a gate.
-    pub force: bool,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Verb {
-    Claim {
-        lease_ms: Option<i64>,
-    },
-    Renew {
-        lease_ms: Option<i64>,
-    },
-    Release {
-        failed: bool,
-    },
-    Submit {
-        patch: Option<Patch>,
-    },
-    Report(Outcome),
-    Message,
-    Apply {
-        commit: Option<CommitId>,
-        tree: Option<String>,
-    },
-    /// Say of some criteria whether the delivery meets them.
-    Verdict,
-    Accept,
-    Reject,
-    Retry,
-    Cancel,
-    Supersede {
-        successor: Option<TaskId>,
-    },
-    Archive,
-    /// Close a queue entry as completed, failed or cancelled, which anyone may.
-    Settle(State),
-}
-
-string_enum! {
-    /// How a holder says that its work ended.
-    Outcome("a status that a reply can have") {
-        Ready = "ready",
-        Blocked = "blocked",
-        Failed = "failed",
-    }
-}
-
-impl Command {
-    pub fn new(actor: Agent, verb: Verb) -> Self {
-        Self { actor, verb, claim: None, delivery: None, force: false }
-    }
-}
 
 /// The event that `command` appends, or the reason why it may not.
 pub fn decide(task: &Task, command: &Command, clock: Clock) -> Result<Draft> {
@@ -104,10 +43,4 @@ pub fn decide(task: &Task, command: &Command, clock: Clock) -> Result<Draft> {
         Verb::Archive => case.archive(),
         Verb::Settle(state) => case.settle(*state),
     }
-}
-
-struct Case<'a> {
-    task: &'a Task,
-    command: &'a Command,
-    clock: Clock,
 }

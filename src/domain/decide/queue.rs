@@ -1,6 +1,6 @@
 //! The queue's way of closing an entry.
 
-use super::Case;
+use super::guards::Case;
 use crate::domain::{
     detail::Effect,
     error::Result,

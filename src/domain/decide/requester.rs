@@ -1,6 +1,6 @@
 //! The requester's verbs.
 
-use super::Case;
+use super::guards::Case;
 use crate::domain::{
     detail::Effect,
     error::{Code, Error, Result},

@@ -1,6 +1,9 @@
 //! The worker's verbs.
 
-use super::{Case, Command, Outcome};
+use super::{
+    command::{Command, Outcome},
+    guards::Case,
+};
 use crate::domain::{
     detail::Effect,
     drafts,

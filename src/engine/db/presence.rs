@@ -12,7 +12,11 @@ use std::{
     time::{Instant, SystemTime},
 };
 
-use super::{HEARTBEAT, Presence, PresenceGuard, SILENCE, timestamp, write_lock::open_or_create};
+use super::{
+    clock::timestamp,
+    interface::{HEARTBEAT, Presence, PresenceGuard, SILENCE},
+    write_lock::open_or_create,
+};
 use crate::domain::{Agent, hash};
 
 const FOLDER: &str = "presence";

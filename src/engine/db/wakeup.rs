@@ -13,7 +13,10 @@ use std::{
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::{Mark, Subscription, write_lock};
+use super::{
+    interface::{Mark, Subscription},
+    write_lock,
+};
 use crate::domain::error::{Code, Error, Result};
 
 const BELL_FILE: &str = "bell";

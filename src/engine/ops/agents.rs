@@ -5,7 +5,7 @@ use std::{collections::HashMap, ops::ControlFlow};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ReadOp, op};
+use super::operation::ReadOp;
 use crate::{
     domain::{Agent, State, TaskId, Timestamp, error::Result},
     engine::store::{Store, TaskQuery},
@@ -31,8 +31,6 @@ pub struct Seen {
     /// The tasks that it has claimed and not yet delivered.
     pub holding: Vec<TaskId>,
 }
-
-op!(List, "agents_list" => Agents);
 
 impl ReadOp for List {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Agents> {

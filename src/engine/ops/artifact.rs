@@ -1,16 +1,18 @@
 //! Storing and fetching artifacts.
 
-use crate::domain::phrase::option;
-use crate::domain::phrase::phrase;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ReadOp, WriteOp, op, recorder::Recorder};
+use super::{
+    operation::{ReadOp, WriteOp},
+    recorder::Recorder,
+};
 pub use crate::engine::store::Artifact;
 use crate::{
     domain::{
         ArtifactId, ArtifactKind, Attached, Content, Draft, Effect, Event, EventType, JsonObject,
         error::{Error, Result},
+        phrase::{option, phrase},
     },
     engine::store::Store,
 };
@@ -39,9 +41,6 @@ pub struct Fetched {
     pub content: Content,
     pub metadata: JsonObject,
 }
-
-op!(Put, "artifact_put" => Artifact);
-op!(Get, "artifact_get" => Fetched);
 
 impl WriteOp for Put {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ReadOp, WriteOp, op,
+    operation::{ReadOp, WriteOp},
     recorder::Recorder,
     result::{self, Removed},
     task::{TaskRecord, task_of, unused_id},
@@ -138,12 +138,6 @@ pub struct Chains {
     pub has_more: bool,
 }
 
-op!(Create, "chain_create" => Chain);
-op!(Advance, "chain_step" => Chain);
-op!(Remove, "chain_remove" => Removed);
-op!(Show, "chain_show" => Chain);
-op!(List, "chain_list" => Chains);
-
 impl WriteOp for Create {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         self.check(recorder.store)?;
@@ -208,7 +202,7 @@ impl Create {
         if store.item(ItemKind::Chain, &self.id)?.is_some() {
             let hint = phrase![
                 "Choose another id, or free this one with ",
-                NextStep::RemoveChain { id: self.id.clone() },
+                NextStep::RemoveChain { id: self.id.to_string() },
                 "."
             ];
             return Err(Error::new(
@@ -255,7 +249,8 @@ impl WriteOp for Advance {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let (id, step) = (&self.id, self.step);
         let steps = steps_of(recorder.store, &recorder.store.find_item(ItemKind::Chain, id)?)?;
-        let hint = phrase!["See the next step with ", NextStep::ShowChain { id: id.clone() }, "."];
+        let hint =
+            phrase!["See the next step with ", NextStep::ShowChain { id: id.to_string() }, "."];
         let Some(task) = step.checked_sub(1).and_then(|place| steps.get(place)) else {
             return Err(Error::invalid(
                 format!("the chain '{id}' has steps 1 to {}, and no step {step}", steps.len()),

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{ReadOp, both, op};
+use super::{answer::both, operation::ReadOp};
 pub use crate::engine::store::Order;
 use crate::{
     domain::{Event, EventId, Filter, error::Result, limits},
@@ -67,9 +67,6 @@ impl<'de> Deserialize<'de> for Batch {
         both(from).map(|(events, position)| Self { events, position })
     }
 }
-
-op!(List, "event_list" => Events);
-op!(Tail, "event_tail" => Batch);
 
 impl ReadOp for List {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Events> {

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    WriteOp, artifact, op,
+    artifact,
+    operation::WriteOp,
     recorder::Recorder,
     task::{check_still_held, keep_refused_patch},
 };
@@ -71,10 +72,6 @@ pub struct PatchSent {
     pub artifact: Artifact,
     pub event: Event,
 }
-
-op!(Append, "event_append" => Event);
-op!(AppendPatch, "event_append_patch" => PatchSent);
-op!(Ack, "event_ack" => Event);
 
 impl WriteOp for Append {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {

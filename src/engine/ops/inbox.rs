@@ -3,7 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ReadOp, WriteOp, op, recorder::Recorder, task::TaskRecord};
+use super::{
+    operation::{ReadOp, WriteOp},
+    recorder::Recorder,
+    task::TaskRecord,
+};
 use crate::{
     domain::{
         Action, Agent, Draft, Effect, Event, EventId, EventType, NextStep,
@@ -52,9 +56,6 @@ pub struct MarkRead {
     /// The first and the last message that were read.
     pub messages: [EventId; 2],
 }
-
-op!(Read, "inbox_read" => Inbox);
-op!(MarkRead, "inbox_mark_read" => Event);
 
 impl ReadOp for Read {
     fn read(&self, store: &Store, warnings: &mut Vec<String>) -> Result<Inbox> {

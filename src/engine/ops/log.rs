@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ReadOp, op};
+use super::operation::ReadOp;
 use crate::{
     domain::{EventId, audit::Checkpoint, error::Result},
     engine::store::Store,
@@ -22,8 +22,6 @@ pub struct Description {
     /// The newest event's id.
     pub tip: Option<EventId>,
 }
-
-op!(Describe, "log_describe" => Description);
 
 impl ReadOp for Describe {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Description> {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ReadOp, WriteOp, op,
+    operation::{ReadOp, WriteOp},
     recorder::Recorder,
     task::{check_still_held, checked_lease, task_of, unused_id},
 };
@@ -91,12 +91,6 @@ pub struct QueueEntries {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_more: bool,
 }
-
-op!(Create, "queue_create" => QueueEntry);
-op!(Pickup, "queue_pickup" => QueueEntry);
-op!(Settle, "queue_settle" => QueueEntry);
-op!(Get, "queue_get" => QueueEntry);
-op!(List, "queue_list" => QueueEntries);
 
 impl WriteOp for Create {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{WriteOp, both, op, recorder::Recorder};
+use super::{answer::both, operation::WriteOp, recorder::Recorder};
 use crate::{
     domain::{
         ArtifactId, Attached, Draft, Effect, Erased, Event, EventId, EventType, ItemId, ItemKind,
@@ -48,8 +48,6 @@ impl<'de> Deserialize<'de> for Redaction {
         both(from).map(|(event, Rest { results })| Self { event, results })
     }
 }
-
-op!(Redact, "log_redact" => Redaction);
 
 impl WriteOp for Redact {
     const ERASES: bool = true;

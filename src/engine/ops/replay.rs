@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{ReadOp, both, op};
+use super::{answer::both, operation::ReadOp};
 use crate::{
     domain::{Agent, Event, Filter, Moment, Name, State, TaskId, error::Result, limits, request},
     engine::store::{EventQuery, Page, Store},
@@ -64,8 +64,6 @@ impl<'de> Deserialize<'de> for Replayed {
         })
     }
 }
-
-op!(Replay, "log_replay" => Timeline);
 
 impl ReadOp for Replay {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Timeline> {

@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{ReadOp, WriteOp, op, recorder::Recorder};
+use super::{
+    operation::{ReadOp, WriteOp},
+    recorder::Recorder,
+};
 use crate::{
     domain::{
         Agent, Draft, Effect, Event, EventType, ItemId, ItemKind, JsonObject, NamedItem,
@@ -94,11 +97,6 @@ pub struct Removed {
     /// The results that were removed.
     pub results: Vec<ItemId>,
 }
-
-op!(Save, "result_save" => SavedResult);
-op!(Remove, "result_remove" => Removed);
-op!(Get, "result_get" => WholeResult);
-op!(List, "result_list" => Results);
 
 impl WriteOp for Save {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {

@@ -3,7 +3,12 @@
 use schemars::{SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
-use super::{AdminOp, Answer, Op, ReadOp, Visitor, WriteOp, error_reply::ErrorReply, table};
+use super::{
+    answer::Answer,
+    error_reply::ErrorReply,
+    operation::{AdminOp, Op, ReadOp, Visitor, WriteOp},
+    table::visit_all,
+};
 use crate::domain::Event;
 
 /// Each schema, with the name of its file.
@@ -12,8 +17,8 @@ pub fn schemas() -> Vec<(&'static str, Value)> {
     let mut requests =
         Catalogue::new(SchemaSettings::draft2020_12().into_generator(), Side::Request);
     let mut replies = Catalogue::new(written(), Side::Reply);
-    table(&mut requests);
-    table(&mut replies);
+    visit_all(&mut requests);
+    visit_all(&mut replies);
     vec![
         ("event", written().into_root_schema_for::<Event>().to_value()),
         ("error", written().into_root_schema_for::<ErrorReply>().to_value()),

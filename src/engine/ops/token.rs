@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AdminOp, ReadOp, op};
+use super::operation::{AdminOp, ReadOp};
 pub use crate::engine::store::Token;
 use crate::{
     domain::{
@@ -48,10 +48,6 @@ pub struct Tokens {
 pub struct Revoke {
     pub id: Name,
 }
-
-op!(Create, "token_create" => Issued);
-op!(List, "token_list" => Tokens);
-op!(Revoke, "token_revoke" => Token);
 
 impl AdminOp for Create {
     const IS_REPEATABLE: bool = false;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ReadOp, op,
+    operation::ReadOp,
     pipeline_thread::{self, pipeline},
 };
 use crate::{
@@ -26,8 +26,6 @@ pub struct Verify {
     #[serde(default)]
     pub anchors: Vec<Anchor>,
 }
-
-op!(Verify, "log_verify" => AuditReport);
 
 /// What reading the store found, for the thread that hashes.
 enum Scanned {

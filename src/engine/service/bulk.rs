@@ -1,6 +1,6 @@
 //! Work on the whole log. Each is one transaction, so others see all of it or none.
 
-use super::Service;
+use super::transactions::Service;
 use crate::{
     domain::{
         error::{Error, Result},

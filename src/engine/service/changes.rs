@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::Service;
+use super::transactions::Service;
 use crate::{
     domain::{
         Agent, drafts,

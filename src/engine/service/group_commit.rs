@@ -1,6 +1,6 @@
 //! Several agents' writes in one transaction, so that they share one flush.
 
-use super::{Service, answer, salvaged};
+use super::transactions::{Service, answer, salvaged};
 use crate::{
     domain::{Name, error::Result},
     engine::{

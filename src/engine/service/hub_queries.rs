@@ -1,6 +1,6 @@
 //! What a hub asks of the log on its own account.
 
-use super::Service;
+use super::transactions::Service;
 use crate::{
     domain::{Event, EventId, Filter, Grant, Name, error::Result},
     engine::{db::PresenceGuard, store::EventQuery},

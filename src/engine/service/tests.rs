@@ -5,7 +5,7 @@ use std::{cell::Cell, collections::BTreeMap, ops::ControlFlow};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
-use super::Service;
+use super::transactions::Service;
 use crate::{
     domain::{Agent, State, Task, evolve},
     engine::{
@@ -144,7 +144,7 @@ fn replaying_the_log_gives_the_live_projection() {
         for (kind, task, agent, choice) in steps {
             let caller = Caller::new(Agent::trusted(AGENTS[agent]), None);
             let (name, request) = request(kind, task, choice);
-            ops::table(&mut Call { service: &service, caller, name, request });
+            ops::visit_all(&mut Call { service: &service, caller, name, request });
         }
         let (replayed, live) = replayed_and_live(&service);
         prop_assert_eq!(&replayed, &live);

@@ -42,7 +42,7 @@ impl Store<'_> {
         let detail = draft.detail.clone();
         let mut event = draft.placed(id, self.head.last.seq + 1, created_at);
         event.seal = Seal { salt: Some(salt), content_sha256 };
-        event.hash = hash::event(&self.head.last.hash, &event);
+        event.hash = event.chained_hash(&self.head.last.hash);
         self.head.writes += 1;
         self.insert_event(&event)?;
         let mut projector = Projector::default();

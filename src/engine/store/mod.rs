@@ -27,8 +27,8 @@ pub use self::{
     tasks::{OfferQuery, TaskQuery},
     tokens::Token,
 };
-pub use super::db::FORMAT;
 use super::db::{Db, Mark};
+pub use crate::domain::format::FORMAT;
 use crate::domain::{
     Clock, Effect, StringEnum, Timestamp,
     audit::Checkpoint,

@@ -131,7 +131,7 @@ impl Record {
         let unusable = |code, problem: String| {
             let hint = phrase![
                 "Correct it, and check with ",
-                NextStep::ValidateProof { id: folder.id.clone() },
+                NextStep::ValidateProof { id: folder.id.to_string() },
                 "."
             ];
             Error::new(code, format!("{}: {problem}", folder.dir.display()), hint)

@@ -49,7 +49,7 @@ pub fn openapi() -> Value {
         generator("Reply").for_serialize().into_generator(),
     );
     let mut all = Description { requests, replies, paths: Map::new() };
-    ops::table(&mut all);
+    ops::visit_all(&mut all);
     for (method, path, other) in OTHERS {
         let route = all.other(*other);
         all.add(path, &method.as_str().to_lowercase(), route);

@@ -90,7 +90,7 @@ pub async fn send(
 impl Table {
     pub fn new() -> Self {
         let mut table = Self(HashMap::new());
-        ops::table(&mut table);
+        ops::visit_all(&mut table);
         table
     }
 

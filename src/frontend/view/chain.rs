@@ -46,7 +46,7 @@ pub fn describe(
         return text.next(if with_results {
             NextStep::ListChains
         } else {
-            NextStep::ShowChain { id: id.clone() }
+            NextStep::ShowChain { id: id.to_string() }
         });
     };
     text.heading_by(
@@ -60,7 +60,7 @@ pub fn describe(
     });
     text.next(match step.state {
         State::Open | State::Claimed | State::Failed if is_mine => {
-            NextStep::FinishChainStep { id: id.clone(), step: step.step }
+            NextStep::FinishChainStep { id: id.to_string(), step: step.step }
         }
         _ => TaskStep::Status.on(step.task),
     });
@@ -85,5 +85,5 @@ pub fn list(Chains { chains, has_more, .. }: &Chains, text: &mut Text) {
     if *has_more {
         text.more(phrase!["Add ", option("before"), format!(" {} for older ones.", oldest.seq)]);
     }
-    text.next(NextStep::ShowChain { id: newest.id.clone() });
+    text.next(NextStep::ShowChain { id: newest.id.to_string() });
 }

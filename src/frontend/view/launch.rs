@@ -55,7 +55,7 @@ fn recorded(text: &mut Text, task: &TaskRecord, run: &RunRecord) {
                 DIM,
                 format!(
                     "{what}: {}",
-                    text.audience.step(&NextStep::GetArtifact { id: id.clone() })
+                    text.audience.step(&NextStep::GetArtifact { id: id.to_string() })
                 ),
             );
         }

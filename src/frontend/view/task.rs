@@ -96,7 +96,7 @@ pub fn describe(text: &mut Text, Brief { task, notes, needed, failures }: &Brief
             let name = name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
             text.line(format!(
                 "    attached{name}: {}",
-                text.audience.step(&NextStep::GetArtifact { id: id.clone() })
+                text.audience.step(&NextStep::GetArtifact { id: id.to_string() })
             ));
         }
     }
@@ -106,7 +106,7 @@ pub fn describe(text: &mut Text, Brief { task, notes, needed, failures }: &Brief
 pub fn brief(text: &mut Text, brief: &Brief) {
     let (task, number) = (&brief.task, brief.task.number);
     describe(text, brief);
-    let fence = task.claim.clone().map_or(Fence::None, Fence::Claim);
+    let fence = task.claim.as_ref().map_or(Fence::None, |claim| Fence::Claim(claim.to_string()));
     let delivery = TaskStep::deliver(task.base_commit.is_some(), fence.clone());
     let mut ways = Vec::new();
     let checkout = if task.needs.is_empty() {

@@ -19,7 +19,7 @@ use tokio_postgres::{
 use super::{explain::explain, tls, url::PostgresUrl};
 use crate::{
     domain::error::{Code, Error, Result},
-    engine::db::{Row, Value},
+    engine::db::interface::{Row, Value},
 };
 
 const MOST_HELD: usize = 512;

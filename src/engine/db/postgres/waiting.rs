@@ -5,10 +5,12 @@
 
 use std::time::{Duration, Instant};
 
-use super::{NOW_MS, Postgres};
+use super::database::{NOW_MS, Postgres};
 use crate::{
     domain::{Agent, Timestamp, error::Result},
-    engine::db::{HEARTBEAT, Presence, PresenceGuard, Row, SILENCE, Subscription, Value},
+    engine::db::interface::{
+        Db, HEARTBEAT, Presence, PresenceGuard, Row, SILENCE, Subscription, Value,
+    },
 };
 
 const POLL: Duration = Duration::from_secs(1);
@@ -70,7 +72,7 @@ impl Rows<'_> {
                 connection.query("COMMIT", &[])
             });
         if noted.is_err() {
-            crate::engine::db::Db::rollback(self.db);
+            self.db.rollback();
         }
     }
 }

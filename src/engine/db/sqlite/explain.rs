@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rusqlite::{ErrorCode, ffi};
 
-use super::DATABASE_FILE;
+use super::layout::DATABASE_FILE;
 use crate::domain::{
     NextStep,
     error::{Code, Error},

@@ -8,13 +8,17 @@ use std::{
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::{DATABASE_FILE, WAL_FILE, explain::explain};
+use super::{
+    explain::explain,
+    layout::{DATABASE_FILE, WAL_FILE},
+};
 use crate::{
     domain::{
         error::{Error, Result},
+        format::FORMAT,
         hash,
     },
-    engine::db::{FORMAT, schema},
+    engine::db::schema,
 };
 
 /// Writers queue at the turnstile, so SQLite itself is busy only during a checkpoint on close,

@@ -2,6 +2,7 @@
 
 mod explain;
 mod files;
+mod layout;
 
 use std::{
     cell::{Cell, RefCell},
@@ -18,10 +19,12 @@ use rusqlite::{
 use self::{
     explain::{explain, kept_locked, read_only},
     files::{Stamp, connect, create_private_dir, finish, flush_dirs, initialise, put_database},
+    layout::{DATABASE_FILE, WAL_FILE},
 };
 use super::{
-    Db, EachRow, Mark, Presence, PresenceGuard, Row, Subscription, Value, machine_time, presence,
-    schema, wakeup,
+    clock::machine_time,
+    interface::{Db, EachRow, Mark, Presence, PresenceGuard, Row, Subscription, Value},
+    presence, schema, wakeup,
     write_lock::{GATE_FILE, LOCK_FILE, WriteLock},
 };
 use crate::domain::{
@@ -29,8 +32,6 @@ use crate::domain::{
     error::{Code, Error, Result},
 };
 
-const DATABASE_FILE: &str = "batonlog.sqlite3";
-const WAL_FILE: &str = "batonlog.sqlite3-wal";
 /// Checkpointing on every close costs more than the commit itself, and never doing so lets the
 /// write-ahead log grow, which every process reads on opening. So a log below this size is left.
 const KEPT_WAL_BYTES: u64 = 512 << 10;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Snapshot;
+use super::snapshot::Snapshot;
 use crate::domain::{State, Task, error::Result};
 
 /// More would not make a picture that can be read.

@@ -8,14 +8,14 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Card, LogPosition, Snapshot};
+use super::snapshot::{Card, LogPosition, Snapshot};
 use crate::{
     domain::{
         Agent, Moment, Name, State, Task, Timestamp, WordStep, error::Result, limits, may_be_stuck,
         urgency,
     },
     engine::{
-        ops::{ReadOp, op},
+        ops::operation::ReadOp,
         store::{Store, TaskRow},
     },
 };
@@ -81,8 +81,6 @@ pub struct Member {
     /// The numbers of the newest twenty.
     pub holding: Vec<u64>,
 }
-
-op!(Overview, "board_overview" => Board);
 
 /// A matching task. It sorts as its column lists it.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

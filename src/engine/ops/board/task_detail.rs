@@ -5,14 +5,17 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{LogPosition, Snapshot, graph::Graph};
+use super::{
+    graph::Graph,
+    snapshot::{LogPosition, Snapshot},
+};
 use crate::{
     domain::{
         Attached, Diagnosis, Event, EventId, Filter, Moment, Task, TaskStep, WordStep,
         error::Result, limits,
     },
     engine::{
-        ops::{ReadOp, op, task::TaskRecord},
+        ops::{operation::ReadOp, task::TaskRecord},
         store::{EventQuery, Order, Store},
     },
 };
@@ -55,8 +58,6 @@ pub struct TaskDetail {
     pub attached: BTreeMap<EventId, Vec<Attached>>,
     pub graph: Graph,
 }
-
-op!(GetTaskDetail, "board_dossier" => TaskPage);
 
 impl ReadOp for GetTaskDetail {
     fn word_commands(page: &mut TaskPage, word: WordStep) {

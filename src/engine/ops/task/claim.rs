@@ -15,7 +15,7 @@ use crate::{
         phrase::{option, phrase},
     },
     engine::{
-        ops::{WriteOp, op, recorder::Recorder},
+        ops::{operation::WriteOp, recorder::Recorder},
         store::{OfferQuery, Store},
     },
 };
@@ -64,11 +64,6 @@ pub struct Release {
     #[serde(default)]
     pub attachments: Vec<Attachment>,
 }
-
-op!(Claim, "task_claim" => Brief);
-op!(Next, "task_next" => Brief);
-op!(Renew, "task_renew" => TaskRecord);
-op!(Release, "task_release" => TaskRecord);
 
 impl WriteOp for Claim {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {

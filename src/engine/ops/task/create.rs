@@ -1,7 +1,5 @@
 //! Creating a task.
 
-use crate::domain::phrase::option;
-use crate::domain::phrase::phrase;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,10 +9,12 @@ use crate::{
         Agent, Command, CommitId, Draft, Event, Name, Task, TaskId, Verb,
         criteria::{self, Requirement},
         error::{Code, Error, Result},
-        limits, request,
+        limits,
+        phrase::{option, phrase},
+        request,
     },
     engine::{
-        ops::{WriteOp, op, recorder::Recorder},
+        ops::{operation::WriteOp, recorder::Recorder},
         store::Store,
     },
 };
@@ -67,8 +67,6 @@ pub struct Created {
     /// Whether the addressee, or for a broadcast any other agent, is waiting on the log.
     pub listening: bool,
 }
-
-op!(Create, "task_create" => Created);
 
 impl WriteOp for Create {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {

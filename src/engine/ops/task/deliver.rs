@@ -14,7 +14,7 @@ use crate::{
         request,
     },
     engine::{
-        ops::{WriteOp, op, recorder::Recorder},
+        ops::{operation::WriteOp, recorder::Recorder},
         store::Store,
     },
 };
@@ -58,9 +58,6 @@ pub struct Attachment {
     #[serde(flatten)]
     pub content: Content,
 }
-
-op!(Submit, "task_submit" => TaskRecord);
-op!(Reply, "task_reply" => TaskRecord);
 
 impl WriteOp for Submit {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
@@ -130,8 +127,12 @@ pub fn keep_refused_patch(
     };
     recorder.record(carrying(draft, note, artifact))?;
     refusal.message = refusal.message.then(format!(". Your patch is kept as {id}"));
-    refusal.hint =
-        phrase![refusal.hint, " ", NextStep::GetArtifact { id: id.clone() }, " prints the patch."];
+    refusal.hint = phrase![
+        refusal.hint,
+        " ",
+        NextStep::GetArtifact { id: id.to_string() },
+        " prints the patch."
+    ];
     Ok(refusal.with("artifact_id", id))
 }
 

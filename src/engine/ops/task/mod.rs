@@ -23,3 +23,4 @@ pub use self::{
     sources::{AppliedPatch, Sources},
     verdict::{NewFinding, Verdict},
 };
+pub use self::{offer::Offered, sources::StartPatches};

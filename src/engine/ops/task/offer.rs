@@ -7,7 +7,7 @@ use super::record::TaskRecord;
 use crate::{
     domain::{Agent, Name, error::Result},
     engine::{
-        ops::{ReadOp, op},
+        ops::operation::ReadOp,
         store::{OfferQuery, Store},
     },
 };
@@ -33,8 +33,6 @@ pub struct Offer {
 pub struct Offered {
     pub task: Option<TaskRecord>,
 }
-
-op!(Offer, "task_offer" => Offered);
 
 impl ReadOp for Offer {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Offered> {

@@ -16,7 +16,7 @@ use crate::{
         limits,
     },
     engine::{
-        ops::{ReadOp, event_read::Events, op},
+        ops::{event_read::Events, operation::ReadOp},
         store::{EventQuery, Page, Store, TaskQuery},
     },
 };
@@ -125,12 +125,6 @@ pub struct Diagnosed {
     #[serde(flatten)]
     pub proof: Proof,
 }
-
-op!(Get, "task_get" => Brief);
-op!(Poll, "task_poll" => Polled);
-op!(List, "task_list" => Tasks);
-op!(History, "task_history" => Events);
-op!(Status, "task_status" => Diagnosed);
 
 impl ReadOp for Get {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Brief> {

@@ -199,7 +199,7 @@ impl TaskRecord {
             State::Open if may_claim => TaskStep::Claim,
             State::Claimed if holds => TaskStep::deliver(
                 self.base_commit.is_some(),
-                Fence::for_onlooker(self.claim.as_ref(), self.claims),
+                Fence::for_onlooker(self.claim.as_deref(), self.claims),
             ),
             State::Ready if requests => {
                 criteria::review_step(self.patch.is_some(), CriterionRecord::gaps(&self.criteria))

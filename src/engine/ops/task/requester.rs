@@ -7,7 +7,7 @@ use super::{deliver::check_tree, record::TaskRecord};
 use crate::{
     domain::{Command, CommitId, Event, EventId, Verb, error::Result},
     engine::{
-        ops::{WriteOp, op, recorder::Recorder},
+        ops::{operation::WriteOp, recorder::Recorder},
         store::Store,
     },
 };
@@ -74,8 +74,8 @@ impl Judgement {
 }
 
 macro_rules! requester_ops {
-    ($($request:ty, $name:literal: $write:expr;)+) => {$(
-        op!($request, $name => TaskRecord);
+    ($($request:ty: $write:expr;)+) => {$(
+
 
         impl WriteOp for $request {
             fn write(&self, recorder: &mut Recorder) -> Result<Event> {
@@ -91,13 +91,13 @@ macro_rules! requester_ops {
 }
 
 requester_ops! {
-    Apply, "task_apply": |op, recorder| {
+    Apply: |op, recorder| {
         check_tree(op.tree.as_deref())?;
         op.judgement.run(recorder, Verb::Apply { commit: op.commit.clone(), tree: op.tree.clone() })
     };
-    Accept, "task_accept": |op, recorder| op.0.run(recorder, Verb::Accept);
-    Reject, "task_reject": |op, recorder| op.0.run(recorder, Verb::Reject);
-    Retry, "task_retry": |op, recorder| op.0.run(recorder, Verb::Retry, None);
-    Cancel, "task_cancel": |op, recorder| op.0.run(recorder, Verb::Cancel, None);
-    Archive, "task_archive": |op, recorder| op.0.run(recorder, Verb::Archive, None);
+    Accept: |op, recorder| op.0.run(recorder, Verb::Accept);
+    Reject: |op, recorder| op.0.run(recorder, Verb::Reject);
+    Retry: |op, recorder| op.0.run(recorder, Verb::Retry, None);
+    Cancel: |op, recorder| op.0.run(recorder, Verb::Cancel, None);
+    Archive: |op, recorder| op.0.run(recorder, Verb::Archive, None);
 }

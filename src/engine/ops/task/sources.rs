@@ -7,10 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     domain::{CommitId, Name, Patch, State, Task, error::Result},
-    engine::{
-        ops::{ReadOp, op},
-        store::Store,
-    },
+    engine::{ops::operation::ReadOp, store::Store},
 };
 
 /// The applied patches of the tasks that a task needs, directly or not, in the order of applying.
@@ -37,8 +34,6 @@ pub struct AppliedPatch {
     /// The places in `sources` of the patches in its own starting tree.
     pub builds_on: Vec<usize>,
 }
-
-op!(Sources, "task_sources" => StartPatches);
 
 impl ReadOp for Sources {
     fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<StartPatches> {

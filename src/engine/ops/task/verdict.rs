@@ -1,7 +1,5 @@
 //! Recording what was found of a delivery.
 
-use crate::domain::phrase::option;
-use crate::domain::phrase::phrase;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -15,9 +13,10 @@ use crate::{
         criteria::{self, Finding, Grade},
         error::{Error, Result},
         limits,
+        phrase::{option, phrase},
     },
     engine::{
-        ops::{WriteOp, op, recorder::Recorder},
+        ops::{operation::WriteOp, recorder::Recorder},
         store::Store,
     },
 };
@@ -53,8 +52,6 @@ pub struct NewFinding {
     /// The command that ran, and what it printed.
     pub output: Option<Content>,
 }
-
-op!(Verdict, "task_verdict" => Brief);
 
 impl WriteOp for Verdict {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {

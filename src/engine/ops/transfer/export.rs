@@ -4,7 +4,7 @@ use std::{collections::HashSet, ops::ControlFlow};
 
 use serde::Serialize;
 
-use super::{Covered, reader::fingerprint};
+use super::{reader::fingerprint, replies::Covered};
 use crate::{
     domain::{
         Content,

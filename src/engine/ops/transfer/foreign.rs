@@ -1,6 +1,6 @@
 //! Importing another tool's history: it is judged once, in its own order, with no expiries.
 
-use super::{Imported, Refused};
+use super::replies::{Imported, Refused};
 use crate::{
     domain::{
         ArtifactId, ArtifactKind, Attached, Draft, Effect, EventId, EventType,

@@ -7,16 +7,14 @@ use std::{
 
 use sha2::{Digest, Sha256};
 
-use crate::{
-    domain::{
-        Attached, Content, Event,
-        audit::{Anchor, Audit, AuditReport, Checkpoint, Problem},
-        error::{Code, Error, Result},
-        export::{Artifact, Header, Line, Trailer},
-        hash,
-        limits::ARTIFACT_BYTES,
-    },
-    engine::db::FORMAT,
+use crate::domain::{
+    Attached, Content, Event,
+    audit::{Anchor, Audit, AuditReport, Checkpoint, Problem},
+    error::{Code, Error, Result},
+    export::{Artifact, Header, Line, Trailer},
+    format::FORMAT,
+    hash,
+    limits::ARTIFACT_BYTES,
 };
 
 const HEADER_BYTES: u64 = 4096;

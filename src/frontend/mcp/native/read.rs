@@ -138,7 +138,7 @@ pub fn get(call: &Call, mut arguments: Arguments) -> Result<String> {
                     Ok(content) => quote(text, &title, writer, content),
                     Err(_) => {
                         text.line(format!("{title}, from {writer}, is not text."));
-                        text.next(NextStep::SaveArtifact { id: about.id.clone() });
+                        text.next(NextStep::SaveArtifact { id: about.id.to_string() });
                     }
                 }
             })

@@ -173,7 +173,7 @@ pub fn chain(call: &Call, mut arguments: Arguments) -> Result<String> {
             );
         }
     };
-    Ok(page::wrote(call, &NextStep::ShowChain { id: chain.progress.id.clone() }, |text| {
+    Ok(page::wrote(call, &NextStep::ShowChain { id: chain.progress.id.to_string() }, |text| {
         view::chain::describe(text, &chain, false)
     }))
 }

@@ -6,16 +6,15 @@ mod validate_links;
 
 use self::validate_links::LinkValidator;
 use super::{
-    Imported,
     reader::{ExportReader, Item},
+    replies::Imported,
 };
-use crate::domain::phrase::option;
-use crate::domain::phrase::phrase;
 use crate::{
     domain::{
         audit::Problem,
         error::{Code, Error, Result},
         excerpt,
+        phrase::{option, phrase},
     },
     engine::store::Store,
 };

@@ -1,0 +1,18 @@
+//! This machine's clock.
+
+use crate::domain::Timestamp;
+
+pub fn machine_time() -> Timestamp {
+    shifted(timestamp(std::time::SystemTime::now()))
+}
+
+/// `BATONLOG_CLOCK_OFFSET_MS` shifts the clock, for rehearsing expiries and clock steps.
+pub(super) fn shifted(time: Timestamp) -> Timestamp {
+    let offset_ms = std::env::var("BATONLOG_CLOCK_OFFSET_MS").ok().and_then(|ms| ms.parse().ok());
+    time.plus_ms(offset_ms.unwrap_or(0))
+}
+
+pub(super) fn timestamp(time: std::time::SystemTime) -> Timestamp {
+    let since_epoch = time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
+    i64::try_from(since_epoch.as_millis()).ok().and_then(Timestamp::from_ms).unwrap_or_default()
+}

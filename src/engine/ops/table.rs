@@ -1,0 +1,82 @@
+//! Every operation, with its name on the wire and its reply.
+//!
+//! A hub's routes and the schemas are generated from this table. A request that is not listed
+//! here is no `Op`, so it cannot be forgotten.
+
+use super::{
+    agents, artifact, board, chain, event_read, event_write, inbox, log,
+    operation::{Op, Visitor},
+    queue, redact, replay, result, task, token, verify,
+};
+use crate::domain::{Event, audit::AuditReport};
+
+macro_rules! operations {
+    ($($access:ident $name:literal: $request:ty => $reply:ty;)+) => {
+        $(impl Op for $request {
+            const NAME: &'static str = $name;
+            type Reply = $reply;
+        })+
+
+        /// Shows `visitor` every operation.
+        pub fn visit_all(visitor: &mut impl Visitor) {
+            $(visitor.$access::<$request>();)+
+        }
+    };
+}
+
+operations! {
+    write "task_create": task::Create => task::Created;
+    write "task_claim": task::Claim => task::Brief;
+    write "task_next": task::Next => task::Brief;
+    write "task_renew": task::Renew => task::TaskRecord;
+    write "task_release": task::Release => task::TaskRecord;
+    write "task_submit": task::Submit => task::TaskRecord;
+    write "task_reply": task::Reply => task::TaskRecord;
+    write "task_verdict": task::Verdict => task::Brief;
+    write "task_apply": task::Apply => task::TaskRecord;
+    write "task_accept": task::Accept => task::TaskRecord;
+    write "task_reject": task::Reject => task::TaskRecord;
+    write "task_retry": task::Retry => task::TaskRecord;
+    write "task_cancel": task::Cancel => task::TaskRecord;
+    write "task_archive": task::Archive => task::TaskRecord;
+    read "task_get": task::Get => task::Brief;
+    read "task_offer": task::Offer => task::Offered;
+    read "task_poll": task::Poll => task::Polled;
+    read "task_list": task::List => task::Tasks;
+    read "task_history": task::History => event_read::Events;
+    read "task_status": task::Status => task::Diagnosed;
+    read "task_sources": task::Sources => task::StartPatches;
+    write "queue_create": queue::Create => queue::QueueEntry;
+    write "queue_pickup": queue::Pickup => queue::QueueEntry;
+    write "queue_settle": queue::Settle => queue::QueueEntry;
+    read "queue_get": queue::Get => queue::QueueEntry;
+    read "queue_list": queue::List => queue::QueueEntries;
+    write "chain_create": chain::Create => chain::Chain;
+    write "chain_step": chain::Advance => chain::Chain;
+    write "chain_remove": chain::Remove => result::Removed;
+    read "chain_show": chain::Show => chain::Chain;
+    read "chain_list": chain::List => chain::Chains;
+    write "result_save": result::Save => result::SavedResult;
+    write "result_remove": result::Remove => result::Removed;
+    read "result_get": result::Get => result::WholeResult;
+    read "result_list": result::List => result::Results;
+    read "inbox_read": inbox::Read => inbox::Inbox;
+    write "inbox_mark_read": inbox::MarkRead => Event;
+    read "agents_list": agents::List => agents::Agents;
+    read "board_overview": board::Overview => board::Board;
+    read "board_dossier": board::GetTaskDetail => board::TaskPage;
+    write "event_append": event_write::Append => Event;
+    write "event_append_patch": event_write::AppendPatch => event_write::PatchSent;
+    write "event_ack": event_write::Ack => Event;
+    read "event_list": event_read::List => event_read::Events;
+    read "event_tail": event_read::Tail => event_read::Batch;
+    write "artifact_put": artifact::Put => artifact::Artifact;
+    read "artifact_get": artifact::Get => artifact::Fetched;
+    read "log_describe": log::Describe => log::Description;
+    read "log_verify": verify::Verify => AuditReport;
+    read "log_replay": replay::Replay => replay::Timeline;
+    write "log_redact": redact::Redact => redact::Redaction;
+    admin "token_create": token::Create => token::Issued;
+    read "token_list": token::List => token::Tokens;
+    admin "token_revoke": token::Revoke => token::Token;
+}

@@ -1,0 +1,188 @@
+//! The transactions in which operations read and write.
+
+use crate::engine::store::Progress;
+use std::rc::Rc;
+
+use crate::{
+    domain::error::{Code, Result},
+    engine::{
+        db::Db,
+        ops::{AdminOp, Answer, Caller, Mode, ReadOp, Recorder, WriteOp, record_expiries},
+        store::{KeyUse, Store},
+    },
+};
+
+pub struct Service {
+    pub(super) db: Box<dyn Db>,
+    pub progress: Option<Rc<Progress>>,
+}
+
+impl Service {
+    pub fn new(db: impl Db + 'static) -> Self {
+        Self { db: Box::new(db), progress: None }
+    }
+
+    pub fn read<O: ReadOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
+        if op.is_bulk() {
+            self.db.expect_bulk()?;
+        }
+        self.snapshot(|store| {
+            if !O::AUDITS {
+                store.check_whole()?;
+            }
+            let mut warnings = Vec::new();
+            let reply = op.read(store, &mut warnings);
+            let reply = match (reply, store.head().check_understood()) {
+                // What looks like damage to this version may be the newer one's layout.
+                (Err(fault), Err(newer)) if fault.code == Code::Damaged => return Err(newer),
+                (reply, newer) => {
+                    warnings.extend(newer.err().map(|newer| newer.as_warning()));
+                    reply?
+                }
+            };
+            Ok(Answer { reply, replayed: false, warnings })
+        })
+    }
+
+    /// One transaction: lock, record expiries, look up the key, decide, append, project, commit, wake.
+    ///
+    /// Expiries are committed even if the request is refused.
+    pub fn write<O: WriteOp>(&self, caller: &Caller, op: &O) -> Result<Answer<O::Reply>> {
+        let keep = |outcome: &Result<Answer<_>>| match caller.mode {
+            Mode::Write => true,
+            Mode::DryRun => false,
+            Mode::Preflight => !matches!(outcome, Ok(Answer { replayed: false, .. })),
+        };
+        let answer = self.transaction(keep, |store| {
+            let outcome = store.all_or_nothing(|store| answer(store, caller, op));
+            salvaged(store, caller, op, outcome)
+        })??;
+        if O::ERASES && caller.mode == Mode::Write {
+            self.scrub()?;
+        }
+        Ok(answer)
+    }
+
+    pub fn administer<O: AdminOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
+        self.transaction(|_| true, |store| op.run(store)).map(Answer::from)
+    }
+
+    /// Takes the write lock and lets go of it, writing nothing.
+    pub fn check_writable(&self) -> Result<()> {
+        self.transaction(|()| false, |_| Ok(()))
+    }
+
+    pub(super) fn snapshot<T>(&self, read: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
+        self.db.begin_read()?;
+        let result = self.store().and_then(|store| read(&store));
+        self.db.rollback();
+        result
+    }
+
+    /// Runs `write` under the lock after the expiries, and commits if `keep` says so and anything changed.
+    pub(super) fn transaction<T>(
+        &self,
+        keep: impl FnOnce(&T) -> bool,
+        write: impl FnOnce(&mut Store) -> Result<T>,
+    ) -> Result<T> {
+        self.locked(keep, |store| record_expiries(store).and_then(|()| write(store)))
+    }
+
+    fn store(&self) -> Result<Store<'_>> {
+        let mut store = Store::open(&*self.db)?;
+        store.progress = self.progress.as_deref();
+        Ok(store)
+    }
+
+    /// As `transaction`, with no expiries recorded.
+    pub(super) fn locked<T>(
+        &self,
+        keep: impl FnOnce(&T) -> bool,
+        write: impl FnOnce(&mut Store) -> Result<T>,
+    ) -> Result<T> {
+        self.db.begin_write()?;
+        let written = self.store().and_then(|mut store| {
+            store.head().check_understood()?;
+            store.check_whole()?;
+            let result = write(&mut store)?;
+            let reached = Some(store.mark()).filter(|_| store.is_changed() && keep(&result));
+            reached.iter().try_for_each(|_| store.save_head())?;
+            Ok((result, reached))
+        });
+        match &written {
+            Ok((_, Some(reached))) => self.db.commit(reached)?,
+            _ => self.db.rollback(),
+        }
+        written.map(|(result, _)| result)
+    }
+}
+
+/// Keeps what a refused write must not lose. The outer error is a fault, which ends the transaction.
+pub(super) fn salvaged<O: WriteOp, T>(
+    store: &mut Store,
+    caller: &Caller,
+    op: &O,
+    outcome: Result<T>,
+) -> Result<Result<T>> {
+    match outcome {
+        Err(refusal) if refusal.is_refusal() => {
+            let Caller { agent, may_force, .. } = caller;
+            op.salvage(
+                &mut Recorder {
+                    store,
+                    agent,
+                    key: None,
+                    may_force: *may_force,
+                    warnings: &mut Vec::new(),
+                },
+                refusal,
+            )
+            .map(Err)
+        }
+        Err(fault) if fault.is_fault() => Err(fault),
+        outcome => Ok(outcome),
+    }
+}
+
+pub(super) fn answer<O: WriteOp>(
+    store: &mut Store,
+    caller: &Caller,
+    op: &O,
+) -> Result<Answer<O::Reply>> {
+    caller.agent.check_can_act()?;
+    let key =
+        caller.key.clone().map(|key| KeyUse { key, arguments: explicit_arguments(caller, op) });
+    let mut warnings = Vec::new();
+    let earlier =
+        key.as_ref().map(|key| store.replay_of(&caller.agent, key)).transpose()?.flatten();
+    let replayed = earlier.is_some();
+    let event = match earlier {
+        // The first attempt may have gone unanswered because it never became durable.
+        Some(event) => {
+            store.reaffirm()?;
+            event
+        }
+        None => op.write(&mut Recorder {
+            store,
+            agent: &caller.agent,
+            key,
+            may_force: caller.may_force,
+            warnings: &mut warnings,
+        })?,
+    };
+    Ok(Answer { reply: op.reply(store, event)?, replayed, warnings })
+}
+
+/// The request as text, without what the client worked out and without what was left unset, so
+/// that a later version's new options do not change it.
+fn explicit_arguments<O: WriteOp>(caller: &Caller, op: &O) -> String {
+    use std::collections::BTreeMap;
+    let request = serde_json::to_string(op).expect("a request serialises");
+    let mut fields: BTreeMap<&str, &serde_json::value::RawValue> =
+        serde_json::from_str(&request).expect("a request is an object");
+    fields.retain(|name, value| {
+        !caller.inferred.iter().any(|field| field == name)
+            && !["null", "false", "[]"].contains(&value.get())
+    });
+    serde_json::to_string(&(O::NAME, fields, &caller.local_options)).expect("JSON serialises")
+}
