@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    detail::Span,
     names::{ArtifactId, EventId},
     next_step::TaskStep,
+    span::{Span, TextRef},
     string_enum::string_enum,
 };
 
@@ -35,8 +35,9 @@ string_enum! {
 
 /// A criterion as its request states it.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Requirement {
-    pub text: Span,
+#[schemars(rename = "Requirement")]
+pub struct Requirement<Text = Span> {
+    pub text: Text,
     /// Whether the text is a shell command that must succeed.
     pub check: bool,
 }
@@ -60,7 +61,7 @@ pub struct Finding {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Criterion {
-    pub requirement: Requirement,
+    pub requirement: Requirement<TextRef>,
     /// The latest finding by anyone but the holder.
     pub verdict: Option<Latest>,
     /// The latest finding by the holder.
@@ -109,7 +110,9 @@ impl Gap {
 }
 
 impl Criterion {
-    pub fn new(requirement: Requirement) -> Self {
+    /// `seq` is the event that states the criterion, or `None` for the task's request.
+    pub fn new(seq: Option<u64>, Requirement { text, check }: Requirement) -> Self {
+        let requirement = Requirement { text: TextRef::new(seq, text), check };
         Self { requirement, verdict: None, evidence: None }
     }
 }

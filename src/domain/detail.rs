@@ -9,6 +9,7 @@ use super::{
     lease::Lease,
     named_item::NamedItem,
     names::{Agent, CommitId, EventId, Name, TaskId},
+    span::Span,
     string_enum::string_enum,
     task::{Kind, Patch, State, Step},
 };
@@ -150,22 +151,4 @@ pub struct Erased {
     pub event: Option<EventId>,
     /// The digests of the artifacts whose bytes were erased.
     pub sha256: Vec<String>,
-}
-
-/// A range of bytes in an event's body: start, and end (exclusive).
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Span(pub usize, pub usize);
-
-impl Span {
-    /// The text in this range, which is empty once the body has been erased.
-    pub fn of(self, body: &str) -> &str {
-        body.get(self.0..self.1).unwrap_or_default()
-    }
-
-    /// Adds `text` to `body`, and returns where it went.
-    pub fn push(body: &mut String, text: &str) -> Self {
-        let start = body.len();
-        body.push_str(text);
-        Self(start, body.len())
-    }
 }

@@ -10,6 +10,7 @@ use super::{
     lease::Clock,
     names::Agent,
     next_step::{Fence, NextStep, TaskStep},
+    offer::OfferedTo,
     task::{Kind, State, Task},
     time::{Timestamp, short_duration},
 };
@@ -196,7 +197,7 @@ fn taker(task: &Task) -> Agent {
 }
 
 fn hears(task: &Task, turn: &Agent, listeners: &[Agent]) -> bool {
-    listeners.iter().any(|agent| agent == turn || (turn.is_everyone() && *agent != task.requester))
+    listeners.iter().any(|agent| OfferedTo::addressee(Some(turn)).reaches(agent, &task.requester))
 }
 
 fn explain(

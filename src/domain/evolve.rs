@@ -5,6 +5,7 @@ use super::{
     detail::{Detail, Effect},
     error::{Error, Result},
     event::Event,
+    span::TextRef,
     task::{Hold, Kind, State, Task},
 };
 
@@ -37,6 +38,7 @@ pub fn evolve(before: Option<Task>, event: &Event, detail: &Detail) -> Result<Ta
 }
 
 fn requested(event: &Event, detail: &Detail) -> Option<Task> {
+    let in_request = |span| TextRef::new(None, span);
     Some(Task {
         number: detail.task?,
         id: event.correlation_id.clone()?,
@@ -54,12 +56,12 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
         max_attempts: detail.max_attempts?,
         request_seq: event.seq,
         request_id: event.id.clone(),
-        goal: detail.goal?,
-        done: detail.done.unwrap_or_default(),
-        label: detail.label,
-        payload: detail.payload,
+        goal: in_request(detail.goal?),
+        done: in_request(detail.done.unwrap_or_default()),
+        label: detail.label.map(in_request),
+        payload: detail.payload.map(in_request),
         needs: detail.needs.clone(),
-        criteria: detail.criteria.iter().copied().map(Criterion::new).collect(),
+        criteria: detail.criteria.iter().map(|stated| Criterion::new(None, *stated)).collect(),
         opened_seq: (detail.state? != State::Waiting).then_some(event.seq),
         attempt: 0,
         claims: 0,

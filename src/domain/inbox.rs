@@ -2,6 +2,7 @@
 
 use super::{
     detail::Effect,
+    event::Event,
     names::Agent,
     string_enum::string_enum,
     task::{Kind, State, Task},
@@ -70,5 +71,14 @@ impl Task {
             State::Blocked => !is_worker || self.answer_seq.is_some(),
             _ => true,
         }
+    }
+}
+
+impl Event {
+    /// The agent whose inbox lists this event as an unread message, if there is one.
+    pub fn message_for(&self) -> Option<&Agent> {
+        let is_notice = self.known_effect().is_some_and(|effect| Effect::NOTICES.contains(&effect));
+        let is_message = self.effect.is_none() || is_notice;
+        self.to_agent.as_ref().filter(|agent| is_message && !agent.is_everyone())
     }
 }

@@ -25,9 +25,11 @@ pub mod limits;
 mod named_item;
 mod names;
 mod next_step;
+mod offer;
 pub mod phrase;
 mod raw_event;
 pub mod request;
+mod span;
 mod standing;
 mod string_enum;
 mod task;
@@ -43,7 +45,7 @@ pub use self::{
     artifact::{ArtifactKind, Attached, Content},
     claim_status::ClaimStatus,
     decide::{Command, Outcome, Verb, decide},
-    detail::{Detail, Effect, Erased, Span},
+    detail::{Detail, Effect, Erased},
     diagnosis::{Diagnosis, WordStep, diagnose, may_be_stuck, urgency},
     event::{Draft, Event, EventType, Seal, Status},
     evolve::evolve,
@@ -54,7 +56,9 @@ pub use self::{
     named_item::{ItemId, ItemKind, NamedItem, PREVIOUS, ResultStatus, Saved, with_previous},
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt},
     next_step::{Fence, NextStep, TaskStep},
+    offer::OfferedTo,
     raw_event::{RawEvent, RawMeaning, interpret},
+    span::{Span, TextRef},
     string_enum::StringEnum,
     task::{Kind, Patch, State, Step, Task},
     text::shell_word,

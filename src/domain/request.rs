@@ -1,12 +1,13 @@
 //! The event that creates a task: its id, its stream and the layout of its body.
 
 use super::{
-    detail::{Detail, Effect, Span},
+    detail::{Detail, Effect},
     drafts,
     error::{Error, Result},
     event::{Draft, EventType, Status},
     names::{Agent, Name, TaskId, excerpt},
     phrase::{option, phrase},
+    span::Span,
     task::{Kind, State, Task},
 };
 

@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     criteria::Criterion,
-    detail::{Effect, Span},
+    detail::Effect,
     lease::{Clock, Lease},
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId},
+    span::TextRef,
     string_enum::string_enum,
     time::Timestamp,
 };
@@ -70,16 +71,16 @@ pub struct Task {
     pub base_commit: Option<CommitId>,
     pub priority: i32,
     pub max_attempts: u32,
-    /// The request, whose body `goal` and `done` point into.
+
     pub request_seq: u64,
     pub request_id: EventId,
-    pub goal: Span,
-    pub done: Span,
+    pub goal: TextRef,
+    pub done: TextRef,
     /// A queue entry's type, or a chain step's title.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub label: Option<Span>,
+    pub label: Option<TextRef>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub payload: Option<Span>,
+    pub payload: Option<TextRef>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<TaskId>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -48,15 +48,19 @@ pub trait Db {
     /// Readies the connection for work on the whole log. Call it outside a transaction.
     fn expect_bulk(&self) -> Result<()>;
 
-    /// Replaces the projections by empty ones, with none of the indexes that only queries need.
-    fn reset_projections(&self) -> Result<()>;
+    /// The version that `reset_projections` last recorded, or 0.
+    fn projection_version(&self) -> Result<u64>;
+
+    /// Replaces the projections by empty tables of this version, and records the version. The
+    /// indexes that only queries need may be missing until `index_projections`.
+    fn reset_projections(&self, version: u64) -> Result<()>;
 
     /// Adds those indexes, which is quicker once the rows are there.
     fn index_projections(&self) -> Result<()>;
 
     /// Until this read transaction ends, the projections' names stand for empty, private tables.
     /// Returns what to write before a name to reach the stored table.
-    fn shadow_projections(&self) -> Result<String>;
+    fn shadow_projections(&self, version: u64) -> Result<String>;
 
     /// Removes every trace of erased content from the database's files.
     fn scrub(&self) -> Result<()>;
@@ -117,4 +121,28 @@ pub struct Presence {
     pub agent: Agent,
     pub listening: bool,
     pub seen_at: Timestamp,
+}
+
+impl<'a> From<&'a str> for Value<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<u64> for Value<'_> {
+    fn from(number: u64) -> Self {
+        Self::Int(i64::try_from(number).unwrap_or(i64::MAX))
+    }
+}
+
+impl From<Timestamp> for Value<'_> {
+    fn from(time: Timestamp) -> Self {
+        Self::Int(time.ms())
+    }
+}
+
+impl<'a, T: Into<Value<'a>>> From<Option<T>> for Value<'a> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
 }

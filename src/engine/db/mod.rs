@@ -6,6 +6,7 @@ mod interface;
 mod mempalace;
 mod postgres;
 mod presence;
+pub mod projection_tables;
 mod schema;
 mod sqlite;
 mod wakeup;
@@ -14,7 +15,7 @@ mod write_lock;
 pub use self::{
     clock::machine_time,
     file_system::{file_system, unsafe_file_system},
-    interface::{Db, Mark, Presence, PresenceGuard, Row, Subscription, Value},
+    interface::{Db, EachRow, Mark, Presence, PresenceGuard, Row, Subscription, Value},
     mempalace::MemPalace,
     postgres::{Postgres, PostgresUrl},
     sqlite::Sqlite,

@@ -85,42 +85,6 @@ WHEN EXISTS (SELECT 1 FROM blobs WHERE sha256 = NEW.sha256 OR rowid = NEW.rowid)
 BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
 ";
 
-/// They can be dropped, and made again from the log.
-pub const PROJECTIONS: &str = "
-CREATE TABLE tasks (
-  number INTEGER PRIMARY KEY,
-  id TEXT NOT NULL UNIQUE,
-  state TEXT NOT NULL,
-  project TEXT NOT NULL,
-  requester TEXT NOT NULL,
-  addressee TEXT,
-  archived INTEGER NOT NULL,
-  priority INTEGER NOT NULL,
-  offer TEXT,
-  inbox TEXT,
-  turn_seq INTEGER NOT NULL,
-  expires_at INTEGER,
-  request_seq INTEGER NOT NULL,
-  kind TEXT NOT NULL,
-  holder TEXT,
-  last_seq INTEGER NOT NULL,
-  record TEXT NOT NULL
-);
-CREATE TABLE needs (need TEXT, task INTEGER, PRIMARY KEY (need, task)) WITHOUT ROWID;
-CREATE TABLE entries (
-  seq INTEGER PRIMARY KEY,
-  kind TEXT NOT NULL,
-  id TEXT NOT NULL,
-  chain TEXT,
-  status TEXT,
-  UNIQUE (kind, id)
-);
-CREATE TABLE artifacts (id TEXT PRIMARY KEY, sha256 TEXT NOT NULL, seq INTEGER NOT NULL) WITHOUT ROWID;
-CREATE TABLE unread (agent TEXT, seq INTEGER, PRIMARY KEY (agent, seq)) WITHOUT ROWID;
-CREATE TABLE keys (agent TEXT, key TEXT, seq INTEGER NOT NULL, PRIMARY KEY (agent, key)) WITHOUT ROWID;
-CREATE TABLE redactions (target TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWID;
-";
-
 pub const PROJECTION_INDEXES: &str = "
 CREATE INDEX tasks_by_state ON tasks (state);
 CREATE INDEX tasks_on_offer ON tasks (offer, priority DESC) WHERE offer IS NOT NULL;
@@ -135,8 +99,4 @@ pub fn sqlite_tables() -> String {
     ["NOT NULL", "UNIQUE", "PRIMARY KEY"].iter().fold(TABLES.to_owned(), |tables, constraint| {
         tables.replace(constraint, &format!("{constraint} ON CONFLICT FAIL"))
     })
-}
-
-pub fn projection_names() -> impl Iterator<Item = &'static str> {
-    PROJECTIONS.split("CREATE TABLE ").skip(1).filter_map(|rest| rest.split(' ').next())
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::operation::ReadOp;
 use crate::{
     domain::{Agent, State, TaskId, Timestamp, error::Result},
-    engine::store::{Store, TaskQuery},
+    engine::store::{Reader, TaskQuery},
 };
 
 /// Who listens, who was last seen when, and what each holds.
@@ -33,7 +33,7 @@ pub struct Seen {
 }
 
 impl ReadOp for List {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Agents> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Agents> {
         let mut held: HashMap<Agent, Vec<TaskId>> = HashMap::new();
         store.scan_tasks(
             &TaskQuery { states: &[State::Claimed, State::Blocked], ..TaskQuery::default() },

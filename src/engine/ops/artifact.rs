@@ -14,7 +14,7 @@ use crate::{
         error::{Error, Result},
         phrase::{option, phrase},
     },
-    engine::store::Store,
+    engine::store::Reader,
 };
 
 /// Store some bytes, for events to point to.
@@ -55,13 +55,13 @@ impl WriteOp for Put {
         recorder.record(draft)
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<Artifact> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<Artifact> {
         first_of(store, &event)
     }
 }
 
 impl ReadOp for Get {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Fetched> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Fetched> {
         let (artifact, event) = store.artifact(&self.artifact_id)?;
         let content = Content(store.artifact_content(&artifact.attached.sha256, event.seq)?);
         // The metadata of an event that delivers artifacts is about the event, not about them.
@@ -93,7 +93,7 @@ pub(super) fn store(
     recorder.store.put_artifact(kind, None, content)
 }
 
-pub(super) fn first_of(store: &Store, event: &Event) -> Result<Artifact> {
+pub(super) fn first_of(store: &Reader, event: &Event) -> Result<Artifact> {
     let id = event.artifact_ids.first();
     let id = id.ok_or_else(|| Error::damaged(format!("event {} names no artifact", event.seq)))?;
     Ok(store.artifact(id)?.0)

@@ -18,7 +18,7 @@ use crate::{
         phrase::{option, phrase},
         request,
     },
-    engine::store::{ItemQuery, Store},
+    engine::store::{ItemQuery, Reader},
 };
 
 /// Create a chain of steps.
@@ -169,13 +169,13 @@ impl WriteOp for Create {
         Ok(chain)
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<Chain> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<Chain> {
         Chain::of(store, &event)
     }
 }
 
 impl Create {
-    fn check(&self, store: &Store) -> Result<()> {
+    fn check(&self, store: &Reader) -> Result<()> {
         if self.steps.is_empty() {
             return Err(Error::invalid(
                 "the chain has no steps",
@@ -291,7 +291,7 @@ impl WriteOp for Advance {
         recorder.record(draft)
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<Chain> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<Chain> {
         let chain = match task_of(store, &event)?.step {
             Some(step) => store.event_at(step.chain_seq)?,
             None => store.find_item(ItemKind::Chain, &self.id)?,
@@ -319,19 +319,19 @@ impl WriteOp for Remove {
         Ok(event)
     }
 
-    fn reply(&self, _: &Store, event: Event) -> Result<Removed> {
+    fn reply(&self, _: &Reader, event: Event) -> Result<Removed> {
         Ok(Removed::by(&self.id, &event))
     }
 }
 
 impl ReadOp for Show {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Chain> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Chain> {
         Chain::of(store, &store.find_item(ItemKind::Chain, &self.id)?)
     }
 }
 
 impl ReadOp for List {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Chains> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Chains> {
         let limit = limits::page(self.limit)?;
         let seqs = store.items(
             &ItemQuery { kind: ItemKind::Chain, chain: None, status: None, before: self.before },
@@ -364,21 +364,13 @@ impl Progress {
 }
 
 impl Chain {
-    fn of(store: &Store, chain: &Event) -> Result<Self> {
+    fn of(store: &Reader, chain: &Event) -> Result<Self> {
         let tasks = steps_of(store, chain)?;
         let (progress, mut next, mut steps) = (Progress::of(chain, &tasks)?, None, Vec::new());
         let (mut room_bytes, mut has_more) = (limits::PAGE_BYTES, false);
         for (step, task) in (1..).zip(tasks) {
-            let request = store.body_at(task.request_seq)?;
-            let title = task
-                .label
-                .unwrap_or(task.goal)
-                .of(&request)
-                .trim()
-                .lines()
-                .next()
-                .unwrap_or_default()
-                .to_owned();
+            let title = store.task_text(&task).get(task.label.unwrap_or(task.goal))?;
+            let title = title.trim().lines().next().unwrap_or_default().to_owned();
             let result = if room_bytes > 0 { store.result_of(&task)? } else { None };
             has_more |= room_bytes == 0 && task.result_seq.is_some();
             room_bytes = room_bytes.saturating_sub(result.as_ref().map_or(0, String::len));
@@ -401,7 +393,7 @@ impl Chain {
 }
 
 /// The tasks that stand for a chain's steps now.
-fn steps_of(store: &Store, chain: &Event) -> Result<Vec<Task>> {
+fn steps_of(store: &Reader, chain: &Event) -> Result<Vec<Task>> {
     let [first, last] = result::item_of(chain)?.tasks.unwrap_or([1, 0]);
     (first..=last).map(|number| store.standing_for(store.task(number)?)).collect()
 }

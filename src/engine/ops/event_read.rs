@@ -7,7 +7,7 @@ use super::{answer::both, operation::ReadOp};
 pub use crate::engine::store::Order;
 use crate::{
     domain::{Event, EventId, Filter, error::Result, limits},
-    engine::store::{EventQuery, Page, Store},
+    engine::store::{EventQuery, Page, Reader},
 };
 
 /// The events that match.
@@ -69,7 +69,7 @@ impl<'de> Deserialize<'de> for Batch {
 }
 
 impl ReadOp for List {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Events> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Events> {
         let query = EventQuery {
             after: store.seq_after(self.since_event_id.as_ref())?,
             before: self.before_event_id.as_ref().map(|id| store.seq_of(id)).transpose()?,
@@ -81,7 +81,7 @@ impl ReadOp for List {
 }
 
 impl ReadOp for Tail {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Batch> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Batch> {
         let after = store.seq_after(self.position.cursor.as_ref())?;
         let mut query =
             EventQuery { after, ..EventQuery::new(&self.filter, limits::page(self.limit)?) };

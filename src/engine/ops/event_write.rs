@@ -16,7 +16,7 @@ use crate::{
         error::{Error, Result},
         interpret, limits, request,
     },
-    engine::store::{Artifact, Store},
+    engine::store::{Artifact, Reader},
 };
 
 /// Append any event.
@@ -78,7 +78,7 @@ impl WriteOp for Append {
         self.append(recorder, None)
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<Event> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<Event> {
         unless_lost(store, event).map(Event::with_checksum)
     }
 }
@@ -89,7 +89,7 @@ impl WriteOp for AppendPatch {
         self.event.append(recorder, Some(patch))
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<PatchSent> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<PatchSent> {
         Ok(PatchSent { artifact: artifact::first_of(store, &event)?, event })
     }
 
@@ -162,7 +162,7 @@ impl WriteOp for Ack {
         recorder.record(draft)
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<Event> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<Event> {
         unless_lost(store, event)
     }
 }
@@ -210,7 +210,7 @@ pub fn apply_rules(
     }
 }
 
-fn unless_lost(store: &Store, event: Event) -> Result<Event> {
+fn unless_lost(store: &Reader, event: Event) -> Result<Event> {
     if event.known_effect() == Some(Effect::Claimed) {
         check_still_held(store, &event)?;
     }

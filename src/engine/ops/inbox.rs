@@ -15,7 +15,7 @@ use crate::{
         limits,
         phrase::{option, phrase},
     },
-    engine::store::{Page, Store},
+    engine::store::{Page, Reader},
 };
 
 /// What is waiting for an agent. Reading it consumes nothing.
@@ -58,7 +58,7 @@ pub struct MarkRead {
 }
 
 impl ReadOp for Read {
-    fn read(&self, store: &Store, warnings: &mut Vec<String>) -> Result<Inbox> {
+    fn read(&self, store: &Reader, warnings: &mut Vec<String>) -> Result<Inbox> {
         let (after, limit) = (self.after(store)?, limits::page(self.limit)?);
         let mut items = Page::new(limit);
         for task in store.inbox(&self.agent, after, limit + 1)? {
@@ -92,7 +92,7 @@ impl ReadOp for Read {
 }
 
 impl Read {
-    fn after(&self, store: &Store) -> Result<u64> {
+    fn after(&self, store: &Reader) -> Result<u64> {
         let last = store.head().last.seq;
         match self.since.as_ref().map(|cursor| cursor.parse::<u64>()) {
             Some(Ok(seq)) if seq <= last => Ok(seq),
@@ -133,7 +133,7 @@ impl WriteOp for MarkRead {
         recorder.record(draft)
     }
 
-    fn reply(&self, _: &Store, event: Event) -> Result<Event> {
+    fn reply(&self, _: &Reader, event: Event) -> Result<Event> {
         Ok(event)
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::operation::ReadOp;
 use crate::{
     domain::{EventId, audit::Checkpoint, error::Result},
-    engine::store::Store,
+    engine::store::Reader,
 };
 
 /// The log's id, format and newest event.
@@ -24,7 +24,7 @@ pub struct Description {
 }
 
 impl ReadOp for Describe {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Description> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Description> {
         let head = store.head();
         Ok(Description {
             log_id: head.log_id.clone(),

@@ -9,7 +9,7 @@ use crate::{
         Event, Role, WordStep,
         error::{Error, Result},
     },
-    engine::store::Store,
+    engine::store::{Reader, Writer},
 };
 
 pub trait Visitor {
@@ -36,7 +36,7 @@ pub trait ReadOp: Op {
         false
     }
 
-    fn read(&self, store: &Store, warnings: &mut Vec<String>) -> Result<Self::Reply>;
+    fn read(&self, store: &Reader, warnings: &mut Vec<String>) -> Result<Self::Reply>;
 
     /// Fills in the reply's fields that hold commands, which `read` leaves for a hub to word.
     fn word_commands(_reply: &mut Self::Reply, _word: WordStep) {}
@@ -53,7 +53,7 @@ pub trait WriteOp: Op {
     fn write(&self, recorder: &mut Recorder) -> Result<Event>;
 
     /// The answer for that event, whether it was appended just now or by an earlier use of the key.
-    fn reply(&self, store: &Store, event: Event) -> Result<Self::Reply>;
+    fn reply(&self, store: &Reader, event: Event) -> Result<Self::Reply>;
 
     /// Keeps what must not be lost although the rules refused it, and says so in the error.
     fn salvage(&self, _writer: &mut Recorder, refusal: Error) -> Result<Error> {
@@ -66,5 +66,5 @@ pub trait AdminOp: Op {
     /// Whether making it twice is the same as making it once.
     const IS_REPEATABLE: bool;
 
-    fn run(&self, store: &mut Store) -> Result<Self::Reply>;
+    fn run(&self, store: &mut Writer) -> Result<Self::Reply>;
 }

@@ -16,7 +16,7 @@ use crate::{
         phrase::{option, phrase},
         request,
     },
-    engine::store::{Page, Store, TaskQuery},
+    engine::store::{Page, Reader, TaskQuery},
 };
 
 /// Add an entry to the queue.
@@ -122,7 +122,7 @@ impl WriteOp for Create {
         ))
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<QueueEntry> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<QueueEntry> {
         QueueEntry::of(store, task_of(store, &event)?)
     }
 }
@@ -138,7 +138,7 @@ impl WriteOp for Pickup {
         recorder.record(draft)
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<QueueEntry> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<QueueEntry> {
         check_still_held(store, &event)?;
         QueueEntry::of(store, task_of(store, &event)?)
     }
@@ -156,19 +156,19 @@ impl WriteOp for Settle {
         recorder.act(&number, &recorder.command(Verb::Settle(self.state)), self.result.as_deref())
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<QueueEntry> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<QueueEntry> {
         QueueEntry::of(store, task_of(store, &event)?)
     }
 }
 
 impl ReadOp for Get {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<QueueEntry> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<QueueEntry> {
         QueueEntry::of(store, find(store, self.number)?)
     }
 }
 
 impl ReadOp for List {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<QueueEntries> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<QueueEntries> {
         let project = project_path(self.project.as_ref())?;
         let query = TaskQuery {
             states: &self.states,
@@ -189,16 +189,17 @@ impl ReadOp for List {
 }
 
 impl QueueEntry {
-    fn of(store: &Store, task: Task) -> Result<Self> {
-        let request = store.body_at(task.request_seq)?;
+    fn of(store: &Reader, task: Task) -> Result<Self> {
+        let mut text = store.task_text(&task);
         Ok(Self {
             number: task.number,
-            kind: task.label.unwrap_or_default().of(&request).to_owned(),
-            description: task.goal.of(&request).to_owned(),
+            kind: task.label.map(|label| text.get(label)).transpose()?.unwrap_or_default(),
+            description: text.get(task.goal)?,
             state: task.state,
             payload: task
                 .payload
-                .map(|payload| payload.of(&request).to_owned())
+                .map(|payload| text.get(payload))
+                .transpose()?
                 .filter(|text| !text.is_empty()),
             result: store.result_of(&task)?,
             project: Some(task.project).filter(|project| **project != *request::NO_PROJECT),
@@ -209,7 +210,7 @@ impl QueueEntry {
 }
 
 /// The queue sees queue entries only.
-fn find(store: &Store, number: u64) -> Result<Task> {
+fn find(store: &Reader, number: u64) -> Result<Task> {
     store.task_numbered(number)?.filter(|task| task.kind == Kind::QueueEntry).ok_or_else(|| {
         Error::new(
             Code::NotFound,

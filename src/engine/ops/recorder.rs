@@ -5,12 +5,12 @@ use crate::{
         Agent, Command, Draft, Effect, Event, Role, Task, Verb, decide, drafts, error::Result,
         phrase::option,
     },
-    engine::store::{KeyUse, Store},
+    engine::store::{KeyUse, Writer},
 };
 
 /// One agent's write, inside the write path's transaction.
 pub struct Recorder<'a, 'db> {
-    pub store: &'a mut Store<'db>,
+    pub store: &'a mut Writer<'db>,
     pub agent: &'a Agent,
     /// Goes on the first event that is recorded.
     pub key: Option<KeyUse>,
@@ -54,7 +54,7 @@ impl Recorder<'_, '_> {
 }
 
 /// Records what the passing of time has done to leases. There is no daemon, so every write does.
-pub fn record_expiries(store: &mut Store) -> Result<()> {
+pub fn record_expiries(store: &mut Writer) -> Result<()> {
     for task in store.leases_to_check()? {
         if let Some(draft) = drafts::on_clock(&task, store.clock) {
             record(store, draft, None)?;
@@ -64,7 +64,7 @@ pub fn record_expiries(store: &mut Store) -> Result<()> {
 }
 
 /// Appends an event, and then the engine's events that follow from it.
-fn record(store: &mut Store, draft: Draft, key: Option<KeyUse>) -> Result<Event> {
+fn record(store: &mut Writer, draft: Draft, key: Option<KeyUse>) -> Result<Event> {
     let moved = draft.detail.task.zip(draft.effect);
     let event = store.append(draft, key)?;
     let Some((number, effect)) = moved else { return Ok(event) };

@@ -12,7 +12,7 @@ use crate::{
         phrase::{option, override_advice, phrase},
         request,
     },
-    engine::store::Store,
+    engine::store::Reader,
 };
 
 /// Erase an event's body, metadata and artifacts, or one artifact. The chain still verifies.
@@ -116,7 +116,7 @@ impl WriteOp for Redact {
         recorder.record(draft)
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<Redaction> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<Redaction> {
         let mut results = Vec::new();
         for affected in affected_events(store, &event.parse_detail()?.erased.unwrap_or_default())? {
             results.extend(
@@ -135,7 +135,7 @@ impl WriteOp for Redact {
 
 impl Redact {
     /// The event that is named or that brought the artifact, the artifacts to erase, and which it was.
-    fn target(&self, store: &Store) -> Result<(Event, Vec<Attached>, bool)> {
+    fn target(&self, store: &Reader) -> Result<(Event, Vec<Attached>, bool)> {
         let id = EventId::trusted(&*self.id);
         if store.has_event(&id)? {
             let event = store.event_at(store.seq_of(&id)?)?;
@@ -165,7 +165,7 @@ impl Redact {
 }
 
 /// The events that lose content. Bytes are stored once, so every artifact with them loses them.
-fn affected_events(store: &Store, erased: &Erased) -> Result<Vec<Event>> {
+fn affected_events(store: &Reader, erased: &Erased) -> Result<Vec<Event>> {
     let mut events = Vec::from_iter(
         erased.event.as_ref().map(|id| store.event_at(store.seq_of(id)?)).transpose()?,
     );

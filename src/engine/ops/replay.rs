@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::{answer::both, operation::ReadOp};
 use crate::{
     domain::{Agent, Event, Filter, Moment, Name, State, TaskId, error::Result, limits, request},
-    engine::store::{EventQuery, Page, Store},
+    engine::store::{EventQuery, Page, Reader},
 };
 
 const SCANNED_EVENTS: usize = 1000;
@@ -66,7 +66,7 @@ impl<'de> Deserialize<'de> for Replayed {
 }
 
 impl ReadOp for Replay {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Timeline> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Timeline> {
         let seq_of = |moment, otherwise| match moment {
             Some(moment @ Moment::Seq(_)) => store.seq_at(moment),
             _ => Ok(otherwise),
@@ -91,7 +91,7 @@ impl ReadOp for Replay {
 }
 
 impl Replay {
-    fn matches(&self, store: &Store, event: &Event) -> Result<bool> {
+    fn matches(&self, store: &Reader, event: &Event) -> Result<bool> {
         let early = matches!(self.since, Some(Moment::Time(since)) if event.created_at < since);
         let late = matches!(self.until, Some(Moment::Time(until)) if event.created_at > until);
         let others = self.agent.as_ref().is_some_and(|agent| {
@@ -110,7 +110,7 @@ impl Replay {
 }
 
 impl Replayed {
-    fn of(store: &Store, event: Event) -> Result<Self> {
+    fn of(store: &Reader, event: Event) -> Result<Self> {
         let detail = event.parse_detail().unwrap_or_default();
         let state_before = detail.state.map(|_| store.state_before(&event)).transpose()?.flatten();
         Ok(Self { event, task: detail.task, state_before, state_after: detail.state })
@@ -119,7 +119,7 @@ impl Replayed {
 
 /// Calls `each` with a task's events after the event `after`, in order, until it breaks.
 fn scan_task(
-    store: &Store,
+    store: &Reader,
     id: &TaskId,
     mut after: u64,
     mut each: impl FnMut(Event) -> Result<ControlFlow<()>>,

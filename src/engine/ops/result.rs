@@ -15,7 +15,7 @@ use crate::{
         error::{Code, Error, Result},
         limits,
     },
-    engine::store::{ItemQuery, Store},
+    engine::store::{ItemQuery, Reader},
 };
 
 /// Save a result, or a new version of one. Title, chain and step are kept when they are left out.
@@ -135,7 +135,7 @@ impl WriteOp for Save {
         recorder.record(draft)
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<SavedResult> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<SavedResult> {
         SavedResult::of(store, &event)
     }
 }
@@ -146,13 +146,13 @@ impl WriteOp for Remove {
         recorder.record(removal(recorder.agent, &last)?)
     }
 
-    fn reply(&self, _: &Store, _: Event) -> Result<Removed> {
+    fn reply(&self, _: &Reader, _: Event) -> Result<Removed> {
         Ok(Removed { id: self.id.clone(), removed: true, results: vec![self.id.clone()] })
     }
 }
 
 impl ReadOp for Get {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<WholeResult> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<WholeResult> {
         let mut event = store.find_item(ItemKind::Result, &self.id)?;
         let latest = saved_by(&event)?.version;
         let wanted = self.version.unwrap_or(latest);
@@ -172,7 +172,7 @@ impl ReadOp for Get {
 }
 
 impl ReadOp for List {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Results> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Results> {
         let query = ItemQuery {
             kind: ItemKind::Result,
             chain: self.chain_id.as_ref(),
@@ -189,7 +189,7 @@ impl ReadOp for List {
 }
 
 impl SavedResult {
-    fn of(store: &Store, event: &Event) -> Result<Self> {
+    fn of(store: &Reader, event: &Event) -> Result<Self> {
         let (id, Saved { version, status, chain_id, step, title_seq, .. }) =
             (item_of(event)?.id, saved_by(event)?);
         let titled = title_seq.map(|seq| store.event_at(seq)).transpose()?;
@@ -234,7 +234,7 @@ impl Removed {
 }
 
 /// The latest events of the results that were saved under a chain.
-pub(super) fn saved_under(store: &Store, chain: &ItemId) -> Result<Vec<Event>> {
+pub(super) fn saved_under(store: &Reader, chain: &ItemId) -> Result<Vec<Event>> {
     let query =
         ItemQuery { kind: ItemKind::Result, chain: Some(chain), status: None, before: None };
     store.items(&query, usize::MAX)?.into_iter().map(|seq| store.event_at(seq)).collect()

@@ -11,7 +11,7 @@ use crate::{
         error::{Code, Error, Result},
         phrase::phrase,
     },
-    engine::store::Store,
+    engine::store::{Reader, Writer},
 };
 
 /// Make a token for one agent. Its secret is in the reply, and is kept nowhere.
@@ -52,7 +52,7 @@ pub struct Revoke {
 impl AdminOp for Create {
     const IS_REPEATABLE: bool = false;
 
-    fn run(&self, store: &mut Store) -> Result<Issued> {
+    fn run(&self, store: &mut Writer) -> Result<Issued> {
         self.agent.check_can_act()?;
         let (about, token) = store.add_token(&self.agent, self.role.unwrap_or(Role::Agent))?;
         Ok(Issued { about, token })
@@ -62,7 +62,7 @@ impl AdminOp for Create {
 impl ReadOp for List {
     const ROLE: Role = Role::Admin;
 
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Tokens> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Tokens> {
         store.tokens().map(|tokens| Tokens { count: tokens.len(), tokens })
     }
 }
@@ -70,7 +70,7 @@ impl ReadOp for List {
 impl AdminOp for Revoke {
     const IS_REPEATABLE: bool = true;
 
-    fn run(&self, store: &mut Store) -> Result<Token> {
+    fn run(&self, store: &mut Writer) -> Result<Token> {
         // What was given is not repeated, since it may be the secret.
         store.revoke_token(&self.id)?.ok_or_else(|| {
             Error::new(

@@ -15,7 +15,7 @@ use crate::{
         audit::{Anchor, Audit, AuditReport},
         error::{Code, Result},
     },
-    engine::store::{Projector, Store},
+    engine::store::{Projector, Reader, Shadow},
 };
 
 /// Check the chain, the numbering, every artifact, the redactions, and that the projections equal a replay.
@@ -42,11 +42,11 @@ impl ReadOp for Verify {
         true
     }
 
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<AuditReport> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<AuditReport> {
         let head = store.head();
         // What a later version projects cannot be replayed here.
-        let differences = head.check_understood().is_ok().then(|| store.shadow()).transpose()?;
-        let mut projector = differences.as_ref().map(|_| Projector::default());
+        let shadow = head.check_understood().is_ok().then(|| store.shadow()).transpose()?;
+        let mut replay = shadow.as_ref().map(|shadow| (shadow, Projector::default()));
         let mut audit = Audit::new(&head.log_id, &self.anchors);
         let consume = |found: &Scanned| {
             found.tell(&mut audit);
@@ -55,7 +55,7 @@ impl ReadOp for Verify {
         let scanned = pipeline(consume, |send| {
             store.scan_events(None, |seq, event| {
                 match event {
-                    Ok(event) => look_at(store, event, &mut projector, send)?,
+                    Ok(event) => look_at(store, event, &mut replay, send)?,
                     Err(cause) => send(Scanned::Unreadable(seq, cause.to_string()), 0)?,
                 }
                 Ok(ControlFlow::Continue(()))
@@ -78,9 +78,9 @@ impl ReadOp for Verify {
             );
         }
         // A damaged log explains any difference, and its first damaged event is what must be named.
-        if let (true, Some(projector), Some(differences)) = (report.ok, projector, differences) {
-            projector.flush(store)?;
-            for (table, seq) in differences()? {
+        if let (true, Some((shadow, mut projector))) = (report.ok, replay) {
+            projector.flush(&shadow.tables)?;
+            for (table, seq) in shadow.differences()? {
                 report.add(seq, format!("the projection '{table}' differs from a replay of the log; batonlog rebuild mends that"));
             }
         }
@@ -90,19 +90,19 @@ impl ReadOp for Verify {
 
 /// Checks an event's artifacts and replays it. After a failure there is no replay to go on with.
 fn look_at(
-    store: &Store,
+    store: &Reader,
     event: Event,
-    projector: &mut Option<Projector>,
+    replay: &mut Option<(&Shadow, Projector)>,
     send: &mut pipeline_thread::Send<Scanned>,
 ) -> Result<()> {
     let (seq, mut problems) = (event.seq, Vec::new());
     let detail = event.parse_detail();
-    let replayed = projector
-        .as_mut()
-        .map(|projector| projector.fold(store, &event, detail.as_ref().map_err(Clone::clone)?));
+    let replayed = replay.as_mut().map(|(shadow, projector)| {
+        projector.fold(&shadow.tables, &event, detail.as_ref().map_err(Clone::clone)?)
+    });
     match replayed {
         Some(Err(cause)) if cause.code == Code::Damaged => {
-            *projector = None;
+            *replay = None;
             problems.push(Scanned::Problem(seq, format!("it cannot be replayed: {cause}")));
         }
         replayed => replayed.unwrap_or(Ok(()))?,

@@ -11,7 +11,7 @@ use crate::{
             Answer,
             transfer::{self, Covered, ExportReader, Imported, Sink},
         },
-        store::Store,
+        store::{Reader, Writer},
     },
 };
 
@@ -55,11 +55,11 @@ impl Service {
         })
     }
 
-    fn in_bulk<T>(&self, write: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
+    fn in_bulk<T>(&self, write: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
         self.db.expect_bulk().and_then(|()| self.locked(|_| true, write))
     }
 }
 
-fn covered(store: &Store) -> Covered {
+fn covered(store: &Reader) -> Covered {
     Covered { events: store.head().last.seq, head: store.head().last.clone() }
 }

@@ -10,7 +10,7 @@ use crate::{
     },
     engine::{
         db::{PresenceGuard, Subscription},
-        store::Store,
+        store::Reader,
     },
 };
 
@@ -78,7 +78,7 @@ struct Deadlines {
 }
 
 impl Deadlines {
-    fn of(store: &Store) -> Result<Self> {
+    fn of(store: &Reader) -> Result<Self> {
         let (clock, tasks) = (store.clock, store.leases_to_check()?);
         let stated = store.next_deadline()?.map(|deadline| deadline.ms_since(clock.now));
         let running = tasks.iter().filter_map(|task| Some(task.lease()?.remaining_ms(clock)));

@@ -5,11 +5,11 @@ use crate::{
     domain::{Name, error::Result},
     engine::{
         ops::{Answer, Caller, WriteOp},
-        store::Store,
+        store::Writer,
     },
 };
 
-pub struct GroupCommit<'a, 'db>(&'a mut Store<'db>);
+pub struct GroupCommit<'a, 'db>(&'a mut Writer<'db>);
 
 impl Service {
     /// Nothing that `work` was told holds unless this succeeds.

@@ -1,6 +1,5 @@
 //! The transactions in which operations read and write.
 
-use crate::engine::store::Progress;
 use std::rc::Rc;
 
 use crate::{
@@ -8,7 +7,7 @@ use crate::{
     engine::{
         db::Db,
         ops::{AdminOp, Answer, Caller, Mode, ReadOp, Recorder, WriteOp, record_expiries},
-        store::{KeyUse, Store},
+        store::{KeyUse, Progress, Reader, Writer},
     },
 };
 
@@ -72,9 +71,10 @@ impl Service {
         self.transaction(|()| false, |_| Ok(()))
     }
 
-    pub(super) fn snapshot<T>(&self, read: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
+    pub(super) fn snapshot<T>(&self, read: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
         self.db.begin_read()?;
-        let result = self.store().and_then(|store| read(&store));
+        let result =
+            Reader::open(&*self.db, self.progress.as_deref()).and_then(|store| read(&store));
         self.db.rollback();
         result
     }
@@ -83,30 +83,23 @@ impl Service {
     pub(super) fn transaction<T>(
         &self,
         keep: impl FnOnce(&T) -> bool,
-        write: impl FnOnce(&mut Store) -> Result<T>,
+        write: impl FnOnce(&mut Writer) -> Result<T>,
     ) -> Result<T> {
         self.locked(keep, |store| record_expiries(store).and_then(|()| write(store)))
-    }
-
-    fn store(&self) -> Result<Store<'_>> {
-        let mut store = Store::open(&*self.db)?;
-        store.progress = self.progress.as_deref();
-        Ok(store)
     }
 
     /// As `transaction`, with no expiries recorded.
     pub(super) fn locked<T>(
         &self,
         keep: impl FnOnce(&T) -> bool,
-        write: impl FnOnce(&mut Store) -> Result<T>,
+        write: impl FnOnce(&mut Writer) -> Result<T>,
     ) -> Result<T> {
         self.db.begin_write()?;
-        let written = self.store().and_then(|mut store| {
-            store.head().check_understood()?;
-            store.check_whole()?;
+        let written = Writer::open(&*self.db, self.progress.as_deref()).and_then(|mut store| {
+            store.update_projections()?;
             let result = write(&mut store)?;
-            let reached = Some(store.mark()).filter(|_| store.is_changed() && keep(&result));
-            reached.iter().try_for_each(|_| store.save_head())?;
+            let reached =
+                if store.is_changed() && keep(&result) { Some(store.finish()?) } else { None };
             Ok((result, reached))
         });
         match &written {
@@ -119,7 +112,7 @@ impl Service {
 
 /// Keeps what a refused write must not lose. The outer error is a fault, which ends the transaction.
 pub(super) fn salvaged<O: WriteOp, T>(
-    store: &mut Store,
+    store: &mut Writer,
     caller: &Caller,
     op: &O,
     outcome: Result<T>,
@@ -145,7 +138,7 @@ pub(super) fn salvaged<O: WriteOp, T>(
 }
 
 pub(super) fn answer<O: WriteOp>(
-    store: &mut Store,
+    store: &mut Writer,
     caller: &Caller,
     op: &O,
 ) -> Result<Answer<O::Reply>> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Store,
+    reader::Reader,
     sql::{self, Columns},
 };
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
     engine::db::{Presence, Value},
 };
 
-impl Store<'_> {
+impl Reader<'_> {
     /// Every agent, by name.
     pub fn agents(&self) -> Result<Vec<Presence>> {
         let mut agents: BTreeMap<_, _> =

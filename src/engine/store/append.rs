@@ -1,19 +1,19 @@
 //! Giving a draft its place in the log: number, id, time, digests and hash.
 
-use crate::domain::phrase::option;
-use crate::domain::phrase::phrase;
 use ulid::Ulid;
 
 use super::{
-    Store,
     projections::Projector,
+    reader::Reader,
     sql::{self, Columns},
+    writer::Writer,
 };
 use crate::{
     domain::{
         Agent, Detail, Draft, Event, EventId, Name, Seal,
         error::{Code, Error, Result},
         hash, limits,
+        phrase::{option, phrase},
     },
     engine::db::Value,
 };
@@ -24,7 +24,7 @@ pub struct KeyUse {
     pub arguments: String,
 }
 
-impl Store<'_> {
+impl Writer<'_> {
     /// Appends the event and updates the projections, in the caller's transaction.
     pub fn append(&mut self, mut draft: Draft, key: Option<KeyUse>) -> Result<Event> {
         let (id, created_at) = match draft.origin.take() {
@@ -43,21 +43,22 @@ impl Store<'_> {
         let mut event = draft.placed(id, self.head.last.seq + 1, created_at);
         event.seal = Seal { salt: Some(salt), content_sha256 };
         event.hash = event.chained_hash(&self.head.last.hash);
-        self.head.writes += 1;
+
         self.insert_event(&event)?;
         let mut projector = Projector::default();
-        projector.fold(self, &event, &detail)?;
-        projector.flush(self)?;
+        projector.fold(&self.projections(), &event, &detail)?;
+        projector.flush(&self.projections())?;
         self.erase(&detail)?;
-        self.advance_head(&event, &detail);
-        self.head.written_at = self.clock.now;
+        self.reader.head.advance(&event, &detail);
+        self.reader.head.written_at = self.clock.now;
         Ok(event)
     }
 
     /// Makes an empty log the start of the log that has this id.
     pub fn adopt_id(&mut self, log_id: &str) -> Result<()> {
-        (self.head.log_id, self.head.last.hash) = (log_id.to_owned(), hash::genesis(log_id));
-        self.head.changed = true;
+        (self.reader.head.log_id, self.reader.head.last.hash) =
+            (log_id.to_owned(), hash::genesis(log_id));
+        self.is_changed = true;
         self.db.execute(
             "UPDATE log SET id = ?1, hash = ?2",
             &[log_id.into(), Value::Text(&self.head.last.hash)],
@@ -72,15 +73,33 @@ impl Store<'_> {
         projector: &mut Projector,
     ) -> Result<()> {
         self.insert_event(event)?;
-        projector.fold(self, event, detail)?;
+        projector.fold(&self.projections(), event, detail)?;
         self.erase(detail)?;
-        self.advance_head(event, detail);
+        self.reader.head.advance(event, detail);
         if !detail.imported {
-            self.head.written_at = self.head.written_at.max(event.created_at);
+            self.reader.head.written_at = self.head.written_at.max(event.created_at);
         }
         Ok(())
     }
+}
 
+pub fn random_hex<const BYTES: usize>() -> Result<String> {
+    random::<BYTES>().map(|bytes| hash::hex(&bytes))
+}
+
+fn random<const BYTES: usize>() -> Result<[u8; BYTES]> {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes).map_err(|cause| {
+        Error::new(
+            Code::Io,
+            format!("the system gave no random numbers: {cause}"),
+            "Check the sandbox's rules.",
+        )
+    })?;
+    Ok(bytes)
+}
+
+impl Reader<'_> {
     /// The event that an earlier request with this key appended. Other arguments are refused.
     pub fn replay_of(
         &self,
@@ -121,49 +140,4 @@ impl Store<'_> {
         let time_ms = u64::try_from(self.clock.now.ms()).unwrap_or_default();
         Ok(format!("{prefix}_{}", Ulid::from_parts(time_ms, u128::from_le_bytes(random()?))))
     }
-
-    fn advance_head(&mut self, event: &Event, detail: &Detail) {
-        let head = &mut self.head;
-        if detail.imported || event.created_at < head.written_at {
-            head.ordered_after = event.seq;
-        }
-        (head.last.seq, head.changed) = (event.seq, true);
-        head.last.hash.clone_from(&event.hash);
-        if let Some(effect) = &event.effect
-            && !head.effects.split(' ').any(|known| known == effect)
-        {
-            head.effects.extend([" ", effect]);
-        }
-    }
-
-    /// Once for a transaction, just before its commit.
-    pub fn save_head(&self) -> Result<()> {
-        let head = &self.head;
-        self.db.execute(
-            "UPDATE log SET seq = ?1, hash = ?2, written_at = ?3, effects = ?4, ordered_after = ?5",
-            &[
-                head.last.seq.into(),
-                Value::Text(&head.last.hash),
-                head.written_at.into(),
-                Value::Text(&head.effects),
-                head.ordered_after.into(),
-            ],
-        )
-    }
-}
-
-pub fn random_hex<const BYTES: usize>() -> Result<String> {
-    random::<BYTES>().map(|bytes| hash::hex(&bytes))
-}
-
-fn random<const BYTES: usize>() -> Result<[u8; BYTES]> {
-    let mut bytes = [0; BYTES];
-    getrandom::fill(&mut bytes).map_err(|cause| {
-        Error::new(
-            Code::Io,
-            format!("the system gave no random numbers: {cause}"),
-            "Check the sandbox's rules.",
-        )
-    })?;
-    Ok(bytes)
 }

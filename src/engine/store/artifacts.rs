@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Store,
+    reader::Reader,
     sql::{self, Columns},
+    writer::Writer,
 };
 use crate::{
     domain::{
@@ -27,55 +28,7 @@ pub struct Artifact {
     pub created_at: Timestamp,
 }
 
-impl Store<'_> {
-    /// Stores the bytes. They become an artifact when an event in the same transaction names them.
-    pub fn put_artifact(
-        &mut self,
-        kind: ArtifactKind,
-        name: Option<Name>,
-        content: &[u8],
-    ) -> Result<Attached> {
-        let (id, sha256) = (ArtifactId::trusted(self.new_id("art")?), self.put_blob(content)?);
-        Ok(Attached {
-            id,
-            kind,
-            sha256,
-            size_bytes: content.len() as u64,
-            name,
-            created_by: None,
-            created_at: None,
-        })
-    }
-
-    /// Stores the bytes unless they are there, and returns their digest.
-    pub fn put_blob(&mut self, content: &[u8]) -> Result<String> {
-        limits::check_size("the artifact", content.len(), limits::ARTIFACT_BYTES)?;
-        let sha256 = hash::sha256(content);
-        // Bytes that are there already are read back, so that a new event never points to damage.
-        if self.blob(&sha256, |_| ())?.is_none() {
-            self.head.writes += 1;
-            self.db.execute(
-                "INSERT INTO blobs VALUES (?1, ?2)",
-                &[Value::Text(&sha256), Value::Bytes(content)],
-            )?;
-        }
-        Ok(sha256)
-    }
-
-    /// Makes `text` the draft's body or, if it is too long for one, its first artifact.
-    pub fn put_text(&mut self, draft: &mut Draft, text: &str) -> Result<()> {
-        draft.detail.body_attached = text.len() > limits::BODY_BYTES;
-        if draft.detail.body_attached {
-            draft
-                .detail
-                .artifacts
-                .insert(0, self.put_artifact(ArtifactKind::Note, None, text.as_bytes())?);
-        } else {
-            text.clone_into(&mut draft.body);
-        }
-        Ok(())
-    }
-
+impl Reader<'_> {
     /// The text of an event, wherever `put_text` put it.
     pub fn text_of(&self, event: Event) -> Result<String> {
         if event.artifact_ids.is_empty() || event.redacted {
@@ -151,5 +104,55 @@ impl Store<'_> {
             }
             Ok(take(content))
         })
+    }
+}
+
+impl Writer<'_> {
+    /// Stores the bytes. They become an artifact when an event in the same transaction names them.
+    pub fn put_artifact(
+        &mut self,
+        kind: ArtifactKind,
+        name: Option<Name>,
+        content: &[u8],
+    ) -> Result<Attached> {
+        let (id, sha256) = (ArtifactId::trusted(self.new_id("art")?), self.put_blob(content)?);
+        Ok(Attached {
+            id,
+            kind,
+            sha256,
+            size_bytes: content.len() as u64,
+            name,
+            created_by: None,
+            created_at: None,
+        })
+    }
+
+    /// Stores the bytes unless they are there, and returns their digest.
+    pub fn put_blob(&mut self, content: &[u8]) -> Result<String> {
+        limits::check_size("the artifact", content.len(), limits::ARTIFACT_BYTES)?;
+        let sha256 = hash::sha256(content);
+        // Bytes that are there already are read back, so that a new event never points to damage.
+        if self.blob(&sha256, |_| ())?.is_none() {
+            self.writes += 1;
+            self.db.execute(
+                "INSERT INTO blobs (sha256, content) VALUES (?1, ?2)",
+                &[Value::Text(&sha256), Value::Bytes(content)],
+            )?;
+        }
+        Ok(sha256)
+    }
+
+    /// Makes `text` the draft's body or, if it is too long for one, its first artifact.
+    pub fn put_text(&mut self, draft: &mut Draft, text: &str) -> Result<()> {
+        draft.detail.body_attached = text.len() > limits::BODY_BYTES;
+        if draft.detail.body_attached {
+            draft
+                .detail
+                .artifacts
+                .insert(0, self.put_artifact(ArtifactKind::Note, None, text.as_bytes())?);
+        } else {
+            text.clone_into(&mut draft.body);
+        }
+        Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{
-    Store,
+    reader::Reader,
     sql::{self, Columns},
 };
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
     engine::db::Value,
 };
 
-impl Store<'_> {
+impl Reader<'_> {
     /// The tasks that stand for this one's needs now.
     pub fn needs_of(&self, task: &Task) -> Result<Vec<Task>> {
         task.needs.iter().map(|id| self.standing_for(self.linked(id)?)).collect()
@@ -51,11 +51,30 @@ impl Store<'_> {
         }
     }
 
-    /// The first `limit` tasks that name this one among their needs, whatever their state.
-    pub fn needing(&self, task: &Task, limit: usize) -> Result<Vec<u64>> {
+    /// Up to `limit` tasks, in any state, that need this one or one that it has superseded.
+    pub fn needing(&self, task: &Task, limit: usize) -> Result<Vec<Task>> {
         let query = "SELECT task FROM needs WHERE need = ?1 ORDER BY task LIMIT ?2";
-        let params = [Value::Text(&task.id), (limit as u64).into()];
-        sql::all(self.db, query, &params, |row| row.number(0))
+        let mut numbers = Vec::new();
+        for need in self.with_predecessors(task.clone())? {
+            let params = [Value::Text(&need.id), ((limit - numbers.len()) as u64).into()];
+            numbers.extend(sql::all(self.db, query, &params, |row| row.number(0))?);
+        }
+        numbers.into_iter().filter_map(|number| self.task_numbered(number).transpose()).collect()
+    }
+
+    fn with_predecessors(&self, mut task: Task) -> Result<Vec<Task>> {
+        let mut tasks = Vec::new();
+        while let Some(earlier) = task
+            .predecessor
+            .as_ref()
+            .map(|id| self.linked(id))
+            .transpose()?
+            .filter(|earlier| earlier.number < task.number)
+        {
+            tasks.push(std::mem::replace(&mut task, earlier));
+        }
+        tasks.push(task);
+        Ok(tasks)
     }
 
     /// Whether any of `needs` is task `number`, or waits for it through others.
@@ -70,19 +89,6 @@ impl Store<'_> {
             }
         }
         Ok(false)
-    }
-
-    /// The holder's last word on a task, unless that was empty.
-    pub fn result_of(&self, task: &Task) -> Result<Option<String>> {
-        let result = task.result_seq.map(|seq| self.text_of(self.event_at(seq)?)).transpose()?;
-        Ok(result.filter(|text| !text.is_empty()))
-    }
-
-    pub(super) fn project_needs(&self, task: &Task) -> Result<()> {
-        let sql = "INSERT INTO needs VALUES (?1, ?2) ON CONFLICT DO NOTHING";
-        task.needs
-            .iter()
-            .try_for_each(|need| self.db.execute(sql, &[Value::Text(need), task.number.into()]))
     }
 
     pub(super) fn linked(&self, id: &TaskId) -> Result<Task> {

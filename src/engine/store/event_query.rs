@@ -1,7 +1,7 @@
 //! Finding the events that match a filter, through the index that has the fewest to pass over.
 
 use super::{
-    Store,
+    reader::Reader,
     sql::{self, Columns, Conditions, Page, texts},
 };
 use crate::domain::{Event, EventType, Filter, error::Result, limits, string_enum};
@@ -51,7 +51,7 @@ impl<'a> EventQuery<'a> {
     }
 }
 
-impl Store<'_> {
+impl Reader<'_> {
     pub fn events(&self, query: &EventQuery) -> Result<Page<Event>> {
         let (filter, terms) = (query.filter, terms_of(query.filter));
         let mut conditions = Conditions::default();

@@ -1,10 +1,11 @@
 //! Reading and inserting rows of `events`.
 
-use std::ops::ControlFlow;
+use std::{ops::ControlFlow, sync::LazyLock};
 
 use super::{
-    Store,
+    reader::Reader,
     sql::{self, Columns, Page, texts},
+    writer::Writer,
 };
 use crate::{
     domain::{
@@ -24,14 +25,14 @@ const PROGRESS_EVERY: u64 = 4096;
 /// Ids hold no control characters, so a line break can part them.
 const ID_SEPARATOR: &str = "\n";
 
-impl Store<'_> {
+impl Reader<'_> {
     /// An event that a projection points to.
     pub fn event_at(&self, seq: u64) -> Result<Event> {
         let query = format!("SELECT {COLUMNS} FROM events WHERE seq = ?1");
         sql::one(self.db, &query, &[seq.into()], read_event)?.ok_or_else(|| missing(seq))
     }
 
-    pub fn body_at(&self, seq: u64) -> Result<String> {
+    pub(super) fn body_at(&self, seq: u64) -> Result<String> {
         sql::one(self.db, "SELECT body FROM events WHERE seq = ?1", &[seq.into()], |row| {
             row.string(0)
         })?
@@ -111,14 +112,14 @@ impl Store<'_> {
     /// Calls `each` with every event that has this correlation id, in order, as `scan_envelopes` does.
     pub(super) fn scan_correlated(
         &self,
-        id: Value,
+        id: &str,
         mut each: impl FnMut(Event) -> Result<()>,
     ) -> Result<()> {
         let columns = envelope_columns();
         let query = format!(
             "SELECT {columns} FROM events WHERE correlation_id = ?1 AND seq <= ?2 ORDER BY seq"
         );
-        self.db.query(&query, &[id, self.head.last.seq.into()], &mut |row| {
+        self.db.query(&query, &[id.into(), self.head.last.seq.into()], &mut |row| {
             each(read_event(row)?).map(ControlFlow::Continue)
         })
     }
@@ -128,37 +129,6 @@ impl Store<'_> {
             Ok(())
         })?
         .is_some())
-    }
-
-    pub(super) fn insert_event(&self, event: &Event) -> Result<()> {
-        let artifact_ids = texts(&event.artifact_ids).collect::<Vec<_>>().join(ID_SEPARATOR);
-        self.db.execute(
-            "INSERT INTO events VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, \
-             ?15, ?16, ?17, ?18, ?19, ?20, ?21)",
-            &[
-                event.seq.into(),
-                Value::Text(&event.id),
-                Value::Text(&event.kind),
-                Value::Text(&event.stream),
-                Value::Text(&event.room),
-                event.topic.as_deref().into(),
-                Value::Text(&event.from_agent),
-                event.to_agent.as_deref().into(),
-                event.correlation_id.as_deref().into(),
-                event.branch.as_deref().into(),
-                event.base_commit.as_deref().into(),
-                event.status.map(Status::as_str).into(),
-                Some(&*artifact_ids).filter(|ids| !ids.is_empty()).into(),
-                event.created_at.into(),
-                event.effect.as_deref().into(),
-                event.detail.text().into(),
-                Value::Text(&event.hash),
-                Value::Text(&event.seal.content_sha256),
-                event.seal.salt.as_deref().into(),
-                event.metadata.text().into(),
-                Value::Text(&event.body),
-            ],
-        )
     }
 
     pub(super) fn page_of_events(&self, seqs: Vec<u64>, limit: usize) -> Result<Page<Event>> {
@@ -215,4 +185,40 @@ fn read_event(row: &dyn Row) -> Result<Event> {
 
 fn missing(seq: u64) -> Error {
     Error::damaged(format!("event {seq} is missing"))
+}
+
+impl Writer<'_> {
+    pub(super) fn insert_event(&mut self, event: &Event) -> Result<()> {
+        static INSERT: LazyLock<String> =
+            LazyLock::new(|| sql::insert("events", COLUMNS.split(", ")));
+        self.writes += 1;
+        self.is_changed = true;
+        let artifact_ids = texts(&event.artifact_ids).collect::<Vec<_>>().join(ID_SEPARATOR);
+        self.db.execute(
+            &INSERT,
+            &[
+                event.seq.into(),
+                Value::Text(&event.id),
+                Value::Text(&event.kind),
+                Value::Text(&event.stream),
+                Value::Text(&event.room),
+                event.topic.as_deref().into(),
+                Value::Text(&event.from_agent),
+                event.to_agent.as_deref().into(),
+                event.correlation_id.as_deref().into(),
+                event.branch.as_deref().into(),
+                event.base_commit.as_deref().into(),
+                event.status.map(Status::as_str).into(),
+                Some(&*artifact_ids).filter(|ids| !ids.is_empty()).into(),
+                event.created_at.into(),
+                event.effect.as_deref().into(),
+                event.detail.text().into(),
+                Value::Text(&event.hash),
+                Value::Text(&event.seal.content_sha256),
+                event.seal.salt.as_deref().into(),
+                event.metadata.text().into(),
+                Value::Text(&event.body),
+            ],
+        )
+    }
 }

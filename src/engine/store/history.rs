@@ -1,42 +1,25 @@
 //! The log as it was at an earlier moment.
 
-use std::collections::BTreeMap;
-
 use super::{
-    Store,
-    projections::Projector,
+    reader::Reader,
     sql::{self, Columns},
 };
 use crate::{
     domain::{
-        Clock, Event, Moment, State, Task, TaskId,
+        Clock, Event, Moment, State, Task,
         error::{Code, Error, Result},
+        evolve,
     },
     engine::db::Value,
 };
 
-impl Store<'_> {
-    /// A view in which the log ends at `moment`. Given a task, it holds only that one and those
-    /// that it needs. For the rest of this transaction, `self` sees the view's projections too.
-    pub fn as_of(&self, moment: Moment, only: Option<Task>) -> Result<Self> {
-        let past = self.ending_at(moment)?;
-        let last_seq = past.head.last.seq;
-        let events = only.map(|task| self.events_behind(task, last_seq)).transpose()?;
-        self.db.shadow_projections()?;
-        let Some(events) = events else {
-            return past.project_until(last_seq).map(|()| past.clone());
-        };
-        let mut projector = Projector::default();
-        for seq in events {
-            let event = self.event_at(seq)?;
-            projector.fold(&past, &event, &event.parse_detail()?)?;
-        }
-        projector.flush(&past).map(|()| past.clone())
-    }
-
-    /// The events and the clock as they were at `moment`. The projections stay those of today.
-    pub(super) fn ending_at(&self, moment: Moment) -> Result<Self> {
-        let mut past = self.clone();
+impl Reader<'_> {
+    /// The log as it was at `moment`: the one way to look at the past.
+    ///
+    /// Its events and its clock end there, and it gives each task as it was then. Queries that make
+    /// sense only now, such as an inbox or the next offer, still answer for today.
+    pub fn at(&self, moment: Moment) -> Result<Self> {
+        let mut past = Self { is_past: true, ..self.clone() };
         past.head.last.seq = self.seq_at(moment)?;
         let then = match moment {
             Moment::Time(time) => time,
@@ -45,6 +28,33 @@ impl Store<'_> {
         };
         past.clock = Clock::new(then, then);
         Ok(past)
+    }
+
+    /// What today's `task` was at this reader's moment, or `None` if it did not exist yet.
+    pub(super) fn as_it_was(&self, task: Task) -> Result<Option<Task>> {
+        if self.has_changed_since(task.last_seq) {
+            self.replay(&task.id, task.number)
+        } else {
+            Ok(Some(task))
+        }
+    }
+
+    /// A task with no event since this reader's moment is still as it was, and needs no replay.
+    pub(super) fn has_changed_since(&self, task_last_seq: u64) -> bool {
+        self.is_past && task_last_seq > self.head.last.seq
+    }
+
+    /// Folds a task's events up to this reader's moment.
+    pub(super) fn replay(&self, id: &str, number: u64) -> Result<Option<Task>> {
+        let mut task = None;
+        self.scan_correlated(id, |event| {
+            let detail = event.parse_detail()?;
+            if detail.task == Some(number) {
+                task = Some(evolve(task.take(), &event, &detail)?);
+            }
+            Ok(())
+        })?;
+        Ok(task)
     }
 
     /// The last event of the log as it stood at `moment`.
@@ -101,26 +111,5 @@ impl Store<'_> {
             },
         )?;
         Ok(state)
-    }
-
-    /// The events of a task, of what it needs and of their successors, in order.
-    fn events_behind(&self, task: Task, last_seq: u64) -> Result<Vec<u64>> {
-        let (mut tasks, mut todo) = (BTreeMap::<TaskId, u64>::new(), vec![task]);
-        while let Some(task) = todo.pop() {
-            if tasks.insert(task.id, task.number).is_none() {
-                for id in task.needs.iter().chain(&task.successor) {
-                    todo.extend(self.task_with_id(id)?);
-                }
-            }
-        }
-        let mut seqs = Vec::new();
-        for id in tasks.keys() {
-            let query = "SELECT seq FROM events WHERE correlation_id = ?1 AND seq <= ?2";
-            seqs.extend(sql::all(self.db, query, &[Value::Text(id), last_seq.into()], |row| {
-                row.number(0)
-            })?);
-        }
-        seqs.sort_unstable();
-        Ok(seqs)
     }
 }

@@ -1,12 +1,12 @@
 //! The projection of chains and saved results: for each id that is in use, its latest event.
 
 use super::{
-    Store,
+    reader::Reader,
     sql::{self, Columns, Conditions},
 };
 use crate::{
     domain::{
-        Effect, Event, ItemId, ItemKind, NamedItem, NextStep, ResultStatus,
+        Event, ItemId, ItemKind, NextStep, ResultStatus,
         error::{Code, Error, Result},
         phrase::phrase,
     },
@@ -21,7 +21,7 @@ pub struct ItemQuery<'a> {
     pub before: Option<u64>,
 }
 
-impl Store<'_> {
+impl Reader<'_> {
     pub fn item(&self, kind: ItemKind, id: &ItemId) -> Result<Option<Event>> {
         let query = "SELECT seq FROM entries WHERE kind = ?1 AND id = ?2";
         let seq = sql::one(self.db, query, &[kind.as_str().into(), Value::Text(id)], |row| {
@@ -58,21 +58,5 @@ impl Store<'_> {
             conditions.clause()
         );
         sql::all(self.db, &sql, &conditions.params, |row| row.number(0))
-    }
-
-    pub(super) fn project_item(
-        &self,
-        event: &Event,
-        NamedItem { kind, id, saved, .. }: &NamedItem,
-    ) -> Result<()> {
-        let (kind, id) = (kind.as_str().into(), Value::Text(id));
-        self.db.execute("DELETE FROM entries WHERE kind = ?1 AND id = ?2", &[kind, id])?;
-        if event.known_effect() == Some(Effect::Removed) {
-            return Ok(());
-        }
-        let chain = saved.as_ref().and_then(|saved| saved.chain_id.as_deref());
-        let status = saved.as_ref().map(|saved| saved.status.as_str());
-        let row = [event.seq.into(), kind, id, chain.into(), status.into()];
-        self.db.execute("INSERT INTO entries VALUES (?1, ?2, ?3, ?4, ?5)", &row)
     }
 }

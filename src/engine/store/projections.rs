@@ -1,38 +1,24 @@
 //! Keeping the projections in step with the log, one event at a time.
 
-use std::{collections::BTreeMap, ops::ControlFlow};
+use std::{collections::BTreeMap, sync::OnceLock};
 
-use super::{
-    Store,
-    sql::{self, Columns},
-};
+use super::{reader::Reader, sql, writer::Writer};
 use crate::{
-    domain::{
-        Detail, Effect, Event, Task,
-        error::{Code, Error, Result},
-        evolve,
+    domain::{Detail, Effect, Event, NamedItem, Task, error::Result, evolve},
+    engine::db::{
+        Db, Value,
+        projection_tables::{NEWEST_VERSION, task_columns},
     },
-    engine::db::Value,
 };
 
 /// How many tasks a pass over the log holds in memory, to write each once and not for every event.
 const HELD_TASKS: usize = 8192;
 
-/// Each projection: its table, its key, its other columns, and the event that a row comes from.
-const TABLES: [[&str; 4]; 7] = [
-    [
-        "tasks",
-        "number",
-        "id state project requester addressee archived priority offer inbox turn_seq expires_at request_seq kind holder last_seq record",
-        "request_seq",
-    ],
-    ["needs", "need task", "", "(SELECT request_seq FROM tasks WHERE number = task)"],
-    ["entries", "seq", "kind id chain status", "seq"],
-    ["artifacts", "id", "sha256 seq", "seq"],
-    ["unread", "agent seq", "", "seq"],
-    ["keys", "agent key", "seq", "seq"],
-    ["redactions", "target", "seq", "seq"],
-];
+/// The tables that a projector fills: the stored ones, or the temporary ones of `verify`.
+pub struct Projections<'a> {
+    pub(super) reader: &'a Reader<'a>,
+    pub(super) db: &'a dyn Db,
+}
 
 /// Folds events into the projections. The write path, `rebuild`, `import` and `verify` all use it.
 #[derive(Default)]
@@ -40,145 +26,118 @@ pub struct Projector {
     tasks: BTreeMap<u64, Box<Task>>,
 }
 
-impl Projector {
-    pub fn fold(&mut self, store: &Store, event: &Event, detail: &Detail) -> Result<()> {
-        if let Some(number) = detail.task {
-            let before = match self.tasks.remove(&number) {
-                None => store.task_numbered(number)?,
-                held => held.map(|task| *task),
-            };
-            // A closed task seldom has another event, so it is written while it is still at hand.
-            match evolve(before, event, detail)? {
-                task if task.state.is_final() => store.project_task(&task)?,
-                task => drop(self.tasks.insert(number, Box::new(task))),
-            }
-        }
-        if self.tasks.len() > HELD_TASKS {
-            self.tasks.pop_first().iter().try_for_each(|(_, task)| store.project_task(task))?;
-        }
-        store.project_lookups(event, detail)
-    }
-
-    pub fn flush(self, store: &Store) -> Result<()> {
-        self.tasks.values().try_for_each(|task| store.project_task(task))
+impl Writer<'_> {
+    pub fn projections(&self) -> Projections<'_> {
+        Projections { reader: &self.reader, db: self.db }
     }
 }
 
-impl Store<'_> {
-    /// Makes the projections again from the log alone.
-    pub fn rebuild(&mut self) -> Result<()> {
-        self.head.changed = true;
-        self.db.reset_projections()?;
-        self.project_until(u64::MAX).and_then(|()| self.db.index_projections())
-    }
-
-    /// Sends what is projected from here on to empty tables that end with this transaction, and
-    /// returns a way to compare those with the stored ones: it names each that differs, and the
-    /// first event that the difference comes from.
-    pub fn shadow(&self) -> Result<impl Fn() -> Result<Vec<(&'static str, u64)>>> {
-        let stored = self.db.shadow_projections()?;
-        Ok(move || {
-            let mut differences = Vec::new();
-            for table in &TABLES {
-                match self.first_difference(&stored, table) {
-                    Ok(seq) => differences.extend(seq.map(|seq| (table[0], seq))),
-                    // A table that cannot be read differs from the start, and may have ended the transaction.
-                    Err(cause) if cause.code == Code::Damaged => {
-                        differences.push((table[0], self.head.last.seq.min(1)));
-                        break;
-                    }
-                    Err(fault) => return Err(fault),
-                }
+impl Projector {
+    pub fn fold(&mut self, tables: &Projections, event: &Event, detail: &Detail) -> Result<()> {
+        if let Some(number) = detail.task {
+            let before = match self.tasks.remove(&number) {
+                None => tables.reader.task_numbered(number)?,
+                held => held.map(|task| *task),
+            };
+            // A closed task seldom has another event, so it is written at once.
+            match evolve(before, event, detail)? {
+                task if task.state.is_final() => tables.save_task(&task)?,
+                task => drop(self.tasks.insert(number, Box::new(task))),
             }
-            Ok(differences)
-        })
-    }
-
-    pub(super) fn project_until(&self, last_seq: u64) -> Result<()> {
-        let (mut projector, mut expected) = (Projector::default(), 1..);
-        self.scan_envelopes(|seq, event| {
-            if seq > last_seq {
-                return Ok(ControlFlow::Break(()));
-            }
-            if let Some(missing) = expected.next().filter(|expected| *expected != seq) {
-                return Err(Error::damaged(format!("event {missing} is missing")));
-            }
-            let event = event?;
-            projector.fold(self, &event, &event.parse_detail()?).map(ControlFlow::Continue)
-        })?;
-        projector.flush(self)
-    }
-
-    fn first_difference(
-        &self,
-        stored: &str,
-        [table, key, others, seq]: &[&str; 4],
-    ) -> Result<Option<u64>> {
-        let same = |columns: &str, operator: &str| -> Vec<String> {
-            columns
-                .split_whitespace()
-                .map(|column| format!("b.{column} {operator} a.{column}"))
-                .collect()
-        };
-        let first = |a: &str, b: &str, terms: Vec<String>| {
-            let terms = terms.join(" AND ");
-            let query = format!(
-                "SELECT {seq} FROM {a}{table} a WHERE NOT EXISTS (SELECT 1 FROM {b}{table} b WHERE {terms}) LIMIT 1"
-            );
-            sql::one(self.db, &query, &[], |row| Ok(row.number(0).unwrap_or(self.head.last.seq)))
-        };
-        let count = |place: &str| {
-            sql::one(self.db, &format!("SELECT count(*) FROM {place}{table}"), &[], |row| {
-                row.number(0)
-            })
-        };
-        match first("", stored, [same(key, "="), same(others, "IS NOT DISTINCT FROM")].concat())? {
-            None if count("")? != count(stored)? => first(stored, "", same(key, "=")),
-            found => Ok(found),
         }
+        if self.tasks.len() > HELD_TASKS
+            && let Some((_, oldest)) = self.tasks.pop_first()
+        {
+            tables.save_task(&oldest)?;
+        }
+        tables.save_lookups(event, detail)
     }
 
-    fn project_task(&self, task: &Task) -> Result<()> {
-        self.save_task(task).and_then(|()| self.project_needs(task))
+    /// Writes the tasks that are held in memory.
+    pub fn flush(&mut self, tables: &Projections) -> Result<()> {
+        std::mem::take(&mut self.tasks).values().try_for_each(|task| tables.save_task(task))
+    }
+}
+
+impl Projections<'_> {
+    fn save_task(&self, task: &Task) -> Result<()> {
+        let version = self.reader.head.projection_version;
+        let record = serde_json::to_string(task).expect("a task serialises");
+        let row: Vec<_> = task_columns(version).map(|it| (it.value)(task, &record)).collect();
+        self.db.execute(task_upsert(version), &row)?;
+        let sql = "INSERT INTO needs (need, task) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
+        task.needs
+            .iter()
+            .try_for_each(|need| self.db.execute(sql, &[Value::Text(need), task.number.into()]))
     }
 
-    fn project_lookups(&self, event: &Event, detail: &Detail) -> Result<()> {
+    fn save_item(
+        &self,
+        event: &Event,
+        NamedItem { kind, id, saved, .. }: &NamedItem,
+    ) -> Result<()> {
+        let (kind, id) = (kind.as_str().into(), Value::Text(id));
+        self.db.execute("DELETE FROM entries WHERE kind = ?1 AND id = ?2", &[kind, id])?;
+        if event.known_effect() == Some(Effect::Removed) {
+            return Ok(());
+        }
+        let chain = saved.as_ref().and_then(|saved| saved.chain_id.as_deref());
+        let status = saved.as_ref().map(|saved| saved.status.as_str());
+        self.db.execute(
+            "INSERT INTO entries (seq, kind, id, chain, status) VALUES (?1, ?2, ?3, ?4, ?5)",
+            &[event.seq.into(), kind, id, chain.into(), status.into()],
+        )
+    }
+
+    fn save_lookups(&self, event: &Event, detail: &Detail) -> Result<()> {
         let (writer, seq) = (Value::Text(&event.from_agent), event.seq.into());
         for artifact in &detail.artifacts {
-            let first_mention = "INSERT INTO artifacts VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
+            let first_mention = "INSERT INTO artifacts (id, sha256, seq) VALUES (?1, ?2, ?3) \
+                                 ON CONFLICT DO NOTHING";
             self.db.execute(
                 first_mention,
                 &[Value::Text(&artifact.id), Value::Text(&artifact.sha256), seq],
             )?;
         }
-        if let Some(entry) = &detail.entry {
-            self.project_item(event, entry)?;
+        if let Some(item) = &detail.entry {
+            self.save_item(event, item)?;
         }
         if let Some(erased) = &detail.erased {
             for target in erased.event.as_deref().into_iter().chain(sql::texts(&erased.sha256)) {
-                let latest = "INSERT INTO redactions VALUES (?1, ?2) ON CONFLICT (target) DO UPDATE SET seq = ?2";
+                let latest = "INSERT INTO redactions (target, seq) VALUES (?1, ?2) \
+                              ON CONFLICT (target) DO UPDATE SET seq = ?2";
                 self.db.execute(latest, &[target.into(), seq])?;
             }
         }
         if let Some(key) = &detail.key {
-            self.db.execute(
-                "INSERT INTO keys VALUES (?1, ?2, ?3)",
-                &[writer, Value::Text(key), seq],
-            )?;
+            let sql = "INSERT INTO keys (agent, key, seq) VALUES (?1, ?2, ?3)";
+            self.db.execute(sql, &[writer, Value::Text(key), seq])?;
         }
-        let is_notice =
-            event.known_effect().is_some_and(|effect| Effect::NOTICES.contains(&effect));
-        if let Some(reader) = event.to_agent.as_ref().filter(|agent| !agent.is_everyone())
-            && (event.effect.is_none() || is_notice)
-        {
-            self.db.execute("INSERT INTO unread VALUES (?1, ?2)", &[Value::Text(reader), seq])?;
+        if let Some(recipient) = event.message_for() {
+            let sql = "INSERT INTO unread (agent, seq) VALUES (?1, ?2)";
+            self.db.execute(sql, &[Value::Text(recipient), seq])?;
         }
         if let Some([first, last]) = detail.read {
-            self.db.execute(
-                "DELETE FROM unread WHERE agent = ?1 AND seq BETWEEN ?2 AND ?3",
-                &[writer, first.into(), last.into()],
-            )?;
+            let sql = "DELETE FROM unread WHERE agent = ?1 AND seq BETWEEN ?2 AND ?3";
+            self.db.execute(sql, &[writer, first.into(), last.into()])?;
         }
         Ok(())
     }
+}
+
+/// The statement that writes a task's whole row, whether the task is new or not.
+fn task_upsert(version: u64) -> &'static str {
+    const VERSIONS: usize = NEWEST_VERSION as usize;
+    static STATEMENTS: [OnceLock<String>; VERSIONS] = [const { OnceLock::new() }; VERSIONS];
+    STATEMENTS[version as usize - 1].get_or_init(|| {
+        let names = || task_columns(version).map(|column| column.name);
+        // Setting a column rewrites its indexes, so the two that identify the task are left out.
+        let changing = names().filter(|name| !["number", "id"].contains(name));
+        let changes: Vec<_> = changing.map(|name| format!("{name} = excluded.{name}")).collect();
+        format!(
+            "{} ON CONFLICT (number) DO UPDATE SET {}",
+            sql::insert("tasks", names()),
+            changes.join(", ")
+        )
+    })
 }

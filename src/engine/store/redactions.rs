@@ -1,15 +1,16 @@
 //! Erasing content: the one change that the log allows.
 
 use super::{
-    Store,
+    reader::Reader,
     sql::{self, Columns},
+    writer::Writer,
 };
 use crate::{
     domain::{Detail, Event, error::Result},
     engine::db::Value,
 };
 
-impl Store<'_> {
+impl Reader<'_> {
     /// The event of the latest redaction, or 0.
     pub fn last_redaction(&self) -> Result<u64> {
         let query = "SELECT seq FROM redactions ORDER BY seq DESC LIMIT 1";
@@ -32,7 +33,9 @@ impl Store<'_> {
         let query = "SELECT DISTINCT seq FROM artifacts WHERE sha256 = ?1";
         sql::all(self.db, query, &[sha256.into()], |row| self.event_at(row.number(0)?))
     }
+}
 
+impl Writer<'_> {
     /// Erases what a redaction names. The database allows it once the redaction is projected.
     pub(super) fn erase(&mut self, detail: &Detail) -> Result<()> {
         let Some(erased) = &detail.erased else { return Ok(()) };

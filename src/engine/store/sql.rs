@@ -2,13 +2,14 @@
 
 use std::ops::ControlFlow;
 
+use super::read_only::ReadOnly;
 use crate::{
     domain::{
         Timestamp,
         error::{Error, Result},
         limits::PAGE_BYTES,
     },
-    engine::db::{Db, Row, Value},
+    engine::db::{Row, Value},
 };
 
 /// The start of a list, and whether it goes on.
@@ -75,6 +76,13 @@ impl<'a> Conditions<'a> {
         }
     }
 
+    /// Makes the conditions so far one alternative, and `term` the other.
+    pub fn or(&mut self, term: String) {
+        if !self.terms.is_empty() {
+            self.terms = vec![format!("(({}) OR {term})", self.terms.join(" AND "))];
+        }
+    }
+
     pub fn clause(&self) -> String {
         if self.terms.is_empty() {
             String::new()
@@ -85,7 +93,7 @@ impl<'a> Conditions<'a> {
 }
 
 pub fn one<T>(
-    db: &dyn Db,
+    db: ReadOnly,
     sql: &str,
     params: &[Value],
     read: impl Fn(&dyn Row) -> Result<T>,
@@ -99,7 +107,7 @@ pub fn one<T>(
 }
 
 pub fn all<T>(
-    db: &dyn Db,
+    db: ReadOnly,
     sql: &str,
     params: &[Value],
     read: impl Fn(&dyn Row) -> Result<T>,
@@ -158,31 +166,14 @@ pub fn wrong_type(expected: &str) -> Error {
     Error::damaged(format!("a row holds something else where {expected} should be"))
 }
 
-impl<'a> From<&'a str> for Value<'a> {
-    fn from(text: &'a str) -> Self {
-        Self::Text(text)
-    }
-}
-
-impl From<u64> for Value<'_> {
-    fn from(number: u64) -> Self {
-        Self::Int(i64::try_from(number).unwrap_or(i64::MAX))
-    }
-}
-
-impl From<Timestamp> for Value<'_> {
-    fn from(time: Timestamp) -> Self {
-        Self::Int(time.ms())
-    }
-}
-
-impl<'a, T: Into<Value<'a>>> From<Option<T>> for Value<'a> {
-    fn from(value: Option<T>) -> Self {
-        value.map_or(Self::Null, Into::into)
-    }
-}
-
 /// The text of each of some names, for binding.
 pub fn texts<T: std::ops::Deref<Target = str>>(names: &[T]) -> impl Iterator<Item = &str> {
     names.iter().map(|name| &**name)
+}
+
+/// The statement that inserts one row. It names its columns, since a table may gain more.
+pub fn insert<'a>(table: &str, columns: impl Iterator<Item = &'a str>) -> String {
+    let columns: Vec<_> = columns.collect();
+    let places: Vec<_> = (1..=columns.len()).map(|place| format!("?{place}")).collect();
+    format!("INSERT INTO {table} ({}) VALUES ({})", columns.join(", "), places.join(", "))
 }

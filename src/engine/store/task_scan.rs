@@ -1,26 +1,15 @@
-//! Every task at a glance, now or at an earlier moment.
-//!
-//! A task with no event since that moment is still as it was, so only the others are replayed.
+//! A quick pass over every task, which parses a task's record only when asked to.
 
 use std::ops::ControlFlow;
 
 use super::{
-    Store,
+    reader::Reader,
     sql::{self, Columns},
     tasks::parse_record,
 };
-use crate::{
-    domain::{Kind, Moment, State, StringEnum, Task, TaskId, error::Result, evolve},
-    engine::db::Value,
-};
+use crate::domain::{Kind, State, StringEnum, Task, error::Result};
 
-/// The tasks as they stood at one moment.
-pub struct Survey<'db> {
-    /// Its events and its clock end at that moment, but its projections are today's.
-    pub store: Store<'db>,
-}
-
-/// What can be told of a task without reading its record.
+/// What can be told of a task without parsing its record.
 pub struct TaskRow<'a> {
     pub number: u64,
     pub id: &'a str,
@@ -32,38 +21,32 @@ pub struct TaskRow<'a> {
     pub holder: Option<&'a str>,
     pub archived: bool,
     pub last_seq: u64,
-    /// The body of its request. Empty unless that was asked for.
-    pub request: &'a str,
-    record: &'a str,
-    replayed: Option<&'a Task>,
+    /// The body of its request, if that was asked for and still holds all of the task's text.
+    pub request: Option<&'a str>,
+    record: Record<'a>,
 }
 
-impl<'db> Store<'db> {
-    /// No moment is now.
-    pub fn survey(&self, moment: Option<Moment>) -> Result<Survey<'db>> {
-        let store = moment.map_or_else(|| Ok(self.clone()), |moment| self.ending_at(moment))?;
-        Ok(Survey { store })
-    }
+enum Record<'a> {
+    Stored(&'a str),
+    Replayed(&'a Task),
 }
 
-impl Survey<'_> {
-    pub fn seq(&self) -> u64 {
-        self.store.head.last.seq
-    }
-
+impl Reader<'_> {
     /// Calls `each` with every task, newest first.
-    pub fn scan(
+    pub fn scan_task_rows(
         &self,
         with_requests: bool,
         mut each: impl FnMut(&TaskRow) -> Result<()>,
     ) -> Result<()> {
-        let request =
-            if with_requests { "(SELECT body FROM events WHERE seq = request_seq)" } else { "''" };
+        let request = match with_requests {
+            true => "(SELECT body FROM events WHERE seq = request_seq)",
+            false => "NULL",
+        };
         let query = format!(
-            "SELECT number, id, state, kind, project, requester, addressee, holder, archived, last_seq, \
-             {request}, record FROM tasks WHERE request_seq <= ?1 ORDER BY number DESC"
+            "SELECT number, id, state, kind, project, requester, addressee, holder, archived, \
+             last_seq, record, {request} FROM tasks WHERE request_seq <= ?1 ORDER BY number DESC"
         );
-        self.store.db.scan(&query, &[self.seq().into()], &mut |row| {
+        self.db.scan(&query, &[self.head.last.seq.into()], &mut |row| {
             let today = TaskRow {
                 number: row.number(0)?,
                 id: row.text(1)?,
@@ -75,83 +58,41 @@ impl Survey<'_> {
                 holder: row.maybe_text(7)?,
                 archived: row.number(8)? != 0,
                 last_seq: row.number(9)?,
-                request: row.text(10)?,
-                record: row.text(11)?,
-                replayed: None,
+                record: Record::Stored(row.text(10)?),
+                request: row.maybe_text(11)?,
             };
-            if today.last_seq <= self.seq() {
+            if !self.has_changed_since(today.last_seq) {
                 each(&today)?;
             } else if let Some(task) = self.replay(today.id, today.number)? {
-                each(&TaskRow {
-                    state: task.state,
-                    holder: task.holder().map(|holder| &**holder),
-                    archived: task.archived,
-                    last_seq: task.last_seq,
-                    replayed: Some(&task),
-                    ..today
-                })?;
+                each(&TaskRow::of(&task, today.request))?;
             }
             Ok(ControlFlow::Continue(()))
         })
     }
-
-    /// What today's `task` was at this moment, if it had been created.
-    pub fn then(&self, task: Task) -> Result<Option<Task>> {
-        if task.last_seq <= self.seq() {
-            Ok(Some(task))
-        } else {
-            self.replay(&task.id, task.number)
-        }
-    }
-
-    pub fn task(&self, number: u64) -> Result<Option<Task>> {
-        self.then(self.store.task(number)?)
-    }
-
-    /// The tasks that stood for this one's needs.
-    pub fn needs_of(&self, task: &Task) -> Result<Vec<Task>> {
-        task.needs.iter().filter_map(|id| self.standing_for(id).transpose()).collect()
-    }
-
-    /// Up to `limit` tasks for which this one stood as a need.
-    pub fn needing(&self, task: &Task, limit: usize) -> Result<Vec<Task>> {
-        let (mut numbers, mut named) = (Vec::new(), Some(task.clone()));
-        while let Some(need) = named.filter(|_| numbers.len() < limit) {
-            numbers.extend(self.store.needing(&need, limit - numbers.len())?);
-            named = self.linked(need.predecessor.as_ref())?.filter(|it| it.number < need.number);
-        }
-        numbers.into_iter().filter_map(|number| self.task(number).transpose()).collect()
-    }
-
-    fn standing_for(&self, id: &TaskId) -> Result<Option<Task>> {
-        let Some(mut task) = self.linked(Some(id))? else { return Ok(None) };
-        while let Some(next) =
-            self.linked(task.successor.as_ref())?.filter(|it| it.number > task.number)
-        {
-            task = next;
-        }
-        Ok(Some(task))
-    }
-
-    fn linked(&self, id: Option<&TaskId>) -> Result<Option<Task>> {
-        id.map_or(Ok(None), |id| self.then(self.store.linked(id)?))
-    }
-
-    fn replay(&self, id: &str, number: u64) -> Result<Option<Task>> {
-        let mut task = None;
-        self.store.scan_correlated(Value::Text(id), |event| {
-            let detail = event.parse_detail()?;
-            if detail.task == Some(number) {
-                task = Some(evolve(task.take(), &event, &detail)?);
-            }
-            Ok(())
-        })?;
-        Ok(task)
-    }
 }
 
-impl TaskRow<'_> {
+impl<'a> TaskRow<'a> {
     pub fn task(&self) -> Result<Task> {
-        self.replayed.map_or_else(|| parse_record(self.record), |task| Ok(task.clone()))
+        match self.record {
+            Record::Stored(record) => parse_record(record),
+            Record::Replayed(task) => Ok(task.clone()),
+        }
+    }
+
+    fn of(task: &'a Task, request: Option<&'a str>) -> Self {
+        Self {
+            number: task.number,
+            id: &task.id,
+            state: task.state,
+            kind: task.kind,
+            project: &task.project,
+            requester: &task.requester,
+            addressee: task.addressee.as_deref(),
+            holder: task.holder().map(|holder| &**holder),
+            archived: task.archived,
+            last_seq: task.last_seq,
+            request,
+            record: Record::Replayed(task),
+        }
     }
 }

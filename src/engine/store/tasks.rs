@@ -3,23 +3,19 @@
 use std::ops::ControlFlow;
 
 use super::{
-    Store,
+    reader::Reader,
     sql::{self, Columns, Conditions},
 };
 use crate::{
     domain::{
-        Agent, Kind, Name, NextStep, State, Task, TaskId, Timestamp,
+        Agent, Kind, Name, NextStep, OfferedTo, State, Task, TaskId, Timestamp,
         error::{Code, Error, Result},
         excerpt, handoff_text,
         phrase::{option, phrase},
     },
-    engine::db::{Row, Value},
+    engine::db::{Row, Value, projection_tables::offer_key},
 };
 
-/// The `offer` of an open task that has no addressee. No name is empty.
-const UNADDRESSED: &str = "";
-/// The `offer` of a pending queue entry. No name has a control character.
-const QUEUE: &str = "\tqueue";
 const MOST_CANDIDATES: usize = 10;
 
 #[derive(Default)]
@@ -36,6 +32,28 @@ pub struct TaskQuery<'a> {
     pub kind: Option<Kind>,
 }
 
+impl TaskQuery<'_> {
+    /// What `scan_tasks` asks in SQL, for a task of an earlier moment, which has no row.
+    fn matches(&self, task: &Task) -> bool {
+        let Self {
+            states,
+            project,
+            requesters,
+            addressee,
+            with_archived,
+            kind,
+            before: _,
+            after: _,
+        } = *self;
+        (states.is_empty() || states.contains(&task.state))
+            && project.is_none_or(|project| *project == task.project)
+            && (requesters.is_empty() || requesters.contains(&task.requester))
+            && addressee.is_none_or(|agent| Some(agent) == task.addressee.as_ref())
+            && (with_archived || !task.archived)
+            && kind.is_none_or(|kind| kind == task.kind)
+    }
+}
+
 /// Which open tasks count. An empty list sets no condition.
 #[derive(Default)]
 pub struct OfferQuery<'a> {
@@ -44,7 +62,7 @@ pub struct OfferQuery<'a> {
     pub except: &'a [u64],
 }
 
-impl Store<'_> {
+impl Reader<'_> {
     /// The task that a caller names by number, id, unique prefix of its id, or pasted line.
     pub fn find_task(&self, name: &str) -> Result<Task> {
         let pasted = handoff_text::task_in(name);
@@ -84,7 +102,7 @@ impl Store<'_> {
     }
 
     pub fn task_numbered(&self, number: u64) -> Result<Option<Task>> {
-        sql::one(self.db, "SELECT record FROM tasks WHERE number = ?1", &[number.into()], read_task)
+        self.one_task("SELECT record FROM tasks WHERE number = ?1", number.into())
     }
 
     /// A task that an event or another task points to.
@@ -94,7 +112,7 @@ impl Store<'_> {
     }
 
     pub fn task_with_id(&self, id: &TaskId) -> Result<Option<Task>> {
-        sql::one(self.db, "SELECT record FROM tasks WHERE id = ?1", &[Value::Text(id)], read_task)
+        self.one_task("SELECT record FROM tasks WHERE id = ?1", Value::Text(id))
     }
 
     pub fn next_task_number(&self) -> Result<u64> {
@@ -119,26 +137,39 @@ impl Store<'_> {
         conditions.among("requester IN", sql::texts(query.requesters));
         conditions.compare("addressee =", query.addressee.map(|agent| &**agent));
         conditions.compare("archived =", (!query.with_archived).then_some(0_u64));
+        conditions.compare("kind =", query.kind.map(Kind::as_str));
+        if self.is_past {
+            // A task that has changed since may have matched then, whatever its row says now.
+            let then = conditions.bind(self.head.last.seq);
+            conditions.or(format!("last_seq > {then}"));
+            conditions.and(format!("request_seq <= {then}"));
+        }
         conditions.compare("number <", query.before);
         conditions.compare("number >", query.after);
-        conditions.compare("kind =", query.kind.map(Kind::as_str));
         let order = if query.after.is_some() { "ASC" } else { "DESC" };
         let sql =
             format!("SELECT record FROM tasks {} ORDER BY number {order}", conditions.clause());
-        self.db.scan(&sql, &conditions.params, &mut |row| each(read_task(row)?))
+        self.db.scan(&sql, &conditions.params, &mut |row| match self.as_it_was(read_task(row)?)? {
+            Some(task) if !self.is_past || query.matches(&task) => each(task),
+            _ => Ok(ControlFlow::Continue(())),
+        })
     }
 
     /// The open task that `agent` should take: highest priority, then lowest number.
     pub fn next_offer(&self, agent: &Agent, query: &OfferQuery) -> Result<Option<Task>> {
         let mut best = Vec::new();
-        for offer in [&**agent, "*", UNADDRESSED] {
-            best.extend(self.first_offer(offer, (offer == "*").then_some(agent), query)?);
+        for offer in OfferedTo::open_to(agent) {
+            best.extend(self.first_offer(
+                offer,
+                offer.skips_requester().then_some(agent),
+                query,
+            )?);
         }
         Ok(best.into_iter().min_by_key(Task::rank))
     }
 
     pub fn next_queue_offer(&self, query: &OfferQuery) -> Result<Option<Task>> {
-        self.first_offer(QUEUE, None, query)
+        self.first_offer(OfferedTo::Queue, None, query)
     }
 
     /// The oldest pending queue entry, of one project or of any.
@@ -154,7 +185,12 @@ impl Store<'_> {
             "SELECT record FROM tasks {} WHERE {rest} LIMIT 1",
             self.db.using_index(Some(index))
         );
-        sql::one(self.db, &sql, &[project.map_or(QUEUE, |project| project).into()], read_task)
+        sql::one(
+            self.db,
+            &sql,
+            &[project.map_or(offer_key(OfferedTo::Queue), |project| project).into()],
+            read_task,
+        )
     }
 
     /// Up to `limit` tasks of each kind in the inbox of `agent` that came after the event `after`:
@@ -174,7 +210,9 @@ impl Store<'_> {
             )
         };
         let mut tasks = select("inbox = ?1 AND state <> 'claimed'")?;
-        tasks.extend(select("inbox = '*' AND requester <> ?1")?);
+        let broadcast = OfferedTo::Everyone;
+        let own = if broadcast.skips_requester() { "requester <> ?1" } else { "?1 = ?1" };
+        tasks.extend(select(&format!("inbox = '{}' AND {own}", offer_key(broadcast)))?);
         tasks.sort_by_key(Task::rank);
         if tasks.len() < limit {
             tasks.extend(select("inbox = ?1 AND state = 'claimed'")?);
@@ -196,46 +234,18 @@ impl Store<'_> {
         sql::one(self.db, query, &[], |row| row.time(0))
     }
 
-    pub(super) fn save_task(&self, task: &Task) -> Result<()> {
-        let record = serde_json::to_string(task).expect("a task serialises");
-        let offer = (task.state == State::Open).then(|| match task.kind {
-            Kind::QueueEntry => QUEUE,
-            _ => task.addressee.as_deref().unwrap_or(UNADDRESSED),
-        });
-        self.db.execute(
-            "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17) \
-             ON CONFLICT (number) DO UPDATE SET state = ?3, archived = ?7, offer = ?9, inbox = ?10, \
-             turn_seq = ?11, expires_at = ?12, holder = ?15, last_seq = ?16, record = ?17",
-            &[
-                task.number.into(),
-                Value::Text(&task.id),
-                task.state.as_str().into(),
-                Value::Text(&task.project),
-                Value::Text(&task.requester),
-                task.addressee.as_deref().into(),
-                Value::Int(task.archived.into()),
-                Value::Int(task.priority.into()),
-                offer.into(),
-                task.turn().map(|(agent, _)| &**agent).into(),
-                task.turn_seq.into(),
-                task.lease().map(|lease| lease.expires_at).into(),
-                task.request_seq.into(),
-                task.kind.as_str().into(),
-                task.holder().map(|holder| &**holder).into(),
-                task.last_seq.into(),
-                Value::Text(&record),
-            ],
-        )
+    fn one_task(&self, query: &str, key: Value) -> Result<Option<Task>> {
+        sql::one(self.db, query, &[key], read_task)?.map_or(Ok(None), |task| self.as_it_was(task))
     }
 
     fn first_offer(
         &self,
-        offer: &str,
+        offer: OfferedTo,
         not_from: Option<&Agent>,
         query: &OfferQuery,
     ) -> Result<Option<Task>> {
         let mut conditions = Conditions::default();
-        conditions.compare("offer =", Some(offer));
+        conditions.compare("offer =", Some(offer_key(offer)));
         conditions.compare("requester <>", not_from.map(|agent| &**agent));
         conditions.among("requester IN", sql::texts(query.requesters));
         conditions.among("project IN", sql::texts(query.projects));

@@ -4,9 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Store,
     append::random_hex,
+    reader::Reader,
     sql::{self, Columns},
+    writer::Writer,
 };
 use crate::{
     domain::{Agent, Grant, Name, Role, StringEnum, Timestamp, error::Result, hash},
@@ -24,34 +25,7 @@ pub struct Token {
     pub revoked_at: Option<Timestamp>,
 }
 
-impl Store<'_> {
-    /// Returns the secret too, which cannot be had again. It is random, so a plain digest hides it.
-    pub fn add_token(&mut self, agent: &Agent, role: Role) -> Result<(Token, String)> {
-        let (id, secret) =
-            (Name::trusted(self.new_id("tok")?), format!("btl_{}", random_hex::<32>()?));
-        let (digest, created_at) = (hash::sha256(secret.as_bytes()), self.clock.now);
-        let row = [
-            Value::Text(&id),
-            Value::Text(&digest),
-            Value::Text(agent),
-            role.as_str().into(),
-            created_at.into(),
-        ];
-        self.db.execute("INSERT INTO tokens VALUES (?1, ?2, ?3, ?4, ?5, NULL)", &row)?;
-        self.head.changed = true;
-        Ok((
-            Token { grant: Grant { id, agent: agent.clone(), role }, created_at, revoked_at: None },
-            secret,
-        ))
-    }
-
-    pub fn revoke_token(&mut self, id: &Name) -> Result<Option<Token>> {
-        let revoke = "UPDATE tokens SET revoked_at = ?2 WHERE id = ?1 AND revoked_at IS NULL";
-        self.db.execute(revoke, &[Value::Text(id), self.clock.now.into()])?;
-        self.head.changed = true;
-        sql::one(self.db, &format!("{SELECT} WHERE id = ?1"), &[Value::Text(id)], read_token)
-    }
-
+impl Reader<'_> {
     pub fn tokens(&self) -> Result<Vec<Token>> {
         sql::all(self.db, &format!("{SELECT} ORDER BY created_at, id"), &[], read_token)
     }
@@ -73,4 +47,36 @@ fn read_token(row: &dyn Row) -> Result<Token> {
         created_at: row.time(3)?,
         revoked_at: (row.value(4)? != Value::Null).then(|| row.time(4)).transpose()?,
     })
+}
+
+impl Writer<'_> {
+    /// Returns the secret too, which cannot be had again. It is random, so a plain digest hides it.
+    pub fn add_token(&mut self, agent: &Agent, role: Role) -> Result<(Token, String)> {
+        let (id, secret) =
+            (Name::trusted(self.new_id("tok")?), format!("btl_{}", random_hex::<32>()?));
+        let (digest, created_at) = (hash::sha256(secret.as_bytes()), self.clock.now);
+        let row = [
+            Value::Text(&id),
+            Value::Text(&digest),
+            Value::Text(agent),
+            role.as_str().into(),
+            created_at.into(),
+        ];
+        self.db.execute(
+            "INSERT INTO tokens (id, sha256, agent, role, created_at) VALUES (?1, ?2, ?3, ?4, ?5)",
+            &row,
+        )?;
+        self.is_changed = true;
+        Ok((
+            Token { grant: Grant { id, agent: agent.clone(), role }, created_at, revoked_at: None },
+            secret,
+        ))
+    }
+
+    pub fn revoke_token(&mut self, id: &Name) -> Result<Option<Token>> {
+        let revoke = "UPDATE tokens SET revoked_at = ?2 WHERE id = ?1 AND revoked_at IS NULL";
+        self.db.execute(revoke, &[Value::Text(id), self.clock.now.into()])?;
+        self.is_changed = true;
+        sql::one(self.reader.db, &format!("{SELECT} WHERE id = ?1"), &[Value::Text(id)], read_token)
+    }
 }

@@ -11,8 +11,7 @@ use crate::{
     domain::{
         Timestamp,
         error::{Code, Error, Result},
-        format::FORMAT,
-        hash,
+        format, hash,
     },
     engine::db::{
         clock::shifted,
@@ -85,9 +84,16 @@ impl Postgres {
             _ => error,
         })?;
         let id = format!("log_{}", ulid::Ulid::generate());
-        let head =
-            [Value::Text(&id), Value::Int(FORMAT.cast_signed()), Value::Text(&hash::genesis(&id))];
-        connection.execute("INSERT INTO log VALUES (?1, ?2, '', 0, ?3, 0, 0)", &head)?;
+        let head = [
+            Value::Text(&id),
+            Value::Int(format::FIRST.cast_signed()),
+            Value::Text(&hash::genesis(&id)),
+        ];
+        connection.execute(
+            "INSERT INTO log (id, format, effects, seq, hash, written_at, ordered_after) \
+         VALUES (?1, ?2, '', 0, ?3, 0, 0)",
+            &head,
+        )?;
         connection.script("COMMIT").map(|()| true)
     }
 

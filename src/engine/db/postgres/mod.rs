@@ -17,7 +17,7 @@ use self::{connection::Connection, database::LOCK};
 pub use self::{database::Postgres, url::PostgresUrl};
 use super::{
     interface::{Db, EachRow, Mark, Presence, PresenceGuard, Row, Subscription, Value},
-    schema::projection_names,
+    projection_tables,
 };
 use crate::domain::{
     Agent, Timestamp,
@@ -142,20 +142,36 @@ impl Db for Postgres {
         self.script("SET idle_in_transaction_session_timeout = 0")
     }
 
-    /// Readers that began earlier would see a table that was dropped or truncated as empty.
-    fn reset_projections(&self) -> Result<()> {
-        let emptied: String =
-            projection_names().map(|name| format!("DELETE FROM {name};")).collect();
-        self.script(&(schema::projections("TABLE IF NOT EXISTS") + &emptied))
+    /// It is kept as the comment of the table `log`, which every release can leave alone.
+    fn projection_version(&self) -> Result<u64> {
+        let query = "SELECT obj_description('log'::regclass, 'pg_class')";
+        let row = self.connection.borrow_mut().query(query, &[])?.remove(0);
+        Ok(match row.value(0)? {
+            Value::Text(comment) => comment.parse().unwrap_or(0),
+            _ => 0,
+        })
+    }
+
+    /// Rows are deleted, because readers that began earlier would see a table that was dropped or
+    /// truncated as empty.
+    fn reset_projections(&self, version: u64) -> Result<()> {
+        let mut script = schema::projections("TABLE IF NOT EXISTS", version);
+        // Altering a table keeps its readers out until the commit, so it is done only if needed.
+        if version > self.projection_version()?.max(projection_tables::FIRST_VERSION) {
+            script.push_str(&schema::migration(version));
+        }
+        let tables = projection_tables::tables(version);
+        script.extend(tables.iter().map(|table| format!("DELETE FROM {};", table.name)));
+        self.script(&script)
     }
 
     fn index_projections(&self) -> Result<()> {
         self.script(schema::PROJECTION_INDEXES)
     }
 
-    fn shadow_projections(&self) -> Result<String> {
+    fn shadow_projections(&self, version: u64) -> Result<String> {
         self.is_shadowed.set(true);
-        self.script(&schema::projections("TEMP TABLE")).map_err(|error| match error.code {
+        self.script(&schema::projections("TEMP TABLE", version)).map_err(|error| match error.code {
             Code::ReadOnly => Error { hint: "This needs temporary tables: use the primary, as a role with the TEMP privilege.".into(), ..error },
             _ => error,
         })?;

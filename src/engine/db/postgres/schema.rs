@@ -1,6 +1,6 @@
 //! The tables of a log in PostgreSQL: the shared ones in its own types, with its own indexes and guards.
 
-use crate::engine::db::schema::{PROJECTIONS, TABLES};
+use crate::engine::db::{projection_tables, schema::TABLES};
 
 /// SQLite ends each index in the row's number by itself. Statistics would keep samples of content.
 /// A table with no key cannot be updated in a database that publishes its changes.
@@ -45,12 +45,28 @@ CREATE INDEX IF NOT EXISTS tasks_by_deadline ON tasks (expires_at, number) WHERE
 ";
 
 pub fn whole() -> String {
-    [&translated(TABLES), &projections("TABLE"), PROJECTION_INDEXES, LOG].concat()
+    [
+        &translated(TABLES),
+        &projections("TABLE", projection_tables::FIRST_VERSION),
+        PROJECTION_INDEXES,
+        LOG,
+    ]
+    .concat()
 }
 
 /// `kind` stands between `CREATE` and each table's name.
-pub fn projections(kind: &str) -> String {
-    translated(PROJECTIONS).replace("CREATE TABLE", &format!("CREATE {kind}"))
+pub fn projections(kind: &str, version: u64) -> String {
+    translated(&projection_tables::definitions(kind, version))
+}
+
+/// The statements that give `tasks` the columns of a later version, and record that version.
+pub fn migration(version: u64) -> String {
+    let added = projection_tables::task_columns(version)
+        .filter(|column| column.since > projection_tables::FIRST_VERSION)
+        .map(|it| {
+            format!("ALTER TABLE tasks ADD COLUMN IF NOT EXISTS {} {};", it.name, it.sql_type)
+        });
+    translated(&added.collect::<String>()) + &format!("COMMENT ON TABLE log IS '{version}';")
 }
 
 /// Text sorts by its bytes, as in SQLite. A body is bytes, since text cannot hold a NUL.

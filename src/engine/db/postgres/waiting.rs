@@ -59,7 +59,8 @@ impl Rows<'_> {
             SILENCE.as_millis()
         );
         let add = format!(
-            "INSERT INTO presence VALUES (?1, {pid}, {NOW_MS}) ON CONFLICT (agent, pid) DO UPDATE SET seen_at = excluded.seen_at"
+            "INSERT INTO presence (agent, pid, seen_at) VALUES (?1, {pid}, {NOW_MS}) \
+             ON CONFLICT (agent, pid) DO UPDATE SET seen_at = excluded.seen_at"
         );
         let noted =
             self.db.begin(&["BEGIN", "SET LOCAL synchronous_commit = off"]).and_then(|()| {

@@ -15,10 +15,9 @@ use super::{
 use crate::{
     domain::{
         error::{Error, Result},
-        format::FORMAT,
-        hash,
+        format, hash,
     },
-    engine::db::schema,
+    engine::db::{projection_tables, schema},
 };
 
 /// Writers queue at the turnstile, so SQLite itself is busy only during a checkpoint on close,
@@ -98,14 +97,15 @@ pub fn initialise(connection: &Connection) -> rusqlite::Result<()> {
         &[
             &schema::sqlite_tables(),
             schema::GUARDS,
-            schema::PROJECTIONS,
+            &projection_tables::definitions("TABLE", projection_tables::FIRST_VERSION),
             schema::PROJECTION_INDEXES,
         ]
         .concat(),
     )?;
     transaction.execute(
-        "INSERT INTO log VALUES (?1, ?2, '', 0, ?3, 0, 0)",
-        (&id, FORMAT, hash::genesis(&id)),
+        "INSERT INTO log (id, format, effects, seq, hash, written_at, ordered_after) \
+         VALUES (?1, ?2, '', 0, ?3, 0, 0)",
+        (&id, format::FIRST, hash::genesis(&id)),
     )?;
     transaction.commit()
 }

@@ -24,7 +24,9 @@ use self::{
 use super::{
     clock::machine_time,
     interface::{Db, EachRow, Mark, Presence, PresenceGuard, Row, Subscription, Value},
-    presence, schema, wakeup,
+    presence,
+    projection_tables::{self, Table},
+    schema, wakeup,
     write_lock::{GATE_FILE, LOCK_FILE, WriteLock},
 };
 use crate::domain::{
@@ -262,19 +264,26 @@ impl Db for Sqlite {
         self.run("PRAGMA temp_store = FILE; PRAGMA cache_size = -32000")
     }
 
-    fn reset_projections(&self) -> Result<()> {
-        let dropped: String = schema::projection_names()
-            .map(|name| format!("DROP TABLE IF EXISTS main.{name};"))
-            .collect();
-        self.run(&(dropped + schema::PROJECTIONS))
+    fn projection_version(&self) -> Result<u64> {
+        let connection = self.connection.borrow();
+        let read =
+            || connection.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0));
+        read().map_err(|cause| self.explain(&cause))
+    }
+
+    fn reset_projections(&self, version: u64) -> Result<()> {
+        let drop = |table: &Table| format!("DROP TABLE IF EXISTS main.{};", table.name);
+        let dropped: String = projection_tables::tables(version).iter().map(drop).collect();
+        let created = projection_tables::definitions("TABLE", version);
+        self.run(&format!("{dropped}{created}PRAGMA user_version = {version}"))
     }
 
     fn index_projections(&self) -> Result<()> {
         self.run(schema::PROJECTION_INDEXES)
     }
 
-    fn shadow_projections(&self) -> Result<String> {
-        self.run(&schema::PROJECTIONS.replace("CREATE TABLE", "CREATE TEMP TABLE"))
+    fn shadow_projections(&self, version: u64) -> Result<String> {
+        self.run(&projection_tables::definitions("TEMP TABLE", version))
             .map(|()| "main.".to_owned())
     }
 

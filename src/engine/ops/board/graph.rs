@@ -35,12 +35,12 @@ impl Graph {
         graph.spread(
             snapshot,
             task,
-            |task| snapshot.survey.needs_of(task),
+            |task| snapshot.store.needs_of(task),
             |near, far| [far, near],
         )?;
         let dependants = |task: &Task| match task.state {
             State::Superseded => Ok(Vec::new()),
-            _ => snapshot.survey.needing(task, MOST_EACH_WAY + 1),
+            _ => snapshot.store.needing(task, MOST_EACH_WAY + 1),
         };
         graph.spread(snapshot, task, dependants, |near, far| [near, far])?;
         Ok(graph)

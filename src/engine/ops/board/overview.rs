@@ -11,12 +11,12 @@ use serde::{Deserialize, Serialize};
 use super::snapshot::{Card, LogPosition, Snapshot};
 use crate::{
     domain::{
-        Agent, Moment, Name, State, Task, Timestamp, WordStep, error::Result, limits, may_be_stuck,
+        Agent, Moment, Name, State, Timestamp, WordStep, error::Result, limits, may_be_stuck,
         urgency,
     },
     engine::{
         ops::operation::ReadOp,
-        store::{Store, TaskRow},
+        store::{Reader, TaskRow},
     },
 };
 
@@ -98,13 +98,13 @@ impl ReadOp for Overview {
         }
     }
 
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Board> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Board> {
         let (snapshot, limit, words) =
             (Snapshot::new(store, self.at)?, limits::page(self.limit)?, self.words()?);
         let mut piles: Vec<Vec<Match>> = State::ALL.iter().map(|_| Vec::new()).collect();
         let (mut total, mut projects, mut stuck) = (0, BTreeSet::new(), Vec::new());
         let mut held = BTreeMap::<Agent, Vec<u64>>::new();
-        snapshot.survey.scan(!words.is_empty(), |row| {
+        snapshot.store.scan_task_rows(!words.is_empty(), |row| {
             let TaskRow { number, state, project, .. } = *row;
             total += 1;
             if projects.len() < MOST_PROJECTS && !projects.contains(project) {
@@ -113,11 +113,11 @@ impl ReadOp for Overview {
             if let (State::Claimed | State::Blocked, Some(holder)) = (state, row.holder) {
                 held.entry(Agent::trusted(holder)).or_default().push(number);
             }
-            if self.admits(row) && mentions(row, &words)? {
+            if self.admits(row) && mentions(store, row, &words)? {
                 let is_examined = self.lists(state) && may_be_stuck(row.kind, state);
                 let task = is_examined.then(|| row.task()).transpose()?;
                 let rank = task.and_then(|task| {
-                    urgency(&task, snapshot.store().clock, snapshot.listeners.as_deref())
+                    urgency(&task, snapshot.store.clock, snapshot.listeners.as_deref())
                 });
                 stuck.extend(rank.map(|rank| (rank, number)));
                 let last_seq = Reverse(row.last_seq);
@@ -166,24 +166,25 @@ impl Overview {
     }
 }
 
-fn mentions(row: &TaskRow, words: &[String]) -> Result<bool> {
+fn mentions(store: &Reader, row: &TaskRow, words: &[String]) -> Result<bool> {
     let has_all = |text: &str| {
         let text = format!("{}\n{text}", row.id).to_lowercase();
         let is_number = |word: &str| word.trim_start_matches('#').parse() == Ok(row.number);
         words.iter().all(|word| text.contains(word) || is_number(word))
     };
-    if words.is_empty() || !has_all(row.request) {
+    if words.is_empty() || row.request.is_some_and(|request| !has_all(request)) {
         return Ok(words.is_empty());
     }
     // The body has fixed words too, which every task would match. Only the record knows which.
-    let Task { goal, done, .. } = row.task()?;
-    Ok(has_all(&[goal.of(row.request), done.of(row.request)].join("\n")))
+    let task = row.task()?;
+    let mut text = store.task_text(&task);
+    Ok(has_all(&[text.get(task.goal)?, text.get(task.done)?].join("\n")))
 }
 
 fn members(snapshot: &Snapshot, mut held: BTreeMap<Agent, Vec<u64>>) -> Result<Vec<Member>> {
     let known: Vec<_> = match snapshot.listeners {
         Some(_) => {
-            let agents = snapshot.store().agents()?.into_iter();
+            let agents = snapshot.store.agents()?.into_iter();
             agents.map(|it| (it.agent, Some(it.listening), Some(it.seen_at))).collect()
         }
         None => held.keys().map(|name| (name.clone(), None, None)).collect(),

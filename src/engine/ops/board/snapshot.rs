@@ -1,14 +1,15 @@
 //! The log at one moment, as the board shows it.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use crate::{
     domain::{
         Agent, Diagnosis, EventType, Kind, Moment, Name, State, Task, Timestamp, diagnose,
         error::Result,
     },
-    engine::store::{Store, Survey},
+    engine::store::Reader,
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 const HEADLINE_CHARS: usize = 200;
 
@@ -61,28 +62,28 @@ pub struct Card {
 
 /// The log at one moment, and who was listening then if that is known.
 pub(super) struct Snapshot<'db> {
-    pub(super) survey: Survey<'db>,
+    pub(super) store: Reader<'db>,
     pub(super) listeners: Option<Vec<Agent>>,
     head_seq: u64,
 }
 
 impl<'db> Snapshot<'db> {
-    pub(super) fn new(store: &Store<'db>, at: Option<Moment>) -> Result<Self> {
+    pub(super) fn new(store: &Reader<'db>, at: Option<Moment>) -> Result<Self> {
         let at = at.map(|moment| match moment {
             Moment::Time(time) => Moment::Time(time.min(store.clock.now)),
             Moment::Seq(_) => moment,
         });
         let listeners = at.is_none().then(|| store.listeners(None));
-        Ok(Self { survey: store.survey(at)?, listeners, head_seq: store.head().last.seq })
-    }
-
-    pub(super) fn store(&self) -> &Store<'db> {
-        &self.survey.store
+        Ok(Self {
+            store: at.map_or_else(|| Ok(store.clone()), |moment| store.at(moment))?,
+            listeners,
+            head_seq: store.head().last.seq,
+        })
     }
 
     pub(super) fn position(&self) -> Result<LogPosition> {
-        let seq = self.survey.seq();
-        let event = (seq > 0).then(|| self.store().event_at(seq)).transpose()?;
+        let seq = self.store.head().last.seq;
+        let event = (seq > 0).then(|| self.store.event_at(seq)).transpose()?;
         let event = event.map(|event| EventSummary {
             task: event.parse_detail().ok().and_then(|detail| detail.task),
             kind: event.kind,
@@ -93,8 +94,8 @@ impl<'db> Snapshot<'db> {
         Ok(LogPosition {
             seq,
             head_seq: self.head_seq,
-            redaction_seq: self.store().last_redaction()?,
-            now: self.store().clock.now,
+            redaction_seq: self.store.last_redaction()?,
+            now: self.store.clock.now,
             event,
         })
     }
@@ -102,20 +103,20 @@ impl<'db> Snapshot<'db> {
     pub(super) fn diagnose(&self, task: &Task) -> Result<Diagnosis> {
         // Only the words about a waiting task name its needs.
         let needs =
-            if task.state == State::Waiting { self.survey.needs_of(task)? } else { Vec::new() };
-        Ok(diagnose(task, &needs, self.store().clock, self.listeners.as_deref()))
+            if task.state == State::Waiting { self.store.needs_of(task)? } else { Vec::new() };
+        Ok(diagnose(task, &needs, self.store.clock, self.listeners.as_deref()))
     }
 
     pub(super) fn headline(&self, task: &Task) -> Result<String> {
-        let request = self.store().body_at(task.request_seq)?;
-        let mut chars = task.goal.of(&request).trim().chars();
+        let goal = self.store.task_text(task).get(task.goal)?;
+        let mut chars = goal.trim().chars();
         let mut headline: String = chars.by_ref().take(HEADLINE_CHARS).collect();
         headline.extend(chars.next().map(|_| '…'));
         Ok(headline)
     }
 
     pub(super) fn cards(&self, numbers: impl Iterator<Item = u64>) -> Result<Vec<Card>> {
-        let tasks = numbers.filter_map(|number| self.survey.task(number).transpose());
+        let tasks = numbers.filter_map(|number| self.store.task_numbered(number).transpose());
         tasks.map(|task| self.card(task?)).collect()
     }
 

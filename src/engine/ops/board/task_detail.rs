@@ -16,7 +16,7 @@ use crate::{
     },
     engine::{
         ops::{operation::ReadOp, task::TaskRecord},
-        store::{EventQuery, Order, Store},
+        store::{EventQuery, Order, Reader},
     },
 };
 
@@ -70,13 +70,13 @@ impl ReadOp for GetTaskDetail {
         diagnosis.finish(&|_, step| word(None, step));
     }
 
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<TaskPage> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<TaskPage> {
         let (snapshot, limit) = (Snapshot::new(store, self.at)?, limits::page(self.limit)?);
         let today = store.find_task(&self.task)?;
         let request_seq = today.request_seq;
         let file = snapshot
-            .survey
-            .then(today)?
+            .store
+            .task_numbered(today.number)?
             .map(|task| TaskDetail::of(&snapshot, task, limit))
             .transpose()?;
         Ok(TaskPage { position: snapshot.position()?, request_seq, file })
@@ -86,8 +86,8 @@ impl ReadOp for GetTaskDetail {
 impl TaskDetail {
     fn of(snapshot: &Snapshot, task: Task, limit: usize) -> Result<Self> {
         let (store, diagnosis, graph) =
-            (snapshot.store(), snapshot.diagnose(&task)?, Graph::around(snapshot, &task)?);
-        let task = TaskRecord::with_needs(store, task, |task| snapshot.survey.needs_of(task))?;
+            (&snapshot.store, snapshot.diagnose(&task)?, Graph::around(snapshot, &task)?);
+        let task = TaskRecord::of(store, task)?;
         let filter = Filter::of_task(&task.id);
         let mut page =
             store.events(&EventQuery { order: Order::Desc, ..EventQuery::new(&filter, limit) })?;

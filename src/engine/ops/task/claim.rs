@@ -16,7 +16,7 @@ use crate::{
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
-        store::{OfferQuery, Store},
+        store::{OfferQuery, Reader},
     },
 };
 
@@ -74,7 +74,7 @@ impl WriteOp for Claim {
         )
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<Brief> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<Brief> {
         brief_if_held(store, &event)
     }
 }
@@ -94,7 +94,7 @@ impl WriteOp for Next {
         recorder.record(draft)
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<Brief> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<Brief> {
         brief_if_held(store, &event)
     }
 }
@@ -109,7 +109,7 @@ impl WriteOp for Renew {
         )
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<TaskRecord> {
         TaskRecord::after(store, &event)
     }
 }
@@ -132,13 +132,13 @@ impl WriteOp for Release {
         recorder.record(draft)
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<TaskRecord> {
         TaskRecord::after(store, &event)
     }
 }
 
 /// Refuses a replayed claim that has been lost since, or its caller would work on with no right to.
-pub fn check_still_held(store: &Store, claim: &Event) -> Result<()> {
+pub fn check_still_held(store: &Reader, claim: &Event) -> Result<()> {
     let task = task_of(store, claim)?;
     let withdrawn = matches!(task.state, State::Cancelled | State::Superseded);
     if withdrawn || task.current_hold().is_none_or(|hold| hold.claim != claim.id) {
@@ -157,7 +157,7 @@ pub fn check_still_held(store: &Store, claim: &Event) -> Result<()> {
     Ok(())
 }
 
-fn brief_if_held(store: &Store, claim: &Event) -> Result<Brief> {
+fn brief_if_held(store: &Reader, claim: &Event) -> Result<Brief> {
     check_still_held(store, claim)?;
     Brief::of(store, task_of(store, claim)?)
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::record::TaskRecord;
 use crate::{
     domain::{
-        Agent, Command, CommitId, Draft, Event, Name, Task, TaskId, Verb,
+        Agent, Command, CommitId, Draft, Event, Name, OfferedTo, Task, TaskId, Verb,
         criteria::{self, Requirement},
         error::{Code, Error, Result},
         limits,
@@ -15,7 +15,7 @@ use crate::{
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
-        store::Store,
+        store::Reader,
     },
 };
 
@@ -114,12 +114,11 @@ impl WriteOp for Create {
         Ok(event)
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<Created> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<Created> {
         let named = Some(&self.to_agent).filter(|agent| !agent.is_everyone());
-        let listening = store
-            .listeners(named)
-            .iter()
-            .any(|agent| named.is_some() || *agent != event.from_agent);
+        let offered_to = OfferedTo::addressee(Some(&self.to_agent));
+        let listening =
+            store.listeners(named).iter().any(|agent| offered_to.reaches(agent, &event.from_agent));
         Ok(Created {
             record: TaskRecord::after(store, &event)?,
             task: event.with_checksum(),
@@ -153,7 +152,7 @@ impl Create {
         Ok(())
     }
 
-    fn id(&self, store: &Store) -> Result<TaskId> {
+    fn id(&self, store: &Reader) -> Result<TaskId> {
         if let Some(id) = &self.id {
             request::check_chosen_id(id)?;
             return match store.task_with_id(id)? {
@@ -174,7 +173,7 @@ impl Create {
         unused_id(store, &self.goal)
     }
 
-    fn find_needs(&self, store: &Store, replaced: Option<&Task>) -> Result<Vec<Task>> {
+    fn find_needs(&self, store: &Reader, replaced: Option<&Task>) -> Result<Vec<Task>> {
         limits::check_count("needs", self.needs.len(), limits::LIST_ITEMS)?;
         let mut needs: Vec<Task> = Vec::new();
         // A chain's step is replaced in its place: after the step before it, and with that one's result.
@@ -202,7 +201,7 @@ impl Create {
     }
 }
 
-pub fn unused_id(store: &Store, goal: &str) -> Result<TaskId> {
+pub fn unused_id(store: &Reader, goal: &str) -> Result<TaskId> {
     loop {
         let id = request::task_id(goal, &store.random_suffix()?);
         if store.task_with_id(&id)?.is_none() {
@@ -212,7 +211,7 @@ pub fn unused_id(store: &Store, goal: &str) -> Result<TaskId> {
 }
 
 /// A warning if the log has never seen `name`, but has seen one that it could be a slip for.
-fn near_match(store: &Store, requester: &Agent, name: &Agent) -> Result<Option<String>> {
+fn near_match(store: &Reader, requester: &Agent, name: &Agent) -> Result<Option<String>> {
     if name.is_everyone() || name == requester || store.has_seen(name)? {
         return Ok(None);
     }

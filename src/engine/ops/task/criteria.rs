@@ -11,7 +11,7 @@ use crate::{
         criteria::{self, Gap, Grade, Latest, Standing},
         error::Result,
     },
-    engine::store::Store,
+    engine::store::{Reader, TaskText},
 };
 
 /// How much of a failed check's output a brief holds. Its artifact has more.
@@ -76,7 +76,7 @@ pub struct NonPass {
 }
 
 impl CriterionRecord {
-    pub(super) fn all(store: &Store, task: &Task, request: &str) -> Result<Vec<Self>> {
+    pub(super) fn all(store: &Reader, task: &Task, texts: &mut TaskText) -> Result<Vec<Self>> {
         let mut events: HashMap<u64, (Event, Detail)> = HashMap::new();
         let mut finding =
             |number: usize, latest: Option<&Latest>| -> Result<Option<FindingRecord>> {
@@ -107,11 +107,11 @@ impl CriterionRecord {
             };
         let records = (1..).zip(&task.criteria).map(|(number, criterion)| {
             let (text, standing) =
-                (criterion.requirement.text.of(request), task.standing(criterion.verdict.as_ref()));
+                (texts.get(criterion.requirement.text)?, task.standing(criterion.verdict.as_ref()));
             Ok(Self {
                 id: criteria::id(number),
-                text: text.to_owned(),
-                check: criterion.requirement.check.then(|| text.to_owned()),
+                check: criterion.requirement.check.then(|| text.clone()),
+                text,
                 status: standing.grade(),
                 standing,
                 verdict: finding(number, criterion.verdict.as_ref())?,
@@ -147,7 +147,7 @@ impl CriterionRecord {
 }
 
 impl Failure {
-    pub(super) fn all(store: &Store, criteria: &[CriterionRecord]) -> Result<Vec<Self>> {
+    pub(super) fn all(store: &Reader, criteria: &[CriterionRecord]) -> Result<Vec<Self>> {
         let mut failures = Vec::new();
         for criterion in criteria {
             let latest =
@@ -189,7 +189,7 @@ impl Proof {
     }
 }
 
-fn output_tail(store: &Store, id: &ArtifactId) -> Result<String> {
+fn output_tail(store: &Reader, id: &ArtifactId) -> Result<String> {
     let output = store.unless_erased(&store.artifact(id)?.0.attached.sha256)?;
     Ok(String::from_utf8_lossy(&output[output.len().saturating_sub(OUTPUT_TAIL_BYTES)..])
         .into_owned())

@@ -15,7 +15,7 @@ use crate::{
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
-        store::Store,
+        store::{Reader, Writer},
     },
 };
 
@@ -78,7 +78,7 @@ impl WriteOp for Submit {
         recorder.record(draft)
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<TaskRecord> {
         TaskRecord::after(store, &event)
     }
 
@@ -164,13 +164,13 @@ impl WriteOp for Reply {
         recorder.record(draft)
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<TaskRecord> {
         TaskRecord::after(store, &event)
     }
 }
 
 impl Attachment {
-    pub fn store_all(attachments: &[Self], store: &mut Store) -> Result<Vec<Attached>> {
+    pub fn store_all(attachments: &[Self], store: &mut Writer) -> Result<Vec<Attached>> {
         limits::check_count("attachments", attachments.len(), limits::LIST_ITEMS)?;
         attachments
             .iter()

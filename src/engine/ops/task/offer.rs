@@ -8,7 +8,7 @@ use crate::{
     domain::{Agent, Name, error::Result},
     engine::{
         ops::operation::ReadOp,
-        store::{OfferQuery, Store},
+        store::{OfferQuery, Reader},
     },
 };
 
@@ -35,7 +35,7 @@ pub struct Offered {
 }
 
 impl ReadOp for Offer {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Offered> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Offered> {
         let query = OfferQuery {
             projects: self.project.as_slice(),
             requesters: &self.from_agent,

@@ -17,7 +17,7 @@ use crate::{
     },
     engine::{
         ops::{event_read::Events, operation::ReadOp},
-        store::{EventQuery, Page, Store, TaskQuery},
+        store::{EventQuery, Page, Reader, TaskQuery},
     },
 };
 
@@ -127,11 +127,11 @@ pub struct Diagnosed {
 }
 
 impl ReadOp for Get {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Brief> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Brief> {
         let task = store.find_task(&self.task)?;
         let Some(moment) = self.at else { return Brief::of(store, task) };
         let (number, created) = (task.number, task.request_seq);
-        let past = store.as_of(moment, Some(task))?;
+        let past = store.at(moment)?;
         let task = past.task_numbered(number)?.ok_or_else(|| {
             Error::new(
                 Code::NotFound,
@@ -144,7 +144,7 @@ impl ReadOp for Get {
 }
 
 impl ReadOp for Poll {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Polled> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Polled> {
         let task = store.find_task(&self.task)?;
         let over = match &*self.states {
             [] => task.ends_wait_of(&self.agent, self.since_seq),
@@ -165,8 +165,8 @@ impl ReadOp for List {
         self.at.is_some()
     }
 
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Tasks> {
-        let past = self.at.map(|moment| store.as_of(moment, None)).transpose()?;
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Tasks> {
+        let past = self.at.map(|moment| store.at(moment)).transpose()?;
         let store = past.as_ref().unwrap_or(store);
         let unfinished: Vec<_> =
             State::ALL.iter().copied().filter(|state| !state.is_final()).collect();
@@ -204,7 +204,7 @@ impl ReadOp for List {
 }
 
 impl ReadOp for History {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Events> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Events> {
         let filter = Filter::of_task(&store.find_task(&self.task)?.id);
         let limit = limits::page(self.limit.or(Some(limits::PAGE_MAX)))?;
         let after = store.seq_after(self.since_event_id.as_ref())?;
@@ -217,7 +217,7 @@ impl ReadOp for Status {
         reply.diagnosis.word_for_hub(word);
     }
 
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<Diagnosed> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Diagnosed> {
         let task = store.find_task(&self.task)?;
         let diagnosis =
             diagnose(&task, &store.needs_of(&task)?, store.clock, Some(&store.listeners(None)));

@@ -7,12 +7,12 @@ use super::criteria::{CriterionRecord, Failure};
 use crate::{
     domain::{
         Agent, ArtifactId, Attached, CommitId, Detail, Effect, Event, EventId, EventType, Fence,
-        Filter, Kind, Name, NextStep, PREVIOUS, Patch, State, Step, Task, TaskId, TaskStep,
-        Timestamp, WordStep, criteria,
+        Filter, Kind, Name, NextStep, OfferedTo, PREVIOUS, Patch, State, Step, Task, TaskId,
+        TaskStep, Timestamp, WordStep, criteria,
         error::{Error, Result},
         handoff_text, shell_word, with_previous,
     },
-    engine::store::{EventQuery, Order, Store},
+    engine::store::{EventQuery, Order, Reader},
 };
 
 /// How many of a task's latest replies a brief draws on. Its history has the rest.
@@ -108,22 +108,13 @@ pub struct Note {
 }
 
 impl TaskRecord {
-    pub fn of(store: &Store, task: Task) -> Result<Self> {
-        Self::with_needs(store, task, |task| store.needs_of(task))
-    }
-
-    /// For a task of another moment than the store's projections, whose needs `needs_of` finds.
-    pub fn with_needs(
-        store: &Store,
-        task: Task,
-        needs_of: impl FnOnce(&Task) -> Result<Vec<Task>>,
-    ) -> Result<Self> {
-        let request = store.body_at(task.request_seq)?;
+    pub fn of(store: &Reader, task: Task) -> Result<Self> {
+        let mut text = store.task_text(&task);
         let result = store.result_of(&task)?;
-        let mut goal = task.goal.of(&request).to_owned();
+        let mut goal = text.get(task.goal)?;
         let mut previous_by = None;
         if let (Some(step), Some(_)) = (&task.step, task.opened_seq) {
-            let previous = match needs_of(&task)?.first().filter(|_| step.number > 1) {
+            let previous = match store.needs_of(&task)?.first().filter(|_| step.number > 1) {
                 None => Some(store.text_of(store.event_at(step.chain_seq)?)?),
                 Some(before) if before.state.is_done() => {
                     previous_by = before.holder().filter(|_| goal.contains(PREVIOUS)).cloned();
@@ -140,8 +131,8 @@ impl TaskRecord {
             lease_expired: task.lease_expired(store.clock),
             goal,
             previous_by,
-            criteria: CriterionRecord::all(store, &task, &request)?,
-            done: task.done.of(&request).to_owned(),
+            criteria: CriterionRecord::all(store, &task, &mut text)?,
+            done: text.get(task.done)?,
             result,
             id: task.id,
             number: task.number,
@@ -169,7 +160,7 @@ impl TaskRecord {
     }
 
     /// The task that `event` belongs to, as it is now.
-    pub fn after(store: &Store, event: &Event) -> Result<Self> {
+    pub fn after(store: &Reader, event: &Event) -> Result<Self> {
         Self::of(store, task_of(store, event)?)
     }
 
@@ -192,8 +183,10 @@ impl TaskRecord {
     pub fn next_step_for(&self, me: Option<&Agent>) -> NextStep {
         let (requests, holds) =
             (me == Some(&self.from_agent), me.is_some() && me == self.holder.as_ref());
-        let may_claim =
-            me == self.to_agent.as_ref() || (!requests && self.named_addressee().is_none());
+        // A task with no addressee counts as a broadcast here, since its requester waits for it.
+        let addressee = self.to_agent.clone().unwrap_or_else(Agent::everyone);
+        let may_claim = me
+            .is_none_or(|me| OfferedTo::addressee(Some(&addressee)).reaches(me, &self.from_agent));
         let step = match self.state {
             _ if self.archived || self.state.is_final() => TaskStep::History,
             State::Open if may_claim => TaskStep::Claim,
@@ -223,7 +216,7 @@ impl TaskRecord {
 }
 
 impl Brief {
-    pub fn of(store: &Store, task: Task) -> Result<Self> {
+    pub fn of(store: &Reader, task: Task) -> Result<Self> {
         let kind = [EventType::REPLY, EventType::PATCH, EventType::ACK].map(EventType::trusted);
         let filter = Filter { kind: kind.to_vec(), ..Filter::of_task(&task.id) };
         let query = EventQuery {
@@ -254,7 +247,7 @@ impl Brief {
     }
 }
 
-pub fn task_of(store: &Store, event: &Event) -> Result<Task> {
+pub fn task_of(store: &Reader, event: &Event) -> Result<Task> {
     let number = event.parse_detail()?.task;
     store.task(number.ok_or_else(|| Error::damaged(format!("event {} names no task", event.seq)))?)
 }

@@ -8,7 +8,7 @@ use crate::{
     domain::{Command, CommitId, Event, EventId, Verb, error::Result},
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
-        store::Store,
+        store::Reader,
     },
 };
 
@@ -83,7 +83,7 @@ macro_rules! requester_ops {
                 write(self, recorder)
             }
 
-            fn reply(&self, store: &Store, event: Event) -> Result<TaskRecord> {
+            fn reply(&self, store: &Reader, event: Event) -> Result<TaskRecord> {
                 TaskRecord::after(store, &event)
             }
         }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     domain::{CommitId, Name, Patch, State, Task, error::Result},
-    engine::{ops::operation::ReadOp, store::Store},
+    engine::{ops::operation::ReadOp, store::Reader},
 };
 
 /// The applied patches of the tasks that a task needs, directly or not, in the order of applying.
@@ -36,7 +36,7 @@ pub struct AppliedPatch {
 }
 
 impl ReadOp for Sources {
-    fn read(&self, store: &Store, _: &mut Vec<String>) -> Result<StartPatches> {
+    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<StartPatches> {
         // By the event that met each need, which comes before that of any task that needed it.
         let mut reached: BTreeMap<u64, (Task, Vec<u64>)> = BTreeMap::new();
         let mut todo = met_needs(store, &store.find_task(&self.task)?)?;
@@ -75,7 +75,7 @@ impl ReadOp for Sources {
 }
 
 /// A need that was met after a forced opening must not change the tree under the worker.
-fn met_needs(store: &Store, task: &Task) -> Result<Vec<Task>> {
+fn met_needs(store: &Reader, task: &Task) -> Result<Vec<Task>> {
     let in_time = |need: &Task| {
         need.state.is_done() && task.opened_seq.is_none_or(|opened| need.turn_seq < opened)
     };

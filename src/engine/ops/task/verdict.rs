@@ -17,7 +17,7 @@ use crate::{
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
-        store::Store,
+        store::{Reader, Writer},
     },
 };
 
@@ -102,7 +102,7 @@ impl WriteOp for Verdict {
         recorder.record(draft)
     }
 
-    fn reply(&self, store: &Store, event: Event) -> Result<Brief> {
+    fn reply(&self, store: &Reader, event: Event) -> Result<Brief> {
         Brief::of(store, task_of(store, &event)?)
     }
 }
@@ -112,7 +112,7 @@ impl NewFinding {
         Self { criterion, status, reason: None, exit_code: None, duration_ms: None, output: None }
     }
 
-    fn add(&self, number: usize, note: Span, draft: &mut Draft, store: &mut Store) -> Result<()> {
+    fn add(&self, number: usize, note: Span, draft: &mut Draft, store: &mut Writer) -> Result<()> {
         let id = criteria::id(number);
         if draft.detail.findings.iter().any(|earlier| earlier.criterion == number) {
             return Err(Error::invalid(

@@ -13,7 +13,7 @@ use crate::{
     },
     engine::{
         ops::pipeline_thread::{self, pipeline},
-        store::Store,
+        store::Reader,
     },
 };
 
@@ -22,7 +22,7 @@ const CHUNK_BYTES: usize = 256 << 10;
 /// Takes an export, a chunk at a time.
 pub type Sink<'a> = dyn FnMut(&[u8]) -> Result<()> + Send + 'a;
 
-pub fn export(store: &Store, write: &mut Sink) -> Result<Covered> {
+pub fn export(store: &Reader, write: &mut Sink) -> Result<Covered> {
     let (mut chunk, mut events) = (Vec::new(), 0);
     let consume = |line: &Line| {
         match line {
@@ -42,7 +42,7 @@ pub fn export(store: &Store, write: &mut Sink) -> Result<Covered> {
     Ok(Covered { events, head: store.head().last.clone() })
 }
 
-fn lines(store: &Store, send: &mut pipeline_thread::Send<Line>) -> Result<()> {
+fn lines(store: &Reader, send: &mut pipeline_thread::Send<Line>) -> Result<()> {
     let (head, mut exported) = (store.head(), HashSet::new());
     send(Line::Header(Header { format: head.format, log_id: head.log_id.clone() }), 0)?;
     store.scan_events(None, |seq, event| {

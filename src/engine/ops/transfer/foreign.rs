@@ -14,13 +14,13 @@ use crate::{
             event_write::{Authority, apply_rules},
             recorder::Recorder,
         },
-        store::Store,
+        store::{Reader, Writer},
     },
 };
 
 /// Adds the events and artifacts whose ids the log lacks.
 pub fn import_foreign(
-    store: &mut Store,
+    store: &mut Writer,
     history: &dyn History,
     warnings: &mut Vec<String>,
 ) -> Result<Imported> {
@@ -63,7 +63,7 @@ pub fn import_foreign(
 }
 
 /// Appends the event with the effect that the rules give it, or with none if they refuse it.
-fn record(store: &mut Store, mut draft: Draft) -> Result<Option<Refused>> {
+fn record(store: &mut Writer, mut draft: Draft) -> Result<Option<Refused>> {
     let authority =
         Authority { delivery: answered_delivery(store, &draft)?, ..Authority::default() };
     let agent = draft.from_agent.clone();
@@ -85,7 +85,7 @@ fn record(store: &mut Store, mut draft: Draft) -> Result<Option<Refused>> {
 }
 
 /// The delivery that the event is an answer to, if it answers one.
-fn answered_delivery(store: &Store, draft: &Draft) -> Result<Option<EventId>> {
+fn answered_delivery(store: &Reader, draft: &Draft) -> Result<Option<EventId>> {
     let metadata: serde_json::Value =
         serde_json::from_str(draft.metadata.text()).unwrap_or_default();
     match metadata["ack_of"].as_str().map(EventId::trusted) {
@@ -101,7 +101,7 @@ fn answered_delivery(store: &Store, draft: &Draft) -> Result<Option<EventId>> {
 /// The artifact under its own id. It gets an event of its own if no other brings it, or if it has
 /// metadata, which only such an event can hold.
 fn bring_artifact(
-    store: &mut Store,
+    store: &mut Writer,
     history: &dyn History,
     given_id: &str,
     alone: bool,

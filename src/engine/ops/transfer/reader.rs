@@ -12,8 +12,7 @@ use crate::domain::{
     audit::{Anchor, Audit, AuditReport, Checkpoint, Problem},
     error::{Code, Error, Result},
     export::{Artifact, Header, Line, Trailer},
-    format::FORMAT,
-    hash,
+    format, hash,
     limits::ARTIFACT_BYTES,
 };
 
@@ -66,11 +65,7 @@ impl<'a> ExportReader<'a> {
                 ),
                 "Give a file that batonlog exported, uncompressed and from its first line.").with("line", reader.line.max(1)));
         };
-        if format != FORMAT {
-            let message =
-                format!("the export has format {format}, and this batonlog knows format {FORMAT}");
-            return Err(Error::new(Code::NewerFormat, message, "Upgrade batonlog."));
-        }
+        format::check_known("the export", format)?;
         Ok(Self { audit: Audit::new(&log_id, anchors), log_id, ..reader })
     }
 

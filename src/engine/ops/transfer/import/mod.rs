@@ -16,14 +16,14 @@ use crate::{
         excerpt,
         phrase::{option, phrase},
     },
-    engine::store::Store,
+    engine::store::Writer,
 };
 
 const NOT_OURS: &str = "No batonlog writes that, though its hashes may be right. \
                         Export the log again, from a store that you trust.";
 
 /// Adds what the log lacks. The caller's transaction must be rolled back if this fails.
-pub fn import(store: &mut Store, mut reader: ExportReader) -> Result<Imported> {
+pub fn import(store: &mut Writer, mut reader: ExportReader) -> Result<Imported> {
     let had = store.head().last.seq;
     if !validate_event::is_log_id(&reader.log_id) {
         let problem = format!("{} is not a log's id", excerpt(&reader.log_id));

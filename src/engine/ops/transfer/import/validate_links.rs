@@ -2,10 +2,7 @@
 //!
 //! This does not judge again: whether the rules allowed an event is no concern here.
 
-use std::{
-    collections::{HashMap, HashSet},
-    mem,
-};
+use std::collections::{HashMap, HashSet};
 
 use super::validate_event;
 use crate::{
@@ -13,7 +10,7 @@ use crate::{
         ArtifactId, Attached, Content, Detail, Effect, Event, NamedItem, TaskId,
         error::{Code, Error, Result},
     },
-    engine::store::{Projector, Store},
+    engine::store::{Projector, Reader, Writer},
 };
 
 /// How many tasks' ids are kept at hand, so that an event seldom costs a query of its own. Tests
@@ -36,7 +33,7 @@ pub struct LinkValidator {
 }
 
 impl LinkValidator {
-    pub fn new(store: &Store) -> Result<Self> {
+    pub fn new(store: &Reader) -> Result<Self> {
         Ok(Self {
             projector: Projector::default(),
             ids_by_number: HashMap::new(),
@@ -48,7 +45,7 @@ impl LinkValidator {
         })
     }
 
-    pub fn add_event(&mut self, store: &mut Store, event: &Event) -> Result<()> {
+    pub fn add_event(&mut self, store: &mut Writer, event: &Event) -> Result<()> {
         if let (Some(effect), None) = (&event.effect, event.known_effect()) {
             return Err(Error::new(
                 Code::NewerFormat,
@@ -59,7 +56,7 @@ impl LinkValidator {
         let detail = event.parse_detail()?;
         validate_event::check(event, &detail).map_err(Error::damaged)?;
         if self.ids.len() >= REMEMBERED_TASKS {
-            mem::take(&mut self.projector).flush(store)?;
+            self.projector.flush(&store.projections())?;
             self.ids_by_number.clear();
             self.ids.clear();
         }
@@ -80,7 +77,7 @@ impl LinkValidator {
     }
 
     /// A wrong size could keep bytes from a redaction, which passes over empty artifacts.
-    pub fn add_bytes(&self, store: &mut Store, Content(bytes): &Content) -> Result<()> {
+    pub fn add_bytes(&self, store: &mut Writer, Content(bytes): &Content) -> Result<()> {
         let sha256 = store.put_blob(bytes)?;
         self.attached.iter().filter(|artifact| artifact.sha256 == sha256).try_for_each(|artifact| {
             require(artifact.size_bytes == bytes.len() as u64, || {
@@ -89,15 +86,15 @@ impl LinkValidator {
         })
     }
 
-    pub fn finish(self, store: &Store) -> Result<()> {
-        self.projector.flush(store)?;
+    pub fn finish(mut self, store: &Writer) -> Result<()> {
+        self.projector.flush(&store.projections())?;
         // Asking the store also brings out a refusal that a database has yet to report.
         let next = store.next_task_number()?;
         require(self.last_step < next, || format!("a chain lacks its step, task {next}"))
     }
 
     /// Some readers find a task's events by its number, and others by its id.
-    fn check_own_task(&mut self, store: &Store, event: &Event, number: u64) -> Result<()> {
+    fn check_own_task(&mut self, store: &Reader, event: &Event, number: u64) -> Result<()> {
         let id = event.correlation_id.as_ref();
         if event.known_effect() == Some(Effect::Requested) {
             let next = self.last_task + 1;
@@ -121,7 +118,7 @@ impl LinkValidator {
         self.ids.insert(id.clone())
     }
 
-    fn check_other_tasks(&self, store: &Store, detail: &Detail) -> Result<()> {
+    fn check_other_tasks(&self, store: &Reader, detail: &Detail) -> Result<()> {
         for id in detail.needs.iter().chain(&detail.supersedes).chain(&detail.successor) {
             let exists = self.ids.contains(id) || store.task_with_id(id)?.is_some();
             require(exists, || format!("it names {id}, which is no earlier task"))?;
@@ -129,7 +126,7 @@ impl LinkValidator {
         Ok(())
     }
 
-    fn check_entry(&mut self, store: &Store, entry: &NamedItem) -> Result<()> {
+    fn check_entry(&mut self, store: &Reader, entry: &NamedItem) -> Result<()> {
         if let Some([first, last]) = entry.tasks {
             require(first == self.last_task + 1, || "its steps are not the next tasks".into())?;
             self.last_step = self.last_step.max(last);
@@ -145,7 +142,7 @@ impl LinkValidator {
 }
 
 /// An artifact's id always stands for the same bytes, and an event attaches those that it uses.
-fn check_artifacts(store: &Store, detail: &Detail) -> Result<()> {
+fn check_artifacts(store: &Reader, detail: &Detail) -> Result<()> {
     let own = |id: &ArtifactId| detail.artifacts.iter().find(|artifact| artifact.id == *id);
     for artifact in &detail.artifacts {
         let stored = stored(store, &artifact.id)?;
@@ -167,7 +164,7 @@ fn check_artifacts(store: &Store, detail: &Detail) -> Result<()> {
     })
 }
 
-fn stored(store: &Store, id: &ArtifactId) -> Result<Option<Attached>> {
+fn stored(store: &Reader, id: &ArtifactId) -> Result<Option<Attached>> {
     match store.artifact(id) {
         Err(error) if error.code == Code::NotFound => Ok(None),
         found => found.map(|(artifact, _)| Some(artifact.attached)),

@@ -1,0 +1,46 @@
+//! A connection through which the log cannot be changed.
+
+use crate::{
+    domain::{Agent, error::Result},
+    engine::db::{Db, EachRow, Mark, Presence, Value},
+};
+
+/// The part of `Db` that only reads.
+#[derive(Clone, Copy)]
+pub struct ReadOnly<'db>(&'db dyn Db);
+
+impl<'db> ReadOnly<'db> {
+    pub fn new(db: &'db dyn Db) -> Self {
+        Self(db)
+    }
+
+    pub fn query(self, sql: &str, params: &[Value], each: &mut EachRow) -> Result<()> {
+        self.0.query(sql, params, each)
+    }
+
+    pub fn scan(self, sql: &str, params: &[Value], each: &mut EachRow) -> Result<()> {
+        self.0.scan(sql, params, each)
+    }
+
+    pub fn using_index(self, index: Option<&str>) -> String {
+        self.0.using_index(index)
+    }
+
+    pub fn presence(self, agent: Option<&Agent>) -> Vec<Presence> {
+        self.0.presence(agent)
+    }
+
+    pub fn acknowledged(self) -> Option<&'db Mark> {
+        self.0.acknowledged()
+    }
+
+    pub fn projection_version(self) -> Result<u64> {
+        self.0.projection_version()
+    }
+
+    /// Hides the projections behind empty tables that end with this transaction. Returns a
+    /// connection for filling those, and the prefix that still reaches the stored ones.
+    pub fn shadow_projections(self, version: u64) -> Result<(&'db dyn Db, String)> {
+        Ok((self.0, self.0.shadow_projections(version)?))
+    }
+}

@@ -1,0 +1,52 @@
+//! The log as one transaction reads it.
+
+use super::{head::Head, read_only::ReadOnly};
+use crate::{
+    domain::{
+        Clock,
+        error::{Code, Error, Result},
+    },
+    engine::db::Db,
+};
+
+/// Answers queries, and cannot change the log. The other files of this folder add its methods.
+#[derive(Clone)]
+pub struct Reader<'db> {
+    pub(super) db: ReadOnly<'db>,
+    pub(super) head: Head,
+    /// Whether the log ends at an earlier event than the projections do. See `Reader::at`.
+    pub(super) is_past: bool,
+    pub clock: Clock,
+    /// Is told how far a pass over the whole log has come.
+    pub progress: Option<&'db Progress>,
+}
+
+/// Takes how much is done, and of how much.
+pub type Progress = dyn Fn(u64, u64);
+
+impl<'db> Reader<'db> {
+    /// Reads the head and the clock. The caller has begun a transaction.
+    pub fn open(db: &'db dyn Db, progress: Option<&'db Progress>) -> Result<Self> {
+        let head = Head::load(ReadOnly::new(db))?;
+        let clock = Clock::new(db.now(), head.written_at);
+        Ok(Self { db: ReadOnly::new(db), head, is_past: false, clock, progress })
+    }
+
+    pub fn head(&self) -> &Head {
+        &self.head
+    }
+
+    /// Refuses a log that has fewer events than it is known to have had.
+    pub fn check_whole(&self) -> Result<()> {
+        let Head { log_id, last, .. } = &self.head;
+        match self.db.acknowledged() {
+            Some(mark) if mark.log_id == *log_id && mark.seq > last.seq => Err(Error::new(
+                Code::Damaged,
+                format!("the store had {} events, and now has only {}", mark.seq, last.seq),
+                "Its -wal file was removed or damaged, or its database replaced by an older copy. \
+                 Restore the whole directory. To go on with what is left, delete the store's file 'bell'.",
+            )),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Making the projections again from the log: to replace the stored ones, or to check them.
+
+use std::ops::ControlFlow;
+
+use super::{
+    projections::{Projections, Projector},
+    reader::Reader,
+    sql::{self, Columns},
+    writer::Writer,
+};
+use crate::{
+    domain::error::{Code, Error, Result},
+    engine::db::projection_tables::{self, Table},
+};
+
+/// Empty tables that stand in for the projections until this transaction ends.
+pub struct Shadow<'a> {
+    pub tables: Projections<'a>,
+    /// What to write before a table's name to reach the stored table.
+    stored: String,
+}
+
+impl Writer<'_> {
+    /// Replaces the projections by a replay of the log, in the tables that its format calls for.
+    pub fn rebuild(&mut self) -> Result<()> {
+        let version = projection_tables::version_for(self.head.format);
+        (self.is_changed, self.reader.head.projection_version) = (true, version);
+        self.db.reset_projections(version)?;
+        let (tables, mut projector, mut expected) = (self.projections(), Projector::default(), 0);
+        self.scan_envelopes(|seq, event| {
+            expected += 1;
+            if seq != expected {
+                return Err(Error::damaged(format!("event {expected} is missing")));
+            }
+            let event = event?;
+            projector.fold(&tables, &event, &event.parse_detail()?).map(ControlFlow::Continue)
+        })?;
+        projector.flush(&tables)?;
+        self.db.index_projections()
+    }
+
+    /// Rebuilds the projections if their version is behind.
+    pub fn update_projections(&mut self) -> Result<()> {
+        if self.head.projection_version < projection_tables::version_for(self.head.format) {
+            self.rebuild()?;
+        }
+        Ok(())
+    }
+}
+
+impl Reader<'_> {
+    /// From here on, this transaction's queries see the shadow's tables and not the stored ones.
+    pub fn shadow(&self) -> Result<Shadow<'_>> {
+        let (db, stored) = self.db.shadow_projections(self.head.projection_version)?;
+        Ok(Shadow { tables: Projections { reader: self, db }, stored })
+    }
+}
+
+impl Shadow<'_> {
+    /// Each stored table that differs from its shadow, with the event that the difference comes from.
+    pub fn differences(&self) -> Result<Vec<(&'static str, u64)>> {
+        let (head, mut differences) = (&self.tables.reader.head, Vec::new());
+        for table in projection_tables::tables(head.projection_version) {
+            match self.first_difference(&table) {
+                Ok(seq) => differences.extend(seq.map(|seq| (table.name, seq))),
+                // A table that cannot be read differs from the start. The failed query may have
+                // ended the transaction, so no more tables are compared.
+                Err(cause) if cause.code == Code::Damaged => {
+                    differences.push((table.name, head.last.seq.min(1)));
+                    break;
+                }
+                Err(fault) => return Err(fault),
+            }
+        }
+        Ok(differences)
+    }
+
+    fn first_difference(
+        &self,
+        Table { name, columns, key, origin, .. }: &Table,
+    ) -> Result<Option<u64>> {
+        let (reader, stored) = (self.tables.reader, &*self.stored);
+        let same = |column: &str| {
+            let operator = if key.contains(&column) { "=" } else { "IS NOT DISTINCT FROM" };
+            format!("b.{column} {operator} a.{column}")
+        };
+        let first_missing = |from: &str, sought_in: &str, terms: Vec<String>| {
+            let query = format!(
+                "SELECT {origin} FROM {from}{name} a \
+                 WHERE NOT EXISTS (SELECT 1 FROM {sought_in}{name} b WHERE {}) LIMIT 1",
+                terms.join(" AND ")
+            );
+            sql::one(reader.db, &query, &[], |row| {
+                Ok(row.number(0).unwrap_or(reader.head.last.seq))
+            })
+        };
+        let count = |place: &str| {
+            sql::one(reader.db, &format!("SELECT count(*) FROM {place}{name}"), &[], |row| {
+                row.number(0)
+            })
+        };
+        match first_missing("", stored, columns.iter().map(|(column, _)| same(column)).collect())? {
+            None if count("")? != count(stored)? => {
+                first_missing(stored, "", key.iter().copied().map(same).collect())
+            }
+            found => Ok(found),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The log as one transaction writes it, under the write lock.
+
+use std::ops::Deref;
+
+use super::reader::{Progress, Reader};
+use crate::{
+    domain::error::Result,
+    engine::db::{Db, Mark, Value},
+};
+
+/// The only way to change the log. It reads as a `Reader` does, and sees its own writes.
+pub struct Writer<'db> {
+    pub(super) reader: Reader<'db>,
+    pub(super) db: &'db dyn Db,
+    /// Whether this transaction has anything to commit.
+    pub(super) is_changed: bool,
+    /// How many events and artifacts it has begun to write.
+    pub(super) writes: u64,
+}
+
+impl<'db> Writer<'db> {
+    /// Refuses a log that this version must not write to. The caller holds the write lock.
+    pub fn open(db: &'db dyn Db, progress: Option<&'db Progress>) -> Result<Self> {
+        let reader = Reader::open(db, progress)?;
+        reader.head.check_understood()?;
+        reader.check_whole()?;
+        Ok(Self { reader, db, is_changed: false, writes: 0 })
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.is_changed
+    }
+
+    pub fn writes(&self) -> u64 {
+        self.writes
+    }
+
+    /// Makes what this transaction has read as durable as a write of its own.
+    pub fn reaffirm(&mut self) -> Result<()> {
+        self.is_changed |= !self.db.reaffirm()?;
+        Ok(())
+    }
+
+    /// Runs `work`, and undoes whatever it wrote if it fails.
+    pub fn all_or_nothing<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let before = (self.reader.head.clone(), self.is_changed, self.writes);
+        self.db.execute("SAVEPOINT work", &[])?;
+        let result = work(self);
+        if let Err(error) = &result {
+            (self.reader.head, self.is_changed, self.writes) = before;
+            // A fault that ended the whole transaction is the one to report.
+            self.db.execute("ROLLBACK TO work", &[]).map_err(|_| error.clone())?;
+        }
+        self.db.execute("RELEASE work", &[])?;
+        result
+    }
+
+    /// Stores the head row, just before the commit, and says how far the log has come.
+    pub fn finish(self) -> Result<Mark> {
+        let head = self.reader.head;
+        self.db.execute(
+            "UPDATE log SET seq = ?1, hash = ?2, written_at = ?3, effects = ?4, \
+             ordered_after = ?5, format = ?6",
+            &[
+                head.last.seq.into(),
+                Value::Text(&head.last.hash),
+                head.written_at.into(),
+                Value::Text(&head.effects),
+                head.ordered_after.into(),
+                head.format.into(),
+            ],
+        )?;
+        Ok(Mark { log_id: head.log_id, seq: head.last.seq })
+    }
+}
+
+impl<'db> Deref for Writer<'db> {
+    type Target = Reader<'db>;
+
+    fn deref(&self) -> &Reader<'db> {
+        &self.reader
+    }
+}
