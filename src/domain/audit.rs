@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     artifact::Attached,
-    detail::Effect,
+    effect::Effect,
     error::{Error, Result},
     event::Event,
     hash,

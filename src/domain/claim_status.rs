@@ -1,6 +1,11 @@
 //! What has become of one claim, read from its task's events since.
 
-use super::{detail::Effect, error::Result, event::Event, names::EventId};
+use super::{
+    effect::{Effect, OnClaim},
+    error::Result,
+    event::Event,
+    names::EventId,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum ClaimStatus {
@@ -15,18 +20,18 @@ pub enum ClaimStatus {
 
 impl ClaimStatus {
     pub fn after(self, claim: &EventId, event: &Event) -> Result<Self> {
-        use Effect::*;
         let Some(effect) = event.known_effect() else { return Ok(self) };
         let is_ours = event.parse_detail()?.claim.as_ref() == Some(claim);
-        Ok(match effect {
-            Renewed if is_ours => Self::Held,
-            Expired if is_ours => Self::Lapsed,
-            Delivered | Blocked | Failed | Released if is_ours => Self::Answered(effect),
+        Ok(match (effect.traits().claim, is_ours) {
+            (OnClaim::Renewed, true) => Self::Held,
+            (OnClaim::Lapsed, true) => Self::Lapsed,
+            (OnClaim::Answered | OnClaim::GivenBack, true) => Self::Answered(effect),
             _ if self.is_lost() => self,
-            // Delivering straight to an open task is a claim too.
-            Claimed | Delivered | Blocked | Failed => Self::Lost(Claimed),
-            Cancelled | Superseded | Retried => Self::Lost(effect),
-            _ => self,
+            (OnClaim::Taken | OnClaim::Answered, _) => Self::Lost(Effect::Claimed),
+            (OnClaim::Revoked | OnClaim::Unwanted, _) => Self::Lost(effect),
+            (OnClaim::Untouched | OnClaim::Renewed | OnClaim::Lapsed | OnClaim::GivenBack, _) => {
+                self
+            }
         })
     }
 

@@ -123,7 +123,7 @@ impl Standing {
         match self {
             Self::Passing => Grade::Pass,
             Self::Failing => Grade::Fail,
-            _ => Grade::Unknown,
+            Self::Unknown | Self::Missing | Self::Stale => Grade::Unknown,
         }
     }
 }

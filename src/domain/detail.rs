@@ -6,44 +6,13 @@ use serde::{Deserialize, Serialize};
 use super::{
     artifact::Attached,
     criteria::{Finding, Requirement},
+    kind::Kind,
     lease::Lease,
     named_item::NamedItem,
     names::{Agent, CommitId, EventId, Name, TaskId},
     span::Span,
-    string_enum::string_enum,
-    task::{Kind, Patch, State, Step},
+    task::{Patch, State, Step},
 };
-
-string_enum! {
-    /// What an event did.
-    Effect("an effect") {
-        Requested = "requested",
-        Opened = "opened",
-        Stalled = "stalled",
-        Resumed = "resumed",
-        Claimed = "claimed",
-        Renewed = "renewed",
-        Released = "released",
-        Expired = "expired",
-        Delivered = "delivered",
-        Blocked = "blocked",
-        Failed = "failed",
-        Judged = "judged",
-        Applied = "applied",
-        Accepted = "accepted",
-        Rejected = "rejected",
-        Retried = "retried",
-        Cancelled = "cancelled",
-        Superseded = "superseded",
-        Archived = "archived",
-        Stored = "stored",
-        Read = "read",
-        Chained = "chained",
-        Saved = "saved",
-        Removed = "removed",
-        Redacted = "redacted",
-    }
-}
 
 /// The data of an effect: names, ids, numbers, digests and byte ranges of the body, never free text.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

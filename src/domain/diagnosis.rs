@@ -5,13 +5,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     criteria,
-    detail::Effect,
+    effect::Effect,
     json::if_understood,
+    kind::Kind,
     lease::Clock,
     names::Agent,
     next_step::{Fence, NextStep, TaskStep},
     offer::OfferedTo,
-    task::{Kind, State, Task},
+    task::{State, Task},
     time::{Timestamp, short_duration},
 };
 
@@ -87,10 +88,9 @@ pub fn diagnose(
         standstill(task, clock, listeners);
     let unmet: Vec<_> = needs.iter().filter(|need| !need.state.is_done()).collect();
     let next_step = next_step(task, &unmet, reason);
-    let next_agent = match reason {
-        Reason::NobodyListening => None,
-        _ => turn.clone().filter(|turn| !turn.is_everyone()),
-    };
+    // Anybody can paste the line into an agent that is not listening.
+    let next_agent =
+        turn.clone().filter(|turn| !turn.is_everyone() && reason != Reason::NobodyListening);
     let explanation = explain(task, &unmet, reason, &short_duration(for_ms), clock, listening);
     Diagnosis {
         reason,
@@ -130,8 +130,7 @@ pub fn urgency(
 
 /// False if its kind and state alone show that a task is not stuck.
 pub fn may_be_stuck(kind: Kind, state: State) -> bool {
-    !(state.is_final()
-        || (kind == Kind::QueueEntry && matches!(state, State::Open | State::Failed)))
+    !(state.is_final() || (kind.policy().is_queued && matches!(state, State::Open | State::Failed)))
 }
 
 /// The facts of a diagnosis, without its words.
@@ -156,7 +155,13 @@ fn standstill(task: &Task, clock: Clock, listeners: Option<&[Agent]>) -> Standst
         Reason::LeaseExpired if task.attempt < task.max_attempts => Some(taker(task)),
         Reason::InProgress | Reason::Answered => task.holder().cloned(),
         Reason::WaitingOnNeeds | Reason::Finished => None,
-        _ => Some(task.requester.clone()),
+        Reason::NeedCannotBeMet
+        | Reason::LeaseExpired
+        | Reason::AwaitingReview
+        | Reason::AwaitingAnswer
+        | Reason::Failed
+        | Reason::AttemptsExhausted
+        | Reason::Rejected => Some(task.requester.clone()),
     };
     let listening = turn.as_ref().zip(listeners).is_some_and(|(turn, all)| hears(task, turn, all));
     let stuck = match reason {
@@ -165,7 +170,12 @@ fn standstill(task: &Task, clock: Clock, listeners: Option<&[Agent]>) -> Standst
         Reason::Unclaimed | Reason::AwaitingReview | Reason::Answered => {
             (listeners.is_some() && !listening) || for_ms > PATIENCE_MS
         }
-        _ => true,
+        Reason::NeedCannotBeMet
+        | Reason::NobodyListening
+        | Reason::LeaseExpired
+        | Reason::AwaitingAnswer
+        | Reason::Failed
+        | Reason::AttemptsExhausted => true,
     };
     Standstill { reason, since, for_ms, turn, listening, stuck }
 }
@@ -176,8 +186,8 @@ fn reason(task: &Task, clock: Clock, listeners: Option<&[Agent]>) -> Reason {
         _ if task.archived => Reason::Finished,
         State::Waiting if task.is_stalled() => Reason::NeedCannotBeMet,
         State::Waiting => Reason::WaitingOnNeeds,
-        State::Open if task.kind == Kind::QueueEntry => Reason::Queued,
-        State::Failed if task.kind == Kind::QueueEntry => Reason::Finished,
+        State::Open if task.kind.policy().is_queued => Reason::Queued,
+        State::Failed if task.kind.policy().is_queued => Reason::Finished,
         State::Open if is_heard() && task.addressee.is_some() => Reason::Unclaimed,
         State::Open => Reason::NobodyListening,
         State::Claimed if task.lease_expired(clock) => Reason::LeaseExpired,
@@ -188,7 +198,9 @@ fn reason(task: &Task, clock: Clock, listeners: Option<&[Agent]>) -> Reason {
         State::Failed if task.moved_by == Effect::Rejected => Reason::Rejected,
         State::Failed if task.moved_by == Effect::Failed => Reason::Failed,
         State::Failed => Reason::AttemptsExhausted,
-        _ => Reason::Finished,
+        State::Applied | State::Completed | State::Cancelled | State::Superseded => {
+            Reason::Finished
+        }
     }
 }
 
@@ -210,10 +222,12 @@ fn explain(
 ) -> String {
     let Task { requester, attempt, max_attempts, state, .. } = task;
     let holder = task.hold.as_ref().map_or("nobody", |hold| &hold.agent);
-    let open = match task.moved_by {
-        Effect::Expired => format!("{holder} went silent and lost its claim {age} ago"),
-        Effect::Released => format!("{holder} released it {age} ago"),
-        _ => format!("It has been open for {age}"),
+    let open = if task.moved_by == Effect::Expired {
+        format!("{holder} went silent and lost its claim {age} ago")
+    } else if task.moved_by == Effect::Released {
+        format!("{holder} released it {age} ago")
+    } else {
+        format!("It has been open for {age}")
     };
     let unmet: Vec<_> =
         unmet.iter().map(|need| format!("task {} ({})", need.number, need.state)).collect();

@@ -4,11 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    detail::{Detail, Effect},
+    detail::Detail,
+    effect::Effect,
     error::{Error, Result},
+    event_type::EventType,
     hash,
     json::JsonObject,
-    names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, checked_string, excerpt, trusted},
+    names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId},
     string_enum::{StringEnum, string_enum},
     time::Timestamp,
 };
@@ -94,41 +96,6 @@ string_enum! {
         Completed = "completed",
         Cancelled = "cancelled",
     }
-}
-
-checked_string! {
-    /// An event's type: `[a-z0-9][a-z0-9_.-]{0,63}`.
-    EventType, check_type
-}
-
-trusted!(EventType);
-
-impl EventType {
-    pub const REQUEST: &str = "task.request";
-    pub const ACK: &str = "event.ack";
-    pub const REPLY: &str = "task.reply";
-    pub const PATCH: &str = "patch.ready";
-    pub const LEASE: &str = "task.lease";
-    pub const ARCHIVED: &str = "task.archived";
-    pub const VERDICT: &str = "task.verdict";
-    pub const REDACTED: &str = "event.redacted";
-    pub const ARTIFACT_PUT: &str = "artifact.put";
-    pub const INBOX_READ: &str = "inbox.read";
-    pub const CHAIN_CREATED: &str = "chain.created";
-    pub const CHAIN_REMOVED: &str = "chain.removed";
-    pub const RESULT_SAVED: &str = "result.saved";
-    pub const RESULT_REMOVED: &str = "result.removed";
-    /// The types that have an effect only through their own commands.
-    pub const OF_COMMANDS: &[&str] = &[
-        Self::VERDICT,
-        Self::REDACTED,
-        Self::ARTIFACT_PUT,
-        Self::INBOX_READ,
-        Self::CHAIN_CREATED,
-        Self::CHAIN_REMOVED,
-        Self::RESULT_SAVED,
-        Self::RESULT_REMOVED,
-    ];
 }
 
 impl Event {
@@ -240,25 +207,10 @@ impl Draft {
     }
 
     /// An event about the log itself and not about a project.
-    pub fn of_log(kind: &str, room: &str, from_agent: Agent, effect: Effect) -> Self {
+    pub fn of_log(effect: Effect, room: &str, from_agent: Agent) -> Self {
         Self {
             effect: Some(effect),
-            ..Self::new(kind, Name::trusted("batonlog"), room, from_agent)
+            ..Self::new(effect.event_type(), Name::trusted("batonlog"), room, from_agent)
         }
     }
-}
-
-fn check_type(text: &str) -> Result<String> {
-    let kind = text.trim();
-    let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    if kind.len() <= 64
-        && kind.starts_with(plain)
-        && kind.chars().all(|c| plain(c) || "_.-".contains(c))
-    {
-        return Ok(kind.to_owned());
-    }
-    Err(Error::invalid(
-        format!("{} is not an event type", excerpt(text)),
-        "Use up to 64 lower-case letters, digits, '.', '_' and '-', as in task.request.",
-    ))
 }

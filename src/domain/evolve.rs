@@ -2,11 +2,13 @@
 
 use super::{
     criteria::{Criterion, Grade, Latest},
-    detail::{Detail, Effect},
+    detail::Detail,
+    effect::{Effect, OnClaim, OnTurn},
     error::{Error, Result},
     event::Event,
+    kind::Kind,
     span::TextRef,
-    task::{Hold, Kind, State, Task},
+    task::{Hold, State, Task},
 };
 
 /// The task after `event`, whose parsed detail names it. `before` is `None` for the request.
@@ -22,8 +24,8 @@ pub fn evolve(before: Option<Task>, event: &Event, detail: &Detail) -> Result<Ta
         Some(effect) => {
             let state = detail.state.ok_or_else(broken)?;
             change_hold(&mut task, event, effect, detail);
-            change_work(&mut task, event, effect, detail);
             change_state(&mut task, event, effect, state, detail.forced);
+            change_work(&mut task, event, effect, detail);
         }
         None if event.from_agent == task.requester || detail.forced => {
             task.answer_seq = Some(event.seq)
@@ -87,78 +89,78 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
 }
 
 fn change_hold(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) {
-    use Effect::*;
     let attempt = detail.attempt.unwrap_or(task.attempt);
-    match (effect, &mut task.hold) {
-        (Claimed | Delivered | Blocked | Failed, hold) if detail.claim.is_none() => {
+    match effect.traits().claim {
+        OnClaim::Taken | OnClaim::Answered if detail.claim.is_none() => {
             let (agent, claim) = (event.from_agent.clone(), event.id.clone());
-            *hold = Some(Hold { agent, claim, lease: None, current: true, counted: true });
+            task.hold = Some(Hold { agent, claim, lease: None, current: true, counted: true });
             task.claims += 1;
         }
-        (Renewed | Delivered | Blocked | Failed, Some(hold)) => {
-            (hold.current, hold.counted) = (true, true);
+        OnClaim::Renewed | OnClaim::Answered => {
+            if let Some(hold) = &mut task.hold {
+                (hold.current, hold.counted) = (true, true);
+            }
         }
-        (Released | Expired | Retried, Some(hold)) => {
-            hold.current = false;
-            hold.counted &= attempt == task.attempt;
+        OnClaim::GivenBack | OnClaim::Lapsed | OnClaim::Revoked => {
+            if let Some(hold) = &mut task.hold {
+                hold.current = false;
+                hold.counted &= attempt == task.attempt;
+            }
         }
-        _ => {}
+        OnClaim::Taken | OnClaim::Untouched | OnClaim::Unwanted => {}
     }
     task.attempt = attempt;
 }
 
+/// Copies what is particular to each effect from the event's detail into the task.
 fn change_work(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) {
+    use Effect::*;
     match effect {
-        Effect::Delivered => {
+        Delivered => {
             task.delivery = Some(event.id.clone());
             task.patch = detail.patch.clone();
             task.result_seq = Some(event.seq);
         }
-        Effect::Blocked | Effect::Failed => task.result_seq = Some(event.seq),
-        Effect::Retried => (task.delivery, task.patch, task.result_seq) = (None, None, None),
-        Effect::Judged => {
-            for finding in &detail.findings {
-                if let Some(criterion) =
-                    finding.criterion.checked_sub(1).and_then(|place| task.criteria.get_mut(place))
-                {
-                    let latest = if detail.evidence {
-                        &mut criterion.evidence
-                    } else {
-                        &mut criterion.verdict
-                    };
-                    *latest = Some(Latest {
-                        grade: finding.status,
-                        seq: event.seq,
-                        delivery: detail.delivery.clone(),
-                        only_for: detail
-                            .tree
-                            .clone()
-                            .filter(|_| detail.merged && finding.status == Grade::Pass),
-                    });
-                }
-            }
-        }
-        Effect::Applied => {
-            (task.commit, task.landed_tree) = (detail.commit.clone(), detail.tree.clone())
-        }
-        Effect::Superseded => task.successor = detail.successor.clone(),
-        _ => {}
+        Blocked | Failed => task.result_seq = Some(event.seq),
+        Retried => (task.delivery, task.patch, task.result_seq) = (None, None, None),
+        Judged => record_findings(task, event, detail),
+        Applied => (task.commit, task.landed_tree) = (detail.commit.clone(), detail.tree.clone()),
+        Superseded => task.successor = detail.successor.clone(),
+        Archived => task.archived = true,
+        Requested | Opened | Stalled | Resumed | Claimed | Renewed | Released | Expired => {}
+        Accepted | Rejected | Cancelled => {}
+        Stored | Read | Chained | Saved | Removed | Redacted => {}
+    }
+}
+
+fn record_findings(task: &mut Task, event: &Event, detail: &Detail) {
+    for finding in &detail.findings {
+        let place = finding.criterion.checked_sub(1);
+        let Some(criterion) = place.and_then(|place| task.criteria.get_mut(place)) else {
+            continue;
+        };
+        let passed_on_merge = detail.merged && finding.status == Grade::Pass;
+        let latest = if detail.evidence { &mut criterion.evidence } else { &mut criterion.verdict };
+        *latest = Some(Latest {
+            grade: finding.status,
+            seq: event.seq,
+            delivery: detail.delivery.clone(),
+            only_for: if passed_on_merge { detail.tree.clone() } else { None },
+        });
     }
 }
 
 fn change_state(task: &mut Task, event: &Event, effect: Effect, state: State, forced: bool) {
     (task.seq, task.updated_at) = (event.seq, event.created_at);
-    task.archived = effect == Effect::Archived;
-    let stays = state == task.state;
-    if stays && matches!(effect, Effect::Renewed | Effect::Judged | Effect::Archived) {
+    let turn = if state == task.state { effect.traits().turn } else { OnTurn::Moves };
+    if turn == OnTurn::Stays {
         return;
     }
-    task.turn_seq = event.seq;
+    (task.turn_seq, task.archived) = (event.seq, false);
     if state == State::Open {
         task.opened_seq.get_or_insert(event.seq);
     }
-    // The notice that follows a release or an expiry does not hide why the task is open.
-    if !(stays && effect == Effect::Opened) {
+    if turn == OnTurn::Moves {
         (task.state, task.moved_by, task.moved_at) = (state, effect, event.created_at);
         (task.moved_by_force, task.answer_seq) = (forced, None);
     }

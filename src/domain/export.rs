@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::{
     artifact::Content,
     audit::Checkpoint,
-    event::{Event, EventType, Seal, Status},
+    event::{Event, Seal, Status},
+    event_type::EventType,
     json::JsonObject,
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt},
     string_enum::StringEnum,

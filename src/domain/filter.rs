@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::{
     error::{Error, Result},
-    event::{Event, EventType, Status},
+    event::{Event, Status},
+    event_type::EventType,
     limits,
     names::{Agent, Name, TaskId},
     time::Timestamp,

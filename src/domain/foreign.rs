@@ -4,7 +4,8 @@ use std::{collections::HashMap, str::FromStr};
 
 use super::{
     error::{Error, Result},
-    event::{Draft, EventType},
+    event::Draft,
+    event_type::EventType,
     json::JsonObject,
     names::{Agent, Name},
     time::Timestamp,

@@ -1,11 +1,11 @@
 //! Whose turn it is. An inbox is derived from task state, so reading it consumes nothing.
 
 use super::{
-    detail::Effect,
+    effect::{Effect, InInbox},
     event::Event,
     names::Agent,
     string_enum::string_enum,
-    task::{Kind, State, Task},
+    task::{State, Task},
 };
 
 string_enum! {
@@ -24,22 +24,11 @@ string_enum! {
     }
 }
 
-impl Effect {
-    /// The effects whose events count among an inbox's messages, beside the plain ones.
-    pub const NOTICES: [Self; 5] =
-        [Self::Rejected, Self::Cancelled, Self::Superseded, Self::Released, Self::Expired];
-
-    /// Whether it offers a task to the event's recipient.
-    pub fn offers(self) -> bool {
-        matches!(self, Self::Requested | Self::Opened | Self::Retried)
-    }
-}
-
 impl Task {
     /// The one inbox that holds this task, if any does. A broadcast is in the inbox `*`.
     pub fn turn(&self) -> Option<(&Agent, Action)> {
         match self.state {
-            _ if self.archived || self.kind == Kind::QueueEntry => None,
+            _ if self.archived || self.kind.policy().is_queued => None,
             State::Waiting if self.is_stalled() => Some((&self.requester, Action::Decide)),
             State::Open => Some((self.addressee.as_ref()?, Action::Claim)),
             State::Claimed => Some((self.holder()?, Action::Work)),
@@ -48,7 +37,8 @@ impl Task {
             State::Failed if !self.was_rejected_by_requester() => {
                 Some((&self.requester, Action::Decide))
             }
-            _ => None,
+            State::Waiting | State::Failed => None,
+            State::Applied | State::Completed | State::Cancelled | State::Superseded => None,
         }
     }
 
@@ -62,14 +52,18 @@ impl Task {
     /// hear that the holder has gone.
     pub fn ends_wait_of(&self, agent: &Agent, since_seq: u64) -> bool {
         let is_worker = self.last_held_by(agent) && self.requester != *agent;
-        let holder_left = matches!(self.moved_by, Effect::Expired | Effect::Released);
+        let holder_left = self.moved_by.loses_holder();
         match self.state {
             State::Waiting => self.is_stalled(),
             State::Claimed => false,
-            State::Open => is_worker || (holder_left && self.seq > since_seq),
+            State::Open => is_worker || (holder_left && self.turn_seq > since_seq),
             State::Ready => !is_worker || self.answer_seq > Some(since_seq),
             State::Blocked => !is_worker || self.answer_seq.is_some(),
-            _ => true,
+            State::Failed
+            | State::Applied
+            | State::Completed
+            | State::Cancelled
+            | State::Superseded => true,
         }
     }
 }
@@ -77,7 +71,8 @@ impl Task {
 impl Event {
     /// The agent whose inbox lists this event as an unread message, if there is one.
     pub fn message_for(&self) -> Option<&Agent> {
-        let is_notice = self.known_effect().is_some_and(|effect| Effect::NOTICES.contains(&effect));
+        let is_notice =
+            self.known_effect().is_some_and(|effect| effect.traits().inbox == InInbox::Notice);
         let is_message = self.effect.is_none() || is_notice;
         self.to_agent.as_ref().filter(|agent| is_message && !agent.is_everyone())
     }

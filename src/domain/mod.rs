@@ -1,4 +1,7 @@
-//! Ids, events, tasks and their rules. Pure: no clock, randomness or I/O.
+//! Ids, events, tasks and every rule. Nothing here reads a clock, draws random numbers or does I/O.
+
+// A new effect, state or kind must make the compiler name every match that it affects.
+#![deny(clippy::wildcard_enum_match_arm)]
 
 mod access;
 mod artifact;
@@ -9,8 +12,11 @@ mod decide;
 mod detail;
 mod diagnosis;
 pub mod drafts;
+pub mod effect;
+pub mod engine_events;
 pub mod error;
 mod event;
+mod event_type;
 mod evolve;
 pub mod export;
 mod filter;
@@ -20,6 +26,7 @@ pub mod handoff_text;
 pub mod hash;
 mod inbox;
 mod json;
+mod kind;
 mod lease;
 pub mod limits;
 mod named_item;
@@ -45,13 +52,16 @@ pub use self::{
     artifact::{ArtifactKind, Attached, Content},
     claim_status::ClaimStatus,
     decide::{Command, Outcome, Verb, decide},
-    detail::{Detail, Effect, Erased},
+    detail::{Detail, Erased},
     diagnosis::{Diagnosis, WordStep, diagnose, may_be_stuck, urgency},
-    event::{Draft, Event, EventType, Seal, Status},
+    effect::Effect,
+    event::{Draft, Event, Seal, Status},
+    event_type::EventType,
     evolve::evolve,
     filter::Filter,
     inbox::Action,
     json::{JsonObject, if_understood},
+    kind::Kind,
     lease::Clock,
     named_item::{ItemId, ItemKind, NamedItem, PREVIOUS, ResultStatus, Saved, with_previous},
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt},
@@ -60,7 +70,7 @@ pub use self::{
     raw_event::{RawEvent, RawMeaning, interpret},
     span::{Span, TextRef},
     string_enum::StringEnum,
-    task::{Kind, Patch, State, Step, Task},
+    task::{Patch, State, Step, Task},
     text::shell_word,
     time::{Moment, Timestamp, parse_duration_ms, short_duration},
 };

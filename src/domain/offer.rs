@@ -2,7 +2,7 @@
 
 use super::{
     names::Agent,
-    task::{Kind, State, Task},
+    task::{State, Task},
 };
 
 /// Whom an open task is offered to. The store indexes open tasks by this.
@@ -45,7 +45,7 @@ impl<'a> OfferedTo<'a> {
 impl Task {
     /// `None` unless the task is open.
     pub fn offered_to(&self) -> Option<OfferedTo<'_>> {
-        (self.state == State::Open).then(|| match self.kind == Kind::QueueEntry {
+        (self.state == State::Open).then(|| match self.kind.policy().is_queued {
             false => OfferedTo::addressee(self.addressee.as_ref()),
             true => OfferedTo::Queue,
         })

@@ -3,8 +3,10 @@
 use super::{
     artifact::{ArtifactKind, Attached},
     decide::{Outcome, Verb},
+    effect::Effect,
     error::{Error, Result},
-    event::{EventType, Status},
+    event::Status,
+    event_type::EventType,
     names::Agent,
     phrase::{option, phrase},
     task::{Patch, State, Task},
@@ -55,7 +57,8 @@ pub fn interpret(raw: &RawEvent, task: Option<&Task>) -> Result<RawMeaning> {
             Verb::Renew { lease_ms: None }
         }
         (EventType::ARCHIVED, Some(_)) => Verb::Archive,
-        (kind, _) if EventType::OF_COMMANDS.contains(&kind) => {
+        (EventType::ACK, None) => return Ok(RawMeaning::Plain(None)),
+        (kind, _) if Effect::ALL.iter().any(|it| it.traits().event_types.contains(&kind)) => {
             return plain("this type has an effect only through its own command");
         }
         _ => return Ok(RawMeaning::Plain(None)),

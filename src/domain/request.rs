@@ -1,14 +1,17 @@
 //! The event that creates a task: its id, its stream and the layout of its body.
 
 use super::{
-    detail::{Detail, Effect},
+    detail::Detail,
     drafts,
+    effect::Effect,
     error::{Error, Result},
-    event::{Draft, EventType, Status},
+    event::{Draft, Status},
+    event_type::EventType,
+    kind::Kind,
     names::{Agent, Name, TaskId, excerpt},
     phrase::{option, phrase},
     span::Span,
-    task::{Kind, State, Task},
+    task::{State, Task},
 };
 
 const GOAL: &str = "Goal:\n";

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     criteria::Criterion,
-    detail::Effect,
+    effect::Effect,
+    kind::Kind,
     lease::{Clock, Lease},
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId},
     span::TextRef,
@@ -26,17 +27,6 @@ string_enum! {
         Completed = "completed",
         Cancelled = "cancelled",
         Superseded = "superseded",
-    }
-}
-
-string_enum! {
-    /// How a task was made. There is one task model, and these differ only in their options.
-    Kind("a kind of task") {
-        HandOff = "hand_off",
-        /// In no inbox, with no review, and with no lease unless it asks for one.
-        QueueEntry = "queue_entry",
-        /// With no review, and with the result of the step before it in its goal.
-        ChainStep = "chain_step",
     }
 }
 
@@ -170,7 +160,7 @@ impl Task {
 
     /// Whether a `ready` reply waits for the requester, and does not complete the task.
     pub fn needs_review(&self) -> bool {
-        self.kind == Kind::HandOff || self.patch.is_some() || !self.criteria.is_empty()
+        self.kind.policy().needs_review || self.patch.is_some() || !self.criteria.is_empty()
     }
 
     /// Whether it is waiting on a need that cannot be met as things stand.

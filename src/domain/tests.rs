@@ -87,7 +87,7 @@ impl Given {
         let clock =
             Clock::new(self.clock.now.plus_ms(ms - self.clock.behind_ms), self.task.updated_at);
         let task = self.task.clone();
-        let task = match drafts::on_clock(&task, clock) {
+        let task = match engine_events::on_clock(&task, clock) {
             Some(draft) => fold(Some(task), draft, clock),
             None => task,
         };

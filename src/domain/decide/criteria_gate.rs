@@ -5,10 +5,9 @@ use serde_json::json;
 use super::guards::Case;
 use crate::domain::{
     criteria,
-    detail::Effect,
-    drafts,
+    effect::Effect,
     error::{Code, Error, Result},
-    event::{Draft, EventType},
+    event::Draft,
     phrase::{Phrase, option, override_advice, phrase},
     task::{State, Task},
 };
@@ -19,10 +18,7 @@ impl Case<'_> {
         let (task, actor) = (self.task, &self.command.actor);
         self.require_state("judge a delivery to", task.state == State::Ready)?;
         self.require_latest_delivery()?;
-        let mut event = drafts::about(task, EventType::VERDICT, actor);
-        event.to_agent = task.other_party(actor);
-        event.effect = Some(Effect::Judged);
-        event.detail.state = Some(State::Ready);
+        let mut event = self.event(Effect::Judged, State::Ready);
         event.detail.delivery = task.delivery.clone();
         event.detail.tree = task.patch.as_ref().and_then(|patch| patch.tree.clone());
         event.detail.evidence = task.holder() == Some(actor);

@@ -2,15 +2,15 @@
 
 use super::command::Command;
 use crate::domain::{
-    detail::Effect,
     drafts,
+    effect::Effect,
     error::{Code, Error, Result},
     event::Draft,
     lease::Clock,
     names::Agent,
     next_step::{NextStep, TaskStep},
     phrase::{option, override_advice, phrase},
-    task::{Hold, Kind, State, Task},
+    task::{Hold, State, Task},
 };
 
 /// A command, the task that it is for, and the time.
@@ -45,8 +45,8 @@ impl Case<'_> {
     pub(super) fn require_hold(&self, verb: &str) -> Result<&Hold> {
         let (task, actor) = (self.task, &self.command.actor);
         let number = task.number;
-        let too_late =
-            task.kind == Kind::QueueEntry && matches!(task.state, State::Open | State::Failed);
+        let too_late = !task.kind.policy().takes_unclaimed_work
+            && matches!(task.state, State::Open | State::Failed);
         self.require_state(
             verb,
             task.state != State::Waiting && !task.state.is_final() && !too_late,

@@ -10,7 +10,7 @@ mod worker;
 pub use self::command::{Command, Outcome, Verb};
 use self::guards::Case;
 use super::{
-    detail::Effect,
+    effect::Effect,
     error::Result,
     event::Draft,
     lease::Clock,

@@ -2,10 +2,10 @@
 
 use super::guards::Case;
 use crate::domain::{
-    detail::Effect,
-    error::Result,
+    effect::Effect,
+    error::{Error, Result},
     event::Draft,
-    task::{Kind, State},
+    task::State,
 };
 
 impl Case<'_> {
@@ -15,10 +15,22 @@ impl Case<'_> {
         let (verb, effect) = match state {
             State::Completed => ("complete", Effect::Delivered),
             State::Failed => ("fail", Effect::Failed),
-            _ => ("cancel", Effect::Cancelled),
+            State::Cancelled => ("cancel", Effect::Cancelled),
+            State::Waiting
+            | State::Open
+            | State::Claimed
+            | State::Ready
+            | State::Blocked
+            | State::Applied
+            | State::Superseded => {
+                return Err(Error::invalid(
+                    format!("an entry cannot be closed as {state}"),
+                    "Use completed, failed or cancelled.",
+                ));
+            }
         };
         let unsettled = task.state != State::Failed && !task.state.is_final();
-        self.require_state(verb, task.kind == Kind::QueueEntry && unsettled)?;
+        self.require_state(verb, task.kind.policy().anyone_may_close && unsettled)?;
         match task.current_hold() {
             _ if effect == Effect::Cancelled => Ok(self.event(effect, State::Cancelled)),
             // What was delivered, a patch above all, stays the entry's result.

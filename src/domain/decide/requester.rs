@@ -2,14 +2,15 @@
 
 use super::guards::Case;
 use crate::domain::{
-    detail::Effect,
+    effect::Effect,
     error::{Code, Error, Result},
-    event::{Draft, EventType},
+    event::Draft,
+    event_type::EventType,
     json::JsonObject,
     names::CommitId,
     next_step::TaskStep,
     phrase::{option, override_advice, phrase},
-    task::{Kind, State, Task},
+    task::{State, Task},
 };
 
 impl Case<'_> {
@@ -69,9 +70,10 @@ impl Case<'_> {
     }
 
     pub(super) fn close(&self, verb: &str, effect: Effect, state: State) -> Result<Draft> {
-        let event = match (self.task.kind, effect) {
-            (Kind::QueueEntry, Effect::Cancelled) => self.event(effect, state),
-            _ => self.as_requester(verb, effect, state)?,
+        let event = if effect == Effect::Cancelled && self.task.kind.policy().anyone_may_close {
+            self.event(effect, state)
+        } else {
+            self.as_requester(verb, effect, state)?
         };
         self.require_state(verb, !self.task.state.is_final())?;
         Ok(event)

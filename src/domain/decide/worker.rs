@@ -5,14 +5,15 @@ use super::{
     guards::Case,
 };
 use crate::domain::{
-    detail::Effect,
     drafts,
+    effect::Effect,
     error::Result,
-    event::{Draft, EventType},
+    event::Draft,
+    event_type::EventType,
     json::JsonObject,
     lease::Lease,
     names::Name,
-    task::{Hold, Kind, Patch, State},
+    task::{Hold, Patch, State},
 };
 
 impl Case<'_> {
@@ -75,7 +76,7 @@ impl Case<'_> {
     pub(super) fn deliver(&self, verb: &str, effect: Effect, state: State) -> Result<Draft> {
         let (task, command) = (self.task, self.command);
         if task.state == State::Open
-            && task.kind != Kind::QueueEntry
+            && task.kind.policy().takes_unclaimed_work
             && !task.last_held_by(&command.actor)
             && command.claim.is_none()
         {
@@ -104,9 +105,8 @@ impl Case<'_> {
         self.lease(lease_ms.or(hold.lease.map(|lease| lease.lease_ms)))
     }
 
-    /// A queue entry has a lease only if it asks for one.
     fn lease(&self, lease_ms: Option<i64>) -> Option<Lease> {
-        let default = (self.task.kind != Kind::QueueEntry).then_some(Lease::DEFAULT_MS);
+        let default = self.task.kind.policy().has_default_lease.then_some(Lease::DEFAULT_MS);
         lease_ms.or(default).map(|lease_ms| Lease::starting(lease_ms, self.clock))
     }
 

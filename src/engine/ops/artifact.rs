@@ -10,7 +10,7 @@ use super::{
 pub use crate::engine::store::Artifact;
 use crate::{
     domain::{
-        ArtifactId, ArtifactKind, Attached, Content, Draft, Effect, Event, EventType, JsonObject,
+        ArtifactId, ArtifactKind, Attached, Content, Draft, Effect, Event, JsonObject,
         error::{Error, Result},
         phrase::{option, phrase},
     },
@@ -44,12 +44,7 @@ pub struct Fetched {
 
 impl WriteOp for Put {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
-        let mut draft = Draft::of_log(
-            EventType::ARTIFACT_PUT,
-            "artifacts",
-            recorder.agent.clone(),
-            Effect::Stored,
-        );
+        let mut draft = Draft::of_log(Effect::Stored, "artifacts", recorder.agent.clone());
         draft.metadata = JsonObject::checked(self.metadata.as_ref())?;
         draft.detail.artifacts.push(store(recorder, self.kind, &self.content)?);
         recorder.record(draft)

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     domain::{
-        Agent, Command, CommitId, Draft, Effect, Event, EventId, EventType, ItemId, ItemKind, Kind,
-        Name, NamedItem, NextStep, Outcome, State, Step, Task, TaskId, TaskStep, Timestamp, Verb,
+        Agent, Command, CommitId, Draft, Effect, Event, EventId, ItemId, ItemKind, Kind, Name,
+        NamedItem, NextStep, Outcome, State, Step, Task, TaskId, TaskStep, Timestamp, Verb,
         error::{Code, Error, Result},
         limits,
         phrase::{option, phrase},
@@ -145,12 +145,7 @@ impl WriteOp for Create {
         let mut draft = Draft {
             stream: request::stream_of(&self.project),
             correlation_id: Some(TaskId::trusted(recorder.store.new_id("chain")?)),
-            ..Draft::of_log(
-                EventType::CHAIN_CREATED,
-                "chains",
-                recorder.agent.clone(),
-                Effect::Chained,
-            )
+            ..Draft::of_log(Effect::Chained, "chains", recorder.agent.clone())
         };
         let tasks = Some([first, first + self.steps.len() as u64 - 1]);
         draft.detail.entry =

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     domain::{
-        Action, Agent, Draft, Effect, Event, EventId, EventType, NextStep,
+        Action, Agent, Draft, Effect, Event, EventId, NextStep,
         error::{Code, Error, Result},
         limits,
         phrase::{option, phrase},
@@ -126,8 +126,7 @@ impl Inbox {
 
 impl WriteOp for MarkRead {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
-        let mut draft =
-            Draft::of_log(EventType::INBOX_READ, "inbox", recorder.agent.clone(), Effect::Read);
+        let mut draft = Draft::of_log(Effect::Read, "inbox", recorder.agent.clone());
         let [first, last] = self.messages.each_ref().map(|id| recorder.store.seq_of(id));
         draft.detail.read = Some([first?, last?]);
         recorder.record(draft)

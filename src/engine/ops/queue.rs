@@ -146,12 +146,6 @@ impl WriteOp for Pickup {
 
 impl WriteOp for Settle {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
-        if !matches!(self.state, State::Completed | State::Failed | State::Cancelled) {
-            return Err(Error::invalid(
-                format!("an entry cannot be closed as {}", self.state),
-                "Use completed, failed or cancelled.",
-            ));
-        }
         let number = find(recorder.store, self.number)?.number.to_string();
         recorder.act(&number, &recorder.command(Verb::Settle(self.state)), self.result.as_deref())
     }

@@ -2,8 +2,8 @@
 
 use crate::{
     domain::{
-        Agent, Command, Draft, Effect, Event, Role, Task, Verb, decide, drafts, error::Result,
-        phrase::option,
+        Agent, Command, Draft, Effect, Event, Role, Task, Verb, decide, engine_events,
+        error::Result, phrase::option,
     },
     engine::store::{KeyUse, Writer},
 };
@@ -56,7 +56,7 @@ impl Recorder<'_, '_> {
 /// Records what the passing of time has done to leases. There is no daemon, so every write does.
 pub fn record_expiries(store: &mut Writer) -> Result<()> {
     for task in store.leases_to_check()? {
-        if let Some(draft) = drafts::on_clock(&task, store.clock) {
+        if let Some(draft) = engine_events::on_clock(&task, store.clock) {
             record(store, draft, None)?;
         }
     }
@@ -69,13 +69,13 @@ fn record(store: &mut Writer, draft: Draft, key: Option<KeyUse>) -> Result<Event
     let event = store.append(draft, key)?;
     let Some((number, effect)) = moved else { return Ok(event) };
     let task = store.task(number)?;
-    if let Some(notice) = drafts::reopening(&task, effect) {
+    if let Some(notice) = engine_events::reopening(&task, effect) {
         store.append(notice, None)?;
     }
     let concerned =
         if effect == Effect::Requested { vec![task] } else { store.waiting_on(task)? };
     for task in concerned {
-        if let Some(notice) = drafts::on_needs(&task, &store.needs_of(&task)?) {
+        if let Some(notice) = engine_events::on_needs(&task, &store.needs_of(&task)?) {
             store.append(notice, None)?;
         }
     }

@@ -6,8 +6,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::{answer::both, operation::WriteOp, recorder::Recorder};
 use crate::{
     domain::{
-        ArtifactId, Attached, Draft, Effect, Erased, Event, EventId, EventType, ItemId, ItemKind,
-        Name, NextStep,
+        ArtifactId, Attached, Draft, Effect, Erased, Event, EventId, ItemId, ItemKind, Name,
+        NextStep,
         error::{Code, Error, Result},
         phrase::{option, override_advice, phrase},
         request,
@@ -104,12 +104,7 @@ impl WriteOp for Redact {
                 "ids cannot be redacted, and this task's may hold the start of its goal: {id}"
             ));
         }
-        let mut draft = Draft::of_log(
-            EventType::REDACTED,
-            "redactions",
-            recorder.agent.clone(),
-            Effect::Redacted,
-        );
+        let mut draft = Draft::of_log(Effect::Redacted, "redactions", recorder.agent.clone());
         (draft.stream, draft.correlation_id, draft.body) =
             (target.stream, target.correlation_id, self.note.clone());
         (draft.detail.forced, draft.detail.erased) = (other.is_some(), Some(erased));

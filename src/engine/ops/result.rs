@@ -105,12 +105,7 @@ impl WriteOp for Save {
         }
         let last = recorder.store.item(ItemKind::Result, &self.id)?;
         let earlier = last.as_ref().map(saved_by).transpose()?;
-        let mut draft = Draft::of_log(
-            EventType::RESULT_SAVED,
-            "results",
-            recorder.agent.clone(),
-            Effect::Saved,
-        );
+        let mut draft = Draft::of_log(Effect::Saved, "results", recorder.agent.clone());
         let titled = self.title.as_ref().map(|title| JsonObject::of(&json!({"title": title})));
         draft.metadata = JsonObject::checked(titled.as_ref())?;
         let own_seq = recorder.store.head().last.seq + 1;
@@ -245,7 +240,8 @@ pub(super) fn removal(agent: &Agent, last: &Event) -> Result<Draft> {
     let NamedItem { kind, id, .. } = item_of(last)?;
     let event_type =
         if kind == ItemKind::Chain { EventType::CHAIN_REMOVED } else { EventType::RESULT_REMOVED };
-    let mut draft = Draft::of_log(event_type, &last.room, agent.clone(), Effect::Removed);
+    let mut draft = Draft::of_log(Effect::Removed, &last.room, agent.clone());
+    draft.kind = EventType::trusted(event_type);
     (draft.stream, draft.correlation_id) = (last.stream.clone(), last.correlation_id.clone());
     draft.detail.entry = Some(NamedItem::new(kind, id));
     Ok(draft)

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::transactions::Service;
 use crate::{
     domain::{
-        Agent, drafts,
+        Agent, engine_events,
         error::{Code, Error, Result},
     },
     engine::{
@@ -84,7 +84,7 @@ impl Deadlines {
         let running = tasks.iter().filter_map(|task| Some(task.lease()?.remaining_ms(clock)));
         Ok(Self {
             seq: store.head().last.seq,
-            due: tasks.iter().any(|task| drafts::on_clock(task, clock).is_some()),
+            due: tasks.iter().any(|task| engine_events::on_clock(task, clock).is_some()),
             next_ms: running.chain(stated).min(),
         })
     }

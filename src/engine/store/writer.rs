@@ -27,6 +27,10 @@ impl<'db> Writer<'db> {
         Ok(Self { reader, db, is_changed: false, writes: 0 })
     }
 
+    pub fn reader(&self) -> &Reader<'db> {
+        &self.reader
+    }
+
     pub fn is_changed(&self) -> bool {
         self.is_changed
     }

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::record::TaskRecord;
 use crate::{
     domain::{
-        ArtifactKind, Attached, Command, Content, Draft, Effect, Event, EventId, EventType, Fence,
-        Name, NextStep, Outcome, Patch, TaskStep, Verb,
+        ArtifactKind, Attached, Command, Content, Draft, Effect, Event, EventId, Fence, Name,
+        NextStep, Outcome, Patch, TaskStep, Verb,
         error::{Code, Error, Result},
         limits,
         phrase::{option, phrase},
@@ -118,12 +118,7 @@ pub fn keep_refused_patch(
     let draft = Draft {
         stream: task.stream,
         correlation_id: Some(task.id),
-        ..Draft::of_log(
-            EventType::ARTIFACT_PUT,
-            "artifacts",
-            recorder.agent.clone(),
-            Effect::Stored,
-        )
+        ..Draft::of_log(Effect::Stored, "artifacts", recorder.agent.clone())
     };
     recorder.record(carrying(draft, note, artifact))?;
     refusal.message = refusal.message.then(format!(". Your patch is kept as {id}"));

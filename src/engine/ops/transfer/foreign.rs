@@ -3,7 +3,7 @@
 use super::replies::{Imported, Refused};
 use crate::{
     domain::{
-        ArtifactId, ArtifactKind, Attached, Draft, Effect, EventId, EventType,
+        ArtifactId, ArtifactKind, Attached, Draft, Effect, EventId,
         error::{Code, Error, Result},
         excerpt,
         foreign::{Fitting, History},
@@ -142,7 +142,7 @@ fn bring_artifact(
         created_at: row.take("created_at"),
         ..stored
     };
-    let mut draft = Draft::of_log(EventType::ARTIFACT_PUT, "artifacts", created_by, Effect::Stored);
+    let mut draft = Draft::of_log(Effect::Stored, "artifacts", created_by);
     draft.metadata = row.metadata();
     if alone || !draft.metadata.is_empty() {
         draft.origin = Some(EventId::trusted(store.new_id("evt")?)).zip(artifact.created_at);

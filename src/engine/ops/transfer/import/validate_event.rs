@@ -70,7 +70,7 @@ fn object(field: &str, object: &JsonObject) -> Checked {
 /// The projections act on these parts of a detail whatever the effect, and their readers do not.
 fn suits_effect(effect: Option<Effect>, detail: &Detail) -> Checked {
     use Effect::*;
-    let of_log = matches!(effect, Some(Stored | Read | Chained | Saved | Removed | Redacted));
+    let of_log = effect.is_some_and(|effect| !effect.traits().is_on_task);
     let entry_suits = match (effect, &detail.entry) {
         (Some(Chained), Some(entry)) => {
             entry.kind == ItemKind::Chain && entry.tasks.is_some() && entry.saved.is_none()
