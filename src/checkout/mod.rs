@@ -23,10 +23,11 @@ use crate::{
         error::{Code, Error, Result},
         hash,
         phrase::phrase,
+        start_tree::AppliedPatch,
     },
     engine::ops::{
         Caller, artifact,
-        task::{AppliedPatch, Get, Sources, TaskRecord},
+        task::{Get, Sources, TaskRecord},
     },
 };
 

@@ -134,3 +134,12 @@ impl Grade {
         grades.max_by_key(|grade| (*grade == Self::Fail, *grade == Self::Unknown))
     }
 }
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewCriterion {
+    pub text: String,
+    /// Whether the text is a shell command that must succeed.
+    #[serde(default)]
+    pub check: bool,
+}

@@ -1,12 +1,15 @@
 //! The events that the engine writes by itself: when time passes, and when a task moves.
 
+use super::error::Result;
 use super::{
     drafts::{draft, state_after_loss},
     effect::Effect,
     event::Draft,
     lease::Clock,
     names::Agent,
+    needs,
     task::{State, Task},
+    task_lookup::TaskLookup,
     time::short_duration,
 };
 
@@ -35,8 +38,20 @@ pub fn on_clock(task: &Task, clock: Clock) -> Option<Draft> {
     Some(event)
 }
 
+/// The events that follow once `effect` has brought `task` to its present state.
+pub fn following(log: &dyn TaskLookup, task: Task, effect: Effect) -> Result<Vec<Draft>> {
+    let mut events = Vec::from_iter(reopening(&task, effect));
+    // A new task may need one that has already failed.
+    let concerned =
+        if effect == Effect::Requested { vec![task] } else { needs::waiting_for(log, task)? };
+    for task in concerned {
+        events.extend(on_needs(&task, &needs::of(log, &task)?));
+    }
+    Ok(events)
+}
+
 /// The notice that tells the addressee of a task that was just released or expired.
-pub fn reopening(task: &Task, effect: Effect) -> Option<Draft> {
+fn reopening(task: &Task, effect: Effect) -> Option<Draft> {
     let reopened = effect.loses_holder() && task.state == State::Open;
     reopened.then(|| Draft {
         body: "The task can be claimed again.".into(),
@@ -45,7 +60,7 @@ pub fn reopening(task: &Task, effect: Effect) -> Option<Draft> {
 }
 
 /// What becomes of a waiting task, given the tasks that now stand for its needs.
-pub fn on_needs(task: &Task, needs: &[Task]) -> Option<Draft> {
+fn on_needs(task: &Task, needs: &[Task]) -> Option<Draft> {
     let dead_end = |need: &&Task| {
         need.state == State::Failed || (need.state.is_final() && !need.state.is_done())
     };

@@ -1,9 +1,15 @@
 //! Leases, and how they keep running when the machine's clock steps backwards.
 
+use super::error::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::time::Timestamp;
+use super::{
+    error::Error,
+    limits,
+    phrase::{option, phrase},
+    time::Timestamp,
+};
 
 /// A smaller step back than this only makes a lease that much longer, which is not worth an event.
 const STEP_TOLERANCE_MS: i64 = 1000;
@@ -70,4 +76,14 @@ impl Lease {
 
 fn is_zero(ms: &i64) -> bool {
     *ms == 0
+}
+
+pub fn checked_lease(lease_ms: Option<i64>) -> Result<Option<i64>> {
+    if lease_ms.is_some_and(|ms| !(1..=limits::LEASE_MS).contains(&ms)) {
+        return Err(Error::invalid(
+            phrase![option("lease"), " must be longer than zero, and at most a hundred years"],
+            "Give a duration such as 15m or 2h.",
+        ));
+    }
+    Ok(lease_ms)
 }

@@ -6,6 +6,7 @@
 mod access;
 mod artifact;
 pub mod audit;
+pub mod brief;
 mod claim_status;
 pub mod criteria;
 mod decide;
@@ -31,15 +32,19 @@ mod lease;
 pub mod limits;
 mod named_item;
 mod names;
+pub mod needs;
 mod next_step;
 mod offer;
 pub mod phrase;
 mod raw_event;
+mod redaction;
 pub mod request;
 mod span;
 mod standing;
+pub mod start_tree;
 mod string_enum;
 mod task;
+mod task_lookup;
 pub mod text;
 mod time;
 
@@ -51,7 +56,10 @@ pub use self::{
     access::{Grant, Role},
     artifact::{ArtifactKind, Attached, Content},
     claim_status::ClaimStatus,
-    decide::{Command, Outcome, Verb, decide},
+    decide::{
+        Command, Creation, CriterionResult, Findings, Outcome, RequestText, TaskRequest, Verb,
+        adopt_raw_request, check_chain, decide, release_counts, verdict_warnings,
+    },
     detail::{Detail, Erased},
     diagnosis::{Diagnosis, WordStep, diagnose, may_be_stuck, urgency},
     effect::Effect,
@@ -62,15 +70,17 @@ pub use self::{
     inbox::Action,
     json::{JsonObject, if_understood},
     kind::Kind,
-    lease::Clock,
+    lease::{Clock, checked_lease},
     named_item::{ItemId, ItemKind, NamedItem, PREVIOUS, ResultStatus, Saved, with_previous},
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt},
     next_step::{Fence, NextStep, TaskStep},
     offer::OfferedTo,
     raw_event::{RawEvent, RawMeaning, interpret},
-    span::{Span, TextRef},
+    redaction::RedactionRequest,
+    span::TextRef,
     string_enum::StringEnum,
     task::{Patch, State, Step, Task},
+    task_lookup::TaskLookup,
     text::shell_word,
     time::{Moment, Timestamp, parse_duration_ms, short_duration},
 };

@@ -1,17 +1,10 @@
-//! The event that creates a task: its id, its stream and the layout of its body.
+//! How a task's request is written: the layout of its body, its id and its stream.
 
 use super::{
-    detail::Detail,
-    drafts,
-    effect::Effect,
     error::{Error, Result},
-    event::{Draft, Status},
-    event_type::EventType,
-    kind::Kind,
-    names::{Agent, Name, TaskId, excerpt},
+    names::{Name, TaskId, excerpt},
     phrase::{option, phrase},
     span::Span,
-    task::{State, Task},
 };
 
 const GOAL: &str = "Goal:\n";
@@ -24,76 +17,33 @@ const STREAM_PREFIX: &str = "project/";
 pub const NO_PROJECT: &str = "default";
 const SLUG_CHARS: usize = 40;
 
-/// The request for task `number`, with the default options and no addressee.
-pub fn compose(
-    number: u64,
-    id: TaskId,
-    requester: Agent,
-    project: Name,
-    goal: &str,
-    done: &str,
-) -> Draft {
-    let mut draft =
-        Draft::new(EventType::REQUEST, stream_of(&project), drafts::DELEGATION_ROOM, requester);
-    draft.body.push_str(GOAL);
-    let goal = Span::push(&mut draft.body, goal);
-    draft.body.push_str(DONE);
-    let done = Span::push(&mut draft.body, done);
-    draft.body.extend([DELIVERY, HOW_TO_DELIVER]);
-    draft.correlation_id = Some(id);
-    draft.status = Some(Status::Open);
-    stamp(draft, number, project, goal, done)
+/// Writes a goal and its definition of done into an empty body, and returns where each went.
+pub fn write_goal(body: &mut String, goal: &str, done: &str) -> (Span, Span) {
+    body.push_str(GOAL);
+    let goal = Span::push(body, goal);
+    body.push_str(DONE);
+    let done = Span::push(body, done);
+    body.extend([DELIVERY, HOW_TO_DELIVER]);
+    (goal, done)
 }
 
-/// The request for a queue entry. The payload is kept as the text that was given.
-pub fn queue_entry(
-    number: u64,
-    id: TaskId,
-    requester: Agent,
-    project: Name,
-    [label, description]: [&str; 2],
-    payload: Option<&str>,
-) -> Draft {
-    let mut draft = Draft::new(EventType::REQUEST, stream_of(&project), "queue", requester);
-    let goal = Span::push(&mut draft.body, description);
-    draft.detail.label = Some(section(&mut draft, "Type", label));
-    draft.detail.payload = payload.map(|payload| section(&mut draft, "Payload", payload));
-    draft.detail.kind = Some(Kind::QueueEntry);
-    draft.correlation_id = Some(id);
-    draft.status = Some(Status::Open);
-    stamp(draft, number, project, goal, Span::default())
+/// Adds a heading and some text to a body, and returns where the text went.
+pub(super) fn write_section(body: &mut String, heading: &str, text: &str) -> Span {
+    body.extend(["\n\n", heading, ":\n"]);
+    Span::push(body, text)
 }
 
-/// Adds a heading and some text to a request's body, and returns where the text went.
-pub fn section(draft: &mut Draft, heading: &str, text: &str) -> Span {
-    draft.body.extend(["\n\n", heading, ":\n"]);
-    Span::push(&mut draft.body, text)
-}
-
-/// Addresses a request. While the task waits for its needs, the event goes to nobody.
-pub fn address(draft: &mut Draft, addressee: Option<Agent>, waits: bool) {
-    if waits {
-        (draft.detail.state, draft.detail.addressee) = (Some(State::Waiting), addressee);
-    } else {
-        draft.to_agent = addressee;
-    }
-}
-
-/// Makes a raw `task.request` the request for task `number`. A body in another layout is all goal.
-pub fn adopt(number: u64, draft: Draft) -> Draft {
-    let body = &draft.body;
+/// Finds the goal and the definition of done in a body. One in another layout is all goal.
+pub fn read_goal(body: &str) -> (Span, Span) {
     let goal_start = if body.starts_with(GOAL) { GOAL.len() } else { 0 };
     let end = body
         .rfind(DELIVERY)
         .filter(|end| *end >= goal_start && goal_start > 0)
         .unwrap_or(body.len());
-    let (goal, done) = match body[goal_start..end].rfind(DONE).map(|at| goal_start + at) {
+    match body[goal_start..end].rfind(DONE).map(|at| goal_start + at) {
         Some(at) => (Span(goal_start, at), Span(at + DONE.len(), end)),
         None => (Span(goal_start, end), Span::default()),
-    };
-    let project = draft.stream.strip_prefix(STREAM_PREFIX).and_then(|name| name.parse().ok());
-    let project = project.unwrap_or_else(|| draft.stream.clone());
-    stamp(draft, number, project, goal, done)
+    }
 }
 
 /// A task's id: a slug of its goal, and some random characters.
@@ -102,18 +52,15 @@ pub fn task_id(goal: &str, random: &str) -> TaskId {
     TaskId::trusted(format!("task_{}_{random}", slug.as_deref().unwrap_or("work")))
 }
 
-/// Refuses an id that would be awkward in a shell or would read as a task's number.
-pub fn check_chosen_id(id: &str) -> Result<()> {
-    let plain = id.starts_with(|c: char| c.is_alphanumeric())
-        && id.ends_with(|c| c != '.')
-        && id.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
-    if plain && !id.bytes().all(|byte| byte.is_ascii_digit()) {
-        return Ok(());
-    }
-    Err(Error::invalid(
-        format!("{} cannot be a task's id", excerpt(id)),
-        "Use letters, digits, '_', '-' and '.', beginning with a letter or digit, and not digits alone.",
-    ))
+pub fn stream_of(project: &str) -> Name {
+    let slug = slug(project, char::is_alphanumeric);
+    Name::trusted(format!("{STREAM_PREFIX}{}", slug.as_deref().unwrap_or("project")))
+}
+
+/// The project that a raw request's stream stands for.
+pub(super) fn project_of(stream: &Name) -> Name {
+    let project = stream.strip_prefix(STREAM_PREFIX).and_then(|name| name.parse().ok());
+    project.unwrap_or_else(|| stream.clone())
 }
 
 /// Refuses text that says nothing.
@@ -131,30 +78,28 @@ pub fn check_not_blank(what: &str, option_name: &str, text: &str) -> Result<()> 
     Ok(())
 }
 
-pub fn stream_of(project: &str) -> Name {
-    let slug = slug(project, char::is_alphanumeric);
-    Name::trusted(format!("{STREAM_PREFIX}{}", slug.as_deref().unwrap_or("project")))
-}
-
-fn stamp(draft: Draft, number: u64, project: Name, goal: Span, done: Span) -> Draft {
-    let detail = Detail {
-        task: Some(number),
-        state: Some(State::Open),
-        project: Some(project),
-        goal: Some(goal),
-        done: Some(done),
-        max_attempts: Some(Task::DEFAULT_MAX_ATTEMPTS),
-        ..draft.detail
-    };
-    Draft { effect: Some(Effect::Requested), detail, ..draft }
-}
-
 /// The first characters of the text's words, in lower case and joined by `_`.
 fn slug(text: &str, keep: impl Fn(char) -> bool) -> Option<String> {
     let words = text.split(|c| !keep(c)).filter(|word| !word.is_empty());
     let chars = words.flat_map(|word| word.chars().flat_map(char::to_lowercase).chain(['_']));
     let slug: String = chars.take(SLUG_CHARS).collect();
-    Some(slug.trim_end_matches('_').to_owned()).filter(|slug| !slug.is_empty())
+    let slug = slug.trim_end_matches('_');
+    (!slug.is_empty()).then(|| slug.to_owned())
+}
+
+/// Refuses an id that would be awkward in a shell, or would read as a task's number.
+pub fn check_chosen_id(id: &str) -> Result<()> {
+    let is_plain = id.starts_with(char::is_alphanumeric)
+        && !id.ends_with('.')
+        && id.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+    if is_plain && !id.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Ok(());
+    }
+    Err(Error::invalid(
+        format!("{} cannot be a task's id", excerpt(id)),
+        "Use letters, digits, '_', '-' and '.', beginning with a letter or digit, and not digits \
+         alone.",
+    ))
 }
 
 #[cfg(test)]
@@ -184,12 +129,8 @@ mod tests {
             ("do it\n\nDelivery:\nby Friday", "do it\n\nDelivery:\nby Friday", ""),
             ("", "", ""),
         ] {
-            let draft = Draft::new("task.request", Name::trusted("s"), "r", Agent::trusted("a"));
-            let detail = adopt(1, Draft { body: body.into(), ..draft }).detail;
-            assert_eq!(
-                (detail.goal.unwrap().of(body), detail.done.unwrap().of(body)),
-                (goal, done)
-            );
+            let (found_goal, found_done) = read_goal(body);
+            assert_eq!((found_goal.of(body), found_done.of(body)), (goal, done));
         }
     }
 }

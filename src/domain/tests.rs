@@ -54,9 +54,13 @@ fn verb(word: &str) -> Verb {
 /// A task from `r` to `addressee`, after steps such as `w:claim`, or `expire`.
 fn given(addressee: &str, steps: &str) -> Given {
     let clock = Clock::new(at(0), at(0));
-    let request =
-        request::compose(1, TaskId::trusted("t"), agent("r"), Name::trusted("p"), "g", "d");
-    let task = fold(None, Draft { to_agent: Some(agent(addressee)), ..request }, clock);
+    let request = Draft {
+        to_agent: Some(agent(addressee)),
+        correlation_id: Some(TaskId::trusted("t")),
+        body: "goal".into(),
+        ..Draft::new(EventType::REQUEST, Name::trusted("p"), "room", agent("r"))
+    };
+    let task = fold(None, adopt_raw_request(1, request), clock);
     steps.split_whitespace().fold(Given { task, clock }, |given, step| match step {
         "expire" => given.later(HOUR_MS),
         step => given.when(step).unwrap_or_else(|error| panic!("{step}: {error}")),

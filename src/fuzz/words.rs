@@ -45,10 +45,11 @@ pub fn names(input: &[u8]) -> bool {
     }
     let stream = request::stream_of(text);
     assert_eq!(stream.parse::<Name>().unwrap(), stream);
-    let draft = request::compose(1, TaskId::trusted("t"), Agent::engine(), stream, text, "d");
-    assert_eq!(draft.detail.goal.unwrap().of(&draft.body), text);
-    let raw = request::adopt(1, crate::domain::Draft { body: text.to_owned(), ..draft }).detail;
-    assert!([raw.goal, raw.done].iter().flatten().all(|span| text.get(span.0..span.1).is_some()));
+    let mut body = String::new();
+    let (goal, _) = request::write_goal(&mut body, text, "d");
+    assert_eq!(goal.of(&body), text);
+    let (goal, done) = request::read_goal(text);
+    assert!([goal, done].iter().all(|span| text.get(span.0..span.1).is_some()));
     let found = TASKS.with(|log| log.call("r", "task_get", json!({"task": text})));
     found.inspect_err(assert_blames_input).is_ok()
 }

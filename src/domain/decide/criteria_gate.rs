@@ -1,30 +1,17 @@
-//! Verdicts, and the gate that they open.
+//! The gate: a delivery is applied or accepted only once every criterion has passed.
 
 use serde_json::json;
 
 use super::guards::Case;
 use crate::domain::{
     criteria,
-    effect::Effect,
     error::{Code, Error, Result},
     event::Draft,
     phrase::{Phrase, option, override_advice, phrase},
-    task::{State, Task},
+    task::Task,
 };
 
 impl Case<'_> {
-    /// Anyone may judge a delivery. What its holder finds is evidence, and not a verdict.
-    pub(super) fn give_verdict(&self) -> Result<Draft> {
-        let (task, actor) = (self.task, &self.command.actor);
-        self.require_state("judge a delivery to", task.state == State::Ready)?;
-        self.require_latest_delivery()?;
-        let mut event = self.event(Effect::Judged, State::Ready);
-        event.detail.delivery = task.delivery.clone();
-        event.detail.tree = task.patch.as_ref().and_then(|patch| patch.tree.clone());
-        event.detail.evidence = task.holder() == Some(actor);
-        Ok(event)
-    }
-
     /// Lets an acceptance through only if every criterion's latest verdict is a current `PASS`.
     pub(super) fn gate(&self, verb: &str, mut event: Draft) -> Result<Draft> {
         let landed = Task { landed_tree: event.detail.tree.clone(), ..self.task.clone() };

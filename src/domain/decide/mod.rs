@@ -1,24 +1,35 @@
 //! The rules: whether an agent may use a verb on a task, and the event that records it.
 
 mod command;
+mod create;
 mod criteria_gate;
 mod guards;
 mod queue;
 mod requester;
+mod verdict;
 mod worker;
 
-pub use self::command::{Command, Outcome, Verb};
 use self::guards::Case;
+pub use self::{
+    command::{Command, CriterionResult, Findings, Outcome, Verb, release_counts},
+    create::{Creation, RequestText, TaskRequest, adopt_raw_request, check_chain},
+    verdict::verdict_warnings,
+};
 use super::{
+    access::Role,
     effect::Effect,
     error::Result,
     event::Draft,
     lease::Clock,
+    phrase::option,
     task::{State, Task},
 };
 
 /// The event that `command` appends, or the reason why it may not.
 pub fn decide(task: &Task, command: &Command, clock: Clock) -> Result<Draft> {
+    if command.force && !command.may_force {
+        return Err(Role::Admin.needed_for(option("force")));
+    }
     let case = Case { task, command, clock };
     match &command.verb {
         Verb::Claim { lease_ms } => case.claim(*lease_ms),
@@ -28,7 +39,7 @@ pub fn decide(task: &Task, command: &Command, clock: Clock) -> Result<Draft> {
         Verb::Report(outcome) => case.report(*outcome),
         Verb::Message => Ok(case.message()),
         Verb::Apply { commit, tree } => case.apply(commit.clone(), tree.clone()),
-        Verb::Verdict => case.give_verdict(),
+        Verb::Verdict(findings) => case.give_verdict(findings),
         Verb::Accept => {
             case.gate("accept", case.decide_delivery("accept", Effect::Accepted, State::Completed)?)
         }
@@ -37,6 +48,8 @@ pub fn decide(task: &Task, command: &Command, clock: Clock) -> Result<Draft> {
         Verb::Cancel => case.close("cancel", Effect::Cancelled, State::Cancelled),
         Verb::Supersede { successor } => {
             let mut event = case.close("supersede", Effect::Superseded, State::Superseded)?;
+            event.body =
+                successor.as_ref().map(|id| format!("Superseded by {id}.")).unwrap_or_default();
             event.detail.successor = successor.clone();
             Ok(event)
         }

@@ -7,15 +7,16 @@ use super::{
     operation::{ReadOp, WriteOp},
     recorder::Recorder,
     result::{self, Removed},
-    task::{TaskRecord, task_of, unused_id},
+    task::{TaskRecord, task_of},
 };
 use crate::{
     domain::{
-        Agent, Command, CommitId, Draft, Effect, Event, EventId, ItemId, ItemKind, Kind, Name,
-        NamedItem, NextStep, Outcome, State, Step, Task, TaskId, TaskStep, Timestamp, Verb,
+        Agent, Command, CommitId, Draft, Effect, Event, EventId, ItemId, ItemKind, Name, NamedItem,
+        NextStep, Outcome, RequestText, State, Step, Task, TaskId, TaskRequest, TaskStep,
+        Timestamp, Verb, check_chain,
         error::{Code, Error, Result},
-        limits,
-        phrase::{option, phrase},
+        limits, needs,
+        phrase::phrase,
         request,
     },
     engine::store::{ItemQuery, Reader},
@@ -152,14 +153,24 @@ impl WriteOp for Create {
             Some(NamedItem { tasks, ..NamedItem::new(ItemKind::Chain, self.id.clone()) });
         recorder.put_result(&mut draft, self.input.as_deref().unwrap_or_default())?;
         let chain = recorder.record(draft)?;
-        let mut before = None;
         for (number, step) in (1..).zip(&self.steps) {
-            let place = Step { chain: Name::trusted(&*self.id), number, chain_seq: chain.seq };
-            let request = self.request(recorder, step, place, before)?;
-            before = recorder
-                .record(request)
-                .map_err(|error| error.about(format!("step {number}")))?
-                .correlation_id;
+            let text = RequestText::ChainStep {
+                prompt: &step.prompt,
+                done: step.done.as_deref().unwrap_or_default(),
+                title: step.title.as_deref(),
+                step: Step { chain: Name::trusted(&*self.id), number, chain_seq: chain.seq },
+            };
+            let step_before = (number > 1).then(|| format!("#{}", first + number as u64 - 2));
+            let creation = recorder.decide_creation(&TaskRequest {
+                addressee: step.agent.as_ref(),
+                branch: self.branch.as_ref(),
+                base_commit: self.base_commit.as_ref(),
+                needs: step_before.as_slice(),
+                ..TaskRequest::new(recorder.agent, &self.project, text)
+            });
+            creation
+                .and_then(|creation| recorder.record(creation.request))
+                .map_err(|error| error.about(format!("step {number}")))?;
         }
         Ok(chain)
     }
@@ -171,29 +182,7 @@ impl WriteOp for Create {
 
 impl Create {
     fn check(&self, store: &Reader) -> Result<()> {
-        if self.steps.is_empty() {
-            return Err(Error::invalid(
-                "the chain has no steps",
-                phrase![
-                    "Give each with ",
-                    option("step"),
-                    " PROMPT, or all with ",
-                    option("steps-file"),
-                    " FILE."
-                ],
-            ));
-        }
-        limits::check_count("steps", self.steps.len(), limits::CHAIN_STEPS)?;
-        if let Some(blank) = self.steps.iter().position(|step| step.prompt.trim().is_empty()) {
-            return Err(Error::invalid(
-                format!("the prompt of step {} is empty", blank + 1),
-                "Say what each step should do.",
-            ));
-        }
-        self.steps
-            .iter()
-            .filter_map(|step| step.agent.as_ref())
-            .try_for_each(Agent::check_can_receive)?;
+        check_chain(&self.steps.iter().map(|step| &*step.prompt).collect::<Vec<_>>())?;
         if store.item(ItemKind::Chain, &self.id)?.is_some() {
             let hint = phrase![
                 "Choose another id, or free this one with ",
@@ -207,36 +196,6 @@ impl Create {
             ));
         }
         Ok(())
-    }
-
-    fn request(
-        &self,
-        recorder: &Recorder,
-        step: &NewStep,
-        place: Step,
-        before: Option<TaskId>,
-    ) -> Result<Draft> {
-        let id = unused_id(recorder.store, &format!("{} {}", self.id, place.number))?;
-        let (number, done) =
-            (recorder.store.next_task_number()?, step.done.as_deref().unwrap_or_default());
-        let mut draft = Draft {
-            branch: self.branch.clone(),
-            base_commit: self.base_commit.clone(),
-            ..request::compose(
-                number,
-                id,
-                recorder.agent.clone(),
-                self.project.clone(),
-                &step.prompt,
-                done,
-            )
-        };
-        draft.detail.label =
-            step.title.as_deref().map(|title| request::section(&mut draft, "Title", title));
-        (draft.detail.kind, draft.detail.step) = (Some(Kind::ChainStep), Some(place));
-        request::address(&mut draft, step.agent.clone(), before.is_some());
-        draft.detail.needs.extend(before);
-        Ok(draft)
     }
 }
 
@@ -390,5 +349,5 @@ impl Chain {
 /// The tasks that stand for a chain's steps now.
 fn steps_of(store: &Reader, chain: &Event) -> Result<Vec<Task>> {
     let [first, last] = result::item_of(chain)?.tasks.unwrap_or([1, 0]);
-    (first..=last).map(|number| store.standing_for(store.task(number)?)).collect()
+    (first..=last).map(|number| needs::latest_successor(store, store.task(number)?)).collect()
 }

@@ -13,8 +13,9 @@ use crate::{
     domain::{
         Agent, ArtifactId, ArtifactKind, Attached, Command, CommitId, Content, Detail, Draft,
         Effect, Event, EventId, EventType, JsonObject, Name, RawEvent, RawMeaning, Status, TaskId,
+        adopt_raw_request,
         error::{Error, Result},
-        interpret, limits, request,
+        interpret, limits,
     },
     engine::store::{Artifact, Reader},
 };
@@ -195,9 +196,17 @@ pub fn apply_rules(
         artifacts: &draft.detail.artifacts,
     };
     match (interpret(&raw, task.as_ref())?, task) {
-        (RawMeaning::Request, _) => Ok(request::adopt(recorder.store.next_task_number()?, draft)),
+        (RawMeaning::Request, _) => {
+            Ok(adopt_raw_request(recorder.store.next_task_number()?, draft))
+        }
         (RawMeaning::Verb(verb), Some(task)) => {
-            let command = Command { actor: draft.from_agent.clone(), verb, claim, delivery, force };
+            let command = Command {
+                actor: draft.from_agent.clone(),
+                claim,
+                delivery,
+                force,
+                ..recorder.command(verb)
+            };
             let ruled = recorder.decide(&task, &command)?;
             let detail = Detail { artifacts: draft.detail.artifacts, ..ruled.detail };
             Ok(Draft { to_agent: ruled.to_agent, effect: ruled.effect, detail, ..draft })

@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 use super::{
     operation::{ReadOp, WriteOp},
     recorder::Recorder,
-    task::{check_still_held, checked_lease, task_of, unused_id},
+    task::{check_still_held, task_of},
 };
 use crate::{
     domain::{
-        Event, Kind, Name, NextStep, State, Task, Timestamp, Verb,
+        Event, Kind, Name, NextStep, RequestText, State, Task, TaskRequest, Timestamp, Verb,
+        checked_lease,
         error::{Code, Error, Result},
         limits,
         phrase::{option, phrase},
@@ -94,32 +95,16 @@ pub struct QueueEntries {
 
 impl WriteOp for Create {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
-        if self.kind.trim().is_empty() {
-            return Err(Error::invalid(
-                "the type is empty",
-                phrase!["Give one with ", option("type"), ", such as run-tests."],
-            ));
-        }
-        request::check_not_blank("the description", "description", &self.description)?;
-        if let Some(Err(cause)) =
-            self.payload.as_deref().map(serde_json::from_str::<serde::de::IgnoredAny>)
-        {
-            let hint = r#"Give any JSON value, such as {"files": ["a.rs"]}."#;
-            return Err(Error::invalid(format!("the payload is not valid JSON: {cause}"), hint));
-        }
         let project = project_path(self.project.as_ref())?
             .unwrap_or_else(|| Name::trusted(request::NO_PROJECT));
-        let (number, id) =
-            (recorder.store.next_task_number()?, unused_id(recorder.store, &self.description)?);
-        let texts = [&*self.kind, &self.description];
-        recorder.record(request::queue_entry(
-            number,
-            id,
-            recorder.agent.clone(),
-            project,
-            texts,
-            self.payload.as_deref(),
-        ))
+        let text = RequestText::QueueEntry {
+            label: &self.kind,
+            description: &self.description,
+            payload: self.payload.as_deref(),
+        };
+        let creation =
+            recorder.decide_creation(&TaskRequest::new(recorder.agent, &project, text))?;
+        recorder.record(creation.request)
     }
 
     fn reply(&self, store: &Reader, event: Event) -> Result<QueueEntry> {

@@ -1,9 +1,10 @@
 //! What a writing operation works with: decide, append, and append what follows from that.
 
+use crate::engine::store::random_hex;
 use crate::{
     domain::{
-        Agent, Command, Draft, Effect, Event, Role, Task, Verb, decide, engine_events,
-        error::Result, phrase::option,
+        Agent, Command, Creation, Draft, Event, Task, TaskRequest, Verb, decide, engine_events,
+        error::Result,
     },
     engine::store::{KeyUse, Writer},
 };
@@ -21,14 +22,15 @@ pub struct Recorder<'a, 'db> {
 impl Recorder<'_, '_> {
     /// This agent's use of a verb, with no token and no force.
     pub fn command(&self, verb: Verb) -> Command {
-        Command::new(self.agent.clone(), verb)
+        Command { may_force: self.may_force, ..Command::new(self.agent.clone(), verb) }
     }
 
     pub fn decide(&self, task: &Task, command: &Command) -> Result<Draft> {
-        if command.force && !self.may_force {
-            return Err(Role::Admin.needed_for(option("force")));
-        }
         decide(task, command, self.store.clock)
+    }
+
+    pub fn decide_creation(&self, request: &TaskRequest) -> Result<Creation> {
+        request.decide(self.store.reader(), &random_hex::<4>)
     }
 
     /// Runs `command` on the task that `name` names, with `note` as the event's body.
@@ -68,16 +70,8 @@ fn record(store: &mut Writer, draft: Draft, key: Option<KeyUse>) -> Result<Event
     let moved = draft.detail.task.zip(draft.effect);
     let event = store.append(draft, key)?;
     let Some((number, effect)) = moved else { return Ok(event) };
-    let task = store.task(number)?;
-    if let Some(notice) = engine_events::reopening(&task, effect) {
+    for notice in engine_events::following(store.reader(), store.task(number)?, effect)? {
         store.append(notice, None)?;
-    }
-    let concerned =
-        if effect == Effect::Requested { vec![task] } else { store.waiting_on(task)? };
-    for task in concerned {
-        if let Some(notice) = engine_events::on_needs(&task, &store.needs_of(&task)?) {
-            store.append(notice, None)?;
-        }
     }
     Ok(event)
 }

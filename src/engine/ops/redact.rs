@@ -6,10 +6,10 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::{answer::both, operation::WriteOp, recorder::Recorder};
 use crate::{
     domain::{
-        ArtifactId, Attached, Draft, Effect, Erased, Event, EventId, ItemId, ItemKind, Name,
-        NextStep,
+        ArtifactId, Attached, Effect, Erased, Event, EventId, ItemId, ItemKind, Name, NextStep,
+        RedactionRequest,
         error::{Code, Error, Result},
-        phrase::{option, override_advice, phrase},
+        phrase::phrase,
         request,
     },
     engine::store::Reader,
@@ -56,17 +56,10 @@ impl WriteOp for Redact {
         request::check_not_blank("the note", "note", &self.note)?;
         let store = &*recorder.store;
         let (target, artifacts, is_event) = self.target(store)?;
-        let mut erased = Erased {
-            event: Some(target.id.clone()).filter(|_| is_event && !target.redacted),
-            sha256: Vec::new(),
-        };
-        for artifact in &artifacts {
-            // Damaged bytes can be erased too. Empty ones hide nothing, and many artifacts share them.
-            let is_there = !matches!(store.blob(&artifact.sha256, |_| ()), Ok(None));
-            if is_there && artifact.size_bytes > 0 && !erased.sha256.contains(&artifact.sha256) {
-                erased.sha256.push(artifact.sha256.clone());
-            }
-        }
+        // Damaged bytes count as stored, since they can be erased too.
+        let is_stored =
+            |artifact: &&Attached| !matches!(store.blob(&artifact.sha256, |_| ()), Ok(None));
+        let erased = Erased::of(is_event.then_some(&target), artifacts.iter().filter(is_stored));
         if erased == Erased::default() {
             let name = artifacts
                 .first()
@@ -80,23 +73,10 @@ impl WriteOp for Redact {
             );
             return Ok(earlier);
         }
-        let affected_events = affected_events(store, &erased)?;
-        let other = affected_events.iter().find(|event| event.from_agent != *recorder.agent);
-        if let (Some(other), false) = (other, self.force) {
-            let message = format!(
-                "that would erase what {} wrote in event {}; you are {}",
-                other.from_agent, other.id, recorder.agent
-            );
-            return Err(Error::new(
-                Code::WrongAgent,
-                message,
-                override_advice(phrase![
-                    "Ask its writer, or add ",
-                    option("force"),
-                    ", which the log records."
-                ]),
-            ));
-        }
+        let affected = affected_events(store, &erased)?;
+        let request =
+            RedactionRequest { actor: recorder.agent, force: self.force, note: &self.note };
+        let draft = request.decide(&target, erased, &affected)?;
         if let (Some(id), Some(Effect::Requested), true) =
             (&target.correlation_id, target.known_effect(), is_event)
         {
@@ -104,10 +84,7 @@ impl WriteOp for Redact {
                 "ids cannot be redacted, and this task's may hold the start of its goal: {id}"
             ));
         }
-        let mut draft = Draft::of_log(Effect::Redacted, "redactions", recorder.agent.clone());
-        (draft.stream, draft.correlation_id, draft.body) =
-            (target.stream, target.correlation_id, self.note.clone());
-        (draft.detail.forced, draft.detail.erased) = (other.is_some(), Some(erased));
+
         recorder.record(draft)
     }
 

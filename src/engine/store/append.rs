@@ -131,11 +131,6 @@ impl Reader<'_> {
         Ok(Some(event))
     }
 
-    /// Characters that set a new task's id apart from others with the same goal.
-    pub fn random_suffix(&self) -> Result<String> {
-        random_hex::<4>()
-    }
-
     pub fn new_id(&self, prefix: &str) -> Result<String> {
         let time_ms = u64::try_from(self.clock.now.ms()).unwrap_or_default();
         Ok(format!("{prefix}_{}", Ulid::from_parts(time_ms, u128::from_le_bytes(random()?))))

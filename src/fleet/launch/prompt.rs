@@ -4,13 +4,15 @@ use super::{attempt::PARTIAL_PATCH, task_spec::TaskSpec};
 use crate::{
     client::Client,
     domain::{
-        Agent, ArtifactId, ArtifactKind, Attached, Kind, criteria,
+        Agent, ArtifactId, ArtifactKind, Attached, Kind,
+        brief::TrustedWriters,
+        criteria,
         error::{Code, Result},
         text::indented,
     },
     engine::ops::{
         artifact, queue,
-        task::{Brief, Note},
+        task::{Brief, Note, Sources},
     },
 };
 
@@ -34,8 +36,12 @@ pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> 
         prompt.section("Type", &entry.kind);
         prompt.section("Payload", entry.payload.as_deref().unwrap_or_default());
     }
+    let in_start_tree = match task.base_commit.is_some() && !task.needs.is_empty() {
+        true => client.get(&Sources { task: task.number.to_string() })?.sources,
+        false => Vec::new(),
+    };
     for need in &brief.needed {
-        let patch = if need.patch.is_some() && need.state.is_done() {
+        let patch = if in_start_tree.iter().any(|patch| patch.number == need.number) {
             " Its changes are in your directory."
         } else {
             ""
@@ -46,13 +52,11 @@ pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> 
         );
         prompt.quote(&heading, need.result.as_deref().unwrap_or("(none)"));
     }
-    // The owner chose whose tasks to run. A bystander's message is no part of that.
-    let has_had_a_say = |writer: &Agent| {
-        [&task.from_agent, agent].contains(&writer)
-            || brief.notes.iter().any(|note| note.effect.is_some() && note.from_agent == *writer)
-    };
-    let counts = |note: &&Note| note.forced || has_had_a_say(&note.from_agent);
-    let notes: Vec<_> = brief.notes.iter().filter(counts).collect();
+    let actors =
+        brief.notes.iter().filter(|note| note.effect.is_some()).map(|note| &note.from_agent);
+    let trusted = TrustedWriters::new(&task.from_agent, agent, actors);
+    let notes: Vec<_> =
+        brief.notes.iter().filter(|note| trusted.admit(&note.from_agent, note.forced)).collect();
     for note in &notes[notes.len().saturating_sub(NOTES)..] {
         let what = note.effect.as_deref().unwrap_or("message");
         prompt.quote(&format!("Earlier, from {} ({what})", note.from_agent), &note.body);

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{
     client::Client,
     domain::{
-        Agent, CommitId, Detail, Draft, EventType, Name, NextStep, TaskId,
+        Agent, CommitId, Detail, EventType, Name, NextStep, TaskId,
         error::{Code, Error, Result},
         hash::{self, REQUEST_FIELDS},
         phrase::{Phrase, phrase},
@@ -133,9 +133,8 @@ impl TaskFile {
         let Request { from_agent, to_agent, correlation_id, branch, base_commit, body, detail } =
             self.request;
         let detail = detail.unwrap_or_else(|| {
-            let draft =
-                Draft::new(EventType::REQUEST, request::stream_of(""), "-", from_agent.clone());
-            request::adopt(0, Draft { body: body.clone(), ..draft }).detail
+            let (goal, done) = request::read_goal(&body);
+            Detail { goal: Some(goal), done: Some(done), ..Detail::default() }
         });
         if !detail.needs.is_empty() || detail.step.is_some() {
             let message = "the task builds on others, whose results are only in its log";

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::snapshot::Snapshot;
-use crate::domain::{State, Task, error::Result};
+use crate::domain::{State, Task, error::Result, needs};
 
 /// More would not make a picture that can be read.
 const MOST_EACH_WAY: usize = 24;
@@ -35,7 +35,7 @@ impl Graph {
         graph.spread(
             snapshot,
             task,
-            |task| snapshot.store.needs_of(task),
+            |task| needs::of(&snapshot.store, task),
             |near, far| [far, near],
         )?;
         let dependants = |task: &Task| match task.state {

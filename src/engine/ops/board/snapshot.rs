@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     domain::{
         Agent, Diagnosis, EventType, Kind, Moment, Name, State, Task, Timestamp, diagnose,
-        error::Result,
+        error::Result, needs,
     },
     engine::store::Reader,
 };
@@ -103,7 +103,7 @@ impl<'db> Snapshot<'db> {
     pub(super) fn diagnose(&self, task: &Task) -> Result<Diagnosis> {
         // Only the words about a waiting task name its needs.
         let needs =
-            if task.state == State::Waiting { self.store.needs_of(task)? } else { Vec::new() };
+            if task.state == State::Waiting { needs::of(&self.store, task)? } else { Vec::new() };
         Ok(diagnose(task, &needs, self.store.clock, self.listeners.as_deref()))
     }
 

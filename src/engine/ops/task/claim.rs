@@ -9,10 +9,10 @@ use super::{
 };
 use crate::{
     domain::{
-        Command, Event, EventId, Name, NextStep, State, TaskStep, Verb,
+        Command, Event, EventId, Name, NextStep, State, TaskStep, Verb, checked_lease,
         error::{Code, Error, Result},
-        limits,
-        phrase::{option, phrase},
+        phrase::phrase,
+        release_counts,
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
@@ -115,10 +115,8 @@ impl WriteOp for Renew {
 }
 
 impl Release {
-    /// A launched agent never gets its attempt back. It has had its run, and could otherwise have
-    /// any number.
     pub fn counted_if_launched(self, is_launched: bool) -> Self {
-        Self { failed: self.failed || is_launched, ..self }
+        Self { failed: release_counts(self.failed, is_launched), ..self }
     }
 }
 
@@ -160,14 +158,4 @@ pub fn check_still_held(store: &Reader, claim: &Event) -> Result<()> {
 fn brief_if_held(store: &Reader, claim: &Event) -> Result<Brief> {
     check_still_held(store, claim)?;
     Brief::of(store, task_of(store, claim)?)
-}
-
-pub fn checked_lease(lease_ms: Option<i64>) -> Result<Option<i64>> {
-    if lease_ms.is_some_and(|ms| !(1..=limits::LEASE_MS).contains(&ms)) {
-        return Err(Error::invalid(
-            phrase![option("lease"), " must be longer than zero, and at most a hundred years"],
-            "Give a duration such as 15m or 2h.",
-        ));
-    }
-    Ok(lease_ms)
 }

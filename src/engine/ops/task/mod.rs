@@ -12,15 +12,15 @@ mod sources;
 mod verdict;
 
 pub use self::{
-    claim::{Claim, Next, Release, Renew, check_still_held, checked_lease},
-    create::{Create, Created, NewCriterion, unused_id},
+    claim::{Claim, Next, Release, Renew, check_still_held},
+    create::{Create, Created},
     criteria::{CriterionRecord, Failure},
     deliver::{Attachment, Reply, Submit, keep_refused_patch},
     offer::Offer,
     read::{Diagnosed, Get, History, List, Listed, Poll, Polled, Status, Tasks},
     record::{Brief, Note, TaskRecord, task_of},
     requester::{Accept, Apply, Archive, Cancel, Decision, Judgement, Reject, Retry},
-    sources::{AppliedPatch, Sources},
+    sources::Sources,
     verdict::{NewFinding, Verdict},
 };
 pub use self::{offer::Offered, sources::StartPatches};

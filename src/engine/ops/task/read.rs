@@ -13,7 +13,7 @@ use crate::{
     domain::{
         Agent, Diagnosis, EventId, Filter, Moment, Name, State, WordStep, diagnose,
         error::{Code, Error, Result},
-        limits,
+        limits, needs,
     },
     engine::{
         ops::{event_read::Events, operation::ReadOp},
@@ -185,7 +185,7 @@ impl ReadOp for List {
             let diagnosis = match &listeners {
                 Some(listeners) => Some(diagnose(
                     &task,
-                    &store.needs_of(&task)?,
+                    &needs::of(store, &task)?,
                     store.clock,
                     listeners.as_deref(),
                 )),
@@ -220,7 +220,7 @@ impl ReadOp for Status {
     fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Diagnosed> {
         let task = store.find_task(&self.task)?;
         let diagnosis =
-            diagnose(&task, &store.needs_of(&task)?, store.clock, Some(&store.listeners(None)));
+            diagnose(&task, &needs::of(store, &task)?, store.clock, Some(&store.listeners(None)));
         let task = TaskRecord::of(store, task)?;
         Ok(Diagnosed { proof: Proof::of(&task.criteria), task, diagnosis })
     }

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 use super::criteria::{CriterionRecord, Failure};
 use crate::{
     domain::{
-        Agent, ArtifactId, Attached, CommitId, Detail, Effect, Event, EventId, EventType, Fence,
-        Filter, Kind, Name, NextStep, OfferedTo, PREVIOUS, Patch, State, Step, Task, TaskId,
-        TaskStep, Timestamp, WordStep, criteria,
+        Agent, ArtifactId, Attached, CommitId, Detail, Event, EventId, Fence, Filter, Kind, Name,
+        NextStep, OfferedTo, PREVIOUS, Patch, State, Step, Task, TaskId, TaskStep, Timestamp,
+        WordStep, brief, criteria,
         error::{Error, Result},
-        handoff_text, shell_word, with_previous,
+        handoff_text, needs, shell_word, with_previous,
     },
     engine::store::{EventQuery, Order, Reader},
 };
@@ -114,7 +114,7 @@ impl TaskRecord {
         let mut goal = text.get(task.goal)?;
         let mut previous_by = None;
         if let (Some(step), Some(_)) = (&task.step, task.opened_seq) {
-            let previous = match store.needs_of(&task)?.first().filter(|_| step.number > 1) {
+            let previous = match needs::of(store, &task)?.first().filter(|_| step.number > 1) {
                 None => Some(store.text_of(store.event_at(step.chain_seq)?)?),
                 Some(before) if before.state.is_done() => {
                     previous_by = before.holder().filter(|_| goal.contains(PREVIOUS)).cloned();
@@ -217,26 +217,19 @@ impl TaskRecord {
 
 impl Brief {
     pub fn of(store: &Reader, task: Task) -> Result<Self> {
-        let kind = [EventType::REPLY, EventType::PATCH, EventType::ACK].map(EventType::trusted);
-        let filter = Filter { kind: kind.to_vec(), ..Filter::of_task(&task.id) };
+        let filter = Filter { kind: brief::note_types(), ..Filter::of_task(&task.id) };
         let query = EventQuery {
             after: task.request_seq,
             order: Order::Desc,
             ..EventQuery::new(&filter, BRIEF_EVENTS)
         };
-        let said = store.events(&query)?.items.into_iter().rev().filter(|event| {
-            let is_notice = matches!(
-                event.known_effect(),
-                Some(Effect::Opened | Effect::Stalled | Effect::Resumed)
-            );
-            !(is_notice || (event.body.is_empty() && event.artifact_ids.is_empty()))
-        });
+        let said = store.events(&query)?.items.into_iter().rev().filter(brief::is_note);
         let note = |event: Event| {
             let Detail { artifacts, forced, .. } = event.parse_detail().unwrap_or_default();
             let Event { from_agent, effect, body, artifact_ids, created_at, .. } = event;
             Note { from_agent, effect, body, artifact_ids, artifacts, forced, created_at }
         };
-        let needed = store.needs_of(&task)?.into_iter().map(|need| {
+        let needed = needs::of(store, &task)?.into_iter().map(|need| {
             let TaskRecord { id, number, state, goal, holder, result, patch, .. } =
                 TaskRecord::of(store, need)?;
             Ok(Needed { id, number, state, goal, holder, result, patch })

@@ -9,11 +9,8 @@ use super::{
 };
 use crate::{
     domain::{
-        ArtifactKind, Command, Content, Draft, Event, EventId, Span, Verb,
-        criteria::{self, Finding, Grade},
-        error::{Error, Result},
-        limits,
-        phrase::{option, phrase},
+        ArtifactKind, Command, Content, CriterionResult, Event, EventId, Findings, Verb,
+        criteria::Grade, error::Result, limits, verdict_warnings,
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
@@ -58,47 +55,23 @@ impl WriteOp for Verdict {
         check_tree(self.tree.as_deref())?;
         limits::check_count("findings", self.findings.len(), limits::LIST_ITEMS)?;
         let task = recorder.store.find_task(&self.task)?;
-        let mut draft = recorder.decide(
-            &task,
-            &Command { delivery: self.delivery.clone(), ..recorder.command(Verb::Verdict) },
-        )?;
-        if self.findings.is_empty() && self.attachments.is_empty() {
-            return Err(Error::invalid(
-                "the verdict names no criterion",
-                phrase![
-                    "Give ",
-                    option("pass"),
-                    ", ",
-                    option("fail"),
-                    " or ",
-                    option("unknown"),
-                    " with an id such as AC1."
-                ],
-            ));
-        }
-        draft.detail.tree = self.tree.clone().or(draft.detail.tree);
-        draft.detail.merged = self.merged && self.tree.is_some();
-        draft.detail.artifacts = Attachment::store_all(&self.attachments, recorder.store)?;
-        let note = Span::push(&mut draft.body, self.note.as_deref().unwrap_or_default());
-        for finding in &self.findings {
-            let number = task.criterion_number(&finding.criterion)?;
-            if task.criteria[number - 1].requirement.check
-                && finding.status == Grade::Pass
-                && finding.exit_code.is_none()
-            {
-                recorder.warnings.push(format!(
-                    "{} is a check, and is passed on your word without having run",
-                    criteria::id(number)
-                ));
-            }
-            finding.add(number, note, &mut draft, recorder.store)?;
-        }
-        if draft.detail.evidence {
-            recorder.warnings.push(
-                "you hold this task, so this is recorded as evidence and does not open the gate"
-                    .into(),
-            );
-        }
+        let findings = Findings {
+            attachments: Attachment::store_all(&self.attachments, recorder.store)?,
+            results: self
+                .findings
+                .iter()
+                .map(|it| it.stored(recorder.store))
+                .collect::<Result<_>>()?,
+            note: self.note.clone().unwrap_or_default(),
+            tree: self.tree.clone(),
+            is_merged: self.merged,
+        };
+        let command = Command {
+            delivery: self.delivery.clone(),
+            ..recorder.command(Verb::Verdict(findings))
+        };
+        let draft = recorder.decide(&task, &command)?;
+        recorder.warnings.extend(verdict_warnings(&task, &draft));
         recorder.record(draft)
     }
 
@@ -112,37 +85,17 @@ impl NewFinding {
         Self { criterion, status, reason: None, exit_code: None, duration_ms: None, output: None }
     }
 
-    fn add(&self, number: usize, note: Span, draft: &mut Draft, store: &mut Writer) -> Result<()> {
-        let id = criteria::id(number);
-        if draft.detail.findings.iter().any(|earlier| earlier.criterion == number) {
-            return Err(Error::invalid(
-                format!("{id} is judged twice"),
-                "Give each criterion one status.",
-            ));
-        }
-        let gap = if draft.body.is_empty() { "" } else { "\n" };
-        draft.body.push_str(&format!("{gap}{id} {}", self.status));
-        let reason = self.reason.as_ref().map_or(note, |reason| {
-            draft.body.push_str(": ");
-            Span::push(&mut draft.body, reason)
-        });
-        let name = format!("{id}.log").parse().ok();
-        let log = self
-            .output
-            .as_ref()
-            .map(|output| store.put_artifact(ArtifactKind::Log, name, &output.0))
-            .transpose()?;
-        let Self { status, exit_code, duration_ms, .. } = *self;
-        let output = log.as_ref().map(|log| log.id.clone());
-        draft.detail.findings.push(Finding {
-            criterion: number,
-            status,
-            reason,
-            exit_code,
-            duration_ms,
-            output,
-        });
-        draft.detail.artifacts.extend(log);
-        Ok(())
+    /// Stores the check's output as an artifact.
+    fn stored(&self, store: &mut Writer) -> Result<CriterionResult> {
+        let output =
+            self.output.as_ref().map(|log| store.put_artifact(ArtifactKind::Log, None, &log.0));
+        Ok(CriterionResult {
+            criterion: self.criterion.clone(),
+            status: self.status,
+            reason: self.reason.clone(),
+            exit_code: self.exit_code,
+            duration_ms: self.duration_ms,
+            output: output.transpose()?,
+        })
     }
 }

@@ -6,10 +6,10 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::{
     domain::{
+        criteria::NewCriterion,
         error::Result,
         limits::{self, BODY_BYTES},
     },
-    engine::ops::task::NewCriterion,
     frontend::cli::input,
 };
 

@@ -1,0 +1,65 @@
+//! Which tasks wait for which. When a task is superseded, whatever needed it needs its successor.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{
+    error::Result,
+    task::{State, Task},
+    task_lookup::TaskLookup,
+};
+
+/// The tasks that must be done before `task` opens.
+pub fn of(log: &dyn TaskLookup, task: &Task) -> Result<Vec<Task>> {
+    task.needs.iter().map(|id| latest_successor(log, log.linked_task(id)?)).collect()
+}
+
+/// The task that has replaced `task`, directly or not, or else `task` itself.
+pub fn latest_successor(log: &dyn TaskLookup, mut task: Task) -> Result<Task> {
+    while let Some(id) = &task.successor {
+        let successor = log.linked_task(id)?;
+        // A successor is always newer, so even a damaged row cannot lead round in a circle.
+        if successor.number <= task.number {
+            break;
+        }
+        task = successor;
+    }
+    Ok(task)
+}
+
+/// `task`, and then each task that it has replaced, newest first.
+pub fn with_predecessors(log: &dyn TaskLookup, mut task: Task) -> Result<Vec<Task>> {
+    let mut tasks = Vec::new();
+    while let Some(id) = &task.predecessor {
+        let predecessor = log.linked_task(id)?;
+        if predecessor.number >= task.number {
+            break;
+        }
+        tasks.push(std::mem::replace(&mut task, predecessor));
+    }
+    tasks.push(task);
+    Ok(tasks)
+}
+
+/// The waiting tasks that need `task`, by number.
+pub fn waiting_for(log: &dyn TaskLookup, task: Task) -> Result<Vec<Task>> {
+    let mut waiting = BTreeMap::new();
+    for need in with_predecessors(log, task)? {
+        waiting.extend(log.waiting_for_id(&need.id)?.into_iter().map(|it| (it.number, it)));
+    }
+    Ok(waiting.into_values().collect())
+}
+
+/// Whether any of `needs` is task `number`, or waits for it through others.
+pub fn lead_to(log: &dyn TaskLookup, mut needs: Vec<Task>, number: u64) -> Result<bool> {
+    let mut seen = HashSet::new();
+    while let Some(need) = needs.pop() {
+        let need = latest_successor(log, need)?;
+        if need.number == number {
+            return Ok(true);
+        }
+        if need.state == State::Waiting && seen.insert(need.number) {
+            needs.extend(of(log, &need)?);
+        }
+    }
+    Ok(false)
+}

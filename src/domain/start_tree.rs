@@ -1,0 +1,64 @@
+//! What a task's starting tree holds: its base commit, and the applied patches of what it needs.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, btree_map::Entry};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    error::Result,
+    names::{CommitId, Name},
+    needs,
+    task::{Patch, State, Task},
+    task_lookup::TaskLookup,
+};
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Source")]
+pub struct AppliedPatch {
+    pub number: u64,
+    pub project: Name,
+    pub base_commit: Option<CommitId>,
+    /// The commit that applying it made.
+    pub commit: Option<CommitId>,
+    pub patch: Patch,
+    /// The places in `sources` of the patches in its own starting tree.
+    pub builds_on: Vec<usize>,
+}
+
+/// The applied patches of the tasks that `task` needs, directly or not, in the order of applying.
+pub fn applied_patches(log: &dyn TaskLookup, task: &Task) -> Result<Vec<AppliedPatch>> {
+    // They are sorted by the event that met each need. That puts a task before all that need it.
+    let mut reached: BTreeMap<u64, (Task, Vec<u64>)> = BTreeMap::new();
+    let mut todo = needs_met_in_time(log, task)?;
+    while let Some(task) = todo.pop() {
+        if let Entry::Vacant(place) = reached.entry(task.turn_seq) {
+            let needs = needs_met_in_time(log, &task)?;
+            place.insert((task, needs.iter().map(|need| need.number).collect()));
+            todo.extend(needs);
+        }
+    }
+    let mut patches = Vec::new();
+    // For each task, the places in `patches` of what its tree holds once it is done.
+    let mut trees = HashMap::<u64, BTreeSet<usize>>::new();
+    for (task, needs) in reached.into_values() {
+        let mut tree: BTreeSet<_> =
+            needs.iter().filter_map(|need| trees.get(need)).flatten().copied().collect();
+        let Task { number, state, project, base_commit, commit, patch, .. } = task;
+        if let (State::Applied, Some(patch)) = (state, patch) {
+            let builds_on = tree.iter().copied().collect();
+            tree.insert(patches.len());
+            patches.push(AppliedPatch { number, project, base_commit, commit, patch, builds_on });
+        }
+        trees.insert(number, tree);
+    }
+    Ok(patches)
+}
+
+/// A need that was met after the task was forced open must not change the tree under its worker.
+fn needs_met_in_time(log: &dyn TaskLookup, task: &Task) -> Result<Vec<Task>> {
+    let in_time = |need: &Task| {
+        need.state.is_done() && task.opened_seq.is_none_or(|opened| need.turn_seq < opened)
+    };
+    Ok(needs::of(log, task)?.into_iter().filter(in_time).collect())
+}
