@@ -38,6 +38,13 @@ pub struct Attached {
     pub created_at: Option<Timestamp>,
 }
 
+/// As much of `Attached` as checking an artifact's bytes takes.
+#[derive(Debug, Deserialize)]
+pub struct ArtifactDigest {
+    pub id: ArtifactId,
+    pub sha256: String,
+}
+
 /// Bytes. In JSON they are `content` if they are UTF-8, and `content_base64` otherwise.
 #[derive(Debug, Clone, Default)]
 pub struct Content(pub Vec<u8>);

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    artifact::Attached,
+    artifact::ArtifactDigest,
     effect::Effect,
     error::{Error, Result},
     event::Event,
@@ -67,6 +67,8 @@ pub struct Audit {
     /// Events and artifact digests whose content is gone, until a redaction accounts for it.
     gone: HashMap<String, Problem>,
     gone_artifacts: HashSet<ArtifactId>,
+    /// The first sign that a newer batonlog wrote the log.
+    newer: Option<Error>,
 }
 
 impl std::str::FromStr for Checkpoint {
@@ -120,6 +122,7 @@ impl Audit {
             awaited_tasks,
             gone: HashMap::new(),
             gone_artifacts: HashSet::new(),
+            newer: None,
         };
         audit.pass_anchors();
         audit
@@ -154,7 +157,7 @@ impl Audit {
     }
 
     /// A later event may still point to an artifact that was redacted.
-    pub fn missing_artifact(&mut self, seq: u64, artifact: &Attached) {
+    pub fn missing_artifact(&mut self, seq: u64, artifact: &ArtifactDigest) {
         if self.gone_artifacts.insert(artifact.id.clone()) {
             self.missing(seq, &artifact.sha256, &format!("its artifact {}", artifact.id));
         }
@@ -180,10 +183,21 @@ impl Audit {
         self.report.add(seq, problem.into());
     }
 
+    /// Notes something that only a newer batonlog would have written.
+    pub fn note_newer(&mut self, sign: Error) {
+        self.newer.get_or_insert(sign);
+    }
+
     /// Ends the audit, given the head that the log says it has.
-    pub fn finish(mut self, recorded: &Checkpoint) -> AuditReport {
-        for Problem { seq, problem } in std::mem::take(&mut self.gone).into_values() {
-            self.problem(seq, problem);
+    ///
+    /// It fails with `newer_format` if the chain is whole but holds something that this version
+    /// does not know. A broken chain is damage in any version, and is reported as that.
+    pub fn finish(mut self, recorded: &Checkpoint) -> Result<AuditReport> {
+        // A newer version may have other reasons for content to be gone.
+        if self.newer.is_none() {
+            for Problem { seq, problem } in std::mem::take(&mut self.gone).into_values() {
+                self.problem(seq, problem);
+            }
         }
         let Checkpoint { seq, hash } = self.report.head.clone();
         for Anchor { checkpoint, source, .. } in std::mem::take(&mut self.anchors) {
@@ -202,7 +216,10 @@ impl Audit {
         } else if self.hash_known && hash != recorded.hash {
             self.problem(seq, "its hash is not the log's recorded head");
         }
-        self.report
+        match self.newer {
+            Some(sign) if self.report.ok => Err(sign),
+            _ => Ok(self.report),
+        }
     }
 
     pub fn head(&self) -> &Checkpoint {

@@ -100,6 +100,9 @@ pub struct Detail {
     /// What a redaction erased.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub erased: Option<Erased>,
+    /// The format that the log has from this event on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<u64>,
     /// Present if the event was first written by another tool, and keeps its id and time from there.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub imported: bool,

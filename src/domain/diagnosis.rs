@@ -1,5 +1,6 @@
 //! Why a task is not moving, whose turn it is, and what they should run.
 
+use super::string_enum::string_enum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -57,23 +58,23 @@ impl Diagnosis {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Reason {
-    WaitingOnNeeds,
-    NeedCannotBeMet,
-    Queued,
-    NobodyListening,
-    Unclaimed,
-    InProgress,
-    LeaseExpired,
-    AwaitingReview,
-    AwaitingAnswer,
-    Answered,
-    Failed,
-    AttemptsExhausted,
-    Rejected,
-    Finished,
+string_enum! {
+    Reason("a reason for a task's state") {
+        WaitingOnNeeds = "waiting_on_needs",
+        NeedCannotBeMet = "need_cannot_be_met",
+        Queued = "queued",
+        NobodyListening = "nobody_listening",
+        Unclaimed = "unclaimed",
+        InProgress = "in_progress",
+        LeaseExpired = "lease_expired",
+        AwaitingReview = "awaiting_review",
+        AwaitingAnswer = "awaiting_answer",
+        Answered = "answered",
+        Failed = "failed",
+        AttemptsExhausted = "attempts_exhausted",
+        Rejected = "rejected",
+        Finished = "finished",
+    }
 }
 
 /// `listeners` are the agents that are waiting on the log now. For a moment in the past they are

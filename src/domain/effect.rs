@@ -1,6 +1,6 @@
 //! What an event did, and the one table of what each effect means.
 
-use super::{event_type::EventType, string_enum::string_enum};
+use super::{event_type::EventType, format, string_enum::string_enum};
 
 string_enum! {
     /// What an event did.
@@ -30,6 +30,7 @@ string_enum! {
         Saved = "saved",
         Removed = "removed",
         Redacted = "redacted",
+        Upgraded = "upgraded",
     }
 }
 
@@ -47,6 +48,8 @@ pub struct EffectTraits {
     pub inbox: InInbox,
     /// Whether the event's text is among the notes of its task's brief.
     pub is_in_brief: bool,
+    /// The first format that has it.
+    pub format: u64,
 }
 
 /// Whom the event is sent to.
@@ -135,6 +138,7 @@ impl Effect {
             Self::Saved      => log(&[T::RESULT_SAVED]),
             Self::Removed    => log(&[T::CHAIN_REMOVED, T::RESULT_REMOVED]),
             Self::Redacted   => log(&[T::REDACTED]),
+            Self::Upgraded   => log(&[T::UPGRADED]).since_format(2),
         }
     }
 
@@ -162,7 +166,16 @@ fn task(
     inbox: InInbox,
     is_in_brief: bool,
 ) -> EffectTraits {
-    EffectTraits { event_types, is_on_task: true, recipient, claim, turn, inbox, is_in_brief }
+    EffectTraits {
+        event_types,
+        is_on_task: true,
+        recipient,
+        claim,
+        turn,
+        inbox,
+        is_in_brief,
+        format: format::FIRST,
+    }
 }
 
 fn log(event_types: &'static [&'static str]) -> EffectTraits {
@@ -175,4 +188,10 @@ fn log(event_types: &'static [&'static str]) -> EffectTraits {
         false,
     );
     EffectTraits { is_on_task: false, ..quiet }
+}
+
+impl EffectTraits {
+    fn since_format(self, format: u64) -> Self {
+        Self { format, ..self }
+    }
 }

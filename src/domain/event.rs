@@ -4,14 +4,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    artifact::ArtifactDigest,
     detail::Detail,
     effect::Effect,
     error::{Error, Result},
     event_type::EventType,
-    hash,
+    format, hash,
     json::JsonObject,
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId},
-    string_enum::{StringEnum, string_enum},
+    string_enum::{StringEnum, parse_versioned, string_enum},
     time::Timestamp,
 };
 
@@ -32,7 +33,8 @@ pub struct Event {
     pub correlation_id: Option<TaskId>,
     pub branch: Option<Name>,
     pub base_commit: Option<CommitId>,
-    pub status: Option<Status>,
+    #[schemars(with = "Option<Status>")]
+    pub status: Option<String>,
     pub body: String,
     pub metadata: JsonObject,
     pub artifact_ids: Vec<ArtifactId>,
@@ -104,10 +106,44 @@ impl Event {
         self.effect.as_deref().and_then(Effect::exact)
     }
 
+    /// The status, if there is one and this version knows it.
+    pub fn known_status(&self) -> Option<Status> {
+        self.status.as_deref().and_then(Status::exact)
+    }
+
     pub fn parse_detail(&self) -> Result<Detail> {
-        serde_json::from_str(self.detail.text()).map_err(|cause| {
-            Error::damaged(format!("the detail of event {} cannot be read: {cause}", self.seq))
+        let subject = || format!("event {}", self.seq);
+        parse_versioned(self.detail.text().as_bytes(), subject, |cause| {
+            self.unreadable_detail(&cause)
         })
+    }
+
+    /// The event's artifacts. They are found even if a newer batonlog wrote the rest of its detail.
+    pub fn artifact_digests(&self) -> Result<Vec<ArtifactDigest>> {
+        #[derive(Deserialize)]
+        struct Artifacts {
+            #[serde(default)]
+            artifacts: Vec<ArtifactDigest>,
+        }
+        if self.artifact_ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let found = serde_json::from_str(self.detail.text()).map(|it: Artifacts| it.artifacts);
+        found.map_err(|cause| self.unreadable_detail(&cause))
+    }
+
+    fn unreadable_detail(&self, cause: &serde_json::Error) -> Error {
+        Error::damaged(format!("the detail of event {} cannot be read: {cause}", self.seq))
+    }
+
+    /// The detail, unless only a newer batonlog could have written this event.
+    pub fn understood_detail(&self) -> Result<Detail> {
+        let subject = || format!("event {}", self.seq);
+        self.effect.as_deref().map(|word| Effect::known(subject, word)).transpose()?;
+        self.status.as_deref().map(|word| Status::known(subject, word)).transpose()?;
+        let detail = self.parse_detail()?;
+        detail.format.map(|number| format::check_known("the log", number)).transpose()?;
+        Ok(detail)
     }
 
     /// The hash that this event must have if it follows the hash `previous`.
@@ -127,7 +163,7 @@ impl Event {
             self.correlation_id.as_deref(),
             self.branch.as_deref(),
             self.base_commit.as_deref(),
-            self.status.map(|status| status.as_str()),
+            self.status.as_deref(),
             Some(&self.seal.content_sha256),
             Some(&created_at),
             self.effect.as_deref(),
@@ -187,7 +223,7 @@ impl Draft {
             correlation_id: self.correlation_id,
             branch: self.branch,
             base_commit: self.base_commit,
-            status: self.status,
+            status: self.status.map(|status| status.as_str().to_owned()),
             body: self.body,
             metadata: self.metadata,
             artifact_ids: self

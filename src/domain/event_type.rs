@@ -20,6 +20,7 @@ impl EventType {
     pub const LEASE: &str = "task.lease";
     pub const ARCHIVED: &str = "task.archived";
     pub const VERDICT: &str = "task.verdict";
+    pub const UPGRADED: &str = "log.upgraded";
     pub const REDACTED: &str = "event.redacted";
     pub const ARTIFACT_PUT: &str = "artifact.put";
     pub const INBOX_READ: &str = "inbox.read";

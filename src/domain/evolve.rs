@@ -129,7 +129,7 @@ fn change_work(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) 
         Archived => task.archived = true,
         Requested | Opened | Stalled | Resumed | Claimed | Renewed | Released | Expired => {}
         Accepted | Rejected | Cancelled => {}
-        Stored | Read | Chained | Saved | Removed | Redacted => {}
+        Stored | Read | Chained | Saved | Removed | Redacted | Upgraded => {}
     }
 }
 

@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::{
     artifact::Content,
     audit::Checkpoint,
-    event::{Event, Seal, Status},
+    event::{Event, Seal},
     event_type::EventType,
+    format,
     json::JsonObject,
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt},
-    string_enum::StringEnum,
     time::Timestamp,
 };
 
@@ -73,6 +73,23 @@ pub struct EventLine<Text> {
     hash: Text,
 }
 
+impl Header {
+    /// Refuses a header that a newer batonlog wrote. The format is read before anything else, since
+    /// it says what the rest may be. A line that is no header at all passes.
+    pub fn check_not_newer(line: &[u8]) -> crate::domain::error::Result<()> {
+        let header: serde_json::Value = serde_json::from_slice(line).unwrap_or_default();
+        let (true, Some(number)) = (header["record"] == "header", header["format"].as_u64()) else {
+            return Ok(());
+        };
+        format::check_known("the export", number)?;
+        let mut keys = header.as_object().into_iter().flat_map(|fields| fields.keys());
+        match keys.find(|key| !["record", "format", "log_id"].contains(&key.as_str())) {
+            Some(key) => Err(format::unknown_word("the export's header", key, "a key")),
+            None => Ok(()),
+        }
+    }
+}
+
 impl Line {
     /// The line, or what is wrong with it.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
@@ -126,7 +143,7 @@ impl<'a> From<&'a Event> for EventLine<&'a str> {
             correlation_id: event.correlation_id.as_deref(),
             branch: event.branch.as_deref(),
             base_commit: event.base_commit.as_deref(),
-            status: event.status.map(Status::as_str),
+            status: event.status.as_deref(),
             body: &event.body,
             metadata: event.metadata.text(),
             artifact_ids: event.artifact_ids.iter().map(|id| &**id).collect(),
@@ -146,7 +163,7 @@ impl EventLine<String> {
             JsonObject::stored(text)
                 .ok_or_else(|| format!("its {name} is not the text of a JSON object"))
         };
-        let status = self.status.map(|word| Status::exact(&word).ok_or("its status is unknown"));
+
         if self.artifact_ids.iter().any(|id| id.is_empty() || id.contains(char::is_control)) {
             return Err("one of its artifact_ids is no id".to_owned());
         }
@@ -162,7 +179,7 @@ impl EventLine<String> {
             correlation_id: self.correlation_id.map(TaskId::trusted),
             branch: self.branch.map(Name::trusted),
             base_commit: self.base_commit.map(CommitId::trusted),
-            status: status.transpose()?,
+            status: self.status,
             body: self.body,
             metadata: object(self.metadata, "metadata")?,
             artifact_ids: self.artifact_ids.into_iter().map(ArtifactId::trusted).collect(),

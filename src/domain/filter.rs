@@ -57,7 +57,7 @@ impl Filter {
             && allows(&self.room, Some(&event.room))
             && allows(&self.topic, event.topic.as_ref())
             && allows(&self.kind, Some(&event.kind))
-            && allows(&self.status, event.status.as_ref())
+            && allows(&self.status, event.known_status().as_ref())
             && allows(&self.from_agent, Some(&event.from_agent))
             && allows(&self.correlation_id, event.correlation_id.as_ref())
             && !self.exclude_from_agent.contains(&event.from_agent)

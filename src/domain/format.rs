@@ -1,11 +1,18 @@
 //! Versions of the log's format.
+//!
+//! A log keeps its format until it first uses something that a program of that format would get
+//! wrong. That write begins with an `upgraded` event, whose effect such a program does not know, so
+//! from then on it reads the log and refuses to write to it.
 
-use super::error::{Code, Error, Result};
+use super::{
+    error::{Code, Error, Result},
+    names::excerpt,
+};
 
 /// The format of a new log.
 pub const FIRST: u64 = 1;
 /// The newest format that this program reads and writes.
-pub const NEWEST: u64 = 1;
+pub const NEWEST: u64 = 2;
 
 /// Refuses a format that only a newer batonlog knows. `subject` is what has that format.
 pub fn check_known(subject: &str, format: u64) -> Result<()> {
@@ -21,4 +28,9 @@ pub fn check_known(subject: &str, format: u64) -> Result<()> {
 pub fn newer(message: String) -> Error {
     let hint = "Upgrade batonlog. This version reads what it can, and writes nothing.";
     Error::new(Code::NewerFormat, message, hint)
+}
+
+/// The error for a word that this version does not know. `what` is its sort, such as "a status".
+pub fn unknown_word(subject: &str, word: &str, what: &str) -> Error {
+    newer(format!("{subject} has {} as {what}, which this batonlog does not know", excerpt(word)))
 }

@@ -47,6 +47,7 @@ mod task;
 mod task_lookup;
 pub mod text;
 mod time;
+pub mod upgrade;
 
 #[cfg(test)]
 mod tests;
@@ -54,7 +55,7 @@ mod tests;
 pub(crate) use self::string_enum::string_enum;
 pub use self::{
     access::{Grant, Role},
-    artifact::{ArtifactKind, Attached, Content},
+    artifact::{ArtifactDigest, ArtifactKind, Attached, Content},
     claim_status::ClaimStatus,
     decide::{
         Command, Creation, CriterionResult, Findings, Outcome, RequestText, TaskRequest, Verb,
@@ -78,7 +79,7 @@ pub use self::{
     raw_event::{RawEvent, RawMeaning, interpret},
     redaction::RedactionRequest,
     span::TextRef,
-    string_enum::StringEnum,
+    string_enum::{StringEnum, deserialize_word, parse_versioned},
     task::{Patch, State, Step, Task},
     task_lookup::TaskLookup,
     text::shell_word,

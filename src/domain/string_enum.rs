@@ -1,8 +1,59 @@
 //! Fixed vocabularies: written one way, read in any letter case and with `-` or `_`.
 
+use std::cell::Cell;
+
+use serde::de::DeserializeOwned;
+
+use super::{
+    error::{Error, Result},
+    format,
+};
+
 pub trait StringEnum: Sized {
+    /// What one of its words is, such as "a status".
+    const WHAT: &'static str;
+
     /// Reads the stored spelling, and no other.
     fn exact(word: &str) -> Option<Self>;
+
+    /// The same, where another word can only be a newer version's. `subject` is what has the word.
+    fn known(subject: impl Fn() -> String, word: &str) -> Result<Self> {
+        Self::exact(word).ok_or_else(|| format::unknown_word(&subject(), word, Self::WHAT))
+    }
+}
+
+thread_local! {
+    /// The last word that failed to deserialise, and its sort. serde's own errors are only text.
+    static UNKNOWN_WORD: Cell<Option<(String, &'static str)>> = const { Cell::new(None) };
+}
+
+/// Parses JSON that some version of batonlog wrote.
+///
+/// A word that this version does not know, such as a new state, is `newer_format`. Any other
+/// failure is the error that `malformed` makes of it.
+pub fn parse_versioned<T: DeserializeOwned>(
+    json: &[u8],
+    subject: impl Fn() -> String,
+    malformed: impl FnOnce(serde_json::Error) -> Error,
+) -> Result<T> {
+    UNKNOWN_WORD.set(None);
+    serde_json::from_slice(json).map_err(|cause| match UNKNOWN_WORD.take() {
+        Some((word, what)) => format::unknown_word(&subject(), &word, what),
+        None => malformed(cause),
+    })
+}
+
+/// What each enum's `Deserialize` does.
+pub fn deserialize_word<'de, D, T>(from: D) -> Result<T, D::Error>
+where
+    D: serde::Deserializer<'de>,
+    T: StringEnum + std::str::FromStr<Err = Error>,
+{
+    let word: String = serde::Deserialize::deserialize(from)?;
+    word.parse().map_err(|error| {
+        UNKNOWN_WORD.set(Some((word, T::WHAT)));
+        serde::de::Error::custom(error)
+    })
 }
 
 /// Declares an enum whose variants are fixed words.
@@ -29,6 +80,8 @@ macro_rules! string_enum {
         }
 
         impl $crate::domain::StringEnum for $name {
+            const WHAT: &'static str = $what;
+
             fn exact(word: &str) -> Option<Self> {
                 Self::ALL.iter().copied().find(|known| known.as_str() == word)
             }
@@ -50,7 +103,7 @@ macro_rules! string_enum {
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
-                String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+                $crate::domain::deserialize_word(from)
             }
         }
 

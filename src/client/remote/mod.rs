@@ -23,6 +23,7 @@ use crate::{
     domain::{
         Grant, Name,
         error::{Code, Error, Result},
+        parse_versioned,
     },
     engine::ops::{AdminOp, Answer, Caller, ErrorReply, Mode, Op, ReadOp, WriteOp},
 };
@@ -211,8 +212,12 @@ impl Remote {
 
     fn decode<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<Answer<T>> {
         let Remarks { replayed, warnings } = serde_json::from_slice(bytes).unwrap_or_default();
-        let reply = serde_json::from_slice(bytes)
-            .map_err(|cause| not_a_hub(&self.location.name(), &cause.to_string()))?;
+        let hub = self.location.name();
+        let reply = parse_versioned(
+            bytes,
+            || format!("the reply of the hub {hub}"),
+            |cause| not_a_hub(&hub, &cause.to_string()),
+        )?;
         Ok(Answer { reply, replayed, warnings })
     }
 

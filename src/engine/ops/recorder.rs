@@ -51,7 +51,16 @@ impl Recorder<'_, '_> {
     }
 
     pub fn record(&mut self, draft: Draft) -> Result<Event> {
-        record(self.store, draft, self.key.take())
+        let format_before = self.store.head().format;
+        let event = record(self.store, draft, self.key.take())?;
+        let format = self.store.head().format;
+        if format > format_before {
+            self.warnings.push(format!(
+                "this upgraded the log from format {format_before} to {format}; a batonlog that \
+                 knows only format {format_before} can still read it, but cannot write to it"
+            ));
+        }
+        Ok(event)
     }
 }
 

@@ -11,9 +11,10 @@ use super::{
 };
 use crate::{
     domain::{
-        Attached, Event,
+        ArtifactDigest, Event,
         audit::{Anchor, Audit, AuditReport},
-        error::{Code, Result},
+        error::{Code, Error, Result},
+        format,
     },
     engine::store::{Projector, Reader, Shadow},
 };
@@ -32,7 +33,8 @@ enum Scanned {
     Event(Box<Event>),
     Unreadable(u64, String),
     Problem(u64, String),
-    MissingArtifact(u64, Attached),
+    Newer(Error),
+    MissingArtifact(u64, ArtifactDigest),
 }
 
 impl ReadOp for Verify {
@@ -44,10 +46,14 @@ impl ReadOp for Verify {
 
     fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<AuditReport> {
         let head = store.head();
+        format::check_known("the store", head.format)?;
         // What a later version projects cannot be replayed here.
         let shadow = head.check_understood().is_ok().then(|| store.shadow()).transpose()?;
         let mut replay = shadow.as_ref().map(|shadow| (shadow, Projector::default()));
         let mut audit = Audit::new(&head.log_id, &self.anchors);
+        if let Err(sign) = head.check_understood() {
+            audit.note_newer(sign);
+        }
         let consume = |found: &Scanned| {
             found.tell(&mut audit);
             Ok(())
@@ -70,13 +76,7 @@ impl ReadOp for Verify {
         if let Err(lost) = store.check_whole() {
             audit.problem(head.last.seq + 1, format!("it is missing: {lost}"));
         }
-        let mut report = audit.finish(&head.last);
-        if let Err(newer) = head.check_understood() {
-            report.add(
-                head.last.seq,
-                format!("the projections could not be checked: {newer}; upgrade batonlog"),
-            );
-        }
+        let mut report = audit.finish(&head.last)?;
         // A damaged log explains any difference, and its first damaged event is what must be named.
         if let (true, Some((shadow, mut projector))) = (report.ok, replay) {
             projector.flush(&shadow.tables)?;
@@ -96,7 +96,13 @@ fn look_at(
     send: &mut pipeline_thread::Send<Scanned>,
 ) -> Result<()> {
     let (seq, mut problems) = (event.seq, Vec::new());
-    let detail = event.parse_detail();
+    let detail = event.understood_detail();
+    if let Err(sign) = &detail
+        && sign.code == Code::NewerFormat
+    {
+        *replay = None;
+        problems.push(Scanned::Newer(sign.clone()));
+    }
     let replayed = replay.as_mut().map(|(shadow, projector)| {
         projector.fold(&shadow.tables, &event, detail.as_ref().map_err(Clone::clone)?)
     });
@@ -107,7 +113,7 @@ fn look_at(
         }
         replayed => replayed.unwrap_or(Ok(()))?,
     }
-    for artifact in detail.map(|detail| detail.artifacts).unwrap_or_default() {
+    for artifact in event.artifact_digests().unwrap_or_default() {
         match store.blob(&artifact.sha256, |_| ()) {
             Ok(Some(())) => {}
             Ok(None) => problems.push(Scanned::MissingArtifact(seq, artifact)),
@@ -127,6 +133,7 @@ impl Scanned {
         match self {
             Self::Event(event) => audit.check(event),
             Self::Unreadable(seq, cause) => audit.unreadable(*seq, cause),
+            Self::Newer(sign) => audit.note_newer(sign.clone()),
             Self::Problem(seq, problem) => audit.problem(*seq, problem),
             Self::MissingArtifact(seq, artifact) => audit.missing_artifact(*seq, artifact),
         }

@@ -1,5 +1,6 @@
 //! Giving a draft its place in the log: number, id, time, digests and hash.
 
+use crate::domain::upgrade;
 use ulid::Ulid;
 
 use super::{
@@ -25,8 +26,13 @@ pub struct KeyUse {
 }
 
 impl Writer<'_> {
-    /// Appends the event and updates the projections, in the caller's transaction.
+    /// Appends the event and updates the projections, in the caller's transaction. If the event
+    /// needs a newer format than the log has, the upgrade is appended first.
     pub fn append(&mut self, mut draft: Draft, key: Option<KeyUse>) -> Result<Event> {
+        if let Some(upgrade) = upgrade::before(&draft, self.head.format) {
+            self.append(upgrade, None)?;
+            self.update_projections()?;
+        }
         let (id, created_at) = match draft.origin.take() {
             Some(origin) => origin,
             None => (EventId::trusted(self.new_id("evt")?), self.clock.now),
@@ -76,6 +82,10 @@ impl Writer<'_> {
         projector.fold(&self.projections(), event, detail)?;
         self.erase(detail)?;
         self.reader.head.advance(event, detail);
+        if detail.format.is_some() {
+            projector.flush(&self.projections())?;
+            self.update_projections()?;
+        }
         if !detail.imported {
             self.reader.head.written_at = self.head.written_at.max(event.created_at);
         }

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     domain::{
         Agent, ArtifactId, CommitId, Event, EventId, EventType, JsonObject, Name, NextStep, Seal,
-        Status, StringEnum, TaskId,
+        TaskId,
         error::{Code, Error, Result},
         phrase::{option, phrase},
     },
@@ -152,9 +152,7 @@ fn read_event(row: &dyn Row) -> Result<Event> {
     let object = |column| {
         JsonObject::stored(row.string(column)?).ok_or_else(|| sql::wrong_type("a JSON object"))
     };
-    let status = row
-        .maybe_text(11)?
-        .map(|word| Status::exact(word).ok_or_else(|| sql::wrong_type("a status")));
+
     let artifact_ids = row.maybe_text(12)?.into_iter().flat_map(|ids| ids.split(ID_SEPARATOR));
     let salt = row.maybe_text(18)?.map(str::to_owned);
     Ok(Event {
@@ -169,7 +167,7 @@ fn read_event(row: &dyn Row) -> Result<Event> {
         correlation_id: row.maybe_text(8)?.map(TaskId::trusted),
         branch: row.maybe_text(9)?.map(Name::trusted),
         base_commit: row.maybe_text(10)?.map(CommitId::trusted),
-        status: status.transpose()?,
+        status: row.maybe_text(11)?.map(str::to_owned),
         artifact_ids: artifact_ids.map(ArtifactId::trusted).collect(),
         created_at: row.time(13)?,
         effect: row.maybe_text(14)?.map(str::to_owned),
@@ -208,7 +206,7 @@ impl Writer<'_> {
                 event.correlation_id.as_deref().into(),
                 event.branch.as_deref().into(),
                 event.base_commit.as_deref().into(),
-                event.status.map(Status::as_str).into(),
+                event.status.as_deref().into(),
                 Some(&*artifact_ids).filter(|ids| !ids.is_empty()).into(),
                 event.created_at.into(),
                 event.effect.as_deref().into(),

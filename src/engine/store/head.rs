@@ -75,6 +75,7 @@ impl Head {
         if detail.imported || event.created_at < self.written_at {
             self.ordered_after = event.seq;
         }
+        self.format = self.format.max(detail.format.unwrap_or_default());
         self.last.seq = event.seq;
         self.last.hash.clone_from(&event.hash);
         if let Some(effect) = &event.effect

@@ -2,11 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use super::{
-    reader::Reader,
-    sql::{self, Columns},
-    tasks::parse_record,
-};
+use super::{reader::Reader, sql::Columns, tasks::parse_record};
 use crate::domain::{Kind, State, StringEnum, Task, error::Result};
 
 /// What can be told of a task without parsing its record.
@@ -50,8 +46,8 @@ impl Reader<'_> {
             let today = TaskRow {
                 number: row.number(0)?,
                 id: row.text(1)?,
-                state: State::exact(row.text(2)?).ok_or_else(|| sql::wrong_type("a state"))?,
-                kind: Kind::exact(row.text(3)?).ok_or_else(|| sql::wrong_type("a kind"))?,
+                state: State::known(|| "a task".to_owned(), row.text(2)?)?,
+                kind: Kind::known(|| "a task".to_owned(), row.text(3)?)?,
                 project: row.text(4)?,
                 requester: row.text(5)?,
                 addressee: row.maybe_text(6)?,

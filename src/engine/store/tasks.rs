@@ -10,7 +10,7 @@ use crate::{
     domain::{
         Agent, Kind, Name, NextStep, OfferedTo, State, Task, TaskId, Timestamp,
         error::{Code, Error, Result},
-        excerpt, handoff_text,
+        excerpt, handoff_text, parse_versioned,
         phrase::{option, phrase},
     },
     engine::db::{Row, Value, projection_tables::offer_key},
@@ -274,8 +274,11 @@ fn read_task(row: &dyn Row) -> Result<Task> {
 }
 
 pub(super) fn parse_record(record: &str) -> Result<Task> {
-    serde_json::from_str(record)
-        .map_err(|cause| Error::damaged(format!("a task cannot be read: {cause}")))
+    parse_versioned(
+        record.as_bytes(),
+        || "a task".to_owned(),
+        |cause| Error::damaged(format!("a task cannot be read: {cause}")),
+    )
 }
 
 fn ambiguous(name: &str, found: &[Task]) -> Error {

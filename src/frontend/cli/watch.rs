@@ -172,7 +172,7 @@ fn view(text: &mut Text, Woken { events, timed_out, .. }: &Woken, follows: bool,
     match only.and_then(|event| Some((event, view::event::detail(event).task?))) {
         Some((event, number))
             if is_inbox
-                && event.status == Some(Status::Open)
+                && event.known_status() == Some(Status::Open)
                 && event.known_effect().is_some_and(Effect::offers) =>
         {
             text.next_in_shell(&format!("task claim {number}"));

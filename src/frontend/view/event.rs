@@ -40,7 +40,7 @@ pub fn list(text: &mut Text, events: &[Event]) {
             cell(DIM, text.ago(event.created_at)),
             cell(BOLD, format!("{}{recipient}", event.from_agent)),
             cell(PLAIN, &event.kind),
-            cell(PLAIN, event.status.map_or("", |status| status.as_str())),
+            cell(PLAIN, event.status.as_deref().unwrap_or_default()),
             cell(PLAIN, about),
             cell(DIM, &event.id),
         ]

@@ -29,6 +29,7 @@ pub fn timeline(Timeline { events, has_more, .. }: &Timeline, text: &mut Text) {
                 DIM,
                 event
                     .status
+                    .as_ref()
                     .map(|status| format!("says {status}, with no effect"))
                     .unwrap_or_default(),
             ),

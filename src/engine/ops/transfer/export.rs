@@ -47,11 +47,7 @@ fn lines(store: &Reader, send: &mut pipeline_thread::Send<Line>) -> Result<()> {
     send(Line::Header(Header { format: head.format, log_id: head.log_id.clone() }), 0)?;
     store.scan_events(None, |seq, event| {
         let event = event.map_err(|error| error.about(format!("event {seq}")))?;
-        let artifacts = if event.artifact_ids.is_empty() {
-            Vec::new()
-        } else {
-            event.parse_detail()?.artifacts
-        };
+        let artifacts = event.artifact_digests()?;
         let size_bytes = event.size_bytes() + size_of_val(&event);
         send(Line::Event(Box::new(event)), size_bytes)?;
         for artifact in

@@ -8,11 +8,11 @@ use std::{
 use sha2::{Digest, Sha256};
 
 use crate::domain::{
-    Attached, Content, Event,
+    ArtifactDigest, Content, Detail, Event,
     audit::{Anchor, Audit, AuditReport, Checkpoint, Problem},
     error::{Code, Error, Result},
     export::{Artifact, Header, Line, Trailer},
-    format, hash,
+    hash,
     limits::ARTIFACT_BYTES,
 };
 
@@ -26,15 +26,18 @@ pub struct ExportReader<'a> {
     /// The number of the last line that was read, counted from 1.
     pub line: u64,
     pub log_id: String,
+    /// What the header says.
+    format: u64,
     audit: Audit,
     /// The artifacts that the last event was the first to name, and whose lines have not come.
-    awaited: VecDeque<Attached>,
+    awaited: VecDeque<ArtifactDigest>,
     named: HashSet<u128>,
     trailer: Option<Checkpoint>,
 }
 
 pub enum Item {
-    Event(Box<Event>),
+    /// An event, and its detail if that can be read.
+    Event(Box<Event>, Box<Result<Detail>>),
     Bytes(Content),
     /// The trailer, or a line that the audit has found fault with.
     Other,
@@ -50,13 +53,15 @@ impl<'a> ExportReader<'a> {
             buffer: Vec::new(),
             line: 0,
             log_id: String::new(),
+            format: 0,
             audit,
             awaited,
             named,
             trailer: None,
         };
-        let Some(Ok(Line::Header(Header { format, log_id }))) = reader.read_line(HEADER_BYTES)?
-        else {
+        let first_line = reader.read_line(HEADER_BYTES)?;
+        Header::check_not_newer(reader.buffer.trim_ascii())?;
+        let Some(Ok(Line::Header(Header { format: format @ 1.., log_id }))) = first_line else {
             return Err(Error::new(
                 Code::InvalidExport,
                 format!(
@@ -65,14 +70,14 @@ impl<'a> ExportReader<'a> {
                 ),
                 "Give a file that batonlog exported, uncompressed and from its first line.").with("line", reader.line.max(1)));
         };
-        format::check_known("the export", format)?;
-        Ok(Self { audit: Audit::new(&log_id, anchors), log_id, ..reader })
+
+        Ok(Self { audit: Audit::new(&log_id, anchors), log_id, format, ..reader })
     }
 
     /// Checks the whole export.
     pub fn verify(mut self) -> Result<AuditReport> {
         while self.next_item()?.is_some() {}
-        Ok(self.finish())
+        self.finish()
     }
 
     pub fn next_item(&mut self) -> Result<Option<Item>> {
@@ -87,12 +92,9 @@ impl<'a> ExportReader<'a> {
             }
             Ok(Line::Event(event)) => {
                 self.audit.check(&event);
-                let artifacts =
-                    if event.artifact_ids.is_empty() { None } else { event.parse_detail().ok() };
-                let artifacts = artifacts.into_iter().flat_map(|detail| detail.artifacts);
-                self.awaited =
-                    artifacts.filter(|artifact| self.named.insert(fingerprint(artifact))).collect();
-                return Ok(Some(Item::Event(event)));
+                let detail = event.understood_detail();
+                self.check_detail(&event, &detail);
+                return Ok(Some(Item::Event(event, Box::new(detail))));
             }
             Ok(Line::Artifact(artifact)) => return Ok(Some(self.check_artifact(artifact))),
             Ok(Line::Trailer(Trailer { head })) => self.trailer = Some(head),
@@ -110,7 +112,7 @@ impl<'a> ExportReader<'a> {
         self.audit.first_problem()
     }
 
-    pub fn finish(mut self) -> AuditReport {
+    pub fn finish(mut self) -> Result<AuditReport> {
         self.give_up_on_artifacts(self.awaited.len());
         let head = self.audit.head().clone();
         if self.trailer.is_none() {
@@ -120,6 +122,24 @@ impl<'a> ExportReader<'a> {
             );
         }
         self.audit.finish(&self.trailer.unwrap_or(head))
+    }
+
+    fn check_detail(&mut self, event: &Event, detail: &Result<Detail>) {
+        match detail {
+            Err(sign) if sign.code == Code::NewerFormat => self.audit.note_newer(sign.clone()),
+            // No hash covers the header, and it is all that tells an older verifier to stop.
+            Ok(Detail { format: Some(format), .. }) if *format > self.format => self.audit.problem(
+                event.seq,
+                format!(
+                    "it upgrades the log to format {format}, but the header says {}",
+                    self.format
+                ),
+            ),
+            _ => {}
+        }
+        let attached = event.artifact_digests().unwrap_or_default().into_iter();
+        self.awaited =
+            attached.filter(|artifact| self.named.insert(fingerprint(artifact))).collect();
     }
 
     fn check_artifact(&mut self, Artifact { id, sha256, content }: Artifact) -> Item {
@@ -173,7 +193,7 @@ impl<'a> ExportReader<'a> {
 }
 
 /// Stands for an artifact's id and digest in less memory, for a log with millions of artifacts.
-pub(super) fn fingerprint(artifact: &Attached) -> u128 {
+pub(super) fn fingerprint(artifact: &ArtifactDigest) -> u128 {
     let digest =
         Sha256::new().chain_update(&artifact.sha256).chain_update(&*artifact.id).finalize();
     digest.iter().take(16).fold(0, |bits, byte| bits << 8 | u128::from(*byte))

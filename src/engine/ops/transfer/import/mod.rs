@@ -49,7 +49,7 @@ pub fn import(store: &mut Writer, mut reader: ExportReader) -> Result<Imported> 
             return Err(invalid(line, problem));
         }
         match item {
-            Item::Event(event) if event.seq <= had => {
+            Item::Event(event, _) if event.seq <= had => {
                 skipped += 1;
                 if store.event_at(event.seq)?.hash != event.hash {
                     return Err(unrelated(
@@ -58,10 +58,10 @@ pub fn import(store: &mut Writer, mut reader: ExportReader) -> Result<Imported> 
                     ));
                 }
             }
-            Item::Event(event) => {
+            Item::Event(event, detail) => {
                 is_new = true;
-                validator
-                    .add_event(store, &event)
+                detail
+                    .and_then(|detail| validator.add_event(store, &event, detail))
                     .map_err(|error| misfit(line, event.seq, error))?;
             }
             // The bytes of an older event may have been redacted here, and must not come back.
@@ -73,7 +73,7 @@ pub fn import(store: &mut Writer, mut reader: ExportReader) -> Result<Imported> 
         }
     }
     let last_line = reader.line;
-    if let Some(problem) = reader.finish().problems.first() {
+    if let Some(problem) = reader.finish()?.problems.first() {
         return Err(invalid(last_line, problem));
     }
     let (head, erased) = (store.head().last.clone(), validator.erased);

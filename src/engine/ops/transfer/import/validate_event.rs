@@ -86,6 +86,7 @@ fn suits_effect(effect: Option<Effect>, detail: &Detail) -> Checked {
         ("task", effect.is_none() || detail.task.is_none() == of_log),
         ("entry", entry_suits),
         ("erased", detail.erased.is_some() == (effect == Some(Redacted))),
+        ("format", detail.format.is_some() == (effect == Some(Upgraded))),
         ("read", detail.read.is_some() == (effect == Some(Read))),
     ];
     all(&parts, |part| format!("the {part} of its detail does not suit its effect"))

@@ -2,6 +2,7 @@
 //!
 //! This does not judge again: whether the rules allowed an event is no concern here.
 
+use crate::domain::upgrade;
 use std::collections::{HashMap, HashSet};
 
 use super::validate_event;
@@ -45,21 +46,14 @@ impl LinkValidator {
         })
     }
 
-    pub fn add_event(&mut self, store: &mut Writer, event: &Event) -> Result<()> {
-        if let (Some(effect), None) = (&event.effect, event.known_effect()) {
-            return Err(Error::new(
-                Code::NewerFormat,
-                format!("it has the effect '{effect}', which this batonlog does not know"),
-                "Upgrade batonlog.",
-            ));
-        }
-        let detail = event.parse_detail()?;
+    pub fn add_event(&mut self, store: &mut Writer, event: &Event, detail: Detail) -> Result<()> {
         validate_event::check(event, &detail).map_err(Error::damaged)?;
         if self.ids.len() >= REMEMBERED_TASKS {
             self.projector.flush(&store.projections())?;
             self.ids_by_number.clear();
             self.ids.clear();
         }
+        check_format(store.head().format, event, &detail)?;
         self.check_other_tasks(store, &detail)?;
         detail.task.iter().try_for_each(|number| self.check_own_task(store, event, *number))?;
         detail.entry.iter().try_for_each(|entry| self.check_entry(store, entry))?;
@@ -173,4 +167,17 @@ fn stored(store: &Reader, id: &ArtifactId) -> Result<Option<Attached>> {
 
 fn require(holds: bool, problem: impl FnOnce() -> String) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::damaged(problem())) }
+}
+
+/// An upgrade raises the log's format, and nothing that needs a format comes before that upgrade.
+fn check_format(current: u64, event: &Event, detail: &Detail) -> Result<()> {
+    if let Some(raised) = detail.format {
+        return require(raised > current, || {
+            format!("it upgrades the log to format {raised}, which is not newer than {current}")
+        });
+    }
+    let needed = upgrade::format_needed(event.known_effect(), detail);
+    require(needed <= current, || {
+        format!("it needs format {needed}, and the log has not been upgraded to that")
+    })
 }

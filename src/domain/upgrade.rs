@@ -1,0 +1,32 @@
+//! When a log must move to a newer format, and the event that records the move.
+
+use super::{detail::Detail, effect::Effect, event::Draft, format, names::Agent};
+
+/// The oldest format whose programs get this event right.
+///
+/// Those programs pass over a field of `Detail` that they do not know. That is fine for a field
+/// that only informs. A field that changes what the rules allow must raise the format here, so
+/// every field is named, and a new one does not compile until somebody has decided.
+pub fn format_needed(effect: Option<Effect>, detail: &Detail) -> u64 {
+    #[rustfmt::skip]
+    let Detail {
+        task: _, state: _, project: _, goal: _, done: _, priority: _, max_attempts: _, kind: _,
+        step: _, label: _, payload: _, needs: _, criteria: _, addressee: _, entry: _,
+        body_attached: _, supersedes: _, successor: _, attempt: _, claim: _, lease: _, delivery: _,
+        patch: _, findings: _, evidence: _, merged: _, tree: _, commit: _, forced: _, read: _,
+        erased: _, format: _, imported: _, artifacts: _, key: _, arguments_sha256: _,
+    } = detail;
+    effect.map_or(format::FIRST, |effect| effect.traits().format)
+}
+
+/// The event that must come before `draft` in a log of the format `current`, if any must.
+pub fn before(draft: &Draft, current: u64) -> Option<Draft> {
+    let needed = format_needed(draft.effect, &draft.detail);
+    if needed <= current || draft.effect == Some(Effect::Upgraded) {
+        return None;
+    }
+    let mut upgrade = Draft::of_log(Effect::Upgraded, "format", Agent::engine());
+    upgrade.body = format!("The log now has format {needed}, which a {} needs.", draft.kind);
+    upgrade.detail.format = Some(needed);
+    Some(upgrade)
+}
