@@ -22,6 +22,7 @@ pub fn draft(task: &Task, writer: &Agent, effect: Effect, state: State) -> Draft
         Recipient::Nobody => None,
         Recipient::Requester => Some(task.requester.clone()),
         Recipient::RequesterIfMoved => moves.then(|| task.requester.clone()),
+        Recipient::Holder => task.holder().cloned(),
         Recipient::Addressee => task.addressee.clone(),
         Recipient::Worker if task.state == State::Waiting => None,
         Recipient::Worker => task.holder().or(task.addressee.as_ref()).cloned(),

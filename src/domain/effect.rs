@@ -24,6 +24,7 @@ string_enum! {
         Cancelled = "cancelled",
         Superseded = "superseded",
         Archived = "archived",
+        Edited = "edited",
         Stored = "stored",
         Read = "read",
         Chained = "chained",
@@ -60,6 +61,7 @@ pub enum Recipient {
     /// The requester if the task's state changes, and otherwise nobody.
     RequesterIfMoved,
     Addressee,
+    Holder,
     /// The holder, or else the addressee. Nobody is told of a task that has never opened.
     Worker,
     /// The requester, or the worker if the requester wrote the event.
@@ -132,6 +134,7 @@ impl Effect {
             Self::Cancelled  => task(&[T::REPLY],            Worker,           Claim::Unwanted,  Moves,   Notice, true),
             Self::Superseded => task(&[T::REPLY],            Worker,           Claim::Unwanted,  Moves,   Notice, true),
             Self::Archived   => task(&[T::ARCHIVED],         Nobody,           Claim::Untouched, Stays,   Hidden, false),
+            Self::Edited     => task(&["task.edited"],       Holder,           Claim::Untouched, Stays,   Notice, true).since_format(2),
             Self::Stored     => log(&[T::ARTIFACT_PUT]),
             Self::Read       => log(&[T::INBOX_READ]),
             Self::Chained    => log(&[T::CHAIN_CREATED]),

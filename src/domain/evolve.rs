@@ -127,6 +127,7 @@ fn change_work(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) 
         Applied => (task.commit, task.landed_tree) = (detail.commit.clone(), detail.tree.clone()),
         Superseded => task.successor = detail.successor.clone(),
         Archived => task.archived = true,
+        Edited => task.priority = detail.priority.unwrap_or(task.priority),
         Requested | Opened | Stalled | Resumed | Claimed | Renewed | Released | Expired => {}
         Accepted | Rejected | Cancelled => {}
         Stored | Read | Chained | Saved | Removed | Redacted | Upgraded => {}

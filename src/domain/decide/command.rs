@@ -53,6 +53,9 @@ pub enum Verb {
         successor: Option<TaskId>,
     },
     Archive,
+    Edit {
+        priority: i32,
+    },
     /// Close a queue entry as completed, failed or cancelled, which anyone may.
     Settle(State),
 }

@@ -53,6 +53,7 @@ pub fn decide(task: &Task, command: &Command, clock: Clock) -> Result<Draft> {
             event.detail.successor = successor.clone();
             Ok(event)
         }
+        Verb::Edit { priority } => case.edit(*priority),
         Verb::Archive => case.archive(),
         Verb::Settle(state) => case.settle(*state),
     }

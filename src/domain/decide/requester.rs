@@ -87,6 +87,22 @@ impl Case<'_> {
         Ok(event)
     }
 
+    /// An edit leaves the task's state, its claim and its turn as they are.
+    pub(super) fn edit(&self, priority: i32) -> Result<Draft> {
+        let Task { number, state, kind, priority: before, .. } = self.task;
+        let mut event = self.as_requester("edit", Effect::Edited, *state)?;
+        self.require_state("edit", !state.is_final())?;
+        if kind.policy().is_queued {
+            return Err(Error::invalid(
+                format!("task {number} is a queue entry, and the queue is picked up oldest first"),
+                "Cancel the entries that should not come before it.",
+            ));
+        }
+        event.body = format!("Its priority is now {priority}, and was {before}.");
+        event.detail.priority = Some(priority);
+        Ok(event)
+    }
+
     fn as_requester(&self, verb: &str, effect: Effect, state: State) -> Result<Draft> {
         let Task { number, requester, .. } = self.task;
         let actor = &self.command.actor;

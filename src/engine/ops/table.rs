@@ -39,6 +39,7 @@ operations! {
     write "task_retry": task::Retry => task::TaskRecord;
     write "task_cancel": task::Cancel => task::TaskRecord;
     write "task_archive": task::Archive => task::TaskRecord;
+    write "task_edit": task::Edit => task::TaskRecord;
     read "task_get": task::Get => task::Brief;
     read "task_offer": task::Offer => task::Offered;
     read "task_poll": task::Poll => task::Polled;

@@ -4,6 +4,7 @@ mod claim;
 mod create;
 mod criteria;
 mod deliver;
+mod edit;
 mod offer;
 mod read;
 mod record;
@@ -11,6 +12,7 @@ mod requester;
 mod sources;
 mod verdict;
 
+pub use self::edit::Edit;
 pub use self::{
     claim::{Claim, Next, Release, Renew, check_still_held},
     create::{Create, Created},

@@ -7,6 +7,7 @@ mod create;
 mod criteria;
 mod decide;
 mod diff;
+mod edit;
 mod list;
 pub mod place;
 mod read;
@@ -23,6 +24,8 @@ use crate::domain::error::Result;
 pub enum Command {
     /// Ask another agent to do something, and get a line to paste into it
     Create(Box<create::Args>),
+    /// Change an unfinished task's priority
+    Edit(edit::Args),
     /// Become a task's one holder, and read its brief
     Claim(claim::Claim),
     /// Claim the most urgent task that is open for you
@@ -86,6 +89,7 @@ impl Command {
     pub fn run(self, session: &Session) -> Result<Exit> {
         match self {
             Self::Create(args) => args.run(session),
+            Self::Edit(args) => args.run(session),
             Self::Claim(args) => args.run(session),
             Self::Next(args) => args.run(session),
             Self::Checkout(args) => args.run(session),

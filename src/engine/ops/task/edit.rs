@@ -1,0 +1,39 @@
+//! Changing an unfinished task.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::record::TaskRecord;
+use crate::{
+    domain::{Command, Event, Verb, error::Result},
+    engine::{
+        ops::{operation::WriteOp, recorder::Recorder},
+        store::Reader,
+    },
+};
+
+/// Change an unfinished task. Its holder is told. The first edit upgrades the log to format 2.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Edit {
+    pub task: String,
+    /// Higher goes first.
+    pub priority: i32,
+    /// Act in the requester's place. The event records it.
+    #[serde(default)]
+    pub force: bool,
+}
+
+impl WriteOp for Edit {
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
+        let task = recorder.store.find_task(&self.task)?;
+        let verb = Verb::Edit { priority: self.priority };
+        let draft =
+            recorder.decide(&task, &Command { force: self.force, ..recorder.command(verb) })?;
+        recorder.record(draft)
+    }
+
+    fn reply(&self, store: &Reader, event: Event) -> Result<TaskRecord> {
+        TaskRecord::after(store, &event)
+    }
+}

@@ -1,0 +1,38 @@
+//! `task edit`.
+
+use crate::{
+    domain::error::Result,
+    engine::ops::task::{Edit, TaskRecord},
+    frontend::{
+        cli::{Exit, input::TaskName, session::Session},
+        view,
+    },
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  batonlog task edit 12 --priority 5
+
+The task's holder is told, and its history keeps the old value. The first edit upgrades the log to
+format 2, which a batonlog that knows only format 1 can read but cannot write to.")]
+pub struct Args {
+    #[command(flatten)]
+    task: TaskName,
+    /// Higher is claimed first
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    priority: i32,
+    /// Act in the requester's place; the log records it
+    #[arg(long)]
+    force: bool,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let op = Edit { task: self.task.name, priority: self.priority, force: self.force };
+        session.show(session.write(&op)?, |task: &TaskRecord, text| {
+            text.line(format!("Task {} now has the priority {}.", task.number, task.priority));
+            view::task::next(text, task);
+        })
+    }
+}
