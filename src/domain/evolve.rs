@@ -77,6 +77,7 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
         predecessor: detail.supersedes.clone(),
         successor: None,
         archived: false,
+        edited_seq: None,
         moved_by: Effect::Requested,
         moved_by_force: false,
         moved_at: event.created_at,
@@ -127,7 +128,10 @@ fn change_work(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) 
         Applied => (task.commit, task.landed_tree) = (detail.commit.clone(), detail.tree.clone()),
         Superseded => task.successor = detail.successor.clone(),
         Archived => task.archived = true,
-        Edited => task.priority = detail.priority.unwrap_or(task.priority),
+        Edited => {
+            task.priority = detail.priority.unwrap_or(task.priority);
+            task.edited_seq = Some(event.seq);
+        }
         Requested | Opened | Stalled | Resumed | Claimed | Renewed | Released | Expired => {}
         Accepted | Rejected | Cancelled => {}
         Stored | Read | Chained | Saved | Removed | Redacted | Upgraded => {}

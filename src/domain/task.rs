@@ -107,6 +107,9 @@ pub struct Task {
     pub successor: Option<TaskId>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub archived: bool,
+    /// Its latest edit. Until there is one, all its text is in its request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edited_seq: Option<u64>,
     /// What put the task in its state, and when.
     pub moved_by: Effect,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -7,7 +7,7 @@ use super::interface::Value;
 use crate::domain::{OfferedTo, Task, format};
 
 pub const FIRST_VERSION: u64 = 1;
-pub const NEWEST_VERSION: u64 = 1;
+pub const NEWEST_VERSION: u64 = 2;
 
 /// The version of the tables that a log of this format should have.
 ///
@@ -48,6 +48,7 @@ const TASK_COLUMNS: &[TaskColumn] = &[
     column(1, "holder",      "TEXT",                 |task, _| task.holder().map(|it| &**it).into()),
     column(1, "last_seq",    "INTEGER NOT NULL",     |task, _| task.last_seq.into()),
     column(1, "record",      "TEXT NOT NULL",        |_, record| Value::Text(record)),
+    column(2, "edited_seq",  "INTEGER",              |task, _| task.edited_seq.into()),
 ];
 
 /// A projection's table.
@@ -65,6 +66,11 @@ pub struct Table {
 
 pub fn task_columns(version: u64) -> impl Iterator<Item = &'static TaskColumn> {
     TASK_COLUMNS.iter().filter(move |column| column.since <= version)
+}
+
+/// The SQL for a column of `tasks`: its name, or `NULL` if this version of the table lacks it.
+pub fn task_column_or_null(version: u64, name: &'static str) -> &'static str {
+    if task_columns(version).any(|column| column.name == name) { name } else { "NULL" }
 }
 
 pub fn tables(version: u64) -> Vec<Table> {

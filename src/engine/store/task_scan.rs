@@ -3,7 +3,10 @@
 use std::ops::ControlFlow;
 
 use super::{reader::Reader, sql::Columns, tasks::parse_record};
-use crate::domain::{Kind, State, StringEnum, Task, error::Result};
+use crate::{
+    domain::{Kind, State, StringEnum, Task, error::Result},
+    engine::db::projection_tables::task_column_or_null,
+};
 
 /// What can be told of a task without parsing its record.
 pub struct TaskRow<'a> {
@@ -34,9 +37,12 @@ impl Reader<'_> {
         with_requests: bool,
         mut each: impl FnMut(&TaskRow) -> Result<()>,
     ) -> Result<()> {
+        let edited_seq = task_column_or_null(self.head.projection_version, "edited_seq");
         let request = match with_requests {
-            true => "(SELECT body FROM events WHERE seq = request_seq)",
-            false => "NULL",
+            true => format!(
+                "(SELECT body FROM events WHERE seq = request_seq AND {edited_seq} IS NULL)"
+            ),
+            false => "NULL".to_owned(),
         };
         let query = format!(
             "SELECT number, id, state, kind, project, requester, addressee, holder, archived, \
