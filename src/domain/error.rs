@@ -83,7 +83,7 @@ pub enum Code {
     Conflict,
     /// A code from a newer hub, which is passed on as it came.
     #[serde(untagged)]
-    #[schemars(skip)]
+    #[schemars(skip, !untagged)]
     Unknown(Box<str>),
 }
 
