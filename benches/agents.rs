@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::json;
 
-use crate::rig::{Report, Scratch, measure, percentile, reap};
+use crate::support::{Report, Scratch, measure, percentile, reap};
 
 /// From starting the process to its list of tools. Memory is read after a write and a read too.
 pub fn mcp(report: &mut Report) -> Result<(), String> {

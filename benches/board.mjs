@@ -1,6 +1,6 @@
 // Times the board in a browser, and prints the figures as JSON. `board.rs` runs it.
 
-import { launch, World } from "../tests/browser/rig.js";
+import { launch, World } from "../tests/browser/support.js";
 
 const ROUNDS = 5;
 

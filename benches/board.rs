@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     browser, logs,
-    rig::{Report, binary},
+    support::{Report, binary},
 };
 
 const TASKS: u64 = 100_000;

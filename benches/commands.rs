@@ -8,7 +8,7 @@ use crate::{
     bare::Bare,
     peers::{self, MemPalace, Redis},
     postgres_server,
-    rig::{Cost, Report, Scratch, in_shuffled_turns, measure, median_ms, percentile, printed},
+    support::{Cost, Report, Scratch, in_shuffled_turns, measure, median_ms, percentile, printed},
 };
 
 const ROUNDS: usize = 40;

@@ -2,7 +2,7 @@
 
 use std::{fs, process::Stdio};
 
-use crate::rig::{Ended, Report, Scratch, measure};
+use crate::support::{Ended, Report, Scratch, measure};
 
 const EVENTS: u64 = 2000;
 const APPEND: &str =

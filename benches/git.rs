@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use crate::rig::{Report, Scratch, measure, median_ms};
+use crate::support::{Report, Scratch, measure, median_ms};
 
 const FILES: usize = 50_000;
 const ROUNDS: usize = 15;

@@ -6,7 +6,7 @@ use rusqlite::Connection;
 
 use crate::{
     logs,
-    rig::{Cost, Report, Scratch, measure, median_ms, percentile},
+    support::{Cost, Report, Scratch, measure, median_ms, percentile},
 };
 
 const COMMANDS: [&str; 4] = ["verify", "export", "export --out again.jsonl", "rebuild"];

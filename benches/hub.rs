@@ -16,7 +16,7 @@ use tokio::{
 use crate::{
     peers::{self, Redis},
     postgres_server,
-    rig::{Ended, Report, Scratch, percentile, printed},
+    support::{Ended, Report, Scratch, percentile, printed},
 };
 
 const CLIENTS: usize = 32;

@@ -12,7 +12,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::rig::{Cost, Scratch, measure};
+use crate::support::{Cost, Scratch, measure};
 
 const HASHED: &str = "id seq type stream room topic from_agent to_agent correlation_id branch base_commit status \
                       content_sha256 created_at effect detail";

@@ -9,7 +9,7 @@ mod bare;
 #[cfg(unix)]
 mod board;
 #[cfg(unix)]
-#[path = "../tests/browser/node.rs"]
+#[path = "../tests/support/node.rs"]
 mod browser;
 #[cfg(unix)]
 mod commands;
@@ -27,12 +27,12 @@ mod logs;
 mod peers;
 #[cfg(unix)]
 #[expect(dead_code, reason = "the tests use more of it")]
-#[path = "../tests/postgres_server.rs"]
+#[path = "../tests/support/postgres_server.rs"]
 mod postgres_server;
 #[cfg(unix)]
 mod reads;
 #[cfg(unix)]
-mod rig;
+mod support;
 #[cfg(unix)]
 mod waiting;
 
@@ -42,7 +42,7 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with("--")).collect();
     // A child's peak memory counts its parent's, so the one that needs much runs last.
-    let benchmarks: &[(&str, rig::Benchmark)] = &[
+    let benchmarks: &[(&str, support::Benchmark)] = &[
         ("commands", commands::beside_peers),
         ("writers", commands::eight_writers),
         ("mcp", agents::mcp),
@@ -64,7 +64,7 @@ fn main() -> ExitCode {
         eprintln!("There is no group '{unknown}'. The groups are: {}", names.join(", "));
         return ExitCode::FAILURE;
     }
-    let mut report = rig::Report::default();
+    let mut report = support::Report::default();
     for (name, run) in benchmarks {
         if args.is_empty() || args.iter().any(|arg| arg == name) {
             println!("{name}");

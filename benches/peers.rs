@@ -11,7 +11,7 @@ use std::{
 
 use crate::{
     postgres_server::{self, Server},
-    rig::{Ended, Scratch},
+    support::{Ended, Scratch},
 };
 
 const MEMPALACE: &str = "mempalace==3.11.0";

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     logs,
-    rig::{Report, Scratch, in_shuffled_turns, measure, median_ms, printed},
+    support::{Report, Scratch, in_shuffled_turns, measure, median_ms, printed},
 };
 
 const ROUNDS: usize = 150;

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 
 use crate::{
     peers::MemPalace,
-    rig::{Ended, Report, Scratch, measure, percentile, reap},
+    support::{Ended, Report, Scratch, measure, percentile, reap},
 };
 
 /// A commit is timed by spinning on the counter in SQLite's shared memory file, which changes as the

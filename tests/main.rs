@@ -1,50 +1,60 @@
 //! batonlog as its users meet it: the real binary, real git and a real database.
+//!
+//! `docs/testing.md` describes the folders, and how to write a test.
 
-#![cfg(unix)]
-
-mod apply;
-mod audit;
-mod bad_input;
+#[cfg(unix)]
+mod architecture;
+#[cfg(unix)]
+mod backends;
+#[cfg(unix)]
 mod board;
-mod chains;
-mod criteria;
-mod events;
+#[cfg(unix)]
+mod checkout;
+#[cfg(unix)]
+mod cli;
+#[cfg(unix)]
+mod compat;
+#[cfg(unix)]
+mod docs;
+#[cfg(unix)]
 mod faults;
+#[cfg(unix)]
+mod fleet;
+#[cfg(unix)]
 mod formats;
-mod harness;
-mod hooks;
+#[cfg(unix)]
 mod hub;
-mod hub_process;
-mod inbox;
-mod keys;
-mod launch;
-mod leases;
+#[cfg(unix)]
 mod library;
+#[cfg(unix)]
 mod log;
-mod manual;
+#[cfg(unix)]
 mod mcp;
-mod mcp_compat;
-mod mempalace;
-mod needs;
-mod outages;
-mod output;
+#[cfg(unix)]
 mod postgres;
-mod postgres_server;
-mod presence;
-mod project;
-mod proof;
-mod queue;
-mod races;
-mod redact;
-mod reference;
-mod replay;
-mod results;
-mod rpc;
-mod setup;
-mod submit;
+#[cfg(unix)]
+mod support;
+#[cfg(unix)]
 mod tasks;
-mod text;
-mod transfer;
-mod watch;
-mod ways;
-mod work;
+#[cfg(unix)]
+mod waiting;
+
+#[cfg(not(unix))]
+#[path = "support/left_out.rs"]
+mod left_out;
+
+use std::process::ExitCode;
+
+#[cfg(unix)]
+fn main() -> ExitCode {
+    support::run_tests()
+}
+
+#[cfg(not(unix))]
+fn main() -> ExitCode {
+    use libtest_mimic::{Arguments, Trial};
+
+    let reason = "NO INTEGRATION TEST RAN: they need sh and Unix signals";
+    let all = Trial::ignorable_test("every_integration_test", || left_out::left_out(reason));
+    libtest_mimic::run(&Arguments::from_args(), vec![all]).exit_code()
+}

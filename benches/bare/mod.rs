@@ -7,7 +7,7 @@ use std::{
 
 use rusqlite::Connection;
 
-use crate::rig::printed;
+use crate::support::printed;
 
 pub struct Bare {
     program: PathBuf,

@@ -1,7 +1,7 @@
 // A person's part, which goes through the same rules as an agent's.
 
 import assert from "node:assert/strict";
-import { eventually } from "./rig.js";
+import { eventually } from "./support.js";
 import { button, create, region, scenario, shows } from "./scenario.js";
 
 const dialog = (page) => page.getByRole("dialog");

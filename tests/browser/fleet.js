@@ -1,7 +1,7 @@
 // A morning's work of a small fleet, with tasks in most states. `node fleet.js DIR` takes its pictures.
 
 import { join } from "node:path";
-import { eventually, launch, World } from "./rig.js";
+import { eventually, launch, World } from "./support.js";
 
 const BEFORE = `use crate::session::Session;
 

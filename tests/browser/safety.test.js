@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { eventually } from "./rig.js";
+import { eventually } from "./support.js";
 import { button, create, region, scenario, shows } from "./scenario.js";
 
 const MARKUP = `"><img src=x onerror=window.ran=1 data-evil><svg onload=window.ran=1 data-evil>`;

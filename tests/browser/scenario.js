@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
-import { eventually, launch, World } from "./rig.js";
+import { eventually, launch, World } from "./support.js";
 
 let browser;
 before(async () => {

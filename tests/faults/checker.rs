@@ -4,8 +4,11 @@ use std::{collections::BTreeMap, fmt::Debug};
 
 use serde_json::Value;
 
-use super::{list, model::*, sha256};
-use crate::harness::{row, text};
+use super::{
+    commands::{list, sha256},
+    model::*,
+};
+use crate::support::{row, text};
 
 /// What was asked in one step, and all that could be seen afterwards.
 #[derive(Clone)]
@@ -40,7 +43,7 @@ pub struct Checker {
     last_time: String,
 }
 
-/// What is wrong.
+/// Says how the program differs from the model.
 pub type Objection = String;
 
 impl Checker {

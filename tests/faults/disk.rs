@@ -2,7 +2,15 @@
 
 use std::{fs, io::Write, thread};
 
-use super::{checker::patch, *};
+use super::{
+    checker::patch,
+    commands::{ask, list, run, start},
+    dice::Dice,
+    settings::{given_seed, is_long, program},
+};
+use crate::support::*;
+
+only!(Sqlite, because = "these faults hit SQLite's files");
 
 const CREATE: &str = "task create --to-agent ann --goal g --done d --no-repo";
 const READS: [&str; 4] = ["task list", "inbox", "event list", "verify"];
@@ -21,7 +29,7 @@ fn events_in(shell: &Shell) -> u64 {
 }
 
 /// Tries each kind of write with more and more room until it succeeds. `cramped` runs a command with
-/// so many KiB, and gives the room back. A failure must say that it was for lack of room, and write nothing.
+/// that many KiB free, and then frees the rest. A failure must say that it was for lack of room, and write nothing.
 fn squeeze(shell: &Shell, codes: &[&str], cramped: impl Fn(u64, &str) -> Output) {
     let attach = "task reply 1 --note n --attach large";
     let anew = shell.env("BATONLOG_STORE", shell.dir.join("store/new"));
@@ -55,8 +63,8 @@ fn squeeze(shell: &Shell, codes: &[&str], cramped: impl Fn(u64, &str) -> Output)
     assert_eq!(shell.effects(1), "requested - claimed delivered");
 }
 
-#[test]
-fn a_limit_on_the_size_of_files_fails_a_write_whole() {
+#[apply(test!)]
+fn a_write_past_the_file_size_limit_appends_nothing() {
     let world = World::new();
     let shell = prepared(&world);
     // SQLite does not tell this limit from other failures to write.
@@ -66,8 +74,9 @@ fn a_limit_on_the_size_of_files_fails_a_write_whole() {
     });
 }
 
-#[test]
-fn a_full_disk_fails_a_write_whole() {
+#[apply(test!)]
+#[needs(SmallDisk)]
+fn a_write_to_a_full_disk_appends_nothing() {
     let world = World::new();
     on_a_small_disk(&world, || {
         let shell = prepared(&world);
@@ -77,8 +86,9 @@ fn a_full_disk_fails_a_write_whole() {
     });
 }
 
-#[test]
-fn a_full_disk_is_read_or_says_why_not_and_a_copy_leaves_no_part_behind() {
+#[apply(test!)]
+#[needs(SmallDisk)]
+fn on_a_full_disk_reads_work_or_say_why_and_a_failed_copy_is_removed() {
     let world = World::new();
     on_a_small_disk(&world, || {
         let shell = prepared(&world);
@@ -99,7 +109,8 @@ fn a_full_disk_is_read_or_says_why_not_and_a_copy_leaves_no_part_behind() {
     });
 }
 
-#[test]
+#[apply(test!)]
+#[needs(SmallDisk)]
 fn a_read_only_file_system_is_read_and_never_written() {
     let world = World::new();
     on_a_small_disk(&world, || {
@@ -108,7 +119,7 @@ fn a_read_only_file_system_is_read_and_never_written() {
     });
 }
 
-#[test]
+#[apply(test!)]
 fn a_store_without_write_permission_is_read_and_never_written() {
     for how in ["-R a-w store", "a-w store/*", "a-w store/batonlog.sqlite3"] {
         let world = World::new();
@@ -120,7 +131,7 @@ fn a_store_without_write_permission_is_read_and_never_written() {
     }
 }
 
-#[test]
+#[apply(test!)]
 fn a_watcher_that_may_not_write_sees_what_is_written_later() {
     let world = World::new();
     let shell = prepared(&world);
@@ -162,7 +173,7 @@ fn check_read_only(shell: &Shell, forbid: &str, allow: &str) {
     }
 }
 
-/// Fills the disk to within so many KiB while `work` runs.
+/// Fills the disk to within `room_kib` while `work` runs.
 fn with_room<T>(world: &World, room_kib: u64, work: impl FnOnce() -> T) -> T {
     let mut ballast = tempfile::tempfile_in(&world.store).unwrap();
     let full = std::iter::repeat_with(|| ballast.write_all(&[1; 1 << 16])).find_map(Result::err);
@@ -174,27 +185,14 @@ fn with_room<T>(world: &World, room_kib: u64, work: impl FnOnce() -> T) -> T {
     outcome
 }
 
-/// Runs `test` with a tmpfs on the store's directory that only its own processes see, or says why not.
+/// Runs `test` with a small tmpfs on the store's directory, which only its own processes see.
 fn on_a_small_disk(world: &World, test: impl FnOnce() + Send) {
-    let name = thread::current().name().unwrap_or_default().to_owned();
+    assert_declared(Prerequisite::SmallDisk);
     fs::create_dir(&world.store).unwrap();
     on_its_own_thread(|| {
-        let mount = "mount --make-rprivate / && mount -t tmpfs -o size=4m tmpfs store";
-        if has_private_mounts() && world.agent("").spawn_sh(mount).finish().code == Some(0) {
-            test();
-        } else {
-            say(&format!("left out, since only root on Linux may mount a tmpfs: {name}"));
-        }
+        assert!(mount_small_disk(&world.store));
+        test();
     });
-}
-
-/// Gives this thread a mount namespace, which ends with it.
-fn has_private_mounts() -> bool {
-    // SAFETY: this takes no pointers, and changes nothing for other threads.
-    #[cfg(target_os = "linux")]
-    return unsafe { libc::unshare(libc::CLONE_NEWNS) } == 0;
-    #[cfg(not(target_os = "linux"))]
-    return false;
 }
 
 fn on_its_own_thread(work: impl FnOnce() + Send) {

@@ -1,22 +1,12 @@
 //! A killed process loses nothing that it gave the kernel, so kills say nothing of a power cut.
 //! What can be seen, with strace, is that the flush comes before the answer.
 
-use super::{checker::patch, *};
+use super::{checker::patch, commands::ask, dice::Dice, settings::program};
+use crate::support::*;
+
+only!(Sqlite, because = "these tests trace the flushes of SQLite's files");
 
 const CREATE: &str = "task create --to-agent ann --goal g --done d --no-repo";
-
-/// Says so if it cannot.
-fn can_trace(shell: &Shell) -> bool {
-    let tried = shell.spawn_sh("strace -o trace true").finish();
-    if tried.code != Some(0) {
-        assert!(env::var_os("CI").is_none(), "CI needs strace: {}", tried.stderr);
-        say(&format!(
-            "left out, since strace does not run: a test of flushes: {}",
-            tried.stderr.trim()
-        ));
-    }
-    tried.code == Some(0)
-}
 
 fn traced(shell: &Shell, options: &str, line: &str) -> Output {
     shell
@@ -24,13 +14,11 @@ fn traced(shell: &Shell, options: &str, line: &str) -> Output {
         .finish()
 }
 
-#[test]
+#[apply(test!)]
+#[needs(Strace)]
 fn the_write_ahead_log_is_flushed_before_the_answer() {
     let world = World::new();
     let shell = world.agent("ann");
-    if !can_trace(&shell) {
-        return;
-    }
     shell.write("patch", patch(1));
     shell.write("large", Dice(0).bytes(3 << 20));
     for line in [
@@ -51,13 +39,11 @@ fn the_write_ahead_log_is_flushed_before_the_answer() {
     }
 }
 
-#[test]
+#[apply(test!)]
+#[needs(Strace)]
 fn what_apply_wrote_is_flushed_before_the_log_says_so() {
     let world = World::new();
     let (req, wrk) = world.checkouts("mkdir src; echo 1 > src/a");
-    if !can_trace(&req) {
-        return;
-    }
     req.create("");
     wrk.sh("echo 2 > src/a; batonlog task submit 1");
     let line = "task apply 1 --commit";
@@ -72,13 +58,11 @@ fn what_apply_wrote_is_flushed_before_the_log_says_so() {
     }
 }
 
-#[test]
+#[apply(test!)]
+#[needs(Strace)]
 fn an_apply_whose_directory_cannot_be_flushed_is_undone() {
     let world = World::new();
     let (req, wrk) = world.checkouts("mkdir src; echo 1 > src/a");
-    if !can_trace(&req) {
-        return;
-    }
     req.create("");
     wrk.sh("echo 2 > src/a; batonlog task submit 1");
     let fault = r#"-P "$PWD/src" -e inject=fsync:error=EIO"#;
@@ -87,13 +71,11 @@ fn an_apply_whose_directory_cannot_be_flushed_is_undone() {
 }
 
 /// What was written before a flush failed may still be found, and taken for a commit.
-#[test]
+#[apply(test!)]
+#[needs(Strace)]
 fn a_flush_that_fails_is_not_acknowledged_and_may_be_repeated() {
     let world = World::new();
     let shell = world.agent("ann");
-    if !can_trace(&shell) {
-        return;
-    }
     ask(&shell, CREATE);
     for (fault, tasks) in [("EIO", 2), ("ENOSPC", 3)] {
         let line = format!("{CREATE} --key {fault}");

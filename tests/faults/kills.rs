@@ -1,7 +1,7 @@
 //! SIGKILL in the middle of writes.
 //!
 //! A kill at a random moment mostly finds a process still starting. So the test holds the write
-//! lock until its victim waits for it, lets go, and strikes a little later. It stops the victim
+//! lock until its victim waits for it, lets go, and sends SIGKILL a little later. It stops the victim
 //! first, to see how far it had come.
 
 use std::{
@@ -15,7 +15,15 @@ use std::{
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use serde_json::Value;
 
-use super::{checker::patch, *};
+use super::{
+    checker::patch,
+    commands::{ask, assert_log_is, events_after, list, sha256, start},
+    dice::Dice,
+    settings::{given_seed, is_long, say},
+};
+use crate::support::*;
+
+only!(Sqlite, because = "the kills are aimed by SQLite's write lock");
 
 const ROUNDS_IN_A_STORE: usize = 5;
 
@@ -55,7 +63,7 @@ struct Killer {
     landings: BTreeMap<(&'static str, Landing), usize>,
 }
 
-#[test]
+#[apply(test!)]
 fn a_killed_write_is_whole_or_absent_and_nothing_acknowledged_is_lost() {
     let wanted = if is_long() { 10_000 } else { 100 };
     let dice = Dice(given_seed().unwrap_or(0));
@@ -201,7 +209,7 @@ fn writes(round: usize) -> Vec<Write> {
     ]
 }
 
-/// Kills a process `delay` after it was let at the lock. Returns how it ended, whether it held the
+/// Kills a process `delay` after the write lock is released to it. Returns how it ended, whether it held the
 /// lock, and whether it had changed the write-ahead log.
 fn strike(store: &Path, start: impl FnOnce() -> Running, delay: Duration) -> (Output, bool, bool) {
     let [gate, lock] =

@@ -4,13 +4,20 @@ use std::{io::Write, thread};
 
 use serde_json::{Value, json};
 
-use super::*;
+use super::{
+    commands::{ask, events_after, list},
+    dice::Dice,
+    settings::program,
+};
+use crate::support::*;
+
+only!(Sqlite, because = "the caps on memory and time cover only one process");
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 const APPEND: &str = "event append --type t --stream s --room r";
 const CREATE: &str = "task create --to-agent ann --done d --no-repo";
-/// For all but what may be as large as an artifact.
+/// The memory cap for a command that handles nothing as large as an artifact.
 const SMALL_MIB: usize = 48;
 const LARGE_MIB: usize = 400;
 
@@ -48,8 +55,8 @@ fn prepared(world: &World) -> Shell {
     shell
 }
 
-#[test]
-fn a_name_has_256_bytes() {
+#[apply(test!)]
+fn a_name_is_limited_to_256_bytes() {
     let world = World::new();
     let shell = prepared(&world);
     let create = "task create --goal g --done d";
@@ -77,8 +84,8 @@ fn a_name_has_256_bytes() {
     ask(&shell, "verify");
 }
 
-#[test]
-fn a_body_has_1_mib_in_any_encoding() {
+#[apply(test!)]
+fn a_body_is_limited_to_1_mib_in_any_encoding() {
     let world = World::new();
     let (shell, line) = (prepared(&world), format!("{APPEND} --body-file body"));
     let utf16 = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
@@ -95,8 +102,8 @@ fn a_body_has_1_mib_in_any_encoding() {
     ask(&shell, "verify");
 }
 
-#[test]
-fn metadata_has_64_kib_and_64_levels() {
+#[apply(test!)]
+fn metadata_is_limited_to_64_kib_and_64_levels() {
     let world = World::new();
     let (shell, line) = (prepared(&world), format!("{APPEND} --metadata-file metadata"));
     let long = |bytes: usize| format!(r#"{{"a":"{}"}}"#, "x".repeat(bytes - 8));
@@ -120,8 +127,8 @@ fn metadata_has_64_kib_and_64_levels() {
     ask(&shell, "verify");
 }
 
-#[test]
-fn an_artifact_has_64_mib() {
+#[apply(test!)]
+fn an_artifact_is_limited_to_64_mib() {
     let world = World::new();
     let shell = prepared(&world);
     let mut bytes = Dice(0).bytes(MIB).repeat(64);
@@ -141,8 +148,8 @@ fn an_artifact_has_64_mib() {
     refused(&shell, LARGE_MIB, "artifact put --kind file --file over", "64 MiB");
 }
 
-#[test]
-fn a_saved_result_has_64_mib() {
+#[apply(test!)]
+fn a_saved_result_is_limited_to_64_mib() {
     let world = World::new();
     let (shell, most) = (prepared(&world), "x".repeat(64 * MIB));
     shell.write("most", &most);
@@ -152,8 +159,8 @@ fn a_saved_result_has_64_mib() {
     refused(&shell, LARGE_MIB, "result save r --content-file over", "64 MiB");
 }
 
-#[test]
-fn a_list_has_256_items_and_a_chain_1000_steps() {
+#[apply(test!)]
+fn a_list_is_limited_to_256_items_and_a_chain_to_1000_steps() {
     let world = World::new();
     let shell = prepared(&world);
     let steps = |count: usize| shell.write("steps", json!(vec!["s"; count]).to_string());
@@ -190,8 +197,8 @@ fn a_list_has_256_items_and_a_chain_1000_steps() {
     ask(&shell, "verify");
 }
 
-#[test]
-fn a_page_has_50_items_or_up_to_10000() {
+#[apply(test!)]
+fn a_page_holds_50_items_by_default_and_at_most_10000() {
     let world = World::new();
     let shell = prepared(&world);
     shell.write("steps", json!(vec!["s"; 1000]).to_string());
@@ -209,7 +216,7 @@ fn a_page_has_50_items_or_up_to_10000() {
     }
 }
 
-#[test]
+#[apply(test!)]
 fn a_page_ends_once_it_holds_64_mib() {
     let world = World::new();
     let shell = prepared(&world);
@@ -223,7 +230,7 @@ fn a_page_ends_once_it_holds_64_mib() {
     assert_eq!(column(&events_after(&shell, list(&page["events"])).into(), "seq"), "66 67");
 }
 
-#[test]
+#[apply(test!)]
 fn a_lease_lasts_up_to_a_hundred_years() {
     let world = World::new();
     let shell = prepared(&world);
@@ -236,7 +243,7 @@ fn a_lease_lasts_up_to_a_hundred_years() {
     assert_eq!([36_499, 36_501].map(has_ended), [false, true]);
 }
 
-#[test]
+#[apply(test!)]
 fn input_that_never_ends_is_refused() {
     let world = World::new();
     let shell = prepared(&world);

@@ -144,7 +144,7 @@ impl Model {
     ///
     /// A lease never ends early, and under a steady clock it ends on time. After a step back, a
     /// clock that has reached the lease's start may have been put right, so how long the holder
-    /// was silent cannot be told. Only in such doubt does `has_expired` decide.
+    /// was silent cannot be told. Only in that case does the program's answer, `has_expired`, decide.
     pub fn pass(&mut self, minutes: i64, has_expired: impl Fn(usize) -> bool) {
         self.clock += minutes;
         for (&number, task) in self.tasks.iter_mut().filter(|(_, task)| task.state == Claimed) {

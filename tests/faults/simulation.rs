@@ -5,112 +5,31 @@
 
 use std::{
     collections::BTreeMap,
-    fs,
-    sync::LazyLock,
-    thread,
+    fs, thread,
     time::{Duration, Instant},
 };
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     checker::{Call, Checker, Step, key, note, patch},
+    commands::{ask, assert_log_is, events_after, list, sha256, start},
+    dice::Dice,
     model::{State::*, *},
-    *,
 };
+use crate::support::*;
 
 const AGENTS: [Agent; 6] = ["ann", "bob", "cy", "di", "ed", "flo"];
 /// The clock moves in ticks and each lease ends between two, so a slow process changes nothing.
 const TICK_MINUTES: i64 = 7;
 const LEASES: [i64; 4] = [10, 24, DEFAULT_LEASE, 200];
-const STEPS: usize = 300;
-const QUICK_SEED: u64 = 1;
-const LONG_SEEDS: u64 = 30;
+pub const STEPS: usize = 300;
 
-/// What the runs must come upon between them, or they have shown too little.
-const MUST_HAPPEN: &str = "crash, lost reply, race, step back, rebuild, Replayed, KeyReused, \
-    NothingToClaim, requested, opened, claimed, renewed, released, expired, delivered, blocked, \
-    failed, judged, applied, accepted, rejected, retried, cancelled, superseded, archived, message, \
-    refused: second claim, refused: stale claim, refused: lost claim, refused: stale delivery, \
-    refused: criterion not met, refused: only its own pass, refused: not the holder, \
-    refused: wrong agent, refused: wrong state";
-
-static QUICK: LazyLock<Run> = LazyLock::new(|| simulate(QUICK_SEED));
-
-#[test]
-fn every_step_agrees_with_the_model() {
-    let tally = match given_seed() {
-        Some(seed) if !is_long() => return say(&format!("{:?}", simulate(seed).tally)),
-        None if !is_long() => QUICK.tally.clone(),
-        first => {
-            let (first, mut tally) = (first.unwrap_or(0), BTreeMap::new());
-            for (what, count) in (first..first + LONG_SEEDS).flat_map(|seed| simulate(seed).tally) {
-                *tally.entry(what).or_default() += count;
-            }
-            say(&format!("{LONG_SEEDS} runs of {STEPS} steps: {tally:?}"));
-            tally
-        }
-    };
-    let missing = MUST_HAPPEN.split(", ").filter(|what| !tally.contains_key(*what));
-    assert_eq!(Vec::from_iter(missing), [""; 0], "these never happened");
-}
-
-/// Each forgery is what a broken rule would show. It is made in the first step that allows it.
-#[test]
-fn the_checker_objects_to_each_broken_promise() {
-    type Forgery = fn(&mut Step) -> Option<()>;
-    fn grant(step: &mut Step, code: &str) -> Option<()> {
-        step.calls.iter_mut().find(|call| call.reply["code"] == code)?.exit = Some(0);
-        Some(())
-    }
-    fn set(items: &mut [Value], [field, is]: [&str; 2], part: &str, to: Value) -> Option<()> {
-        *items.iter_mut().find(|item| item[field] == is)?.pointer_mut(part)? = to;
-        Some(())
-    }
-    let forgeries: [(&str, Forgery); 15] = [
-        ("the exit code", |step| grant(step, "already_claimed")),
-        ("the exit code", |step| grant(step, "stale_claim")),
-        ("the exit code", |step| grant(step, "stale_delivery")),
-        ("the exit code", |step| grant(step, "criteria_not_met")),
-        ("an acknowledged write", |step| {
-            step.events.pop_if(|event| event["effect"] == "delivered").map(drop)
-        }),
-        ("the replay", |step| {
-            let call = step.calls.iter_mut().find(|call| !call.follows_crash)?;
-            call.reply.as_object_mut()?.remove("replayed").map(drop)
-        }),
-        ("the order", |step| set(&mut step.events, ["effect", "claimed"], "/seq", json!(0))),
-        ("the time", |step| {
-            set(&mut step.events, ["effect", "claimed"], "/created_at", json!("1999-01-01"))
-        }),
-        ("the events", |step| {
-            set(&mut step.events, ["effect", "expired"], "/to_agent", json!("x"))
-        }),
-        ("the refused patch", |step| {
-            set(&mut step.events, ["effect", "stored"], "/detail/artifacts/0/sha256", json!("0"))
-        }),
-        ("the state", |step| set(&mut step.tasks, ["state", "claimed"], "/state", json!("open"))),
-        ("the holder", |step| set(&mut step.tasks, ["state", "claimed"], "/holder", json!("x"))),
-        ("the patch", |step| set(&mut step.tasks, ["state", "ready"], "/patch/sha256", json!("0"))),
-        ("the inbox", |step| step.inbox.1["items"].as_array_mut()?.pop().map(drop)),
-        ("the files", |step| step.files.values_mut().next().map(String::clear)),
-    ];
-    for (place, (objection, forge)) in forgeries.into_iter().enumerate() {
-        let mut checker = Checker::default();
-        let outcome = QUICK.steps.iter().find_map(|step| {
-            let mut step = step.clone();
-            let (forged, outcome) = (forge(&mut step), checker.check(&step));
-            assert!(forged.is_some() || outcome.is_ok(), "{outcome:?}");
-            forged.map(|()| outcome)
-        });
-        let is_noticed = matches!(&outcome, Some(Err(found)) if found.starts_with(objection));
-        assert!(is_noticed, "forgery {place}, of {objection}: {outcome:?}");
-    }
-}
-
-struct Run {
-    steps: Vec<Step>,
-    tally: BTreeMap<String, usize>,
+pub struct Run {
+    pub steps: Vec<Step>,
+    /// The whole log at the end of the run.
+    pub export: String,
+    pub tally: BTreeMap<String, usize>,
 }
 
 struct Simulation {
@@ -133,7 +52,7 @@ struct Simulation {
     story: Vec<String>,
 }
 
-fn simulate(seed: u64) -> Run {
+pub fn simulate(seed: u64) -> Run {
     let (mut simulation, mut steps) = (Simulation::new(seed), Vec::new());
     for number in 1..=STEPS {
         let step = simulation.step();
@@ -146,10 +65,8 @@ fn simulate(seed: u64) -> Run {
     let auditor = simulation.shell("auditor");
     assert_log_is(&auditor, &simulation.log);
     ask(&auditor, "export --out export.jsonl");
-    let auditor = auditor.env("PROJECT", env!("CARGO_MANIFEST_DIR"));
-    auditor.sh(r#"python3 "$PROJECT/protocol/verify.py" export.jsonl"#);
     assert!(!simulation.world.root.join("ran").exists(), "a check ran that nobody asked for");
-    Run { steps, tally: simulation.checker.tally }
+    Run { steps, export: auditor.read("export.jsonl"), tally: simulation.checker.tally }
 }
 
 impl Simulation {
@@ -158,7 +75,7 @@ impl Simulation {
         let script =
             "git init -q shop; cd shop; git commit -q --allow-empty -m base; git rev-parse HEAD";
         Self {
-            base_commit: world.agent("").sh(script),
+            base_commit: world.unnamed().sh(script),
             world,
             dice: Dice(seed),
             checker: Checker::default(),
@@ -277,7 +194,7 @@ impl Simulation {
         self.world.agent(agent).env("BATONLOG_CLOCK_OFFSET_MS", offset_ms.to_string())
     }
 
-    /// Mostly what would move a task along, and otherwise anything by anybody.
+    /// Chooses a request: usually one that moves a task along, and otherwise any verb by any agent.
     fn choose(&mut self) -> Request {
         self.requests += 1;
         let (dice, tasks) = (&mut self.dice, &self.checker.model.tasks);

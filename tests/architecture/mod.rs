@@ -1,0 +1,5 @@
+//! The source tree keeps its shape, and generated files are current.
+
+mod layers;
+mod schemas;
+mod test_suite;

@@ -1,0 +1,3 @@
+//! The backends that every behaviour test runs on.
+
+mod variants;

@@ -1,0 +1,6 @@
+//! The board: its operations, its sign-in and the page itself.
+
+mod browser;
+mod local_board;
+mod operations;
+mod sign_in;

@@ -1,0 +1,8 @@
+//! The command line's input and output, and `setup`.
+
+mod bad_input;
+mod demo;
+mod doctor;
+mod output;
+mod setup;
+mod text;

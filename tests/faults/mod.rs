@@ -1,0 +1,13 @@
+//! Nothing is lost, whatever fails. `docs/testing.md` says how to run the long forms.
+
+mod checker;
+mod commands;
+mod dice;
+mod disk;
+mod flush;
+mod kills;
+mod limits;
+mod model;
+mod settings;
+mod simulation;
+mod simulation_checks;

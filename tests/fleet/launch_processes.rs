@@ -1,0 +1,108 @@
+//! How `task launch` supervises the agent's processes, output and signals.
+
+use super::launcher::{artifact, launch, line, with_task};
+use crate::support::{
+    stand_in::{HANG, any_alive, await_pids},
+    *,
+};
+
+only!(Sqlite, because = "these tests are about child processes");
+
+#[apply(test!)]
+#[needs(Ps)]
+fn nothing_that_the_agent_started_outlives_it() {
+    let world = World::new();
+    let (_, wrk) = with_task(&world, "");
+    let detached = if cfg!(target_os = "linux") { "setsid" } else { "" };
+    let script = format!(
+        "(sleep 600 & echo $! > ~/pids); ({detached} sleep 600 & echo $! >> ~/pids); echo two > a.txt"
+    );
+    assert_eq!(launch(&wrk, "", &script, 0)["state"], "ready");
+    assert!(!any_alive(&wrk, &await_pids(&world)));
+}
+
+#[apply(test!)]
+fn a_flood_of_output_is_kept_within_bounds() {
+    let world = World::new();
+    let (req, wrk) = with_task(&world, "");
+    let script = "echo first; yes 'a line of noise, sixty-four bytes long, give or take some bytes' | head -c 30000000; head -c 20000000 /dev/zero | tr '\\0' '\\377' >&2; echo two > a.txt; echo; echo last";
+    let launched = wrk.run(&line("", script)).exits(0);
+    let task = launched.json();
+    let kept = req.run(&format!("artifact get {}", text(&task["run"]["output"]))).bytes;
+    assert!(kept.starts_with(b"first\n") && (4 << 20..5 << 20).contains(&kept.len()));
+    assert!(text(&task["result"]).ends_with("\nlast") && launched.stderr.len() < 12 << 20);
+}
+
+#[apply(test!)]
+fn a_silent_agent_keeps_its_lease_with_few_events() {
+    let world = World::new();
+    let (req, wrk) = with_task(&world, "");
+    let task = launch(&wrk, "--lease 2s", "sleep 10; echo two > a.txt", 0);
+    assert_eq!(row(&task, "state attempt claims"), "ready 1 1");
+    let effects = req.effects(1);
+    let most = task["run"]["duration_ms"].as_u64().unwrap() as usize / 1000 + 5;
+    assert!(
+        !effects.contains("expired") && (5..=most).contains(&effects.matches("renewed").count()),
+        "{effects}"
+    );
+}
+
+#[apply(test!)]
+#[needs(Ps)]
+fn a_signal_stops_the_agent_and_gives_the_task_back_with_its_work() {
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
+        let world = World::new();
+        let (req, wrk) = with_task(&world, "");
+        let running = wrk.spawn_with_hang_ups(&line("", HANG), libc::SIG_DFL);
+        let pids = await_pids(&world);
+        running.signal(libc::SIGTSTP);
+        running.signal(signal);
+        let task = running.finish().exits(128 + signal).json();
+        assert_eq!(row(&task, "state attempt"), "open 1");
+        assert_has(artifact(&req, &task["run"]["partial_patch"]), "+half");
+        assert!(!any_alive(&wrk, &pids));
+    }
+}
+
+#[apply(test!)]
+fn under_nohup_a_hang_up_stops_nothing() {
+    let world = World::new();
+    let (_, wrk) = with_task(&world, "");
+    let script = "echo $$ > ~/pids; until [ -e ~/go ]; do sleep 0.05; done; echo two > a.txt";
+    let running = wrk.spawn_with_hang_ups(&line("", script), libc::SIG_IGN);
+    await_pids(&world);
+    running.signal(libc::SIGHUP);
+    wrk.sh("touch ~/go");
+    assert_eq!(running.finish().exits(0).json()["state"], "ready");
+}
+
+#[apply(test!)]
+#[needs(Ps)]
+fn when_the_launcher_is_killed_the_agent_ends_and_the_task_comes_back() {
+    let world = World::new();
+    let (req, wrk) = with_task(&world, "");
+    let running = wrk.spawn(&line("", HANG));
+    let pids = await_pids(&world);
+    running.signal(libc::SIGKILL);
+    eventually("the agent ends", || !any_alive(&wrk, &pids));
+    assert_eq!(wrk.minutes_later(21).json("task next")["attempt"], 2);
+    assert_eq!(req.effects(1), "requested claimed expired opened claimed");
+}
+
+#[apply(test!)]
+fn the_answer_is_recorded_even_if_nobody_reads_the_launchers_output() {
+    let world = World::new();
+    let (req, wrk) = world.pair();
+    req.create("");
+    let running = wrk.spawn(&line("", "seq 30000; echo Final"));
+    assert!(text(&req.json("task wait 1")["result"]).ends_with("30000\nFinal"));
+    assert_eq!(running.finish().exits(0).json()["run"]["changes_in_log"], false);
+}
+
+#[apply(test!)]
+fn an_agent_that_exits_0_on_a_shutdown_has_not_finished() {
+    let world = World::new();
+    let (_, wrk) = with_task(&world, "");
+    let task = launch(&wrk, "", "echo half > a.txt; kill $PPID; exit 0", 143);
+    assert_eq!(row(&task["run"], "outcome changes_in_log"), "interrupted true");
+}

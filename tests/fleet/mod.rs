@@ -1,0 +1,8 @@
+//! `task launch` and `work`, with shell scripts standing in for the paid agents.
+
+mod launch_outcomes;
+mod launch_preflight;
+mod launch_processes;
+mod launch_runners;
+mod launcher;
+mod work;

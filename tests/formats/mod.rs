@@ -1,0 +1,3 @@
+//! What earlier formats wrote still opens.
+
+mod format_1;

@@ -1,0 +1,3 @@
+//! The Rust library.
+
+mod api;

@@ -1,0 +1,104 @@
+//! What some tests need beyond Rust, a C compiler, git and a POSIX shell. `.ci/run` installs it all.
+
+use std::{
+    collections::BTreeMap,
+    path::Path,
+    process::{Command, Stdio},
+    sync::Mutex,
+    thread,
+};
+
+use super::{node, postgres_server};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Prerequisite {
+    Bash,
+    /// Chromium, and Node.js to drive it.
+    Browser,
+    Curl,
+    /// `man` with its formatter, and `col`.
+    Man,
+    /// An `openssl` that can make an X.509 version 1 certificate.
+    Openssl,
+    /// PostgreSQL's server. A backend that uses it needs it without being told.
+    Postgres,
+    /// `ps` and `pkill`.
+    Ps,
+    Python,
+    /// The right to mount a tmpfs in a private mount namespace.
+    SmallDisk,
+    Strace,
+}
+
+impl Prerequisite {
+    /// Says what this machine lacks, or `None` if it lacks nothing. Each is probed once.
+    pub fn why_missing(self) -> Option<&'static str> {
+        static PROBED: Mutex<BTreeMap<Prerequisite, Option<&str>>> = Mutex::new(BTreeMap::new());
+        *PROBED.lock().unwrap().entry(self).or_insert_with(|| self.probe())
+    }
+
+    fn probe(self) -> Option<&'static str> {
+        let scratch = tempfile::tempdir().unwrap();
+        let dir = scratch.path();
+        let (is_present, otherwise) = match self {
+            Self::Bash => (succeeds(dir, "bash -c :"), "bash is not installed"),
+            Self::Browser => (node::missing().is_none(), "Node.js or Chromium is not installed"),
+            Self::Curl => (succeeds(dir, "curl --version"), "curl is not installed"),
+            // Some minimal systems have a `man` that only prints an apology.
+            Self::Man => (
+                succeeds(dir, "printf '.TH a 1\nprobe\n' > a.1; man ./a.1 | col -bx | grep probe"),
+                "man or col is not installed",
+            ),
+            Self::Openssl => {
+                postgres_server::write_certificate(
+                    &dir.join("server.crt"),
+                    &dir.join("server.key"),
+                );
+                (make_version_1_certificate(dir), "no openssl here makes a version 1 certificate")
+            }
+            Self::Postgres => {
+                (postgres_server::is_installed(), "PostgreSQL's server is not installed")
+            }
+            Self::Ps => {
+                (succeeds(dir, "ps -p $$; command -v pkill"), "ps or pkill is not installed")
+            }
+            Self::Python => (succeeds(dir, "python3 -V"), "python3 is not installed"),
+            Self::SmallDisk => (
+                thread::scope(|scope| scope.spawn(|| mount_small_disk(dir)).join().unwrap()),
+                "only root on Linux may mount a tmpfs",
+            ),
+            Self::Strace => (succeeds(dir, "strace -o trace true"), "strace does not run here"),
+        };
+        (!is_present).then_some(otherwise)
+    }
+}
+
+/// Writes `server.crt` in `dir` for its `server.key`, and says whether that is a version 1 certificate.
+pub fn make_version_1_certificate(dir: &Path) -> bool {
+    // OpenSSL 3.2 and later make version 1 only with `-x509v1`, which earlier releases do not know.
+    let script = "
+        openssl req -new -x509v1 -config /dev/null -key server.key -subj /CN=db -out server.crt ||
+            openssl req -new -key server.key -subj /CN=db |
+            openssl x509 -req -signkey server.key -out server.crt
+        openssl x509 -in server.crt -noout -text | grep 'Version: 1'";
+    succeeds(dir, script)
+}
+
+/// Mounts a 4 MiB tmpfs on `dir`, and says whether that worked.
+///
+/// Only the calling thread and its child processes see the mount, and it ends with them.
+pub fn mount_small_disk(dir: &Path) -> bool {
+    // SAFETY: this takes no pointers, and changes nothing for other threads.
+    #[cfg(target_os = "linux")]
+    let has_own_mounts = unsafe { libc::unshare(libc::CLONE_NEWNS) } == 0;
+    #[cfg(not(target_os = "linux"))]
+    let has_own_mounts = false;
+    let script = r#"mount --make-rprivate /; mount -t tmpfs -o size=4m tmpfs "$PWD""#;
+    has_own_mounts && succeeds(dir, script)
+}
+
+fn succeeds(dir: &Path, script: &str) -> bool {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-ec", script]).current_dir(dir).stdin(Stdio::null());
+    shell.output().unwrap().status.success()
+}
