@@ -1,8 +1,8 @@
 // A person's part, which goes through the same rules as an agent's.
 
 import assert from "node:assert/strict";
-import { eventually } from "./support.js";
 import { button, create, region, scenario, shows } from "./scenario.js";
+import { eventually } from "./support.js";
 
 const dialog = (page) => page.getByRole("dialog");
 const standing = (page, state) => page.locator(".standing .badge", { hasText: state }).waitFor();

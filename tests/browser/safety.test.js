@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { eventually } from "./support.js";
 import { button, create, region, scenario, shows } from "./scenario.js";
+import { eventually } from "./support.js";
 
 const MARKUP = `"><img src=x onerror=window.ran=1 data-evil><svg onload=window.ran=1 data-evil>`;
 const DRAWING = `<svg xmlns="http://www.w3.org/2000/svg" data-evil="1"><script>window.ran=1</script></svg>`;
