@@ -3,6 +3,7 @@
 mod error;
 mod task;
 
+use crate::compat::mempalace::FOREIGN_LOGS;
 use std::{ffi::OsStr, fmt, ops::ControlFlow, path::Path, time::Duration};
 
 pub use self::{
@@ -154,6 +155,7 @@ impl Log {
         let agent: Agent = parsed("the agent", agent)?;
         agent.check_can_act()?;
         let mut location = Location::new(Some(store))?;
+        location.foreign_logs = FOREIGN_LOGS;
         location.token_file = token_file.map(|file| absolute(file.as_os_str())).transpose()?;
         Ok(Self { client: Client::new(location, None), agent })
     }

@@ -1,19 +1,18 @@
 //! Export, import, backup and rebuild.
 
 use std::{
-    fs,
-    io::{BufRead, BufReader, Read, Seek, Write},
-    path::{Path, PathBuf},
+    io::{BufRead, BufReader, Seek, Write},
+    path::Path,
 };
 
-use super::{Backend, Client, local::MEMPALACE_FILE, location::Location};
+use super::{Backend, Client, location::Location};
 use crate::{
     domain::error::{Code, Error, Result},
     engine::{
-        db::{MemPalace, Sqlite},
+        db::Sqlite,
         ops::{
             Answer,
-            transfer::{Covered, ExportReader, Imported, Sink},
+            transfer::{Covered, ExportReader, ForeignHistory, Imported, Sink},
         },
         service::Service,
     },
@@ -22,20 +21,7 @@ use crate::{
 /// What an import reads.
 pub enum ImportSource {
     Export(Box<dyn BufRead>),
-    MemPalace(PathBuf),
-}
-
-impl ImportSource {
-    /// The database that `path` is, or holds if it is a palace's directory.
-    pub fn database_at(path: &Path) -> Option<Self> {
-        let path = if path.is_dir() { path.join(MEMPALACE_FILE) } else { path.to_owned() };
-        let mut start = [0; 16];
-        // A pipe's first bytes must be left for the reader of exports.
-        fs::File::open(Some(&path).filter(|path| path.is_file())?)
-            .and_then(|mut file| file.read_exact(&mut start))
-            .ok()?;
-        (start == *b"SQLite format 3\0").then_some(Self::MemPalace(path))
-    }
+    Foreign(Box<dyn ForeignHistory>),
 }
 
 impl Client {
@@ -50,16 +36,15 @@ impl Client {
         let imported = match (source, &self.backend) {
             (ImportSource::Export(input), Backend::Local(local)) => {
                 let reader = ExportReader::open(input, &[])?;
-                local.created_even_beside_mempalace()?.import(reader)?
+                local.created_for_import()?.import(reader)?
             }
             (ImportSource::Export(mut input), Backend::Remote(remote)) => {
                 remote.import(&mut input)?
             }
-            (ImportSource::MemPalace(path), Backend::Local(local)) => {
-                let history = MemPalace::open(&path)?;
-                local.created_even_beside_mempalace()?.import_foreign(&history)?
+            (ImportSource::Foreign(history), Backend::Local(local)) => {
+                local.created_for_import()?.import_foreign(&*history)?
             }
-            (ImportSource::MemPalace(_), Backend::Remote(_)) => {
+            (ImportSource::Foreign(_), Backend::Remote(_)) => {
                 let hint = "Run the import with the --store that the hub serves. The hub can go on running.";
                 return Err(Error::invalid("a hub takes only batonlog's own exports", hint));
             }

@@ -23,8 +23,6 @@ use crate::{
     },
 };
 
-pub const MEMPALACE_FILE: &str = "logstream.sqlite3";
-
 pub struct Local {
     location: Location,
     service: OnceCell<Service>,
@@ -84,8 +82,8 @@ impl Local {
         self.existing()?.ok_or_else(|| self.not_found())
     }
 
-    /// For an import, which is how a MemPalace directory becomes a store.
-    pub fn created_even_beside_mempalace(&self) -> Result<&Service> {
+    /// An import may create the store beside another tool's log, which nothing else may.
+    pub fn created_for_import(&self) -> Result<&Service> {
         match self.created() {
             Err(error)
                 if error.code == Code::ForeignStore && self.location.directory().is_some() =>
@@ -136,20 +134,19 @@ impl Local {
             let message = format!("the store {} is a file", dir.display());
             return Err(Error::invalid(message, "Give --store a directory."));
         }
-        match Sqlite::open(dir)? {
-            None if dir.join(MEMPALACE_FILE).exists() => Err(Error::new(
+        let opened = Sqlite::open(dir)?;
+        let mut foreign_logs = self.location.foreign_logs.iter();
+        if opened.is_none()
+            && let Some(foreign) = foreign_logs.find(|log| dir.join(log.file).exists())
+        {
+            let import = NextStep::Import { path: dir.join(foreign.file).to_string_lossy().into() };
+            return Err(Error::new(
                 Code::ForeignStore,
-                format!("{} holds a MemPalace logstream, and no batonlog log", dir.display()),
-                phrase![
-                    "Bring its history over with ",
-                    NextStep::Import {
-                        path: dir.join(MEMPALACE_FILE).to_string_lossy().into_owned()
-                    },
-                    ", or name another directory."
-                ],
-            )),
-            opened => Ok(opened),
+                format!("{} holds {}, and no batonlog log", dir.display(), foreign.name),
+                phrase!["Bring its history over with ", import, ", or name another directory."],
+            ));
         }
+        Ok(opened)
     }
 
     /// A named store that does not exist is more likely a slip than an empty log.

@@ -26,6 +26,16 @@ pub struct Location {
     /// Without it, a hub's token is `BATONLOG_TOKEN`.
     pub token_file: Option<PathBuf>,
     pub allows_plain_http: bool,
+    /// A directory that holds one of these, and no store, is refused until it has been imported.
+    pub foreign_logs: &'static [ForeignLog],
+}
+
+/// Another tool's log.
+pub struct ForeignLog {
+    /// The file that shows it to be in a directory.
+    pub file: &'static str,
+    /// What to call it in a message.
+    pub name: &'static str,
 }
 
 #[derive(Clone)]
@@ -135,7 +145,14 @@ impl Location {
     }
 
     fn at(place: Place, dir: PathBuf) -> Self {
-        Self { place, dir, is_default: false, token_file: None, allows_plain_http: false }
+        Self {
+            place,
+            dir,
+            is_default: false,
+            token_file: None,
+            allows_plain_http: false,
+            foreign_logs: &[],
+        }
     }
 
     fn of_url(scheme: &str, url: &str) -> Result<Self> {

@@ -17,7 +17,7 @@ pub use self::{
     bulk::ImportSource,
     health::{Health, HealthCheck},
     hook_session::HookSession,
-    location::{Location, absolute},
+    location::{ForeignLog, Location, absolute},
     waiter::Waiter,
     watch::{Watch, WatchStart},
 };

@@ -21,7 +21,6 @@ mod event_type;
 mod evolve;
 pub mod export;
 mod filter;
-pub mod foreign;
 pub mod format;
 pub mod handoff_text;
 pub mod hash;

@@ -4,4 +4,5 @@ pub mod cli;
 pub mod hub;
 pub mod mcp;
 pub mod setup;
+mod tool_sets;
 pub mod view;

@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use super::log::{Log, assert_blames_input};
 use crate::{
+    compat::mempalace::row_mapper::{Row, RowMapper},
     domain::{
         error::Result,
         export::{EventLine, Line},
-        foreign::{History, Row},
         hash,
     },
-    engine::ops::transfer::ExportReader,
+    engine::ops::transfer::{ExportReader, ForeignArtifact, ForeignEvent, ForeignHistory},
 };
 
 /// Any bytes as an export: as they are, and then with their hashes made right.
@@ -101,15 +101,16 @@ impl Rows {
     }
 }
 
-impl History for Rows {
+impl ForeignHistory for Rows {
     fn event_count(&self) -> Result<u64> {
         Ok(self.of(false).count() as u64)
     }
 
-    fn events(&self, each: &mut dyn FnMut(Row, Vec<String>) -> Result<()>) -> Result<()> {
+    fn events(&self, each: &mut dyn FnMut(Result<ForeignEvent>) -> Result<()>) -> Result<()> {
         self.of(false).try_for_each(|mut row| {
             let ids = row.remove("artifacts").unwrap_or_default();
-            each(row, ids.split_terminator(',').map(str::to_owned).collect())
+            let artifact_ids = ids.split_terminator(',').map(str::to_owned).collect();
+            each(RowMapper::new(row).into_event().map(|draft| ForeignEvent { draft, artifact_ids }))
         })
     }
 
@@ -117,11 +118,11 @@ impl History for Rows {
         Ok(self.of(true).filter_map(|mut row| row.remove("id")).collect())
     }
 
-    fn artifact(&self, id: &str) -> Result<Option<(Row, Vec<u8>)>> {
+    fn artifact(&self, id: &str) -> Result<Option<ForeignArtifact>> {
         let row = self.of(true).find(|row| row.get("id").is_some_and(|own| own == id));
         Ok(row.map(|mut row| {
             let content = row.remove("content").unwrap_or_default();
-            (row, content.into_bytes())
+            RowMapper::new(row).into_artifact(content.into_bytes())
         }))
     }
 }

@@ -2,6 +2,7 @@
 
 mod document;
 mod init;
+mod record;
 
 use std::{
     fs,

@@ -3,7 +3,6 @@
 mod clock;
 mod file_system;
 mod interface;
-mod mempalace;
 mod postgres;
 mod presence;
 pub mod projection_tables;
@@ -16,7 +15,6 @@ pub use self::{
     clock::machine_time,
     file_system::{file_system, unsafe_file_system},
     interface::{Db, EachRow, Mark, Presence, PresenceGuard, Row, Subscription, Value},
-    mempalace::MemPalace,
     postgres::{Postgres, PostgresUrl},
     sqlite::Sqlite,
     wakeup::probe_notifications,

@@ -2,14 +2,11 @@
 
 use super::transactions::Service;
 use crate::{
-    domain::{
-        error::{Error, Result},
-        foreign::History,
-    },
+    domain::error::{Error, Result},
     engine::{
         ops::{
             Answer,
-            transfer::{self, Covered, ExportReader, Imported, Sink},
+            transfer::{self, Covered, ExportReader, ForeignHistory, Imported, Sink},
         },
         store::{Reader, Writer},
     },
@@ -29,7 +26,7 @@ impl Service {
         Ok(Answer { reply: imported, replayed: false, warnings })
     }
 
-    pub fn import_foreign(&self, history: &dyn History) -> Result<Answer<Imported>> {
+    pub fn import_foreign(&self, history: &dyn ForeignHistory) -> Result<Answer<Imported>> {
         let mut warnings = Vec::new();
         let reply =
             self.in_bulk(|store| transfer::import_foreign(store, history, &mut warnings))?;

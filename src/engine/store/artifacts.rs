@@ -50,7 +50,7 @@ impl Reader<'_> {
             || {
                 Error::new(
                     Code::NotFound,
-                    format!("artifact '{id}' is not in this log"),
+                    format!("artifact '{id}' not found in this log"),
                     phrase![
                         "Check ",
                         option("store"),

@@ -6,7 +6,10 @@ use super::{
 };
 use crate::{
     domain::{EventId, Name, error::Result},
-    frontend::mcp::{self, Naming, Settings, ToolSetName},
+    frontend::{
+        mcp::{self, Naming, Settings},
+        tool_sets::ToolSetName,
+    },
     process,
 };
 
@@ -40,7 +43,10 @@ impl Args {
         let held = task.zip(parsed_variable::<EventId>("BATONLOG_CLAIM")?).filter(|_| is_holder);
         let (location, is_launched) = (session.client.location().clone(), process::is_launched());
         let Self { tools, read_only } = self;
-        mcp::serve(Settings { location, agent, naming, tools, read_only, held, is_launched })
-            .map(|()| Exit::Done)
+        mcp::serve(
+            Settings { location, agent, naming, read_only, held, is_launched },
+            tools.tools(true),
+        )
+        .map(|()| Exit::Done)
     }
 }

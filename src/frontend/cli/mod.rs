@@ -38,7 +38,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::session::{Globals, Session};
 use super::view::command_line::BareCommands;
-use crate::{domain::error::Result, process::interrupt};
+use crate::{compat::mempalace::aliases, domain::error::Result, process::interrupt};
 
 /// How a command that ran to its end turned out.
 #[derive(Clone, Copy)]
@@ -107,7 +107,7 @@ enum Command {
     #[command(subcommand, hide = true)]
     AgentTools(queue::AgentTools),
     /// Append, list and wait for raw events
-    #[command(subcommand, alias = "logstream")]
+    #[command(subcommand, alias = aliases::EVENT_COMMAND)]
     Event(event::Command),
     /// Store and fetch patches, files and logs
     #[command(subcommand)]

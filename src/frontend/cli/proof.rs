@@ -1,17 +1,12 @@
 //! `batonlog proof`, which always prints JSON.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Exit, input, session::Session, task::verdict::Pin};
 use crate::{
-    compat::proof_loop::{Document, EVIDENCE, Folder, VERDICT},
-    domain::{
-        NextStep,
-        error::{Code, Error, Result},
-        limits::{self, BODY_BYTES},
-        phrase::phrase,
-    },
-    engine::ops::task::{Attachment, Get, Verdict},
+    compat::proof_loop::Folder,
+    domain::{error::Result, limits::BODY_BYTES},
+    engine::ops::task::{Get, Verdict},
 };
 
 #[derive(clap::Subcommand)]
@@ -127,51 +122,9 @@ impl Record {
         let task = session.read(&Get::now(name.clone()))?.task;
         let folder =
             Folder::find(&self.root.repo_root, self.task_id.as_deref().unwrap_or(&task.id))?;
-        let form = if task.holder.as_ref() == Some(&caller.agent) { &EVIDENCE } else { &VERDICT };
-        let unusable = |code, problem: String| {
-            let hint = phrase![
-                "Correct it, and check with ",
-                NextStep::ValidateProof { id: folder.id.to_string() },
-                "."
-            ];
-            Error::new(code, format!("{}: {problem}", folder.dir.display()), hint)
-        };
-        let document = Document::read(&folder.dir, form)
-            .ok_or_else(|| unusable(Code::NotFound, format!("there is no {}", form.file)))?;
-        let document = document
-            .map_err(|cause| unusable(Code::InvalidInput, format!("{}: {cause}", form.file)))?;
-        if let Some(errors) =
-            Some(document.form_errors(&folder.id)).filter(|errors| !errors.is_empty())
-        {
-            return Err(unusable(Code::InvalidInput, errors.join("; ")));
-        }
-        let mut findings = document.findings();
-        if task.criteria.is_empty() {
-            session.warn("the task has no criteria, so only the files are attached");
-            findings.clear();
-        }
-        let files = folder.files()?;
-        limits::check_count("files", files.len(), limits::LIST_ITEMS)?;
-        let attach = |file: &PathBuf| {
-            Ok(Attachment {
-                kind: None,
-                name: file.to_string_lossy().parse().ok(),
-                content: input::artifact("the file", &folder.dir.join(file))?,
-            })
-        };
-        let attachments = files.iter().map(attach).collect::<Result<_>>()?;
-        let note = Some(format!("From {} in the proof folder {}.", form.file, folder.id));
-        session.show_json(session.client.write(
-            &caller,
-            &Verdict {
-                task: name,
-                delivery,
-                tree: None,
-                merged: false,
-                findings,
-                note,
-                attachments,
-            },
-        )?)
+        let read_file = |path: &Path| input::artifact("the file", path);
+        let found = folder.as_verdict(&task, &caller.agent, read_file, |it| session.warn(it))?;
+        session
+            .show_json(session.client.write(&caller, &Verdict { task: name, delivery, ..found })?)
     }
 }

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     checkout::Workspace,
     client::{Client, Location, Notice, Waiter, absolute},
+    compat::mempalace::{FOREIGN_LOGS, aliases},
     domain::{
         Agent, Name, NextStep, Timestamp,
         error::{Code, Error, Result},
@@ -27,7 +28,7 @@ use crate::{
 #[command(next_help_heading = "Options of every command")]
 pub struct Globals {
     /// A directory, a hub's URL or a postgres:// URL [env: BATONLOG_STORE] [default: batonlog in your data directory]
-    #[arg(long, global = true, alias = "palace", value_name = "STORE")]
+    #[arg(long, global = true, alias = aliases::STORE_OPTION, value_name = "STORE")]
     store: Option<OsString>,
     /// Who is acting [env: BATONLOG_AGENT] [default: your login name; on a hub, the token's]
     #[arg(long, global = true, value_name = "NAME")]
@@ -71,6 +72,7 @@ impl Session {
             location = own;
         }
         let token_file = globals.token_file.clone().or_else(|| variable("BATONLOG_TOKEN_FILE"));
+        location.foreign_logs = FOREIGN_LOGS;
         location.token_file = token_file.as_deref().map(absolute).transpose()?;
         location.allows_plain_http = globals.allow_plain_http
             || variable("BATONLOG_ALLOW_PLAIN_HTTP").is_some_and(|value| value == "1");

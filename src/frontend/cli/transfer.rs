@@ -11,6 +11,8 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::{Exit, output, session::Session};
 use crate::{
     client::ImportSource,
+    compat::mempalace,
+    compat::mempalace::Logstream,
     domain::{
         error::{Code, Error, Result},
         shell_word,
@@ -84,8 +86,8 @@ impl Export {
 
 impl Import {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        let source = match ImportSource::database_at(&self.file) {
-            Some(database) => database,
+        let source = match mempalace::database_at(&self.file) {
+            Some(database) => ImportSource::Foreign(Box::new(Logstream::open(&database)?)),
             None => ImportSource::Export(open_export(session, &self.file)?),
         };
         session.show(
@@ -152,7 +154,7 @@ pub fn open_export(session: &Session, path: &Path) -> Result<Box<dyn BufRead>> {
     } else {
         let file = File::open(path)
             .map_err(|cause| Error::io(format!("read {}", path.display()), &cause))?;
-        if path.is_dir() || ImportSource::database_at(path).is_some() {
+        if path.is_dir() || mempalace::database_at(path).is_some() {
             let message =
                 format!("{} is a directory or a database, and not an export", path.display());
             return Err(Error::new(
@@ -200,7 +202,7 @@ fn export_to(session: &Session, path: &Path) -> Result<Covered> {
     };
     let is_stores_own =
         path.file_name().is_some_and(|name| name.to_string_lossy().contains(".sqlite3-"));
-    if is_stores_own || (path.is_file() && ImportSource::database_at(path).is_some()) {
+    if is_stores_own || (path.is_file() && mempalace::database_at(path).is_some()) {
         let message =
             format!("{} is part of a database, which the export would destroy", path.display());
         return Err(Error::invalid(message, "Give --out another name, such as history.jsonl."));

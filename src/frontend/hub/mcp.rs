@@ -23,7 +23,10 @@ use crate::{
         remote::{self, Fault, Transport},
     },
     domain::{Role, error::Result},
-    frontend::mcp::{self, Naming, Settings, ToolSetName},
+    frontend::{
+        mcp::{self, Naming, Settings},
+        tool_sets::ToolSetName,
+    },
 };
 
 const MESSAGE_BYTES: usize = 16 << 20;
@@ -60,13 +63,19 @@ pub async fn answer(hub: &Arc<Hub>, mut call: Call) -> Result<Response> {
         read_only: !call.grant.role.covers(Role::Agent),
         agent: call.grant.agent,
         naming: Naming::Fixed,
-        tools,
         held: None,
         is_launched: false,
     };
     let mut body = hub.bodies.read(call.body, MESSAGE_BYTES).await?;
     let request = http::Request::from_parts(call.head, Body::from(std::mem::take(&mut body.bytes)));
-    Ok(mcp::answer_http(settings, request, MESSAGE_BYTES, hub.closing.child_token()).await)
+    Ok(mcp::answer_http(
+        settings,
+        tools.tools(false),
+        request,
+        MESSAGE_BYTES,
+        hub.closing.child_token(),
+    )
+    .await)
 }
 
 impl Transport for OwnRoutes {

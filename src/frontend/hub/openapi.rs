@@ -16,7 +16,7 @@ use crate::{
         },
         store::Artifact,
     },
-    frontend::mcp::ToolSetName,
+    frontend::tool_sets::ToolSetName,
 };
 
 const FAILURES: &[(&str, &str)] = &[

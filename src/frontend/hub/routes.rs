@@ -20,9 +20,12 @@ use super::{
     sign_in::Pass,
     stream, transfer,
 };
-use crate::domain::{
-    Agent,
-    error::{Code, Error, Result},
+use crate::{
+    compat::mempalace::aliases,
+    domain::{
+        Agent,
+        error::{Code, Error, Result},
+    },
 };
 
 /// The routes that are not operations, by method and path.
@@ -30,7 +33,7 @@ pub const OTHERS: &[(Method, &str, Other)] = &[
     (Method::GET, "/healthz", Other::Health),
     (Method::GET, "/metrics", Other::Metrics),
     (Method::POST, "/mcp", Other::Mcp),
-    (Method::GET, "/logstream/stream", Other::Events),
+    (Method::GET, aliases::STREAM_ROUTE, Other::Events),
     (Method::GET, "/v1/stream", Other::Events),
     (Method::GET, "/v1/changes", Other::Changes),
     (Method::POST, "/v1/whoami", Other::Whoami),

@@ -8,11 +8,12 @@ use rmcp::transport::streamable_http_server::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Settings, server::Server};
+use super::{Settings, server::Server, tool::ToolSet};
 
 /// The hub has checked the request's origin and its token.
 pub async fn answer_http(
     settings: Settings,
+    tools: ToolSet,
     request: Request,
     most_bytes: usize,
     closing: CancellationToken,
@@ -22,7 +23,7 @@ pub async fn answer_http(
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_max_request_body_bytes(most_bytes);
-    let server = Server::new(settings, closing);
+    let server = Server::new(settings, tools, closing);
     let service = StreamableHttpService::new(
         move || Ok(server.clone()),
         Arc::new(NeverSessionManager::default()),

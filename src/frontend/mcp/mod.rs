@@ -1,44 +1,32 @@
 //! The MCP front end. Each call runs on a thread and a connection of its own, so a wait blocks no
 //! other request and an idle server holds nothing open.
 
-mod arguments;
-mod call;
+pub mod arguments;
+pub mod call;
 mod http;
-mod mempalace;
-mod native;
-mod opencode;
+pub mod native;
 mod server;
 mod stdio;
-mod tool;
+pub mod tool;
 
 use rmcp::{ServiceExt, service::ServerInitializeError};
 use tokio_util::sync::CancellationToken;
 
 pub use self::http::answer_http;
-use self::server::Server;
+use self::{server::Server, tool::ToolSet};
 use crate::{
     client::Location,
     domain::{
         Agent, EventId,
         error::{Code, Error, Result},
-        string_enum,
     },
 };
-
-string_enum! {
-    /// Whose tools a server offers.
-    ToolSetName("a set of tools") {
-        Native = "native",
-        MemPalace = "mempalace",
-        Opencode = "opencode",
-    }
-}
 
 pub struct Settings {
     pub location: Location,
     pub agent: Agent,
     pub naming: Naming,
-    pub tools: ToolSetName,
+
     pub read_only: bool,
     /// A task and the claim on it that whoever started the server holds.
     pub held: Option<(u64, EventId)>,
@@ -58,10 +46,10 @@ pub enum Naming {
 }
 
 /// Serves on stdin and stdout until the client goes.
-pub fn serve(settings: Settings) -> Result<()> {
+pub fn serve(settings: Settings, tools: ToolSet) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
     let runtime = runtime.map_err(|cause| Error::io("start the server", &cause))?;
-    let server = Server::new(settings, CancellationToken::new());
+    let server = Server::new(settings, tools, CancellationToken::new());
     let served = runtime.block_on(async {
         match server.clone().serve(stdio::Stdio::start(server.closing())).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|cause| cause.to_string()),

@@ -20,10 +20,9 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Settings, ToolSetName,
+    Settings,
     arguments::Arguments,
     call::{Call, Memory},
-    mempalace, native, opencode,
     tool::{Access, Tool, ToolSet},
 };
 use crate::{domain::excerpt, process::interrupt};
@@ -45,15 +44,7 @@ struct Shared {
 
 impl Server {
     /// Cancelling `closing` ends every wait and every running check.
-    pub fn new(settings: Settings, closing: CancellationToken) -> Self {
-        let tool_set = match settings.tools {
-            ToolSetName::Native if settings.location.is_hosted() => {
-                native::tool_set_without_files()
-            }
-            ToolSetName::Native => native::tool_set(),
-            ToolSetName::MemPalace => mempalace::tool_set(),
-            ToolSetName::Opencode => opencode::tool_set(),
-        };
+    pub fn new(settings: Settings, tool_set: ToolSet, closing: CancellationToken) -> Self {
         let memory = Memory::default();
         if let Some((task, claim)) = settings.held.clone() {
             memory.note(task, |held| held.claim = Some(claim));

@@ -1,13 +1,14 @@
 //! Importing another tool's history: it is judged once, in its own order, with no expiries.
 
-use super::replies::{Imported, Refused};
+use super::{
+    foreign_history::{ForeignArtifact, ForeignEvent, ForeignHistory},
+    replies::{Imported, Refused},
+};
 use crate::{
     domain::{
-        ArtifactId, ArtifactKind, Attached, Draft, Effect, EventId,
+        ArtifactId, Attached, Draft, Effect, EventId,
         error::{Code, Error, Result},
-        excerpt,
-        foreign::{Fitting, History},
-        hash,
+        excerpt, hash,
     },
     engine::{
         ops::{
@@ -21,12 +22,12 @@ use crate::{
 /// Adds the events and artifacts whose ids the log lacks.
 pub fn import_foreign(
     store: &mut Writer,
-    history: &dyn History,
+    history: &dyn ForeignHistory,
     warnings: &mut Vec<String>,
 ) -> Result<Imported> {
     let (total, mut imported, mut skipped, mut refused) =
         (history.event_count()?, 0, 0, Vec::new());
-    history.events(&mut |row, artifact_ids| {
+    history.events(&mut |event| {
         let place = imported + skipped + 1;
         store
             .progress
@@ -34,7 +35,7 @@ pub fn import_foreign(
             .filter(|_| place % 1024 == 0)
             .for_each(|progress| progress(place, total));
         let add = || {
-            let mut draft = Fitting::new(row).into_event()?;
+            let ForeignEvent { mut draft, artifact_ids } = event?;
             if draft.origin.as_ref().map(|(id, _)| store.has_event(id)).transpose()? == Some(true) {
                 skipped += 1;
                 return Ok(());
@@ -102,7 +103,7 @@ fn answered_delivery(store: &Reader, draft: &Draft) -> Result<Option<EventId>> {
 /// metadata, which only such an event can hold.
 fn bring_artifact(
     store: &mut Writer,
-    history: &dyn History,
+    history: &dyn ForeignHistory,
     given_id: &str,
     alone: bool,
     warnings: &mut Vec<String>,
@@ -118,7 +119,7 @@ fn bring_artifact(
         Err(error) if error.code == Code::NotFound => {}
         known => return known.map(|(artifact, _)| Some(artifact.attached)),
     }
-    let Some((row, content)) = history.artifact(given_id)? else {
+    let Some(foreign) = history.artifact(given_id)? else {
         warnings
             .push(format!("an event points to the artifact {id}, which the source does not have"));
         return Ok(None);
@@ -126,24 +127,15 @@ fn bring_artifact(
     if is_renamed {
         warnings.push(format!("the artifact {} is kept as {id}", excerpt(given_id)));
     }
-    let mut row = Fitting::new(row);
-    let (kind, created_by) =
-        (row.take("kind").unwrap_or(ArtifactKind::File), row.writer("created_by"));
-    let stored = store.put_artifact(kind, None, &content)?;
-    if let Some(stated) = row.take::<String>("sha256").filter(|stated| *stated != stored.sha256) {
+    if foreign.has_wrong_digest {
         warnings.push(format!(
             "the artifact {id} does not have the digest that the source gives for it"
         ));
-        row.set_aside("sha256", &stated);
     }
-    let artifact = Attached {
-        id,
-        created_by: Some(created_by.clone()),
-        created_at: row.take("created_at"),
-        ..stored
-    };
-    let mut draft = Draft::of_log(Effect::Stored, "artifacts", created_by);
-    draft.metadata = row.metadata();
+    let ForeignArtifact { kind, content, created_by, created_at, metadata, .. } = foreign;
+    let stored = store.put_artifact(kind, None, &content)?;
+    let artifact = Attached { id, created_by: Some(created_by.clone()), created_at, ..stored };
+    let mut draft = Draft { metadata, ..Draft::of_log(Effect::Stored, "artifacts", created_by) };
     if alone || !draft.metadata.is_empty() {
         draft.origin = Some(EventId::trusted(store.new_id("evt")?)).zip(artifact.created_at);
         (draft.detail.imported, draft.detail.artifacts) = (true, vec![artifact.clone()]);

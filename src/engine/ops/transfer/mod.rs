@@ -2,10 +2,12 @@
 
 mod export;
 mod foreign;
+mod foreign_history;
 mod import;
 mod reader;
 mod replies;
 
+pub use self::foreign_history::{ForeignArtifact, ForeignEvent, ForeignHistory};
 pub use self::{
     export::{Sink, export},
     foreign::import_foreign,

@@ -1,49 +1,36 @@
-//! Another tool's history, and how it is fitted into our envelope without losing any of it.
+//! Turning MemPalace's rows into events and artifacts, without losing any of their values.
 
 use std::{collections::HashMap, str::FromStr};
 
-use super::{
-    error::{Error, Result},
-    event::Draft,
-    event_type::EventType,
-    json::JsonObject,
-    names::{Agent, Name},
-    time::Timestamp,
+use crate::{
+    domain::{
+        Agent, ArtifactKind, Draft, EventType, JsonObject, Name, Timestamp,
+        error::{Error, Result},
+        hash,
+    },
+    engine::ops::transfer::ForeignArtifact,
 };
 
-/// A row of the other tool's, by column name. Null and empty columns are absent.
+/// A row of MemPalace's, by column name. Null and empty columns are absent.
 pub type Row = HashMap<String, String>;
 
-/// A source of another tool's events and artifacts.
-pub trait History {
-    fn event_count(&self) -> Result<u64>;
-
-    /// Calls `each` with every event in order, and with the ids of its artifacts.
-    fn events(&self, each: &mut dyn FnMut(Row, Vec<String>) -> Result<()>) -> Result<()>;
-
-    fn artifact_ids(&self) -> Result<Vec<String>>;
-
-    /// An artifact and its bytes.
-    fn artifact(&self, id: &str) -> Result<Option<(Row, Vec<u8>)>>;
-}
-
 /// Reads a row's columns. A value that our envelope cannot hold is set aside for the metadata.
-pub struct Fitting {
+pub struct RowMapper {
     row: Row,
     aside: serde_json::Map<String, serde_json::Value>,
 }
 
-impl Fitting {
+impl RowMapper {
     pub fn new(row: Row) -> Self {
         Self { row, aside: serde_json::Map::new() }
     }
 
-    pub fn take<T: FromStr>(&mut self, column: &str) -> Option<T> {
+    fn take<T: FromStr>(&mut self, column: &str) -> Option<T> {
         let text = self.row.remove(column)?;
         text.parse().inspect_err(|_| self.set_aside(column, &text)).ok()
     }
 
-    pub fn writer(&mut self, column: &str) -> Agent {
+    fn writer(&mut self, column: &str) -> Agent {
         match self.take::<Agent>(column) {
             Some(agent) if agent.check_can_act().is_ok() => agent,
             reserved => {
@@ -53,12 +40,12 @@ impl Fitting {
         }
     }
 
-    pub fn set_aside(&mut self, column: &str, text: &str) {
+    fn set_aside(&mut self, column: &str, text: &str) {
         self.aside.insert(format!("imported_{column}"), text.into());
     }
 
     /// The row's own metadata, with what was set aside.
-    pub fn metadata(mut self) -> JsonObject {
+    fn metadata(mut self) -> JsonObject {
         let text = self.row.remove("metadata_json").unwrap_or_else(|| "{}".to_owned());
         let own = JsonObject::parse(&text)
             .inspect_err(|_| self.set_aside("metadata", &text))
@@ -73,6 +60,25 @@ impl Fitting {
                 &aside.text()[1..]
             ))
             .unwrap_or(aside),
+        }
+    }
+
+    /// The row as an artifact that has these bytes.
+    pub fn into_artifact(mut self, content: Vec<u8>) -> ForeignArtifact {
+        let (kind, created_by) =
+            (self.take("kind").unwrap_or(ArtifactKind::File), self.writer("created_by"));
+        let wrong_digest = self.take::<String>("sha256").filter(|it| *it != hash::sha256(&content));
+        if let Some(stated) = &wrong_digest {
+            self.set_aside("sha256", stated);
+        }
+        let created_at = self.take("created_at");
+        ForeignArtifact {
+            kind,
+            content,
+            created_by,
+            created_at,
+            has_wrong_digest: wrong_digest.is_some(),
+            metadata: self.metadata(),
         }
     }
 

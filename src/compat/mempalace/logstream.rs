@@ -1,7 +1,8 @@
 //! Reading a MemPalace `logstream.sqlite3`, of any version, without touching it.
 
 use std::{
-    fs, io,
+    fs,
+    io::{self, Read},
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -9,20 +10,39 @@ use std::{
 use rusqlite::{Connection, OptionalExtension, types::ValueRef};
 use tempfile::TempDir;
 
-use crate::domain::{
-    error::{Code, Error, Result},
-    foreign::{History, Row},
+use super::row_mapper::{Row, RowMapper};
+use crate::{
+    client::ForeignLog,
+    domain::error::{Code, Error, Result},
+    engine::ops::transfer::{ForeignArtifact, ForeignEvent, ForeignHistory},
 };
 
+const DATABASE_FILE: &str = "logstream.sqlite3";
 const COPY_ATTEMPTS: usize = 20;
 
-pub struct MemPalace {
+/// How a palace's directory is told from a place where a store may be created.
+pub const FOREIGN_LOGS: &[ForeignLog] =
+    &[ForeignLog { file: DATABASE_FILE, name: "a MemPalace logstream" }];
+
+/// The SQLite database that `path` is, or that it holds if it is a palace's directory.
+pub fn database_at(path: &Path) -> Option<PathBuf> {
+    let path = if path.is_dir() { path.join(DATABASE_FILE) } else { path.to_owned() };
+    // A pipe's first bytes must be left for the reader of exports.
+    if !path.is_file() {
+        return None;
+    }
+    let mut start = [0; 16];
+    fs::File::open(&path).and_then(|mut file| file.read_exact(&mut start)).ok()?;
+    (start == *b"SQLite format 3\0").then_some(path)
+}
+
+pub struct Logstream {
     connection: Connection,
     source: PathBuf,
     _copy: TempDir,
 }
 
-impl MemPalace {
+impl Logstream {
     /// Opens a private copy. Even a read-only connection would write files beside the original.
     pub fn open(source: &Path) -> Result<Self> {
         let failed = |cause| Error::io(format!("copy {}", source.display()), &cause);
@@ -47,25 +67,27 @@ impl MemPalace {
     }
 }
 
-impl History for MemPalace {
+impl ForeignHistory for Logstream {
     fn event_count(&self) -> Result<u64> {
         self.connection
             .query_row("SELECT count(*) FROM events", [], |row| row.get(0))
             .map_err(|cause| unreadable(&self.source, &cause))
     }
 
-    fn events(&self, each: &mut dyn FnMut(Row, Vec<String>) -> Result<()>) -> Result<()> {
+    fn events(&self, each: &mut dyn FnMut(Result<ForeignEvent>) -> Result<()>) -> Result<()> {
         let failed = |cause| unreadable(&self.source, &cause);
         // Every column, by name, since older versions have fewer.
         let mut statement =
             self.connection.prepare("SELECT * FROM events ORDER BY rowid").map_err(failed)?;
         for row in statement.query_map([], by_name).map_err(failed)? {
             let row = row.map_err(failed)?;
-            let artifacts = self.ids(
+            let artifact_ids = self.ids(
                 "SELECT artifact_id FROM event_artifacts WHERE event_id = ?1 ORDER BY rowid",
                 [row.get("id")],
             )?;
-            each(row, artifacts)?;
+            each(
+                RowMapper::new(row).into_event().map(|draft| ForeignEvent { draft, artifact_ids }),
+            )?;
         }
         Ok(())
     }
@@ -74,9 +96,10 @@ impl History for MemPalace {
         self.ids("SELECT id FROM artifacts ORDER BY rowid", [])
     }
 
-    fn artifact(&self, id: &str) -> Result<Option<(Row, Vec<u8>)>> {
+    fn artifact(&self, id: &str) -> Result<Option<ForeignArtifact>> {
         let read = |row: &rusqlite::Row| {
-            Ok((by_name(row)?, row.get_ref("content")?.as_bytes().unwrap_or_default().to_vec()))
+            let content = row.get_ref("content")?.as_bytes().unwrap_or_default().to_vec();
+            Ok(RowMapper::new(by_name(row)?).into_artifact(content))
         };
         let found = self.connection.query_row("SELECT * FROM artifacts WHERE id = ?1", [id], read);
         found.optional().map_err(|cause| unreadable(&self.source, &cause))

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{
+use crate::frontend::mcp::{
     arguments::Arguments,
     call::Call,
     tool::{Access, Tool, ToolSet},

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{
+use crate::frontend::mcp::{
     Naming,
     arguments::Arguments,
     call::{Call, DEFAULT_WAIT},

@@ -1,0 +1,28 @@
+//! The sets of tools that the MCP server can offer: batonlog's own, and the replaced tools'.
+
+use super::mcp::{native, tool::ToolSet};
+use crate::{
+    compat::{mempalace, opencode},
+    domain::string_enum,
+};
+
+string_enum! {
+    /// Whose tools a server offers.
+    ToolSetName("a set of tools") {
+        Native = "native",
+        MemPalace = "mempalace",
+        Opencode = "opencode",
+    }
+}
+
+impl ToolSetName {
+    /// `has_files` is false for a hub, which has no checkout.
+    pub fn tools(self, has_files: bool) -> ToolSet {
+        match self {
+            Self::Native if has_files => native::tool_set(),
+            Self::Native => native::tool_set_without_files(),
+            Self::MemPalace => mempalace::tools::tool_set(),
+            Self::Opencode => opencode::tools::tool_set(),
+        }
+    }
+}
