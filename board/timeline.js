@@ -19,6 +19,7 @@ const DEEDS = new Map([
   ["resumed", "found that its needs can be met again"],
   ["stored", "stored an artifact"],
   ["redacted", "redacted content"],
+  ["upgraded", "upgraded the log's format"],
   ["delivered", "delivered"],
 ]);
 

@@ -98,6 +98,16 @@ impl std::fmt::Display for Checkpoint {
 }
 
 impl AuditReport {
+    /// Adds the report's fields to the error, for scripts that read those whatever the outcome.
+    fn as_unchecked(&self, sign: Error) -> Error {
+        let problem = format!("the log could not be checked in full: {sign}");
+        let problems = [Problem { seq: self.head.seq, problem }];
+        sign.with("ok", false)
+            .with("events", self.events)
+            .with("head", &self.head)
+            .with("problems", problems)
+    }
+
     pub fn add(&mut self, seq: u64, problem: String) {
         let place = self.problems.partition_point(|earlier| earlier.seq <= seq);
         self.problems.insert(place, Problem { seq, problem });
@@ -188,6 +198,10 @@ impl Audit {
         self.newer.get_or_insert(sign);
     }
 
+    pub fn has_met_newer(&self) -> bool {
+        self.newer.is_some()
+    }
+
     /// Ends the audit, given the head that the log says it has.
     ///
     /// It fails with `newer_format` if the chain is whole but holds something that this version
@@ -217,7 +231,7 @@ impl Audit {
             self.problem(seq, "its hash is not the log's recorded head");
         }
         match self.newer {
-            Some(sign) if self.report.ok => Err(sign),
+            Some(sign) if self.report.ok => Err(self.report.as_unchecked(sign)),
             _ => Ok(self.report),
         }
     }

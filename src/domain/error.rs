@@ -34,6 +34,7 @@ pub struct Facts {
 /// The stable name of a kind of failure.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(transform = only_known_codes)]
 pub enum Code {
     Usage,
     InvalidInput,
@@ -83,7 +84,7 @@ pub enum Code {
     Conflict,
     /// A code from a newer hub, which is passed on as it came.
     #[serde(untagged)]
-    #[schemars(skip, !untagged)]
+    #[schemars(skip)]
     Unknown(Box<str>),
 }
 
@@ -222,5 +223,13 @@ impl Error {
             _ if self.is_refusal() => 3,
             _ => 1,
         }
+    }
+}
+
+/// schemars puts the known codes in a choice of one, because `Unknown` is a variant of another kind.
+fn only_known_codes(schema: &mut schemars::Schema) {
+    let known = schema.remove("oneOf").or_else(|| schema.remove("anyOf"));
+    if let Some(Value::Object(known)) = known.map(|mut choices| choices[0].take()) {
+        schema.ensure_object().extend(known);
     }
 }

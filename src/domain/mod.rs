@@ -77,7 +77,7 @@ pub use self::{
     offer::OfferedTo,
     raw_event::{RawEvent, RawMeaning, interpret},
     redaction::RedactionRequest,
-    span::TextRef,
+    span::{Span, TextRef},
     string_enum::{StringEnum, deserialize_word, parse_versioned},
     task::{Patch, State, Step, Task},
     task_lookup::TaskLookup,

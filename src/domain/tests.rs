@@ -2,6 +2,7 @@
 
 use super::{
     error::{Code, Result},
+    span::Span,
     *,
 };
 
@@ -47,6 +48,7 @@ fn verb(word: &str) -> Verb {
         "cancel" => Verb::Cancel,
         "supersede" => Verb::Supersede { successor: None },
         "archive" => Verb::Archive,
+        "edit" => Verb::Edit { priority: 1 },
         _ => panic!("no verb {word}"),
     }
 }
@@ -103,22 +105,22 @@ impl Given {
 /// stranger: the state's first letter, `=` for no change, or `.` for a refusal.
 /// (`d` is completed, `x` cancelled.)
 const EVERY_VERB: &str = "
-given                      | claim renew release abandon submit ready block fail message apply accept reject retry cancel supersede archive
-                           | .c.   ...   ...     ...     .r.    .r.   .b.   .f.  ===     ...   ...    ...    ...   x..    s..       ...
-w:claim                    | ...   .=.   .o.     .o.     .r.    .r.   .b.   .f.  ===     ...   ...    ...    ...   x..    s..       ...
-w:claim w:release          | .c.   .c.   ...     ...     .r.    .r.   .b.   .f.  ===     ...   ...    ...    ...   x..    s..       ...
-w:claim expire             | .c.   .c.   ...     ...     .r.    .r.   .b.   .f.  ===     ...   ...    ...    ...   x..    s..       ...
-w:claim w:block            | ...   ...   ...     ...     .r.    .r.   .=.   .f.  ===     ...   ...    ...    o..   x..    s..       ...
-w:claim w:submit           | ...   ...   ...     ...     .=.    ...   ...   ...  ===     a..   d..    f..    o..   x..    s..       ...
-w:claim w:ready            | ...   ...   ...     ...     .=.    ...   ...   ...  ===     ...   d..    f..    o..   x..    s..       ...
-w:claim w:fail             | ...   .c.   ...     ...     .r.    .r.   .b.   .=.  ===     ...   ...    ...    o..   x..    s..       =..
-w:submit r:reject          | ...   .c.   ...     ...     .r.    .r.   .b.   .=.  ===     ...   ...    ...    o..   x..    s..       =..
-w:fail r:archive           | ...   .c.   ...     ...     .r.    .r.   .b.   .=.  ===     ...   ...    ...    o..   x..    s..       ...
-w:submit r:retry           | .c.   .c.   ...     ...     .r.    .r.   .b.   .f.  ===     ...   ...    ...    ...   x..    s..       ...
-w:submit r:apply           | ...   ...   ...     ...     ...    ...   ...   ...  ===     ...   ...    ...    ...   ...    ...       =..
-w:ready r:accept           | ...   ...   ...     ...     ...    ...   ...   ...  ===     ...   ...    ...    ...   ...    ...       =..
-w:claim r:cancel           | ...   ...   ...     ...     ...    ...   ...   ...  ===     ...   ...    ...    ...   ...    ...       =..
-w:claim r:supersede        | ...   ...   ...     ...     ...    ...   ...   ...  ===     ...   ...    ...    ...   ...    ...       =..
+given                      | claim renew release abandon submit ready block fail message apply accept reject retry cancel supersede archive edit
+                           | .c.   ...   ...     ...     .r.    .r.   .b.   .f.  ===     ...   ...    ...    ...   x..    s..       ...     =..
+w:claim                    | ...   .=.   .o.     .o.     .r.    .r.   .b.   .f.  ===     ...   ...    ...    ...   x..    s..       ...     =..
+w:claim w:release          | .c.   .c.   ...     ...     .r.    .r.   .b.   .f.  ===     ...   ...    ...    ...   x..    s..       ...     =..
+w:claim expire             | .c.   .c.   ...     ...     .r.    .r.   .b.   .f.  ===     ...   ...    ...    ...   x..    s..       ...     =..
+w:claim w:block            | ...   ...   ...     ...     .r.    .r.   .=.   .f.  ===     ...   ...    ...    o..   x..    s..       ...     =..
+w:claim w:submit           | ...   ...   ...     ...     .=.    ...   ...   ...  ===     a..   d..    f..    o..   x..    s..       ...     =..
+w:claim w:ready            | ...   ...   ...     ...     .=.    ...   ...   ...  ===     ...   d..    f..    o..   x..    s..       ...     =..
+w:claim w:fail             | ...   .c.   ...     ...     .r.    .r.   .b.   .=.  ===     ...   ...    ...    o..   x..    s..       =..     =..
+w:submit r:reject          | ...   .c.   ...     ...     .r.    .r.   .b.   .=.  ===     ...   ...    ...    o..   x..    s..       =..     =..
+w:fail r:archive           | ...   .c.   ...     ...     .r.    .r.   .b.   .=.  ===     ...   ...    ...    o..   x..    s..       ...     =..
+w:submit r:retry           | .c.   .c.   ...     ...     .r.    .r.   .b.   .f.  ===     ...   ...    ...    ...   x..    s..       ...     =..
+w:submit r:apply           | ...   ...   ...     ...     ...    ...   ...   ...  ===     ...   ...    ...    ...   ...    ...       =..     ...
+w:ready r:accept           | ...   ...   ...     ...     ...    ...   ...   ...  ===     ...   ...    ...    ...   ...    ...       =..     ...
+w:claim r:cancel           | ...   ...   ...     ...     ...    ...   ...   ...  ===     ...   ...    ...    ...   ...    ...       =..     ...
+w:claim r:supersede        | ...   ...   ...     ...     ...    ...   ...   ...  ===     ...   ...    ...    ...   ...    ...       =..     ...
 ";
 
 /// The same for a task sent to `*`, where all three could claim.
@@ -318,5 +320,45 @@ fn status_and_state_choose_a_raw_events_verb() {
                 "{steps}: {writer} says {status:?}"
             );
         }
+    }
+}
+
+#[test]
+fn the_frozen_log_has_every_effect_of_the_first_format_and_no_other() {
+    let export = include_str!("../../tests/formats/1/export.jsonl");
+    for effect in Effect::ALL {
+        let is_frozen = export.contains(&format!(r#""effect":"{effect}""#));
+        assert_eq!(is_frozen, effect.traits().format == format::FIRST, "{effect}");
+    }
+}
+
+#[test]
+fn the_python_verifier_knows_the_same_words_and_format() {
+    fn listed(words: &[impl ToString]) -> String {
+        format!("\"{}\"", words.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "))
+    }
+    // A long list is several adjacent literals.
+    let source = include_str!("../../protocol/verify.py").replace("\"\n    \"", "");
+    for known in [
+        listed(Effect::ALL),
+        listed(Status::ALL),
+        listed(State::ALL),
+        listed(Kind::ALL),
+        listed(ArtifactKind::ALL),
+        listed(criteria::Grade::ALL),
+        listed(ItemKind::ALL),
+        listed(ResultStatus::ALL),
+        format!("NEWEST_FORMAT = {}\n", format::NEWEST),
+    ] {
+        assert!(source.contains(&known), "protocol/verify.py lacks {known}");
+    }
+}
+
+#[test]
+fn a_text_in_the_request_is_stored_as_format_1_stores_it() {
+    for (seq, json) in [(None, "[2,5]"), (Some(9), "[2,5,9]")] {
+        let text = TextRef::new(seq, Span(2, 5));
+        assert_eq!(serde_json::to_string(&text).unwrap(), json);
+        assert_eq!(serde_json::from_str::<TextRef>(json).unwrap(), text);
     }
 }

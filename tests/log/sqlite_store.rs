@@ -60,7 +60,7 @@ fn verify_names_the_first_damaged_event() {
 #[apply(test!)]
 fn a_newer_store_is_read_and_never_written() {
     for sql in [
-        "UPDATE log SET format = 2",
+        "UPDATE log SET format = 3",
         "UPDATE log SET effects = effects || ' teleported'; UPDATE events SET effect = 'teleported' WHERE seq = 4",
     ] {
         let world = filled();

@@ -107,9 +107,9 @@ fn a_failed_import_gives_the_line_and_changes_nothing() {
         ("prefix", String::new(), "invalid_export", "line 1".to_owned()),
         (
             "prefix",
-            export.replacen("\"format\":1", "\"format\":2", 1),
+            export.replacen("\"format\":1", "\"format\":3", 1),
             "newer_format",
-            "format 2".to_owned(),
+            "format 3".to_owned(),
         ),
         (
             "fork",

@@ -14,7 +14,6 @@ use crate::{
         ArtifactDigest, Event,
         audit::{Anchor, Audit, AuditReport},
         error::{Code, Error, Result},
-        format,
     },
     engine::store::{Projector, Reader, Shadow},
 };
@@ -46,7 +45,7 @@ impl ReadOp for Verify {
 
     fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<AuditReport> {
         let head = store.head();
-        format::check_known("the store", head.format)?;
+
         // What a later version projects cannot be replayed here.
         let shadow = head.check_understood().is_ok().then(|| store.shadow()).transpose()?;
         let mut replay = shadow.as_ref().map(|shadow| (shadow, Projector::default()));

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::transactions::Service;
 use crate::{
-    domain::{Agent, State, Task, evolve},
+    domain::{Agent, Span, State, Task, TextRef, evolve},
     engine::{
         db::Sqlite,
         ops::{self, Caller, ReadOp, Visitor, WriteOp},
@@ -81,6 +81,7 @@ fn request(kind: usize, task: u64, choice: usize) -> (&'static str, Value) {
             "task_verdict",
             json!({"task": name, "findings": [{"criterion": "AC1", "status": (["PASS", "FAIL"][choice % 2])}]}),
         ),
+        28 => ("task_edit", json!({"task": name, "priority": choice, "force": true})),
         4..6 => ("task_claim", json!({"task": name, "lease_ms": lease_ms})),
         6 => ("task_next", json!({"lease_ms": lease_ms})),
         7 => ("task_renew", json!({"task": name})),
@@ -135,7 +136,7 @@ fn replaying_the_log_gives_the_live_projection() {
         failure_persistence: None,
         ..ProptestConfig::default()
     };
-    let steps = prop::collection::vec((0..28_usize, 1..5_u64, 0..3_usize, 0..9_usize), 1..100);
+    let steps = prop::collection::vec((0..29_usize, 1..5_u64, 0..3_usize, 0..9_usize), 1..100);
     let reached = Cell::new(0_u32);
     proptest!(config, |(steps in steps)| {
         let dir = tempfile::tempdir().unwrap();
@@ -154,4 +155,20 @@ fn replaying_the_log_gives_the_live_projection() {
     let missed: Vec<_> =
         State::ALL.iter().filter(|state| reached.get() & 1 << **state as u32 == 0).collect();
     assert_eq!(missed, [&State::Open; 0], "the steps must reach every state that a task can be in");
+}
+
+#[test]
+fn a_tasks_text_is_read_from_the_event_that_it_points_to() {
+    let service = Service::new(Sqlite::in_memory().unwrap());
+    let note = json!({"task": "1", "note": "a later goal"});
+    for (name, request) in [request(0, 1, 0), ("task_reply", note)] {
+        let caller = Caller::new(Agent::trusted("a"), None);
+        ops::visit_all(&mut Call { service: &service, caller, name, request });
+    }
+    let record = service.snapshot(|store| {
+        let goal = TextRef::new(Some(2), Span(2, 12));
+        ops::task::TaskRecord::of(store, Task { goal, ..store.task(1)? })
+    });
+    let record = record.unwrap();
+    assert_eq!((&*record.goal, &*record.done), ("later goal", "d"));
 }

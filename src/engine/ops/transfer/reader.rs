@@ -12,7 +12,7 @@ use crate::domain::{
     audit::{Anchor, Audit, AuditReport, Checkpoint, Problem},
     error::{Code, Error, Result},
     export::{Artifact, Header, Line, Trailer},
-    hash,
+    format, hash,
     limits::ARTIFACT_BYTES,
 };
 
@@ -28,6 +28,8 @@ pub struct ExportReader<'a> {
     pub log_id: String,
     /// What the header says.
     format: u64,
+    /// What the events so far say.
+    upgraded_to: u64,
     audit: Audit,
     /// The artifacts that the last event was the first to name, and whose lines have not come.
     awaited: VecDeque<ArtifactDigest>,
@@ -54,6 +56,7 @@ impl<'a> ExportReader<'a> {
             line: 0,
             log_id: String::new(),
             format: 0,
+            upgraded_to: format::FIRST,
             audit,
             awaited,
             named,
@@ -115,6 +118,12 @@ impl<'a> ExportReader<'a> {
     pub fn finish(mut self) -> Result<AuditReport> {
         self.give_up_on_artifacts(self.awaited.len());
         let head = self.audit.head().clone();
+        // No hash covers the header, and it is what tells an older verifier to stop.
+        if self.format != self.upgraded_to && !self.audit.has_met_newer() {
+            let (said, found) = (self.format, self.upgraded_to);
+            let problem = format!("the header says format {said}, and the log has format {found}");
+            self.audit.problem(head.seq, problem);
+        }
         if self.trailer.is_none() {
             self.audit.problem(
                 head.seq.saturating_add(1),
@@ -127,14 +136,7 @@ impl<'a> ExportReader<'a> {
     fn check_detail(&mut self, event: &Event, detail: &Result<Detail>) {
         match detail {
             Err(sign) if sign.code == Code::NewerFormat => self.audit.note_newer(sign.clone()),
-            // No hash covers the header, and it is all that tells an older verifier to stop.
-            Ok(Detail { format: Some(format), .. }) if *format > self.format => self.audit.problem(
-                event.seq,
-                format!(
-                    "it upgrades the log to format {format}, but the header says {}",
-                    self.format
-                ),
-            ),
+            Ok(Detail { format: Some(format), .. }) => self.upgraded_to = *format,
             _ => {}
         }
         let attached = event.artifact_digests().unwrap_or_default().into_iter();
