@@ -29,5 +29,5 @@ fn doctor_gives_each_finding_its_remedy_and_creates_nothing() {
     req.sh("mkdir old && printf '#!/bin/sh\\necho git version 2.30.1 Apple Git-130' > old/git && chmod +x old/git");
     assert_has(finding(&req.env("PATH", world.root.join("old")), 1, "git"), "error version 2.30");
     world.tamper("UPDATE log SET format = 3");
-    assert_has(finding(&req, 1, "store"), "error the store has format 2");
+    assert_has(finding(&req, 1, "store"), "error the store has format 3");
 }

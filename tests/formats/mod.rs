@@ -1,3 +1,5 @@
-//! What earlier formats wrote still opens.
+//! Frozen logs of released formats, upgrading a log, and meeting a newer one.
 
 mod format_1;
+mod newer;
+mod upgrade;

@@ -5,6 +5,7 @@ mod checks;
 mod criteria;
 mod criteria_fixture;
 mod dependencies;
+mod edit;
 mod force;
 mod idempotency_keys;
 mod inbox;
