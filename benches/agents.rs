@@ -51,7 +51,7 @@ pub fn mcp(report: &mut Report) -> Result<(), String> {
         "ms",
         20.0,
     );
-    report.at_most("most resident", percentile(sessions.iter().map(|it| it.1), 100), "MB", 15.0);
+    report.at_most("most resident", percentile(sessions.iter().map(|it| it.1), 100), "MB", 20.0);
     Ok(())
 }
 

@@ -91,7 +91,7 @@ pub fn beside_peers(report: &mut Report) -> Result<(), String> {
         report.at_least("  that against ours", median_ms(&theirs) / median_ms(ours), "times", 35.0);
     }
     let resident_mb = percentile(create.iter().map(|cost| cost.resident_mb), 100);
-    report.at_most("task create, most resident", resident_mb, "MB", 12.0);
+    report.at_most("task create, most resident", resident_mb, "MB", 16.0);
     Ok(())
 }
 

@@ -1,4 +1,5 @@
-//! Speed, measured on the release binary. `cargo bench` runs all, and `cargo bench -- NAME` one.
+//! Speed, measured on the binary that packages hold. `cargo bench` runs every group, and
+//! `cargo bench -- NAME` runs one.
 //!
 //! Each figure is printed beside its target. The exit code is 1 if a target was missed.
 

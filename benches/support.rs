@@ -82,7 +82,7 @@ impl Drop for Ended {
     }
 }
 
-/// The release build, unless `BATONLOG_BINARY` names another to compare it with.
+/// The `dist` build, unless `BATONLOG_BINARY` names another to compare it with.
 pub fn binary() -> PathBuf {
     std::env::var_os("BATONLOG_BINARY").map_or(env!("CARGO_BIN_EXE_batonlog").into(), PathBuf::from)
 }
