@@ -5,7 +5,10 @@ use std::{
     path::Path,
 };
 
-use super::{Backend, Client, location::Location};
+use super::{
+    dispatch::{Backend, Client},
+    location::Location,
+};
 use crate::{
     domain::error::{Code, Error, Result},
     engine::{

@@ -2,13 +2,13 @@
 
 use std::{
     fs,
-    io::{self, Read, Write},
-    path::{Path, PathBuf},
+    io::{self, Read},
+    path::PathBuf,
 };
 
 use serde::Serialize;
 
-use super::location::Location;
+use super::{atomic_file, location::Location};
 use crate::{
     domain::{
         Agent, Filter,
@@ -73,12 +73,8 @@ impl CursorFile {
             if path.exists() && !path.is_file() {
                 return Err(io::Error::other("it is not a regular file"));
             }
-            let dir =
-                path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
-            fs::create_dir_all(dir)?;
-            let mut draft = tempfile::Builder::new().prefix(".cursor-").tempfile_in(dir)?;
-            draft.write_all(&serde_json::to_vec(&Saved { position, agent: &self.agent })?)?;
-            draft.persist(&path).map(drop).map_err(|failed| failed.error)
+            let content = serde_json::to_vec(&Saved { position, agent: &self.agent })?;
+            atomic_file::replace(&path, ".cursor-", &content)
         };
         write().map_err(|cause| Error {
             hint: "Give --state-file a place that can be written, or '' to keep no cursor.".into(),

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Backend, Client};
+use super::dispatch::{Backend, Client};
 use crate::{
     domain::phrase::Phrase,
     engine::{

@@ -10,7 +10,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Client, waiter::Waiter};
+use super::{dispatch::Client, waiter::Waiter};
 use crate::{
     domain::{
         Action, Agent, EventId, Filter,

@@ -6,8 +6,8 @@ use std::{
 };
 
 use super::{
-    Notice,
     location::{Location, Place},
+    notice::Notice,
 };
 use crate::{
     domain::{

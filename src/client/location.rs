@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use super::remote::{HubUrl, Transport};
+use super::remote::{Endpoint, HttpSettings, HubUrl, Transport, read_token};
 use crate::{
     domain::{
         error::{Error, Result},
@@ -109,8 +109,7 @@ impl Location {
 
     /// The texts that would give its credential away, if a program printed its environment or its token.
     pub fn secrets(&self) -> Vec<String> {
-        let from_file =
-            self.token_file.as_deref().and_then(|file| super::remote::read_token(file).ok());
+        let from_file = self.token_file.as_deref().and_then(|file| read_token(file).ok());
         let tokens = from_file
             .into_iter()
             .chain(env::var("BATONLOG_TOKEN"))
@@ -131,6 +130,22 @@ impl Location {
         matches!(self.place, Place::Hub(_) | Place::Hosted(..))
     }
 
+    /// How to reach the hub, if this location is one.
+    pub(super) fn hub_endpoint(&self) -> Option<Endpoint> {
+        match &self.place {
+            Place::Dir | Place::Postgres(_) => None,
+            Place::Hub(url) => Some(Endpoint::Http(HttpSettings {
+                url: url.clone(),
+                token_file: self.token_file.clone(),
+                allows_plain_http: self.allows_plain_http,
+            })),
+            Place::Hosted(url, transport) => {
+                Some(Endpoint::Hosted { url: url.clone(), transport: transport.clone() })
+            }
+        }
+    }
+
+    /// Whether this process is the hub itself, answering an MCP call.
     pub fn is_hosted(&self) -> bool {
         matches!(self.place, Place::Hosted(..))
     }

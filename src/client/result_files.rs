@@ -1,12 +1,8 @@
 //! The files that hold a copy of each saved result, for agents that would rather read a file.
 
-use std::{
-    fs,
-    io::{self, Write},
-    path::PathBuf,
-};
+use std::{fs, path::PathBuf};
 
-use super::Client;
+use super::{atomic_file, dispatch::Client};
 use crate::{
     domain::{
         ItemId,
@@ -17,6 +13,8 @@ use crate::{
         result::{Get, Remove, Removed},
     },
 };
+
+const TEMP_PREFIX: &str = ".copy-";
 
 impl Client {
     /// Writes the copy of a result that was just saved, and says where. A failure is only a warning.
@@ -70,20 +68,13 @@ impl Client {
     /// Makes the copy hold the result's latest version, also when others save at the same time.
     fn refresh_copy(&self, id: &ItemId) -> Result<()> {
         let path = self.copy_path(id);
-        let write = |content: &str| {
-            let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
-            fs::create_dir_all(folder)?;
-            let mut draft = tempfile::Builder::new().prefix(".copy-").tempfile_in(folder)?;
-            draft.write_all(content.as_bytes())?;
-            draft.persist(&path).map(drop).map_err(io::Error::from)
-        };
         let mut written = None;
         loop {
             let latest = self.read(&Get { id: id.clone(), version: None })?.reply.content;
             if written.as_ref() == Some(&latest) {
                 return Ok(());
             }
-            write(&latest)
+            atomic_file::replace(&path, TEMP_PREFIX, latest.as_bytes())
                 .map_err(|cause| Error::io(format!("write the copy {}", path.display()), &cause))?;
             written = Some(latest);
         }

@@ -6,7 +6,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Backend, Client, remote::ChangeStream};
+use super::{
+    dispatch::{Backend, Client},
+    remote::ChangeStream,
+};
 use crate::{
     domain::{
         Agent, Filter, State,

@@ -2,7 +2,7 @@
 
 use std::{ops::ControlFlow, path::PathBuf, time::Duration};
 
-use super::{Client, cursor::CursorFile, waiter::Waiter};
+use super::{cursor::CursorFile, dispatch::Client, waiter::Waiter};
 use crate::{
     domain::{
         Agent, EventId, Filter,

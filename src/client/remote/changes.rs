@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    FIRST_PAUSE, Remote, RetryPolicy,
+    requests::{FIRST_PAUSE, Remote, RetryPolicy},
     transport::{Body, Request},
 };
 use crate::domain::{

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use serde::Deserialize;
 
 use super::{
-    Remote, RetryPolicy, read_all,
+    requests::{Remote, RetryPolicy, read_all},
     transport::{Body, Request},
 };
 use crate::{
@@ -34,7 +34,7 @@ impl Remote {
             self.open(Request { path: &path, body: Body::Json(b"{}"), silence: None })
         })?;
         let cut_short = |why: String| {
-            let message = format!("the export from {} was cut short: {why}", self.location.name());
+            let message = format!("the export from {} was cut short: {why}", self.url());
             Error::new(Code::Unreachable, message, "See the hub's log, and run the command again.")
         };
         let (mut lines, mut chunk, mut events) =

@@ -1,0 +1,137 @@
+//! Carrying one request to a hub, with the token.
+
+use std::{io, path::PathBuf, time::Duration};
+
+use ureq::{
+    RequestBuilder, SendBody, http,
+    tls::{Certificate, RootCerts, TlsConfig},
+};
+
+use super::{
+    hub_url::HubUrl,
+    token::authorization,
+    transport::{Body, Fault, Request, Response, Transport, not_a_hub},
+};
+use crate::domain::error::{Code, Error, Result};
+
+const CONNECT_LIMIT: Duration = Duration::from_secs(5);
+/// Shorter than a hub leaves an idle connection open.
+const IDLE_LIMIT: Duration = Duration::from_secs(5);
+/// A longer body asks first, or a refusal that comes before it is sent would be lost with the connection.
+const UNASKED_BYTES: usize = 64 << 10;
+
+pub struct HttpSettings {
+    pub url: HubUrl,
+    /// Without a file, the token is read from `BATONLOG_TOKEN`.
+    pub token_file: Option<PathBuf>,
+    pub allows_plain_http: bool,
+}
+
+pub struct Http {
+    agent: ureq::Agent,
+    url: HubUrl,
+    authorization: http::HeaderValue,
+}
+
+impl Http {
+    pub fn new(HttpSettings { url, token_file, allows_plain_http }: &HttpSettings) -> Result<Self> {
+        if !(url.is_tls || url.is_loopback || *allows_plain_http) {
+            let message = format!("{url} would carry the token over the network unencrypted");
+            return Err(Error::invalid(
+                message,
+                "Use https://, or on a network that you trust, add --allow-plain-http.",
+            ));
+        }
+        let mut config = ureq::Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .max_idle_age(IDLE_LIMIT)
+            .timeout_resolve(Some(CONNECT_LIMIT))
+            .timeout_connect(Some(CONNECT_LIMIT))
+            .user_agent(concat!("batonlog/", env!("CARGO_PKG_VERSION")));
+        if url.is_loopback {
+            config = config.proxy(None);
+        }
+        if url.is_tls {
+            let roots = rustls_native_certs::load_native_certs().certs;
+            let roots: Vec<_> =
+                roots.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
+
+            let tls = TlsConfig::builder().root_certs(RootCerts::new_with_certs(&roots));
+            config = config.tls_config(
+                tls.unversioned_rustls_crypto_provider(crate::engine::tls::provider()).build(),
+            );
+        }
+        Ok(Self {
+            agent: config.build().new_agent(),
+            url: url.clone(),
+            authorization: authorization(url, token_file.as_deref())?,
+        })
+    }
+
+    fn prepared<B>(
+        &self,
+        request: RequestBuilder<B>,
+        silence: Option<Duration>,
+    ) -> RequestBuilder<B> {
+        let request = request.header("authorization", &self.authorization);
+        request.config().timeout_per_read(silence).timeout_per_write(silence).build()
+    }
+
+    fn fault(&self, cause: ureq::Error) -> Fault {
+        use io::ErrorKind::*;
+        use ureq::{Error::*, Timeout};
+        let said = cause.to_string();
+        let is_tls =
+            |cause: &io::Error| cause.get_ref().is_some_and(|inner| inner.is::<rustls::Error>());
+        match cause {
+            Io(cause) if is_tls(&cause) => self.untrusted(&said),
+            Rustls(_) | Tls(_) => self.untrusted(&said),
+            Io(cause)
+                if matches!(
+                    cause.kind(),
+                    ConnectionRefused | HostUnreachable | NetworkUnreachable
+                ) =>
+            {
+                Fault::Unsent(said)
+            }
+            Io(_) if said.contains("failed to lookup") => Fault::Unsent(said),
+            HostNotFound
+            | ConnectionFailed
+            | ConnectProxyFailed(_)
+            | Timeout(Timeout::Resolve | Timeout::Connect) => Fault::Unsent(said),
+            Protocol(_) | Http(_) | BadUri(_) => Fault::Lasting(not_a_hub(&self.url.text, &said)),
+            _ => Fault::Unanswered(said),
+        }
+    }
+
+    fn untrusted(&self, said: &str) -> Fault {
+        let hint = "Check that it serves https. If its certificate's authority is your own, name that file in SSL_CERT_FILE.";
+        Fault::Lasting(Error::new(
+            Code::Storage,
+            format!("TLS to the hub {} failed: {said}", self.url),
+            hint,
+        ))
+    }
+}
+
+impl Transport for Http {
+    fn send(&self, Request { path, body, silence }: Request) -> Result<Response, Fault> {
+        let url = format!("{}{path}", self.url);
+        let post = || self.prepared(self.agent.post(&url), silence);
+        let json = || post().content_type("application/json");
+        let response = match body {
+            Body::None => self.prepared(self.agent.get(&url), silence).call(),
+            Body::Json(bytes) if bytes.len() <= UNASKED_BYTES => json().send(bytes),
+            Body::Json(bytes) => json().header("expect", "100-continue").send(bytes),
+            Body::Stream(reader) => {
+                post().header("expect", "100-continue").send(SendBody::from_reader(reader))
+            }
+        };
+        let response = response.map_err(|cause| self.fault(cause))?;
+        Ok(Response {
+            status: response.status().as_u16(),
+            body: Box::new(response.into_body().into_reader()),
+        })
+    }
+}
