@@ -1,17 +1,14 @@
-//! The library. Every public item is a promise, so it has types of its own and shows no inner one.
+//! `Log`, through which a program reads and writes a store.
 
-mod error;
-mod task;
-
-use crate::compat::mempalace::FOREIGN_LOGS;
 use std::{ffi::OsStr, fmt, ops::ControlFlow, path::Path, time::Duration};
 
-pub use self::{
+use super::{
     error::Error,
-    task::{NewTask, Note, Reply, State, Task},
+    task::{NewTask, Note, Reply, State, Task, parsed},
 };
 use crate::{
     client::{Client, Location, absolute},
+    compat::mempalace::FOREIGN_LOGS,
     domain::{
         Agent, Filter,
         error::{Code, Result},
@@ -191,11 +188,4 @@ impl fmt::Debug for Log {
 
 fn name(number: u64) -> String {
     format!("#{number}")
-}
-
-fn parsed<T: std::str::FromStr<Err = crate::domain::error::Error>>(
-    what: &str,
-    text: &str,
-) -> Result<T> {
-    text.parse().map_err(|error: T::Err| error.about(what))
 }

@@ -1,6 +1,5 @@
 //! What a program sends and gets back.
 
-use super::parsed;
 use crate::{
     domain::{self, Agent, EventId, Name, Outcome, error::Result, request::NO_PROJECT},
     engine::ops::task::{self as op, TaskRecord},
@@ -193,4 +192,12 @@ impl Note {
     pub(super) fn of(note: op::Note) -> Self {
         Self { from_agent: note.from_agent.to_string(), body: note.body }
     }
+}
+
+/// Parses `text`. An error names `what` as the value that is wrong.
+pub(super) fn parsed<T: std::str::FromStr<Err = crate::domain::error::Error>>(
+    what: &str,
+    text: &str,
+) -> Result<T> {
+    text.parse().map_err(|error: T::Err| error.about(what))
 }

@@ -1,8 +1,4 @@
-//! repo-task-proof-loop's folders, `.agent/tasks/<id>/`. They need no log.
-
-mod document;
-mod init;
-mod record;
+//! Finding a proof folder, and reporting on its files.
 
 use std::{
     fs,
@@ -12,13 +8,13 @@ use std::{
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-pub use self::document::{Document, EVIDENCE, VERDICT};
+use super::document::{Document, EVIDENCE, VERDICT};
 use crate::domain::{
     error::{Error, Result},
     excerpt,
 };
 
-const REQUIRED_FILES: [&str; 10] = [
+pub(super) const REQUIRED_FILES: [&str; 10] = [
     "spec.md",
     "evidence.md",
     "evidence.json",
@@ -30,10 +26,10 @@ const REQUIRED_FILES: [&str; 10] = [
     "raw/lint.txt",
     "raw/screenshot-1.png",
 ];
-const IN_PROGRESS_FILE: &str = ".init-in-progress";
+pub(super) const IN_PROGRESS_FILE: &str = ".init-in-progress";
 
 pub struct Folder {
-    root: PathBuf,
+    pub(super) root: PathBuf,
     pub id: String,
     pub dir: PathBuf,
 }
@@ -151,7 +147,7 @@ impl Folder {
         Ok(files)
     }
 
-    fn about<T>(&self, more: T) -> About<T> {
+    pub(super) fn about<T>(&self, more: T) -> About<T> {
         About {
             repo_root: self.root.display().to_string(),
             task_id: self.id.clone(),

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{About, Folder, IN_PROGRESS_FILE, REQUIRED_FILES};
+use super::folder::{About, Folder, IN_PROGRESS_FILE, REQUIRED_FILES};
 use crate::domain::error::{Error, Result};
 
 /// One white pixel.

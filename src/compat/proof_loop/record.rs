@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Folder,
     document::{Document, EVIDENCE, Form, VERDICT},
+    folder::Folder,
 };
 use crate::{
     domain::{
