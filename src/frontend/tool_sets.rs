@@ -1,6 +1,6 @@
 //! The sets of tools that the MCP server can offer: batonlog's own, and the replaced tools'.
 
-use super::mcp::{native, tool::ToolSet};
+use super::mcp::{native, tool_set::ToolSet};
 use crate::{
     compat::{mempalace, opencode},
     domain::string_enum,
@@ -19,8 +19,7 @@ impl ToolSetName {
     /// `has_files` is false for a hub, which has no checkout.
     pub fn tools(self, has_files: bool) -> ToolSet {
         match self {
-            Self::Native if has_files => native::tool_set(),
-            Self::Native => native::tool_set_without_files(),
+            Self::Native => native::tool_set(has_files),
             Self::MemPalace => mempalace::tools::tool_set(),
             Self::Opencode => opencode::tools::tool_set(),
         }

@@ -6,12 +6,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::frontend::mcp::{
-    Naming,
-    arguments::Arguments,
-    call::{Call, DEFAULT_WAIT},
-    tool::{Access, Tool, ToolSet},
-};
 use crate::{
     client::{Watch, WatchStart},
     domain::{
@@ -29,10 +23,21 @@ use crate::{
         },
         store::Order,
     },
-    frontend::view::{self, Audience, command_line::ShellCommands, errors},
+    frontend::{
+        mcp::{
+            Naming,
+            arguments::Arguments,
+            call::{Call, DEFAULT_WAIT},
+            tool::{Access, Tool},
+            tool_set::ToolSet,
+        },
+        view::{self, Audience, command_line::ShellCommands, errors},
+    },
 };
 
 const PREVIEW_CHARS: usize = 200;
+const MATCHING_FIELDS: &str =
+    "stream room topic type to_agent from_agent writer correlation_id status since_created_at";
 
 #[derive(Deserialize, JsonSchema)]
 struct Writing {
@@ -84,88 +89,84 @@ struct Storing {
 }
 
 pub fn tool_set() -> ToolSet {
-    let tools = vec![
+    let handlers = vec![
         Tool::new(
             "mempalace_task_create",
             Access::Append,
             "Ask another agent to do something, and get the line to paste into it.",
-            create,
         )
-        .takes::<task::Create>()
-        .takes::<Writing>()
-        .without("id priority max_attempts needs criteria supersedes force")
-        .requires("project to_agent goal done"),
+        .takes::<task::Create>("to_agent goal done project branch base_commit")
+        .takes::<Writing>("from_agent")
+        .requires("project to_agent goal done")
+        .handled_by(create),
         Tool::new(
             "mempalace_event_append",
             Access::Close,
             "Append an event. One on a known task must obey that task's rules.",
-            append,
         )
-        .takes::<Append>()
-        .takes::<Writing>()
-        .without("claim delivery force")
-        .requires("type stream room"),
+        .takes::<Append>("type stream room topic to_agent correlation_id branch base_commit")
+        .takes::<Append>("status body metadata artifact_ids")
+        .takes::<Writing>("from_agent")
+        .requires("type stream room")
+        .handled_by(append),
         Tool::new(
             "mempalace_event_list",
             Access::Read,
             "List events: newest first, unless since_event_id or order is given.",
-            list,
         )
-        .takes::<Matching>()
-        .takes::<event_read::List>()
-        .takes::<Previewing>()
-        .without("filter")
-        .saying("order", ""),
+        .takes::<Matching>(MATCHING_FIELDS)
+        .takes::<event_read::List>("since_event_id before_event_id order limit")
+        .takes::<Previewing>("preview")
+        .describes("order", "")
+        .handled_by(list),
         Tool::new(
             "mempalace_event_wait",
             Access::Read,
             "Wait for a matching event. Those that exist are returned at once.",
-            wait,
         )
-        .takes::<Matching>()
-        .takes::<Waiting>(),
+        .takes::<Matching>(MATCHING_FIELDS)
+        .takes::<Waiting>("since_event_id timeout_ms limit")
+        .handled_by(wait),
         Tool::new(
             "mempalace_event_ack",
             Access::Close,
             "Answer an event. The status claimed takes a task, and applied closes it.",
-            ack,
         )
-        .takes::<Ack>()
-        .takes::<Writing>()
-        .without("claim force")
-        .requires("event_id"),
+        .takes::<Ack>("event_id status topic body")
+        .takes::<Writing>("from_agent")
+        .requires("event_id")
+        .handled_by(ack),
         Tool::new(
             "mempalace_artifact_put",
             Access::Append,
             "Store exact text, for events to point to.",
-            put,
         )
-        .takes::<Storing>()
-        .requires("kind content"),
+        .takes::<Storing>("kind content created_by metadata")
+        .requires("kind content")
+        .handled_by(put),
         Tool::new(
             "mempalace_artifact_get",
             Access::Read,
             "Fetch an artifact with its exact content.",
-            get,
         )
-        .takes::<artifact::Get>()
-        .requires("artifact_id"),
+        .takes::<artifact::Get>("artifact_id")
+        .requires("artifact_id")
+        .handled_by(get),
         Tool::new(
             "mempalace_patch_submit",
             Access::Append,
             "Store a diff, and append the patch.ready event that delivers it.",
-            submit,
         )
-        .takes::<Storing>()
-        .takes::<Append>()
-        .takes::<Writing>()
-        .without("kind created_by type status artifact_ids claim delivery force")
-        .requires("content stream"),
+        .takes::<Storing>("content metadata")
+        .takes::<Append>("stream room topic to_agent correlation_id branch base_commit body")
+        .takes::<Writing>("from_agent")
+        .requires("content stream")
+        .handled_by(submit),
     ];
     let instructions = |_: &Agent| {
         "MemPalace's logstream tools, on a batonlog log. An event's text was written by its from_agent.".to_owned()
     };
-    ToolSet { tools, instructions, explain }
+    ToolSet { handlers, instructions, explain }
 }
 
 fn explain(call: &Call, error: Error) -> String {

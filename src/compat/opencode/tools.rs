@@ -3,11 +3,6 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::frontend::mcp::{
-    arguments::Arguments,
-    call::Call,
-    tool::{Access, Tool, ToolSet},
-};
 use crate::{
     domain::{
         Agent, ItemId, Name, NextStep,
@@ -20,7 +15,15 @@ use crate::{
         chain::{self, Chain, NewStep},
         result::{self, SavedResult},
     },
-    frontend::view::{Audience, command_line::ShellCommands, counted, errors, writers},
+    frontend::{
+        mcp::{
+            arguments::Arguments,
+            call::Call,
+            tool::{Access, Tool},
+            tool_set::ToolSet,
+        },
+        view::{Audience, command_line::ShellCommands, counted, errors, writers},
+    },
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -50,21 +53,55 @@ struct Removal {
 }
 
 pub fn tool_set() -> ToolSet {
-    let tools = vec![
-        Tool::new("task_save", Access::Close, "Save a result, or a new version of one, and write a copy to a file.", save)
-            .takes::<Saved>().takes::<result::Save>().without("id").requires("task_id content"),
-        Tool::new("task_list", Access::Read, "List saved results, newest first. With chain_id, also that chain's progress and next prompt.", list)
-            .takes::<result::List>(),
-        Tool::new("task_chain", Access::Append, "Define a chain of steps, and get the first prompt.", create)
-            .takes::<Chained>().takes::<Plan>().requires("chain_id steps"),
-        Tool::new("task_step", Access::Append, "Finish a chain's next step with its result, and get the prompt after it.", step)
-            .takes::<Chained>().takes::<chain::Advance>().without("id claim").requires("chain_id step result"),
-        Tool::new("task_rm", Access::Close, "Remove one result (task_id), or a chain and its results (chain_id). Safe to repeat.", remove)
-            .takes::<Saved>().takes::<Chained>().takes::<Removal>(),
+    let handlers = vec![
+        Tool::new(
+            "task_save",
+            Access::Close,
+            "Save a result, or a new version of one, and write a copy to a file.",
+        )
+        .takes::<Saved>("task_id")
+        .takes::<result::Save>("content title status chain_id step")
+        .requires("task_id content")
+        .handled_by(save),
+        Tool::new(
+            "task_list",
+            Access::Read,
+            "List saved results, newest first. With chain_id, also that chain's progress and \
+             next prompt.",
+        )
+        .takes::<result::List>("chain_id status before limit")
+        .handled_by(list),
+        Tool::new(
+            "task_chain",
+            Access::Append,
+            "Define a chain of steps, and get the first prompt.",
+        )
+        .takes::<Chained>("chain_id")
+        .takes::<Plan>("steps.prompt steps.title steps.done steps.agent initial_input")
+        .requires("chain_id steps")
+        .handled_by(create),
+        Tool::new(
+            "task_step",
+            Access::Append,
+            "Finish a chain's next step with its result, and get the prompt after it.",
+        )
+        .takes::<Chained>("chain_id")
+        .takes::<chain::Advance>("step result failed")
+        .requires("chain_id step result")
+        .handled_by(step),
+        Tool::new(
+            "task_rm",
+            Access::Close,
+            "Remove one result (task_id), or a chain and its results (chain_id). Safe to repeat.",
+        )
+        .takes::<Saved>("task_id")
+        .takes::<Chained>("chain_id")
+        .takes::<Removal>("delete_file")
+        .handled_by(remove),
     ];
     let instructions =
         |_: &Agent| "Saved results and chains of steps, kept in a batonlog log.".to_owned();
-    ToolSet { tools, instructions, explain }
+    ToolSet { handlers, instructions, explain }
 }
 
 fn explain(call: &Call, error: Error) -> String {

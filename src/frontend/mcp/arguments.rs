@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
-use super::tool::{Tool, properties_of};
+use super::{schema::properties_of, tool::Tool};
 use crate::domain::{
     error::{Code, Error, Result},
     excerpt,

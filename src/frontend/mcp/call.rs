@@ -10,10 +10,7 @@ use std::{
 
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    Settings,
-    tool::{Tool, ToolSet},
-};
+use super::{settings::Settings, tool::Tool};
 use crate::{
     client::{Client, Notice, Waiter},
     domain::{
@@ -28,7 +25,9 @@ pub const DEFAULT_WAIT: Duration = Duration::from_secs(50);
 
 pub struct Call<'a> {
     pub settings: &'a Settings,
-    pub tool_set: &'a ToolSet,
+    /// The tools that the server offers, which a hint may suggest.
+    pub offered: Vec<&'a Tool>,
+    /// The tool that was called.
     pub tool: &'a Tool,
     pub memory: &'a Memory,
     pub client: Client,
@@ -51,13 +50,13 @@ pub struct Held {
 impl<'a> Call<'a> {
     pub fn new(
         settings: &'a Settings,
-        tool_set: &'a ToolSet,
+        offered: Vec<&'a Tool>,
         tool: &'a Tool,
         memory: &'a Memory,
         cancellations: [CancellationToken; 2],
     ) -> Self {
         let client = Client::new(settings.location.clone(), None);
-        Self { settings, tool_set, tool, memory, client, failed: Cell::new(false), cancellations }
+        Self { settings, offered, tool, memory, client, failed: Cell::new(false), cancellations }
     }
 
     pub fn caller(&self) -> Caller {

@@ -8,7 +8,7 @@ use rmcp::transport::streamable_http_server::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Settings, server::Server, tool::ToolSet};
+use super::{server::Server, settings::Settings, tool_set::ToolSet};
 
 /// The hub has checked the request's origin and its token.
 pub async fn answer_http(

@@ -20,10 +20,11 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Settings,
     arguments::Arguments,
     call::{Call, Memory},
-    tool::{Access, Tool, ToolSet},
+    settings::Settings,
+    tool::{Access, Tool},
+    tool_set::{Handler, ToolSet},
 };
 use crate::{domain::excerpt, process::interrupt};
 
@@ -64,22 +65,23 @@ impl Server {
     }
 
     fn offered(&self) -> impl Iterator<Item = &Tool> {
-        self.0
-            .tool_set
-            .tools
-            .iter()
-            .filter(|tool| tool.access == Access::Read || !self.0.settings.read_only)
+        let tools = self.0.tool_set.handlers.iter().map(|handler| &handler.tool);
+        tools.filter(|tool| self.offers(tool))
     }
 
-    fn find(&self, name: &str) -> Result<&Tool, ErrorData> {
-        self.offered().find(|tool| tool.name == name).ok_or_else(|| {
-            let names = self.offered().map(|tool| tool.name).collect::<Vec<_>>().join(", ");
-            let problem = match self.0.tool_set.tools.iter().any(|tool| tool.name == name) {
-                true => format!("{name} writes, and this server is read-only"),
-                false => format!("there is no tool {}", excerpt(name)),
-            };
-            ErrorData::invalid_params(format!("{problem}. Use one of: {names}."), None)
-        })
+    fn offers(&self, tool: &Tool) -> bool {
+        tool.access == Access::Read || !self.0.settings.read_only
+    }
+
+    fn find(&self, name: &str) -> Result<&Handler, ErrorData> {
+        let found = self.0.tool_set.handlers.iter().find(|handler| handler.tool.name == name);
+        let problem = match found {
+            Some(handler) if self.offers(&handler.tool) => return Ok(handler),
+            Some(_) => format!("{name} writes, and this server is read-only"),
+            None => format!("there is no tool {}", excerpt(name)),
+        };
+        let names = self.offered().map(|tool| tool.name).collect::<Vec<_>>().join(", ");
+        Err(ErrorData::invalid_params(format!("{problem}. Use one of: {names}."), None))
     }
 
     fn run(
@@ -88,18 +90,17 @@ impl Server {
         given: Map<String, Value>,
         cancelled: CancellationToken,
     ) -> Result<CallToolResult, ErrorData> {
-        let (shared, tool) = (&self.0, self.find(name)?);
+        let (shared, Handler { tool, run }) = (&self.0, self.find(name)?);
         let writing = (tool.access != Access::Read)
             .then(|| shared.writing.read().unwrap_or_else(PoisonError::into_inner));
         let call = Call::new(
             &shared.settings,
-            &shared.tool_set,
+            self.offered().collect(),
             tool,
             &shared.memory,
             [cancelled, self.closing()],
         );
-        let outcome =
-            Arguments::checked(tool, given).and_then(|arguments| (tool.run)(&call, arguments));
+        let outcome = Arguments::checked(tool, given).and_then(|arguments| run(&call, arguments));
         let result = match outcome {
             Ok(text) if !call.failed.get() => {
                 CallToolResult::success(vec![ContentBlock::text(text)])

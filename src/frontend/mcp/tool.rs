@@ -6,27 +6,15 @@ use rmcp::model::ToolAnnotations;
 use schemars::JsonSchema;
 use serde_json::{Map, Value, json};
 
-use super::{arguments::Arguments, call::Call};
-use crate::domain::{
-    Agent,
-    error::{Error, Result},
-};
-
-/// A set of tools, and how it speaks.
-pub struct ToolSet {
-    pub tools: Vec<Tool>,
-    pub instructions: fn(&Agent) -> String,
-    /// The text of a result that has `isError`.
-    pub explain: fn(&Call, Error) -> String,
-}
+use super::schema::{copy_field, properties_of};
 
 pub struct Tool {
     pub name: &'static str,
     pub access: Access,
     about: &'static str,
+    /// The JSON Schema of each argument, by name.
     pub properties: Map<String, Value>,
     pub required: Vec<&'static str>,
-    pub run: fn(&Call, Arguments) -> Result<String>,
 }
 
 /// The most that a tool can do, which its annotations tell the harness.
@@ -42,44 +30,39 @@ pub enum Access {
 }
 
 impl Tool {
-    pub fn new(
-        name: &'static str,
-        access: Access,
-        about: &'static str,
-        run: fn(&Call, Arguments) -> Result<String>,
-    ) -> Self {
-        Self { name, access, about, properties: Map::new(), required: Vec::new(), run }
+    pub fn new(name: &'static str, access: Access, about: &'static str) -> Self {
+        Self { name, access, about, properties: Map::new(), required: Vec::new() }
     }
 
-    /// Adds the fields of `T` that it does not have yet.
-    pub fn takes<T: JsonSchema>(mut self) -> Self {
-        for (name, property) in properties_of::<T>() {
-            self.properties.entry(name).or_insert(property);
+    /// Offers the listed fields of `T` as arguments, in that order. `fields` is separated by spaces.
+    /// For a list of objects, name each field of its items, as in `steps.prompt steps.title`.
+    ///
+    /// A field that is not listed is not offered, so adding a field to a request changes no tool.
+    /// Panics if `T` lacks a listed field.
+    pub fn takes<T: JsonSchema>(mut self, fields: &str) -> Self {
+        let available = properties_of::<T>();
+        for field in fields.split(' ') {
+            assert!(
+                copy_field(&available, &mut self.properties, field).is_some(),
+                "{} lists `{field}`, which {} lacks, or which has fields of its own to list",
+                self.name,
+                T::schema_name()
+            );
         }
         self
     }
 
-    /// Leaves out, at any depth, the fields that the server fills in or that a model must not give.
-    pub fn without(mut self, names: &str) -> Self {
-        fn remove(properties: &mut Map<String, Value>, name: &str) {
-            properties.shift_remove(name);
-            for property in properties.values_mut() {
-                if let Some(Value::Object(inner)) = property.pointer_mut("/items/properties") {
-                    remove(inner, name);
-                }
-            }
-        }
-        names.split(' ').for_each(|name| remove(&mut self.properties, name));
-        self
-    }
-
+    /// Marks arguments as required. Panics if the tool does not take one of them.
     pub fn requires(mut self, names: &'static str) -> Self {
-        self.required.extend(names.split(' '));
+        for name in names.split(' ') {
+            assert!(self.properties.contains_key(name), "{} does not take `{name}`", self.name);
+            self.required.push(name);
+        }
         self
     }
 
-    /// Gives a field other words than its operation's, or none.
-    pub fn saying(mut self, name: &str, description: &str) -> Self {
+    /// Replaces the description that an argument got from its request. An empty one is left out.
+    pub fn describes(mut self, name: &str, description: &str) -> Self {
         let property = self
             .properties
             .get_mut(name)
@@ -92,6 +75,12 @@ impl Tool {
         self
     }
 
+    /// Applies `change` only if `condition` holds.
+    pub fn when(self, condition: bool, change: impl FnOnce(Self) -> Self) -> Self {
+        if condition { change(self) } else { self }
+    }
+
+    /// The tool's entry in the reply to `tools/list`.
     pub fn listing(&self) -> rmcp::model::Tool {
         let mut schema = Map::from_iter([
             ("type".into(), json!("object")),
@@ -109,43 +98,45 @@ impl Tool {
     }
 }
 
-/// The fields of `T`, in the plain form that every model's API accepts: no references, no unions.
-pub fn properties_of<T: JsonSchema>() -> Map<String, Value> {
-    let root = schemars::schema_for!(T).to_value();
-    match plain(&root, &root).get_mut("properties").map(Value::take) {
-        Some(Value::Object(properties)) => properties,
-        _ => Map::new(),
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::ops::task::Verdict;
 
-fn plain(schema: &Value, root: &Value) -> Value {
-    let target = schema["$ref"].as_str().and_then(|path| root.pointer(&path[1..]));
-    if let Some(inner) = target.or(schema["anyOf"].get(0)) {
-        return plain(inner, root);
+    fn tool() -> Tool {
+        Tool::new("judge", Access::Close, "")
     }
-    let variants = schema["oneOf"].as_array().map_or(std::slice::from_ref(schema), Vec::as_slice);
-    let words: Vec<_> = variants
-        .iter()
-        .flat_map(|variant| {
-            variant["enum"].as_array().into_iter().flatten().chain(variant.get("const"))
-        })
-        .collect();
-    if !words.is_empty() {
-        return json!({"type": "string", "enum": words});
+
+    #[test]
+    fn only_the_listed_fields_are_offered_at_any_depth() {
+        let tool = tool().takes::<Verdict>("note findings.status findings.criterion");
+        let names = |fields: &Map<String, Value>| fields.keys().cloned().collect::<Vec<_>>();
+        assert_eq!(names(&tool.properties), ["note", "findings"]);
+        let item_fields = tool.properties["findings"]["items"]["properties"].as_object().unwrap();
+        assert_eq!(names(item_fields), ["status", "criterion"]);
     }
-    // An optional field's type is a list that ends in null.
-    let mut out = json!({"type": schema["type"].get(0).unwrap_or(&schema["type"])});
-    if let Some(items) = schema.get("items") {
-        out["items"] = plain(items, root);
+
+    #[test]
+    #[should_panic(expected = "judge lists `colour`")]
+    fn a_field_that_the_request_lacks_cannot_be_listed() {
+        tool().takes::<Verdict>("note colour");
     }
-    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-        out["properties"][name] = plain(property, root);
-        if let Some(description) = property["description"].as_str() {
-            out["properties"][name]["description"] = description.replace('\n', " ").into();
-        }
+
+    #[test]
+    #[should_panic(expected = "judge lists `findings.colour`")]
+    fn a_field_that_a_lists_items_lack_cannot_be_listed() {
+        tool().takes::<Verdict>("findings.colour");
     }
-    if let Some(required) = schema.get("required") {
-        out["required"] = required.clone();
+
+    #[test]
+    #[should_panic(expected = "judge lists `findings`")]
+    fn a_list_of_objects_cannot_be_offered_whole() {
+        tool().takes::<Verdict>("findings");
     }
-    out
+
+    #[test]
+    #[should_panic(expected = "judge does not take `task`")]
+    fn a_required_field_must_be_listed() {
+        tool().takes::<Verdict>("note").requires("task");
+    }
 }

@@ -8,7 +8,7 @@ use crate::{
     client::Location,
     domain::{Agent, Fence, NextStep, TaskStep, Timestamp, criteria, phrase::Wording},
     frontend::{
-        mcp::{call::Call, tool::Access},
+        mcp::call::Call,
         view::{
             Audience,
             command_line::{BareCommands, ShellCommands},
@@ -26,10 +26,10 @@ pub fn tool_call(call: &Call, step: &NextStep) -> Option<ToolCall> {
         return None;
     }
     let found = for_step(step)?;
-    let tool = call.tool_set.tools.iter().find(|tool| tool.name == found.0)?;
-    let is_offered = tool.access == Access::Read || !call.settings.read_only;
+    let tool = call.offered.iter().find(|tool| tool.name == found.0)?;
+
     let takes_all = found.1.as_object()?.keys().all(|name| tool.properties.contains_key(name));
-    (is_offered && takes_all).then_some(found)
+    takes_all.then_some(found)
 }
 
 impl Wording for Call<'_> {

@@ -6,9 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    attachments,
+    files::{attachments, workspace},
     page::{self, about_task, moved},
-    workspace,
 };
 use crate::{
     checkout::{Applying, Checking, Landing, Place},

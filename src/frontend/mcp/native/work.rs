@@ -4,9 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    attachments,
+    files::{attachments, workspace},
     page::{about_task, moved},
-    workspace,
 };
 use crate::{
     domain::{
