@@ -108,3 +108,20 @@ fn an_ack_under_a_claim_that_was_lost_is_refused() {
     assert_eq!(refused(server, "event_ack", ack("failed"))["code"], "stale_claim");
     assert_eq!(req.state(1), "claimed");
 }
+
+// MemPalace's scripts look for these two words.
+#[apply(test!)]
+fn the_error_for_a_missing_artifact_says_not_found() {
+    let world = World::new();
+    let (req, _) = world.pair();
+    req.create("");
+    assert_has(&req.fails("artifact get art_x", 1, "not_found")["error"], "not found");
+    assert_has(req.run("artifact get art_x").exits(1).stderr, "not found");
+
+    let server = &mut McpClient::start(&req, "--tools mempalace");
+    let error = refused(server, "artifact_get", json!({"artifact_id": "art_x"}));
+    assert_has(&error["error"], "not found");
+
+    let error = McpClient::start(&req, "").fails("task_get", json!({"artifact": "art_x"}));
+    assert_has(error, "not found");
+}

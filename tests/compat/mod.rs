@@ -5,3 +5,4 @@ mod mempalace_tools;
 mod opencode_tools;
 mod proof_folders;
 mod rp1_queue;
+mod tool_fields;

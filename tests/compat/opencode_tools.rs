@@ -48,3 +48,16 @@ fn opencode_tools_save_results_and_run_chains() {
     assert!(!copy.exists());
     assert_has(server.ok("task_rm", json!({"task_id": "s1"})), "Nothing to delete");
 }
+
+#[apply(test!)]
+#[only(Sqlite, because = "it works on the local store's files")]
+fn saving_a_result_replaces_a_link_and_does_not_write_through_it() {
+    let world = World::new();
+    let me = world.agent("a");
+    let server = &mut McpClient::start(&me, "--tools opencode");
+    server.ok("task_save", json!({"task_id": "s", "content": "one"}));
+    me.sh("printf mine > private; ln -sf \"$PWD/private\" store/results/s.md");
+    server.ok("task_save", json!({"task_id": "s", "content": "two"}));
+    assert_eq!([me.read("private"), me.read("store/results/s.md")], ["mine", "two"]);
+    assert_eq!(me.sh("ls -A store/results"), "s.md");
+}
