@@ -125,7 +125,7 @@ fn results_name_the_author_of_quoted_text_and_never_suggest_an_override() {
 }
 
 #[apply(test!)]
-fn a_launched_agent_uses_an_attempt_up_however_it_releases() {
+fn a_release_by_a_launched_agent_counts_as_an_attempt() {
     let world = World::new();
     let (req, wrk) = world.pair();
     req.create("");
@@ -156,4 +156,20 @@ fn hints_omit_force_but_keep_names_that_contain_it() {
     }
     let step = json!({"action": "step", "id": "never--force", "step": 2, "result": "r"});
     assert_has(server.fails("chain", step), r#"task_get {"chain":"never--force"}"#);
+}
+
+#[apply(test!)]
+fn a_hint_names_a_tool_call_where_there_is_one_and_otherwise_a_command() {
+    let world = World::new();
+    let (req, wrk) = world.pair();
+    req.create("");
+    let mut server = McpClient::start(&world.agent("third"), "");
+    assert_eq!(
+        server.fails("task_claim", json!({"task": 1})).lines().last().unwrap(),
+        "`inbox {}` shows what is for you. Only the user can override this."
+    );
+    assert_has(
+        McpClient::start(&wrk, "").fails("inbox", json!({"since": "99"})),
+        "get a cursor from `batonlog inbox --json --agent wrk",
+    );
 }

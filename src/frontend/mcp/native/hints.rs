@@ -1,4 +1,5 @@
-//! Next steps and options in a model's terms: as tool calls, and as the arguments of tools.
+//! Wording next steps and options for a model: a step becomes a tool call, and an option becomes
+//! the name of an argument.
 
 use std::fmt;
 
@@ -19,7 +20,7 @@ use crate::{
 /// A tool's name, and its arguments as a JSON object.
 pub struct ToolCall(&'static str, Value);
 
-/// The call that takes `step`, if this server offers a tool for it.
+/// The tool call that carries out `step`, if this server offers one.
 pub fn tool_call(call: &Call, step: &NextStep) -> Option<ToolCall> {
     let needs_files = matches!(step, NextStep::OnTask { step: TaskStep::Checkout, .. });
     if needs_files && call.settings.location.is_hosted() {
@@ -33,7 +34,7 @@ pub fn tool_call(call: &Call, step: &NextStep) -> Option<ToolCall> {
 }
 
 impl Wording for Call<'_> {
-    /// A shell command, if no tool takes the step.
+    /// Falls back to a shell command if no tool carries out the step.
     fn step(&self, step: &NextStep) -> String {
         match tool_call(self, step) {
             Some(tool_call) => tool_call.to_string(),
@@ -84,7 +85,8 @@ impl ToolCall {
         self
     }
 
-    /// A withheld token needs no placeholder: the server passes the claim that it made.
+    /// Adds the fencing token. A withheld token needs no placeholder, because the server fills in
+    /// the claim that it made.
     fn fenced(self, fence: &Fence) -> Self {
         match fence {
             Fence::Claim(claim) => self.with("claim", &**claim),
@@ -107,7 +109,7 @@ fn for_step(step: &NextStep) -> Option<ToolCall> {
         ListTasks => ToolCall("task_list", json!({})),
         ListStuckTasks => ToolCall("task_list", json!({"stuck": true})),
         WaitForNextTask | WaitForInbox => ToolCall("inbox", json!({"wait": true})),
-        ReadInbox | ReadInboxCursor => ToolCall("inbox", json!({})),
+        ReadInbox => ToolCall("inbox", json!({})),
         ListAgents => ToolCall("task_list", json!({"show": "agents"})),
         GetArtifact { id } => ToolCall("task_get", json!({"artifact": id})),
         CreateChain => ToolCall("chain", json!({"action": "create"})),
@@ -119,6 +121,7 @@ fn for_step(step: &NextStep) -> Option<ToolCall> {
         RemoveChain { id } => ToolCall("chain", json!({"action": "remove", "id": id})),
         ListTasksAt { .. }
         | ClaimNextTask
+        | ReadInboxCursor
         | PutArtifact
         | SaveArtifact { .. }
         | ListResults
