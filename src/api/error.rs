@@ -1,10 +1,11 @@
-//! A failure, as a program sees it.
+//! The library's error type.
 
 use std::fmt;
 
 use crate::domain::phrase::Wording;
 
-/// A refusal or a fault. Match on its [`code`](Error::code): the wording may change.
+/// A refused request or a failure. Match on its [`code`](Error::code), since the wording may
+/// change.
 #[derive(Debug, Clone)]
 pub struct Error {
     code: String,
@@ -25,8 +26,9 @@ impl Error {
         &self.hint
     }
 
-    /// Whether a write was sent and its answer never came. Look before you repeat it, unless it
-    /// had a [key](crate::NewTask::key).
+    /// Whether a write was sent and its answer never came. If so, check whether the write was made
+    /// before you repeat it. A write with a [key](crate::NewTask::key) is safe to repeat without
+    /// checking.
     pub fn perhaps_written(&self) -> bool {
         self.perhaps_written
     }

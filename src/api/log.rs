@@ -22,15 +22,15 @@ use crate::{
 
 /// A store, as one agent sees it.
 ///
-/// It stays on the thread that opened it. Any number of threads and processes may each open the
-/// same store. A write that has returned is as durable as the command line's.
+/// A `Log` stays on the thread that opened it. Any number of threads and processes may each open
+/// the same store. Once a write has returned, it is as durable as one made from the command line.
 pub struct Log {
     client: Client,
     agent: Agent,
 }
 
 impl Log {
-    /// Names the store, and the agent to act as.
+    /// Opens a store, to act on it as `agent`.
     ///
     /// `store` is what `--store` takes: a directory, a `postgres://` URL, or the URL of a hub, whose
     /// token is then read from `BATONLOG_TOKEN`. Nothing is touched before the first call. Creating
@@ -58,16 +58,17 @@ impl Log {
         })
     }
 
-    /// Becomes the one holder of a task, for an hour. Each [`Log::reply`] starts the hour again.
+    /// Claims a task, which makes this agent its only holder for an hour. Each [`Log::reply`]
+    /// starts the hour again.
     ///
-    /// Of several claims at once, one wins, and the others fail with `already_claimed`.
+    /// If several agents claim at once, one wins, and the others fail with `already_claimed`.
     pub fn claim(&self, number: u64) -> Result<Task, Error> {
-        let op = op::Claim { task: name(number), lease_ms: None };
+        let op = op::Claim { task: task_name(number), lease_ms: None };
         self.call(|| Ok(Task::of(self.write(&op)?.task)))
     }
 
-    /// Claims the most urgent task that is open for this agent, or gives `None` if there is none
-    /// within `timeout`. [`Duration::ZERO`] looks once, and [`Duration::MAX`] waits for ever.
+    /// Claims the most urgent task that is open for this agent, or returns `None` if there is none
+    /// within `timeout`. [`Duration::ZERO`] tries once, and [`Duration::MAX`] waits forever.
     pub fn claim_next(&self, timeout: Duration) -> Result<Option<Task>, Error> {
         let op = op::Next { project: None, lease_ms: None };
         let claim = || {
@@ -85,11 +86,11 @@ impl Log {
 
     /// Sends the other party a note, which may deliver the task, ask a question or give up.
     ///
-    /// A holder replies under the claim that `task` shows. It is refused if the task has been
-    /// claimed again since, even under the same name.
+    /// A holder replies under the claim recorded in `task`. The reply is refused if the task has
+    /// been claimed again since, even by an agent of the same name.
     pub fn reply(&self, task: &Task, reply: Reply, note: &str) -> Result<Task, Error> {
         let op = op::Reply {
-            task: name(task.number),
+            task: task_name(task.number),
             claim: task.claim_of(&self.agent),
             status: reply.outcome(),
             note: note.to_owned(),
@@ -99,15 +100,16 @@ impl Log {
         self.call(|| self.write(&op).map(Task::of))
     }
 
-    /// Waits until a task has news for this agent, or gives `None` after `timeout`.
+    /// Waits until a task has news for this agent, or returns `None` after `timeout`.
     ///
-    /// That is once it is ready, blocked, failed or closed, or has lost its holder. For the holder,
-    /// it is once the requester has answered or judged. It returns at once if that is so already,
-    /// so nothing is missed between two calls. But a question that `task` shows is no news to the
-    /// requester, who can therefore answer it and wait again.
+    /// A task has news once it is ready, blocked, failed or closed, or has lost its holder. For the
+    /// holder, it has news once the requester has answered or judged. The call returns at once if
+    /// the task already has news, so nothing is missed between two calls. The exception is a
+    /// question that `task` already shows. That is not news to the requester, who can therefore
+    /// answer it and wait again.
     pub fn wait(&self, task: &Task, timeout: Duration) -> Result<Option<Task>, Error> {
         let op = op::Poll {
-            task: name(task.number),
+            task: task_name(task.number),
             agent: self.agent.clone(),
             since_seq: task.seq,
             states: Vec::new(),
@@ -128,12 +130,12 @@ impl Log {
         })
     }
 
-    /// Closes a delivered task as completed, and applies nothing.
+    /// Closes a delivered task as completed, without applying any patch.
     ///
     /// It fails with `stale_delivery` if there is a newer delivery than the one that `task` shows.
     /// If `task` shows none, it accepts the latest.
     pub fn accept(&self, task: &Task) -> Result<Task, Error> {
-        let decision = op::Decision { task: name(task.number), note: None, force: false };
+        let decision = op::Decision { task: task_name(task.number), note: None, force: false };
         let op = op::Accept(op::Judgement { decision, delivery: task.delivery.clone() });
         self.call(|| self.write(&op).map(Task::of))
     }
@@ -143,7 +145,7 @@ impl Log {
         self.brief(number).map(|brief| Task::of(brief.task))
     }
 
-    /// Reads the latest of what has been said about a task, oldest first.
+    /// Reads the most recent notes on a task, oldest first.
     pub fn notes(&self, number: u64) -> Result<Vec<Note>, Error> {
         self.brief(number).map(|brief| brief.notes.into_iter().map(Note::of).collect())
     }
@@ -158,7 +160,7 @@ impl Log {
     }
 
     fn brief(&self, number: u64) -> Result<Brief, Error> {
-        self.call(|| self.client.get(&op::Get::now(name(number))))
+        self.call(|| self.client.get(&op::Get::now(task_name(number))))
     }
 
     fn write<O: WriteOp>(&self, op: &O) -> Result<O::Reply> {
@@ -169,7 +171,8 @@ impl Log {
         Caller::new(self.agent.clone(), None)
     }
 
-    /// Makes a hint's commands ready to run, and drops the notices, which would otherwise pile up.
+    /// Runs `call`, and words the commands in an error's hint so that they can be run as they are.
+    /// Also drops the client's notices, which would otherwise pile up.
     fn call<T>(&self, call: impl FnOnce() -> Result<T>) -> Result<T, Error> {
         let outcome = call();
         self.client.take_notices();
@@ -178,7 +181,7 @@ impl Log {
     }
 }
 
-/// It shows no password.
+/// The output leaves out any password in the store's URL.
 impl fmt::Debug for Log {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (store, agent) = (self.client.location().name(), &*self.agent);
@@ -186,6 +189,6 @@ impl fmt::Debug for Log {
     }
 }
 
-fn name(number: u64) -> String {
+fn task_name(number: u64) -> String {
     format!("#{number}")
 }

@@ -1,11 +1,11 @@
-//! What a program sends and gets back.
+//! The library's requests and replies.
 
 use crate::{
     domain::{self, Agent, EventId, Name, Outcome, error::Result, request::NO_PROJECT},
     engine::ops::task::{self as op, TaskRecord},
 };
 
-/// A request, for [`Log::create`](crate::Log::create), which checks it.
+/// A task to create. [`Log::create`](crate::Log::create) validates it.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct NewTask {
@@ -25,11 +25,11 @@ pub struct Task {
     pub number: u64,
     /// Its id, which is the `correlation_id` of its events.
     pub id: String,
-    /// Where it stands.
+    /// Its state.
     pub state: State,
     /// Who asked for it.
     pub requester: String,
-    /// Who has claimed it, if that claim stands.
+    /// The agent that has claimed it, if that claim is still valid.
     pub holder: Option<String>,
     /// What to do.
     pub goal: String,
@@ -42,7 +42,7 @@ pub struct Task {
     pub(super) seq: u64,
 }
 
-/// Where a task stands.
+/// The state of a task.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum State {
@@ -68,54 +68,57 @@ pub enum State {
     Superseded,
 }
 
-/// What a note in [`Log::reply`](crate::Log::reply) means. Only a message can be the requester's.
+/// The kind of note that [`Log::reply`](crate::Log::reply) sends. The requester can send only a
+/// `Message`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Reply {
-    /// It reports progress, or answers a question.
+    /// The note reports progress, or answers a question.
     Message,
-    /// It is the result.
+    /// The note is the result.
     Ready,
-    /// It is a question for the requester.
+    /// The note is a question for the requester.
     Blocked,
-    /// It says why the holder gives up.
+    /// The note says why the holder gives up.
     Failed,
 }
 
-/// Something that was said about a task.
+/// A note that an agent wrote on a task.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Note {
-    /// Who said it.
+    /// The agent that wrote it.
     pub from_agent: String,
-    /// What was said, with nothing escaped.
+    /// Its text, with nothing escaped.
     pub body: String,
 }
 
 impl NewTask {
-    /// A goal and its definition of done, for one agent, or with `"*"` for whoever claims it first.
+    /// A task with a goal and a definition of done. `to_agent` is one agent, or `"*"` for whoever
+    /// claims it first.
     pub fn new(to_agent: &str, goal: &str, done: &str) -> Self {
         let (to_agent, goal, done) = (to_agent.into(), goal.into(), done.into());
         Self { to_agent, goal, done, project: None, base_commit: None, key: None }
     }
 
-    /// Names its project. The command line uses the name of the repository.
+    /// Sets the task's project. The command line uses the name of the repository.
     pub fn project(self, name: &str) -> Self {
         Self { project: Some(name.into()), ..self }
     }
 
-    /// Gives the id of the commit to start from. Without one, the task is answered in words.
+    /// Sets the id of the commit to start from. Without one, the task is answered with text and not
+    /// a patch.
     pub fn base_commit(self, id: &str) -> Self {
         Self { base_commit: Some(id.into()), ..self }
     }
 
-    /// Makes the request safe to repeat: under the same key, it gives the same task. Another
-    /// request under that key fails with `key_reused`.
+    /// Sets an idempotency key, which makes the request safe to repeat: the same request with the
+    /// same key returns the same task. A different request with that key fails with `key_reused`.
     pub fn key(self, key: &str) -> Self {
         Self { key: Some(key.into()), ..self }
     }
 
-    /// The operation, and its key.
+    /// The operation that creates the task, and its idempotency key.
     pub(super) fn request(&self) -> Result<(op::Create, Option<Name>)> {
         let base_commit = self.base_commit.as_deref().map(|id| parsed("the base commit", id));
         let op = op::Create {
@@ -154,9 +157,9 @@ impl Task {
         }
     }
 
-    /// The fencing token, if it is `agent`'s to use.
+    /// The fencing token, if `agent` is the holder.
     pub(super) fn claim_of(&self, agent: &Agent) -> Option<EventId> {
-        self.claim.clone().filter(|_| self.holder.as_deref() == Some(agent))
+        if self.holder.as_deref() == Some(agent) { self.claim.clone() } else { None }
     }
 }
 

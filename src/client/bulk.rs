@@ -39,13 +39,13 @@ impl Client {
         let imported = match (source, &self.backend) {
             (ImportSource::Export(input), Backend::Local(local)) => {
                 let reader = ExportReader::open(input, &[])?;
-                local.created_for_import()?.import(reader)?
+                local.open_or_create_for_import()?.import(reader)?
             }
             (ImportSource::Export(mut input), Backend::Remote(remote)) => {
                 remote.import(&mut input)?
             }
             (ImportSource::Foreign(history), Backend::Local(local)) => {
-                local.created_for_import()?.import_foreign(&*history)?
+                local.open_or_create_for_import()?.import_foreign(&*history)?
             }
             (ImportSource::Foreign(_), Backend::Remote(_)) => {
                 let hint = "Run the import with the --store that the hub serves. The hub can go on running.";
@@ -65,7 +65,8 @@ impl Client {
         }
     }
 
-    /// The copy is a SQLite store, whatever this one is. Says what the copy itself holds.
+    /// Copies the store to `dir`. The copy is always a SQLite store. The reply describes the copy
+    /// and not the original, which may have grown since.
     pub fn backup(&self, dir: &Path) -> Result<Covered> {
         if dir.exists() && dir.read_dir().map_or(true, |mut entries| entries.next().is_some()) {
             return Err(Error::new(

@@ -1,4 +1,4 @@
-//! The file in which a watch keeps its place between runs.
+//! The file in which a watch saves its position between runs.
 
 use std::{
     fs,
@@ -18,7 +18,7 @@ use crate::{
     engine::ops::event_read::Position,
 };
 
-const LARGEST_BYTES: u64 = 64 << 10;
+const MAX_FILE_BYTES: u64 = 64 << 10;
 
 pub struct CursorFile {
     pub path: PathBuf,
@@ -37,8 +37,8 @@ impl CursorFile {
         Self { path, agent }
     }
 
-    /// One for each store, agent and filter, so that a narrow watch cannot swallow what a wider
-    /// one should see.
+    /// There is one file for each store, agent and filter. Otherwise a watch with a narrow filter
+    /// would move the cursor past events that a wider watch has not seen.
     pub fn default_path(location: &Location, agent: Option<&Agent>, filter: &Filter) -> PathBuf {
         let identity = format!("{}\n{}", agent.map_or("", |agent| agent), filter.identity());
         location
@@ -47,11 +47,12 @@ impl CursorFile {
             .join(format!("{}.json", &hash::sha256(identity.as_bytes())[..32]))
     }
 
-    /// `Ok(None)` if there is no file, and the reason if there is one that cannot be read.
+    /// Returns `Ok(None)` if there is no file, and the reason as the error if the file cannot be
+    /// read.
     pub fn load(&self) -> Result<Option<Position>, String> {
         let mut bytes = Vec::new();
         match fs::File::open(&self.path)
-            .and_then(|file| file.take(LARGEST_BYTES).read_to_end(&mut bytes))
+            .and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes))
         {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(cause) => Err(cause.to_string()),
@@ -65,10 +66,12 @@ impl CursorFile {
         }
     }
 
-    /// Replaces the file in one step. It is not flushed: losing it repeats events, and loses none.
+    /// Replaces the file atomically. It is not flushed to disk, since losing this write only
+    /// repeats events.
     pub fn save(&self, position: &Position) -> Result<()> {
         let write = || {
-            // Renaming over a link or a device would replace that, and not what it stands for.
+            // A rename would replace a link or a device itself. So follow a link, and refuse a
+            // device.
             let path = fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
             if path.exists() && !path.is_file() {
                 return Err(io::Error::other("it is not a regular file"));

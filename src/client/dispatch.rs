@@ -15,7 +15,8 @@ use crate::{
     },
 };
 
-/// A way to reach a log. Front ends send whole operations, and cannot tell which way it is.
+/// A handle on a log. A front end sends it complete operations, and need not know whether the log
+/// is local or behind a hub.
 pub struct Client {
     pub(super) backend: Backend,
     pub(super) location: Location,
@@ -30,7 +31,7 @@ pub(super) enum Backend {
 }
 
 impl Client {
-    /// `progress` hears how far a pass over the whole log has come.
+    /// `progress` is told how far a pass over the whole log has come.
     pub fn new(location: Location, progress: Option<Rc<Progress>>) -> Self {
         let notices = Rc::<RefCell<_>>::default();
         let backend = match location.hub_endpoint() {
@@ -44,7 +45,8 @@ impl Client {
         &self.location
     }
 
-    /// Whom a hub takes this client for. `None` where names are on trust.
+    /// The agent and role of this client's hub token. `None` for a local store, which takes the
+    /// agent's name on trust.
     pub fn grant(&self) -> Result<Option<&Grant>> {
         match &self.backend {
             Backend::Local(_) => Ok(None),
@@ -67,12 +69,12 @@ impl Client {
         }
     }
 
-    /// Reads, and keeps the reply's warnings among the notices.
+    /// Like `read`, but moves the reply's warnings to the notices.
     pub fn get<O: ReadOp>(&self, op: &O) -> Result<O::Reply> {
         self.read(op).map(|answer| self.heard(answer))
     }
 
-    /// The reply. Its warnings join the notices.
+    /// Returns the answer's reply, and moves its warnings to the notices.
     pub fn heard<T>(&self, answer: Answer<T>) -> T {
         self.warn_of(answer.warnings);
         answer.reply
@@ -92,11 +94,12 @@ impl Client {
         }
     }
 
-    /// The log itself, for a hub to serve. `creates` says whether it is made if it is not there.
+    /// Direct access to the log, for a hub to serve. If `creates` is set, a missing store is
+    /// created.
     pub fn service(&self, creates: bool) -> Result<&Service> {
         match &self.backend {
-            Backend::Local(local) if creates => local.created(),
-            Backend::Local(local) => local.required(),
+            Backend::Local(local) if creates => local.open_or_create(),
+            Backend::Local(local) => local.open_existing(),
             Backend::Remote(_) => Err(Error::invalid(
                 "a hub cannot serve another hub",
                 "Give --store a directory or a postgres:// URL.",

@@ -17,7 +17,7 @@ pub struct HealthCheck {
     pub check: &'static str,
     pub status: Health,
     pub detail: String,
-    /// What to do about it. `None` when all is well.
+    /// How to fix the problem. `None` if the check passed.
     pub remedy: Option<Phrase>,
 }
 
@@ -44,7 +44,8 @@ impl HealthCheck {
 }
 
 impl Client {
-    /// What there is to say about the store. It creates nothing that lasts.
+    /// Checks the store, and for a directory also its file system and file notifications. Leaves no
+    /// file behind.
     pub fn examine(&self) -> Vec<HealthCheck> {
         let Some(dir) = self.location.directory() else { return vec![self.examine_log()] };
         let file_system = match (db::unsafe_file_system(dir), db::file_system(dir)) {
@@ -56,7 +57,7 @@ impl Client {
             }
             (None, None) => HealthCheck::warning(
                 "file_system",
-                "its type cannot be told on this system",
+                "its type cannot be determined on this system",
                 "Make sure that the store is on a local disk, not a network or synchronised folder.",
             ),
         };
@@ -87,7 +88,7 @@ impl Client {
                         "store",
                         format!(
                             "{}, through a hub, with the role {}",
-                            described(&place, &log),
+                            summary(&place, &log),
                             grant.role
                         ),
                     ),
@@ -96,7 +97,7 @@ impl Client {
             }
         };
         let log = match local.exists() {
-            Ok(false) if local.is_unknown() => {
+            Ok(false) if local.is_likely_typo() => {
                 let remedy =
                     "Check --store and BATONLOG_STORE. If it is right, the first write creates it.";
                 return HealthCheck::warning("store", format!("{place} does not exist"), remedy);
@@ -109,18 +110,18 @@ impl Client {
             }
             exists => exists.and_then(|_| self.read(&Describe {})),
         };
-        match log.and_then(|log| local.created()?.check_writable().map(|()| log.reply)) {
+        match log.and_then(|log| local.open_or_create()?.check_writable().map(|()| log.reply)) {
             Ok(log) if self.location.directory().is_some() => HealthCheck::ok(
                 "store",
-                format!("{}, SQLite {}", described(&place, &log), db::Sqlite::version()),
+                format!("{}, SQLite {}", summary(&place, &log), db::Sqlite::version()),
             ),
-            Ok(log) => HealthCheck::ok("store", described(&place, &log)),
+            Ok(log) => HealthCheck::ok("store", summary(&place, &log)),
             Err(error) => HealthCheck::error("store", error.message, error.hint),
         }
     }
 }
 
-fn described(place: &str, log: &Description) -> String {
+fn summary(place: &str, log: &Description) -> String {
     let (format, events) = (log.format, log.head.seq);
     format!("{place}, format {format}, {events} event{}", if events == 1 { "" } else { "s" })
 }

@@ -1,4 +1,4 @@
-//! What one harness session has been told, so that its hooks tell it nothing twice.
+//! Records what one harness session has been told, so that its hooks tell it nothing twice.
 
 use std::{
     fs::{self, File},
@@ -26,8 +26,8 @@ use crate::{
 
 const FOLDER: &str = "sessions";
 const FORGOTTEN_AFTER: Duration = Duration::from_secs(30 * 24 * 3600);
-/// More than any agent holds at once.
-const ITEMS: usize = 1000;
+/// The most inbox items to read, which is more than any agent has at once.
+const MAX_ITEMS: usize = 1000;
 
 pub struct HookSession<'a> {
     client: &'a Client,
@@ -37,11 +37,11 @@ pub struct HookSession<'a> {
 
 #[derive(Default, Serialize, Deserialize)]
 struct SessionState {
-    /// The log's last event when the inbox was last described.
+    /// The `seq` of the log's last event when the session was last told metadata its inbox.
     seq: u64,
-    /// The claims that it has been reminded of.
+    /// The claims that the session has been reminded of.
     reminded: Vec<EventId>,
-    /// The process that waits to wake it.
+    /// The id of the process that is waiting to wake the session.
     waiter: Option<u32>,
 }
 
@@ -52,32 +52,37 @@ impl<'a> HookSession<'a> {
         Self { client, agent, path }
     }
 
-    /// All that the inbox holds, for a session that starts or has lost its context.
+    /// The whole inbox, for a session that is starting or has lost its context. `None` if it is
+    /// empty.
     pub fn everything(&self) -> Result<Option<Inbox>> {
         self.forget_old_sessions();
-        self.telling(|state| {
+        self.with_state_if_log_has_events(|state| {
             state.seq = 0;
-            Ok(Some(self.since(state)?).filter(|inbox| inbox.count > 0))
+            let inbox = self.untold_inbox(state)?;
+            Ok((inbox.count > 0).then_some(inbox))
         })
     }
 
-    /// What has arrived since the session was last told anything.
+    /// The items and messages that have arrived since the session was last told anything.
     pub fn news(&self) -> Result<Option<Inbox>> {
-        self.telling(|state| self.news_for(state))
+        self.with_state_if_log_has_events(|state| self.news_for(state))
     }
 
-    /// Waits for news. It gives way to a later waiter of the same session, and then has none.
+    /// Waits for news. If another process starts to wait for the same session, this one stops and
+    /// returns `None`.
     pub fn await_news(&self, waiter: &mut Waiter) -> Result<Option<Inbox>> {
         let me = Some(std::process::id());
         self.with_state(|state| {
-            // What a new session finds there is for the hook at its start to tell, and wakes nobody.
-            if state.waiter.replace(std::process::id()).is_none() && state.seq == 0 {
+            let earlier_waiter = state.waiter.replace(std::process::id());
+            // The session-start hook reports what is already in a new session's inbox, so those
+            // items must not wake the session.
+            if earlier_waiter.is_none() && state.seq == 0 {
                 state.seq = self.client.get(&Describe {})?.head.seq;
             }
             Ok(())
         })?;
-        let (path, is_read) =
-            (self.path.clone(), std::mem::replace(&mut waiter.still_wanted, Box::new(|| Ok(()))));
+        let path = self.path.clone();
+        let outer_check = std::mem::replace(&mut waiter.still_wanted, Box::new(|| Ok(())));
         waiter.still_wanted = Box::new(move || {
             let state = fs::read(&path)
                 .ok()
@@ -85,7 +90,7 @@ impl<'a> HookSession<'a> {
             if state.is_some_and(|state| state.waiter != me) {
                 Err(Error::interrupted())
             } else {
-                is_read()
+                outer_check()
             }
         });
         waiter.narrow(&Filter::inbox_of(&self.agent));
@@ -101,7 +106,7 @@ impl<'a> HookSession<'a> {
         }
     }
 
-    /// The tasks that the agent holds and has not answered, once for each claim.
+    /// The tasks that the agent holds and has not answered. Each claim is reported only once.
     pub fn unanswered(
         &self,
         could_be_here: impl Fn(&TaskRecord) -> bool,
@@ -124,16 +129,17 @@ impl<'a> HookSession<'a> {
     }
 
     fn news_for(&self, state: &mut SessionState) -> Result<Option<Inbox>> {
-        let mut inbox = self.since(state)?;
+        let mut inbox = self.untold_inbox(state)?;
         inbox.items.retain(|item| item.action != Action::Work);
-        Ok(Some(inbox).filter(Inbox::has_news))
+        Ok(inbox.has_news().then_some(inbox))
     }
 
-    fn since(&self, state: &mut SessionState) -> Result<Inbox> {
+    fn untold_inbox(&self, state: &mut SessionState) -> Result<Inbox> {
         let head = self.client.get(&Describe {})?.head.seq;
-        // A log that was restored from a backup ends before what the session was told.
+        // A log that was restored from a backup may end before `state.seq`. Start again from 0
+        // then.
         let mut inbox = self.read(Some(if state.seq > head { 0 } else { state.seq }))?;
-        // What came after the head was read is told next time.
+        // Anything that arrived after the head was read is reported next time.
         inbox.items.retain(|item| item.turn_seq <= head);
         inbox.messages.retain(|message| message.seq <= head);
         state.seq = head;
@@ -142,11 +148,12 @@ impl<'a> HookSession<'a> {
 
     fn read(&self, since_seq: Option<u64>) -> Result<Inbox> {
         let since = since_seq.map(|seq| EventId::trusted(seq.to_string()));
-        self.client.get(&inbox::Read { agent: self.agent.clone(), since, limit: Some(ITEMS) })
+        self.client.get(&inbox::Read { agent: self.agent.clone(), since, limit: Some(MAX_ITEMS) })
     }
 
-    /// A read creates nothing, and an empty log has no news.
-    fn telling(
+    /// Calls `tell` unless the log is missing or empty. Such a log has no news, and saving the
+    /// state would create the store's directory, which a read must not do.
+    fn with_state_if_log_has_events(
         &self,
         tell: impl FnOnce(&mut SessionState) -> Result<Option<Inbox>>,
     ) -> Result<Option<Inbox>> {
@@ -157,7 +164,9 @@ impl<'a> HookSession<'a> {
         }
     }
 
-    /// Under a lock, since a session's hooks run side by side. What could not be kept is not told.
+    /// Loads, changes and saves the state under a file lock, since a session's hooks run
+    /// concurrently. If the state cannot be saved, the result is dropped, so that nothing is told
+    /// twice.
     fn with_state<T>(&self, change: impl FnOnce(&mut SessionState) -> Result<T>) -> Result<T> {
         let failed = |cause| Error::io(format!("keep {}", self.path.display()), &cause);
         let open = || -> io::Result<(File, Vec<u8>)> {
@@ -168,14 +177,14 @@ impl<'a> HookSession<'a> {
                 .create(true)
                 .truncate(false)
                 .open(&self.path)?;
-            let mut kept = Vec::new();
-            file.lock().and_then(|()| file.read_to_end(&mut kept)).map(|_| (file, kept))
+            let mut saved = Vec::new();
+            file.lock().and_then(|()| file.read_to_end(&mut saved)).map(|_| (file, saved))
         };
-        let (mut file, kept) = open().map_err(failed)?;
-        let mut state = serde_json::from_slice(&kept).unwrap_or_default();
+        let (mut file, saved) = open().map_err(failed)?;
+        let mut state = serde_json::from_slice(&saved).unwrap_or_default();
         let outcome = change(&mut state)?;
         let text = serde_json::to_vec(&state).expect("it serialises");
-        if text != kept {
+        if text != saved {
             file.rewind()
                 .and_then(|()| file.write_all(&text))
                 .and_then(|()| file.set_len(text.len() as u64))
@@ -188,7 +197,7 @@ impl<'a> HookSession<'a> {
         for file in fs::read_dir(self.path.with_file_name("")).into_iter().flatten().flatten() {
             let age = file
                 .metadata()
-                .and_then(|about| about.modified())
+                .and_then(|metadata| metadata.modified())
                 .ok()
                 .and_then(|at| at.elapsed().ok());
             if age.is_some_and(|age| age > FORGOTTEN_AFTER) {

@@ -1,4 +1,5 @@
-//! A store that this process opens, on first use. It is created only by a write that succeeds or a wait.
+//! A store that this process opens itself, on first use. A missing store is created only by a
+//! successful write or by a wait.
 
 use std::{
     cell::{OnceCell, RefCell},
@@ -43,11 +44,11 @@ impl Local {
         self.reading(|service| service.read(op))
     }
 
-    /// Runs something that creates no store. Where none exists yet, it sees an empty log.
+    /// Runs `read` without creating the store. If there is no store yet, `read` sees an empty log.
     pub fn reading<T>(&self, read: impl FnOnce(&Service) -> Result<T>) -> Result<T> {
-        match self.existing()? {
+        match self.try_open()? {
             Some(service) => read(service),
-            None if self.is_unknown() => Err(self.not_found()),
+            None if self.is_likely_typo() => Err(self.not_found()),
             None => read(&Service::new(Sqlite::in_memory()?)),
         }
     }
@@ -56,35 +57,42 @@ impl Local {
         self.changing(caller.mode == Mode::Write, |service| service.write(caller, op))
     }
 
-    /// Runs something that, if it `lasts` and succeeds, creates the store.
-    pub fn changing<T>(&self, lasts: bool, change: impl Fn(&Service) -> Result<T>) -> Result<T> {
-        if let Some(service) = self.existing()? {
+    /// Runs `change`. A missing store is created only if `creates_store` is set and the change
+    /// succeeds.
+    pub fn changing<T>(
+        &self,
+        creates_store: bool,
+        change: impl Fn(&Service) -> Result<T>,
+    ) -> Result<T> {
+        if let Some(service) = self.try_open()? {
             return change(service);
         }
-        // A rehearsal on an empty log keeps a refused write from leaving a store behind.
+        // Try the change on an empty log in memory first, so that a refused write leaves no store
+        // behind.
         match change(&Service::new(Sqlite::in_memory()?)) {
-            Ok(_) if lasts => change(self.created()?),
+            Ok(_) if creates_store => change(self.open_or_create()?),
             Err(error)
                 if matches!(error.code, Code::NotFound | Code::NothingToClaim)
-                    && self.is_unknown() =>
+                    && self.is_likely_typo() =>
             {
                 Err(self.not_found())
             }
-            rehearsed => rehearsed,
+            dry_run => dry_run,
         }
     }
 
-    pub fn created(&self) -> Result<&Service> {
-        self.existing()?.map_or_else(|| self.create(), Ok)
+    pub fn open_or_create(&self) -> Result<&Service> {
+        self.try_open()?.map_or_else(|| self.create(), Ok)
     }
 
-    pub fn required(&self) -> Result<&Service> {
-        self.existing()?.ok_or_else(|| self.not_found())
+    pub fn open_existing(&self) -> Result<&Service> {
+        self.try_open()?.ok_or_else(|| self.not_found())
     }
 
-    /// An import may create the store beside another tool's log, which nothing else may.
-    pub fn created_for_import(&self) -> Result<&Service> {
-        match self.created() {
+    /// Like `open_or_create`, but also in a directory that holds another tool's log. Only an import may
+    /// create a store there.
+    pub fn open_or_create_for_import(&self) -> Result<&Service> {
+        match self.open_or_create() {
             Err(error)
                 if error.code == Code::ForeignStore && self.location.directory().is_some() =>
             {
@@ -99,22 +107,23 @@ impl Local {
         let is_new = match &self.location.place {
             Place::Postgres(url) => Postgres::create(url)?,
             _ => {
-                notices.extend(
-                    unsafe_file_system(dir)
-                        .map(|found| Notice::Warning(format!("{found}. {}", found.remedy()))),
-                );
+                if let Some(found) = unsafe_file_system(dir) {
+                    notices.push(Notice::Warning(format!("{found}. {}", found.remedy())));
+                }
                 Sqlite::create(dir)?
             }
         };
-        notices.extend(is_new.then(|| Notice::Created(self.location.name())));
-        self.required()
+        if is_new {
+            notices.push(Notice::Created(self.location.name()));
+        }
+        self.open_existing()
     }
 
     pub fn exists(&self) -> Result<bool> {
-        Ok(self.existing()?.is_some())
+        Ok(self.try_open()?.is_some())
     }
 
-    fn existing(&self) -> Result<Option<&Service>> {
+    fn try_open(&self) -> Result<Option<&Service>> {
         if let Some(service) = self.service.get() {
             return Ok(Some(service));
         }
@@ -149,8 +158,9 @@ impl Local {
         Ok(opened)
     }
 
-    /// A named store that does not exist is more likely a slip than an empty log.
-    pub fn is_unknown(&self) -> bool {
+    /// Whether a missing store should be an error and not an empty log. It should if the user named
+    /// it and it is not an existing directory, since the name is then probably a typo.
+    pub fn is_likely_typo(&self) -> bool {
         !self.location.is_default && !self.location.directory().is_some_and(|dir| dir.is_dir())
     }
 

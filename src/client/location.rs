@@ -19,22 +19,23 @@ use crate::{
 #[derive(Clone)]
 pub struct Location {
     pub(super) place: Place,
-    /// The store's directory; for a store elsewhere, the one that keeps this machine's cursors and
-    /// copies for it. Absolute, so that it means the same in a pasted line and in another directory.
+    /// The store's directory. For PostgreSQL or a hub, this is the local directory that holds this
+    /// machine's cursors and result files for that store. It is absolute, so that it means the same
+    /// in a pasted command and from another working directory.
     pub(super) dir: PathBuf,
     pub is_default: bool,
-    /// Without it, a hub's token is `BATONLOG_TOKEN`.
+    /// The file that holds a hub's token. Without one, the token is read from `BATONLOG_TOKEN`.
     pub token_file: Option<PathBuf>,
     pub allows_plain_http: bool,
-    /// A directory that holds one of these, and no store, is refused until it has been imported.
+    /// A directory that holds one of these logs and no store is refused until the log is imported.
     pub foreign_logs: &'static [ForeignLog],
 }
 
 /// Another tool's log.
 pub struct ForeignLog {
-    /// The file that shows it to be in a directory.
+    /// The name of the file by which the log is recognised in a directory.
     pub file: &'static str,
-    /// What to call it in a message.
+    /// How a message refers to the log.
     pub name: &'static str,
 }
 
@@ -43,26 +44,26 @@ pub(super) enum Place {
     Dir,
     Postgres(Box<PostgresUrl>),
     Hub(HubUrl),
-    /// The hub that this process is, and its URL as its caller knows it.
+    /// This process is the hub. The string is the URL by which its caller reached it.
     Hosted(String, Arc<dyn Transport>),
 }
 
 impl Location {
-    /// The store that the user named, else the one in their data directory, which all their
-    /// clones and worktrees share.
+    /// The store that the user named. The default is in the user's data directory, so all their
+    /// clones and worktrees share it.
     pub fn new(named: Option<&OsStr>) -> Result<Self> {
         let default = data_dir().map(|dir| dir.join("batonlog"));
         let text = named.map(OsStr::to_string_lossy).unwrap_or_default();
         if let Some((scheme, _)) = text.trim().split_once("://") {
             return Self::of_url(scheme, text.trim());
         }
-        let homeless = || {
+        let no_home = || {
             Error::invalid(
                 "there is no home directory for the default store",
                 "Name one with --store DIR.",
             )
         };
-        let dir = named.map_or_else(|| default.clone().ok_or_else(homeless), absolute)?;
+        let dir = named.map_or_else(|| default.clone().ok_or_else(no_home), absolute)?;
         let has_port = text.rsplit_once(':').is_some_and(|(host, port)| {
             !host.contains(['/', '\\']) && port.trim_end_matches('/').parse::<u16>().is_ok()
         });
@@ -76,12 +77,13 @@ impl Location {
         Ok(Self { is_default: default.as_ref() == Some(&dir), ..Self::at(Place::Dir, dir) })
     }
 
-    /// For a hub's own tools, which reach it through `transport` and have no files.
+    /// The location for a hub's own MCP tools, which reach the hub through `transport` and use no
+    /// files.
     pub fn hosted(url: String, transport: Arc<dyn Transport>) -> Self {
         Self::at(Place::Hosted(url, transport), PathBuf::new())
     }
 
-    /// What `--store` takes for it, less any password.
+    /// The value of `--store` for this location, without any password.
     pub fn name(&self) -> String {
         match &self.place {
             Place::Dir => self.dir.to_string_lossy().into_owned(),
@@ -91,7 +93,8 @@ impl Location {
         }
     }
 
-    /// The environment in which another process of the owner's reaches it as this one does.
+    /// The environment variables that let another process of the same user reach this store with
+    /// the same credentials.
     pub fn variables(&self) -> Vec<(&'static str, std::ffi::OsString)> {
         let store = match &self.place {
             Place::Dir => self.dir.clone().into(),
@@ -107,7 +110,8 @@ impl Location {
         [("BATONLOG_STORE", store)].into_iter().chain(token_file).chain(plain).collect()
     }
 
-    /// The texts that would give its credential away, if a program printed its environment or its token.
+    /// The strings that would reveal the store's credentials, if a program printed its environment
+    /// or its token file.
     pub fn secrets(&self) -> Vec<String> {
         let from_file = self.token_file.as_deref().and_then(|file| read_token(file).ok());
         let tokens = from_file
@@ -154,9 +158,10 @@ impl Location {
         matches!(&self.place, Place::Postgres(url) if url.whole.trim_end_matches('?') != url.shown)
     }
 
-    /// Outside the store, which an agent in a sandbox may have been given to write.
+    /// Worktrees are kept outside the store, because a sandboxed agent may have write access to the
+    /// store.
     pub fn worktrees_dir(&self) -> PathBuf {
-        beside_default("batonlog-worktrees")
+        beside_default_store("batonlog-worktrees")
     }
 
     fn at(place: Place, dir: PathBuf) -> Self {
@@ -181,13 +186,14 @@ impl Location {
             }
         };
         let location = Self::at(place, PathBuf::new());
-        let dir =
-            beside_default("batonlog-remote").join(&hash::sha256(location.name().as_bytes())[..24]);
+        let dir = beside_default_store("batonlog-remote")
+            .join(&hash::sha256(location.name().as_bytes())[..24]);
         Ok(Self { dir, ..location })
     }
 }
 
-/// Also expands a `~` that no shell did, as in `--store=~/log` or a configuration file.
+/// Makes a path absolute. Also expands a leading `~` that no shell has expanded, as in
+/// `--store=~/log` or in a configuration file.
 pub fn absolute(path: &OsStr) -> Result<PathBuf> {
     let path = match (Path::new(path).strip_prefix("~"), env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
@@ -199,7 +205,7 @@ pub fn absolute(path: &OsStr) -> Result<PathBuf> {
     Ok(path.components().collect())
 }
 
-fn beside_default(name: &str) -> PathBuf {
+fn beside_default_store(name: &str) -> PathBuf {
     data_dir().unwrap_or_else(env::temp_dir).join(name)
 }
 

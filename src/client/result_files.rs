@@ -17,18 +17,22 @@ use crate::{
 const TEMP_PREFIX: &str = ".copy-";
 
 impl Client {
-    /// Writes the copy of a result that was just saved, and says where. A failure is only a warning.
+    /// Writes the copy of a result that was just saved, and returns the copy's path. A failure is
+    /// only a warning.
     pub fn keep_copy(&self, id: &ItemId) -> Option<String> {
         if self.location.is_hosted() {
             return None;
         }
-        let copied = self
-            .refresh_copy(id)
-            .inspect_err(|error| self.warn(format!("it is saved, but {error}")));
-        copied.ok().map(|()| self.copy_path(id).display().to_string())
+        match self.refresh_copy(id) {
+            Ok(()) => Some(self.copy_path(id).display().to_string()),
+            Err(error) => {
+                self.warn(format!("it is saved, but {error}"));
+                None
+            }
+        }
     }
 
-    /// Removes the chain or result `id`. Removing what is not there is no error.
+    /// Removes the chain or result `id`. It is not an error if there is none.
     pub fn remove(
         &self,
         caller: &Caller,
@@ -40,7 +44,8 @@ impl Client {
             Err(error) if error.code == Code::NotFound => Removed::nothing(id.clone()).into(),
             outcome => outcome?,
         };
-        // After a replay, the id may be another result's by now.
+        // If this request is a replay, the id may belong to a newer result by now, whose copy must
+        // stay.
         if with_copies && !answer.replayed {
             answer.reply.results.iter().try_for_each(|id| self.delete_copy(id))?;
         }
@@ -54,18 +59,28 @@ impl Client {
         with_copy: bool,
     ) -> Result<Answer<Removed>> {
         let answer = self.remove(caller, &Remove { id: id.clone() }, &id, with_copy)?;
-        // A copy outlives a removal that did not ask to delete it.
+        // An earlier removal may have removed the result and left its copy.
         if with_copy && !answer.reply.removed {
             self.delete_copy(&id)?;
         }
         Ok(answer)
     }
 
-    fn copy_path(&self, id: &ItemId) -> PathBuf {
-        self.location.dir.join("results").join(format!("{id}.md"))
+    fn results_dir(&self) -> PathBuf {
+        self.location.dir.join("results")
     }
 
-    /// Makes the copy hold the result's latest version, also when others save at the same time.
+    /// Empty if the directory cannot be read.
+    fn files_in_results_dir(&self) -> impl Iterator<Item = fs::DirEntry> {
+        fs::read_dir(self.results_dir()).into_iter().flatten().flatten()
+    }
+
+    fn copy_path(&self, id: &ItemId) -> PathBuf {
+        self.results_dir().join(format!("{id}.md"))
+    }
+
+    /// Writes the result's latest version to its copy. Another process may save at the same time,
+    /// so this repeats until the version that it wrote is still the latest.
     fn refresh_copy(&self, id: &ItemId) -> Result<()> {
         let path = self.copy_path(id);
         let mut written = None;
@@ -81,20 +96,23 @@ impl Client {
     }
 
     pub fn renew_all_copies(&self) -> Result<()> {
-        let files = fs::read_dir(self.location.dir.join("results")).into_iter().flatten().flatten();
-        let ids =
-            files.filter_map(|file| file.file_name().to_str()?.strip_suffix(".md")?.parse().ok());
+        let ids = self
+            .files_in_results_dir()
+            .filter_map(|file| file.file_name().to_str()?.strip_suffix(".md")?.parse().ok());
         self.renew_copies(&ids.collect::<Vec<_>>())
     }
 
-    /// Leaves no copy that holds what was erased from the log.
+    /// Rewrites or deletes the copies of these results, so that none keeps text that was erased
+    /// from the log.
     pub fn renew_copies(&self, ids: &[ItemId]) -> Result<()> {
-        // A save that was killed leaves its draft.
-        let files = fs::read_dir(self.location.dir.join("results")).into_iter().flatten().flatten();
-        for draft in files.filter(|file| {
-            !ids.is_empty() && file.file_name().to_string_lossy().starts_with(".copy-")
-        }) {
-            let _ = fs::remove_file(draft.path());
+        if ids.is_empty() {
+            return Ok(());
+        }
+        // A save that was killed leaves a temporary file, which may hold the erased text too.
+        for file in self.files_in_results_dir() {
+            if file.file_name().to_string_lossy().starts_with(TEMP_PREFIX) {
+                let _ = fs::remove_file(file.path());
+            }
         }
         ids.iter().try_for_each(|id| {
             match self.delete_copy(id).and_then(|()| self.refresh_copy(id)) {

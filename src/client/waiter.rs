@@ -1,4 +1,4 @@
-//! The one loop that waits, and the waits that every front end offers.
+//! The loop that waits for the log to change, and the kinds of wait that the front ends offer.
 
 use std::{
     ops::ControlFlow,
@@ -26,13 +26,15 @@ use crate::{
     },
 };
 
-/// Makes attempts as the log changes. It is subscribed before the first, so it misses nothing.
+/// Repeats an attempt whenever the log changes. It subscribes to changes before the first attempt,
+/// so it misses none.
 pub struct Waiter<'a> {
     client: &'a Client,
     source: ChangeSource<'a>,
-    /// Whether the store has answered once. From then on, an outage is waited out.
-    has_begun: bool,
-    /// Asked between attempts. An error ends the wait.
+    /// Whether the store has been reached once. After that, an outage causes a retry and not an
+    /// error.
+    has_connected: bool,
+    /// Called between attempts. If it returns an error, the wait ends with that error.
     pub still_wanted: Box<dyn Fn() -> Result<()> + 'a>,
 }
 
@@ -41,14 +43,15 @@ enum ChangeSource<'a> {
     Hub(Box<ChangeStream<'a>>),
 }
 
-const AFTER_OUTAGE: Duration = Duration::from_millis(250);
+const OUTAGE_RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 impl Client {
-    /// Creates the store if need be, since workers often start first. `listener` counts as present.
+    /// Creates the store if it is missing, since a worker often starts before any task exists.
+    /// Other agents see `listener` as listening while the waiter lives.
     pub fn waiter(&self, listener: Option<&Agent>) -> Result<Waiter<'_>> {
         let source = match &self.backend {
             Backend::Local(local) => {
-                ChangeSource::Log(Changes::subscribe(local.created()?, listener)?)
+                ChangeSource::Log(Changes::subscribe(local.open_or_create()?, listener)?)
             }
             Backend::Remote(remote) => {
                 let own = &remote.grant()?.agent;
@@ -60,21 +63,21 @@ impl Client {
                 ChangeSource::Hub(Box::new(ChangeStream::new(remote, listener == Some(own))))
             }
         };
-        Ok(Waiter { source, client: self, has_begun: false, still_wanted: Box::new(|| Ok(())) })
+        Ok(Waiter { source, client: self, has_connected: false, still_wanted: Box::new(|| Ok(())) })
     }
 
-    /// A wait for what happens to a task from now on.
+    /// Builds the request that polls for what happens to a task from now on.
     pub fn poll_from_now(&self, task: String, agent: Agent, states: Vec<State>) -> Result<Poll> {
         let since_seq = self.get(&Describe {})?.head.seq;
         let op = Poll { task, agent, since_seq, states };
-        // By its number from here on: a prefix may stop being unique while it waits.
+        // Name the task by its number, since an id prefix may stop being unique during the wait.
         Ok(Poll { task: format!("#{}", self.get(&op)?.brief.task.number), ..op })
     }
 }
 
 impl Waiter<'_> {
-    /// Runs `attempt` now and after every change, until it breaks or the time is up, and returns
-    /// the last thing that it gave.
+    /// Runs `attempt` now and after every change, until it returns `Break` or the time is up.
+    /// Returns the result of the last attempt.
     pub fn until<B, C>(
         &mut self,
         timeout: Option<Duration>,
@@ -83,8 +86,8 @@ impl Waiter<'_> {
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         loop {
             match self.until_deadline(deadline, &mut attempt) {
-                Err(error) if error.is_outage() && self.has_begun && !has_passed(deadline) => {
-                    thread::sleep(AFTER_OUTAGE);
+                Err(error) if error.is_outage() && self.has_connected && !has_passed(deadline) => {
+                    thread::sleep(OUTAGE_RETRY_PAUSE);
                     (self.still_wanted)()?;
                 }
                 outcome => return outcome,
@@ -92,7 +95,8 @@ impl Waiter<'_> {
         }
     }
 
-    /// Says which events matter, so that a hub need not wake it for others. Call it before waiting.
+    /// Says which events matter, so that a hub need not wake this waiter for others. Call it before
+    /// waiting.
     pub fn narrow(&mut self, filter: &Filter) {
         if let ChangeSource::Hub(stream) = &mut self.source {
             stream.filter = filter.clone();
@@ -107,7 +111,7 @@ impl Waiter<'_> {
         if let ChangeSource::Hub(stream) = &mut self.source {
             stream.connect()?;
         }
-        self.has_begun = true;
+        self.has_connected = true;
         loop {
             let outcome = attempt()?;
             if outcome.is_break() {
@@ -134,11 +138,11 @@ impl Waiter<'_> {
         if client.location.is_hub() {
             self.narrow(&Filter::of_task(&client.read(op)?.reply.brief.task.id));
         }
-        self.until_it(timeout, || client.get(op), |polled| !polled.timed_out)
+        self.poll_until(timeout, || client.get(op), |polled| !polled.timed_out)
     }
 
-    /// Repeats a write that claims something until there is something. When the time is up, it
-    /// fails as its last attempt did.
+    /// Repeats a claiming write until there is something to claim. When the time is up, it returns
+    /// the last attempt's error.
     pub fn for_claim<O: WriteOp>(
         &mut self,
         caller: &Caller,
@@ -159,7 +163,7 @@ impl Waiter<'_> {
         }
     }
 
-    /// The inbox, once it has news or the time is up.
+    /// Returns the inbox as soon as it has news, or when the time is up.
     pub fn for_news(
         &mut self,
         op: &inbox::Read,
@@ -167,20 +171,20 @@ impl Waiter<'_> {
     ) -> Result<Answer<Inbox>> {
         let client = self.client;
         self.narrow(&Filter::inbox_of(&op.agent));
-        self.until_it(timeout, || client.read(op), |inbox| inbox.reply.has_news())
+        self.poll_until(timeout, || client.read(op), |inbox| inbox.reply.has_news())
     }
 
-    fn until_it<T>(
+    fn poll_until<T>(
         &mut self,
         timeout: Option<Duration>,
-        look: impl Fn() -> Result<T>,
+        read: impl Fn() -> Result<T>,
         is_over: fn(&T) -> bool,
     ) -> Result<T> {
         let flow = |seen| {
             if is_over(&seen) { ControlFlow::Break(seen) } else { ControlFlow::Continue(seen) }
         };
         let (ControlFlow::Break(seen) | ControlFlow::Continue(seen)) =
-            self.until(timeout, || look().map(flow))?;
+            self.until(timeout, || read().map(flow))?;
         Ok(seen)
     }
 }

@@ -1,4 +1,5 @@
-//! Following the log from a kept position. The position moves only after the output was written.
+//! Following the log from a saved position. The position advances only after the events have been
+//! written out.
 
 use std::{ops::ControlFlow, path::PathBuf, time::Duration};
 
@@ -17,15 +18,16 @@ use crate::{
 
 /// Where a watch begins.
 pub enum WatchStart {
-    /// After this event, whatever was kept.
+    /// After this event, ignoring any saved position.
     After(EventId),
-    /// Where it was kept; with nothing kept, at the newest event.
+    /// At the saved position, or else at the newest event.
     KeptOrTip,
-    /// At the log's first event, whatever was kept.
+    /// At the log's first event, ignoring any saved position.
     Beginning,
-    /// Where it was kept; with nothing kept, at the log's first event.
+    /// At the saved position, or else at the log's first event.
     KeptOrBeginning,
-    /// Where it was kept; with nothing kept, at what the recipients' inboxes hold now.
+    /// At the saved position, or else with the events behind what is now in the recipients'
+    /// inboxes.
     KeptOrInbox,
 }
 
@@ -34,12 +36,12 @@ pub struct Watch<'a> {
     waiter: Waiter<'a>,
     tail: Tail,
     file: Option<CursorFile>,
-    /// What the file holds.
-    kept: Option<Position>,
+    /// The position that was last written to `file`.
+    saved: Option<Position>,
 }
 
 impl<'a> Watch<'a> {
-    /// A watch that begins at the log's first event and keeps no position.
+    /// A watch that begins at the log's first event and saves no position.
     pub fn new(
         client: &'a Client,
         mut waiter: Waiter<'a>,
@@ -52,27 +54,28 @@ impl<'a> Watch<'a> {
             waiter,
             tail: Tail { filter, position: Position::default(), limit },
             file: None,
-            kept: None,
+            saved: None,
         }
     }
 
-    /// Keeps the position in `path`, or in the store's own file for this agent and filter.
+    /// Saves the position in `path`, or by default in the store's own file for this agent and
+    /// filter.
     pub fn keep_in(&mut self, path: Option<PathBuf>, agent: Option<Agent>) {
         let default =
             || CursorFile::default_path(self.client.location(), agent.as_ref(), &self.tail.filter);
         self.file = Some(CursorFile::at(path.unwrap_or_else(default), agent));
     }
 
-    /// Finds the starting position and keeps it, so that whatever comes from now on is seen even
-    /// if this process dies before showing it.
+    /// Finds the starting position and saves it at once. A later watch then sees every event from
+    /// now on, even if this process dies before showing any.
     pub fn begin(&mut self, start: WatchStart) -> Result<()> {
         let tip = || self.client.read(&Describe {}).map(|log| log.reply.tip);
         let at = |cursor| Position { cursor, settled_until: None };
         self.tail.position = match start {
             WatchStart::After(id) => self.checked(at(Some(id)))?,
             WatchStart::Beginning => at(None),
-            _ => match (self.kept_position()?, start) {
-                (Some(kept), _) => kept,
+            _ => match (self.saved_position()?, start) {
+                (Some(saved), _) => saved,
                 (None, WatchStart::KeptOrBeginning) => at(None),
                 (None, WatchStart::KeptOrTip) => at(tip()?),
                 (None, _) if self.tail.filter.to_agent.is_empty() => at(tip()?),
@@ -83,7 +86,7 @@ impl<'a> Watch<'a> {
         if first.events.count == 0 {
             self.tail.position = first.position;
         }
-        self.keep()
+        self.save_position()
     }
 
     /// The next events, or an empty batch once `timeout` has passed without any.
@@ -101,31 +104,34 @@ impl<'a> Watch<'a> {
         Ok(batch)
     }
 
-    /// Moves on to the position after a batch that has been written out.
+    /// Advances to `position`. Call it once the batch has been written out.
     pub fn shown(&mut self, position: Position) -> Result<()> {
         self.tail.position = position;
-        self.keep()
+        self.save_position()
     }
 
-    fn keep(&mut self) -> Result<()> {
-        if let Some(file) =
-            self.file.as_ref().filter(|_| self.kept.as_ref() != Some(&self.tail.position))
+    fn save_position(&mut self) -> Result<()> {
+        if let Some(file) = &self.file
+            && self.saved.as_ref() != Some(&self.tail.position)
         {
             file.save(&self.tail.position)?;
-            self.kept = Some(self.tail.position.clone());
+            self.saved = Some(self.tail.position.clone());
         }
         Ok(())
     }
 
-    /// A file that cannot be used gives the log's start: repeating events is safer than skipping.
-    fn kept_position(&self) -> Result<Option<Position>> {
+    /// The saved position, if any. An unusable file gives the log's start, because repeating events
+    /// is safer than skipping them.
+    fn saved_position(&self) -> Result<Option<Position>> {
         let Some(file) = &self.file else { return Ok(None) };
-        let reason =
-            match file.load().map(|kept| kept.map(|position| self.checked(position)).transpose()) {
-                Ok(Err(error)) if error.code == Code::NotFound => error.to_string(),
-                Ok(kept) => return kept,
-                Err(reason) => reason,
-            };
+        let reason = match file.load() {
+            Ok(None) => return Ok(None),
+            Ok(Some(position)) => match self.checked(position) {
+                Err(error) if error.code == Code::NotFound => error.to_string(),
+                checked => return checked.map(Some),
+            },
+            Err(reason) => reason,
+        };
         let path = file.path.display();
         self.client.warn(format!(
             "the cursor in {path} cannot be used ({reason}), so the log is replayed from its start"
@@ -133,6 +139,7 @@ impl<'a> Watch<'a> {
         Ok(Some(Position::default()))
     }
 
+    /// Fails with `not_found` if the position names an event that is not in this log.
     fn checked(&self, position: Position) -> Result<Position> {
         let probe = Tail { filter: Filter::default(), position, limit: Some(1) };
         self.client.read(&probe).map(|_| probe.position)

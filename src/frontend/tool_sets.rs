@@ -7,7 +7,7 @@ use crate::{
 };
 
 string_enum! {
-    /// Whose tools a server offers.
+    /// The name of a set of tools, as `--tools` takes it.
     ToolSetName("a set of tools") {
         Native = "native",
         MemPalace = "mempalace",

@@ -1,4 +1,4 @@
-//! Hearing from a hub that its log has changed.
+//! The stream on which a hub announces that its log has changed.
 
 use std::{
     io::{BufRead, BufReader},
@@ -16,28 +16,28 @@ use crate::domain::{
     error::{Error, Result},
 };
 
-/// Four of the hub's heartbeats.
+/// The stream counts as broken after this long, which is four of the hub's heartbeat intervals.
 const SILENCE_LIMIT: Duration = Duration::from_secs(20);
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 
 pub struct ChangeStream<'a> {
     remote: &'a Remote,
-    /// Whether the token's agent counts as listening meanwhile.
+    /// Whether other agents see the token's agent as listening while the stream is open.
     listens: bool,
-    /// Only these events are worth waking for at once.
+    /// The hub announces a change at once only for events that match this filter.
     pub filter: Filter,
-    /// True for a change, and false for a heartbeat.
-    heard: Option<Receiver<bool>>,
+    /// Receives `true` for a change and `false` for a heartbeat. `None` while disconnected.
+    signals: Option<Receiver<bool>>,
 }
 
 impl<'a> ChangeStream<'a> {
     pub fn new(remote: &'a Remote, listens: bool) -> Self {
-        Self { remote, listens, filter: Filter::default(), heard: None }
+        Self { remote, listens, filter: Filter::default(), signals: None }
     }
 
-    /// Once this returns, no later change is missed.
+    /// Opens the stream unless it is open. No change after this returns is missed.
     pub fn connect(&mut self) -> Result<()> {
-        if self.heard.is_some() {
+        if self.signals.is_some() {
             return Ok(());
         }
         let mut query = form_urlencoded::Serializer::new(String::new());
@@ -47,40 +47,40 @@ impl<'a> ChangeStream<'a> {
         let (path, remote) = (format!("/v1/changes?{}", query.finish()), self.remote);
         let open =
             || remote.open(Request { path: &path, body: Body::None, silence: Some(SILENCE_LIMIT) });
-        let lines =
-            BufReader::new(remote.persist(RetryPolicy::Brief, open)?).lines().map_while(Result::ok);
-        let (tell, heard) = mpsc::channel();
+        let lines = BufReader::new(remote.with_retries(RetryPolicy::Brief, open)?)
+            .lines()
+            .map_while(Result::ok);
+        let (sender, signals) = mpsc::channel();
         let listen = move || {
             lines
                 .filter(|line| !line.is_empty())
-                .try_for_each(|line| tell.send(line.starts_with("data:")))
+                .try_for_each(|line| sender.send(line.starts_with("data:")))
         };
         thread::Builder::new()
             .spawn(listen)
             .map_err(|cause| Error::io("listen to the hub", &cause))?;
-        self.heard = Some(heard);
+        self.signals = Some(signals);
         Ok(())
     }
 
-    /// Waits a little, and by `until` at the latest. True if the log may have grown.
+    /// Waits for a change for up to `LONGEST_SLEEP`, and not past `until`. Returns true if the log
+    /// may have grown.
     pub fn wait(&mut self, until: Option<Instant>) -> Result<bool> {
         let longest =
             until.map_or(LONGEST_SLEEP, |until| until.saturating_duration_since(Instant::now()));
-        match self
-            .heard
-            .as_ref()
-            .map(|heard| (heard.recv_timeout(longest.min(LONGEST_SLEEP)), heard))
-        {
-            Some((Ok(changed), heard)) => {
-                Ok(heard.try_iter().fold(changed, |any, changed| any | changed))
-            }
-            Some((Err(RecvTimeoutError::Timeout), _)) => Ok(false),
-            _ => {
-                self.heard = None;
-                // A stream that a proxy ends at once must not be asked for as fast as it ends.
-                thread::sleep(FIRST_PAUSE);
-                self.connect().map(|()| true)
+        if let Some(signals) = &self.signals {
+            match signals.recv_timeout(longest.min(LONGEST_SLEEP)) {
+                // Drain the queue, so that several changes cause one attempt.
+                Ok(changed) => {
+                    return Ok(signals.try_iter().fold(changed, |any, changed| any | changed));
+                }
+                Err(RecvTimeoutError::Timeout) => return Ok(false),
+                Err(RecvTimeoutError::Disconnected) => {}
             }
         }
+        self.signals = None;
+        // Pause before reconnecting, or a proxy that closes every stream would cause a busy loop.
+        thread::sleep(FIRST_PAUSE);
+        self.connect().map(|()| true)
     }
 }

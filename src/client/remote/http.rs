@@ -1,4 +1,4 @@
-//! Carrying one request to a hub, with the token.
+//! The transport that sends a request to a hub over HTTP, with the token.
 
 use std::{io, path::PathBuf, time::Duration};
 
@@ -14,11 +14,12 @@ use super::{
 };
 use crate::domain::error::{Code, Error, Result};
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(5);
-/// Shorter than a hub leaves an idle connection open.
-const IDLE_LIMIT: Duration = Duration::from_secs(5);
-/// A longer body asks first, or a refusal that comes before it is sent would be lost with the connection.
-const UNASKED_BYTES: usize = 64 << 10;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// An idle connection is dropped after this long, which is before the hub would close it.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
+/// A longer body is sent with `Expect: 100-continue`. Otherwise the hub could refuse the request
+/// and close the connection while the body is being sent, and the refusal would be lost.
+const EXPECT_CONTINUE_BYTES: usize = 64 << 10;
 
 pub struct HttpSettings {
     pub url: HubUrl,
@@ -45,9 +46,9 @@ impl Http {
         let mut config = ureq::Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
-            .max_idle_age(IDLE_LIMIT)
-            .timeout_resolve(Some(CONNECT_LIMIT))
-            .timeout_connect(Some(CONNECT_LIMIT))
+            .max_idle_age(IDLE_TIMEOUT)
+            .timeout_resolve(Some(CONNECT_TIMEOUT))
+            .timeout_connect(Some(CONNECT_TIMEOUT))
             .user_agent(concat!("batonlog/", env!("CARGO_PKG_VERSION")));
         if url.is_loopback {
             config = config.proxy(None);
@@ -81,35 +82,35 @@ impl Http {
     fn fault(&self, cause: ureq::Error) -> Fault {
         use io::ErrorKind::*;
         use ureq::{Error::*, Timeout};
-        let said = cause.to_string();
+        let reason = cause.to_string();
         let is_tls =
             |cause: &io::Error| cause.get_ref().is_some_and(|inner| inner.is::<rustls::Error>());
         match cause {
-            Io(cause) if is_tls(&cause) => self.untrusted(&said),
-            Rustls(_) | Tls(_) => self.untrusted(&said),
+            Io(cause) if is_tls(&cause) => self.tls_fault(&reason),
+            Rustls(_) | Tls(_) => self.tls_fault(&reason),
             Io(cause)
                 if matches!(
                     cause.kind(),
                     ConnectionRefused | HostUnreachable | NetworkUnreachable
                 ) =>
             {
-                Fault::Unsent(said)
+                Fault::Unsent(reason)
             }
-            Io(_) if said.contains("failed to lookup") => Fault::Unsent(said),
+            Io(_) if reason.contains("failed to lookup") => Fault::Unsent(reason),
             HostNotFound
             | ConnectionFailed
             | ConnectProxyFailed(_)
-            | Timeout(Timeout::Resolve | Timeout::Connect) => Fault::Unsent(said),
-            Protocol(_) | Http(_) | BadUri(_) => Fault::Lasting(not_a_hub(&self.url.text, &said)),
-            _ => Fault::Unanswered(said),
+            | Timeout(Timeout::Resolve | Timeout::Connect) => Fault::Unsent(reason),
+            Protocol(_) | Http(_) | BadUri(_) => Fault::Lasting(not_a_hub(&self.url.text, &reason)),
+            _ => Fault::Unanswered(reason),
         }
     }
 
-    fn untrusted(&self, said: &str) -> Fault {
+    fn tls_fault(&self, reason: &str) -> Fault {
         let hint = "Check that it serves https. If its certificate's authority is your own, name that file in SSL_CERT_FILE.";
         Fault::Lasting(Error::new(
             Code::Storage,
-            format!("TLS to the hub {} failed: {said}", self.url),
+            format!("TLS to the hub {} failed: {reason}", self.url),
             hint,
         ))
     }
@@ -122,7 +123,7 @@ impl Transport for Http {
         let json = || post().content_type("application/json");
         let response = match body {
             Body::None => self.prepared(self.agent.get(&url), silence).call(),
-            Body::Json(bytes) if bytes.len() <= UNASKED_BYTES => json().send(bytes),
+            Body::Json(bytes) if bytes.len() <= EXPECT_CONTINUE_BYTES => json().send(bytes),
             Body::Json(bytes) => json().header("expect", "100-continue").send(bytes),
             Body::Stream(reader) => {
                 post().header("expect", "100-continue").send(SendBody::from_reader(reader))

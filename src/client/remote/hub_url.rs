@@ -6,7 +6,7 @@ use ureq::http::{self, Uri};
 
 use crate::domain::error::{Error, Result};
 
-/// Without a slash at its end.
+/// A hub's URL, without a trailing slash.
 #[derive(Clone)]
 pub struct HubUrl {
     pub(super) text: String,
@@ -43,7 +43,7 @@ impl fmt::Display for HubUrl {
     }
 }
 
-/// Whether a URL's host, which has no port, is this machine.
+/// Whether `host`, given without a port, is this machine.
 pub fn is_loopback(host: &str) -> bool {
     let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
     host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())

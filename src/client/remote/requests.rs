@@ -1,4 +1,5 @@
-//! A hub, which is sent whole operations. A write always has a key, so it is safe to send again.
+//! Sending operations to a hub, with retries. Every write has an idempotency key, so it is safe to
+//! send again.
 
 use std::{
     cell::{Cell, OnceCell},
@@ -23,15 +24,16 @@ use crate::{
     engine::ops::{AdminOp, Answer, Caller, ErrorReply, Mode, Op, ReadOp, WriteOp},
 };
 
-/// How long a hub that has never answered is tried for. More likely than not, the URL is wrong.
-const FIRST_PATIENCE: Duration = Duration::from_millis(700);
-const READ_PATIENCE: Duration = Duration::from_secs(10);
-/// Long enough for a restart or a failover.
-const WRITE_PATIENCE: Duration = Duration::from_secs(30);
+/// How long to retry a hub that has never answered. This is short, because the URL is probably
+/// wrong.
+const BRIEF_RETRY_TIME: Duration = Duration::from_millis(700);
+const READ_RETRY_TIME: Duration = Duration::from_secs(10);
+/// How long to retry a write. This is long enough for a restart or a failover.
+const WRITE_RETRY_TIME: Duration = Duration::from_secs(30);
 const SILENCE_LIMIT: Duration = Duration::from_secs(30);
 pub(super) const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
-const ERROR_BYTES: u64 = 16 << 20;
+const MAX_ERROR_BYTES: u64 = 16 << 20;
 
 pub struct Remote {
     endpoint: Endpoint,
@@ -41,21 +43,22 @@ pub struct Remote {
     has_answered: Cell<bool>,
 }
 
-/// How a request may be repeated, and how long it may take.
+/// Whether a request may be sent again, and for how long.
 #[derive(Clone, Copy)]
 pub(super) enum RetryPolicy<'a> {
     Read,
-    /// Its caller tries again by itself, and has a deadline to keep.
+    /// Give up soon, because the caller retries by itself and has a deadline.
     Brief,
+    /// A write with this idempotency key.
     Keyed(&'a Name),
-    /// It changes something, and must be sent once at most.
+    /// The request changes something and has no key, so it must arrive at most once.
     Once,
 }
 
-/// What every reply may carry.
+/// The fields that any reply may have besides its own.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Remarks {
+struct CommonFields {
     replayed: bool,
     warnings: Vec<String>,
 }
@@ -74,7 +77,7 @@ impl Remote {
         self.endpoint.url()
     }
 
-    /// Whom the token stands for.
+    /// The token's agent and role.
     pub fn grant(&self) -> Result<&Grant> {
         if let Some(grant) = self.grant.get() {
             return Ok(grant);
@@ -110,7 +113,8 @@ impl Remote {
         };
         let answer =
             self.call(&format!("/v1/{}?{}", O::NAME, query.finish()), &json(op), retry, O::ERASES)?;
-        // To a caller that gave no key, a repeat of ours is its first and only request.
+        // If the caller gave no key, a replay can only come from our own retry. The caller made one
+        // request, so it is not told of a replay.
         Ok(Answer { replayed: answer.replayed && caller.key.is_some(), ..answer })
     }
 
@@ -131,13 +135,13 @@ impl Remote {
 
     fn fetch(&self, path: &str, body: &[u8], retry: RetryPolicy, is_bulk: bool) -> Result<Vec<u8>> {
         let silence = (!is_bulk).then_some(SILENCE_LIMIT);
-        self.persist(retry, || {
+        self.with_retries(retry, || {
             self.open(Request { path, body: Body::Json(body), silence }).and_then(read_all)
         })
     }
 
-    /// Makes attempts until one is answered, or the hub has been away too long.
-    pub(super) fn persist<T>(
+    /// Repeats `attempt` until the hub answers or the time that `retry` allows is up.
+    pub(super) fn with_retries<T>(
         &self,
         retry: RetryPolicy,
         mut attempt: impl FnMut() -> Result<T, Fault>,
@@ -153,18 +157,18 @@ impl Remote {
                     cause
                 }
             };
-            let patience = match retry {
+            let retry_time = match retry {
                 RetryPolicy::Once if may_have_arrived => Duration::ZERO,
-                // The first attempt alone may have taken as long as the hub is let be silent.
+                // Allow extra time, since the first attempt alone may have taken `SILENCE_LIMIT`.
                 RetryPolicy::Keyed(_) if may_have_arrived => {
-                    WRITE_PATIENCE + SILENCE_LIMIT.min(started.elapsed() / 2)
+                    WRITE_RETRY_TIME + SILENCE_LIMIT.min(started.elapsed() / 2)
                 }
-                _ if !self.has_answered.get() => FIRST_PATIENCE,
-                RetryPolicy::Brief => FIRST_PATIENCE,
-                RetryPolicy::Read => READ_PATIENCE,
-                _ => WRITE_PATIENCE,
+                _ if !self.has_answered.get() => BRIEF_RETRY_TIME,
+                RetryPolicy::Brief => BRIEF_RETRY_TIME,
+                RetryPolicy::Read => READ_RETRY_TIME,
+                _ => WRITE_RETRY_TIME,
             };
-            if started.elapsed() + pause > patience {
+            if started.elapsed() + pause > retry_time {
                 let message = format!("could not reach the hub {}: {cause}", self.url());
                 let error = Error::new(
                     Code::Unreachable,
@@ -184,7 +188,8 @@ impl Remote {
         }
     }
 
-    /// The body of a successful response.
+    /// Sends the request once. Returns the body of a successful response, and any other response as
+    /// a fault.
     pub(super) fn open(&self, request: Request) -> Result<Box<dyn Read + Send>, Fault> {
         let Response { status, body } = self.transport().map_err(Fault::Lasting)?.send(request)?;
         if status == 200 {
@@ -192,7 +197,7 @@ impl Remote {
             return Ok(body);
         }
         let error =
-            serde_json::from_slice::<ErrorReply>(&read_all(Box::new(body.take(ERROR_BYTES)))?);
+            serde_json::from_slice::<ErrorReply>(&read_all(Box::new(body.take(MAX_ERROR_BYTES)))?);
         Err(match (status, error) {
             // The hub has lost its database, or a proxy has lost the hub.
             (502..=504, error) => {
@@ -209,7 +214,7 @@ impl Remote {
     }
 
     pub(super) fn decode<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<Answer<T>> {
-        let Remarks { replayed, warnings } = serde_json::from_slice(bytes).unwrap_or_default();
+        let CommonFields { replayed, warnings } = serde_json::from_slice(bytes).unwrap_or_default();
         let hub = self.url();
         let reply = parse_versioned(
             bytes,

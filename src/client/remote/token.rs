@@ -33,7 +33,7 @@ pub fn authorization(url: &HubUrl, token_file: Option<&Path>) -> Result<http::He
 }
 
 pub fn read_token(path: &Path) -> Result<String> {
-    // It may be the token itself that was given in place of a path.
+    // The user may have given the token itself in place of a path. An error must not print it.
     let is_secret =
         path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"btl_"));
     let name = if is_secret {

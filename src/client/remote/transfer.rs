@@ -1,4 +1,4 @@
-//! A hub's whole log, on its way out or in.
+//! Exporting, importing and rebuilding a hub's whole log.
 
 use std::io::{BufRead, BufReader, Read};
 
@@ -27,10 +27,10 @@ struct Trailer {
 }
 
 impl Remote {
-    /// `route` is `log_export` or `log_backup`, which differ only in who may ask.
+    /// `route` is `log_export` or `log_backup`, which differ only in the role that they need.
     pub fn export(&self, route: &str, write: &mut Sink) -> Result<Covered> {
         let path = format!("/v1/{route}");
-        let body = self.persist(RetryPolicy::Read, || {
+        let body = self.with_retries(RetryPolicy::Read, || {
             self.open(Request { path: &path, body: Body::Json(b"{}"), silence: None })
         })?;
         let cut_short = |why: String| {
@@ -64,7 +64,7 @@ impl Remote {
             self.open(Request { path: "/v1/log_import", body: Body::Stream(export), silence: None })
                 .and_then(read_all)
         };
-        self.decode(&self.persist(RetryPolicy::Once, send)?)
+        self.decode(&self.with_retries(RetryPolicy::Once, send)?)
     }
 
     pub fn rebuild(&self) -> Result<Covered> {

@@ -13,10 +13,10 @@ pub trait Transport: Send + Sync {
 }
 
 pub struct Request<'a> {
-    /// With its query.
+    /// The path, including the query string.
     pub path: &'a str,
     pub body: Body<'a>,
-    /// How long the hub may be silent.
+    /// The request fails if the hub is silent for this long.
     pub silence: Option<Duration>,
 }
 
@@ -32,10 +32,11 @@ pub struct Response {
     pub body: Box<dyn Read + Send>,
 }
 
+/// Why a request got no successful response.
 pub enum Fault {
     /// The hub never saw the request.
     Unsent(String),
-    /// It may have.
+    /// The hub may have received the request, but no answer came.
     Unanswered(String),
     /// Trying again would not help.
     Lasting(Error),

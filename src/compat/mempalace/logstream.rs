@@ -1,4 +1,4 @@
-//! Reading a MemPalace `logstream.sqlite3`, of any version, without touching it.
+//! Reading a MemPalace `logstream.sqlite3`, of any version, without changing it.
 
 use std::{
     fs,
@@ -20,14 +20,15 @@ use crate::{
 const DATABASE_FILE: &str = "logstream.sqlite3";
 const COPY_ATTEMPTS: usize = 20;
 
-/// How a palace's directory is told from a place where a store may be created.
+/// Identifies a MemPalace directory (a palace), in which only an import may create a store.
 pub const FOREIGN_LOGS: &[ForeignLog] =
     &[ForeignLog { file: DATABASE_FILE, name: "a MemPalace logstream" }];
 
-/// The SQLite database that `path` is, or that it holds if it is a palace's directory.
+/// Returns `path` if it is a SQLite database, or the logstream inside it if it is a palace's
+/// directory.
 pub fn database_at(path: &Path) -> Option<PathBuf> {
     let path = if path.is_dir() { path.join(DATABASE_FILE) } else { path.to_owned() };
-    // A pipe's first bytes must be left for the reader of exports.
+    // Do not read from a pipe: if it carries an export, the import needs its first bytes.
     if !path.is_file() {
         return None;
     }
@@ -48,7 +49,7 @@ impl Logstream {
         let failed = |cause| Error::io(format!("copy {}", source.display()), &cause);
         let copy = tempfile::tempdir().map_err(failed)?;
         let path = copy.path().join("copy");
-        copy_while_still(&source.canonicalize().map_err(failed)?, &path).map_err(failed)?;
+        copy_consistently(&source.canonicalize().map_err(failed)?, &path).map_err(failed)?;
         let connection = Connection::open(path).map_err(|cause| unreadable(source, &cause))?;
         let needed = "SELECT id, type, stream, room, from_agent, created_at FROM events LIMIT 0; \
                       SELECT id, content FROM artifacts LIMIT 0; SELECT event_id, artifact_id FROM event_artifacts LIMIT 0";
@@ -76,10 +77,10 @@ impl ForeignHistory for Logstream {
 
     fn events(&self, each: &mut dyn FnMut(Result<ForeignEvent>) -> Result<()>) -> Result<()> {
         let failed = |cause| unreadable(&self.source, &cause);
-        // Every column, by name, since older versions have fewer.
+        // Select all columns and read them by name, since older versions have fewer.
         let mut statement =
             self.connection.prepare("SELECT * FROM events ORDER BY rowid").map_err(failed)?;
-        for row in statement.query_map([], by_name).map_err(failed)? {
+        for row in statement.query_map([], columns_by_name).map_err(failed)? {
             let row = row.map_err(failed)?;
             let artifact_ids = self.ids(
                 "SELECT artifact_id FROM event_artifacts WHERE event_id = ?1 ORDER BY rowid",
@@ -99,18 +100,18 @@ impl ForeignHistory for Logstream {
     fn artifact(&self, id: &str) -> Result<Option<ForeignArtifact>> {
         let read = |row: &rusqlite::Row| {
             let content = row.get_ref("content")?.as_bytes().unwrap_or_default().to_vec();
-            Ok(RowMapper::new(by_name(row)?).into_artifact(content))
+            Ok(RowMapper::new(columns_by_name(row)?).into_artifact(content))
         };
         let found = self.connection.query_row("SELECT * FROM artifacts WHERE id = ?1", [id], read);
         found.optional().map_err(|cause| unreadable(&self.source, &cause))
     }
 }
 
-fn by_name(row: &rusqlite::Row) -> rusqlite::Result<Row> {
+fn columns_by_name(row: &rusqlite::Row) -> rusqlite::Result<Row> {
     let mut columns = Row::new();
-    for (place, name) in row.as_ref().column_names().enumerate() {
+    for (index, name) in row.as_ref().column_names().enumerate() {
         if let ValueRef::Text(bytes @ [_, ..]) | ValueRef::Blob(bytes @ [_, ..]) =
-            row.get_ref(place)?
+            row.get_ref(index)?
         {
             columns.insert(name.to_owned(), String::from_utf8_lossy(bytes).into_owned());
         }
@@ -118,18 +119,19 @@ fn by_name(row: &rusqlite::Row) -> rusqlite::Result<Row> {
     Ok(columns)
 }
 
-/// Copies a database and its write-ahead log, again and again until neither changed meanwhile.
-fn copy_while_still(from: &Path, to: &Path) -> io::Result<()> {
+/// Copies a database and its write-ahead log. If either changes during the copy, it tries again, up
+/// to `COPY_ATTEMPTS` times.
+fn copy_consistently(from: &Path, to: &Path) -> io::Result<()> {
     let files = |path: &Path| {
         ["", "-wal"]
-            .map(|ending| PathBuf::from([path.as_os_str(), ending.as_ref()].join("".as_ref())))
+            .map(|suffix| PathBuf::from([path.as_os_str(), suffix.as_ref()].join("".as_ref())))
     };
-    let stamp = |path: &PathBuf| -> Option<(u64, SystemTime)> {
-        path.metadata().ok().and_then(|about| Some((about.len(), about.modified().ok()?)))
+    let size_and_time = |path: &PathBuf| -> Option<(u64, SystemTime)> {
+        path.metadata().ok().and_then(|metadata| Some((metadata.len(), metadata.modified().ok()?)))
     };
     let (from, to) = (files(from), files(to));
     for _ in 0..COPY_ATTEMPTS {
-        let before = from.each_ref().map(stamp);
+        let before = from.each_ref().map(size_and_time);
         for (from, to) in from.iter().zip(&to) {
             // Not `fs::copy`, which would make the copy of a read-only file read-only.
             let mut copy = fs::File::create(to)?;
@@ -138,7 +140,7 @@ fn copy_while_still(from: &Path, to: &Path) -> io::Result<()> {
                 file => drop(io::copy(&mut file?, &mut copy)?),
             }
         }
-        if from.each_ref().map(stamp) == before {
+        if from.each_ref().map(size_and_time) == before {
             return Ok(());
         }
     }

@@ -11,10 +11,11 @@ use crate::{
     engine::ops::transfer::ForeignArtifact,
 };
 
-/// A row of MemPalace's, by column name. Null and empty columns are absent.
+/// A MemPalace row, by column name. Null and empty columns are absent.
 pub type Row = HashMap<String, String>;
 
-/// Reads a row's columns. A value that our envelope cannot hold is set aside for the metadata.
+/// Converts one row. A value that batonlog's own field cannot hold is kept in the metadata, as
+/// `imported_<column>`.
 pub struct RowMapper {
     row: Row,
     aside: serde_json::Map<String, serde_json::Value>,
@@ -27,14 +28,20 @@ impl RowMapper {
 
     fn take<T: FromStr>(&mut self, column: &str) -> Option<T> {
         let text = self.row.remove(column)?;
-        text.parse().inspect_err(|_| self.set_aside(column, &text)).ok()
+        let parsed = text.parse().ok();
+        if parsed.is_none() {
+            self.set_aside(column, &text);
+        }
+        parsed
     }
 
     fn writer(&mut self, column: &str) -> Agent {
         match self.take::<Agent>(column) {
             Some(agent) if agent.check_can_act().is_ok() => agent,
             reserved => {
-                reserved.iter().for_each(|name| self.set_aside(column, name));
+                if let Some(name) = reserved {
+                    self.set_aside(column, &name);
+                }
                 Agent::trusted("unknown")
             }
         }
@@ -44,7 +51,7 @@ impl RowMapper {
         self.aside.insert(format!("imported_{column}"), text.into());
     }
 
-    /// The row's own metadata, with what was set aside.
+    /// The row's own metadata, plus the values that were set aside.
     fn metadata(mut self) -> JsonObject {
         let text = self.row.remove("metadata_json").unwrap_or_else(|| "{}".to_owned());
         let own = JsonObject::parse(&text)
@@ -63,7 +70,7 @@ impl RowMapper {
         }
     }
 
-    /// The row as an artifact that has these bytes.
+    /// Converts the row to an artifact with this content.
     pub fn into_artifact(mut self, content: Vec<u8>) -> ForeignArtifact {
         let (kind, created_by) =
             (self.take("kind").unwrap_or(ArtifactKind::File), self.writer("created_by"));
@@ -82,14 +89,11 @@ impl RowMapper {
         }
     }
 
-    /// The row as a plain message that keeps its id and its time.
+    /// Converts the row to a plain event that keeps the row's id and time.
     pub fn into_event(mut self) -> Result<Draft> {
         let (id, created_at) = (self.take("id"), self.take::<Timestamp>("created_at"));
         let origin = id.zip(created_at).ok_or_else(|| {
-            Error::invalid(
-                "it has no usable id or time",
-                "Mend that row in a copy of the database.",
-            )
+            Error::invalid("it has no usable id or time", "Fix that row in a copy of the database.")
         })?;
         let mut name = |column| self.take(column).unwrap_or_else(|| Name::trusted("unknown"));
         let (stream, room) = (name("stream"), name("room"));

@@ -1,4 +1,4 @@
-//! MemPalace's logstream tools, with its arguments and its JSON.
+//! MemPalace's logstream tools, which take MemPalace's arguments and reply in its JSON.
 
 use std::time::Duration;
 
@@ -36,17 +36,17 @@ use crate::{
 };
 
 const PREVIEW_CHARS: usize = 200;
-const MATCHING_FIELDS: &str =
+const EVENT_MATCH_FIELDS: &str =
     "stream room topic type to_agent from_agent writer correlation_id status since_created_at";
 
 #[derive(Deserialize, JsonSchema)]
-struct Writing {
+struct Author {
     /// Who is acting.
     from_agent: Option<Agent>,
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Matching {
+struct EventMatch {
     stream: Option<Name>,
     room: Option<Name>,
     topic: Option<Name>,
@@ -65,14 +65,14 @@ struct Matching {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Previewing {
+struct Preview {
     /// Cut each body to 200 characters.
     #[serde(default)]
     preview: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Waiting {
+struct WaitOptions {
     /// Only events after this one.
     since_event_id: Option<EventId>,
     /// The default is 50000.
@@ -81,7 +81,7 @@ struct Waiting {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Storing {
+struct NewArtifact {
     kind: ArtifactKind,
     content: String,
     created_by: Option<Agent>,
@@ -96,7 +96,7 @@ pub fn tool_set() -> ToolSet {
             "Ask another agent to do something, and get the line to paste into it.",
         )
         .takes::<task::Create>("to_agent goal done project branch base_commit")
-        .takes::<Writing>("from_agent")
+        .takes::<Author>("from_agent")
         .requires("project to_agent goal done")
         .handled_by(create),
         Tool::new(
@@ -106,7 +106,7 @@ pub fn tool_set() -> ToolSet {
         )
         .takes::<Append>("type stream room topic to_agent correlation_id branch base_commit")
         .takes::<Append>("status body metadata artifact_ids")
-        .takes::<Writing>("from_agent")
+        .takes::<Author>("from_agent")
         .requires("type stream room")
         .handled_by(append),
         Tool::new(
@@ -114,9 +114,9 @@ pub fn tool_set() -> ToolSet {
             Access::Read,
             "List events: newest first, unless since_event_id or order is given.",
         )
-        .takes::<Matching>(MATCHING_FIELDS)
+        .takes::<EventMatch>(EVENT_MATCH_FIELDS)
         .takes::<event_read::List>("since_event_id before_event_id order limit")
-        .takes::<Previewing>("preview")
+        .takes::<Preview>("preview")
         .describes("order", "")
         .handled_by(list),
         Tool::new(
@@ -124,8 +124,8 @@ pub fn tool_set() -> ToolSet {
             Access::Read,
             "Wait for a matching event. Those that exist are returned at once.",
         )
-        .takes::<Matching>(MATCHING_FIELDS)
-        .takes::<Waiting>("since_event_id timeout_ms limit")
+        .takes::<EventMatch>(EVENT_MATCH_FIELDS)
+        .takes::<WaitOptions>("since_event_id timeout_ms limit")
         .handled_by(wait),
         Tool::new(
             "mempalace_event_ack",
@@ -133,7 +133,7 @@ pub fn tool_set() -> ToolSet {
             "Answer an event. The status claimed takes a task, and applied closes it.",
         )
         .takes::<Ack>("event_id status topic body")
-        .takes::<Writing>("from_agent")
+        .takes::<Author>("from_agent")
         .requires("event_id")
         .handled_by(ack),
         Tool::new(
@@ -141,7 +141,7 @@ pub fn tool_set() -> ToolSet {
             Access::Append,
             "Store exact text, for events to point to.",
         )
-        .takes::<Storing>("kind content created_by metadata")
+        .takes::<NewArtifact>("kind content created_by metadata")
         .requires("kind content")
         .handled_by(put),
         Tool::new(
@@ -157,9 +157,9 @@ pub fn tool_set() -> ToolSet {
             Access::Append,
             "Store a diff, and append the patch.ready event that delivers it.",
         )
-        .takes::<Storing>("content metadata")
+        .takes::<NewArtifact>("content metadata")
         .takes::<Append>("stream room topic to_agent correlation_id branch base_commit body")
-        .takes::<Writing>("from_agent")
+        .takes::<Author>("from_agent")
         .requires("content stream")
         .handled_by(submit),
     ];
@@ -179,7 +179,7 @@ fn explain(call: &Call, error: Error) -> String {
 }
 
 fn create(call: &Call, mut arguments: Arguments) -> Result<String> {
-    let caller = caller(call, arguments.take::<Writing>()?.from_agent)?;
+    let caller = caller(call, arguments.take::<Author>()?.from_agent)?;
     let created = call.write_as(&caller, &arguments.finish::<task::Create>()?)?;
     let handoff = view::task::handoff(call, &created.record);
     reply(call, json!({"success": true, "task": created.task, "handoff": handoff}))
@@ -187,20 +187,24 @@ fn create(call: &Call, mut arguments: Arguments) -> Result<String> {
 
 fn append(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("type stream room from_agent");
-    let caller = caller(call, arguments.take::<Writing>()?.from_agent)?;
+    let caller = caller(call, arguments.take::<Author>()?.from_agent)?;
     let mut op: Append = arguments.finish()?;
-    op.claim = op.status.and_then(|_| claim_on(call, &caller, op.correlation_id.as_ref()?));
+    if op.status.is_some()
+        && let Some(id) = &op.correlation_id
+    {
+        op.claim = claim_on(call, &caller, id);
+    }
     appended(call, call.write_as(&caller, &op)?)
 }
 
 fn ack(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("event_id from_agent");
-    let caller = caller(call, arguments.take::<Writing>()?.from_agent)?;
+    let caller = caller(call, arguments.take::<Author>()?.from_agent)?;
     let mut op: Ack = arguments.finish()?;
     if op.status.is_some_and(|status| status != Status::Claimed) {
-        // It names an event, and only the log knows which task that belongs to.
-        let rehearsed = call.client.write(&caller.in_mode(Mode::DryRun), &op).ok();
-        let task = rehearsed.and_then(|answer| answer.reply.correlation_id);
+        // An ack names an event and not a task. A dry run finds the task, and so the claim to send.
+        let dry_run = call.client.write(&caller.in_mode(Mode::DryRun), &op).ok();
+        let task = dry_run.and_then(|answer| answer.reply.correlation_id);
         op.claim = task.and_then(|id| claim_on(call, &caller, &id));
     }
     appended(call, call.write_as(&caller, &op)?)
@@ -208,7 +212,7 @@ fn ack(call: &Call, mut arguments: Arguments) -> Result<String> {
 
 fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("content stream from_agent");
-    let caller = caller(call, arguments.take::<Writing>()?.from_agent)?;
+    let caller = caller(call, arguments.take::<Author>()?.from_agent)?;
     let patch =
         Content(arguments.take_field::<String>("content")?.unwrap_or_default().into_bytes());
     arguments.fill("type", EventType::PATCH);
@@ -221,7 +225,7 @@ fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
 }
 
 fn put(call: &Call, arguments: Arguments) -> Result<String> {
-    let Storing { kind, content, created_by, metadata } = arguments.finish()?;
+    let NewArtifact { kind, content, created_by, metadata } = arguments.finish()?;
     let op = artifact::Put { kind, content: Content(content.into_bytes()), metadata };
     let artifact = call.write_as(&caller(call, created_by)?, &op)?;
     reply(call, json!({"success": true, "artifact": artifact}))
@@ -233,25 +237,29 @@ fn get(call: &Call, arguments: Arguments) -> Result<String> {
 
 fn list(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("");
-    let (matching, Previewing { preview }) = (arguments.take::<Matching>()?, arguments.take()?);
+    let (matching, Preview { preview }) = (arguments.take::<EventMatch>()?, arguments.take()?);
     let mut op = event_read::List { filter: matching.filter(), ..arguments.finish()? };
     op.order = op.order.or(op.since_event_id.is_none().then_some(Order::Desc));
-    let mut found = matching.found(call.client.get(&op)?);
-    for event in found["events"].as_array_mut().into_iter().flatten().filter(|_| preview) {
-        let body = event["body"].as_str().unwrap_or_default();
-        let (length, start) =
-            (body.chars().count(), body.chars().take(PREVIEW_CHARS).collect::<String>());
-        if length > PREVIEW_CHARS {
-            (event["body"], event["body_truncated"], event["body_length"]) =
-                (start.into(), true.into(), length.into());
-        }
+    let mut found = matching.events_reply(call.client.get(&op)?);
+    if preview && let Some(events) = found["events"].as_array_mut() {
+        events.iter_mut().for_each(shorten_body);
     }
     reply(call, found)
 }
 
+fn shorten_body(event: &mut Value) {
+    let body = event["body"].as_str().unwrap_or_default();
+    let length = body.chars().count();
+    if length > PREVIEW_CHARS {
+        event["body"] = body.chars().take(PREVIEW_CHARS).collect::<String>().into();
+        event["body_truncated"] = true.into();
+        event["body_length"] = length.into();
+    }
+}
+
 fn wait(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("");
-    let (matching, waiting) = (arguments.take::<Matching>()?, arguments.finish::<Waiting>()?);
+    let (matching, waiting) = (arguments.take::<EventMatch>()?, arguments.finish::<WaitOptions>()?);
     let own = Some(&call.settings.agent);
     let listener = match call.settings.naming {
         Naming::Fixed => own,
@@ -264,12 +272,12 @@ fn wait(call: &Call, mut arguments: Arguments) -> Result<String> {
     let batch = call
         .client
         .heard(watch.next(Some(waiting.timeout_ms.map_or(DEFAULT_WAIT, Duration::from_millis)))?);
-    let mut found = matching.found(batch.events);
+    let mut found = matching.events_reply(batch.events);
     found["timed_out"] = (found["count"] == 0).into();
     reply(call, found)
 }
 
-impl Matching {
+impl EventMatch {
     fn filter(&self) -> Filter {
         Filter {
             stream: self.stream.iter().cloned().collect(),
@@ -285,7 +293,7 @@ impl Matching {
         }
     }
 
-    fn found(&self, events: Events) -> Value {
+    fn events_reply(&self, events: Events) -> Value {
         let mut found = json!(events);
         if self.from_agent.is_some() && self.writer.is_none() {
             found["note"] = "from_agent says who is asking, and does not filter. Use writer= for one agent's events.".into();
@@ -309,10 +317,8 @@ fn caller(call: &Call, named: Option<Agent>) -> Result<Caller> {
 /// The claim that this server made on a task under the caller's name.
 fn claim_on(call: &Call, caller: &Caller, id: &TaskId) -> Option<EventId> {
     let task = call.client.get(&task::Get::now(id.to_string())).ok()?.task;
-    call.memory
-        .recall(task.number)
-        .claim
-        .filter(|_| task.id == *id && task.holder.as_ref() == Some(&caller.agent))
+    let is_holder = task.id == *id && task.holder.as_ref() == Some(&caller.agent);
+    if is_holder { call.memory.recall(task.number).claim } else { None }
 }
 
 fn appended(call: &Call, event: Event) -> Result<String> {

@@ -8,7 +8,7 @@ use crate::{
     engine::ops::chain::NewStep,
 };
 
-const SHAPE: &str =
+const FORMAT_HINT: &str =
     r#"Write a list of steps, each a prompt or {"prompt": …, "title": …, "agent": …, "done": …}."#;
 
 #[derive(Deserialize)]
@@ -17,29 +17,29 @@ struct Arguments {
     steps: Vec<Value>,
     #[serde(alias = "input")]
     initial_input: Option<String>,
-    /// The command line names the chain.
+    /// Accepted and ignored, because the command line names the chain.
     #[serde(rename = "chain_id")]
     _chain_id: Option<String>,
 }
 
-/// The steps, and the first one's input if the file gives it. An unknown key is more likely a slip
-/// than a remark, and would silently lose an agent or a title, so it is refused.
+/// Returns the steps, and the first step's input if the file gives one. An unknown key is refused:
+/// it is probably a typo, and ignoring it would silently lose an agent or a title.
 pub fn parse(text: &str) -> Result<(Vec<NewStep>, Option<String>)> {
     let unreadable = |what: String| {
-        move |cause: serde_json::Error| Error::invalid(format!("{what}: {cause}"), SHAPE)
+        move |cause: serde_json::Error| Error::invalid(format!("{what}: {cause}"), FORMAT_HINT)
     };
     let (steps, input) =
         match serde_json::from_str(text).map_err(unreadable("it is not valid JSON".into()))? {
             Value::Array(steps) => (steps, None),
             other => {
                 let arguments = Arguments::deserialize(other)
-                    .map_err(unreadable("it is no list of steps".into()))?;
+                    .map_err(unreadable("it is not a list of steps".into()))?;
                 (arguments.steps, arguments.initial_input)
             }
         };
     let step = |(number, step): (usize, Value)| match step {
         Value::String(prompt) => Ok(NewStep { prompt, ..NewStep::default() }),
-        Value::Array(_) => Err(Error::invalid(format!("step {number} is a list"), SHAPE)),
+        Value::Array(_) => Err(Error::invalid(format!("step {number} is a list"), FORMAT_HINT)),
         other => NewStep::deserialize(other).map_err(unreadable(format!("step {number}"))),
     };
     Ok(((1..).zip(steps).map(step).collect::<Result<_>>()?, input))

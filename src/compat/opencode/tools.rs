@@ -1,4 +1,4 @@
-//! opencode-task-utils' tools, with its arguments, answering in plain text.
+//! opencode-task-utils' tools, which take its arguments and reply in plain text.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -27,13 +27,13 @@ use crate::{
 };
 
 #[derive(Deserialize, JsonSchema)]
-struct Saved {
+struct ResultId {
     /// Letters, digits, `_` and `-`.
     task_id: Option<ItemId>,
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Chained {
+struct ChainId {
     /// Letters, digits, `_` and `-`.
     chain_id: Option<ItemId>,
 }
@@ -59,7 +59,7 @@ pub fn tool_set() -> ToolSet {
             Access::Close,
             "Save a result, or a new version of one, and write a copy to a file.",
         )
-        .takes::<Saved>("task_id")
+        .takes::<ResultId>("task_id")
         .takes::<result::Save>("content title status chain_id step")
         .requires("task_id content")
         .handled_by(save),
@@ -76,7 +76,7 @@ pub fn tool_set() -> ToolSet {
             Access::Append,
             "Define a chain of steps, and get the first prompt.",
         )
-        .takes::<Chained>("chain_id")
+        .takes::<ChainId>("chain_id")
         .takes::<Plan>("steps.prompt steps.title steps.done steps.agent initial_input")
         .requires("chain_id steps")
         .handled_by(create),
@@ -85,7 +85,7 @@ pub fn tool_set() -> ToolSet {
             Access::Append,
             "Finish a chain's next step with its result, and get the prompt after it.",
         )
-        .takes::<Chained>("chain_id")
+        .takes::<ChainId>("chain_id")
         .takes::<chain::Advance>("step result failed")
         .requires("chain_id step result")
         .handled_by(step),
@@ -94,8 +94,8 @@ pub fn tool_set() -> ToolSet {
             Access::Close,
             "Remove one result (task_id), or a chain and its results (chain_id). Safe to repeat.",
         )
-        .takes::<Saved>("task_id")
-        .takes::<Chained>("chain_id")
+        .takes::<ResultId>("task_id")
+        .takes::<ChainId>("chain_id")
         .takes::<Removal>("delete_file")
         .handled_by(remove),
     ];
@@ -105,7 +105,8 @@ pub fn tool_set() -> ToolSet {
 }
 
 fn explain(call: &Call, error: Error) -> String {
-    /// A chain's progress is part of `task_list` here. Every other step is a shell command.
+    /// Words the step that shows a chain as a call to `task_list`, and every other step as a shell
+    /// command.
     struct Steps<'a>(ShellCommands<'a>);
     impl Wording for Steps<'_> {
         fn step(&self, step: &NextStep) -> String {
@@ -122,7 +123,7 @@ fn explain(call: &Call, error: Error) -> String {
 
 fn save(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("task_id content");
-    let id = arguments.take::<Saved>()?.task_id;
+    let id = arguments.take::<ResultId>()?.task_id;
     arguments.fill("id", id);
     let op: result::Save = arguments.finish()?;
     let SavedResult { id, status, .. } = call.write(&op)?;
@@ -165,7 +166,7 @@ fn list(call: &Call, mut arguments: Arguments) -> Result<String> {
 
 fn create(call: &Call, mut arguments: Arguments) -> Result<String> {
     let Plan { steps, initial_input } = arguments.take()?;
-    let id = arguments.take::<Chained>()?.chain_id.expect("the tool requires it");
+    let id = arguments.take::<ChainId>()?.chain_id.expect("the tool requires it");
     let project = Name::trusted(NO_PROJECT);
     let op =
         chain::Create { id, steps, input: initial_input, project, branch: None, base_commit: None };
@@ -173,14 +174,14 @@ fn create(call: &Call, mut arguments: Arguments) -> Result<String> {
 }
 
 fn step(call: &Call, mut arguments: Arguments) -> Result<String> {
-    let id = arguments.take::<Chained>()?.chain_id;
+    let id = arguments.take::<ChainId>()?.chain_id;
     arguments.fill("id", id);
     reply(call, progress(&call.write(&arguments.finish::<chain::Advance>()?)?))
 }
 
 fn remove(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("");
-    let (Saved { task_id }, Chained { chain_id }) = (arguments.take()?, arguments.take()?);
+    let (ResultId { task_id }, ChainId { chain_id }) = (arguments.take()?, arguments.take()?);
     let (caller, Removal { delete_file }) = (call.caller(), arguments.finish()?);
     let (what, answer) = match (task_id, chain_id) {
         (Some(id), None) => ("task", call.client.remove_result(&caller, id, delete_file)?),
@@ -215,7 +216,8 @@ fn remove(call: &Call, mut arguments: Arguments) -> Result<String> {
     )
 }
 
-/// The prompt comes last and exactly as it is, to be handed on whole.
+/// Describes a chain's progress. The next prompt comes last and unchanged, so that it can be passed
+/// on whole.
 fn progress(Chain { progress, next, steps, .. }: &Chain) -> String {
     let (id, done, total) = (&progress.id, progress.steps_done, progress.steps_total);
     let mut out = format!("Chain `{id}`: {done}/{total} steps done.\n");

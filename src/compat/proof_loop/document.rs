@@ -9,9 +9,9 @@ use crate::{
     engine::ops::task::NewFinding,
 };
 
-const LARGEST_BYTES: usize = 16 << 20;
+const MAX_FILE_BYTES: usize = 16 << 20;
 
-/// The names that one of the two files uses.
+/// The keys that one of the two files uses.
 pub struct Form {
     pub file: &'static str,
     overall: &'static str,
@@ -46,15 +46,19 @@ pub struct Document {
 }
 
 impl Document {
-    /// `None` if there is no such file, and the reason if it cannot be read.
+    /// Returns `None` if there is no such file, and the reason as the error if the file cannot be
+    /// read.
     pub fn read(dir: &Path, form: &'static Form) -> Option<Result<Self, String>> {
-        let path = Some(dir.join(form.file)).filter(|path| path.is_file())?;
+        let path = dir.join(form.file);
+        if !path.is_file() {
+            return None;
+        }
         let read = || {
             let mut bytes = Vec::new();
             File::open(path)
-                .and_then(|file| file.take(LARGEST_BYTES as u64 + 1).read_to_end(&mut bytes))
+                .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
                 .map_err(|cause| cause.to_string())?;
-            let text = limits::check_size("it", bytes.len(), LARGEST_BYTES)
+            let text = limits::check_size("it", bytes.len(), MAX_FILE_BYTES)
                 .and_then(|()| text::decode(bytes))
                 .map_err(|error| error.to_string())?;
             match serde_json::from_str(&text)
@@ -68,33 +72,38 @@ impl Document {
     }
 
     pub fn overall(&self) -> Value {
-        spelled(self.fields.get(self.form.overall))
+        normalized_status(self.fields.get(self.form.overall))
     }
 
-    /// Every criterion but those that plainly pass: a misspelt failure must not vanish.
+    /// The criteria whose status is anything but `PASS`. That includes an unknown status, so that a
+    /// misspelt `FAIL` is still reported.
     pub fn non_pass(&self) -> Vec<Value> {
         let others =
             self.criteria().filter(|criterion| grade(criterion.get("status")) != Some(Grade::Pass));
-        others.map(|it| json!({"id": it.get("id"), "status": spelled(it.get("status")), "reason": it.get("reason")})).collect()
+        let summary = |criterion: &Value| {
+            let status = normalized_status(criterion.get("status"));
+            json!({"id": criterion.get("id"), "status": status, "reason": criterion.get("reason")})
+        };
+        others.map(summary).collect()
     }
 
     pub fn ids(&self) -> BTreeSet<String> {
-        self.criteria().map(|criterion| words(&criterion["id"]).trim().to_uppercase()).collect()
+        self.criteria().map(|criterion| as_text(&criterion["id"]).trim().to_uppercase()).collect()
     }
 
-    /// What it says of each criterion. Its form must have been checked.
+    /// One finding for each criterion. Check `format_errors` first.
     pub fn findings(&self) -> Vec<NewFinding> {
         let finding = |criterion: &Value| NewFinding {
-            reason: Some(words(&criterion[self.form.reason])).filter(|reason| !reason.is_empty()),
+            reason: Some(as_text(&criterion[self.form.reason])).filter(|reason| !reason.is_empty()),
             ..NewFinding::new(
-                words(&criterion["id"]),
+                as_text(&criterion["id"]),
                 grade(criterion.get("status")).unwrap_or(Grade::Unknown),
             )
         };
         self.criteria().map(finding).collect()
     }
 
-    pub fn form_errors(&self, task_id: &str) -> Vec<String> {
+    pub fn format_errors(&self, task_id: &str) -> Vec<String> {
         let (form, mut errors) = (self.form, Vec::new());
         let keys = ["task_id", form.overall, form.criteria]
             .into_iter()
@@ -103,47 +112,46 @@ impl Document {
             keys.filter(|key| !self.fields.contains_key(*key))
                 .map(|key| format!("the key {key} is missing")),
         );
-        errors.extend(
-            self.fields
-                .get("task_id")
-                .filter(|id| **id != *task_id)
-                .map(|id| format!("task_id is {id}, and not \"{task_id}\"")),
-        );
+        if let Some(id) = self.fields.get("task_id")
+            && *id != *task_id
+        {
+            errors.push(format!("task_id is {id}, and not \"{task_id}\""));
+        }
         errors.extend(status_error(form.overall, self.fields.get(form.overall)));
-        errors.extend(
-            self.fields
-                .get(form.criteria)
-                .filter(|list| !list.is_array())
-                .map(|_| format!("{} is not a list", form.criteria)),
-        );
-        for (place, criterion) in self.criteria().enumerate() {
-            let name = format!("{}[{place}]", form.criteria);
+        if self.fields.get(form.criteria).is_some_and(|list| !list.is_array()) {
+            errors.push(format!("{} is not a list", form.criteria));
+        }
+        for (index, criterion) in self.criteria().enumerate() {
+            let name = format!("{}[{index}]", form.criteria);
             let missing = form.criterion_keys.iter().filter(|key| criterion.get(key).is_none());
             errors.extend(missing.map(|key| format!("{name} lacks the key {key}")));
             errors.extend(status_error(&format!("{name}.status"), criterion.get("status")));
         }
-        self.named(errors)
+        self.with_file_name(errors)
     }
 
-    /// Why it is not an overall `PASS` that agrees with at least one criterion, all passing.
+    /// The reasons why the document does not prove the task. To prove it, the overall status must
+    /// be `PASS`, and there must be at least one criterion, and all must pass.
     pub fn proof_errors(&self) -> Vec<String> {
         let mut errors: Vec<_> = self
             .non_pass()
             .iter()
-            .map(|it| format!("{} is {}", words(&it["id"]), words(&it["status"])))
+            .map(|it| format!("{} is {}", as_text(&it["id"]), as_text(&it["status"])))
             .collect();
-        errors.extend(
-            (self.overall() != "PASS").then(|| format!("{} is not PASS", self.form.overall)),
-        );
-        errors.extend(self.criteria().next().is_none().then(|| "it has no criteria".to_owned()));
-        self.named(errors)
+        if self.overall() != "PASS" {
+            errors.push(format!("{} is not PASS", self.form.overall));
+        }
+        if self.criteria().next().is_none() {
+            errors.push("it has no criteria".to_owned());
+        }
+        self.with_file_name(errors)
     }
 
     fn criteria(&self) -> impl Iterator<Item = &Value> {
         self.fields.get(self.form.criteria).and_then(Value::as_array).into_iter().flatten()
     }
 
-    fn named(&self, errors: Vec<String>) -> Vec<String> {
+    fn with_file_name(&self, errors: Vec<String>) -> Vec<String> {
         errors.into_iter().map(|error| format!("{}: {error}", self.form.file)).collect()
     }
 }
@@ -152,22 +160,23 @@ fn grade(status: Option<&Value>) -> Option<Grade> {
     status?.as_str()?.parse().ok()
 }
 
-/// A status in capitals, or whatever stands in its place.
-fn spelled(status: Option<&Value>) -> Value {
+/// A valid status in capitals. Any other value is returned unchanged.
+fn normalized_status(status: Option<&Value>) -> Value {
     grade(status).map_or_else(|| status.cloned().unwrap_or_default(), |grade| grade.as_str().into())
 }
 
 fn status_error(name: &str, status: Option<&Value>) -> Option<String> {
-    status
-        .filter(|_| grade(status).is_none())
-        .map(|status| format!("{name} is {status}, and not PASS, FAIL or UNKNOWN"))
+    let status = status?;
+    grade(Some(status))
+        .is_none()
+        .then(|| format!("{name} is {status}, and not PASS, FAIL or UNKNOWN"))
 }
 
-fn words(value: &Value) -> String {
+fn as_text(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(words).collect::<Vec<_>>().join("; "),
+        Value::Array(items) => items.iter().map(as_text).collect::<Vec<_>>().join("; "),
         other => other.to_string(),
     }
 }

@@ -34,9 +34,10 @@ pub struct Folder {
     pub dir: PathBuf,
 }
 
-/// What every reply about a folder begins with, and the rest of it.
+/// A reply about a folder: the fields that every such reply starts with, followed by those of
+/// `more`.
 #[derive(Serialize)]
-pub struct About<T> {
+pub struct FolderReply<T> {
     repo_root: String,
     task_id: String,
     task_dir: String,
@@ -53,7 +54,8 @@ pub struct Validity {
 }
 
 impl Folder {
-    /// The folder under the git root that holds `start`, or else under `start` itself.
+    /// The folder with this id in the git checkout that contains `start`. Outside a checkout, it is
+    /// under `start` itself.
     pub fn find(start: &Path, id: &str) -> Result<Self> {
         let plain = id.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
         if !plain || id.is_empty() || id == "." || id.contains("..") {
@@ -71,7 +73,7 @@ impl Folder {
         Ok(Self { dir: root.join(".agent").join("tasks").join(id), root, id: id.to_owned() })
     }
 
-    pub fn status(&self) -> About<Value> {
+    pub fn status(&self) -> FolderReply<Value> {
         let present: Map<_, _> = REQUIRED_FILES
             .iter()
             .map(|name| (name.to_string(), self.dir.join(name).is_file().into()))
@@ -82,7 +84,7 @@ impl Folder {
             Some(Ok(document)) => document.overall(),
             Some(Err(cause)) => format!("PARSE_ERROR: {cause}").into(),
         };
-        self.about(json!({
+        self.reply(json!({
             "exists": self.dir.is_dir(),
             "required_files_present": present,
             "evidence_overall_status": overall(&evidence),
@@ -91,8 +93,9 @@ impl Folder {
         }))
     }
 
-    /// Checks the form. `strict` also demands that all is proved.
-    pub fn validate(&self, strict: bool) -> About<Validity> {
+    /// Checks that the files exist and are well formed. `strict` also requires every criterion to
+    /// pass.
+    pub fn validate(&self, strict: bool) -> FolderReply<Validity> {
         let missing =
             REQUIRED_FILES.iter().map(|name| self.dir.join(name)).filter(|path| !path.is_file());
         let missing_files: Vec<_> = missing.map(|path| path.display().to_string()).collect();
@@ -113,8 +116,8 @@ impl Folder {
                 None => {}
             }
         }
-        errors.extend(documents.iter().flat_map(|document| document.form_errors(&self.id)));
-        if let (true, [evidence, verdict]) = (strict, &documents[..]) {
+        errors.extend(documents.iter().flat_map(|document| document.format_errors(&self.id)));
+        if strict && let [evidence, verdict] = &documents[..] {
             errors.extend([evidence, verdict].into_iter().flat_map(Document::proof_errors));
             if evidence.ids() != verdict.ids() {
                 errors.push(
@@ -122,14 +125,15 @@ impl Folder {
                 );
             }
         }
-        self.about(Validity {
+        self.reply(Validity {
             valid: missing_files.is_empty() && errors.is_empty(),
             missing_files,
             errors,
         })
     }
 
-    /// Its regular files, by their paths inside it. A link could lead to any file, so none is followed.
+    /// The folder's regular files, as relative paths. Symbolic links are skipped, since one could
+    /// lead to any file.
     pub fn files(&self) -> Result<Vec<PathBuf>> {
         let (mut files, mut todo) = (Vec::new(), vec![PathBuf::new()]);
         while let Some(inner) = todo.pop() {
@@ -139,16 +143,19 @@ impl Folder {
                 let (name, kind) = entry
                     .and_then(|entry| Ok((entry.file_name(), entry.file_type()?)))
                     .map_err(unreadable)?;
-                todo.extend(kind.is_dir().then(|| inner.join(&name)));
-                files.extend(kind.is_file().then(|| inner.join(&name)));
+                if kind.is_dir() {
+                    todo.push(inner.join(&name));
+                } else if kind.is_file() {
+                    files.push(inner.join(&name));
+                }
             }
         }
         files.sort();
         Ok(files)
     }
 
-    pub(super) fn about<T>(&self, more: T) -> About<T> {
-        About {
+    pub(super) fn reply<T>(&self, more: T) -> FolderReply<T> {
+        FolderReply {
             repo_root: self.root.display().to_string(),
             task_id: self.id.clone(),
             task_dir: self.dir.display().to_string(),

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::folder::{About, Folder, IN_PROGRESS_FILE, REQUIRED_FILES};
+use super::folder::{Folder, FolderReply, IN_PROGRESS_FILE, REQUIRED_FILES};
 use crate::domain::error::{Error, Result};
 
 /// One white pixel.
@@ -19,11 +19,11 @@ const PNG: &[u8] =
 const CRITERION: &str = "State one thing that must be true when the work is done.";
 
 impl Folder {
-    /// Creates the files that are missing or, with `force`, all of them afresh.
-    pub fn init(&self, task_text: Option<&str>, force: bool) -> Result<About<Value>> {
+    /// Creates the files that are missing. With `force`, it also replaces those that exist.
+    pub fn init(&self, task_text: Option<&str>, force: bool) -> Result<FolderReply<Value>> {
         let mut created = Vec::new();
         let mut fill = || {
-            // A link in a checked-out folder could lead the writes anywhere.
+            // A repository can contain symbolic links, which could redirect these writes anywhere.
             let raw = self.dir.join("raw");
             if raw.ancestors().take_while(|dir| *dir != self.root).any(|dir| dir.is_symlink()) {
                 return Err(io::Error::other("it or a folder above it is a symbolic link"));
@@ -38,10 +38,11 @@ impl Folder {
             fs::remove_file(self.dir.join(IN_PROGRESS_FILE))
         };
         fill().map_err(|cause| Error::io(format!("fill {}", self.dir.display()), &cause))?;
-        Ok(self.about(json!({"created_files": created})))
+        Ok(self.reply(json!({"created_files": created})))
     }
 
-    /// Writes a new file, never through a link, and says whether it did.
+    /// Writes a new file, never through a symbolic link. Returns false if the file exists and
+    /// `replace` is not set.
     fn put(&self, name: &str, content: &[u8], replace: bool) -> io::Result<bool> {
         let path = self.dir.join(name);
         if replace && path.symlink_metadata().is_ok() {

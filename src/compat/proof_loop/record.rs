@@ -17,8 +17,9 @@ use crate::{
 };
 
 impl Folder {
-    /// The folder's findings and files, as `writer` would record them. The task's holder records
-    /// `evidence.json`, and anybody else `verdict.json`. The verdict names no task or delivery yet.
+    /// Builds a verdict from the folder's findings and files. The findings come from
+    /// `evidence.json` if `writer` holds the task, and otherwise from `verdict.json`. The caller
+    /// must fill in the verdict's task and delivery.
     pub fn as_verdict(
         &self,
         task: &TaskRecord,
@@ -61,7 +62,7 @@ impl Folder {
         let document = Document::read(&self.dir, form)
             .ok_or_else(|| unusable(Code::NotFound, format!("there is no {}", form.file)))?
             .map_err(|cause| unusable(Code::InvalidInput, format!("{}: {cause}", form.file)))?;
-        let errors = document.form_errors(&self.id);
+        let errors = document.format_errors(&self.id);
         if !errors.is_empty() {
             return Err(unusable(Code::InvalidInput, errors.join("; ")));
         }

@@ -1,4 +1,4 @@
-//! A call's arguments, on their way to becoming an operation's request.
+//! Checking a tool call's arguments, and converting them to an operation's request.
 
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
@@ -10,14 +10,15 @@ use crate::domain::{
     excerpt,
 };
 
-const SEE_SCHEMA: &str = "Mend the argument as the tool's schema describes it, and call again.";
+const SEE_SCHEMA: &str = "Fix the argument as the tool's schema describes it, and call again.";
 
 pub struct Arguments(Map<String, Value>);
 
 impl Arguments {
-    /// Refuses what the tool's schema does not list, since a misspelt argument would be lost in silence.
+    /// Refuses an argument that the tool does not list, since a misspelt one would otherwise be
+    /// silently ignored. Also checks that the required arguments are present.
     pub fn checked(tool: &Tool, mut given: Map<String, Value>) -> Result<Self> {
-        conform(&mut given, &tool.properties)?;
+        normalize(&mut given, &tool.properties)?;
         match tool.required.iter().find(|name| !given.contains_key(**name)) {
             Some(name) => Err(Error::new(
                 Code::Usage,
@@ -40,9 +41,10 @@ impl Arguments {
         }
     }
 
-    /// Reads an empty string as an argument that was left out, except for `spared`.
-    pub fn drop_empty(&mut self, spared: &str) {
-        self.0.retain(|name, value| *value != "" || spared.split(' ').any(|it| it == name));
+    /// Treats an empty string as an argument that was left out, except for the arguments in `keep`,
+    /// which is separated by spaces.
+    pub fn drop_empty(&mut self, keep: &str) {
+        self.0.retain(|name, value| *value != "" || keep.split(' ').any(|it| it == name));
     }
 
     pub fn take_field<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
@@ -50,16 +52,16 @@ impl Arguments {
         value.map(|value| parse(value).map_err(|error| error.about(name))).transpose()
     }
 
-    /// Takes out the fields of `T`.
+    /// Removes the arguments that are fields of `T`, and parses them as a `T`.
     pub fn take<T: DeserializeOwned + JsonSchema>(&mut self) -> Result<T> {
         let names = properties_of::<T>();
         parse(names.keys().filter_map(|name| self.0.shift_remove_entry(name)).collect())
     }
 
-    /// Takes the fields of `T`, which must be the last.
+    /// Like `take`, but fails if any other argument is left over.
     pub fn finish<T: DeserializeOwned + JsonSchema>(mut self) -> Result<T> {
         let request = self.take()?;
-        // A model that fills in every field gives the unused ones empty values.
+        // Some models fill in every field and give the unused ones empty values, so ignore those.
         let is_empty = |value: &Value| {
             *value == false || *value == "" || value.as_array().is_some_and(Vec::is_empty)
         };
@@ -76,13 +78,14 @@ impl Arguments {
 
 fn parse<T: DeserializeOwned>(value: Value) -> Result<T> {
     serde_path_to_error::deserialize(value).map_err(|cause| {
-        // The parser quotes a wrong value whole, however long it is.
+        // Shorten the message, since the parser quotes a wrong value in full.
         Error::invalid(crate::domain::text::preview(&cause.to_string(), 300), SEE_SCHEMA)
     })
 }
 
-/// Drops nulls, and reads a number that stands for a string or the other way round, as models give them.
-fn conform(given: &mut Map<String, Value>, properties: &Map<String, Value>) -> Result<()> {
+/// Refuses unknown arguments, and forgives what models often send: it drops nulls, and converts
+/// between a number and a string where the schema wants the other.
+fn normalize(given: &mut Map<String, Value>, properties: &Map<String, Value>) -> Result<()> {
     for (name, value) in given.iter_mut() {
         let Some(property) = properties.get(name) else {
             let known = properties.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
@@ -103,7 +106,7 @@ fn conform(given: &mut Map<String, Value>, properties: &Map<String, Value>) -> R
                 for item in items {
                     match (item, property["items"]["properties"].as_object()) {
                         (Value::Object(fields), Some(known)) => {
-                            conform(fields, known).map_err(|error| error.about(name))?
+                            normalize(fields, known).map_err(|error| error.about(name))?
                         }
                         (_, Some(_)) => {
                             return Err(Error::invalid(

@@ -1,4 +1,4 @@
-//! What one tool call works with.
+//! The context of one tool call, and what the server remembers between calls.
 
 use std::{
     cell::Cell,
@@ -20,7 +20,7 @@ use crate::{
     engine::ops::{Caller, WriteOp},
 };
 
-/// Several clients give up on a call after a minute.
+/// The default is under a minute, because several clients give up on a call after that.
 pub const DEFAULT_WAIT: Duration = Duration::from_secs(50);
 
 pub struct Call<'a> {
@@ -31,18 +31,19 @@ pub struct Call<'a> {
     pub tool: &'a Tool,
     pub memory: &'a Memory,
     pub client: Client,
-    /// Marks a result as an error although it has more to say than one.
+    /// Set by a tool to mark its normal text as an error result, as when a check fails.
     pub failed: Cell<bool>,
     cancellations: [CancellationToken; 2],
 }
 
-/// What the server has learnt of the tasks that it worked on, by number.
+/// The claims and worktrees that this server has made, by task number.
 #[derive(Default)]
 pub struct Memory(Mutex<HashMap<u64, Held>>);
 
 #[derive(Default, Clone)]
 pub struct Held {
-    /// The fencing token, which keeps this server out once another process has claimed the task.
+    /// The fencing token. Sending it gets this server refused once another process has claimed the
+    /// task.
     pub claim: Option<EventId>,
     pub worktree: Option<PathBuf>,
 }
@@ -67,7 +68,7 @@ impl<'a> Call<'a> {
         self.write_as(&self.caller(), op)
     }
 
-    /// Writes, and keeps the reply's warnings among the call's.
+    /// Writes as `caller`, and adds the reply's warnings to the call's.
     pub fn write_as<O: WriteOp>(&self, caller: &Caller, op: &O) -> Result<O::Reply> {
         self.client.write(caller, op).map(|answer| self.client.heard(answer))
     }

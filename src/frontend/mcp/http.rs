@@ -1,4 +1,4 @@
-//! Streamable HTTP. It keeps no session, so any hub can answer any request.
+//! MCP over Streamable HTTP. The server keeps no session, so any hub can answer any request.
 
 use std::sync::Arc;
 
@@ -10,19 +10,19 @@ use tokio_util::sync::CancellationToken;
 
 use super::{server::Server, settings::Settings, tool_set::ToolSet};
 
-/// The hub has checked the request's origin and its token.
+/// Answers one request. The hub must already have checked the request's origin and its token.
 pub async fn answer_http(
     settings: Settings,
     tools: ToolSet,
     request: Request,
-    most_bytes: usize,
+    max_bytes: usize,
     closing: CancellationToken,
 ) -> Response {
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()
         .with_legacy_session_mode(false)
         .with_json_response(true)
-        .with_max_request_body_bytes(most_bytes);
+        .with_max_request_body_bytes(max_bytes);
     let server = Server::new(settings, tools, closing);
     let service = StreamableHttpService::new(
         move || Ok(server.clone()),

@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde_json::{Map, Value, json};
 
-/// The fields of `T`, in the plain form that every model's API accepts: no references, no unions.
+/// The schemas of the fields of `T`, by name. They have no references and no unions, so that every
+/// model's API accepts them.
 pub fn properties_of<T: JsonSchema>() -> Map<String, Value> {
     let root = schemars::schema_for!(T).to_value();
     match simplify(&root, &root).get_mut("properties").map(Value::take) {

@@ -1,4 +1,4 @@
-//! The protocol's requests, and the thread that each tool call runs on.
+//! Answering MCP's requests. Each tool call runs on a thread of its own.
 
 use std::{
     sync::{Arc, PoisonError, RwLock},
@@ -28,7 +28,8 @@ use super::{
 };
 use crate::{domain::excerpt, process::interrupt};
 
-/// Clients give up on a silent call, the least patient after a minute.
+/// How often a long call reports progress. Clients give up on a silent call, some after only a
+/// minute.
 const PROGRESS_EVERY: Duration = Duration::from_secs(15);
 
 #[derive(Clone)]
@@ -39,7 +40,8 @@ struct Shared {
     tool_set: ToolSet,
     memory: Memory,
     closing: CancellationToken,
-    /// Each call that writes holds a share of it.
+    /// Each call that writes holds a read lock on this, so that `finish_calls` can wait for them
+    /// all.
     writing: RwLock<()>,
 }
 
@@ -58,7 +60,7 @@ impl Server {
         self.0.closing.clone()
     }
 
-    /// Returns once no call is half-way through changing a checkout.
+    /// Cancels all calls, and waits for those that write, so that no checkout is left half changed.
     pub fn finish_calls(&self) {
         self.0.closing.cancel();
         drop(self.0.writing.write());
@@ -111,9 +113,9 @@ impl Server {
             }
         };
         drop((call, writing));
-        // A signal that came while this call had files to tidy was only noted.
-        if let Some(exit_code) =
-            interrupt::pending().filter(|_| !shared.settings.location.is_hosted())
+        // A signal that arrived while this call had files to clean up was deferred. Act on it now.
+        if !shared.settings.location.is_hosted()
+            && let Some(exit_code) = interrupt::pending()
         {
             self.finish_calls();
             std::process::exit(exit_code.into());
@@ -143,7 +145,7 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let (server, cancelled) = (self.clone(), context.ct.child_token());
-        let _abandoned = cancelled.clone().drop_guard();
+        let _cancel_on_drop = cancelled.clone().drop_guard();
         let (finished, mut outcome) = oneshot::channel();
         let run = move || {
             finished
@@ -170,7 +172,8 @@ impl ServerHandler for Server {
         }
     }
 
-    /// A known method whose params have the wrong shape comes here too.
+    /// rmcp calls this for an unknown method, and also for a known method whose params have the
+    /// wrong shape.
     async fn on_custom_request(
         &self,
         request: CustomRequest,

@@ -10,19 +10,19 @@ pub struct Settings {
     pub agent: Agent,
     pub naming: Naming,
     pub read_only: bool,
-    /// A task and the claim on it that whoever started the server holds.
+    /// A task's number and the claim on it, if the process that started the server holds one.
     pub held: Option<(u64, EventId)>,
-    /// Whether it serves an agent that a launcher runs.
+    /// Whether the server works for an agent that batonlog launched.
     pub is_launched: bool,
 }
 
-/// How the server came by its agent's name.
+/// Where the server's agent name came from, which decides whether a call may use another name.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Naming {
-    /// It was told the name, and acts under no other.
+    /// The name was given explicitly, and the server acts under no other.
     Fixed,
-    /// A tool that takes a name may give another.
+    /// The name is a default. A tool that takes an agent's name may override it.
     Default,
-    /// The same, and the name is only the login's.
+    /// Like `Default`, but no agent was named at all, so the name is the user's login name.
     Login,
 }

@@ -1,7 +1,7 @@
 //! JSON-RPC, a line at a time, on stdin and stdout.
 //!
-//! rmcp's own transport passes over a line that it cannot read, which leaves the client waiting.
-//! This one answers with an error, under the request's id wherever that can be found.
+//! rmcp's own transport skips a line that it cannot parse, which leaves the client waiting. This
+//! transport answers with an error, using the request's id if it can find one.
 
 use std::{
     io::{self, BufRead, BufReader, Read, Write},
@@ -20,35 +20,35 @@ use tokio_util::sync::CancellationToken;
 
 use crate::domain::limits::ARTIFACT_BYTES;
 
-/// Room for the largest artifact and its escapes.
+/// The longest line, which has room for the largest artifact and its JSON escapes.
 const LINE_BYTES: usize = 2 * ARTIFACT_BYTES;
 
 pub struct Stdio {
     incoming: mpsc::UnboundedReceiver<ClientJsonRpcMessage>,
 }
 
-/// What is left of the line that a reader stands in.
+/// Reads from `reader` up to the end of the current line.
 struct RestOfLine<R> {
     reader: R,
     ended: bool,
 }
 
-/// The answer to a line that is no request.
+/// The error response to a line that is not a valid request.
 type Refusal = Value;
 
 impl Stdio {
     /// `closing` is cancelled once stdin ends.
     pub fn start(closing: CancellationToken) -> Self {
-        let (arrived, incoming) = mpsc::unbounded_channel();
+        let (sender, incoming) = mpsc::unbounded_channel();
         thread::spawn(move || {
             let _closing = closing.drop_guard();
             let mut stdin = io::stdin().lock();
             while let Some(read) = next_line(&mut stdin) {
-                let is_heard = match read {
-                    Ok(message) => message.is_none_or(|message| arrived.send(message).is_ok()),
+                let is_connected = match read {
+                    Ok(message) => message.is_none_or(|message| sender.send(message).is_ok()),
                     Err(refusal) => write(&refusal).is_ok(),
                 };
-                if !is_heard {
+                if !is_connected {
                     return;
                 }
             }
@@ -83,7 +83,7 @@ fn write(message: &impl Serialize) -> io::Result<()> {
     stdout.write_all(&line).and_then(|()| stdout.flush())
 }
 
-/// `None` at the end of the input.
+/// Reads and parses one line. Returns `None` at the end of the input.
 fn next_line(input: &mut impl BufRead) -> Option<Result<Option<ClientJsonRpcMessage>, Refusal>> {
     let mut line = Vec::new();
     input.take(LINE_BYTES as u64).read_until(b'\n', &mut line).ok().filter(|length| *length > 0)?;
@@ -100,7 +100,7 @@ fn next_line(input: &mut impl BufRead) -> Option<Result<Option<ClientJsonRpcMess
     Some(Err(refusal(id, ErrorData::invalid_request(message, None))))
 }
 
-/// `None` for a line that needs nothing done.
+/// Returns `Ok(None)` for a line that is to be ignored.
 fn parse(line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, Refusal> {
     if line.is_empty() {
         return Ok(None);
@@ -112,7 +112,7 @@ fn parse(line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, Refusal> {
         )
     })?;
     let has = |name| value.get(name).is_some();
-    // This server asks nothing, so it has no use for an answer.
+    // This server sends no requests, so it ignores responses.
     if !has("method") && (has("result") || has("error")) {
         return Ok(None);
     }
@@ -131,7 +131,7 @@ fn refusal(id: Option<RequestId>, error: ErrorData) -> Refusal {
     json!({"jsonrpc": "2.0", "id": id, "error": error})
 }
 
-/// Reads the id and holds nothing else in memory.
+/// Finds a message's id without holding the rest of the message in memory.
 fn id_in(message: impl Read) -> Option<RequestId> {
     #[derive(Deserialize)]
     struct Envelope {

@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 use super::{server::Server, settings::Settings, stdio::Stdio, tool_set::ToolSet};
 use crate::domain::error::{Code, Error, Result};
 
-/// Serves on stdin and stdout until the client goes.
+/// Serves on stdin and stdout until the client disconnects.
 pub fn serve(settings: Settings, tools: ToolSet) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
     let runtime = runtime.map_err(|cause| Error::io("start the server", &cause))?;

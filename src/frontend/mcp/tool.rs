@@ -1,4 +1,5 @@
-//! A tool, whose schema is made from the requests of the operations that it sends.
+//! A tool's name, description and arguments. Each argument's schema comes from a field of a
+//! request.
 
 use std::sync::Arc;
 
@@ -17,15 +18,15 @@ pub struct Tool {
     pub required: Vec<&'static str>,
 }
 
-/// The most that a tool can do, which its annotations tell the harness.
+/// The most that a tool can do. The harness learns this from the tool's annotations.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
     Read,
-    /// It only adds.
+    /// The tool only adds to the log.
     Append,
-    /// It may close a task or hide an entry for good.
+    /// The tool may close a task, or permanently hide a result or a chain.
     Close,
-    /// It may run the worker's code, which can do anything.
+    /// The tool may run the worker's code, which can do anything.
     Run,
 }
 

@@ -39,9 +39,9 @@ pub fn attachments(arguments: &mut Arguments) -> Result<Vec<Attachment>> {
     let read = |path: &PathBuf| {
         let subject = format!("the attachment {}", path.display());
         let unreadable = |cause| Error::io(format!("read {subject}"), &cause);
-        let about = path.metadata().map_err(unreadable)?;
-        // A pipe or a device might never end, and one of them is this server's own input.
-        if !about.is_file() {
+        let metadata = path.metadata().map_err(unreadable)?;
+        // A pipe or a device might never end, and `/dev/stdin` is this server's own input.
+        if !metadata.is_file() {
             return Err(Error::invalid(
                 format!("{subject} is not a plain file"),
                 "Give a file's path.",
@@ -49,7 +49,7 @@ pub fn attachments(arguments: &mut Arguments) -> Result<Vec<Attachment>> {
         }
         limits::check_size(
             &subject,
-            usize::try_from(about.len()).unwrap_or(usize::MAX),
+            usize::try_from(metadata.len()).unwrap_or(usize::MAX),
             limits::ARTIFACT_BYTES,
         )?;
         let name = path.file_name().and_then(|name| name.to_str()?.parse().ok());

@@ -1,4 +1,5 @@
-//! Keeping results short: long quotations are previewed, and the whole text is read a page at a time.
+//! Keeping results short. Long quotations are cut to a preview, and a model can read the whole text
+//! a page at a time.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -74,11 +75,11 @@ impl Paging {
 
 /// The result of a tool that wrote to task `number`.
 pub fn about_task(call: &Call, number: u64, view: impl FnOnce(&mut Text)) -> Result<String> {
-    Ok(wrote(call, &TaskStep::Get.on(number), view))
+    Ok(after_write(call, &TaskStep::Get.on(number), view))
 }
 
-/// The same, where the reply is the task alone.
-pub fn moved(
+/// Like `about_task`, for an operation whose reply is just the task.
+pub fn changed_task(
     call: &Call,
     task: TaskRecord,
     view: impl FnOnce(&TaskRecord, &mut Text),
@@ -86,8 +87,9 @@ pub fn moved(
     about_task(call, task.number, |text| view(&task, text))
 }
 
-/// The result of a tool that wrote, and so cannot be called again for the rest. `read` is the step that shows it.
-pub fn wrote(call: &Call, read: &NextStep, view: impl FnOnce(&mut Text)) -> String {
+/// The result of a tool that wrote. Calling that tool again would write again, so a shortened
+/// result points to the step `read` for the rest.
+pub fn after_write(call: &Call, read: &NextStep, view: impl FnOnce(&mut Text)) -> String {
     let first_page = match hints::tool_call(call, read) {
         Some(tool_call) => tool_call.with("offset", 0).to_string(),
         None => call.step(read),
@@ -99,7 +101,7 @@ pub fn listed(call: &Call, view: impl FnOnce(&mut Text)) -> String {
     preview(call, LIST_QUOTE_CHARS, "Ask for fewer, and page with before.", view)
 }
 
-pub fn rehearsed(call: &Call, view: impl FnOnce(&mut Text)) -> String {
+pub fn dry_run(call: &Call, view: impl FnOnce(&mut Text)) -> String {
     preview(
         call,
         BRIEF_QUOTE_CHARS,
@@ -117,7 +119,7 @@ pub fn explain(call: &Call, error: Error) -> String {
     with_warnings(call, format!("{out}{}\n", escape(hint.trim())))
 }
 
-/// A model is not to act under another name or to force a rule, so it is not told how.
+/// A model must not act under another name or force a rule, so this removes the advice on how_to_read_all to.
 fn for_model(mut error: Error) -> Error {
     let more = match (error.hint.remove_overrides(), &error.code) {
         (true, _) => "Only the user can override this.",
@@ -129,22 +131,28 @@ fn for_model(mut error: Error) -> Error {
     Error { hint: phrase![error.hint, " ", more], ..error }
 }
 
-fn preview(call: &Call, quote_chars: usize, how: &str, view: impl FnOnce(&mut Text)) -> String {
+fn preview(
+    call: &Call,
+    quote_chars: usize,
+    how_to_read_all: &str,
+    view: impl FnOnce(&mut Text),
+) -> String {
     let mut text = Text::for_model(call, quote_chars);
     view(&mut text);
     let is_previewed = text.is_previewed;
     let all = text.finish();
     let mut out = first_page(&all).to_owned();
     if is_previewed || out.len() < all.len() {
-        out.push_str(&format!("\n[Some text is left out. {how}]\n"));
+        out.push_str(&format!("\n[Some text is left out. {how_to_read_all}]\n"));
     }
     with_warnings(call, out)
 }
 
-/// It ends with a line, unless that line is most of the page.
+/// The first `PAGE_CHARS` characters at limit. The page ends at a line break, unless that would lose
+/// more than half of it.
 fn first_page(text: &str) -> &str {
-    let Some((most, _)) = text.char_indices().nth(PAGE_CHARS) else { return text };
-    &text[..text[..most].rfind('\n').filter(|end| *end > most / 2).map_or(most, |end| end + 1)]
+    let Some((limit, _)) = text.char_indices().nth(PAGE_CHARS) else { return text };
+    &text[..text[..limit].rfind('\n').filter(|end| *end > limit / 2).map_or(limit, |end| end + 1)]
 }
 
 fn with_warnings(call: &Call, mut out: String) -> String {

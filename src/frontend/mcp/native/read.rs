@@ -29,10 +29,10 @@ use crate::{
     },
 };
 
-const LIST_ITEMS: usize = 20;
+const DEFAULT_LIMIT: usize = 20;
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Waiting {
+pub struct WaitOptions {
     #[serde(default)]
     wait: bool,
     /// Default 50.
@@ -49,7 +49,7 @@ pub struct Subject {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Listing {
+pub struct ListChoice {
     show: Option<Listable>,
 }
 
@@ -61,7 +61,7 @@ string_enum! {
     Listable("something to list") { Tasks = "tasks", Chains = "chains", Agents = "agents" }
 }
 
-impl Waiting {
+impl WaitOptions {
     fn timeout(&self) -> Option<Duration> {
         self.timeout_s.map(Duration::from_secs).or(self.wait.then_some(DEFAULT_WAIT))
     }
@@ -69,10 +69,10 @@ impl Waiting {
 
 pub fn inbox(call: &Call, mut arguments: Arguments) -> Result<String> {
     let me = &call.settings.agent;
-    let (waiting, paging) = (arguments.take::<Waiting>()?, arguments.take::<Paging>()?);
+    let (waiting, paging) = (arguments.take::<WaitOptions>()?, arguments.take::<Paging>()?);
     arguments.drop_empty("");
     arguments.fill("agent", me);
-    arguments.fill("limit", LIST_ITEMS);
+    arguments.fill("limit", DEFAULT_LIMIT);
     let op: Read = arguments.finish()?;
     let inbox = match waiting.timeout() {
         Some(timeout) => call.client.heard(call.waiter(Some(me))?.for_news(&op, Some(timeout))?),
@@ -81,13 +81,15 @@ pub fn inbox(call: &Call, mut arguments: Arguments) -> Result<String> {
     paging.show(call, LIST_QUOTE_CHARS, |text| {
         view::inbox::contents(text, &inbox, me);
         text.gap();
-        if let Some(messages) = inbox.message_span().filter(|_| !call.settings.read_only) {
+        if !call.settings.read_only
+            && let Some(messages) = inbox.message_span()
+        {
             text.line(format!(
                 "Once they are read: inbox_mark_read {}",
                 json!({"messages": messages})
             ));
         }
-        // With more to come the cursor has not moved, and the wait would end at once.
+        // If the inbox has more, its cursor has not moved, so the suggested wait would end at once.
         if !inbox.has_more {
             text.line(format!(
                 "To wait for more: inbox {}",
@@ -110,14 +112,14 @@ pub fn mark_read(call: &Call, arguments: Arguments) -> Result<String> {
 
 pub fn get(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("");
-    let (waiting, paging) = (arguments.take::<Waiting>()?, arguments.take::<Paging>()?);
+    let (waiting, paging) = (arguments.take::<WaitOptions>()?, arguments.take::<Paging>()?);
     match (arguments.finish()?, waiting.timeout()) {
         (Subject { task: Some(task), show, chain: None, artifact: None }, timeout) => {
             if let Some(timeout) = timeout {
                 let me = &call.settings.agent;
                 let op = call.client.poll_from_now(task.clone(), me.clone(), Vec::new())?;
                 let polled = call.waiter(Some(me))?.for_task(&op, Some(timeout))?;
-                tell_of_inbox(call)?;
+                warn_of_inbox(call)?;
                 if polled.timed_out || show.is_none() {
                     return paging
                         .show(call, BRIEF_QUOTE_CHARS, |text| view::read::polled(&polled, text));
@@ -153,9 +155,9 @@ pub fn get(call: &Call, mut arguments: Arguments) -> Result<String> {
 
 pub fn list(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("");
-    let show = arguments.take::<Listing>()?.show.unwrap_or(Listable::Tasks);
+    let show = arguments.take::<ListChoice>()?.show.unwrap_or(Listable::Tasks);
     if show != Listable::Agents {
-        arguments.fill("limit", LIST_ITEMS);
+        arguments.fill("limit", DEFAULT_LIMIT);
     }
     Ok(match show {
         Listable::Tasks => {
@@ -209,8 +211,9 @@ fn get_task(call: &Call, name: String, part: Part, paging: &Paging) -> Result<St
     }
 }
 
-/// Whoever waits on a task counts as listening, so it must hear of new work and messages too.
-fn tell_of_inbox(call: &Call) -> Result<()> {
+/// An agent that waits on a task is shown to others as listening, so it must also be told of new
+/// work and messages.
+fn warn_of_inbox(call: &Call) -> Result<()> {
     let inbox =
         call.client.get(&Read { agent: call.settings.agent.clone(), since: None, limit: None })?;
     if inbox.items.iter().any(|item| item.action == Action::Claim) {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{
     files::{attachments, workspace},
-    page::{self, about_task, moved},
+    page::{self, about_task, changed_task},
 };
 use crate::{
     checkout::{Applying, Checking, Landing, Place},
@@ -25,16 +25,16 @@ use crate::{
     },
 };
 
-const CHECK_LIMIT: Duration = Duration::from_secs(600);
+const DEFAULT_CHECK_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Rehearsal {
+pub struct DryRun {
     #[serde(default)]
     dry_run: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Verifying {
+pub struct VerifyTarget {
     task: String,
     delivery: Option<EventId>,
 }
@@ -45,7 +45,7 @@ pub struct TimeLimit {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Merging {
+pub struct ApplyOptions {
     #[serde(default)]
     commit: bool,
     #[serde(default)]
@@ -53,17 +53,17 @@ pub struct Merging {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Judging {
-    action: Judge,
+pub struct JudgeChoice {
+    action: JudgeAction,
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Chaining {
+pub struct ChainChoice {
     action: ChainAction,
 }
 
 string_enum! {
-    Judge("an action") {
+    JudgeAction("an action") {
         Verdict = "verdict",
         Accept = "accept",
         Reject = "reject",
@@ -79,12 +79,12 @@ string_enum! {
 
 pub fn create(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("to_agent goal done");
-    let dry_run = arguments.take::<Rehearsal>()?.dry_run;
+    let dry_run = arguments.take::<DryRun>()?.dry_run;
     let caller =
-        placed(call, &mut arguments)?.in_mode(if dry_run { Mode::DryRun } else { Mode::Write });
+        fill_place(call, &mut arguments)?.in_mode(if dry_run { Mode::DryRun } else { Mode::Write });
     let created = call.write_as(&caller, &arguments.finish::<task::Create>()?)?;
     if dry_run {
-        return Ok(page::rehearsed(call, |text| outcome::rehearsed(text, &created)));
+        return Ok(page::dry_run(call, |text| outcome::rehearsed(text, &created)));
     }
     let handoff = view::task::handoff(call, &created.record);
     about_task(call, created.record.number, |text| outcome::created(text, &created, &handoff))
@@ -93,7 +93,7 @@ pub fn create(call: &Call, mut arguments: Arguments) -> Result<String> {
 pub fn verify(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("");
     let (workspace, limit) = (workspace(call, &mut arguments)?, arguments.take::<TimeLimit>()?);
-    let Verifying { task, delivery } = arguments.finish()?;
+    let VerifyTarget { task, delivery } = arguments.finish()?;
     let (judged, passed) = limit
         .checking(call, |checking| workspace.verify(call.caller(), &task, delivery, checking))?;
     checked(call, &call.client.heard(judged), passed)
@@ -101,27 +101,27 @@ pub fn verify(call: &Call, mut arguments: Arguments) -> Result<String> {
 
 pub fn judge(call: &Call, mut arguments: Arguments) -> Result<String> {
     fn decide<O: Decided>(call: &Call, arguments: Arguments) -> Result<String> {
-        moved(call, call.write(&arguments.finish::<O>()?)?, outcome::decided::<O>)
+        changed_task(call, call.write(&arguments.finish::<O>()?)?, outcome::decided::<O>)
     }
     arguments.drop_empty("");
-    match arguments.take::<Judging>()?.action {
-        Judge::Verdict => {
+    match arguments.take::<JudgeChoice>()?.action {
+        JudgeAction::Verdict => {
             let attachments = attachments(&mut arguments)?;
             let brief = call.write(&task::Verdict { attachments, ..arguments.finish()? })?;
             about_task(call, brief.task.number, |text| outcome::judged(&brief, text))
         }
-        Judge::Accept => decide::<task::Accept>(call, arguments),
-        Judge::Reject => decide::<task::Reject>(call, arguments),
-        Judge::Retry => decide::<task::Retry>(call, arguments),
-        Judge::Cancel => decide::<task::Cancel>(call, arguments),
-        Judge::Archive => decide::<task::Archive>(call, arguments),
+        JudgeAction::Accept => decide::<task::Accept>(call, arguments),
+        JudgeAction::Reject => decide::<task::Reject>(call, arguments),
+        JudgeAction::Retry => decide::<task::Retry>(call, arguments),
+        JudgeAction::Cancel => decide::<task::Cancel>(call, arguments),
+        JudgeAction::Archive => decide::<task::Archive>(call, arguments),
     }
 }
 
 pub fn apply(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("");
     let (workspace, limit) = (workspace(call, &mut arguments)?, arguments.take::<TimeLimit>()?);
-    let (Merging { commit, verify }, Rehearsal { dry_run }) =
+    let (ApplyOptions { commit, verify }, DryRun { dry_run }) =
         (arguments.take()?, arguments.take()?);
     let (mut caller, mut judgement) = (call.caller(), arguments.finish::<task::Judgement>()?);
     judgement.delivery =
@@ -139,18 +139,18 @@ pub fn apply(call: &Call, mut arguments: Arguments) -> Result<String> {
             about_task(call, landed.task.number, |text| outcome::applied(&landed, text))
         }
         Landing::Replayed(answer) => {
-            moved(call, call.client.heard(answer), outcome::decided::<task::Apply>)
+            changed_task(call, call.client.heard(answer), outcome::decided::<task::Apply>)
         }
         Landing::CheckFailed(judged) => checked(call, &call.client.heard(judged), false),
     }
 }
 
 pub fn chain(call: &Call, mut arguments: Arguments) -> Result<String> {
-    let action = arguments.take::<Chaining>()?.action;
+    let action = arguments.take::<ChainChoice>()?.action;
     arguments.drop_empty(if action == ChainAction::Step { "result" } else { "" });
     let chain = match action {
         ChainAction::Create => {
-            let caller = placed(call, &mut arguments)?;
+            let caller = fill_place(call, &mut arguments)?;
             call.write_as(&caller, &arguments.finish::<chain::Create>()?)?
         }
         ChainAction::Step => {
@@ -172,13 +172,16 @@ pub fn chain(call: &Call, mut arguments: Arguments) -> Result<String> {
             );
         }
     };
-    Ok(page::wrote(call, &NextStep::ShowChain { id: chain.progress.id.to_string() }, |text| {
-        view::chain::describe(text, &chain, false)
-    }))
+    Ok(page::after_write(
+        call,
+        &NextStep::ShowChain { id: chain.progress.id.to_string() },
+        |text| view::chain::describe(text, &chain, false),
+    ))
 }
 
-/// Fills in the project, branch and base from the checkout.
-fn placed(call: &Call, arguments: &mut Arguments) -> Result<Caller> {
+/// Fills in the project, branch and base from the checkout. The returned caller records which of
+/// them were inferred.
+fn fill_place(call: &Call, arguments: &mut Arguments) -> Result<Caller> {
     let (mut caller, mut warnings) = (call.caller(), Vec::new());
     let Place { project, branch, base_commit } =
         workspace(call, arguments)?.place(arguments.take()?, &mut caller, &mut warnings)?;
@@ -189,7 +192,8 @@ fn placed(call: &Call, arguments: &mut Arguments) -> Result<Caller> {
     Ok(caller)
 }
 
-/// A failed check is an error, as it is on the command line, so that it cannot be skimmed for a pass.
+/// The result of running checks. A failed check is an error, as on the command line, so that a
+/// model cannot mistake it for a pass.
 fn checked(call: &Call, brief: &Brief, passed: bool) -> Result<String> {
     call.failed.set(!passed);
     about_task(call, brief.task.number, |text| outcome::checked(text, brief, passed))
@@ -197,8 +201,9 @@ fn checked(call: &Call, brief: &Brief, passed: bool) -> Result<String> {
 
 impl TimeLimit {
     fn checking<T>(&self, call: &Call, run: impl FnOnce(&Checking) -> T) -> T {
-        let limit =
-            self.timeout_s.map_or(CHECK_LIMIT, |seconds| Duration::from_secs(seconds.get()));
+        let limit = self
+            .timeout_s
+            .map_or(DEFAULT_CHECK_TIMEOUT, |seconds| Duration::from_secs(seconds.get()));
         run(&Checking { limit, tell: &|_| (), is_cancelled: &|| call.is_cancelled() })
     }
 }

@@ -57,7 +57,7 @@ fn reader_tools() -> [Handler; 4] {
             "Tasks whose turn is yours, and unread messages. Consumes nothing.",
         )
         .takes::<inbox::Read>("since limit")
-        .takes::<read::Waiting>("wait timeout_s")
+        .takes::<read::WaitOptions>("wait timeout_s")
         .takes::<page::Paging>("offset")
         .describes("since", "A cursor: only what is newer.")
         .describes("limit", "")
@@ -73,11 +73,11 @@ fn reader_tools() -> [Handler; 4] {
              not moving.",
         )
         .takes::<read::Subject>("task show chain artifact")
-        .takes::<read::Waiting>("wait timeout_s")
+        .takes::<read::WaitOptions>("wait timeout_s")
         .takes::<page::Paging>("offset")
         .handled_by(read::get),
         Tool::new("task_list", Access::Read, "List tasks, chains or agents.")
-            .takes::<read::Listing>("show")
+            .takes::<read::ListChoice>("show")
             .takes::<task::List>("states project to_agent stuck before limit")
             .describes("stuck", "")
             .describes("before", "")
@@ -93,7 +93,7 @@ fn worker_tools(has_files: bool) -> [Handler; 3] {
             "Claim a task (without one, the most urgent) and get its brief. checkout makes a \
              worktree for it; renew keeps the lease; release gives it back.",
         )
-        .takes::<work::Holding>("action")
+        .takes::<work::ClaimChoice>("action")
         .takes::<task::Claim>("task lease_ms")
         .takes::<task::Next>("project")
         .takes::<task::Renew>("claim note")
@@ -139,7 +139,7 @@ fn requester_tools(has_files: bool) -> [Handler; 5] {
         .takes::<task::Create>("needs criteria.text criteria.check supersedes")
         .takes::<Wanted>("no_repo")
         .when(has_files, takes_dir)
-        .takes::<request::Rehearsal>("dry_run")
+        .takes::<request::DryRun>("dry_run")
         .requires("to_agent goal done")
         .describes("id", "")
         .describes("priority", "")
@@ -152,7 +152,7 @@ fn requester_tools(has_files: bool) -> [Handler; 5] {
             "Run the task's checks on its delivery in a throwaway worktree. This runs the \
              worker's code.",
         )
-        .takes::<request::Verifying>("task delivery")
+        .takes::<request::VerifyTarget>("task delivery")
         .takes::<request::TimeLimit>("timeout_s")
         .when(has_files, takes_dir)
         .requires("task")
@@ -163,7 +163,7 @@ fn requester_tools(has_files: bool) -> [Handler; 5] {
             "Give a verdict on criteria, or decide a task that you requested. accept closes it \
              without applying.",
         )
-        .takes::<request::Judging>("action")
+        .takes::<request::JudgeChoice>("action")
         .takes::<task::Verdict>(
             "task delivery findings.criterion findings.status findings.reason note",
         )
@@ -178,9 +178,9 @@ fn requester_tools(has_files: bool) -> [Handler; 5] {
             "Merge the delivered patch into the checkout. A conflict changes nothing. verify \
              runs the checks first.",
         )
-        .takes::<request::Merging>("commit verify")
+        .takes::<request::ApplyOptions>("commit verify")
         .takes::<task::Apply>("task note delivery")
-        .takes::<request::Rehearsal>("dry_run")
+        .takes::<request::DryRun>("dry_run")
         .takes::<request::TimeLimit>("timeout_s")
         .takes::<Dir>("dir")
         .requires("task")
@@ -191,7 +191,7 @@ fn requester_tools(has_files: bool) -> [Handler; 5] {
             Access::Close,
             "Create a chain of tasks, finish its next step with a result, or remove it.",
         )
-        .takes::<request::Chaining>("action")
+        .takes::<request::ChainChoice>("action")
         .takes::<chain::Create>("id steps.prompt steps.title steps.done steps.agent input")
         .takes::<Wanted>("no_repo")
         .takes::<chain::Advance>("step result failed")

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::{
     files::{attachments, workspace},
-    page::{about_task, moved},
+    page::{about_task, changed_task},
 };
 use crate::{
     domain::{
@@ -25,18 +25,18 @@ use crate::{
 };
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Holding {
-    action: Option<Hold>,
+pub struct ClaimChoice {
+    action: Option<ClaimAction>,
 }
 
 string_enum! {
-    Hold("an action") { Claim = "claim", Checkout = "checkout", Renew = "renew", Release = "release" }
+    ClaimAction("an action") { Claim = "claim", Checkout = "checkout", Renew = "renew", Release = "release" }
 }
 
 pub fn claim(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("");
-    match arguments.take::<Holding>()?.action.unwrap_or(Hold::Claim) {
-        Hold::Claim => {
+    match arguments.take::<ClaimChoice>()?.action.unwrap_or(ClaimAction::Claim) {
+        ClaimAction::Claim => {
             let brief = match arguments.text("task") {
                 Some(_) => call.write(&arguments.finish::<Claim>()?)?,
                 None => call.write(&arguments.finish::<Next>()?)?,
@@ -44,12 +44,12 @@ pub fn claim(call: &Call, mut arguments: Arguments) -> Result<String> {
             call.memory.note(brief.task.number, |held| held.claim = brief.task.claim.clone());
             about_task(call, brief.task.number, |text| view::task::brief(text, &brief))
         }
-        Hold::Checkout if call.settings.location.is_hosted() => Err(Error::new(
+        ClaimAction::Checkout if call.settings.location.is_hosted() => Err(Error::new(
             Code::NotACheckout,
             "a hub has no checkout",
             phrase!["In your own, run ", TaskStep::Checkout.on_unnamed_task(), "."],
         )),
-        Hold::Checkout => {
+        ClaimAction::Checkout => {
             let workspace = workspace(call, &mut arguments)?;
             let task = workspace.task(&arguments.finish::<task::Get>()?.task)?;
             let path = workspace.checkout(&task, None)?;
@@ -58,21 +58,21 @@ pub fn claim(call: &Call, mut arguments: Arguments) -> Result<String> {
                 outcome::checked_out(text, &task, &path.to_string_lossy())
             })
         }
-        Hold::Renew => {
-            recall(call, &mut arguments)?;
-            moved(call, call.write(&arguments.finish::<Renew>()?)?, outcome::renewed)
+        ClaimAction::Renew => {
+            fill_claim(call, &mut arguments)?;
+            changed_task(call, call.write(&arguments.finish::<Renew>()?)?, outcome::renewed)
         }
-        Hold::Release => {
-            recall(call, &mut arguments)?;
+        ClaimAction::Release => {
+            fill_claim(call, &mut arguments)?;
             let op = arguments.finish::<Release>()?.counted_if_launched(call.settings.is_launched);
-            moved(call, call.write(&op)?, outcome::released)
+            changed_task(call, call.write(&op)?, outcome::released)
         }
     }
 }
 
 pub fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("");
-    let worktree = recall(call, &mut arguments)?.worktree;
+    let worktree = fill_claim(call, &mut arguments)?.worktree;
     arguments.fill(
         "dir",
         worktree.filter(|dir| dir.exists()).map(|dir| dir.to_string_lossy().into_owned()),
@@ -80,7 +80,8 @@ pub fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.fill("patch", Content::default());
     let workspace = workspace(call, &mut arguments)?;
     let op: Submit = arguments.finish()?;
-    // A server that was started again no longer knows whether the work is there or here.
+    // A restarted server has forgotten its worktrees, so it cannot tell which checkout holds the
+    // work.
     if let (None, Some(worktree)) =
         (&workspace.dir, workspace.worktree_beside(&workspace.task(&op.task)?)?)
     {
@@ -95,22 +96,28 @@ pub fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
         ));
     }
     let (answer, changes) = workspace.submit(call.caller(), op, None)?;
-    moved(call, call.client.heard(answer), |task, text| outcome::submitted(text, task, &changes))
+    changed_task(call, call.client.heard(answer), |task, text| {
+        outcome::submitted(text, task, &changes)
+    })
 }
 
 pub fn reply(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("note");
-    // A plain message is anyone's to send, whatever became of their claim.
+    // Anyone may send a plain message, even after losing their claim, so only a status needs the
+    // claim.
     if arguments.text("status").is_some() {
-        recall(call, &mut arguments)?;
+        fill_claim(call, &mut arguments)?;
     }
     let attachments = attachments(&mut arguments)?;
     let op = Reply { attachments, ..arguments.finish()? };
-    moved(call, call.write(&op)?, |task, text| outcome::replied(text, task, op.status.is_some()))
+    changed_task(call, call.write(&op)?, |task, text| {
+        outcome::replied(text, task, op.status.is_some())
+    })
 }
 
-/// Fills in the claim that this server made on the task, unless another is given.
-fn recall(call: &Call, arguments: &mut Arguments) -> Result<Held> {
+/// Fills in the claim that this server made on the task, unless the call gives one. Returns what
+/// the server remembers of the task.
+fn fill_claim(call: &Call, arguments: &mut Arguments) -> Result<Held> {
     let name = arguments.text("task").ok_or_else(|| {
         Error::new(Code::Usage, "this action needs the argument task", "Give the task's number.")
     })?;
