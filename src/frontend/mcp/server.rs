@@ -1,4 +1,4 @@
-//! The protocol's requests, and the thread that each tool call runs on.
+//! Answering MCP's requests. Each tool call runs on a thread of its own.
 
 use std::{
     sync::{Arc, PoisonError, RwLock},
@@ -20,14 +20,16 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Settings,
     arguments::Arguments,
     call::{Call, Memory},
-    tool::{Access, Tool, ToolSet},
+    settings::Settings,
+    tool::{Access, Tool},
+    tool_set::{Handler, ToolSet},
 };
 use crate::{domain::excerpt, process::interrupt};
 
-/// Clients give up on a silent call, the least patient after a minute.
+/// How often a long call reports progress. Clients give up on a silent call, some after only a
+/// minute.
 const PROGRESS_EVERY: Duration = Duration::from_secs(15);
 
 #[derive(Clone)]
@@ -38,7 +40,8 @@ struct Shared {
     tool_set: ToolSet,
     memory: Memory,
     closing: CancellationToken,
-    /// Each call that writes holds a share of it.
+    /// Each call that writes holds a read lock on this, so that `finish_calls` can wait for them
+    /// all.
     writing: RwLock<()>,
 }
 
@@ -57,29 +60,30 @@ impl Server {
         self.0.closing.clone()
     }
 
-    /// Returns once no call is half-way through changing a checkout.
+    /// Cancels all calls, and waits for those that write, so that no checkout is left half changed.
     pub fn finish_calls(&self) {
         self.0.closing.cancel();
         drop(self.0.writing.write());
     }
 
     fn offered(&self) -> impl Iterator<Item = &Tool> {
-        self.0
-            .tool_set
-            .tools
-            .iter()
-            .filter(|tool| tool.access == Access::Read || !self.0.settings.read_only)
+        let tools = self.0.tool_set.handlers.iter().map(|handler| &handler.tool);
+        tools.filter(|tool| self.offers(tool))
     }
 
-    fn find(&self, name: &str) -> Result<&Tool, ErrorData> {
-        self.offered().find(|tool| tool.name == name).ok_or_else(|| {
-            let names = self.offered().map(|tool| tool.name).collect::<Vec<_>>().join(", ");
-            let problem = match self.0.tool_set.tools.iter().any(|tool| tool.name == name) {
-                true => format!("{name} writes, and this server is read-only"),
-                false => format!("there is no tool {}", excerpt(name)),
-            };
-            ErrorData::invalid_params(format!("{problem}. Use one of: {names}."), None)
-        })
+    fn offers(&self, tool: &Tool) -> bool {
+        tool.access == Access::Read || !self.0.settings.read_only
+    }
+
+    fn find(&self, name: &str) -> Result<&Handler, ErrorData> {
+        let found = self.0.tool_set.handlers.iter().find(|handler| handler.tool.name == name);
+        let problem = match found {
+            Some(handler) if self.offers(&handler.tool) => return Ok(handler),
+            Some(_) => format!("{name} writes, and this server is read-only"),
+            None => format!("there is no tool {}", excerpt(name)),
+        };
+        let names = self.offered().map(|tool| tool.name).collect::<Vec<_>>().join(", ");
+        Err(ErrorData::invalid_params(format!("{problem}. Use one of: {names}."), None))
     }
 
     fn run(
@@ -88,18 +92,17 @@ impl Server {
         given: Map<String, Value>,
         cancelled: CancellationToken,
     ) -> Result<CallToolResult, ErrorData> {
-        let (shared, tool) = (&self.0, self.find(name)?);
+        let (shared, Handler { tool, run }) = (&self.0, self.find(name)?);
         let writing = (tool.access != Access::Read)
             .then(|| shared.writing.read().unwrap_or_else(PoisonError::into_inner));
         let call = Call::new(
             &shared.settings,
-            &shared.tool_set,
+            self.offered().collect(),
             tool,
             &shared.memory,
             [cancelled, self.closing()],
         );
-        let outcome =
-            Arguments::checked(tool, given).and_then(|arguments| (tool.run)(&call, arguments));
+        let outcome = Arguments::checked(tool, given).and_then(|arguments| run(&call, arguments));
         let result = match outcome {
             Ok(text) if !call.failed.get() => {
                 CallToolResult::success(vec![ContentBlock::text(text)])
@@ -110,9 +113,9 @@ impl Server {
             }
         };
         drop((call, writing));
-        // A signal that came while this call had files to tidy was only noted.
-        if let Some(exit_code) =
-            interrupt::pending().filter(|_| !shared.settings.location.is_hosted())
+        // A signal that arrived while this call had files to clean up was deferred. Act on it now.
+        if !shared.settings.location.is_hosted()
+            && let Some(exit_code) = interrupt::pending()
         {
             self.finish_calls();
             std::process::exit(exit_code.into());
@@ -142,7 +145,7 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let (server, cancelled) = (self.clone(), context.ct.child_token());
-        let _abandoned = cancelled.clone().drop_guard();
+        let _cancel_on_drop = cancelled.clone().drop_guard();
         let (finished, mut outcome) = oneshot::channel();
         let run = move || {
             finished
@@ -169,7 +172,8 @@ impl ServerHandler for Server {
         }
     }
 
-    /// A known method whose params have the wrong shape comes here too.
+    /// rmcp calls this for an unknown method, and also for a known method whose params have the
+    /// wrong shape.
     async fn on_custom_request(
         &self,
         request: CustomRequest,

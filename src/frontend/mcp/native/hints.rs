@@ -1,4 +1,5 @@
-//! Next steps and options in a model's terms: as tool calls, and as the arguments of tools.
+//! Wording next steps and options for a model: a step becomes a tool call, and an option becomes
+//! the name of an argument.
 
 use std::fmt;
 
@@ -8,7 +9,7 @@ use crate::{
     client::Location,
     domain::{Agent, Fence, NextStep, TaskStep, Timestamp, criteria, phrase::Wording},
     frontend::{
-        mcp::{call::Call, tool::Access},
+        mcp::call::Call,
         view::{
             Audience,
             command_line::{BareCommands, ShellCommands},
@@ -19,21 +20,21 @@ use crate::{
 /// A tool's name, and its arguments as a JSON object.
 pub struct ToolCall(&'static str, Value);
 
-/// The call that takes `step`, if this server offers a tool for it.
+/// The tool call that carries out `step`, if this server offers one.
 pub fn tool_call(call: &Call, step: &NextStep) -> Option<ToolCall> {
     let needs_files = matches!(step, NextStep::OnTask { step: TaskStep::Checkout, .. });
     if needs_files && call.settings.location.is_hosted() {
         return None;
     }
     let found = for_step(step)?;
-    let tool = call.tool_set.tools.iter().find(|tool| tool.name == found.0)?;
-    let is_offered = tool.access == Access::Read || !call.settings.read_only;
+    let tool = call.offered.iter().find(|tool| tool.name == found.0)?;
+
     let takes_all = found.1.as_object()?.keys().all(|name| tool.properties.contains_key(name));
-    (is_offered && takes_all).then_some(found)
+    takes_all.then_some(found)
 }
 
 impl Wording for Call<'_> {
-    /// A shell command, if no tool takes the step.
+    /// Falls back to a shell command if no tool carries out the step.
     fn step(&self, step: &NextStep) -> String {
         match tool_call(self, step) {
             Some(tool_call) => tool_call.to_string(),
@@ -84,7 +85,8 @@ impl ToolCall {
         self
     }
 
-    /// A withheld token needs no placeholder: the server passes the claim that it made.
+    /// Adds the fencing token. A withheld token needs no placeholder, because the server fills in
+    /// the claim that it made.
     fn fenced(self, fence: &Fence) -> Self {
         match fence {
             Fence::Claim(claim) => self.with("claim", &**claim),
@@ -107,7 +109,7 @@ fn for_step(step: &NextStep) -> Option<ToolCall> {
         ListTasks => ToolCall("task_list", json!({})),
         ListStuckTasks => ToolCall("task_list", json!({"stuck": true})),
         WaitForNextTask | WaitForInbox => ToolCall("inbox", json!({"wait": true})),
-        ReadInbox | ReadInboxCursor => ToolCall("inbox", json!({})),
+        ReadInbox => ToolCall("inbox", json!({})),
         ListAgents => ToolCall("task_list", json!({"show": "agents"})),
         GetArtifact { id } => ToolCall("task_get", json!({"artifact": id})),
         CreateChain => ToolCall("chain", json!({"action": "create"})),
@@ -119,6 +121,7 @@ fn for_step(step: &NextStep) -> Option<ToolCall> {
         RemoveChain { id } => ToolCall("chain", json!({"action": "remove", "id": id})),
         ListTasksAt { .. }
         | ClaimNextTask
+        | ReadInboxCursor
         | PutArtifact
         | SaveArtifact { .. }
         | ListResults
