@@ -11,7 +11,7 @@ use super::{
 };
 
 string_enum! {
-    /// Each role may do all that those before it may.
+    /// Each role includes the permissions of the roles before it.
     Role("a role") {
         /// Reads everything, and writes nothing.
         Reader = "reader",
@@ -22,7 +22,7 @@ string_enum! {
     }
 }
 
-/// Whom a token stands for.
+/// The agent and the role that a token was issued for.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Grant {
     /// The token's id, which is no secret.
@@ -36,7 +36,7 @@ impl Role {
         self as u8 >= other as u8
     }
 
-    /// The refusal of `what` to a token that lacks this role.
+    /// The error for a token that tries `what` without this role.
     pub fn needed_for(self, what: impl Into<Phrase>) -> Error {
         let message = phrase![what, format!(" needs a token with the role {self}")];
         Error::new(Code::Forbidden, message, "Ask the hub's admin to do it, or for such a token.")

@@ -21,7 +21,7 @@ string_enum! {
     }
 }
 
-/// An artifact as an event's `detail` names it, which puts its digest under the event's hash.
+/// An artifact as it is listed in an event's `detail`. The event's hash thereby covers its digest.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Attached {
     pub id: ArtifactId,
@@ -38,7 +38,7 @@ pub struct Attached {
     pub created_at: Option<Timestamp>,
 }
 
-/// As much of `Attached` as checking an artifact's bytes takes.
+/// The fields of `Attached` that are needed to check an artifact's bytes.
 #[derive(Debug, Deserialize)]
 pub struct ArtifactDigest {
     pub id: ArtifactId,
@@ -51,7 +51,7 @@ pub struct Content(pub Vec<u8>);
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Spelled<Text> {
+enum Encoded<Text> {
     Content(Text),
     ContentBase64(Text),
 }
@@ -59,17 +59,17 @@ enum Spelled<Text> {
 impl Serialize for Content {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         match std::str::from_utf8(&self.0) {
-            Ok(text) => Spelled::Content(text).serialize(to),
-            Err(_) => Spelled::ContentBase64(BASE64_STANDARD.encode(&self.0)).serialize(to),
+            Ok(text) => Encoded::Content(text).serialize(to),
+            Err(_) => Encoded::ContentBase64(BASE64_STANDARD.encode(&self.0)).serialize(to),
         }
     }
 }
 
 impl<'de> Deserialize<'de> for Content {
     fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        match Spelled::<String>::deserialize(from)? {
-            Spelled::Content(text) => Ok(Self(text.into_bytes())),
-            Spelled::ContentBase64(text) => {
+        match Encoded::<String>::deserialize(from)? {
+            Encoded::Content(text) => Ok(Self(text.into_bytes())),
+            Encoded::ContentBase64(text) => {
                 BASE64_STANDARD.decode(text).map(Self).map_err(serde::de::Error::custom)
             }
         }
@@ -82,6 +82,6 @@ impl JsonSchema for Content {
     }
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        Spelled::<String>::json_schema(generator)
+        Encoded::<String>::json_schema(generator)
     }
 }

@@ -1,4 +1,5 @@
-//! Checking a run of events against the hash chain, wherever they are read from.
+//! Checking a sequence of events against the hash chain, whether they come from a store or an
+//! export.
 
 use std::collections::{HashMap, HashSet};
 
@@ -16,7 +17,8 @@ use super::{
     phrase::phrase,
 };
 
-/// More problems than this say nothing new, and a wrecked log would fill memory with them.
+/// The most problems that a report lists. A badly damaged log would otherwise fill memory with
+/// them.
 const MOST_PROBLEMS: usize = 100;
 
 /// A place in the log: an event's number and hash. Number 0 is the empty log.
@@ -45,12 +47,12 @@ pub struct AuditReport {
     pub has_more: bool,
 }
 
-/// A head that the log is said to have had, by somebody who noted it down outside the log.
+/// A head that somebody recorded outside the log, and that the log must therefore contain.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Anchor {
     #[serde(flatten)]
     pub checkpoint: Checkpoint,
-    /// Where it was noted, for messages.
+    /// Where the head was recorded. Messages quote this.
     pub source: String,
     /// A task that the log must have had by then.
     pub task: Option<TaskId>,
@@ -58,13 +60,14 @@ pub struct Anchor {
 
 pub struct Audit {
     report: AuditReport,
-    /// False after an event that could not be read, whose hash the next one chains from.
+    /// False after an event that could not be read: the next event's hash then cannot be checked.
     hash_known: bool,
-    /// Those that are still ahead, the nearest last.
+    /// The anchors that have not been reached yet, sorted so that the next one is last.
     anchors: Vec<Anchor>,
     /// The anchors' tasks whose requests have not been seen.
     awaited_tasks: HashSet<TaskId>,
-    /// Events and artifact digests whose content is gone, until a redaction accounts for it.
+    /// Missing content, by event id or artifact digest. Each is a problem unless a later redaction
+    /// accounts for it.
     gone: HashMap<String, Problem>,
     gone_artifacts: HashSet<ArtifactId>,
     /// The first sign that a newer batonlog wrote the log.
@@ -98,7 +101,8 @@ impl std::fmt::Display for Checkpoint {
 }
 
 impl AuditReport {
-    /// Adds the report's fields to the error, for scripts that read those whatever the outcome.
+    /// Adds the report's fields to a `newer_format` error, because scripts read those fields
+    /// whatever the outcome.
     fn as_unchecked(&self, sign: Error) -> Error {
         let problem = format!("the log could not be checked in full: {sign}");
         let problems = [Problem { seq: self.head.seq, problem }];
@@ -134,7 +138,7 @@ impl Audit {
             gone_artifacts: HashSet::new(),
             newer: None,
         };
-        audit.pass_anchors();
+        audit.check_reached_anchors();
         audit
     }
 
@@ -153,7 +157,7 @@ impl Audit {
             _ => self.problem(event.seq, "its body or metadata does not match their digest"),
         }
         match event.known_effect() {
-            Some(Effect::Redacted) => self.account_for(event),
+            Some(Effect::Redacted) => self.apply_redaction(event),
             Some(Effect::Requested) => {
                 if let Some(id) = &event.correlation_id {
                     self.awaited_tasks.remove(id);
@@ -163,17 +167,18 @@ impl Audit {
         }
         self.report.head.hash.clone_from(&event.hash);
         self.hash_known = true;
-        self.pass_anchors();
+        self.check_reached_anchors();
     }
 
-    /// A later event may still point to an artifact that was redacted.
+    /// Notes that an artifact's bytes are missing. Only its first mention counts, because an event
+    /// may still point to an artifact after it was redacted.
     pub fn missing_artifact(&mut self, seq: u64, artifact: &ArtifactDigest) {
         if self.gone_artifacts.insert(artifact.id.clone()) {
             self.missing(seq, &artifact.sha256, &format!("its artifact {}", artifact.id));
         }
     }
 
-    /// Notes content that is gone, which only a later redaction of `name` makes right.
+    /// Notes missing content. It is reported as a problem unless a later redaction covers `name`.
     fn missing(&mut self, seq: u64, name: &str, what: &str) {
         let problem = format!("{what} is missing, and no redaction accounts for that");
         self.gone.entry(name.to_owned()).or_insert(Problem { seq, problem });
@@ -202,10 +207,10 @@ impl Audit {
         self.newer.is_some()
     }
 
-    /// Ends the audit, given the head that the log says it has.
+    /// Ends the audit. `recorded` is the head that the store or the export claims to have.
     ///
-    /// It fails with `newer_format` if the chain is whole but holds something that this version
-    /// does not know. A broken chain is damage in any version, and is reported as that.
+    /// Fails with `newer_format` if the chain is intact but holds something that this version does
+    /// not know. A broken chain is damage in any version, and is reported as damage.
     pub fn finish(mut self, recorded: &Checkpoint) -> Result<AuditReport> {
         // A newer version may have other reasons for content to be gone.
         if self.newer.is_none() {
@@ -240,22 +245,29 @@ impl Audit {
         &self.report.head
     }
 
-    fn account_for(&mut self, redaction: &Event) {
+    fn apply_redaction(&mut self, redaction: &Event) {
         let erased =
             redaction.parse_detail().ok().and_then(|detail| detail.erased).unwrap_or_default();
-        erased.sha256.iter().for_each(|digest| drop(self.gone.remove(digest)));
-        if let Some(id) = erased.event.filter(|id| self.gone.remove(&**id).is_none()) {
+        for digest in &erased.sha256 {
+            self.gone.remove(digest);
+        }
+        if let Some(id) = erased.event
+            && self.gone.remove(&*id).is_none()
+        {
             self.problem(redaction.seq, format!("it redacts {id}, whose content is still there"));
         }
     }
 
-    fn pass_anchors(&mut self) {
+    fn check_reached_anchors(&mut self) {
         let head_seq = self.report.head.seq;
         while let Some(Anchor { checkpoint, source, task }) =
             self.anchors.pop_if(|next| next.checkpoint.seq <= head_seq)
         {
             if checkpoint != self.report.head {
-                self.problem(checkpoint.seq, format!("its hash is not the one in {source}: this is another log, or it was rewritten"));
+                let problem = format!(
+                    "its hash is not the one in {source}: this is another log, or it was rewritten"
+                );
+                self.problem(checkpoint.seq, problem);
             } else if let Some(task) = task.filter(|task| self.awaited_tasks.contains(task)) {
                 self.problem(
                     checkpoint.seq,

@@ -13,7 +13,7 @@ pub fn note_types() -> Vec<EventType> {
     types.into_iter().map(|name| EventType::trusted(*name)).collect()
 }
 
-/// Whether an event of one of those types says anything that a brief should hold.
+/// Whether an event of one of the `note_types` belongs in a brief.
 pub fn is_note(event: &Event) -> bool {
     event.known_effect().is_none_or(|effect| effect.traits().is_in_brief)
         && !(event.body.is_empty() && event.artifact_ids.is_empty())
@@ -21,12 +21,12 @@ pub fn is_note(event: &Event) -> bool {
 
 /// The agents whose notes a launched agent is given.
 ///
-/// The machine's owner chose whose tasks to run, and anybody can send a message about a task. So a
-/// bystander's words must not reach the prompt.
+/// The machine's owner chooses whose tasks to run, but anybody can send a message about a task.
+/// Messages from uninvolved agents must therefore stay out of the prompt.
 pub struct TrustedWriters<'a>(HashSet<&'a Agent>);
 
 impl<'a> TrustedWriters<'a> {
-    /// `actors` wrote notes that had an effect on the task, as its earlier holders did.
+    /// `actors` are the agents whose notes had an effect on the task, such as its earlier holders.
     pub fn new(
         requester: &'a Agent,
         launched: &'a Agent,
@@ -35,7 +35,8 @@ impl<'a> TrustedWriters<'a> {
         Self(actors.chain([requester, launched]).collect())
     }
 
-    /// A forced note counts as the requester's, in whose place it was written.
+    /// Whether a note by `writer` may go into the prompt. A forced note is trusted, because it was
+    /// written in the requester's place.
     pub fn admit(&self, writer: &Agent, is_forced: bool) -> bool {
         is_forced || self.0.contains(writer)
     }

@@ -1,4 +1,4 @@
-//! What has become of one claim, read from its task's events since.
+//! The status of one claim, worked out from the task's later events.
 
 use super::{
     effect::{Effect, OnClaim},
@@ -10,11 +10,12 @@ use super::{
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum ClaimStatus {
     Held,
-    /// Its lease ran out, and nobody has taken the task since, so it can be renewed.
+    /// The lease ran out, but nobody has claimed the task since, so the holder can still renew it.
     Lapsed,
-    /// Its holder has delivered, asked, failed or let go.
+    /// The holder has delivered, asked a question, failed or released the task.
     Answered(Effect),
-    /// Work under it is no longer wanted.
+    /// The holder should stop: another claim replaced this one, or the task was retried or
+    /// withdrawn.
     Lost(Effect),
 }
 
@@ -39,7 +40,7 @@ impl ClaimStatus {
         matches!(self, Self::Lost(_))
     }
 
-    /// Whether its holder still owes an answer.
+    /// Whether the holder has yet to answer under this claim.
     pub fn is_owed(self) -> bool {
         matches!(self, Self::Held | Self::Lapsed)
     }

@@ -1,4 +1,4 @@
-//! Acceptance criteria, what was found for each, and whether that counts for the current delivery.
+//! Acceptance criteria, their findings, and whether a finding counts for the current delivery.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -24,11 +24,11 @@ string_enum! {
     Standing("a criterion's standing") {
         Passing = "passing",
         Failing = "failing",
-        /// Its judge could not tell.
+        /// The judge could not tell.
         Unknown = "unknown",
-        /// It has no verdict.
+        /// The criterion has no verdict.
         Missing = "missing",
-        /// Its verdict is of an earlier delivery, or of a merge that did not land.
+        /// The verdict is for an earlier delivery, or for a merge that did not land.
         Stale = "stale",
     }
 }
@@ -42,14 +42,14 @@ pub struct Requirement<Text = Span> {
     pub check: bool,
 }
 
-/// What one event found for one criterion.
+/// One event's finding for one criterion.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     /// 1 for `AC1`.
     pub criterion: usize,
     pub status: Grade,
     pub reason: Span,
-    /// Absent if no check ran, or it did not end by itself.
+    /// Absent if no check ran, or if the check was killed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,11 +73,11 @@ pub struct Latest {
     pub grade: Grade,
     pub seq: u64,
     pub delivery: Option<EventId>,
-    /// The merged tree that passed. It opens the gate only for the apply that lands that tree.
+    /// The merged tree that passed. The verdict counts only if exactly that tree is applied.
     pub only_for: Option<String>,
 }
 
-/// A criterion that keeps the gate shut.
+/// A criterion that is not passing, and so blocks `apply` and `accept`.
 #[derive(Debug, Clone, Copy)]
 pub struct Gap {
     pub number: usize,
@@ -118,7 +118,7 @@ impl Criterion {
 }
 
 impl Standing {
-    /// A verdict that is missing or stale says nothing about this delivery.
+    /// A missing or stale verdict is `UNKNOWN`, because it says nothing about the current delivery.
     pub fn grade(self) -> Grade {
         match self {
             Self::Passing => Grade::Pass,

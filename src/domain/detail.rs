@@ -1,4 +1,4 @@
-//! What the engine stamps on an event: its effect, and the data of that effect.
+//! An event's `detail`: the data of its effect, which only the engine sets.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use super::{
     task::{Patch, State, Step},
 };
 
-/// The data of an effect: names, ids, numbers, digests and byte ranges of the body, never free text.
+/// The data of an effect: names, ids, numbers, digests and spans of the body, never free text.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Detail {
     /// The number of the task that the event belongs to.
@@ -47,7 +47,7 @@ pub struct Detail {
     pub needs: Vec<TaskId>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub criteria: Vec<Requirement>,
-    /// Whom a waiting task is for. Its request goes to nobody.
+    /// The addressee of a waiting task. It is kept here because the request is sent to nobody.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub addressee: Option<Agent>,
     /// The chain or saved result that the event creates, changes or removes.
@@ -79,7 +79,7 @@ pub struct Detail {
     /// What was found for each criterion that was judged.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
-    /// Present if the findings are the holder's own, which open no gate.
+    /// Present if the findings are the holder's own, which do not count for the gate.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub evidence: bool,
     /// Present if the tree that was judged is a merge, and not the delivered one.
@@ -100,10 +100,10 @@ pub struct Detail {
     /// What a redaction erased.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub erased: Option<Erased>,
-    /// The format that the log has from this event on.
+    /// The log's format from this event on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<u64>,
-    /// Present if the event was first written by another tool, and keeps its id and time from there.
+    /// Present if the event was imported from another tool. It keeps its original id and time.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub imported: bool,
     /// Each of `artifact_ids`, with its digest.

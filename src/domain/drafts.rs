@@ -45,7 +45,8 @@ pub fn about(task: &Task, kind: &str, writer: &Agent) -> Draft {
     }
 }
 
-/// The state of a task whose holder has gone, with `attempt` attempts used.
+/// The state that a task goes to when its holder fails or its lease expires, given `attempt`
+/// attempts used.
 pub fn state_after_loss(task: &Task, attempt: u32) -> State {
     if attempt < task.max_attempts { State::Open } else { State::Failed }
 }

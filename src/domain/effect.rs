@@ -38,7 +38,7 @@ string_enum! {
 /// What an effect means wherever the log is read or written. See `Effect::traits`.
 #[derive(Debug, Clone, Copy)]
 pub struct EffectTraits {
-    /// The types of the events that batonlog records it as, the usual one first. A raw event keeps
+    /// The event types that batonlog writes for this effect, the usual one first. A raw event keeps
     /// the type that its writer gave it.
     pub event_types: &'static [&'static str],
     /// False for an effect on the log itself, which names no task.
@@ -49,7 +49,7 @@ pub struct EffectTraits {
     pub inbox: InInbox,
     /// Whether the event's text is among the notes of its task's brief.
     pub is_in_brief: bool,
-    /// The first format that has it.
+    /// The first format that has this effect.
     pub format: u64,
 }
 
@@ -76,36 +76,40 @@ pub enum OnClaim {
     Taken,
     /// The claim that the event names is current again.
     Renewed,
-    /// Its holder has answered under it. An answer that names no claim is a new claim too.
+    /// The holder has answered under the claim. An answer that names no claim counts as a new
+    /// claim.
     Answered,
-    /// Its holder has let go of it.
+    /// The holder has released the claim.
     GivenBack,
-    /// Its lease has run out. Its holder may still renew it.
+    /// The claim's lease has run out. The holder may still renew it.
     Lapsed,
-    /// It has ended, because the task is offered again.
+    /// The claim has ended, because the task is offered again.
     Revoked,
-    /// It stays on record, but work under it is no longer wanted.
+    /// The claim stays on record, but the work is no longer wanted.
     Unwanted,
 }
 
 /// Whether the event makes it somebody's turn.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum OnTurn {
-    /// The task moves: it has a new reason for its state, and it is no longer archived.
+    /// The event becomes the reason for the task's state, starts a new turn and unarchives the
+    /// task.
     Moves,
-    /// Unless the state changes, the task stands as it did.
+    /// The turn and the reason for the state are kept. If the state changes, this acts as `Moves`.
     Stays,
-    /// Unless the state changes, the recipient is told again but the reason for the state is kept.
+    /// The event starts a new turn, but the reason for the state is kept. If the state changes,
+    /// this acts as `Moves`.
     Reminds,
 }
 
-/// How the event shows in its recipient's inbox, besides through the task's own turn.
+/// How the event itself appears in its recipient's inbox. The task appears there whenever it is
+/// that agent's turn.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum InInbox {
     Hidden,
-    /// It offers the task.
+    /// The event offers the task.
     Offer,
-    /// It is listed as an unread message.
+    /// The event is listed as an unread message.
     Notice,
 }
 
@@ -145,17 +149,17 @@ impl Effect {
         }
     }
 
-    /// The type of the event that usually records it.
+    /// The usual type of an event with this effect.
     pub fn event_type(self) -> &'static str {
         self.traits().event_types[0]
     }
 
-    /// Whether it offers a task to the event's recipient.
+    /// Whether this effect offers a task to the event's recipient.
     pub fn offers(self) -> bool {
         self.traits().inbox == InInbox::Offer
     }
 
-    /// Whether the holder has gone without an answer.
+    /// Whether the claim ended with no answer, by a release or an expiry.
     pub fn loses_holder(self) -> bool {
         matches!(self.traits().claim, OnClaim::GivenBack | OnClaim::Lapsed)
     }

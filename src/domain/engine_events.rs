@@ -13,7 +13,8 @@ use super::{
     time::short_duration,
 };
 
-/// What the passing of time does to a task: an expiry, or a lease tied to a clock that stepped back.
+/// The event that the clock calls for, if any: an expiry, or a renewal that corrects the lease
+/// after the machine's clock stepped back.
 pub fn on_clock(task: &Task, clock: Clock) -> Option<Draft> {
     let (hold, lease) = (task.current_hold()?, task.lease()?);
     let mut event;
@@ -42,15 +43,15 @@ pub fn on_clock(task: &Task, clock: Clock) -> Option<Draft> {
 pub fn following(log: &dyn TaskLookup, task: Task, effect: Effect) -> Result<Vec<Draft>> {
     let mut events = Vec::from_iter(reopening(&task, effect));
     // A new task may need one that has already failed.
-    let concerned =
+    let affected =
         if effect == Effect::Requested { vec![task] } else { needs::waiting_for(log, task)? };
-    for task in concerned {
+    for task in affected {
         events.extend(on_needs(&task, &needs::of(log, &task)?));
     }
     Ok(events)
 }
 
-/// The notice that tells the addressee of a task that was just released or expired.
+/// The event that tells the addressee that a released or expired task can be claimed again.
 fn reopening(task: &Task, effect: Effect) -> Option<Draft> {
     let reopened = effect.loses_holder() && task.state == State::Open;
     reopened.then(|| Draft {
@@ -59,12 +60,13 @@ fn reopening(task: &Task, effect: Effect) -> Option<Draft> {
     })
 }
 
-/// What becomes of a waiting task, given the tasks that now stand for its needs.
+/// The event that opens, stalls or resumes a waiting task, if any. `needs` are its needs, with each
+/// superseded one replaced by its successor.
 fn on_needs(task: &Task, needs: &[Task]) -> Option<Draft> {
-    let dead_end = |need: &&Task| {
+    let cannot_be_met = |need: &&Task| {
         need.state == State::Failed || (need.state.is_final() && !need.state.is_done())
     };
-    let (effect, state, body) = match needs.iter().find(dead_end) {
+    let (effect, state, body) = match needs.iter().find(cannot_be_met) {
         _ if task.state != State::Waiting => return None,
         None if needs.iter().all(|need| need.state.is_done()) => {
             (Effect::Opened, State::Open, "What it needs is done, so it can be claimed.".to_owned())

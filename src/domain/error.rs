@@ -11,6 +11,7 @@ use super::{
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 const DAMAGED: &str = "the store is damaged: ";
+const EXIT_REFUSED: u8 = 3;
 
 /// A refusal or a fault. A front end words it, and `ErrorReply` is its form in JSON.
 #[derive(Debug, Clone)]
@@ -23,7 +24,7 @@ pub struct Error {
     pub facts: Box<Facts>,
 }
 
-/// What a program may act on, such as `holder`, `files` or `artifact_id`.
+/// Machine-readable details of an error, such as `holder`, `files` or `artifact_id`.
 #[derive(Debug, Clone, Default)]
 pub struct Facts {
     pub values: Map<String, Value>,
@@ -82,7 +83,7 @@ pub enum Code {
     EmptyPatch,
     UnsupportedChange,
     Conflict,
-    /// A code from a newer hub, which is passed on as it came.
+    /// A code from a newer hub. It is passed on unchanged.
     #[serde(untagged)]
     #[schemars(skip)]
     Unknown(Box<str>),
@@ -124,13 +125,19 @@ impl Error {
     /// A failed file operation. `doing` completes the words "could not".
     pub fn io(doing: impl std::fmt::Display, cause: &std::io::Error) -> Self {
         use std::io::ErrorKind;
-        let (code, hint) = match cause.kind() {
-            ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
-                (Code::DiskFull, "Free some disk space and run the command again.")
-            }
-            ErrorKind::ReadOnlyFilesystem => (Code::ReadOnly, "Use a writable location."),
-            ErrorKind::NotFound => (Code::NotFound, "Check the path."),
-            _ => (Code::Io, "Check the path and its permissions."),
+        let kind = cause.kind();
+        let is_full = matches!(
+            kind,
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge
+        );
+        let (code, hint) = if is_full {
+            (Code::DiskFull, "Free some disk space and run the command again.")
+        } else if kind == ErrorKind::ReadOnlyFilesystem {
+            (Code::ReadOnly, "Use a writable location.")
+        } else if kind == ErrorKind::NotFound {
+            (Code::NotFound, "Check the path.")
+        } else {
+            (Code::Io, "Check the path and its permissions.")
         };
         Self::new(code, format!("could not {doing}: {cause}"), hint)
     }
@@ -140,7 +147,8 @@ impl Error {
         self
     }
 
-    /// For a write whose answer never came. `key` is what it was sent under.
+    /// Marks the error of a write that got no answer, and so may have been committed. `key` is the
+    /// key that the write was sent with.
     pub fn perhaps_written(mut self, key: Option<&str>) -> Self {
         self.message = self.message.then("; the write may or may not have been made");
         self.hint = match key {
@@ -158,7 +166,7 @@ impl Error {
         self.with("perhaps_written", true).with("key", key)
     }
 
-    /// Whether the store was away, and nothing can have been written.
+    /// Whether the store was unreachable and the write is known not to have been made.
     pub fn is_outage(&self) -> bool {
         self.code == Code::Unreachable && !self.is_perhaps_written()
     }
@@ -172,35 +180,21 @@ impl Error {
         Self { message: phrase![subject, ": ", self.message], ..self }
     }
 
-    /// What a `damaged` error found, for a caller that blames something other than the store.
+    /// The message of a `damaged` error without "the store is damaged", for a caller whose input is
+    /// at fault.
     pub fn damage(self) -> Phrase {
         self.message.without_opening(DAMAGED)
     }
 
-    /// The error as a warning, which is plain text. A hint is left out if it has a step.
+    /// The error as a plain-text warning. A hint that has a step is left out, because only a front
+    /// end can word a step.
     pub fn as_warning(&self) -> String {
         if self.hint.has_steps() { self.to_string() } else { format!("{self}. {}", self.hint) }
     }
 
-    /// Whether the task's rules or its git state said no to a well-formed request.
+    /// Whether a well-formed request was refused by the task's rules or because of its git state.
     pub fn is_refusal(&self) -> bool {
-        use Code::*;
-        matches!(
-            self.code,
-            AlreadyClaimed
-                | WrongAgent
-                | WrongState
-                | StaleClaim
-                | StaleDelivery
-                | CriteriaNotMet
-                | NoPatch
-                | NoRepository
-                | BaseMissing
-                | WrongBase
-                | EmptyPatch
-                | UnsupportedChange
-                | Conflict
-        )
+        self.exit_code() == EXIT_REFUSED
     }
 
     /// Whether the store or the machine failed, so that nothing more should be written.
@@ -217,16 +211,24 @@ impl Error {
     }
 
     pub fn exit_code(&self) -> u8 {
+        use Code::*;
         match self.code {
-            Code::NothingToClaim => 2,
-            Code::PipeClosed => 141,
-            _ if self.is_refusal() => 3,
-            _ => 1,
+            NothingToClaim => 2,
+            PipeClosed => 141,
+            AlreadyClaimed | WrongAgent | WrongState | StaleClaim | StaleDelivery
+            | CriteriaNotMet | NoPatch | NoRepository | BaseMissing | WrongBase | EmptyPatch
+            | UnsupportedChange | Conflict => EXIT_REFUSED,
+            Usage | InvalidInput | TooLarge | NotFound | Redacted | Ambiguous | AlreadyExists
+            | KeyReused | Io | StoreNotFound | ForeignStore | NewerFormat | Damaged | DiskFull
+            | ReadOnly | Storage | Unreachable | Unauthorized | Forbidden | GitMissing
+            | GitFailed | NotACheckout | InvalidPatch | InvalidExport | UnrelatedLog
+            | CommandFailed | RunnerMissing | LaunchRefused | Interrupted | Unknown(_) => 1,
         }
     }
 }
 
-/// schemars puts the known codes in a choice of one, because `Unknown` is a variant of another kind.
+/// Flattens the schema of `Code` into a plain enum of the known codes. Because `Unknown` holds
+/// data, schemars would wrap them in a `oneOf` with a single alternative.
 fn only_known_codes(schema: &mut schemars::Schema) {
     let known = schema.remove("oneOf").or_else(|| schema.remove("anyOf"));
     if let Some(Value::Object(known)) = known.map(|mut choices| choices[0].take()) {

@@ -49,14 +49,15 @@ pub struct Event {
     /// Present if its body and metadata have been erased.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub redacted: bool,
-    /// Only on a request. It shows whether a copy in a file was edited.
+    /// Present only on a request. It reveals whether a copy of the request in a file was edited.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checksum: Option<String>,
     #[serde(skip)]
     pub seal: Seal,
 }
 
-/// What stands for the body and metadata in an event's hash.
+/// The salted digest that an event's hash covers in place of its body and metadata, so that those
+/// can be redacted.
 #[derive(Debug, Clone, Default)]
 pub struct Seal {
     /// Keeps short content from being guessed from its digest. Erased with the content.
@@ -64,7 +65,7 @@ pub struct Seal {
     pub content_sha256: String,
 }
 
-/// An event that has no place in the log yet.
+/// An event that has not been appended yet.
 #[derive(Debug, Clone)]
 pub struct Draft {
     pub kind: EventType,
@@ -81,7 +82,7 @@ pub struct Draft {
     pub metadata: JsonObject,
     pub effect: Option<Effect>,
     pub detail: Detail,
-    /// The id and time that it had in the tool that it is imported from.
+    /// For an imported event, the id and time that it had in the other tool.
     pub origin: Option<(EventId, Timestamp)>,
 }
 
@@ -136,7 +137,8 @@ impl Event {
         Error::damaged(format!("the detail of event {} cannot be read: {cause}", self.seq))
     }
 
-    /// The detail, unless only a newer batonlog could have written this event.
+    /// Parses the detail, but fails with `newer_format` if only a newer batonlog could have written
+    /// this event.
     pub fn understood_detail(&self) -> Result<Detail> {
         let subject = || format!("event {}", self.seq);
         self.effect.as_deref().map(|word| Effect::known(subject, word)).transpose()?;
@@ -174,14 +176,14 @@ impl Event {
         )
     }
 
-    /// The event as it is given out.
+    /// Adds the `checksum` if the event is a request. Replies send events in this form.
     pub fn with_checksum(self) -> Self {
         let is_request = self.known_effect() == Some(Effect::Requested);
         let json = is_request.then(|| serde_json::to_value(&self).unwrap_or_default());
         Self { checksum: json.as_ref().map(super::hash::request), ..self }
     }
 
-    /// The bytes of text that it holds, for limiting a page.
+    /// The size of the event's text, which counts towards a page's limit.
     pub fn size_bytes(&self) -> usize {
         self.body.len() + self.metadata.text().len() + self.detail.text().len()
     }
@@ -209,7 +211,8 @@ impl Draft {
         }
     }
 
-    /// The event at its place in the log, with neither seal nor hash yet.
+    /// Turns the draft into an event with an id, a number and a time. The caller must still seal
+    /// and hash it.
     pub fn placed(self, id: EventId, seq: u64, created_at: Timestamp) -> Event {
         Event {
             id,

@@ -1,4 +1,5 @@
-//! Folding one event into its task. It reads what the rules stamped, and never judges again.
+//! Folding one event into its task. This trusts the recorded effect, and never runs the rules
+//! again.
 
 use super::{
     criteria::{Criterion, Grade, Latest},
@@ -11,7 +12,8 @@ use super::{
     task::{Hold, State, Task},
 };
 
-/// The task after `event`, whose parsed detail names it. `before` is `None` for the request.
+/// The task after `event`. `detail` is the event's parsed detail, and `before` is `None` if the
+/// event is the request.
 pub fn evolve(before: Option<Task>, event: &Event, detail: &Detail) -> Result<Task> {
     let broken = || Error::damaged(format!("event {} does not fit its task", event.seq));
     let effect = event.known_effect();
@@ -25,7 +27,7 @@ pub fn evolve(before: Option<Task>, event: &Event, detail: &Detail) -> Result<Ta
             let state = detail.state.ok_or_else(broken)?;
             change_hold(&mut task, event, effect, detail);
             change_state(&mut task, event, effect, state, detail.forced);
-            change_work(&mut task, event, effect, detail);
+            apply_detail(&mut task, event, effect, detail);
         }
         None if event.from_agent == task.requester || detail.forced => {
             task.answer_seq = Some(event.seq)
@@ -114,7 +116,7 @@ fn change_hold(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) 
 }
 
 /// Copies what is particular to each effect from the event's detail into the task.
-fn change_work(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) {
+fn apply_detail(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) {
     use Effect::*;
     match effect {
         Delivered => {

@@ -27,7 +27,8 @@ pub struct Header {
     pub log_id: String,
 }
 
-/// It follows the first event that names the artifact, unless its bytes were redacted.
+/// An artifact's bytes. This line follows the first event that names the artifact, and is absent if
+/// the bytes were redacted.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "record", rename = "artifact")]
 pub struct Artifact {
@@ -43,8 +44,8 @@ pub struct Trailer {
     pub head: Checkpoint,
 }
 
-/// An event with every field as the text that is hashed. Reading it corrects nothing, not even a
-/// stray space or a letter's case, so that every edit shows.
+/// An event, with every field as the exact text that is hashed. Reading it normalises nothing, not
+/// even white space or letter case, so that any edit breaks the hash.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EventLine<Text> {
@@ -91,7 +92,7 @@ impl Header {
 }
 
 impl Line {
-    /// The line, or what is wrong with it.
+    /// Parses one line. The error says what is wrong with it.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         #[derive(Deserialize)]
         struct Tagged {
@@ -107,7 +108,8 @@ impl Line {
             Ok(line) => line.record.clone(),
             Err(_) => read::<Tagged>(bytes)?.record,
         };
-        // A key that no hash covers must not ride along in a file that verifies.
+        // Refuse extra keys. No hash covers them, so they could add anything to a file that
+        // verifies.
         if record != "event" {
             let keys =
                 read::<std::collections::BTreeMap<String, serde::de::IgnoredAny>>(bytes)?.len();

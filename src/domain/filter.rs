@@ -46,7 +46,7 @@ impl Filter {
         Self { to_agent: vec![agent.clone()], ..Self::default() }
     }
 
-    /// The store's queries agree with this.
+    /// `Reader::events` applies the same conditions in SQL, and must agree with this.
     pub fn matches(&self, event: &Event) -> bool {
         fn allows<T: PartialEq>(wanted: &[T], found: Option<&T>) -> bool {
             wanted.is_empty() || found.is_some_and(|found| wanted.contains(found))
@@ -64,7 +64,7 @@ impl Filter {
             && self.since_created_at.is_none_or(|since| event.created_at >= since)
     }
 
-    /// A name and a value for each value, as a URL's query has them.
+    /// The filter as a URL's query parameters: one pair of field name and value for each value.
     pub fn pairs(&self) -> Vec<(String, String)> {
         let Value::Object(fields) = serde_json::json!(self) else { return Vec::new() };
         let values = |(name, field): (String, Value)| {
@@ -76,14 +76,15 @@ impl Filter {
         fields.into_iter().flat_map(values).collect()
     }
 
-    /// An empty value counts as left out.
+    /// Reads what `pairs` writes. A pair with an empty value is ignored.
     pub fn from_pairs(pairs: &[(String, String)]) -> Result<Self> {
         limits::check_count("filter values", pairs.len(), limits::PAGE_MAX)?;
         let mut fields = serde_json::json!(Self::default());
         for (name, value) in pairs.iter().filter(|(_, value)| !value.is_empty()) {
-            match &mut fields[name] {
-                Value::Array(values) => values.push(value.as_str().into()),
-                field => *field = value.as_str().into(),
+            let field = &mut fields[name];
+            match field.as_array_mut() {
+                Some(values) => values.push(value.as_str().into()),
+                None => *field = value.as_str().into(),
             }
         }
         serde_path_to_error::deserialize(fields).map_err(|cause| {
@@ -103,7 +104,8 @@ impl Filter {
                 values.dedup();
             }
         }
-        // Unused fields are left out, so that adding a filter to a later version moves no cursor.
+        // Unused fields are left out, so that a field added in a later version does not change the
+        // identity of a saved cursor.
         if let Some(fields) = fields.as_object_mut() {
             fields.retain(|_, value| !value.is_null() && *value != serde_json::json!([]));
         }

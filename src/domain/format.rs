@@ -1,8 +1,8 @@
 //! Versions of the log's format.
 //!
-//! A log keeps its format until it first uses something that a program of that format would get
-//! wrong. That write begins with an `upgraded` event, whose effect such a program does not know, so
-//! from then on it reads the log and refuses to write to it.
+//! A log keeps its format until it first uses something that an older batonlog would get wrong.
+//! That write begins with an `upgraded` event. The older batonlog does not know that effect, so
+//! from then on it can read the log but refuses to write to it.
 
 use super::{
     error::{Code, Error, Result},
@@ -14,7 +14,8 @@ pub const FIRST: u64 = 1;
 /// The newest format that this program reads and writes.
 pub const NEWEST: u64 = 2;
 
-/// Refuses a format that only a newer batonlog knows. `subject` is what has that format.
+/// Refuses a format that only a newer batonlog knows. `subject` is for the message, as in "the
+/// store".
 pub fn check_known(subject: &str, format: u64) -> Result<()> {
     if format <= NEWEST {
         return Ok(());
@@ -30,7 +31,8 @@ pub fn newer(message: String) -> Error {
     Error::new(Code::NewerFormat, message, hint)
 }
 
-/// The error for a word that this version does not know. `what` is its sort, such as "a status".
+/// The error for a word that this version does not know. `what` says what kind of word it is, such
+/// as "a status".
 pub fn unknown_word(subject: &str, word: &str, what: &str) -> Error {
     newer(format!("{subject} has {} as {what}, which this batonlog does not know", excerpt(word)))
 }

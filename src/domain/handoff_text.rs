@@ -4,8 +4,8 @@ use super::{names::Agent, phrase::option};
 
 /// One line that is enough for an agent that has never heard of batonlog.
 ///
-/// It has no backticks or dollar signs of its own, so it is safe between a shell's double quotes,
-/// and it ends with the command, so no punctuation sticks to that.
+/// The line adds no backticks or dollar signs, so it is safe inside a shell's double quotes. It
+/// ends with the command, so that no punctuation is copied along with the command.
 pub fn line(id: &str, addressee: Option<&Agent>, claim_command: &str) -> String {
     let (who, name) = match addressee {
         Some(agent) => (format!(" as {agent}"), String::new()),
@@ -19,7 +19,7 @@ pub fn line(id: &str, addressee: Option<&Agent>, claim_command: &str) -> String 
 
 /// The task's id if `text` holds a pasted line, however it was wrapped or quoted.
 ///
-/// Another tool's line is read too, if it has that tool's name in the place of ours.
+/// Another tool's line is read too, if it differs only in the tool's name.
 pub fn task_in(text: &str) -> Option<String> {
     let words: Vec<_> = text.split_whitespace().collect();
     let opens = |at: &usize| {

@@ -7,12 +7,13 @@ pub fn genesis(log_id: &str) -> String {
     digest_fields([Some("batonlog/1/log"), Some(log_id)])
 }
 
-/// The digest that stands for a body and its metadata.
+/// The digest of a body and its metadata, which the event's hash covers in their place.
 pub fn content(salt: &str, body: &str, metadata: &str) -> String {
     digest_fields([Some("batonlog/1/content"), Some(salt), Some(body), Some(metadata)])
 }
 
-/// The digest that tells a repeated request from another one under the same key.
+/// The digest of a request's arguments. It shows whether a request that reuses a key is an exact
+/// repeat.
 pub fn arguments(salt: &str, arguments: &str) -> String {
     digest_fields([Some("batonlog/1/arguments"), Some(salt), Some(arguments)])
 }
@@ -21,7 +22,8 @@ pub fn arguments(salt: &str, arguments: &str) -> String {
 pub const REQUEST_FIELDS: [&str; 7] =
     ["id", "from_agent", "to_agent", "correlation_id", "branch", "base_commit", "body"];
 
-/// The checksum of a request's JSON, however that has been laid out. It is no part of the chain.
+/// The checksum of a request's JSON, regardless of white space and key order. It is not part of the
+/// hash chain.
 pub fn request(event: &serde_json::Value) -> String {
     let mut detail = event["detail"].clone();
     detail.sort_all_objects();
@@ -43,7 +45,8 @@ pub fn hex(bytes: &[u8]) -> String {
     String::from_utf8(text).expect("hexadecimal digits are ASCII")
 }
 
-/// Lengths keep one field's bytes from passing for another's, and null from passing for "".
+/// Hashes a list of fields. Each has a tag and a length, so that bytes cannot move from one field
+/// to the next unnoticed, and null differs from "".
 pub(super) fn digest_fields<'a>(fields: impl IntoIterator<Item = Option<&'a str>>) -> String {
     let mut hasher = Sha256::new();
     for field in fields {

@@ -11,15 +11,15 @@ use super::{
 string_enum! {
     /// What a task in an inbox asks of its reader.
     Action("an inbox action") {
-        /// It is open, and for you.
+        /// The task is open, and you may claim it.
         Claim = "claim",
-        /// You hold it.
+        /// You hold the task.
         Work = "work",
-        /// It was delivered to you.
+        /// The task has a delivery for you to review.
         Review = "review",
-        /// Its holder is blocked, and has asked you something.
+        /// The holder is blocked, and has asked you something.
         Answer = "answer",
-        /// It failed, or waits on a need that cannot be met: retry or cancel it.
+        /// The task failed, or waits on a need that cannot be met. Retry or cancel it.
         Decide = "decide",
     }
 }
@@ -46,10 +46,11 @@ impl Task {
         self.moved_by == Effect::Rejected && !self.moved_by_force
     }
 
-    /// Whether somebody who has waited on this task since the event `since_seq` has news.
+    /// Whether `agent`, which began to wait on this task at the event `since_seq`, can stop
+    /// waiting.
     ///
-    /// Its holder waits for the requester's answer. Everybody else waits for the holder's, or to
-    /// hear that the holder has gone.
+    /// The holder waits for the requester's answer. Everybody else waits for the holder's answer,
+    /// or for the claim to be released or expire.
     pub fn ends_wait_of(&self, agent: &Agent, since_seq: u64) -> bool {
         let is_worker = self.last_held_by(agent) && self.requester != *agent;
         let holder_left = self.moved_by.loses_holder();

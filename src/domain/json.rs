@@ -31,17 +31,20 @@ impl JsonObject {
         let value: serde_json::Value = serde_json::from_str(text).map_err(|cause| {
             Error::invalid(format!("the metadata is not valid JSON: {cause}"), hint)
         })?;
-        Self::stored(compact)
-            .filter(|_| value.is_object())
-            .ok_or_else(|| Error::invalid("the metadata is not a JSON object", hint))
+        match Self::stored(compact) {
+            Some(object) if value.is_object() => Ok(object),
+            _ => Err(Error::invalid("the metadata is not a JSON object", hint)),
+        }
     }
 
-    /// Checks the metadata of a request, which may have been deserialised and never parsed.
+    /// Checks a request's metadata. Deserialising a `JsonObject` skips the checks of `parse`, so
+    /// they run here.
     pub fn checked(metadata: Option<&Self>) -> Result<Self> {
         metadata.map_or_else(|| Ok(Self::default()), |metadata| Self::parse(metadata.text()))
     }
 
-    /// Wraps stored text. `None` if it is no JSON object or would not be kept to the byte.
+    /// Wraps stored text. `None` if it is not a JSON object, or has white space around it that
+    /// would be lost.
     pub fn stored(text: String) -> Option<Self> {
         if !(text.starts_with('{') && text.ends_with('}')) {
             return None;
@@ -49,7 +52,7 @@ impl JsonObject {
         RawValue::from_string(text).ok().map(Self)
     }
 
-    /// The text of a struct or map of this program's own.
+    /// Serialises one of this program's own structs or maps.
     pub fn of(value: &impl Serialize) -> Self {
         Self(serde_json::value::to_raw_value(value).expect("our own types serialise"))
     }
@@ -109,7 +112,8 @@ fn compact(text: &str) -> (String, usize) {
     (out, deepest)
 }
 
-/// Reads an optional field, as absent if a newer version wrote something that this one cannot read.
+/// Deserialises an optional field. A value that this version cannot read, such as a newer
+/// version's, becomes `None`.
 pub fn if_understood<'de, D: Deserializer<'de>, T: serde::de::DeserializeOwned>(
     from: D,
 ) -> Result<Option<T>, D::Error> {

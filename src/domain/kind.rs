@@ -6,25 +6,28 @@ string_enum! {
     /// How a task was made. There is one task model, and these differ only in their options.
     Kind("a kind of task") {
         HandOff = "hand_off",
-        /// In no inbox, with no review, and with no lease unless it asks for one.
+        /// Is in no inbox, needs no review, and has a lease only if the claim asks for one.
         QueueEntry = "queue_entry",
-        /// With no review, and with the result of the step before it in its goal.
+        /// Needs no review, and gets the previous step's result in its goal.
         ChainStep = "chain_step",
     }
 }
 
-/// What differs between kinds of task. No rule asks which kind a task is.
+/// What differs between kinds of task. Rules test these fields, and never the kind itself.
 #[derive(Debug, Clone, Copy)]
 pub struct Policy {
-    /// Whether it is picked up from the queue. It is then in no inbox, and its events go to nobody.
+    /// Whether the task is picked up from the queue. It is then in no inbox, and its events go to
+    /// nobody.
     pub is_queued: bool,
     /// Whether a claim that asks for no lease gets the default one.
     pub has_default_lease: bool,
-    /// Whether it can be answered with no current claim: before any, or after one has ended.
+    /// Whether the task can be answered with no current claim: before the first claim, or after one
+    /// has ended.
     pub takes_unclaimed_work: bool,
-    /// Whether a result in words waits for the requester. One with a patch or criteria always does.
+    /// Whether a result in words waits for the requester's review. A task with a patch or criteria
+    /// always waits.
     pub needs_review: bool,
-    /// Whether others than its requester may cancel, complete or fail it.
+    /// Whether any agent, and not only the requester, may cancel, complete or fail the task.
     pub anyone_may_close: bool,
 }
 

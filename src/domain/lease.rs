@@ -11,7 +11,8 @@ use super::{
     time::Timestamp,
 };
 
-/// A smaller step back than this only makes a lease that much longer, which is not worth an event.
+/// If the clock steps back by less than this, the lease just lasts that much longer. That is not
+/// worth an event.
 const STEP_TOLERANCE_MS: i64 = 1000;
 
 /// The time, as the machine and the log see it.
@@ -56,14 +57,15 @@ impl Lease {
         self.expires_at.ms_since(clock.now.max(self.corrected(clock)))
     }
 
-    /// The same lease, counting from the clock as it is now, if the clock has stepped back since
-    /// the lease was written. Otherwise the step would be added to the lease.
+    /// The lease adjusted to the machine's clock, if that has stepped back since the lease was
+    /// written. Without the adjustment, the lease would last longer by the size of the step.
     pub fn after_clock_step(self, clock: Clock) -> Option<Self> {
         let stepped = self.started_at().ms_since(self.corrected(clock)) > STEP_TOLERANCE_MS;
         stepped.then_some(Self { clock_behind_ms: clock.behind_ms, ..self })
     }
 
-    /// The machine's time, with its known lag added unless the clock has caught up since.
+    /// The machine's time, plus the lag that the lease recorded, unless the clock has since caught
+    /// up.
     fn corrected(self, clock: Clock) -> Timestamp {
         let machine = clock.machine();
         if machine < self.started_at() { machine.plus_ms(self.clock_behind_ms) } else { machine }

@@ -1,4 +1,4 @@
-//! The limit on every input. Input past a limit is refused, never cut.
+//! The limit on every input. Input over a limit is refused, never truncated.
 
 use super::{
     error::{Code, Error, Result},
@@ -14,7 +14,8 @@ pub const ARTIFACT_BYTES: usize = 64 << 20;
 /// Needs, criteria or artifacts on one task or event.
 pub const LIST_ITEMS: usize = 256;
 pub const CHAIN_STEPS: usize = 1000;
-/// A lease or any other duration: longer than a real wait, and far from overflowing an instant.
+/// The longest lease or other duration. It exceeds any real wait, and is far from overflowing a
+/// timestamp.
 pub const LEASE_MS: i64 = 100 * 365 * 24 * 3_600_000;
 const PAGE_DEFAULT: usize = 50;
 pub const PAGE_MAX: usize = 10_000;

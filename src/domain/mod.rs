@@ -12,6 +12,8 @@ pub mod criteria;
 mod decide;
 mod detail;
 mod diagnosis;
+mod diagnosis_facts;
+mod diagnosis_text;
 pub mod drafts;
 pub mod effect;
 pub mod engine_events;
@@ -51,6 +53,8 @@ pub mod upgrade;
 #[cfg(test)]
 mod tests;
 
+#[cfg(test)]
+pub use self::span::Span;
 pub(crate) use self::string_enum::string_enum;
 pub use self::{
     access::{Grant, Role},
@@ -61,7 +65,8 @@ pub use self::{
         adopt_raw_request, check_chain, decide, release_counts, verdict_warnings,
     },
     detail::{Detail, Erased},
-    diagnosis::{Diagnosis, WordStep, diagnose, may_be_stuck, urgency},
+    diagnosis::{Diagnosis, WordStep, diagnose},
+    diagnosis_facts::{may_be_stuck, urgency},
     effect::Effect,
     event::{Draft, Event, Seal, Status},
     event_type::EventType,
@@ -77,7 +82,7 @@ pub use self::{
     offer::OfferedTo,
     raw_event::{RawEvent, RawMeaning, interpret},
     redaction::RedactionRequest,
-    span::{Span, TextRef},
+    span::TextRef,
     string_enum::{StringEnum, deserialize_word, parse_versioned},
     task::{Patch, State, Step, Task},
     task_lookup::TaskLookup,

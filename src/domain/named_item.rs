@@ -13,7 +13,8 @@ use super::{
 pub const PREVIOUS: &str = "{previous}";
 
 checked_string! {
-    /// The id of a chain or a saved result: `[A-Za-z0-9][A-Za-z0-9_-]*`. Removing it frees it.
+    /// The id of a chain or a saved result: `[A-Za-z0-9][A-Za-z0-9_-]*`. It can be reused once the
+    /// item is removed.
     #[schemars(rename = "EntryId")]
     ItemId, check_id
 }
@@ -59,7 +60,7 @@ pub struct Saved {
     pub step: Option<usize>,
     /// The event whose metadata has the title.
     pub title_seq: Option<u64>,
-    /// The version before this one.
+    /// The event that saved the previous version.
     pub earlier_seq: Option<u64>,
 }
 
@@ -69,9 +70,11 @@ impl NamedItem {
     }
 }
 
-/// The prompt with each `{previous}` replaced, literally and once: what is put in is not searched.
+/// Replaces each `{previous}` in the prompt. A `{previous}` inside the inserted text is left as it
+/// is.
 ///
-/// A prompt that would grow past a few artifacts' size stays as it is, since no reader could take it.
+/// The prompt is returned unchanged if it would grow by more than four times an artifact's limit,
+/// because no agent could read that much.
 pub fn with_previous(prompt: String, previous: &str) -> String {
     let added_bytes = prompt.matches(PREVIOUS).count().saturating_mul(previous.len());
     if added_bytes > 4 * limits::ARTIFACT_BYTES {

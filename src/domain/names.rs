@@ -1,4 +1,4 @@
-//! Names and ids: a type for each kind, checked once on the way in.
+//! Names and ids. Each kind has its own type, which is validated once, when it is parsed.
 
 use super::{
     error::{Code, Error, Result},
@@ -64,7 +64,8 @@ pub(super) use {checked_string, trusted};
 trusted!(Name, Agent, EventId, ArtifactId, TaskId, CommitId);
 
 checked_string! {
-    /// A stream, room, topic, project, branch or key: trimmed, at most 256 bytes, no control characters.
+    /// A stream, room, topic, project, branch or key: trimmed, at most 256 bytes, no control
+    /// characters.
     Name, check_name
 }
 
@@ -129,7 +130,7 @@ impl Agent {
         Ok(())
     }
 
-    /// Refuses the one name whose inbox nobody could read.
+    /// Refuses the engine's name as a recipient, because nobody can read that inbox.
     pub fn check_can_receive(&self) -> Result<()> {
         if self.is_engine() {
             return Err(Error::invalid(
@@ -140,18 +141,18 @@ impl Agent {
         Ok(())
     }
 
-    /// The one of `known` that this name is most likely a slip of the hand for, if any is close.
+    /// The closest of the `known` names, if this name looks like a typo of one.
     pub fn nearest(&self, known: impl Iterator<Item = Self>) -> Option<Self> {
         let plain = |name: &str| name.to_lowercase().replace(['_', ' ', '.', ':'], "-");
         let name = plain(self);
-        let slips = match name.chars().count() {
+        let most_typos = match name.chars().count() {
             ..3 => 0,
             3..8 => 1,
             _ => 2,
         };
         let distances =
             known.map(|agent| (strsim::damerau_levenshtein(&name, &plain(&agent)), agent));
-        distances.filter(|(distance, _)| *distance <= slips).min().map(|(_, agent)| agent)
+        distances.filter(|(distance, _)| *distance <= most_typos).min().map(|(_, agent)| agent)
     }
 }
 

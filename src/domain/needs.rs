@@ -1,4 +1,5 @@
-//! Which tasks wait for which. When a task is superseded, whatever needed it needs its successor.
+//! Dependencies between tasks. When a task is superseded, the tasks that needed it need its
+//! successor instead.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -17,7 +18,8 @@ pub fn of(log: &dyn TaskLookup, task: &Task) -> Result<Vec<Task>> {
 pub fn latest_successor(log: &dyn TaskLookup, mut task: Task) -> Result<Task> {
     while let Some(id) = &task.successor {
         let successor = log.linked_task(id)?;
-        // A successor is always newer, so even a damaged row cannot lead round in a circle.
+        // A successor is always newer. Checking that keeps a damaged row from causing an endless
+        // loop.
         if successor.number <= task.number {
             break;
         }

@@ -111,7 +111,7 @@ pub enum TaskStep {
 pub enum Fence {
     None,
     Claim(String),
-    /// The holder must give its own claim, which the reader is not told.
+    /// The holder must fill in its own token, which is not shown to the reader.
     Withheld,
 }
 
@@ -132,7 +132,7 @@ impl TaskStep {
 }
 
 impl Fence {
-    /// The token for a step that anybody who looks at the task can read.
+    /// The token to show in a step that any agent can read.
     ///
     /// After a second claim it is withheld, because the reader may be the earlier holder's process,
     /// which the token exists to keep out.

@@ -9,11 +9,12 @@ use super::{
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum OfferedTo<'a> {
     Agent(&'a Agent),
-    /// It was broadcast to `*`.
+    /// The task was broadcast to `*`.
     Everyone,
-    /// It has no addressee, so it is in no inbox, and whoever asks for work gets it.
+    /// The task has no addressee. It is in no inbox, and any agent that asks for its next task may
+    /// get it.
     Anyone,
-    /// Only those who pick entries up from the queue get it.
+    /// The task is a queue entry, which only a queue pickup gets.
     Queue,
 }
 

@@ -1,4 +1,4 @@
-//! Text for a reader, in which the options and the next steps are still data.
+//! Messages and hints whose option names and next steps stay typed until a front end words them.
 
 use std::fmt;
 
@@ -42,7 +42,8 @@ pub fn option(name: impl Into<String>) -> Phrase {
     Phrase(vec![Part::Option(name.into())])
 }
 
-/// Whole sentences that say how to force a rule, or how to act under another name.
+/// Marks whole sentences that say how to force a rule or act under another name, so that a front
+/// end can leave them out.
 pub fn override_advice(advice: impl Into<Phrase>) -> Phrase {
     Phrase(vec![Part::Override(advice.into())])
 }
@@ -74,7 +75,7 @@ impl Phrase {
         self.0.extract_if(.., |part| matches!(part, Part::Override(_))).count() > 0
     }
 
-    /// Makes `number` the task of each step that names none.
+    /// Fills in task `number` in each step that does not name a task yet.
     pub fn name_task(&mut self, number: u64) {
         for part in &mut self.0 {
             if let Part::Step(NextStep::OnTask { task: task @ None, .. }) = part {
@@ -98,7 +99,8 @@ impl Phrase {
     }
 }
 
-/// For a phrase with no steps, such as an error's message. Only a front end can word a step.
+/// Use this only for a phrase with no steps, such as an error's message. Only a front end can word
+/// a step.
 impl fmt::Display for Phrase {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         struct OptionsOnly;

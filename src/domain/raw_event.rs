@@ -23,11 +23,11 @@ pub struct RawEvent<'a> {
 
 #[derive(Debug, PartialEq)]
 pub enum RawMeaning {
-    /// It creates a task.
+    /// The event creates a task.
     Request,
-    /// It acts on the task that it names.
+    /// The event uses this verb on the task that it names.
     Verb(Verb),
-    /// It is a plain message, with a warning if it looks like more.
+    /// The event is a plain message. It has a warning if its writer probably expected an effect.
     Plain(Option<&'static str>),
 }
 
@@ -69,7 +69,7 @@ pub fn interpret(raw: &RawEvent, task: Option<&Task>) -> Result<RawMeaning> {
 impl RawEvent<'_> {
     fn by_status(&self, task: &Task) -> Verb {
         let Some(status) = self.status else { return Verb::Message };
-        // An agent that is both requester and holder speaks as the holder until it has delivered.
+        // An agent that is both requester and holder acts as the holder until it has delivered.
         let holds = task.holder() == Some(self.writer);
         let requests = task.requester == *self.writer;
         match status {
@@ -98,7 +98,8 @@ impl RawEvent<'_> {
         })
     }
 
-    /// A status that contradicts the effect would mislead whoever filters by status.
+    /// Refuses a status that contradicts the effect, because it would mislead readers that filter
+    /// by status.
     fn expect_status(&self, expected: Status) -> Result<()> {
         match self.status {
             Some(status) if status != expected => Err(Error::invalid(

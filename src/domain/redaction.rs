@@ -10,7 +10,7 @@ use super::{
     phrase::{option, override_advice, phrase},
 };
 
-/// An agent's wish to erase an event's content, some artifacts, or both.
+/// An agent's request to erase an event's content, some artifacts, or both.
 pub struct RedactionRequest<'a> {
     pub actor: &'a Agent,
     /// Erase what other agents wrote too.
@@ -19,8 +19,9 @@ pub struct RedactionRequest<'a> {
 }
 
 impl Erased {
-    /// What there is left to erase of `event`, if one is named, and of the artifacts whose bytes
-    /// are still stored. Empty artifacts are spared: they hide nothing, and many share their bytes.
+    /// Lists what can still be erased: `event`, unless it is already redacted, and the `stored`
+    /// artifacts. Empty artifacts are skipped, because they hold no secret and all share one
+    /// digest.
     pub fn of<'a>(event: Option<&Event>, stored: impl Iterator<Item = &'a Attached>) -> Self {
         let mut sha256: Vec<String> = Vec::new();
         for artifact in stored.filter(|artifact| artifact.size_bytes > 0) {
@@ -33,14 +34,14 @@ impl Erased {
 }
 
 impl RedactionRequest<'_> {
-    /// The event that records the redaction, or the refusal. An agent may erase only its own words,
-    /// unless it forces.
+    /// The event that records the redaction, or the refusal. Without `force`, an agent may erase
+    /// only what it wrote itself.
     ///
-    /// `target` is the event that was named, or that attached the artifact that was named.
+    /// `target` is the event to redact, or the event that attached the artifact to redact.
     /// `affected` are all the events that would lose content.
     pub fn decide(&self, target: &Event, erased: Erased, affected: &[Event]) -> Result<Draft> {
-        let others = affected.iter().find(|event| event.from_agent != *self.actor);
-        if let (Some(Event { from_agent, id, .. }), false) = (others, self.force) {
+        let by_another = affected.iter().find(|event| event.from_agent != *self.actor);
+        if let (Some(Event { from_agent, id, .. }), false) = (by_another, self.force) {
             let message = format!(
                 "that would erase what {from_agent} wrote in event {id}; you are {}",
                 self.actor
@@ -58,7 +59,7 @@ impl RedactionRequest<'_> {
             body: self.note.to_owned(),
             ..Draft::of_log(Effect::Redacted, "redactions", self.actor.clone())
         };
-        (draft.detail.forced, draft.detail.erased) = (others.is_some(), Some(erased));
+        (draft.detail.forced, draft.detail.erased) = (by_another.is_some(), Some(erased));
         Ok(draft)
     }
 }

@@ -33,7 +33,8 @@ pub(super) fn write_section(body: &mut String, heading: &str, text: &str) -> Spa
     Span::push(body, text)
 }
 
-/// Finds the goal and the definition of done in a body. One in another layout is all goal.
+/// Finds the goal and the definition of done in a body. If the body has another layout, all of it
+/// is the goal.
 pub fn read_goal(body: &str) -> (Span, Span) {
     let goal_start = if body.starts_with(GOAL) { GOAL.len() } else { 0 };
     let end = body
@@ -63,7 +64,7 @@ pub(super) fn project_of(stream: &Name) -> Name {
     project.unwrap_or_else(|| stream.clone())
 }
 
-/// Refuses text that says nothing.
+/// Refuses text that is empty or only white space.
 pub fn check_not_blank(what: &str, option_name: &str, text: &str) -> Result<()> {
     if text.trim().is_empty() {
         let hint = phrase![

@@ -1,4 +1,4 @@
-//! Pointers to free text. The text itself is only ever in an event's body, where it can be redacted.
+//! Pointers to free text. The text itself is only in event bodies, where it can be redacted.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -23,7 +23,7 @@ impl Span {
 
 /// Where one of a task's texts is: a span, and the event whose body it is in.
 ///
-/// The event is left out if it is the task's request, so that a task's record is then the same as
+/// The event is left out if it is the task's request. The task's stored record is then the same as
 /// in format 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TextRef(

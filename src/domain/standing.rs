@@ -1,4 +1,4 @@
-//! Whether what was found for a task's criteria counts for its current delivery.
+//! Whether the findings for a task's criteria count for its current delivery.
 
 use super::{
     criteria::{Criterion, Gap, Grade, Latest, Standing, id},

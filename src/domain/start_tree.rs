@@ -19,16 +19,18 @@ pub struct AppliedPatch {
     pub number: u64,
     pub project: Name,
     pub base_commit: Option<CommitId>,
-    /// The commit that applying it made.
+    /// The commit that was made when the patch was applied.
     pub commit: Option<CommitId>,
     pub patch: Patch,
-    /// The places in `sources` of the patches in its own starting tree.
+    /// The indexes in `sources` of the patches that this patch's own starting tree holds.
     pub builds_on: Vec<usize>,
 }
 
-/// The applied patches of the tasks that `task` needs, directly or not, in the order of applying.
+/// The applied patches of the tasks that `task` needs, directly or not, in the order in which to
+/// apply them.
 pub fn applied_patches(log: &dyn TaskLookup, task: &Task) -> Result<Vec<AppliedPatch>> {
-    // They are sorted by the event that met each need. That puts a task before all that need it.
+    // Keyed by the event that finished each need, which sorts every task before the tasks that need
+    // it.
     let mut reached: BTreeMap<u64, (Task, Vec<u64>)> = BTreeMap::new();
     let mut todo = needs_met_in_time(log, task)?;
     while let Some(task) = todo.pop() {
@@ -39,7 +41,7 @@ pub fn applied_patches(log: &dyn TaskLookup, task: &Task) -> Result<Vec<AppliedP
         }
     }
     let mut patches = Vec::new();
-    // For each task, the places in `patches` of what its tree holds once it is done.
+    // For each task, the indexes in `patches` of the patches that its tree holds once it is done.
     let mut trees = HashMap::<u64, BTreeSet<usize>>::new();
     for (task, needs) in reached.into_values() {
         let mut tree: BTreeSet<_> =
@@ -55,7 +57,8 @@ pub fn applied_patches(log: &dyn TaskLookup, task: &Task) -> Result<Vec<AppliedP
     Ok(patches)
 }
 
-/// A need that was met after the task was forced open must not change the tree under its worker.
+/// The needs that were done before `task` opened. If the task was forced open, a need that finishes
+/// later must not change the tree that its worker has started from.
 fn needs_met_in_time(log: &dyn TaskLookup, task: &Task) -> Result<Vec<Task>> {
     let in_time = |need: &Task| {
         need.state.is_done() && task.opened_seq.is_none_or(|opened| need.turn_seq < opened)

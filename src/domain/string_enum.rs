@@ -10,27 +10,29 @@ use super::{
 };
 
 pub trait StringEnum: Sized {
-    /// What one of its words is, such as "a status".
+    /// How messages describe a value of this enum, such as "a status".
     const WHAT: &'static str;
 
     /// Reads the stored spelling, and no other.
     fn exact(word: &str) -> Option<Self>;
 
-    /// The same, where another word can only be a newer version's. `subject` is what has the word.
+    /// Like `exact`, but an unknown word is a `newer_format` error. `subject` says where the word
+    /// was found.
     fn known(subject: impl Fn() -> String, word: &str) -> Result<Self> {
         Self::exact(word).ok_or_else(|| format::unknown_word(&subject(), word, Self::WHAT))
     }
 }
 
 thread_local! {
-    /// The last word that failed to deserialise, and its sort. serde's own errors are only text.
+    /// The last word that failed to deserialise, and its enum's `WHAT`. They are kept here because
+    /// serde's errors carry only text.
     static UNKNOWN_WORD: Cell<Option<(String, &'static str)>> = const { Cell::new(None) };
 }
 
 /// Parses JSON that some version of batonlog wrote.
 ///
 /// A word that this version does not know, such as a new state, is `newer_format`. Any other
-/// failure is the error that `malformed` makes of it.
+/// failure is passed to `malformed`, which builds the error.
 pub fn parse_versioned<T: DeserializeOwned>(
     json: &[u8],
     subject: impl Fn() -> String,
@@ -43,7 +45,7 @@ pub fn parse_versioned<T: DeserializeOwned>(
     })
 }
 
-/// What each enum's `Deserialize` does.
+/// The shared body of each string enum's `Deserialize`.
 pub fn deserialize_word<'de, D, T>(from: D) -> Result<T, D::Error>
 where
     D: serde::Deserializer<'de>,

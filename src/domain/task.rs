@@ -1,4 +1,4 @@
-//! The task: what folding its events gives. It points to free text and never copies it.
+//! A task's state, as folded from its events. It points to the task's text, and never copies it.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -75,7 +75,8 @@ pub struct Task {
     pub needs: Vec<TaskId>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub criteria: Vec<Criterion>,
-    /// When it stopped waiting. Needs that were met later are no part of its starting tree.
+    /// The event at which the task stopped waiting. Needs that were met later are not in its
+    /// starting tree.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub opened_seq: Option<u64>,
     /// Claims since the request or the last retry, less those that were given back.
@@ -89,16 +90,16 @@ pub struct Task {
     pub delivery: Option<EventId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<Patch>,
-    /// The event whose body is the holder's last word: a delivery, a question or a failure.
+    /// The event whose body is the holder's latest delivery, question or failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_seq: Option<u64>,
     /// The requester's last message, if there was one since the task last moved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer_seq: Option<u64>,
-    /// The commit that applying its patch made.
+    /// The commit that was made when the patch was applied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<CommitId>,
-    /// The merged tree that was checked as it was applied.
+    /// The merged tree that was checked when the patch was applied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub landed_tree: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -107,21 +108,21 @@ pub struct Task {
     pub successor: Option<TaskId>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub archived: bool,
-    /// Its latest edit. Until there is one, all its text is in its request.
+    /// The task's latest edit. Until there is one, all of its text is in its request.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edited_seq: Option<u64>,
-    /// What put the task in its state, and when.
+    /// The effect that put the task in its current state.
     pub moved_by: Effect,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub moved_by_force: bool,
     pub moved_at: Timestamp,
-    /// The event that told the agent whose turn it is.
+    /// The event that started the current turn.
     pub turn_seq: u64,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
     /// The last event that had an effect on the task.
     pub seq: u64,
-    /// Its last event of any kind.
+    /// The task's last event of any kind, including plain messages.
     pub last_seq: u64,
 }
 
@@ -132,7 +133,7 @@ pub struct Hold {
     /// The fencing token.
     pub claim: EventId,
     pub lease: Option<Lease>,
-    /// False once it was released, expired, or the task was offered again.
+    /// False once the claim was released or expired, or the task was offered again.
     pub current: bool,
     /// Whether the task's `attempt` includes this claim.
     pub counted: bool,
@@ -143,7 +144,7 @@ pub struct Hold {
 pub struct Patch {
     pub artifact_id: ArtifactId,
     pub sha256: String,
-    /// The git tree that the patch gives, if the starting tree was at hand to work it out.
+    /// The git tree that the patch produces, if the starting tree was available to compute it.
     pub tree: Option<String>,
 }
 
@@ -161,12 +162,12 @@ impl State {
 impl Task {
     pub const DEFAULT_MAX_ATTEMPTS: u32 = 3;
 
-    /// Whether a `ready` reply waits for the requester, and does not complete the task.
+    /// Whether a `ready` reply waits for the requester's review instead of completing the task.
     pub fn needs_review(&self) -> bool {
         self.kind.policy().needs_review || self.patch.is_some() || !self.criteria.is_empty()
     }
 
-    /// Whether it is waiting on a need that cannot be met as things stand.
+    /// Whether the task waits on a need that cannot currently be met.
     pub fn is_stalled(&self) -> bool {
         self.state == State::Waiting && self.moved_by == Effect::Stalled
     }
@@ -202,12 +203,12 @@ impl Task {
         self.named_addressee().is_none_or(|addressee| addressee == agent)
     }
 
-    /// Sorts the task that should be taken first to the front: highest priority, then lowest number.
+    /// A sort key that puts first the task to take next: highest priority, then lowest number.
     pub fn rank(&self) -> impl Ord + use<> {
         (std::cmp::Reverse(self.priority), self.number)
     }
 
-    /// Who hears a message that `writer` sends about this task.
+    /// The recipient of a message that `writer` sends about this task.
     pub fn other_party(&self, writer: &Agent) -> Option<Agent> {
         if *writer == self.requester {
             self.holder().or(self.addressee.as_ref()).cloned()

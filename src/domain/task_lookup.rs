@@ -12,7 +12,8 @@ pub trait TaskLookup {
 
     fn task_with_id(&self, id: &TaskId) -> Result<Option<Task>>;
 
-    /// The waiting tasks that list this very id among their needs.
+    /// The waiting tasks that list exactly this id among their needs. It does not follow
+    /// successors.
     fn waiting_for_id(&self, id: &TaskId) -> Result<Vec<Task>>;
 
     fn next_task_number(&self) -> Result<u64>;

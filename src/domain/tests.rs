@@ -88,7 +88,8 @@ impl Given {
         Ok(Given { task: fold(Some(self.task.clone()), draft, self.clock), clock: self.clock })
     }
 
-    /// After the machine's clock has moved by `ms`, either way, and a write has noticed.
+    /// The situation after the machine's clock has moved by `ms`, forwards or backwards, and a
+    /// write has recorded any expiry.
     fn later(&self, ms: i64) -> Given {
         let clock =
             Clock::new(self.clock.now.plus_ms(ms - self.clock.behind_ms), self.task.updated_at);
@@ -283,7 +284,7 @@ fn a_lease_lasts_its_length_whichever_way_the_clock_steps() {
             (state_after(&given, 59), state_after(&given, 60)),
             (State::Claimed, State::Open)
         );
-        // The clock is put right again.
+        // The clock is corrected again.
         assert_eq!(
             (state_after(&given, 24 * 60 + 59), state_after(&given, 25 * 60)),
             (State::Claimed, State::Open)

@@ -1,4 +1,4 @@
-//! Instants and durations, and how people spell them.
+//! Instants and durations, and how they are parsed and printed.
 
 use std::{borrow::Cow, fmt, str::FromStr};
 
@@ -23,7 +23,10 @@ pub struct Timestamp(jiff::Timestamp);
 impl Timestamp {
     /// `None` outside the years that RFC 3339 can write.
     pub fn from_ms(ms: i64) -> Option<Self> {
-        jiff::Timestamp::from_millisecond(ms).ok().filter(|_| ms >= EARLIEST_MS).map(Self)
+        if ms < EARLIEST_MS {
+            return None;
+        }
+        jiff::Timestamp::from_millisecond(ms).ok().map(Self)
     }
 
     /// Reads the one spelling that the log writes, and no other.
@@ -80,7 +83,7 @@ impl Serialize for Timestamp {
 impl<'de> Deserialize<'de> for Timestamp {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let text = String::deserialize(from)?;
-        // Nearly all that is read here was written here, and needs no tidying first.
+        // Nearly every time was written by batonlog, so try the strict form before the lenient one.
         let plain = text
             .parse::<jiff::Timestamp>()
             .ok()

@@ -2,11 +2,12 @@
 
 use super::{detail::Detail, effect::Effect, event::Draft, format, names::Agent};
 
-/// The oldest format whose programs get this event right.
+/// The oldest format that a log must have to hold this event.
 ///
-/// Those programs pass over a field of `Detail` that they do not know. That is fine for a field
-/// that only informs. A field that changes what the rules allow must raise the format here, so
-/// every field is named, and a new one does not compile until somebody has decided.
+/// An older batonlog ignores a field of `Detail` that it does not know. That is fine for a field
+/// that only informs, but a field that changes what the rules allow must raise the format here.
+/// Every field is listed, so that a new one does not compile until somebody has decided which it
+/// is.
 pub fn format_needed(effect: Option<Effect>, detail: &Detail) -> u64 {
     #[rustfmt::skip]
     let Detail {
@@ -19,7 +20,7 @@ pub fn format_needed(effect: Option<Effect>, detail: &Detail) -> u64 {
     effect.map_or(format::FIRST, |effect| effect.traits().format)
 }
 
-/// The event that must come before `draft` in a log of the format `current`, if any must.
+/// The `upgraded` event to append before `draft`, if `draft` needs a newer format than `current`.
 pub fn before(draft: &Draft, current: u64) -> Option<Draft> {
     let needed = format_needed(draft.effect, &draft.detail);
     if needed <= current || draft.effect == Some(Effect::Upgraded) {

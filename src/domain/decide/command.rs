@@ -8,16 +8,16 @@ use crate::domain::{
     task::{Patch, State},
 };
 
-/// What an agent asks to do to a task.
+/// One agent's use of a verb on a task.
 #[derive(Debug, Clone)]
 pub struct Command {
     pub actor: Agent,
     pub verb: Verb,
-    /// The fencing token that a holder's verb was given.
+    /// The fencing token that the holder passed, if any.
     pub claim: Option<EventId>,
-    /// The delivery that a judgement looked at.
+    /// The delivery that the actor reviewed. The command is refused if a newer one has arrived.
     pub delivery: Option<EventId>,
-    /// Act in the requester's place, or pass a gate.
+    /// Act in the requester's place, or bypass the gate.
     pub force: bool,
     /// False for a hub's token that is not an admin's.
     pub may_force: bool,
@@ -43,7 +43,7 @@ pub enum Verb {
         commit: Option<CommitId>,
         tree: Option<String>,
     },
-    /// Say of some criteria whether the delivery meets them.
+    /// Record whether the delivery meets some of the criteria.
     Verdict(Findings),
     Accept,
     Reject,
@@ -56,11 +56,11 @@ pub enum Verb {
     Edit {
         priority: i32,
     },
-    /// Close a queue entry as completed, failed or cancelled, which anyone may.
+    /// Close a queue entry as completed, failed or cancelled. Any agent may do this.
     Settle(State),
 }
 
-/// What a judge found of a delivery.
+/// A judge's findings for one delivery.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Findings {
     pub results: Vec<CriterionResult>,
@@ -75,13 +75,13 @@ pub struct Findings {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct CriterionResult {
-    /// As the judge names it, such as `AC1`.
+    /// The criterion's id as the judge wrote it, such as `AC1`.
     pub criterion: String,
     pub status: Grade,
     pub reason: Option<String>,
     pub exit_code: Option<i32>,
     pub duration_ms: Option<u64>,
-    /// What its check printed.
+    /// The output of the criterion's check.
     pub output: Option<Attached>,
 }
 
@@ -102,8 +102,9 @@ impl Command {
 
 /// Whether a release uses up an attempt.
 ///
-/// A launched agent never gets its attempt back. It has had its run, and could otherwise have any
-/// number. Only the agent's own process knows that it was launched, so the client asks this.
+/// A launched agent never gets its attempt back. Otherwise it could release the task and be
+/// launched again without limit. Only the agent's own process knows that it was launched, so the
+/// client calls this rule.
 pub fn release_counts(has_failed: bool, is_launched: bool) -> bool {
     has_failed || is_launched
 }

@@ -20,7 +20,7 @@ use crate::domain::{
 };
 
 const QUEUE_ROOM: &str = "queue";
-/// Ids end in 32 random bits, so a second try is already rare.
+/// How many random ids to try. Each ends in 32 random bits, so even a second try is rare.
 const ID_TRIES: usize = 100;
 
 /// What a requester asks for.
@@ -31,7 +31,7 @@ pub struct TaskRequest<'a> {
     pub addressee: Option<&'a Agent>,
     pub branch: Option<&'a Name>,
     pub base_commit: Option<&'a CommitId>,
-    /// In place of an id that is made from the goal.
+    /// The id to use, instead of one made from the goal.
     pub chosen_id: Option<&'a TaskId>,
     pub priority: Option<i32>,
     pub max_attempts: Option<u32>,
@@ -41,7 +41,7 @@ pub struct TaskRequest<'a> {
     pub supersedes: Option<&'a str>,
 }
 
-/// What a task says, which depends on its kind.
+/// A task's text. Its parts depend on the kind of task.
 pub enum RequestText<'a> {
     HandOff { goal: &'a str, done: &'a str, criteria: &'a [NewCriterion] },
     ChainStep { prompt: &'a str, done: &'a str, title: Option<&'a str>, step: Step },
@@ -72,7 +72,8 @@ impl<'a> TaskRequest<'a> {
         }
     }
 
-    /// `random` gives the characters that set ids with the same goal apart.
+    /// Checks the request and builds its event. `random` supplies the suffix that makes the id
+    /// unique.
     pub fn decide(
         &self,
         log: &dyn TaskLookup,
@@ -109,7 +110,9 @@ impl<'a> TaskRequest<'a> {
 
     fn check(&self) -> Result<()> {
         self.text.check()?;
-        self.addressee.into_iter().try_for_each(Agent::check_can_receive)?;
+        if let Some(addressee) = self.addressee {
+            addressee.check_can_receive()?;
+        }
         if self.max_attempts == Some(0) {
             let message = phrase![option("max-attempts"), " 0 would let nobody claim the task"];
             return Err(Error::invalid(message, "Give 1 or more."));
@@ -149,7 +152,8 @@ impl<'a> TaskRequest<'a> {
                 found.push(need);
             }
         }
-        // Whatever needed the old task will need this one, which must not then wait for itself.
+        // Tasks that needed the old task will need this one, so this one must not wait for any of
+        // them.
         if let Some(Task { number, .. }) = replaced
             && needs::lead_to(log, found.clone(), *number)?
         {
@@ -162,9 +166,10 @@ impl<'a> TaskRequest<'a> {
     }
 }
 
-/// Makes a raw `task.request` the request for task `number`.
+/// Turns a raw `task.request` event into the request for task `number`.
 ///
-/// Its id is its correlation id, whatever that is: other tools' scripts choose their own.
+/// The task's id is the event's correlation id. It is not checked as a chosen id is, because other
+/// tools' scripts choose their own.
 pub fn adopt_raw_request(number: u64, mut draft: Draft) -> Draft {
     let (goal, done) = request::read_goal(&draft.body);
     (draft.detail.goal, draft.detail.done) = (Some(goal), Some(done));
@@ -211,12 +216,13 @@ impl RequestText<'_> {
                     return Err(Error::invalid("the type is empty", hint));
                 }
                 request::check_not_blank("the description", "description", description)?;
-                payload.into_iter().try_for_each(check_payload)
+                payload.map_or(Ok(()), check_payload)
             }
         }
     }
 
-    /// An event whose body holds the text, and whose detail says where each part of it is.
+    /// Builds the request's event. The body holds the text, and the detail holds the span of each
+    /// part.
     fn draft(&self, stream: Name, requester: Agent) -> Draft {
         let (mut body, mut detail, mut room) = (String::new(), Detail::default(), DELEGATION_ROOM);
         let (goal, done) = match self {

@@ -12,7 +12,8 @@ use crate::domain::{
 };
 
 impl Case<'_> {
-    /// Lets an acceptance through only if every criterion's latest verdict is a current `PASS`.
+    /// Refuses an `apply` or `accept` event unless every criterion has a `PASS` verdict for the
+    /// current delivery, or the command is forced.
     pub(super) fn gate(&self, verb: &str, mut event: Draft) -> Result<Draft> {
         let landed = Task { landed_tree: event.detail.tree.clone(), ..self.task.clone() };
         let (number, gaps) = (landed.number, landed.gaps().collect::<Vec<_>>());

@@ -1,4 +1,4 @@
-//! The guards that verbs share, each with its own refusal.
+//! The checks that several verbs share, each with its own error.
 
 use super::command::Command;
 use crate::domain::{
@@ -51,7 +51,7 @@ impl Case<'_> {
             verb,
             task.state != State::Waiting && !task.state.is_final() && !too_late,
         )?;
-        let look = phrase![
+        let hint = phrase![
             "Stop working on it, and see what happened with ",
             TaskStep::History.on(number),
             "."
@@ -66,13 +66,13 @@ impl Case<'_> {
                     None => "nobody has claimed it".to_owned(),
                 };
                 let message = format!("{claim} is not the latest claim on task {number}: {latest}");
-                Err(Error::new(Code::StaleClaim, message, look).with("holder", task.holder()))
+                Err(Error::new(Code::StaleClaim, message, hint).with("holder", task.holder()))
             }
             (hold, _) => {
                 let holder = hold.as_ref().map_or("nobody", |hold| &hold.agent);
                 let message =
                     format!("task {number} was last claimed by {holder}; you are {actor}");
-                Err(Error::new(Code::WrongAgent, message, look).with("holder", task.holder()))
+                Err(Error::new(Code::WrongAgent, message, hint).with("holder", task.holder()))
             }
         }
     }
@@ -101,7 +101,7 @@ impl Case<'_> {
     pub(super) fn wrong_state(&self, verb: &str) -> Error {
         let Task { number, state, archived, .. } = self.task;
         let archived = if *archived { " and archived" } else { "" };
-        let holder = self.task.holder().filter(|_| !state.is_final());
+        let holder = if state.is_final() { None } else { self.task.holder() };
         let held = holder.map(|holder| format!(" (its holder is {holder})")).unwrap_or_default();
         Error::new(
             Code::WrongState,

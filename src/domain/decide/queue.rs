@@ -1,4 +1,4 @@
-//! The queue's way of closing an entry.
+//! Closing a queue entry.
 
 use super::guards::Case;
 use crate::domain::{
@@ -9,7 +9,8 @@ use crate::domain::{
 };
 
 impl Case<'_> {
-    /// Anyone may cancel an entry, and complete or fail it once it is picked up. Failed is final.
+    /// Anyone may cancel an entry, and may complete or fail one that has been picked up. A failed
+    /// entry cannot be closed again.
     pub(super) fn settle(&self, state: State) -> Result<Draft> {
         let task = self.task;
         let (verb, effect) = match state {
@@ -33,7 +34,7 @@ impl Case<'_> {
         self.require_state(verb, task.kind.policy().anyone_may_close && unsettled)?;
         match task.current_hold() {
             _ if effect == Effect::Cancelled => Ok(self.event(effect, State::Cancelled)),
-            // What was delivered, a patch above all, stays the entry's result.
+            // Accept the existing delivery, so that it and any patch stay the entry's result.
             Some(_) if (task.state, state) == (State::Ready, State::Completed) => {
                 Ok(self.event(Effect::Accepted, state))
             }

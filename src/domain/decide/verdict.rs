@@ -1,4 +1,4 @@
-//! Recording what somebody found of a delivery.
+//! Recording a judge's findings for a delivery.
 
 use super::{
     command::{CriterionResult, Findings},
@@ -16,7 +16,8 @@ use crate::domain::{
 };
 
 impl Case<'_> {
-    /// Anyone may judge a delivery. What its holder finds is evidence, and not a verdict.
+    /// Anyone may judge a delivery. The holder's own findings are recorded as evidence, not as a
+    /// verdict.
     pub(super) fn give_verdict(&self, found: &Findings) -> Result<Draft> {
         let task = self.task;
         self.require_state("judge a delivery to", task.state == State::Ready)?;
@@ -48,7 +49,8 @@ impl Case<'_> {
     }
 }
 
-/// What the writer of a verdict should know about how much it counts.
+/// Warnings for the judge: a check that was passed without running, or findings that are only
+/// evidence.
 pub fn verdict_warnings(task: &Task, verdict: &Draft) -> Vec<String> {
     let is_unrun_check = |finding: &&Finding| {
         task.criteria[finding.criterion - 1].requirement.check

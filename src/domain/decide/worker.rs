@@ -33,8 +33,8 @@ impl Case<'_> {
 
     pub(super) fn renew(&self, lease_ms: Option<i64>) -> Result<Draft> {
         let hold = self.require_hold("renew")?;
-        let may = matches!(self.task.state, State::Claimed | State::Open | State::Failed);
-        self.require_state("renew", may)?;
+        let can_renew = matches!(self.task.state, State::Claimed | State::Open | State::Failed);
+        self.require_state("renew", can_renew)?;
         let mut event = self.event_under(hold, Effect::Renewed, State::Claimed);
         event.detail.lease = self.renewed_lease(hold, lease_ms);
         Ok(event)
@@ -72,7 +72,9 @@ impl Case<'_> {
         Ok(event)
     }
 
-    /// A holder's answer: under its claim, late, or straight to an open task in place of a claim.
+    /// Builds a worker's answer. It is made under the worker's latest claim, even if that has
+    /// expired. An answer to an open task by an agent that is not its last holder counts as a claim
+    /// too.
     pub(super) fn deliver(&self, verb: &str, effect: Effect, state: State) -> Result<Draft> {
         let (task, command) = (self.task, self.command);
         if task.state == State::Open
@@ -89,7 +91,8 @@ impl Case<'_> {
         Ok(self.event_under(hold, effect, state))
     }
 
-    /// Anyone may send a message. It changes no state, but a holder that speaks is not silent.
+    /// Anyone may send a message. It changes no state, but a message from the holder renews its
+    /// lease.
     pub(super) fn message(&self) -> Draft {
         let mut event = drafts::about(self.task, EventType::REPLY, &self.command.actor);
         let Command { actor, force, .. } = self.command;

@@ -1,0 +1,148 @@
+//! The facts of a diagnosis: the reason for a task's state, whose turn it is, and whether the task
+//! is stuck.
+
+use super::{
+    effect::Effect,
+    kind::Kind,
+    lease::Clock,
+    names::Agent,
+    offer::OfferedTo,
+    string_enum::string_enum,
+    task::{State, Task},
+    time::Timestamp,
+};
+
+/// A task counts as stuck once a listening agent has left its turn untaken for this long.
+const STUCK_AFTER_MS: i64 = 15 * 60_000;
+
+string_enum! {
+    Reason("a reason for a task's state") {
+        WaitingOnNeeds = "waiting_on_needs",
+        NeedCannotBeMet = "need_cannot_be_met",
+        Queued = "queued",
+        NobodyListening = "nobody_listening",
+        Unclaimed = "unclaimed",
+        InProgress = "in_progress",
+        LeaseExpired = "lease_expired",
+        AwaitingReview = "awaiting_review",
+        AwaitingAnswer = "awaiting_answer",
+        Answered = "answered",
+        Failed = "failed",
+        AttemptsExhausted = "attempts_exhausted",
+        Rejected = "rejected",
+        Finished = "finished",
+    }
+}
+
+/// A sort key that puts first the stuck task that most needs a person, or `None` if `task` is not
+/// stuck. This is much cheaper than `diagnose`.
+pub fn urgency(
+    task: &Task,
+    clock: Clock,
+    listeners: Option<&[Agent]>,
+) -> Option<(usize, Timestamp)> {
+    use Reason::*;
+    const MOST_URGENT_FIRST: [Reason; 8] = [
+        AwaitingAnswer,
+        LeaseExpired,
+        AttemptsExhausted,
+        Failed,
+        NeedCannotBeMet,
+        Rejected,
+        AwaitingReview,
+        Answered,
+    ];
+    let DiagnosisFacts { reason, since, stuck, .. } = facts_of(task, clock, listeners);
+    stuck.then(|| (MOST_URGENT_FIRST.iter().take_while(|first| **first != reason).count(), since))
+}
+
+/// False if its kind and state alone show that a task is not stuck.
+pub fn may_be_stuck(kind: Kind, state: State) -> bool {
+    !(state.is_final() || (kind.policy().is_queued && matches!(state, State::Open | State::Failed)))
+}
+
+/// The facts of a diagnosis, without its words.
+pub(super) struct DiagnosisFacts {
+    pub reason: Reason,
+    pub since: Timestamp,
+    pub for_ms: i64,
+    pub turn: Option<Agent>,
+    pub listening: bool,
+    pub stuck: bool,
+}
+
+pub(super) fn facts_of(task: &Task, clock: Clock, listeners: Option<&[Agent]>) -> DiagnosisFacts {
+    let reason = reason(task, clock, listeners);
+    let since = match (reason, task.lease()) {
+        (Reason::LeaseExpired, Some(lease)) => lease.expires_at.min(clock.now),
+        _ => task.moved_at,
+    };
+    let for_ms = clock.now.ms_since(since).max(0);
+    let turn = match reason {
+        Reason::Queued | Reason::NobodyListening | Reason::Unclaimed => {
+            Some(addressee_or_everyone(task))
+        }
+        Reason::LeaseExpired if task.attempt < task.max_attempts => {
+            Some(addressee_or_everyone(task))
+        }
+        Reason::InProgress | Reason::Answered => task.holder().cloned(),
+        Reason::WaitingOnNeeds | Reason::Finished => None,
+        Reason::NeedCannotBeMet
+        | Reason::LeaseExpired
+        | Reason::AwaitingReview
+        | Reason::AwaitingAnswer
+        | Reason::Failed
+        | Reason::AttemptsExhausted
+        | Reason::Rejected => Some(task.requester.clone()),
+    };
+    let listening =
+        turn.as_ref().zip(listeners).is_some_and(|(turn, all)| is_listening(task, turn, all));
+    let stuck = match reason {
+        Reason::WaitingOnNeeds | Reason::Queued | Reason::InProgress | Reason::Finished => false,
+        Reason::Rejected => !task.was_rejected_by_requester(),
+        Reason::Unclaimed | Reason::AwaitingReview | Reason::Answered => {
+            (listeners.is_some() && !listening) || for_ms > STUCK_AFTER_MS
+        }
+        Reason::NeedCannotBeMet
+        | Reason::NobodyListening
+        | Reason::LeaseExpired
+        | Reason::AwaitingAnswer
+        | Reason::Failed
+        | Reason::AttemptsExhausted => true,
+    };
+    DiagnosisFacts { reason, since, for_ms, turn, listening, stuck }
+}
+
+fn reason(task: &Task, clock: Clock, listeners: Option<&[Agent]>) -> Reason {
+    let has_listener =
+        || listeners.is_none_or(|all| is_listening(task, &addressee_or_everyone(task), all));
+    match task.state {
+        _ if task.archived => Reason::Finished,
+        State::Waiting if task.is_stalled() => Reason::NeedCannotBeMet,
+        State::Waiting => Reason::WaitingOnNeeds,
+        State::Open if task.kind.policy().is_queued => Reason::Queued,
+        State::Failed if task.kind.policy().is_queued => Reason::Finished,
+        State::Open if has_listener() && task.addressee.is_some() => Reason::Unclaimed,
+        State::Open => Reason::NobodyListening,
+        State::Claimed if task.lease_expired(clock) => Reason::LeaseExpired,
+        State::Claimed => Reason::InProgress,
+        State::Ready => Reason::AwaitingReview,
+        State::Blocked if task.answer_seq.is_some() => Reason::Answered,
+        State::Blocked => Reason::AwaitingAnswer,
+        State::Failed if task.moved_by == Effect::Rejected => Reason::Rejected,
+        State::Failed if task.moved_by == Effect::Failed => Reason::Failed,
+        State::Failed => Reason::AttemptsExhausted,
+        State::Applied | State::Completed | State::Cancelled | State::Superseded => {
+            Reason::Finished
+        }
+    }
+}
+
+fn addressee_or_everyone(task: &Task) -> Agent {
+    task.addressee.clone().unwrap_or_else(Agent::everyone)
+}
+
+/// Whether any of `listeners` can take the turn of `turn`, which may be `*`.
+fn is_listening(task: &Task, turn: &Agent, listeners: &[Agent]) -> bool {
+    listeners.iter().any(|agent| OfferedTo::addressee(Some(turn)).reaches(agent, &task.requester))
+}

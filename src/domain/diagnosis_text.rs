@@ -1,0 +1,91 @@
+//! The sentences that explain a diagnosis.
+
+use super::{
+    diagnosis_facts::Reason, effect::Effect, lease::Clock, task::Task, time::short_duration,
+};
+
+/// `unmet` are the task's needs that are not done, and `age` is how long `reason` has applied.
+pub(super) fn explain(
+    task: &Task,
+    unmet: &[&Task],
+    reason: Reason,
+    age: &str,
+    clock: Clock,
+    listening: bool,
+) -> String {
+    let Task { requester, attempt, max_attempts, state, .. } = task;
+    let holder = task.hold.as_ref().map_or("nobody", |hold| &hold.agent);
+    let open = if task.moved_by == Effect::Expired {
+        format!("{holder} went silent and lost its claim {age} ago")
+    } else if task.moved_by == Effect::Released {
+        format!("{holder} released it {age} ago")
+    } else {
+        format!("It has been open for {age}")
+    };
+    let unmet: Vec<_> =
+        unmet.iter().map(|need| format!("task {} ({})", need.number, need.state)).collect();
+    let unmet = unmet.join(", ");
+    match (reason, task.named_addressee()) {
+        (Reason::WaitingOnNeeds, _) => format!("It has waited {age} for {unmet}."),
+        (Reason::NeedCannotBeMet, _) => format!(
+            "It needs {unmet}, and has been unable to open for {age}. \
+             {requester} must retry what failed, open it anyway, or cancel it."
+        ),
+        (Reason::Queued, _) => format!("It has been in the queue for {age}."),
+        (Reason::NobodyListening, Some(agent)) => {
+            format!("{open}, and {agent} is not listening. Paste it the task's line.")
+        }
+        (Reason::NobodyListening, None) => {
+            format!(
+                "{open}, and nobody who could claim it is listening. \
+                 Paste an agent the task's line."
+            )
+        }
+        (Reason::Unclaimed, _) if !listening => format!("{open}."),
+        (Reason::Unclaimed, Some(agent)) => {
+            format!("{open}. {agent} is listening, but has not claimed it.")
+        }
+        (Reason::Unclaimed, None) => {
+            format!("{open}. Agents are listening, but none has claimed it.")
+        }
+        (Reason::InProgress, _) => match task.lease() {
+            Some(lease) => {
+                let left = short_duration(lease.remaining_ms(clock));
+                format!("{holder} has held it for {age}, and its lease has {left} to run.")
+            }
+            None => format!("{holder} has held it for {age}, with no lease."),
+        },
+        (Reason::LeaseExpired, _) => format!(
+            "{holder} went silent: its lease expired {age} ago, \
+             in attempt {attempt} of {max_attempts}."
+        ),
+        (Reason::AwaitingReview, _) => {
+            format!("{holder} delivered {age} ago, and {requester} has not reviewed it.")
+        }
+        (Reason::AwaitingAnswer, _) => {
+            format!("{holder} has been blocked for {age}, and {requester} has not answered.")
+        }
+        (Reason::Answered, _) => {
+            format!("{holder} has been blocked for {age}. {requester} has answered.")
+        }
+        (Reason::Failed, _) => {
+            format!("{holder} gave up {age} ago. {requester} must retry or cancel it.")
+        }
+        (Reason::AttemptsExhausted, _) => {
+            format!(
+                "Its last attempt of {max_attempts} ended {age} ago. \
+                 {requester} must retry or cancel it."
+            )
+        }
+        (Reason::Rejected, _) => {
+            format!(
+                "Its delivery was rejected {age} ago. \
+                 {requester} may retry it, or {holder} may deliver again."
+            )
+        }
+        (Reason::Finished, _) if !state.is_final() => {
+            format!("It failed {age} ago, and is in no inbox.")
+        }
+        (Reason::Finished, _) => format!("It was {state} {age} ago. Nothing is left to do."),
+    }
+}
