@@ -1,4 +1,4 @@
-//! The projections' tables, in SQLite's words. They can be dropped, and rebuilt from the log.
+//! The projections' tables, in SQLite's dialect. They can be dropped, and rebuilt from the log.
 //!
 //! The tables have a version. Raise `NEWEST_VERSION` whenever a table or a column is added, or what
 //! a row holds changes: the next write to a store with older tables then rebuilds them.
@@ -11,8 +11,8 @@ pub const NEWEST_VERSION: u64 = 2;
 
 /// The version of the tables that a log of this format should have.
 ///
-/// A log of the first format keeps the first tables, because the first release may still write to
-/// it, and knows no others.
+/// A format-1 log keeps the first version, because a batonlog that knows only format 1 may still
+/// write to it.
 pub fn version_for(log_format: u64) -> u64 {
     if log_format == format::FIRST { FIRST_VERSION } else { NEWEST_VERSION }
 }
@@ -60,7 +60,7 @@ pub struct Table {
     pub key: &'static [&'static str],
     /// An SQL expression for the event that a row comes from.
     pub origin: &'static str,
-    /// What follows the columns in the table's definition.
+    /// The SQL that follows the columns in the table's definition.
     ending: &'static str,
 }
 
@@ -128,7 +128,7 @@ pub fn tables(version: u64) -> Vec<Table> {
     ]
 }
 
-/// The statements that create the tables. `kind` stands between `CREATE` and each table's name.
+/// The statements that create the tables. `kind` is the SQL between `CREATE` and each table's name.
 pub fn definitions(kind: &str, version: u64) -> String {
     let define = |Table { name, columns, ending, .. }: &Table| {
         let columns: Vec<_> = columns.iter().map(|(name, kind)| format!("{name} {kind}")).collect();
@@ -137,7 +137,8 @@ pub fn definitions(kind: &str, version: u64) -> String {
     tables(version).iter().map(define).collect()
 }
 
-/// The `offer` of an open task. No agent's name is empty or has a control character.
+/// The value of the `offer` column for an open task. The special values cannot collide with an
+/// agent's name, which is never empty and has no control character.
 pub fn offer_key(offered_to: OfferedTo<'_>) -> &str {
     match offered_to {
         OfferedTo::Agent(agent) => agent,

@@ -1,4 +1,4 @@
-//! Who is there.
+//! Listing the agents that the log has seen.
 
 use std::{collections::HashMap, ops::ControlFlow};
 
@@ -11,7 +11,7 @@ use crate::{
     engine::store::{Reader, TaskQuery},
 };
 
-/// Who listens, who was last seen when, and what each holds.
+/// Each agent: whether it is listening, when it was last seen, and what it holds.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct List {}

@@ -6,12 +6,12 @@ use serde_json::value::RawValue;
 
 use crate::domain::error::Result;
 
-/// A reply, and what every reply may carry.
+/// An operation's reply, with the fields that every reply may carry.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Answer<T> {
     #[serde(flatten)]
     pub reply: T,
-    /// Present when the key had been used for this request before, and nothing was appended.
+    /// Present if this request had already been made with the same key, so nothing was appended.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub replayed: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -30,7 +30,8 @@ impl<T> From<T> for Answer<T> {
     }
 }
 
-/// Reads one object as two. `flatten` would parse it ahead, and so could not keep an event's JSON as text.
+/// Deserialises one JSON object into two types. serde's `flatten` buffers parsed values, so it
+/// cannot keep an event's JSON as raw text.
 pub(super) fn both<'de, D: Deserializer<'de>, A: DeserializeOwned, B: DeserializeOwned>(
     from: D,
 ) -> Result<(A, B), D::Error> {

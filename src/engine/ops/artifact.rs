@@ -59,7 +59,8 @@ impl ReadOp for Get {
     fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Fetched> {
         let (artifact, event) = store.artifact(&self.artifact_id)?;
         let content = Content(store.artifact_content(&artifact.attached.sha256, event.seq)?);
-        // The metadata of an event that delivers artifacts is about the event, not about them.
+        // Only an `artifact.put` event's metadata describes the artifact. Any other event's
+        // describes the event.
         let stored_alone = event.known_effect() == Some(Effect::Stored);
         Ok(Fetched {
             artifact,

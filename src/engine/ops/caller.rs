@@ -2,14 +2,15 @@
 
 use crate::domain::{Agent, Name, string_enum};
 
-/// Who makes a write, and how.
+/// The agent behind a write, with its key and the options that are not part of the request.
 #[derive(Debug, Clone)]
 pub struct Caller {
     pub agent: Agent,
     pub key: Option<Name>,
-    /// The request's fields that the client worked out, which a repeat under the key may change.
+    /// The request's fields that the client worked out itself. They may differ when the key is
+    /// reused.
     pub inferred: Vec<String>,
-    /// The options that only the client acts on, which a repeat under the key must have too.
+    /// The options that only the client acts on. They must be the same when the key is reused.
     pub local_options: Vec<String>,
     pub mode: Mode,
     /// False for a hub's token that is not an admin's.
@@ -22,7 +23,8 @@ string_enum! {
         Write = "write",
         /// Answer as the write would, and append nothing.
         DryRun = "dry_run",
-        /// Ask the rules ahead of a write. A refusal counts as that write's, so expiries are recorded.
+        /// Check the rules before a real write. If they refuse, expiries are still recorded, as
+        /// they would be for that write.
         Preflight = "ask",
     }
 }
@@ -39,7 +41,7 @@ impl Caller {
         }
     }
 
-    /// For a write that may have to be sent again, and whose caller gave no key.
+    /// A random key, for a write that may have to be sent again and whose caller gave no key.
     pub fn made_up_key() -> Name {
         Name::trusted(format!("auto_{}", ulid::Ulid::generate()))
     }
@@ -49,7 +51,9 @@ impl Caller {
     }
 
     pub fn note_option(&mut self, name: &str, is_given: bool) {
-        self.local_options.extend(is_given.then(|| name.to_owned()));
+        if is_given {
+            self.local_options.push(name.to_owned());
+        }
     }
 
     pub fn in_mode(&self, mode: Mode) -> Self {

@@ -1,4 +1,5 @@
-//! Chains: tasks that each need the one before, and get its result in their goal.
+//! Chains: sequences of tasks in which each needs the one before, and gets that task's result in
+//! its goal.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -106,7 +107,8 @@ pub struct Chain {
     /// The first step that is not done, with its prompt ready to use. Null when all are.
     pub next: Option<NextPrompt>,
     pub steps: Vec<StepRecord>,
-    /// Present if later results were left out for their size. Each step's task has its own.
+    /// Present if later steps' results were left out because of their size. Get each from its
+    /// step's task.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_more: bool,
 }
@@ -116,7 +118,7 @@ pub struct Chain {
 pub struct NextPrompt {
     pub step: usize,
     pub prompt: String,
-    /// Who wrote the result that stands for `{previous}` in it, if one does.
+    /// Who wrote the result that replaced `{previous}` in the prompt, if any did.
     pub previous_by: Option<Agent>,
 }
 
@@ -263,7 +265,8 @@ impl WriteOp for Remove {
         let mut removal = result::removal(recorder.agent, &chain)?;
         removal.metadata = Removed::listing(&saved)?;
         let event = recorder.record(removal)?;
-        // Last first, so that no step is reported as stalled by the one before it.
+        // Cancel in reverse order, so that no step is reported as stalled by the cancellation of
+        // the one before it.
         for step in steps.iter().rev().filter(|step| !step.state.is_final()) {
             recorder.act(&step.number.to_string(), &cancel, Some("Its chain was removed."))?;
         }
@@ -346,7 +349,7 @@ impl Chain {
     }
 }
 
-/// The tasks that stand for a chain's steps now.
+/// The task of each of a chain's steps, or its latest successor if it was superseded.
 fn steps_of(store: &Reader, chain: &Event) -> Result<Vec<Task>> {
     let [first, last] = result::item_of(chain)?.tasks.unwrap_or([1, 0]);
     (first..=last).map(|number| needs::latest_successor(store, store.task(number)?)).collect()

@@ -18,12 +18,13 @@ pub struct ErrorReply {
     #[serde(rename = "error")]
     pub message: String,
     pub code: Code,
-    /// What to do next. Commands stand between backticks.
+    /// What to do next. Commands are between backticks.
     pub hint: String,
     /// Facts a program may act on, such as `holder`, `files` or `artifact_id`.
     #[serde(flatten)]
     pub facts: Map<String, Value>,
-    /// Only a hub sends these, so that its client can word the error for its own reader.
+    /// The typed message and hint. Only a hub sends them, so that its client can word the error
+    /// itself.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "if_understood")]
     #[schemars(skip)]
     pub phrases: Option<Phrases>,
@@ -37,7 +38,7 @@ pub struct Phrases {
 }
 
 impl From<ErrorReply> for Error {
-    /// If the hub sent no phrases that this version can read, its own words are kept.
+    /// Falls back to the hub's text if the hub sent no phrases that this version can read.
     fn from(ErrorReply { message, code, hint, facts, phrases }: ErrorReply) -> Self {
         let Phrases { message, hint } =
             phrases.unwrap_or_else(|| Phrases { message: message.into(), hint: hint.into() });

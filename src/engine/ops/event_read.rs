@@ -33,7 +33,7 @@ pub struct Events {
     pub has_more: bool,
 }
 
-/// The events that match after a position, and the position to go on from.
+/// The matching events after a position, and the position to continue from.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tail {
@@ -44,12 +44,13 @@ pub struct Tail {
     pub limit: Option<usize>,
 }
 
-/// How far a reader has come.
+/// A reader's position in the log.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Position {
-    /// The last event that was read or passed over. Null is the start of the log.
+    /// The last event that was read or skipped. Null is the start of the log.
     pub cursor: Option<EventId>,
-    /// Up to this event, read only what stands behind the current inboxes of the filter's recipients.
+    /// Up to this event, read only the events whose task or message is still in a recipient's
+    /// inbox.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub settled_until: Option<EventId>,
 }

@@ -80,7 +80,7 @@ impl WriteOp for Append {
     }
 
     fn reply(&self, store: &Reader, event: Event) -> Result<Event> {
-        unless_lost(store, event).map(Event::with_checksum)
+        unless_claim_lost(store, event).map(Event::with_checksum)
     }
 }
 
@@ -103,7 +103,9 @@ impl WriteOp for AppendPatch {
 impl Append {
     fn append(&self, recorder: &mut Recorder, patch: Option<Attached>) -> Result<Event> {
         limits::check_count("artifacts", self.artifact_ids.len(), limits::LIST_ITEMS)?;
-        self.to_agent.iter().try_for_each(Agent::check_can_receive)?;
+        if let Some(recipient) = &self.to_agent {
+            recipient.check_can_receive()?;
+        }
         let mut detail = Detail { artifacts: patch.into_iter().collect(), ..Detail::default() };
         for id in &self.artifact_ids {
             if detail.artifacts.iter().all(|artifact| artifact.id != *id) {
@@ -141,12 +143,13 @@ impl Append {
 impl WriteOp for Ack {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let target = recorder.store.event_at(recorder.store.seq_of(&self.event_id)?)?;
-        // Whoever answers a delivery has looked at that one, not at one that came after it.
+        // An ack of a delivery applies to that delivery, so it is refused if a newer one has
+        // arrived.
         let delivery =
             (target.known_effect() == Some(Effect::Delivered)).then(|| target.id.clone());
         let draft = Draft {
             topic: self.topic.clone().or(target.topic),
-            to_agent: Some(target.from_agent).filter(|agent| !agent.is_engine()),
+            to_agent: (!target.from_agent.is_engine()).then_some(target.from_agent),
             correlation_id: Some(
                 target.correlation_id.unwrap_or_else(|| TaskId::trusted(&*target.id)),
             ),
@@ -164,11 +167,11 @@ impl WriteOp for Ack {
     }
 
     fn reply(&self, store: &Reader, event: Event) -> Result<Event> {
-        unless_lost(store, event)
+        unless_claim_lost(store, event)
     }
 }
 
-/// What a raw event's writer shows to the rules.
+/// The claim, the delivery and the `force` flag that a raw event's writer passes to the rules.
 #[derive(Default)]
 pub struct Authority {
     pub claim: Option<EventId>,
@@ -176,7 +179,8 @@ pub struct Authority {
     pub force: bool,
 }
 
-/// The draft with the effect, detail and recipient that the rules give it. The rest stays its writer's.
+/// Runs the rules on a raw event. They set its effect, detail and recipient, and the other fields
+/// stay as the writer gave them.
 pub fn apply_rules(
     recorder: &mut Recorder,
     draft: Draft,
@@ -219,7 +223,7 @@ pub fn apply_rules(
     }
 }
 
-fn unless_lost(store: &Reader, event: Event) -> Result<Event> {
+fn unless_claim_lost(store: &Reader, event: Event) -> Result<Event> {
     if event.known_effect() == Some(Effect::Claimed) {
         check_still_held(store, &event)?;
     }

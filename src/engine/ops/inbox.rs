@@ -1,4 +1,4 @@
-//! An agent's inbox: the tasks whose turn is its own, and the messages that it has not read.
+//! An agent's inbox: the tasks where it is that agent's turn, and its unread messages.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,7 +25,7 @@ pub struct Read {
     pub agent: Agent,
     /// Only what came after this cursor: an event's id or its `seq`.
     pub since: Option<EventId>,
-    /// For items and for messages, each.
+    /// The most items, and the most messages, to return.
     pub limit: Option<usize>,
 }
 
@@ -33,9 +33,9 @@ pub struct Read {
 pub struct Inbox {
     pub items: Vec<Item>,
     pub messages: Vec<Event>,
-    /// Items and messages together.
+    /// The number of items plus the number of messages.
     pub count: usize,
-    /// Pass it as `since` to see only what is newer. It stays where it was if `has_more` is set.
+    /// Pass this as `since` to see only what is newer. It does not advance if `has_more` is set.
     pub cursor: EventId,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_more: bool,
@@ -69,7 +69,8 @@ impl ReadOp for Read {
                 break;
             }
         }
-        // A read records no expiry, but must not hide one from those whom it concerns.
+        // A read cannot record an expiry, so warn the requester and the agents that could claim the
+        // task.
         for task in store.leases_to_check()? {
             if task.lease_expired(store.clock)
                 && (task.requester == self.agent || task.is_for(&self.agent))
@@ -113,12 +114,12 @@ impl Read {
 }
 
 impl Inbox {
-    /// What `MarkRead` needs to take these messages out.
+    /// The first and the last message, which `MarkRead` needs to mark them all as read.
     pub fn message_span(&self) -> Option<[EventId; 2]> {
         Some([self.messages.first()?.id.clone(), self.messages.last()?.id.clone()])
     }
 
-    /// Whether it holds anything but work that the agent has already taken.
+    /// Whether the inbox holds anything besides the tasks that the agent has already claimed.
     pub fn has_news(&self) -> bool {
         !self.messages.is_empty() || self.items.iter().any(|item| item.action != Action::Work)
     }

@@ -1,6 +1,7 @@
 //! One typed request and reply for each verb, in one table.
 //!
-//! Requests carry content, never local paths, so each can be sent to another machine as it is.
+//! Requests carry content, never local paths, so any of them can be sent to another machine
+//! unchanged.
 
 pub mod agents;
 mod answer;

@@ -18,52 +18,57 @@ pub trait Visitor {
     fn admin<O: AdminOp>(&mut self);
 }
 
-/// A request. Its documentation is the operation's description.
+/// A request. Its doc comment becomes the operation's description in the schemas.
 pub trait Op: Serialize + DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;
     type Reply: Serialize + DeserializeOwned + JsonSchema;
 }
 
 pub trait ReadOp: Op {
-    /// What a hub's token needs for it.
+    /// The role that a hub's token needs for this operation.
     const ROLE: Role = Role::Reader;
 
-    /// Whether it reports damage itself, and so runs on a log that is known to have lost events.
+    /// Whether the operation reports damage itself, and so may run on a log that is known to have
+    /// lost events.
     const AUDITS: bool = false;
 
-    /// Whether it may go through the whole log.
+    /// Whether the operation may read the whole log.
     fn is_bulk(&self) -> bool {
         false
     }
 
     fn read(&self, store: &Reader, warnings: &mut Vec<String>) -> Result<Self::Reply>;
 
-    /// Fills in the reply's fields that hold commands, which `read` leaves for a hub to word.
+    /// Fills in the reply's fields that hold commands. `read` cannot, because only a front end can
+    /// word a command.
     fn word_commands(_reply: &mut Self::Reply, _word: WordStep) {}
 }
 
 pub trait WriteOp: Op {
-    /// Whether it erases content, which must then be cleared from the store's files too.
+    /// Whether the operation erases content, which must then be cleared from the store's files too.
     const ERASES: bool = false;
 
-    /// What a hub's token needs for it.
+    /// The role that a hub's token needs for this operation.
     const ROLE: Role = if Self::ERASES { Role::Admin } else { Role::Agent };
 
-    /// Appends the request's events, and returns the one that stands for it.
+    /// Appends the request's events, and returns the main one, from which the reply is built.
     fn write(&self, recorder: &mut Recorder) -> Result<Event>;
 
-    /// The answer for that event, whether it was appended just now or by an earlier use of the key.
+    /// Builds the reply from that event, whether it was appended just now or by an earlier use of
+    /// the key.
     fn reply(&self, store: &Reader, event: Event) -> Result<Self::Reply>;
 
-    /// Keeps what must not be lost although the rules refused it, and says so in the error.
-    fn salvage(&self, _writer: &mut Recorder, refusal: Error) -> Result<Error> {
+    /// Runs after a refusal, to save anything that must not be lost, such as a patch. Returns the
+    /// error, which says what was saved.
+    fn salvage(&self, _recorder: &mut Recorder, refusal: Error) -> Result<Error> {
         Ok(refusal)
     }
 }
 
-/// A change to what lives beside the log. It appends no event, and on a hub it is an admin's to make.
+/// A change to data that is stored beside the log, such as tokens. It appends no event, and on a
+/// hub only an admin may make it.
 pub trait AdminOp: Op {
-    /// Whether making it twice is the same as making it once.
+    /// Whether the operation is idempotent.
     const IS_REPEATABLE: bool;
 
     fn run(&self, store: &mut Writer) -> Result<Self::Reply>;

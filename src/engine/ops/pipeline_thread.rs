@@ -6,18 +6,18 @@ use crate::domain::error::{Code, Error, Result};
 
 /// How much goes to the other thread at a time.
 const BATCH_BYTES: usize = 128 << 10;
-const BATCHES_UNDER_WAY: usize = 2;
+const BATCHES_IN_FLIGHT: usize = 2;
 
-/// Takes an item, and about how many bytes it holds.
+/// Sends an item to the consumer. The second argument is the item's approximate size in bytes.
 pub type Send<'a, T> = dyn FnMut(T, usize) -> Result<()> + 'a;
 
-/// Has `consume` see, in order and on another thread, all that `produce` sends.
+/// Runs `consume` on another thread, for each item that `produce` sends, in order.
 pub fn pipeline<T: std::marker::Send>(
     mut consume: impl FnMut(&T) -> Result<()> + std::marker::Send,
     produce: impl FnOnce(&mut Send<T>) -> Result<()>,
 ) -> Result<()> {
     thread::scope(|scope| {
-        let (send, batches) = mpsc::sync_channel::<Vec<T>>(BATCHES_UNDER_WAY);
+        let (send, batches) = mpsc::sync_channel::<Vec<T>>(BATCHES_IN_FLIGHT);
         // Batches come back to be freed: freeing another thread's memory is several times slower.
         let (give_back, spent) = mpsc::channel();
         let consumer = scope.spawn(move || {
@@ -35,7 +35,8 @@ pub fn pipeline<T: std::marker::Send>(
             let mut empty: Vec<T> = spent.try_iter().last().unwrap_or_default();
             empty.clear();
             batch_bytes = 0;
-            // This fails only once the consumer has, and its error is the one that is returned.
+            // Sending fails only if the consumer has failed, and then the consumer's error is
+            // returned instead of this one.
             send.send(std::mem::replace(&mut batch, empty))
                 .map_err(|_| Error::new(Code::Interrupted, "stopped", ""))
         });

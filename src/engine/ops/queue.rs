@@ -181,14 +181,14 @@ impl QueueEntry {
                 .transpose()?
                 .filter(|text| !text.is_empty()),
             result: store.result_of(&task)?,
-            project: Some(task.project).filter(|project| **project != *request::NO_PROJECT),
+            project: (*task.project != *request::NO_PROJECT).then_some(task.project),
             created_at: task.created_at,
             updated_at: task.updated_at,
         })
     }
 }
 
-/// The queue sees queue entries only.
+/// Finds a queue entry. A task of another kind counts as not found.
 fn find(store: &Reader, number: u64) -> Result<Task> {
     store.task_numbered(number)?.filter(|task| task.kind == Kind::QueueEntry).ok_or_else(|| {
         Error::new(
@@ -199,8 +199,8 @@ fn find(store: &Reader, number: u64) -> Result<Task> {
     })
 }
 
-/// The path without its trailing slashes, or the space that no name ends in. It is judged as text,
-/// since it may be another machine's.
+/// Checks that the path is absolute, and trims trailing slashes and white space, since no name may
+/// end in white space. The path is treated as text, because it may be another machine's.
 fn project_path(path: Option<&Name>) -> Result<Option<Name>> {
     let Some(path) = path else { return Ok(None) };
     if !matches!(path.as_bytes(), [b'/', ..] | [b'\\', b'\\', ..] | [_, b':', b'/' | b'\\', ..]) {

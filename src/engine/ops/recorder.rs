@@ -1,4 +1,5 @@
-//! What a writing operation works with: decide, append, and append what follows from that.
+//! How an operation writes: it runs the rules, appends the event, and appends the engine's events
+//! that follow.
 
 use crate::engine::store::random_hex;
 use crate::{
@@ -13,7 +14,7 @@ use crate::{
 pub struct Recorder<'a, 'db> {
     pub store: &'a mut Writer<'db>,
     pub agent: &'a Agent,
-    /// Goes on the first event that is recorded.
+    /// The write's key, which is stored on the first event that is recorded.
     pub key: Option<KeyUse>,
     pub may_force: bool,
     pub warnings: &'a mut Vec<String>,
@@ -39,7 +40,7 @@ impl Recorder<'_, '_> {
         self.record(Draft { body: note.unwrap_or_default().to_owned(), ..draft })
     }
 
-    /// Gives the draft a result of any length up to an artifact's.
+    /// Stores a result in the draft: as its body, or as an artifact if it is too long for one.
     pub fn put_result(&mut self, draft: &mut Draft, result: &str) -> Result<()> {
         if result.len() > 1_000_000 {
             self.warnings.push(format!(
@@ -64,7 +65,8 @@ impl Recorder<'_, '_> {
     }
 }
 
-/// Records what the passing of time has done to leases. There is no daemon, so every write does.
+/// Records the leases that have expired or need correcting. There is no daemon to do this, so every
+/// write does it first.
 pub fn record_expiries(store: &mut Writer) -> Result<()> {
     for task in store.leases_to_check()? {
         if let Some(draft) = engine_events::on_clock(&task, store.clock) {

@@ -35,7 +35,7 @@ pub struct Redact {
 pub struct Redaction {
     #[serde(flatten)]
     pub event: Event,
-    /// The saved results that lost content, whose copies must be renewed.
+    /// The saved results that lost content. Their copies in files must be written again.
     pub results: Vec<ItemId>,
 }
 
@@ -61,10 +61,10 @@ impl WriteOp for Redact {
             |artifact: &&Attached| !matches!(store.blob(&artifact.sha256, |_| ()), Ok(None));
         let erased = Erased::of(is_event.then_some(&target), artifacts.iter().filter(is_stored));
         if erased == Erased::default() {
-            let name = artifacts
-                .first()
-                .filter(|_| !is_event)
-                .map_or(&*self.id, |artifact| &artifact.sha256);
+            let name = match artifacts.first() {
+                Some(artifact) if !is_event => &*artifact.sha256,
+                _ => &*self.id,
+            };
             let earlier = store.redaction_of(name)?.ok_or_else(|| {
                 Error::invalid(format!("{} has no content", self.id), "Check the id.")
             })?;
@@ -91,13 +91,11 @@ impl WriteOp for Redact {
     fn reply(&self, store: &Reader, event: Event) -> Result<Redaction> {
         let mut results = Vec::new();
         for affected in affected_events(store, &event.parse_detail()?.erased.unwrap_or_default())? {
-            results.extend(
-                affected
-                    .parse_detail()?
-                    .entry
-                    .filter(|entry| entry.kind == ItemKind::Result)
-                    .map(|entry| entry.id),
-            );
+            if let Some(item) = affected.parse_detail()?.entry
+                && item.kind == ItemKind::Result
+            {
+                results.push(item.id);
+            }
         }
         results.sort();
         results.dedup();
@@ -106,13 +104,15 @@ impl WriteOp for Redact {
 }
 
 impl Redact {
-    /// The event that is named or that brought the artifact, the artifacts to erase, and which it was.
+    /// Resolves `id`. Returns the event that it names or that attached the named artifact, the
+    /// artifacts to erase, and whether `id` named an event.
     fn target(&self, store: &Reader) -> Result<(Event, Vec<Attached>, bool)> {
         let id = EventId::trusted(&*self.id);
         if store.has_event(&id)? {
             let event = store.event_at(store.seq_of(&id)?)?;
             let detail = event.parse_detail()?;
-            // Text that was too long for the body is the body all the same.
+            // A body that was too long, and was stored as the first artifact, is erased even with
+            // `keep_artifacts`.
             let count =
                 if self.keep_artifacts { usize::from(detail.body_attached) } else { usize::MAX };
             return Ok((event, detail.artifacts.into_iter().take(count).collect(), true));
@@ -136,7 +136,8 @@ impl Redact {
     }
 }
 
-/// The events that lose content. Bytes are stored once, so every artifact with them loses them.
+/// The events that lose content. Equal bytes are stored once, so erasing them affects every
+/// artifact with that digest.
 fn affected_events(store: &Reader, erased: &Erased) -> Result<Vec<Event>> {
     let mut events = Vec::from_iter(
         erased.event.as_ref().map(|id| store.event_at(store.seq_of(id)?)).transpose()?,

@@ -23,7 +23,7 @@ pub struct Replay {
     pub project: Option<Name>,
     /// After this event, or from this time on.
     pub since: Option<Moment>,
-    /// Up to and with this event or time.
+    /// Up to and including this event or time.
     pub until: Option<Moment>,
     /// The default is the largest page.
     pub limit: Option<usize>,
@@ -43,7 +43,7 @@ pub struct Replayed {
     pub event: Event,
     /// The number of the task that it belongs to.
     pub task: Option<u64>,
-    /// Null for a request, and like `state_after` for an event with no effect on a task.
+    /// Null for a request. Both states are null for an event that has no effect on a task.
     pub state_before: Option<State>,
     pub state_after: Option<State>,
 }
@@ -94,10 +94,10 @@ impl Replay {
     fn matches(&self, store: &Reader, event: &Event) -> Result<bool> {
         let early = matches!(self.since, Some(Moment::Time(since)) if event.created_at < since);
         let late = matches!(self.until, Some(Moment::Time(until)) if event.created_at > until);
-        let others = self.agent.as_ref().is_some_and(|agent| {
+        let is_other_agents = self.agent.as_ref().is_some_and(|agent| {
             event.from_agent != *agent && event.to_agent.as_ref() != Some(agent)
         });
-        if early || late || others {
+        if early || late || is_other_agents {
             return Ok(false);
         }
         let Some(project) = &self.project else { return Ok(true) };

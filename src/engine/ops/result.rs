@@ -62,7 +62,7 @@ pub struct List {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SavedResult {
     pub id: ItemId,
-    /// Its id, if it was given none.
+    /// The result's id, if it was given no title.
     pub title: String,
     pub status: ResultStatus,
     pub chain_id: Option<ItemId>,
@@ -104,7 +104,7 @@ impl WriteOp for Save {
             return Err(Error::invalid("there is no step 0", "Count steps from 1."));
         }
         let last = recorder.store.item(ItemKind::Result, &self.id)?;
-        let earlier = last.as_ref().map(saved_by).transpose()?;
+        let earlier = last.as_ref().map(saved_version).transpose()?;
         let mut draft = Draft::of_log(Effect::Saved, "results", recorder.agent.clone());
         let titled = self.title.as_ref().map(|title| JsonObject::of(&json!({"title": title})));
         draft.metadata = JsonObject::checked(titled.as_ref())?;
@@ -149,7 +149,7 @@ impl WriteOp for Remove {
 impl ReadOp for Get {
     fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<WholeResult> {
         let mut event = store.find_item(ItemKind::Result, &self.id)?;
-        let latest = saved_by(&event)?.version;
+        let latest = saved_version(&event)?.version;
         let wanted = self.version.unwrap_or(latest);
         if !(1..=latest).contains(&wanted) {
             let message = format!("the result '{}' has no version {wanted}", self.id);
@@ -160,7 +160,7 @@ impl ReadOp for Get {
             ));
         }
         for _ in wanted..latest {
-            event = store.event_at(saved_by(&event)?.earlier_seq.unwrap_or_default())?;
+            event = store.event_at(saved_version(&event)?.earlier_seq.unwrap_or_default())?;
         }
         Ok(WholeResult { about: SavedResult::of(store, &event)?, content: store.text_of(event)? })
     }
@@ -186,10 +186,11 @@ impl ReadOp for List {
 impl SavedResult {
     fn of(store: &Reader, event: &Event) -> Result<Self> {
         let (id, Saved { version, status, chain_id, step, title_seq, .. }) =
-            (item_of(event)?.id, saved_by(event)?);
+            (item_of(event)?.id, saved_version(event)?);
         let titled = title_seq.map(|seq| store.event_at(seq)).transpose()?;
-        let title =
-            titled.and_then(|event| field(&event, "title")).unwrap_or_else(|| id.to_string());
+        let title = titled
+            .and_then(|event| metadata_field(&event, "title"))
+            .unwrap_or_else(|| id.to_string());
         let attached = event.parse_detail()?.artifacts.first().map(|text| text.size_bytes);
         let size_bytes = attached.unwrap_or(event.body.len() as u64);
         let (saved_by, saved_at) = (event.from_agent.clone(), event.created_at);
@@ -213,7 +214,7 @@ impl Removed {
         Self { id, removed: false, results: Vec::new() }
     }
 
-    /// The metadata by which a chain's removal names the results that go with it.
+    /// The metadata of a chain's removal, which lists the results that are removed with it.
     pub(super) fn listing(results: &[Event]) -> Result<JsonObject> {
         let ids = results.iter().map(|event| Ok(item_of(event)?.id)).collect::<Result<Vec<_>>>()?;
         Ok(JsonObject::of(&json!({"results": ids})))
@@ -223,7 +224,7 @@ impl Removed {
         Self {
             id: id.clone(),
             removed: true,
-            results: field(removal, "results").unwrap_or_default(),
+            results: metadata_field(removal, "results").unwrap_or_default(),
         }
     }
 }
@@ -254,13 +255,13 @@ pub(super) fn item_of(event: &Event) -> Result<NamedItem> {
         .ok_or_else(|| Error::damaged(format!("event {} names no chain or result", event.seq)))
 }
 
-fn saved_by(event: &Event) -> Result<Saved> {
+fn saved_version(event: &Event) -> Result<Saved> {
     item_of(event)?
         .saved
         .ok_or_else(|| Error::damaged(format!("event {} saves no result", event.seq)))
 }
 
-fn field<T: serde::de::DeserializeOwned>(event: &Event, name: &str) -> Option<T> {
+fn metadata_field<T: serde::de::DeserializeOwned>(event: &Event, name: &str) -> Option<T> {
     let mut metadata: Value = serde_json::from_str(event.metadata.text()).ok()?;
     serde_json::from_value(metadata.get_mut(name)?.take()).ok()
 }

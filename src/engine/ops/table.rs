@@ -1,7 +1,7 @@
 //! Every operation, with its name on the wire and its reply.
 //!
-//! A hub's routes and the schemas are generated from this table. A request that is not listed
-//! here is no `Op`, so it cannot be forgotten.
+//! A hub's routes and the schemas are generated from this table. A request implements `Op` only by
+//! being listed here, so it cannot be forgotten.
 
 use super::{
     agents, artifact, board, chain, event_read, event_write, inbox, log,
@@ -17,7 +17,7 @@ macro_rules! operations {
             type Reply = $reply;
         })+
 
-        /// Shows `visitor` every operation.
+        /// Calls `visitor` once for each operation.
         pub fn visit_all(visitor: &mut impl Visitor) {
             $(visitor.$access::<$request>();)+
         }

@@ -14,7 +14,7 @@ use crate::{
     engine::store::{Reader, Writer},
 };
 
-/// Make a token for one agent. Its secret is in the reply, and is kept nowhere.
+/// Make a token for one agent. Its secret is in the reply, and is never stored.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Create {
@@ -42,7 +42,7 @@ pub struct Tokens {
     pub count: usize,
 }
 
-/// End a token, and the streams that it has open. It is safe to repeat.
+/// Revoke a token, and close its open streams. It is safe to repeat.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Revoke {
@@ -71,7 +71,8 @@ impl AdminOp for Revoke {
     const IS_REPEATABLE: bool = true;
 
     fn run(&self, store: &mut Writer) -> Result<Token> {
-        // What was given is not repeated, since it may be the secret.
+        // The message does not quote the id, because the caller may have passed the secret by
+        // mistake.
         store.revoke_token(&self.id)?.ok_or_else(|| {
             Error::new(
                 Code::NotFound,

@@ -18,7 +18,8 @@ use crate::{
     engine::store::{Projector, Reader, Shadow},
 };
 
-/// Check the chain, the numbering, every artifact, the redactions, and that the projections equal a replay.
+/// Check the hash chain, the numbering, every artifact, the redactions, and that the projections
+/// equal a replay of the log.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Verify {
@@ -27,7 +28,7 @@ pub struct Verify {
     pub anchors: Vec<Anchor>,
 }
 
-/// What reading the store found, for the thread that hashes.
+/// What the reading thread found, for the thread that checks the hashes.
 enum Scanned {
     Event(Box<Event>),
     Unreadable(u64, String),
@@ -46,7 +47,7 @@ impl ReadOp for Verify {
     fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<AuditReport> {
         let head = store.head();
 
-        // What a later version projects cannot be replayed here.
+        // This version cannot replay the projections of a newer one, so they are then not compared.
         let shadow = head.check_understood().is_ok().then(|| store.shadow()).transpose()?;
         let mut replay = shadow.as_ref().map(|shadow| (shadow, Projector::default()));
         let mut audit = Audit::new(&head.log_id, &self.anchors);
@@ -54,13 +55,13 @@ impl ReadOp for Verify {
             audit.note_newer(sign);
         }
         let consume = |found: &Scanned| {
-            found.tell(&mut audit);
+            found.report_to(&mut audit);
             Ok(())
         };
         let scanned = pipeline(consume, |send| {
             store.scan_events(None, |seq, event| {
                 match event {
-                    Ok(event) => look_at(store, event, &mut replay, send)?,
+                    Ok(event) => check_event(store, event, &mut replay, send)?,
                     Err(cause) => send(Scanned::Unreadable(seq, cause.to_string()), 0)?,
                 }
                 Ok(ControlFlow::Continue(()))
@@ -76,19 +77,25 @@ impl ReadOp for Verify {
             audit.problem(head.last.seq + 1, format!("it is missing: {lost}"));
         }
         let mut report = audit.finish(&head.last)?;
-        // A damaged log explains any difference, and its first damaged event is what must be named.
+        // Compare the projections only if the log is intact. Damage would explain any difference,
+        // and the report must name the first damaged event.
         if let (true, Some((shadow, mut projector))) = (report.ok, replay) {
             projector.flush(&shadow.tables)?;
             for (table, seq) in shadow.differences()? {
-                report.add(seq, format!("the projection '{table}' differs from a replay of the log; batonlog rebuild mends that"));
+                let problem = format!(
+                    "the projection '{table}' differs from a replay of the log; \
+                     batonlog rebuild fixes that"
+                );
+                report.add(seq, problem);
             }
         }
         Ok(report)
     }
 }
 
-/// Checks an event's artifacts and replays it. After a failure there is no replay to go on with.
-fn look_at(
+/// Checks an event's artifacts and replays it. If the replay fails, `replay` becomes `None`, and
+/// later events are not replayed.
+fn check_event(
     store: &Reader,
     event: Event,
     replay: &mut Option<(&Shadow, Projector)>,
@@ -128,7 +135,7 @@ fn look_at(
 }
 
 impl Scanned {
-    fn tell(&self, audit: &mut Audit) {
+    fn report_to(&self, audit: &mut Audit) {
         match self {
             Self::Event(event) => audit.check(event),
             Self::Unreadable(seq, cause) => audit.unreadable(*seq, cause),

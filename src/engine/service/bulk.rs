@@ -1,4 +1,5 @@
-//! Work on the whole log. Each is one transaction, so others see all of it or none.
+//! Operations on the whole log. Each is one transaction, so other connections see all of it or
+//! none.
 
 use super::transactions::Service;
 use crate::{
@@ -17,12 +18,13 @@ impl Service {
         self.snapshot(|store| transfer::export(store, write))
     }
 
-    /// It records no expiries, since an event of this store's own would part it from the export.
+    /// Imports an export of the same log. No expiries are recorded, because an event appended here
+    /// would make this log diverge from the export.
     pub fn import(&self, reader: ExportReader) -> Result<Answer<Imported>> {
         let imported = self.in_bulk(|store| transfer::import(store, reader))?;
-        // The import is committed by now, so it has not failed if this does.
-        let held_up = imported.erased.then(|| self.scrub().err()).flatten();
-        let warnings = held_up.map(|error| error.as_warning()).into_iter().collect();
+        // The import is already committed, so a failure to clear the files is only a warning.
+        let scrub_error = imported.erased.then(|| self.scrub().err()).flatten();
+        let warnings = scrub_error.map(|error| error.as_warning()).into_iter().collect();
         Ok(Answer { reply: imported, replayed: false, warnings })
     }
 

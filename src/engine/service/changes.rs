@@ -14,14 +14,14 @@ use crate::{
     },
 };
 
-/// One waiter's view of the log changing.
+/// One waiter's subscription to changes in the log.
 pub struct Changes<'a> {
     service: &'a Service,
     subscription: Box<dyn Subscription + 'a>,
     presence_guard: Box<dyn PresenceGuard + 'a>,
     seen_seq: u64,
-    /// The next lease's deadline.
-    look_by: Option<Instant>,
+    /// The next lease's deadline, at which the log must be checked even if nothing was written.
+    next_deadline: Option<Instant>,
 }
 
 impl<'a> Changes<'a> {
@@ -29,34 +29,39 @@ impl<'a> Changes<'a> {
     pub fn subscribe(service: &'a Service, listener: Option<&Agent>) -> Result<Self> {
         let (subscription, mut presence_guard) =
             (service.db.subscribe(), service.db.presence_guard());
-        listener.iter().for_each(|agent| presence_guard.take(agent));
+        if let Some(agent) = listener {
+            presence_guard.take(agent);
+        }
         let mut changes =
-            Self { service, subscription, presence_guard, seen_seq: 0, look_by: None };
-        changes.look()?;
+            Self { service, subscription, presence_guard, seen_seq: 0, next_deadline: None };
+        changes.refresh()?;
         Ok(changes)
     }
 
-    /// Waits a little, and by `until` at the latest. True if the log has grown since the last call.
+    /// Waits for a wake-up or the next poll, but no later than `until`. Returns whether the log has
+    /// grown since the last call.
     pub fn wait(&mut self, until: Option<Instant>) -> Result<bool> {
-        let until = until.into_iter().chain(self.look_by).min();
+        let until = until.into_iter().chain(self.next_deadline).min();
         let longest =
             until.map_or(Duration::MAX, |until| until.saturating_duration_since(Instant::now()));
         self.presence_guard.show_life();
         self.subscription.wait(longest)?;
-        self.look()
+        self.refresh()
     }
 
     pub fn seen_seq(&self) -> u64 {
         self.seen_seq
     }
 
-    /// Notes the log's head and its next deadline, first recording the expiries that are due.
-    fn look(&mut self) -> Result<bool> {
+    /// Records the expiries that are due, and notes the log's head and next deadline. Returns
+    /// whether the head has moved.
+    fn refresh(&mut self) -> Result<bool> {
         let mut deadlines = self.service.snapshot(Deadlines::of)?;
         if deadlines.due {
             match self.service.transaction(|_| true, |store| Deadlines::of(store)) {
                 Ok(after) => deadlines = after,
-                // Who cannot write can still wait, and leaves the expiry to somebody who can.
+                // A waiter that cannot write keeps waiting, and leaves the expiry to a process that
+                // can.
                 Err(Error {
                     code: Code::ReadOnly | Code::NewerFormat | Code::DiskFull, ..
                 }) => deadlines.next_ms = None,
@@ -64,16 +69,16 @@ impl<'a> Changes<'a> {
             }
         }
         let next = deadlines.next_ms.map(|ms| Duration::from_millis(ms.max(1).unsigned_abs()));
-        self.look_by = next.and_then(|next| Instant::now().checked_add(next));
+        self.next_deadline = next.and_then(|next| Instant::now().checked_add(next));
         Ok(std::mem::replace(&mut self.seen_seq, deadlines.seq) != deadlines.seq)
     }
 }
 
 struct Deadlines {
     seq: u64,
-    /// Whether the clock has something to record.
+    /// Whether a lease has expired or needs correcting.
     due: bool,
-    /// How long until it next will.
+    /// The time until the next lease expires.
     next_ms: Option<i64>,
 }
 

@@ -12,17 +12,20 @@ use crate::{
 pub struct GroupCommit<'a, 'db>(&'a mut Writer<'db>);
 
 impl Service {
-    /// Nothing that `work` was told holds unless this succeeds.
+    /// Runs `work` in one transaction. The replies that it gets are valid only if this commit
+    /// succeeds.
     pub fn group_commit(&self, work: impl FnOnce(&mut GroupCommit) -> Result<()>) -> Result<()> {
         self.transaction(|()| true, |store| work(&mut GroupCommit(store)))
     }
 }
 
 impl GroupCommit<'_, '_> {
-    /// The inner error is this write's alone. The outer one spoils the batch.
+    /// Runs one write of the batch. The inner error fails only this write, and the outer error
+    /// fails the whole batch.
     ///
     /// A savepoint for each write would cost more than the write, and nearly every refusal comes
-    /// before anything is written. One that comes after is an outer error: repeat the writes singly.
+    /// before anything is written. A refusal that comes later is an outer error, after which the
+    /// caller must repeat the writes one at a time.
     pub fn write<O: WriteOp>(
         &mut self,
         caller: &Caller,

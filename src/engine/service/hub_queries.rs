@@ -1,4 +1,4 @@
-//! What a hub asks of the log on its own account.
+//! The queries that a hub makes for itself, and not for a client.
 
 use super::transactions::Service;
 use crate::{
@@ -7,7 +7,7 @@ use crate::{
 };
 
 impl Service {
-    /// Whom the token with this digest stands for, unless it is unknown or revoked.
+    /// The grant of the token with this digest, unless the token is unknown or revoked.
     pub fn grant_of(&self, sha256: &str) -> Result<Option<Grant>> {
         let token = self.snapshot(|store| store.token_with_digest(sha256))?;
         Ok(token.filter(|token| token.revoked_at.is_none()).map(|token| token.grant))
@@ -17,12 +17,12 @@ impl Service {
         self.snapshot(|store| store.revoked_tokens())
     }
 
-    /// The `seq` of an event, or of the newest.
+    /// The `seq` of the event with this id, or of the newest event if `id` is `None`.
     pub fn place_of(&self, id: Option<&EventId>) -> Result<u64> {
         self.snapshot(|store| id.map_or(Ok(store.head().last.seq), |id| store.seq_of(id)))
     }
 
-    /// The next events that match after the event `after`, and the `seq` to go on from.
+    /// The next matching events after the event `after`, and the `seq` to continue from.
     pub fn events_after(
         &self,
         filter: &Filter,
@@ -31,13 +31,15 @@ impl Service {
     ) -> Result<(Vec<Event>, u64)> {
         self.snapshot(|store| {
             let page = store.events(&EventQuery { after, ..EventQuery::new(filter, limit) })?;
-            let last = page.items.last().filter(|_| page.has_more);
-            let reached = last.map_or(store.head().last.seq, |event| event.seq);
+            let reached = match page.items.last() {
+                Some(last) if page.has_more => last.seq,
+                _ => store.head().last.seq,
+            };
             Ok((page.items, reached))
         })
     }
 
-    /// For marking agents as listening, who wait elsewhere.
+    /// A guard with which a hub marks its waiting clients as listening.
     pub fn presence_guard(&self) -> Box<dyn PresenceGuard + '_> {
         self.db.presence_guard()
     }

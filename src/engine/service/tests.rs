@@ -56,7 +56,9 @@ fn request(kind: usize, task: u64, choice: usize) -> (&'static str, Value) {
     let to_agent = ["*", "*", "b"][choice % 3];
     // A lease of a millisecond has usually run out by the next write.
     let lease_ms = [1, 3_600_000][choice % 2];
-    let create = json!({"to_agent": to_agent, "goal": "g", "done": "d", "project": "p", "id": id, "max_attempts": 2});
+    let create = json!({
+        "to_agent": to_agent, "goal": "g", "done": "d", "project": "p", "id": id, "max_attempts": 2
+    });
     let decision = json!({"task": name, "force": choice < 7});
     match kind {
         0..3 => ("task_create", create),
@@ -75,11 +77,17 @@ fn request(kind: usize, task: u64, choice: usize) -> (&'static str, Value) {
         ),
         25 => (
             "task_create",
-            json!({"to_agent": "*", "goal": "g", "done": "d", "project": "p", "criteria": [{"text": "c"}]}),
+            json!({
+                "to_agent": "*", "goal": "g", "done": "d", "project": "p",
+                "criteria": [{"text": "c"}]
+            }),
         ),
         26..28 => (
             "task_verdict",
-            json!({"task": name, "findings": [{"criterion": "AC1", "status": (["PASS", "FAIL"][choice % 2])}]}),
+            json!({
+                "task": name,
+                "findings": [{"criterion": "AC1", "status": (["PASS", "FAIL"][choice % 2])}]
+            }),
         ),
         28 => ("task_edit", json!({"task": name, "priority": choice, "force": true})),
         4..6 => ("task_claim", json!({"task": name, "lease_ms": lease_ms})),
@@ -91,7 +99,10 @@ fn request(kind: usize, task: u64, choice: usize) -> (&'static str, Value) {
         }
         12..14 => (
             "task_reply",
-            json!({"task": name, "note": "n", "status": ([None, Some("ready"), Some("blocked"), Some("failed")][choice % 4])}),
+            json!({
+                "task": name, "note": "n",
+                "status": ([None, Some("ready"), Some("blocked"), Some("failed")][choice % 4])
+            }),
         ),
         14 => ("task_apply", decision),
         15 => ("task_accept", decision),
@@ -101,7 +112,10 @@ fn request(kind: usize, task: u64, choice: usize) -> (&'static str, Value) {
         19 => ("task_archive", decision),
         _ => (
             "event_append",
-            json!({"type": "task.reply", "stream": "s", "room": "r", "correlation_id": id, "status": STATUSES[choice]}),
+            json!({
+                "type": "task.reply", "stream": "s", "room": "r", "correlation_id": id,
+                "status": STATUSES[choice]
+            }),
         ),
     }
 }
@@ -149,7 +163,8 @@ fn replaying_the_log_gives_the_live_projection() {
         }
         let (replayed, live) = replayed_and_live(&service);
         prop_assert_eq!(&replayed, &live);
-        prop_assert_eq!(service.read(&ops::verify::Verify::default()).unwrap().reply.problems.len(), 0);
+        let report = service.read(&ops::verify::Verify::default()).unwrap().reply;
+        prop_assert_eq!(report.problems.len(), 0);
         live.values().for_each(|task| reached.set(reached.get() | 1 << task.state as u32));
     });
     let missed: Vec<_> =

@@ -43,7 +43,8 @@ impl Service {
         })
     }
 
-    /// One transaction: lock, record expiries, look up the key, decide, append, project, commit, wake.
+    /// Runs a write in one transaction: lock, record expiries, look up the key, decide, append,
+    /// update the projections, commit, and wake the waiters.
     ///
     /// Expiries are committed even if the request is refused.
     pub fn write<O: WriteOp>(&self, caller: &Caller, op: &O) -> Result<Answer<O::Reply>> {
@@ -66,7 +67,7 @@ impl Service {
         self.transaction(|_| true, |store| op.run(store)).map(Answer::from)
     }
 
-    /// Takes the write lock and lets go of it, writing nothing.
+    /// Takes the write lock and releases it, writing nothing.
     pub fn check_writable(&self) -> Result<()> {
         self.transaction(|()| false, |_| Ok(()))
     }
@@ -79,7 +80,8 @@ impl Service {
         result
     }
 
-    /// Runs `write` under the lock after the expiries, and commits if `keep` says so and anything changed.
+    /// Takes the write lock, records expiries and runs `write`. Commits if anything changed and
+    /// `keep` returns true.
     pub(super) fn transaction<T>(
         &self,
         keep: impl FnOnce(&T) -> bool,
@@ -110,7 +112,8 @@ impl Service {
     }
 }
 
-/// Keeps what a refused write must not lose. The outer error is a fault, which ends the transaction.
+/// Lets a refused operation save what must not be lost. The inner error is the request's own. The
+/// outer error is a fault, which ends the transaction.
 pub(super) fn salvaged<O: WriteOp, T>(
     store: &mut Writer,
     caller: &Caller,
@@ -150,7 +153,8 @@ pub(super) fn answer<O: WriteOp>(
         key.as_ref().map(|key| store.replay_of(&caller.agent, key)).transpose()?.flatten();
     let replayed = earlier.is_some();
     let event = match earlier {
-        // The first attempt may have gone unanswered because it never became durable.
+        // The first attempt may have gone unanswered because its commit never became durable, so
+        // make it durable now.
         Some(event) => {
             store.reaffirm()?;
             event
@@ -166,8 +170,8 @@ pub(super) fn answer<O: WriteOp>(
     Ok(Answer { reply: op.reply(store, event)?, replayed, warnings })
 }
 
-/// The request as text, without what the client worked out and without what was left unset, so
-/// that a later version's new options do not change it.
+/// The arguments that a key is tied to. Fields that the client worked out are left out. So are
+/// unset fields, so that a later version's new options do not change the text.
 fn explicit_arguments<O: WriteOp>(caller: &Caller, op: &O) -> String {
     use std::collections::BTreeMap;
     let request = serde_json::to_string(op).expect("a request serialises");

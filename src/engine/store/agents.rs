@@ -24,7 +24,9 @@ impl Reader<'_> {
             sql::one(self.db, next_writer, &[Value::Text(&agent)], |row| row.string(0))?
         {
             agent = Agent::trusted(name);
-            if let Some(seen_at) = self.last_written_by(&agent)?.filter(|_| !agent.is_engine()) {
+            if let Some(seen_at) = self.last_written_by(&agent)?
+                && !agent.is_engine()
+            {
                 let wrote = Presence { agent: agent.clone(), listening: false, seen_at };
                 let known = agents.entry(agent.clone()).or_insert(wrote);
                 known.seen_at = known.seen_at.max(seen_at);

@@ -1,4 +1,4 @@
-//! Giving a draft its place in the log: number, id, time, digests and hash.
+//! Appending a draft to the log, which gives it a number, an id, a time, digests and a hash.
 
 use crate::domain::upgrade;
 use ulid::Ulid;
@@ -60,7 +60,7 @@ impl Writer<'_> {
         Ok(event)
     }
 
-    /// Makes an empty log the start of the log that has this id.
+    /// Gives an empty log this id, so that it can import that log's events.
     pub fn adopt_id(&mut self, log_id: &str) -> Result<()> {
         (self.reader.head.log_id, self.reader.head.last.hash) =
             (log_id.to_owned(), hash::genesis(log_id));
@@ -71,7 +71,8 @@ impl Writer<'_> {
         )
     }
 
-    /// Appends an event of this same log as it is. The projector must be flushed after the last.
+    /// Appends an event from an export of this log, unchanged. The caller must flush the projector
+    /// after the last one.
     pub fn copy_in(
         &mut self,
         event: &Event,
@@ -110,7 +111,8 @@ fn random<const BYTES: usize>() -> Result<[u8; BYTES]> {
 }
 
 impl Reader<'_> {
-    /// The event that an earlier request with this key appended. Other arguments are refused.
+    /// The event that an earlier request with this key appended, if any. Fails if that request had
+    /// other arguments.
     pub fn replay_of(
         &self,
         agent: &Agent,

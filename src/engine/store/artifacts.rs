@@ -35,15 +35,15 @@ impl Reader<'_> {
             return Ok(event.body);
         }
         let detail = event.parse_detail()?;
-        match detail.artifacts.first().filter(|_| detail.body_attached) {
-            Some(text) => {
+        match detail.artifacts.first() {
+            Some(text) if detail.body_attached => {
                 Ok(String::from_utf8_lossy(&self.unless_erased(&text.sha256)?).into_owned())
             }
-            None => Ok(event.body),
+            _ => Ok(event.body),
         }
     }
 
-    /// The artifact that a caller names, and the event that brought it.
+    /// The artifact with this id, and the event that first attached it.
     pub fn artifact(&self, id: &ArtifactId) -> Result<(Artifact, Event)> {
         let query = "SELECT seq FROM artifacts WHERE id = ?1";
         let seq = sql::one(self.db, query, &[Value::Text(id)], |row| row.number(0))?.ok_or_else(
@@ -71,10 +71,10 @@ impl Reader<'_> {
         Ok((Artifact { attached, created_by, created_at }, event))
     }
 
-    /// The bytes of an artifact that the event `brought_seq` brought. Once it is redacted it stays
-    /// so, even if the same bytes are stored again.
-    pub fn artifact_content(&self, sha256: &str, brought_seq: u64) -> Result<Vec<u8>> {
-        let redaction = self.redaction_of(sha256)?.filter(|redaction| redaction.seq > brought_seq);
+    /// The bytes of an artifact that the event `attached_seq` attached. A redacted artifact stays
+    /// redacted, even if the same bytes are stored again later.
+    pub fn artifact_content(&self, sha256: &str, attached_seq: u64) -> Result<Vec<u8>> {
+        let redaction = self.redaction_of(sha256)?.filter(|redaction| redaction.seq > attached_seq);
         match (self.blob(sha256, <[u8]>::to_vec)?, redaction) {
             (Some(content), None) => Ok(content),
             (_, Some(Event { from_agent, seq, .. })) => Err(Error::new(
@@ -88,7 +88,8 @@ impl Reader<'_> {
         }
     }
 
-    /// An artifact's bytes, or none if they are gone. `verify` says whether they are rightly gone.
+    /// An artifact's bytes, or an empty vector if they are missing. `verify` checks that a
+    /// redaction accounts for that.
     pub fn unless_erased(&self, sha256: &str) -> Result<Vec<u8>> {
         Ok(self.blob(sha256, <[u8]>::to_vec)?.unwrap_or_default())
     }
@@ -131,7 +132,8 @@ impl Writer<'_> {
     pub fn put_blob(&mut self, content: &[u8]) -> Result<String> {
         limits::check_size("the artifact", content.len(), limits::ARTIFACT_BYTES)?;
         let sha256 = hash::sha256(content);
-        // Bytes that are there already are read back, so that a new event never points to damage.
+        // Existing bytes are read back and checked, so that a new event never points to damaged
+        // ones.
         if self.blob(&sha256, |_| ())?.is_none() {
             self.writes += 1;
             self.db.execute(

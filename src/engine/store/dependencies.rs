@@ -1,4 +1,4 @@
-//! Answering the rules' questions about other tasks, and about which need which.
+//! The store's `TaskLookup`, and the queries on dependencies between tasks.
 
 use super::{
     reader::Reader,

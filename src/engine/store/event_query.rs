@@ -1,4 +1,4 @@
-//! Finding the events that match a filter, through the index that has the fewest to pass over.
+//! Finding the events that match a filter, through the most selective index.
 
 use super::{
     reader::Reader,
@@ -6,7 +6,7 @@ use super::{
 };
 use crate::domain::{Event, EventType, Filter, error::Result, limits, string_enum};
 
-/// How many of an index's entries are walked to see how thinly they lie in the log.
+/// How many of an index's entries are sampled to estimate how selective it is.
 const SAMPLE: u64 = 256;
 
 string_enum! {
@@ -25,7 +25,7 @@ pub struct EventQuery<'a> {
     pub after: u64,
     /// Only events before this `seq`.
     pub before: Option<u64>,
-    /// Only the events behind what the inboxes of the filter's recipients hold now.
+    /// Only the events whose task or message is now in the inbox of one of the filter's recipients.
     pub unsettled: bool,
     pub order: Order,
     pub limit: usize,
@@ -69,9 +69,10 @@ impl Reader<'_> {
             only_unsettled(filter, &mut conditions);
             None
         } else {
-            self.thinnest(&terms, range)?.map(Term::index)
+            self.most_selective(&terms, range)?.map(Term::index)
         };
-        // Numbers first: a filter with several values sorts its matches, and must not sort bodies.
+        // Select only the numbers first. A filter with several values makes the database sort its
+        // matches, and sorting whole bodies would be slow.
         let numbers = format!(
             "SELECT seq FROM events {} {} ORDER BY seq {} LIMIT {}",
             self.db.using_index(index.as_deref()),
@@ -83,10 +84,15 @@ impl Reader<'_> {
         self.page_of_events(seqs, query.limit)
     }
 
-    /// The term whose sample reaches furthest into the span, or runs out.
-    fn thinnest<'t>(&self, terms: &'t [Term<'t>], range: SeqRange) -> Result<Option<&'t Term<'t>>> {
-        let chooses_for_itself = self.db.using_index(None).is_empty();
-        if terms.len() < 2 || range.before <= range.after + SAMPLE || chooses_for_itself {
+    /// The most selective term: one that has no more than `SAMPLE` matches in `range`, or else the
+    /// one whose first `SAMPLE` matches are spread over the most events.
+    fn most_selective<'t>(
+        &self,
+        terms: &'t [Term<'t>],
+        range: SeqRange,
+    ) -> Result<Option<&'t Term<'t>>> {
+        let db_chooses_index = self.db.using_index(None).is_empty();
+        if terms.len() < 2 || range.before <= range.after + SAMPLE || db_chooses_index {
             return Ok(terms.first());
         }
         let (mut best, mut furthest) = (None, 0);
@@ -131,7 +137,7 @@ impl SeqRange {
     }
 }
 
-/// First come the columns whose values usually have the fewest events each.
+/// The filter's terms, starting with the columns that are usually the most selective.
 fn terms_of(filter: &Filter) -> Vec<Term<'_>> {
     let everyone = (!filter.to_agent.is_empty()).then_some("*");
     let columns: [(_, Vec<_>); 8] = [
@@ -150,16 +156,17 @@ fn terms_of(filter: &Filter) -> Vec<Term<'_>> {
 
 fn only_unsettled<'a>(filter: &'a Filter, conditions: &mut Conditions<'a>) {
     let agents = conditions.bind_all(texts(&filter.to_agent).chain(["*"]));
-    // A reader that takes no replies would never hear that a task is open again.
-    let hears_replies =
+    // A task is reopened by a reply. A reader that filters replies out would miss that, so it gets
+    // the task's request instead.
+    let reads_replies =
         filter.kind.is_empty() || texts(&filter.kind).any(|kind| kind == EventType::REPLY);
-    let behind = if hears_replies {
+    let event_seq = if reads_replies {
         "turn_seq"
     } else {
         "CASE WHEN state = 'open' THEN request_seq ELSE turn_seq END"
     };
     conditions.and(format!(
-        "seq IN (SELECT {behind} FROM tasks WHERE inbox IN ({agents}) \
+        "seq IN (SELECT {event_seq} FROM tasks WHERE inbox IN ({agents}) \
          UNION SELECT seq FROM unread WHERE agent IN ({agents}))"
     ));
 }

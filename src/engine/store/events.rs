@@ -17,12 +17,13 @@ use crate::{
     engine::db::{Row, Value},
 };
 
-const COLUMNS: &str = "seq, id, type, stream, room, topic, from_agent, to_agent, correlation_id, branch, \
-    base_commit, status, artifact_ids, created_at, effect, detail, hash, content_sha256, salt, metadata, body";
+const COLUMNS: &str = "seq, id, type, stream, room, topic, from_agent, to_agent, correlation_id, \
+                       branch, base_commit, status, artifact_ids, created_at, effect, detail, \
+                       hash, content_sha256, salt, metadata, body";
 
 const PROGRESS_EVERY: u64 = 4096;
 
-/// Ids hold no control characters, so a line break can part them.
+/// Ids hold no control characters, so a line break can separate them.
 const ID_SEPARATOR: &str = "\n";
 
 impl Reader<'_> {
@@ -39,7 +40,7 @@ impl Reader<'_> {
         .ok_or_else(|| missing(seq))
     }
 
-    /// The place of the event that a caller names.
+    /// The `seq` of the event that a caller names.
     pub fn seq_of(&self, id: &EventId) -> Result<u64> {
         let query = "SELECT seq FROM events WHERE id = ?1";
         sql::one(self.db, query, &[Value::Text(id)], |row| row.number(0))?.ok_or_else(|| {
@@ -57,7 +58,7 @@ impl Reader<'_> {
         })
     }
 
-    /// The place of a cursor. No cursor is the start of the log.
+    /// The `seq` of a cursor's event, or 0 if there is no cursor.
     pub fn seq_after(&self, cursor: Option<&EventId>) -> Result<u64> {
         cursor.map_or(Ok(0), |id| self.seq_of(id))
     }
@@ -75,8 +76,8 @@ impl Reader<'_> {
         self.page_of_events(sql::all(self.db, query, &params, |row| row.number(0))?, limit)
     }
 
-    /// Calls `each` with the number of every row after the event `after`, in order, and with the
-    /// event if the row can be read.
+    /// Calls `each` for every row after the event `after`, in order. It gets the row's `seq`, and
+    /// the event or the error from reading it.
     pub fn scan_events(
         &self,
         after: Option<u64>,
@@ -85,7 +86,8 @@ impl Reader<'_> {
         self.scan_columns(COLUMNS, after, each)
     }
 
-    /// The same from the start, with only what a projection may depend on: no content and no hashes.
+    /// Like `scan_events` from the start, but reads only what a projection may depend on. The body,
+    /// the metadata and the hashes are left empty.
     pub(super) fn scan_envelopes(
         &self,
         each: impl FnMut(u64, Result<Event>) -> Result<ControlFlow<()>>,
@@ -102,14 +104,16 @@ impl Reader<'_> {
         let query = format!("SELECT {columns} FROM events WHERE seq > ?1 ORDER BY seq");
         self.db.scan(&query, &[after.map_or(Value::Int(i64::MIN), Value::from)], &mut |row| {
             let seq = row.number(0).unwrap_or(0);
-            if seq.is_multiple_of(PROGRESS_EVERY) {
-                self.progress.iter().for_each(|progress| progress(seq, self.head.last.seq));
+            if let Some(progress) = self.progress
+                && seq.is_multiple_of(PROGRESS_EVERY)
+            {
+                progress(seq, self.head.last.seq);
             }
             each(seq, read_event(row))
         })
     }
 
-    /// Calls `each` with every event that has this correlation id, in order, as `scan_envelopes` does.
+    /// Like `scan_envelopes`, for the events that have this correlation id.
     pub(super) fn scan_correlated(
         &self,
         id: &str,
@@ -207,7 +211,7 @@ impl Writer<'_> {
                 event.branch.as_deref().into(),
                 event.base_commit.as_deref().into(),
                 event.status.as_deref().into(),
-                Some(&*artifact_ids).filter(|ids| !ids.is_empty()).into(),
+                (!artifact_ids.is_empty()).then_some(&*artifact_ids).into(),
                 event.created_at.into(),
                 event.effect.as_deref().into(),
                 event.detail.text().into(),

@@ -24,7 +24,8 @@ pub struct Head {
     pub(super) effects: String,
     pub last: Checkpoint,
     pub(super) written_at: Timestamp,
-    /// The times of the events after this one never decrease. Imported ones may be in any order.
+    /// After this event, `created_at` never decreases. Up to it, imported events may have times in
+    /// any order.
     pub(super) ordered_after: u64,
 }
 
@@ -43,7 +44,7 @@ impl Head {
             })
         });
         let mut head = head?.ok_or_else(|| Error::damaged("its head row is missing"))?;
-        // A log of the first format always has the first tables, so it is spared the query.
+        // A format-1 log always has the first version of the tables, so the query is skipped.
         if head.format > format::FIRST {
             head.projection_version = head.projection_version.max(db.projection_version()?);
         }
@@ -64,13 +65,14 @@ impl Head {
         }
         if version > newest {
             return Err(format::newer(format!(
-                "the store's projections have version {version}, and this batonlog knows up to version {newest}"
+                "the store's projections have version {version}, \
+                 and this batonlog knows up to version {newest}"
             )));
         }
         Ok(())
     }
 
-    /// Makes `event` the log's last.
+    /// Moves the head to `event`.
     pub(super) fn advance(&mut self, event: &Event, detail: &Detail) {
         if detail.imported || event.created_at < self.written_at {
             self.ordered_after = event.seq;

@@ -16,8 +16,9 @@ use crate::{
 impl Reader<'_> {
     /// The log as it was at `moment`: the one way to look at the past.
     ///
-    /// Its events and its clock end there, and it gives each task as it was then. Queries that make
-    /// sense only now, such as an inbox or the next offer, still answer for today.
+    /// The returned reader's events and clock end at `moment`, and it gives each task as it was
+    /// then. Queries that make sense only now, such as an inbox or the next offer, still answer for
+    /// the present.
     pub fn at(&self, moment: Moment) -> Result<Self> {
         let mut past = Self { is_past: true, ..self.clone() };
         past.head.last.seq = self.seq_at(moment)?;
@@ -30,7 +31,8 @@ impl Reader<'_> {
         Ok(past)
     }
 
-    /// What today's `task` was at this reader's moment, or `None` if it did not exist yet.
+    /// Takes a task as it is now, and returns it as it was at this reader's moment, or `None` if it
+    /// did not exist yet.
     pub(super) fn as_it_was(&self, task: Task) -> Result<Option<Task>> {
         if self.has_changed_since(task.last_seq) {
             self.replay(&task.id, task.number)
@@ -39,7 +41,8 @@ impl Reader<'_> {
         }
     }
 
-    /// A task with no event since this reader's moment is still as it was, and needs no replay.
+    /// Whether a task has had an event after this reader's moment. If it has not, its stored row is
+    /// right and needs no replay.
     pub(super) fn has_changed_since(&self, task_last_seq: u64) -> bool {
         self.is_past && task_last_seq > self.head.last.seq
     }
@@ -71,10 +74,12 @@ impl Reader<'_> {
         }
     }
 
-    /// The event just before the first that is as late as `time_ms`, or else the last of all.
+    /// The `seq` just before the first event created at or after `time_ms`. If there is no such
+    /// event, the last `seq`.
     pub(super) fn last_before(&self, time_ms: i64) -> Result<u64> {
         let first_between = |after: u64, until: u64| {
-            let query = "SELECT seq FROM events WHERE seq > ?1 AND seq <= ?2 AND created_at >= ?3 ORDER BY seq LIMIT 1";
+            let query = "SELECT seq FROM events WHERE seq > ?1 AND seq <= ?2 AND created_at >= ?3 \
+                         ORDER BY seq LIMIT 1";
             sql::one(self.db, query, &[after.into(), until.into(), Value::Int(time_ms)], |row| {
                 row.number(0)
             })
@@ -96,7 +101,8 @@ impl Reader<'_> {
 
     /// The state that a task was in just before one of its events.
     pub fn state_before(&self, event: &Event) -> Result<Option<State>> {
-        let query = "SELECT seq FROM events WHERE correlation_id = ?1 AND seq < ?2 AND effect IS NOT NULL ORDER BY seq DESC";
+        let query = "SELECT seq FROM events WHERE correlation_id = ?1 AND seq < ?2 \
+                     AND effect IS NOT NULL ORDER BY seq DESC";
         let mut state = None;
         self.db.query(
             query,

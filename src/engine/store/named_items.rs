@@ -1,4 +1,5 @@
-//! The projection of chains and saved results: for each id that is in use, its latest event.
+//! The projection of named items, which are chains and saved results. The table `entries` holds the
+//! latest event of each id that is in use.
 
 use super::{
     reader::Reader,
@@ -17,7 +18,7 @@ pub struct ItemQuery<'a> {
     pub kind: ItemKind,
     pub chain: Option<&'a ItemId>,
     pub status: Option<ResultStatus>,
-    /// Only entries whose latest event is before this one.
+    /// Only items whose latest event is before this one.
     pub before: Option<u64>,
 }
 
@@ -30,7 +31,7 @@ impl Reader<'_> {
         seq.map(|seq| self.event_at(seq)).transpose()
     }
 
-    /// The entry that a caller names.
+    /// The latest event of the item that a caller names.
     pub fn find_item(&self, kind: ItemKind, id: &ItemId) -> Result<Event> {
         self.item(kind, id)?.ok_or_else(|| {
             let list = match kind {
@@ -45,7 +46,7 @@ impl Reader<'_> {
         })
     }
 
-    /// The latest events of up to `limit` entries, newest first.
+    /// The `seq` of the latest event of each matching item, newest first, up to `limit`.
     pub fn items(&self, query: &ItemQuery, limit: usize) -> Result<Vec<u64>> {
         let mut conditions = Conditions::default();
         conditions.compare("kind =", Some(query.kind.as_str()));

@@ -11,7 +11,8 @@ use crate::{
     },
 };
 
-/// How many tasks a pass over the log holds in memory, to write each once and not for every event.
+/// How many tasks a pass over the log keeps in memory, so that it writes each task once and not
+/// after every event.
 const HELD_TASKS: usize = 8192;
 
 /// The tables that a projector fills: the stored ones, or the temporary ones of `verify`.

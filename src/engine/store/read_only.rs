@@ -38,8 +38,9 @@ impl<'db> ReadOnly<'db> {
         self.0.projection_version()
     }
 
-    /// Hides the projections behind empty tables that end with this transaction. Returns a
-    /// connection for filling those, and the prefix that still reaches the stored ones.
+    /// Hides the stored projections behind empty temporary tables, which last until this
+    /// transaction ends. Returns a connection for filling them, and the prefix that still reaches
+    /// the stored tables.
     pub fn shadow_projections(self, version: u64) -> Result<(&'db dyn Db, String)> {
         Ok((self.0, self.0.shadow_projections(version)?))
     }

@@ -14,14 +14,15 @@ use crate::{
 pub struct Reader<'db> {
     pub(super) db: ReadOnly<'db>,
     pub(super) head: Head,
-    /// Whether the log ends at an earlier event than the projections do. See `Reader::at`.
+    /// Whether this reader shows an earlier moment than the stored projections do. See
+    /// `Reader::at`.
     pub(super) is_past: bool,
     pub clock: Clock,
-    /// Is told how far a pass over the whole log has come.
+    /// Called with the progress of a pass over the whole log.
     pub progress: Option<&'db Progress>,
 }
 
-/// Takes how much is done, and of how much.
+/// A progress callback. Its arguments are the number done and the total.
 pub type Progress = dyn Fn(u64, u64);
 
 impl<'db> Reader<'db> {
@@ -44,7 +45,8 @@ impl<'db> Reader<'db> {
                 Code::Damaged,
                 format!("the store had {} events, and now has only {}", mark.seq, last.seq),
                 "Its -wal file was removed or damaged, or its database replaced by an older copy. \
-                 Restore the whole directory. To go on with what is left, delete the store's file 'bell'.",
+                 Restore the whole directory. To go on with what is left, \
+                 delete the store's file 'bell'.",
             )),
             _ => Ok(()),
         }

@@ -1,4 +1,4 @@
-//! Making the projections again from the log: to replace the stored ones, or to check them.
+//! Rebuilding the projections from the log, either to replace the stored ones or to check them.
 
 use std::ops::ControlFlow;
 
@@ -16,12 +16,13 @@ use crate::{
 /// Empty tables that stand in for the projections until this transaction ends.
 pub struct Shadow<'a> {
     pub tables: Projections<'a>,
-    /// What to write before a table's name to reach the stored table.
+    /// The prefix that makes a table's name refer to the stored table.
     stored: String,
 }
 
 impl Writer<'_> {
-    /// Replaces the projections by a replay of the log, in the tables that its format calls for.
+    /// Rebuilds the projections by replaying the log, at the version that the log's format calls
+    /// for.
     pub fn rebuild(&mut self) -> Result<()> {
         let version = projection_tables::version_for(self.head.format);
         (self.is_changed, self.reader.head.projection_version) = (true, version);
@@ -57,13 +58,13 @@ impl Reader<'_> {
 }
 
 impl Shadow<'_> {
-    /// Each stored table that differs from its shadow, with the event that the difference comes from.
+    /// Each stored table that differs from its shadow, with the event at which it differs.
     pub fn differences(&self) -> Result<Vec<(&'static str, u64)>> {
         let (head, mut differences) = (&self.tables.reader.head, Vec::new());
         for table in projection_tables::tables(head.projection_version) {
             match self.first_difference(&table) {
                 Ok(seq) => differences.extend(seq.map(|seq| (table.name, seq))),
-                // A table that cannot be read differs from the start. The failed query may have
+                // An unreadable table is reported at the first event. The failed query may have
                 // ended the transaction, so no more tables are compared.
                 Err(cause) if cause.code == Code::Damaged => {
                     differences.push((table.name, head.last.seq.min(1)));

@@ -28,7 +28,7 @@ impl Reader<'_> {
         seq.map(|seq| self.event_at(seq)).transpose()
     }
 
-    /// The events that brought the artifacts with these bytes.
+    /// The events that first attached an artifact with these bytes.
     pub fn events_attaching(&self, sha256: &str) -> Result<Vec<Event>> {
         let query = "SELECT DISTINCT seq FROM artifacts WHERE sha256 = ?1";
         sql::all(self.db, query, &[sha256.into()], |row| self.event_at(row.number(0)?))
@@ -36,7 +36,8 @@ impl Reader<'_> {
 }
 
 impl Writer<'_> {
-    /// Erases what a redaction names. The database allows it once the redaction is projected.
+    /// Erases what a redaction names. The database permits this only once the redaction is in its
+    /// projection.
     pub(super) fn erase(&mut self, detail: &Detail) -> Result<()> {
         let Some(erased) = &detail.erased else { return Ok(()) };
         if let Some(id) = &erased.event {

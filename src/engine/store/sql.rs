@@ -12,7 +12,7 @@ use crate::{
     engine::db::{Row, Value},
 };
 
-/// The start of a list, and whether it goes on.
+/// The first items of a list, and whether there are more.
 #[derive(Debug)]
 pub struct Page<T> {
     pub items: Vec<T>,
@@ -46,7 +46,7 @@ pub struct Conditions<'a> {
 }
 
 impl<'a> Conditions<'a> {
-    /// The placeholder for a new parameter.
+    /// Adds a parameter, and returns its placeholder.
     pub fn bind(&mut self, value: impl Into<Value<'a>>) -> String {
         self.params.push(value.into());
         format!("?{}", self.params.len())
@@ -76,7 +76,7 @@ impl<'a> Conditions<'a> {
         }
     }
 
-    /// Makes the conditions so far one alternative, and `term` the other.
+    /// Replaces the conditions so far by `(conditions) OR term`.
     pub fn or(&mut self, term: String) {
         if !self.terms.is_empty() {
             self.terms = vec![format!("(({}) OR {term})", self.terms.join(" AND "))];
@@ -166,7 +166,7 @@ pub fn wrong_type(expected: &str) -> Error {
     Error::damaged(format!("a row holds something else where {expected} should be"))
 }
 
-/// The text of each of some names, for binding.
+/// The names as strings, for binding.
 pub fn texts<T: std::ops::Deref<Target = str>>(names: &[T]) -> impl Iterator<Item = &str> {
     names.iter().map(|name| &**name)
 }

@@ -8,7 +8,7 @@ use crate::{
     engine::db::projection_tables::task_column_or_null,
 };
 
-/// What can be told of a task without parsing its record.
+/// The fields of a task that can be read without parsing its record.
 pub struct TaskRow<'a> {
     pub number: u64,
     pub id: &'a str,
@@ -20,7 +20,8 @@ pub struct TaskRow<'a> {
     pub holder: Option<&'a str>,
     pub archived: bool,
     pub last_seq: u64,
-    /// The body of its request, if that was asked for and still holds all of the task's text.
+    /// The body of the task's request, if `with_requests` was set and the task has never been
+    /// edited.
     pub request: Option<&'a str>,
     record: Record<'a>,
 }

@@ -33,7 +33,8 @@ pub struct TaskQuery<'a> {
 }
 
 impl TaskQuery<'_> {
-    /// What `scan_tasks` asks in SQL, for a task of an earlier moment, which has no row.
+    /// The conditions that `scan_tasks` applies in SQL, for a task that was replayed to an earlier
+    /// moment and so has no row.
     fn matches(&self, task: &Task) -> bool {
         let Self {
             states,
@@ -54,7 +55,7 @@ impl TaskQuery<'_> {
     }
 }
 
-/// Which open tasks count. An empty list sets no condition.
+/// Conditions on open tasks. An empty list sets no condition.
 #[derive(Default)]
 pub struct OfferQuery<'a> {
     pub projects: &'a [Name],
@@ -68,13 +69,12 @@ impl Reader<'_> {
         let pasted = handoff_text::task_in(name);
         let name = pasted.as_deref().unwrap_or(name).trim();
         let digits = name.strip_prefix('#').unwrap_or(name);
-        let number = digits.parse().ok().filter(|_| !digits.starts_with('+'));
+        let number = if digits.starts_with('+') { None } else { digits.parse().ok() };
         // A number wins over an id that is all digits, so that printed commands stay right.
-        let mut task = number
-            .filter(|_| pasted.is_none())
-            .map(|it| self.task_numbered(it))
-            .transpose()?
-            .flatten();
+        let mut task = match number {
+            Some(number) if pasted.is_none() => self.task_numbered(number)?,
+            _ => None,
+        };
         if task.is_none() {
             task = self.task_with_id(&TaskId::trusted(name))?;
         }
@@ -125,7 +125,8 @@ impl Reader<'_> {
         Ok(last?.unwrap_or(0) + 1)
     }
 
-    /// Calls `each` with the matching tasks, newest first unless the query says otherwise, until it breaks.
+    /// Calls `each` with the matching tasks until it breaks. They come newest first, or oldest
+    /// first if `query.after` is set.
     pub fn scan_tasks(
         &self,
         query: &TaskQuery,
@@ -193,8 +194,9 @@ impl Reader<'_> {
         )
     }
 
-    /// Up to `limit` tasks of each kind in the inbox of `agent` that came after the event `after`:
-    /// first those that wait for it, by rank, then those that it holds.
+    /// The tasks in the inbox of `agent` whose turn began after the event `after`. First come the
+    /// tasks that wait for the agent, by rank, and then the tasks that it holds. `limit` applies
+    /// separately to those that wait for it by name, to broadcasts, and to those that it holds.
     pub fn inbox(&self, agent: &Agent, after: u64, limit: usize) -> Result<Vec<Task>> {
         let select = |condition: &str| {
             let sql = format!(
@@ -220,7 +222,8 @@ impl Reader<'_> {
         Ok(tasks)
     }
 
-    /// The tasks whose leases the clock may have something to say about.
+    /// The tasks whose leases may have expired, or may need correcting because the clock stepped
+    /// back.
     pub fn leases_to_check(&self) -> Result<Vec<Task>> {
         // While the machine's clock is behind the log, a lease can run out before its stated time.
         let horizon = if self.clock.behind_ms > 0 { i64::MAX } else { self.clock.now.ms() };

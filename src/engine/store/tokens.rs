@@ -1,4 +1,4 @@
-//! A hub's tokens. They live beside the log, and only as digests.
+//! A hub's tokens. They are stored beside the log, and only as digests.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -50,7 +50,8 @@ fn read_token(row: &dyn Row) -> Result<Token> {
 }
 
 impl Writer<'_> {
-    /// Returns the secret too, which cannot be had again. It is random, so a plain digest hides it.
+    /// Creates a token, and returns it with its secret, which cannot be recovered later. The secret
+    /// is random, so an unsalted digest is enough to hide it.
     pub fn add_token(&mut self, agent: &Agent, role: Role) -> Result<(Token, String)> {
         let (id, secret) =
             (Name::trusted(self.new_id("tok")?), format!("btl_{}", random_hex::<32>()?));

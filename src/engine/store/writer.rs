@@ -14,7 +14,7 @@ pub struct Writer<'db> {
     pub(super) db: &'db dyn Db,
     /// Whether this transaction has anything to commit.
     pub(super) is_changed: bool,
-    /// How many events and artifacts it has begun to write.
+    /// How many events and artifacts this transaction has started to write.
     pub(super) writes: u64,
 }
 
@@ -39,7 +39,8 @@ impl<'db> Writer<'db> {
         self.writes
     }
 
-    /// Makes what this transaction has read as durable as a write of its own.
+    /// Makes sure that the commits which this transaction has read are durable, by committing
+    /// itself if the database has no other way.
     pub fn reaffirm(&mut self) -> Result<()> {
         self.is_changed |= !self.db.reaffirm()?;
         Ok(())
@@ -59,7 +60,7 @@ impl<'db> Writer<'db> {
         result
     }
 
-    /// Stores the head row, just before the commit, and says how far the log has come.
+    /// Stores the head row, just before the commit, and returns the log's new position.
     pub fn finish(self) -> Result<Mark> {
         let head = self.reader.head;
         self.db.execute(

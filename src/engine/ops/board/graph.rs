@@ -8,23 +8,23 @@ use serde::{Deserialize, Serialize};
 use super::snapshot::Snapshot;
 use crate::domain::{State, Task, error::Result, needs};
 
-/// More would not make a picture that can be read.
+/// The most needs, and the most dependants, to include. A larger graph would be unreadable.
 const MOST_EACH_WAY: usize = 24;
 
-/// The nearest tasks on either side of one, and that task itself.
+/// A task, with its nearest needs and dependants.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Graph {
     pub nodes: BTreeMap<u64, Node>,
-    /// The number of a need, and of the task that needs it.
+    /// Each edge is the number of a need, then the number of the task that needs it.
     pub edges: BTreeSet<[u64; 2]>,
-    /// Whether it goes on past what is given.
+    /// Whether some tasks were left out.
     pub has_more: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Node {
     pub state: State,
-    /// The start of its goal.
+    /// The start of the task's goal.
     pub headline: String,
 }
 
@@ -32,7 +32,7 @@ impl Graph {
     pub(super) fn around(snapshot: &Snapshot, task: &Task) -> Result<Self> {
         let mut graph = Self::default();
         graph.add(snapshot, task)?;
-        graph.spread(
+        graph.add_reachable(
             snapshot,
             task,
             |task| needs::of(&snapshot.store, task),
@@ -42,12 +42,12 @@ impl Graph {
             State::Superseded => Ok(Vec::new()),
             _ => snapshot.store.needing(task, MOST_EACH_WAY + 1),
         };
-        graph.spread(snapshot, task, dependants, |near, far| [near, far])?;
+        graph.add_reachable(snapshot, task, dependants, |near, far| [near, far])?;
         Ok(graph)
     }
 
     /// Adds the tasks that `next` leads to from `start`, nearest first.
-    fn spread(
+    fn add_reachable(
         &mut self,
         snapshot: &Snapshot,
         start: &Task,

@@ -51,13 +51,14 @@ pub struct Board {
     pub total: u64,
     /// How many of the matching tasks are stuck.
     pub stuck_count: usize,
-    /// Those that most need a person, and of those the longest stuck, come first.
+    /// The stuck tasks. Those that most need a person come first, and among those the longest
+    /// stuck.
     pub stuck: Vec<Card>,
     /// One for each state.
     pub columns: Vec<Column>,
-    /// Whatever the filters, but at most a thousand.
+    /// Every project, whatever the filters, up to a thousand.
     pub projects: BTreeSet<String>,
-    /// At an earlier moment, only those that held something.
+    /// For an earlier moment, only the agents that held a task then.
     pub agents: Vec<Member>,
 }
 
@@ -66,7 +67,7 @@ pub struct Column {
     pub state: State,
     /// How many tasks match.
     pub count: usize,
-    /// Those that are stuck, and then the others, each with the latest events first.
+    /// The stuck tasks and then the others. In each group, the most recently active come first.
     pub tasks: Vec<Card>,
 }
 
@@ -78,11 +79,11 @@ pub struct Member {
     pub last_seen_at: Option<Timestamp>,
     /// How many tasks it has claimed and not yet delivered.
     pub holds: usize,
-    /// The numbers of the newest twenty.
+    /// The numbers of the newest twenty of those tasks.
     pub holding: Vec<u64>,
 }
 
-/// A matching task. It sorts as its column lists it.
+/// A task that matches the filters. The derived order is the order of its column.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Match {
     is_moving: bool,
@@ -101,7 +102,7 @@ impl ReadOp for Overview {
     fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Board> {
         let (snapshot, limit, words) =
             (Snapshot::new(store, self.at)?, limits::page(self.limit)?, self.words()?);
-        let mut piles: Vec<Vec<Match>> = State::ALL.iter().map(|_| Vec::new()).collect();
+        let mut by_state: Vec<Vec<Match>> = State::ALL.iter().map(|_| Vec::new()).collect();
         let (mut total, mut projects, mut stuck) = (0, BTreeSet::new(), Vec::new());
         let mut held = BTreeMap::<Agent, Vec<u64>>::new();
         snapshot.store.scan_task_rows(!words.is_empty(), |row| {
@@ -113,7 +114,7 @@ impl ReadOp for Overview {
             if let (State::Claimed | State::Blocked, Some(holder)) = (state, row.holder) {
                 held.entry(Agent::trusted(holder)).or_default().push(number);
             }
-            if self.admits(row) && mentions(store, row, &words)? {
+            if self.passes_filters(row) && has_words(store, row, &words)? {
                 let is_examined = self.lists(state) && may_be_stuck(row.kind, state);
                 let task = is_examined.then(|| row.task()).transpose()?;
                 let rank = task.and_then(|task| {
@@ -121,16 +122,20 @@ impl ReadOp for Overview {
                 });
                 stuck.extend(rank.map(|rank| (rank, number)));
                 let last_seq = Reverse(row.last_seq);
-                piles[state as usize].push(Match { is_moving: rank.is_none(), last_seq, number });
+                by_state[state as usize].push(Match {
+                    is_moving: rank.is_none(),
+                    last_seq,
+                    number,
+                });
             }
             Ok(())
         })?;
-        let columns = State::ALL.iter().zip(piles).map(|(&state, mut pile)| {
-            pile.sort_unstable();
-            let listed = pile.iter().take(if self.lists(state) { limit } else { 0 });
+        let columns = State::ALL.iter().zip(by_state).map(|(&state, mut matches)| {
+            matches.sort_unstable();
+            let listed = matches.iter().take(if self.lists(state) { limit } else { 0 });
             Ok(Column {
                 state,
-                count: pile.len(),
+                count: matches.len(),
                 tasks: snapshot.cards(listed.map(|it| it.number))?,
             })
         });
@@ -154,7 +159,7 @@ impl Overview {
         limits::check_count("words to look for", words.len(), limits::LIST_ITEMS).map(|()| words)
     }
 
-    fn admits(&self, task: &TaskRow) -> bool {
+    fn passes_filters(&self, task: &TaskRow) -> bool {
         let parties = [Some(task.requester), task.addressee, task.holder];
         (self.archived || !task.archived)
             && self.project.as_deref().is_none_or(|project| project == task.project)
@@ -166,7 +171,7 @@ impl Overview {
     }
 }
 
-fn mentions(store: &Reader, row: &TaskRow, words: &[String]) -> Result<bool> {
+fn has_words(store: &Reader, row: &TaskRow, words: &[String]) -> Result<bool> {
     let has_all = |text: &str| {
         let text = format!("{}\n{text}", row.id).to_lowercase();
         let is_number = |word: &str| word.trim_start_matches('#').parse() == Ok(row.number);
@@ -175,7 +180,8 @@ fn mentions(store: &Reader, row: &TaskRow, words: &[String]) -> Result<bool> {
     if words.is_empty() || row.request.is_some_and(|request| !has_all(request)) {
         return Ok(words.is_empty());
     }
-    // The body has fixed words too, which every task would match. Only the record knows which.
+    // The body also has boilerplate that every task would match, so search the goal and the
+    // definition of done alone. Their spans are in the task's record.
     let task = row.task()?;
     let mut text = store.task_text(&task);
     Ok(has_all(&[text.get(task.goal)?, text.get(task.done)?].join("\n")))

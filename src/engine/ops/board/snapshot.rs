@@ -21,7 +21,8 @@ pub struct LogPosition {
     pub seq: u64,
     /// The last event that the log has now.
     pub head_seq: u64,
-    /// The latest redaction, or 0. An artifact that was fetched before it may since have been erased.
+    /// The latest redaction's event, or 0. An artifact that was fetched before that event may since
+    /// have been erased.
     pub redaction_seq: u64,
     /// The time that ages are measured against.
     pub now: Timestamp,
@@ -41,13 +42,13 @@ pub struct EventSummary {
     pub created_at: Timestamp,
 }
 
-/// A task in brief.
+/// A summary of a task.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Card {
     pub number: u64,
     pub state: State,
     pub kind: Kind,
-    /// The start of its goal.
+    /// The start of the task's goal.
     pub headline: String,
     pub project: Name,
     pub from_agent: Agent,
@@ -55,7 +56,7 @@ pub struct Card {
     pub holder: Option<Agent>,
     pub priority: i32,
     pub criteria: usize,
-    /// How many of those have a `PASS` for the current delivery.
+    /// How many of the criteria have a `PASS` for the current delivery.
     pub passing: usize,
     pub diagnosis: Diagnosis,
 }
@@ -101,7 +102,7 @@ impl<'db> Snapshot<'db> {
     }
 
     pub(super) fn diagnose(&self, task: &Task) -> Result<Diagnosis> {
-        // Only the words about a waiting task name its needs.
+        // Only the diagnosis of a waiting task mentions its needs.
         let needs =
             if task.state == State::Waiting { needs::of(&self.store, task)? } else { Vec::new() };
         Ok(diagnose(task, &needs, self.store.clock, self.listeners.as_deref()))

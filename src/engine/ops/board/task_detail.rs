@@ -36,7 +36,7 @@ pub struct TaskPage {
     pub position: LogPosition,
     /// The event that created the task.
     pub request_seq: u64,
-    /// Null at a moment before that.
+    /// Null if the task did not exist yet at the requested moment.
     pub file: Option<TaskDetail>,
 }
 
@@ -45,13 +45,13 @@ pub struct TaskPage {
 pub struct TaskDetail {
     pub task: TaskRecord,
     pub diagnosis: Diagnosis,
-    /// The line to paste. Add `--store` to its end, as to `next` and `apply`.
+    /// The hand-off line to paste into an agent. Append `--store` to it, as to `next` and `apply`.
     pub handoff: String,
     /// The command that moves the task on, with the agent who should run it.
     pub next: Option<String>,
-    /// The command by which its requester applies its patch.
+    /// The command that the requester runs to apply the patch.
     pub apply: String,
-    /// Its latest events, oldest first.
+    /// The task's latest events, oldest first.
     pub events: Vec<Event>,
     pub has_earlier: bool,
     /// The artifacts of each event that a criterion's verdict or evidence names.
@@ -74,12 +74,12 @@ impl ReadOp for GetTaskDetail {
         let (snapshot, limit) = (Snapshot::new(store, self.at)?, limits::page(self.limit)?);
         let today = store.find_task(&self.task)?;
         let request_seq = today.request_seq;
-        let file = snapshot
+        let detail = snapshot
             .store
             .task_numbered(today.number)?
             .map(|task| TaskDetail::of(&snapshot, task, limit))
             .transpose()?;
-        Ok(TaskPage { position: snapshot.position()?, request_seq, file })
+        Ok(TaskPage { position: snapshot.position()?, request_seq, file: detail })
     }
 }
 

@@ -38,7 +38,7 @@ pub struct Next {
     pub lease_ms: Option<i64>,
 }
 
-/// Start the holder's lease again, even after it ran out, unless somebody has claimed the task since.
+/// Restart the holder's lease, even if it ran out, unless somebody has claimed the task since.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Renew {
@@ -135,7 +135,8 @@ impl WriteOp for Release {
     }
 }
 
-/// Refuses a replayed claim that has been lost since, or its caller would work on with no right to.
+/// Refuses to replay a claim that has since been lost. Otherwise the caller would keep working on a
+/// task that it no longer holds.
 pub fn check_still_held(store: &Reader, claim: &Event) -> Result<()> {
     let task = task_of(store, claim)?;
     let withdrawn = matches!(task.state, State::Cancelled | State::Superseded);

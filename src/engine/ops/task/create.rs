@@ -27,7 +27,7 @@ pub struct Create {
     pub project: Name,
     pub branch: Option<Name>,
     pub base_commit: Option<CommitId>,
-    /// In place of a slug of the goal, which could not be redacted.
+    /// The task's id. The default is a slug of the goal, which cannot be redacted.
     pub id: Option<TaskId>,
     /// Higher goes first. The default is 0.
     pub priority: Option<i32>,
@@ -72,7 +72,7 @@ impl WriteOp for Create {
             needs: &self.needs,
             supersedes: self.supersedes.as_deref(),
         })?;
-        recorder.warnings.extend(near_match(recorder.store, recorder.agent, &self.to_agent)?);
+        recorder.warnings.extend(typo_warning(recorder.store, recorder.agent, &self.to_agent)?);
         let event = recorder.record(request)?;
         if let Some(replaced) = replaced {
             let verb = Verb::Supersede { successor: event.correlation_id.clone() };
@@ -83,7 +83,7 @@ impl WriteOp for Create {
     }
 
     fn reply(&self, store: &Reader, event: Event) -> Result<Created> {
-        let named = Some(&self.to_agent).filter(|agent| !agent.is_everyone());
+        let named = (!self.to_agent.is_everyone()).then_some(&self.to_agent);
         let offered_to = OfferedTo::addressee(Some(&self.to_agent));
         let listening =
             store.listeners(named).iter().any(|agent| offered_to.reaches(agent, &event.from_agent));
@@ -95,8 +95,9 @@ impl WriteOp for Create {
     }
 }
 
-/// A warning if the log has never seen `name`, but has seen one that it could be a slip for.
-fn near_match(store: &Reader, requester: &Agent, name: &Agent) -> Result<Option<String>> {
+/// A warning if the log has never seen `name`, and it looks like a typo of a name that the log has
+/// seen.
+fn typo_warning(store: &Reader, requester: &Agent, name: &Agent) -> Result<Option<String>> {
     if name.is_everyone() || name == requester || store.has_seen(name)? {
         return Ok(None);
     }

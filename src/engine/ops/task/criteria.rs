@@ -14,7 +14,7 @@ use crate::{
     engine::store::{Reader, TaskText},
 };
 
-/// How much of a failed check's output a brief holds. Its artifact has more.
+/// How much of a failed check's output a brief includes. The output's artifact has more.
 const OUTPUT_TAIL_BYTES: usize = 4000;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -36,7 +36,7 @@ pub struct CriterionRecord {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FindingRecord {
     pub status: Grade,
-    /// Whether it is of an earlier delivery.
+    /// Whether the finding is for an earlier delivery, or for a merge that has not landed.
     pub stale: bool,
     pub by: Agent,
     pub reason: String,
@@ -55,14 +55,14 @@ pub struct Failure {
     pub id: String,
     pub by: Agent,
     pub reason: String,
-    /// The end of what its check printed.
+    /// The end of the check's output.
     pub output: Option<String>,
 }
 
-/// How far a task's delivery is proved.
+/// A summary of the findings for a task's delivery.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Proof {
-    /// By the holder's own findings. Null for a task with no criteria.
+    /// The overall status of the holder's own findings. Null for a task with no criteria.
     pub evidence_overall_status: Option<Grade>,
     pub verdict_overall_status: Option<Grade>,
     pub non_pass_criteria: Vec<NonPass>,
@@ -130,12 +130,13 @@ impl CriterionRecord {
         gaps.filter(|gap| gap.standing != Standing::Passing)
     }
 
-    /// Why it stands as it does, in words.
+    /// Explains the criterion's standing.
     pub fn reason(&self) -> String {
         let own = self.evidence.as_ref().filter(|evidence| !evidence.stale);
         match (&self.verdict, own) {
             (Some(verdict), _) if verdict.stale => format!(
-                "stale: the {} from {} is of an earlier delivery, or of a merge that has not landed",
+                "stale: the {} from {} is of an earlier delivery, \
+                 or of a merge that has not landed",
                 verdict.status, verdict.by
             ),
             (Some(verdict), _) if verdict.reason.is_empty() => format!("judged by {}", verdict.by),

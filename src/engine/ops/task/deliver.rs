@@ -73,7 +73,11 @@ impl WriteOp for Submit {
             claim: self.claim.clone(),
             ..recorder.command(Verb::Submit { patch: Some(patch) })
         };
-        let mut draft = carrying(recorder.decide(&task, &command)?, self.note.as_deref(), artifact);
+        let mut draft = with_note_and_artifact(
+            recorder.decide(&task, &command)?,
+            self.note.as_deref(),
+            artifact,
+        );
         draft.detail.artifacts.extend(Attachment::store_all(&self.attachments, recorder.store)?);
         recorder.record(draft)
     }
@@ -101,7 +105,8 @@ impl Submit {
     }
 }
 
-/// A refused patch may be the only copy of somebody's work.
+/// Stores a refused patch as an artifact and names it in the error, because it may be the only copy
+/// of somebody's work.
 pub fn keep_refused_patch(
     recorder: &mut Recorder,
     task: &str,
@@ -120,7 +125,7 @@ pub fn keep_refused_patch(
         correlation_id: Some(task.id),
         ..Draft::of_log(Effect::Stored, "artifacts", recorder.agent.clone())
     };
-    recorder.record(carrying(draft, note, artifact))?;
+    recorder.record(with_note_and_artifact(draft, note, artifact))?;
     refusal.message = refusal.message.then(format!(". Your patch is kept as {id}"));
     refusal.hint = phrase![
         refusal.hint,
@@ -131,7 +136,7 @@ pub fn keep_refused_patch(
     Ok(refusal.with("artifact_id", id))
 }
 
-fn carrying(mut draft: Draft, note: Option<&str>, artifact: Attached) -> Draft {
+fn with_note_and_artifact(mut draft: Draft, note: Option<&str>, artifact: Attached) -> Draft {
     draft.body = note.unwrap_or_default().to_owned();
     draft.detail.artifacts.push(artifact);
     draft

@@ -90,7 +90,7 @@ pub struct Tasks {
     pub has_more: bool,
 }
 
-/// A task, and where it was asked for, why it is not moving.
+/// A task, with its diagnosis if `stuck` was asked for.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Listed {
     #[serde(flatten)]

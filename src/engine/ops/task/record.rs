@@ -15,7 +15,8 @@ use crate::{
     engine::store::{EventQuery, Order, Reader},
 };
 
-/// How many of a task's latest replies a brief draws on. Its history has the rest.
+/// How many of a task's latest events are considered for the notes of its brief. Its history has
+/// the rest.
 const BRIEF_EVENTS: usize = 50;
 
 /// A task.
@@ -43,9 +44,9 @@ pub struct TaskRecord {
     pub lease_expires_at: Option<Timestamp>,
     /// True from the lease's end until a write records the expiry.
     pub lease_expired: bool,
-    /// As it was given. In a chain step that has opened, `{previous}` is filled in.
+    /// The goal as it was given. In a chain step that has opened, `{previous}` is filled in.
     pub goal: String,
-    /// Who wrote the result that stands for `{previous}` in the goal, if one does.
+    /// Who wrote the result that replaced `{previous}` in the goal, if any did.
     pub previous_by: Option<Agent>,
     /// The definition of done.
     pub done: String,
@@ -75,7 +76,7 @@ pub struct Brief {
     pub task: TaskRecord,
     /// The latest notes, oldest first.
     pub notes: Vec<Note>,
-    /// The tasks that stand for its needs, with their results.
+    /// The tasks that it needs, with their results. A superseded need is replaced by its successor.
     pub needed: Vec<Needed>,
     /// The criteria that failed when they were last judged, with the end of their output.
     pub failures: Vec<Failure>,
@@ -114,10 +115,14 @@ impl TaskRecord {
         let mut goal = text.get(task.goal)?;
         let mut previous_by = None;
         if let (Some(step), Some(_)) = (&task.step, task.opened_seq) {
-            let previous = match needs::of(store, &task)?.first().filter(|_| step.number > 1) {
+            let needs = needs::of(store, &task)?;
+            let step_before = if step.number > 1 { needs.first() } else { None };
+            let previous = match step_before {
                 None => Some(store.text_of(store.event_at(step.chain_seq)?)?),
                 Some(before) if before.state.is_done() => {
-                    previous_by = before.holder().filter(|_| goal.contains(PREVIOUS)).cloned();
+                    if goal.contains(PREVIOUS) {
+                        previous_by = before.holder().cloned();
+                    }
                     store.result_of(before)?
                 }
                 Some(_) => None,
@@ -172,7 +177,8 @@ impl TaskRecord {
     /// The line to paste into the addressee.
     pub fn handoff(&self, word: WordStep) -> String {
         let addressee = self.named_addressee();
-        // An id from a raw event may be one that a shell or an option parser would take apart.
+        // An id from a raw event may be unsafe in a shell or look like an option. The command then
+        // uses the task's number.
         let is_plain =
             shell_word(&self.id) == *self.id && self.id.starts_with(char::is_alphanumeric);
         let name = if is_plain { self.id.to_string() } else { self.number.to_string() };
@@ -206,7 +212,7 @@ impl TaskRecord {
         step.on(self.number)
     }
 
-    /// The bytes of text that it holds, for limiting a page.
+    /// The size of the task's text, which counts towards a page's limit.
     pub fn size_bytes(&self) -> usize {
         self.criteria.iter().map(|criterion| criterion.text.len()).sum::<usize>()
             + self.goal.len()

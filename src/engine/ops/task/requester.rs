@@ -29,7 +29,7 @@ pub struct Judgement {
     pub delivery: Option<EventId>,
 }
 
-/// Record that a delivered patch was applied. The caller's side changes the files.
+/// Record that a delivered patch was applied. The client changes the files.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Apply {
     #[serde(flatten)]

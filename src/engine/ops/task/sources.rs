@@ -11,7 +11,7 @@ use crate::{
     engine::{ops::operation::ReadOp, store::Reader},
 };
 
-/// The applied patches of the tasks that a task needs, directly or not, in the order of applying.
+/// The applied patches of the tasks that a task needs, directly or not, in the order to apply.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Sources {

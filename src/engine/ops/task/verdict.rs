@@ -1,4 +1,4 @@
-//! Recording what was found of a delivery.
+//! Recording a judge's findings for a delivery.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ use crate::{
     },
 };
 
-/// Say whether a delivery meets some of its task's criteria. From its holder, this is only evidence.
+/// Say whether a delivery meets some of its task's criteria. From the holder, it is only evidence.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Verdict {

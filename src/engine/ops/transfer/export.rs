@@ -19,7 +19,7 @@ use crate::{
 
 const CHUNK_BYTES: usize = 256 << 10;
 
-/// Takes an export, a chunk at a time.
+/// Receives an export, one chunk at a time.
 pub type Sink<'a> = dyn FnMut(&[u8]) -> Result<()> + Send + 'a;
 
 pub fn export(store: &Reader, write: &mut Sink) -> Result<Covered> {
@@ -50,9 +50,10 @@ fn lines(store: &Reader, send: &mut pipeline_thread::Send<Line>) -> Result<()> {
         let artifacts = event.artifact_digests()?;
         let size_bytes = event.size_bytes() + size_of_val(&event);
         send(Line::Event(Box::new(event)), size_bytes)?;
-        for artifact in
-            artifacts.into_iter().filter(|artifact| exported.insert(fingerprint(artifact)))
-        {
+        for artifact in artifacts {
+            if !exported.insert(fingerprint(&artifact)) {
+                continue;
+            }
             if let Some(content) = store.blob(&artifact.sha256, |bytes| Content(bytes.to_vec()))? {
                 let size_bytes = content.0.len();
                 send(

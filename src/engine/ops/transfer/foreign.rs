@@ -1,4 +1,5 @@
-//! Importing another tool's history: it is judged once, in its own order, with no expiries.
+//! Importing another tool's history. Its events go through the rules once, in their original order,
+//! and no lease expires.
 
 use super::{
     foreign_history::{ForeignArtifact, ForeignEvent, ForeignHistory},
@@ -29,11 +30,11 @@ pub fn import_foreign(
         (history.event_count()?, 0, 0, Vec::new());
     history.events(&mut |event| {
         let place = imported + skipped + 1;
-        store
-            .progress
-            .iter()
-            .filter(|_| place % 1024 == 0)
-            .for_each(|progress| progress(place, total));
+        if let Some(progress) = store.progress
+            && place % 1024 == 0
+        {
+            progress(place, total);
+        }
         let add = || {
             let ForeignEvent { mut draft, artifact_ids } = event?;
             if draft.origin.as_ref().map(|(id, _)| store.has_event(id)).transpose()? == Some(true) {
@@ -44,7 +45,7 @@ pub fn import_foreign(
                 draft
                     .detail
                     .artifacts
-                    .extend(bring_artifact(store, history, &id, false, warnings)?);
+                    .extend(import_artifact(store, history, &id, false, warnings)?);
             }
             imported += 1;
             refused.extend(record(store, draft)?);
@@ -56,10 +57,15 @@ pub fn import_foreign(
     })?;
     let before = store.head().last.seq;
     for id in history.artifact_ids()? {
-        bring_artifact(store, history, &id, true, warnings)?;
+        import_artifact(store, history, &id, true, warnings)?;
     }
-    let alone = Some(store.head().last.seq - before).filter(|count| *count > 0);
-    warnings.extend(alone.map(|count| format!("artifacts that no event names were imported too, each with an event of its own: {count}")));
+    let count = store.head().last.seq - before;
+    if count > 0 {
+        warnings.push(format!(
+            "artifacts that no event names were imported too, \
+             each with an event of its own: {count}"
+        ));
+    }
     Ok(Imported { imported, skipped, head: store.head().last.clone(), refused, erased: false })
 }
 
@@ -72,7 +78,8 @@ fn record(store: &mut Writer, mut draft: Draft) -> Result<Option<Refused>> {
         Recorder { store, agent: &agent, key: None, may_force: true, warnings: &mut Vec::new() };
     let problem = match apply_rules(&mut recorder, draft.clone(), authority) {
         Ok(judged) => {
-            // History keeps its recipients, and a lease would have run out long ago.
+            // An imported event keeps its original recipient. It gets no lease, which would have
+            // run out long ago.
             (draft.effect, draft.detail) = (judged.effect, judged.detail);
             draft.detail.lease = None;
             None
@@ -93,15 +100,15 @@ fn answered_delivery(store: &Reader, draft: &Draft) -> Result<Option<EventId>> {
         Some(id) if store.has_event(&id)? => {
             let is_delivery =
                 store.event_at(store.seq_of(&id)?)?.known_effect() == Some(Effect::Delivered);
-            Ok(Some(id).filter(|_| is_delivery))
+            Ok(is_delivery.then_some(id))
         }
         _ => Ok(None),
     }
 }
 
-/// The artifact under its own id. It gets an event of its own if no other brings it, or if it has
-/// metadata, which only such an event can hold.
-fn bring_artifact(
+/// Imports an artifact under its original id. It gets an event of its own if no event attaches it
+/// (`alone`), or if it has metadata, which only such an event can hold.
+fn import_artifact(
     store: &mut Writer,
     history: &dyn ForeignHistory,
     given_id: &str,
@@ -109,9 +116,9 @@ fn bring_artifact(
     warnings: &mut Vec<String>,
 ) -> Result<Option<Attached>> {
     let mut id: ArtifactId = given_id.parse()?;
-    // Without the space around it, it may be another artifact's id.
-    let is_twin = |other: &String| other != given_id && other.trim() == &*id;
-    let is_renamed = *id != *given_id && history.artifact_ids()?.iter().any(is_twin);
+    // Parsing trims the id, which may make it equal to another artifact's id.
+    let collides = |other: &String| other != given_id && other.trim() == &*id;
+    let is_renamed = *id != *given_id && history.artifact_ids()?.iter().any(collides);
     if is_renamed {
         id = format!("{id}_{:.8}", hash::sha256(given_id.as_bytes())).parse()?;
     }

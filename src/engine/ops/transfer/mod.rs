@@ -1,4 +1,4 @@
-//! Carrying a whole history out of a store and into one. These stream, so they are not in the table.
+//! Exporting and importing a whole log. These operations stream, so they are not in `table.rs`.
 
 mod export;
 mod foreign;

@@ -26,12 +26,12 @@ pub struct ExportReader<'a> {
     /// The number of the last line that was read, counted from 1.
     pub line: u64,
     pub log_id: String,
-    /// What the header says.
+    /// The format that the header states.
     format: u64,
-    /// What the events so far say.
+    /// The format that the events so far have upgraded the log to.
     upgraded_to: u64,
     audit: Audit,
-    /// The artifacts that the last event was the first to name, and whose lines have not come.
+    /// The artifacts that the last event introduced, and whose lines have not been read yet.
     awaited: VecDeque<ArtifactDigest>,
     named: HashSet<u128>,
     trailer: Option<Checkpoint>,
@@ -41,12 +41,12 @@ pub enum Item {
     /// An event, and its detail if that can be read.
     Event(Box<Event>, Box<Result<Detail>>),
     Bytes(Content),
-    /// The trailer, or a line that the audit has found fault with.
+    /// The trailer, or a line for which the audit has recorded a problem.
     Other,
 }
 
 impl<'a> ExportReader<'a> {
-    /// Reads the header. What has none is refused before more than a few lines of it are read.
+    /// Reads the header. Input that has no header is refused after only a few lines have been read.
     pub fn open(input: Box<dyn BufRead + 'a>, anchors: &[Anchor]) -> Result<Self> {
         let audit = Audit::new("", &[]);
         let (awaited, named) = Default::default();
@@ -65,13 +65,12 @@ impl<'a> ExportReader<'a> {
         let first_line = reader.read_line(HEADER_BYTES)?;
         Header::check_not_newer(reader.buffer.trim_ascii())?;
         let Some(Ok(Line::Header(Header { format: format @ 1.., log_id }))) = first_line else {
-            return Err(Error::new(
-                Code::InvalidExport,
-                format!(
-                    "line {}: this is neither the header of a batonlog export nor a SQLite database",
-                    reader.line.max(1)
-                ),
-                "Give a file that batonlog exported, uncompressed and from its first line.").with("line", reader.line.max(1)));
+            let line = reader.line.max(1);
+            let message = format!(
+                "line {line}: this is neither the header of a batonlog export nor a SQLite database"
+            );
+            let hint = "Give a file that batonlog exported, uncompressed and from its first line.";
+            return Err(Error::new(Code::InvalidExport, message, hint).with("line", line));
         };
 
         Ok(Self { audit: Audit::new(&log_id, anchors), log_id, format, ..reader })
@@ -87,7 +86,7 @@ impl<'a> ExportReader<'a> {
         let Some(line) = self.read_line(LINE_BYTES)? else { return Ok(None) };
         let (seq, place) = (self.audit.head().seq, self.line);
         if !matches!(line, Ok(Line::Artifact(_))) {
-            self.give_up_on_artifacts(self.awaited.len());
+            self.report_missing_artifacts(self.awaited.len());
         }
         match line {
             _ if self.trailer.is_some() => {
@@ -116,9 +115,10 @@ impl<'a> ExportReader<'a> {
     }
 
     pub fn finish(mut self) -> Result<AuditReport> {
-        self.give_up_on_artifacts(self.awaited.len());
+        self.report_missing_artifacts(self.awaited.len());
         let head = self.audit.head().clone();
-        // No hash covers the header, and it is what tells an older verifier to stop.
+        // No hash covers the header, and an older verifier relies on its format to know when to
+        // stop. So check it against the events.
         if self.format != self.upgraded_to && !self.audit.has_met_newer() {
             let (said, found) = (self.format, self.upgraded_to);
             let problem = format!("the header says format {said}, and the log has format {found}");
@@ -139,9 +139,12 @@ impl<'a> ExportReader<'a> {
             Ok(Detail { format: Some(format), .. }) => self.upgraded_to = *format,
             _ => {}
         }
-        let attached = event.artifact_digests().unwrap_or_default().into_iter();
-        self.awaited =
-            attached.filter(|artifact| self.named.insert(fingerprint(artifact))).collect();
+        self.awaited.clear();
+        for artifact in event.artifact_digests().unwrap_or_default() {
+            if self.named.insert(fingerprint(&artifact)) {
+                self.awaited.push_back(artifact);
+            }
+        }
     }
 
     fn check_artifact(&mut self, Artifact { id, sha256, content }: Artifact) -> Item {
@@ -153,7 +156,7 @@ impl<'a> ExportReader<'a> {
                 .problem(seq, format!("it is followed by an artifact {id} that it does not bring"));
             return Item::Other;
         };
-        self.give_up_on_artifacts(place);
+        self.report_missing_artifacts(place);
         self.awaited.pop_front();
         if hash::sha256(&content.0) != sha256 {
             self.audit.problem(seq, format!("its artifact {id} does not match its digest"));
@@ -161,11 +164,11 @@ impl<'a> ExportReader<'a> {
         Item::Bytes(content)
     }
 
-    fn give_up_on_artifacts(&mut self, count: usize) {
+    fn report_missing_artifacts(&mut self, count: usize) {
         let seq = self.audit.head().seq;
-        self.awaited
-            .drain(..count)
-            .for_each(|artifact| self.audit.missing_artifact(seq, &artifact));
+        for artifact in self.awaited.drain(..count) {
+            self.audit.missing_artifact(seq, &artifact);
+        }
     }
 
     /// The next line that is not blank.
@@ -194,7 +197,8 @@ impl<'a> ExportReader<'a> {
     }
 }
 
-/// Stands for an artifact's id and digest in less memory, for a log with millions of artifacts.
+/// A compact hash of an artifact's id and digest, so that a log with millions of artifacts fits in
+/// memory.
 pub(super) fn fingerprint(artifact: &ArtifactDigest) -> u128 {
     let digest =
         Sha256::new().chain_update(&artifact.sha256).chain_update(&*artifact.id).finalize();

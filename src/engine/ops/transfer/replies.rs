@@ -1,4 +1,4 @@
-//! What an export, an import, a backup and a rebuild answer.
+//! The replies of an export, an import, a backup and a rebuild.
 
 use crate::domain::{EventId, audit::Checkpoint};
 use schemars::JsonSchema;
@@ -18,7 +18,7 @@ pub struct Imported {
     /// The events that the log had already.
     pub skipped: u64,
     pub head: Checkpoint,
-    /// The events of another tool's that the rules refused. They are kept, with no effect.
+    /// The events from another tool that the rules refused. They are kept, with no effect.
     pub refused: Vec<Refused>,
     /// Whether content that the store held was erased.
     #[serde(skip)]

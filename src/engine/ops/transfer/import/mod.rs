@@ -22,15 +22,15 @@ use crate::{
 const NOT_OURS: &str = "No batonlog writes that, though its hashes may be right. \
                         Export the log again, from a store that you trust.";
 
-/// Adds what the log lacks. The caller's transaction must be rolled back if this fails.
+/// Appends the events that the log lacks. The caller must roll its transaction back if this fails.
 pub fn import(store: &mut Writer, mut reader: ExportReader) -> Result<Imported> {
-    let had = store.head().last.seq;
+    let events_before = store.head().last.seq;
     if !validate_event::is_log_id(&reader.log_id) {
         let problem = format!("{} is not a log's id", excerpt(&reader.log_id));
         return Err(refusal(reader.line, &problem, NOT_OURS));
     }
     if store.head().log_id != reader.log_id {
-        if had > 0 {
+        if events_before > 0 {
             return Err(unrelated(
                 reader.line,
                 &format!(
@@ -46,10 +46,10 @@ pub fn import(store: &mut Writer, mut reader: ExportReader) -> Result<Imported> 
     while let Some(item) = reader.next_item()? {
         let line = reader.line;
         if let Some(problem) = reader.first_problem() {
-            return Err(invalid(line, problem));
+            return Err(failed_audit(line, problem));
         }
         match item {
-            Item::Event(event, _) if event.seq <= had => {
+            Item::Event(event, _) if event.seq <= events_before => {
                 skipped += 1;
                 if store.event_at(event.seq)?.hash != event.hash {
                     return Err(unrelated(
@@ -62,33 +62,37 @@ pub fn import(store: &mut Writer, mut reader: ExportReader) -> Result<Imported> 
                 is_new = true;
                 detail
                     .and_then(|detail| validator.add_event(store, &event, detail))
-                    .map_err(|error| misfit(line, event.seq, error))?;
+                    .map_err(|error| invalid_event(line, event.seq, error))?;
             }
-            // The bytes of an older event may have been redacted here, and must not come back.
+            // Store bytes only for new events. An older event's bytes may have been redacted in
+            // this store, and must not come back.
             Item::Bytes(content) if is_new => {
                 let seq = store.head().last.seq;
-                validator.add_bytes(store, &content).map_err(|error| misfit(line, seq, error))?;
+                validator
+                    .add_bytes(store, &content)
+                    .map_err(|error| invalid_event(line, seq, error))?;
             }
             Item::Bytes(_) | Item::Other => {}
         }
     }
     let last_line = reader.line;
     if let Some(problem) = reader.finish()?.problems.first() {
-        return Err(invalid(last_line, problem));
+        return Err(failed_audit(last_line, problem));
     }
     let (head, erased) = (store.head().last.clone(), validator.erased);
-    validator.finish(store).map_err(|error| misfit(last_line, head.seq, error))?;
+    validator.finish(store).map_err(|error| invalid_event(last_line, head.seq, error))?;
     Ok(Imported {
-        imported: head.seq - had,
+        imported: head.seq - events_before,
         skipped,
         head,
         refused: Vec::new(),
-        erased: erased && had > 0,
+        erased: erased && events_before > 0,
     })
 }
 
-/// An event that hashes correctly and still does not fit is the export's fault, not the store's.
-fn misfit(line: u64, seq: u64, error: Error) -> Error {
+/// The error for an event whose hash is right but which fails validation. It blames the export, and
+/// not the store.
+fn invalid_event(line: u64, seq: u64, error: Error) -> Error {
     if error.code != Code::Damaged {
         return error.about(format!("line {line}")).with("line", line);
     }
@@ -96,7 +100,7 @@ fn misfit(line: u64, seq: u64, error: Error) -> Error {
     refusal(line, &format!("event {seq}: {problem}"), NOT_OURS)
 }
 
-fn invalid(line: u64, Problem { seq, problem }: &Problem) -> Error {
+fn failed_audit(line: u64, Problem { seq, problem }: &Problem) -> Error {
     let hint = "Export the log again. Verifying the file lists all that is wrong with this one.";
     refusal(line, &format!("event {seq}: {problem}"), hint)
 }

@@ -1,6 +1,7 @@
 //! Reading JSON as a strict parser does, without keeping any of it.
 //!
-//! Skipping a value would pass over lone surrogates and infinite numbers, and building it is slow.
+//! serde's `IgnoredAny` would accept lone surrogates and infinite numbers, and building a `Value`
+//! is slow.
 
 use std::fmt;
 

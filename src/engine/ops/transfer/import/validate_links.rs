@@ -1,6 +1,6 @@
-//! Copying events into the store, each only if all that it points to is there.
+//! Copying events into the store, after checking that everything each one refers to exists.
 //!
-//! This does not judge again: whether the rules allowed an event is no concern here.
+//! The rules are not run again: it does not matter here whether they would have allowed an event.
 
 use crate::domain::upgrade;
 use std::collections::{HashMap, HashSet};
@@ -14,18 +14,20 @@ use crate::{
     engine::store::{Projector, Reader, Writer},
 };
 
-/// How many tasks' ids are kept at hand, so that an event seldom costs a query of its own. Tests
-/// keep few, so that a short history outgrows them.
+/// How many task ids are cached, so that most events need no query. Tests cache only a few, so that
+/// a short history overflows the cache.
 const REMEMBERED_TASKS: usize = if cfg!(any(test, fuzzing)) { 3 } else { 8192 };
 
-/// What does not fit fails as damage, as it would have if it had been stored.
+/// Checks and copies events in order. A broken reference is a `damaged` error, as it would be in a
+/// store.
 pub struct LinkValidator {
     projector: Projector,
-    /// Every task that the projector has not yet written is in both of these.
+    /// The cache of task ids. It and `ids` hold every task that the projector has not written yet.
     ids_by_number: HashMap<u64, TaskId>,
     ids: HashSet<TaskId>,
     last_task: u64,
-    /// The last task of any chain. A chain's event comes before its steps' requests.
+    /// The highest task number that any chain has announced. A chain's event comes before its
+    /// steps' requests.
     last_step: u64,
     /// The latest event's artifacts, whose bytes come after it.
     attached: Vec<Attached>,
@@ -55,22 +57,29 @@ impl LinkValidator {
         }
         check_format(store.head().format, event, &detail)?;
         self.check_other_tasks(store, &detail)?;
-        detail.task.iter().try_for_each(|number| self.check_own_task(store, event, *number))?;
-        detail.entry.iter().try_for_each(|entry| self.check_entry(store, entry))?;
+        if let Some(number) = detail.task {
+            self.check_own_task(store, event, number)?;
+        }
+        if let Some(item) = &detail.entry {
+            self.check_item(store, item)?;
+        }
         check_artifacts(store, &detail)?;
         if let Some(id) = detail.erased.as_ref().and_then(|erased| erased.event.as_ref()) {
             require(store.has_event(id)?, || format!("it redacts {id}, which is no event"))?;
         }
         if let Err(error) = store.copy_in(event, &detail, &mut self.projector) {
-            let twin = store.seq_of(&event.id).ok().filter(|seq| *seq < event.seq);
-            return Err(twin.map_or(error, |seq| Error::damaged(format!("event {seq} has its id"))));
+            let duplicate = store.seq_of(&event.id).ok().filter(|seq| *seq < event.seq);
+            return Err(
+                duplicate.map_or(error, |seq| Error::damaged(format!("event {seq} has its id")))
+            );
         }
         self.erased |= detail.erased.is_some();
         self.attached = detail.artifacts;
         Ok(())
     }
 
-    /// A wrong size could keep bytes from a redaction, which passes over empty artifacts.
+    /// Stores an artifact's bytes and checks their stated size. A false size of zero would protect
+    /// them from redaction, which skips empty artifacts.
     pub fn add_bytes(&self, store: &mut Writer, Content(bytes): &Content) -> Result<()> {
         let sha256 = store.put_blob(bytes)?;
         self.attached.iter().filter(|artifact| artifact.sha256 == sha256).try_for_each(|artifact| {
@@ -82,12 +91,14 @@ impl LinkValidator {
 
     pub fn finish(mut self, store: &Writer) -> Result<()> {
         self.projector.flush(&store.projections())?;
-        // Asking the store also brings out a refusal that a database has yet to report.
+        // This query also surfaces any error from an earlier statement that the database has not
+        // reported yet.
         let next = store.next_task_number()?;
         require(self.last_step < next, || format!("a chain lacks its step, task {next}"))
     }
 
-    /// Some readers find a task's events by its number, and others by its id.
+    /// Checks that the event's task number and correlation id name the same task. Some readers find
+    /// a task's events by one, and some by the other.
     fn check_own_task(&mut self, store: &Reader, event: &Event, number: u64) -> Result<()> {
         let id = event.correlation_id.as_ref();
         if event.known_effect() == Some(Effect::Requested) {
@@ -95,7 +106,8 @@ impl LinkValidator {
             require(number == next, || format!("it requests task {number}, and not {next}"))?;
             self.last_task = next;
             if let Some(id) = id {
-                // The database refuses the id of a task that is no longer remembered.
+                // A duplicate of an id that is no longer cached is caught by the database's unique
+                // index.
                 require(self.remember(number, id), || format!("another task has the id {id}"))?;
             }
         } else if !self.ids_by_number.contains_key(&number) {
@@ -106,7 +118,7 @@ impl LinkValidator {
         })
     }
 
-    /// Says whether the id is new.
+    /// Caches a task's id, and returns whether it was new to the cache.
     fn remember(&mut self, number: u64, id: &TaskId) -> bool {
         self.ids_by_number.insert(number, id.clone());
         self.ids.insert(id.clone())
@@ -120,22 +132,23 @@ impl LinkValidator {
         Ok(())
     }
 
-    fn check_entry(&mut self, store: &Reader, entry: &NamedItem) -> Result<()> {
-        if let Some([first, last]) = entry.tasks {
+    fn check_item(&mut self, store: &Reader, item: &NamedItem) -> Result<()> {
+        if let Some([first, last]) = item.tasks {
             require(first == self.last_task + 1, || "its steps are not the next tasks".into())?;
             self.last_step = self.last_step.max(last);
         }
-        let Some(saved) = &entry.saved else { return Ok(()) };
-        let earlier = store.item(entry.kind, &entry.id)?;
+        let Some(saved) = &item.saved else { return Ok(()) };
+        let earlier = store.item(item.kind, &item.id)?;
         let detail = earlier.as_ref().map(Event::parse_detail).transpose()?;
         let version = detail.and_then(|it| it.entry?.saved).map_or(0, |saved| saved.version);
         let follows = saved.version.checked_sub(1) == Some(version)
             && saved.earlier_seq == earlier.map(|event| event.seq);
-        require(follows, || format!("it is not the next version of the result {}", entry.id))
+        require(follows, || format!("it is not the next version of the result {}", item.id))
     }
 }
 
-/// An artifact's id always stands for the same bytes, and an event attaches those that it uses.
+/// Checks that an artifact's id always names the same bytes, and that the event attaches the
+/// artifacts that it uses.
 fn check_artifacts(store: &Reader, detail: &Detail) -> Result<()> {
     let own = |id: &ArtifactId| detail.artifacts.iter().find(|artifact| artifact.id == *id);
     for artifact in &detail.artifacts {
@@ -169,7 +182,8 @@ fn require(holds: bool, problem: impl FnOnce() -> String) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::damaged(problem())) }
 }
 
-/// An upgrade raises the log's format, and nothing that needs a format comes before that upgrade.
+/// Checks that an upgrade raises the log's format, and that no event comes before the upgrade that
+/// it needs.
 fn check_format(current: u64, event: &Event, detail: &Detail) -> Result<()> {
     if let Some(raised) = detail.format {
         return require(raised > current, || {
