@@ -13,7 +13,7 @@ pub fn usage(report: &mut Report) -> Result<(), String> {
     let size = |name: &str| {
         fs::metadata(scratch.0.path().join("store").join(name)).map_or(0, |it| it.len())
     };
-    // All but the write-ahead log, once that has been folded in.
+    // The store's size without its write-ahead log, after a checkpoint.
     let settled = || {
         let database =
             rusqlite::Connection::open(scratch.0.path().join("store/batonlog.sqlite3")).unwrap();
@@ -22,7 +22,7 @@ pub fn usage(report: &mut Report) -> Result<(), String> {
     };
     measure(scratch.batonlog(APPEND).arg(&body));
     let empty = settled();
-    // Nobody reads its output, so it soon blocks in the middle of printing.
+    // Nobody reads this watcher's output, so it soon blocks in the middle of printing.
     let mut watch = scratch.batonlog("watch --agent worker --follow --json --from-start");
     let mut watcher = Ended(watch.stdout(Stdio::piped()).spawn().unwrap());
     let append = |_| {

@@ -38,7 +38,7 @@ pub fn large_repository(report: &mut Report) -> Result<(), String> {
     {
         git("shop", line);
     }
-    // Git reads again any file that is as new as its index.
+    // Git rereads any file that is as new as its index, so let the files age first.
     std::thread::sleep(std::time::Duration::from_secs(2));
     ["shop", "clone"].iter().for_each(|dir| _ = git(dir, "status -s"));
     measure(&mut Command::new("sync"));

@@ -41,7 +41,8 @@ fn judge(report: &mut Report, command: &str, [small, large]: [&[Cost]; 2], targe
     report.at_most("  against 100,000 events", median_ms(large) / median_ms(small), "times", 12.0);
 }
 
-/// The same rows into the same table and indexes, a hundred to each durable transaction.
+/// The baseline: inserts the same rows into the same table and indexes, a hundred in each durable
+/// transaction.
 fn bare_inserts_per_second(scratch: &Scratch, events: u64) -> f64 {
     let bare = Connection::open(scratch.0.path().join("bare.sqlite3")).unwrap();
     bare.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL").unwrap();

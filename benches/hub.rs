@@ -1,4 +1,4 @@
-//! The hub under load, beside Redis and PostgreSQL doing the least that they can.
+//! The hub under load, compared with Redis and PostgreSQL doing the least equivalent work.
 
 use std::{
     io::{BufRead, BufReader},
@@ -201,7 +201,7 @@ fn note(to_agent: &str) -> String {
     json!({"type": "note", "stream": "s", "room": "r", "to_agent": to_agent, "body": "x".repeat(500)}).to_string()
 }
 
-/// Bare HTTP, since the clients share two cores with what they measure.
+/// Writes HTTP by hand, because the clients share two cores with the server that they measure.
 async fn post(connection: &mut Connection, route: &str, token: &str, body: &str) {
     let request = format!(
         "POST /v1/{route} HTTP/1.1\r\nhost: hub\r\nauthorization: Bearer {token}\r\ncontent-length: {}\r\n\r\n{body}",

@@ -20,7 +20,8 @@ const HASHED: &str = "id seq type stream room topic from_agent to_agent correlat
 pub const MILLION: u64 = 1_000_000;
 
 thread_local! {
-    /// It takes minutes to make, so groups share it. It is removed when the thread ends.
+    /// This store takes minutes to build, so the benchmark groups share it. It is removed when the
+    /// thread ends.
     static LARGE: LazyCell<Rc<(Scratch, Cost)>> = LazyCell::new(|| Rc::new(imported(MILLION / 4, |_| 4)));
 }
 
@@ -76,7 +77,7 @@ fn write_export(path: &Path, tasks: u64, steps: impl Fn(u64) -> usize) {
     out.into_inner().unwrap().sync_all().unwrap();
 }
 
-/// The lines of its export. Two of its four events have 500-byte bodies.
+/// The lines of the export of one real task. Two of its four events have 500-byte bodies.
 fn one_real_task() -> Vec<Value> {
     let (source, text) = (Scratch::new(), "word ".repeat(100));
     measure(

@@ -25,7 +25,7 @@ pub struct Redis {
 }
 
 impl MemPalace {
-    /// The first call installs it, into an environment of its own under `target`.
+    /// The first call installs MemPalace into an environment of its own under `target`.
     pub fn new() -> Result<Self, String> {
         let (place, program) = (Self::place(), Self::place().join("bin/mempalace"));
         let succeeds =
@@ -55,7 +55,7 @@ impl MemPalace {
 }
 
 impl Redis {
-    /// It flushes every write.
+    /// Starts a Redis server that flushes every write.
     pub fn new() -> Result<Self, String> {
         let (dir, port) = (Scratch::new(), postgres_server::lasting_port());
         let mut server = Command::new("redis-server");

@@ -11,7 +11,7 @@ const ROUNDS: usize = 150;
 
 pub fn at_a_million(report: &mut Report) -> Result<(), String> {
     let stores = [&logs::imported(200, |_| 4).0, &logs::million().0];
-    // Both get the same recent work, so that each command has as much to print in one as in the other.
+    // Both stores get the same recent work, so that each command prints the same amount in both.
     let [since, large_since] = stores.map(|store| {
         let create =
             "task create --json --agent lead --to-agent worker --project new --goal g --done d";
@@ -72,8 +72,9 @@ pub fn pickup(report: &mut Report) -> Result<(), String> {
     Ok(())
 }
 
-/// A store whose rows are copies of two real entries', one finished and one pending. Their hashes
-/// are wrong, which a pickup never looks at. Millions of real commands would take hours.
+/// A store filled with copies of the rows of two real queue entries, one finished and one pending.
+/// Their hashes are wrong, but a pickup never checks them. Millions of real commands would take
+/// hours.
 fn queue_of(finished: u64, pending: u64) -> Scratch {
     let scratch = Scratch::new();
     let create = "queue create --type bench --description entry --project /srv/app";

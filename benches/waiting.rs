@@ -17,9 +17,10 @@ use crate::{
     support::{Ended, Report, Scratch, measure, percentile, reap},
 };
 
-/// A commit is timed by spinning on the counter in SQLite's shared memory file, which changes as the
-/// commit becomes visible. An upper bound stands beside it, from the event's `created_at`: that is
-/// read before the event is decided, written and flushed, and is rounded down to the millisecond.
+/// Measures the delay from a commit to a watcher's output. The commit is timed by spinning on the
+/// counter in SQLite's shared memory file, which changes as the commit becomes visible. An upper
+/// bound is reported too, measured from the event's `created_at`. That time is read before the
+/// event is decided, written and flushed, and is rounded down to the millisecond.
 pub fn wake(report: &mut Report) -> Result<(), String> {
     let mut their_round = mempalace_wakes(MemPalace::new()?);
     let scratch = Scratch::new();
@@ -41,7 +42,8 @@ pub fn wake(report: &mut Report) -> Result<(), String> {
     let mut round = || {
         let (before, mut unchanged_at) = (commits(), Timestamp::now());
         let (mut writer, started) = (send.spawn().unwrap(), Instant::now());
-        // The last time at which there was no commit: if this thread is held up, the delay grows.
+        // Keep the last time at which there was no commit yet. If this thread is held up, the
+        // measured delay can then only grow.
         while let now = Timestamp::now()
             && commits() == before
         {
@@ -54,7 +56,7 @@ pub fn wake(report: &mut Report) -> Result<(), String> {
         let batch: serde_json::Value = serde_json::from_str(&line).unwrap();
         let created_at: Timestamp =
             batch["events"][0]["created_at"].as_str().unwrap().parse().unwrap();
-        // So that the next event finds the watcher asleep.
+        // Pause, so that the next event finds the watcher asleep.
         sleep(Duration::from_millis(5));
         [unchanged_at, created_at].map(|start| shown_at.duration_since(start).as_secs_f64() * 1e3)
     };
@@ -76,7 +78,8 @@ pub fn wake(report: &mut Report) -> Result<(), String> {
     Ok(())
 }
 
-/// Each call gives one delay. Its clock starts when the writer prints, which is after its commit.
+/// Returns a function that measures one wake-up of MemPalace's watcher. The clock starts when the
+/// writer prints, which is after its commit.
 fn mempalace_wakes(palace: MemPalace) -> impl FnMut() -> f64 {
     let append =
         "logstream append --json --from-agent bench --type note --stream s --room r --to-agent";
@@ -89,7 +92,8 @@ fn mempalace_wakes(palace: MemPalace) -> impl FnMut() -> f64 {
     thread::spawn(move || lines.map_while(Result::ok).try_for_each(|_| show.send(Instant::now())));
     move || {
         assert!(watcher.0.try_wait().unwrap().is_none());
-        // It polls less often the longer it has been idle, so each write comes soon after the last.
+        // MemPalace's watcher polls less often the longer it has been idle, so each write comes
+        // soon after the last.
         let mut writer = palace.command(append);
         writer.arg("worker").env("PYTHONUNBUFFERED", "1");
         let mut writer = writer.stdout(Stdio::piped()).spawn().unwrap();
@@ -101,7 +105,8 @@ fn mempalace_wakes(palace: MemPalace) -> impl FnMut() -> f64 {
     }
 }
 
-/// The whole process, start-up included, beside a task whose lease is running.
+/// Measures what an idle watcher's whole process costs, start-up included, while a task's lease is
+/// running.
 pub fn idle(report: &mut Report) -> Result<(), String> {
     let scratch = Scratch::new();
     measure(&mut scratch.batonlog("task create --to-agent other --goal g --done d"));

@@ -14,7 +14,7 @@ use crate::{
     fleet::launch::TaskFile,
 };
 
-/// Steps that are read can be written and read again, and make a chain with one task for each.
+/// Parsed steps must survive a round trip, and must make a chain with one task for each.
 pub fn chain(input: &[u8]) -> bool {
     let parsed = steps::parse(&String::from_utf8_lossy(input)).inspect_err(assert_blames_input);
     let Ok((steps, input)) = parsed else { return false };
@@ -30,12 +30,14 @@ pub fn chain(input: &[u8]) -> bool {
     made
 }
 
-/// The input as both files of a proof. Strict validation passes only if every criterion does.
+/// Uses the input as both files of a proof. Strict validation must pass only if every criterion
+/// does.
 pub fn proof(input: &[u8]) -> bool {
     thread_local! {
         static ROOT: tempfile::TempDir = {
             let root = tempfile::tempdir().unwrap();
-            // Without it, a checkout above the temporary directory would be taken for the root.
+            // Without this `.git`, a checkout above the temporary directory would be taken for the
+            // root.
             fs::create_dir(root.path().join(".git")).unwrap();
             Folder::find(root.path(), "t").unwrap().init(None, false).unwrap();
             root
@@ -57,8 +59,9 @@ pub fn proof(input: &[u8]) -> bool {
     well_formed
 }
 
-/// An order has a goal, and an edit to that is refused or warned of. The edit is made here, since a
-/// fuzzer learns the right checksum for its own edits by watching the comparison.
+/// A parsed task file must have a goal, and an edit to the goal must cause an error or a warning.
+/// This function makes the edit, because the fuzzer would learn the right checksum for its own
+/// edits by watching the comparison.
 pub fn task_file(input: &[u8]) -> bool {
     let read = |text: &str| {
         let mut warnings = Vec::new();

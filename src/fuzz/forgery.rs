@@ -1,5 +1,5 @@
-//! A real history with some fields changed and its hashes made right. Changing bytes at random
-//! seldom leaves JSON inside JSON whole, so here the input is a list of edits.
+//! Forged exports: a real history with some fields changed and its hashes recomputed. Random
+//! changes to bytes seldom leave nested JSON valid, so the input here is a list of edits.
 
 use std::sync::LazyLock;
 
@@ -11,12 +11,12 @@ use super::imports::{import, resealed};
 pub static SHORT: LazyLock<Vec<Value>> =
     LazyLock::new(|| parsed(include_str!("../../fuzz/seeds/export/history.jsonl")));
 
-/// The same for the export that has every effect, which takes longer.
+/// The same for the export that has every effect, which is slower to import.
 pub static LONG: LazyLock<Vec<Value>> =
     LazyLock::new(|| parsed(include_str!("../../tests/formats/1/export.jsonl")));
 
-/// Every four bytes are an edit: a line, one of its fields, what to do, and with what. One byte
-/// more chooses the long history.
+/// Every four bytes of the input are one edit: a line, one of its fields, an action and a value. A
+/// leftover byte selects the long history.
 pub fn forgery(input: &[u8]) -> bool {
     let history = if input.len() % 4 == 1 { &*LONG } else { &*SHORT };
     let (mut lines, mut task, mut at) = (history.clone(), 1, 1);

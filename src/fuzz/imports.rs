@@ -1,4 +1,4 @@
-//! Importing our own exports, and judging MemPalace's rows.
+//! Importing batonlog's exports and MemPalace's rows.
 
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ use crate::{
     engine::ops::transfer::{ExportReader, ForeignArtifact, ForeignEvent, ForeignHistory},
 };
 
-/// Any bytes as an export: as they are, and then with their hashes made right.
+/// Imports the input as an export: first as it is, and then with its hashes recomputed.
 pub fn export(input: &[u8]) -> bool {
     let verdict = ExportReader::open(Box::new(input), &[]).and_then(ExportReader::verify);
     let sealed = resealed(input);
@@ -23,7 +23,7 @@ pub fn export(input: &[u8]) -> bool {
     import(&sealed, 1, input.len() as u64 % 25).is_ok()
 }
 
-/// An export is either refused, or leaves a log that can be used as any other.
+/// An export must either be refused, or leave a log that works like any other.
 pub fn import(export: &[u8], task: u64, at: u64) -> Result<()> {
     let log = Log::imported(export).inspect_err(assert_blames_input)?;
     log.exercise(task, at);

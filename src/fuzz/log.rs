@@ -1,4 +1,4 @@
-//! A log in memory, and what must hold for one whatever was imported into it.
+//! An in-memory log, and the properties that must hold for it whatever was imported.
 
 use serde_json::{Value, json};
 
@@ -46,15 +46,15 @@ impl Log {
         call.reply.expect(name)
     }
 
-    /// It verifies, and its export is imported again. Returns that copy.
+    /// Asserts that the log verifies and that its export can be imported. Returns that copy.
     pub fn assert_sound(&self) -> Self {
         let report = self.0.read(&Verify::default()).unwrap().reply;
         assert!(report.ok, "the store does not verify: {:?}", report.problems);
         Self::imported(&self.export()).expect("our own export is imported")
     }
 
-    /// Reads and changes every kind of thing in the log. The task of this number, or another if
-    /// there is none, goes through its verbs, and the past is read at the event `at`.
+    /// Reads and changes every kind of thing in the log. It runs the verbs on task `task`, or on
+    /// another task if that does not exist, and reads the past at the event `at`.
     pub fn exercise(&self, task: u64, at: u64) {
         let at = at.min(self.0.extent().unwrap().events);
         let list = |name, request, field: &str| {
@@ -103,7 +103,8 @@ impl Log {
                 Err(error) => assert_eq!(error.code, Code::Redacted, "{error}"),
             }
         }
-        // The past is found by a task's id, and the present by its number.
+        // A past task is replayed by its id and a present one is read by its number, so the two
+        // must agree.
         let at_head =
             json!({"task": task["number"].to_string(), "at": self.0.extent().unwrap().events});
         let replayed = self.call(worker, "task_get", at_head).unwrap();
@@ -130,7 +131,7 @@ impl Log {
         }
     }
 
-    /// It may be refused, but must not find the store damaged.
+    /// Runs an operation, which may be refused but must not find the store damaged.
     fn attempt(&self, agent: &str, name: &str, request: Value) {
         if let Err(error) = self.call(agent, name, request) {
             assert!(!error.is_fault(), "{name}: {error}");

@@ -11,7 +11,7 @@ mod words;
 /// Panics if a property fails, and says whether the parser accepted the input.
 pub type Target = fn(&[u8]) -> bool;
 
-/// Each has a folder of that name in `fuzz/seeds`.
+/// The fuzz targets. Each has a folder of the same name in `fuzz/seeds`.
 const TARGETS: [(&str, Target); 10] = [
     ("export", imports::export),
     ("forgery", forgery::forgery),

@@ -1,4 +1,5 @@
-//! The quick form: every seed, seeded mutations of the seeds, and the forgeries that once did harm.
+//! The part of fuzzing that `cargo test` runs: every seed, seeded mutations of the seeds, and
+//! forged exports that would harm a store.
 
 use std::{fs, panic, path::Path};
 
@@ -84,7 +85,7 @@ fn a_forgery_that_would_harm_the_store_is_refused() {
         let (parent, field) = path.rsplit_once('/').unwrap();
         lines[line].pointer_mut(parent).expect(path)[field] = value;
         let forged = sealed(lines);
-        // What a forgery points to may have come with an earlier import.
+        // A forged event may refer to something that an earlier import brought in.
         let earlier = sealed([&history[..line], &history[history.len() - 1..]].concat());
         for log in [Ok(Log::empty()), Log::imported(&earlier)].into_iter().flatten() {
             let before = log.export();
@@ -101,7 +102,7 @@ fn a_forgery_that_would_harm_the_store_is_refused() {
 fn an_honest_history_is_imported_in_any_two_parts() {
     let whole = sealed(SHORT.clone());
     let parts = (1..SHORT.len()).map(|end| [&SHORT[..end], &SHORT[SHORT.len() - 1..]].concat());
-    // A cut inside one command's events, or before a redaction, is no export.
+    // A history cut inside one command's events, or before a redaction, is not a valid export.
     let logs: Vec<_> = parts.filter_map(|part| Log::imported(&sealed(part)).ok()).collect();
     assert_eq!(logs.len(), SHORT.len() - 6);
     for log in logs {
