@@ -1,20 +1,18 @@
 //! Merging a delivery into a checkout, and recording that.
 
-use crate::domain::phrase::option;
-use crate::domain::phrase::phrase;
 use serde::Serialize;
 
 use super::{
-    Workspace,
     git::{Change, Delivery, Plan, Repo, trailers},
-    naming,
     verify::{self, Checking},
+    workspace::{Workspace, with_task_number},
 };
 use crate::{
     domain::{
         CommitId,
         audit::Checkpoint,
         error::{Code, Error, Result},
+        phrase::{option, phrase},
         text,
     },
     engine::ops::{
@@ -135,7 +133,7 @@ impl Workspace<'_> {
         let mut warnings = Vec::new();
         let plan = Plan::new(repo, delivery, message.as_deref(), how.dry_run, &mut warnings);
         self.client.warn_of(warnings);
-        plan.map_err(naming(task.number))
+        plan.map_err(with_task_number(task.number))
     }
 
     fn warn_of_other_branch(&self, repo: &Repo, task: &TaskRecord) -> Result<()> {

@@ -1,15 +1,14 @@
 //! Where a task's work is to be done: what its requester says, and the rest from the checkout.
 
-use crate::domain::phrase::option;
-use crate::domain::phrase::phrase;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Workspace, git::Repo};
+use super::{git::Repo, workspace::Workspace};
 use crate::{
     domain::{
         CommitId, Name,
         error::{Code, Error, Result},
+        phrase::{option, phrase},
         request::NO_PROJECT,
     },
     engine::ops::Caller,

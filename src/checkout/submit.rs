@@ -1,9 +1,8 @@
 //! Delivering a working tree, or a ready-made patch.
 
 use super::{
-    Workspace,
     git::{self, Change},
-    naming,
+    workspace::{Workspace, with_task_number},
 };
 use crate::{
     domain::{
@@ -32,7 +31,7 @@ impl Workspace<'_> {
             None if self.is_repeat(&caller, &op) => Ok(Vec::new()),
             None => self.capture(&task, &mut op),
         };
-        let changes = changes.map_err(naming(task.number))?;
+        let changes = changes.map_err(with_task_number(task.number))?;
         interrupt::check()?;
         Ok((self.client.write(&caller, &op)?, changes))
     }

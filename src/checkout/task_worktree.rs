@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::{Workspace, git::Repo, naming};
+use super::{
+    git::Repo,
+    workspace::{Workspace, with_task_number},
+};
 use crate::{
     domain::{
         State, TaskStep,
@@ -31,7 +34,7 @@ impl Workspace<'_> {
             ));
         }
         repo.add_worktree(&start, &std::path::absolute(&dir).map_err(unusable)?)
-            .map_err(naming(task.number))?;
+            .map_err(with_task_number(task.number))?;
         if task.state == State::Waiting {
             self.client.warn(
                 "the task is still waiting, so this tree lacks what its unmet needs will bring",

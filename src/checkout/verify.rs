@@ -3,10 +3,9 @@
 use std::{path::Path, time::Duration};
 
 use super::{
-    Workspace,
     check::{Run, run_check},
     git::{Captured, Delivery, TempWorktree},
-    naming,
+    workspace::{Workspace, with_task_number},
 };
 use crate::{
     domain::{
@@ -102,7 +101,7 @@ impl Workspace<'_> {
             (Some(repo), None, Some(start)) => Some(TempWorktree::of_start(repo, start)),
             _ => None,
         };
-        match worktree.transpose().map_err(naming(task.number))? {
+        match worktree.transpose().map_err(with_task_number(task.number))? {
             Some(worktree) => {
                 verdict.tree = Some(worktree.tree.clone());
                 run_checks(task, worktree.path(), checking, verdict)

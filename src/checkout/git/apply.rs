@@ -9,29 +9,22 @@ use std::ffi::OsString;
 use super::{
     command::{listed, path_of, shown, terminated},
     commit::Commit,
+    conflict::conflict,
+    delivery::{Delivery, delivered_tree},
     files::{self, Stamps},
     journal::Journal,
     repo::Repo,
     scratch::{Change, Scratch, index_info, refuse_repositories},
-    start_tree::StartTree,
     temp_worktree::TempWorktree,
 };
 use crate::{
     domain::{
-        CommitId, TaskStep,
+        CommitId,
         error::{Code, Error, Result},
         phrase::{option, phrase},
     },
     process::interrupt,
 };
-
-pub struct Delivery<'a> {
-    /// `None` for a task with no repository, whose patch is taken against `HEAD`.
-    pub start: Option<&'a StartTree>,
-    pub patch: &'a [u8],
-    /// The tree that the worker proved the patch to give.
-    pub tree: Option<&'a str>,
-}
 
 /// A merge that is clean, and not yet written.
 pub struct Plan<'a> {
@@ -165,27 +158,6 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// The starting tree, and the tree that the patch makes of it.
-pub(super) fn delivered_tree(scratch: &Scratch, delivery: &Delivery) -> Result<(String, String)> {
-    let start = match delivery.start {
-        Some(start) => start.tree(scratch)?,
-        None => scratch.tree_of("HEAD")?,
-    };
-    let refusal = |problem: String| {
-        let hint = phrase!["Ask for another with ", TaskStep::Reject.on_unnamed_task(), "."];
-        Error::new(Code::Conflict, format!("{problem}; nothing was changed"), hint)
-    };
-    let delivered = scratch.patched(&start, delivery.patch)?;
-    let delivered = delivered
-        .map_err(|why| refusal(format!("the patch does not apply to its starting tree ({why})")))?;
-    match delivery.tree {
-        Some(tree) if tree != delivered => Err(refusal(format!(
-            "the patch gives the tree {delivered}, but was delivered as {tree}"
-        ))),
-        _ => Ok((start, delivered)),
-    }
-}
-
 /// The working tree as a git tree, with every file that the patch touches as it is on disk.
 fn working_tree(scratch: &Scratch, touched: &[Change]) -> Result<String> {
     let index = scratch.users_index()?;
@@ -233,18 +205,4 @@ fn check_git_would_see(repo: &Repo, changes: &[Change], warnings: &mut Vec<Strin
         ));
     }
     Ok(())
-}
-
-pub(super) fn conflict(with: &str, paths: Vec<String>) -> Error {
-    let place = listed(&paths);
-    Error::new(
-        Code::Conflict,
-        format!("the patch conflicts with {with}, in {place}; nothing was changed"),
-        phrase![
-            "Set your own changes there aside and apply again, or ask for a new patch with ",
-            TaskStep::Reject.on_unnamed_task(),
-            "."
-        ],
-    )
-    .with("files", paths)
 }

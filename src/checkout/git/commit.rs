@@ -1,7 +1,7 @@
 //! Committing an applied patch, and nothing else that the user has edited or staged.
 
 use super::{
-    apply::conflict,
+    conflict::conflict,
     repo::Repo,
     scratch::{Change, Scratch, index_info},
 };

@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::{
-    apply::conflict,
     command::{path_of, shown},
+    conflict::conflict,
     files::{
         Stamps, duplicate, fingerprint, flush, flush_dir, inherit_permissions, is_dir, is_file,
         parents, remove_empty_dirs,

@@ -4,6 +4,8 @@ mod apply;
 mod capture;
 mod command;
 mod commit;
+mod conflict;
+mod delivery;
 mod files;
 mod journal;
 mod repo;
@@ -14,9 +16,10 @@ pub mod trailers;
 mod worktree;
 
 pub use self::{
-    apply::{Delivery, Plan},
+    apply::Plan,
     capture::{Captured, capture, check_patch},
     command::{OLDEST_VERSION, REPOSITORY_VARIABLES, version},
+    delivery::Delivery,
     repo::Repo,
     scratch::Change,
     start_tree::{Applied, StartTree},

@@ -12,8 +12,8 @@ use std::{
 use tempfile::TempDir;
 
 use super::{
-    apply::{Delivery, delivered_tree},
     command::Git,
+    delivery::{Delivery, delivered_tree},
     repo::Repo,
     scratch::Scratch,
     start_tree::StartTree,

@@ -9,7 +9,8 @@ use std::{
 use serde_json::json;
 
 use super::{
-    Launcher,
+    changes::{AgentChanges, PARTIAL_PATCH},
+    launcher::Launcher,
     lease_renewer::LeaseRenewer,
     prompt,
     report::{Ended, LaunchReport, RunRecord},
@@ -17,12 +18,12 @@ use super::{
 use crate::{
     checkout::{
         Checking,
-        git::{self, Captured, StartTree},
+        git::{Captured, StartTree},
         has_checks,
     },
     domain::{
         ArtifactKind, ClaimStatus, Content, Effect, EventId, JsonObject, Name, Outcome,
-        error::{Code, Error, Result},
+        error::{Code, Result},
         hash,
     },
     engine::ops::{
@@ -33,7 +34,6 @@ use crate::{
     process::interrupt,
 };
 
-pub const PARTIAL_PATCH: &str = "partial.patch";
 const OUTPUT: &str = "output.log";
 const LONGEST_OUTAGE: Duration = Duration::from_secs(3600);
 
@@ -41,39 +41,6 @@ pub struct Attempt<'a> {
     launcher: &'a Launcher<'a>,
     brief: Brief,
     claim: EventId,
-}
-
-/// What an agent left in its directory.
-pub enum Work {
-    /// There is no starting tree to compare it with.
-    Unexamined,
-    Unchanged,
-    Changed {
-        captured: Captured,
-        /// False if git had been told to overlook some files.
-        is_whole: bool,
-    },
-    Uncaptured(Error),
-}
-
-impl Work {
-    pub fn capture(launcher: &Launcher, dir: &Path, start: Option<&StartTree>) -> Self {
-        let (Some(start), mut warnings) = (start, Vec::new()) else { return Self::Unexamined };
-        let repo = launcher.workspace(dir).required_repo();
-        let captured = repo.and_then(|repo| git::capture(&repo, start, &mut warnings));
-        let is_whole = warnings.is_empty();
-        let work = match captured {
-            Ok(captured) => Self::Changed { captured, is_whole },
-            Err(error) if error.code == Code::EmptyPatch && is_whole => Self::Unchanged,
-            Err(error) => Self::Uncaptured(error),
-        };
-        launcher.client.warn_of(warnings);
-        work
-    }
-
-    pub fn captured(&self) -> Option<&Captured> {
-        if let Self::Changed { captured, .. } = self { Some(captured) } else { None }
-    }
 }
 
 impl<'a> Attempt<'a> {
@@ -94,7 +61,7 @@ impl<'a> Attempt<'a> {
         });
         let (run, start, renewer) =
             started.inspect_err(|error| launcher.give_back(task.number, &self.claim, error))?;
-        let work = Work::capture(launcher, dir, start.as_ref());
+        let work = AgentChanges::capture(launcher, dir, start.as_ref());
         let mut record =
             RunRecord::new(&launcher.runner, &run, dir, &work, task.base_commit.is_some());
         let evidence = match self.patiently(|| renewer.look(launcher.client))?.is_owed()
@@ -129,7 +96,12 @@ impl<'a> Attempt<'a> {
     }
 
     /// It comes before the delivery, so that the requester does not wake to work without evidence.
-    fn check(&self, dir: &Path, work: &Work, renewer: &LeaseRenewer) -> Option<(Verdict, bool)> {
+    fn check(
+        &self,
+        dir: &Path,
+        work: &AgentChanges,
+        renewer: &LeaseRenewer,
+    ) -> Option<(Verdict, bool)> {
         let (launcher, task) = (self.launcher, &self.brief.task);
         let limit = launcher.check_limit.filter(|_| has_checks(task))?;
         let is_cancelled = &|| (launcher.is_stopped)() || renewer.is_lost();
@@ -148,7 +120,7 @@ impl<'a> Attempt<'a> {
         &self,
         record: &mut RunRecord,
         run: &AgentRun,
-        work: &Work,
+        work: &AgentChanges,
         evidence: Option<(Verdict, bool)>,
     ) -> Result<bool> {
         let (task, claim) = (self.name(), Some(self.claim.clone()));
@@ -196,7 +168,7 @@ impl<'a> Attempt<'a> {
         &self,
         record: &mut RunRecord,
         run: &AgentRun,
-        work: &Work,
+        work: &AgentChanges,
         effect: Effect,
     ) -> Result<()> {
         record.outcome = match effect {
@@ -228,7 +200,7 @@ impl<'a> Attempt<'a> {
         &self,
         record: &mut RunRecord,
         run: &AgentRun,
-        work: &Work,
+        work: &AgentChanges,
         effect: Effect,
     ) -> Result<()> {
         let why = match effect {
@@ -241,7 +213,7 @@ impl<'a> Attempt<'a> {
         self.pass_on(record, run, work)
     }
 
-    fn pass_on(&self, record: &RunRecord, run: &AgentRun, work: &Work) -> Result<()> {
+    fn pass_on(&self, record: &RunRecord, run: &AgentRun, work: &AgentChanges) -> Result<()> {
         let (note, attachments) = unfinished(record, run, work);
         self.write(&Reply {
             force: false,
@@ -255,7 +227,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// Says what the log holds now, by reading it back.
-    fn report(&self, mut record: RunRecord, work: &Work) -> Result<LaunchReport> {
+    fn report(&self, mut record: RunRecord, work: &AgentChanges) -> Result<LaunchReport> {
         let client = self.launcher.client;
         let task = client.get(&Get::now(self.name()))?.task;
         let since =
@@ -270,7 +242,7 @@ impl<'a> Attempt<'a> {
             for artifact in event.parse_detail()?.artifacts {
                 let is_the_work = Some(&artifact.sha256) == digest.as_ref();
                 record.changes_in_log |=
-                    is_the_work && matches!(work, Work::Changed { is_whole: true, .. });
+                    is_the_work && matches!(work, AgentChanges::Changed { is_whole: true, .. });
                 match artifact.name.as_deref() {
                     Some(OUTPUT) => record.output = Some(artifact.id),
                     Some(PARTIAL_PATCH) if is_the_work => record.partial_patch = Some(artifact.id),
@@ -314,7 +286,11 @@ impl<'a> Attempt<'a> {
 }
 
 /// What the next attempt is told of this one.
-fn unfinished(record: &RunRecord, run: &AgentRun, work: &Work) -> (String, Vec<Attachment>) {
+fn unfinished(
+    record: &RunRecord,
+    run: &AgentRun,
+    work: &AgentChanges,
+) -> (String, Vec<Attachment>) {
     let note = match &*run.tail {
         "" => format!("{} It printed nothing.", record.reason),
         tail => format!("{}\n\nIts output ended:\n{tail}", record.reason),

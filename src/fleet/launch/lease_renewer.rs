@@ -7,7 +7,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::Launcher;
+use super::launcher::Launcher;
 use crate::{
     client::Client,
     domain::{

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Launcher, report::LaunchReport, worktree::Worktrees};
+use super::{launcher::Launcher, report::LaunchReport, worktree::Worktrees};
 use crate::{
     client::Waiter,
     domain::{

@@ -1,6 +1,6 @@
 //! What a launched agent reads on stdin. What the task asks for is exact, and all else set in.
 
-use super::{attempt::PARTIAL_PATCH, task_spec::TaskSpec};
+use super::{changes::PARTIAL_PATCH, task_spec::TaskSpec};
 use crate::{
     client::Client,
     domain::{

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::attempt::Work;
+use super::changes::AgentChanges;
 use crate::{
     checkout::git::Change,
     domain::{ArtifactId, string_enum},
@@ -77,7 +77,7 @@ impl RunRecord {
         runner: &Runner,
         run: &AgentRun,
         dir: &Path,
-        work: &Work,
+        work: &AgentChanges,
         needs_patch: bool,
     ) -> Self {
         let (outcome, more) = match (run.ending, work) {
@@ -91,18 +91,18 @@ impl RunRecord {
                 (Ended::NoChange, ", and gave no answer".into())
             }
             _ if !needs_patch => (Ended::Answered, String::new()),
-            (_, Work::Changed { .. }) => (Ended::Delivered, String::new()),
-            (_, Work::Unchanged | Work::Unexamined) => {
+            (_, AgentChanges::Changed { .. }) => (Ended::Delivered, String::new()),
+            (_, AgentChanges::Unchanged | AgentChanges::Unexamined) => {
                 (Ended::NoChange, ", and changed nothing".into())
             }
-            (_, Work::Uncaptured(_)) => (Ended::Undeliverable, String::new()),
+            (_, AgentChanges::Uncaptured(_)) => (Ended::Undeliverable, String::new()),
         };
         let mut reason = format!("{} {}{more}.", runner.name(), run.ending.describe(run.duration));
         match work {
-            Work::Uncaptured(why) => {
+            AgentChanges::Uncaptured(why) => {
                 reason.push_str(&format!(" Its changes could not be captured: {why}."))
             }
-            Work::Unchanged if needs_patch && outcome != Ended::Interrupted => {
+            AgentChanges::Unchanged if needs_patch && outcome != Ended::Interrupted => {
                 reason.extend(lacked(runner, run))
             }
             _ if !run.denied_tools.is_empty() => reason.extend(lacked(runner, run)),
@@ -120,7 +120,7 @@ impl RunRecord {
             checks_passed: None,
             output: None,
             partial_patch: None,
-            changes_in_log: matches!(work, Work::Unchanged),
+            changes_in_log: matches!(work, AgentChanges::Unchanged),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Launcher, attempt::Attempt, report::LaunchReport};
+use super::{attempt::Attempt, launcher::Launcher, report::LaunchReport};
 use crate::{
     checkout::git::{Repo, StartTree},
     domain::{

@@ -1,0 +1,121 @@
+//! `Workspace`, and what every verb reads through it: the task, its patch and the repository.
+
+use std::path::PathBuf;
+
+use super::git::{Applied, Repo, StartTree};
+use crate::{
+    client::Client,
+    domain::{
+        Content, EventId, Fence, Patch, TaskStep,
+        error::{Code, Error, Result},
+        hash,
+        phrase::phrase,
+        start_tree::AppliedPatch,
+    },
+    engine::ops::{
+        Caller, artifact,
+        task::{Get, Sources, TaskRecord},
+    },
+};
+
+/// A log and a directory. Warnings are left with the client.
+pub struct Workspace<'a> {
+    pub client: &'a Client,
+    /// The default is this process's.
+    pub dir: Option<PathBuf>,
+}
+
+impl Workspace<'_> {
+    /// The delivery that a judgement is of. Call it first: all that follows can take any time.
+    pub fn pin_delivery(
+        &self,
+        task: &str,
+        given: Option<EventId>,
+        caller: &mut Caller,
+    ) -> Result<Option<EventId>> {
+        if given.is_some() {
+            return Ok(given);
+        }
+        caller.exclude_from_key(["delivery"]);
+        Ok(self.task(task)?.delivery)
+    }
+
+    pub fn task(&self, name: &str) -> Result<TaskRecord> {
+        Ok(self.client.get(&Get::now(name.to_owned()))?.task)
+    }
+
+    /// The bytes of the task's patch, checked against the digest that was delivered.
+    pub fn delivered_patch(&self, task: &TaskRecord) -> Result<Content> {
+        let number = task.number;
+        let patch = task.patch.as_ref().ok_or_else(|| {
+            let message = format!("task {number} is {} and has no patch", task.state);
+            Error::new(
+                Code::NoPatch,
+                message,
+                phrase!["See what has been said with ", TaskStep::Get.on(number), "."],
+            )
+        })?;
+        self.patch_bytes(number, patch)
+    }
+
+    fn patch_bytes(&self, number: u64, patch: &Patch) -> Result<Content> {
+        let content =
+            self.client.get(&artifact::Get { artifact_id: patch.artifact_id.clone() })?.content;
+        if hash::sha256(&content.0) != patch.sha256 {
+            return Err(Error::damaged(format!(
+                "the patch of task {number} is not the one that was delivered"
+            )));
+        }
+        Ok(content)
+    }
+
+    /// What the task's starting tree is made from. `None` for a task with no repository.
+    pub fn start_of(&self, task: &TaskRecord) -> Result<Option<StartTree>> {
+        let Some(base) = task.base_commit.clone() else { return Ok(None) };
+        let mut start = StartTree { base, project: task.project.clone(), applied: Vec::new() };
+        if !task.needs.is_empty() {
+            for source in self.client.get(&Sources { task: task.number.to_string() })?.sources {
+                let AppliedPatch { number, project, base_commit: base, commit, patch, builds_on } =
+                    source;
+                let patch = self.patch_bytes(number, &patch)?.0;
+                start.applied.push(Applied { number, project, base, commit, patch, builds_on });
+            }
+        }
+        Ok(Some(start))
+    }
+
+    pub(super) fn required_start(&self, task: &TaskRecord) -> Result<StartTree> {
+        self.start_of(task)?.ok_or_else(|| {
+            Error::new(
+                Code::NoRepository,
+                format!("task {} has no repository", task.number),
+                phrase!["Answer it with ", TaskStep::ReplyReady(Fence::None).on(task.number), "."],
+            )
+        })
+    }
+
+    pub fn repo(&self) -> Result<Option<Repo>> {
+        match &self.dir {
+            // A hub's own files are no caller's checkout.
+            _ if self.client.location().is_hosted() => Ok(None),
+            Some(dir) => Repo::containing(
+                &dir.canonicalize()
+                    .map_err(|cause| Error::io(format!("use {}", dir.display()), &cause))?,
+            ),
+            None => Repo::here(),
+        }
+    }
+
+    pub fn required_repo(&self) -> Result<Repo> {
+        let place = self.dir.as_ref().map_or("this directory".into(), |dir| dir.to_string_lossy());
+        self.repo()?.ok_or_else(|| Repo::missing(&place))
+    }
+}
+
+/// Puts the task's number into the hint of an error from git, which does not know it.
+pub(super) fn with_task_number(number: u64) -> impl Fn(Error) -> Error {
+    move |mut error| {
+        error.hint.name_task(number);
+        error
+    }
+}

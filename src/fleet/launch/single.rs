@@ -1,0 +1,73 @@
+//! `task launch`: running the agent on a single task, in a directory that the user chose.
+
+use std::path::Path;
+
+use super::{
+    attempt::Attempt,
+    changes::AgentChanges,
+    launcher::Launcher,
+    preflight, prompt,
+    report::{Ended, LaunchReport, RunRecord},
+    task_spec::TaskSpec,
+};
+use crate::{
+    checkout::git::StartTree,
+    domain::{
+        Name,
+        error::{Error, Result},
+    },
+    engine::ops::{
+        Answer, Caller, Mode,
+        task::{Brief, TaskRecord},
+    },
+    process::interrupt,
+};
+
+impl Launcher<'_> {
+    /// Claims the task and runs the agent in `dir`, unless a guard refuses first.
+    pub fn launch(
+        &self,
+        task: &TaskRecord,
+        dir: &Path,
+        key: Option<Name>,
+    ) -> Result<Answer<LaunchReport>> {
+        let (caller, claim) = (Caller::new(self.agent.clone(), key), self.claim_of(task));
+        let unrun = |answer: Answer<Brief>| {
+            answer.map(|brief| LaunchReport { task: Some(brief.task), run: None })
+        };
+        let asked = self.client.write(&caller.in_mode(Mode::Preflight), &claim)?;
+        if asked.replayed {
+            return Ok(unrun(asked));
+        }
+        let start = self.workspace(dir).start_of(task)?;
+        let locked = preflight::occupy(dir, &TaskSpec::from(task), start.as_ref())?;
+        let _tidy = interrupt::defer();
+        let claimed = self.client.write(&caller, &claim)?;
+        if claimed.replayed {
+            return Ok(unrun(claimed));
+        }
+        let claim = claimed
+            .reply
+            .task
+            .claim
+            .clone()
+            .ok_or_else(|| Error::damaged("a claim left its task unclaimed"))?;
+        Attempt::new(self, claimed.reply, claim).run(&locked.dir, |_| Ok(start)).map(Answer::from)
+    }
+
+    /// Runs the agent on a request from a log that is not at hand. Its work stays in `dir`.
+    pub fn launch_unrecorded(&self, spec: &TaskSpec, dir: &Path) -> Result<LaunchReport> {
+        let start = spec.base_commit.clone().map(StartTree::at);
+        let locked = preflight::occupy(dir, spec, start.as_ref())?;
+        let _tidy = interrupt::defer();
+        let variables = vec![("BATONLOG_TASK", spec.id.to_string().into())];
+        let brief = prompt::of_spec(spec, &self.agent);
+        let run = self.run_agent(&locked.dir, &spec.id, brief, variables, self.is_stopped)?;
+        let work = AgentChanges::capture(self, &locked.dir, start.as_ref());
+        let mut record = RunRecord::new(&self.runner, &run, &locked.dir, &work, start.is_some());
+        if record.outcome.is_success() {
+            record.outcome = Ended::Unrecorded;
+        }
+        Ok(LaunchReport { task: None, run: Some(record) })
+    }
+}
