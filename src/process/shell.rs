@@ -1,10 +1,9 @@
 //! The system's shell, for commands that the machine's owner wrote or asked for.
 
 use std::{
-    env,
     ffi::OsStr,
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::{Command, Stdio},
 };
 
@@ -36,25 +35,5 @@ pub fn feed(script: &str, input: &[u8]) -> Result<()> {
 
 /// The absolute path of the program that a shell would run for `name`.
 pub fn find_program(name: &OsStr) -> Option<PathBuf> {
-    let path = env::var_os("PATH").unwrap_or_default();
-    let places: Vec<_> = match Path::new(name).components().count() {
-        1 => env::split_paths(&path).map(|dir| dir.join(name)).collect(),
-        _ => vec![name.into()],
-    };
-    let endings: &[&str] = if cfg!(windows) { &[".exe", ".cmd", ""] } else { &[""] };
-    let mut files = places.iter().flat_map(|place| {
-        endings
-            .iter()
-            .map(|ending| PathBuf::from([place.as_os_str(), ending.as_ref()].join(OsStr::new(""))))
-    });
-    std::path::absolute(files.find(|file| is_program(file))?).ok()
-}
-
-fn is_program(path: &Path) -> bool {
-    #[cfg(unix)]
-    return path.metadata().is_ok_and(|about| {
-        about.is_file() && std::os::unix::fs::MetadataExt::mode(&about) & 0o111 != 0
-    });
-    #[cfg(not(unix))]
-    return path.is_file();
+    std::path::absolute(which::which(name).ok()?).ok()
 }

@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, PipeReader, Read, Write},
-    process::{Child, Command, Stdio},
+    process::{Command, Stdio},
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -79,7 +79,7 @@ pub fn supervise(
     limits: &Limits,
 ) -> io::Result<(Ending, Duration)> {
     let _tidy = interrupt::defer();
-    let group = Group::new()?;
+
     let (printed, (reading, all_read)) = (Arc::<AtomicU64>::default(), mpsc::channel::<()>());
     let pipe_to = |sink| {
         let ((reader, writer), printed, reading) = (io::pipe()?, printed.clone(), reading.clone());
@@ -92,11 +92,11 @@ pub fn supervise(
     let stdout = pipe_to(pipes.stdout)?;
     command.stderr(pipes.stderr.map_or_else(|| stdout.try_clone(), pipe_to)?).stdout(stdout);
     command.stdin(if pipes.input.is_empty() { Stdio::null() } else { Stdio::piped() });
+    // This drops the command with our copies of the pipes, so that the readers can see their end.
+    let mut group = Group::spawn(command)?;
     let started = Instant::now();
-    let mut child = group.spawn(&mut command)?;
-    // The command holds our copies of the pipes, which would keep the readers from seeing their end.
-    drop((command, reading));
-    if let Some(mut stdin) = child.stdin.take() {
+    drop(reading);
+    if let Some(mut stdin) = group.take_stdin() {
         // It need not read any of it.
         thread::Builder::new().spawn(move || stdin.write_all(&pipes.input))?;
     }
@@ -106,15 +106,14 @@ pub fn supervise(
         () if started.elapsed() >= limits.time => Some(Ending::TimedOut),
         () => (printed.load(Relaxed) > FLOOD_BYTES).then_some(Ending::Flooded),
     };
-    let ending = wait(&group, &mut child, reason_to_stop)?;
+    let ending = wait(&mut group, reason_to_stop)?;
     // A shutdown signals every process, and one that then exits 0 has not finished.
     let ending = if interrupt::pending().is_some() { Ending::Stopped } else { ending };
     let (duration, told_at) = (started.elapsed(), Instant::now());
-    if !limits.grace.is_zero() && child.try_wait()?.is_none() {
+    if !limits.grace.is_zero() && group.try_wait()?.is_none() {
         group.ask_to_end();
-        wait(&group, &mut child, || (told_at.elapsed() >= limits.grace).then_some(ending))?;
+        wait(&mut group, || (told_at.elapsed() >= limits.grace).then_some(ending))?;
     }
-    let _ = child.kill().and_then(|()| child.wait());
     drop(group);
     let _ = all_read.recv_timeout(LAST_OUTPUT);
     Ok((ending, duration))
@@ -124,19 +123,15 @@ pub fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn wait(
-    group: &Group,
-    child: &mut Child,
-    reason_to_stop: impl Fn() -> Option<Ending>,
-) -> io::Result<Ending> {
+fn wait(group: &mut Group, reason_to_stop: impl Fn() -> Option<Ending>) -> io::Result<Ending> {
     let (started, mut reaped_at) = (Instant::now(), Instant::now());
     loop {
-        if let Some(status) = child.try_wait()? {
+        if let Some(status) = group.try_wait()? {
             return Ok(status.code().map_or(Ending::Signalled, Ending::Exited));
         } else if let Some(ending) = reason_to_stop() {
             return Ok(ending);
         } else if reaped_at.elapsed() >= REAP_EVERY {
-            group.reap_all_but(child);
+            group.reap_orphans();
             reaped_at = Instant::now();
         }
         thread::sleep((started.elapsed() / 50).clamp(LOOK_SOONEST, LOOK_LATEST));

@@ -106,3 +106,44 @@ fn an_agent_that_exits_0_on_a_shutdown_has_not_finished() {
     let task = launch(&wrk, "", "echo half > a.txt; kill $PPID; exit 0", 143);
     assert_eq!(row(&task["run"], "outcome changes_in_log"), "interrupted true");
 }
+
+#[apply(test!)]
+#[needs(Ps)]
+fn when_the_launcher_is_killed_a_running_check_ends() {
+    let world = World::new();
+    let (_, wrk) = with_task(&world, &format!("--check '{HANG}'"));
+    let running = wrk.spawn(&line("--run-checks", "echo two > a.txt"));
+    let pids = await_pids(&world);
+    assert!(any_alive(&wrk, &pids));
+    running.signal(libc::SIGKILL);
+    eventually("the check ends", || !any_alive(&wrk, &pids));
+}
+
+#[apply(test!)]
+fn stopping_an_agent_sends_sigterm_to_its_children_too() {
+    let world = World::new();
+    let (_, wrk) = with_task(&world, "");
+    // The agent ignores the signal, and waits for a child that records it.
+    let script = "(trap 'touch ~/terminated; exit' TERM; touch ~/pids; while :; do sleep 1 || :; done) & \
+                  trap '' TERM; touch ~/ignoring; wait";
+    let running = wrk.spawn(&line("", script));
+    await_pids(&world);
+    eventually("the agent ignores SIGTERM", || world.root.join("home/ignoring").exists());
+    running.signal(libc::SIGINT);
+    running.finish().exits(130);
+    assert!(world.root.join("home/terminated").exists());
+}
+
+#[apply(test!)]
+#[needs(Ps, Python)]
+fn an_agent_that_left_its_process_group_is_still_stopped() {
+    let world = World::new();
+    let (_, wrk) = with_task(&world, "");
+    let leave = "import os, sys; os.setsid(); os.execvp('sh', ['sh', '-c', sys.argv[1]])";
+    let hang = "echo $$ > ~/pids.new; mv ~/pids.new ~/pids; exec sleep 600";
+    let running = wrk.spawn(&line("", &format!("exec python3 -c \"{leave}\" '{hang}'")));
+    let pids = await_pids(&world);
+    running.signal(libc::SIGINT);
+    running.finish().exits(130);
+    assert!(!any_alive(&wrk, &pids));
+}
