@@ -65,17 +65,16 @@ pub fn text(input: &[u8]) -> bool {
     let json = text::escape_in_json(&json!(any).to_string());
     assert!(!json.contains(steers));
     assert_eq!(serde_json::from_str::<String>(&json).unwrap(), any);
-    // A mark and then a zero is how UTF-32 begins.
-    if !any.contains('\0') {
-        for saved in encodings(&format!("\u{feff}{any}")) {
-            assert_eq!(text::decode(saved).unwrap(), any);
-        }
+    for saved in marked_encodings(any) {
+        assert_eq!(text::decode(saved).unwrap(), any);
     }
+    // Valid UTF-8 loses nothing but a byte order mark.
+    assert_eq!(text::decode(any.into()).unwrap(), any.strip_prefix('\u{feff}').unwrap_or(any));
     let Ok(decoded) = text::decode(input.to_vec()).inspect_err(assert_blames_input) else {
         return false;
     };
-    let spellings = [encodings(&decoded), encodings(&format!("\u{feff}{decoded}"))].concat();
-    assert!(spellings.iter().any(|bytes| bytes == input), "{decoded:?}");
+    let is_marked = marked_encodings(&decoded).iter().any(|bytes| bytes == input);
+    assert!(is_marked || decoded.as_bytes() == input, "{decoded:?}");
     true
 }
 
@@ -127,7 +126,9 @@ pub fn urls(input: &[u8]) -> bool {
     hub.is_ok() || postgres.is_ok()
 }
 
-fn encodings(text: &str) -> [Vec<u8>; 3] {
+/// `text` after a byte order mark, in UTF-8 and in both byte orders of UTF-16.
+fn marked_encodings(text: &str) -> [Vec<u8>; 3] {
+    let text = &*format!("\u{feff}{text}");
     let utf16 = |unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect();
     [text.into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]
 }

@@ -10,7 +10,7 @@ fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
 }
 
 #[apply(test!)]
-fn every_unicode_encoding_gives_the_same_text() {
+fn utf8_and_marked_utf16_give_the_same_text() {
     let world = World::new();
     let req = world.agent("req");
     let marked = format!("\u{feff}{TEXT}");
@@ -19,8 +19,6 @@ fn every_unicode_encoding_gives_the_same_text() {
         marked.as_bytes().to_vec(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(TEXT, u16::to_le_bytes),
-        utf16(TEXT, u16::to_be_bytes),
     ] {
         req.write("goal.md", &bytes);
         let created = req
@@ -32,14 +30,34 @@ fn every_unicode_encoding_gives_the_same_text() {
 }
 
 #[apply(test!)]
+fn valid_utf8_is_kept_exactly_even_if_it_looks_like_utf16() {
+    let world = World::new();
+    let append = "event append --type t --stream s --room r --body-file - --json";
+    for (bytes, kept) in [
+        (b"a\0b\0c\0".to_vec(), "a\0b\0c\0"),
+        (b"\0a\0b".to_vec(), "\0a\0b"),
+        (utf16("Да", u16::to_le_bytes), "\u{14}\u{4}0\u{4}"),
+        (utf16("\u{feff}Да\0", u16::to_le_bytes), "Да\0"),
+        ("\u{feff}\u{feff}a".into(), "\u{feff}a"),
+    ] {
+        assert_eq!(world.agent("a").run_with(append, &bytes).exits(0).json()["body"], kept);
+        assert_eq!(world.events().last().unwrap()["body"], kept);
+    }
+}
+
+#[apply(test!)]
 #[only(Sqlite, because = "it opens no log")]
-fn another_encoding_is_refused_with_the_file_the_byte_and_a_hint() {
+fn malformed_text_is_refused_with_the_file_the_byte_and_a_hint() {
     let world = World::new();
     let req = world.agent("req");
     for (bytes, cause) in [
-        (&b"ok\ncaf\xe9"[..], "byte 0xe9 at offset 6, line 2"),
-        (b"\xff\xfea\x00\x00\xd8", "broken UTF-16: byte 0x00 at offset 4"),
-        (b"\xff\xfe\x00\x00a\x00\x00\x00", "UTF-32"),
+        (&b"ok\ncaf\xe9"[..], "not valid UTF-8: byte 0xe9 at offset 6, line 2"),
+        (b"\xef\xbb\xbfcaf\xe9", "not valid UTF-8: byte 0xe9 at offset 6, line 1"),
+        (b"\xff\xfe\n\x00\x00\xd8", "not valid UTF-16LE: byte 0x00 at offset 4, line 2"),
+        (b"\xfe\xff\x00ab", "not valid UTF-16BE: byte 0x62 at offset 4, line 1"),
+        // UTF-16 with no byte order mark, and big-endian UTF-32 with one.
+        (&utf16(TEXT, u16::to_le_bytes), "not valid UTF-8: byte 0xfc at offset 4, line 1"),
+        (b"\x00\x00\xfe\xff\x00\x00\x00a", "not valid UTF-8: byte 0xfe at offset 2, line 1"),
     ] {
         req.write("goal.md", bytes);
         let error =
