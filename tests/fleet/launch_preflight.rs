@@ -66,6 +66,33 @@ fn each_guard_refuses_before_anything_is_claimed_or_run() {
 }
 
 #[apply(test!)]
+fn a_wrong_branch_or_base_is_reported_before_a_missing_runner() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo one > a.txt");
+    wrk.write("../task.json", req.create("").to_string());
+    let storeless = wrk.env("BATONLOG_STORE", "");
+    let file = "--task-file ../task.json";
+    for (before, code, said) in [
+        ("git switch -qc other", "launch_refused", "on the branch other"),
+        (
+            "git switch -q main; git commit -q --allow-empty -m more",
+            "launch_refused",
+            "not at the task's base commit",
+        ),
+        ("git reset -q --hard HEAD~", "runner_missing", "no-such-agent is not installed"),
+    ] {
+        wrk.sh(before);
+        for (shell, task) in [(&wrk, "1"), (&wrk, file), (&storeless, file)] {
+            let launch = format!(
+                "--json task launch {task} --workspace . --runner command -- no-such-agent"
+            );
+            assert_has(&shell.run(&launch).failed_with(1, code)["error"], said);
+        }
+    }
+    assert_eq!(req.effects(1), "requested");
+}
+
+#[apply(test!)]
 fn a_workspace_takes_one_launch_at_a_time() {
     let world = World::new();
     let (req, wrk) = with_task(&world, "");

@@ -86,7 +86,11 @@ pub fn check_lease(lease: Duration) -> Result<()> {
 }
 
 /// Takes `dir`, which for a task with a repository must be a clean checkout of its starting tree.
-pub fn occupy(dir: &Path, spec: &TaskSpec, start: Option<&StartTree>) -> Result<LockedWorkspace> {
+pub fn lock_workspace(
+    dir: &Path,
+    spec: &TaskSpec,
+    start: Option<&StartTree>,
+) -> Result<LockedWorkspace> {
     let dir = dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or_else(|| {
         refused(format!("the workspace {} is not a directory", dir.display()), "Check --workspace.")
     })?;

@@ -6,7 +6,8 @@ use super::{
     attempt::Attempt,
     changes::AgentChanges,
     launcher::Launcher,
-    preflight, prompt,
+    preflight::{self, LockedWorkspace},
+    prompt,
     report::{Ended, LaunchReport, RunRecord},
     task_spec::TaskSpec,
 };
@@ -40,7 +41,7 @@ impl Launcher<'_> {
             return Ok(unrun(asked));
         }
         let start = self.workspace(dir).start_of(task)?;
-        let locked = preflight::occupy(dir, &TaskSpec::from(task), start.as_ref())?;
+        let locked = self.prepare(dir, &TaskSpec::from(task), start.as_ref())?;
         let _tidy = interrupt::defer();
         let claimed = self.client.write(&caller, &claim)?;
         if claimed.replayed {
@@ -58,7 +59,7 @@ impl Launcher<'_> {
     /// Runs the agent on a request from a log that is not at hand. Its work stays in `dir`.
     pub fn launch_unrecorded(&self, spec: &TaskSpec, dir: &Path) -> Result<LaunchReport> {
         let start = spec.base_commit.clone().map(StartTree::at);
-        let locked = preflight::occupy(dir, spec, start.as_ref())?;
+        let locked = self.prepare(dir, spec, start.as_ref())?;
         let _tidy = interrupt::defer();
         let variables = vec![("BATONLOG_TASK", spec.id.to_string().into())];
         let brief = prompt::of_spec(spec, &self.agent);
@@ -69,5 +70,18 @@ impl Launcher<'_> {
             record.outcome = Ended::Unrecorded;
         }
         Ok(LaunchReport { task: None, run: Some(record) })
+    }
+
+    /// Locks and checks the workspace, and then looks for the runner. Scripts rely on this order:
+    /// a wrong branch or base commit is reported even on a machine that lacks the runner.
+    fn prepare(
+        &self,
+        dir: &Path,
+        spec: &TaskSpec,
+        start: Option<&StartTree>,
+    ) -> Result<LockedWorkspace> {
+        let locked = preflight::lock_workspace(dir, spec, start)?;
+        self.runner.check_installed()?;
+        Ok(locked)
     }
 }

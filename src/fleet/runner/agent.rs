@@ -41,11 +41,12 @@ const OUTER_VARIABLES: &[&str] = &[
     "CLAUDE_PROJECT_DIR",
 ];
 
-/// An installed agent, and how its owner wants it run.
+/// An agent program, and how the user wants it run.
 pub struct Runner {
     pub vendor: Vendor,
     pub allows_edits: bool,
-    program: PathBuf,
+    /// A name to look for on PATH, or a path.
+    program: OsString,
     args: Vec<OsString>,
 }
 
@@ -87,9 +88,10 @@ struct Transcript {
 }
 
 impl Runner {
-    /// For `Vendor::Command`, the first of `args` is the program.
-    pub fn find(vendor: Vendor, mut args: Vec<OsString>, allows_edits: bool) -> Result<Self> {
-        let name = match vendor {
+    /// For `Vendor::Command`, the first of `args` is the program. The program is not looked for
+    /// yet, so that the caller can choose when to report that it is missing.
+    pub fn new(vendor: Vendor, mut args: Vec<OsString>, allows_edits: bool) -> Result<Self> {
+        let program = match vendor {
             Vendor::Command if args.is_empty() => {
                 let hint = "End the command line with -- PROGRAM ARGS.";
                 return Err(Error::new(Code::Usage, "--runner command needs a program", hint));
@@ -97,24 +99,22 @@ impl Runner {
             Vendor::Command => args.remove(0),
             _ => vendor.as_str().into(),
         };
-        let program = find_program(&name).ok_or_else(|| missing(&name))?;
         Ok(Self { vendor, allows_edits, program, args })
     }
 
-    /// It may have been removed since it was found.
     pub fn check_installed(&self) -> Result<()> {
-        let name = self.program.as_os_str();
-        find_program(name).map(drop).ok_or_else(|| missing(name))
+        self.path().map(drop)
     }
 
     pub fn name(&self) -> String {
-        self.program.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        Path::new(&self.program).file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
     /// Nothing that the agent started outlives this call.
     pub fn run(&self, assignment: Assignment) -> Result<AgentRun> {
         let Assignment { dir, brief, variables, secrets, limit, show, is_stopped } = assignment;
-        let mut command = Command::new(&self.program);
+        let program = self.path()?;
+        let mut command = Command::new(&program);
         self.vendor.make_headless(&mut command);
         if self.allows_edits {
             self.vendor.allow_edits(&mut command);
@@ -142,7 +142,7 @@ impl Runner {
         let (ending, duration) =
             supervise(command, pipes, &Limits { time: limit, grace: GRACE, is_stopped }).map_err(
                 |cause| {
-                    let message = format!("could not start {}: {cause}", self.program.display());
+                    let message = format!("could not start {}: {cause}", program.display());
                     Error::new(Code::RunnerMissing, message, "Check that it runs by hand.")
                 },
             )?;
@@ -160,6 +160,10 @@ impl Runner {
             reported_error: said.failed,
             denied_tools: said.denied.clone(),
         })
+    }
+
+    fn path(&self) -> Result<PathBuf> {
+        find_program(&self.program).ok_or_else(|| missing(&self.program))
     }
 }
 

@@ -153,6 +153,7 @@ impl Work {
         let stop_request = job.is_some().then(Job::stop_request);
         let is_stopped = || stop_request.as_ref().is_some_and(|is_asked| is_asked());
         let launcher = self.running.launcher(session, session.agent()?, &is_stopped)?;
+        launcher.runner.check_installed()?;
         let repo =
             Workspace { client: &session.client, dir: Some(self.repo.clone()) }.required_repo()?;
         let wanted = Offer {
@@ -226,7 +227,7 @@ impl Running {
         Ok(Launcher {
             client: &session.client,
             agent,
-            runner: Runner::find(self.runner, self.args.clone(), self.allow_edits)?,
+            runner: Runner::new(self.runner, self.args.clone(), self.allow_edits)?,
             limit: self.timeout,
             lease_ms: i64::try_from(self.lease.as_millis()).unwrap_or(i64::MAX),
             check_limit: self.run_checks.then_some(self.check_timeout),
