@@ -2,7 +2,6 @@
 
 use std::{
     path::Path,
-    process::Command,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -10,11 +9,16 @@ use std::{
 use super::git::REPOSITORY_VARIABLES;
 use crate::{
     domain::error::{Error, Result},
-    process::{BoundedOutput, Ending, Limits, Pipes, interrupt, locked, shell, supervise},
+    process::{
+        BoundedOutput, Ending, Limits, Pipes, hide_variables, interrupt, locked, shell, supervise,
+    },
 };
 
 const KEPT_START_BYTES: usize = 32 << 10;
 const KEPT_END_BYTES: usize = 96 << 10;
+/// A check runs the worker's code. So it gets none of batonlog's variables, which hold credentials,
+/// and nothing that points to the user's repository: neither `OLDPWD` nor `REPOSITORY_VARIABLES`.
+const HIDDEN_VARIABLES: &[&str] = &["BATONLOG_*", "OLDPWD"];
 
 pub struct Run {
     pub ending: Ending,
@@ -30,7 +34,9 @@ pub fn run_check(
     limit: Duration,
     is_cancelled: &dyn Fn() -> bool,
 ) -> Result<Run> {
-    let mut command = isolated(script);
+    let mut command = shell(script);
+    hide_variables(&mut command, HIDDEN_VARIABLES);
+    hide_variables(&mut command, REPOSITORY_VARIABLES);
     command.current_dir(dir);
     let kept = Arc::new(Mutex::new(BoundedOutput::new(KEPT_START_BYTES, KEPT_END_BYTES)));
     let keeper = kept.clone();
@@ -44,19 +50,4 @@ pub fn run_check(
         return Err(Error::interrupted());
     }
     Ok(Run { ending, duration, output: locked(&kept).to_bytes() })
-}
-
-/// The check gets neither batonlog's variables, which hold credentials, nor a way to the user's repository.
-fn isolated(script: &str) -> Command {
-    let mut command = shell(script);
-    for (name, _) in std::env::vars_os() {
-        let text = name.to_string_lossy();
-        if text.starts_with("BATONLOG_")
-            || text == "OLDPWD"
-            || REPOSITORY_VARIABLES.contains(&&*text)
-        {
-            command.env_remove(name);
-        }
-    }
-    command
 }

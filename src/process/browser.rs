@@ -7,6 +7,8 @@ use std::{
     thread,
 };
 
+use super::environment::hide_variables;
+
 /// Starts `$BROWSER`, or else the desktop's own, and says whether there was one to start.
 pub fn open_in_browser(url: &str) -> bool {
     let variable = |name: &str| env::var_os(name).filter(|value| !value.is_empty());
@@ -22,7 +24,8 @@ pub fn open_in_browser(url: &str) -> bool {
         None => return false,
     };
     let mut command = Command::new(program);
-    command.args(options).arg(url).env_remove("BATONLOG_TOKEN");
+    hide_variables(&mut command, &["BATONLOG_TOKEN"]);
+    command.args(options).arg(url);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     // The Ctrl-C that stops the board must not close the browser.
     #[cfg(unix)]

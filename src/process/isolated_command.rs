@@ -6,11 +6,15 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
+use super::environment::hide_variables;
 use crate::domain::{
     NextStep,
     error::{Code, Error, Result},
     phrase::phrase,
 };
+
+/// All the settings of git and of batonlog.
+const HIDDEN_VARIABLES: &[&str] = &["GIT_*", "BATONLOG_*"];
 
 /// A running program. It is ended if it is dropped unfinished.
 pub struct Program {
@@ -27,12 +31,7 @@ impl Program {
         variables: &[(&str, &OsStr)],
     ) -> Result<Self> {
         let mut command = Command::new(program);
-        let ours = |name: &OsStr| {
-            ["GIT_", "BATONLOG_"].iter().any(|start| name.to_string_lossy().starts_with(start))
-        };
-        for (name, _) in std::env::vars_os().filter(|(name, _)| ours(name)) {
-            command.env_remove(name);
-        }
+        hide_variables(&mut command, HIDDEN_VARIABLES);
         command.args(args).current_dir(dir).envs(variables.iter().copied());
         let name = format!("{} {}", program.display(), args.join(" "));
         let child =

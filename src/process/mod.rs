@@ -2,6 +2,7 @@
 
 mod bounded_output;
 mod browser;
+mod environment;
 mod group;
 pub mod interrupt;
 mod isolated_command;
@@ -13,6 +14,7 @@ mod variables;
 pub use self::{
     bounded_output::BoundedOutput,
     browser::open_in_browser,
+    environment::hide_variables,
     isolated_command::Program,
     job::Job,
     shell::{feed, find_program, shell},

@@ -147,3 +147,19 @@ fn an_agent_that_left_its_process_group_is_still_stopped() {
     running.finish().exits(130);
     assert!(!any_alive(&wrk, &pids));
 }
+
+#[apply(test!)]
+fn an_agent_and_a_check_each_lose_only_the_variables_meant_for_others() {
+    let world = World::new();
+    let (_, wrk) = with_task(&world, "--check 'env > ~/check'");
+    let names = ["BATONLOG_OTHER", "CLAUDECODE", "GIT_DIR", "GIT_DIFF_OPTS", "NOT_BATONLOG_OTHER"];
+    let launcher = names.iter().fold(wrk.clone(), |shell, name| shell.env(name, "outer"));
+    launch(&launcher, "--run-checks", "env > ~/agent; echo two > a.txt", 0);
+    let inherited = |file: &str| {
+        let env = wrk.read(file);
+        let is_set = |name: &&str| env.lines().any(|line| line == format!("{name}=outer"));
+        names.into_iter().filter(is_set).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(inherited("../home/agent"), "BATONLOG_OTHER GIT_DIFF_OPTS NOT_BATONLOG_OTHER");
+    assert_eq!(inherited("../home/check"), "CLAUDECODE GIT_DIFF_OPTS NOT_BATONLOG_OTHER");
+}

@@ -8,12 +8,16 @@ use std::{
     process::{Command, Stdio},
 };
 
-use crate::domain::error::{Code, Error, Result};
+use crate::{
+    domain::error::{Code, Error, Result},
+    process::hide_variables,
+};
 
 /// The first git with `merge-tree --write-tree`.
 pub const OLDEST_VERSION: Version = Version(2, 38);
 
-/// The repository is the one that holds the working directory, also when a git hook runs us.
+/// These variables point git at a repository, and are set when a git hook runs batonlog. They are
+/// hidden from git, checks and agents, so that each uses the repository of its working directory.
 pub const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -22,6 +26,7 @@ pub const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_OBJECT_DIRECTORY",
     "GIT_PREFIX",
 ];
+/// These variables change how git prints a diff or reads a path, so they are hidden from git.
 const FORMAT_VARIABLES: &[&str] = &[
     "GIT_DIFF_OPTS",
     "GIT_EXTERNAL_DIFF",
@@ -75,10 +80,9 @@ impl<'a> Git<'a> {
     /// `words` are fixed, and split at spaces. Whatever varies goes through `arg`.
     pub fn new(dir: &Path, words: &str) -> Self {
         let mut command = Command::new("git");
+        hide_variables(&mut command, REPOSITORY_VARIABLES);
+        hide_variables(&mut command, FORMAT_VARIABLES);
         command.current_dir(dir).envs(VARIABLES.iter().copied());
-        for name in REPOSITORY_VARIABLES.iter().chain(FORMAT_VARIABLES) {
-            command.env_remove(name);
-        }
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(words.split(' '));
         let name = words.split(' ').find(|word| !word.starts_with('-') && !word.contains('='));
         Self {

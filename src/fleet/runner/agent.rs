@@ -1,7 +1,6 @@
 //! Running a headless agent: with no shell, its brief on stdin, and its output shown and kept.
 
 use std::{
-    env,
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
     process::Command,
@@ -16,7 +15,7 @@ use crate::{
     domain::error::{Code, Error, Result},
     process::{
         BoundedOutput, Ending, JOB_VARIABLE, LAUNCHED_VARIABLE, Limits, Pipes, Sink, find_program,
-        locked, supervise,
+        hide_variables, locked, supervise,
     },
 };
 
@@ -28,8 +27,9 @@ const SHOWN_BYTES: usize = 8 << 20;
 const LINE_BYTES: usize = 8 << 20;
 const LAST_SHOWN: Duration = Duration::from_secs(1);
 const GRACE: Duration = Duration::from_secs(3);
-/// They describe whoever started the launcher, and would mislead the agent.
-const OUTER_VARIABLES: &[&str] = &[
+/// These describe whoever started the launcher, and would mislead the agent. The agent does not get
+/// `REPOSITORY_VARIABLES` either.
+const HIDDEN_VARIABLES: &[&str] = &[
     "BATONLOG_TASK",
     "BATONLOG_CLAIM",
     JOB_VARIABLE,
@@ -119,11 +119,8 @@ impl Runner {
         if self.allows_edits {
             self.vendor.allow_edits(&mut command);
         }
-        for (name, _) in env::vars_os() {
-            if OUTER_VARIABLES.iter().chain(REPOSITORY_VARIABLES).any(|outer| name == *outer) {
-                command.env_remove(name);
-            }
-        }
+        hide_variables(&mut command, HIDDEN_VARIABLES);
+        hide_variables(&mut command, REPOSITORY_VARIABLES);
         // opencode takes its directory from PWD.
         command.args(&self.args).current_dir(dir).env("PWD", dir);
         command.env(LAUNCHED_VARIABLE, "1").envs(variables);
