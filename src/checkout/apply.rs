@@ -1,4 +1,4 @@
-//! Merging a delivery into a checkout, and recording that.
+//! Merging a delivery into a checkout, and recording in the log that it was applied.
 
 use serde::Serialize;
 
@@ -22,6 +22,7 @@ use crate::{
     },
 };
 
+/// The options of `task apply`.
 pub struct Applying<'a> {
     pub commit: bool,
     pub dry_run: bool,
@@ -29,9 +30,10 @@ pub struct Applying<'a> {
     pub verify: Option<&'a Checking<'a>>,
 }
 
+/// The result of `task apply`.
 pub enum Landing {
     Landed(Answer<Landed>),
-    /// The key had applied it before.
+    /// An earlier command with the same key already applied the delivery.
     Replayed(Answer<TaskRecord>),
     CheckFailed(Answer<Brief>),
 }
@@ -63,9 +65,10 @@ impl Workspace<'_> {
         caller.note_option("commit", how.commit);
         caller.note_option("verify", how.verify.is_some());
         let mut op = Apply { judgement, commit: None, tree: None };
-        let rehearsal = caller.in_mode(if how.dry_run { Mode::DryRun } else { Mode::Preflight });
-        let ask = |op: &Apply| self.client.write(&rehearsal, op);
-        let task = match ask(&op) {
+        let preflight_caller =
+            caller.in_mode(if how.dry_run { Mode::DryRun } else { Mode::Preflight });
+        let check_rules = |op: &Apply| self.client.write(&preflight_caller, op);
+        let task = match check_rules(&op) {
             Ok(earlier) if earlier.replayed => return Ok(Landing::Replayed(earlier)),
             Ok(allowed) => allowed.reply,
             Err(gate) if gate.code == Code::CriteriaNotMet && how.verify.is_some() => {
@@ -86,7 +89,9 @@ impl Workspace<'_> {
         self.warn_of_other_branch(&repo, &task)?;
 
         let mut checked = None;
-        if let Some(checking) = how.verify.filter(|_| verify::has_checks(&task)) {
+        if let Some(checking) = how.verify
+            && verify::has_checks(&task)
+        {
             let plan = make_plan()?;
             checked = Some(plan.identity()?);
             let worktree = plan.into_temp_worktree()?;
@@ -104,12 +109,12 @@ impl Workspace<'_> {
             self.client.warn("the task has no checks to run");
         }
         if how.verify.is_some() {
-            ask(&op)?;
+            check_rules(&op)?;
         }
 
         let mut plan = make_plan()?;
         if checked.is_some() && checked != Some(plan.identity()?) {
-            let message = "this checkout changed while the checks ran, so they were not of what would land; nothing was changed";
+            let message = "this checkout changed while the checks ran, so they did not test what would be applied; nothing was changed";
             return Err(Error::new(Code::Conflict, message, "Run the command again."));
         }
         let answer = if how.dry_run {
@@ -137,21 +142,22 @@ impl Workspace<'_> {
     }
 
     fn warn_of_other_branch(&self, repo: &Repo, task: &TaskRecord) -> Result<()> {
-        if let (Some(meant), Some(here)) = (&task.branch, repo.branch()?)
-            && **meant != *here
+        if let (Some(wanted), Some(here)) = (&task.branch, repo.branch()?)
+            && **wanted != *here
         {
             self.client.warn(format!(
-                "the task is for the branch {meant}, and this checkout is on {here}"
+                "the task is for the branch {wanted}, and this checkout is on {here}"
             ));
         }
         Ok(())
     }
 
-    /// Writes the files and records that, with the commit if it made one.
+    /// Writes the files, makes the commit if one is planned, and records the apply in the log.
     fn land(&self, plan: &Plan, caller: &Caller, op: &mut Apply) -> Result<Answer<TaskRecord>> {
         let recorded = plan.carry_out(|commit| {
             op.commit = commit;
-            // The log may say that it is applied, so the files must stay. A repeat only records.
+            // If the write may have reached the log, the files must stay. Running the command again
+            // then only records the apply.
             match self.client.write(caller, op) {
                 Err(unknown) if unknown.is_perhaps_written() => Ok(Err(unknown)),
                 recorded => recorded.map(Ok),

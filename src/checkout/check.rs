@@ -23,7 +23,7 @@ const HIDDEN_VARIABLES: &[&str] = &["BATONLOG_*", "OLDPWD"];
 pub struct Run {
     pub ending: Ending,
     pub duration: Duration,
-    /// Stdout and stderr together: all of it, or its start and its end.
+    /// Stdout and stderr merged. Of long output, only the start and the end are kept.
     pub output: Vec<u8>,
 }
 
@@ -38,9 +38,9 @@ pub fn run_check(
     hide_variables(&mut command, HIDDEN_VARIABLES);
     hide_variables(&mut command, REPOSITORY_VARIABLES);
     command.current_dir(dir);
-    let kept = Arc::new(Mutex::new(BoundedOutput::new(KEPT_START_BYTES, KEPT_END_BYTES)));
-    let keeper = kept.clone();
-    let stdout = Box::new(move |bytes: &[u8]| locked(&keeper).add(bytes));
+    let output = Arc::new(Mutex::new(BoundedOutput::new(KEPT_START_BYTES, KEPT_END_BYTES)));
+    let shared_output = output.clone();
+    let stdout = Box::new(move |bytes: &[u8]| locked(&shared_output).add(bytes));
     let limits = Limits { time: limit, grace: Duration::ZERO, is_stopped: is_cancelled };
     let (ending, duration) =
         supervise(command, Pipes { input: Vec::new(), stdout, stderr: None }, &limits)
@@ -49,5 +49,5 @@ pub fn run_check(
     if is_cancelled() {
         return Err(Error::interrupted());
     }
-    Ok(Run { ending, duration, output: locked(&kept).to_bytes() })
+    Ok(Run { ending, duration, output: locked(&output).to_bytes() })
 }

@@ -1,4 +1,5 @@
-//! The verbs that join the log to a checkout. The command line, MCP and the launcher share them.
+//! The verbs that need both the log and a git checkout. The command line, MCP and the launcher
+//! share them.
 
 mod apply;
 mod check;

@@ -1,4 +1,5 @@
-//! Where a task's work is to be done: what its requester says, and the rest from the checkout.
+//! Choosing a new task's project, branch and base commit. What the requester leaves out is taken
+//! from the checkout.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -24,6 +25,7 @@ pub struct Wanted {
     pub no_repo: bool,
 }
 
+/// A task's project, branch and base commit.
 pub struct Place {
     pub project: Name,
     pub branch: Option<Name>,
@@ -31,7 +33,8 @@ pub struct Place {
 }
 
 impl Workspace<'_> {
-    /// Also tells `caller` which of the request's fields were not given.
+    /// Fills in what `wanted` leaves out. The inferred fields are excluded from `caller`'s
+    /// idempotency key.
     pub fn place(
         &self,
         wanted: Wanted,
@@ -55,7 +58,7 @@ impl Workspace<'_> {
         );
         caller.note_option("no_repo", no_repo);
         let repo = match self.repo() {
-            // With the base given, the checkout would only have added to what is known.
+            // Git is optional if the task has no repository, or if its base commit was given.
             Err(error) if error.code == Code::GitMissing && (no_repo || base_commit.is_some()) => {
                 None
             }
@@ -98,13 +101,12 @@ impl Place {
             }),
             (None, None) => head.clone(),
         };
-        // A base that this checkout does not have is another repository's, and is stored as given.
+        // A base commit that this checkout lacks may belong to another repository, so it is stored
+        // as given.
         let Some(base) = base else {
-            warnings.extend(
-                self.base_commit
-                    .iter()
-                    .map(|given| format!("this repository has no commit {given}")),
-            );
+            if let Some(given) = &self.base_commit {
+                warnings.push(format!("this repository has no commit {given}"));
+            }
             return Ok(());
         };
         if self.branch.is_none() {

@@ -17,17 +17,21 @@ use crate::{
 };
 
 impl Workspace<'_> {
-    /// Sends `op` with the `given` patch, else with all that differs from the task's starting tree.
+    /// Submits the `given` patch. Without one, it submits the difference between the task's
+    /// starting tree and the working tree.
     pub fn submit(
         &self,
         mut caller: Caller,
         mut op: Submit,
         given: Option<Content>,
     ) -> Result<(Answer<TaskRecord>, Vec<Change>)> {
-        caller.exclude_from_key(["tree"].into_iter().chain(given.is_none().then_some("patch")));
+        caller.exclude_from_key(["tree"]);
+        if given.is_none() {
+            caller.exclude_from_key(["patch"]);
+        }
         let task = self.task(&op.task)?;
         let changes = match given {
-            Some(patch) => self.check(&task, patch, &mut op),
+            Some(patch) => self.use_given_patch(&task, patch, &mut op),
             None if self.is_repeat(&caller, &op) => Ok(Vec::new()),
             None => self.capture(&task, &mut op),
         };
@@ -36,14 +40,14 @@ impl Workspace<'_> {
         Ok((self.client.write(&caller, &op)?, changes))
     }
 
-    /// Whether the key has delivered already, in which case the working tree no longer matters.
+    /// Whether a command with this key has already delivered. If so, the working tree no longer
+    /// matters.
     fn is_repeat(&self, caller: &Caller, op: &Submit) -> bool {
-        let rehearsal = caller.in_mode(Mode::DryRun);
-        caller.key.is_some()
-            && self.client.write(&rehearsal, op).is_ok_and(|answer| answer.replayed)
+        let dry_run = caller.in_mode(Mode::DryRun);
+        caller.key.is_some() && self.client.write(&dry_run, op).is_ok_and(|answer| answer.replayed)
     }
 
-    /// Gives `op` the working tree's patch.
+    /// Makes a patch from the working tree, and puts it in `op`.
     fn capture(&self, task: &TaskRecord, op: &mut Submit) -> Result<Vec<Change>> {
         let (start, mut warnings) = (self.required_start(task)?, Vec::new());
         let captured = git::capture(&self.required_repo()?, &start, &mut warnings);
@@ -53,7 +57,13 @@ impl Workspace<'_> {
         Ok(captured.changes)
     }
 
-    fn check(&self, task: &TaskRecord, patch: Content, op: &mut Submit) -> Result<Vec<Change>> {
+    /// Checks a ready-made patch if the base commit is available, and puts it in `op`.
+    fn use_given_patch(
+        &self,
+        task: &TaskRecord,
+        patch: Content,
+        op: &mut Submit,
+    ) -> Result<Vec<Change>> {
         let repo = match self.repo() {
             Err(error) if error.code == Code::GitMissing => None,
             repo => repo?,
@@ -61,7 +71,7 @@ impl Workspace<'_> {
         let checked = git::check_patch(repo.as_ref(), self.start_of(task)?.as_ref(), &patch.0)?;
         if checked.is_none() {
             self.client
-                .warn("the task's base commit is not at hand here, so the patch was not checked");
+                .warn("the task's base commit is not available here, so the patch was not checked");
         }
         let (tree, changes) = checked.unzip();
         (op.patch, op.tree) = (patch, tree);

@@ -24,15 +24,16 @@ use crate::{
 
 /// How checks are run.
 pub struct Checking<'a> {
-    /// For each check.
+    /// The time limit for each check.
     pub limit: Duration,
-    /// Hears what is about to run, and how it went.
+    /// Receives progress messages: which checks are about to run, and each result.
     pub tell: &'a dyn Fn(&str),
     pub is_cancelled: &'a dyn Fn() -> bool,
 }
 
 impl Workspace<'_> {
-    /// Runs the checks in a throwaway worktree, records the verdict, and says whether all passed.
+    /// Runs the checks in a temporary worktree, records the verdict, and returns whether all
+    /// passed.
     pub fn verify(
         &self,
         mut caller: Caller,
@@ -60,18 +61,20 @@ impl Workspace<'_> {
                     hint,
                 ));
             }
-            asked => drop(asked?),
+            Err(error) => return Err(error),
+            Ok(_) => {}
         }
 
         let patch = task.patch.as_ref().map(|_| self.delivered_patch(&task)).transpose()?;
         let tree = task.patch.as_ref().and_then(|patch| patch.tree.as_deref());
         let patch = patch.as_ref().map(|patch| (&*patch.0, tree));
-        let passed = self.check_apart(&task, patch, checking, &mut verdict)?;
+        let passed = self.check_in_temp_dir(&task, patch, checking, &mut verdict)?;
         Ok((self.client.write(&caller, &verdict)?, passed))
     }
 
-    /// Runs the checks on work that is not delivered yet. The verdict still needs its delivery.
-    pub fn check_ahead(
+    /// Runs the checks on work that is not delivered yet. The caller must set the verdict's
+    /// `delivery` before recording it.
+    pub fn check_before_delivery(
         &self,
         task: &TaskRecord,
         work: Option<&Captured>,
@@ -79,11 +82,12 @@ impl Workspace<'_> {
     ) -> Result<(Verdict, bool)> {
         let mut verdict = blank_verdict(task, None);
         let patch = work.map(|work| (&*work.patch, Some(&*work.tree)));
-        self.check_apart(task, patch, checking, &mut verdict).map(|passed| (verdict, passed))
+        self.check_in_temp_dir(task, patch, checking, &mut verdict).map(|passed| (verdict, passed))
     }
 
-    /// `patch` comes with the tree that it must give, if that is known.
-    fn check_apart(
+    /// Runs the checks in a temporary worktree, or in an empty directory if there is no repository
+    /// and no patch. `patch` is paired with the tree that it must give, if that is known.
+    fn check_in_temp_dir(
         &self,
         task: &TaskRecord,
         patch: Option<(&[u8], Option<&str>)>,
@@ -119,7 +123,7 @@ pub fn has_checks(task: &TaskRecord) -> bool {
     checks(task).next().is_some()
 }
 
-/// A verdict that finds nothing yet, for each of the task's checks.
+/// A verdict with an `Unknown` finding for each of the task's checks.
 pub(super) fn blank_verdict(task: &TaskRecord, delivery: Option<EventId>) -> Verdict {
     let findings =
         checks(task).map(|(id, _)| NewFinding::new(id.to_owned(), Grade::Unknown)).collect();
@@ -156,7 +160,8 @@ pub(super) fn run_checks(
     Ok(verdict.findings.iter().all(|finding| finding.status == Grade::Pass))
 }
 
-/// What a run that is being repeated under its key found, if that still holds.
+/// Whether the checks passed in the earlier run with the same key. Fails if that run's findings are
+/// stale or have been replaced.
 fn passed_earlier(task: &TaskRecord, agent: &Agent) -> Result<bool> {
     let mut passed = true;
     for criterion in task.criteria.iter().filter(|criterion| criterion.check.is_some()) {
@@ -164,8 +169,10 @@ fn passed_earlier(task: &TaskRecord, agent: &Agent) -> Result<bool> {
             .into_iter()
             .flatten()
             .find(|found| found.by == *agent && !found.stale);
-        let message =
-            format!("what was found with this key no longer stands for task {}", task.number);
+        let message = format!(
+            "the results recorded with this key are no longer current for task {}",
+            task.number
+        );
         passed &= own
             .ok_or_else(|| {
                 Error::new(

@@ -18,15 +18,17 @@ use crate::{
     },
 };
 
-/// A log and a directory. Warnings are left with the client.
+/// A log, and the directory whose checkout the verbs work on. Warnings are collected by the client.
 pub struct Workspace<'a> {
     pub client: &'a Client,
-    /// The default is this process's.
+    /// `None` means the current directory.
     pub dir: Option<PathBuf>,
 }
 
 impl Workspace<'_> {
-    /// The delivery that a judgement is of. Call it first: all that follows can take any time.
+    /// Decides which delivery a judgement is about: the given one, or else the task's current one.
+    /// Call this first, because the later steps can be slow and a new delivery may arrive
+    /// meanwhile.
     pub fn pin_delivery(
         &self,
         task: &str,
@@ -69,7 +71,8 @@ impl Workspace<'_> {
         Ok(content)
     }
 
-    /// What the task's starting tree is made from. `None` for a task with no repository.
+    /// The base commit and patches that make up the task's starting tree. `None` for a task with no
+    /// repository.
     pub fn start_of(&self, task: &TaskRecord) -> Result<Option<StartTree>> {
         let Some(base) = task.base_commit.clone() else { return Ok(None) };
         let mut start = StartTree { base, project: task.project.clone(), applied: Vec::new() };
@@ -96,7 +99,7 @@ impl Workspace<'_> {
 
     pub fn repo(&self) -> Result<Option<Repo>> {
         match &self.dir {
-            // A hub's own files are no caller's checkout.
+            // Inside a hub, the local files belong to the hub and not to the caller.
             _ if self.client.location().is_hosted() => Ok(None),
             Some(dir) => Repo::containing(
                 &dir.canonicalize()
@@ -112,7 +115,7 @@ impl Workspace<'_> {
     }
 }
 
-/// Puts the task's number into the hint of an error from git, which does not know it.
+/// Adds the task's number to the hint of an error from the `git` module, which does not know it.
 pub(super) fn with_task_number(number: u64) -> impl Fn(Error) -> Error {
     move |mut error| {
         error.hint.name_task(number);

@@ -1,4 +1,4 @@
-//! Running coding agents with nobody at the keyboard.
+//! Running coding agents unattended.
 
 pub mod launch;
 pub mod runner;

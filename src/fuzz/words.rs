@@ -24,7 +24,7 @@ thread_local! {
     };
 }
 
-/// The input as a task's name, an id, an agent, a word for a shell, and a request's body.
+/// Tries the input as a task's name, an id, an agent, a word for a shell, and a request's body.
 pub fn names(input: &[u8]) -> bool {
     let text = &*String::from_utf8_lossy(input);
     let agent = text.parse::<Agent>().ok();
@@ -54,16 +54,16 @@ pub fn names(input: &[u8]) -> bool {
     found.inspect_err(assert_blames_input).is_ok()
 }
 
-/// Decoding loses nothing, and escaping leaves nothing that a terminal would obey.
+/// Decoding loses nothing, and escaping leaves no character that could control a terminal.
 pub fn text(input: &[u8]) -> bool {
     let any = &*String::from_utf8_lossy(input);
-    let steers = |c: char| c.is_control() || ['\u{202e}', '\u{2066}'].contains(&c);
-    assert!(!text::escape(any).contains(steers));
-    assert!(!text::indented(any, " ").replace(['\n', '\t'], "").contains(steers));
+    let is_control = |c: char| c.is_control() || ['\u{202e}', '\u{2066}'].contains(&c);
+    assert!(!text::escape(any).contains(is_control));
+    assert!(!text::indented(any, " ").replace(['\n', '\t'], "").contains(is_control));
     let preview = text::preview(any, 20);
     assert!(preview.chars().count() <= 21 && !preview.contains(['\n', '\r']));
     let json = text::escape_in_json(&json!(any).to_string());
-    assert!(!json.contains(steers));
+    assert!(!json.contains(is_control));
     assert_eq!(serde_json::from_str::<String>(&json).unwrap(), any);
     for saved in marked_encodings(any) {
         assert_eq!(text::decode(saved).unwrap(), any);
@@ -78,7 +78,8 @@ pub fn text(input: &[u8]) -> bool {
     true
 }
 
-/// The input as a time, a duration, a checkpoint and metadata. What is printed is read back.
+/// Tries the input as a time, a duration, a checkpoint and metadata. Each value that parses must
+/// parse again once it is printed.
 pub fn values(input: &[u8]) -> bool {
     let text = &*String::from_utf8_lossy(input);
     let time = text.parse::<Timestamp>().inspect(|time| {
@@ -103,7 +104,8 @@ pub fn values(input: &[u8]) -> bool {
     time.is_ok() || duration.is_ok() || checkpoint.is_ok() || metadata.is_ok()
 }
 
-/// A URL is only parsed, never connected to. The way that it is shown names it, with no password.
+/// Tries the input as a URL, without connecting. The displayed form must parse to the same form,
+/// and must not contain the password.
 pub fn urls(input: &[u8]) -> bool {
     let text = &*String::from_utf8_lossy(input);
     let hub = HubUrl::parse(&format!("https://{text}")).inspect(|url| {
@@ -113,15 +115,16 @@ pub fn urls(input: &[u8]) -> bool {
     let postgres = PostgresUrl::parse(&format!("postgres://{text}")).inspect(|url| {
         assert_eq!(PostgresUrl::parse(&url.shown).unwrap().shown, url.shown);
     });
-    // Its own input cannot hold the secret, which is longer.
+    // The secret is longer than the input, so the input cannot contain it by chance.
     let secret = "s".repeat(text.len() + 20);
     for url in [
         format!("postgres://u:{secret}@{text}"),
         format!("postgres://u:{secret}{text}@h"),
         format!("postgres://h/d?{text}&password={secret}"),
     ] {
-        let said = PostgresUrl::parse(&url).map_or_else(|error| error.to_string(), |url| url.shown);
-        assert!(!said.contains(&secret), "{url} is shown as {said}");
+        let shown =
+            PostgresUrl::parse(&url).map_or_else(|error| error.to_string(), |url| url.shown);
+        assert!(!shown.contains(&secret), "{url} is shown as {shown}");
     }
     hub.is_ok() || postgres.is_ok()
 }

@@ -1,4 +1,4 @@
-//! Keeping the start and the end of output that may have no end.
+//! A buffer for output of any length, which keeps only its start and its end.
 
 use std::collections::VecDeque;
 
@@ -24,7 +24,8 @@ impl BoundedOutput {
         self.end.drain(..self.end.len().saturating_sub(end_bytes));
     }
 
-    /// All of it, or its start and its end around a line that says how much is left out.
+    /// The whole output if it fitted. Otherwise its start and its end, around a line that says how
+    /// many bytes are left out.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = self.start.clone();
         let left_out = self.total_bytes - (self.start.len() + self.end.len()) as u64;

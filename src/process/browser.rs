@@ -1,4 +1,4 @@
-//! The user's browser.
+//! Opening a URL in the user's browser.
 
 use std::{
     env,
@@ -9,7 +9,7 @@ use std::{
 
 use super::environment::hide_variables;
 
-/// Starts `$BROWSER`, or else the desktop's own, and says whether there was one to start.
+/// Starts `$BROWSER`, or else the desktop's default browser. Returns whether one was started.
 pub fn open_in_browser(url: &str) -> bool {
     let variable = |name: &str| env::var_os(name).filter(|value| !value.is_empty());
     let has_display = ["DISPLAY", "WAYLAND_DISPLAY", "WSL_DISTRO_NAME"]
@@ -19,7 +19,7 @@ pub fn open_in_browser(url: &str) -> bool {
         Some(program) => (program, &[]),
         None if cfg!(target_os = "macos") => ("open".into(), &[]),
         None if cfg!(windows) => ("rundll32".into(), &["url.dll,FileProtocolHandler"]),
-        // With no display it would start a browser in the terminal, which cannot run the page.
+        // With no display, `xdg-open` would start a text browser, which cannot run the page.
         None if has_display => ("xdg-open".into(), &[]),
         None => return false,
     };

@@ -1,4 +1,5 @@
-//! Ending on SIGINT with 130 and on SIGTERM with 143, but not in the middle of what must be tidied.
+//! Exiting with 130 on SIGINT and with 143 on SIGTERM. Code that must clean up first can defer the
+//! exit.
 
 use std::sync::{
     Arc, LazyLock, Mutex, PoisonError,
@@ -24,19 +25,21 @@ struct Signals {
     deferrals: Mutex<usize>,
 }
 
-/// While this lives, a first signal is only noted, and a second one ends the process.
+/// While this guard exists, the first signal is only recorded, and a second one ends the process.
 pub struct Deferred(());
 
 pub fn install() {
-    [consts::SIGINT, consts::SIGTERM].into_iter().for_each(end_on);
-    // Passing a file size limit becomes an error that can be explained, like a full disk.
+    [consts::SIGINT, consts::SIGTERM].into_iter().for_each(exit_on);
+    // With SIGXFSZ handled, exceeding a file size limit is an I/O error that can be reported, like
+    // a full disk.
     #[cfg(unix)]
     let _ = flag::register(consts::SIGXFSZ, Arc::default());
 }
 
-/// For a process that supervises another. A hang-up ends it as tidily as an interrupt, unless it
-/// runs under `nohup`, and Ctrl-Z does not suspend it, which would leave the other unwatched.
-pub fn stay_in_charge() {
+/// Sets up signals for a process that supervises an agent. SIGHUP is handled like SIGINT, unless
+/// the process runs under `nohup`. Ctrl-Z is ignored, because suspending this process would leave
+/// the agent unsupervised.
+pub fn install_for_supervisor() {
     #[cfg(unix)]
     {
         // SAFETY: all zeroes are a valid `sigaction`, and with no new action this only reads.
@@ -46,7 +49,8 @@ pub fn stay_in_charge() {
             action.sa_sigaction == libc::SIG_IGN
         };
         if !is_ignored {
-            // A terminal and its shell may each send one, so a second does not end it at once.
+            // A terminal and its shell may each send SIGHUP, so a second one does not force an
+            // exit.
             let _ = flag::register_conditional_shutdown(
                 consts::SIGHUP,
                 129,
@@ -68,7 +72,7 @@ pub fn pending() -> Option<u8> {
     u8::try_from(SIGNALS.exit_code.load(SeqCst)).ok().filter(|code| *code != 0)
 }
 
-/// Stops here if a signal has arrived.
+/// Returns an `interrupted` error if a signal has arrived.
 pub fn check() -> Result<()> {
     match pending() {
         Some(_) => Err(Error::interrupted()),
@@ -82,8 +86,8 @@ impl Drop for Deferred {
     }
 }
 
-/// Where a handler cannot be installed the signal still ends the process, only less tidily.
-fn end_on(signal: i32) {
+/// If a handler cannot be installed, the signal still ends the process, but without cleaning up.
+fn exit_on(signal: i32) {
     let exit_code = 128 + signal;
     let _ = flag::register_conditional_shutdown(signal, exit_code, SIGNALS.exit_at_once.clone());
     let _ =

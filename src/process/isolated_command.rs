@@ -1,4 +1,4 @@
-//! A program that runs to its end, in an environment that the user's settings do not reach.
+//! Running a program to completion, without the user's git and batonlog environment variables.
 
 use std::{
     ffi::OsStr,
@@ -16,14 +16,14 @@ use crate::domain::{
 /// All the settings of git and of batonlog.
 const HIDDEN_VARIABLES: &[&str] = &["GIT_*", "BATONLOG_*"];
 
-/// A running program. It is ended if it is dropped unfinished.
+/// A running program. Dropping it before `finish` kills it.
 pub struct Program {
     child: Option<Child>,
     name: String,
 }
 
 impl Program {
-    /// Starts `program` with no shell, and with `variables` in place of all that git and batonlog read.
+    /// Starts `program` without a shell. It gets `variables` instead of the `HIDDEN_VARIABLES`.
     pub fn start(
         program: &Path,
         args: &[&str],
@@ -42,7 +42,7 @@ impl Program {
         })
     }
 
-    /// Waits for it to succeed, and returns what it printed on stdout.
+    /// Waits for the program, and returns its stdout. Fails if the program does.
     pub fn finish(mut self) -> Result<String> {
         let child = self.child.take().expect("it is finished once");
         let output = child
@@ -51,8 +51,8 @@ impl Program {
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }
-        let said = String::from_utf8_lossy(&output.stderr);
-        let message = format!("{} ended with {}: {}", self.name, output.status, said.trim());
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        let message = format!("{} ended with {}: {}", self.name, output.status, stderr.trim());
         Err(Error::new(
             Code::Io,
             message,

@@ -1,5 +1,5 @@
-//! A copy of this process that does one job. Each job needs a process of its own, since that is
-//! how the strays of its agent are told from those of another's.
+//! A child process that runs this same program to do one task. Each task needs its own process,
+//! because that is the only way to tell one agent's orphaned processes from another's.
 
 use std::{
     env, io,
@@ -15,7 +15,8 @@ use std::{
 use super::variables::JOB_VARIABLE;
 use crate::domain::error::{Error, Result};
 
-/// Dropping it stops the job and waits for it. The job also stops if this process is killed.
+/// A running job. Dropping this asks the job to stop and waits for it. The request is the closing
+/// of the job's stdin, so the job also stops if this process is killed.
 pub struct Job(Child);
 
 impl Job {
@@ -29,7 +30,7 @@ impl Job {
             .map_err(|cause| Error::io(format!("run {}", program.display()), &cause))
     }
 
-    /// Its exit code once it has ended, with -1 for a signal.
+    /// The job's exit code once it has ended, or -1 if a signal ended it.
     pub fn ended(&mut self) -> Option<i32> {
         self.0.try_wait().map_or(Some(-1), |status| Some(status?.code().unwrap_or(-1)))
     }
@@ -38,7 +39,8 @@ impl Job {
         self.0.stdin = None;
     }
 
-    /// For the job itself: a function that says whether it has been asked to stop.
+    /// Called inside the job's process. Returns a function that says whether the job has been asked
+    /// to stop.
     pub fn stop_request() -> impl Fn() -> bool {
         let is_asked = Arc::<AtomicBool>::default();
         let asked = is_asked.clone();

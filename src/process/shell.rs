@@ -1,4 +1,5 @@
-//! The system's shell, for commands that the machine's owner wrote or asked for.
+//! Finding programs, and running commands in the system's shell. The shell is only for commands
+//! that the user wrote or asked to run.
 
 use std::{
     ffi::OsStr,
@@ -16,19 +17,22 @@ pub fn shell(script: &str) -> Command {
     command
 }
 
-/// Runs `script` with `input` on its stdin, and fails if it does. It prints to our stderr.
+/// Runs `script` with `input` on its stdin, and fails if the script fails. The script's stdout goes
+/// to our stderr.
 pub fn feed(script: &str, input: &[u8]) -> Result<()> {
     let failed = |cause| Error::io("run the command", &cause);
     let mut child =
         shell(script).stdin(Stdio::piped()).stdout(io::stderr()).spawn().map_err(failed)?;
-    // It need not read any of it.
-    let _ = child.stdin.take().map(|mut stdin| stdin.write_all(input));
+    // The script may exit without reading its input, so a failed write is not an error.
+    if let Some(mut stdin) = child.stdin.take() {
+        let _ = stdin.write_all(input);
+    }
     match child.wait().map_err(failed)? {
         status if status.success() => Ok(()),
         status => Err(Error::new(
             Code::CommandFailed,
             format!("the command ended with {status}"),
-            "Mend it, and watch again: the same events will come.",
+            "Fix the command, and watch again: the same events will come.",
         )),
     }
 }

@@ -14,40 +14,44 @@ use std::{
 
 use super::{group::Group, interrupt};
 
-/// What prints this much is in a loop, and need not be left to reach its time limit.
+/// A command that prints this much is stuck in a loop, so it is stopped before its time limit.
 const FLOOD_BYTES: u64 = 1 << 30;
-const LOOK_SOONEST: Duration = Duration::from_millis(2);
-const LOOK_LATEST: Duration = Duration::from_millis(50);
+const SHORTEST_POLL: Duration = Duration::from_millis(2);
+const LONGEST_POLL: Duration = Duration::from_millis(50);
 const REAP_EVERY: Duration = Duration::from_secs(1);
-/// How long output is waited for after the command has ended, should a stray process hold the pipe.
-const LAST_OUTPUT: Duration = Duration::from_secs(1);
+/// How long to wait for more output after the command has ended, in case an orphaned process still
+/// holds the pipe open.
+const LAST_OUTPUT_WAIT: Duration = Duration::from_secs(1);
 
+/// How a supervised command ended.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Ending {
     Exited(i32),
     Signalled,
     TimedOut,
+    /// The command printed more than `FLOOD_BYTES`.
     Flooded,
-    /// This process was interrupted, or no longer wanted it.
+    /// This process got a signal, or `Limits::is_stopped` returned true.
     Stopped,
 }
 
 pub struct Limits<'a> {
     pub time: Duration,
-    /// How long it has to end by itself, once it is told to.
+    /// How long the command has to exit after SIGTERM, before it is killed. With zero, it is killed
+    /// at once.
     pub grace: Duration,
     pub is_stopped: &'a dyn Fn() -> bool,
 }
 
 pub struct Pipes {
-    /// Written to its stdin, which is then closed.
+    /// Written to the command's stdin, which is then closed.
     pub input: Vec<u8>,
     pub stdout: Sink,
-    /// Without one, stderr joins stdout.
+    /// If this is `None`, stderr is merged into stdout.
     pub stderr: Option<Sink>,
 }
 
-/// Takes output as it comes, and an empty slice at its end.
+/// Receives output as it arrives, and then an empty slice when the output ends.
 pub type Sink = Box<dyn FnMut(&[u8]) + Send>;
 
 impl Ending {
@@ -55,7 +59,7 @@ impl Ending {
         if let Self::Exited(code) = self { Some(code) } else { None }
     }
 
-    /// The words that follow the command's name.
+    /// Describes the ending, as the rest of a sentence that begins with the command's name.
     pub fn describe(self, duration: Duration) -> String {
         let seconds = duration.as_secs_f64();
         match self {
@@ -73,13 +77,14 @@ impl Ending {
     }
 }
 
+/// Runs `command` until it exits or reaches a limit, and then kills every process that it started.
+/// Returns how it ended and how long it ran.
 pub fn supervise(
     mut command: Command,
     pipes: Pipes,
     limits: &Limits,
 ) -> io::Result<(Ending, Duration)> {
-    let _tidy = interrupt::defer();
-
+    let _defer_signals = interrupt::defer();
     let (printed, (reading, all_read)) = (Arc::<AtomicU64>::default(), mpsc::channel::<()>());
     let pipe_to = |sink| {
         let ((reader, writer), printed, reading) = (io::pipe()?, printed.clone(), reading.clone());
@@ -97,28 +102,34 @@ pub fn supervise(
     let started = Instant::now();
     drop(reading);
     if let Some(mut stdin) = group.take_stdin() {
-        // It need not read any of it.
+        // The command may exit without reading its input, so a failed write is not an error.
         thread::Builder::new().spawn(move || stdin.write_all(&pipes.input))?;
     }
 
-    let reason_to_stop = || match () {
-        () if interrupt::pending().is_some() || (limits.is_stopped)() => Some(Ending::Stopped),
-        () if started.elapsed() >= limits.time => Some(Ending::TimedOut),
-        () => (printed.load(Relaxed) > FLOOD_BYTES).then_some(Ending::Flooded),
+    let reason_to_stop = || {
+        if interrupt::pending().is_some() || (limits.is_stopped)() {
+            Some(Ending::Stopped)
+        } else if started.elapsed() >= limits.time {
+            Some(Ending::TimedOut)
+        } else {
+            (printed.load(Relaxed) > FLOOD_BYTES).then_some(Ending::Flooded)
+        }
     };
     let ending = wait(&mut group, reason_to_stop)?;
-    // A shutdown signals every process, and one that then exits 0 has not finished.
+    // A system shutdown signals every process. A command that then exits 0 has not finished its
+    // work.
     let ending = if interrupt::pending().is_some() { Ending::Stopped } else { ending };
-    let (duration, told_at) = (started.elapsed(), Instant::now());
+    let (duration, asked_at) = (started.elapsed(), Instant::now());
     if !limits.grace.is_zero() && group.try_wait()?.is_none() {
         group.ask_to_end();
-        wait(&mut group, || (told_at.elapsed() >= limits.grace).then_some(ending))?;
+        wait(&mut group, || (asked_at.elapsed() >= limits.grace).then_some(ending))?;
     }
     drop(group);
-    let _ = all_read.recv_timeout(LAST_OUTPUT);
+    let _ = all_read.recv_timeout(LAST_OUTPUT_WAIT);
     Ok((ending, duration))
 }
 
+/// Locks a mutex, even if a thread panicked while holding it.
 pub fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -134,7 +145,7 @@ fn wait(group: &mut Group, reason_to_stop: impl Fn() -> Option<Ending>) -> io::R
             group.reap_orphans();
             reaped_at = Instant::now();
         }
-        thread::sleep((started.elapsed() / 50).clamp(LOOK_SOONEST, LOOK_LATEST));
+        thread::sleep((started.elapsed() / 50).clamp(SHORTEST_POLL, LONGEST_POLL));
     }
 }
 

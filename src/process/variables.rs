@@ -1,9 +1,9 @@
-//! The environment variables by which a batonlog process knows who started it.
+//! The environment variables that tell a batonlog process what started it.
 
-/// Set for a launched agent, whose launcher speaks the protocol for it.
+/// Set for an agent that batonlog launched. The launcher claims and delivers the task for it.
 pub const LAUNCHED_VARIABLE: &str = "BATONLOG_LAUNCHED";
 
-/// Set for a `Job`, to say which it is.
+/// Set for a `Job`, to tell it which task and claim it has.
 pub const JOB_VARIABLE: &str = "BATONLOG_JOB";
 
 /// Whether this process is a launched agent, or was started by one.

@@ -1,7 +1,7 @@
-//! Turning a working tree into a patch that is proved to give that tree.
+//! Turning a working tree into a patch, and checking that the patch reproduces that tree.
 
 use super::{
-    command::{fields, listed, shown, terminated},
+    command::{fields, list_paths, lossy_text, nul_terminated},
     repo::Repo,
     scratch::{Change, Index, Scratch, nested_repositories, refuse_repositories},
     start_tree::StartTree,
@@ -27,12 +27,13 @@ pub fn capture(repo: &Repo, start: &StartTree, warnings: &mut Vec<String>) -> Re
     let scratch = Scratch::new(repo)?;
     let from = start.tree(&scratch)?;
     require_descent(repo, start)?;
-    let index = scratch.users_index()?;
+    let index = scratch.copy_of_users_index()?;
     refuse_dirty_submodules(repo, &index)?;
     refuse_unmerged(&index)?;
-    let unwatched: Vec<_> = index.unwatched_files()?.iter().map(|path| shown(path)).collect();
-    if !unwatched.is_empty() {
-        let files = listed(&unwatched);
+    let overlooked: Vec<_> =
+        index.assumed_unchanged_files()?.iter().map(|path| lossy_text(path)).collect();
+    if !overlooked.is_empty() {
+        let files = list_paths(&overlooked);
         warnings.push(format!(
             "changes to files marked assume-unchanged or skip-worktree are left out: {files}"
         ));
@@ -41,7 +42,7 @@ pub fn capture(repo: &Repo, start: &StartTree, warnings: &mut Vec<String>) -> Re
     let tree = index.write_tree()?;
     start.require_needs_in(&scratch, &from, &tree, warnings)?;
     let changes = scratch.changes(&from, &tree)?;
-    refuse_what_would_arrive_wrong(&index, &changes)?;
+    check_changes(&index, &changes)?;
 
     let diff = scratch.git(DIFF).arg(&from).arg(&tree).at_most(ARTIFACT_BYTES + 1).output()?;
     check_size("the patch", diff.stdout.len(), ARTIFACT_BYTES).map_err(|error| Error {
@@ -66,7 +67,8 @@ pub fn capture(repo: &Repo, start: &StartTree, warnings: &mut Vec<String>) -> Re
     }
 }
 
-/// The tree that a ready-made patch gives and what it changes, or `None` if the base is not at hand.
+/// Checks a ready-made patch, and returns the tree that it gives and the files that it changes.
+/// Returns `None` if the base commit is not available.
 pub fn check_patch(
     repo: Option<&Repo>,
     start: Option<&StartTree>,
@@ -105,17 +107,18 @@ pub fn check_patch(
         )
     })?;
     let changes = scratch.changes(&from, &tree)?;
-    refuse_what_would_arrive_wrong(&scratch.index_of(&tree)?, &changes)?;
+    check_changes(&scratch.index_of(&tree)?, &changes)?;
     Ok(Some((tree, changes)))
 }
 
 fn add_everything(index: &Index) -> Result<()> {
     let added = index.git("add -A --sparse").output()?;
     if !added.succeeded() {
-        // Git gives up on a nested repository that has no commit. It lists those with a slash.
+        // `git add` fails on a nested repository that has no commit. `ls-files` lists nested
+        // repositories with a trailing slash.
         let untracked = index.git("ls-files -z --others --exclude-standard").bytes()?;
         let nested: Vec<_> =
-            fields(&untracked).filter_map(|path| path.strip_suffix(b"/")).map(shown).collect();
+            fields(&untracked).filter_map(|path| path.strip_suffix(b"/")).map(lossy_text).collect();
         if !nested.is_empty() {
             return Err(nested_repositories(&nested));
         }
@@ -123,7 +126,8 @@ fn add_everything(index: &Index) -> Result<()> {
     added.checked().map(drop)
 }
 
-/// A `HEAD` from elsewhere would make a patch that also undoes whatever the base has and it lacks.
+/// Fails unless `HEAD` descends from the base commit. Otherwise the patch would also undo every
+/// change that the base commit has and `HEAD` lacks.
 fn require_descent(repo: &Repo, start: &StartTree) -> Result<()> {
     if repo.is_ancestor(&repo.base(&start.base)?, "HEAD")? {
         return Ok(());
@@ -149,7 +153,7 @@ fn refuse_dirty_submodules(repo: &Repo, index: &Index) -> Result<()> {
             [b"1", _, [b'S', _, edited, untracked], .., path]
                 if [*edited, *untracked] != *b".." =>
             {
-                Some(shown(path))
+                Some(lossy_text(path))
             }
             _ => None,
         }
@@ -161,7 +165,7 @@ fn refuse_dirty_submodules(repo: &Repo, index: &Index) -> Result<()> {
 fn refuse_unmerged(index: &Index) -> Result<()> {
     let entries = index.git("ls-files -z --unmerged").bytes()?;
     let mut paths: Vec<_> = fields(&entries)
-        .filter_map(|entry| Some(shown(entry).split_once('\t')?.1.to_owned()))
+        .filter_map(|entry| Some(lossy_text(entry).split_once('\t')?.1.to_owned()))
         .collect();
     paths.dedup();
     refuse(
@@ -171,18 +175,21 @@ fn refuse_unmerged(index: &Index) -> Result<()> {
     )
 }
 
-fn refuse_what_would_arrive_wrong(index: &Index, changes: &[Change]) -> Result<()> {
+/// Refuses an empty patch, and changes that a patch cannot carry.
+fn check_changes(index: &Index, changes: &[Change]) -> Result<()> {
     if changes.is_empty() {
         return Err(empty_patch("nothing differs from the task's starting tree"));
     }
     refuse_repositories(changes)?;
-    let paths = terminated(
+    let paths = nul_terminated(
         changes.iter().filter(|change| !change.is_deletion()).map(|change| &*change.path),
     );
     let answers = index.git("check-attr -z --stdin filter").input(&paths).bytes()?;
     let answers: Vec<_> = answers.split(|byte| *byte == 0).collect();
-    let large =
-        answers.chunks_exact(3).filter(|answer| answer[2] == b"lfs").map(|answer| shown(answer[0]));
+    let large = answers
+        .chunks_exact(3)
+        .filter(|answer| answer[2] == b"lfs")
+        .map(|answer| lossy_text(answer[0]));
     let hint = phrase![
         "Push them another way, or attach them with ",
         TaskStep::AttachFile.on_unnamed_task(),
@@ -195,7 +202,7 @@ fn refuse(problem: &str, paths: Vec<String>, hint: impl Into<Phrase>) -> Result<
     if paths.is_empty() {
         return Ok(());
     }
-    Err(Error::new(Code::UnsupportedChange, format!("{problem}: {}", listed(&paths)), hint)
+    Err(Error::new(Code::UnsupportedChange, format!("{problem}: {}", list_paths(&paths)), hint)
         .with("files", paths))
 }
 

@@ -1,4 +1,4 @@
-//! Running git so that neither the environment nor the user's settings change what it gives.
+//! Running git so that neither the environment nor the user's settings change its results.
 
 use std::{
     ffi::OsStr,
@@ -42,11 +42,12 @@ const VARIABLES: &[(&str, &str)] = &[
 ];
 const SETTINGS: &[&str] = &[
     "core.hooksPath=/dev/null",
-    // Later versions also take hooks from the configuration.
+    // Newer versions of git also read hooks from the configuration.
     "hook.post-checkout.enabled=false",
     "hook.post-index-change.enabled=false",
     "hook.reference-transaction.enabled=false",
-    // By default git flushes neither loose objects nor refs, and the log is about to name them.
+    // By default git flushes neither loose objects nor refs. The log will refer to them, so they
+    // must survive a crash.
     "core.fsync=added",
     "i18n.commitEncoding=UTF-8",
     "core.fsmonitor=false",
@@ -66,7 +67,7 @@ pub struct Git<'a> {
 }
 
 pub struct Output {
-    /// `None` if a signal ended it.
+    /// The exit code, or `None` if a signal ended git.
     pub code: Option<i32>,
     pub stdout: Vec<u8>,
     pub stderr: String,
@@ -77,7 +78,8 @@ pub struct Output {
 pub struct Version(u32, u32);
 
 impl<'a> Git<'a> {
-    /// `words` are fixed, and split at spaces. Whatever varies goes through `arg`.
+    /// `words` is a constant list of arguments, separated by spaces. Pass variable arguments with
+    /// `arg`.
     pub fn new(dir: &Path, words: &str) -> Self {
         let mut command = Command::new("git");
         hide_variables(&mut command, REPOSITORY_VARIABLES);
@@ -108,13 +110,13 @@ impl<'a> Git<'a> {
         self
     }
 
-    /// Stops reading after this much output, which ends git.
+    /// Stops reading after this much output. Closing the pipe ends git.
     pub fn at_most(mut self, bytes: usize) -> Self {
         self.most_bytes = bytes as u64;
         self
     }
 
-    /// What git gave, whether or not it succeeded.
+    /// Runs git, and returns its output whether or not it succeeded.
     pub fn output(mut self) -> Result<Output> {
         let stdin = if self.input.is_empty() { Stdio::null() } else { Stdio::piped() };
         let spawned =
@@ -151,7 +153,8 @@ impl<'a> Git<'a> {
         self.bytes().map(|bytes| line(&bytes))
     }
 
-    /// The answer to a question, or `None` if git's answer is no.
+    /// Runs a query and returns its output, or `None` if git exits 1, which means "no" or "not
+    /// found".
     pub fn maybe_line(self) -> Result<Option<String>> {
         let output = self.output()?;
         if output.code == Some(1) {
@@ -167,6 +170,7 @@ impl Output {
         self.code == Some(0)
     }
 
+    /// Stdout if git succeeded, and otherwise an error with git's message.
     pub fn checked(self) -> Result<Vec<u8>> {
         if self.succeeded() {
             return Ok(self.stdout);
@@ -175,20 +179,20 @@ impl Output {
             Ok(found) if found < OLDEST_VERSION => {
                 format!("Upgrade git from {found} to {OLDEST_VERSION} or later.")
             }
-            _ => "Mend what git reports, and run the command again.".to_owned(),
+            _ => "Fix what git reports, and run the command again.".to_owned(),
         };
         Err(Error::new(Code::GitFailed, format!("git {} failed: {}", self.name, self.stderr), hint))
     }
 }
 
 pub fn version() -> Result<Version> {
-    let said = line(&Git::new(Path::new("."), "version").output()?.stdout);
-    let mut numbers = said.split([' ', '.']).filter_map(|word| word.parse().ok());
+    let printed = line(&Git::new(Path::new("."), "version").output()?.stdout);
+    let mut numbers = printed.split([' ', '.']).filter_map(|word| word.parse().ok());
     numbers.next().zip(numbers.next()).map(|(major, minor)| Version(major, minor)).ok_or_else(
         || {
             Error::new(
                 Code::GitFailed,
-                format!("git gives its version as '{said}'"),
+                format!("git gives its version as '{printed}'"),
                 "Check which git is on PATH.",
             )
         },
@@ -201,13 +205,13 @@ impl fmt::Display for Version {
     }
 }
 
-/// The fields of output that was asked for with `-z`.
+/// Splits the NUL-separated output that git prints with `-z`.
 pub fn fields(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split(|byte| *byte == 0).filter(|field| !field.is_empty())
 }
 
-/// Input for `-z --stdin`.
-pub fn terminated<'a>(paths: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
+/// Ends each path with a NUL, as input for `-z --stdin`.
+pub fn nul_terminated<'a>(paths: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
     paths.into_iter().flat_map(|path| path.iter().copied().chain([0])).collect()
 }
 
@@ -219,23 +223,22 @@ pub fn path_of(bytes: &[u8]) -> PathBuf {
     return String::from_utf8_lossy(bytes).into_owned().into();
 }
 
-/// The first few of some paths, for a message.
-pub fn listed(paths: &[String]) -> String {
+/// Lists the first few paths for a message, and counts the rest.
+pub fn list_paths(paths: &[String]) -> String {
     const SHOWN: usize = 10;
-    let more = paths
-        .len()
-        .checked_sub(SHOWN)
-        .filter(|more| *more > 0)
-        .map(|more| format!(" and {more} more"));
-    paths[..paths.len().min(SHOWN)].join(", ") + more.as_deref().unwrap_or_default()
+    if paths.len() <= SHOWN {
+        return paths.join(", ");
+    }
+    format!("{} and {} more", paths[..SHOWN].join(", "), paths.len() - SHOWN)
 }
 
-pub fn shown(path: &[u8]) -> String {
+/// Git's output as text, with invalid UTF-8 replaced.
+pub fn lossy_text(path: &[u8]) -> String {
     String::from_utf8_lossy(path).into_owned()
 }
 
 fn line(bytes: &[u8]) -> String {
-    shown(bytes.trim_ascii_end())
+    lossy_text(bytes.trim_ascii_end())
 }
 
 fn not_started(cause: io::Error) -> Error {

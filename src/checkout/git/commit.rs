@@ -12,17 +12,17 @@ use crate::domain::{
     error::{Code, Error, Result},
 };
 
-/// A commit that exists in a scratch environment only.
+/// A commit that so far exists only in a `Scratch` environment.
 pub struct Commit {
     pub id: CommitId,
     parent: CommitId,
-    /// What brings the patch into the user's index, and what takes it out again.
+    /// The changes that add the patch to the user's index, and the changes that remove it again.
     stage: Vec<Change>,
     unstage: Vec<Change>,
 }
 
 impl Commit {
-    /// `None` if `HEAD` has the patch already.
+    /// Makes the commit in `scratch`. Returns `None` if `HEAD` already has the patch.
     pub fn plan(
         scratch: &Scratch,
         start: &str,
@@ -30,22 +30,18 @@ impl Commit {
         message: &str,
     ) -> Result<Option<Self>> {
         let repo = scratch.repo;
-        let under_way = repo.is_merging()?;
-        let parent = repo.head()?.filter(|_| !under_way).ok_or_else(|| {
+        let (false, Some(parent)) = (repo.is_merging()?, repo.head()?) else {
             let message = "cannot commit in the middle of a merge, or on a branch with no commit";
-            Error::new(
-                Code::Conflict,
-                message,
-                phrase!["Finish that first, or apply without ", option("commit"), "."],
-            )
-        })?;
+            let hint = phrase!["Finish that first, or apply without ", option("commit"), "."];
+            return Err(Error::new(Code::Conflict, message, hint));
+        };
         let head = scratch.tree_of(&parent)?;
         let tree =
             scratch.merge(start, &head, delivered)?.map_err(|paths| conflict("HEAD", paths))?;
         if tree == head {
             return Ok(None);
         }
-        let staged = scratch.users_index()?.write_tree()?;
+        let staged = scratch.copy_of_users_index()?.write_tree()?;
         let restaged = scratch
             .merge(&head, &staged, &tree)?
             .map_err(|paths| conflict("staged changes", paths))?;
@@ -85,7 +81,8 @@ impl Commit {
         if outcome.is_err() {
             update_index(repo, &self.unstage)?;
         } else {
-            // Only saves the next git command from comparing the new files again.
+            // This is only an optimisation: the next git command need not compare the new files
+            // again.
             let _ = repo.git("update-index -q --refresh").output();
         }
         outcome

@@ -1,6 +1,6 @@
 //! The error for a patch that cannot be merged.
 
-use super::command::listed;
+use super::command::list_paths;
 use crate::domain::{
     TaskStep,
     error::{Code, Error},
@@ -8,7 +8,7 @@ use crate::domain::{
 };
 
 pub(super) fn conflict(with: &str, paths: Vec<String>) -> Error {
-    let place = listed(&paths);
+    let place = list_paths(&paths);
     Error::new(
         Code::Conflict,
         format!("the patch conflicts with {with}, in {place}; nothing was changed"),

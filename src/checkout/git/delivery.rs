@@ -8,14 +8,14 @@ use crate::domain::{
 };
 
 pub struct Delivery<'a> {
-    /// `None` for a task with no repository, whose patch is taken against `HEAD`.
+    /// `None` for a task with no repository, whose patch is applied to `HEAD`.
     pub start: Option<&'a StartTree>,
     pub patch: &'a [u8],
-    /// The tree that the worker proved the patch to give.
+    /// The tree that the patch gave when the worker submitted it.
     pub tree: Option<&'a str>,
 }
 
-/// The starting tree, and the tree that the patch makes of it.
+/// Returns the starting tree, and the tree that results from applying the patch to it.
 pub(super) fn delivered_tree(scratch: &Scratch, delivery: &Delivery) -> Result<(String, String)> {
     let start = match delivery.start {
         Some(start) => start.tree(scratch)?,

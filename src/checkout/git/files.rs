@@ -1,4 +1,4 @@
-//! Looking at and handling a working tree's files, never through a symbolic link.
+//! Inspecting and changing a working tree's files, without ever following a symbolic link.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -10,12 +10,12 @@ use std::{
 use super::{command::path_of, scratch::Change};
 use crate::domain::hash;
 
-/// The size and time that some files had, for noticing an edit made since.
+/// The size and modification time of some files, recorded to detect later edits.
 #[derive(Default)]
-pub struct Stamps(HashMap<Vec<u8>, Option<(u64, SystemTime)>>);
+pub struct FileStamps(HashMap<Vec<u8>, Option<(u64, SystemTime)>>);
 
-impl Stamps {
-    /// Stamps the changes' files as they are now, and says whether any had no stamp yet.
+impl FileStamps {
+    /// Records a stamp for each changed file that has none yet, and returns whether there were any.
     pub fn add(&mut self, top: &Path, changes: &[Change]) -> bool {
         let before = self.0.len();
         for change in changes {
@@ -31,8 +31,11 @@ impl Stamps {
 
 fn stamp(top: &Path, path: &[u8]) -> Option<(u64, SystemTime)> {
     let path = path_of(path);
-    let about = top.join(&path).symlink_metadata().ok().filter(|_| is_file(top, &path))?;
-    Some((about.len(), about.modified().ok()?))
+    if !is_file(top, &path) {
+        return None;
+    }
+    let metadata = top.join(&path).symlink_metadata().ok()?;
+    Some((metadata.len(), metadata.modified().ok()?))
 }
 
 /// Gives a new file the old one's permissions, so that a private file stays private.
@@ -52,9 +55,11 @@ pub fn inherit_permissions(old: &Path, new: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// What stands where a new file or its directory must go, and is not among the deleted files.
+/// The existing files that are in the way of a new file or its directory, and that the patch does
+/// not delete.
 pub fn obstacles(top: &Path, changes: &[Change]) -> Vec<String> {
-    // In any letter case, for the file systems that ignore it. Writing checks again exactly.
+    // Paths are compared ignoring case, as some file systems do. `Journal::write` checks again with
+    // the exact paths.
     let folded = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
     let deleted: HashSet<_> =
         changes.iter().filter(|it| it.is_deletion()).map(|it| folded(&path_of(&it.path))).collect();
@@ -73,11 +78,11 @@ pub fn obstacles(top: &Path, changes: &[Change]) -> Vec<String> {
 /// Whether `path` is a file or a symbolic link, reached through real directories only.
 pub fn is_file(top: &Path, path: &Path) -> bool {
     parents(path).all(|dir| is_dir(&top.join(dir)))
-        && top.join(path).symlink_metadata().is_ok_and(|about| !about.is_dir())
+        && top.join(path).symlink_metadata().is_ok_and(|metadata| !metadata.is_dir())
 }
 
 pub fn is_dir(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|about| about.is_dir())
+    path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
 }
 
 /// The directories above a relative path, outermost first.
@@ -107,6 +112,7 @@ pub fn remove_empty_dirs(dir: &Path) -> io::Result<()> {
     fs::remove_dir(dir)
 }
 
+/// A digest of a file's content or of a symbolic link's target. `None` if there is no such file.
 pub fn fingerprint(top: &Path, path: &Path) -> io::Result<Option<String>> {
     if !is_file(top, path) {
         return Ok(None);
@@ -118,7 +124,8 @@ pub fn fingerprint(top: &Path, path: &Path) -> io::Result<Option<String>> {
     }))
 }
 
-/// Sends a file or a directory to the disk. A link goes with its directory.
+/// Flushes a file or a directory to disk. A symbolic link is skipped, since flushing its directory
+/// covers it.
 pub fn flush(path: &Path) -> io::Result<()> {
     if path.is_symlink() {
         return Ok(());
@@ -130,7 +137,7 @@ pub fn flush(path: &Path) -> io::Result<()> {
     return fs::File::options().write(true).open(path)?.sync_all();
 }
 
-/// Passes over a directory that is gone, or that this system or this user cannot flush.
+/// Flushes a directory, unless it is gone or this system or user cannot flush it.
 pub fn flush_dir(path: &Path) -> io::Result<()> {
     use io::ErrorKind::*;
     flush(path).or_else(|cause| match cause.kind() {
@@ -139,7 +146,7 @@ pub fn flush_dir(path: &Path) -> io::Result<()> {
     })
 }
 
-/// A second name for the same file where that is possible, and otherwise a copy.
+/// Makes a hard link where that is possible, and otherwise a copy.
 pub fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
     fs::hard_link(from, to).or_else(|_| match fs::read_link(from) {
         #[cfg(unix)]

@@ -1,9 +1,9 @@
 //! Changing files in a working tree so that the change can be undone exactly, even after a crash.
 //!
-//! Git writes the new files into a staging directory. Each old file is linked into a backup
-//! directory, a journal lists the steps, and then each new file is renamed into place. So a file
-//! is never half written, and an undo brings back the very file that was there. Each stage is
-//! flushed before the next, so that the log never outlives the files that it calls applied.
+//! Git writes the new files into a staging directory. Each old file is hard-linked into a backup
+//! directory, a journal lists the steps, and then each new file is renamed into place. So a file is
+//! never half written, and an undo restores the original file itself. Each stage is flushed before
+//! the next, so that a crash cannot lose files that the log records as applied.
 
 use std::{
     collections::BTreeSet,
@@ -16,10 +16,10 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::{
-    command::{path_of, shown},
+    command::{lossy_text, path_of},
     conflict::conflict,
     files::{
-        Stamps, duplicate, fingerprint, flush, flush_dir, inherit_permissions, is_dir, is_file,
+        FileStamps, duplicate, fingerprint, flush, flush_dir, inherit_permissions, is_dir, is_file,
         parents, remove_empty_dirs,
     },
     repo::Repo,
@@ -31,17 +31,18 @@ use crate::domain::{
 };
 
 const DIRECTORY: &str = "batonlog-apply";
-/// The journal's name while the working tree is between two states.
-const UNDER_WAY: &str = "steps-under-way";
-/// Its name before and after. Finished steps may have been recorded, so no later run undoes them.
-const AT_REST: &str = "steps";
+/// The journal file's name while the working tree is partly changed.
+const IN_PROGRESS: &str = "steps-under-way";
+/// The journal file's name before the first step and after the last. A finished apply may already
+/// be recorded in the log, so a later run never undoes a journal with this name.
+const IDLE: &str = "steps";
 
-/// The right to change one working tree, and the record of the change in progress.
+/// The lock on one working tree, and the record of the change in progress.
 pub struct Journal<'a> {
     top: &'a Path,
     dir: PathBuf,
-    /// Holds `dir` where a sandbox keeps the git directory read-only.
-    _elsewhere: Option<TempDir>,
+    /// A temporary directory that holds `dir` if the git directory is read-only, as in a sandbox.
+    _fallback_dir: Option<TempDir>,
     _lock: Option<File>,
 }
 
@@ -51,7 +52,7 @@ struct Step {
     /// The fingerprint of the new file. `None` for a deletion.
     written: Option<String>,
     had_file: bool,
-    /// How many of the directories above it did not exist.
+    /// How many of the file's parent directories did not exist before.
     new_dirs: usize,
 }
 
@@ -67,8 +68,8 @@ impl<'a> Journal<'a> {
             File::create(repo.git_dir.join("batonlog.lock"))
         };
         // Some network file systems cannot lock a directory, and applying must still work there.
-        let lock = lock.ok().filter(|file| file.lock().is_ok());
-        let elsewhere = match tempfile::tempfile_in(&repo.git_dir) {
+        let lock = lock.and_then(|file| file.lock().map(|()| file)).ok();
+        let fallback_dir = match tempfile::tempfile_in(&repo.git_dir) {
             Ok(_) => None,
             Err(_) => Some(
                 tempfile::tempdir()
@@ -81,11 +82,11 @@ impl<'a> Journal<'a> {
             hash::sha256(patch),
             head.as_deref().unwrap_or_default()
         );
-        let dir = elsewhere.as_ref().map_or(&*repo.git_dir, TempDir::path).join(name);
-        Ok(Self { top: &repo.top, dir, _elsewhere: elsewhere, _lock: lock })
+        let dir = fallback_dir.as_ref().map_or(&*repo.git_dir, TempDir::path).join(name);
+        Ok(Self { top: &repo.top, dir, _fallback_dir: fallback_dir, _lock: lock })
     }
 
-    /// The empty directory in which the new files are to be laid out.
+    /// Creates the empty directory that git writes the new files into.
     pub fn staging(&self) -> Result<PathBuf> {
         let staging = self.dir.join("new");
         fs::create_dir_all(&staging)
@@ -93,10 +94,10 @@ impl<'a> Journal<'a> {
         Ok(staging)
     }
 
-    /// Makes the changes from the staged files.
+    /// Makes the changes in the working tree, by moving the staged files into place.
     ///
     /// A file that has been edited since it was stamped is a conflict.
-    pub fn write(&self, changes: &[Change], stamps: &Stamps) -> Result<()> {
+    pub fn write(&self, changes: &[Change], stamps: &FileStamps) -> Result<()> {
         // Deletions go first, since a new file may need a deleted one's place.
         let mut changes: Vec<_> = changes.iter().collect();
         changes.sort_by_key(|change| !change.is_deletion());
@@ -106,21 +107,21 @@ impl<'a> Journal<'a> {
         for (number, change) in changes.into_iter().enumerate() {
             steps.push(self.prepare(number, change).map_err(|cause| failed(&change.path, cause))?);
         }
-        let (at_rest, under_way) = (self.dir.join(AT_REST), self.dir.join(UNDER_WAY));
-        let unwritable = |cause| Error::io(format!("write {}", at_rest.display()), &cause);
-        fs::write(&at_rest, serde_json::to_vec(&steps).expect("steps serialise"))
-            .and_then(|()| flush(&at_rest))
-            .and_then(|()| fs::rename(&at_rest, &under_way))
+        let (idle, in_progress) = (self.dir.join(IDLE), self.dir.join(IN_PROGRESS));
+        let unwritable = |cause| Error::io(format!("write {}", idle.display()), &cause);
+        fs::write(&idle, serde_json::to_vec(&steps).expect("steps serialise"))
+            .and_then(|()| flush(&idle))
+            .and_then(|()| fs::rename(&idle, &in_progress))
             .and_then(|()| flush_dir(&self.dir))
             .map_err(unwritable)?;
         for step in &steps {
             if step.had_file && !stamps.is_unchanged(self.top, &step.path) {
                 return Err(conflict(
                     "an edit made while it was being applied",
-                    vec![shown(&step.path)],
+                    vec![lossy_text(&step.path)],
                 ));
             }
-            self.take(step).map_err(|cause| failed(&step.path, cause))?;
+            self.do_step(step).map_err(|cause| failed(&step.path, cause))?;
         }
         let paths: Vec<_> = steps.iter().map(|step| path_of(&step.path)).collect();
         let dirs: BTreeSet<_> = paths.iter().flat_map(|path| path.ancestors().skip(1)).collect();
@@ -128,20 +129,21 @@ impl<'a> Journal<'a> {
             flush_dir(&dir)
                 .map_err(|cause| Error::io(format!("flush {}", dir.display()), &cause))?;
         }
-        fs::rename(&under_way, &at_rest).map_err(unwritable)
+        fs::rename(&in_progress, &idle).map_err(unwritable)
     }
 
-    /// Takes back this process's own steps, whether or not it got to their end.
+    /// Undoes this process's own steps, whether or not it finished them.
     pub fn undo(&self) -> Result<()> {
-        let _ = fs::rename(self.dir.join(AT_REST), self.dir.join(UNDER_WAY));
+        let _ = fs::rename(self.dir.join(IDLE), self.dir.join(IN_PROGRESS));
         self.recover().map(drop)
     }
 
-    /// Takes back steps that were cut short, if any were. A file edited since is left alone.
+    /// Undoes the steps of an interrupted run, and returns whether there was one. A file that has
+    /// been edited since is left alone.
     pub fn recover(&self) -> Result<bool> {
-        let cut_short = self.dir.join(UNDER_WAY).exists();
+        let was_interrupted = self.dir.join(IN_PROGRESS).exists();
         let undo = || {
-            let steps: Vec<Step> = match fs::read(self.dir.join(UNDER_WAY)) {
+            let steps: Vec<Step> = match fs::read(self.dir.join(IN_PROGRESS)) {
                 Ok(bytes) => serde_json::from_slice(&bytes).unwrap_or_default(),
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => Vec::new(),
                 Err(cause) => return Err(cause),
@@ -150,33 +152,34 @@ impl<'a> Journal<'a> {
                 .iter()
                 .enumerate()
                 .rev()
-                .try_for_each(|(number, step)| self.take_back(number, step))
+                .try_for_each(|(number, step)| self.undo_step(number, step))
         };
         undo().map_err(|cause| Error {
             hint: format!(
-                "The files as they were are in {}. Mend the cause, and apply again.",
+                "The original files are in {}. Fix the cause, and apply again.",
                 self.dir.display()
             )
             .into(),
             ..Error::io("put the working tree's files back", &cause)
         })?;
-        self.forget();
-        Ok(cut_short)
+        self.remove_journal();
+        Ok(was_interrupted)
     }
 
     /// Keeps the changes, and removes the directories that they emptied, as git would.
     pub fn finish(&self, changes: &[Change]) {
-        self.forget();
+        self.remove_journal();
         for change in changes.iter().filter(|change| change.is_deletion()) {
             self.remove_empty_parents(&path_of(&change.path), usize::MAX);
         }
     }
 
-    fn forget(&self) {
-        let _ = fs::remove_file(self.dir.join(UNDER_WAY));
+    fn remove_journal(&self) {
+        let _ = fs::remove_file(self.dir.join(IN_PROGRESS));
         let _ = fs::remove_dir_all(&self.dir);
     }
 
+    /// Backs up the old file and flushes the new one. The working tree is not changed yet.
     fn prepare(&self, number: usize, change: &Change) -> io::Result<Step> {
         let path = path_of(&change.path);
         let had_file = !change.is_addition() && is_file(self.top, &path);
@@ -200,7 +203,7 @@ impl<'a> Journal<'a> {
         })
     }
 
-    fn take(&self, step: &Step) -> io::Result<()> {
+    fn do_step(&self, step: &Step) -> io::Result<()> {
         let path = path_of(&step.path);
         match step.written {
             None if step.had_file => fs::remove_file(self.top.join(&path)),
@@ -212,7 +215,7 @@ impl<'a> Journal<'a> {
         }
     }
 
-    fn take_back(&self, number: usize, step: &Step) -> io::Result<()> {
+    fn undo_step(&self, number: usize, step: &Step) -> io::Result<()> {
         let path = path_of(&step.path);
         if fingerprint(self.top, &path)? == step.written {
             if step.had_file && self.backup(number).symlink_metadata().is_ok() {
@@ -252,8 +255,8 @@ impl<'a> Journal<'a> {
         let here = std::env::current_dir().ok();
         let real: Vec<_> =
             parents(path).map(|dir| self.top.join(dir)).take_while(|dir| is_dir(dir)).collect();
-        let spared = parents(path).count().saturating_sub(at_most);
-        for dir in real.iter().skip(spared).rev().take_while(|dir| here.as_ref() != Some(dir)) {
+        let kept = parents(path).count().saturating_sub(at_most);
+        for dir in real.iter().skip(kept).rev().take_while(|dir| here.as_ref() != Some(dir)) {
             let _ = fs::remove_dir(dir);
         }
     }

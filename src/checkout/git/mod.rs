@@ -1,4 +1,5 @@
-//! Trees, patches and worktrees, through the `git` program: never a shell, never under the log's lock.
+//! Trees, patches and worktrees, made by running the `git` program. Git is never run through a
+//! shell, or while the log's write lock is held.
 
 mod apply;
 mod capture;

@@ -1,4 +1,4 @@
-//! A checkout: finding it, and asking it things.
+//! Finding a git checkout, and reading its commits, branch and status.
 
 use std::path::{Path, PathBuf};
 
@@ -19,7 +19,7 @@ pub struct Repo {
 }
 
 impl Repo {
-    /// The checkout that holds `dir`. Where there plainly is none, git is not even started.
+    /// The checkout that contains `dir`. If no ancestor of `dir` has a `.git`, git is not started.
     pub fn containing(dir: &Path) -> Result<Option<Self>> {
         if !dir.ancestors().any(|dir| dir.join(".git").exists()) {
             return Ok(None);
@@ -107,7 +107,7 @@ impl Repo {
 
     /// The full id of a commit, if this repository has it.
     pub fn find_commit(&self, id: &CommitId) -> Result<Option<CommitId>> {
-        // A branch may have a hexadecimal name, and must not pass for the commit.
+        // A branch may have a hexadecimal name, and must not be mistaken for the commit.
         Ok(self.resolve(id)?.filter(|full| full.starts_with(&**id)))
     }
 
@@ -118,7 +118,7 @@ impl Repo {
             .is_empty())
     }
 
-    /// The full id of the base commit, which must be here.
+    /// The full id of the base commit. Fails if this repository does not have it.
     pub(super) fn base(&self, base: &CommitId) -> Result<CommitId> {
         self.find_commit(base)?.ok_or_else(|| {
             Error::new(
@@ -148,6 +148,9 @@ impl Repo {
     fn resolve(&self, name: &str) -> Result<Option<CommitId>> {
         let output =
             self.git("rev-parse -q --verify").arg(format!("{name}^{{commit}}")).output()?;
-        Ok(String::from_utf8_lossy(&output.stdout).parse().ok().filter(|_| output.succeeded()))
+        if !output.succeeded() {
+            return Ok(None);
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).parse().ok())
     }
 }

@@ -11,7 +11,7 @@ use serde::Serialize;
 use tempfile::TempDir;
 
 use super::{
-    command::{Git, fields, listed, path_of, shown, terminated},
+    command::{Git, fields, list_paths, lossy_text, nul_terminated, path_of},
     repo::Repo,
 };
 use crate::{
@@ -27,7 +27,7 @@ pub struct Scratch<'a> {
     dir: TempDir,
     indexes: Cell<u32>,
     /// Dropped after `dir`, so that an interrupt leaves nothing behind.
-    _tidy: Deferred,
+    _defer_signals: Deferred,
 }
 
 /// One of a scratch environment's index files.
@@ -43,6 +43,7 @@ pub struct Change {
     pub path: Vec<u8>,
     /// `added`, `deleted` or `modified`.
     pub change: &'static str,
+    /// The old mode and the new mode.
     #[serde(skip)]
     pub(super) modes: [String; 2],
     #[serde(skip)]
@@ -51,11 +52,12 @@ pub struct Change {
 
 impl<'a> Scratch<'a> {
     pub fn new(repo: &'a Repo) -> Result<Self> {
-        let tidy = interrupt::defer();
+        let defer_signals = interrupt::defer();
         let create = || {
             let dir = tempfile::Builder::new().prefix("batonlog-git-").tempdir()?;
             fs::create_dir_all(dir.path().join("objects/info"))?;
-            // Should the temporary directory lie in the working tree, it is no part of the work.
+            // If the temporary directory is inside the working tree, this keeps it out of the
+            // patch.
             fs::write(dir.path().join(".gitignore"), "*\n")?;
             let objects = repo.common_dir.join("objects");
             fs::write(
@@ -65,7 +67,7 @@ impl<'a> Scratch<'a> {
             Ok(dir)
         };
         let dir = create().map_err(|cause| Error::io("make a temporary directory", &cause))?;
-        Ok(Self { repo, dir, indexes: Cell::new(0), _tidy: tidy })
+        Ok(Self { repo, dir, indexes: Cell::new(0), _defer_signals: defer_signals })
     }
 
     pub fn git<'input>(&self, words: &str) -> Git<'input> {
@@ -86,7 +88,7 @@ impl<'a> Scratch<'a> {
     }
 
     /// A copy of the user's index.
-    pub fn users_index(&self) -> Result<Index<'_>> {
+    pub fn copy_of_users_index(&self) -> Result<Index<'_>> {
         let index = self.empty_index();
         match copy_with_time(&self.repo.git_dir.join("index"), &index.path) {
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
@@ -100,7 +102,7 @@ impl<'a> Scratch<'a> {
         self.git("rev-parse --verify").arg(format!("{commit}^{{tree}}")).line()
     }
 
-    /// The tree that `patch` makes of `tree`, or git's reason why it does not apply.
+    /// The result of applying `patch` to `tree`, or git's reason why it does not apply.
     pub fn patched(&self, tree: &str, patch: &[u8]) -> Result<Result<String, String>> {
         let index = self.index_of(tree)?;
         let applied = index.git("apply --cached").input(patch).output()?;
@@ -114,9 +116,9 @@ impl<'a> Scratch<'a> {
             .arg(to)
             .bytes()?;
         let mut raw = fields(&raw);
-        let change = |(about, path): (&[u8], &[u8])| {
-            let about = shown(about);
-            let mut words = about.trim_start_matches(':').split(' ').map(str::to_owned);
+        let change = |(header, path): (&[u8], &[u8])| {
+            let header = lossy_text(header);
+            let mut words = header.trim_start_matches(':').split(' ').map(str::to_owned);
             let modes = [words.next()?, words.next()?];
             let change = match &modes {
                 [old, _] if old == ABSENT_MODE => "added",
@@ -147,7 +149,7 @@ impl<'a> Scratch<'a> {
             .output()?
             .stdout;
         let plain: String = fields(&drivers)
-            .map(|name| format!("--config-env={}=PLAIN_MERGE ", shown(name)))
+            .map(|name| format!("--config-env={}=PLAIN_MERGE ", lossy_text(name)))
             .collect();
         let merge = format!(
             "{plain}-c merge.renames=true -c merge.directoryRenames=false \
@@ -160,12 +162,13 @@ impl<'a> Scratch<'a> {
             .arg(theirs?)
             .output()?;
         if merged.code == Some(1) && !merged.stdout.is_empty() {
-            return Ok(Err(fields(&merged.stdout).skip(1).map(shown).collect()));
+            return Ok(Err(fields(&merged.stdout).skip(1).map(lossy_text).collect()));
         }
-        Ok(Ok(fields(&merged.checked()?).next().map(shown).unwrap_or_default()))
+        Ok(Ok(fields(&merged.checked()?).next().map(lossy_text).unwrap_or_default()))
     }
 
-    /// Copies objects made here, and all that they need beyond the commit `parent`, into the repository.
+    /// Copies `objects` from this environment into the repository, with every object that they
+    /// refer to and that the commit `parent` does not have.
     pub fn publish(&self, objects: &[&str], parent: &str) -> Result<()> {
         let wanted = format!("{}\n^{parent}\n", objects.join("\n"));
         let pack =
@@ -173,7 +176,8 @@ impl<'a> Scratch<'a> {
         self.repo.git("unpack-objects -q").input(&pack).run()
     }
 
-    /// A commit that needs no identity and no signing key from the user, and is the same anywhere.
+    /// Makes a commit with a fixed author, date and message. It needs no identity or signing key
+    /// from the user, and has the same id on every machine.
     pub fn plain_commit(&self, tree: &str, parent: Option<&str>) -> Result<String> {
         let mut git = self
             .git("commit-tree --no-gpg-sign -m")
@@ -185,7 +189,10 @@ impl<'a> Scratch<'a> {
                 .env(&format!("GIT_{role}_EMAIL"), "batonlog@invalid")
                 .env(&format!("GIT_{role}_DATE"), "2000-01-01T00:00:00Z");
         }
-        parent.into_iter().fold(git, |git, parent| git.arg("-p").arg(parent)).line()
+        if let Some(parent) = parent {
+            git = git.arg("-p").arg(parent);
+        }
+        git.line()
     }
 
     fn empty_index(&self) -> Index<'_> {
@@ -203,8 +210,8 @@ impl Index<'_> {
         self.git("write-tree").line()
     }
 
-    /// The files on disk whose changes git was told not to look for.
-    pub fn unwatched_files(&self) -> Result<Vec<Vec<u8>>> {
+    /// The files on disk that are marked assume-unchanged or skip-worktree.
+    pub fn assumed_unchanged_files(&self) -> Result<Vec<Vec<u8>>> {
         let entries = self.git("ls-files -v -z").bytes()?;
         let marked =
             fields(&entries).filter(|entry| entry[0] == b'S' || entry[0].is_ascii_lowercase());
@@ -219,7 +226,7 @@ impl Index<'_> {
         options: &str,
         paths: impl IntoIterator<Item = &'p [u8]>,
     ) -> Result<()> {
-        let paths = terminated(paths);
+        let paths = nul_terminated(paths);
         if paths.is_empty() {
             return Ok(());
         }
@@ -247,24 +254,26 @@ pub fn index_info(changes: &[Change]) -> Vec<u8> {
     entries
 }
 
-/// Refuses changes that a patch cannot carry: it holds another repository's commit id, not its files.
+/// Refuses changes to a submodule or a nested repository. A patch would hold only that repository's
+/// commit id, and not its files.
 pub fn refuse_repositories(changes: &[Change]) -> Result<()> {
     let is_repository = |change: &&Change| change.modes.iter().any(|mode| mode == SUBMODULE_MODE);
     let paths: Vec<_> =
-        changes.iter().filter(is_repository).map(|change| shown(&change.path)).collect();
+        changes.iter().filter(is_repository).map(|change| lossy_text(&change.path)).collect();
     if paths.is_empty() { Ok(()) } else { Err(nested_repositories(&paths)) }
 }
 
 pub fn nested_repositories(paths: &[String]) -> Error {
     Error::new(
         Code::UnsupportedChange,
-        format!("a patch cannot carry a nested repository or a changed submodule: {}", listed(paths)),
+        format!("a patch cannot carry a nested repository or a changed submodule: {}", list_paths(paths)),
         "Remove a nested repository's .git, or ignore it. Put a submodule back with `git submodule update`.",
     )
     .with("files", paths)
 }
 
-/// Git compares an index's time with its entries' to catch edits made in the same instant.
+/// Copies an index with its modification time. Git compares that time with each entry's, to detect
+/// a file that was edited just as the index was written.
 fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
     let mut source = fs::File::open(from)?;
     let mut copy = fs::File::create(to)?;
@@ -273,5 +282,5 @@ fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 fn as_text<S: serde::Serializer>(path: &[u8], to: S) -> Result<S::Ok, S::Error> {
-    to.serialize_str(&shown(path))
+    to.serialize_str(&lossy_text(path))
 }

@@ -1,12 +1,12 @@
 //! A task's starting tree: its base commit, and the applied patches of the tasks that it needs.
 //!
-//! It is worked out from the log and from the history of the base commit alone, so every machine
-//! that has that commit gets the same tree, with nothing pushed.
+//! The tree is computed only from the log and the history of the base commit. So every machine that
+//! has that commit gets the same tree, and nothing has to be pushed.
 
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    command::{Git, listed, path_of, shown},
+    command::{Git, list_paths, lossy_text, path_of},
     repo::Repo,
     scratch::Scratch,
 };
@@ -17,7 +17,7 @@ use crate::domain::{
     request::NO_PROJECT,
 };
 
-/// How many commits are searched for one that brought in a patch which later ones built on.
+/// Limits on the search of the base commit's history for a commit that already holds a patch.
 const SEARCHED_COMMITS: usize = 100;
 const SEARCHED_FILES: usize = 100;
 
@@ -28,15 +28,15 @@ pub struct StartTree {
     pub applied: Vec<Applied>,
 }
 
-/// The patch of a task that is needed, directly or not.
+/// The applied patch of a task that this one needs, directly or indirectly.
 pub struct Applied {
     pub number: u64,
     pub project: Name,
     pub base: Option<CommitId>,
-    /// The commit that applying it made.
+    /// The commit that was made when the patch was applied, if any.
     pub commit: Option<CommitId>,
     pub patch: Vec<u8>,
-    /// The places in `StartTree::applied` of the patches in its own starting tree.
+    /// The indexes, in `StartTree::applied`, of the patches in this task's own starting tree.
     pub builds_on: Vec<usize>,
 }
 
@@ -46,7 +46,8 @@ struct Builder<'a> {
     /// For each patch so far, the tree that it was made against and the tree that it gives.
     /// `None` for a patch to another repository.
     steps: Vec<Option<[String; 2]>>,
-    /// The tree that one patch makes of a base and a tree. A chain asks for each many times.
+    /// A cache of `add`, by base commit, tree and patch index. A chain of tasks needs the same
+    /// results many times.
     merged: HashMap<(CommitId, String, usize), String>,
 }
 
@@ -67,7 +68,8 @@ impl StartTree {
         builder.tree(&base, &(0..self.applied.len()).collect::<Vec<_>>())
     }
 
-    /// Refuses work that was done without the needs' patches, since its patch would undo them.
+    /// Refuses work that was done without the patches of the needed tasks, since its own patch
+    /// would undo them.
     pub(super) fn require_needs_in(
         &self,
         scratch: &Scratch,
@@ -89,11 +91,12 @@ impl StartTree {
         }
         match scratch.merge(&base_tree, work, start)? {
             Ok(merged) if merged == work => Ok(()),
-            // Work on top of a patch conflicts with it too, and that alone tells nothing.
+            // Work that edits a patch's lines also conflicts with that patch. So a conflict is only
+            // a warning if the work has changes in every file that the patches changed.
             Err(paths) if untouched(scratch, &base_tree, start, work)?.is_empty() => {
                 warnings.push(format!(
                     "the patch rewrites what the tasks that this one needs did to {}",
-                    listed(&paths)
+                    list_paths(&paths)
                 ));
                 Ok(())
             }
@@ -109,8 +112,9 @@ impl StartTree {
         }
     }
 
-    /// The files that the needs changed and that `tree` has as the base has them.
-    pub(super) fn lacking_in(
+    /// The files that the needed tasks changed, but that are still the base commit's version in
+    /// `tree`.
+    pub(super) fn missing_from(
         &self,
         scratch: &Scratch,
         start: &str,
@@ -122,13 +126,16 @@ impl StartTree {
         untouched(scratch, &scratch.tree_of(&scratch.repo.base(&self.base)?)?, start, tree)
     }
 
-    /// The needs whose patches are for another repository, and so are left out.
-    pub fn elsewhere(&self, repo: &Repo) -> Result<Vec<u64>> {
-        let numbers = self
-            .applied
-            .iter()
-            .map(|applied| Ok((!self.shares_repository(repo, applied)?).then_some(applied.number)));
-        numbers.filter_map(Result::transpose).collect()
+    /// The numbers of the needed tasks whose patches are for another repository, and so are left
+    /// out.
+    pub fn needs_in_other_repositories(&self, repo: &Repo) -> Result<Vec<u64>> {
+        let mut numbers = Vec::new();
+        for applied in &self.applied {
+            if !self.shares_repository(repo, applied)? {
+                numbers.push(applied.number);
+            }
+        }
+        Ok(numbers)
     }
 
     /// Clones of one repository may give their projects different names, but they share history.
@@ -143,6 +150,7 @@ impl StartTree {
     }
 }
 
+/// The files that differ between `base` and `start`, but not between `base` and `tree`.
 fn untouched(scratch: &Scratch, base: &str, start: &str, tree: &str) -> Result<Vec<String>> {
     let changed: HashSet<_> =
         scratch.changes(base, tree)?.into_iter().map(|change| change.path).collect();
@@ -150,7 +158,7 @@ fn untouched(scratch: &Scratch, base: &str, start: &str, tree: &str) -> Result<V
         .changes(base, start)?
         .iter()
         .filter(|it| !changed.contains(&it.path))
-        .map(|it| shown(&it.path))
+        .map(|it| lossy_text(&it.path))
         .collect())
 }
 
@@ -176,33 +184,30 @@ impl Builder<'_> {
 
     fn tree(&mut self, base: &CommitId, patches: &[usize]) -> Result<String> {
         let mut tree = self.scratch.tree_of(base)?;
-        for (count, place) in patches.iter().enumerate() {
-            let key = (base.clone(), tree, *place);
+        for (count, index) in patches.iter().enumerate() {
+            let key = (base.clone(), tree, *index);
             tree = match self.merged.get(&key) {
                 Some(known) => known.clone(),
-                None => self.add(base, &key.1, *place, &patches[..count])?,
+                None => self.add(base, &key.1, *index, &patches[..count])?,
             };
             self.merged.insert(key, tree.clone());
         }
         Ok(tree)
     }
 
-    /// `tree` with one more patch, where the base lacks it.
-    fn add(&self, base: &CommitId, tree: &str, place: usize, earlier: &[usize]) -> Result<String> {
-        let applied = &self.start.applied[place];
-        let Some([from, to]) = &self.steps[place] else { return Ok(tree.to_owned()) };
-        if applied
-            .commit
-            .as_ref()
-            .map(|commit| self.scratch.repo.is_ancestor(commit, base))
-            .transpose()?
-            == Some(true)
+    /// Merges the patch at `index` into `tree`, unless the base commit already has it.
+    fn add(&self, base: &CommitId, tree: &str, index: usize, earlier: &[usize]) -> Result<String> {
+        let applied = &self.start.applied[index];
+        let Some([from, to]) = &self.steps[index] else { return Ok(tree.to_owned()) };
+        if let Some(commit) = &applied.commit
+            && self.scratch.repo.is_ancestor(commit, base)?
         {
             return Ok(tree.to_owned());
         }
         let paths = match self.scratch.merge(from, tree, to)? {
             Ok(merged) if merged == tree => return Ok(merged),
-            // The base had it once, and has since built on it, moved it or taken it out.
+            // The base commit's history has the patch, and later commits have changed, moved or
+            // reverted it.
             _ if self.history_has(base, applied, from, to)? => return Ok(tree.to_owned()),
             Ok(merged) => return Ok(merged),
             Err(paths) => paths,
@@ -215,12 +220,12 @@ impl Builder<'_> {
             "the patch of task {} conflicts with {}, in {}",
             applied.number,
             others.join(" or "),
-            listed(&paths)
+            list_paths(&paths)
         );
         Err(unbuildable(problem).with("files", paths))
     }
 
-    /// Whether a commit between the patch's base and ours holds the patch.
+    /// Whether a commit between the patch's own base commit and `base` holds the patch.
     fn history_has(
         &self,
         base: &CommitId,
@@ -231,7 +236,7 @@ impl Builder<'_> {
         let Some(their_base) = applied.base.as_ref().filter(|theirs| *theirs != base) else {
             return Ok(false);
         };
-        // Only a commit that touches one of its files can have brought it in.
+        // Only a commit that touches one of the patch's files can have introduced it.
         let list = self
             .scratch
             .git("--literal-pathspecs rev-list --reverse --no-commit-header --format=%T");

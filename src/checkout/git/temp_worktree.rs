@@ -1,8 +1,8 @@
-//! A worktree to run checks in.
+//! A temporary worktree to run checks in.
 //!
-//! It is a repository of its own that borrows the user's objects, and not a `git worktree`. So the
-//! user's repository holds no trace of it however this process ends, and a check that runs git
-//! cannot reach the user's refs.
+//! It is a separate repository that borrows the user's objects, and not a `git worktree`. So
+//! nothing is left in the user's repository however this process ends, and a check that runs git
+//! cannot change the user's refs.
 
 use std::{
     fs,
@@ -51,7 +51,8 @@ impl<'a> TempWorktree<'a> {
             tempfile::Builder::new().prefix("batonlog-check-").tempdir().map_err(unwritable)?;
         let path = dir.path().join(repo.top.file_name().unwrap_or("tree".as_ref()));
         fs::create_dir(&path).map_err(unwritable)?;
-        // Under the user's repository, so that its filters and line ends apply.
+        // Check the files out through the user's repository, so that its filters and line-end
+        // settings apply.
         let index = scratch.index_of(&tree)?;
         index
             .git("checkout-index --all")
@@ -83,7 +84,8 @@ impl<'a> TempWorktree<'a> {
 
 impl Drop for TempWorktree<'_> {
     fn drop(&mut self) {
-        // Some build tools leave directories that cannot be emptied as they are.
+        // Some build tools leave read-only directories, which must be made writable before they can
+        // be removed.
         if fs::remove_dir_all(self.dir.path()).is_err() {
             make_writable(self.dir.path());
         }

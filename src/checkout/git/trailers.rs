@@ -1,7 +1,8 @@
-//! The commit trailers by which git's history anchors the log.
+//! The commit trailers that anchor the log in git's history, by recording a task and the log's
+//! head.
 
 use super::{
-    command::{fields, shown},
+    command::{fields, lossy_text},
     repo::Repo,
 };
 use crate::domain::{
@@ -13,25 +14,27 @@ use crate::domain::{
 const TASK: &str = "Batonlog-Task";
 const HEAD: &str = "Batonlog-Head";
 
-/// A commit message: `prose`, in which no line can pass for a trailer, and then the trailers.
+/// A commit message of `prose` followed by the trailers. A line of `prose` that looks like one of
+/// our trailers is quoted with `> `.
 pub fn message(prose: &str, task: &TaskId, head: &Checkpoint) -> String {
     let line = |line: &str| format!("{}{line}\n", if trailer(line).is_some() { "> " } else { "" });
     format!("{}{TASK}: {task}\n{HEAD}: {head}\n", prose.lines().map(line).collect::<String>())
 }
 
-/// The anchors in every commit that a ref or `HEAD` leads to.
+/// The anchors in every commit that is reachable from a ref or from `HEAD`.
 pub fn anchors(repo: &Repo) -> Result<Vec<Anchor>> {
     let log = repo.git("log --all -z --no-show-signature --no-notes --encoding=UTF-8 -i -F");
     let commits = log.arg(format!("--grep={HEAD}")).arg("--format=%H%n%B").bytes()?;
     let mut anchors = Vec::new();
-    for commit in fields(&commits).map(shown) {
+    for commit in fields(&commits).map(lossy_text) {
         let (source, mut task) = (format!("commit {commit:.12}"), None);
         for (key, value) in commit.lines().filter_map(trailer) {
             if key.eq_ignore_ascii_case(TASK) {
                 task = Some(TaskId::trusted(value.trim()));
                 continue;
             }
-            // A trailer that is no checkpoint matches no log, and is reported as one that does not.
+            // A trailer that does not parse gets a checkpoint that matches no log, so it is
+            // reported as a mismatch.
             let checkpoint = value.parse().unwrap_or(Checkpoint { seq: 0, hash: String::new() });
             anchors.push(Anchor { checkpoint, source: source.clone(), task: task.take() });
         }
@@ -39,7 +42,8 @@ pub fn anchors(repo: &Repo) -> Result<Vec<Anchor>> {
     Ok(anchors)
 }
 
-/// Wherever it stands in the message, since a squash merge indents it and puts more below.
+/// Parses one of our trailers. They are accepted anywhere in a message, because a squash merge
+/// indents them and adds text below.
 fn trailer(line: &str) -> Option<(&str, &str)> {
     line.trim()
         .split_once(':')

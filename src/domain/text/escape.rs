@@ -1,4 +1,4 @@
-//! Showing somebody's text so that it stays text.
+//! Escaping untrusted text, so that a terminal displays it and does not interpret it.
 
 use unicode_width::UnicodeWidthChar;
 
@@ -15,32 +15,33 @@ pub fn preview(text: &str, columns: usize) -> String {
     if start.len() < text.len() { start + "…" } else { start }
 }
 
-/// One line of text, with whatever could steer a terminal spelled out.
+/// `text` on one line, with every character that could control a terminal escaped.
 pub fn escape(text: &str) -> String {
-    escape_but(text, &[], |c| c.escape_default().to_string())
+    escape_except(text, &[], |c| c.escape_default().to_string())
 }
 
-/// Several lines of text, each escaped and set in.
+/// The lines of `text`, each escaped and indented.
 pub fn indented(text: &str, indent: &str) -> String {
-    let line = |line: &str| match escape_but(line, &['\t'], |c| c.escape_default().to_string()) {
+    let line = |line: &str| match escape_except(line, &['\t'], |c| c.escape_default().to_string()) {
         line if line.is_empty() => "\n".to_owned(),
         line => format!("{indent}{line}\n"),
     };
     text.lines().map(line).collect()
 }
 
-/// JSON text with the same value, which a terminal will show and not obey.
+/// Equivalent JSON, with every character that could control a terminal written as a `\u` escape.
 pub fn escape_in_json(json: &str) -> String {
-    escape_but(json, &['\n'], |c| format!("\\u{:04x}", u32::from(c)))
+    escape_except(json, &['\n'], |c| format!("\\u{:04x}", u32::from(c)))
 }
 
-fn escape_but(text: &str, spared: &[char], spell: fn(char) -> String) -> String {
+fn escape_except(text: &str, kept: &[char], escape_char: fn(char) -> String) -> String {
     let mut out = String::with_capacity(text.len());
     for c in text.chars() {
-        // The overrides and isolates can make a line read in another order than it runs.
-        let steers =
+        // Unicode's bidirectional overrides and isolates can change the order in which a line is
+        // displayed.
+        let is_control =
             c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if steers && !spared.contains(&c) { out.push_str(&spell(c)) } else { out.push(c) }
+        if is_control && !kept.contains(&c) { out.push_str(&escape_char(c)) } else { out.push(c) }
     }
     out
 }

@@ -1,4 +1,4 @@
-//! Text on its way in, and on its way out.
+//! Decoding input text, and escaping and quoting text for output.
 
 mod decode;
 mod escape;

@@ -6,7 +6,8 @@ pub fn machine_time() -> Timestamp {
     shifted(timestamp(std::time::SystemTime::now()))
 }
 
-/// `BATONLOG_CLOCK_OFFSET_MS` shifts the clock, for rehearsing expiries and clock steps.
+/// `BATONLOG_CLOCK_OFFSET_MS` shifts the clock, so that tests can simulate expired leases and clock
+/// changes.
 pub(super) fn shifted(time: Timestamp) -> Timestamp {
     let offset_ms = std::env::var("BATONLOG_CLOCK_OFFSET_MS").ok().and_then(|ms| ms.parse().ok());
     time.plus_ms(offset_ms.unwrap_or(0))

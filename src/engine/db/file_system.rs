@@ -1,7 +1,7 @@
 //! Finding file systems on which SQLite's write-ahead log is unsafe.
 //!
-//! WAL mode needs every process to share memory and locks through the file, which network mounts
-//! and the mounts between a host and its virtual machines or containers do not promise.
+//! WAL mode needs all processes to share memory and locks through the file. Network mounts do not
+//! guarantee that, and neither do mounts between a host and its virtual machines or containers.
 
 use std::{fmt, path::Path};
 
@@ -74,14 +74,16 @@ pub fn unsafe_file_system(dir: &Path) -> Option<UnsafeFileSystem> {
     UnsafeFileSystem::of(file_system(dir)?)
 }
 
-/// The type of the file system that holds `dir`, or would. `None` where that cannot be told.
+/// The type of the file system that holds `dir`, or that would once it is created. `None` if that
+/// cannot be determined.
 pub fn file_system(dir: &Path) -> Option<String> {
     let existing = dir.ancestors().find_map(|dir| dir.canonicalize().ok())?;
     let mounts = std::fs::read("/proc/self/mounts").ok()?;
     mounted_type(&String::from_utf8_lossy(&mounts), &existing)
 }
 
-/// The deepest mount over `path`, and of several at one place the last.
+/// The type of the deepest mount that contains `path`. Of several mounts at one point, the last one
+/// counts.
 fn mounted_type(mounts: &str, path: &Path) -> Option<String> {
     let over_path = mounts.lines().filter_map(|line| {
         let mut fields = line.split(' ').skip(1);

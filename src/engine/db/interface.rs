@@ -1,51 +1,55 @@
-//! What every database offers to the store.
+//! The interface that each database implements for the store.
 
 use crate::domain::{Agent, Timestamp, error::Result};
 use std::{ops::ControlFlow, time::Duration};
 
+/// How often a waiter records that it is still running.
 pub(super) const HEARTBEAT: Duration = Duration::from_secs(5);
 
-/// A waiter that is suspended keeps its seat, and stops counting after this long.
-pub(super) const SILENCE: Duration = Duration::from_secs(25);
+/// A waiter with no heartbeat for this long no longer counts as listening. It may be suspended, in
+/// which case it still holds its lock or connection.
+pub(super) const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(25);
 
 /// A connection to one log. Queries number their parameters `?1`, `?2`…
 pub trait Db {
-    /// Starts a transaction that sees one moment of the log.
+    /// Starts a transaction that sees a consistent snapshot of the log.
     fn begin_read(&self) -> Result<()>;
 
     /// Waits for the log's one write lock, and starts a transaction.
     fn begin_write(&self) -> Result<()>;
 
-    /// Makes the transaction durable, lets go of the lock, and then wakes those who wait.
+    /// Makes the transaction durable, releases the write lock, and then wakes the waiters.
     fn commit(&self, reached: &Mark) -> Result<()>;
 
-    /// A commit that can be seen may yet be lost, if its writer died before it was durable. This
-    /// makes them all durable, or returns false if only another commit can.
+    /// Makes every visible commit durable. A commit can be visible and still be lost, if its writer
+    /// died before flushing it. Returns false if this database can do that only by committing
+    /// again.
     fn reaffirm(&self) -> Result<bool>;
 
-    /// How far the log was known to have come before this connection was made, if that is kept
-    /// apart from the log. A log that ends earlier has lost events.
+    /// The last event that was known to be committed before this connection was opened, if the
+    /// database keeps that outside the log. A log that ends earlier has lost events.
     fn acknowledged(&self) -> Option<&Mark>;
 
-    /// Ends the transaction, and forgets what it wrote.
+    /// Ends the transaction, and discards its writes.
     fn rollback(&self);
 
-    /// A database may hold it back, and report its failure from a later call or from the commit.
+    /// Runs a statement that returns no rows. A database may queue it, and report its failure from
+    /// a later call or from the commit.
     fn execute(&self, sql: &str, params: &[Value]) -> Result<()>;
 
-    /// Calls `each` with every row until it breaks. It may run other queries.
+    /// Calls `each` with every row, until it returns `Break`. `each` may run other queries.
     fn query(&self, sql: &str, params: &[Value], each: &mut EachRow) -> Result<()>;
 
-    /// The same, for a query that may have more rows than fit in memory.
+    /// Like `query`, for a result that may be too large for memory.
     fn scan(&self, sql: &str, params: &[Value], each: &mut EachRow) -> Result<()> {
         self.query(sql, params, each)
     }
 
-    /// The words after a table's name that make a query use the named index, or the primary key,
-    /// for a database that has no statistics to choose by.
+    /// The SQL to put after a table's name so that a query uses the named index, or for `None` the
+    /// primary key. Only a database that has no statistics to plan with needs this.
     fn using_index(&self, index: Option<&str>) -> String;
 
-    /// Readies the connection for work on the whole log. Call it outside a transaction.
+    /// Prepares the connection for work on the whole log. Call it outside a transaction.
     fn expect_bulk(&self) -> Result<()>;
 
     /// The version that `reset_projections` last recorded, or 0.
@@ -55,11 +59,12 @@ pub trait Db {
     /// indexes that only queries need may be missing until `index_projections`.
     fn reset_projections(&self, version: u64) -> Result<()>;
 
-    /// Adds those indexes, which is quicker once the rows are there.
+    /// Creates the indexes that `reset_projections` left out. That is quicker once the rows are
+    /// there.
     fn index_projections(&self) -> Result<()>;
 
-    /// Until this read transaction ends, the projections' names stand for empty, private tables.
-    /// Returns what to write before a name to reach the stored table.
+    /// Hides each projection behind an empty temporary table of the same name, until this read
+    /// transaction ends. Returns the prefix to put before a name to reach the stored table.
     fn shadow_projections(&self, version: u64) -> Result<String>;
 
     /// Removes every trace of erased content from the database's files.
@@ -67,12 +72,13 @@ pub trait Db {
 
     fn now(&self) -> Timestamp;
 
-    /// Starts listening for commits. Call it before the first query, or one can slip between.
+    /// Starts listening for commits. Call it before the first query, or a commit between the two
+    /// could be missed.
     fn subscribe(&self) -> Box<dyn Subscription + '_>;
 
     fn presence_guard(&self) -> Box<dyn PresenceGuard + '_>;
 
-    /// The agents that wait on this log or ever have; only `agent`, if it is given.
+    /// The agents that are waiting on this log, or ever have. If `agent` is given, only that one.
     fn presence(&self, agent: Option<&Agent>) -> Vec<Presence>;
 }
 
@@ -94,22 +100,24 @@ pub enum Value<'a> {
 pub trait Subscription {
     /// Returns when a commit may have happened, and by `longest` at the latest.
     ///
-    /// A wake-up is only a hint: it comes at every poll too, so the caller looks at the log.
+    /// A wake-up is only a hint. This also returns at every poll interval, so the caller must check
+    /// the log.
     fn wait(&mut self, longest: Duration) -> Result<()>;
 }
 
-/// Marks agents as listening, until they leave or this is dropped. Use it between transactions.
-/// It never fails: who cannot write to the store can still wait on it, unseen.
+/// Marks agents as listening, until they leave or this is dropped. Use it between transactions. It
+/// never fails: an agent that cannot write to the store can still wait, but is not listed.
 pub trait PresenceGuard {
+    /// Marks `agent` as listening.
     fn take(&mut self, agent: &Agent);
 
     fn leave(&mut self, agent: &Agent);
 
-    /// Call it at least every second or two.
+    /// Records a heartbeat if one is due. Call it at least every second or two.
     fn show_life(&mut self);
 }
 
-/// A log, and a number of events that it has.
+/// A position in a log: the log's id, and the sequence number of an event.
 #[derive(Debug, Clone, Default)]
 pub struct Mark {
     pub log_id: String,

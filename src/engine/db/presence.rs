@@ -1,8 +1,9 @@
-//! Who waits on a SQLite store. This lives outside the log, so waiting adds no events.
+//! Which agents are waiting on a SQLite store. This is kept outside the log, so waiting adds no
+//! events.
 //!
-//! Each waiter locks a seat, `presence/<digest of its name>/<n>`. The system frees the lock when
-//! the process dies, however it dies. The seat's modification time shows that the waiter still
-//! runs, and stays behind as the time when it was last seen.
+//! Each waiter locks a file, `presence/<digest of its name>/<n>`. The system releases the lock when
+//! the process dies, however it dies. The waiter updates the file's modification time to show that
+//! it is still running, and afterwards that time says when it was last seen.
 
 use std::{
     collections::HashMap,
@@ -14,7 +15,7 @@ use std::{
 
 use super::{
     clock::timestamp,
-    interface::{HEARTBEAT, Presence, PresenceGuard, SILENCE},
+    interface::{HEARTBEAT, HEARTBEAT_TIMEOUT, Presence, PresenceGuard},
     write_lock::open_or_create,
 };
 use crate::domain::{Agent, hash};
@@ -24,38 +25,39 @@ const NAME_FILE: &str = "name";
 
 pub struct Files {
     store: PathBuf,
-    presence_guard: HashMap<Agent, Seat>,
-    shown_at: Instant,
+    waiters: HashMap<Agent, WaiterFile>,
+    heartbeat_at: Instant,
 }
 
-struct Seat(File);
+struct WaiterFile(File);
 
 impl Files {
     pub fn new(store: &Path) -> Self {
-        Self { store: store.to_owned(), presence_guard: HashMap::new(), shown_at: Instant::now() }
+        Self { store: store.to_owned(), waiters: HashMap::new(), heartbeat_at: Instant::now() }
     }
 }
 
 impl PresenceGuard for Files {
     fn take(&mut self, agent: &Agent) {
-        self.presence_guard
-            .extend(Seat::take(&self.store, agent).map(|seat| (agent.clone(), seat)));
+        if let Ok(file) = WaiterFile::lock(&self.store, agent) {
+            self.waiters.insert(agent.clone(), file);
+        }
     }
 
     fn leave(&mut self, agent: &Agent) {
-        self.presence_guard.remove(agent);
+        self.waiters.remove(agent);
     }
 
     fn show_life(&mut self) {
-        if self.shown_at.elapsed() >= HEARTBEAT {
-            self.presence_guard.values().for_each(Seat::touch);
-            self.shown_at = Instant::now();
+        if self.heartbeat_at.elapsed() >= HEARTBEAT {
+            self.waiters.values().for_each(WaiterFile::touch);
+            self.heartbeat_at = Instant::now();
         }
     }
 }
 
-impl Seat {
-    fn take(store: &Path, agent: &Agent) -> io::Result<Self> {
+impl WaiterFile {
+    fn lock(store: &Path, agent: &Agent) -> io::Result<Self> {
         let folder = folder_of(store, agent);
         fs::create_dir_all(&folder)?;
         // Not truncated first, so that a reader never sees the name of a known agent vanish.
@@ -79,7 +81,7 @@ impl Seat {
     }
 }
 
-impl Drop for Seat {
+impl Drop for WaiterFile {
     fn drop(&mut self) {
         self.touch();
     }
@@ -87,26 +89,29 @@ impl Drop for Seat {
 
 pub fn list(store: &Path, only: Option<&Agent>) -> Vec<Presence> {
     if let Some(agent) = only {
-        return look(&folder_of(store, agent)).into_iter().collect();
+        return read_presence(&folder_of(store, agent)).into_iter().collect();
     }
     let folders = fs::read_dir(store.join(FOLDER)).into_iter().flatten().flatten();
-    folders.filter_map(|folder| look(&folder.path())).collect()
+    folders.filter_map(|folder| read_presence(&folder.path())).collect()
 }
 
-fn look(folder: &Path) -> Option<Presence> {
+fn read_presence(folder: &Path) -> Option<Presence> {
     let agent = fs::read_to_string(folder.join(NAME_FILE)).ok()?.parse().ok()?;
     let (mut listening, mut seen_at) = (false, None);
-    for seat in (0_u32..).map_while(|number| File::open(folder.join(number.to_string())).ok()) {
-        let Ok(shown_at) = seat.metadata().and_then(|about| about.modified()) else { continue };
-        // Lookers share the lock, so that they do not take each other for waiters.
-        let taken = matches!(seat.try_lock_shared(), Err(TryLockError::WouldBlock));
-        listening |= taken && shown_at.elapsed().unwrap_or_default() < SILENCE;
-        seen_at = seen_at.max(Some(shown_at));
+    for file in (0_u32..).map_while(|number| File::open(folder.join(number.to_string())).ok()) {
+        let Ok(heartbeat_at) = file.metadata().and_then(|metadata| metadata.modified()) else {
+            continue;
+        };
+        // Readers take a shared lock, so that they do not mistake each other for waiters.
+        let is_locked = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        listening |= is_locked && heartbeat_at.elapsed().unwrap_or_default() < HEARTBEAT_TIMEOUT;
+        seen_at = seen_at.max(Some(heartbeat_at));
     }
     Some(Presence { agent, listening, seen_at: timestamp(seen_at?) })
 }
 
-/// A digest, because a name may hold any character and file systems may ignore letter case.
+/// The folder is named by a digest, because an agent's name may hold any character and file systems
+/// may ignore letter case.
 fn folder_of(store: &Path, agent: &Agent) -> PathBuf {
     store.join(FOLDER).join(&hash::sha256(agent.as_bytes())[..24])
 }

@@ -1,6 +1,6 @@
-//! The tables of a log, in SQLite's words.
+//! The tables of a log, in SQLite's dialect of SQL.
 
-/// `log`, `events` and `blobs` are the log.
+/// The tables that both databases have. `log`, `events` and `blobs` hold the log itself.
 pub const TABLES: &str = "
 CREATE TABLE log (
   id TEXT NOT NULL,
@@ -49,7 +49,8 @@ CREATE TABLE tokens (
 CREATE INDEX tokens_revoked ON tokens (id) WHERE revoked_at > 0;
 ";
 
-/// SQLite's own. Each index on `events` ends in `seq`, which it adds by itself as the row id.
+/// SQLite's indexes, and the triggers that keep the log append-only. Each index on `events`
+/// implicitly ends in `seq`, because SQLite adds the row id.
 pub const GUARDS: &str = "
 CREATE INDEX events_by_correlation_id ON events (correlation_id) WHERE correlation_id IS NOT NULL;
 CREATE INDEX events_by_to_agent ON events (to_agent) WHERE to_agent IS NOT NULL;
@@ -93,8 +94,9 @@ CREATE INDEX tasks_in_inbox ON tasks (inbox, priority DESC) WHERE inbox IS NOT N
 CREATE INDEX tasks_by_deadline ON tasks (expires_at) WHERE expires_at IS NOT NULL;
 ";
 
-/// `TABLES` for SQLite. If an insert could ABORT, it would first copy every page that it touches.
-/// Constraints are checked before a row is written, so for one row FAIL is the same.
+/// `TABLES` with `ON CONFLICT FAIL` on every constraint. With the default, ABORT, an insert would
+/// first copy every page that it touches. Constraints are checked before a row is written, so for a
+/// single row FAIL has the same effect.
 pub fn sqlite_tables() -> String {
     ["NOT NULL", "UNIQUE", "PRIMARY KEY"].iter().fold(TABLES.to_owned(), |tables, constraint| {
         tables.replace(constraint, &format!("{constraint} ON CONFLICT FAIL"))

@@ -1,8 +1,8 @@
-//! The write lock of a SQLite store: two file locks that give every writer its turn.
+//! The write lock of a SQLite store: two file locks that make writers take turns fairly.
 //!
-//! SQLite's busy timeout lets a looping writer starve the others for seconds, and so does a single
-//! file lock. Here a writer holds the gate while it waits for the lock, so one that has just
-//! written cannot take the lock again before the one that was waiting.
+//! With SQLite's busy timeout, or with a single file lock, a writer in a loop can starve the others
+//! for seconds. Here a writer holds `gate.lock` while it waits for `write.lock`. So a writer that
+//! has just finished cannot take the lock again before the one that was waiting.
 
 use std::{
     fs::{File, OpenOptions},
@@ -14,7 +14,8 @@ use std::{
 
 pub const GATE_FILE: &str = "gate.lock";
 pub const LOCK_FILE: &str = "write.lock";
-/// Longer than an import of millions of events. Whoever holds the lock for this long is suspended.
+/// This is longer than an import of millions of events takes. A process that holds the lock for
+/// this long has probably been suspended.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 pub struct WriteLock {
@@ -30,24 +31,25 @@ impl WriteLock {
         })
     }
 
-    /// Returns with the lock held, or with `TimedOut`.
-    pub fn enter(self) -> io::Result<Self> {
-        let at_gate = self.gate.try_lock().is_ok();
-        if at_gate && self.lock.try_lock().is_ok() {
+    /// Waits for the lock, and returns with it held. Fails with `TimedOut` after `LONGEST_WAIT`.
+    pub fn acquire(self) -> io::Result<Self> {
+        let holds_gate = self.gate.try_lock().is_ok();
+        if holds_gate && self.lock.try_lock().is_ok() {
             return self.gate.unlock().map(|()| self);
         }
-        // A file lock has no time limit, so a thread waits. If it is given up on, the files close.
-        let (entered, outcome) = mpsc::channel();
+        // Waiting for a file lock has no timeout, so another thread waits. If we give up first,
+        // that thread closes the files once it gets the lock, which releases it.
+        let (acquired, outcome) = mpsc::channel();
         std::thread::Builder::new().spawn(move || {
-            let passed = if at_gate { Ok(()) } else { lock(&self.gate) };
+            let passed = if holds_gate { Ok(()) } else { lock(&self.gate) };
             let passed = passed.and_then(|()| lock(&self.lock)).and_then(|()| self.gate.unlock());
-            let _ = entered.send(passed.map(|()| self));
+            let _ = acquired.send(passed.map(|()| self));
         })?;
         outcome.recv_timeout(LONGEST_WAIT).unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()))
     }
 
-    pub fn leave(&self) {
-        // If this fails, closing the file lets go of the lock.
+    pub fn release(&self) {
+        // If this fails, the lock is released when the file is closed.
         let _ = self.lock.unlock();
     }
 }

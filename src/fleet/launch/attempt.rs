@@ -1,4 +1,4 @@
-//! One attempt under one claim: run the agent, and record whatever came of it.
+//! One attempt at a claimed task: running the agent, and recording the outcome in the log.
 
 use std::{
     path::Path,
@@ -48,7 +48,8 @@ impl<'a> Attempt<'a> {
         Self { launcher, brief, claim }
     }
 
-    /// `prepare` makes the directory ready, and says what its changes are to be taken against.
+    /// Runs the attempt. `prepare` sets up the directory, and returns the starting tree that the
+    /// agent's changes are compared with.
     pub fn run(
         self,
         dir: &Path,
@@ -61,25 +62,29 @@ impl<'a> Attempt<'a> {
         });
         let (run, start, renewer) =
             started.inspect_err(|error| launcher.give_back(task.number, &self.claim, error))?;
-        let work = AgentChanges::capture(launcher, dir, start.as_ref());
+        let changes = AgentChanges::capture(launcher, dir, start.as_ref());
         let mut record =
-            RunRecord::new(&launcher.runner, &run, dir, &work, task.base_commit.is_some());
-        let evidence = match self.patiently(|| renewer.look(launcher.client))?.is_owed()
-            && record.outcome.is_success()
-        {
-            true => self.check(dir, &work, &renewer),
-            false => None,
+            RunRecord::new(&launcher.runner, &run, dir, &changes, task.base_commit.is_some());
+        let is_owed = self.retry_in_outage(|| renewer.refresh(launcher.client))?.is_owed();
+        let evidence = if is_owed && record.outcome.is_success() {
+            self.check(dir, &changes, &renewer)
+        } else {
+            None
         };
-        let mut claim_status = self.patiently(|| renewer.finish(launcher.client))?;
-        if claim_status.is_owed() && !self.answer(&mut record, &run, &work, evidence)? {
+        let mut claim_status = self.retry_in_outage(|| renewer.finish(launcher.client))?;
+        if claim_status.is_owed() && !self.answer(&mut record, &run, &changes, evidence)? {
             claim_status = ClaimStatus::Lost(Effect::Expired);
         }
         match claim_status {
-            ClaimStatus::Answered(effect) => self.leave(&mut record, &run, &work, effect)?,
-            ClaimStatus::Lost(effect) => self.salvage(&mut record, &run, &work, effect)?,
+            ClaimStatus::Answered(effect) => {
+                self.record_self_answer(&mut record, &run, &changes, effect)?
+            }
+            ClaimStatus::Lost(effect) => {
+                self.record_lost_claim(&mut record, &run, &changes, effect)?
+            }
             ClaimStatus::Held | ClaimStatus::Lapsed => {}
         }
-        self.report(record, &work)
+        self.report(record, &changes)
     }
 
     fn run_agent(&self, dir: &Path, renewer: &LeaseRenewer) -> Result<AgentRun> {
@@ -95,36 +100,39 @@ impl<'a> Attempt<'a> {
         })
     }
 
-    /// It comes before the delivery, so that the requester does not wake to work without evidence.
+    /// Runs the task's checks, if that was asked for. They run before the delivery, so that the
+    /// requester is not woken by a delivery that has no evidence yet.
     fn check(
         &self,
         dir: &Path,
-        work: &AgentChanges,
+        changes: &AgentChanges,
         renewer: &LeaseRenewer,
     ) -> Option<(Verdict, bool)> {
         let (launcher, task) = (self.launcher, &self.brief.task);
-        let limit = launcher.check_limit.filter(|_| has_checks(task))?;
+        let limit = launcher.check_limit?;
+        if !has_checks(task) {
+            return None;
+        }
         let is_cancelled = &|| (launcher.is_stopped)() || renewer.is_lost();
-        let (work, checking) = (
-            work.captured().filter(|_| task.base_commit.is_some()),
-            Checking { limit, tell: launcher.tell, is_cancelled },
-        );
-        let checked = launcher.workspace(dir).check_ahead(task, work, &checking);
+        let changes = if task.base_commit.is_some() { changes.captured() } else { None };
+        let checking = Checking { limit, tell: launcher.tell, is_cancelled };
+        let checked = launcher.workspace(dir).check_before_delivery(task, changes, &checking);
         checked
             .inspect_err(|error| launcher.client.warn(format!("the checks did not run: {error}")))
             .ok()
     }
 
-    /// Delivers the work, or gives the task back with what there is of it. False if the rules refuse.
+    /// Delivers the work, or releases the task with the partial work attached. Returns false if the
+    /// task's rules refuse that.
     fn answer(
         &self,
         record: &mut RunRecord,
         run: &AgentRun,
-        work: &AgentChanges,
+        changes: &AgentChanges,
         evidence: Option<(Verdict, bool)>,
     ) -> Result<bool> {
         let (task, claim) = (self.name(), Some(self.claim.clone()));
-        let answered = match (record.outcome, work.captured()) {
+        let answered = match (record.outcome, changes.captured()) {
             (Ended::Delivered, Some(Captured { patch, tree, .. })) => self.write(&Submit {
                 task,
                 claim,
@@ -142,7 +150,7 @@ impl<'a> Attempt<'a> {
                 attachments: attachments(run, captured.map(|captured| ("changes.patch", captured))),
             }),
             _ => {
-                let (note, attachments) = unfinished(record, run, work);
+                let (note, attachments) = unfinished(record, run, changes);
                 self.write(&Release { task, claim, failed: true, note: Some(note), attachments })
             }
         };
@@ -152,7 +160,8 @@ impl<'a> Attempt<'a> {
         };
         if let Some((verdict, passed)) = evidence {
             record.checks_passed = Some(passed);
-            // Its warning, that a holder's findings are only evidence, is what was asked for.
+            // This write warns that a holder's findings are only evidence. That is intended here,
+            // so the warning is dropped.
             let verdict = Verdict { delivery: answered.delivery, ..verdict };
             if let Err(error) = self.launcher.client.write(&self.launcher.caller(), &verdict) {
                 self.launcher
@@ -163,12 +172,13 @@ impl<'a> Attempt<'a> {
         Ok(true)
     }
 
-    /// The agent has answered. Unless it gave up, only its output is added, and to no inbox.
-    fn leave(
+    /// Handles an agent that answered the task by itself. If it gave up, its work is attached to a
+    /// message. Otherwise only its output is stored, as an artifact, so nobody is notified.
+    fn record_self_answer(
         &self,
         record: &mut RunRecord,
         run: &AgentRun,
-        work: &AgentChanges,
+        changes: &AgentChanges,
         effect: Effect,
     ) -> Result<()> {
         record.outcome = match effect {
@@ -181,7 +191,7 @@ impl<'a> Attempt<'a> {
             run.ending.describe(run.duration)
         );
         if record.outcome == Ended::GaveUp {
-            return self.pass_on(record, run, work);
+            return self.attach_unfinished(record, run, changes);
         } else if !run.output.is_empty() {
             let metadata =
                 Some(JsonObject::of(&json!({"task": self.brief.task.id, "claim": self.claim})));
@@ -195,12 +205,13 @@ impl<'a> Attempt<'a> {
         Ok(())
     }
 
-    /// The task is no longer ours to answer, but what was done for it is kept.
-    fn salvage(
+    /// Handles a lost claim. The task can no longer be answered, but the work so far is attached to
+    /// a message.
+    fn record_lost_claim(
         &self,
         record: &mut RunRecord,
         run: &AgentRun,
-        work: &AgentChanges,
+        changes: &AgentChanges,
         effect: Effect,
     ) -> Result<()> {
         let why = match effect {
@@ -210,11 +221,16 @@ impl<'a> Attempt<'a> {
         };
         record.outcome = Ended::Withdrawn;
         record.reason = format!("{why}. {} {}.", record.runner, run.ending.describe(run.duration));
-        self.pass_on(record, run, work)
+        self.attach_unfinished(record, run, changes)
     }
 
-    fn pass_on(&self, record: &RunRecord, run: &AgentRun, work: &AgentChanges) -> Result<()> {
-        let (note, attachments) = unfinished(record, run, work);
+    fn attach_unfinished(
+        &self,
+        record: &RunRecord,
+        run: &AgentRun,
+        changes: &AgentChanges,
+    ) -> Result<()> {
+        let (note, attachments) = unfinished(record, run, changes);
         self.write(&Reply {
             force: false,
             task: self.name(),
@@ -226,13 +242,13 @@ impl<'a> Attempt<'a> {
         .map(drop)
     }
 
-    /// Says what the log holds now, by reading it back.
-    fn report(&self, mut record: RunRecord, work: &AgentChanges) -> Result<LaunchReport> {
+    /// Completes the report by reading back from the log what was really recorded.
+    fn report(&self, mut record: RunRecord, changes: &AgentChanges) -> Result<LaunchReport> {
         let client = self.launcher.client;
         let task = client.get(&Get::now(self.name()))?.task;
         let since =
             History { task: self.name(), since_event_id: Some(self.claim.clone()), limit: None };
-        let digest = work.captured().map(|captured| hash::sha256(&captured.patch));
+        let digest = changes.captured().map(|captured| hash::sha256(&captured.patch));
         for event in client
             .get(&since)?
             .events
@@ -240,12 +256,12 @@ impl<'a> Attempt<'a> {
             .filter(|event| event.from_agent == self.launcher.agent)
         {
             for artifact in event.parse_detail()?.artifacts {
-                let is_the_work = Some(&artifact.sha256) == digest.as_ref();
+                let is_our_patch = Some(&artifact.sha256) == digest.as_ref();
                 record.changes_in_log |=
-                    is_the_work && matches!(work, AgentChanges::Changed { is_whole: true, .. });
+                    is_our_patch && matches!(changes, AgentChanges::Changed { is_whole: true, .. });
                 match artifact.name.as_deref() {
                     Some(OUTPUT) => record.output = Some(artifact.id),
-                    Some(PARTIAL_PATCH) if is_the_work => record.partial_patch = Some(artifact.id),
+                    Some(PARTIAL_PATCH) if is_our_patch => record.partial_patch = Some(artifact.id),
                     _ => {}
                 }
             }
@@ -256,14 +272,15 @@ impl<'a> Attempt<'a> {
     fn write<O: WriteOp>(&self, op: &O) -> Result<O::Reply> {
         let client = self.launcher.client;
         let key = client.location().directory().is_none().then(Caller::made_up_key);
-        let answer = self.patiently(|| {
+        let answer = self.retry_in_outage(|| {
             client.write(&Caller::new(self.launcher.agent.clone(), key.clone()), op)
         })?;
         Ok(client.heard(answer))
     }
 
-    /// An agent's finished work is worth waiting out an outage for.
-    fn patiently<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
+    /// Retries while the log is unreachable, for up to `LONGEST_OUTAGE`, so that an outage does not
+    /// lose the agent's finished work.
+    fn retry_in_outage<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
         let (started, is_wanted) =
             (Instant::now(), || interrupt::pending().is_none() && !(self.launcher.is_stopped)());
         loop {
@@ -285,26 +302,31 @@ impl<'a> Attempt<'a> {
     }
 }
 
-/// What the next attempt is told of this one.
+/// The note and the attachments that tell the next attempt about this one.
 fn unfinished(
     record: &RunRecord,
     run: &AgentRun,
-    work: &AgentChanges,
+    changes: &AgentChanges,
 ) -> (String, Vec<Attachment>) {
     let note = match &*run.tail {
         "" => format!("{} It printed nothing.", record.reason),
         tail => format!("{}\n\nIts output ended:\n{tail}", record.reason),
     };
-    (note, attachments(run, work.captured().map(|captured| (PARTIAL_PATCH, captured))))
+    (note, attachments(run, changes.captured().map(|captured| (PARTIAL_PATCH, captured))))
 }
 
 fn attachments(run: &AgentRun, patch: Option<(&str, &Captured)>) -> Vec<Attachment> {
-    let patch = patch.map(|(name, captured)| (name, ArtifactKind::Patch, &captured.patch));
-    let output = Some((OUTPUT, ArtifactKind::Log, &run.output)).filter(|_| !run.output.is_empty());
-    let attachment = |(name, kind, bytes): (&str, _, &Vec<u8>)| Attachment {
+    let attachment = |name, kind, bytes: &[u8]| Attachment {
         name: Some(Name::trusted(name)),
         kind: Some(kind),
-        content: Content(bytes.clone()),
+        content: Content(bytes.to_vec()),
     };
-    patch.into_iter().chain(output).map(attachment).collect()
+    let mut attachments = Vec::new();
+    if let Some((name, captured)) = patch {
+        attachments.push(attachment(name, ArtifactKind::Patch, &captured.patch));
+    }
+    if !run.output.is_empty() {
+        attachments.push(attachment(OUTPUT, ArtifactKind::Log, &run.output));
+    }
+    attachments
 }

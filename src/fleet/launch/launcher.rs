@@ -20,14 +20,14 @@ pub struct Launcher<'a> {
     pub client: &'a Client,
     pub agent: Agent,
     pub runner: Runner,
-    /// For each run of the agent.
+    /// The time limit for each run of the agent.
     pub limit: Duration,
     pub lease_ms: i64,
-    /// For each of a task's checks. Without it they are not run.
+    /// The time limit for each of a task's checks. If it is `None`, the checks are not run.
     pub check_limit: Option<Duration>,
-    /// Hears what the launcher is doing.
+    /// Receives the launcher's progress messages.
     pub tell: &'a dyn Fn(&str),
-    /// Gives the way to show an agent's output under a label.
+    /// Given a label, returns the function that displays an agent's output under that label.
     pub show: fn(String) -> Show,
     pub is_stopped: &'a dyn Fn() -> bool,
 }
@@ -61,7 +61,7 @@ impl Launcher<'_> {
         })
     }
 
-    /// Nothing ran, so the attempt is not used up.
+    /// Releases a task whose agent could not be started. This does not use up an attempt.
     pub(super) fn give_back(&self, number: u64, claim: &EventId, why: &Error) {
         let release = Release {
             task: number.to_string(),
@@ -70,7 +70,7 @@ impl Launcher<'_> {
             note: Some(format!("The agent could not be started: {why}.")),
             attachments: Vec::new(),
         };
-        // If this fails too, the lease ends the claim.
+        // If the release fails too, the claim ends when its lease expires.
         let _ = self.client.write(&self.caller(), &release);
     }
 

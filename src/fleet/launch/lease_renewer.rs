@@ -2,7 +2,7 @@
 
 use std::{
     ops::ControlFlow,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     thread,
     time::{Duration, SystemTime},
 };
@@ -18,12 +18,13 @@ use crate::{
         Caller,
         task::{History, Renew, TaskRecord},
     },
+    process::locked,
 };
 
-/// The longest sleep between looks at the clock, which jumps when a laptop wakes.
-const LOOK_EVERY: Duration = Duration::from_secs(1);
+/// The longest sleep between checks of the clock, which jumps when a laptop wakes.
+const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 
-/// It works on a thread and a connection of its own, until it is finished or dropped.
+/// Renews a lease from its own thread and connection, until it is finished or dropped.
 pub struct LeaseRenewer(Arc<Mutex<Renewal>>);
 
 struct Renewal {
@@ -31,11 +32,11 @@ struct Renewal {
     id: TaskId,
     claim: EventId,
     claim_status: ClaimStatus,
-    /// The last of the task's events that `claim_status` takes in.
+    /// The last of the task's events that `claim_status` reflects.
     seen: EventId,
-    is_over: bool,
-    /// Why the lease could not be looked after, the last time that it could not.
-    fault: Option<Error>,
+    is_finished: bool,
+    /// The most recent error from checking or renewing the lease.
+    last_error: Option<Error>,
 }
 
 impl LeaseRenewer {
@@ -46,18 +47,20 @@ impl LeaseRenewer {
             claim: claim.clone(),
             claim_status: ClaimStatus::Held,
             seen: claim.clone(),
-            is_over: false,
-            fault: None,
+            is_finished: false,
+            last_error: None,
         }));
         let (shared, location, caller) =
             (renewal.clone(), launcher.client.location().clone(), launcher.caller());
         let half_lease = Duration::from_millis(launcher.lease_ms.unsigned_abs() / 2);
         let work = move || {
             let (client, mut renewed_at) = (Client::new(location, None), SystemTime::now());
-            while let Err(fault) = keep(&client, &caller, &shared, half_lease, &mut renewed_at) {
-                locked(&shared).fault = Some(fault);
-                thread::sleep(LOOK_EVERY.min(half_lease));
-                if locked(&shared).is_over {
+            while let Err(last_error) =
+                keep_renewing(&client, &caller, &shared, half_lease, &mut renewed_at)
+            {
+                locked(&shared).last_error = Some(last_error);
+                thread::sleep(LONGEST_SLEEP.min(half_lease));
+                if locked(&shared).is_finished {
                     break;
                 }
             }
@@ -69,34 +72,38 @@ impl LeaseRenewer {
     }
 
     pub fn is_lost(&self) -> bool {
-        // A renewal that waits for the log must not hold up a time limit.
+        // `try_lock`, because a renewal that is waiting for the log must not delay the agent's time
+        // limit.
         self.0.try_lock().is_ok_and(|renewal| renewal.claim_status.is_lost())
     }
 
-    /// How the claim stands at this moment.
-    pub fn look(&self, client: &Client) -> Result<ClaimStatus> {
-        locked(&self.0).look(client)
+    /// Reads the task's new events, and returns the claim's current status.
+    pub fn refresh(&self, client: &Client) -> Result<ClaimStatus> {
+        locked(&self.0).refresh(client)
     }
 
-    /// The same, after which nothing is renewed: a late renewal would take a released task back.
+    /// Stops renewing, and returns the claim's current status. Call this before releasing the task,
+    /// because a late renewal would claim it again.
     pub fn finish(&self, client: &Client) -> Result<ClaimStatus> {
         let mut renewal = locked(&self.0);
-        renewal.is_over = true;
-        if let Some(fault) = renewal.fault.take() {
-            client.warn(format!("for a time, the lease could not be looked after: {fault}"));
+        renewal.is_finished = true;
+        if let Some(last_error) = renewal.last_error.take() {
+            client.warn(format!(
+                "for a time, the lease could not be checked or renewed: {last_error}"
+            ));
         }
-        renewal.look(client)
+        renewal.refresh(client)
     }
 }
 
 impl Drop for LeaseRenewer {
     fn drop(&mut self) {
-        locked(&self.0).is_over = true;
+        locked(&self.0).is_finished = true;
     }
 }
 
 impl Renewal {
-    fn look(&mut self, client: &Client) -> Result<ClaimStatus> {
+    fn refresh(&mut self, client: &Client) -> Result<ClaimStatus> {
         let op = History {
             task: self.task.clone(),
             since_event_id: Some(self.seen.clone()),
@@ -107,7 +114,7 @@ impl Renewal {
             (self.claim_status, self.seen) =
                 (self.claim_status.after(&self.claim, &event)?, event.id);
         }
-        if history.has_more { self.look(client) } else { Ok(self.claim_status) }
+        if history.has_more { self.refresh(client) } else { Ok(self.claim_status) }
     }
 
     fn renew(&mut self, client: &Client, caller: &Caller) -> Result<()> {
@@ -118,19 +125,22 @@ impl Renewal {
             note: None,
         };
         match client.write(caller, &op) {
-            // A queue entry, for one, cannot be taken back once its lease has run out.
+            // Some claims, such as that on a queue entry, cannot be renewed once the lease has
+            // expired.
             Err(refusal) if refusal.is_refusal() => {
-                if self.look(client)?.is_owed() {
+                if self.refresh(client)?.is_owed() {
                     self.claim_status = ClaimStatus::Lost(Effect::Expired);
                 }
                 Ok(())
             }
-            renewed => renewed.and_then(|_| self.look(client)).map(drop),
+            renewed => renewed.and_then(|_| self.refresh(client)).map(drop),
         }
     }
 }
 
-fn keep(
+/// Renews the lease at half its length, and at once if it has lapsed. Returns when the claim is
+/// lost or the renewer is finished.
+fn keep_renewing(
     client: &Client,
     caller: &Caller,
     renewal: &Mutex<Renewal>,
@@ -144,11 +154,13 @@ fn keep(
         half_lease.saturating_sub(renewed_at.elapsed().unwrap_or(half_lease))
     };
     loop {
-        let longest =
-            Some(due_in(renewed_at)).filter(|due_in| !due_in.is_zero()).unwrap_or(half_lease);
-        let tend = || {
+        let longest = match due_in(renewed_at) {
+            Duration::ZERO => half_lease,
+            remaining => remaining,
+        };
+        let renew_if_due = || {
             let mut renewal = locked(renewal);
-            if renewal.is_over || renewal.look(client)?.is_lost() {
+            if renewal.is_finished || renewal.refresh(client)?.is_lost() {
                 return Ok(ControlFlow::Break(true));
             } else if renewal.claim_status == ClaimStatus::Lapsed
                 || (renewal.claim_status == ClaimStatus::Held && due_in(renewed_at).is_zero())
@@ -160,12 +172,9 @@ fn keep(
             }
             Ok(ControlFlow::Continue(()))
         };
-        if waiter.until(Some(longest.min(LOOK_EVERY)), tend)? == ControlFlow::Break(true) {
+        if waiter.until(Some(longest.min(LONGEST_SLEEP)), renew_if_due)? == ControlFlow::Break(true)
+        {
             return Ok(());
         }
     }
-}
-
-fn locked(renewal: &Mutex<Renewal>) -> MutexGuard<'_, Renewal> {
-    renewal.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,4 +1,5 @@
-//! Speaking the protocol for a headless agent, which only edits files and ends with a summary.
+//! Claiming, renewing and delivering tasks for a headless agent. The agent itself only edits files
+//! and ends with a summary.
 
 mod attempt;
 mod changes;

@@ -25,11 +25,12 @@ use crate::{
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
-/// How long a task that cannot start here is passed over, in case its base commit is fetched.
+/// How long a task that cannot start here is skipped. It is then tried again, in case its base
+/// commit has been fetched.
 const PASSED_OVER_FOR: Duration = Duration::from_secs(10);
-const LOOK_AT_JOBS_EVERY: Duration = Duration::from_millis(50);
-const LOOK_AT_TIMES_EVERY: Duration = Duration::from_millis(250);
-/// A job's exit code when its task was withdrawn, which says nothing against the agent.
+const JOB_POLL: Duration = Duration::from_millis(50);
+const TIMER_POLL: Duration = Duration::from_millis(250);
+/// A job's exit code when its task was withdrawn. This does not count as a failure of the agent.
 const WITHDRAWN: i32 = 3;
 const KILLED: i32 = -1;
 
@@ -37,8 +38,10 @@ pub struct Pool<'a> {
     launcher: &'a Launcher<'a>,
     worktrees: &'a Worktrees,
     wanted: Offer,
-    /// A signal waits for them to put their work in the log.
+    /// The running jobs. Each defers signals, so that this process does not exit before the job has
+    /// recorded its work in the log.
     jobs: Vec<(Claimed, Job, Deferred)>,
+    /// For each task that is being skipped: until when, and why.
     passed_over: HashMap<u64, (Instant, Error)>,
     pause: Duration,
     paused_until: Instant,
@@ -65,12 +68,13 @@ impl<'a> Pool<'a> {
         }
     }
 
-    /// Does one task in this process.
+    /// Claims one task, and runs it in this process.
     pub fn once(mut self) -> Result<LaunchReport> {
-        let _tidy = interrupt::defer();
+        let _defer_signals = interrupt::defer();
         let mut claimed = self.claim_next()?;
         if claimed.is_none() {
-            // An offer is a read, and starting to wait records the leases that have run out.
+            // Asking for an offer only reads the log. Starting a waiter records the expired leases,
+            // which may open a task.
             self.launcher.client.waiter(None)?;
             claimed = self.claim_next()?;
         }
@@ -93,25 +97,25 @@ impl<'a> Pool<'a> {
         }
     }
 
-    /// Goes on until a signal or a fault. `flush` passes on the client's warnings.
+    /// Claims and runs tasks until a signal or an error. `flush` prints the client's warnings.
     pub fn run(mut self, waiter: &mut Waiter, most_jobs: usize, flush: &dyn Fn()) -> Result<()> {
         waiter.narrow(&Filter::offers());
-        // Found now, since the file may be replaced by an upgrade while this runs.
+        // Find the program now, since an upgrade may replace its file while this runs.
         let program = env::current_exe().map_err(|cause| Error::io("find this program", &cause))?;
         loop {
             let longest = self.longest_sleep();
-            // Each turn sets the next sleep by what it finds.
+            // A turn breaks out of the wait if it has changed how long the next sleep should be.
             let turn = || {
                 let before = self.longest_sleep();
                 self.collect_jobs();
                 while self.jobs.len() < most_jobs && Instant::now() >= self.paused_until {
-                    let tidy = interrupt::defer();
+                    let defer_signals = interrupt::defer();
                     let Some(claimed) = self.claim_next()? else { break };
                     let Claimed { number, claim, .. } = &claimed;
                     let job = Job::start(&program, &format!("{number} {claim}"));
                     let job =
                         job.inspect_err(|why| self.launcher.give_back(*number, claim, why))?;
-                    self.jobs.push((claimed, job, tidy));
+                    self.jobs.push((claimed, job, defer_signals));
                 }
                 flush();
                 interrupt::check()?;
@@ -122,7 +126,8 @@ impl<'a> Pool<'a> {
                 })
             };
             match waiter.until(longest, turn) {
-                // The agents go on meanwhile, and a claim whose answer was lost ends with its lease.
+                // The agents keep running during an outage. If a claim was recorded but its reply
+                // was lost, the claim ends when its lease expires.
                 Err(outage) if outage.code == Code::Unreachable => {
                     interrupt::check().map(|()| thread::sleep(FIRST_PAUSE))?
                 }
@@ -131,15 +136,16 @@ impl<'a> Pool<'a> {
         }
     }
 
-    /// Reads what `run` told a job.
-    pub fn job_named(which: &str) -> Option<(u64, EventId)> {
+    /// Parses the task number and the claim that `run` passes to a job.
+    pub fn parse_job(which: &str) -> Option<(u64, EventId)> {
         let (number, claim) = which.split_once(' ')?;
         number.parse().ok().zip(claim.parse().ok())
     }
 
     fn claim_next(&mut self) -> Result<Option<Claimed>> {
         let (launcher, now) = (self.launcher, Instant::now());
-        // A running job's task may be open again already, but must wait for the pause after that job.
+        // A running job may already have released its task. That task is skipped, so that it cannot
+        // be claimed again before the pause that follows a failure.
         let mut except: Vec<_> = self.jobs.iter().map(|(claimed, ..)| claimed.number).collect();
         self.passed_over.retain(|_, (until, _)| now < *until + PASSED_OVER_FOR);
         except.extend(
@@ -180,16 +186,19 @@ impl<'a> Pool<'a> {
         }
     }
 
-    /// A failure is often the machine's or the vendor's, so every task waits out the pause after one.
+    /// Removes the jobs that have ended. A failure is often caused by the machine or the vendor, so
+    /// after one, no task is claimed for a while.
     fn collect_jobs(&mut self) {
         let mut ended = Vec::new();
         self.jobs.retain_mut(|(claimed, job, _)| {
-            job.ended().map(|code| ended.push((claimed.clone(), code))).is_none()
+            let Some(code) = job.ended() else { return true };
+            ended.push((claimed.clone(), code));
+            false
         });
         let codes: Vec<_> = ended.iter().map(|(_, code)| *code).collect();
         for (claimed, code) in ended.into_iter().filter(|(_, code)| *code != 0) {
-            // The lease ends a claim that cannot be looked after now.
-            let _ = self.clear_up(&claimed, code);
+            // If the claim cannot be released now, it ends when its lease expires.
+            let _ = self.clean_up_after(&claimed, code);
         }
         if codes.contains(&0) {
             self.pause = Duration::ZERO;
@@ -203,9 +212,13 @@ impl<'a> Pool<'a> {
         }
     }
 
-    /// Lets go of a claim that a job left behind. A task whose attempt was given back would fail
-    /// in the same way for ever, so it makes way for the others.
-    fn clear_up(&mut self, Claimed { number, claim, attempt }: &Claimed, code: i32) -> Result<()> {
+    /// Releases the claim of a failed job, if the job did not. A task whose attempt was given back
+    /// would fail in the same way for ever, so it is skipped for a while to let others run.
+    fn clean_up_after(
+        &mut self,
+        Claimed { number, claim, attempt }: &Claimed,
+        code: i32,
+    ) -> Result<()> {
         let launcher = self.launcher;
         let mut task = launcher.client.get(&Get::now(number.to_string()))?.task;
         if task.state == State::Claimed && task.claim.as_ref() == Some(claim) {
@@ -229,17 +242,15 @@ impl<'a> Pool<'a> {
     }
 
     fn longest_sleep(&self) -> Option<Duration> {
-        // A pause counts until a turn has begun after its end.
-        let has_times = Instant::now() < self.paused_until + LOOK_AT_TIMES_EVERY
-            || !self.passed_over.is_empty();
-        (!self.jobs.is_empty())
-            .then_some(LOOK_AT_JOBS_EVERY)
-            .or(has_times.then_some(LOOK_AT_TIMES_EVERY))
+        // Keep polling a little past the end of a pause, so that one turn begins after it.
+        let has_timers =
+            Instant::now() < self.paused_until + TIMER_POLL || !self.passed_over.is_empty();
+        if self.jobs.is_empty() { has_timers.then_some(TIMER_POLL) } else { Some(JOB_POLL) }
     }
 }
 
 impl Drop for Pool<'_> {
-    /// All are asked before any is waited for.
+    /// Asks all the jobs to stop before waiting for any, so that they stop in parallel.
     fn drop(&mut self) {
         self.jobs.iter_mut().for_each(|(_, job, _)| job.ask_to_stop());
     }

@@ -1,4 +1,4 @@
-//! What must hold before anything is claimed or run.
+//! The checks that must pass before a task is claimed or an agent is run.
 
 use std::{
     fs::{File, TryLockError},
@@ -21,13 +21,14 @@ use crate::{
 
 const SHORTEST_LEASE: Duration = Duration::from_millis(100);
 
-/// A workspace that no other launch can use while this lives.
+/// A workspace that no other launch can use until this is dropped.
 pub struct LockedWorkspace {
     pub dir: PathBuf,
     _lock: File,
 }
 
-/// Who the launched agent is: the addressee, and for a broadcast whoever the owner names.
+/// The name that the launched agent acts under: the task's addressee, or for a broadcast, the name
+/// that the user gave.
 pub fn agent_for(
     spec: &TaskSpec,
     given: Option<Agent>,
@@ -50,7 +51,8 @@ pub fn agent_for(
     }
 }
 
-/// A name such as `mac-codex` or `host:codex:project` tells its requesters whose agent it is.
+/// Refuses a runner that contradicts the agent's name. A name such as `mac-codex` or
+/// `host:codex:project` tells requesters which vendor's agent will do the work.
 pub fn check_runner_fits(agent: &Agent, vendor: Vendor) -> Result<()> {
     let name = agent.to_lowercase();
     let implies = |vendor: &Vendor| {
@@ -68,7 +70,7 @@ pub fn check_runner_fits(agent: &Agent, vendor: Vendor) -> Result<()> {
     }
 }
 
-/// Whoever is among them can make an agent act on this machine.
+/// Checks the `--accept-from` list. Everyone on it can make an agent act on this machine.
 pub fn check_requesters(accepted: &[Agent]) -> Result<()> {
     if accepted.iter().any(Agent::is_everyone) {
         let message = "--accept-from '*' would let anyone run an agent on this machine";
@@ -85,7 +87,8 @@ pub fn check_lease(lease: Duration) -> Result<()> {
     Ok(())
 }
 
-/// Takes `dir`, which for a task with a repository must be a clean checkout of its starting tree.
+/// Locks `dir`. For a task with a repository, `dir` must also be a clean checkout of the starting
+/// tree.
 pub fn lock_workspace(
     dir: &Path,
     spec: &TaskSpec,
@@ -121,7 +124,8 @@ fn check_checkout(repo: &Repo, spec: &TaskSpec, start: &StartTree) -> Result<()>
         _ => error,
     })?;
     match (&spec.branch, repo.branch()?) {
-        // A branch can be checked out only once, so a worktree that is made for a task is on none.
+        // A branch can be checked out in only one worktree, so a worktree that was made for a task
+        // has a detached `HEAD`.
         (Some(_), None) if repo.is_linked() => {}
         (Some(wanted), found) if found.as_deref() != Some(wanted) => {
             let found = found.map_or("no branch".to_owned(), |name| format!("the branch {name}"));
@@ -142,13 +146,14 @@ fn check_checkout(repo: &Repo, spec: &TaskSpec, start: &StartTree) -> Result<()>
         return Err(refused(message, or_fresh("Move it there")));
     }
     if repo.has_uncommitted_changes()? {
-        let message = "the workspace is not clean: it has uncommitted changes, which would pass for the agent's";
+        let message = "the workspace is not clean: it has uncommitted changes, which would be mistaken for the agent's";
         return Err(refused(message, or_fresh("Put them aside with `git stash -u`")));
     }
     Ok(())
 }
 
-/// The system frees it however this process ends, and it leaves nothing in the checkout.
+/// Takes a file lock. The system releases it however this process ends, and it leaves no file in
+/// the checkout.
 fn lock(dir: &Path) -> Result<File> {
     let failed = |cause: io::Error| Error::io(format!("lock {}", dir.display()), &cause);
     let file = if cfg!(unix) {

@@ -1,4 +1,5 @@
-//! What a launched agent reads on stdin. What the task asks for is exact, and all else set in.
+//! The prompt that a launched agent reads on stdin. The task's own text is given verbatim.
+//! Everything else, such as notes and earlier results, is escaped and indented.
 
 use super::{changes::PARTIAL_PATCH, task_spec::TaskSpec};
 use crate::{
@@ -25,12 +26,12 @@ const INDENT: &str = "    ";
 struct Prompt(String);
 
 pub fn of_spec(spec: &TaskSpec, agent: &Agent) -> String {
-    Prompt::asking(spec, agent).finish(spec)
+    Prompt::new(spec, agent).finish(spec)
 }
 
 pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> {
     let (task, spec) = (&brief.task, TaskSpec::from(&brief.task));
-    let mut prompt = Prompt::asking(&spec, agent);
+    let mut prompt = Prompt::new(&spec, agent);
     if task.kind == Kind::QueueEntry {
         let entry = client.get(&queue::Get { number: task.number })?;
         prompt.section("Type", &entry.kind);
@@ -62,10 +63,11 @@ pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> 
         prompt.quote(&format!("Earlier, from {} ({what})", note.from_agent), &note.body);
     }
     for failure in &brief.failures {
-        let said = format!("{}\n{}", failure.reason, failure.output.as_deref().unwrap_or_default());
+        let details =
+            format!("{}\n{}", failure.reason, failure.output.as_deref().unwrap_or_default());
         prompt.quote(
             &format!("{} failed when {} judged an earlier delivery", failure.id, failure.by),
-            &said,
+            &details,
         );
     }
     let mut artifacts =
@@ -81,7 +83,8 @@ pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> 
 }
 
 impl Prompt {
-    fn asking(spec: &TaskSpec, agent: &Agent) -> Self {
+    /// Starts a prompt with the goal, the definition of done and the criteria.
+    fn new(spec: &TaskSpec, agent: &Agent) -> Self {
         let mut prompt = Self(format!(
             "You are {agent}. {} asks you to do the batonlog task {}.\n",
             spec.requester, spec.id

@@ -15,17 +15,17 @@ use crate::{
 
 #[derive(Serialize)]
 pub struct LaunchReport {
-    /// Absent where there is no log.
+    /// Absent if the launch had no log.
     #[serde(flatten)]
     pub task: Option<TaskRecord>,
-    /// Null if the key had been used, so that nothing ran.
+    /// Null if the key had already been used, so that nothing ran.
     pub run: Option<RunRecord>,
 }
 
 #[derive(Serialize)]
 pub struct RunRecord {
     pub outcome: Ended,
-    /// A sentence or two on how it ended, and on the remedy if there is one.
+    /// A sentence or two on how the run ended, with the remedy if there is one.
     pub reason: String,
     pub runner: String,
     pub workspace: String,
@@ -43,24 +43,24 @@ pub struct RunRecord {
 
 string_enum! {
     Ended("an outcome") {
-        /// Its changes were submitted.
+        /// The agent's changes were submitted.
         Delivered = "delivered",
-        /// Its last message was sent as the result.
+        /// The agent's last message was sent as the result.
         Answered = "answered",
         /// The agent delivered or asked a question by itself.
         SelfAnswered = "self_answered",
-        /// It did its work, and there is no log to tell.
+        /// The agent did its work, but there is no log to record it in.
         Unrecorded = "unrecorded",
         /// The agent failed or released the task by itself.
         GaveUp = "gave_up",
         NoChange = "no_change",
-        /// Its changes are of a kind that a patch cannot carry.
+        /// The agent's changes are of a kind that a patch cannot carry.
         Undeliverable = "undeliverable",
         Crashed = "crashed",
         TimedOut = "timed_out",
-        /// The launcher was told to end.
+        /// The launcher got a signal, or was asked to stop.
         Interrupted = "interrupted",
-        /// The task was cancelled, superseded, or claimed by another.
+        /// The task was cancelled, superseded, or claimed again.
         Withdrawn = "withdrawn",
     }
 }
@@ -72,15 +72,15 @@ impl Ended {
 }
 
 impl RunRecord {
-    /// What the run alone says, before the log has been asked.
+    /// Builds the record from the run alone. The caller fills in what only the log can tell.
     pub(super) fn new(
         runner: &Runner,
         run: &AgentRun,
         dir: &Path,
-        work: &AgentChanges,
+        changes: &AgentChanges,
         needs_patch: bool,
     ) -> Self {
-        let (outcome, more) = match (run.ending, work) {
+        let (outcome, more) = match (run.ending, changes) {
             (Ending::Stopped, _) => (Ended::Interrupted, String::new()),
             (Ending::TimedOut, _) => (Ended::TimedOut, String::new()),
             (Ending::Exited(0), _) if run.reported_error => {
@@ -98,14 +98,14 @@ impl RunRecord {
             (_, AgentChanges::Uncaptured(_)) => (Ended::Undeliverable, String::new()),
         };
         let mut reason = format!("{} {}{more}.", runner.name(), run.ending.describe(run.duration));
-        match work {
+        match changes {
             AgentChanges::Uncaptured(why) => {
                 reason.push_str(&format!(" Its changes could not be captured: {why}."))
             }
             AgentChanges::Unchanged if needs_patch && outcome != Ended::Interrupted => {
-                reason.extend(lacked(runner, run))
+                reason.extend(permission_advice(runner, run))
             }
-            _ if !run.denied_tools.is_empty() => reason.extend(lacked(runner, run)),
+            _ if !run.denied_tools.is_empty() => reason.extend(permission_advice(runner, run)),
             _ => {}
         }
         Self {
@@ -116,17 +116,17 @@ impl RunRecord {
             exit_code: run.ending.exit_code(),
             duration_ms: run.duration.as_millis(),
             message: run.last_message.clone(),
-            files: work.captured().map(|captured| captured.changes.clone()).unwrap_or_default(),
+            files: changes.captured().map(|captured| captured.changes.clone()).unwrap_or_default(),
             checks_passed: None,
             output: None,
             partial_patch: None,
-            changes_in_log: matches!(work, AgentChanges::Unchanged),
+            changes_in_log: matches!(changes, AgentChanges::Unchanged),
         }
     }
 }
 
-/// The option that an agent may have lacked.
-fn lacked(runner: &Runner, run: &AgentRun) -> Option<String> {
+/// Sentences about a permission that the agent may have lacked, and how to grant it.
+fn permission_advice(runner: &Runner, run: &AgentRun) -> Option<String> {
     let (mode, tools) = (runner.vendor.editing_mode()?, run.denied_tools.join(", "));
     let denied =
         if tools.is_empty() { tools } else { format!(" It was not permitted to use {tools}.") };

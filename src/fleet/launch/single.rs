@@ -25,7 +25,7 @@ use crate::{
 };
 
 impl Launcher<'_> {
-    /// Claims the task and runs the agent in `dir`, unless a guard refuses first.
+    /// Claims the task and runs the agent in `dir`. If a preflight check fails, nothing is claimed.
     pub fn launch(
         &self,
         task: &TaskRecord,
@@ -33,19 +33,19 @@ impl Launcher<'_> {
         key: Option<Name>,
     ) -> Result<Answer<LaunchReport>> {
         let (caller, claim) = (Caller::new(self.agent.clone(), key), self.claim_of(task));
-        let unrun = |answer: Answer<Brief>| {
+        let without_run = |answer: Answer<Brief>| {
             answer.map(|brief| LaunchReport { task: Some(brief.task), run: None })
         };
-        let asked = self.client.write(&caller.in_mode(Mode::Preflight), &claim)?;
-        if asked.replayed {
-            return Ok(unrun(asked));
+        let allowed = self.client.write(&caller.in_mode(Mode::Preflight), &claim)?;
+        if allowed.replayed {
+            return Ok(without_run(allowed));
         }
         let start = self.workspace(dir).start_of(task)?;
         let locked = self.prepare(dir, &TaskSpec::from(task), start.as_ref())?;
-        let _tidy = interrupt::defer();
+        let _defer_signals = interrupt::defer();
         let claimed = self.client.write(&caller, &claim)?;
         if claimed.replayed {
-            return Ok(unrun(claimed));
+            return Ok(without_run(claimed));
         }
         let claim = claimed
             .reply
@@ -56,16 +56,17 @@ impl Launcher<'_> {
         Attempt::new(self, claimed.reply, claim).run(&locked.dir, |_| Ok(start)).map(Answer::from)
     }
 
-    /// Runs the agent on a request from a log that is not at hand. Its work stays in `dir`.
+    /// Runs the agent on a request whose log is not available. Nothing is recorded, and the agent's
+    /// changes stay in `dir`.
     pub fn launch_unrecorded(&self, spec: &TaskSpec, dir: &Path) -> Result<LaunchReport> {
         let start = spec.base_commit.clone().map(StartTree::at);
         let locked = self.prepare(dir, spec, start.as_ref())?;
-        let _tidy = interrupt::defer();
+        let _defer_signals = interrupt::defer();
         let variables = vec![("BATONLOG_TASK", spec.id.to_string().into())];
         let brief = prompt::of_spec(spec, &self.agent);
         let run = self.run_agent(&locked.dir, &spec.id, brief, variables, self.is_stopped)?;
-        let work = AgentChanges::capture(self, &locked.dir, start.as_ref());
-        let mut record = RunRecord::new(&self.runner, &run, &locked.dir, &work, start.is_some());
+        let changes = AgentChanges::capture(self, &locked.dir, start.as_ref());
+        let mut record = RunRecord::new(&self.runner, &run, &locked.dir, &changes, start.is_some());
         if record.outcome.is_success() {
             record.outcome = Ended::Unrecorded;
         }

@@ -1,4 +1,4 @@
-//! What an agent is asked to do, from the log or from a request that was carried in a file.
+//! What an agent is asked to do. It comes from the log, or from a request that was saved in a file.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -18,18 +18,19 @@ use crate::{
 pub struct TaskSpec {
     pub id: TaskId,
     pub requester: Agent,
-    /// `None` if it is for whoever takes it.
+    /// `None` for a broadcast, which any agent may take.
     pub addressee: Option<Agent>,
     pub branch: Option<Name>,
     pub base_commit: Option<CommitId>,
     pub goal: String,
+    /// For a chain step, the agent whose result was filled into the goal.
     pub previous_by: Option<Agent>,
     pub done: String,
-    /// Each one's text, and whether that is a command.
+    /// Each criterion's text, and whether that text is a command to run.
     pub criteria: Vec<(String, bool)>,
 }
 
-/// A `task.request` event, ours or MemPalace's.
+/// The content of a `--task-file`: a `task.request` event from batonlog or MemPalace.
 pub struct TaskFile {
     json: Value,
     request: Request,
@@ -67,7 +68,7 @@ impl From<&TaskRecord> for TaskSpec {
 }
 
 impl TaskFile {
-    /// Takes the event alone, or the whole output of the command that printed it.
+    /// Accepts the event alone, or the whole JSON output of a command that printed it.
     pub fn parse(text: &str) -> Result<Self> {
         let unusable = |why: String| {
             Error::invalid(format!("it is not a task's request: {why}"), how_to_save())
@@ -90,7 +91,8 @@ impl TaskFile {
         if json["checksum"].as_str().is_some_and(|checksum| checksum != hash::request(&json)) {
             return Err(edited("it no longer matches its checksum"));
         }
-        // The record beside the event repeats it, and is where a person would make an edit.
+        // `task create --json` also prints the task's record, which repeats the request. A person
+        // is most likely to edit that copy, so it must match too.
         let Detail { goal, done, .. } = request.detail.clone().unwrap_or_default();
         let texts = [("goal", goal), ("done", done)]
             .map(|(name, span)| (name, span.map(|span| span.of(&request.body))));
@@ -105,7 +107,7 @@ impl TaskFile {
         Ok(Self { json, request })
     }
 
-    /// Its task, if the log's request says the same as this one.
+    /// Finds the file's task in the log. Fails if the log's request differs from the file's.
     pub fn task_in(&self, client: &Client) -> Result<TaskRecord> {
         let task = client.get(&Get::now(self.request.correlation_id.to_string()))?.task;
         let history = client.get(&History {
@@ -121,7 +123,7 @@ impl TaskFile {
         }
     }
 
-    /// What it asks for, where there is no log to ask.
+    /// Builds the spec from the file alone, for a launch that has no log.
     pub fn into_spec(self, warnings: &mut Vec<String>) -> Result<TaskSpec> {
         if !self.json["checksum"].is_string() {
             if self.json.get("hash").is_some() {
@@ -163,9 +165,9 @@ impl TaskFile {
     }
 }
 
-fn edited(sign: &str) -> Error {
+fn edited(evidence: &str) -> Error {
     let hint = how_to_save().then(" To change a task, its requester supersedes it.");
-    Error::new(Code::LaunchRefused, format!("the task file has been edited: {sign}"), hint)
+    Error::new(Code::LaunchRefused, format!("the task file has been edited: {evidence}"), hint)
 }
 
 fn how_to_save() -> Phrase {

@@ -1,4 +1,4 @@
-//! An attempt in a worktree of its own, which goes once its changes are safe in the log.
+//! Running an attempt in its own worktree, which is removed once the log holds its changes.
 
 use std::{
     fs,
@@ -30,7 +30,8 @@ impl Worktrees {
         Ok(Self { repo, dir })
     }
 
-    /// What a task's worktree holds. One with no repository gets `HEAD`, to look at.
+    /// The starting tree for a task's worktree. A task with no repository gets `HEAD`, so that the
+    /// agent can read the code.
     pub(super) fn start_of(&self, launcher: &Launcher, task: &TaskRecord) -> Result<StartTree> {
         if let Some(start) = launcher.workspace(&self.repo.top).start_of(task)? {
             return Ok(start);
@@ -41,14 +42,14 @@ impl Worktrees {
         })
     }
 
-    /// Runs the agent on a task that it has claimed.
+    /// Runs the agent, in a new worktree, on a task that is already claimed.
     pub fn attempt(
         &self,
         launcher: &Launcher,
         number: u64,
         claim: EventId,
     ) -> Result<LaunchReport> {
-        let _tidy = interrupt::defer();
+        let _defer_signals = interrupt::defer();
         let brief = launcher.client.get(&Get::now(number.to_string()))?;
         let unique = claim.get(claim.len().saturating_sub(6)..).unwrap_or_default().to_lowercase();
         let dir = self.dir.join(format!("{}-task-{number}-{unique}", self.repo.name()));
@@ -56,17 +57,19 @@ impl Worktrees {
             let start = self.start_of(launcher, task)?;
             self.repo.add_worktree(&start, &dir).map(|()| Some(start))
         });
-        let is_safe = match &report {
+        let is_safe_to_remove = match &report {
             Ok(report) => report.run.as_ref().is_some_and(|run| run.changes_in_log),
             Err(error) => error.code == Code::RunnerMissing,
         };
-        match is_safe.then(|| self.repo.remove_worktree(&dir)) {
-            Some(Err(error)) => launcher.client.warn(error.to_string()),
-            None if dir.exists() => launcher.client.warn(format!(
+        if is_safe_to_remove {
+            if let Err(error) = self.repo.remove_worktree(&dir) {
+                launcher.client.warn(error.to_string());
+            }
+        } else if dir.exists() {
+            launcher.client.warn(format!(
                 "the worktree {} is kept, since it may hold changes that the log does not",
                 dir.display()
-            )),
-            _ => {}
+            ));
         }
         report
     }

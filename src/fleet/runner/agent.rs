@@ -1,4 +1,5 @@
-//! Running a headless agent: with no shell, its brief on stdin, and its output shown and kept.
+//! Running a headless agent. It is started without a shell and gets its brief on stdin. Its output
+//! is shown and recorded.
 
 use std::{
     ffi::{OsStr, OsString},
@@ -20,12 +21,13 @@ use crate::{
 };
 
 const OUTPUT_BYTES: [usize; 2] = [1 << 20, 3 << 20];
-/// Small enough for an event's body even if every byte has to be replaced.
+/// The limit on the last message. It fits in an event's body even if every byte is invalid UTF-8
+/// and becomes a replacement character.
 const MESSAGE_BYTES: usize = 256 << 10;
 const TAIL_BYTES: usize = 4000;
 const SHOWN_BYTES: usize = 8 << 20;
 const LINE_BYTES: usize = 8 << 20;
-const LAST_SHOWN: Duration = Duration::from_secs(1);
+const LAST_SHOWN_WAIT: Duration = Duration::from_secs(1);
 const GRACE: Duration = Duration::from_secs(3);
 /// These describe whoever started the launcher, and would mislead the agent. The agent does not get
 /// `REPOSITORY_VARIABLES` either.
@@ -50,26 +52,27 @@ pub struct Runner {
     args: Vec<OsString>,
 }
 
+/// The input and the limits for one run of an agent.
 pub struct Assignment<'a> {
     pub dir: &'a Path,
     pub brief: String,
     pub variables: Vec<(&'static str, OsString)>,
-    /// They are masked in whatever it prints, which others will read.
+    /// Credentials to mask in the agent's output, because others will read that output.
     pub secrets: Vec<String>,
     pub limit: Duration,
     pub show: Show,
     pub is_stopped: &'a dyn Fn() -> bool,
 }
 
-/// Takes whole lines of the agent's output as they come.
+/// Displays whole lines of the agent's output as they arrive.
 pub type Show = Box<dyn Fn(&str) + Send>;
 
 pub struct AgentRun {
     pub ending: Ending,
     pub duration: Duration,
-    /// Stdout and stderr as they were printed: all of it, or its start and its end.
+    /// Stdout and stderr as they were printed. Of long output, only the start and the end are kept.
     pub output: Vec<u8>,
-    /// The end of that, made readable.
+    /// The end of the output, with the vendor's JSON events turned into readable text.
     pub tail: String,
     pub last_message: String,
     pub reported_error: bool,
@@ -81,9 +84,9 @@ struct Transcript {
     secrets: Vec<String>,
     output: BoundedOutput,
     tail: BoundedOutput,
-    /// What stdout held besides the vendor's events.
+    /// The part of stdout that was not the vendor's JSON events.
     plain: BoundedOutput,
-    said: AgentEvents,
+    events: AgentEvents,
     shown_bytes: usize,
 }
 
@@ -126,7 +129,8 @@ impl Runner {
         command.env(LAUNCHED_VARIABLE, "1").envs(variables);
 
         let transcript = Arc::new(Mutex::new(Transcript::new(self.vendor, secrets)));
-        // Showing blocks for as long as nobody reads, which must not hold up the transcript.
+        // Showing output blocks while nobody reads our stderr. It has its own thread, so that
+        // recording goes on.
         let ((to_show, shown), (showing, all_shown)) =
             (mpsc::channel::<String>(), mpsc::channel::<()>());
         thread::spawn(move || {
@@ -144,18 +148,20 @@ impl Runner {
                 },
             )?;
         drop(to_show);
-        let _ = all_shown.recv_timeout(LAST_SHOWN);
-        let Transcript { output, tail, plain, said, .. } = &*locked(&transcript);
+        let _ = all_shown.recv_timeout(LAST_SHOWN_WAIT);
+        let Transcript { output, tail, plain, events, .. } = &*locked(&transcript);
         let mut last_message = BoundedOutput::new(0, MESSAGE_BYTES);
-        said.message.iter().for_each(|message| last_message.add(message.as_bytes()));
+        if let Some(message) = &events.message {
+            last_message.add(message.as_bytes());
+        }
         Ok(AgentRun {
             ending,
             duration,
             output: output.to_bytes(),
             tail: tail.to_text(),
-            last_message: if said.message.is_some() { &last_message } else { plain }.to_text(),
-            reported_error: said.failed,
-            denied_tools: said.denied.clone(),
+            last_message: if events.message.is_some() { &last_message } else { plain }.to_text(),
+            reported_error: events.failed,
+            denied_tools: events.denied.clone(),
         })
     }
 
@@ -178,12 +184,12 @@ impl Transcript {
             output: BoundedOutput::new(OUTPUT_BYTES[0], OUTPUT_BYTES[1]),
             tail: BoundedOutput::new(0, TAIL_BYTES),
             plain: BoundedOutput::new(0, MESSAGE_BYTES),
-            said: AgentEvents::default(),
+            events: AgentEvents::default(),
             shown_bytes: 0,
         }
     }
 
-    /// Returns what to show of the lines.
+    /// Records some lines of output, and returns the text to show for them.
     fn add(&mut self, lines: &[u8], is_stdout: bool) -> String {
         let mask = |lines: Vec<u8>, secret: &String| {
             let parts = lines.utf8_chunks().map(|part| {
@@ -196,7 +202,7 @@ impl Transcript {
         let mut readable = String::from_utf8_lossy(lines).into_owned();
         if is_stdout && self.vendor.prints_events() {
             let parse_line = |line: &str| {
-                self.vendor.parse_line(line, &mut self.said).unwrap_or_else(|| {
+                self.vendor.parse_line(line, &mut self.events).unwrap_or_else(|| {
                     self.plain.add(line.as_bytes());
                     line.to_owned()
                 })
@@ -225,6 +231,8 @@ fn missing(name: &OsStr) -> Error {
     )
 }
 
+/// A sink that passes output to the transcript in whole lines, or in pieces if a line is longer
+/// than `LINE_BYTES`.
 fn by_lines(
     transcript: Arc<Mutex<Transcript>>,
     is_stdout: bool,

@@ -1,4 +1,4 @@
-//! How each vendor's agent is run with no person at hand, and how to read what it prints.
+//! How to run each vendor's agent unattended, and how to read its output.
 
 use std::{env, process::Command};
 
@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use crate::domain::{string_enum, text::preview};
 
 string_enum! {
-    /// Whose agent a runner is.
+    /// Which agent program a runner starts.
     Vendor("a runner") {
         Claude = "claude",
         Codex = "codex",
@@ -17,20 +17,20 @@ string_enum! {
     }
 }
 
-/// What an agent's stream of events has said.
+/// What has been learnt so far from an agent's stream of JSON events.
 #[derive(Default)]
 pub struct AgentEvents {
     pub message: Option<String>,
-    /// Whether it reported an error, whatever its exit code.
+    /// Whether the agent reported an error, whatever its exit code.
     pub failed: bool,
-    /// The tools that it was not permitted to use.
+    /// The tools that the agent was not permitted to use.
     pub denied: Vec<String>,
 }
 
 const OPENCODE_PERMISSION: &str = "OPENCODE_PERMISSION";
 
 impl Vendor {
-    /// Adds nothing that grants a permission.
+    /// Adds the arguments for a non-interactive run. None of them grants a permission.
     pub(super) fn make_headless(self, command: &mut Command) {
         command.args::<&[&str], _>(match self {
             Self::Claude => &["--print", "--output-format", "stream-json", "--verbose"],
@@ -40,20 +40,21 @@ impl Vendor {
         });
     }
 
-    /// Asks for the narrowest mode in which it may change the files of its directory.
+    /// Selects the vendor's narrowest mode in which the agent may edit the files in its directory.
     pub(super) fn allow_edits(self, command: &mut Command) {
         if self == Self::Opencode {
-            // Its only flag, --auto, allows everything.
+            // opencode's only permission flag, --auto, allows everything, so its variable is used
+            // instead.
             let set = env::var(OPENCODE_PERMISSION).unwrap_or_default();
             let mut rules: Map<String, Value> = serde_json::from_str(&set).unwrap_or_default();
             rules.insert("edit".to_owned(), "allow".into());
             command.env(OPENCODE_PERMISSION, Value::Object(rules).to_string());
-        } else {
-            command.args(self.editing_mode().into_iter().flat_map(|mode| mode.split(' ')));
+        } else if let Some(mode) = self.editing_mode() {
+            command.args(mode.split(' '));
         }
     }
 
-    /// The vendor's own words for that mode.
+    /// The vendor's option or setting for the mode that `allow_edits` selects.
     pub fn editing_mode(self) -> Option<&'static str> {
         match self {
             Self::Claude => Some("--permission-mode acceptEdits"),
@@ -63,13 +64,14 @@ impl Vendor {
         }
     }
 
-    /// What a line of stdout says to a person, or `None` if it is not one of the vendor's events.
-    pub(super) fn parse_line(self, line: &str, said: &mut AgentEvents) -> Option<String> {
+    /// Adds a line of stdout to `events`, and returns it as readable text. Returns `None` if the
+    /// line is not one of the vendor's events.
+    pub(super) fn parse_line(self, line: &str, events: &mut AgentEvents) -> Option<String> {
         let event: Value = serde_json::from_str(line).ok()?;
         let kind = event["type"].as_str()?;
         match self {
-            Self::Claude => Some(hear_claude(kind, &event, said)),
-            Self::Opencode => Some(hear_opencode(kind, &event, said)),
+            Self::Claude => Some(parse_claude_event(kind, &event, events)),
+            Self::Opencode => Some(parse_opencode_event(kind, &event, events)),
             Self::Codex | Self::Command => None,
         }
     }
@@ -79,25 +81,25 @@ impl Vendor {
     }
 }
 
-fn hear_claude(kind: &str, event: &Value, said: &mut AgentEvents) -> String {
+fn parse_claude_event(kind: &str, event: &Value, events: &mut AgentEvents) -> String {
     let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
     match kind {
         "assistant" => items(&event["message"]["content"])
             .iter()
             .map(|block| match block["type"].as_str() {
-                Some("text") => said.speaks(&block["text"]),
-                Some("tool_use") => used(&block["name"], &block["input"]),
+                Some("text") => events.set_message(&block["text"]),
+                Some("tool_use") => describe_tool_use(&block["name"], &block["input"]),
                 _ => String::new(),
             })
             .collect(),
         "result" => {
-            said.failed = event["is_error"] == true;
+            events.failed = event["is_error"] == true;
             items(&event["permission_denials"])
                 .iter()
-                .for_each(|denial| said.deny(&denial["tool_name"]));
+                .for_each(|denial| events.deny(&denial["tool_name"]));
             match event["result"].as_str() {
-                Some(result) if said.message.as_deref() == Some(result) => String::new(),
-                Some(_) => said.speaks(&event["result"]),
+                Some(result) if events.message.as_deref() == Some(result) => String::new(),
+                Some(_) => events.set_message(&event["result"]),
                 None => format!("{} {}\n", text(&event["subtype"]), text(&event["errors"][0])),
             }
         }
@@ -105,21 +107,21 @@ fn hear_claude(kind: &str, event: &Value, said: &mut AgentEvents) -> String {
     }
 }
 
-fn hear_opencode(kind: &str, event: &Value, said: &mut AgentEvents) -> String {
+fn parse_opencode_event(kind: &str, event: &Value, events: &mut AgentEvents) -> String {
     let (part, error) = (&event["part"], &event["error"]);
     match kind {
         "text" => {
-            said.failed = false;
-            said.speaks(&part["text"])
+            events.failed = false;
+            events.set_message(&part["text"])
         }
         "tool_use" => {
             if text(&part["state"]["error"]).contains("permission") {
-                said.deny(&part["tool"]);
+                events.deny(&part["tool"]);
             }
-            used(&part["tool"], &part["state"]["input"])
+            describe_tool_use(&part["tool"], &part["state"]["input"])
         }
         "error" => {
-            said.failed = true;
+            events.failed = true;
             format!("{} {}\n", text(&error["name"]), text(&error["data"]["message"]))
         }
         _ => String::new(),
@@ -127,7 +129,8 @@ fn hear_opencode(kind: &str, event: &Value, said: &mut AgentEvents) -> String {
 }
 
 impl AgentEvents {
-    fn speaks(&mut self, words: &Value) -> String {
+    /// Records the agent's latest message, and returns it as a line to show.
+    fn set_message(&mut self, words: &Value) -> String {
         format!("{}\n", self.message.insert(text(words).to_owned()))
     }
 
@@ -140,7 +143,7 @@ impl AgentEvents {
     }
 }
 
-fn used(tool: &Value, input: &Value) -> String {
+fn describe_tool_use(tool: &Value, input: &Value) -> String {
     let subject = ["command", "file_path", "filePath", "pattern", "url"]
         .iter()
         .find_map(|key| input[key].as_str());

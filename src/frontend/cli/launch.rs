@@ -26,7 +26,8 @@ use crate::{
     process::{JOB_VARIABLE, Job, interrupt},
 };
 
-/// A request's body, with room for JSON's escapes and for the task's record beside it.
+/// The size limit of a task file: a request's body, with room for JSON escapes and for the task's
+/// record beside it.
 const TASK_FILE_BYTES: usize = 16 * limits::BODY_BYTES;
 
 #[derive(clap::Args)]
@@ -43,14 +44,15 @@ pub struct Launch {
     /// The task's number, its id, a unique prefix of its id, or the whole pasted line
     #[arg(value_name = "TASK", required_unless_present = "task_file")]
     task: Option<String>,
-    /// The task's request as JSON. Unless a store is named, none is opened and nothing is recorded
+    /// Read the task's request from a JSON file. Unless a store is named, none is opened and
+    /// nothing is recorded
     #[arg(long, value_name = "FILE", conflicts_with = "task")]
     task_file: Option<PathBuf>,
     /// The directory that the agent works in
     #[arg(long, value_name = "DIR")]
     workspace: PathBuf,
     #[command(flatten)]
-    running: Running,
+    options: RunOptions,
 }
 
 #[derive(clap::Args)]
@@ -84,11 +86,11 @@ pub struct Work {
     #[arg(long, value_name = "DIR")]
     worktrees: Option<PathBuf>,
     #[command(flatten)]
-    running: Running,
+    options: RunOptions,
 }
 
 #[derive(clap::Args)]
-struct Running {
+struct RunOptions {
     /// claude, codex, opencode, or command for the program that follows --
     #[arg(long)]
     runner: Vendor,
@@ -104,7 +106,8 @@ struct Running {
     /// How long each check may take
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = input::time_limit)]
     check_timeout: Duration,
-    /// How soon the task is offered again if this process is killed. It is renewed at half of that
+    /// How soon the task is offered again if this process is killed. The lease is renewed halfway
+    /// through
     #[arg(long, value_name = "DURATION", default_value = "20m", value_parser = input::time_limit)]
     lease: Duration,
     /// More arguments for the runner
@@ -117,18 +120,16 @@ impl Launch {
         let launcher = |spec: &TaskSpec| {
             let given = session.is_agent_given().then(|| session.agent()).transpose()?;
             let agent = launch::agent_for(spec, given, session.named_agent()?)?;
-            self.running.launcher(session, agent, &|| false)
+            self.options.launcher(session, agent, &|| false)
         };
         let task = match self.task_file.as_deref().map(read_task_file).transpose()? {
             Some(file) if session.is_store_named() => file.task_in(&session.client)?,
             Some(file) => {
                 let mut warnings = Vec::new();
                 let spec = file.into_spec(&mut warnings)?;
-                warnings.extend(
-                    self.running
-                        .run_checks
-                        .then(|| "with no store, --run-checks has no effect".to_owned()),
-                );
+                if self.options.run_checks {
+                    warnings.push("with no store, --run-checks has no effect".to_owned());
+                }
                 warnings.into_iter().for_each(|warning| session.warn(warning));
                 return show(
                     session,
@@ -149,10 +150,10 @@ impl Launch {
 impl Work {
     pub fn run(self, session: &Session) -> Result<Exit> {
         self.check(session)?;
-        let job = env::var(JOB_VARIABLE).ok().and_then(|which| Pool::job_named(&which));
+        let job = env::var(JOB_VARIABLE).ok().and_then(|which| Pool::parse_job(&which));
         let stop_request = job.is_some().then(Job::stop_request);
         let is_stopped = || stop_request.as_ref().is_some_and(|is_asked| is_asked());
-        let launcher = self.running.launcher(session, session.agent()?, &is_stopped)?;
+        let launcher = self.options.launcher(session, session.agent()?, &is_stopped)?;
         launcher.runner.check_installed()?;
         let repo =
             Workspace { client: &session.client, dir: Some(self.repo.clone()) }.required_repo()?;
@@ -182,7 +183,7 @@ impl Work {
         let from: Vec<_> = self.accept_from.iter().map(|agent| &**agent).collect();
         output::note(&format!("{} is waiting for tasks from {}.", launcher.agent, from.join(", ")));
         match pool.run(&mut waiter, self.jobs.get(), &|| session.tell_notices()) {
-            // A signal is how it is meant to end, and sets the exit code.
+            // A signal is the normal way to end `work`, and the signal sets the exit code.
             Err(error) if error.code != Code::Interrupted => Err(error),
             _ => Ok(Exit::Done),
         }
@@ -200,13 +201,14 @@ impl Work {
         Ok(())
     }
 
-    /// An entry's project is a path as its creator spelled it, with or without links resolved.
+    /// The project names that mean this checkout. A queue entry's project is a path as its creator
+    /// wrote it, so it may or may not have symbolic links resolved.
     fn queue_projects(&self, top: &Path) -> Vec<Name> {
         let given = std::path::absolute(&self.repo).unwrap_or_default().components().collect();
-        let shells = env::var_os("PWD")
+        let from_pwd = env::var_os("PWD")
             .map(|here| Path::new(&here).join(&self.repo).components().collect::<PathBuf>());
         let is_here = |path: &PathBuf| path.canonicalize().ok() == self.repo.canonicalize().ok();
-        let paths = [top.to_owned(), given].into_iter().chain(shells.filter(is_here));
+        let paths = [top.to_owned(), given].into_iter().chain(from_pwd.filter(is_here));
         paths
             .filter_map(|path| path.to_str()?.parse().ok())
             .chain([Name::trusted(NO_PROJECT)])
@@ -214,7 +216,7 @@ impl Work {
     }
 }
 
-impl Running {
+impl RunOptions {
     fn launcher<'a>(
         &self,
         session: &'a Session,
@@ -223,7 +225,7 @@ impl Running {
     ) -> Result<Launcher<'a>> {
         launch::check_runner_fits(&agent, self.runner)?;
         launch::check_lease(self.lease)?;
-        interrupt::stay_in_charge();
+        interrupt::install_for_supervisor();
         Ok(Launcher {
             client: &session.client,
             agent,

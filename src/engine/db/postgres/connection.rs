@@ -1,5 +1,5 @@
-//! One connection, used as if it blocked. A statement with no rows is held back until one with
-//! rows is needed, and all go in one round trip.
+//! A blocking wrapper around one asynchronous connection. Statements that return no rows are queued
+//! until a query needs rows, and then all are sent in one round trip.
 
 use std::{
     collections::HashMap,
@@ -22,24 +22,24 @@ use crate::{
     engine::db::interface::{Row, Value},
 };
 
-const MOST_HELD: usize = 512;
-const MOST_HELD_BYTES: usize = 4 << 20;
+const MOST_QUEUED: usize = 512;
+const MOST_QUEUED_BYTES: usize = 4 << 20;
 /// Filters make queries of many shapes, and each takes memory on the server.
 const MOST_PREPARED: usize = 256;
 
 pub struct Connection {
     client: Client,
     runtime: Runtime,
-    /// Hears each notification, and the connection's end.
-    bell: Arc<Notify>,
+    /// Signalled for each notification from the server, and when the connection ends.
+    wakeup: Arc<Notify>,
     warning: Arc<Mutex<Option<String>>>,
-    /// How long the server may take to answer. After that the connection is lost.
+    /// How long the server may take to answer. After that, the connection counts as lost.
     pub limit: Option<Duration>,
     is_lost: bool,
     store: String,
     prepared: HashMap<String, Statement>,
-    held: Vec<(Statement, Vec<Parameter>)>,
-    held_bytes: usize,
+    queued: Vec<(Statement, Vec<Parameter>)>,
+    queued_bytes: usize,
     /// The first failure of this transaction.
     pub failure: Option<Error>,
 }
@@ -52,76 +52,82 @@ impl Connection {
         let runtime = runtime.map_err(|cause| Error::io("connect to PostgreSQL", &cause))?;
         let connector = tls::connector(url)?;
         let mut failures = Vec::new();
-        let connected = url.hosts.iter().find_map(|host| {
-            // The driver's own limit covers only the socket, and not a server that then says nothing.
+        let mut connected = None;
+        for host in &url.hosts {
+            // The driver's timeout covers only opening the socket, and not a server that accepts
+            // and then never answers.
             let limit = host
                 .get_connect_timeout()
                 .map_or(Duration::MAX, |limit| *limit * host.get_hosts().len().max(1) as u32);
-            let connected =
-                runtime.block_on(async { timeout(limit, host.connect(connector.clone())).await });
-            let connected = connected
-                .map_err(|_| silent(&url.shown))
-                .and_then(|it| it.map_err(|cause| explain(&cause, &url.shown)));
-            connected.map_err(|failure| failures.push(failure)).ok()
-        });
+            match runtime.block_on(async { timeout(limit, host.connect(connector.clone())).await })
+            {
+                Ok(Ok(opened)) => {
+                    connected = Some(opened);
+                    break;
+                }
+                Ok(Err(cause)) => failures.push(explain(&cause, &url.shown)),
+                Err(_) => failures.push(no_answer(&url.shown)),
+            }
+        }
         let Some((client, mut connection)) = connected else {
-            // A host that refused us says more than one that is down.
+            // Prefer the error from a host that refused us, which is more useful than one from a
+            // host that is down.
             return Err(failures
                 .into_iter()
                 .min_by_key(Error::is_outage)
-                .unwrap_or_else(|| silent(&url.shown)));
+                .unwrap_or_else(|| no_answer(&url.shown)));
         };
         let warning = Arc::<Mutex<_>>::default();
-        let warner = warning.clone();
-        let bell = Arc::new(Notify::new());
-        let ringer = bell.clone();
+        let task_warning = warning.clone();
+        let wakeup = Arc::new(Notify::new());
+        let task_wakeup = wakeup.clone();
         runtime.spawn(async move {
             while let Some(Ok(message)) = poll_fn(|context| connection.poll_message(context)).await
             {
                 match message {
-                    AsyncMessage::Notice(said) => {
-                        *warner.lock().unwrap_or_else(PoisonError::into_inner) =
-                            Some(said.message().to_owned())
+                    AsyncMessage::Notice(notice) => {
+                        *task_warning.lock().unwrap_or_else(PoisonError::into_inner) =
+                            Some(notice.message().to_owned())
                     }
-                    _ => ringer.notify_one(),
+                    _ => task_wakeup.notify_one(),
                 }
             }
-            ringer.notify_one();
+            task_wakeup.notify_one();
         });
-        let (prepared, held) = Default::default();
+        let (prepared, queued) = Default::default();
         Ok(Self {
             client,
             runtime,
-            bell,
+            wakeup,
             warning,
             limit: None,
             is_lost: false,
             store: url.shown.clone(),
             prepared,
-            held,
-            held_bytes: 0,
+            queued,
+            queued_bytes: 0,
             failure: None,
         })
     }
 
-    /// Its failure is reported by whichever call sends it.
+    /// Queues a statement. If it fails, the error comes from whichever call sends it.
     pub fn execute(&mut self, sql: &str, params: &[Value]) -> Result<()> {
-        self.hold(sql, params)?;
-        if self.held.len() >= MOST_HELD || self.held_bytes >= MOST_HELD_BYTES {
+        self.enqueue(sql, params)?;
+        if self.queued.len() >= MOST_QUEUED || self.queued_bytes >= MOST_QUEUED_BYTES {
             self.send()?;
         }
         Ok(())
     }
 
     pub fn query(&mut self, sql: &str, params: &[Value]) -> Result<Vec<tokio_postgres::Row>> {
-        self.hold(sql, params).and_then(|()| self.send())
+        self.enqueue(sql, params).and_then(|()| self.send())
     }
 
     /// Runs statements that have no parameters, and are not worth preparing.
     pub fn script(&mut self, sql: &str) -> Result<()> {
         self.send()?;
-        let outcome = self.finish(self.client.batch_execute(sql));
-        self.noted(outcome)
+        let outcome = self.block_on(self.client.batch_execute(sql));
+        self.record_outcome(outcome)
     }
 
     /// The server's last warning since this was last called.
@@ -129,34 +135,36 @@ impl Connection {
         self.warning.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 
-    pub fn drop_held(&mut self) {
-        (self.held, self.held_bytes) = (Vec::new(), 0);
+    pub fn drop_queued(&mut self) {
+        (self.queued, self.queued_bytes) = (Vec::new(), 0);
     }
 
-    /// A prepared statement keeps its tables, also once others have taken their names.
+    /// Drops the prepared statements. Each keeps referring to its original tables, even after
+    /// temporary tables have taken their names.
     pub fn forget_prepared(&mut self) {
         self.prepared.clear();
     }
 
-    pub fn wait_for_bell(&self, longest: Duration) {
-        let _ = self.runtime.block_on(async { timeout(longest, self.bell.notified()).await });
+    pub fn wait_for_wakeup(&self, longest: Duration) {
+        let _ = self.runtime.block_on(async { timeout(longest, self.wakeup.notified()).await });
     }
 
-    fn hold(&mut self, sql: &str, params: &[Value]) -> Result<()> {
+    fn enqueue(&mut self, sql: &str, params: &[Value]) -> Result<()> {
         let statement = match self.prepared.get(sql) {
             Some(statement) => statement.clone(),
             None => {
                 if self.prepared.len() >= MOST_PREPARED {
                     self.forget_prepared();
                 }
-                // Only a query with no parameters names the schema, which may hold any character.
+                // Rewrite `?1` as `$1`. A query with no parameters is left alone, since only such a
+                // query can contain the schema's name, which may have a `?` in it.
                 let text = if params.is_empty() { sql.to_owned() } else { sql.replace('?', "$") };
-                let statement = self.finish(self.client.prepare(&text));
-                let statement = self.noted(statement)?;
+                let statement = self.block_on(self.client.prepare(&text));
+                let statement = self.record_outcome(statement)?;
                 self.prepared.entry(sql.to_owned()).or_insert(statement).clone()
             }
         };
-        self.held_bytes += params
+        self.queued_bytes += params
             .iter()
             .map(|value| match value {
                 Value::Text(text) => text.len(),
@@ -165,26 +173,26 @@ impl Connection {
             })
             .sum::<usize>();
         let params = params.iter().zip(statement.params()).map(parameter).collect();
-        self.held.push((statement, params));
+        self.queued.push((statement, params));
         Ok(())
     }
 
-    /// Returns the last statement's rows, or the first failure.
+    /// Sends the queued statements. Returns the last one's rows, or the first failure.
     fn send(&mut self) -> Result<Vec<tokio_postgres::Row>> {
-        let held = std::mem::take(&mut self.held);
-        self.held_bytes = 0;
+        let queued = std::mem::take(&mut self.queued);
+        self.queued_bytes = 0;
         let params: Vec<Vec<_>> =
-            held.iter().map(|(_, params)| params.iter().map(|it| &**it).collect()).collect();
+            queued.iter().map(|(_, params)| params.iter().map(|it| &**it).collect()).collect();
         let ask = |((statement, _), params): (_, _)| {
             Box::pin(maybe_done(self.client.query::<Statement>(statement, params)))
         };
-        let mut answers: Vec<_> = held
+        let mut answers: Vec<_> = queued
             .iter()
             .map(|(statement, params)| (statement, params))
             .zip(params.iter().map(Vec::as_slice))
             .map(ask)
             .collect();
-        let outcome = self.finish(async {
+        let outcome = self.block_on(async {
             // The driver queues a statement when its answer is first polled, so this sets their order.
             poll_fn(|context| {
                 for answer in &mut answers {
@@ -201,11 +209,11 @@ impl Connection {
             Ok(rows)
         });
         drop(answers);
-        self.noted(outcome)
+        self.record_outcome(outcome)
     }
 
-    /// `None` if the server was silent.
-    fn finish<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+    /// Blocks until `work` is done. Returns `None` if the server did not answer in time.
+    fn block_on<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         match self.limit {
             _ if self.is_lost => None,
             Some(limit) => self.runtime.block_on(async { timeout(limit, work).await.ok() }),
@@ -213,17 +221,23 @@ impl Connection {
         }
     }
 
-    fn noted<T>(&mut self, outcome: Option<Result<T, tokio_postgres::Error>>) -> Result<T> {
+    /// Converts the outcome of `block_on` into our error, and records a failure or a lost
+    /// connection.
+    fn record_outcome<T>(
+        &mut self,
+        outcome: Option<Result<T, tokio_postgres::Error>>,
+    ) -> Result<T> {
         self.is_lost = outcome.is_none();
-        let outcome = outcome.ok_or_else(|| silent(&self.store))?;
-        // What fails after a failure only says that the transaction is aborted.
+        let outcome = outcome.ok_or_else(|| no_answer(&self.store))?;
+        // Keep the transaction's first failure. Later ones only say that the transaction is
+        // aborted.
         outcome.map_err(|cause| {
             self.failure.get_or_insert_with(|| explain(&cause, &self.store)).clone()
         })
     }
 }
 
-fn silent(store: &str) -> Error {
+fn no_answer(store: &str) -> Error {
     let message = format!("could not use the store {store}: the server did not answer");
     Error::new(Code::Unreachable, message, "Check that it is PostgreSQL, and that it runs.")
 }
@@ -235,21 +249,23 @@ fn parameter((value, kind): (&Value, &Type)) -> Parameter {
         (Value::Int(number), _) => Box::new(number),
         (Value::Bytes(bytes), _) => Box::new(bytes.to_vec()),
         (Value::Text(text), &Type::BYTEA) => Box::new(text.as_bytes().to_vec()),
-        // Only a body can hold a NUL, and it is stored as bytes. A name with one matches nothing.
+        // PostgreSQL's text cannot hold a NUL. Only a body may contain one, and bodies are stored
+        // as bytes. In a name that is searched for, it becomes another control character, which
+        // matches nothing.
         (Value::Text(text), _) => Box::new(text.replace('\0', "\u{1}")),
     }
 }
 
 impl Row for tokio_postgres::Row {
     fn value(&self, column: usize) -> Result<Value<'_>> {
-        let about = &self.columns()[column];
-        let value = match *about.type_() {
+        let info = &self.columns()[column];
+        let value = match *info.type_() {
             Type::INT8 => self.try_get::<_, Option<i64>>(column).map(|it| it.map(Value::Int)),
             Type::BYTEA => self.try_get::<_, Option<&[u8]>>(column).map(|it| it.map(Value::Bytes)),
             _ => self.try_get::<_, Option<&str>>(column).map(|it| it.map(Value::Text)),
         };
         match value.map_err(Error::damaged)?.unwrap_or(Value::Null) {
-            Value::Bytes(bytes) if about.name() == "body" => std::str::from_utf8(bytes)
+            Value::Bytes(bytes) if info.name() == "body" => std::str::from_utf8(bytes)
                 .map(Value::Text)
                 .map_err(|_| Error::damaged("a row holds text that is not UTF-8")),
             value => Ok(value),

@@ -19,12 +19,13 @@ use crate::{
     },
 };
 
-/// Machines' clocks differ, so all go by the server's.
+/// The server's time in milliseconds. Clients' clocks differ, so all of them use the server's.
 pub(super) const NOW_MS: &str = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 
-/// Every query has an index, and one that was planned for a small table must still use it once
-/// the table is large. A commit must be durable, whatever the server's default is or becomes.
-/// A client that has vanished or stalled must not keep the write lock.
+/// The settings of each connection. Sequential scans are off, because every query has an index, and
+/// a plan that was made for a small table must still use it once the table is large. Commits are
+/// synchronous, whatever the server's default is or becomes. The timeouts and keepalives stop a
+/// client that has vanished or stalled from keeping the write lock.
 const SETTINGS: &str = "SET enable_seqscan = off; SET jit = off; SET lock_timeout = '120s'; \
     SET client_min_messages = warning; SET idle_in_transaction_session_timeout = '30s'; \
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 2; \
@@ -38,7 +39,7 @@ pub struct Postgres {
     pub(super) now: Cell<Timestamp>,
     pub(super) is_listening: Cell<bool>,
     pub(super) is_shadowed: Cell<bool>,
-    /// How many scans are under way, one inside the other.
+    /// How many nested scans are in progress.
     pub(super) scans: Cell<usize>,
 }
 
@@ -59,7 +60,7 @@ impl Postgres {
     /// Creates a log at `url` unless another process just did, and says whether it did.
     pub fn create(url: &PostgresUrl) -> Result<bool> {
         let mut connection = connect(url, false)?;
-        // It lasts until this connection ends.
+        // The advisory lock is held until this connection closes.
         connection.query(
             "SELECT pg_advisory_lock(hashtext('batonlog ' || ?1))",
             &[Value::Text(&url.schema)],
@@ -75,7 +76,8 @@ impl Postgres {
             return Err(Error::invalid(message, "Use one that was created with ENCODING 'UTF8'."));
         }
         connection.script("BEGIN")?;
-        // Even with IF NOT EXISTS, this needs a right that the owner of a schema may lack.
+        // Create the schema only if it is missing. Even with IF NOT EXISTS, that needs a privilege
+        // that a schema's owner may lack.
         if facts.value(1)? != Value::Text(&url.schema) {
             connection.script(&format!("CREATE SCHEMA {}", url.quoted_schema()))?;
         }
@@ -97,10 +99,11 @@ impl Postgres {
         connection.script("COMMIT").map(|()| true)
     }
 
-    /// Between transactions nothing is lost with a connection, so here one that has gone is replaced.
+    /// Begins a transaction with `statements`. A lost connection is replaced here, because between
+    /// transactions that loses no work.
     pub(super) fn begin(&self, statements: &[&str]) -> Result<()> {
         let begin = |connection: &mut Connection| {
-            // Only the lock may take long.
+            // Only waiting for the write lock may take long, so any other start has a time limit.
             (connection.failure, connection.limit) =
                 (None, (!statements.contains(&LOCK)).then_some(url::SILENCE_LIMIT));
             statements.iter().try_for_each(|sql| connection.execute(sql, &[]))?;
@@ -133,8 +136,10 @@ impl Postgres {
 fn connect(url: &PostgresUrl, listens: bool) -> Result<Connection> {
     let (mut connection, schema) = (Connection::connect(url)?, url.quoted_schema());
     connection.script(&format!("SET search_path = {schema}; {SETTINGS}"))?;
-    // A standby cannot listen, and is polled.
-    let _ = listens.then(|| connection.script(&format!("LISTEN {schema}")));
+    // A standby refuses LISTEN. Waiters then rely on polling.
+    if listens {
+        let _ = connection.script(&format!("LISTEN {schema}"));
+    }
     Ok(connection)
 }
 

@@ -1,18 +1,18 @@
-//! PostgreSQL's failures, as errors that say what to do.
+//! Turning PostgreSQL's failures into errors that say what to do.
 
 use crate::domain::error::{Code, Error};
 
 pub fn explain(cause: &tokio_postgres::Error, store: &str) -> Error {
     // The server's detail is left out, since it can quote a whole row.
-    let (state, said) = match cause.as_db_error() {
+    let (state, reason) = match cause.as_db_error() {
         Some(error) => (error.code().code(), error.message().to_owned()),
         None => ("", causes(cause)),
     };
     let (code, hint) = match state {
-        "" if said.contains("password missing") => {
+        "" if reason.contains("password missing") => {
             (Code::Unauthorized, "Put the password in the URL, or in PGPASSWORD.")
         }
-        "" if said.contains("TLS") => (
+        "" if reason.contains("TLS") => (
             Code::Storage,
             "Check the URL's sslmode and sslrootcert, and the server's certificate. One that is \
              checked must name the host as an alternative name, and not be an authority itself.",
@@ -35,13 +35,14 @@ pub fn explain(cause: &tokio_postgres::Error, store: &str) -> Error {
         _ if state.starts_with("08") || state.starts_with("57P") => {
             (Code::Unreachable, UNREACHABLE)
         }
-        // Our statements are fixed, so these mean that the tables are not as we left them.
+        // Our SQL is constant, so these classes mean that the tables are damaged or were changed by
+        // another program.
         _ if ["22", "23", "42", "P0", "XX"].iter().any(|class| state.starts_with(class)) => {
-            return Error::damaged(format!("{store}: {said}"));
+            return Error::damaged(format!("{store}: {reason}"));
         }
         _ => (Code::Storage, "See the server's log, and run the command again."),
     };
-    Error::new(code, format!("could not use the store {store}: {said}"), hint)
+    Error::new(code, format!("could not use the store {store}: {reason}"), hint)
 }
 
 const UNREACHABLE: &str =

@@ -1,4 +1,5 @@
-//! A log in one schema of a PostgreSQL database. The lock on its head row is the write lock.
+//! A log in one schema of a PostgreSQL database. The write lock is the row lock on the only row of
+//! the table `log`.
 
 mod connection;
 mod database;
@@ -25,9 +26,10 @@ use crate::domain::{
     hash,
 };
 
-/// What makes a rewrite keep the rows that were there before transaction `?1`: an older snapshot of
-/// this database or of a standby, and an older transaction that has written to any database.
-const OLDER: &str = "SELECT FROM (\
+/// Finds anything that would make `VACUUM FULL` keep row versions from before transaction `?1`.
+/// That is an older snapshot in this database or on a standby, or an older transaction that has
+/// written to any database.
+const OLDER_SNAPSHOTS: &str = "SELECT FROM (\
       SELECT backend_xmin FROM pg_stat_activity \
         WHERE pid <> pg_backend_pid() AND coalesce(datname = current_database(), true) \
       UNION ALL SELECT backend_xid FROM pg_stat_activity \
@@ -48,14 +50,17 @@ impl Db for Postgres {
 
     fn commit(&self, _: &Mark) -> Result<()> {
         let commit = |connection: &mut Connection| {
-            connection.failure.clone().map_or(Ok(()), Err)?;
+            if let Some(failure) = &connection.failure {
+                return Err(failure.clone());
+            }
             connection.execute("SELECT pg_notify(?1, '')", &[Value::Text(&self.url.schema)])?;
             connection.take_warning();
-            // Its only warning is that it stopped waiting for a synchronous standby.
-            let unconfirmed = |said| {
+            // The only warning that COMMIT gives is that it stopped waiting for a synchronous
+            // standby.
+            let unconfirmed = |warning| {
                 Error::new(
                     Code::Unreachable,
-                    format!("the commit to {} was not confirmed: {said}", self.url.shown),
+                    format!("the commit to {} was not confirmed: {warning}", self.url.shown),
                     "",
                 )
             };
@@ -70,7 +75,8 @@ impl Db for Postgres {
         committed.inspect_err(|_| self.rollback())
     }
 
-    /// A standby may not have confirmed the commits that were read, and a new one waits for that.
+    /// A standby may not have confirmed the commits that were read. Only a new commit waits for
+    /// that confirmation.
     fn reaffirm(&self) -> Result<bool> {
         Ok(false)
     }
@@ -81,8 +87,8 @@ impl Db for Postgres {
 
     fn rollback(&self) {
         let mut connection = self.connection.borrow_mut();
-        connection.drop_held();
-        // If this fails, the connection has gone and has taken the transaction with it.
+        connection.drop_queued();
+        // If this fails, the connection is lost, which also ends the transaction.
         connection.limit = Some(url::SILENCE_LIMIT);
         let _ = connection.script("ROLLBACK");
         connection.limit = None;
@@ -112,7 +118,7 @@ impl Db for Postgres {
         let cursor = format!("scan_{depth}_{}", &hash::sha256(sql.as_bytes())[..16]);
         let mut scan = || {
             self.execute(&format!("DECLARE {cursor} NO SCROLL CURSOR FOR {sql}"), params)?;
-            // Its rows may go to a reader that takes its time.
+            // The rows may go to a slow reader, so the transaction must be allowed to idle.
             self.script("SET LOCAL idle_in_transaction_session_timeout = 0")?;
             loop {
                 let rows = self
@@ -142,7 +148,7 @@ impl Db for Postgres {
         self.script("SET idle_in_transaction_session_timeout = 0")
     }
 
-    /// It is kept as the comment of the table `log`, which every release can leave alone.
+    /// The version is stored as the comment on the table `log`, where it disturbs no other release.
     fn projection_version(&self) -> Result<u64> {
         let query = "SELECT obj_description('log'::regclass, 'pg_class')";
         let row = self.connection.borrow_mut().query(query, &[])?.remove(0);
@@ -152,11 +158,11 @@ impl Db for Postgres {
         })
     }
 
-    /// Rows are deleted, because readers that began earlier would see a table that was dropped or
-    /// truncated as empty.
+    /// This deletes the rows, because a reader that began earlier would see a dropped or truncated
+    /// table as empty.
     fn reset_projections(&self, version: u64) -> Result<()> {
         let mut script = schema::projections("TABLE IF NOT EXISTS", version);
-        // Altering a table keeps its readers out until the commit, so it is done only if needed.
+        // Altering a table blocks its readers until the commit, so it is done only if needed.
         if version > self.projection_version()?.max(projection_tables::FIRST_VERSION) {
             script.push_str(&schema::migration(version));
         }
@@ -179,26 +185,28 @@ impl Db for Postgres {
         Ok(format!("{}.", self.url.quoted_schema()))
     }
 
-    /// A rewrite keeps the rows that an older snapshot can see, and only warns if it may not run.
+    /// `VACUUM FULL` keeps the rows that an older snapshot can see, so this first waits for those
+    /// snapshots to end. A role that may not vacuum gets only a warning, which is made an error
+    /// here.
     fn scrub(&self) -> Result<()> {
         let (mut connection, started) = (self.connection.borrow_mut(), Instant::now());
         let now = connection
             .query("SELECT pg_snapshot_xmax(pg_current_snapshot())::xid::text", &[])?
             .remove(0);
-        while !connection.query(OLDER, &[now.value(0)?])?.is_empty() {
+        while !connection.query(OLDER_SNAPSHOTS, &[now.value(0)?])?.is_empty() {
             if started.elapsed() > OLD_SNAPSHOTS_LIMIT {
                 return Err(Error::new(
                     Code::Storage,
                     "an older transaction or replication slot on the server still holds it",
-                    "Let that end.",
+                    "Wait for that to end.",
                 ));
             }
             thread::sleep(Duration::from_millis(20));
         }
         connection.take_warning();
         connection.script("VACUUM FULL events, blobs")?;
-        connection.take_warning().map_or(Ok(()), |said| {
-            Err(Error::new(Code::ReadOnly, said, "Connect as the role that owns the tables."))
+        connection.take_warning().map_or(Ok(()), |warning| {
+            Err(Error::new(Code::ReadOnly, warning, "Connect as the role that owns the tables."))
         })
     }
 
@@ -208,13 +216,14 @@ impl Db for Postgres {
 
     fn subscribe(&self) -> Box<dyn Subscription + '_> {
         self.is_listening.set(true);
-        // If this fails, the next connection listens, and the poll finds what comes before it.
+        // If this fails, the next connection listens instead, and polling finds the commits made
+        // until then.
         let _ = self.script(&format!("LISTEN {}", self.url.quoted_schema()));
         Box::new(waiting::Listener(self))
     }
 
     fn presence_guard(&self) -> Box<dyn PresenceGuard + '_> {
-        Box::new(waiting::Rows { db: self, agents: Vec::new(), shown_at: Instant::now() })
+        Box::new(waiting::Rows { db: self, agents: Vec::new(), heartbeat_at: Instant::now() })
     }
 
     fn presence(&self, agent: Option<&Agent>) -> Vec<Presence> {

@@ -1,9 +1,12 @@
-//! The tables of a log in PostgreSQL: the shared ones in its own types, with its own indexes and guards.
+//! The tables of a log in PostgreSQL: the shared tables translated to its types, and its own
+//! indexes and triggers.
 
 use crate::engine::db::{projection_tables, schema::TABLES};
 
-/// SQLite ends each index in the row's number by itself. Statistics would keep samples of content.
-/// A table with no key cannot be updated in a database that publishes its changes.
+/// What PostgreSQL needs beyond the shared tables. Each index ends in `seq`, which SQLite adds
+/// implicitly. Statistics are off for content, because they would keep samples of it after a
+/// redaction. `log` has no key, so it needs a replica identity to be updated in a database that
+/// publishes its changes.
 const LOG: &str = "
 CREATE INDEX events_by_correlation_id ON events (correlation_id, seq) WHERE correlation_id IS NOT NULL;
 CREATE INDEX events_by_to_agent ON events (to_agent, seq) WHERE to_agent IS NOT NULL;
@@ -54,7 +57,8 @@ pub fn whole() -> String {
     .concat()
 }
 
-/// `kind` stands between `CREATE` and each table's name.
+/// The statements that create the projections. `kind`, such as `TEMP TABLE`, goes between `CREATE`
+/// and each table's name.
 pub fn projections(kind: &str, version: u64) -> String {
     translated(&projection_tables::definitions(kind, version))
 }
@@ -69,7 +73,8 @@ pub fn migration(version: u64) -> String {
     translated(&added.collect::<String>()) + &format!("COMMENT ON TABLE log IS '{version}';")
 }
 
-/// Text sorts by its bytes, as in SQLite. A body is bytes, since text cannot hold a NUL.
+/// Translates SQLite's column types. Text is sorted by its bytes, as in SQLite. A body is stored as
+/// bytes, since PostgreSQL's text cannot hold a NUL.
 fn translated(tables: &str) -> String {
     [
         ("body TEXT", "body BLOB"),

@@ -1,4 +1,5 @@
-//! TLS to PostgreSQL, which as in libpq checks the server only if the URL asks for that.
+//! TLS for PostgreSQL. As in libpq, the server's certificate is checked only if the URL asks for
+//! that.
 
 use std::sync::Arc;
 
@@ -18,7 +19,7 @@ use x509_cert::{
 use super::url::PostgresUrl;
 use crate::domain::error::{Error, Result};
 
-/// Takes any certificate, but still has the server prove that it holds its key.
+/// Accepts any certificate, but still makes the server prove that it holds the certificate's key.
 #[derive(Debug)]
 struct AnyServer(WebPkiSupportedAlgorithms);
 
@@ -68,7 +69,7 @@ impl ServerCertVerifier for AnyServer {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
         let key = public_key(certificate)?;
-        // Here a scheme names no curve, so it stands for several algorithms.
+        // In TLS 1.2 a signature scheme names no curve, so it can stand for several algorithms.
         let schemes = self.0.mapping.iter().filter(|(scheme, _)| *scheme == signed.scheme);
         let is_signed = schemes.flat_map(|(_, algorithms)| *algorithms).any(|algorithm| {
             let key = key.subject_public_key.raw_bytes();
@@ -94,7 +95,8 @@ impl ServerCertVerifier for AnyServer {
     }
 }
 
-/// Rustls's own reader refuses certificates of version 1, which OpenSSL long made by default.
+/// The certificate's public key. Rustls's own parser refuses X.509 version 1 certificates, which
+/// OpenSSL long made by default.
 fn public_key(certificate: &[u8]) -> Result<SubjectPublicKeyInfoOwned, CertificateError> {
     let read = Certificate::from_der(certificate).map_err(|_| CertificateError::BadEncoding)?;
     Ok(read.tbs_certificate.subject_public_key_info)

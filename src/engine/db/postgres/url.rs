@@ -11,23 +11,25 @@ use tokio_postgres::{
 use crate::domain::error::{Error, Result};
 
 const DEFAULT_SCHEMA: &str = "batonlog";
-/// PostgreSQL cuts a longer name short without a word.
+/// PostgreSQL silently truncates a longer name.
 const NAME_BYTES: usize = 63;
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
-/// How long a server that has vanished without closing the connection is waited for.
+/// How long to wait for a server that has stopped answering without closing the connection.
 pub(super) const SILENCE_LIMIT: Duration = Duration::from_secs(20);
 
 #[derive(Clone)]
 pub struct PostgresUrl {
-    /// As it was given. Never print it.
+    /// The URL as it was given. It may hold a password, so never print it.
     pub whole: String,
+    /// The URL without its password, for messages.
     pub shown: String,
-    /// One for each host, since the driver would let a silent one use up the time of all.
+    /// One configuration for each host. Given all the hosts at once, the driver would let one that
+    /// never answers use up the whole timeout.
     pub(super) hosts: Vec<Config>,
     pub(super) schema: String,
     /// Whether the server's certificate and name are checked.
     pub(super) verifies: bool,
-    /// The authorities to check against, in place of the system's.
+    /// A file of certificate authorities to trust instead of the system's.
     pub(super) root_file: Option<PathBuf>,
 }
 
@@ -38,7 +40,8 @@ impl PostgresUrl {
         let (login, place) = place.rsplit_once('@').unwrap_or(("", place));
         let (user, password) =
             login.split_once(':').map_or((login, None), |(user, it)| (user, Some(it)));
-        // A password with a bare `?` spills into what follows, so only what cannot be one is quoted.
+        // A password with an unescaped `?` runs on into the query, which then contains the `@`. In
+        // that case the reason is left out, since it could quote part of the password.
         let unusable = |why: String| {
             let why = if query.contains('@') { String::new() } else { format!(": {why}") };
             let hint = "Write postgres://USER:PASSWORD@HOST:PORT/DATABASE?schema=NAME, with %XX for a password's special characters.";
@@ -53,7 +56,9 @@ impl PostgresUrl {
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
             let (name, value) = (decoded(name), decoded(value));
-            shown.extend(Some(pair).filter(|_| name != "password"));
+            if name != "password" {
+                shown.push(pair);
+            }
             match &*name {
                 "schema" => schema = value,
                 "sslmode" => mode = Some(value),

@@ -1,7 +1,8 @@
-//! Waiting on a log in PostgreSQL, and who is.
+//! Waiting on a log in PostgreSQL, and recording which agents are waiting.
 //!
-//! A waiter has a row with its server process's id. It counts as listening while that process
-//! lives and the row is fresh. The row stays behind, as the time when it was last seen.
+//! Each waiter has a row in `presence` with the id of its server process. It counts as listening
+//! while that process is alive and the row is recent. The row stays afterwards, to say when the
+//! agent was last seen.
 
 use std::time::{Duration, Instant};
 
@@ -9,12 +10,12 @@ use super::database::{NOW_MS, Postgres};
 use crate::{
     domain::{Agent, Timestamp, error::Result},
     engine::db::interface::{
-        Db, HEARTBEAT, Presence, PresenceGuard, Row, SILENCE, Subscription, Value,
+        Db, HEARTBEAT, HEARTBEAT_TIMEOUT, Presence, PresenceGuard, Row, Subscription, Value,
     },
 };
 
 const POLL: Duration = Duration::from_secs(1);
-/// The process id of a waiter that has left.
+/// The process id that is stored for a waiter that has left.
 const NOBODY: i64 = 0;
 
 pub struct Listener<'a>(pub &'a Postgres);
@@ -22,12 +23,12 @@ pub struct Listener<'a>(pub &'a Postgres);
 pub struct Rows<'a> {
     pub db: &'a Postgres,
     pub agents: Vec<Agent>,
-    pub shown_at: Instant,
+    pub heartbeat_at: Instant,
 }
 
 impl Subscription for Listener<'_> {
     fn wait(&mut self, longest: Duration) -> Result<()> {
-        self.0.connection.borrow().wait_for_bell(longest.min(POLL));
+        self.0.connection.borrow().wait_for_wakeup(longest.min(POLL));
         Ok(())
     }
 }
@@ -35,34 +36,35 @@ impl Subscription for Listener<'_> {
 impl PresenceGuard for Rows<'_> {
     fn take(&mut self, agent: &Agent) {
         self.agents.push(agent.clone());
-        self.note(std::slice::from_ref(agent), "pg_backend_pid()");
+        self.record(std::slice::from_ref(agent), "pg_backend_pid()");
     }
 
     fn leave(&mut self, agent: &Agent) {
-        self.agents.retain(|seated| seated != agent);
-        self.note(std::slice::from_ref(agent), &NOBODY.to_string());
+        self.agents.retain(|listed| listed != agent);
+        self.record(std::slice::from_ref(agent), &NOBODY.to_string());
     }
 
     fn show_life(&mut self) {
-        if !self.agents.is_empty() && self.shown_at.elapsed() >= HEARTBEAT {
-            self.note(&self.agents, "pg_backend_pid()");
-            self.shown_at = Instant::now();
+        if !self.agents.is_empty() && self.heartbeat_at.elapsed() >= HEARTBEAT {
+            self.record(&self.agents, "pg_backend_pid()");
+            self.heartbeat_at = Instant::now();
         }
     }
 }
 
 impl Rows<'_> {
-    /// Who cannot write to the store can still wait on it, unseen.
-    fn note(&self, agents: &[Agent], pid: &str) {
+    /// Updates the agents' rows. Errors are ignored: an agent that cannot write to the store can
+    /// still wait, but is not listed.
+    fn record(&self, agents: &[Agent], pid: &str) {
         let forget = format!(
             "DELETE FROM presence WHERE agent = ?1 AND (pid = pg_backend_pid() OR seen_at < {NOW_MS} - {})",
-            SILENCE.as_millis()
+            HEARTBEAT_TIMEOUT.as_millis()
         );
         let add = format!(
             "INSERT INTO presence (agent, pid, seen_at) VALUES (?1, {pid}, {NOW_MS}) \
              ON CONFLICT (agent, pid) DO UPDATE SET seen_at = excluded.seen_at"
         );
-        let noted =
+        let recorded =
             self.db.begin(&["BEGIN", "SET LOCAL synchronous_commit = off"]).and_then(|()| {
                 let mut connection = self.db.connection.borrow_mut();
                 for agent in agents {
@@ -72,7 +74,7 @@ impl Rows<'_> {
                 }
                 connection.query("COMMIT", &[])
             });
-        if noted.is_err() {
+        if recorded.is_err() {
             self.db.rollback();
         }
     }
@@ -81,7 +83,7 @@ impl Rows<'_> {
 impl Drop for Rows<'_> {
     fn drop(&mut self) {
         if !self.agents.is_empty() {
-            self.note(&self.agents, &NOBODY.to_string());
+            self.record(&self.agents, &NOBODY.to_string());
         }
     }
 }
@@ -91,7 +93,7 @@ pub fn presence(db: &Postgres, only: Option<&Agent>) -> Result<Vec<Presence>> {
         "SELECT agent, max(seen_at), count(*) FILTER (WHERE pid <> {NOBODY} AND seen_at > {NOW_MS} - {} \
          AND EXISTS (SELECT FROM pg_stat_get_activity(presence.pid))) \
          FROM presence WHERE agent = coalesce(?1, agent) GROUP BY agent",
-        SILENCE.as_millis()
+        HEARTBEAT_TIMEOUT.as_millis()
     );
     let rows = db
         .connection

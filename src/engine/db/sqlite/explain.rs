@@ -1,4 +1,4 @@
-//! SQLite's failures, as errors that say what to do.
+//! Turning SQLite's failures into errors that say what to do.
 
 use std::path::Path;
 
@@ -25,7 +25,7 @@ pub fn explain(cause: &rusqlite::Error, dir: Option<&Path>) -> Error {
     match cause.sqlite_error_code() {
         Some(ErrorCode::DiskFull) => full("nothing was written"),
         _ if is(ffi::SQLITE_IOERR_SHMSIZE) => full("even reading it needs some room"),
-        // The commit is in the write-ahead log by then, where the next process may find it.
+        // By then the commit is in the write-ahead log, where the next process may find it.
         _ if is(ffi::SQLITE_IOERR_FSYNC) => {
             Error::new(Code::Storage, format!("could not flush the store {place} to its disk"), "")
                 .perhaps_written(None)
@@ -46,7 +46,8 @@ pub fn explain(cause: &rusqlite::Error, dir: Option<&Path>) -> Error {
                 " checks more."
             ],
         ),
-        // Our statements are fixed, so any other failure means that the file is not as we left it.
+        // Our SQL is constant, so any other failure means that the file is damaged or was changed
+        // by another program.
         _ => Error::damaged(format!("{}: {cause}", dir.join(DATABASE_FILE).display())),
     }
 }

@@ -20,14 +20,14 @@ use crate::{
     engine::db::{projection_tables, schema},
 };
 
-/// Writers queue at the turnstile, so SQLite itself is busy only during a checkpoint on close,
+/// Writers queue for the `WriteLock`, so SQLite itself is busy only during a checkpoint on close,
 /// during recovery, or because of another program.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 /// `fullfsync` makes a flush reach the disk on macOS, and does nothing elsewhere.
 const SETTINGS: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; \
                         PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608";
 
-/// What changes when a database is written to.
+/// The file metadata that changes when a database is written to.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Stamp {
     has_wal: bool,
@@ -37,12 +37,14 @@ pub struct Stamp {
 impl Stamp {
     pub fn of(path: &Path) -> Self {
         let has_wal = path.with_file_name(WAL_FILE).exists();
-        let about = fs::metadata(path).and_then(|about| Ok((about.len(), about.modified()?)));
-        Self { has_wal, size_and_time: about.ok() }
+        let metadata =
+            fs::metadata(path).and_then(|metadata| Ok((metadata.len(), metadata.modified()?)));
+        Self { has_wal, size_and_time: metadata.ok() }
     }
 }
 
-/// With a stamp, the connection notices no change, and must be made again once the stamp differs.
+/// Opens the database. If a stamp is returned, the database was opened as immutable: the connection
+/// sees no later change, and must be opened again once the stamp differs.
 pub fn connect(path: &Path) -> rusqlite::Result<(Connection, Option<Stamp>)> {
     let open = |name: &Path, flags| {
         let connection =
@@ -52,8 +54,9 @@ pub fn connect(path: &Path) -> rusqlite::Result<(Connection, Option<Stamp>)> {
         connection.execute_batch(SETTINGS).map(|()| connection)
     };
     match open(path, OpenFlags::SQLITE_OPEN_READ_WRITE) {
-        // Reading a WAL database needs files beside it. Where they cannot be made and there is no
-        // WAL, as in a read-only copy, the database file alone is the whole log.
+        // Reading a WAL database needs the `-wal` and `-shm` files beside it. If they cannot be
+        // created and there is no WAL, as in a read-only copy, the database file alone is the whole
+        // log.
         Err(cause)
             if matches!(
                 cause.sqlite_error_code(),
@@ -62,7 +65,7 @@ pub fn connect(path: &Path) -> rusqlite::Result<(Connection, Option<Stamp>)> {
         {
             let stamp = Stamp::of(path);
             if stamp.has_wal {
-                // A writer may have just come, and made them.
+                // A writer may have just created those files, so try again.
                 return open(path, OpenFlags::SQLITE_OPEN_READ_WRITE).map(|opened| (opened, None));
             }
             let bytes = path.as_os_str().as_encoded_bytes().iter();
@@ -75,7 +78,8 @@ pub fn connect(path: &Path) -> rusqlite::Result<(Connection, Option<Stamp>)> {
     }
 }
 
-/// Builds a database under another name, so that a reader finds a whole log or none.
+/// Builds a database in a temporary directory and renames it into place, so that a reader finds a
+/// whole log or none.
 pub fn put_database(dir: &Path, build: impl FnOnce(&Path) -> rusqlite::Result<()>) -> Result<()> {
     let failed = |cause: io::Error| Error::io(format!("write to {}", dir.display()), &cause);
     let draft = tempfile::Builder::new().prefix(".new-").tempdir_in(dir).map_err(failed)?;
@@ -85,7 +89,7 @@ pub fn put_database(dir: &Path, build: impl FnOnce(&Path) -> rusqlite::Result<()
     fs::rename(&path, dir.join(DATABASE_FILE)).and_then(|()| flush_dirs(dir)).map_err(failed)
 }
 
-pub fn finish(connection: Connection) -> rusqlite::Result<()> {
+pub fn enable_wal_and_close(connection: Connection) -> rusqlite::Result<()> {
     connection.pragma_update(None, "journal_mode", "WAL")?;
     connection.close().map_err(|(_, cause)| cause)
 }
@@ -110,7 +114,8 @@ pub fn initialise(connection: &Connection) -> rusqlite::Result<()> {
     transaction.commit()
 }
 
-/// Names are on trust among those who can open the store, so a new one is its owner's alone.
+/// Creates a directory that only its owner can open, because anyone who can open a store can write
+/// under any agent's name.
 pub fn create_private_dir(dir: &Path) -> io::Result<()> {
     if let Some(parent) = dir.parent() {
         fs::create_dir_all(parent)?;
@@ -121,7 +126,7 @@ pub fn create_private_dir(dir: &Path) -> io::Result<()> {
     builder.recursive(true).create(dir)
 }
 
-/// Makes the new database's name, and its directory's, as durable as what is written to it.
+/// Flushes `dir` and its parent, so that the directory entries of a new store survive a crash.
 pub fn flush_dirs(dir: &Path) -> io::Result<()> {
     if cfg!(unix) {
         fs::File::open(dir)?.sync_all()?;

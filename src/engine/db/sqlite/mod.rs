@@ -18,7 +18,10 @@ use rusqlite::{
 
 use self::{
     explain::{explain, kept_locked, read_only},
-    files::{Stamp, connect, create_private_dir, finish, flush_dirs, initialise, put_database},
+    files::{
+        Stamp, connect, create_private_dir, enable_wal_and_close, flush_dirs, initialise,
+        put_database,
+    },
     layout::{DATABASE_FILE, WAL_FILE},
 };
 use super::{
@@ -34,21 +37,23 @@ use crate::domain::{
     error::{Code, Error, Result},
 };
 
-/// Checkpointing on every close costs more than the commit itself, and never doing so lets the
-/// write-ahead log grow, which every process reads on opening. So a log below this size is left.
+/// A write-ahead log below this size is not checkpointed on close. A checkpoint on every close
+/// would cost more than the commit itself. With no checkpoints the file would keep growing, and
+/// every process reads it on opening.
 const KEPT_WAL_BYTES: u64 = 512 << 10;
 const SMALLEST_BYTES: u64 = 64 << 10;
 
 pub struct Sqlite {
     connection: RefCell<Connection>,
-    /// How the files were, if the connection takes them for ones that never change.
-    frozen: Cell<Option<Stamp>>,
+    /// Set if the database was opened as immutable: the state of its files at that time.
+    immutable_stamp: Cell<Option<Stamp>>,
     /// `None` for the empty log in memory that stands in for a store that does not exist yet.
     dir: Option<PathBuf>,
     write_lock: RefCell<Option<WriteLock>>,
     writing: Cell<bool>,
     acknowledged: Option<Mark>,
-    /// Of the file that was opened, which its path may since have stopped naming.
+    /// Identifies the file that was opened, since another file may later replace it at the same
+    /// path.
     identity: Option<u64>,
 }
 
@@ -56,22 +61,24 @@ impl Sqlite {
     /// Opens the log in `dir`, if there is one. It creates nothing.
     pub fn open(dir: &Path) -> Result<Option<Self>> {
         let path = dir.join(DATABASE_FILE);
-        // Before the database, so that the mark cannot be of a later commit than any that is read.
+        // Read the mark before the database, so that the mark is never ahead of the commits that
+        // are read.
         let acknowledged = wakeup::last_mark(dir);
         let identity = match fs::metadata(&path) {
             // Even an empty log is larger. SQLite would take an empty file for a new database.
-            Ok(about) if about.len() < SMALLEST_BYTES => {
+            Ok(metadata) if metadata.len() < SMALLEST_BYTES => {
                 return Err(Error::damaged(format!("{} has been cut short", path.display())));
             }
-            Ok(about) => Some(wakeup::identity(&about)),
+            Ok(metadata) => Some(wakeup::identity(&metadata)),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
             Err(cause) => {
                 return Err(Error::io(format!("open the store {}", dir.display()), &cause));
             }
         };
-        let (connection, frozen) = connect(&path).map_err(|cause| explain(&cause, Some(dir)))?;
+        let (connection, immutable_stamp) =
+            connect(&path).map_err(|cause| explain(&cause, Some(dir)))?;
         let mut db = Self::new(connection, Some(dir));
-        db.frozen.set(frozen);
+        db.immutable_stamp.set(immutable_stamp);
         (db.acknowledged, db.identity) = (acknowledged, identity);
         Ok(Some(db))
     }
@@ -81,7 +88,7 @@ impl Sqlite {
         let failed =
             |cause: io::Error| Error::io(format!("create the store {}", dir.display()), &cause);
         create_private_dir(dir).map_err(failed)?;
-        let _lock = WriteLock::open(dir).and_then(WriteLock::enter).map_err(failed)?;
+        let _lock = WriteLock::open(dir).and_then(WriteLock::acquire).map_err(failed)?;
         if dir.join(DATABASE_FILE).exists() {
             return Ok(false);
         }
@@ -102,13 +109,13 @@ impl Sqlite {
         }
         put_database(dir, |path| {
             let connection = Connection::open(path)?;
-            initialise(&connection).and_then(|()| finish(connection))
+            initialise(&connection).and_then(|()| enable_wal_and_close(connection))
         })?;
-        wakeup::ring(dir, &Mark::default());
+        wakeup::wake_waiters(dir, &Mark::default());
         Ok(true)
     }
 
-    /// An empty log that is kept nowhere.
+    /// An empty log that exists only in memory.
     pub fn in_memory() -> Result<Self> {
         let open = || {
             let connection = Connection::open_in_memory()?;
@@ -126,7 +133,7 @@ impl Sqlite {
         put_database(dir, |path| {
             let name = ValueRef::Text(path.as_os_str().as_encoded_bytes());
             self.connection.borrow().execute("VACUUM INTO ?1", [name])?;
-            finish(Connection::open(path)?)
+            enable_wal_and_close(Connection::open(path)?)
         })
     }
 
@@ -137,7 +144,7 @@ impl Sqlite {
     fn new(connection: Connection, dir: Option<&Path>) -> Self {
         Self {
             connection: RefCell::new(connection),
-            frozen: Cell::new(None),
+            immutable_stamp: Cell::new(None),
             dir: dir.map(Path::to_owned),
             write_lock: RefCell::default(),
             writing: Cell::new(false),
@@ -164,15 +171,15 @@ impl Sqlite {
             _ => Error::io(format!("lock the store {}", dir.display()), &cause),
         };
         let write_lock = self.write_lock.take().map_or_else(|| WriteLock::open(dir), Ok);
-        self.write_lock.replace(Some(write_lock.and_then(WriteLock::enter).map_err(failed)?));
+        self.write_lock.replace(Some(write_lock.and_then(WriteLock::acquire).map_err(failed)?));
         self.writing.set(true);
         Ok(())
     }
 
     fn unlock(&self) {
-        if let (true, Some(write_lock)) = (self.writing.replace(false), &*self.write_lock.borrow())
-        {
-            write_lock.leave();
+        let was_writing = self.writing.replace(false);
+        if was_writing && let Some(write_lock) = &*self.write_lock.borrow() {
+            write_lock.release();
         }
     }
 }
@@ -191,13 +198,13 @@ impl Drop for Sqlite {
 
 impl Db for Sqlite {
     fn begin_read(&self) -> Result<()> {
-        if let (Some(before), Some(dir)) = (self.frozen.get(), &self.dir)
+        if let (Some(before), Some(dir)) = (self.immutable_stamp.get(), &self.dir)
             && before != Stamp::of(&dir.join(DATABASE_FILE))
         {
-            let (connection, frozen) =
+            let (connection, immutable_stamp) =
                 connect(&dir.join(DATABASE_FILE)).map_err(|cause| self.explain(&cause))?;
             self.connection.replace(connection);
-            self.frozen.set(frozen);
+            self.immutable_stamp.set(immutable_stamp);
         }
         self.execute("BEGIN", &[])
     }
@@ -211,14 +218,15 @@ impl Db for Sqlite {
         self.execute("COMMIT", &[]).inspect_err(|_| self.rollback())?;
         self.unlock();
         if let Some(dir) = &self.dir {
-            wakeup::ring(dir, reached);
+            wakeup::wake_waiters(dir, reached);
         }
         Ok(())
     }
 
     fn reaffirm(&self) -> Result<bool> {
         let Some(dir) = &self.dir else { return Ok(true) };
-        // SQLite holds no lock on this file, so closing it drops none.
+        // Closing a file drops this process's POSIX locks on it. That is safe here, because SQLite
+        // holds none on the write-ahead log.
         let wal = fs::File::options().write(true).open(dir.join(WAL_FILE));
         wal.and_then(|wal| wal.sync_all())
             .and_then(|()| flush_dirs(dir))
@@ -231,7 +239,7 @@ impl Db for Sqlite {
     }
 
     fn rollback(&self) {
-        // After some faults SQLite has rolled back by itself, and this one fails.
+        // After some errors SQLite has already rolled back, and this statement fails.
         let _ = self.execute("ROLLBACK", &[]);
         self.unlock();
     }
@@ -260,7 +268,7 @@ impl Db for Sqlite {
     }
 
     fn expect_bulk(&self) -> Result<()> {
-        // What does not fit a modest cache goes to temporary files, so memory stays bounded.
+        // Data that does not fit in a 32 MB cache goes to temporary files, so memory stays bounded.
         self.run("PRAGMA temp_store = FILE; PRAGMA cache_size = -32000")
     }
 
@@ -294,9 +302,9 @@ impl Db for Sqlite {
         let connection = self.connection.borrow();
         let checkpoint =
             |()| connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
-        let held_up = connection.execute_batch("VACUUM").and_then(checkpoint);
+        let is_blocked = connection.execute_batch("VACUUM").and_then(checkpoint);
         self.unlock();
-        match (held_up.map_err(|cause| self.explain(&cause))?, &self.dir) {
+        match (is_blocked.map_err(|cause| self.explain(&cause))?, &self.dir) {
             (true, Some(dir)) => Err(kept_locked(dir)),
             _ => Ok(()),
         }
