@@ -24,7 +24,7 @@ thread_local! {
     };
 }
 
-/// The input as a task's name, an id, an agent, a word for a shell, and a request's body.
+/// Tries the input as a task's name, an id, an agent, a word for a shell, and a request's body.
 pub fn names(input: &[u8]) -> bool {
     let text = &*String::from_utf8_lossy(input);
     let agent = text.parse::<Agent>().ok();
@@ -54,32 +54,32 @@ pub fn names(input: &[u8]) -> bool {
     found.inspect_err(assert_blames_input).is_ok()
 }
 
-/// Decoding loses nothing, and escaping leaves nothing that a terminal would obey.
+/// Decoding loses nothing, and escaping leaves no character that could control a terminal.
 pub fn text(input: &[u8]) -> bool {
     let any = &*String::from_utf8_lossy(input);
-    let steers = |c: char| c.is_control() || ['\u{202e}', '\u{2066}'].contains(&c);
-    assert!(!text::escape(any).contains(steers));
-    assert!(!text::indented(any, " ").replace(['\n', '\t'], "").contains(steers));
+    let is_control = |c: char| c.is_control() || ['\u{202e}', '\u{2066}'].contains(&c);
+    assert!(!text::escape(any).contains(is_control));
+    assert!(!text::indented(any, " ").replace(['\n', '\t'], "").contains(is_control));
     let preview = text::preview(any, 20);
     assert!(preview.chars().count() <= 21 && !preview.contains(['\n', '\r']));
     let json = text::escape_in_json(&json!(any).to_string());
-    assert!(!json.contains(steers));
+    assert!(!json.contains(is_control));
     assert_eq!(serde_json::from_str::<String>(&json).unwrap(), any);
-    // A mark and then a zero is how UTF-32 begins.
-    if !any.contains('\0') {
-        for saved in encodings(&format!("\u{feff}{any}")) {
-            assert_eq!(text::decode(saved).unwrap(), any);
-        }
+    for saved in marked_encodings(any) {
+        assert_eq!(text::decode(saved).unwrap(), any);
     }
+    // Valid UTF-8 loses nothing but a byte order mark.
+    assert_eq!(text::decode(any.into()).unwrap(), any.strip_prefix('\u{feff}').unwrap_or(any));
     let Ok(decoded) = text::decode(input.to_vec()).inspect_err(assert_blames_input) else {
         return false;
     };
-    let spellings = [encodings(&decoded), encodings(&format!("\u{feff}{decoded}"))].concat();
-    assert!(spellings.iter().any(|bytes| bytes == input), "{decoded:?}");
+    let is_marked = marked_encodings(&decoded).iter().any(|bytes| bytes == input);
+    assert!(is_marked || decoded.as_bytes() == input, "{decoded:?}");
     true
 }
 
-/// The input as a time, a duration, a checkpoint and metadata. What is printed is read back.
+/// Tries the input as a time, a duration, a checkpoint and metadata. Each value that parses must
+/// parse again once it is printed.
 pub fn values(input: &[u8]) -> bool {
     let text = &*String::from_utf8_lossy(input);
     let time = text.parse::<Timestamp>().inspect(|time| {
@@ -104,7 +104,8 @@ pub fn values(input: &[u8]) -> bool {
     time.is_ok() || duration.is_ok() || checkpoint.is_ok() || metadata.is_ok()
 }
 
-/// A URL is only parsed, never connected to. The way that it is shown names it, with no password.
+/// Tries the input as a URL, without connecting. The displayed form must parse to the same form,
+/// and must not contain the password.
 pub fn urls(input: &[u8]) -> bool {
     let text = &*String::from_utf8_lossy(input);
     let hub = HubUrl::parse(&format!("https://{text}")).inspect(|url| {
@@ -114,20 +115,23 @@ pub fn urls(input: &[u8]) -> bool {
     let postgres = PostgresUrl::parse(&format!("postgres://{text}")).inspect(|url| {
         assert_eq!(PostgresUrl::parse(&url.shown).unwrap().shown, url.shown);
     });
-    // Its own input cannot hold the secret, which is longer.
+    // The secret is longer than the input, so the input cannot contain it by chance.
     let secret = "s".repeat(text.len() + 20);
     for url in [
         format!("postgres://u:{secret}@{text}"),
         format!("postgres://u:{secret}{text}@h"),
         format!("postgres://h/d?{text}&password={secret}"),
     ] {
-        let said = PostgresUrl::parse(&url).map_or_else(|error| error.to_string(), |url| url.shown);
-        assert!(!said.contains(&secret), "{url} is shown as {said}");
+        let shown =
+            PostgresUrl::parse(&url).map_or_else(|error| error.to_string(), |url| url.shown);
+        assert!(!shown.contains(&secret), "{url} is shown as {shown}");
     }
     hub.is_ok() || postgres.is_ok()
 }
 
-fn encodings(text: &str) -> [Vec<u8>; 3] {
+/// `text` after a byte order mark, in UTF-8 and in both byte orders of UTF-16.
+fn marked_encodings(text: &str) -> [Vec<u8>; 3] {
+    let text = &*format!("\u{feff}{text}");
     let utf16 = |unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect();
     [text.into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]
 }

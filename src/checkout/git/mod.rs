@@ -1,9 +1,12 @@
-//! Trees, patches and worktrees, through the `git` program: never a shell, never under the log's lock.
+//! Trees, patches and worktrees, made by running the `git` program. Git is never run through a
+//! shell, or while the log's write lock is held.
 
 mod apply;
 mod capture;
 mod command;
 mod commit;
+mod conflict;
+mod delivery;
 mod files;
 mod journal;
 mod repo;
@@ -14,9 +17,10 @@ pub mod trailers;
 mod worktree;
 
 pub use self::{
-    apply::{Delivery, Plan},
+    apply::Plan,
     capture::{Captured, capture, check_patch},
     command::{OLDEST_VERSION, REPOSITORY_VARIABLES, version},
+    delivery::Delivery,
     repo::Repo,
     scratch::Change,
     start_tree::{Applied, StartTree},

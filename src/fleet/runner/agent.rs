@@ -1,7 +1,7 @@
-//! Running a headless agent: with no shell, its brief on stdin, and its output shown and kept.
+//! Running a headless agent. It is started without a shell and gets its brief on stdin. Its output
+//! is shown and recorded.
 
 use std::{
-    env,
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
     process::Command,
@@ -16,20 +16,22 @@ use crate::{
     domain::error::{Code, Error, Result},
     process::{
         BoundedOutput, Ending, JOB_VARIABLE, LAUNCHED_VARIABLE, Limits, Pipes, Sink, find_program,
-        locked, supervise,
+        hide_variables, locked, supervise,
     },
 };
 
 const OUTPUT_BYTES: [usize; 2] = [1 << 20, 3 << 20];
-/// Small enough for an event's body even if every byte has to be replaced.
+/// The limit on the last message. It fits in an event's body even if every byte is invalid UTF-8
+/// and becomes a replacement character.
 const MESSAGE_BYTES: usize = 256 << 10;
 const TAIL_BYTES: usize = 4000;
 const SHOWN_BYTES: usize = 8 << 20;
 const LINE_BYTES: usize = 8 << 20;
-const LAST_SHOWN: Duration = Duration::from_secs(1);
+const LAST_SHOWN_WAIT: Duration = Duration::from_secs(1);
 const GRACE: Duration = Duration::from_secs(3);
-/// They describe whoever started the launcher, and would mislead the agent.
-const OUTER_VARIABLES: &[&str] = &[
+/// These describe whoever started the launcher, and would mislead the agent. The agent does not get
+/// `REPOSITORY_VARIABLES` either.
+const HIDDEN_VARIABLES: &[&str] = &[
     "BATONLOG_TASK",
     "BATONLOG_CLAIM",
     JOB_VARIABLE,
@@ -41,34 +43,36 @@ const OUTER_VARIABLES: &[&str] = &[
     "CLAUDE_PROJECT_DIR",
 ];
 
-/// An installed agent, and how its owner wants it run.
+/// An agent program, and how the user wants it run.
 pub struct Runner {
     pub vendor: Vendor,
     pub allows_edits: bool,
-    program: PathBuf,
+    /// A name to look for on PATH, or a path.
+    program: OsString,
     args: Vec<OsString>,
 }
 
+/// The input and the limits for one run of an agent.
 pub struct Assignment<'a> {
     pub dir: &'a Path,
     pub brief: String,
     pub variables: Vec<(&'static str, OsString)>,
-    /// They are masked in whatever it prints, which others will read.
+    /// Credentials to mask in the agent's output, because others will read that output.
     pub secrets: Vec<String>,
     pub limit: Duration,
     pub show: Show,
     pub is_stopped: &'a dyn Fn() -> bool,
 }
 
-/// Takes whole lines of the agent's output as they come.
+/// Displays whole lines of the agent's output as they arrive.
 pub type Show = Box<dyn Fn(&str) + Send>;
 
 pub struct AgentRun {
     pub ending: Ending,
     pub duration: Duration,
-    /// Stdout and stderr as they were printed: all of it, or its start and its end.
+    /// Stdout and stderr as they were printed. Of long output, only the start and the end are kept.
     pub output: Vec<u8>,
-    /// The end of that, made readable.
+    /// The end of the output, with the vendor's JSON events turned into readable text.
     pub tail: String,
     pub last_message: String,
     pub reported_error: bool,
@@ -80,16 +84,17 @@ struct Transcript {
     secrets: Vec<String>,
     output: BoundedOutput,
     tail: BoundedOutput,
-    /// What stdout held besides the vendor's events.
+    /// The part of stdout that was not the vendor's JSON events.
     plain: BoundedOutput,
-    said: AgentEvents,
+    events: AgentEvents,
     shown_bytes: usize,
 }
 
 impl Runner {
-    /// For `Vendor::Command`, the first of `args` is the program.
-    pub fn find(vendor: Vendor, mut args: Vec<OsString>, allows_edits: bool) -> Result<Self> {
-        let name = match vendor {
+    /// For `Vendor::Command`, the first of `args` is the program. The program is not looked for
+    /// yet, so that the caller can choose when to report that it is missing.
+    pub fn new(vendor: Vendor, mut args: Vec<OsString>, allows_edits: bool) -> Result<Self> {
+        let program = match vendor {
             Vendor::Command if args.is_empty() => {
                 let hint = "End the command line with -- PROGRAM ARGS.";
                 return Err(Error::new(Code::Usage, "--runner command needs a program", hint));
@@ -97,39 +102,35 @@ impl Runner {
             Vendor::Command => args.remove(0),
             _ => vendor.as_str().into(),
         };
-        let program = find_program(&name).ok_or_else(|| missing(&name))?;
         Ok(Self { vendor, allows_edits, program, args })
     }
 
-    /// It may have been removed since it was found.
     pub fn check_installed(&self) -> Result<()> {
-        let name = self.program.as_os_str();
-        find_program(name).map(drop).ok_or_else(|| missing(name))
+        self.path().map(drop)
     }
 
     pub fn name(&self) -> String {
-        self.program.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        Path::new(&self.program).file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
     /// Nothing that the agent started outlives this call.
     pub fn run(&self, assignment: Assignment) -> Result<AgentRun> {
         let Assignment { dir, brief, variables, secrets, limit, show, is_stopped } = assignment;
-        let mut command = Command::new(&self.program);
+        let program = self.path()?;
+        let mut command = Command::new(&program);
         self.vendor.make_headless(&mut command);
         if self.allows_edits {
             self.vendor.allow_edits(&mut command);
         }
-        for (name, _) in env::vars_os() {
-            if OUTER_VARIABLES.iter().chain(REPOSITORY_VARIABLES).any(|outer| name == *outer) {
-                command.env_remove(name);
-            }
-        }
+        hide_variables(&mut command, HIDDEN_VARIABLES);
+        hide_variables(&mut command, REPOSITORY_VARIABLES);
         // opencode takes its directory from PWD.
         command.args(&self.args).current_dir(dir).env("PWD", dir);
         command.env(LAUNCHED_VARIABLE, "1").envs(variables);
 
         let transcript = Arc::new(Mutex::new(Transcript::new(self.vendor, secrets)));
-        // Showing blocks for as long as nobody reads, which must not hold up the transcript.
+        // Showing output blocks while nobody reads our stderr. It has its own thread, so that
+        // recording goes on.
         let ((to_show, shown), (showing, all_shown)) =
             (mpsc::channel::<String>(), mpsc::channel::<()>());
         thread::spawn(move || {
@@ -142,24 +143,30 @@ impl Runner {
         let (ending, duration) =
             supervise(command, pipes, &Limits { time: limit, grace: GRACE, is_stopped }).map_err(
                 |cause| {
-                    let message = format!("could not start {}: {cause}", self.program.display());
+                    let message = format!("could not start {}: {cause}", program.display());
                     Error::new(Code::RunnerMissing, message, "Check that it runs by hand.")
                 },
             )?;
         drop(to_show);
-        let _ = all_shown.recv_timeout(LAST_SHOWN);
-        let Transcript { output, tail, plain, said, .. } = &*locked(&transcript);
+        let _ = all_shown.recv_timeout(LAST_SHOWN_WAIT);
+        let Transcript { output, tail, plain, events, .. } = &*locked(&transcript);
         let mut last_message = BoundedOutput::new(0, MESSAGE_BYTES);
-        said.message.iter().for_each(|message| last_message.add(message.as_bytes()));
+        if let Some(message) = &events.message {
+            last_message.add(message.as_bytes());
+        }
         Ok(AgentRun {
             ending,
             duration,
             output: output.to_bytes(),
             tail: tail.to_text(),
-            last_message: if said.message.is_some() { &last_message } else { plain }.to_text(),
-            reported_error: said.failed,
-            denied_tools: said.denied.clone(),
+            last_message: if events.message.is_some() { &last_message } else { plain }.to_text(),
+            reported_error: events.failed,
+            denied_tools: events.denied.clone(),
         })
+    }
+
+    fn path(&self) -> Result<PathBuf> {
+        find_program(&self.program).ok_or_else(|| missing(&self.program))
     }
 }
 
@@ -177,12 +184,12 @@ impl Transcript {
             output: BoundedOutput::new(OUTPUT_BYTES[0], OUTPUT_BYTES[1]),
             tail: BoundedOutput::new(0, TAIL_BYTES),
             plain: BoundedOutput::new(0, MESSAGE_BYTES),
-            said: AgentEvents::default(),
+            events: AgentEvents::default(),
             shown_bytes: 0,
         }
     }
 
-    /// Returns what to show of the lines.
+    /// Records some lines of output, and returns the text to show for them.
     fn add(&mut self, lines: &[u8], is_stdout: bool) -> String {
         let mask = |lines: Vec<u8>, secret: &String| {
             let parts = lines.utf8_chunks().map(|part| {
@@ -195,7 +202,7 @@ impl Transcript {
         let mut readable = String::from_utf8_lossy(lines).into_owned();
         if is_stdout && self.vendor.prints_events() {
             let parse_line = |line: &str| {
-                self.vendor.parse_line(line, &mut self.said).unwrap_or_else(|| {
+                self.vendor.parse_line(line, &mut self.events).unwrap_or_else(|| {
                     self.plain.add(line.as_bytes());
                     line.to_owned()
                 })
@@ -224,6 +231,8 @@ fn missing(name: &OsStr) -> Error {
     )
 }
 
+/// A sink that passes output to the transcript in whole lines, or in pieces if a line is longer
+/// than `LINE_BYTES`.
 fn by_lines(
     transcript: Arc<Mutex<Transcript>>,
     is_stdout: bool,
