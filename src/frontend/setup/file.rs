@@ -20,7 +20,7 @@ pub struct FileChange {
     pub holds: &'static str,
     before: Option<String>,
     after: Option<String>,
-    is_users: bool,
+    is_user_owned: bool,
 }
 
 impl FileChange {
@@ -42,7 +42,7 @@ impl FileChange {
             }
             edited => Some(format!("{bom}{}", with_line_ends_of(text, &edited))),
         };
-        Ok(Self { path, holds, before, after, is_users: false })
+        Ok(Self { path, holds, before, after, is_user_owned: false })
     }
 
     /// A file that is ours alone.
@@ -52,19 +52,19 @@ impl FileChange {
         wanted: Option<String>,
     ) -> Result<Self> {
         let before = read(&path)?;
-        let is_users = before.as_ref().is_some_and(|text| !text.contains(MARK));
-        let after = match is_users {
+        let is_user_owned = before.as_ref().is_some_and(|text| !text.contains(MARK));
+        let after = match is_user_owned {
             true => before.clone(),
             false => {
                 wanted.map(|text| with_line_ends_of(before.as_deref().unwrap_or_default(), &text))
             }
         };
-        Ok(Self { path, holds, before, after, is_users })
+        Ok(Self { path, holds, before, after, is_user_owned })
     }
 
     pub fn action(&self) -> &'static str {
         match (&self.before, &self.after) {
-            _ if self.is_users => "kept",
+            _ if self.is_user_owned => "kept",
             (before, after) if before == after => "unchanged",
             (None, _) => "created",
             (_, None) => "deleted",
@@ -87,7 +87,7 @@ impl FileChange {
     pub fn check_writable(&self) -> Result<()> {
         let is_locked = self.path.metadata().is_ok_and(|about| about.permissions().readonly());
         if is_locked && self.before != self.after {
-            return Err(unreadable("it is read-only").about(self.path.display().to_string()));
+            return Err(cannot_edit("it is read-only").about(self.path.display().to_string()));
         }
         Ok(())
     }
@@ -109,10 +109,9 @@ impl FileChange {
             None => fs::remove_file(&self.path),
         };
         written.map_err(|cause| Error::io(format!("write {}", self.path.display()), &cause))?;
-        if let Some(folder) = self
-            .path
-            .parent()
-            .filter(|folder| self.after.is_none() && folder.ends_with("skills/batonlog"))
+        if self.after.is_none()
+            && let Some(folder) = self.path.parent()
+            && folder.ends_with("skills/batonlog")
         {
             let _ = fs::remove_dir(folder);
         }
@@ -120,14 +119,14 @@ impl FileChange {
     }
 }
 
-pub(super) fn unreadable(why: impl Into<String>) -> Error {
+pub(super) fn cannot_edit(why: impl Into<String>) -> Error {
     Error::invalid(
         why.into().trim_end(),
         "Nothing was changed. Mend the file, and run the command again.",
     )
 }
 
-pub(super) fn foreign_entry() -> Error {
+pub(super) fn server_name_taken() -> Error {
     Error::new(
         Code::AlreadyExists,
         "it has a server called batonlog that does not run `batonlog mcp`",
@@ -142,7 +141,8 @@ fn read(path: &Path) -> Result<Option<String>> {
     };
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     text.map(Some).ok_or_else(|| {
-        unreadable("it is not UTF-8, which its harness needs too").about(path.display().to_string())
+        cannot_edit("it is not UTF-8, which its harness needs too")
+            .about(path.display().to_string())
     })
 }
 
@@ -163,8 +163,8 @@ fn with_line_ends_of(old: &str, new: &str) -> String {
             _ => out.extend([change.value(), usual]),
         }
     }
-    let ends_open = !old.is_empty() && !old.ends_with('\n');
-    if ends_open { out.trim_end_matches(['\r', '\n']).to_owned() } else { out }
+    let lacks_final_newline = !old.is_empty() && !old.ends_with('\n');
+    if lacks_final_newline { out.trim_end_matches(['\r', '\n']).to_owned() } else { out }
 }
 
 /// Through a symbolic link, as people keep their dotfiles, and with the file's permissions.

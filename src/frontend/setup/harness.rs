@@ -7,7 +7,12 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Harness, Invocation, Scope, file::FileChange, json::Document, toml};
+use super::{
+    file::FileChange,
+    json::Document,
+    registration::{Harness, Invocation, Scope, TOOL_LIMIT_S, runs_batonlog},
+    toml,
+};
 use crate::domain::{
     error::{Error, Result},
     shell_word,
@@ -19,8 +24,6 @@ const SKILL_PATH: &str = "skills/batonlog/SKILL.md";
 const HOOK_LIMIT_S: u32 = 10;
 /// How long after its last turn an idle session can still be woken.
 const WAKE_LIMIT_S: u32 = 7 * 24 * 3600;
-/// Longer than a check may take by default.
-pub(super) const TOOL_LIMIT_S: i64 = 900;
 
 /// Every file's change, or an error if any file cannot be read. `None` removes the registration.
 pub fn plan(harness: Harness, scope: &Scope, run: Option<&Invocation>) -> Result<Vec<FileChange>> {
@@ -140,9 +143,9 @@ fn with_hooks(text: &str, harness: Harness, run: Option<&Invocation>) -> Result<
     if harness == Harness::Claude {
         hooks.extend([("SessionStart", "wake"), ("Stop", "wake")]);
     }
-    for (moment, event) in hooks {
+    for (harness_event, event) in hooks {
         document.set_hook(
-            moment,
+            harness_event,
             |command| is_own_hook(command, event, run),
             run.map(|run| hook(run, event)),
         )?;
@@ -179,15 +182,6 @@ fn is_own_hook(command: &str, event: &str, run: Option<&Invocation>) -> bool {
     let words = shlex::split(command).unwrap_or_default();
     runs_batonlog(&words, "hook", run)
         && matches!(&words[..], [_, _, named, options @ ..] if named == event && are_own_options(options))
-}
-
-pub(super) fn runs_batonlog(words: &[String], verb: &str, run: Option<&Invocation>) -> bool {
-    let [program, first, ..] = words else { return false };
-    let name = Path::new(program).file_name();
-    let is_ours = name.is_some_and(|name| name.to_string_lossy().starts_with("batonlog"))
-        || env::current_exe().is_ok_and(|own| own.file_name() == name)
-        || run.is_some_and(|run| run.program == *program);
-    is_ours && first == verb
 }
 
 fn variable(name: &str) -> Option<PathBuf> {

@@ -7,9 +7,8 @@ use jsonc_parser::{
 use serde_json::{Value, json};
 
 use super::{
-    Invocation,
-    file::{foreign_entry, unreadable},
-    harness::runs_batonlog,
+    file::{cannot_edit, server_name_taken},
+    registration::{Invocation, runs_batonlog},
 };
 use crate::domain::error::Result;
 
@@ -34,9 +33,9 @@ impl Document {
             allow_extended_string_escapes: false,
         };
         let root = CstRootNode::parse(text, &options)
-            .map_err(|cause| unreadable(format!("it is not valid JSON: {cause}")))?;
+            .map_err(|cause| cannot_edit(format!("it is not valid JSON: {cause}")))?;
         if root.value().is_some_and(|value| value.as_object().is_none()) {
-            return Err(unreadable("it does not hold a JSON object"));
+            return Err(cannot_edit("it does not hold a JSON object"));
         }
         Ok(Self { before: root.to_serde_value(), root, text: text.to_owned() })
     }
@@ -73,7 +72,7 @@ impl Document {
             return Ok(());
         };
         if is_ours == Some(false) {
-            return Err(foreign_entry());
+            return Err(server_name_taken());
         }
         let own = object_in(&object_in(&self.root.object_value_or_set(), section)?, "batonlog")?;
         merge(&own, &entry);
@@ -85,15 +84,15 @@ impl Document {
         Ok(())
     }
 
-    /// Makes `wanted` of each hook at `moment` whose command `is_own`, wherever the user has put it.
+    /// Makes `wanted` of each hook at `harness_event` whose command `is_own`, wherever the user has put it.
     pub fn set_hook(
         &self,
-        moment: &str,
+        harness_event: &str,
         is_own: impl Fn(&str) -> bool,
         wanted: Option<Value>,
     ) -> Result<()> {
         let top = self.root.object_value_or_set();
-        let groups = top.object_value("hooks").and_then(|hooks| hooks.array_value(moment));
+        let groups = top.object_value("hooks").and_then(|hooks| hooks.array_value(harness_event));
         let (mut found, mut removed) = (false, false);
         for group in groups.iter().flat_map(objects) {
             let Some(hooks) = group.array_value("hooks") else { continue };
@@ -115,15 +114,15 @@ impl Document {
                 }
             }
         }
-        if let Some(wanted) = wanted.filter(|_| !found) {
+        if !found && let Some(wanted) = wanted {
             let hooks = object_in(&top, "hooks")?;
-            only_one(&hooks, moment)?;
+            check_unique_key(&hooks, harness_event)?;
             let groups = hooks
-                .array_value_or_create(moment)
-                .ok_or_else(|| unreadable(format!("its hooks.{moment} is not a list")))?;
+                .array_value_or_create(harness_event)
+                .ok_or_else(|| cannot_edit(format!("its hooks.{harness_event} is not a list")))?;
             groups.append(input(&json!({"hooks": [wanted]})));
-        } else if let Some(hooks) = top.object_value("hooks").filter(|_| removed) {
-            prune(&hooks, moment);
+        } else if removed && let Some(hooks) = top.object_value("hooks") {
+            prune(&hooks, harness_event);
             prune(&top, "hooks");
         }
         Ok(())
@@ -135,26 +134,27 @@ impl Document {
         if self.root.to_serde_value().unwrap_or_else(empty) == self.before.unwrap_or_else(empty) {
             return self.text;
         }
-        Some(self.root.to_string()).filter(|text| !is_bare(text)).unwrap_or_default()
+        let text = self.root.to_string();
+        if is_bare(&text) { String::new() } else { text }
     }
 }
 
 fn object_in(parent: &CstObject, name: &str) -> Result<CstObject> {
-    only_one(parent, name)?;
+    check_unique_key(parent, name)?;
     parent
         .object_value_or_create(name)
-        .ok_or_else(|| unreadable(format!("its \"{name}\" is not an object")))
+        .ok_or_else(|| cannot_edit(format!("its \"{name}\" is not an object")))
 }
 
 /// A harness reads the last of two keys, and the editor would change the first.
-fn only_one(parent: &CstObject, name: &str) -> Result<()> {
+fn check_unique_key(parent: &CstObject, name: &str) -> Result<()> {
     let names = parent
         .properties()
         .into_iter()
         .filter_map(|property| property.name()?.decoded_value().ok());
     match names.filter(|found| found == name).count() {
         0 | 1 => Ok(()),
-        _ => Err(unreadable(format!("it has \"{name}\" twice"))),
+        _ => Err(cannot_edit(format!("it has \"{name}\" twice"))),
     }
 }
 

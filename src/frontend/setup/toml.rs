@@ -3,9 +3,8 @@
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
 use super::{
-    Invocation,
-    file::{foreign_entry, unreadable},
-    harness::{TOOL_LIMIT_S, runs_batonlog},
+    file::{cannot_edit, server_name_taken},
+    registration::{Invocation, TOOL_LIMIT_S, runs_batonlog},
 };
 use crate::domain::error::Result;
 
@@ -13,18 +12,17 @@ const SECTION: &str = "mcp_servers";
 
 pub fn with_server(text: &str, run: Option<&Invocation>) -> Result<String> {
     let mut document: DocumentMut =
-        text.parse().map_err(|cause| unreadable(format!("it is not valid TOML: {cause}")))?;
+        text.parse().map_err(|cause| cannot_edit(format!("it is not valid TOML: {cause}")))?;
     let before = document.to_string();
     let earlier = document.get(SECTION).and_then(|servers| servers.get("batonlog"));
     match (run, earlier.map(|earlier| is_ours(earlier, run))) {
-        (Some(_), Some(false)) => return Err(foreign_entry()),
+        (Some(_), Some(false)) => return Err(server_name_taken()),
         (Some(run), _) => register(&mut document, run)?,
         (None, Some(true)) => remove(&mut document),
         (None, _) => {}
     }
-    Ok(Some(document.to_string())
-        .filter(|after| *after != before)
-        .unwrap_or_else(|| text.to_owned()))
+    let after = document.to_string();
+    Ok(if after == before { text.to_owned() } else { after })
 }
 
 fn is_ours(entry: &Item, run: Option<&Invocation>) -> bool {
@@ -46,7 +44,7 @@ fn register(document: &mut DocumentMut, run: &Invocation) -> Result<()> {
     let is_inline = servers.is_inline_table();
     let servers = servers
         .as_table_like_mut()
-        .ok_or_else(|| unreadable(format!("its {SECTION} is not a table")))?;
+        .ok_or_else(|| cannot_edit(format!("its {SECTION} is not a table")))?;
     if is_new {
         let mut own = Table::new();
         own.set_position(Some(isize::MAX));
@@ -58,8 +56,10 @@ fn register(document: &mut DocumentMut, run: &Invocation) -> Result<()> {
             if is_inline { Item::Value(own.into_inline_table().into()) } else { Item::Table(own) },
         );
     }
-    let own =
-        servers.get_mut("batonlog").and_then(Item::as_table_like_mut).ok_or_else(foreign_entry)?;
+    let own = servers
+        .get_mut("batonlog")
+        .and_then(Item::as_table_like_mut)
+        .ok_or_else(server_name_taken)?;
     let earlier = own.get("args").and_then(Item::as_array).into_iter().flatten();
     let earlier: Vec<_> = earlier.filter_map(|arg| Some(arg.as_str()?.to_owned())).collect();
     let args = run.server_args_after(&earlier);

@@ -1,6 +1,9 @@
 //! Who is there.
 
-use super::{BOLD, DIM, GOOD, PLAIN, Text, cell, header};
+use super::{
+    style::{BOLD, DIM, GOOD, PLAIN},
+    text::{Text, cell, header},
+};
 use crate::{domain::NextStep, engine::ops::agents::Agents};
 
 pub fn list(Agents { agents }: &Agents, text: &mut Text) {

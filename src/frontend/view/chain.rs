@@ -1,6 +1,10 @@
 //! Chains: one with its steps, and a list of them.
 
-use super::{BOLD, DIM, PLAIN, Text, cell, counted, header, state_style, writers};
+use super::{
+    nouns::{counted, writers},
+    style::{BOLD, DIM, PLAIN, state_style},
+    text::{Text, cell, header},
+};
 use crate::{
     domain::{
         NextStep, State, TaskStep,
@@ -34,10 +38,9 @@ pub fn describe(
         ]
     };
     text.table(&steps.iter().map(row).collect::<Vec<_>>(), |place, text| {
-        text.quote(
-            steps[place].result.as_deref().filter(|_| with_results).unwrap_or_default(),
-            "      ",
-        );
+        if with_results && let Some(result) = &steps[place].result {
+            text.quote(result, "      ");
+        }
     });
     if *has_more && with_results {
         text.more("Each step's task has its result.");

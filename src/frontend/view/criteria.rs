@@ -1,6 +1,9 @@
 //! Criteria and what was found for them.
 
-use super::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, Text, WARN, cell};
+use super::{
+    style::{BAD, BOLD, DIM, GOOD, PLAIN, WARN},
+    text::{Cell, Text, cell},
+};
 use crate::{
     domain::{criteria::Standing, text::preview},
     engine::ops::task::{CriterionRecord, Failure},

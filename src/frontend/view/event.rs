@@ -1,6 +1,9 @@
 //! Events for people: as a task's timeline, and as a list from anywhere in the log.
 
-use super::{BOLD, Cell, DIM, PLAIN, Text, WARN, cell, state_style};
+use super::{
+    style::{BOLD, DIM, PLAIN, WARN, state_style},
+    text::{Cell, Text, cell},
+};
 use crate::domain::{Detail, Event};
 
 const INDENT: &str = "      ";
@@ -13,11 +16,11 @@ pub fn timeline(text: &mut Text, events: &[Event]) {
             cell(DIM, event.seq),
             cell(DIM, text.ago(event.created_at)),
             cell(BOLD, &event.from_agent),
-            deed(event, &detail, "message"),
-            detail
-                .state
-                .filter(|_| event.status.is_some())
-                .map_or(cell(PLAIN, ""), |state| cell(state_style(state), format!("→ {state}"))),
+            effect_cell(event, &detail, "message"),
+            match (detail.state, &event.status) {
+                (Some(state), Some(_)) => cell(state_style(state), format!("→ {state}")),
+                _ => cell(PLAIN, ""),
+            },
             forced(&detail),
         ]
     };
@@ -79,7 +82,7 @@ pub fn content(text: &mut Text, event: &Event) {
 }
 
 /// What the event did, or `plain` if it had no effect.
-pub(super) fn deed(event: &Event, detail: &Detail, plain: &str) -> Cell {
+pub(super) fn effect_cell(event: &Event, detail: &Detail, plain: &str) -> Cell {
     let effect = event.effect.as_deref().unwrap_or(plain);
     cell(PLAIN, if detail.evidence { "gave evidence" } else { effect })
 }

@@ -1,6 +1,10 @@
 //! An inbox.
 
-use super::{BOLD, Text, cell, counted};
+use super::{
+    nouns::counted,
+    style::BOLD,
+    text::{Text, cell},
+};
 use crate::{
     domain::{
         Action, Agent, Fence, NextStep, TaskStep,

@@ -1,6 +1,12 @@
 //! How a launched agent's run turned out.
 
-use super::{BAD, DIM, GOOD, Text, WARN, criteria, outcome::list_changes, task};
+use super::{
+    criteria,
+    outcome::list_changes,
+    style::{BAD, DIM, GOOD, WARN},
+    task,
+    text::Text,
+};
 use crate::{
     domain::{NextStep, State, TaskStep},
     engine::ops::task::TaskRecord,

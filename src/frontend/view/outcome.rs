@@ -1,8 +1,11 @@
 //! What a verb did to a task, and the next step.
 
 use super::{
-    BAD, BOLD, DIM, GOOD, PLAIN, Text, cell, counted, criteria,
+    criteria,
+    nouns::counted,
+    style::{BAD, BOLD, DIM, GOOD, PLAIN},
     task::{self, next},
+    text::{Text, cell},
 };
 use crate::{
     checkout::{Landed, git::Change},

@@ -1,6 +1,9 @@
 //! Looking at tasks: a list, a status, a history, and the end of a wait.
 
-use super::{BAD, GOOD, PLAIN, Text, WARN, cell};
+use super::{
+    style::{BAD, GOOD, PLAIN, WARN},
+    text::{Text, cell},
+};
 use crate::{
     domain::{
         NextStep, TaskStep,
@@ -76,7 +79,9 @@ pub fn validated(text: &mut Text, task: &TaskRecord, is_valid: bool) {
 pub fn history(text: &mut Text, task: &TaskRecord, history: &Events) {
     text.heading(format!("Task {} ({}) is {}.", task.number, task.id, task.state));
     super::event::timeline(text, &history.events);
-    if let Some(last) = history.events.last().filter(|_| history.has_more) {
+    if history.has_more
+        && let Some(last) = history.events.last()
+    {
         text.more(phrase!["Add ", option("since-event-id"), format!(" {} for the rest.", last.id)]);
     }
     if task.state.is_final() || task.archived {

@@ -1,9 +1,9 @@
 //! History as a timeline, with each change of state.
 
 use super::{
-    BOLD, DIM, PLAIN, Text, cell,
-    event::{content, deed, detail, forced},
-    state_style,
+    event::{content, detail, effect_cell, forced},
+    style::{BOLD, DIM, PLAIN, state_style},
+    text::{Text, cell},
 };
 use crate::{
     domain::{
@@ -39,7 +39,7 @@ pub fn timeline(Timeline { events, has_more, .. }: &Timeline, text: &mut Text) {
             cell(DIM, event.seq),
             cell(DIM, format!("{:.19}Z", event.created_at.to_string())),
             cell(BOLD, &event.from_agent),
-            deed(event, &detail, &event.kind),
+            effect_cell(event, &detail, &event.kind),
             cell(PLAIN, task.map(|number| format!("task {number}")).unwrap_or_default()),
             change,
             forced(&detail),

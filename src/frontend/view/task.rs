@@ -1,6 +1,11 @@
 //! Tasks for people: one line, a list, a whole description, and the brief that a claim prints.
 
-use super::{Audience, BOLD, Cell, DIM, PLAIN, Text, WARN, cell, header, state_style, writers};
+use super::{
+    audience::Audience,
+    nouns::writers,
+    style::{BOLD, DIM, PLAIN, WARN, state_style},
+    text::{Cell, Text, cell, header},
+};
 use crate::{
     domain::{Attached, Fence, NextStep, TaskStep, text::preview},
     engine::ops::task::{Brief, TaskRecord},
@@ -45,7 +50,12 @@ pub fn table<'t>(
             cell(PLAIN, preview(&task.goal, GOAL_COLUMNS)),
         ]
     }));
-    text.table(&rows, |row, text| row.checked_sub(1).map_or((), |place| below(place, text)));
+    text.table(&rows, |row, text| {
+        // Row 0 is the header.
+        if row > 0 {
+            below(row - 1, text);
+        }
+    });
 }
 
 /// A task's facts, and what it asks for.

@@ -3,8 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    Cell, DIM, PLAIN, Text, cell, counted,
+    nouns::counted,
+    style::{DIM, PLAIN},
     task::{GOAL_COLUMNS, state, worker},
+    text::{Cell, Text, cell},
 };
 use crate::{
     domain::{TaskId, text::preview},
@@ -51,7 +53,7 @@ fn dependants<'a>(
     listed: &'a [Listed],
     by_id: &ById<'a>,
 ) -> HashMap<Option<u64>, Vec<&'a TaskRecord>> {
-    let standing_for = |id| {
+    let latest_replacement = |id| {
         let newer = |task: &&TaskRecord| {
             by_id
                 .get(task.superseded_by.as_ref()?)
@@ -62,10 +64,18 @@ fn dependants<'a>(
     };
     let mut below: HashMap<Option<u64>, Vec<&TaskRecord>> = HashMap::new();
     for task in listed.iter().map(|it| &it.task) {
-        let mut above: Vec<_> =
-            task.needs.iter().filter_map(standing_for).map(|need| Some(need.number)).collect();
-        above.extend(above.is_empty().then_some(None));
-        above.into_iter().for_each(|need| below.entry(need).or_default().push(task));
+        let mut above: Vec<_> = task
+            .needs
+            .iter()
+            .filter_map(latest_replacement)
+            .map(|need| Some(need.number))
+            .collect();
+        if above.is_empty() {
+            above.push(None);
+        }
+        for need in above {
+            below.entry(need).or_default().push(task);
+        }
     }
     below
 }

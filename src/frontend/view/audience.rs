@@ -1,0 +1,27 @@
+//! The reader of a reply.
+
+use super::command_line::ShellCommands;
+use crate::{
+    client::Location,
+    domain::{Agent, NextStep, Timestamp, phrase::Wording},
+};
+
+/// Who reads a reply. Its `Wording` gives the commands that this reader runs itself.
+pub trait Audience: Wording {
+    fn me(&self) -> Option<Agent>;
+    fn now(&self) -> Timestamp;
+    fn location(&self) -> &Location;
+
+    /// The shell command `batonlog WORDS`, as this reader would run it.
+    fn own_command(&self, words: &str) -> String;
+
+    /// A command that works in any shell on this machine, whatever its environment.
+    fn shell_command(&self, agent: Option<&Agent>, step: &NextStep) -> String {
+        ShellCommands { location: self.location(), agent }.step(step)
+    }
+
+    /// A command for `agent`, who may be somebody else, or this reader in another shell.
+    fn command_for(&self, agent: Option<&Agent>, step: &NextStep) -> String {
+        self.shell_command(agent, step)
+    }
+}
