@@ -1,6 +1,6 @@
 //! `batonlog agents`.
 
-use super::{Exit, session::Session};
+use super::{exit::Exit, session::Session};
 use crate::{domain::error::Result, engine::ops::agents::List, frontend::view};
 
 #[derive(clap::Args)]

@@ -9,7 +9,7 @@ use std::{
 use serde::Serialize;
 
 use super::{
-    Exit,
+    exit::Exit,
     input::{self, Metadata},
     output,
     session::Session,

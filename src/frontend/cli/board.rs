@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, TcpListener};
 
 use serde_json::{Value, json};
 
-use super::{Exit, output, session::Session};
+use super::{exit::Exit, output, session::Session};
 use crate::{
     domain::{
         Role,
@@ -55,8 +55,8 @@ impl Args {
         let (agent, role) =
             (session.agent()?, if self.read_only { Role::Reader } else { Role::Admin });
         session.client.service(!self.read_only)?;
-        let is_free = |port: &u16| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok();
-        let port = self.port.or_else(|| Some(USUAL_PORT).filter(is_free)).unwrap_or(0);
+        let is_free = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok();
+        let port = self.port.unwrap_or_else(|| if is_free(USUAL_PORT) { USUAL_PORT } else { 0 });
         let settings = Settings {
             location,
             address: (Ipv4Addr::LOCALHOST, port).into(),

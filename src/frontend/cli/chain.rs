@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{
-    Exit,
+    exit::Exit,
     input::{self, ClaimOption, Limit, text_option},
     result,
     session::Session,
@@ -30,7 +30,13 @@ text_option!(
     "What {previous} stands for in the first step",
     limit = ARTIFACT_BYTES
 );
-text_option!(Outcome, "result", "What came of the step", required = true, limit = ARTIFACT_BYTES);
+text_option!(
+    ResultText,
+    "result",
+    "What came of the step",
+    required = true,
+    limit = ARTIFACT_BYTES
+);
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -91,12 +97,12 @@ pub struct Step {
     /// The step's number, counted from 1
     step: usize,
     #[command(flatten)]
-    result: Outcome,
+    result: ResultText,
     /// The step failed; it can be finished later, or retried
     #[arg(long)]
     failed: bool,
     #[command(flatten)]
-    token: ClaimOption,
+    claim: ClaimOption,
 }
 
 #[derive(clap::Args)]
@@ -130,8 +136,8 @@ impl Command {
     pub fn run(self, session: &Session) -> Result<Exit> {
         match self {
             Self::Create(args) => args.run(session),
-            Self::Step(Step { chain, step, result, failed, token }) => {
-                let (result, claim) = (result.read()?.unwrap_or_default(), token.get()?);
+            Self::Step(Step { chain, step, result, failed, claim }) => {
+                let (result, claim) = (result.read()?.unwrap_or_default(), claim.get()?);
                 let answer =
                     session.write(&chain::Advance { id: chain.id, step, result, failed, claim })?;
                 session.show(answer, |chain: &Chain, text| describe(text, chain, false))

@@ -2,7 +2,7 @@
 
 use clap_complete::Shell;
 
-use super::{Exit, listed_commands, session::Session};
+use super::{exit::Exit, session::Session};
 use crate::domain::error::Result;
 
 #[derive(clap::Args)]
@@ -17,9 +17,9 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, session: &Session) -> Result<Exit> {
+    pub fn run(self, session: &Session, mut root: clap::Command) -> Result<Exit> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut listed_commands(), "batonlog", &mut script);
+        clap_complete::generate(self.shell, &mut root, "batonlog", &mut script);
         session.show_file(&String::from_utf8_lossy(&script))
     }
 }

@@ -10,7 +10,7 @@ use std::{
 use anstyle::Style;
 use serde_json::json;
 
-use super::{Exit, output, session::Session};
+use super::{exit::Exit, output, session::Session};
 use crate::{
     checkout::git,
     domain::{
@@ -22,7 +22,7 @@ use crate::{
 };
 
 const BROKEN: &str = "def total(prices):\n    return sum(prices[1:])\n";
-const MENDED: &str = "def total(prices):\n    return sum(prices)\n";
+const FIXED: &str = "def total(prices):\n    return sum(prices)\n";
 const NEW_TEST: &str = "from cart import total\n\nassert total([2, 3]) == 5\n";
 
 #[derive(clap::Args)]
@@ -41,14 +41,14 @@ struct Demo<'a> {
 }
 
 /// One of the two agents, each in a checkout of its own.
-struct Role {
+struct Actor {
     name: &'static str,
     checkout: &'static str,
     style: Style,
 }
 
-const REQUESTER: Role = Role { name: "claude", checkout: "shop", style: BUSY };
-const WORKER: Role = Role { name: "codex", checkout: "shop-clone", style: WARN };
+const REQUESTER: Actor = Actor { name: "claude", checkout: "shop", style: BUSY };
+const WORKER: Actor = Actor { name: "codex", checkout: "shop-clone", style: WARN };
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
@@ -103,7 +103,7 @@ impl Demo<'_> {
         self.await_listener(&REQUESTER)?;
 
         self.narrate("codex edits cart.py, adds test_cart.py, and submits.")?;
-        self.write(&WORKER, "cart.py", MENDED)?;
+        self.write(&WORKER, "cart.py", FIXED)?;
         self.write(&WORKER, "test_cart.py", NEW_TEST)?;
         self.batonlog(
             &WORKER,
@@ -120,19 +120,19 @@ impl Demo<'_> {
         self.batonlog(&REQUESTER, &["verify"])
     }
 
-    fn batonlog(&self, role: &Role, args: &[&str]) -> Result<()> {
-        self.end(self.begin(role, args)?)
+    fn batonlog(&self, actor: &Actor, args: &[&str]) -> Result<()> {
+        self.end(self.begin(actor, args)?)
     }
 
-    fn begin(&self, role: &Role, args: &[&str]) -> Result<Program> {
+    fn begin(&self, actor: &Actor, args: &[&str]) -> Result<Program> {
         let command = format!(
             "batonlog {}",
             args.iter().map(|arg| shell_word(arg)).collect::<Vec<_>>().join(" ")
         );
-        let Role { name, style, .. } = role;
+        let Actor { name, style, .. } = actor;
         self.print(&format!("{style}{name}${style:#} {BOLD}{command}{BOLD:#}\n"))?;
         self.commands.borrow_mut().push(command);
-        self.start(role, &self.program, args)
+        self.start(actor, &self.program, args)
     }
 
     fn end(&self, program: Program) -> Result<()> {
@@ -140,10 +140,10 @@ impl Demo<'_> {
     }
 
     /// So that the demo shows a waiting process being woken, and not one that starts late.
-    fn await_listener(&self, role: &Role) -> Result<()> {
-        let listening = format!(r#""name":"{}","listening":true"#, role.name);
+    fn await_listener(&self, actor: &Actor) -> Result<()> {
+        let listening = format!(r#""name":"{}","listening":true"#, actor.name);
         for _ in 0..100 {
-            let agents = self.start(role, &self.program, &["agents", "--json"])?.finish();
+            let agents = self.start(actor, &self.program, &["agents", "--json"])?.finish();
             if agents.is_ok_and(|agents| agents.contains(&listening)) {
                 break;
             }
@@ -152,25 +152,25 @@ impl Demo<'_> {
         Ok(())
     }
 
-    fn start(&self, role: &Role, program: &Path, args: &[&str]) -> Result<Program> {
+    fn start(&self, actor: &Actor, program: &Path, args: &[&str]) -> Result<Program> {
         let (store, no_config, email) =
             (self.store(), self.dir.join("gitconfig"), OsStr::new("demo@example.com"));
         let variables = [
             ("BATONLOG_STORE", store.as_os_str()),
-            ("BATONLOG_AGENT", role.name.as_ref()),
+            ("BATONLOG_AGENT", actor.name.as_ref()),
             ("GIT_CONFIG_GLOBAL", no_config.as_os_str()),
             ("GIT_CONFIG_NOSYSTEM", "1".as_ref()),
-            ("GIT_AUTHOR_NAME", role.name.as_ref()),
-            ("GIT_COMMITTER_NAME", role.name.as_ref()),
+            ("GIT_AUTHOR_NAME", actor.name.as_ref()),
+            ("GIT_COMMITTER_NAME", actor.name.as_ref()),
             ("GIT_AUTHOR_EMAIL", email),
             ("GIT_COMMITTER_EMAIL", email),
             ("NO_COLOR", "1".as_ref()),
         ];
-        Program::start(program, args, &self.dir.join(role.checkout), &variables)
+        Program::start(program, args, &self.dir.join(actor.checkout), &variables)
     }
 
-    fn write(&self, role: &Role, name: &str, content: &str) -> Result<()> {
-        let checkout = self.dir.join(role.checkout);
+    fn write(&self, actor: &Actor, name: &str, content: &str) -> Result<()> {
+        let checkout = self.dir.join(actor.checkout);
         let written =
             fs::create_dir_all(&checkout).and_then(|()| fs::write(checkout.join(name), content));
         written.map_err(|cause| Error::io(format!("write {name}"), &cause))

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Exit, session::Session};
+use super::{exit::Exit, session::Session};
 use crate::{
     checkout::git::{self, OLDEST_VERSION},
     client::{Health, HealthCheck},
@@ -19,14 +19,14 @@ It creates nothing, and exits 1 if it finds an error.")]
 pub struct Args {}
 
 #[derive(Serialize)]
-struct Report {
+struct DoctorReport {
     ok: bool,
-    findings: Vec<Worded>,
+    findings: Vec<WordedCheck>,
 }
 
 /// A health check, with its remedy as text.
 #[derive(Serialize)]
-struct Worded {
+struct WordedCheck {
     check: &'static str,
     status: Health,
     detail: String,
@@ -38,31 +38,34 @@ impl Args {
         let mut findings = session.client.examine();
         findings.extend([examine_git(), examine_identity(session)]);
         let ok = findings.iter().all(|finding| finding.status != Health::Error);
-        let word = |HealthCheck { check, status, detail, remedy }| Worded {
+        let word = |HealthCheck { check, status, detail, remedy }| WordedCheck {
             check,
             status,
             detail,
             remedy: remedy.map(|remedy| remedy.worded(session)),
         };
         let findings = findings.into_iter().map(word).collect();
-        session.show(Report { ok, findings }, |Report { findings, .. }: &Report, text| {
-            let row = |finding: &Worded| {
-                let status = match finding.status {
-                    Health::Ok => cell(GOOD, "ok"),
-                    Health::Warning => cell(WARN, "warning"),
-                    Health::Error => cell(BAD, "error"),
+        session.show(
+            DoctorReport { ok, findings },
+            |DoctorReport { findings, .. }: &DoctorReport, text| {
+                let row = |finding: &WordedCheck| {
+                    let status = match finding.status {
+                        Health::Ok => cell(GOOD, "ok"),
+                        Health::Warning => cell(WARN, "warning"),
+                        Health::Error => cell(BAD, "error"),
+                    };
+                    vec![
+                        status,
+                        cell(BOLD, finding.check.replace('_', " ")),
+                        cell(PLAIN, &finding.detail),
+                    ]
                 };
-                vec![
-                    status,
-                    cell(BOLD, finding.check.replace('_', " ")),
-                    cell(PLAIN, &finding.detail),
-                ]
-            };
-            text.table(&findings.iter().map(row).collect::<Vec<_>>(), |place, text| {
-                text.quote(findings[place].remedy.as_deref().unwrap_or_default(), "    → ");
-            });
-            text.next_in_shell(if ok { "inbox" } else { "doctor" });
-        })?;
+                text.table(&findings.iter().map(row).collect::<Vec<_>>(), |place, text| {
+                    text.quote(findings[place].remedy.as_deref().unwrap_or_default(), "    → ");
+                });
+                text.next_in_shell(if ok { "inbox" } else { "doctor" });
+            },
+        )?;
         Ok(Exit::after_check(ok))
     }
 }

@@ -5,16 +5,16 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::{
-    Exit,
-    input::{self, ClaimOption, Limit, Metadata, OrEmpty, Timeout, all, given, text_option},
+    exit::Exit,
+    filters::Filters,
+    input::{self, ClaimOption, Metadata, OrEmpty, Timeout, given, text_option},
     session::Session,
     watch,
 };
 use crate::{
     client::{Watch, WatchStart},
     domain::{
-        Agent, ArtifactId, CommitId, Event, EventId, EventType, Filter, Name, Status, TaskId,
-        Timestamp, error::Result,
+        Agent, ArtifactId, CommitId, Event, EventId, EventType, Name, Status, TaskId, error::Result,
     },
     engine::{
         ops::{
@@ -74,7 +74,7 @@ pub struct Append {
     #[arg(long, value_name = "COMMIT")]
     base_commit: Option<OrEmpty<CommitId>>,
     #[command(flatten)]
-    says: Says,
+    message: MessageOptions,
     #[command(flatten)]
     metadata: Metadata,
     /// An artifact to point to (repeatable)
@@ -97,18 +97,18 @@ pub struct Ack {
     #[arg(long)]
     topic: Option<OrEmpty<Name>>,
     #[command(flatten)]
-    says: Says,
+    message: MessageOptions,
 }
 
 #[derive(clap::Args)]
-struct Says {
+struct MessageOptions {
     /// open, claimed, ready, applied, blocked, failed, superseded, completed or cancelled
     #[arg(long)]
     status: Option<OrEmpty<Status>>,
     #[command(flatten)]
     body: Body,
     #[command(flatten)]
-    token: ClaimOption,
+    claim: ClaimOption,
     /// Act in the requester's place; the log records it
     #[arg(long)]
     force: bool,
@@ -146,45 +146,8 @@ pub struct Wait {
     filters: Filters,
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Filters (repeat one to match any of its values)")]
-pub struct Filters {
-    /// Only this stream
-    #[arg(long)]
-    stream: Vec<OrEmpty<Name>>,
-    /// Only this room
-    #[arg(long)]
-    room: Vec<OrEmpty<Name>>,
-    /// Only this topic
-    #[arg(long)]
-    topic: Vec<OrEmpty<Name>>,
-    /// Only this type
-    #[arg(long = "type", value_name = "TYPE")]
-    kind: Vec<OrEmpty<EventType>>,
-    /// Only this status
-    #[arg(long)]
-    status: Vec<OrEmpty<Status>>,
-    /// Only events to this agent or to '*'
-    #[arg(long, value_name = "NAME")]
-    to_agent: Vec<OrEmpty<Agent>>,
-    /// Nothing that this agent wrote
-    #[arg(long, value_name = "NAME")]
-    exclude_from_agent: Vec<OrEmpty<Agent>>,
-    /// Only this task or conversation
-    #[arg(long, value_name = "ID")]
-    correlation_id: Vec<OrEmpty<TaskId>>,
-    /// Only events after this one
-    #[arg(long, value_name = "EVENT")]
-    pub since_event_id: Option<OrEmpty<EventId>>,
-    /// Only events at or after this date or RFC 3339 time
-    #[arg(long, value_name = "TIME")]
-    since_created_at: Option<OrEmpty<Timestamp>>,
-    #[command(flatten)]
-    pub limit: Limit,
-}
-
 #[derive(Serialize)]
-struct Awaited {
+struct WaitReply {
     #[serde(flatten)]
     events: Events,
     timed_out: bool,
@@ -213,13 +176,13 @@ impl Append {
             correlation_id: given(self.correlation_id),
             branch: given(self.branch),
             base_commit: given(self.base_commit),
-            status: given(self.says.status),
-            body: self.says.body.read()?,
+            status: given(self.message.status),
+            body: self.message.body.read()?,
             metadata: self.metadata.parse()?,
             artifact_ids: self.artifact_ids,
-            claim: self.says.token.get()?,
+            claim: self.message.claim.get()?,
             delivery: self.delivery,
-            force: self.says.force,
+            force: self.message.force,
         };
         session.show(session.write(&op)?, appended)
     }
@@ -227,8 +190,8 @@ impl Append {
 
 impl Ack {
     fn run(self, session: &Session) -> Result<Exit> {
-        let Says { status, body, token, force } = self.says;
-        let (status, body, claim) = (given(status), body.read()?, token.get()?);
+        let MessageOptions { status, body, claim, force } = self.message;
+        let (status, body, claim) = (given(status), body.read()?, claim.get()?);
         let op = event_write::Ack {
             event_id: self.event_id,
             status,
@@ -271,28 +234,11 @@ impl Wait {
         )?;
         let batch = watch.next(self.timeout.after.or(Some(self.timeout_ms)))?;
         let timed_out = batch.reply.events.count == 0;
-        let answer = batch.map(|batch| Awaited { events: batch.events, timed_out });
-        session.show(answer, |awaited: &Awaited, text| {
+        let answer = batch.map(|batch| WaitReply { events: batch.events, timed_out });
+        session.show(answer, |awaited: &WaitReply, text| {
             listed(text, &awaited.events, "--since-event-id")
         })?;
         Ok(Exit::after_wait(!timed_out))
-    }
-}
-
-impl Filters {
-    pub fn filter(&self, session: &Session) -> Filter {
-        Filter {
-            stream: all(&self.stream),
-            room: all(&self.room),
-            topic: all(&self.topic),
-            kind: all(&self.kind),
-            status: all(&self.status),
-            to_agent: all(&self.to_agent),
-            from_agent: session.writers(),
-            exclude_from_agent: all(&self.exclude_from_agent),
-            correlation_id: all(&self.correlation_id),
-            since_created_at: given(self.since_created_at.clone()),
-        }
     }
 }
 

@@ -12,7 +12,7 @@ use std::{
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Exit, output, session::Session};
+use super::{exit::Exit, output, session::Session};
 use crate::{
     checkout::git::Repo,
     client::HookSession,
@@ -43,16 +43,16 @@ Example:
   wake            waits for news, prints it on stderr and exits 2, which wakes Claude Code")]
 pub struct Args {
     /// session-start, prompt, stop or wake
-    event: Event,
+    event: HookEvent,
 }
 
 string_enum! {
-    Event("a hook's event") { SessionStart = "session_start", Prompt = "prompt", Stop = "stop", Wake = "wake" }
+    HookEvent("a hook's event") { SessionStart = "session_start", Prompt = "prompt", Stop = "stop", Wake = "wake" }
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Input {
+struct HookInput {
     session_id: Option<String>,
     stop_hook_active: Option<bool>,
 }
@@ -63,40 +63,41 @@ impl Args {
         if process::is_launched() {
             return Ok(Exit::Done);
         }
-        let (input, agent) = (Input::read()?, session.agent()?);
+        let (input, agent) = (HookInput::read()?, session.agent()?);
         let hook_session = HookSession::new(
             &session.client,
             agent.clone(),
             input.session_id.as_deref().unwrap_or_default(),
         );
-        let told = |inbox| {
+        let summary = |inbox| {
             let mut text = Text::for_model(session, 0);
             view::inbox::news(&mut text, &inbox, &agent);
             text.finish()
         };
         let context = match self.event {
-            Event::SessionStart => {
+            HookEvent::SessionStart => {
                 export_identity(session, &agent);
-                hook_session.everything()?.map(told)
+                hook_session.everything()?.map(summary)
             }
-            Event::Prompt => hook_session.news()?.map(told),
-            Event::Stop if input.stop_hook_active == Some(true) => None,
-            Event::Stop => Some(hook_session.unanswered(could_be_here)?)
-                .filter(|held| !held.is_empty())
-                .map(|held| {
+            HookEvent::Prompt => hook_session.news()?.map(summary),
+            HookEvent::Stop if input.stop_hook_active == Some(true) => None,
+            HookEvent::Stop => {
+                let held = hook_session.unanswered(could_be_here)?;
+                (!held.is_empty()).then(|| {
                     let mut text = Text::for_model(session, 0);
                     view::inbox::reminder(&mut text, &held);
                     format!(
                         "{}\n",
                         json!({"decision": "block", "reason": text.finish().trim_end()})
                     )
-                }),
-            Event::Wake if is_headless() => None,
-            Event::Wake => {
+                })
+            }
+            HookEvent::Wake if is_headless() => None,
+            HookEvent::Wake => {
                 let Some(inbox) = hook_session.await_news(&mut waiter(session, &agent)?)? else {
                     return Ok(Exit::Done);
                 };
-                output::written(io::stderr().write_all(told(inbox).as_bytes()))?;
+                output::written(io::stderr().write_all(summary(inbox).as_bytes()))?;
                 return Ok(Exit::WAKE);
             }
         };
@@ -104,7 +105,7 @@ impl Args {
     }
 }
 
-impl Input {
+impl HookInput {
     fn read() -> Result<Self> {
         if io::stdin().is_terminal() {
             return Ok(Self::default());

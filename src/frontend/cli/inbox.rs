@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{
-    Exit,
+    exit::Exit,
     input::{Limit, Timeout},
     output,
     session::Session,
@@ -38,7 +38,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Shown {
+struct InboxReply {
     #[serde(flatten)]
     inbox: Inbox,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -55,13 +55,13 @@ impl Args {
             session.client.read(&op)?
         };
         let timed_out = waits.then_some(!answer.reply.has_news());
-        let ends = answer.reply.message_span();
-        let shown = answer.map(|inbox| Shown { inbox, timed_out });
+        let shown_messages = answer.reply.message_span();
+        let shown = answer.map(|inbox| InboxReply { inbox, timed_out });
         let written = session.deliver(shown, output::json, |shown, text| {
             view(text, &shown.inbox, &op.agent, self.mark_read)
         });
         // Only what has reached its reader is marked.
-        if let (Ok(()), true, Some(messages)) = (&written, self.mark_read, ends) {
+        if let (Ok(()), true, Some(messages)) = (&written, self.mark_read, shown_messages) {
             let mut caller = session.caller()?;
             caller.exclude_from_key(["messages"]);
             if let Err(error) = session.client.write(&caller, &MarkRead { messages }) {
@@ -70,7 +70,7 @@ impl Args {
                     &error.about("the messages were not marked as read"),
                     session,
                     &[],
-                    output::Form::Text,
+                    output::ErrorFormat::Text,
                 );
                 return Ok(Exit::CheckFailed);
             }

@@ -1,7 +1,6 @@
 //! Options that several commands take, and reading the files that they name.
 
 use std::{
-    ffi::OsString,
     fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
@@ -9,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use super::session::parsed_variable;
+use super::environment::parsed_variable;
 use crate::{
     domain::{
         Content, EventId, JsonObject,
@@ -22,21 +21,6 @@ use crate::{
 };
 
 const FIRST_READ_BYTES: usize = 8 << 10;
-const TEXT_OPTIONS: &[&str] = &[
-    "--goal",
-    "--done",
-    "--note",
-    "--body",
-    "--content",
-    "--description",
-    "--result",
-    "--step",
-    "--input",
-    "--title",
-    "--criterion",
-    "--check",
-    "--task-text",
-];
 
 /// Declares a text option and its `-file` twin.
 macro_rules! text_option {
@@ -73,12 +57,12 @@ impl Metadata {
             .as_ref()
             .map_or("--metadata".to_owned(), |file| format!("--metadata-file {}", file.display()));
         // More is read than may be kept, since white space does not count.
-        let its_own_limit = |error: Error| match error.code {
+        let with_metadata_limit = |error: Error| match error.code {
             Code::TooLarge => limits::too_large(&subject, limits::METADATA_BYTES),
             _ => error,
         };
         self.read()
-            .map_err(its_own_limit)?
+            .map_err(with_metadata_limit)?
             .map(|text| JsonObject::parse(&text).map_err(|error| error.about(subject)))
             .transpose()
     }
@@ -212,58 +196,19 @@ pub fn artifact(option: &str, path: &Path) -> Result<Content> {
         .map(|()| Content(bytes))
 }
 
-/// Refuses the slips that the option parser would let through.
-pub fn check_command_line(args: &[OsString]) -> Result<()> {
-    // What follows `--` is another program's.
-    let args = args.split(|arg| arg == "--").next().unwrap_or_default();
-    check_no_swallowed_option(args).and_then(|()| check_one_stdin(args))
-}
-
-/// Text may begin with a hyphen, so `--note $EMPTY --json` would take `--json` for the note.
-fn check_no_swallowed_option(args: &[OsString]) -> Result<()> {
-    let is_option = |word: &str| {
-        let name = word
-            .strip_prefix("--")
-            .filter(|name| name.starts_with(|c: char| c.is_ascii_lowercase()));
-        name.is_some_and(|name| name.chars().all(|c| c.is_ascii_lowercase() || c == '-'))
-    };
-    let mut pairs = args.windows(2).filter_map(|pair| pair[0].to_str().zip(pair[1].to_str()));
-    match pairs.find(|(option, value)| TEXT_OPTIONS.contains(option) && is_option(value)) {
-        Some((option, value)) => Err(Error::new(
-            Code::Usage,
-            format!("{option} has no text: it is followed by {value}"),
-            format!("Give it some text. If that is the text, write {option}={value}."),
-        )),
-        None => Ok(()),
-    }
-}
-
-/// Two options cannot both read stdin: the second would get nothing.
-fn check_one_stdin(args: &[OsString]) -> Result<()> {
-    let names_file = |option: &str| {
-        option.starts_with("--") && (option.ends_with("-file") || option == "--attach")
-    };
-    let apart = args.windows(2).filter(|pair| pair[1] == "-").filter_map(|pair| pair[0].to_str());
-    let joined = args.iter().filter_map(|arg| arg.to_str()?.strip_suffix("=-"));
-    match apart.chain(joined).filter(|option| names_file(option)).collect::<Vec<_>>()[..] {
-        [first, second, ..] => Err(Error::new(
-            Code::Usage,
-            format!("{first} and {second} cannot both read stdin"),
-            "Give one of them a file.",
-        )),
-        _ => Ok(()),
-    }
-}
-
 pub fn duration(text: &str) -> Result<Duration> {
     parse_duration_ms(text).map(|ms| Duration::from_millis(ms.unsigned_abs()))
 }
 
 pub fn time_limit(text: &str) -> Result<Duration> {
-    let limit = Some(duration(text)?).filter(|limit| !limit.is_zero());
-    limit.ok_or_else(|| {
-        Error::invalid("nothing can be done in no time", "Give a duration such as 90s or 30m.")
-    })
+    let limit = duration(text)?;
+    if limit.is_zero() {
+        return Err(Error::invalid(
+            "the time limit must be longer than zero",
+            "Give a duration such as 90s or 30m.",
+        ));
+    }
+    Ok(limit)
 }
 
 pub fn milliseconds(text: &str) -> Result<Duration> {

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Exit, input, output, session::Session};
+use super::{exit::Exit, input, output, session::Session};
 use crate::{
     checkout::Workspace,
     domain::{

@@ -8,7 +8,7 @@ use clap_mangen::{
     roff::{Roff, bold, roman},
 };
 
-use super::{Exit, listed_commands, session::Session};
+use super::{exit::Exit, session::Session};
 use crate::domain::error::Result;
 
 #[derive(clap::Args)]
@@ -21,8 +21,7 @@ pub struct Args {}
 type Section = fn(&Man, &mut dyn Write) -> io::Result<()>;
 
 impl Args {
-    pub fn run(self, session: &Session) -> Result<Exit> {
-        let root = listed_commands();
+    pub fn run(self, session: &Session, root: Command) -> Result<Exit> {
         let man = Man::new(root.clone());
         // Every piece begins with the same definitions, which the page needs once.
         let preamble = Roff::new().render();

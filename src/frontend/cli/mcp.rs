@@ -1,9 +1,6 @@
 //! `batonlog mcp`.
 
-use super::{
-    Exit,
-    session::{Session, parsed_variable},
-};
+use super::{environment::parsed_variable, exit::Exit, session::Session};
 use crate::{
     domain::{EventId, Name, error::Result},
     frontend::{
@@ -40,7 +37,8 @@ impl Args {
         // A launcher's claim is for the agent that it launched, which may not be this server's.
         let is_holder = parsed_variable("BATONLOG_AGENT")?.as_ref() == Some(&agent);
         let task = parsed_variable::<Name>("BATONLOG_TASK")?.and_then(|number| number.parse().ok());
-        let held = task.zip(parsed_variable::<EventId>("BATONLOG_CLAIM")?).filter(|_| is_holder);
+        let claim = parsed_variable::<EventId>("BATONLOG_CLAIM")?;
+        let held = if is_holder { task.zip(claim) } else { None };
         let (location, is_launched) = (session.client.location().clone(), process::is_launched());
         let Self { tools, read_only } = self;
         mcp::serve(

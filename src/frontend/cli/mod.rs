@@ -7,13 +7,17 @@ mod chain;
 mod completions;
 mod demo;
 mod doctor;
+mod environment;
 mod event;
+mod exit;
+mod filters;
 mod hook;
 mod inbox;
 mod input;
 mod launch;
 mod man;
 mod mcp;
+mod mistakes;
 mod output;
 mod progress;
 mod proof;
@@ -34,20 +38,14 @@ mod watch;
 
 use std::ffi::OsString;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::session::{Globals, Session};
+use self::{
+    exit::Exit,
+    session::{Globals, Session},
+};
 use super::view::command_line::BareCommands;
 use crate::{compat::mempalace::aliases, domain::error::Result, process::interrupt};
-
-/// How a command that ran to its end turned out.
-#[derive(Clone, Copy)]
-pub enum Exit {
-    Done = 0,
-    CheckFailed = 1,
-    NothingArrived = 2,
-    Refused = 3,
-}
 
 /// Hand work from one coding agent to another, through an append-only log.
 #[derive(Parser)]
@@ -152,25 +150,27 @@ enum Command {
 
 /// Runs one command line, and returns its exit code.
 pub fn run(args: Vec<OsString>) -> u8 {
-    let form = usage::error_form(&args);
-    let cli = match parse(&args) {
-        Ok(cli) => cli,
-        Err(cause) => return usage::report(&cause, form),
+    let format = usage::error_format(&args);
+    let (cli, parser, matches) = match parse(&args) {
+        Ok(parsed) => parsed,
+        Err(cause) => return usage::report(&cause, format),
     };
-    let exit_code = match input::check_command_line(&args).and_then(|()| Session::new(cli.globals))
-    {
+    let checked = mistakes::check(&args, &parser, &matches);
+    // A long-running command should not keep the parser in memory.
+    drop((parser, matches));
+    let exit_code = match checked.and_then(|()| Session::new(cli.globals)) {
         Ok(session) => match cli.command.run(&session) {
             Ok(exit) => exit as u8,
-            Err(error) => session.fail(error, form),
+            Err(error) => session.fail(error, format),
         },
-        Err(error) => output::error(&error, &BareCommands, &[], form),
+        Err(error) => output::error(&error, &BareCommands, &[], format),
     };
     interrupt::pending().unwrap_or(exit_code)
 }
 
 /// Clap copies the global options into every command, which takes longer than all the rest of
 /// parsing. So it is first given only the commands that `args` mention. Help and errors need them all.
-fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
+fn parse(args: &[OsString]) -> Result<(Cli, clap::Command, ArgMatches), clap::Error> {
     let mentioned = |name: &'static str, all: clap::Command| {
         let is_mentioned = |command: &&clap::Command| {
             let mut names = command.get_all_aliases().chain([command.get_name()]);
@@ -186,8 +186,11 @@ fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
             }
             _ => command,
         });
-    let parsed = few.try_get_matches_from(args).and_then(|found| Cli::from_arg_matches(&found));
-    parsed.or_else(|_| Cli::try_parse_from(args))
+    let parse_with = |mut parser: clap::Command| {
+        let matches = parser.try_get_matches_from_mut(args)?;
+        Ok((Cli::from_arg_matches(&matches)?, parser, matches))
+    };
+    parse_with(few).or_else(|_| parse_with(Cli::command()))
 }
 
 /// Every command that the help lists, with all its options built, which is too slow for start-up.
@@ -237,23 +240,10 @@ impl Command {
             Self::Token(command) => command.run(session),
             Self::Doctor(args) => args.run(session),
             Self::Demo(args) => args.run(session),
-            Self::Completions(args) => args.run(session),
-            Self::Man(args) => args.run(session),
+            Self::Completions(args) => args.run(session, listed_commands()),
+            Self::Man(args) => args.run(session, listed_commands()),
             Self::Schema(args) => args.run(session),
         }
-    }
-}
-
-impl Exit {
-    /// What makes Claude Code wake its model.
-    const WAKE: Self = Self::NothingArrived;
-
-    fn after_wait(arrived: bool) -> Self {
-        if arrived { Self::Done } else { Self::NothingArrived }
-    }
-
-    fn after_check(passed: bool) -> Self {
-        if passed { Self::Done } else { Self::CheckFailed }
     }
 }
 

@@ -16,7 +16,7 @@ use crate::{
 
 /// How an error is printed.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Form {
+pub enum ErrorFormat {
     Text,
     Json,
     /// The queue's envelope.
@@ -83,7 +83,7 @@ pub fn warning(text: &str) {
 }
 
 /// Prints an error, and returns its exit code.
-pub fn error(error: &Error, wording: &dyn Wording, warnings: &[String], form: Form) -> u8 {
+pub fn error(error: &Error, wording: &dyn Wording, warnings: &[String], format: ErrorFormat) -> u8 {
     #[derive(Serialize)]
     struct Failure<'a> {
         #[serde(flatten)]
@@ -92,17 +92,17 @@ pub fn error(error: &Error, wording: &dyn Wording, warnings: &[String], form: Fo
         warnings: &'a [String],
     }
     let (exit_code, error) = (error.exit_code(), &errors::worded(error, wording));
-    let told = match form {
+    let is_handled = match format {
         _ if error.code == Code::PipeClosed => true,
-        Form::Text | Form::Hook => false,
-        Form::Json => json(&Failure { error, warnings }).is_ok(),
-        Form::Envelope => json(&Envelope::failure(error)).is_ok(),
+        ErrorFormat::Text | ErrorFormat::Hook => false,
+        ErrorFormat::Json => json(&Failure { error, warnings }).is_ok(),
+        ErrorFormat::Envelope => json(&Envelope::failure(error)).is_ok(),
     };
-    if !told {
+    if !is_handled {
         let (message, hint) = (view::indented(&error.message, "  "), view::escape(&error.hint));
         to_stderr(&format!("{BAD}error:{BAD:#} {}\n{DIM}hint:{DIM:#} {hint}\n", message.trim()));
     }
-    if form == Form::Hook { 0 } else { exit_code }
+    if format == ErrorFormat::Hook { 0 } else { exit_code }
 }
 
 /// Fails once nobody reads stdout, so that a waiter neither lingers nor counts as listening.

@@ -24,7 +24,9 @@ impl Bar {
         } else {
             "{spinner} {bytes}"
         });
-        length.into_iter().for_each(|length| bar.set_length(length));
+        if let Some(length) = length {
+            bar.set_length(length);
+        }
         self.0.borrow_mut().insert(bar).wrap_read(input)
     }
 
@@ -35,7 +37,9 @@ impl Bar {
     }
 
     pub fn clear(&self) {
-        self.0.take().iter().for_each(ProgressBar::finish_and_clear);
+        if let Some(bar) = self.0.take() {
+            bar.finish_and_clear();
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Exit, input, session::Session, task::verdict::Pin};
+use super::{exit::Exit, input, session::Session, task::verdict::DeliveryOption};
 use crate::{
     compat::proof_loop::Folder,
     domain::{error::Result, limits::BODY_BYTES},
@@ -81,7 +81,7 @@ pub struct Record {
     #[command(flatten)]
     root: Root,
     #[command(flatten)]
-    delivery: Pin,
+    delivery: DeliveryOption,
 }
 
 impl Command {

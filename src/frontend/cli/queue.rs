@@ -1,7 +1,7 @@
 //! `batonlog queue`, which always prints rp1's JSON envelope.
 
 use super::{
-    Exit,
+    exit::Exit,
     input::{Waiting, text_option},
     session::Session,
 };
@@ -20,7 +20,7 @@ use crate::{
 
 text_option!(Description, "description", "What to do", required = true);
 text_option!(Payload, "payload", "JSON for whoever picks it up, kept as the text that you give");
-text_option!(Outcome, "result", "What came of it");
+text_option!(ResultText, "result", "What came of it");
 
 #[derive(clap::Subcommand)]
 pub enum AgentTools {
@@ -100,7 +100,7 @@ pub struct Finish {
     #[command(flatten)]
     entry: Id,
     #[command(flatten)]
-    result: Outcome,
+    result: ResultText,
 }
 
 #[derive(clap::Args)]

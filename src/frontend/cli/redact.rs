@@ -1,6 +1,6 @@
 //! `batonlog redact`.
 
-use super::{Exit, input::text_option, session::Session};
+use super::{exit::Exit, input::text_option, session::Session};
 use crate::{
     domain::{Name, error::Result},
     engine::ops::{

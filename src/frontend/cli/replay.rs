@@ -1,6 +1,6 @@
 //! `batonlog replay`.
 
-use super::{Exit, input, session::Session};
+use super::{exit::Exit, input, session::Session};
 use crate::{
     domain::{Moment, Name, error::Result},
     engine::ops::replay::Replay,

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{
-    Exit,
+    exit::Exit,
     input::{Limit, text_option},
     output,
     session::Session,
@@ -17,7 +17,7 @@ use crate::{
     frontend::view::{self, BOLD, DIM, PLAIN, Text, cell, header},
 };
 
-text_option!(Content, "content", "The text to save", required = true, limit = ARTIFACT_BYTES);
+text_option!(ContentText, "content", "The text to save", required = true, limit = ARTIFACT_BYTES);
 text_option!(Title, "title", "A title [default: the earlier one, else the id]");
 
 #[derive(clap::Subcommand)]
@@ -46,7 +46,7 @@ pub struct Save {
     /// The result's id: letters, digits, '_' and '-'
     id: ItemId,
     #[command(flatten)]
-    content: Content,
+    content: ContentText,
     #[command(flatten)]
     title: Title,
     /// pending, running, completed or failed [default: completed]
@@ -94,7 +94,7 @@ pub struct Remove {
 }
 
 #[derive(Serialize)]
-struct Copied {
+struct SavedWithCopy {
     #[serde(flatten)]
     result: SavedResult,
     /// Null if the copy could not be written.
@@ -141,14 +141,16 @@ impl Save {
         let answer = session.write(&op)?;
         let path = session.client.keep_copy(&op.id);
         session.show(
-            answer.map(|result| Copied { result, path }),
-            |Copied { result, path }: &Copied, text| {
+            answer.map(|result| SavedWithCopy { result, path }),
+            |SavedWithCopy { result, path }: &SavedWithCopy, text| {
                 let size = view::counted(result.size_bytes, "byte");
                 text.line(format!(
                     "Saved {} (version {}, {}, {size}).",
                     result.id, result.version, result.status
                 ));
-                path.iter().for_each(|path| text.line(format!("A copy is in {path}")));
+                if let Some(path) = path {
+                    text.line(format!("A copy is in {path}"));
+                }
                 text.next_in_shell(&format!("result get {}", result.id));
             },
         )

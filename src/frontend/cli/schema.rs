@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use super::{Exit, session::Session};
+use super::{exit::Exit, session::Session};
 use crate::{
     domain::error::{Error, Result},
     engine::ops,

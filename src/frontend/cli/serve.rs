@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Exit, output, session::Session};
+use super::{exit::Exit, output, session::Session};
 use crate::{
     domain::{
         error::{Error, Result},

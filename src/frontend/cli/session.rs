@@ -1,11 +1,12 @@
 //! What every command shares: the store, the agent, the key, and the form of the output.
 
-use std::{cell::RefCell, env, ffi::OsString, rc::Rc};
+use std::{cell::RefCell, ffi::OsString, rc::Rc};
 
 use serde::Serialize;
 
 use super::{
-    Exit,
+    environment::{login_name, parsed_variable, variable},
+    exit::Exit,
     input::{self, OrEmpty, Waiting},
     output,
     progress::Bar,
@@ -112,7 +113,9 @@ impl Session {
             Some(agent) => Some(agent.clone()),
             None => parsed_variable("BATONLOG_AGENT")?,
         };
-        agent.iter().try_for_each(Agent::check_can_act)?;
+        if let Some(agent) = &agent {
+            agent.check_can_act()?;
+        }
         Ok(agent)
     }
 
@@ -241,9 +244,9 @@ impl Session {
     }
 
     /// Prints an error with its commands made ready to run, and returns its exit code.
-    pub fn fail(&self, error: Error, form: output::Form) -> u8 {
+    pub fn fail(&self, error: Error, format: output::ErrorFormat) -> u8 {
         self.tell_notices();
-        output::error(&error, self, &self.warnings.borrow(), form)
+        output::error(&error, self, &self.warnings.borrow(), format)
     }
 
     pub fn workspace(&self) -> Workspace<'_> {
@@ -308,34 +311,4 @@ impl Audience for Session {
     fn location(&self) -> &Location {
         self.client.location()
     }
-}
-
-/// A variable that is set to nothing counts as not set.
-fn variable(name: &str) -> Option<OsString> {
-    env::var_os(name).filter(|value| !value.is_empty())
-}
-
-pub fn parsed_variable<T: std::str::FromStr<Err = Error>>(name: &str) -> Result<Option<T>> {
-    variable(name)
-        .map(|value| value.to_string_lossy().parse().map_err(|error: Error| error.about(name)))
-        .transpose()
-}
-
-fn login_name() -> Result<Agent> {
-    let name = ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(variable);
-    // Containers and services often set none of those.
-    #[cfg(unix)]
-    let name = name.or_else(|| {
-        let uid = rustix::process::geteuid().as_raw().to_string();
-        let users = std::fs::read_to_string("/etc/passwd").ok()?;
-        let user = users.lines().find(|user| user.split(':').nth(2) == Some(&uid))?;
-        user.split(':').next().map(OsString::from)
-    });
-    name.and_then(|name| name.to_str()?.parse().ok()).ok_or_else(|| {
-        Error::new(
-            Code::Usage,
-            "there is no login name to act under",
-            "Name the agent with --agent or BATONLOG_AGENT.",
-        )
-    })
 }

@@ -4,7 +4,7 @@ use std::{env, path::PathBuf};
 
 use serde::Serialize;
 
-use super::{Exit, session::Session};
+use super::{exit::Exit, session::Session};
 use crate::{
     checkout::git::Repo,
     client::remote::read_token,
@@ -33,7 +33,7 @@ pub struct Args {
     harness: Harness,
     /// user, for every project; or project, for the checkout that you are in
     #[arg(long, default_value = "user")]
-    scope: Reach,
+    scope: ScopeOption,
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -43,20 +43,20 @@ pub struct Args {
 }
 
 string_enum! {
-    Reach("a scope") { User = "user", Project = "project" }
+    ScopeOption("a scope") { User = "user", Project = "project" }
 }
 
 #[derive(Serialize)]
-struct Report {
+struct SetupReport {
     harness: Harness,
     agent: Option<Agent>,
-    files: Vec<File>,
+    files: Vec<FileReport>,
     changed: bool,
     dry_run: bool,
 }
 
 #[derive(Serialize)]
-struct File {
+struct FileReport {
     path: String,
     holds: &'static str,
     action: &'static str,
@@ -69,15 +69,15 @@ impl Args {
         let agent = (!self.remove).then(|| self.agent(session)).transpose()?;
         let run = agent.as_ref().map(|agent| self.invocation(session, agent)).transpose()?;
         let scope = match self.scope {
-            Reach::User => Scope::User,
-            Reach::Project => Scope::Project(Repo::required()?.top),
+            ScopeOption::User => Scope::User,
+            ScopeOption::Project => Scope::Project(Repo::required()?.top),
         };
         let changes = setup::plan(self.harness, &scope, run.as_ref())?;
         if !self.dry_run {
             changes.iter().try_for_each(FileChange::check_writable)?;
             changes.iter().try_for_each(FileChange::write)?;
         }
-        let file = |change: &FileChange| File {
+        let file = |change: &FileChange| FileReport {
             path: change.path.display().to_string(),
             holds: change.holds,
             action: change.action(),
@@ -87,12 +87,13 @@ impl Args {
         for kept in files.iter().filter(|file| file.action == "kept") {
             session.warn(format!("{} is your own, so it was left as it is", kept.path));
         }
-        if let (Reach::Project, Some(agent)) = (self.scope, &agent) {
+        if let (ScopeOption::Project, Some(agent)) = (self.scope, &agent) {
             session.warn(format!("these files make whoever has them act as {agent}; unless git ignores them, they go into commits and submitted patches"));
         }
         let changed = files.iter().any(|file| !["kept", "unchanged"].contains(&file.action));
-        let report = Report { harness: self.harness, agent, files, changed, dry_run: self.dry_run };
-        session.show(report, |report: &Report, text| self.view(report, text))
+        let report =
+            SetupReport { harness: self.harness, agent, files, changed, dry_run: self.dry_run };
+        session.show(report, |report: &SetupReport, text| self.view(report, text))
     }
 
     /// The login name would make every harness on the machine one agent.
@@ -112,7 +113,7 @@ impl Args {
         // The entry on PATH outlives an upgrade, which the file that it links to may not.
         let on_path = find_program("batonlog".as_ref())
             .filter(|found| found.canonicalize().is_ok_and(|it| it == own));
-        let is_shared = self.scope == Reach::Project;
+        let is_shared = self.scope == ScopeOption::Project;
         let program = match on_path {
             Some(_) if is_shared => PathBuf::from("batonlog"),
             found => found.unwrap_or(own),
@@ -139,12 +140,14 @@ impl Args {
             _ if location.hides_password() => session.warn("the password is not written, so the harness must pass PGPASSWORD on"),
             _ => {}
         }
-        options.extend(location.allows_plain_http.then(|| "--allow-plain-http".to_owned()));
+        if location.allows_plain_http {
+            options.push("--allow-plain-http".to_owned());
+        }
         Ok(Invocation { program: as_text(&program)?, options })
     }
 
-    fn view(&self, report: &Report, text: &mut Text) {
-        let row = |file: &File| {
+    fn view(&self, report: &SetupReport, text: &mut Text) {
+        let row = |file: &FileReport| {
             vec![cell(BOLD, file.action), cell(PLAIN, &file.path), cell(DIM, file.holds)]
         };
         text.table(&report.files.iter().map(row).collect::<Vec<_>>(), |place, text| {
@@ -163,7 +166,7 @@ impl Args {
                 if harness == Harness::Codex {
                     text.line("Codex skips a new hook until you trust it: run /hooks in it once.");
                 }
-                if self.scope == Reach::Project && harness != Harness::Opencode {
+                if self.scope == ScopeOption::Project && harness != Harness::Opencode {
                     text.line(format!(
                         "{harness} will ask you to trust the project's settings first."
                     ));

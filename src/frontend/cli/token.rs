@@ -1,6 +1,6 @@
 //! `batonlog token`.
 
-use super::{Exit, session::Session};
+use super::{exit::Exit, session::Session};
 use crate::{
     domain::{
         Agent, Name, Role,

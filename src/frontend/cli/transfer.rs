@@ -8,11 +8,10 @@ use std::{
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{Exit, output, session::Session};
+use super::{exit::Exit, output, session::Session};
 use crate::{
     client::ImportSource,
-    compat::mempalace,
-    compat::mempalace::Logstream,
+    compat::mempalace::{self, Logstream},
     domain::{
         error::{Code, Error, Result},
         shell_word,
@@ -211,7 +210,7 @@ fn export_to(session: &Session, path: &Path) -> Result<Covered> {
     if path.exists() && !path.is_file() {
         return fill(&File::create(path).map_err(failed)?);
     }
-    let (_tidy, path) = (
+    let (_deferred_signals, path) = (
         interrupt::defer(),
         path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(failed)?,
     );

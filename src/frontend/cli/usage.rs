@@ -4,7 +4,7 @@ use std::{error::Error as _, ffi::OsString};
 
 use clap::error::{ContextKind, ErrorKind};
 
-use super::output::{self, Form};
+use super::output::{self, ErrorFormat};
 use crate::{
     domain::error::{Code, Error},
     frontend::view::command_line::BareCommands,
@@ -14,7 +14,7 @@ use crate::{
 const SWITCHES: [&str; 2] = ["--json", "--allow-plain-http"];
 
 /// How errors are to be printed. It is read from the bare words, which may be past parsing.
-pub fn error_form(args: &[OsString]) -> Form {
+pub fn error_format(args: &[OsString]) -> ErrorFormat {
     let mut words = args.iter().skip(1).map(|arg| arg.to_str().unwrap_or_default());
     let mut command = words.next();
     while let Some(option) = command.filter(|word| word.starts_with("--")) {
@@ -22,26 +22,28 @@ pub fn error_form(args: &[OsString]) -> Form {
         command = words.nth(usize::from(value_follows));
     }
     match command {
-        Some("queue" | "agent-tools") => Form::Envelope,
-        Some("proof") => Form::Json,
-        Some("hook") => Form::Hook,
-        _ if args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json") => Form::Json,
-        _ => Form::Text,
+        Some("queue" | "agent-tools") => ErrorFormat::Envelope,
+        Some("proof") => ErrorFormat::Json,
+        Some("hook") => ErrorFormat::Hook,
+        _ if args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json") => {
+            ErrorFormat::Json
+        }
+        _ => ErrorFormat::Text,
     }
 }
 
 /// Prints help or the error, and returns the exit code. That is never 2, which means "nothing arrived".
-pub fn report(cause: &clap::Error, form: Form) -> u8 {
+pub fn report(cause: &clap::Error, format: ErrorFormat) -> u8 {
     match cause.kind() {
         ErrorKind::DisplayHelp | ErrorKind::DisplayVersion => {
             let _ = cause.print();
             0
         }
-        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand if form == Form::Text => {
+        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand if format == ErrorFormat::Text => {
             let _ = cause.print();
             1
         }
-        _ => output::error(&explain(cause), &BareCommands, &[], form),
+        _ => output::error(&explain(cause), &BareCommands, &[], format),
     }
 }
 

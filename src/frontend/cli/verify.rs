@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{
-    Exit,
+    exit::Exit,
     session::Session,
     transfer::{about_export, open_export},
 };
@@ -69,9 +69,10 @@ impl Args {
                     text.line(format!("It agrees with {}.", counted(anchored, "checkpoint")));
                 }
                 text.line(format!("Head: {}", report.head));
-                return if self.file.is_none() {
-                    text.next_in_shell("replay")
-                };
+                if self.file.is_none() {
+                    text.next_in_shell("replay");
+                }
+                return;
             };
             text.styled(BAD, format!("The log does not verify, first at event {}.", first.seq));
             for problem in &report.problems {

@@ -5,8 +5,8 @@ use std::{ffi::OsString, time::Duration};
 use serde::Serialize;
 
 use super::{
-    Exit,
-    event::Filters,
+    exit::Exit,
+    filters::Filters,
     input::{self, Timeout},
     output,
     session::Session,
@@ -64,7 +64,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Woken {
+struct WatchReply {
     #[serde(flatten)]
     events: Events,
     cursor: Option<EventId>,
@@ -80,12 +80,12 @@ impl Args {
         let named = if is_reader { session.named_agent()? } else { session.known_agent()? };
         let mut filter = self.filters.filter(session);
         let for_others = !filter.to_agent.is_empty() && session.agent_option().is_none();
-        let owner = named.clone().filter(|_| !self.all && !for_others);
+        let owner = if self.all || for_others { None } else { named.clone() };
         filter.to_agent.extend(owner.clone());
         filter.exclude_from_agent.extend(owner.clone());
-        let hears_own_mail =
+        let includes_own_inbox =
             |me: &Agent| filter.to_agent.is_empty() || filter.to_agent.contains(me);
-        let waiter = session.waiter(named.as_ref().filter(|me| hears_own_mail(me)))?;
+        let waiter = session.waiter(named.as_ref().filter(|me| includes_own_inbox(me)))?;
 
         let start = self.start(named.is_some());
         let mut watch = Watch::new(&session.client, waiter, filter, self.filters.limit.size);
@@ -102,12 +102,12 @@ impl Args {
             let (position, timed_out) =
                 (batch.reply.position.clone(), batch.reply.events.count == 0);
             if session.json || !(timed_out && printed) {
-                let woken = batch.map(|batch| Woken {
+                let reply = batch.map(|batch| WatchReply {
                     events: batch.events,
                     cursor: batch.position.cursor,
                     timed_out,
                 });
-                self.tell(session, woken, owner.is_some())?;
+                self.report(session, reply, owner.is_some())?;
             }
             watch.shown(position)?;
             printed |= !timed_out;
@@ -132,23 +132,23 @@ impl Args {
 
     fn start(&self, has_agent: bool) -> WatchStart {
         // With no agent and no file, there is nobody whose place --from-start should respect.
-        let has_place = has_agent || self.state_file.is_some();
+        let has_own_cursor = has_agent || self.state_file.is_some();
         match input::given(self.filters.since_event_id.clone()) {
             Some(id) => WatchStart::After(id),
             None if self.from_tip => WatchStart::KeptOrTip,
-            None if self.from_start && has_place => WatchStart::KeptOrBeginning,
+            None if self.from_start && has_own_cursor => WatchStart::KeptOrBeginning,
             None if self.from_start => WatchStart::Beginning,
             None => WatchStart::KeptOrInbox,
         }
     }
 
     /// Prints a batch, and then gives it to the command of `--exec`.
-    fn tell(&self, session: &Session, woken: Answer<Woken>, is_inbox: bool) -> Result<()> {
-        let script = self.exec.as_ref().filter(|_| !woken.reply.timed_out);
+    fn report(&self, session: &Session, answer: Answer<WatchReply>, is_inbox: bool) -> Result<()> {
+        let script = if answer.reply.timed_out { None } else { self.exec.as_ref() };
         let input =
-            script.map(|_| serde_json::to_string(&woken).expect("a reply serialises") + "\n");
+            script.map(|_| serde_json::to_string(&answer).expect("a reply serialises") + "\n");
         let as_json = if self.follow { output::json_line } else { output::json };
-        session.deliver(woken, as_json, |woken, text| view(text, woken, self.follow, is_inbox))?;
+        session.deliver(answer, as_json, |reply, text| view(text, reply, self.follow, is_inbox))?;
         if let Some((script, input)) = script.zip(input) {
             process::feed(script, input.as_bytes()).map_err(|error| error.about("--exec"))?;
         }
@@ -156,7 +156,12 @@ impl Args {
     }
 }
 
-fn view(text: &mut Text, Woken { events, timed_out, .. }: &Woken, follows: bool, is_inbox: bool) {
+fn view(
+    text: &mut Text,
+    WatchReply { events, timed_out, .. }: &WatchReply,
+    follows: bool,
+    is_inbox: bool,
+) {
     if *timed_out {
         text.line("Nothing arrived.");
         return text.next_in_shell("agents");
@@ -168,7 +173,7 @@ fn view(text: &mut Text, Woken { events, timed_out, .. }: &Woken, follows: bool,
     if events.has_more {
         text.more("Watch again for them.");
     }
-    let only = events.events.first().filter(|_| events.count == 1);
+    let only = if events.count == 1 { events.events.first() } else { None };
     match only.and_then(|event| Some((event, view::event::detail(event).task?))) {
         Some((event, number))
             if is_inbox

@@ -1,7 +1,7 @@
 //! `task apply`.
 
 use super::{
-    decide::Judgement,
+    requester::Judgement,
     verify::{self, TimeLimit},
 };
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
     domain::error::Result,
     engine::ops::task::Apply,
     frontend::{
-        cli::{Exit, session::Session},
+        cli::{exit::Exit, session::Session},
         view,
     },
 };

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::With;
+use super::with::With;
 use crate::{
     domain::error::Result,
     engine::ops::task::TaskRecord,
     frontend::{
-        cli::{Exit, input::TaskName, session::Session},
+        cli::{exit::Exit, input::TaskName, session::Session},
         view,
     },
 };

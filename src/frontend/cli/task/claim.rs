@@ -5,7 +5,7 @@ use crate::{
     engine::ops::task::{self, Brief},
     frontend::{
         cli::{
-            Exit,
+            exit::Exit,
             input::{Attachments, ClaimOption, Note, TaskName, Waiting},
             session::Session,
         },
@@ -67,7 +67,7 @@ pub struct Renew {
     #[command(flatten)]
     note: Note,
     #[command(flatten)]
-    token: ClaimOption,
+    claim: ClaimOption,
 }
 
 #[derive(clap::Args)]
@@ -85,7 +85,7 @@ pub struct Release {
     #[command(flatten)]
     attachments: Attachments,
     #[command(flatten)]
-    token: ClaimOption,
+    claim: ClaimOption,
 }
 
 impl Claim {
@@ -107,7 +107,7 @@ impl Next {
 
 impl Renew {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        let (claim, note) = (self.token.get()?, self.note.read()?);
+        let (claim, note) = (self.claim.get()?, self.note.read()?);
         let answer = session.write(&task::Renew {
             task: self.task.name,
             claim,
@@ -120,7 +120,7 @@ impl Renew {
 
 impl Release {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        let (claim, note) = (self.token.get()?, self.note.read()?);
+        let (claim, note) = (self.claim.get()?, self.note.read()?);
         let (failed, attachments) = (self.failed, self.attachments.read()?);
         let op = task::Release { task: self.task.name, claim, failed, note, attachments };
         let answer = session.write(&op.counted_if_launched(process::is_launched()))?;

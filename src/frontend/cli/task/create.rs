@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{With, criteria::Criteria, place};
+use super::{criteria::Criteria, place, with::With};
 use crate::{
     checkout::Place,
     domain::{Agent, TaskId, error::Result},
@@ -11,7 +11,7 @@ use crate::{
         task::{Create, Created},
     },
     frontend::{
-        cli::{Exit, input::text_option, session::Session},
+        cli::{exit::Exit, input::text_option, session::Session},
         view::{
             self,
             outcome::{created, rehearsed},

@@ -1,11 +1,11 @@
 //! `task diff`.
 
-use super::With;
+use super::with::With;
 use crate::{
     domain::error::Result,
     engine::ops::task::Get,
     frontend::{
-        cli::{Exit, input::TaskName, output, session::Session},
+        cli::{exit::Exit, input::TaskName, output, session::Session},
         view::{self, BAD, BOLD, BUSY, GOOD, PLAIN},
     },
 };

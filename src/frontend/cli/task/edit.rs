@@ -4,7 +4,7 @@ use crate::{
     domain::error::Result,
     engine::ops::task::{Edit, TaskRecord},
     frontend::{
-        cli::{Exit, input::TaskName, session::Session},
+        cli::{exit::Exit, input::TaskName, session::Session},
         view,
     },
 };

@@ -4,7 +4,7 @@ use crate::{
     domain::{Agent, Moment, Name, State, error::Result, phrase::Wording},
     engine::ops::task::{List, Tasks},
     frontend::{
-        cli::{Exit, input::Limit, session::Session},
+        cli::{exit::Exit, input::Limit, session::Session},
         view::{self, command_line::BareCommands},
     },
 };

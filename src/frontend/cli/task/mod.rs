@@ -5,18 +5,19 @@ mod checkout;
 mod claim;
 mod create;
 mod criteria;
-mod decide;
 mod diff;
 mod edit;
 mod list;
 pub mod place;
 mod read;
 mod reply;
+mod requester;
 mod submit;
 pub mod verdict;
 mod verify;
+mod with;
 
-use super::{Exit, launch, session::Session};
+use super::{exit::Exit, launch, session::Session};
 use crate::domain::error::Result;
 
 #[derive(clap::Subcommand)]
@@ -54,23 +55,23 @@ pub enum Command {
     Apply(apply::Args),
     /// Close a delivered task without applying anything
     #[command(after_help = "Example:\n  batonlog task accept 12 --note 'Thanks, that answers it'")]
-    Accept(decide::Judgement),
+    Accept(requester::Judgement),
     /// Turn a delivery down; its holder may deliver again
     #[command(
         after_help = "Example:\n  batonlog task reject 12 --note 'It breaks the logout test'"
     )]
-    Reject(decide::Judgement),
+    Reject(requester::Judgement),
     /// Offer a ready, blocked or failed task again
     #[command(
         after_help = "Example:\n  batonlog task retry 12 --note 'The flaky test is fixed now'"
     )]
-    Retry(decide::Decision),
+    Retry(requester::Decision),
     /// Withdraw a task
     #[command(after_help = "Example:\n  batonlog task cancel 12 --note 'No longer needed'")]
-    Cancel(decide::Decision),
+    Cancel(requester::Decision),
     /// Hide a failed or finished task from lists and inboxes
     #[command(after_help = "Example:\n  batonlog task archive 12")]
-    Archive(decide::Decision),
+    Archive(requester::Decision),
     /// Show a task
     Get(read::Get),
     /// List tasks
@@ -116,13 +117,4 @@ impl Command {
             Self::Handoff(args) => args.run(session),
         }
     }
-}
-
-/// A task's record, and what a command adds to it.
-#[derive(serde::Serialize)]
-struct With<Record, More> {
-    #[serde(flatten)]
-    task: Record,
-    #[serde(flatten)]
-    more: More,
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::With;
+use super::with::With;
 use crate::{
     domain::{EventId, Moment, State, error::Result},
     engine::ops::{
@@ -11,7 +11,7 @@ use crate::{
     },
     frontend::{
         cli::{
-            Exit,
+            exit::Exit,
             input::{self, TaskName, Timeout},
             session::Session,
         },

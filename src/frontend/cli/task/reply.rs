@@ -5,7 +5,7 @@ use crate::{
     engine::ops::task::{Reply, TaskRecord},
     frontend::{
         cli::{
-            Exit,
+            exit::Exit,
             input::{Attachments, ClaimOption, TaskName, text_option},
             session::Session,
         },
@@ -32,7 +32,7 @@ pub struct Args {
     #[command(flatten)]
     attachments: Attachments,
     #[command(flatten)]
-    token: ClaimOption,
+    claim: ClaimOption,
     /// Answer the holder in the requester's place; the log records it
     #[arg(long)]
     force: bool,
@@ -42,7 +42,7 @@ impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let op = Reply {
             task: self.task.name,
-            claim: self.token.get()?,
+            claim: self.claim.get()?,
             status: self.status,
             note: self.note.read()?.unwrap_or_default(),
             attachments: self.attachments.read()?,

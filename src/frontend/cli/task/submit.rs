@@ -7,7 +7,7 @@ use crate::{
     engine::ops::task::{Submit, TaskRecord},
     frontend::{
         cli::{
-            Exit,
+            exit::Exit,
             input::{self, ClaimOption, Note, TaskName},
             session::Session,
         },
@@ -32,12 +32,12 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     patch_file: Option<PathBuf>,
     #[command(flatten)]
-    token: ClaimOption,
+    claim: ClaimOption,
 }
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        let (caller, note, claim) = (session.caller()?, self.note.read()?, self.token.get()?);
+        let (caller, note, claim) = (session.caller()?, self.note.read()?, self.claim.get()?);
         let given =
             self.patch_file.map(|path| input::artifact("--patch-file", &path)).transpose()?;
         let op = Submit {

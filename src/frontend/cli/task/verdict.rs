@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::With;
+use super::with::With;
 use crate::{
     domain::{EventId, criteria::Grade, error::Result},
     engine::ops::{
@@ -11,7 +11,7 @@ use crate::{
     },
     frontend::{
         cli::{
-            Exit,
+            exit::Exit,
             input::{Attachments, Note, TaskName},
             session::Session,
         },
@@ -42,7 +42,7 @@ pub struct Args {
     #[command(flatten)]
     attachments: Attachments,
     #[command(flatten)]
-    delivery: Pin,
+    delivery: DeliveryOption,
 }
 
 #[derive(clap::Args)]
@@ -57,13 +57,13 @@ pub struct Validate {
 }
 
 #[derive(clap::Args)]
-pub struct Pin {
+pub struct DeliveryOption {
     /// The delivery that you looked at; refused if a newer one has arrived [default: the latest]
     #[arg(long, value_name = "EVENT")]
     delivery: Option<EventId>,
 }
 
-impl Pin {
+impl DeliveryOption {
     pub fn resolve(
         self,
         session: &Session,

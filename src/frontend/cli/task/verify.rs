@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{With, verdict::Pin};
+use super::{verdict::DeliveryOption, with::With};
 use crate::{
     checkout::Checking,
     domain::error::Result,
     engine::ops::{Answer, task::Brief},
     frontend::{
         cli::{
-            Exit,
+            exit::Exit,
             input::{self, TaskName},
             output,
             session::Session,
@@ -33,7 +33,7 @@ pub struct Args {
     #[command(flatten)]
     limit: TimeLimit,
     #[command(flatten)]
-    delivery: Pin,
+    delivery: DeliveryOption,
 }
 
 #[derive(clap::Args)]

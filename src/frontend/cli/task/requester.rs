@@ -1,12 +1,12 @@
 //! `task accept`, `reject`, `retry`, `cancel` and `archive`.
 
-use super::verdict::Pin;
+use super::verdict::DeliveryOption;
 use crate::{
     domain::error::Result,
     engine::ops::{Caller, task},
     frontend::{
         cli::{
-            Exit,
+            exit::Exit,
             input::{Note, TaskName},
             session::Session,
         },
@@ -30,7 +30,7 @@ pub struct Judgement {
     #[command(flatten)]
     decision: Decision,
     #[command(flatten)]
-    delivery: Pin,
+    delivery: DeliveryOption,
 }
 
 impl Decision {
