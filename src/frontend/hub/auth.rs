@@ -1,17 +1,17 @@
 //! Who may come in: from which pages, with which token, and under which name.
 
-use std::{
-    collections::HashMap,
-    sync::{OnceLock, PoisonError, RwLock},
-};
-
 use axum::{
     body::Body,
     extract::Request,
     http::{HeaderMap, HeaderValue, Uri, header, request::Parts},
 };
 
-use super::{Hub, Owner, sign_in::Pass};
+use super::{
+    settings::Owner,
+    sign_in::Credentials,
+    state::Hub,
+    tokens::{bearer, unknown_token},
+};
 use crate::{
     client::remote::is_loopback,
     domain::{
@@ -25,13 +25,6 @@ use crate::{
     },
     frontend::view::command_line,
 };
-
-/// Grants, by their tokens' digests.
-#[derive(Default)]
-pub struct Gate {
-    looked_up: RwLock<HashMap<String, Grant>>,
-    owners: OnceLock<(String, Grant)>,
-}
 
 /// A request that has been let in.
 pub struct Call {
@@ -76,15 +69,19 @@ impl Hub {
     }
 
     /// `is_checked_later` is for a write whose own transaction will see if the token was revoked.
-    pub(super) async fn admit(&self, request: Request, is_checked_later: bool) -> Result<Call> {
+    pub(super) async fn authenticate(
+        &self,
+        request: Request,
+        is_checked_later: bool,
+    ) -> Result<Call> {
         let (head, body) = request.into_parts();
         let mut query: Vec<(String, String)> =
             form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes())
                 .into_owned()
                 .collect();
-        let is_rehearsal = query.iter().any(|(name, _)| name == "mode");
+        let may_be_dry_run = query.iter().any(|(name, _)| name == "mode");
         let grant = self
-            .grant_for(head.headers.get(header::AUTHORIZATION), is_checked_later && !is_rehearsal)
+            .grant_for(head.headers.get(header::AUTHORIZATION), is_checked_later && !may_be_dry_run)
             .await?;
         query
             .extract_if(.., |(name, _)| name == "agent")
@@ -93,18 +90,18 @@ impl Hub {
     }
 
     /// Makes the owner's token, if the hub has an owner, and a ticket for it.
-    pub(super) fn owners_ticket(&self) -> Result<Option<String>> {
+    pub(super) fn owner_ticket(&self) -> Result<Option<String>> {
         let Some(Owner { agent, role }) = &self.settings.owner else { return Ok(None) };
         let (id, token, location) =
             (Name::trusted("owner"), random_hex::<32>()?, &self.settings.location);
         let grant = Grant { id: id.clone(), agent: agent.clone(), role: *role };
-        self.gate.owners.get_or_init(|| (hash::sha256(token.as_bytes()), grant));
+        self.tokens.set_owner(hash::sha256(token.as_bytes()), grant);
         let store_options = Some(if location.is_default {
             String::new()
         } else {
             command_line::store_options(location)
         });
-        Ok(Some(self.tickets.issue(id, Pass { token, store_options })?.ticket))
+        Ok(Some(self.tickets.issue(id, Credentials { token, store_options })?.ticket))
     }
 
     /// A write can fail before its transaction, and a revoked token must then hear only that it is.
@@ -122,30 +119,22 @@ impl Hub {
     async fn grant_for(
         &self,
         authorization: Option<&HeaderValue>,
-        may_recall: bool,
+        may_use_cache: bool,
     ) -> Result<Grant> {
         let digest = hash::sha256(bearer(authorization)?.as_bytes());
-        if let Some((_, grant)) = self.gate.owners.get().filter(|(own, _)| *own == digest) {
-            return Ok(grant.clone());
+        if let Some(grant) = self.tokens.owner_grant(&digest) {
+            return Ok(grant);
         }
-        let known = self
-            .gate
-            .looked_up
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(&digest)
-            .cloned();
-        if let Some(grant) = known.filter(|grant| may_recall && !self.tail.is_revoked(&grant.id)) {
+        if may_use_cache
+            && let Some(grant) = self.tokens.get(&digest)
+            && !self.tail.is_revoked(&grant.id)
+        {
             return Ok(grant);
         }
         let wanted = digest.clone();
         let found =
             self.readers.run(move |client| client.service(false)?.grant_of(&wanted)).await?;
-        let mut grants = self.gate.looked_up.write().unwrap_or_else(PoisonError::into_inner);
-        match found.clone() {
-            Some(grant) => grants.insert(digest, grant),
-            None => grants.remove(&digest),
-        };
+        self.tokens.update(digest, found.clone());
         found.ok_or_else(unknown_token)
     }
 }
@@ -185,24 +174,6 @@ impl Call {
             .filter(|(_, value)| !value.is_empty());
         value.map(|(_, value)| value.parse().map_err(|error: Error| error.about(name))).transpose()
     }
-}
-
-/// The secret in an `Authorization` header.
-pub fn bearer(authorization: Option<&HeaderValue>) -> Result<&str> {
-    let given = authorization.and_then(|value| value.to_str().ok()?.split_once(' '));
-    let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    given.map(|(_, secret)| secret.trim()).ok_or_else(|| {
-        let hint = "Send the header Authorization: Bearer TOKEN.";
-        Error::new(Code::Unauthorized, "this hub needs a token", hint)
-    })
-}
-
-pub fn unknown_token() -> Error {
-    Error::new(
-        Code::Unauthorized,
-        "this hub does not know the token, or it has been revoked",
-        "Ask the hub's admin for a new one.",
-    )
 }
 
 /// A misspelt `key` or `mode` would otherwise be lost in silence.

@@ -12,33 +12,32 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'; trusted-types 'none'";
 
-pub struct File {
+pub struct Asset {
     name: &'static str,
     content: &'static str,
 }
 
-macro_rules! files {
+macro_rules! assets {
     ($($name:literal)+) => {
-        &[$(File { name: $name, content: include_str!(concat!("../../../board/", $name)) }),+]
+        &[$(Asset { name: $name, content: include_str!(concat!("../../../board/", $name)) }),+]
     };
 }
 
-const FILES: &[File] = files! {
+pub const ASSETS: &[Asset] = assets! {
     "index.html" "icon.svg" "base.css" "overview.css" "task.css"
     "actions.js" "api.js" "artifacts.js" "criteria.js" "dialog.js" "diff.js" "dom.js" "graph.js" "live.js"
     "main.js" "overview.js" "parts.js" "patch.js" "replay.js" "route.js" "signin.js" "task.js" "text.js"
     "timeline.js"
 };
 
-pub fn find(path: &str) -> Option<&'static File> {
-    let name = match path {
-        "/" => "index.html",
-        _ => path.strip_prefix("/board/").filter(|name| *name != "index.html")?,
-    };
-    FILES.iter().find(|file| file.name == name)
-}
+impl Asset {
+    pub fn path(&self) -> String {
+        match self.name {
+            "index.html" => "/".to_owned(),
+            name => format!("/board/{name}"),
+        }
+    }
 
-impl File {
     pub fn response(&self) -> Response {
         let content_type = match self.name.rsplit('.').next() {
             Some("html") => "text/html; charset=utf-8",

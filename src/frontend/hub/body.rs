@@ -24,29 +24,29 @@ const STALL_LIMIT: Duration = Duration::from_secs(30);
 const SLOWEST_BYTES_A_SECOND: u64 = 16 << 10;
 
 /// The memory that large bodies share.
-pub struct Budget(Arc<Semaphore>);
+pub struct MemoryBudget(Arc<Semaphore>);
 
 /// It holds its share of the budget until it is dropped.
-pub struct Whole {
+pub struct BufferedBody {
     pub bytes: Vec<u8>,
     _share: Option<OwnedSemaphorePermit>,
 }
 
-impl Default for Budget {
+impl Default for MemoryBudget {
     fn default() -> Self {
         Self(Arc::new(Semaphore::new(BUDGET_MIB)))
     }
 }
 
-impl Budget {
-    pub async fn read(&self, body: Body, most_bytes: usize) -> Result<Whole> {
-        let (mut reader, mut whole) =
-            (Reader::new(body, most_bytes)?, Whole { bytes: Vec::new(), _share: None });
+impl MemoryBudget {
+    pub async fn read(&self, body: Body, most_bytes: usize) -> Result<BufferedBody> {
+        let (mut reader, mut buffered) =
+            (ChunkReader::new(body, most_bytes)?, BufferedBody { bytes: Vec::new(), _share: None });
         while let Some(chunk) = reader.next().await? {
-            if whole._share.is_none() && reader.read_bytes > SMALL_BYTES {
+            if buffered._share.is_none() && reader.read_bytes > SMALL_BYTES {
                 let (mib, asked_at) =
                     (reader.stated_bytes.unwrap_or(most_bytes).div_ceil(1 << 20), Instant::now());
-                whole._share = self
+                buffered._share = self
                     .0
                     .clone()
                     .acquire_many_owned(u32::try_from(mib).unwrap_or(u32::MAX))
@@ -55,13 +55,13 @@ impl Budget {
                 // That wait was not the client's doing.
                 reader.started += asked_at.elapsed();
             }
-            whole.bytes.extend_from_slice(&chunk);
+            buffered.bytes.extend_from_slice(&chunk);
         }
-        Ok(whole)
+        Ok(buffered)
     }
 }
 
-pub struct Reader {
+pub struct ChunkReader {
     body: Body,
     most_bytes: usize,
     stated_bytes: Option<usize>,
@@ -69,7 +69,7 @@ pub struct Reader {
     started: Instant,
 }
 
-impl Reader {
+impl ChunkReader {
     /// A body that says it is too large is refused unread.
     pub fn new(body: Body, most_bytes: usize) -> Result<Self> {
         let stated_bytes =
@@ -79,9 +79,9 @@ impl Reader {
     }
 
     pub async fn next(&mut self) -> Result<Option<axum::body::Bytes>> {
-        let earned =
+        let allowed =
             FIRST_LIMIT + Duration::from_secs(self.read_bytes as u64 / SLOWEST_BYTES_A_SECOND);
-        let deadline = (self.started + earned).min(Instant::now() + STALL_LIMIT);
+        let deadline = (self.started + allowed).min(Instant::now() + STALL_LIMIT);
         let broken = |why: &str| {
             Error::new(Code::InvalidInput, format!("the request's body {why}"), "Send it again.")
         };

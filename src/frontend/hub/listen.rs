@@ -18,7 +18,7 @@ use tokio::{
 use tokio_io_timeout::TimeoutStream;
 use tokio_rustls::TlsAcceptor;
 
-use super::{Hub, Settings, routes};
+use super::{router, settings::Settings, state::Hub};
 use crate::domain::error::{Code, Error, Result};
 
 /// More wait their turn in the system's queue.
@@ -72,10 +72,10 @@ impl Listener {
 
     /// Returns once the hub is closing and its requests have been answered.
     pub async fn serve(self, hub: Arc<Hub>) {
-        let places = Arc::new(Semaphore::new(CONNECTIONS as usize));
-        let router = routes::router(hub.clone());
-        let next = || async { (places.clone().acquire_owned().await, self.socket.accept().await) };
-        while let Some((place, accepted)) = hub.closing.run_until_cancelled(next()).await {
+        let permits = Arc::new(Semaphore::new(CONNECTIONS as usize));
+        let router = router::build(hub.clone());
+        let next = || async { (permits.clone().acquire_owned().await, self.socket.accept().await) };
+        while let Some((permit, accepted)) = hub.closing.run_until_cancelled(next()).await {
             match accepted {
                 Ok((stream, _)) => {
                     let (hub, router, tls) = (hub.clone(), router.clone(), self.tls.clone());
@@ -83,11 +83,11 @@ impl Listener {
                         hub.metrics.connections.inc();
                         open(stream, tls, &hub, router).await;
                         hub.metrics.connections.dec();
-                        drop(place);
+                        drop(permit);
                     });
                 }
                 Err(cause) => {
-                    hub.log.note(
+                    hub.logger.write(
                         "error",
                         "could not accept a connection",
                         json!({"error": cause.to_string()}),
@@ -97,7 +97,7 @@ impl Listener {
             }
         }
         drop(self.socket);
-        let _ = timeout(CLOSING_LIMIT, places.acquire_many(CONNECTIONS)).await;
+        let _ = timeout(CLOSING_LIMIT, permits.acquire_many(CONNECTIONS)).await;
     }
 }
 

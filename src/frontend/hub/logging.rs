@@ -9,7 +9,7 @@ const WAITING_LINES: usize = 4096;
 const FLUSH_LIMIT: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
-pub struct Log {
+pub struct Logger {
     queue: mpsc::SyncSender<Line>,
     only_errors: bool,
 }
@@ -17,24 +17,24 @@ pub struct Log {
 enum Line {
     Text(String),
     /// Hears when all before it have been written.
-    Mark(mpsc::Sender<()>),
+    Flush(mpsc::Sender<()>),
 }
 
-impl Log {
+impl Logger {
     pub fn start(write: fn(&str), only_errors: bool) -> Self {
         let (queue, lines) = mpsc::sync_channel(WAITING_LINES);
         thread::spawn(move || {
             for line in lines {
                 match line {
                     Line::Text(text) => write(&text),
-                    Line::Mark(reached) => drop(reached.send(())),
+                    Line::Flush(reached) => drop(reached.send(())),
                 }
             }
         });
         Self { queue, only_errors }
     }
 
-    pub fn note(&self, level: &str, message: &str, facts: Value) {
+    pub fn write(&self, level: &str, message: &str, facts: Value) {
         if self.only_errors && level != "error" {
             return;
         }
@@ -50,7 +50,7 @@ impl Log {
 
     pub fn flush(&self) {
         let (mark, reached) = mpsc::channel();
-        let _ = self.queue.try_send(Line::Mark(mark));
+        let _ = self.queue.try_send(Line::Flush(mark));
         let _ = reached.recv_timeout(FLUSH_LIMIT);
     }
 }

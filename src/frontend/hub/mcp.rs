@@ -16,7 +16,7 @@ use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
 use tokio::runtime::Handle;
 
-use super::{Hub, auth::Call, reply::crashed, routes};
+use super::{auth::Call, reply::crashed, state::Hub};
 use crate::{
     client::{
         Location,
@@ -31,28 +31,26 @@ use crate::{
 
 const MESSAGE_BYTES: usize = 16 << 20;
 
-struct OwnRoutes {
+struct InProcessTransport {
     router: Router,
     runtime: Handle,
     authorization: HeaderValue,
 }
 
 /// A response's body, for a thread that may block.
-struct Blocking {
+struct BlockingBody {
     body: Body,
     chunk: Bytes,
     runtime: Handle,
 }
 
-pub async fn answer(hub: &Arc<Hub>, mut call: Call) -> Result<Response> {
+/// Answers one MCP request. The request's extensions hold the router that the tools call.
+pub async fn answer(hub: &Hub, mut call: Call) -> Result<Response> {
     let tools = call.take("tools")?.unwrap_or(ToolSetName::Native);
+    let router = call.head.extensions.remove::<Router>().ok_or_else(|| crashed(()))?;
     let headers = &call.head.headers;
     let authorization = headers.get(header::AUTHORIZATION).cloned().ok_or_else(|| crashed(()))?;
-    let routes = OwnRoutes {
-        router: routes::router(hub.clone()),
-        runtime: Handle::current(),
-        authorization,
-    };
+    let routes = InProcessTransport { router, runtime: Handle::current(), authorization };
     // For the lines to paste, which only this caller sees.
     let is_tls = hub.settings.tls.is_some()
         || headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
@@ -78,7 +76,7 @@ pub async fn answer(hub: &Arc<Hub>, mut call: Call) -> Result<Response> {
     .await)
 }
 
-impl Transport for OwnRoutes {
+impl Transport for InProcessTransport {
     fn send(&self, request: remote::Request) -> Result<remote::Response, Fault> {
         let (method, body) = match request.body {
             remote::Body::Json(bytes) => (http::Method::POST, Body::from(bytes.to_vec())),
@@ -95,12 +93,16 @@ impl Transport for OwnRoutes {
         let (status, runtime) = (response.status().as_u16(), self.runtime.clone());
         Ok(remote::Response {
             status,
-            body: Box::new(Blocking { body: response.into_body(), chunk: Bytes::new(), runtime }),
+            body: Box::new(BlockingBody {
+                body: response.into_body(),
+                chunk: Bytes::new(),
+                runtime,
+            }),
         })
     }
 }
 
-impl Read for Blocking {
+impl Read for BlockingBody {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         while self.chunk.is_empty() {
             match self.runtime.block_on(self.body.frame()) {

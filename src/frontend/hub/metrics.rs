@@ -46,7 +46,7 @@ impl Metrics {
         self.durations.observe(elapsed.as_secs_f64());
     }
 
-    pub fn page(&self, tail: &Tail) -> Response {
+    pub fn response(&self, tail: &Tail) -> Response {
         let ((events, subscribers), mut registry) =
             (tail.extent(), Registry::with_prefix("batonlog"));
         registry.register("requests", "Requests, by route and status", self.requests.clone());
@@ -64,8 +64,8 @@ impl Metrics {
             "Whether the store can be read",
             ConstGauge::new(i64::from(tail.health().is_ok())),
         );
-        let mut page = String::new();
-        text::encode(&mut page, &registry).expect("a string takes any text");
-        reply::of_type("application/openmetrics-text; version=1.0.0; charset=utf-8", page.into())
+        let mut body = String::new();
+        text::encode(&mut body, &registry).expect("a string takes any text");
+        reply::of_type("application/openmetrics-text; version=1.0.0; charset=utf-8", body.into())
     }
 }

@@ -4,14 +4,14 @@ use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
 use super::{
-    routes::{OTHERS, Other},
+    routes::{Endpoint, Operation, Other, Protected, Public, ROUTES, Route},
     sign_in::Ticket,
 };
 use crate::{
     domain::{ArtifactKind, Filter, Grant, Role},
     engine::{
         ops::{
-            self, AdminOp, Answer, ErrorReply, Mode, Op, ReadOp, Visitor, WriteOp,
+            Answer, ErrorReply, Mode,
             transfer::{Covered, Imported},
         },
         store::Artifact,
@@ -49,10 +49,8 @@ pub fn openapi() -> Value {
         generator("Reply").for_serialize().into_generator(),
     );
     let mut all = Description { requests, replies, paths: Map::new() };
-    ops::visit_all(&mut all);
-    for (method, path, other) in OTHERS {
-        let route = all.other(*other);
-        all.add(path, &method.as_str().to_lowercase(), route);
+    for route in ROUTES.iter() {
+        all.add(route);
     }
     let error = content("application/json", all.reply::<ErrorReply>());
     let failures = FAILURES.iter().map(|(status, meaning)| {
@@ -84,51 +82,59 @@ pub fn openapi() -> Value {
 }
 
 impl Description {
-    fn add(&mut self, path: &str, method: &str, mut route: Value) {
+    fn add(&mut self, Route { method, path, endpoint, .. }: &Route) {
+        let mut entry = match endpoint {
+            Endpoint::Protected { role, handler: Protected::Operation(operation), .. } => {
+                self.operation(operation, *role)
+            }
+            Endpoint::Protected { role, handler: Protected::Other(other), .. } => {
+                self.other(*other, *role)
+            }
+            Endpoint::Public(Public::Health) => {
+                let reply = content("application/json", json!({}));
+                let mut entry =
+                    entry("Whether the hub can read its store.", Role::Reader, vec![], reply);
+                entry["security"] = json!([]);
+                entry
+            }
+            // Only the board uses these, so they are not part of the protocol.
+            Endpoint::Public(Public::Asset(_) | Public::SignIn) => return,
+        };
         for (status, _) in FAILURES {
-            route["responses"][status] =
+            entry["responses"][status] =
                 json!({"$ref": format!("#/components/responses/{status}")});
         }
-        route["operationId"] = path
+        entry["operationId"] = path
             .trim_start_matches("/v1")
             .trim_start_matches('/')
             .replace('/', "_")
             .replace(['{', '}'], "")
             .into();
-        self.paths.insert(path.to_owned(), json!({method: route}));
+        self.paths.insert(path.clone(), json!({method.as_str().to_lowercase(): entry}));
     }
 
-    fn operation<O: Op>(&mut self, role: Role, parameters: Vec<Value>) {
-        let about = schemars::schema_for!(O)
-            .get("description")
-            .and_then(Value::as_str)
-            .unwrap_or_default()
-            .to_owned();
-        let (request, reply) = (
-            O::json_schema(&mut self.requests).to_value(),
-            Answer::<O::Reply>::json_schema(&mut self.replies).to_value(),
-        );
-        let mut route = route(&about, role, parameters, content("application/json", reply));
-        route["requestBody"] = json!({"required": request.get("required").is_some(), "content": content("application/json", request)});
-        self.add(&format!("/v1/{}", O::NAME), "post", route);
+    fn operation(&mut self, operation: &Operation, role: Role) -> Value {
+        let parameters = if operation.is_write { self.write_parameters() } else { Vec::new() };
+        let request = (operation.request_schema)(&mut self.requests).to_value();
+        let reply = (operation.reply_schema)(&mut self.replies).to_value();
+        let about = request["description"].as_str().unwrap_or_default();
+        let mut entry = entry(about, role, parameters, content("application/json", reply));
+        entry["requestBody"] = json!({
+            "required": request.get("required").is_some(),
+            "content": content("application/json", request),
+        });
+        entry
     }
 
-    fn other(&mut self, other: Other) -> Value {
+    fn other(&mut self, other: Other, role: Role) -> Value {
         let json = |schema| content("application/json", schema);
         let plain = |kind| content(kind, json!({}));
-        let (about, role, parameters, reply) = match other {
-            Other::Health => (
-                "Whether the hub can read its store.",
-                Role::Reader,
-                vec![],
-                plain("application/json"),
-            ),
+        let (about, parameters, reply) = match other {
             Other::Metrics => {
-                ("Prometheus metrics.", Role::Reader, vec![], plain("application/openmetrics-text"))
+                ("Prometheus metrics.", vec![], plain("application/openmetrics-text"))
             }
             Other::Mcp => (
                 "The Model Context Protocol, over streamable HTTP.",
-                Role::Reader,
                 vec![self.query::<ToolSetName>("tools", "The default is native.")],
                 plain("application/json"),
             ),
@@ -136,93 +142,75 @@ impl Description {
                 let resume = [
                     self.query::<String>(
                         "since_event_id",
-                        "Start after this event, and not at the tip.",
+                        "Start after this event, and not at the end of the log.",
                     ),
                     json!({"name": "Last-Event-ID", "in": "header", "schema": {"type": "string"}}),
                 ];
                 (
                     "Each matching event, as a server-sent event.",
-                    Role::Reader,
                     [self.filters(), resume.into()].concat(),
                     plain("text/event-stream"),
                 )
             }
             Other::Changes => (
                 "A server-sent event whenever the log has changed.",
-                Role::Reader,
                 self.filters(),
                 plain("text/event-stream"),
             ),
-            Other::Whoami => {
-                ("Whom the token stands for.", Role::Reader, vec![], json(self.reply::<Grant>()))
-            }
+            Other::Whoami => ("The token's agent and role.", vec![], json(self.reply::<Grant>())),
             Other::Ticket => (
                 "A ticket that signs one browser in to the board under this token, within ten minutes.",
-                Role::Reader,
                 vec![],
                 json(self.reply::<Ticket>()),
             ),
             Other::Upload => {
-                let parameters = [
-                    self.writing(),
-                    vec![self.query::<ArtifactKind>("kind", "The default is file.")],
-                ]
-                .concat();
+                let mut parameters = self.write_parameters();
+                parameters.push(self.query::<ArtifactKind>("kind", "The default is file."));
                 (
                     "Store the body as an artifact.",
-                    Role::Agent,
                     parameters,
                     json(self.reply::<Answer<Artifact>>()),
                 )
             }
             Other::Download => (
                 "An artifact's bytes. The ETag is their SHA-256.",
-                Role::Reader,
                 vec![
                     json!({"name": "id", "in": "path", "required": true, "schema": {"type": "string"}}),
                 ],
                 plain("application/octet-stream"),
             ),
-            Other::Export => {
-                ("The whole log, as an export.", Role::Reader, vec![], plain("application/jsonl"))
-            }
+            Other::Export => ("The whole log, as an export.", vec![], plain("application/jsonl")),
             Other::Backup => (
-                "The same, for making a backup of.",
-                Role::Admin,
+                "The whole log, as an export from which to make a backup.",
                 vec![],
                 plain("application/jsonl"),
             ),
-            Other::Import => (
-                "Import the export in the body.",
-                Role::Admin,
-                vec![],
-                json(self.reply::<Answer<Imported>>()),
-            ),
+            Other::Import => {
+                ("Import the export in the body.", vec![], json(self.reply::<Answer<Imported>>()))
+            }
             Other::Rebuild => (
-                "Make the projections again from the log.",
-                Role::Admin,
+                "Rebuild the task tables from the event log.",
                 vec![],
                 json(self.reply::<Covered>()),
             ),
         };
-        let mut route = route(about, role, parameters, reply);
+        let mut entry = entry(about, role, parameters, reply);
         match other {
-            Other::Health => route["security"] = json!([]),
-            Other::Mcp => route["requestBody"] = json!({"content": plain("application/json")}),
+            Other::Mcp => {
+                entry["requestBody"] = json!({"content": plain("application/json")});
+                entry["responses"]["default"] =
+                    json!({"description": "As the protocol's transport specifies."});
+            }
             Other::Upload | Other::Import => {
-                route["requestBody"] =
-                    json!({"required": true, "content": plain("application/octet-stream")})
+                entry["requestBody"] =
+                    json!({"required": true, "content": plain("application/octet-stream")});
             }
             _ => {}
         }
-        if other == Other::Mcp {
-            route["responses"]["default"] =
-                json!({"description": "As the protocol's transport specifies."});
-        }
-        route
+        entry
     }
 
-    fn writing(&mut self) -> Vec<Value> {
+    fn write_parameters(&mut self) -> Vec<Value> {
         vec![
             self.query::<String>(
                 "key",
@@ -262,22 +250,8 @@ impl Description {
     }
 }
 
-impl Visitor for Description {
-    fn read<O: ReadOp>(&mut self) {
-        self.operation::<O>(O::ROLE, Vec::new());
-    }
-
-    fn write<O: WriteOp>(&mut self) {
-        let parameters = self.writing();
-        self.operation::<O>(O::ROLE, parameters);
-    }
-
-    fn admin<O: AdminOp>(&mut self) {
-        self.operation::<O>(Role::Admin, Vec::new());
-    }
-}
-
-fn route(about: &str, role: Role, parameters: Vec<Value>, reply: Value) -> Value {
+/// The fields that every route has in the description.
+fn entry(about: &str, role: Role, parameters: Vec<Value>, reply: Value) -> Value {
     json!({"description": about, "x-role": role, "parameters": parameters, "responses": {"200": {"description": "Done.", "content": reply}}})
 }
 

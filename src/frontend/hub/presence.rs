@@ -1,4 +1,4 @@
-//! Marking the agents that wait on this hub as listening, once however many streams each has.
+//! Marking the agents that wait on this hub as listening. An agent with several streams is marked once.
 
 use std::{
     collections::HashMap,
@@ -8,78 +8,88 @@ use std::{
 
 use tokio::sync::oneshot;
 
-use super::keep_running;
-use crate::{client::Location, domain::Agent};
+use super::store_thread::keep_running;
+use crate::{
+    client::{Client, Location},
+    domain::Agent,
+};
 
-const LOOK_EVERY: Duration = Duration::from_secs(1);
+/// How often the thread wakes to refresh the marks when no stream opens or closes.
+const REFRESH_EVERY: Duration = Duration::from_secs(1);
 
-pub struct Usher(mpsc::Sender<Move>);
+/// The handle of the thread that records in the store which agents are listening.
+pub struct Presence(mpsc::Sender<StreamChange>);
 
-/// Its agent counts as listening while this lives.
-pub struct Seat(Agent, mpsc::Sender<Move>);
+/// An agent counts as listening until this value is dropped.
+pub struct Listening(Agent, mpsc::Sender<StreamChange>);
 
-enum Move {
-    Arrive(Agent, oneshot::Sender<()>),
-    Leave(Agent),
+enum StreamChange {
+    /// The sender is signalled once the agent has been marked.
+    Opened(Agent, oneshot::Sender<()>),
+    Closed(Agent),
 }
 
-impl Usher {
+impl Presence {
     pub fn start(location: &Location) -> Self {
-        let (queue, moves) = mpsc::channel();
-        keep_running(location, move |client| {
-            let (mut streams, mut presence_guard) = (HashMap::<Agent, usize>::new(), None);
-            loop {
-                let next = moves.recv_timeout(LOOK_EVERY);
-                if presence_guard.is_none() {
-                    presence_guard =
-                        client.service(false).ok().map(|service| service.presence_guard());
-                    presence_guard.iter_mut().for_each(|presence_guard| {
-                        streams.keys().for_each(|agent| presence_guard.take(agent))
-                    });
-                }
-                match next {
-                    Ok(Move::Arrive(agent, seated)) => {
-                        if *streams
-                            .entry(agent.clone())
-                            .and_modify(|count| *count += 1)
-                            .or_insert(1)
-                            == 1
-                        {
-                            presence_guard
-                                .iter_mut()
-                                .for_each(|presence_guard| presence_guard.take(&agent));
-                        }
-                        let _ = seated.send(());
-                    }
-                    Ok(Move::Leave(agent)) => match streams.get_mut(&agent) {
-                        Some(count @ 2..) => *count -= 1,
-                        _ => {
-                            streams.remove(&agent);
-                            presence_guard
-                                .iter_mut()
-                                .for_each(|presence_guard| presence_guard.leave(&agent));
-                        }
-                    },
-                    Err(RecvTimeoutError::Timeout) => {}
-                    Err(RecvTimeoutError::Disconnected) => return,
-                }
-                presence_guard.iter_mut().for_each(|presence_guard| presence_guard.show_life());
-            }
-        });
+        let (queue, changes) = mpsc::channel();
+        keep_running(location, move |client| record(client, &changes));
         Self(queue)
     }
 
-    pub async fn seat(&self, agent: Agent) -> Seat {
-        let (seated, is_seated) = oneshot::channel();
-        let _ = self.0.send(Move::Arrive(agent.clone(), seated));
-        let seat = Seat(agent, self.0.clone());
-        let _ = is_seated.await;
-        seat
+    /// Marks `agent` as listening, and returns once other processes can see the mark.
+    pub async fn listen(&self, agent: Agent) -> Listening {
+        let (marked, is_marked) = oneshot::channel();
+        let _ = self.0.send(StreamChange::Opened(agent.clone(), marked));
+        let listening = Listening(agent, self.0.clone());
+        let _ = is_marked.await;
+        listening
     }
 }
 
-impl Drop for Seat {
+impl Drop for Listening {
     fn drop(&mut self) {
-        let _ = self.1.send(Move::Leave(self.0.clone()));
+        let _ = self.1.send(StreamChange::Closed(self.0.clone()));
+    }
+}
+
+/// Counts each agent's streams, and keeps the marks in the store up to date until the hub stops.
+fn record(client: &Client, changes: &mpsc::Receiver<StreamChange>) {
+    let mut streams = HashMap::<Agent, usize>::new();
+    // `None` until the store has been opened.
+    let mut marks = None;
+    loop {
+        let next = changes.recv_timeout(REFRESH_EVERY);
+        if marks.is_none()
+            && let Ok(service) = client.service(false)
+        {
+            let marks = marks.insert(service.presence_guard());
+            streams.keys().for_each(|agent| marks.take(agent));
+        }
+        match next {
+            Ok(StreamChange::Opened(agent, marked)) => {
+                let count = streams.entry(agent.clone()).or_default();
+                *count += 1;
+                if *count == 1
+                    && let Some(marks) = &mut marks
+                {
+                    marks.take(&agent);
+                }
+                let _ = marked.send(());
+            }
+            Ok(StreamChange::Closed(agent)) => match streams.get_mut(&agent) {
+                Some(count @ 2..) => *count -= 1,
+                _ => {
+                    streams.remove(&agent);
+                    if let Some(marks) = &mut marks {
+                        marks.leave(&agent);
+                    }
+                }
+            },
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return,
+        }
+        if let Some(marks) = &mut marks {
+            marks.show_life();
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
 use tokio::sync::{Semaphore, oneshot};
 
-use super::{keep_running, reply::crashed};
+use super::{reply::crashed, store_thread::keep_running};
 use crate::{
     client::{Client, Location},
     domain::error::Result,
@@ -16,7 +16,7 @@ const BULK_JOBS: usize = 2;
 
 pub struct Readers {
     queue: mpsc::Sender<Job>,
-    bulk_turns: Arc<Semaphore>,
+    bulk_permits: Arc<Semaphore>,
     location: Location,
 }
 
@@ -34,7 +34,11 @@ impl Readers {
                 }
             });
         }
-        Self { queue, bulk_turns: Arc::new(Semaphore::new(BULK_JOBS)), location: location.clone() }
+        Self {
+            queue,
+            bulk_permits: Arc::new(Semaphore::new(BULK_JOBS)),
+            location: location.clone(),
+        }
     }
 
     pub async fn run<T: Send + 'static>(
@@ -56,11 +60,11 @@ impl Readers {
         &self,
         work: Work,
     ) -> impl Future<Output = Result<T>> + use<T, Work> {
-        let (turns, location) = (self.bulk_turns.clone(), self.location.clone());
+        let (permits, location) = (self.bulk_permits.clone(), self.location.clone());
         async move {
-            let turn = turns.acquire_owned().await;
+            let permit = permits.acquire_owned().await;
             let run = move || {
-                let (_turn, client) = (turn, Client::new(location, None));
+                let (_permit, client) = (permit, Client::new(location, None));
                 client.service(false).and_then(|_| work(&client))
             };
             // Not one of the runtime's own threads, on which a PostgreSQL connection could not block.

@@ -1,56 +1,70 @@
-//! Every route, behind the one gate.
+//! The route table. The router, the role check and the OpenAPI description all read it.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::sync::LazyLock;
 
-use axum::{
-    Router,
-    extract::{Request, State},
-    http::{HeaderValue, Method, StatusCode, header},
-    response::Response,
-};
-use serde_json::json;
+use axum::http::Method;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 
 use super::{
-    Hub,
-    auth::{Call, bearer},
-    board_assets, mcp, operations, reply,
-    sign_in::Pass,
-    stream, transfer,
+    board_assets::{ASSETS, Asset},
+    request::{Administering, ParseRequest, Reading, Writing, parse},
 };
 use crate::{
     compat::mempalace::aliases,
-    domain::{
-        Agent,
-        error::{Code, Error, Result},
-    },
+    domain::Role,
+    engine::ops::{self, AdminOp, Answer, Op, ReadOp, Visitor, WriteOp},
 };
 
-/// The routes that are not operations, by method and path.
-pub const OTHERS: &[(Method, &str, Other)] = &[
-    (Method::GET, "/healthz", Other::Health),
-    (Method::GET, "/metrics", Other::Metrics),
-    (Method::POST, "/mcp", Other::Mcp),
-    (Method::GET, aliases::STREAM_ROUTE, Other::Events),
-    (Method::GET, "/v1/stream", Other::Events),
-    (Method::GET, "/v1/changes", Other::Changes),
-    (Method::POST, "/v1/whoami", Other::Whoami),
-    (Method::POST, "/v1/board_ticket", Other::Ticket),
-    (Method::POST, "/v1/artifacts", Other::Upload),
-    (Method::GET, DOWNLOAD, Other::Download),
-    (Method::POST, "/v1/log_export", Other::Export),
-    (Method::POST, "/v1/log_backup", Other::Backup),
-    (Method::POST, "/v1/log_import", Other::Import),
-    (Method::POST, "/v1/log_rebuild", Other::Rebuild),
-];
-const SIGN_IN: &str = "/board/sign-in";
-const DOWNLOAD: &str = "/v1/artifacts/{id}";
+/// Every route of a hub, in the order in which the OpenAPI description lists them.
+pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
+    let mut operations = OperationRoutes(Vec::new());
+    ops::visit_all(&mut operations);
+    operations.0.into_iter().chain(other_routes()).chain(board_routes()).collect()
+});
 
+pub struct Route {
+    pub method: Method,
+    /// The path as OpenAPI writes it. It may end in the parameter `{id}`.
+    pub path: String,
+    /// The route's name in metrics and log lines.
+    pub label: &'static str,
+    pub endpoint: Endpoint,
+}
+
+/// Who may call a route, and what answers it.
+pub enum Endpoint {
+    /// Needs no token.
+    Public(Public),
+    /// Needs a token whose role covers `role`. A refusal says that `action` needs that role.
+    Protected { role: Role, action: &'static str, handler: Protected },
+}
+
+pub enum Public {
+    Health,
+    Asset(&'static Asset),
+    /// The board exchanges a ticket for a token here.
+    SignIn,
+}
+
+pub enum Protected {
+    Operation(Operation),
+    Other(Other),
+}
+
+/// An operation from `ops::table`, with its type erased.
+pub struct Operation {
+    /// Whether it takes a write's query parameters, such as `key`.
+    pub is_write: bool,
+    /// Whether its requests share a commit with others.
+    pub is_batched: bool,
+    pub parse: ParseRequest,
+    pub request_schema: fn(&mut SchemaGenerator) -> Schema,
+    pub reply_schema: fn(&mut SchemaGenerator) -> Schema,
+}
+
+/// The routes that need a token and are not operations.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Other {
-    Health,
     Metrics,
     Mcp,
     Events,
@@ -65,150 +79,89 @@ pub enum Other {
     Rebuild,
 }
 
-#[derive(Clone, Copy)]
-enum Target<'a> {
-    Operation(&'a operations::Entry),
-    Other(&'static Method, Other),
-    Page(&'static board_assets::File),
-    /// Where the page exchanges a ticket for a token.
-    SignIn,
-    Unknown,
-}
-
-/// Everything goes through one handler, so no route can be added outside the gate.
-pub fn router(hub: Arc<Hub>) -> Router {
-    Router::new().fallback(handle).with_state(hub)
-}
-
-async fn handle(State(hub): State<Arc<Hub>>, request: Request) -> Response {
-    let (started, (route, target), mut agent) =
-        (Instant::now(), find(&hub, request.uri().path()), None);
-    let outcome = async {
-        hub.check_origin(request.headers())?;
-        if let Some(answer) = without_token(&hub, target, &request) {
-            return answer;
-        }
-        let is_checked_later = matches!(target, Target::Operation(entry) if entry.is_batched);
-        let authorization = request.headers().get(header::AUTHORIZATION).cloned();
-        let answered = async {
-            let call = hub.admit(request, is_checked_later).await?;
-            agent = Some(call.grant.agent.clone());
-            dispatch(&hub, target, call).await
-        };
-        match answered.await {
-            Err(error)
-                if is_checked_later && !error.is_fault() && error.code != Code::Unauthorized =>
-            {
-                Err(hub.unless_revoked(authorization.as_ref(), error).await)
-            }
-            outcome => outcome,
-        }
+fn other_routes() -> impl Iterator<Item = Route> {
+    use Other::*;
+    use Role::{Admin, Agent, Reader};
+    let (get, post) = (|| Method::GET, || Method::POST);
+    let needs = |role, action, other| Endpoint::Protected {
+        role,
+        action,
+        handler: Protected::Other(other),
     };
-    let (mut response, error) = match outcome.await {
-        Ok(response) => (response, None),
-        Err(error) => (reply::failure(&error), Some(error)),
-    };
-    let headers = response.headers_mut();
-    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    account(&hub, route, response.status(), started.elapsed(), agent.as_ref(), error.as_ref());
-    response
-}
-
-/// Counts a request, and logs it if it is a fault or a denial, or if all are logged.
-fn account(
-    hub: &Hub,
-    route: &'static str,
-    status: StatusCode,
-    elapsed: Duration,
-    agent: Option<&Agent>,
-    error: Option<&Error>,
-) {
-    hub.metrics.count(route, status.as_u16(), elapsed);
-    let is_denial = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
-    if hub.settings.logs_requests || is_denial || status.is_server_error() {
-        let level = if status.is_server_error() {
-            "error"
-        } else if is_denial {
-            "warning"
-        } else {
-            "info"
-        };
-        // A refusal's message may quote what an agent wrote, which a redaction could not reach here.
-        let (code, fault) =
-            (error.map(|error| error.code.clone()), error.filter(|_| status.is_server_error()));
-        let facts = json!({"route": route, "status": status.as_u16(), "agent": agent, "code": code,
-                           "error": fault.map(ToString::to_string), "duration_ms": elapsed.as_secs_f64() * 1e3});
-        hub.log.note(level, "request", facts);
-    }
-}
-
-/// The answer to a request that needs no token.
-fn without_token(hub: &Hub, target: Target, request: &Request) -> Option<Result<Response>> {
-    Some(match (target, request.method()) {
-        (Target::Other(_, Other::Health), &Method::GET | &Method::HEAD) => {
-            hub.tail.health().map(|()| reply::json(br#"{"ok":true}"#.to_vec()))
-        }
-        (Target::Page(file), &Method::GET | &Method::HEAD) => Ok(file.response()),
-        (Target::SignIn, &Method::POST) => bearer(request.headers().get(header::AUTHORIZATION))
-            .and_then(|ticket| hub.tickets.redeem(ticket))
-            .map(|pass| reply::json(reply::encoded(&pass))),
-        _ => return None,
+    let table = [
+        (get(), "/healthz", Endpoint::Public(Public::Health)),
+        (get(), "/metrics", needs(Reader, "reading metrics", Metrics)),
+        (post(), "/mcp", needs(Reader, "MCP", Mcp)),
+        (get(), aliases::STREAM_ROUTE, needs(Reader, "a stream", Events)),
+        (get(), "/v1/stream", needs(Reader, "a stream", Events)),
+        (get(), "/v1/changes", needs(Reader, "a stream", Changes)),
+        (post(), "/v1/whoami", needs(Reader, "whoami", Whoami)),
+        (post(), "/v1/board_ticket", needs(Reader, "signing in", Ticket)),
+        (post(), "/v1/artifacts", needs(Agent, "storing an artifact", Upload)),
+        (get(), "/v1/artifacts/{id}", needs(Reader, "fetching an artifact", Download)),
+        (post(), "/v1/log_export", needs(Reader, "an export", Export)),
+        (post(), "/v1/log_backup", needs(Admin, "a backup", Backup)),
+        (post(), "/v1/log_import", needs(Admin, "an import", Import)),
+        (post(), "/v1/log_rebuild", needs(Admin, "a rebuild", Rebuild)),
+        (post(), "/board/sign-in", Endpoint::Public(Public::SignIn)),
+    ];
+    table.into_iter().map(|(method, path, endpoint)| Route {
+        method,
+        path: path.to_owned(),
+        label: path,
+        endpoint,
     })
 }
 
-fn find<'a>(hub: &'a Hub, path: &str) -> (&'static str, Target<'a>) {
-    if let Some(entry) = path.strip_prefix("/v1/").and_then(|name| hub.operations.find(name)) {
-        return (entry.name, Target::Operation(entry));
-    } else if let Some(file) = board_assets::find(path) {
-        return ("/board", Target::Page(file));
-    } else if path == SIGN_IN {
-        return (SIGN_IN, Target::SignIn);
-    }
-    let path = if path.starts_with("/v1/artifacts/") { DOWNLOAD } else { path };
-    let other = OTHERS.iter().find(|(_, known, _)| *known == path);
-    other.map_or(("unknown", Target::Unknown), |(method, path, other)| {
-        (path, Target::Other(method, *other))
+fn board_routes() -> impl Iterator<Item = Route> {
+    ASSETS.iter().map(|asset| Route {
+        method: Method::GET,
+        path: asset.path(),
+        label: "/board",
+        endpoint: Endpoint::Public(Public::Asset(asset)),
     })
 }
 
-async fn dispatch(hub: &Arc<Hub>, target: Target<'_>, call: Call) -> Result<Response> {
-    let allowed = match target {
-        Target::Operation(_) | Target::SignIn => &Method::POST,
-        Target::Page(_) => &Method::GET,
-        Target::Other(method, _) => method,
-        Target::Unknown => {
-            let hint = "The routes are in protocol/schemas/openapi.json. If the client is newer, upgrade the hub.";
-            return Err(Error::new(Code::NotFound, "this hub has no such route", hint));
-        }
-    };
-    match target {
-        _ if call.head.method != allowed => Ok(reply::wrong_method(allowed)),
-        Target::Operation(entry) => operations::run(hub, entry, call).await,
-        // They are rare, and would make every request's future as large as the largest of them.
-        Target::Other(_, other) => Box::pin(dispatch_other(hub, other, call)).await,
-        Target::Page(_) | Target::SignIn | Target::Unknown => unreachable!("it has been answered"),
+/// Collects a route for each operation.
+struct OperationRoutes(Vec<Route>);
+
+impl OperationRoutes {
+    fn add<O: Op>(&mut self, role: Role, operation: Operation) {
+        let handler = Protected::Operation(operation);
+        self.0.push(Route {
+            method: Method::POST,
+            path: format!("/v1/{}", O::NAME),
+            label: O::NAME,
+            endpoint: Endpoint::Protected { role, action: O::NAME, handler },
+        });
     }
 }
 
-async fn dispatch_other(hub: &Arc<Hub>, other: Other, call: Call) -> Result<Response> {
-    match other {
-        Other::Health => unreachable!("it was answered before the gate"),
-        Other::Metrics => Ok(hub.metrics.page(&hub.tail)),
-        Other::Mcp => mcp::answer(hub, call).await,
-        Other::Events => stream::events(hub, call).await,
-        Other::Changes => stream::changes(hub, call).await,
-        Other::Whoami => Ok(reply::json(reply::encoded(&call.grant))),
-        Other::Ticket => {
-            let token = bearer(call.head.headers.get(header::AUTHORIZATION))?.to_owned();
-            let ticket = hub.tickets.issue(call.grant.id, Pass { token, store_options: None })?;
-            Ok(reply::json(reply::encoded(&ticket)))
+impl Visitor for OperationRoutes {
+    fn read<O: ReadOp>(&mut self) {
+        let operation = Operation::of::<O>(|body| Ok(Box::new(Reading(parse::<O>(body)?))));
+        self.add::<O>(O::ROLE, operation);
+    }
+
+    fn write<O: WriteOp>(&mut self) {
+        let operation = Operation::of::<O>(|body| Ok(Box::new(Writing(parse::<O>(body)?))));
+        self.add::<O>(O::ROLE, Operation { is_write: true, is_batched: !O::ERASES, ..operation });
+    }
+
+    fn admin<O: AdminOp>(&mut self) {
+        let operation = Operation::of::<O>(|body| Ok(Box::new(Administering(parse::<O>(body)?))));
+        self.add::<O>(Role::Admin, operation);
+    }
+}
+
+impl Operation {
+    fn of<O: Op>(parse: ParseRequest) -> Self {
+        Self {
+            is_write: false,
+            is_batched: false,
+            parse,
+            request_schema: O::json_schema,
+            reply_schema: Answer::<O::Reply>::json_schema,
         }
-        Other::Upload => transfer::upload(hub, call).await,
-        Other::Download => transfer::download(hub, call).await,
-        Other::Export => transfer::export(hub).await,
-        Other::Backup => transfer::backup(hub, call).await,
-        Other::Import => transfer::import(hub, call).await,
-        Other::Rebuild => transfer::rebuild(hub, call).await,
     }
 }

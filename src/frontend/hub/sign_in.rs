@@ -25,11 +25,11 @@ const MOST_UNUSED: usize = 16;
 
 /// The tickets that have not been used, by their digests.
 #[derive(Default)]
-pub struct Tickets(Mutex<HashMap<String, Unused>>);
+pub struct TicketStore(Mutex<HashMap<String, Unused>>);
 
 struct Unused {
     token_id: Name,
-    pass: Pass,
+    credentials: Credentials,
     issued_at: Instant,
 }
 
@@ -41,37 +41,40 @@ pub struct Ticket {
 
 /// What a ticket is exchanged for.
 #[derive(Serialize)]
-pub struct Pass {
+pub struct Credentials {
     pub token: String,
     /// What a command needs to reach the store, unless that is the hub's own URL.
     pub store_options: Option<String>,
 }
 
-impl Tickets {
-    pub fn issue(&self, token_id: Name, pass: Pass) -> Result<Ticket> {
+impl TicketStore {
+    pub fn issue(&self, token_id: Name, credentials: Credentials) -> Result<Ticket> {
         let (ticket, mut unused) = (random_hex::<24>()?, self.unused());
         let own: Vec<_> = unused.iter().filter(|(_, it)| it.token_id == token_id).collect();
-        let oldest =
-            own.iter().min_by_key(|(_, it)| it.issued_at).filter(|_| own.len() >= MOST_UNUSED);
-        if let Some(digest) = oldest.map(|(digest, _)| (*digest).clone()) {
-            unused.remove(&digest);
+        if own.len() >= MOST_UNUSED
+            && let Some((oldest, _)) = own.iter().min_by_key(|(_, it)| it.issued_at)
+        {
+            let oldest = (*oldest).clone();
+            unused.remove(&oldest);
         }
         unused.insert(
             hash::sha256(ticket.as_bytes()),
-            Unused { token_id, pass, issued_at: Instant::now() },
+            Unused { token_id, credentials, issued_at: Instant::now() },
         );
         Ok(Ticket { ticket })
     }
 
-    pub fn redeem(&self, ticket: &str) -> Result<Pass> {
-        self.unused().remove(&hash::sha256(ticket.as_bytes())).map(|it| it.pass).ok_or_else(|| {
-            let message = "this link has been used, or is more than ten minutes old";
-            Error::new(
-                Code::Unauthorized,
-                message,
-                phrase!["Run ", NextStep::OpenBoard, " again for a new one."],
-            )
-        })
+    pub fn redeem(&self, ticket: &str) -> Result<Credentials> {
+        self.unused().remove(&hash::sha256(ticket.as_bytes())).map(|it| it.credentials).ok_or_else(
+            || {
+                let message = "this link has been used, or is more than ten minutes old";
+                Error::new(
+                    Code::Unauthorized,
+                    message,
+                    phrase!["Run ", NextStep::OpenBoard, " again for a new one."],
+                )
+            },
+        )
     }
 
     fn unused(&self) -> MutexGuard<'_, HashMap<String, Unused>> {

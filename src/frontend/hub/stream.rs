@@ -8,9 +8,15 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-use super::{Hub, auth::Call, presence::Seat, reply, tail::State};
+use super::{
+    auth::Call,
+    presence::Listening,
+    reply,
+    state::Hub,
+    tail::{TailState, frame},
+};
 use crate::domain::{
-    Event, EventId, Filter, Name, Role,
+    EventId, Filter, Name, Role,
     error::{Code, Error, Result},
     string_enum,
 };
@@ -23,14 +29,14 @@ struct Subscriber {
     carries_events: bool,
     filter: Filter,
     token: Name,
-    state: watch::Receiver<State>,
-    era: u64,
+    state: watch::Receiver<TailState>,
+    generation: u64,
     /// The last event that has been sent or passed over.
     seq: u64,
     /// The last event that a stream of changes has told of.
-    told_seq: u64,
-    beat_at: Instant,
-    _seat: Option<Seat>,
+    announced_seq: u64,
+    heartbeat_at: Instant,
+    _listening: Option<Listening>,
 }
 
 string_enum! {
@@ -52,16 +58,6 @@ pub async fn changes(hub: &Arc<Hub>, call: Call) -> Result<Response> {
     subscribe(hub, call, None, false).await
 }
 
-/// Ids have no line breaks, and neither has compact JSON.
-pub fn frame(event: &Event) -> Vec<u8> {
-    [
-        format!("id: {}\nevent: logstream\ndata: ", event.id).as_bytes(),
-        &reply::encoded(event),
-        b"\n\n",
-    ]
-    .concat()
-}
-
 async fn subscribe(
     hub: &Arc<Hub>,
     mut call: Call,
@@ -73,7 +69,7 @@ async fn subscribe(
     call.query.retain(|(name, _)| name != "limit");
     let (filter, grant) = (Filter::from_pairs(&call.query)?, call.grant);
     let state = hub.tail.subscribe();
-    let era = state.borrow().era;
+    let generation = state.borrow().generation;
     let seq = hub
         .readers
         .run(move |client| client.service(false)?.place_of(cursor.as_ref()))
@@ -85,23 +81,23 @@ async fn subscribe(
     let listens = asked.map_or(carries_events && filter.to_agent.contains(&grant.agent), |asked| {
         asked == Switch::True
     });
-    let seat = match listens && grant.role.covers(Role::Agent) {
-        true => Some(hub.usher.seat(grant.agent).await),
+    let listening = match listens && grant.role.covers(Role::Agent) {
+        true => Some(hub.presence.listen(grant.agent).await),
         false => None,
     };
     // The first heartbeat is due at once, and tells the client that it is subscribed.
-    let (hub, token, beat_at) = (hub.clone(), grant.id, Instant::now());
+    let (hub, token, heartbeat_at) = (hub.clone(), grant.id, Instant::now());
     let subscriber = Subscriber {
         hub,
         carries_events,
         filter,
         token,
         state,
-        era,
+        generation,
         seq,
-        told_seq: seq,
-        beat_at,
-        _seat: seat,
+        announced_seq: seq,
+        heartbeat_at,
+        _listening: listening,
     };
     let chunks = futures_util::stream::unfold(subscriber, |mut subscriber| async {
         subscriber.next().await.map(|chunk| (Ok::<_, Infallible>(chunk), subscriber))
@@ -117,16 +113,20 @@ impl Subscriber {
         loop {
             let head = {
                 let state = self.state.borrow_and_update();
-                let is_over = state.era != self.era || state.revoked.contains(&self.token);
-                Some(state.seq).filter(|_| !is_over && !self.hub.closing.is_cancelled())?
+                let is_over =
+                    state.generation != self.generation || state.revoked.contains(&self.token);
+                if is_over || self.hub.closing.is_cancelled() {
+                    return None;
+                }
+                state.seq
             };
-            if Instant::now() >= self.beat_at {
-                self.beat_at =
+            if Instant::now() >= self.heartbeat_at {
+                self.heartbeat_at =
                     Instant::now() + Duration::from_secs(if self.carries_events { 15 } else { 5 });
-                let is_untold = !self.carries_events && self.seq > self.told_seq;
-                return Some(if is_untold { self.change() } else { b": ping\n\n".to_vec() });
+                let is_unannounced = !self.carries_events && self.seq > self.announced_seq;
+                return Some(if is_unannounced { self.change() } else { b": ping\n\n".to_vec() });
             } else if head <= self.seq {
-                let _ = timeout_at(self.beat_at, self.state.changed()).await;
+                let _ = timeout_at(self.heartbeat_at, self.state.changed()).await;
                 continue;
             }
             let chunk = if self.carries_events {
@@ -164,16 +164,17 @@ impl Subscriber {
 
     fn change_if_matched(&mut self, head: u64) -> Vec<u8> {
         let mut is_matched = false;
-        let reached = self
-            .hub
-            .tail
-            .read(self.seq, &self.filter, |_| !std::mem::replace(&mut is_matched, true));
+        let reached = self.hub.tail.read(self.seq, &self.filter, |_| {
+            is_matched = true;
+            // One match is enough.
+            false
+        });
         self.seq = head.max(reached.unwrap_or(head));
         if is_matched || reached.is_none() { self.change() } else { Vec::new() }
     }
 
     fn change(&mut self) -> Vec<u8> {
-        self.told_seq = self.seq;
+        self.announced_seq = self.seq;
         format!("event: change\ndata: {}\n\n", self.seq).into_bytes()
     }
 }

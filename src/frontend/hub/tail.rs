@@ -11,7 +11,11 @@ use std::{
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::{keep_running, logging::Log, reply::crashed, stream};
+use super::{
+    logging::Logger,
+    reply::{self, crashed},
+    store_thread::keep_running,
+};
 use crate::{
     client::Location,
     domain::{
@@ -31,16 +35,16 @@ const AFTER_FAULT: Duration = Duration::from_millis(250);
 
 pub struct Tail {
     recent: RwLock<Recent>,
-    state: watch::Sender<State>,
+    state: watch::Sender<TailState>,
 }
 
 /// What subscribers wait on.
 #[derive(Default)]
-pub struct State {
+pub struct TailState {
     pub seq: u64,
     pub revoked: Vec<Name>,
     /// Every stream that began under an earlier value must end.
-    pub era: u64,
+    pub generation: u64,
     fault: Option<Error>,
 }
 
@@ -54,21 +58,21 @@ struct Recent {
 
 impl Tail {
     /// Returns once it has seen the log.
-    pub fn start(location: &Location, log: Log) -> Result<Arc<Self>> {
+    pub fn start(location: &Location, logger: Logger) -> Result<Arc<Self>> {
         let tail = Arc::new(Self { recent: RwLock::default(), state: watch::Sender::default() });
-        let (own, (started, first_look)) = (tail.clone(), mpsc::sync_channel(1));
+        let (own, (started, first_read)) = (tail.clone(), mpsc::sync_channel(1));
         keep_running(location, move |client| {
             loop {
                 let Err(fault) = client.service(false).and_then(|service| {
                     own.follow(service, || {
                         let _ = started.try_send(Ok(()));
                         if own.set_fault(None) {
-                            log.note("info", "the store is back", Value::Null);
+                            logger.write("info", "the store is back", Value::Null);
                         }
                     })
                 });
                 if own.set_fault(Some(fault.clone())) {
-                    log.note(
+                    logger.write(
                         "error",
                         "the store cannot be read",
                         json!({"error": fault.to_string()}),
@@ -78,10 +82,10 @@ impl Tail {
                 thread::sleep(AFTER_FAULT);
             }
         });
-        first_look.recv().map_err(crashed)?.map(|()| tail)
+        first_read.recv().map_err(crashed)?.map(|()| tail)
     }
 
-    pub fn subscribe(&self) -> watch::Receiver<State> {
+    pub fn subscribe(&self) -> watch::Receiver<TailState> {
         self.state.subscribe()
     }
 
@@ -131,10 +135,14 @@ impl Tail {
     }
 
     pub fn end_streams(&self) {
-        self.state.send_modify(|state| state.era += 1);
+        self.state.send_modify(|state| state.generation += 1);
     }
 
-    fn follow(&self, service: &Service, looked: impl Fn()) -> Result<std::convert::Infallible> {
+    fn follow(
+        &self,
+        service: &Service,
+        on_caught_up: impl Fn(),
+    ) -> Result<std::convert::Infallible> {
         let mut changes = Changes::subscribe(service, None)?;
         loop {
             let revoked = service.revoked_tokens()?;
@@ -142,7 +150,7 @@ impl Tail {
                 std::mem::replace(&mut state.revoked, revoked) != state.revoked
             });
             self.catch_up(service, changes.seen_seq())?;
-            looked();
+            on_caught_up();
             if self.state.receiver_count() == 0 {
                 thread::sleep(UNWATCHED_PAUSE);
             }
@@ -169,10 +177,12 @@ impl Tail {
             let (events, reached) = service.events_after(&Filter::default(), last, PAGE)?;
             let framed: Vec<_> = events
                 .into_iter()
-                .map(|event| (stream::frame(&event.clone().with_checksum()), event))
+                .map(|event| (frame(&event.clone().with_checksum()), event))
                 .collect();
             let mut recent = recent();
-            framed.into_iter().for_each(|(frame, event)| recent.add(event, frame));
+            for (frame, event) in framed {
+                recent.add(event, frame);
+            }
             if recent.last() != reached {
                 *recent = Recent { after: reached, ..Recent::default() };
             }
@@ -213,4 +223,14 @@ impl Recent {
             (self.after, self.size_bytes) = (self.after + 1, self.size_bytes - oldest.len());
         }
     }
+}
+
+/// Ids have no line breaks, and neither has compact JSON.
+pub fn frame(event: &Event) -> Vec<u8> {
+    [
+        format!("id: {}\nevent: logstream\ndata: ", event.id).as_bytes(),
+        &reply::encoded(event),
+        b"\n\n",
+    ]
+    .concat()
 }

@@ -12,16 +12,16 @@ use percent_encoding::percent_decode_str;
 use tokio::sync::mpsc;
 
 use super::{
-    Hub,
     auth::Call,
-    body,
-    operations::{self, Writing},
+    body, operations,
     reply::{self, crashed, encoded},
+    request::Writing,
+    state::Hub,
 };
 use crate::{
     client::ImportSource,
     domain::{
-        ArtifactKind, Content, Role,
+        ArtifactKind, Content,
         error::{Error, Result},
         limits::ARTIFACT_BYTES,
     },
@@ -32,7 +32,6 @@ const IMPORT_BYTES: u64 = 64 << 30;
 const CHUNKS_AHEAD: usize = 4;
 
 pub async fn upload(hub: &Hub, mut call: Call) -> Result<Response> {
-    call.grant.require(Role::Agent, "storing an artifact")?;
     let (kind, caller) = (call.take("kind")?.unwrap_or(ArtifactKind::File), call.caller()?);
     let mut body = hub.bodies.read(call.body, ARTIFACT_BYTES).await?;
     let put =
@@ -81,17 +80,11 @@ pub async fn export(hub: &Hub) -> Result<Response> {
     ))
 }
 
-pub async fn backup(hub: &Hub, call: Call) -> Result<Response> {
-    call.grant.require(Role::Admin, "a backup")?;
-    export(hub).await
-}
-
 /// It is taken in whole first, so that a slow client never holds the write lock.
 pub async fn import(hub: &Hub, call: Call) -> Result<Response> {
-    call.grant.require(Role::Admin, "an import")?;
     let failed = |cause: io::Error| Error::io("keep the export in a temporary file", &cause);
     let mut reader =
-        body::Reader::new(call.body, usize::try_from(IMPORT_BYTES).unwrap_or(usize::MAX))?;
+        body::ChunkReader::new(call.body, usize::try_from(IMPORT_BYTES).unwrap_or(usize::MAX))?;
     let mut file = tempfile::tempfile().map_err(failed)?;
     while let Some(chunk) = reader.next().await? {
         file.write_all(&chunk).map_err(failed)?;
@@ -101,7 +94,6 @@ pub async fn import(hub: &Hub, call: Call) -> Result<Response> {
     Ok(reply::json(encoded(&hub.readers.run_bulk(move |client| client.import(source())).await?)))
 }
 
-pub async fn rebuild(hub: &Hub, call: Call) -> Result<Response> {
-    call.grant.require(Role::Admin, "a rebuild")?;
+pub async fn rebuild(hub: &Hub) -> Result<Response> {
     Ok(reply::json(encoded(&hub.readers.run_bulk(|client| client.rebuild()).await?)))
 }

@@ -5,11 +5,11 @@ use std::sync::{Arc, mpsc};
 use tokio::sync::oneshot;
 
 use super::{
-    auth::unknown_token,
-    keep_running,
     metrics::Metrics,
-    operations::{Lane, Request},
     reply::crashed,
+    request::{AnyRequest, Lane},
+    store_thread::keep_running,
+    tokens::unknown_token,
 };
 use crate::{
     client::{Client, Location},
@@ -25,10 +25,20 @@ const MOST_IN_A_BATCH: usize = 256;
 pub struct WriteQueue(mpsc::Sender<Job>);
 
 struct Job {
-    request: Box<dyn Request>,
+    request: Box<dyn AnyRequest>,
     caller: Caller,
     token: Name,
     answer: oneshot::Sender<Result<Vec<u8>>>,
+}
+
+/// The jobs that the writer takes from its queue for one commit. It takes them one at a time, so
+/// that a job which arrives while the transaction is open can still join it.
+struct Round<'a> {
+    first: Option<Job>,
+    queue: &'a mpsc::Receiver<Job>,
+    taken: usize,
+    /// Jobs that need a transaction of their own. They run after the batch.
+    unbatched: Vec<Job>,
 }
 
 impl WriteQueue {
@@ -36,20 +46,13 @@ impl WriteQueue {
         let (queue, jobs) = mpsc::channel::<Job>();
         keep_running(location, move |client| {
             while let Ok(first) = jobs.recv() {
-                let (mut alone, waiting) = (Vec::new(), [first].into_iter().chain(jobs.try_iter()));
-                let mut together = waiting.take(MOST_IN_A_BATCH).filter_map(|job| {
-                    match job.request.lane(&job.caller) {
-                        Lane::Together => Some(job),
-                        _ => {
-                            alone.push(job);
-                            None
-                        }
-                    }
-                });
-                if let Some(first) = together.next() {
-                    metrics.batch_size.observe(write_together(client, first, together) as f64);
+                let mut round = Round::starting_with(first, &jobs);
+                if let Some(first) = round.next_batched() {
+                    metrics.batch_size.observe(write_batch(client, first, &mut round) as f64);
                 }
-                alone.into_iter().for_each(|job| job.write_alone(client));
+                for job in round.unbatched {
+                    job.write_alone(client);
+                }
             }
         });
         Self(queue)
@@ -58,7 +61,7 @@ impl WriteQueue {
     /// Returns once the write is durable, or has failed.
     pub async fn write(
         &self,
-        request: Box<dyn Request>,
+        request: Box<dyn AnyRequest>,
         caller: Caller,
         token: Name,
     ) -> Result<Vec<u8>> {
@@ -68,8 +71,28 @@ impl WriteQueue {
     }
 }
 
-/// Takes from `more` for as long as it has any, and returns how many it took in all.
-fn write_together(client: &Client, first: Job, mut more: impl Iterator<Item = Job>) -> usize {
+impl<'a> Round<'a> {
+    fn starting_with(first: Job, queue: &'a mpsc::Receiver<Job>) -> Self {
+        Self { first: Some(first), queue, taken: 0, unbatched: Vec::new() }
+    }
+
+    /// Takes the next waiting job that can be batched, and sets aside any others that it meets.
+    /// Returns `None` if the queue is empty or the round is full.
+    fn next_batched(&mut self) -> Option<Job> {
+        while self.taken < MOST_IN_A_BATCH {
+            let job = self.first.take().or_else(|| self.queue.try_recv().ok())?;
+            self.taken += 1;
+            if job.request.lane(&job.caller) == Lane::Batched {
+                return Some(job);
+            }
+            self.unbatched.push(job);
+        }
+        None
+    }
+}
+
+/// Writes `first` and the round's other batched jobs in one transaction. Returns the number of jobs.
+fn write_batch(client: &Client, first: Job, round: &mut Round) -> usize {
     let (mut jobs, mut outcomes, mut revoked) = (vec![first], Vec::new(), Vec::new());
     let committed = client.service(false).and_then(|service| {
         service.group_commit(|batch| {
@@ -77,16 +100,20 @@ fn write_together(client: &Client, first: Job, mut more: impl Iterator<Item = Jo
             while let Some(job) = jobs.get(outcomes.len()) {
                 outcomes.push(match revoked.contains(&job.token) {
                     true => Err(unknown_token()),
-                    false => job.request.join(batch, &job.caller)?,
+                    false => job.request.run_in_batch(batch, &job.caller)?,
                 });
-                jobs.extend(more.next());
+                if let Some(next) = round.next_batched() {
+                    jobs.push(next);
+                }
             }
             Ok(())
         })
     });
     // Those that wait behind a store that has failed would each take as long to find that out.
     if committed.is_err() {
-        jobs.extend(more);
+        while let Some(next) = round.next_batched() {
+            jobs.push(next);
+        }
     }
     let count = jobs.len();
     match committed {

@@ -1,0 +1,121 @@
+//! An operation's request, behind one trait so that the hub's queues can hold any of them.
+
+use super::reply::encoded;
+use crate::{
+    client::Client,
+    domain::{
+        error::{Error, Result},
+        text::preview,
+    },
+    engine::{
+        ops::{AdminOp, Caller, Mode, Op, ReadOp, WriteOp},
+        service::GroupCommit,
+    },
+    frontend::view::command_line,
+};
+
+/// A request of any operation. Its reply is JSON.
+pub trait AnyRequest: Send {
+    fn lane(&self, caller: &Caller) -> Lane;
+
+    fn run(&self, client: &Client, caller: &Caller) -> Result<Vec<u8>>;
+
+    /// As `GroupCommit::write`. Only for `Lane::Batched`.
+    fn run_in_batch(&self, _: &mut GroupCommit, _: &Caller) -> Result<Result<Vec<u8>>> {
+        unreachable!("only a write is batched")
+    }
+}
+
+/// Parses the JSON body of one operation.
+pub type ParseRequest = fn(&[u8]) -> Result<Box<dyn AnyRequest>>;
+
+/// Where and how a request runs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lane {
+    /// On a reader thread.
+    Read,
+    /// On the writer thread, in a transaction that it shares with other writes.
+    Batched,
+    /// It takes the write lock, in a transaction of its own.
+    Alone,
+    /// It may go through the whole log.
+    Bulk,
+}
+
+pub struct Reading<O>(pub O);
+
+pub struct Writing<O>(pub O);
+
+pub struct Administering<O>(pub O);
+
+impl<O: ReadOp> AnyRequest for Reading<O> {
+    fn lane(&self, _: &Caller) -> Lane {
+        if self.0.is_bulk() { Lane::Bulk } else { Lane::Read }
+    }
+
+    fn run(&self, client: &Client, _: &Caller) -> Result<Vec<u8>> {
+        let mut answer = client.service(false)?.read(&self.0)?;
+        O::word_commands(&mut answer.reply, &|agent, step| {
+            command_line::command(&command_line::words(step), agent)
+        });
+        Ok(encoded(&answer))
+    }
+}
+
+impl<O: WriteOp> AnyRequest for Writing<O> {
+    fn lane(&self, caller: &Caller) -> Lane {
+        match caller.mode {
+            Mode::Write if O::ERASES => Lane::Bulk,
+            Mode::Write => Lane::Batched,
+            Mode::DryRun | Mode::Preflight => Lane::Alone,
+        }
+    }
+
+    fn run(&self, client: &Client, caller: &Caller) -> Result<Vec<u8>> {
+        let answer = client.service(false)?.write(caller, &self.0);
+        // Those who use the store directly keep copies of results in it.
+        if O::ERASES && caller.mode == Mode::Write {
+            client.renew_all_copies()?;
+        }
+        answer.map(|answer| encoded(&answer))
+    }
+
+    fn run_in_batch(&self, batch: &mut GroupCommit, caller: &Caller) -> Result<Result<Vec<u8>>> {
+        Ok(batch.write(caller, &self.0)?.map(|answer| encoded(&answer)))
+    }
+}
+
+impl<O: AdminOp> AnyRequest for Administering<O> {
+    fn lane(&self, _: &Caller) -> Lane {
+        Lane::Alone
+    }
+
+    fn run(&self, client: &Client, caller: &Caller) -> Result<Vec<u8>> {
+        if caller.mode != Mode::Write || caller.key.is_some() {
+            return Err(Error::invalid(
+                format!("{} takes no mode and no key", O::NAME),
+                "Leave them out.",
+            ));
+        }
+        client.service(false)?.administer(&self.0).map(|answer| encoded(&answer))
+    }
+}
+
+pub fn parse<O: Op>(bytes: &[u8]) -> Result<O> {
+    serde_json::from_slice(as_object(bytes)?).map_err(|cause| unusable(&cause.to_string()))
+}
+
+/// No body is an empty object. The parser would also take a list, as the fields in their order.
+fn as_object(bytes: &[u8]) -> Result<&[u8]> {
+    match bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii() {
+        [] => Ok(b"{}"),
+        object @ [b'{', ..] => Ok(object),
+        _ => Err(unusable("it is not a JSON object")),
+    }
+}
+
+fn unusable(why: &str) -> Error {
+    // The parser quotes a wrong value whole, however long it is.
+    let message = format!("the request cannot be read: {}", preview(why, 300));
+    Error::invalid(message, "Its schema is in protocol/schemas/openapi.json.")
+}

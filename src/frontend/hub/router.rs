@@ -1,0 +1,207 @@
+//! Gives the route table to axum, and runs the checks that come before every handler.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use axum::{
+    Extension, Router,
+    extract::{Request, State},
+    http::{HeaderValue, StatusCode, header},
+    response::Response,
+    routing::{MethodFilter, MethodRouter, any},
+};
+use serde_json::json;
+
+use super::{
+    auth::Call,
+    mcp, operations, reply,
+    routes::{Endpoint, Other, Protected, Public, ROUTES, Route},
+    sign_in::Credentials,
+    state::Hub,
+    stream,
+    tokens::bearer,
+    transfer,
+};
+use crate::domain::{
+    Agent,
+    error::{Code, Error, Result},
+};
+
+/// How a request's path and method matched the route table.
+#[derive(Clone, Copy)]
+enum Match {
+    Route(&'static Route),
+    WrongMethod(&'static Route),
+    NoRoute,
+}
+
+/// Every request goes to `handle`, even one for which axum could answer 404 or 405 itself. So no
+/// route can skip the checks, and a caller with no token cannot learn which routes exist.
+pub fn build(hub: Arc<Hub>) -> Router {
+    let (mcp, others): (Vec<_>, Vec<_>) = ROUTES.iter().partition(|route| {
+        matches!(route.endpoint, Endpoint::Protected { handler: Protected::Other(Other::Mcp), .. })
+    });
+    let mut router =
+        Router::new().fallback(|State(hub), request| handle(hub, Match::NoRoute, request));
+    for route in others {
+        for pattern in patterns(&route.path) {
+            router = router.route(&pattern, methods(route));
+        }
+    }
+    // MCP's tools call the other routes, so its handler is given a router that has them.
+    let for_tools: Router = router.clone().with_state(hub.clone());
+    for route in mcp {
+        router = router.route(&route.path, methods(route).layer(Extension(for_tools.clone())));
+    }
+    router.with_state(hub)
+}
+
+/// A path as axum's patterns. `{id}` takes the whole rest of the path, even if that is empty or has
+/// slashes, so that a malformed id gets an error about the id and not about the route.
+fn patterns(path: &str) -> Vec<String> {
+    match path.strip_suffix("{id}") {
+        Some(prefix) => vec![prefix.to_owned(), format!("{prefix}{{*id}}")],
+        None => vec![path.to_owned()],
+    }
+}
+
+fn methods(route: &'static Route) -> MethodRouter<Arc<Hub>> {
+    let handler = |found| move |State(hub), request| handle(hub, found, request);
+    let method =
+        MethodFilter::try_from(route.method.clone()).expect("a route has a standard method");
+    let methods = any(handler(Match::WrongMethod(route))).on(method, handler(Match::Route(route)));
+    match route.endpoint {
+        Endpoint::Public(_) => methods,
+        // axum would run a GET handler for HEAD too, which could open a stream that nobody reads.
+        Endpoint::Protected { .. } => methods.head(handler(Match::WrongMethod(route))),
+    }
+}
+
+async fn handle(hub: Arc<Hub>, found: Match, request: Request) -> Response {
+    let (started, mut agent) = (Instant::now(), None);
+    let (mut response, error) = match answer(&hub, found, request, &mut agent).await {
+        Ok(response) => (response, None),
+        Err(error) => (reply::failure(&error), Some(error)),
+    };
+    let headers = response.headers_mut();
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    let label = match found {
+        Match::Route(route) | Match::WrongMethod(route) => route.label,
+        Match::NoRoute => "unknown",
+    };
+    record(&hub, label, response.status(), started.elapsed(), agent.as_ref(), error.as_ref());
+    response
+}
+
+/// Checks the origin, the token, the route and the role, in that order, and then runs the handler.
+/// Sets `agent` once the token has been accepted.
+async fn answer(
+    hub: &Arc<Hub>,
+    found: Match,
+    request: Request,
+    agent: &mut Option<Agent>,
+) -> Result<Response> {
+    hub.check_origin(request.headers())?;
+    let route = match found {
+        Match::Route(route) => route,
+        Match::WrongMethod(route) => {
+            *agent = Some(hub.authenticate(request, false).await?.grant.agent);
+            return Ok(reply::wrong_method(&route.method));
+        }
+        Match::NoRoute => {
+            *agent = Some(hub.authenticate(request, false).await?.grant.agent);
+            let hint = "The routes are in protocol/schemas/openapi.json. If the client is newer, upgrade the hub.";
+            return Err(Error::new(Code::NotFound, "this hub has no such route", hint));
+        }
+    };
+    let (role, action, handler) = match &route.endpoint {
+        Endpoint::Public(public) => return answer_public(hub, public, &request),
+        Endpoint::Protected { role, action, handler } => (*role, *action, handler),
+    };
+    // A batched write checks for a revoked token in its own transaction, so it can use the cache.
+    let is_checked_later = matches!(handler, Protected::Operation(it) if it.is_batched);
+    let authorization = request.headers().get(header::AUTHORIZATION).cloned();
+    let outcome = async {
+        let call = hub.authenticate(request, is_checked_later).await?;
+        *agent = Some(call.grant.agent.clone());
+        call.grant.require(role, action)?;
+        match handler {
+            Protected::Operation(operation) => operations::run(hub, operation.parse, call).await,
+            // These requests are rare. Unboxed, the largest of their futures would set the size of
+            // every request's future.
+            Protected::Other(other) => Box::pin(answer_other(hub, *other, call)).await,
+        }
+    };
+    match outcome.await {
+        Err(error) if is_checked_later && !error.is_fault() && error.code != Code::Unauthorized => {
+            Err(hub.unless_revoked(authorization.as_ref(), error).await)
+        }
+        outcome => outcome,
+    }
+}
+
+fn answer_public(hub: &Hub, public: &Public, request: &Request) -> Result<Response> {
+    match public {
+        Public::Health => hub.tail.health().map(|()| reply::json(br#"{"ok":true}"#.to_vec())),
+        Public::Asset(asset) => Ok(asset.response()),
+        Public::SignIn => {
+            let ticket = bearer(request.headers().get(header::AUTHORIZATION))?;
+            Ok(reply::json(reply::encoded(&hub.tickets.redeem(ticket)?)))
+        }
+    }
+}
+
+async fn answer_other(hub: &Arc<Hub>, other: Other, call: Call) -> Result<Response> {
+    match other {
+        Other::Metrics => Ok(hub.metrics.response(&hub.tail)),
+        Other::Mcp => mcp::answer(hub, call).await,
+        Other::Events => stream::events(hub, call).await,
+        Other::Changes => stream::changes(hub, call).await,
+        Other::Whoami => Ok(reply::json(reply::encoded(&call.grant))),
+        Other::Ticket => {
+            let token = bearer(call.head.headers.get(header::AUTHORIZATION))?.to_owned();
+            let ticket =
+                hub.tickets.issue(call.grant.id, Credentials { token, store_options: None })?;
+            Ok(reply::json(reply::encoded(&ticket)))
+        }
+        Other::Upload => transfer::upload(hub, call).await,
+        Other::Download => transfer::download(hub, call).await,
+        Other::Export | Other::Backup => transfer::export(hub).await,
+        Other::Import => transfer::import(hub, call).await,
+        Other::Rebuild => transfer::rebuild(hub).await,
+    }
+}
+
+/// Counts a request in the metrics. Logs it if it was a server error or was denied, or if the hub
+/// logs all requests.
+fn record(
+    hub: &Hub,
+    route: &'static str,
+    status: StatusCode,
+    elapsed: Duration,
+    agent: Option<&Agent>,
+    error: Option<&Error>,
+) {
+    hub.metrics.count(route, status.as_u16(), elapsed);
+    let level = match status {
+        _ if status.is_server_error() => "error",
+        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => "warning",
+        _ if hub.settings.logs_requests => "info",
+        _ => return,
+    };
+    // Only a server error's message is logged. A refusal's message may quote what an agent wrote,
+    // and a redaction could not remove that from this log.
+    let message = if status.is_server_error() { error.map(ToString::to_string) } else { None };
+    let facts = json!({
+        "route": route,
+        "status": status.as_u16(),
+        "agent": agent,
+        "code": error.map(|error| &error.code),
+        "error": message,
+        "duration_ms": elapsed.as_secs_f64() * 1e3,
+    });
+    hub.logger.write(level, "request", facts);
+}

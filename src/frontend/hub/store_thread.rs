@@ -1,0 +1,18 @@
+//! Threads that have their own connection to the store.
+
+use std::{thread, time::Duration};
+
+use crate::client::{Client, Location};
+
+const AFTER_PANIC: Duration = Duration::from_millis(100);
+
+/// Runs `work` on a thread with a connection of its own. After a panic it runs again, with a new one.
+pub fn keep_running(location: &Location, mut work: impl FnMut(&Client) + Send + 'static) {
+    let location = location.clone();
+    let mut run = move || work(&Client::new(location.clone(), None));
+    thread::spawn(move || {
+        while std::panic::catch_unwind(std::panic::AssertUnwindSafe(&mut run)).is_err() {
+            thread::sleep(AFTER_PANIC);
+        }
+    });
+}
