@@ -1,4 +1,5 @@
-// The person's part. Each is one of the hub's operations, and the hub's rules decide.
+// The actions that a user can take. Each calls one of the hub's operations, and the hub applies the
+// rules.
 
 import { call, onThisStore, Refusal } from "./api.js";
 import { ask, field } from "./dialog.js";
@@ -11,7 +12,7 @@ import { go } from "./route.js";
 const UNFINISHED = ["waiting", "open", "claimed", "ready", "blocked", "failed"];
 
 /**
- * @param {Board | null} board For the names to suggest.
+ * @param {Board | null} board Supplies the names that the form suggests.
  * @param {string} project
  */
 export function createTask(board, project) {
@@ -220,7 +221,7 @@ function accept(task, grant, apply) {
  * @param {Grant} grant
  * @param {"Accept" | "Reject" | "Retry" | "Cancel"} verb
  * @param {Child} consequence
- * @param {string[]} [unmet] The criteria that stand in its way.
+ * @param {string[]} [unmet] The criteria that do not pass yet.
  */
 function decide(task, grant, verb, consequence, unmet = []) {
   ask({
@@ -241,7 +242,7 @@ function decide(task, grant, verb, consequence, unmet = []) {
       };
       if (verb === "Retry") return call("task_retry", decision, options);
       if (verb === "Cancel") return call("task_cancel", decision, options);
-      // The delivery that was on the page, so that a newer one is not judged unseen.
+      // Send the delivery that was on the page, so that a newer one is not judged unseen.
       const judgement = { ...decision, delivery: task.delivery };
       return call(verb === "Accept" ? "task_accept" : "task_reject", judgement, options);
     },
@@ -249,12 +250,13 @@ function decide(task, grant, verb, consequence, unmet = []) {
 }
 
 /**
- * A form may stay open for minutes. It must not answer another question, or force past a later verdict.
+ * Fails if the task has changed since the form opened, which may be minutes ago. Otherwise the form
+ * could answer a different question, or override a later verdict.
  * @param {Task} seen
  */
 async function requireAsSeen(seen) {
   const now = await call("task_get", { task: String(seen.number) });
-  // A renewal of the lease changes nothing that was looked at.
+  // A lease renewal changes nothing that the user looked at.
   const isSameClaim =
     now.state === "claimed" && seen.state === "claimed" && now.claim === seen.claim;
   if (now.seq === seen.seq || isSameClaim) return;
@@ -263,7 +265,8 @@ async function requireAsSeen(seen) {
 }
 
 /**
- * A box that an admin must tick to go past the rules. It names all that is passed.
+ * A checkbox that an admin must tick to override the rules. Its label names every rule that is
+ * overridden.
  * @param {Task} task
  * @param {Grant} grant
  * @param {string[]} unmet

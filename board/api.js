@@ -9,7 +9,7 @@ import { shellWord } from "./text.js";
 export const PASS_KEY = `batonlog ${location.pathname}`;
 const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
 
-/** The hub's own error, or the lack of an answer, whose status is 0. */
+/** An error from the hub. Its status is 0 if the hub did not answer. */
 export class Refusal extends Error {
   /**
    * @param {number} status
@@ -35,7 +35,7 @@ export class Refusal extends Error {
 /** @type {Pass | null} */
 let pass = null;
 
-/** Takes up the sign-in that this browser keeps, and says whether there is one. */
+/** Loads the sign-in that this browser has stored, and returns whether there is one. */
 export function recall() {
   try {
     pass = JSON.parse(localStorage.getItem(PASS_KEY) ?? "null");
@@ -52,7 +52,7 @@ export function keep(next) {
     if (next) localStorage.setItem(PASS_KEY, JSON.stringify(next));
     else localStorage.removeItem(PASS_KEY);
   } catch {
-    // As above.
+    // Storage is not allowed, so the sign-in lasts only as long as the page.
   }
 }
 
@@ -68,7 +68,7 @@ export async function signIn(token) {
 }
 
 /**
- * The command, with what it needs to reach this log.
+ * The command, with the options that it needs to reach this log.
  * @param {string} command
  */
 export function onThisStore(command) {
@@ -101,7 +101,7 @@ export async function artifact(id) {
  * @param {RequestInit} [options]
  */
 export async function send(path, options = {}, secret = pass?.token ?? "") {
-  // A header cannot carry any other character, and no token has one.
+  // A header can hold only these characters, and a token never has others.
   const authorization = `Bearer ${secret.replace(/[^!-~]/g, "?")}`;
   const response = await fetch(path, {
     ...options,

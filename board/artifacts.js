@@ -7,7 +7,10 @@ import { size } from "./text.js";
 
 /** @import { Attached, Child } from "./types.d.ts" */
 
-/** By their first bytes, and never by a name. SVG is not among them, since it can hold a script. */
+/**
+ * Picture types are recognised by their first bytes, never by name. SVG is left out because it can
+ * hold a script.
+ */
 const PICTURES = /** @type {[string, RegExp][]} */ ([
   ["image/png", /^89504e470d0a1a0a/],
   ["image/jpeg", /^ffd8ff/],
@@ -21,7 +24,7 @@ const COLOURS = /\u001b\[[\d;]*m/g;
 
 /**
  * @param {Attached[]} files
- * @param {boolean} showsPictures Whether those that are named as pictures start open.
+ * @param {boolean} showsPictures Whether files with a picture's name start expanded.
  */
 export function attachments(files, showsPictures) {
   return files.map(({ id, name, kind, size_bytes }) => {
@@ -32,7 +35,7 @@ export function attachments(files, showsPictures) {
 }
 
 /**
- * What a check printed.
+ * A check's output.
  * @param {string} id
  * @param {boolean} isOpen
  */
@@ -76,7 +79,7 @@ export async function load(element, id, show) {
 }
 
 /**
- * It fetches the bytes each time that it is opened.
+ * An expandable view of an artifact, which fetches the bytes each time that it is opened.
  * @param {string} id
  * @param {string} name
  * @param {Child} summary
@@ -104,7 +107,7 @@ function content(bytes, name) {
   const type = PICTURES.find(([, mark]) => mark.test(start))?.[0];
   if (type) return h("img", { alt: name, src: URL.createObjectURL(new Blob([bytes], { type })) });
   if (bytes.subarray(0, 8000).includes(0)) return h("p.note", null, "It is not text or a picture.");
-  // A log's end says how it went.
+  // Keep the end of a long log, because that has the outcome.
   const text = new TextDecoder().decode(bytes.subarray(-SHOWN_BYTES)).replace(COLOURS, "");
   return [
     bytes.length > SHOWN_BYTES &&

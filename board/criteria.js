@@ -1,4 +1,4 @@
-// A task's criteria, each with its verdict, the holder's evidence, and what backs them.
+// A task's criteria, each with its verdict, the holder's evidence, and their attachments.
 
 import { verdictButton } from "./actions.js";
 import { attachments, output } from "./artifacts.js";
@@ -13,7 +13,7 @@ import { capital, duration } from "./text.js";
  * @param {Context} context
  */
 export function criteria({ task, attached }, { mayAct }) {
-  // One verdict may cover many criteria. What is attached to it is shown once, under the first.
+  // One verdict may cover many criteria. Its attachments are shown once, under the first.
   const unshown = new Map(Object.entries(attached));
   const outputs = new Set(task.criteria.flatMap((it) => [it.verdict?.output, it.evidence?.output]));
 

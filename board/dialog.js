@@ -1,4 +1,4 @@
-// A form over the page. What was typed stays until the hub has taken it, even if the form is closed.
+// A modal form. Typed text is kept until the hub accepts it, even if the form is closed.
 
 import { Refusal } from "./api.js";
 import { draw, h } from "./dom.js";
@@ -11,7 +11,7 @@ import { announce, problem } from "./parts.js";
  * @property {string} title
  * @property {string} verb The label of the button that sends it.
  * @property {Child} fields
- * @property {string} done What to say once it is.
+ * @property {string} done The message to show after the form has been sent.
  * @property {(value: (name: string) => string, options: { key: string }) => Promise<{ warnings?: string[] }>} send
  */
 
@@ -21,7 +21,8 @@ const drafts = new Map();
 /** @param {Form} form */
 export function ask({ title, verb, fields, done, send }) {
   const dialog = document.body.appendChild(document.createElement("dialog"));
-  // One key for every try, so that sending again after a lost answer cannot do it twice.
+  // Every try uses the same idempotency key, so that a retry after a lost answer cannot write
+  // twice.
   const key = `board_${crypto.getRandomValues(new BigUint64Array(2)).join("")}`;
   let isSending = false;
   const inputs = () =>
@@ -77,7 +78,8 @@ export function ask({ title, verb, fields, done, send }) {
 }
 
 /**
- * A labelled input: of several lines if it has `rows`, and with `choices` to pick from if there are any.
+ * A labelled input. It has several lines if `rows` is given, and suggests `choices` if there are
+ * any.
  * @param {string} label
  * @param {Props & { name: string }} props
  * @param {{ help?: string, choices?: string[] }} [more]

@@ -9,7 +9,7 @@ import { count, number } from "./text.js";
 
 const BLOCK_LINES = 100;
 const FILES_AT_A_TIME = 100;
-/** Browsers cannot lay out a page of many million pixels. */
+/** This limit exists because browsers cannot lay out a page many million pixels tall. */
 const LINES_AT_A_TIME = 50_000;
 const LINE_CHARS = 2000;
 const SIGNS = { hunk: " ", same: " ", added: "+", removed: "-" };

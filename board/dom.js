@@ -1,5 +1,6 @@
-// Drawing. Text only ever becomes a text node or an attribute's value, so it cannot become markup.
-// An element that is drawn again is changed in place, and keeps its focus, selection and scroll.
+// Rendering. Text only ever becomes a text node or an attribute's value, so it cannot become
+// markup. An element that is rendered again is updated in place, and keeps its focus, selection and
+// scroll position.
 
 import { visible } from "./text.js";
 

@@ -1,4 +1,4 @@
-// What a task needs and what needs it, from left to right.
+// A task's dependencies and dependants, drawn from left to right.
 
 import { h } from "./dom.js";
 import { link } from "./route.js";
@@ -11,7 +11,7 @@ const LABEL_CHARS = 26;
 
 /**
  * @param {Graph} graph
- * @param {number} own The task that it is about.
+ * @param {number} own The number of the task whose page this is.
  */
 export function graph({ nodes, edges, has_more }, own) {
   const numbers = Object.keys(nodes).map(Number);
@@ -34,7 +34,8 @@ export function graph({ nodes, edges, has_more }, own) {
     const [x1, y1] = [at(need).x + WIDTH, at(need).y + HEIGHT / 2];
     const [x2, y2] = [at(task).x - 2, at(task).y + HEIGHT / 2];
     const bend = GAP_X / 2;
-    // One that skips a column dips, so as not to seem to start at a box that it passes behind.
+    // An edge that skips a column curves down, so that it does not seem to start at a box that it
+    // passes behind.
     const dip = skips([need, task]) ? HEIGHT : 0;
     const curve = `M${x1} ${y1}C${x1 + bend} ${y1 + dip} ${x2 - bend} ${y2 + dip} ${x2} ${y2}`;
     return h("path.edge", { d: `${curve}m-6 -4l6 4l-6 4` });

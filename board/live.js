@@ -1,4 +1,4 @@
-// Hearing that the log has changed, and coming back after a lost connection.
+// Listening for changes to the log, and reconnecting after a lost connection.
 
 import { Refusal, send } from "./api.js";
 
@@ -48,8 +48,8 @@ async function listen(stop, heard) {
 }
 
 /**
- * Runs `work` when asked, one run at a time. Between the runs that are not urgent it rests for
- * longer than the last one took, so that a busy log cannot make a board keep the hub busy.
+ * Runs `work` on request, one run at a time. Before a run that is not urgent, it pauses for longer
+ * than the last run took, so that a busy log cannot make a board overload the hub.
  * @param {() => Promise<void>} work
  * @returns {(isUrgent?: boolean) => void}
  */

@@ -1,4 +1,5 @@
-// The page: who is signed in, what the link asks for, and keeping that up to date.
+// The page's state: who is signed in, which view the URL asks for, and keeping that view up to
+// date.
 
 import { createTask } from "./actions.js";
 import { call, keep, PASS_KEY, Refusal, recall, redeem } from "./api.js";
@@ -22,7 +23,7 @@ const page = {
   connection: "connecting",
   /** @type {Grant | null} */
   grant: null,
-  /** @type {Refusal | null} Why the view could not be had, or the sign-in ended. */
+  /** @type {Refusal | null} Why the view failed to load, or why the sign-in ended. */
   refusal: null,
   /** @type {Board | null} */
   board: null,
@@ -30,7 +31,7 @@ const page = {
   found: null,
   /** @type {Position | null} */
   position: null,
-  /** The link that the replies above are for. */
+  /** The URL for which the replies above were fetched. */
   shown: HOME,
   limit: PAGE,
 };
@@ -52,7 +53,7 @@ function connect() {
   refresh(true);
 }
 
-/** A browser has only six connections to a hub, so a tab that is out of sight gives up its own. */
+/** A browser allows only six connections to a hub, so a hidden tab closes its own. */
 function listen() {
   session.abort();
   session = new AbortController();
@@ -130,7 +131,7 @@ function fetchView(route) {
   return call("board_overview", request, options);
 }
 
-/** As after loading a new page: the top, for the eye and for the keyboard. */
+/** Moves the scroll position and the keyboard focus to the top, as loading a new page would. */
 function arrive() {
   page.limit = PAGE;
   scrollTo(0, 0);
@@ -199,7 +200,8 @@ function view(route, mayAct) {
     return signInView(refusal, (why) => (why ? signOut(why) : connect()));
   if (refusal) {
     const home = h("a", { href: link(HOME) }, "Go to the live board");
-    // The hub's advice is for the command line, and its place in the request is no place in the link.
+    // Leave out the hub's hint, which is for the command line, and its line and column, which refer
+    // to the request and not to the URL.
     const error = refusal.message.replace(
       /^the request cannot be read: (.*?)( at line \d+ column \d+)?$/s,
       "$1",

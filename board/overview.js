@@ -8,7 +8,10 @@ import { capital, count, duration, firstLine, number } from "./text.js";
 
 /** @import { Board, Card, Column, Context, Member, Reason, Route, State } from "./types.d.ts" */
 
-/** Side by side. The first state of each always shows, and the others when they have tasks. */
+/**
+ * The lanes, which are shown side by side. Each always shows its first state, and shows the others
+ * only when they have tasks.
+ */
 const LANES = /** @type {State[][]} */ ([
   ["open", "waiting"],
   ["claimed"],
@@ -195,7 +198,7 @@ function agents({ agents, position }, route) {
 /**
  * @param {ReturnType<typeof h>[]} rows
  * @param {number} first
- * @param {number} [unlisted] How many more there are.
+ * @param {number} [unlisted] How many more tasks there are than those listed.
  */
 function folded(rows, first, unlisted = 0) {
   const rest = rows.slice(first);

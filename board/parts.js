@@ -1,4 +1,4 @@
-// Small things that several views show.
+// Small components that several views use.
 
 import { draw, h } from "./dom.js";
 import { capital, count } from "./text.js";
@@ -6,7 +6,7 @@ import { capital, count } from "./text.js";
 /** @import { Refusal } from "./api.js" */
 /** @import { Child, State } from "./types.d.ts" */
 
-/** Laying out a megabyte of text takes seconds. */
+/** Long texts are cut short, because laying out a megabyte of text takes seconds. */
 const FIRST_CHARS = 8000;
 
 /** @param {State} state */
@@ -25,7 +25,7 @@ export function problem({ message, hint }) {
 }
 
 /**
- * What somebody wrote, exactly. A long text shows its start until the rest is asked for.
+ * An agent's text, unchanged. A long text shows only its start until the user asks for the rest.
  * @param {string} text
  */
 export function prose(text, selector = "div.prose") {
@@ -76,7 +76,7 @@ export function copyButton(text, label, what) {
       button.toggleAttribute("data-copied", true);
       setTimeout(() => button.removeAttribute("data-copied"), 2000);
     } catch {
-      // Over plain HTTP there is no clipboard.
+      // The clipboard API is not available over plain HTTP.
       prompt(`Copy ${what}:`, text());
       button.focus();
     }

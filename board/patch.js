@@ -9,7 +9,7 @@
  *
  * @typedef {object} FileChange
  * @property {string} path
- * @property {string[]} notes What else happened to it.
+ * @property {string[]} notes Other changes to the file, such as a rename.
  * @property {Line[]} lines
  * @property {number} added
  * @property {number} removed
@@ -31,7 +31,8 @@ const NOTES = [
 ];
 
 /**
- * It gives way to the browser as it goes, so that no patch freezes the page.
+ * Parses a patch. It yields to the browser as it goes, so that a large patch cannot freeze the
+ * page.
  * @param {string} patch
  * @returns {Promise<FileChange[]>}
  */
@@ -61,7 +62,8 @@ class Reader {
   /** @param {string} line */
   take(line) {
     const file = this.files.at(-1);
-    // A hunk is read by its counts, so that a file's own text cannot pass for a header.
+    // A hunk's end comes from its line counts, so that a file's own text cannot be mistaken for a
+    // header.
     const isInHunk = this.before < this.beforeEnd || this.after < this.afterEnd;
     if (file && line.startsWith("\\")) file.lines.push({ kind: "hunk", text: line });
     else if (file && isInHunk) this.content(file, line);

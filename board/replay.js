@@ -1,4 +1,4 @@
-// The bar that moves through the log, and the check of its chain.
+// The slider that moves through the log's history, and the check of the log's hash chain.
 
 import { call, Refusal } from "./api.js";
 import { draw, h } from "./dom.js";
@@ -15,7 +15,7 @@ import { deed } from "./timeline.js";
  */
 export function replayBar(position, route) {
   const { head_seq, event } = position;
-  // The slider follows the link, which is ahead of the hub's reply while it is being dragged.
+  // The slider follows the URL, which is ahead of the hub's reply during a drag.
   const seq = /^\d+$/.test(route.at) ? Math.min(Number(route.at), head_seq) : position.seq;
   const move = (/** @type {number} */ to) =>
     adjust({ at: String(Math.min(Math.max(to, 0), head_seq)) });

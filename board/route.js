@@ -1,4 +1,5 @@
-// The link. It holds all that is chosen, so any view can be shared. No fragment reaches a server.
+// The URL's fragment. It holds every choice, so any view can be shared. Browsers never send a
+// fragment to a server.
 
 /** @import { Route } from "./types.d.ts" */
 
@@ -8,18 +9,18 @@ export const HOME = { task: "", at: "", project: "", agent: "", q: "", state: ""
 /** Browsers ignore a page that changes its address many times a second, as a slider would. */
 const WRITE_EVERY_MS = 200;
 
-/** The link that the address is about to be given, or nothing. */
+/** The fragment that is waiting to be written to the address bar, or the empty string. */
 let unwritten = "";
 let changed = () => {};
 
-/** @param {() => void} listener Hears of every change to the link. */
+/** @param {() => void} listener Is called on every change to the fragment. */
 export function onChange(listener) {
   changed = listener;
   addEventListener("hashchange", () => {
     unwritten = "";
     listener();
   });
-  // What a click leads to, or copies, must follow from the address as it is shown.
+  // Write any waiting fragment first, so that a click follows or copies the current address.
   addEventListener("click", write, { capture: true });
 }
 
@@ -45,7 +46,7 @@ export function go(changes) {
 }
 
 /**
- * For a change that the back button should not have to step through.
+ * Changes the view without adding a history entry, so that the back button skips it.
  * @param {Partial<Route>} changes
  */
 export function adjust(changes) {

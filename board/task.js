@@ -35,7 +35,7 @@ export function taskView({ file, request_seq, position }, context) {
   const title = line.length > TITLE_CHARS ? `${line.slice(0, TITLE_CHARS)}…` : line;
   return h(
     "article.task",
-    // After a redaction it is drawn anew, so that no erased artifact stays on the page.
+    // After a redaction the page is rebuilt, so that no erased artifact stays on it.
     { key: `${task.number} ${position.redaction_seq}` },
     h(
       "div.top",

@@ -1,10 +1,11 @@
-// Values as words.
+// Formatting values as text.
 
-// Controls, and the overrides and isolates that make a line read in another order than it runs.
+// Control characters, and the bidirectional overrides and isolates that reorder a line on screen.
 const STEERING = /(?![\t\n]|\r\n)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
 
 /**
- * Each unit, its length, and from when it is used. They are those of the hub's own sentences.
+ * Each unit, its length in ms, and the count from which it is used. These match the hub's own
+ * messages.
  * @type {[string, number, number][]}
  */
 const UNITS = [

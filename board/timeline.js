@@ -8,7 +8,7 @@ import { dateTime, number } from "./text.js";
 
 /** @import { Context, File, LogEvent } from "./types.d.ts" */
 
-/** For the effects whose own names would not make a sentence. */
+/** Wording for the effects whose own names would not make a sentence. */
 const DEEDS = new Map([
   ["blocked", "asked a question"],
   ["expired", "ended a silent claim"],

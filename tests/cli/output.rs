@@ -4,7 +4,7 @@ use crate::support::*;
 
 only!(Sqlite, because = "the client formats a reply the same way wherever it came from");
 
-/// A transcript of commands, with what changes from run to run made constant.
+/// A transcript of commands, with the values that differ from run to run replaced by constants.
 fn transcript(world: &World, steps: &[(&Shell, &str)]) -> String {
     let run = |(shell, line): &(&Shell, &str)| {
         let Output { stdout, stderr, code, .. } = shell.run(line);
@@ -75,7 +75,8 @@ fn escape_sequences_in_agents_text_never_reach_the_terminal() {
         format!("task list '--{nasty}'"),
         format!("task list --state '{nasty}'"),
     ];
-    // With colour forced on, so that nothing is hidden by the stripping of our own colours.
+    // Colour is forced on, because stripping batonlog's own colours would also hide an agent's
+    // escape sequences.
     for line in lines.into_iter().chain(more.iter().map(String::as_str)) {
         let output = wrk.env("CLICOLOR_FORCE", "1").run(line);
         let shown = output.stdout + &output.stderr;

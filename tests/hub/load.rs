@@ -11,8 +11,8 @@ use crate::support::*;
 
 pub const APPEND: &str = "--json event append --type note --stream s --room r --body";
 
-/// Has six writers and a follower use `client` while `disrupt` runs. Its argument waits until
-/// more writes have succeeded.
+/// Runs six writers and a follower through `client` while `disrupt` runs. `disrupt` is given a
+/// function that waits until more writes have succeeded.
 pub fn under_load(client: &Shell, disrupt: impl FnOnce(&dyn Fn())) {
     struct Ender<'a>(&'a AtomicBool);
     impl Drop for Ender<'_> {

@@ -29,7 +29,7 @@ use crate::{
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Store some bytes, for events to point to
+    /// Store an artifact that events can refer to
     Put(Put),
     /// Print an artifact's exact bytes
     Get(Get),

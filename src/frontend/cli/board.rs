@@ -14,7 +14,7 @@ use crate::{
     process,
 };
 
-/// The same from run to run, so that links to tasks keep working.
+/// The port is fixed where possible, so that links to tasks keep working from run to run.
 const USUAL_PORT: u16 = 7462;
 
 #[derive(clap::Args)]

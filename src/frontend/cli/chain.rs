@@ -30,13 +30,7 @@ text_option!(
     "What {previous} stands for in the first step",
     limit = ARTIFACT_BYTES
 );
-text_option!(
-    ResultText,
-    "result",
-    "What came of the step",
-    required = true,
-    limit = ARTIFACT_BYTES
-);
+text_option!(ResultText, "result", "The step's result", required = true, limit = ARTIFACT_BYTES);
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -72,10 +66,10 @@ pub struct Create {
     /// Read the steps from a JSON file, or from stdin if it is -
     #[arg(long, value_name = "FILE", conflicts_with = "prompts")]
     steps_file: Option<PathBuf>,
-    /// Who does the steps that name nobody: once for all, or once for each step
+    /// The agent for steps that name none; give it once for all steps, or once for each
     #[arg(long, value_name = "NAME")]
     to_agent: Vec<Agent>,
-    /// The steps' titles: once for each step
+    /// A step's title; give it once for each step
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "steps_file")]
     title: Vec<String>,
     #[command(flatten)]
@@ -98,7 +92,7 @@ pub struct Step {
     step: usize,
     #[command(flatten)]
     result: ResultText,
-    /// The step failed; it can be finished later, or retried
+    /// Mark the step as failed; it can be finished later, or retried
     #[arg(long)]
     failed: bool,
     #[command(flatten)]
@@ -121,7 +115,7 @@ pub struct Remove {
     /// Also delete the files that hold copies of its saved results
     #[arg(long)]
     delete_file: bool,
-    /// Cancel another requester's steps; the log records it
+    /// Cancel another requester's steps; the log records the override
     #[arg(long)]
     force: bool,
 }

@@ -12,7 +12,7 @@ Examples:
   batonlog completions zsh > ~/.zfunc/_batonlog      # a directory in $fpath
   batonlog completions fish > ~/.config/fish/completions/batonlog.fish")]
 pub struct Args {
-    /// The shell that will read it
+    /// The shell to print the script for
     shell: Shell,
 }
 

@@ -30,7 +30,7 @@ const NEW_TEST: &str = "from cart import total\n\nassert total([2, 3]) == 5\n";
 Example:
   batonlog demo
 
-It touches none of your own stores or repositories, and leaves its own for you to look at.")]
+The demo does not touch your stores or repositories. It keeps its scratch files for you to look at.")]
 pub struct Args {}
 
 struct Demo<'a> {
@@ -139,7 +139,7 @@ impl Demo<'_> {
         self.print(&view::indented(&program.finish()?, "    "))
     }
 
-    /// So that the demo shows a waiting process being woken, and not one that starts late.
+    /// Waits until the agent is listening, so that the demo shows a waiting process being woken.
     fn await_listener(&self, actor: &Actor) -> Result<()> {
         let listening = format!(r#""name":"{}","listening":true"#, actor.name);
         for _ in 0..100 {

@@ -15,7 +15,7 @@ use crate::{
 Example:
   batonlog doctor
 
-It creates nothing, and exits 1 if it finds an error.")]
+The command creates nothing, and exits 1 if it finds an error.")]
 pub struct Args {}
 
 #[derive(Serialize)]

@@ -1,4 +1,4 @@
-//! `batonlog event`: the log without the task verbs' help, but not without their rules.
+//! `batonlog event`, which reads and writes raw events. The task rules still apply to them.
 
 use std::time::Duration;
 
@@ -52,10 +52,10 @@ pub struct Append {
     /// Lower-case letters, digits, '.', '_' and '-', such as task.reply
     #[arg(long = "type", value_name = "TYPE")]
     kind: EventType,
-    /// Such as project/shop
+    /// The event's stream, such as project/shop
     #[arg(long)]
     stream: Name,
-    /// Such as delegation, patches or status
+    /// The event's room, such as delegation, patches or status
     #[arg(long)]
     room: Name,
     /// A subject within the room
@@ -67,17 +67,17 @@ pub struct Append {
     /// The id of the task or conversation
     #[arg(long, value_name = "ID")]
     correlation_id: Option<OrEmpty<TaskId>>,
-    /// The git branch that it is about
+    /// The git branch that the event is about
     #[arg(long)]
     branch: Option<OrEmpty<Name>>,
-    /// The commit that it is about, never a branch or tag
+    /// The commit that the event is about, never a branch or tag
     #[arg(long, value_name = "COMMIT")]
     base_commit: Option<OrEmpty<CommitId>>,
     #[command(flatten)]
     message: MessageOptions,
     #[command(flatten)]
     metadata: Metadata,
-    /// An artifact to point to (repeatable)
+    /// An artifact that the event refers to (repeatable)
     #[arg(long = "artifact-id", value_name = "ID")]
     artifact_ids: Vec<ArtifactId>,
     /// The delivery that you looked at, if the event judges one
@@ -109,7 +109,7 @@ struct MessageOptions {
     body: Body,
     #[command(flatten)]
     claim: ClaimOption,
-    /// Act in the requester's place; the log records it
+    /// Act as if you were the requester; the log records the override
     #[arg(long)]
     force: bool,
 }
@@ -135,7 +135,7 @@ pub struct List {
 Example:
   batonlog event wait --correlation-id task_fix_login_7f3a9c21 --type patch.ready --timeout 10m
 
-Events that match already are returned at once. If none comes in time, it exits 2.")]
+Matching events that already exist are returned at once. If none arrives in time, the command exits 2.")]
 pub struct Wait {
     #[command(flatten)]
     timeout: Timeout,

@@ -27,7 +27,7 @@ pub struct Filters {
     /// Only events to this agent or to '*'
     #[arg(long, value_name = "NAME")]
     to_agent: Vec<OrEmpty<Agent>>,
-    /// Nothing that this agent wrote
+    /// Leave out events that this agent wrote
     #[arg(long, value_name = "NAME")]
     exclude_from_agent: Vec<OrEmpty<Agent>>,
     /// Only this task or conversation

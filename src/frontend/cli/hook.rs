@@ -1,4 +1,5 @@
-//! `batonlog hook`, which a harness runs. Its exit codes are the harness's, and a fault exits 0.
+//! `batonlog hook`, which a harness runs. Its exit codes follow the harness's conventions, and an
+//! error exits 0.
 
 use std::{
     env,
@@ -27,7 +28,8 @@ use crate::{
     process,
 };
 
-/// A harness writes its input at once. This is for one that leaves the pipe open and empty.
+/// How long to wait for stdin. A harness normally writes at once, but may leave the pipe open and
+/// empty.
 const INPUT_WAIT: Duration = Duration::from_secs(2);
 const INPUT_BYTES: u64 = 64 << 20;
 
@@ -36,7 +38,7 @@ const INPUT_BYTES: u64 = 64 << 20;
 Example:
   batonlog hook session-start --agent claude
 
-`batonlog setup` registers these. Each reads the harness's JSON on stdin.
+`batonlog setup` registers these hooks. Each reads the coding agent's JSON on stdin.
   session-start   prints what is in the inbox
   prompt          prints what has arrived since
   stop            asks once for an answer to each task that the agent still holds
@@ -59,7 +61,8 @@ struct HookInput {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        // A launched agent needs no protocol: its launcher answers for it.
+        // Hooks do nothing in an agent that batonlog launched, because the launcher claims and
+        // delivers for it.
         if process::is_launched() {
             return Ok(Exit::Done);
         }
@@ -125,7 +128,8 @@ impl HookInput {
     }
 }
 
-/// Sessions share a name, and one in another repository is not doing this task.
+/// Whether this session could be working on the task. Sessions share an agent name, and one in
+/// another repository cannot be.
 fn could_be_here(task: &TaskRecord) -> bool {
     match (&task.base_commit, Repo::here()) {
         (Some(base), Ok(Some(repo))) => !matches!(repo.find_commit(base), Ok(None)),
@@ -133,7 +137,8 @@ fn could_be_here(task: &TaskRecord) -> bool {
     }
 }
 
-/// It ends with its harness, which need not say goodbye. The pipe shows that, and so does the parent.
+/// Makes a waiter that stops when the harness exits. The harness sends no notice, so watch for a
+/// closed pipe or a new parent process.
 fn waiter<'a>(session: &'a Session, agent: &Agent) -> Result<crate::client::Waiter<'a>> {
     let mut waiter = session.client.waiter(Some(agent))?;
     #[cfg(unix)]
@@ -147,7 +152,8 @@ fn waiter<'a>(session: &'a Session, agent: &Agent) -> Result<crate::client::Wait
     Ok(waiter)
 }
 
-/// Under `claude -p` and the SDK nobody is idle, and a hook that waits can hold the run up.
+/// Whether Claude Code runs under `claude -p` or the SDK. There is then no idle session to wake,
+/// and a waiting hook could block the run.
 fn is_headless() -> bool {
     env::var("CLAUDE_CODE_ENTRYPOINT").is_ok_and(|entry| entry.starts_with("sdk"))
 }
@@ -157,7 +163,7 @@ fn export_identity(session: &Session, agent: &Agent) {
     let Some(path) = env::var_os("CLAUDE_ENV_FILE") else { return };
     let location = session.client.location();
     let mut variables = location.variables();
-    // A password is written to no file.
+    // Never write a password to a file.
     variables.retain(|(name, _)| !(*name == "BATONLOG_STORE" && location.hides_password()));
     variables.push(("BATONLOG_AGENT", agent.to_string().into()));
     let export = |(name, value): &(&str, OsString)| {

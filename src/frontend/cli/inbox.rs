@@ -20,9 +20,10 @@ Examples:
   batonlog inbox --agent codex
   batonlog inbox --wait --timeout 10m --mark-read
 
-Tasks stay until they move on, and messages until --mark-read. Looking consumes nothing.")]
+Reading the inbox removes nothing. A task stays until it no longer needs you, and a message stays
+until you use --mark-read.")]
 pub struct Args {
-    /// Wait until there is anything but work that you already hold
+    /// Wait until the inbox has something other than tasks that you already hold
     #[arg(long)]
     wait: bool,
     /// Only what is newer than this cursor, from an earlier --json reply
@@ -30,7 +31,7 @@ pub struct Args {
     since: Option<EventId>,
     #[command(flatten)]
     timeout: Timeout,
-    /// Take the messages that are shown out of the inbox
+    /// Remove the messages that are shown from the inbox
     #[arg(long)]
     mark_read: bool,
     #[command(flatten)]
@@ -60,12 +61,12 @@ impl Args {
         let written = session.deliver(shown, output::json, |shown, text| {
             view(text, &shown.inbox, &op.agent, self.mark_read)
         });
-        // Only what has reached its reader is marked.
+        // Mark messages as read only if they were printed.
         if let (Ok(()), true, Some(messages)) = (&written, self.mark_read, shown_messages) {
             let mut caller = session.caller()?;
             caller.exclude_from_key(["messages"]);
             if let Err(error) = session.client.write(&caller, &MarkRead { messages }) {
-                // The one JSON document is out already.
+                // The JSON reply has already been printed, so this error goes to stderr as text.
                 output::error(
                     &error.about("the messages were not marked as read"),
                     session,

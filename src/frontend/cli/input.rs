@@ -22,7 +22,7 @@ use crate::{
 
 const FIRST_READ_BYTES: usize = 8 << 10;
 
-/// Declares a text option and its `-file` twin.
+/// Declares a text option `--NAME`, and `--NAME-file` which reads the same text from a file.
 macro_rules! text_option {
     ($name:ident, $option:literal, $help:literal $(, required = $required:literal)? $(, limit = $limit:expr)?) => {
         #[derive(clap::Args)]
@@ -47,8 +47,8 @@ macro_rules! text_option {
 
 pub(super) use text_option;
 
-text_option!(Note, "note", "What to tell the other party");
-text_option!(Metadata, "metadata", "A JSON object of your own");
+text_option!(Note, "note", "A note for the other agent");
+text_option!(Metadata, "metadata", "A JSON object with any fields that you like");
 
 impl Metadata {
     pub fn parse(&self) -> Result<Option<JsonObject>> {
@@ -56,7 +56,8 @@ impl Metadata {
             .file
             .as_ref()
             .map_or("--metadata".to_owned(), |file| format!("--metadata-file {}", file.display()));
-        // More is read than may be kept, since white space does not count.
+        // The text may be longer than the metadata limit, because white space does not count. If it
+        // is too long even to read, report the metadata limit.
         let with_metadata_limit = |error: Error| match error.code {
             Code::TooLarge => limits::too_large(&subject, limits::METADATA_BYTES),
             _ => error,
@@ -77,7 +78,7 @@ pub struct TaskName {
 
 #[derive(clap::Args)]
 pub struct ClaimOption {
-    /// The claim that you hold; an older one is refused [env: BATONLOG_CLAIM]
+    /// The id of your claim; the command is refused if it is out of date [env: BATONLOG_CLAIM]
     #[arg(long, value_name = "EVENT")]
     claim: Option<EventId>,
 }
@@ -92,7 +93,7 @@ impl ClaimOption {
 
 #[derive(clap::Args)]
 pub struct Attachments {
-    /// A file to send along, as it is (repeatable)
+    /// A file to attach, unchanged (repeatable)
     #[arg(long = "attach", value_name = "FILE")]
     files: Vec<PathBuf>,
 }
@@ -127,7 +128,7 @@ pub struct Timeout {
 
 #[derive(clap::Args)]
 pub struct Waiting {
-    /// Wait until there is one
+    /// Wait until there is something to claim
     #[arg(long)]
     wait: bool,
     #[command(flatten)]
@@ -140,7 +141,8 @@ impl Waiting {
     }
 }
 
-/// An option's value, where `''` counts as leaving the option out. Scripts pass unset variables so.
+/// An option's value, where `''` counts as omitting the option. That is what a script passes for an
+/// unset variable.
 #[derive(Clone)]
 pub struct OrEmpty<T>(Option<T>);
 
@@ -152,7 +154,7 @@ impl<T: FromStr<Err = Error>> FromStr for OrEmpty<T> {
     }
 }
 
-/// The values that were given, of an option that may be repeated.
+/// The non-empty values of a repeatable option.
 pub fn all<T: Clone>(values: &[OrEmpty<T>]) -> Vec<T> {
     values.iter().filter_map(|value| value.0.clone()).collect()
 }
@@ -161,7 +163,7 @@ pub fn given<T>(value: Option<OrEmpty<T>>) -> Option<T> {
     value?.0
 }
 
-/// The text of an option, or of its `-file` twin.
+/// The text that was given to an option, or the content of the file that its `-file` form names.
 pub fn text(
     option: &str,
     given: Option<&str>,
@@ -179,7 +181,7 @@ pub fn text(
 
 pub fn text_file(option: &str, path: &Path, limit_bytes: usize) -> Result<String> {
     let subject = format!("{option} {}", path.display());
-    // UTF-16 takes up to twice the bytes of the same text in UTF-8, after its mark.
+    // UTF-16 takes up to twice as many bytes as UTF-8, plus two for its byte order mark.
     let most_bytes = 2 * limit_bytes + 2;
     let bytes = read(option, path, most_bytes)?;
     if bytes.len() > most_bytes {
@@ -224,7 +226,7 @@ pub fn page_size(text: &str) -> Result<usize> {
     let out_of_range = || {
         let hint =
             format!("Give a limit from 1 to {}, and page through the rest.", limits::PAGE_MAX);
-        Error::invalid(format!("{} is not a size that a page can have", excerpt(text)), hint)
+        Error::invalid(format!("{} is not a valid page size", excerpt(text)), hint)
     };
     text.trim().parse().ok().and_then(|size| limits::page(Some(size)).ok()).ok_or_else(out_of_range)
 }
@@ -238,8 +240,8 @@ fn read(option: &str, path: &Path, most_bytes: usize) -> Result<Vec<u8>> {
     read.map_err(|cause| Error::io(format!("read {option} {}", path.display()), &cause))
 }
 
-/// Reads one byte past `most_bytes` at the most, so that an endless input ends. The buffer grows no
-/// further either: left to itself, it would double for that last byte.
+/// Reads at most one byte more than `most_bytes`, so that an endless input cannot fill the memory.
+/// The buffer is grown by hand, because `Vec` would double its capacity for that last byte.
 fn read_up_to(mut input: impl Read, most_bytes: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     loop {

@@ -27,7 +27,8 @@ impl Args {
         let preamble = Roff::new().render();
         let mut pieces = vec![
             section(&man, Man::render_title),
-            // A hyphen in the middle of an option or a variable would change it.
+            // Turn hyphenation off: a hyphen added inside an option or a variable would change its
+            // name.
             Roff::new().control("nr", ["HY", "0"]).control("nh", []).control("ad", ["l"]).render(),
             section(&man, Man::render_name_section),
             Roff::new().control("SH", ["SYNOPSIS"]).render(),
@@ -66,7 +67,7 @@ fn describe(command: &Command, pieces: &mut Vec<String>) {
     pieces.push(examples(command));
 }
 
-/// The help's own line, since clap_mangen's leaves out the options' values.
+/// The usage line from the help, because clap_mangen's synopsis leaves out the options' values.
 fn usage(command: &Command) -> String {
     let usage = command.clone().render_usage().to_string();
     Roff::new().text([bold(usage.trim_start_matches("Usage: "))]).render()
@@ -78,7 +79,8 @@ fn section(man: &Man, render: Section) -> String {
     String::from_utf8_lossy(&text).into_owned()
 }
 
-/// What follows the options in the help. Indented lines are commands, and must not be filled.
+/// The text that follows the options in the help. Indented lines are commands, which must not be
+/// reflowed.
 fn examples(command: &Command) -> String {
     let mut roff = Roff::new();
     roff.control("PP", []);

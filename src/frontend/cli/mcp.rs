@@ -16,9 +16,9 @@ Examples:
   batonlog mcp --agent codex
   batonlog mcp --tools mempalace --read-only
 
-A harness starts it, and speaks to it on stdin and stdout. `batonlog setup` registers it.")]
+A coding agent starts this server and talks to it on stdin and stdout. `batonlog setup` registers it.")]
 pub struct Args {
-    /// native, mempalace or opencode
+    /// Which tools to offer: native, mempalace or opencode
     #[arg(long, value_name = "SET", default_value = "native")]
     tools: ToolSetName,
     /// Hide and refuse the tools that write
@@ -34,7 +34,8 @@ impl Args {
             None => Naming::Login,
         };
         let agent = session.agent()?;
-        // A launcher's claim is for the agent that it launched, which may not be this server's.
+        // A launcher's claim belongs to the agent that it launched, and this server may act as
+        // another agent.
         let is_holder = parsed_variable("BATONLOG_AGENT")?.as_ref() == Some(&agent);
         let task = parsed_variable::<Name>("BATONLOG_TASK")?.and_then(|number| number.parse().ok());
         let claim = parsed_variable::<EventId>("BATONLOG_CLAIM")?;

@@ -1,4 +1,5 @@
-//! The command line. It reads options and files, sends operations and prints replies. No rules here.
+//! The command line. It reads options and files, sends operations and prints replies. It has no
+//! task rules of its own.
 
 mod agents;
 mod artifact;
@@ -83,22 +84,22 @@ enum Command {
     Inbox(inbox::Args),
     /// Wait until something arrives for you
     Watch(watch::Args),
-    /// Show who is listening, who was last seen when, and what each holds
+    /// List agents: who is listening, when each was last seen, and which tasks each holds
     Agents(agents::Args),
     /// See the tasks and the agents in a browser, live or at any earlier event
     Board(board::Args),
     /// Run a headless agent on each task that arrives, in a worktree of its own
     Work(Box<launch::Work>),
-    /// A first-in, first-out queue of work, always in JSON
+    /// Use a first-in, first-out queue of work; the output is always JSON
     #[command(subcommand)]
     Queue(queue::Command),
-    /// Pipelines of steps, each of which gets the result of the one before
+    /// Run steps in order, giving each the result of the step before
     #[command(subcommand)]
     Chain(chain::Command),
     /// Save text under a name, and read it back
     #[command(subcommand)]
     Result(result::Command),
-    /// Proof folders under .agent/tasks, always in JSON
+    /// Manage proof folders under .agent/tasks; the output is always JSON
     #[command(subcommand)]
     Proof(proof::Command),
     /// The queue, under rp1's name for it
@@ -116,19 +117,19 @@ enum Command {
     Replay(replay::Args),
     /// Write the whole log as JSON Lines
     Export(transfer::Export),
-    /// Read an export, or a MemPalace logstream.sqlite3
+    /// Import an export, or a MemPalace logstream.sqlite3
     Import(transfer::Import),
     /// Copy the store while it is in use
     Backup(transfer::Backup),
-    /// Make the projections again from the log alone
+    /// Rebuild the task tables from the event log
     Rebuild(transfer::Rebuild),
-    /// Erase an event's content or an artifact, and record who did
+    /// Erase an event's content or an artifact, and record who erased it
     Redact(redact::Args),
     /// Serve the tools of the Model Context Protocol on stdin and stdout
     Mcp(mcp::Args),
     /// Register the MCP server, the hooks and a skill with Claude Code, Codex or opencode
     Setup(setup::Args),
-    /// Tell a harness what is new, or wake it
+    /// Run as a coding agent's hook, to report new work or wake the agent
     Hook(hook::Args),
     /// Serve the log over HTTP, to agents on other machines
     Serve(serve::Args),
@@ -168,8 +169,10 @@ pub fn run(args: Vec<OsString>) -> u8 {
     interrupt::pending().unwrap_or(exit_code)
 }
 
-/// Clap copies the global options into every command, which takes longer than all the rest of
-/// parsing. So it is first given only the commands that `args` mention. Help and errors need them all.
+/// Parses `args`, and also returns the parser that did so and its matches. Clap copies the global
+/// options into every command, which takes longer than all the rest of parsing. So the first try
+/// uses only the commands that `args` mention. If that fails, the full parser produces the help or
+/// the error.
 fn parse(args: &[OsString]) -> Result<(Cli, clap::Command, ArgMatches), clap::Error> {
     let mentioned = |name: &'static str, all: clap::Command| {
         let is_mentioned = |command: &&clap::Command| {
@@ -193,10 +196,12 @@ fn parse(args: &[OsString]) -> Result<(Cli, clap::Command, ArgMatches), clap::Er
     parse_with(few).or_else(|_| parse_with(Cli::command()))
 }
 
-/// Every command that the help lists, with all its options built, which is too slow for start-up.
+/// Every command that the help lists, with all its options built. This is too slow to do at every
+/// start.
 fn listed_commands() -> clap::Command {
     let all = Cli::command();
-    // A hidden command would be completed like any other, and clap cannot remove one.
+    // Shells would complete a hidden command like any other, and clap cannot remove one, so copy
+    // the visible ones.
     let mut listed = clap::Command::new("batonlog")
         .version(env!("CARGO_PKG_VERSION"))
         .about(all.get_about().cloned().unwrap_or_default())

@@ -19,9 +19,9 @@ use crate::{
 pub enum ErrorFormat {
     Text,
     Json,
-    /// The queue's envelope.
+    /// rp1's JSON envelope, which the queue commands use.
     Envelope,
-    /// As text, with the exit code 0, so that no harness is held up.
+    /// As text, with the exit code 0, so that a failed hook does not block its harness.
     Hook,
 }
 
@@ -40,7 +40,7 @@ pub fn json_line(value: &impl Serialize) -> Result<()> {
     bytes((text + "\n").as_bytes())
 }
 
-/// Text that may hold our own colours, which only a terminal gets.
+/// Prints text that may have colours. They are removed unless stdout is a terminal.
 pub fn styled(text: &str) -> Result<()> {
     let mut stdout = anstream::AutoStream::auto(io::stdout().lock());
     if stdout.current_choice() == anstream::ColorChoice::Never {
@@ -50,7 +50,8 @@ pub fn styled(text: &str) -> Result<()> {
     written(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()))
 }
 
-/// Exactly these bytes, unless they would go to a terminal, which they could take control of.
+/// Prints exactly these bytes. A terminal gets the result of `for_terminal` instead, because escape
+/// sequences in the bytes could control it.
 pub fn content(content: &[u8], for_terminal: impl FnOnce(&str) -> String) -> Result<()> {
     if io::stdout().is_terminal() {
         styled(&for_terminal(&String::from_utf8_lossy(content)))
@@ -67,7 +68,8 @@ pub fn note(text: &str) {
     to_stderr(&format!("{DIM}{}{DIM:#}\n", view::escape(text)));
 }
 
-/// Another program's lines, each under a label so that it cannot pass for ours.
+/// Prints another program's lines on stderr, each with a label so that it cannot be mistaken for
+/// batonlog's.
 pub fn relay(label: &str, lines: &str) {
     let plain = anstream::adapter::strip_str(lines).to_string();
     to_stderr(&view::indented(&plain, &format!("{DIM}{}|{DIM:#} ", view::escape(label))));
@@ -105,7 +107,7 @@ pub fn error(error: &Error, wording: &dyn Wording, warnings: &[String], format: 
     if format == ErrorFormat::Hook { 0 } else { exit_code }
 }
 
-/// Fails once nobody reads stdout, so that a waiter neither lingers nor counts as listening.
+/// Fails once nobody reads stdout, so that a waiting command exits and stops counting as listening.
 pub fn check_reader() -> Result<()> {
     #[cfg(unix)]
     {
@@ -121,7 +123,8 @@ pub fn check_reader() -> Result<()> {
     Ok(())
 }
 
-/// For output that a reader may stop reading, as `head` does, with nothing lost.
+/// Ignores a closed pipe. Use it for output whose reader may stop early, as `head` does, with no
+/// harm.
 pub fn unless_unread(written: Result<()>) -> Result<()> {
     match written {
         Err(error) if error.code == Code::PipeClosed => Ok(()),

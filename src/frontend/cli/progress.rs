@@ -4,7 +4,7 @@ use std::{cell::RefCell, io::Read, time::Duration};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-/// Nothing is set up until there is progress to show.
+/// A progress bar that is created only once there is progress to show.
 #[derive(Default)]
 pub struct Bar(RefCell<Option<ProgressBar>>);
 
@@ -17,7 +17,7 @@ impl Bar {
         bar.set_position(done);
     }
 
-    /// Follows the reading of a file, or of a pipe, whose length is not known.
+    /// Shows progress as `input` is read. `length` is `None` for a pipe.
     pub fn reading<R: Read>(&self, input: R, length: Option<u64>) -> impl Read + use<R> {
         let bar = styled(if length.is_some() {
             "{wide_bar} {bytes}/{total_bytes}, {eta} left"
@@ -30,7 +30,7 @@ impl Bar {
         self.0.borrow_mut().insert(bar).wrap_read(input)
     }
 
-    /// For work that cannot say how far it has come.
+    /// Shows a spinner, for work whose progress is unknown.
     pub fn busy(&self, doing: &'static str) {
         let bar = styled("{spinner} {msg}, {elapsed}").with_message(doing);
         self.0.borrow_mut().insert(bar).enable_steady_tick(Duration::from_millis(150));

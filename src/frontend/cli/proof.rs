@@ -18,7 +18,7 @@ pub enum Command {
     /// Say which files a folder has, and which criteria do not pass
     #[command(after_help = "Example:\n  batonlog proof status --task-id login")]
     Status(Named),
-    /// Check a folder's form, and exit 1 if it is wrong
+    /// Check that a folder's files are well formed, and exit 1 if they are not
     #[command(after_help = "Example:\n  batonlog proof validate --task-id login --strict")]
     Validate(Validate),
     /// Attach a folder's files and results to a delivered task
@@ -50,13 +50,13 @@ struct Root {
 pub struct Init {
     #[command(flatten)]
     folder: Named,
-    /// What is to be done, for spec.md
+    /// The task's description, for spec.md
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     task_text: Option<String>,
-    /// Read that from a file, or from stdin if it is -
+    /// Read the description from a file, or from stdin if it is -
     #[arg(long, value_name = "FILE")]
     task_file: Option<PathBuf>,
-    /// Replace the files that exist too
+    /// Also overwrite the files that already exist
     #[arg(long)]
     force: bool,
 }
@@ -65,7 +65,7 @@ pub struct Init {
 pub struct Validate {
     #[command(flatten)]
     folder: Named,
-    /// Also demand an overall PASS, with the same criteria passing in both files
+    /// Also require an overall PASS, with the same criteria passing in both files
     #[arg(long)]
     strict: bool,
 }

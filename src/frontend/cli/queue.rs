@@ -19,8 +19,12 @@ use crate::{
 };
 
 text_option!(Description, "description", "What to do", required = true);
-text_option!(Payload, "payload", "JSON for whoever picks it up, kept as the text that you give");
-text_option!(ResultText, "result", "What came of it");
+text_option!(
+    Payload,
+    "payload",
+    "JSON for the agent that picks the entry up, stored exactly as given"
+);
+text_option!(ResultText, "result", "The result of the work");
 
 #[derive(clap::Subcommand)]
 pub enum AgentTools {
@@ -112,7 +116,7 @@ pub struct Id {
 
 #[derive(clap::Args)]
 struct Project {
-    /// The absolute path of the project that it belongs to
+    /// The absolute path of the entry's project
     #[arg(long = "project", value_name = "PATH")]
     path: Option<Name>,
 }
@@ -164,7 +168,8 @@ impl List {
 
 impl Pickup {
     fn run(self, session: &Session) -> Result<Exit> {
-        // It waits for the queue and not for its inbox, so it does not count as listening.
+        // The agent is waiting on the queue and not on its inbox, so it does not count as
+        // listening.
         match session.claim(
             &queue::Pickup { project: self.project.path, lease_ms: self.lease },
             &self.waiting,

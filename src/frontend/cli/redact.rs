@@ -10,7 +10,7 @@ use crate::{
     frontend::view,
 };
 
-text_option!(Note, "note", "Why; it stays in the log", required = true);
+text_option!(Note, "note", "The reason, which stays in the log", required = true);
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -26,7 +26,7 @@ pub struct Args {
     /// Leave the event's artifacts, such as its patch, as they are
     #[arg(long)]
     keep_artifacts: bool,
-    /// Erase what another agent wrote; the log records it
+    /// Erase what another agent wrote; the log records the override
     #[arg(long)]
     force: bool,
 }
@@ -41,7 +41,8 @@ impl Args {
         };
         session.bar.busy("Rewriting the store");
         let answer = session.write(&op).inspect_err(|_| {
-            // It may be recorded, with only the rewrite held up. The copies need not wait for that.
+            // The redaction may have been recorded even though the rewrite of the store failed. If
+            // so, update the copies of results now.
             let earlier = session
                 .caller()
                 .and_then(|caller| session.client.write(&caller.in_mode(Mode::DryRun), &op));

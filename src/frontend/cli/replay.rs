@@ -14,7 +14,7 @@ Examples:
   batonlog replay --project shop --since 2026-03-15 --until 2026-03-16
   batonlog replay --agent codex --until 1204
 
-Here --agent is a filter: only what that agent wrote, or was sent by name.")]
+Here --agent is a filter: it selects the events that the agent wrote, or that were addressed to it by name.")]
 pub struct Args {
     /// Only this task's events
     #[arg(long)]
@@ -25,7 +25,7 @@ pub struct Args {
     /// After this event, or from this time on
     #[arg(long, value_name = "SEQ|TIME")]
     since: Option<Moment>,
-    /// Up to and with this event or time; a plain date is that day's start
+    /// Up to and including this event or time; a date alone means the start of that day
     #[arg(long, value_name = "SEQ|TIME")]
     until: Option<Moment>,
     /// The most to show [default: 10000]

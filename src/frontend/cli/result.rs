@@ -18,7 +18,7 @@ use crate::{
 };
 
 text_option!(ContentText, "content", "The text to save", required = true, limit = ARTIFACT_BYTES);
-text_option!(Title, "title", "A title [default: the earlier one, else the id]");
+text_option!(Title, "title", "A title [default: the previous version's, or else the id]");
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -52,10 +52,10 @@ pub struct Save {
     /// pending, running, completed or failed [default: completed]
     #[arg(long)]
     status: Option<ResultStatus>,
-    /// The chain that it belongs to [default: the earlier one]
+    /// The chain that the result belongs to [default: the previous version's]
     #[arg(long, alias = "chain-id", value_name = "ID")]
     chain: Option<ItemId>,
-    /// Its step in that chain [default: the earlier one]
+    /// The result's step in that chain [default: the previous version's]
     #[arg(long, value_name = "N")]
     step: Option<usize>,
 }
@@ -88,7 +88,7 @@ pub struct List {
 pub struct Remove {
     /// The result's id
     id: ItemId,
-    /// Also delete the file that holds a copy of it
+    /// Also delete the file that holds a copy of the result
     #[arg(long)]
     delete_file: bool,
 }

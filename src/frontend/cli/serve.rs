@@ -33,13 +33,13 @@ pub struct Args {
     /// The certificate chain, as PEM
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
-    /// Its private key, as PEM
+    /// The certificate's private key, as PEM
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
-    /// Do not refuse requests from this origin's pages, such as https://baton.example.com (repeatable)
+    /// Accept requests from web pages of this origin, such as https://baton.example.com (repeatable)
     #[arg(long, value_name = "ORIGIN")]
     allow_origin: Vec<String>,
-    /// Log every request, and not only faults and denials
+    /// Log every request, not only server errors and denied requests
     #[arg(long)]
     log_requests: bool,
 }
@@ -50,7 +50,7 @@ impl Args {
             (session.client.location().clone(), self.tls_cert.zip(self.tls_key).map(Into::into));
         if !(tls.is_some() || self.listen.ip().is_loopback() || location.allows_plain_http) {
             let message = format!("on {}, tokens would cross the network unencrypted", self.listen);
-            let hint = "Give --tls-cert and --tls-key, or behind a proxy on a network that you trust, --allow-plain-http.";
+            let hint = "Give --tls-cert and --tls-key. Behind a proxy on a network that you trust, give --allow-plain-http instead.";
             return Err(Error::invalid(message, hint));
         }
         session.client.service(true)?;

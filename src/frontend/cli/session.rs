@@ -1,4 +1,5 @@
-//! What every command shares: the store, the agent, the key, and the form of the output.
+//! The state that every command shares: the store, the agent, the idempotency key and the output
+//! format.
 
 use std::{cell::RefCell, ffi::OsString, rc::Rc};
 
@@ -34,16 +35,16 @@ pub struct Globals {
     /// Who is acting [env: BATONLOG_AGENT] [default: your login name; on a hub, the token's]
     #[arg(long, global = true, value_name = "NAME")]
     agent: Option<Agent>,
-    /// On a write, the same as --agent; on a list, wait or watch, only what this agent wrote
+    /// On a write, the same as --agent; on a list, wait or watch, show only what this agent wrote
     #[arg(long, global = true, value_name = "NAME")]
     from_agent: Vec<OrEmpty<Agent>>,
-    /// Make a write safe to repeat: the same key and arguments append nothing more
+    /// An idempotency key: repeating a write with the same key and arguments appends nothing
     #[arg(long, global = true)]
     key: Option<Name>,
-    /// The file that holds a hub's token [env: BATONLOG_TOKEN_FILE] [default: BATONLOG_TOKEN holds it]
+    /// The file that holds a hub's token [env: BATONLOG_TOKEN_FILE] [default: the token in BATONLOG_TOKEN]
     #[arg(long, global = true, value_name = "FILE")]
     token_file: Option<OsString>,
-    /// Let a token travel unencrypted beyond this machine [env: BATONLOG_ALLOW_PLAIN_HTTP=1]
+    /// Allow a token to be sent unencrypted to another machine [env: BATONLOG_ALLOW_PLAIN_HTTP=1]
     #[arg(long, global = true)]
     allow_plain_http: bool,
     /// Print JSON, errors included
@@ -56,7 +57,7 @@ pub struct Session {
     pub bar: Rc<Bar>,
     pub json: bool,
     globals: Globals,
-    /// Warnings that are on stderr, and still have to go into the JSON.
+    /// Warnings that have been printed on stderr, and must also go into the JSON reply.
     warnings: RefCell<Vec<String>>,
 }
 
@@ -64,7 +65,8 @@ impl Session {
     pub fn new(globals: Globals) -> Result<Self> {
         let store = globals.store.clone().or_else(|| variable("BATONLOG_STORE"));
         let mut location = Location::new(store.as_deref())?;
-        // A pasted line leaves out the password that the environment has for the same store.
+        // A pasted hand-off line has no password. If the environment names the same store, use that
+        // URL, which may have one.
         if let (None, Some(Ok(own))) =
             (location.directory(), variable("BATONLOG_STORE").map(|own| Location::new(Some(&own))))
             && own.name() == location.name()
@@ -102,7 +104,7 @@ impl Session {
         self.globals.key.clone()
     }
 
-    /// `--from-agent`, where it is a filter.
+    /// The values of `--from-agent`, for commands that use it as a filter.
     pub fn writers(&self) -> Vec<Agent> {
         input::all(&self.globals.from_agent)
     }
@@ -119,7 +121,7 @@ impl Session {
         Ok(agent)
     }
 
-    /// The same, or else a hub's token, which names one agent as surely.
+    /// Like `named_agent`, but falls back to the agent of a hub's token.
     pub fn known_agent(&self) -> Result<Option<Agent>> {
         match self.named_agent()? {
             None => Ok(self.client.grant()?.map(|grant| grant.agent.clone())),
@@ -132,7 +134,8 @@ impl Session {
         self.agent_or(None)
     }
 
-    /// Who is acting, where the command has one more option that says so.
+    /// The acting agent, for a command with its own synonym of `--agent`, whose value is
+    /// `own_option`.
     fn agent_or(&self, own_option: Option<&Agent>) -> Result<Agent> {
         let synonyms = self.writers();
         if synonyms.len() < self.globals.from_agent.len() {
@@ -161,7 +164,7 @@ impl Session {
         Ok(Caller::new(self.agent_or(own_option)?, self.key()))
     }
 
-    /// Reads, and keeps the reply's warnings for the output.
+    /// Runs a read, and keeps the reply's warnings for the output.
     pub fn read<O: ReadOp>(&self, op: &O) -> Result<O::Reply> {
         self.client.get(op)
     }
@@ -170,7 +173,8 @@ impl Session {
         self.client.write(&self.caller()?, op)
     }
 
-    /// Sends a write that claims something, waiting for there to be something if `waiting` says so.
+    /// Sends a write that claims work. If `waiting` asks for it, waits until there is work to
+    /// claim.
     pub fn claim<O: WriteOp>(
         &self,
         op: &O,
@@ -185,7 +189,7 @@ impl Session {
         waiter.for_claim(&caller, op, waiting.timeout.after)
     }
 
-    /// Starts waiting, for as long as somebody reads the output.
+    /// Makes a waiter that gives up once nobody reads stdout.
     pub fn waiter(&self, listener: Option<&Agent>) -> Result<Waiter<'_>> {
         let mut waiter = self.client.waiter(listener)?;
         waiter.still_wanted = Box::new(output::check_reader);
@@ -202,7 +206,7 @@ impl Session {
         }
     }
 
-    /// Prints a reply as JSON, or as `view` lays it out. A reader that has gone is no error.
+    /// Prints a reply as JSON, or as the text that `view` builds. A closed pipe is not an error.
     pub fn show<T: Serialize>(
         &self,
         answer: impl Into<Answer<T>>,
@@ -211,7 +215,7 @@ impl Session {
         output::unless_unread(self.deliver(answer.into(), output::json, view)).map(|()| Exit::Done)
     }
 
-    /// Prints a reply that has no other form than JSON.
+    /// Prints a reply that has no text form.
     pub fn show_json<T: Serialize>(&self, answer: Answer<T>) -> Result<Exit> {
         output::unless_unread(output::json(&self.with_all_warnings(answer))).map(|()| Exit::Done)
     }
@@ -224,7 +228,8 @@ impl Session {
         output::text_content(content.as_bytes()).map(|()| Exit::Done)
     }
 
-    /// Prints a reply that must reach its reader before anything more is done.
+    /// Like `show`, but a closed pipe is an error. Use it when the next action depends on the reply
+    /// having been printed.
     pub fn deliver<T: Serialize>(
         &self,
         answer: Answer<T>,
@@ -243,7 +248,8 @@ impl Session {
         output::styled(&text.finish())
     }
 
-    /// Prints an error with its commands made ready to run, and returns its exit code.
+    /// Prints an error, with this session's agent and store in its commands, and returns the exit
+    /// code.
     pub fn fail(&self, error: Error, format: output::ErrorFormat) -> u8 {
         self.tell_notices();
         output::error(&error, self, &self.warnings.borrow(), format)
@@ -289,7 +295,7 @@ impl Audience for Session {
         self.client.now()
     }
 
-    /// It repeats the options that chose the agent and the store.
+    /// The command repeats the options that chose this session's agent and store.
     fn own_command(&self, words: &str) -> String {
         let agent = self.globals.agent.clone().or_else(|| self.writers().pop());
         let location = self.client.location();
@@ -297,7 +303,8 @@ impl Audience for Session {
         if self.globals.store.is_some() {
             command.push_str(&command_line::store_options(location));
         }
-        // What is no file may be the token itself, given by mistake.
+        // A value that names no file may be the token itself, given by mistake, so it is not
+        // printed.
         if let Some(file) = location
             .token_file
             .as_ref()

@@ -27,7 +27,7 @@ Examples:
   batonlog setup codex --agent mac-codex
   batonlog setup opencode --remove
 
-It adds the MCP server, the hooks and a skill to what is there, and grants no permission.")]
+Setup adds the MCP server, the hooks and a skill to your existing settings. It grants no permissions.")]
 pub struct Args {
     /// claude, codex or opencode
     harness: Harness,
@@ -37,7 +37,7 @@ pub struct Args {
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Take out what setup has added
+    /// Remove what setup added
     #[arg(long)]
     remove: bool,
 }
@@ -96,7 +96,8 @@ impl Args {
         session.show(report, |report: &SetupReport, text| self.view(report, text))
     }
 
-    /// The login name would make every harness on the machine one agent.
+    /// The agent must be named. With the login name as a default, every harness on the machine
+    /// would be the same agent.
     fn agent(&self, session: &Session) -> Result<Agent> {
         if session.known_agent()?.is_some() || !session.writers().is_empty() {
             return session.agent();
@@ -110,7 +111,7 @@ impl Args {
         let own = env::current_exe()
             .and_then(|path| path.canonicalize())
             .map_err(|cause| Error::io("find this program", &cause))?;
-        // The entry on PATH outlives an upgrade, which the file that it links to may not.
+        // Prefer the entry on PATH. It survives an upgrade, and the file that it links to may not.
         let on_path = find_program("batonlog".as_ref())
             .filter(|found| found.canonicalize().is_ok_and(|it| it == own));
         let is_shared = self.scope == ScopeOption::Project;
@@ -132,11 +133,12 @@ impl Args {
         }
         match &location.token_file {
             Some(file) if location.is_hub() => {
-                // What cannot be read may be the token itself, given by mistake.
+                // Check that the file can be read. If not, the value may be the token itself, given
+                // by mistake.
                 read_token(file)?;
                 options.extend(["--token-file".to_owned(), as_text(file)?]);
             }
-            None if location.is_hub() => session.warn("no token is written, so the harness must pass BATONLOG_TOKEN on; --token-file is surer"),
+            None if location.is_hub() => session.warn("no token is written, so the harness must pass BATONLOG_TOKEN on; --token-file is more reliable"),
             _ if location.hides_password() => session.warn("the password is not written, so the harness must pass PGPASSWORD on"),
             _ => {}
         }

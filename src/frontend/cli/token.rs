@@ -21,7 +21,7 @@ pub enum Command {
         after_help = "Example:\n  batonlog token create --for box-codex --json | jq -r .token > codex.token"
     )]
     Create {
-        /// The agent that it acts as
+        /// The agent that the token acts as
         #[arg(long = "for", value_name = "AGENT")]
         holder: Agent,
         /// reader, agent or admin
@@ -31,10 +31,10 @@ pub enum Command {
     /// List tokens, without their secrets
     #[command(after_help = "Example:\n  batonlog token list")]
     List,
-    /// End a token, and the streams that it has open
+    /// Revoke a token, and close its open streams
     #[command(after_help = "Example:\n  batonlog token revoke tok_01JQ3V8Z6K4T9W2X5Y7B1C0DEF")]
     Revoke {
-        /// Its id, from `token list`
+        /// The token's id, from `token list`
         id: Name,
     },
 }

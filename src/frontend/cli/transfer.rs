@@ -29,7 +29,7 @@ const MOST_REFUSALS_SHOWN: usize = 50;
     after_help = "Examples:\n  batonlog export --out history.jsonl\n  batonlog export | batonlog import - --store copy"
 )]
 pub struct Export {
-    /// Write to this file, which appears only once it is whole [default: stdout]
+    /// Write to this file, which appears only once it is complete [default: stdout]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
 }
@@ -40,7 +40,7 @@ Examples:
   batonlog import history.jsonl --store restored
   batonlog import ~/.mempalace/palace/logstream.sqlite3
 
-Running it again takes only what is new. If it fails, the log is as it was.")]
+Importing the same file again adds only the new events. If an import fails, the log is unchanged.")]
 pub struct Import {
     /// An export (- for stdin), or a MemPalace logstream.sqlite3
     file: PathBuf,
@@ -59,7 +59,7 @@ pub struct Backup {
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  batonlog rebuild\n\nReaders go on meanwhile, and writers wait their turn."
+    after_help = "Example:\n  batonlog rebuild\n\nReads still work during a rebuild. Writes wait until it has finished."
 )]
 pub struct Rebuild {}
 
@@ -146,7 +146,7 @@ impl Rebuild {
     }
 }
 
-/// Opens an export as people save it: with a byte order mark or as UTF-16 too.
+/// Opens an export, which may have been saved with a byte order mark or as UTF-16.
 pub fn open_export(session: &Session, path: &Path) -> Result<Box<dyn BufRead>> {
     let (input, length): (Box<dyn Read>, _) = if path == Path::new("-") {
         (Box::new(io::stdin().lock()), None)

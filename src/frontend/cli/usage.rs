@@ -1,4 +1,4 @@
-//! Reporting a command line that could not be read, in the same form as every other error.
+//! Reporting a command line that could not be parsed, in the same format as every other error.
 
 use std::{error::Error as _, ffi::OsString};
 
@@ -10,10 +10,10 @@ use crate::{
     frontend::view::command_line::BareCommands,
 };
 
-/// The options of every command that take no value.
+/// The global options that take no value.
 const SWITCHES: [&str; 2] = ["--json", "--allow-plain-http"];
 
-/// How errors are to be printed. It is read from the bare words, which may be past parsing.
+/// Chooses the format of errors. It looks at the raw arguments, because parsing them may fail.
 pub fn error_format(args: &[OsString]) -> ErrorFormat {
     let mut words = args.iter().skip(1).map(|arg| arg.to_str().unwrap_or_default());
     let mut command = words.next();

@@ -24,12 +24,12 @@ Examples:
   batonlog verify --git
   batonlog verify history.jsonl --checkpoint 1204:9f2c…
 
-It names the first damaged event, and exits 1 if there is one. Only a checkpoint that was kept
-elsewhere, or --git, can show that a log was cut short or rewritten from the start.")]
+If an event is damaged, the command names the first one and exits 1. To detect a log that was cut
+short or rewritten from the start, give --git or a checkpoint that you kept elsewhere.")]
 pub struct Args {
     /// Check this export instead of the store, or stdin if it is -
     file: Option<PathBuf>,
-    /// A head that the log had earlier (repeatable)
+    /// An earlier head of the log, which it must still contain (repeatable)
     #[arg(long, value_name = "SEQ:HASH")]
     checkpoint: Vec<Checkpoint>,
     /// Also check the heads that `task apply --commit` left in this repository's commits
@@ -82,7 +82,7 @@ impl Args {
                 text.more("These are the earliest.");
             }
             text.line(
-                "Keep a copy of it as it is, and compare it with a backup or an earlier export.",
+                "Keep an unchanged copy of the log, and compare it with a backup or an earlier export.",
             );
         })?;
         Ok(exit)

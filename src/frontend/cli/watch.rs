@@ -30,25 +30,25 @@ Examples:
   batonlog watch --agent claude --type patch.ready --timeout 1h
   batonlog watch --agent me --exec 'notify-send \"batonlog has news\"'
 
-Each watch goes on where the last one with the same agent and filters stopped. A first watch wakes
-for what is in the inbox now. It exits 0 if it printed something, and 2 if nothing came in time.")]
+A watch resumes where the last one with the same agent and filters stopped. The first watch reports
+what is already in the inbox. It exits 0 if it printed something, and 2 if nothing arrived in time.")]
 pub struct Args {
     /// Keep watching after the first events
     #[arg(long)]
     follow: bool,
-    /// Run this shell command on each wake, with the JSON on its stdin, and keep watching
+    /// Run this shell command for each batch of events, with the JSON on its stdin, and keep watching
     #[arg(long, value_name = "COMMAND")]
     exec: Option<String>,
-    /// Everyone's events, not only your inbox
+    /// Watch everyone's events, not only your inbox
     #[arg(long)]
     all: bool,
     /// Start at the log's first event, unless your agent or --state-file has a cursor
     #[arg(long)]
     from_start: bool,
-    /// Skip what is in the inbox now, if no cursor was kept
+    /// If there is no saved cursor, skip what is already in the inbox
     #[arg(long, conflicts_with = "from_start")]
     from_tip: bool,
-    /// Keep the cursor in this file; '' keeps none [default: in the store]
+    /// Save the cursor in this file; '' saves no cursor [default: in the store]
     #[arg(long, value_name = "FILE")]
     state_file: Option<OsString>,
     #[command(flatten)]
@@ -75,7 +75,7 @@ impl Args {
     pub fn run(mut self, session: &Session) -> Result<Exit> {
         self.check()?;
         self.follow |= self.exec.is_some();
-        // A reader's token has no inbox worth watching.
+        // A reader's token has no useful inbox, so it watches everything unless an agent is named.
         let is_reader = session.client.grant()?.is_some_and(|grant| grant.role == Role::Reader);
         let named = if is_reader { session.named_agent()? } else { session.known_agent()? };
         let mut filter = self.filters.filter(session);
@@ -131,7 +131,8 @@ impl Args {
     }
 
     fn start(&self, has_agent: bool) -> WatchStart {
-        // With no agent and no file, there is nobody whose place --from-start should respect.
+        // `--from-start` gives way to a saved cursor only if that belongs to a named agent or a
+        // state file.
         let has_own_cursor = has_agent || self.state_file.is_some();
         match input::given(self.filters.since_event_id.clone()) {
             Some(id) => WatchStart::After(id),

@@ -1,4 +1,4 @@
-//! Who may come in: from which pages, with which token, and under which name.
+//! Authentication: checking a request's origin, its token and the agent name that it gives.
 
 use axum::{
     body::Body,
@@ -26,17 +26,18 @@ use crate::{
     frontend::view::command_line,
 };
 
-/// A request that has been let in.
+/// A request whose token has been accepted.
 pub struct Call {
     pub grant: Grant,
     pub head: Parts,
     pub body: Body,
-    /// The query, less `agent`.
+    /// The query parameters, without `agent`.
     pub query: Vec<(String, String)>,
 }
 
 impl Hub {
-    /// A hub on loopback has no other name of its own, so a page that gives it one has rebound it.
+    /// Refuses requests from web pages of other origins. A hub on loopback accepts only a loopback
+    /// name as its own, because any other name for it means DNS rebinding.
     pub(super) fn check_origin(&self, headers: &HeaderMap) -> Result<()> {
         let is_allowed = |origin: &str| {
             let Some(authority) =
@@ -64,11 +65,12 @@ impl Hub {
         Err(Error::new(
             Code::Forbidden,
             "a page of another origin may not call this hub",
-            "If it is yours, name it with serve --allow-origin.",
+            "If the page is yours, allow its origin with serve --allow-origin.",
         ))
     }
 
-    /// `is_checked_later` is for a write whose own transaction will see if the token was revoked.
+    /// Checks the request's token, and its `agent` parameter if it has one. `is_checked_later` says
+    /// that the request's own transaction will check for revocation, so a cached grant is enough.
     pub(super) async fn authenticate(
         &self,
         request: Request,
@@ -89,7 +91,7 @@ impl Hub {
         Ok(Call { grant, head, body, query })
     }
 
-    /// Makes the owner's token, if the hub has an owner, and a ticket for it.
+    /// If the hub has an owner, makes the owner's token and returns a ticket for it.
     pub(super) fn owner_ticket(&self) -> Result<Option<String>> {
         let Some(Owner { agent, role }) = &self.settings.owner else { return Ok(None) };
         let (id, token, location) =
@@ -104,7 +106,8 @@ impl Hub {
         Ok(Some(self.tickets.issue(id, Credentials { token, store_options })?.ticket))
     }
 
-    /// A write can fail before its transaction, and a revoked token must then hear only that it is.
+    /// Returns `error`, or the error for a revoked token if the token is revoked. A write can fail
+    /// before its transaction checks the token, and a revoked token must learn nothing else.
     pub(super) async fn unless_revoked(
         &self,
         authorization: Option<&HeaderValue>,
@@ -140,7 +143,8 @@ impl Hub {
 }
 
 impl Call {
-    /// How a write is to be made, from the query and the `Idempotency-Key` header.
+    /// The caller of a write, with the key and mode from the query and the `Idempotency-Key`
+    /// header.
     pub fn caller(&self) -> Result<Caller> {
         let key = self
             .head
@@ -165,7 +169,7 @@ impl Call {
         Ok(caller)
     }
 
-    /// Takes a parameter out of the query. An empty one counts as left out.
+    /// Removes a parameter from the query and parses it. An empty value counts as absent.
     pub fn take<T: std::str::FromStr<Err = Error>>(&mut self, name: &str) -> Result<Option<T>> {
         let value = self
             .query
@@ -176,7 +180,7 @@ impl Call {
     }
 }
 
-/// A misspelt `key` or `mode` would otherwise be lost in silence.
+/// Unknown parameters are refused, so that a misspelt `key` or `mode` is not silently ignored.
 fn unknown_parameter(name: &str) -> Error {
     let hint = "The parameters are in protocol/schemas/openapi.json.";
     Error::new(Code::Usage, format!("this route has no parameter {}", excerpt(name)), hint)

@@ -1,4 +1,5 @@
-//! The board's files, which are built into the program. They hold nothing of the log, so anyone may have them.
+//! The board's static files, which are built into the program. They contain nothing from the log,
+//! so they need no token.
 
 use axum::{
     http::{HeaderValue, header},
@@ -7,7 +8,8 @@ use axum::{
 
 use super::reply;
 
-/// Only its own files run or load, no text can be made into markup, and no other page may frame it.
+/// The content security policy. The board may load and run only its own files, no string can become
+/// markup, and no other page may put the board in a frame.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'; trusted-types 'none'";

@@ -14,9 +14,9 @@ use crate::domain::{
     limits::{ARTIFACT_BYTES, check_size},
 };
 
-/// The largest artifact with every byte escaped, and the rest of a request.
+/// Enough for the largest artifact with every byte escaped, plus the rest of the request.
 pub const JSON_BYTES: usize = 6 * ARTIFACT_BYTES + (16 << 20);
-/// A larger body waits for its share of the budget.
+/// A body larger than this must wait for a share of the memory budget.
 pub const SMALL_BYTES: usize = 256 << 10;
 const BUDGET_MIB: usize = 512;
 const FIRST_LIMIT: Duration = Duration::from_secs(10);
@@ -26,7 +26,7 @@ const SLOWEST_BYTES_A_SECOND: u64 = 16 << 10;
 /// The memory that large bodies share.
 pub struct MemoryBudget(Arc<Semaphore>);
 
-/// It holds its share of the budget until it is dropped.
+/// A body that has been read into memory. It holds its share of the budget until it is dropped.
 pub struct BufferedBody {
     pub bytes: Vec<u8>,
     _share: Option<OwnedSemaphorePermit>,
@@ -52,7 +52,7 @@ impl MemoryBudget {
                     .acquire_many_owned(u32::try_from(mib).unwrap_or(u32::MAX))
                     .await
                     .ok();
-                // That wait was not the client's doing.
+                // Time spent waiting for the budget does not count against the client's deadline.
                 reader.started += asked_at.elapsed();
             }
             buffered.bytes.extend_from_slice(&chunk);
@@ -70,7 +70,7 @@ pub struct ChunkReader {
 }
 
 impl ChunkReader {
-    /// A body that says it is too large is refused unread.
+    /// Refuses a body whose stated length is too large, without reading it.
     pub fn new(body: Body, most_bytes: usize) -> Result<Self> {
         let stated_bytes =
             body.size_hint().exact().map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));

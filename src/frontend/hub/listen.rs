@@ -1,4 +1,4 @@
-//! Connections: taking them, bounding them, and letting them finish.
+//! Accepting connections, limiting them, and letting them finish at shutdown.
 
 use std::{path::PathBuf, pin::pin, sync::Arc, time::Duration};
 
@@ -21,12 +21,12 @@ use tokio_rustls::TlsAcceptor;
 use super::{router, settings::Settings, state::Hub};
 use crate::domain::error::{Code, Error, Result};
 
-/// More wait their turn in the system's queue.
+/// The most open connections. Further ones wait in the operating system's backlog.
 const CONNECTIONS: u32 = 4096;
-/// For a TLS handshake, for a request's head, and between requests.
+/// The time allowed for a TLS handshake, for a request's headers, and between requests.
 const HEAD_LIMIT: Duration = Duration::from_secs(10);
 const HEAD_BYTES: usize = 128 << 10;
-/// How long a client may take nothing of what is ready for it.
+/// How long a client may go without reading any of a pending response.
 const STALL_LIMIT: Duration = Duration::from_secs(30);
 const CLOSING_LIMIT: Duration = Duration::from_secs(10);
 const AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(100);
@@ -42,7 +42,7 @@ impl Listener {
         let (address, tls) = (settings.address, settings.tls.as_ref().map(acceptor).transpose()?);
         let bind = || {
             let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-            // On Windows this would let two hubs share the port.
+            // On Windows, `SO_REUSEADDR` would let two hubs share the port.
             socket.set_reuseaddr(cfg!(unix))?;
             socket.bind(address)?;
             Ok((socket.local_addr()?, socket.listen(CONNECTIONS)?))
@@ -51,7 +51,8 @@ impl Listener {
             let hint = "Give --listen a free port on one of this machine's addresses.";
             Error::new(Code::Io, format!("could not listen on {address}: {cause}"), hint)
         })?;
-        // Each connection is an open file, and so is each agent that listens.
+        // Raise the limit on open files. Each connection needs one, and so does each listening
+        // agent.
         #[cfg(unix)]
         {
             use rustix::process;
@@ -120,7 +121,8 @@ async fn open(stream: TcpStream, tls: Option<TlsAcceptor>, hub: &Hub, router: ax
     http.timer(TokioTimer::new()).header_read_timeout(HEAD_LIMIT).max_buf_size(HEAD_BYTES);
     let mut connection =
         pin!(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)));
-    // A token of its own, so that polling it takes no lock that other connections share.
+    // Each connection polls a child token, because polling the parent takes a lock that they would
+    // all share.
     if hub.closing.child_token().run_until_cancelled(&mut connection).await.is_none() {
         connection.as_mut().graceful_shutdown();
         let _ = connection.await;

@@ -1,10 +1,11 @@
-//! What the hub tells its operator, as lines of JSON.
+//! The hub's operational log, written as lines of JSON.
 
 use std::{sync::mpsc, thread, time::Duration};
 
 use serde_json::{Value, json};
 
-/// Lines past this are dropped, since a log that nobody reads must not stop the hub.
+/// The most lines that may wait to be written. Further ones are dropped, so that a log which nobody
+/// reads cannot block the hub.
 const WAITING_LINES: usize = 4096;
 const FLUSH_LIMIT: Duration = Duration::from_secs(1);
 
@@ -16,7 +17,7 @@ pub struct Logger {
 
 enum Line {
     Text(String),
-    /// Hears when all before it have been written.
+    /// The sender is signalled once all earlier lines have been written.
     Flush(mpsc::Sender<()>),
 }
 

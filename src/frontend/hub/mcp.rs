@@ -1,4 +1,5 @@
-//! MCP at `/mcp`. Its tools call the hub's own routes with the caller's token, so they pass the same gate.
+//! MCP at `/mcp`. Its tools call the hub's own routes with the caller's token, so they pass the
+//! same checks as any other request.
 
 use std::{
     io::{self, Read},
@@ -37,7 +38,7 @@ struct InProcessTransport {
     authorization: HeaderValue,
 }
 
-/// A response's body, for a thread that may block.
+/// Lets a blocking thread read a response's body.
 struct BlockingBody {
     body: Body,
     chunk: Bytes,
@@ -51,7 +52,8 @@ pub async fn answer(hub: &Hub, mut call: Call) -> Result<Response> {
     let headers = &call.head.headers;
     let authorization = headers.get(header::AUTHORIZATION).cloned().ok_or_else(|| crashed(()))?;
     let routes = InProcessTransport { router, runtime: Handle::current(), authorization };
-    // For the lines to paste, which only this caller sees.
+    // The URL is built from the caller's own headers. It only goes into the hand-off lines that
+    // this caller sees.
     let is_tls = hub.settings.tls.is_some()
         || headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
     let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or("HUB");

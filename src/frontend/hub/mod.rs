@@ -1,4 +1,5 @@
-//! The hub: one log, served over HTTP to those who have a token. It holds no rules of its own.
+//! The hub, which serves one log over HTTP to clients that have a token. It has no task rules of
+//! its own.
 
 mod auth;
 mod board_assets;
@@ -41,14 +42,14 @@ use crate::{
 
 const SIGNAL_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-/// Serves until a signal comes. `ready` hears the hub's URL once it takes requests, and the
-/// ticket that signs its owner in.
+/// Serves until the process gets a signal. Once the hub accepts requests, `ready` is called with
+/// its URL and, if it has an owner, the ticket that signs the owner in.
 pub fn serve(
     settings: Settings,
     ready: impl FnOnce(&str, Option<&str>) -> Result<()>,
 ) -> Result<()> {
     let _deferred_signals = interrupt::defer();
-    // One core is left to the thread that writes.
+    // Leave one core for the writer thread.
     let workers = thread::available_parallelism().map_or(1, |cores| cores.get() - 1).clamp(1, 8);
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();

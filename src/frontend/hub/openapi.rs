@@ -1,4 +1,4 @@
-//! The OpenAPI description, generated from the table of operations and the list of other routes.
+//! The OpenAPI description, generated from the route table.
 
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
@@ -23,13 +23,13 @@ const FAILURES: &[(&str, &str)] = &[
     ("400", "The request is malformed, or a value is not allowed."),
     ("401", "The token is missing, unknown or revoked."),
     ("403", "The token's role or agent may not do this, or the Origin is foreign."),
-    ("404", "What the request names does not exist."),
+    ("404", "Something that the request names does not exist."),
     (
         "409",
-        "The rules refuse it, the name is ambiguous, the key was reused, or there is nothing to claim.",
+        "The task's rules refuse the request, the name is ambiguous, the key was reused, or there is nothing to claim.",
     ),
     ("410", "The content was redacted."),
-    ("413", "It is past a limit."),
+    ("413", "The request exceeds a limit."),
     ("5XX", "The store has failed. After a 503, send the request again under the same key."),
 ];
 
@@ -219,11 +219,11 @@ impl Description {
             self.query::<Mode>("mode", "The default is write."),
             self.query::<Vec<String>>(
                 "inferred",
-                "A field that the client worked out, which a repeat under the key may change.",
+                "A field that the client filled in itself. It may differ when the request is repeated with the same key.",
             ),
             self.query::<Vec<String>>(
                 "local_option",
-                "An option that only the client acts on, which a repeat must have too.",
+                "An option that only the client acts on. A request that is repeated with the same key must have it too.",
             ),
         ]
     }
@@ -236,7 +236,7 @@ impl Description {
         filters
             .chain([self.query::<bool>(
                 "listen",
-                "Whether the token's agent counts as listening meanwhile.",
+                "Whether the token's agent counts as listening while the stream is open.",
             )])
             .collect()
     }

@@ -1,4 +1,4 @@
-//! The threads that read, and those that go through the whole log.
+//! A pool of threads for ordinary reads, and separate threads for jobs that scan the whole log.
 
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
@@ -11,7 +11,7 @@ use crate::{
 };
 
 const READERS: usize = 4;
-/// More wait their turn.
+/// The most bulk jobs that run at once. Further ones wait.
 const BULK_JOBS: usize = 2;
 
 pub struct Readers {
@@ -55,7 +55,7 @@ impl Readers {
         answered.await.map_err(crashed)?
     }
 
-    /// On a connection of its own, so that it holds no reader up.
+    /// Runs `work` on its own thread and connection, so that it does not delay ordinary reads.
     pub fn run_bulk<T: Send + 'static, Work: FnOnce(&Client) -> Result<T> + Send + 'static>(
         &self,
         work: Work,
@@ -67,7 +67,8 @@ impl Readers {
                 let (_permit, client) = (permit, Client::new(location, None));
                 client.service(false).and_then(|_| work(&client))
             };
-            // Not one of the runtime's own threads, on which a PostgreSQL connection could not block.
+            // This needs a plain thread: a PostgreSQL connection cannot block on one of the
+            // runtime's threads.
             let (answer, answered) = oneshot::channel();
             std::thread::Builder::new()
                 .spawn(move || answer.send(run()).is_ok())

@@ -1,4 +1,4 @@
-//! Responses: JSON, and an error's status.
+//! Building responses, and choosing the HTTP status for an error.
 
 use axum::{
     body::Body,
@@ -45,7 +45,7 @@ pub fn wrong_method(allowed: &'static Method) -> Response {
     response
 }
 
-/// A thread that should have answered has panicked.
+/// The error for a request whose thread panicked before it answered.
 pub fn crashed<Cause>(_: Cause) -> Error {
     Error::new(
         Code::Storage,

@@ -14,13 +14,14 @@ use crate::{
     frontend::view::command_line,
 };
 
-/// A request of any operation. Its reply is JSON.
+/// A parsed request for any operation. Running it gives the reply as JSON.
 pub trait AnyRequest: Send {
     fn lane(&self, caller: &Caller) -> Lane;
 
     fn run(&self, client: &Client, caller: &Caller) -> Result<Vec<u8>>;
 
-    /// As `GroupCommit::write`. Only for `Lane::Batched`.
+    /// Runs the request in a shared transaction, with the same results as `GroupCommit::write`. It
+    /// is called only for `Lane::Batched`.
     fn run_in_batch(&self, _: &mut GroupCommit, _: &Caller) -> Result<Result<Vec<u8>>> {
         unreachable!("only a write is batched")
     }
@@ -36,9 +37,9 @@ pub enum Lane {
     Read,
     /// On the writer thread, in a transaction that it shares with other writes.
     Batched,
-    /// It takes the write lock, in a transaction of its own.
+    /// On the writer thread, in a transaction of its own.
     Alone,
-    /// It may go through the whole log.
+    /// On a thread of its own, because it may scan the whole log.
     Bulk,
 }
 
@@ -73,7 +74,8 @@ impl<O: WriteOp> AnyRequest for Writing<O> {
 
     fn run(&self, client: &Client, caller: &Caller) -> Result<Vec<u8>> {
         let answer = client.service(false)?.write(caller, &self.0);
-        // Those who use the store directly keep copies of results in it.
+        // Clients that use the store directly keep copies of results in its directory, and those
+        // may hold the erased content.
         if O::ERASES && caller.mode == Mode::Write {
             client.renew_all_copies()?;
         }
@@ -105,7 +107,8 @@ pub fn parse<O: Op>(bytes: &[u8]) -> Result<O> {
     serde_json::from_slice(as_object(bytes)?).map_err(|cause| unusable(&cause.to_string()))
 }
 
-/// No body is an empty object. The parser would also take a list, as the fields in their order.
+/// Checks that the body is a JSON object, because serde would also accept an array of the fields in
+/// order. An empty body counts as `{}`.
 fn as_object(bytes: &[u8]) -> Result<&[u8]> {
     match bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii() {
         [] => Ok(b"{}"),
@@ -115,7 +118,7 @@ fn as_object(bytes: &[u8]) -> Result<&[u8]> {
 }
 
 fn unusable(why: &str) -> Error {
-    // The parser quotes a wrong value whole, however long it is.
+    // serde's message quotes the whole of a wrong value, however long it is.
     let message = format!("the request cannot be read: {}", preview(why, 300));
     Error::invalid(message, "Its schema is in protocol/schemas/openapi.json.")
 }

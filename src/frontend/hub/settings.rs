@@ -12,18 +12,18 @@ pub struct Settings {
     pub address: SocketAddr,
     /// The PEM files of the certificate chain and of its key.
     pub tls: Option<[PathBuf; 2]>,
-    /// The origins whose pages may call it, besides its own.
+    /// The origins whose web pages may call the hub, besides the hub's own.
     pub origins: Vec<String>,
     /// Whether requests that succeed are logged too.
     pub logs_requests: bool,
-    /// Takes each line of the log.
+    /// Writes one line of the hub's operational log.
     pub log: fn(&str),
-    /// For a hub that serves one person's board, and logs only its faults.
+    /// Set when the hub only serves one person's board. Such a hub logs only errors.
     pub owner: Option<Owner>,
 }
 
-/// Whoever started the hub. They could open the store anyway, so they get a token that lasts as
-/// long as this process and is kept nowhere.
+/// The user who started the hub. That user can already open the store, so they get a token that
+/// lasts as long as this process and is never stored.
 pub struct Owner {
     pub agent: Agent,
     pub role: Role,

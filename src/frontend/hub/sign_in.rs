@@ -1,4 +1,5 @@
-//! Signing a browser in by a link. The link holds a ticket, which is good once and not for long.
+//! Signing a browser in with a link. The link holds a ticket, which works once and expires in ten
+//! minutes.
 
 use std::{
     collections::HashMap,
@@ -20,10 +21,10 @@ use crate::{
 };
 
 const LIFE: Duration = Duration::from_secs(10 * 60);
-/// For each token. One more ends its oldest.
+/// The most unused tickets for one token. Issuing another removes the oldest.
 const MOST_UNUSED: usize = 16;
 
-/// The tickets that have not been used, by their digests.
+/// The unused tickets, by their SHA-256.
 #[derive(Default)]
 pub struct TicketStore(Mutex<HashMap<String, Unused>>);
 
@@ -39,11 +40,12 @@ pub struct Ticket {
     pub ticket: String,
 }
 
-/// What a ticket is exchanged for.
+/// The credentials that a browser gets in exchange for a ticket.
 #[derive(Serialize)]
 pub struct Credentials {
     pub token: String,
-    /// What a command needs to reach the store, unless that is the hub's own URL.
+    /// The options that a command needs to reach the store. `None` if the store is the hub's own
+    /// URL.
     pub store_options: Option<String>,
 }
 

@@ -6,7 +6,8 @@ use crate::client::{Client, Location};
 
 const AFTER_PANIC: Duration = Duration::from_millis(100);
 
-/// Runs `work` on a thread with a connection of its own. After a panic it runs again, with a new one.
+/// Runs `work` on a new thread with its own connection. If `work` panics, it is run again with a
+/// new connection.
 pub fn keep_running(location: &Location, mut work: impl FnMut(&Client) + Send + 'static) {
     let location = location.clone();
     let mut run = move || work(&Client::new(location.clone(), None));

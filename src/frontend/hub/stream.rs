@@ -1,4 +1,5 @@
-//! Server-sent events. A subscriber takes from the tail at its own pace, so it holds nobody up.
+//! Server-sent events. Each subscriber reads from the tail at its own pace, so a slow one delays
+//! nobody else.
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
@@ -31,9 +32,9 @@ struct Subscriber {
     token: Name,
     state: watch::Receiver<TailState>,
     generation: u64,
-    /// The last event that has been sent or passed over.
+    /// The last event that was sent, or skipped by the filter.
     seq: u64,
-    /// The last event that a stream of changes has told of.
+    /// The last event that a stream of changes has announced.
     announced_seq: u64,
     heartbeat_at: Instant,
     _listening: Option<Listening>,
@@ -43,17 +44,19 @@ string_enum! {
     Switch("true or false") { True = "true", False = "false" }
 }
 
-/// Each matching event, from a cursor or from the tip.
+/// Streams each matching event, starting after a cursor or at the end of the log.
 pub async fn events(hub: &Arc<Hub>, mut call: Call) -> Result<Response> {
     let header = call.head.headers.get("last-event-id").filter(|id| !id.is_empty());
     let resumed = header.map(|id| String::from_utf8_lossy(id.as_bytes()).parse()).transpose();
     let resumed = resumed.map_err(|error: Error| error.about("Last-Event-ID"))?;
-    // A client that reconnects sends its first URL again, so the header is the later of the two.
+    // A client that reconnects repeats its first URL, so the header is newer than the query and
+    // wins.
     let first = call.take("since_event_id")?;
     subscribe(hub, call, resumed.or(first), true).await
 }
 
-/// Only that the log has changed: at once for a matching event, and by the next heartbeat for any other.
+/// Streams notices that the log has changed, without the events. A matching event is announced at
+/// once, and any other by the next heartbeat.
 pub async fn changes(hub: &Arc<Hub>, call: Call) -> Result<Response> {
     subscribe(hub, call, None, false).await
 }
@@ -65,7 +68,8 @@ async fn subscribe(
     carries_events: bool,
 ) -> Result<Response> {
     let asked = call.take::<Switch>("listen")?;
-    // A stream has no pages, but a list's options are often passed on whole.
+    // A stream has no pages, but clients often pass on all the options of a list, so ignore
+    // `limit`.
     call.query.retain(|(name, _)| name != "limit");
     let (filter, grant) = (Filter::from_pairs(&call.query)?, call.grant);
     let state = hub.tail.subscribe();
@@ -108,7 +112,8 @@ async fn subscribe(
 }
 
 impl Subscriber {
-    /// `None` ends the stream. The client then resumes, or is told why it cannot.
+    /// The next chunk, or `None` to end the stream. The client then reconnects, and either resumes
+    /// or is told why it cannot.
     async fn next(&mut self) -> Option<Vec<u8>> {
         loop {
             let head = {

@@ -1,5 +1,5 @@
-//! The one reader of the log's end. It keeps the latest events for all subscribers, records
-//! expiries at their deadlines, and notices revoked tokens.
+//! The one thread that follows the end of the log. It caches the latest events for all subscribers,
+//! records lease expiries when they are due, and notices revoked tokens.
 
 use std::{
     collections::VecDeque,
@@ -25,11 +25,12 @@ use crate::{
     engine::service::{Changes, Service},
 };
 
-/// A subscriber that falls further behind reads from the store.
+/// The most events in the cache. A subscriber that falls further behind reads from the store.
 const KEPT_EVENTS: usize = 4096;
 const KEPT_BYTES: usize = 16 << 20;
 const PAGE: usize = 256;
-/// With nobody to tell, it need not follow every commit.
+/// With no subscribers, the thread pauses this long between reads, and need not follow every
+/// commit.
 const UNWATCHED_PAUSE: Duration = Duration::from_millis(20);
 const AFTER_FAULT: Duration = Duration::from_millis(250);
 
@@ -38,17 +39,18 @@ pub struct Tail {
     state: watch::Sender<TailState>,
 }
 
-/// What subscribers wait on.
+/// The state that subscribers watch for changes.
 #[derive(Default)]
 pub struct TailState {
     pub seq: u64,
     pub revoked: Vec<Name>,
-    /// Every stream that began under an earlier value must end.
+    /// Increased to end every open stream: a stream ends once this differs from its value at the
+    /// start.
     pub generation: u64,
     fault: Option<Error>,
 }
 
-/// The events after the event `after`, with no gap.
+/// A cache of consecutive events with their frames. The first is the event numbered `after + 1`.
 #[derive(Default)]
 struct Recent {
     after: u64,
@@ -57,7 +59,7 @@ struct Recent {
 }
 
 impl Tail {
-    /// Returns once it has seen the log.
+    /// Starts the thread, and returns once it has read the log for the first time.
     pub fn start(location: &Location, logger: Logger) -> Result<Arc<Self>> {
         let tail = Arc::new(Self { recent: RwLock::default(), state: watch::Sender::default() });
         let (own, (started, first_read)) = (tail.clone(), mpsc::sync_channel(1));
@@ -89,8 +91,9 @@ impl Tail {
         self.state.subscribe()
     }
 
-    /// Calls `each` with the frame of every matching event after the event `after`, until it gives
-    /// false, and says how far it came. `None` if some of those are no longer kept.
+    /// Calls `each` with the frame of every matching event after the event `after`, until it
+    /// returns false. Returns the last event that was examined, or `None` if the cache no longer
+    /// reaches back to `after`.
     pub fn read(
         &self,
         after: u64,
@@ -112,12 +115,13 @@ impl Tail {
         self.state.borrow().revoked.contains(token)
     }
 
-    /// The log's last event, and how many wait for the next.
+    /// The number of the log's last event, and the number of subscribers.
     pub fn extent(&self) -> (u64, usize) {
         (self.state.borrow().seq, self.state.receiver_count())
     }
 
-    /// It says nothing of the store, since anyone may ask.
+    /// Fails if the store cannot be read. The error gives no details, because `/healthz` needs no
+    /// token.
     pub fn health(&self) -> Result<()> {
         match self.state.borrow().fault {
             Some(_) => Err(Error::new(
@@ -129,7 +133,8 @@ impl Tail {
         }
     }
 
-    /// A store that was removed or replaced is not the one that the hub's connections have open.
+    /// The error that must stop the hub, if any. Once the store has been removed or replaced, the
+    /// hub's connections point at the old one.
     pub fn fatal_fault(&self) -> Option<Error> {
         self.state.borrow().fault.clone().filter(|fault| fault.code == Code::StoreNotFound)
     }
@@ -161,7 +166,7 @@ impl Tail {
     fn catch_up(&self, service: &Service, head: u64) -> Result<()> {
         let recent = || self.recent.write().unwrap_or_else(PoisonError::into_inner);
         let mut last = recent().last();
-        // A failover to a standby that lagged, or a restore, takes events away.
+        // The log can shrink, after a restore or a failover to a standby that lagged.
         if head < last && service.place_of(None)? < last {
             (*recent(), last) = (Recent { after: head, ..Recent::default() }, head);
             self.end_streams();
@@ -193,7 +198,7 @@ impl Tail {
         }
     }
 
-    /// Says whether that changes the hub's health.
+    /// Records or clears the store's fault, and returns whether the hub's health changed.
     fn set_fault(&self, fault: Option<Error>) -> bool {
         self.state.send_if_modified(|state| {
             std::mem::replace(&mut state.fault, fault).is_some() != state.fault.is_some()
@@ -207,12 +212,13 @@ impl Recent {
     }
 
     fn add(&mut self, event: Event, frame: Vec<u8>) {
-        // What was erased must not be served from here.
+        // Empty the cache after a redaction, because it may hold the erased content.
         if event.known_effect() == Some(Effect::Redacted) {
             *self = Self { after: event.seq - 1, ..Self::default() };
         }
         self.size_bytes += frame.len();
-        // The event stays only to be matched against filters.
+        // The event is kept only for matching against filters, which do not read its body or
+        // metadata.
         self.events.push_back((
             Event { body: String::new(), metadata: Default::default(), ..event },
             frame,
@@ -225,7 +231,8 @@ impl Recent {
     }
 }
 
-/// Ids have no line breaks, and neither has compact JSON.
+/// An event as a server-sent event. Nothing needs escaping, because neither an id nor compact JSON
+/// has line breaks.
 pub fn frame(event: &Event) -> Vec<u8> {
     [
         format!("id: {}\nevent: logstream\ndata: ", event.id).as_bytes(),

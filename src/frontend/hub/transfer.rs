@@ -1,4 +1,4 @@
-//! What travels as bytes and not as JSON: artifacts, and the whole log.
+//! The routes that carry raw bytes: artifacts, and the whole log.
 
 use std::io::{self, BufReader, Seek, Write};
 
@@ -39,7 +39,7 @@ pub async fn upload(hub: &Hub, mut call: Call) -> Result<Response> {
     operations::send(hub, Box::new(Writing(put)), caller, call.grant).await
 }
 
-/// The digest is checked before the first byte goes out.
+/// Sends an artifact. Its digest is checked before the first byte is sent.
 pub async fn download(hub: &Hub, call: Call) -> Result<Response> {
     let id = call.head.uri.path().strip_prefix("/v1/artifacts/").unwrap_or_default();
     let get = artifact::Get { artifact_id: percent_decode_str(id).decode_utf8_lossy().parse()? };
@@ -58,7 +58,8 @@ pub async fn download(hub: &Hub, call: Call) -> Result<Response> {
     Ok(response)
 }
 
-/// A fault after the first chunk breaks the connection, so that no part passes for the whole.
+/// Streams the log. An error after the first chunk aborts the connection, so that the client cannot
+/// mistake a partial export for a complete one.
 pub async fn export(hub: &Hub) -> Result<Response> {
     let (send, mut chunks) = mpsc::channel::<Result<Vec<u8>>>(CHUNKS_AHEAD);
     let to_client = send.clone();
@@ -80,7 +81,8 @@ pub async fn export(hub: &Hub) -> Result<Response> {
     ))
 }
 
-/// It is taken in whole first, so that a slow client never holds the write lock.
+/// Imports the body. The body is saved to a temporary file first, so that a slow client never holds
+/// the write lock.
 pub async fn import(hub: &Hub, call: Call) -> Result<Response> {
     let failed = |cause: io::Error| Error::io("keep the export in a temporary file", &cause);
     let mut reader =

@@ -1,4 +1,4 @@
-//! The one thread that writes. What arrives before a commit begins shares it.
+//! The one thread that writes. Requests that arrive before a commit begins share that commit.
 
 use std::sync::{Arc, mpsc};
 
@@ -109,7 +109,8 @@ fn write_batch(client: &Client, first: Job, round: &mut Round) -> usize {
             Ok(())
         })
     });
-    // Those that wait behind a store that has failed would each take as long to find that out.
+    // If the batch failed, fail the waiting jobs with it. Otherwise each would wait just as long to
+    // find that the store is down.
     if committed.is_err() {
         while let Some(next) = round.next_batched() {
             jobs.push(next);
@@ -118,11 +119,12 @@ fn write_batch(client: &Client, first: Job, round: &mut Round) -> usize {
     let count = jobs.len();
     match committed {
         Ok(()) => jobs.into_iter().zip(outcomes).for_each(|(job, outcome)| job.finish(outcome)),
-        // The store itself has failed, perhaps in the middle of the commit, so nothing is repeated.
+        // The store itself failed, perhaps during the commit, so it is not safe to run any job
+        // again.
         Err(fault) if fault.is_fault() && fault.code != Code::Damaged => {
             jobs.into_iter().for_each(|job| job.finish(Err(fault.clone())));
         }
-        // One request has spoilt the batch, and should be the only one to fail.
+        // One request made the batch fail. Run each job alone, so that only that request fails.
         Err(_) => jobs.into_iter().for_each(|job| match revoked.contains(&job.token) {
             true => job.finish(Err(unknown_token())),
             false => job.write_alone(client),
@@ -138,7 +140,8 @@ impl Job {
     }
 
     fn finish(self, outcome: Result<Vec<u8>>) {
-        // A caller that has gone finds out by repeating its key.
+        // A client that has disconnected can get the outcome by repeating the request with the same
+        // key.
         let _ = self.answer.send(outcome);
     }
 }

@@ -1,4 +1,4 @@
-//! One file's change: worked out first, and then written whole or not at all.
+//! A change to one file. It is computed first, and then written atomically.
 
 use std::{
     fs,
@@ -10,13 +10,13 @@ use similar::{Algorithm, ChangeTag, TextDiff};
 
 use crate::domain::error::{Code, Error, Result};
 
-/// A file of ours that no longer says this has been taken over by the user.
+/// Marks a file that setup wrote. If the mark is gone, the user has taken the file over.
 const MARK: &str = "Written by `batonlog setup`";
 const BOM: &str = "\u{feff}";
 
 pub struct FileChange {
     pub path: PathBuf,
-    /// What batonlog keeps in it.
+    /// What batonlog puts in the file, such as "the hooks".
     pub holds: &'static str,
     before: Option<String>,
     after: Option<String>,
@@ -24,7 +24,8 @@ pub struct FileChange {
 }
 
 impl FileChange {
-    /// A file that holds the user's settings too. `edit` sees neither its line ends nor its BOM.
+    /// A change to a file that also holds the user's settings. `edit` gets the text with LF line
+    /// endings and no byte order mark, and both are restored afterwards.
     pub(super) fn of_shared(
         path: PathBuf,
         holds: &'static str,
@@ -45,7 +46,7 @@ impl FileChange {
         Ok(Self { path, holds, before, after, is_user_owned: false })
     }
 
-    /// A file that is ours alone.
+    /// A change to a file that only batonlog writes. A `wanted` of `None` deletes it.
     pub(super) fn of_own(
         path: PathBuf,
         holds: &'static str,
@@ -72,7 +73,7 @@ impl FileChange {
         }
     }
 
-    /// The lines that change and no others, since their neighbours may hold secrets.
+    /// A diff with no context lines, because those may hold secrets.
     pub fn diff(&self) -> String {
         let [before, after] =
             [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
@@ -83,7 +84,7 @@ impl FileChange {
             .to_string()
     }
 
-    /// Asked of every file before any is written.
+    /// Fails if the file must change and is read-only. Call it for every file before writing any.
     pub fn check_writable(&self) -> Result<()> {
         let is_locked = self.path.metadata().is_ok_and(|about| about.permissions().readonly());
         if is_locked && self.before != self.after {
@@ -96,7 +97,7 @@ impl FileChange {
         if self.before == self.after {
             return Ok(());
         }
-        // A running harness rewrites its own files.
+        // A running harness may have rewritten the file since it was read.
         if read(&self.path)? != self.before {
             return Err(Error::new(
                 Code::Io,
@@ -122,7 +123,7 @@ impl FileChange {
 pub(super) fn cannot_edit(why: impl Into<String>) -> Error {
     Error::invalid(
         why.into().trim_end(),
-        "Nothing was changed. Mend the file, and run the command again.",
+        "Nothing was changed. Fix the file, and run the command again.",
     )
 }
 
@@ -146,7 +147,8 @@ fn read(path: &Path) -> Result<Option<String>> {
     })
 }
 
-/// A line that stays keeps its own ending, and a new one gets the ending that most have.
+/// Gives `new` the line endings of `old`. An unchanged line keeps its own ending, and a new line
+/// gets the ending that most lines have.
 fn with_line_ends_of(old: &str, new: &str) -> String {
     let usual =
         if old.matches("\r\n").count() * 2 > old.matches('\n').count() { "\r\n" } else { "\n" };
@@ -167,7 +169,8 @@ fn with_line_ends_of(old: &str, new: &str) -> String {
     if lacks_final_newline { out.trim_end_matches(['\r', '\n']).to_owned() } else { out }
 }
 
-/// Through a symbolic link, as people keep their dotfiles, and with the file's permissions.
+/// Replaces a file atomically and keeps its permissions. It follows a symbolic link, since dotfiles
+/// are often links.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let target = match path.read_link() {
         Ok(link) => path.canonicalize().unwrap_or_else(|_| path.with_file_name("").join(link)),

@@ -25,7 +25,8 @@ const HOOK_LIMIT_S: u32 = 10;
 /// How long after its last turn an idle session can still be woken.
 const WAKE_LIMIT_S: u32 = 7 * 24 * 3600;
 
-/// Every file's change, or an error if any file cannot be read. `None` removes the registration.
+/// The change to each file, or an error if any file cannot be read. A `run` of `None` removes the
+/// registration.
 pub fn plan(harness: Harness, scope: &Scope, run: Option<&Invocation>) -> Result<Vec<FileChange>> {
     let skill = |dir: PathBuf| {
         FileChange::of_own(dir.join(SKILL_PATH), "the skill", run.map(|_| SKILL.to_owned()))
@@ -117,7 +118,8 @@ fn opencode_server(text: &str, run: Option<&Invocation>) -> Result<String> {
     Ok(document.finish())
 }
 
-/// opencode merges both of its files. The one that has the entry already keeps it.
+/// Chooses the settings file to edit. opencode merges both of its files, so prefer the one that
+/// already has batonlog's entry.
 fn opencode_settings(dir: &Path) -> PathBuf {
     let existing = || {
         ["opencode.jsonc", "opencode.json"]
@@ -165,7 +167,7 @@ fn hook(run: &Invocation, event: &str) -> Value {
     }
 }
 
-/// One that has anything more than our options is the user's own work.
+/// Whether setup wrote this hook command. A command with any other options belongs to the user.
 fn is_own_hook(command: &str, event: &str, run: Option<&Invocation>) -> bool {
     fn are_own_options(words: &[String]) -> bool {
         match words {

@@ -1,4 +1,4 @@
-//! Editing a JSON settings file in place, with its comments and its layout.
+//! Editing a JSON settings file in place, keeping its comments and its layout.
 
 use jsonc_parser::{
     ParseOptions,
@@ -46,7 +46,8 @@ impl Document {
         list.into_iter().flatten().filter_map(|item| Some(item.as_str()?.to_owned())).collect()
     }
 
-    /// Gives the server `batonlog` the fields of `entry`, and those of `defaults` that it lacks.
+    /// Sets the fields of `entry` on the server `batonlog`, and adds any fields of `defaults` that
+    /// the server lacks. An `entry` of `None` removes the server.
     pub fn set_server(
         &self,
         section: &str,
@@ -84,7 +85,9 @@ impl Document {
         Ok(())
     }
 
-    /// Makes `wanted` of each hook at `harness_event` whose command `is_own`, wherever the user has put it.
+    /// Updates each hook for `harness_event` whose command passes `is_own`, in whichever group the
+    /// user has put it. Adds `wanted` if there is no such hook, and removes those hooks if `wanted`
+    /// is `None`.
     pub fn set_hook(
         &self,
         harness_event: &str,
@@ -128,7 +131,7 @@ impl Document {
         Ok(())
     }
 
-    /// The text, which is empty if nothing is left in it.
+    /// The edited text. It is empty if no setting or comment is left.
     pub fn finish(self) -> String {
         let empty = || json!({});
         if self.root.to_serde_value().unwrap_or_else(empty) == self.before.unwrap_or_else(empty) {
@@ -146,7 +149,8 @@ fn object_in(parent: &CstObject, name: &str) -> Result<CstObject> {
         .ok_or_else(|| cannot_edit(format!("its \"{name}\" is not an object")))
 }
 
-/// A harness reads the last of two keys, and the editor would change the first.
+/// Refuses a duplicate key, because a harness reads the last one and the editor would change the
+/// first.
 fn check_unique_key(parent: &CstObject, name: &str) -> Result<()> {
     let names = parent
         .properties()
@@ -172,7 +176,7 @@ fn merge(object: &CstObject, fields: &Value) {
     }
 }
 
-/// Removes a list or object that has been left with nothing in it, not even a comment.
+/// Removes the field `name` if it is an empty list or object, with no comment in it or beside it.
 fn prune(parent: &CstObject, name: &str) {
     if let Some(field) = parent
         .get(name)

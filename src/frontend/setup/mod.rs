@@ -1,4 +1,4 @@
-//! Registering batonlog with a harness, by changing as little of its configuration as will do.
+//! Registering batonlog with a harness, with the smallest possible change to its configuration.
 
 mod file;
 mod harness;

@@ -7,7 +7,7 @@ use std::{
 
 use crate::domain::string_enum;
 
-/// Longer than a check may take by default.
+/// The time that a harness allows an MCP tool. It is longer than a check's default time limit.
 pub(super) const TOOL_LIMIT_S: i64 = 900;
 
 string_enum! {
@@ -21,7 +21,7 @@ string_enum! {
 
 pub enum Scope {
     User,
-    /// The top of a project.
+    /// One project, given by the top directory of its checkout.
     Project(PathBuf),
 }
 
@@ -37,7 +37,8 @@ impl Invocation {
         ["mcp".to_owned()].into_iter().chain(self.options.iter().cloned()).collect()
     }
 
-    /// Keeps the options that the user has added to an earlier registration.
+    /// The MCP server's arguments, plus the `--tools` and `--read-only` that the user added to
+    /// `earlier`, the arguments of an existing registration.
     pub(super) fn server_args_after(&self, earlier: &[String]) -> Vec<String> {
         let (mut args, mut earlier) = (self.server_args(), earlier.iter());
         while let Some(arg) = earlier.next() {

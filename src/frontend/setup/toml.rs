@@ -1,4 +1,4 @@
-//! Editing Codex's `config.toml` in place, with its comments and its layout.
+//! Editing Codex's `config.toml` in place, keeping its comments and its layout.
 
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
@@ -93,7 +93,7 @@ fn remove(document: &mut DocumentMut) {
     }
 }
 
-/// Keeps the comment beside an earlier value.
+/// Sets a value, and keeps any comment beside the old one.
 fn set(table: &mut dyn TableLike, name: &str, mut value: Value) {
     match table.get_mut(name).and_then(Item::as_value_mut) {
         Some(earlier) => {

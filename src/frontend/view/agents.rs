@@ -1,4 +1,4 @@
-//! Who is there.
+//! The list of agents.
 
 use super::{
     style::{BOLD, DIM, GOOD, PLAIN},

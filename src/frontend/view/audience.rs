@@ -6,7 +6,7 @@ use crate::{
     domain::{Agent, NextStep, Timestamp, phrase::Wording},
 };
 
-/// Who reads a reply. Its `Wording` gives the commands that this reader runs itself.
+/// The reader of a reply. Its `Wording` spells the commands that this reader will run.
 pub trait Audience: Wording {
     fn me(&self) -> Option<Agent>;
     fn now(&self) -> Timestamp;

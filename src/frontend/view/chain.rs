@@ -1,4 +1,4 @@
-//! Chains: one with its steps, and a list of them.
+//! One chain with its steps, and a list of chains.
 
 use super::{
     nouns::{counted, writers},

@@ -5,10 +5,11 @@ use crate::{
     domain::{Agent, Fence, NextStep, TaskStep, criteria, phrase::Wording, shell_word},
 };
 
-/// Commands that name no agent and no store, as a hub's replies have them.
+/// Words commands with no `--agent` and no `--store`, as they appear in a hub's replies.
 pub struct BareCommands;
 
-/// Commands that work in any shell that has the store's credential.
+/// Words commands that name their agent and store, so that they work in any shell that has the
+/// store's credential.
 pub struct ShellCommands<'a> {
     pub location: &'a Location,
     pub agent: Option<&'a Agent>,
@@ -48,7 +49,7 @@ pub fn store_options(location: &Location) -> String {
     format!(" --store {}{plain}", shell_word(&location.name()))
 }
 
-/// What follows `batonlog` in the command that takes `step`.
+/// The arguments of the command for `step`.
 pub fn words(step: &NextStep) -> String {
     use NextStep::*;
     match step {

@@ -1,4 +1,4 @@
-//! Criteria and what was found for them.
+//! A task's criteria and their verdicts.
 
 use super::{
     style::{BAD, BOLD, DIM, GOOD, PLAIN, WARN},
@@ -11,7 +11,7 @@ use crate::{
 
 const TEXT_COLUMNS: usize = 50;
 
-/// One line for each criterion, with how it stands and why.
+/// One line for each criterion, with its status and the reason for it.
 pub fn table(text: &mut Text, criteria: &[CriterionRecord]) {
     let row = |criterion: &CriterionRecord| {
         let (what, why) =

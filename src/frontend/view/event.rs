@@ -28,7 +28,7 @@ pub fn timeline(text: &mut Text, events: &[Event]) {
     text.table(&rows, |place, text| content(text, &events[place]));
 }
 
-/// Events with their routing.
+/// Events with their sender, recipient and subject.
 pub fn list(text: &mut Text, events: &[Event]) {
     let row = |event: &Event| {
         let recipient =
@@ -52,7 +52,7 @@ pub fn list(text: &mut Text, events: &[Event]) {
     text.table(&rows, |place, text| content(text, &events[place]));
 }
 
-/// The detail, or none of it if a later version wrote what this one cannot read.
+/// The event's detail. It is empty if a newer batonlog wrote one that this version cannot read.
 pub fn detail(event: &Event) -> Detail {
     event.parse_detail().unwrap_or_default()
 }
@@ -81,7 +81,7 @@ pub fn content(text: &mut Text, event: &Event) {
     }
 }
 
-/// What the event did, or `plain` if it had no effect.
+/// The event's effect, or the word `plain` if it had none.
 pub(super) fn effect_cell(event: &Event, detail: &Detail, plain: &str) -> Cell {
     let effect = event.effect.as_deref().unwrap_or(plain);
     cell(PLAIN, if detail.evidence { "gave evidence" } else { effect })

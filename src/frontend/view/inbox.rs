@@ -37,7 +37,8 @@ pub fn contents(text: &mut Text, inbox: &Inbox, me: &Agent) {
     }
 }
 
-/// A few lines for a model's context. They go there unasked, so they hold no text of another agent's.
+/// A few lines that a hook adds to a model's context. The model did not ask for them, so they
+/// include no text that another agent wrote.
 pub fn news(text: &mut Text, inbox: &Inbox, me: &Agent) {
     text.line(format!("batonlog, for {me}:"));
     for Item { action, task, .. } in inbox.items.iter().take(NEWS_LINES) {
@@ -77,13 +78,13 @@ pub fn reminder(text: &mut Text, held: &[TaskRecord]) {
         ));
     }
     if let Some(task) = held.first() {
-        // With no token, since the claim may be another session's.
+        // The command has no `--claim`, because another session may hold the claim.
         let delivery = text
             .audience
             .step(&TaskStep::deliver(task.base_commit.is_some(), Fence::None).on(task.number));
         text.line(format!("If it is done, deliver it with batonlog's tools, or: {delivery}"));
     }
-    text.line("Otherwise reply with the status blocked or failed, or release it. If it is in hand, or another session of yours is doing it, just stop: this is said once.");
+    text.line("Otherwise reply with the status blocked or failed, or release it. If the work is still in progress, or another session of yours is doing it, just stop. This reminder appears only once.");
 }
 
 fn name(name: &str) -> String {

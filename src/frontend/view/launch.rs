@@ -1,4 +1,4 @@
-//! How a launched agent's run turned out.
+//! The outcome of a launched agent's run.
 
 use super::{
     criteria,

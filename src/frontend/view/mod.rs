@@ -1,4 +1,5 @@
-//! Laying replies out as text. Whatever an agent wrote is escaped here, so it stays text.
+//! Formatting replies as text. Everything that an agent wrote is escaped here, so that it cannot
+//! control the terminal.
 
 pub mod agents;
 mod audience;

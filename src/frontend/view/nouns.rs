@@ -2,7 +2,7 @@
 
 use crate::domain::Agent;
 
-/// Who wrote a chain step's prompt, into which another's result may have gone.
+/// Names the authors of a chain step's prompt, which may include another agent's result.
 pub fn writers(requester: &Agent, previous_by: Option<&Agent>) -> String {
     match previous_by.filter(|writer| *writer != requester) {
         Some(writer) => format!("{requester} (with a result of {writer}'s filled in)"),

@@ -22,7 +22,7 @@ use crate::{
 
 const MOST_FILES_SHOWN: usize = 50;
 
-/// A verb of the requester's, whose reply is the task alone.
+/// A requester's verb whose reply is only the task.
 pub trait Decided: WriteOp<Reply = TaskRecord> {
     /// The words before "task 12".
     const DID: &str;
@@ -62,7 +62,7 @@ pub fn created(text: &mut Text, Created { record: task, listening, .. }: &Create
     ));
     text.line(match (named, listening) {
         _ if task.state == State::Waiting => {
-            "It waits for what it needs. Its line is of use once it has opened.".to_owned()
+            "The task is waiting. Paste its line once its dependencies are done.".to_owned()
         }
         (Some(agent), true) => {
             format!("{agent} is listening, so the line below may not be needed.")
@@ -88,7 +88,7 @@ pub fn rehearsed(text: &mut Text, Created { record, .. }: &Created) {
     text.styled(BOLD, "This was a dry run: nothing was appended.");
     let id = &record.id;
     let advice = phrase![
-        "To create this very task, repeat this with ",
+        "To create exactly this task, repeat the request with ",
         option("id"),
         format!(" {id} in place of "),
         option("dry-run"),
@@ -140,7 +140,7 @@ pub fn decided<O: Decided>(task: &TaskRecord, text: &mut Text) {
 }
 
 pub fn judged(Brief { task, .. }: &Brief, text: &mut Text) {
-    text.line(format!("Recorded what you found of task {}.", task.number));
+    text.line(format!("Recorded your findings for task {}.", task.number));
     criteria::table(text, &task.criteria);
     next(text, task);
 }

@@ -1,4 +1,4 @@
-//! Looking at tasks: a list, a status, a history, and the end of a wait.
+//! Replies to reads of tasks: a list, a status, a history, and the result of a wait.
 
 use super::{
     style::{BAD, GOOD, PLAIN, WARN},

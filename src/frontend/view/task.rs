@@ -18,7 +18,7 @@ pub fn handoff(audience: &dyn Audience, task: &TaskRecord) -> String {
     task.handoff(&|agent, step| audience.shell_command(agent, step))
 }
 
-/// What a verb did, and the next step.
+/// Says what a verb did to the task, and gives the next step.
 pub fn moved(text: &mut Text, task: &TaskRecord, what: &str) {
     text.line(format!("{what} task {}: {}", task.number, preview(&task.goal, GOAL_COLUMNS)));
     next(text, task);
@@ -122,7 +122,7 @@ pub fn brief(text: &mut Text, brief: &Brief) {
     let checkout = if task.needs.is_empty() {
         "Work in a checkout that has the base commit, or make a fresh one:"
     } else {
-        "Work in a checkout that has the patches of what it needs. This makes one:"
+        "Work in a checkout that has the patches of the tasks that it needs. This makes one:"
     };
     if task.base_commit.is_some() {
         ways.extend([
@@ -198,7 +198,7 @@ pub fn state(task: &TaskRecord) -> Cell {
     }
 }
 
-/// Its holder, else its addressee.
+/// The task's holder, or its addressee if it has no holder.
 pub fn worker(task: &TaskRecord) -> Cell {
     cell(PLAIN, task.holder.as_ref().or(task.to_agent.as_ref()).map_or("-", |agent| agent))
 }

@@ -18,10 +18,11 @@ use crate::domain::{
 /// One reply as text. Every method escapes what it is given.
 pub struct Text<'a> {
     pub audience: &'a dyn Audience,
-    /// Without it, times are written in full.
+    /// The current time. If it is `None`, times are absolute and not relative.
     now: Option<Timestamp>,
     out: String,
-    /// Present for a model, which pays for every word and must know whose words it reads.
+    /// The most characters of a quotation to show. It is set only when the reader is a model, which
+    /// pays for every word and must be told who wrote each quotation.
     quote_chars: Option<usize>,
     /// Whether a quotation was cut short.
     pub is_previewed: bool,
@@ -46,7 +47,8 @@ impl<'a> Text<'a> {
         Self { quote_chars: Some(quote_chars), ..Self::new(audience) }
     }
 
-    /// The same with nothing left out, and the same text whenever it is made, so that it can be paged.
+    /// Like `for_model`, but with whole quotations and absolute times. The text is then the same
+    /// every time, so it can be split into pages.
     pub fn whole_for_model(audience: &'a dyn Audience) -> Self {
         Self { now: None, ..Self::for_model(audience, usize::MAX) }
     }
@@ -64,7 +66,7 @@ impl<'a> Text<'a> {
         self.out.push_str(&format!("{style}{}{style:#}\n", escape(text.as_ref())));
     }
 
-    /// An empty line, unless there is one already or nothing above.
+    /// Adds an empty line, except at the start or after another empty line.
     pub fn gap(&mut self) {
         if !self.out.is_empty() && !self.out.ends_with("\n\n") {
             self.out.push('\n');
@@ -76,7 +78,7 @@ impl<'a> Text<'a> {
         self.styled(BOLD, text);
     }
 
-    /// The heading of what `writer` wrote.
+    /// Adds the heading of a text that `writer` wrote. Only a model is told the writer's name.
     pub fn heading_by(&mut self, title: &str, writer: &str) {
         match self.quote_chars {
             Some(_) => self.heading(format!("{title}, as {writer} wrote it:")),
@@ -84,7 +86,7 @@ impl<'a> Text<'a> {
         }
     }
 
-    /// Somebody's own lines, set in so that they cannot pass for ours.
+    /// Adds text that an agent wrote, indented so that it cannot be mistaken for batonlog's own.
     pub fn quote(&mut self, text: &str, indent: &str) {
         let end = self.quote_chars.and_then(|most| text.char_indices().nth(most));
         let (shown, rest) = text.split_at(end.map_or(text.len(), |(at, _)| at));
@@ -95,7 +97,8 @@ impl<'a> Text<'a> {
         }
     }
 
-    /// Rows in aligned columns. `below` adds what stands under each row.
+    /// Adds rows in aligned columns. `below` is called after each row with its index, and may add
+    /// lines under it.
     pub fn table(&mut self, rows: &[Vec<Cell>], mut below: impl FnMut(usize, &mut Self)) {
         let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
         for (column, cell) in rows.iter().flat_map(|row| row.iter().enumerate()) {
@@ -123,7 +126,7 @@ impl<'a> Text<'a> {
         self.next_command(&self.audience.step(&step));
     }
 
-    /// The same, for a step that only the command line offers. `words` follow `batonlog`.
+    /// Like `next`, for a step that only the command line offers. `words` follow `batonlog`.
     pub fn next_in_shell(&mut self, words: &str) {
         self.next_command(&self.audience.own_command(words));
     }

@@ -13,7 +13,7 @@ use crate::{
     engine::ops::task::{Listed, TaskRecord},
 };
 
-/// Below this depth a chain runs straight down, so that it stays on the screen.
+/// Deeper tasks are not indented any further, so that a long chain fits on the screen.
 const DEEPEST: usize = 12;
 
 type ById<'a> = HashMap<&'a TaskId, &'a TaskRecord>;
@@ -25,7 +25,8 @@ pub fn draw(text: &mut Text, listed: &[Listed]) {
     let (mut rows, mut drawn) = (Vec::new(), HashSet::new());
     let roots = below.get(&None).into_iter().flatten();
     let mut todo: Vec<_> = roots.rev().map(|task| (*task, String::new(), "")).collect();
-    // After a forced opening, tasks can need each other, and then no root leads to them.
+    // Forcing a task open can leave tasks that need each other. No root leads to those, so they are
+    // drawn last.
     let mut rest = listed.iter().map(|it| (&it.task, String::new(), ""));
     while let Some((task, indent, branch)) =
         todo.pop().or_else(|| rest.find(|(task, ..)| !drawn.contains(&task.number)))
@@ -48,7 +49,8 @@ pub fn draw(text: &mut Text, listed: &[Listed]) {
     text.table(&rows, |_, _| ());
 }
 
-/// The tasks that need each task, by its number. Under `None` are those that need no listed one.
+/// Maps each task's number to the tasks that need it. The key `None` has the tasks that need no
+/// listed task.
 fn dependants<'a>(
     listed: &'a [Listed],
     by_id: &ById<'a>,

@@ -20,7 +20,7 @@ Examples:
   batonlog task apply 12 --dry-run
   batonlog task apply 12 --verify --commit
 
-The patch is merged with whatever the branch and your files have become. A conflict changes nothing.")]
+The patch is merged with the current branch and working tree. After a conflict, nothing is changed.")]
 pub struct Args {
     #[command(flatten)]
     judgement: Judgement,

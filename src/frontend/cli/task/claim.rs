@@ -16,7 +16,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Lease {
-    /// How long you may be silent before the task is offered again [default: 1h]
+    /// How long the claim lasts unless you renew it; the task is then offered again [default: 1h]
     #[arg(long = "lease", value_name = "DURATION", value_parser = parse_duration_ms)]
     pub ms: Option<i64>,
 }
@@ -27,7 +27,7 @@ Examples:
   batonlog task claim 12 --agent codex
   batonlog task claim task_fix_the_login --lease 3h
 
-Of several claims at once, one wins. The others exit 3 and are told who did.")]
+If several agents claim a task at once, one wins. The others exit 3 and are told who won.")]
 pub struct Claim {
     #[command(flatten)]
     task: TaskName,
@@ -41,7 +41,7 @@ Examples:
   batonlog task next --agent codex
   batonlog task next --project shop --wait --timeout 10m
 
-It takes the highest priority, then the oldest. With nothing to claim, it exits 2.")]
+The command claims the oldest task with the highest priority. With nothing to claim, it exits 2.")]
 pub struct Next {
     /// Only tasks of this project
     #[arg(long, value_name = "NAME")]
@@ -57,7 +57,7 @@ pub struct Next {
 Example:
   batonlog task renew 12 --lease 2h
 
-Without --lease, the lease keeps its length. It works after the lease has run out too, unless
+Without --lease, the lease keeps its length. You can also renew an expired lease, unless
 somebody has claimed the task since.")]
 pub struct Renew {
     #[command(flatten)]

@@ -46,16 +46,16 @@ pub struct Args {
     /// A task that must be applied or completed first; its patch is in this one's starting tree (repeatable)
     #[arg(long, value_name = "TASK")]
     needs: Vec<String>,
-    /// Higher is claimed first [default: 0]
+    /// Tasks with a higher priority are claimed first [default: 0]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     priority: Option<i32>,
-    /// How many claims may expire or fail before the task does [default: 3]
+    /// How many claims may expire or fail before the task itself fails [default: 3]
     #[arg(long, value_name = "N")]
     max_attempts: Option<u32>,
-    /// Close that task in favour of this one
+    /// An older task that this one replaces and closes
     #[arg(long, value_name = "TASK")]
     supersedes: Option<String>,
-    /// Supersede another requester's task; the log records it
+    /// Supersede another requester's task; the log records the override
     #[arg(long)]
     force: bool,
     /// The task's id, in place of one made from the goal

@@ -25,7 +25,7 @@ const OPTIONS: [[&str; 3]; 4] = [
     ["check-file", "FILE", "Read one --check from a file, or from stdin if it is -"],
 ];
 
-/// The options and their values. A derived parser would lose the order between them.
+/// The options and their values, in the order given. A derived parser would lose that order.
 pub struct Criteria(Vec<(&'static str, String)>);
 
 impl Criteria {

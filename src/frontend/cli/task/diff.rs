@@ -16,7 +16,7 @@ Examples:
   batonlog task diff 12
   batonlog task diff 12 | git apply --stat
 
-Into a pipe or a file, it writes the patch's exact bytes.")]
+When stdout is a pipe or a file, the command writes the patch's exact bytes.")]
 pub struct Args {
     #[command(flatten)]
     task: TaskName,

@@ -19,10 +19,10 @@ format 2, which a batonlog that knows only format 1 can read but cannot write to
 pub struct Args {
     #[command(flatten)]
     task: TaskName,
-    /// Higher is claimed first
+    /// Tasks with a higher priority are claimed first
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     priority: i32,
-    /// Act in the requester's place; the log records it
+    /// Act as if you were the requester; the log records the override
     #[arg(long)]
     force: bool,
 }

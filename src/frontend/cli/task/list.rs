@@ -26,16 +26,16 @@ pub struct Args {
     /// Only tasks addressed to this agent
     #[arg(long, value_name = "NAME")]
     to_agent: Option<Agent>,
-    /// Only tasks that will not move until somebody steps in, each with the reason
+    /// Only tasks that are stuck until somebody acts, each with the reason
     #[arg(long)]
     stuck: bool,
     /// The tasks as they were just after this event, or at this time
     #[arg(long, value_name = "SEQ|TIME", conflicts_with = "stuck")]
     at: Option<Moment>,
-    /// Draw what waits on what
+    /// Draw the tasks as a tree of dependencies
     #[arg(long)]
     tree: bool,
-    /// Archived tasks too
+    /// Include archived tasks
     #[arg(long, visible_alias = "all")]
     archived: bool,
     /// Only tasks with a lower number

@@ -27,17 +27,17 @@ pub enum Command {
     Create(Box<create::Args>),
     /// Change an unfinished task's priority
     Edit(edit::Args),
-    /// Become a task's one holder, and read its brief
+    /// Claim a task so that nobody else works on it, and print its brief
     Claim(claim::Claim),
     /// Claim the most urgent task that is open for you
     Next(claim::Next),
-    /// Make a fresh worktree to do a task in
+    /// Create a git worktree in which to do a task
     Checkout(checkout::Args),
     /// Run a headless agent on a task, and deliver what it does
     Launch(Box<launch::Launch>),
-    /// Keep your claim for longer
+    /// Extend the lease on your claim
     Renew(claim::Renew),
-    /// Give a task back
+    /// Give up your claim, so that the task can be claimed again
     Release(claim::Release),
     /// Deliver every change in this checkout as a patch
     Submit(submit::Args),
@@ -45,9 +45,9 @@ pub enum Command {
     Reply(reply::Args),
     /// Print the delivered patch
     Diff(diff::Args),
-    /// Run a task's checks on its delivery, in a throwaway worktree
+    /// Run a task's checks on its delivery, in a temporary worktree
     Verify(verify::Args),
-    /// Say whether a delivery meets criteria that take judgement
+    /// Record whether a delivery meets the criteria that need a reviewer
     Verdict(verdict::Args),
     /// Exit 0 only if every criterion has a current, independent PASS
     Validate(verdict::Validate),
@@ -56,7 +56,7 @@ pub enum Command {
     /// Close a delivered task without applying anything
     #[command(after_help = "Example:\n  batonlog task accept 12 --note 'Thanks, that answers it'")]
     Accept(requester::Judgement),
-    /// Turn a delivery down; its holder may deliver again
+    /// Reject a delivery; its holder may deliver again
     #[command(
         after_help = "Example:\n  batonlog task reject 12 --note 'It breaks the logout test'"
     )]
@@ -78,11 +78,11 @@ pub enum Command {
     List(list::Args),
     /// Say why a task is not moving, and whose turn it is
     Status(read::Status),
-    /// Show all that has happened to a task
+    /// Show every event of a task
     History(read::History),
     /// Wait until a task has news for you
     Wait(read::Wait),
-    /// Print the line to paste again
+    /// Print a task's hand-off line again, to paste into an agent
     Handoff(read::Handoff),
 }
 

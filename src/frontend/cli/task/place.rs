@@ -16,7 +16,7 @@ pub struct Options {
     /// The commit to start from, never a branch or tag [default: the branch's newest]
     #[arg(long, value_name = "COMMIT")]
     base_commit: Option<CommitId>,
-    /// Make a task with no repository, to be answered in words
+    /// Make a task with no repository, to be answered with text and not a patch
     #[arg(long, conflicts_with_all = ["branch", "base_commit"])]
     no_repo: bool,
 }

@@ -59,8 +59,8 @@ Examples:
   batonlog task wait 12 --timeout 30m && batonlog task diff 12
   batonlog task wait 12 --state claimed
 
-It returns once the task is ready, blocked, failed or closed, or has lost its holder. For the holder,
-it returns once the requester has answered or judged.")]
+The command returns once the task is ready, blocked, failed or closed, or has lost its holder. If you
+hold the task, it returns once the requester has answered you or judged your delivery.")]
 pub struct Wait {
     #[command(flatten)]
     task: TaskName,

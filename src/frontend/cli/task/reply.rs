@@ -33,7 +33,7 @@ pub struct Args {
     attachments: Attachments,
     #[command(flatten)]
     claim: ClaimOption,
-    /// Answer the holder in the requester's place; the log records it
+    /// Answer the holder as if you were the requester; the log records the override
     #[arg(long)]
     force: bool,
 }

@@ -1,4 +1,4 @@
-//! `task accept`, `reject`, `retry`, `cancel` and `archive`.
+//! The requester's verbs: `task accept`, `reject`, `retry`, `cancel` and `archive`.
 
 use super::verdict::DeliveryOption;
 use crate::{
@@ -20,7 +20,7 @@ pub struct Decision {
     task: TaskName,
     #[command(flatten)]
     note: Note,
-    /// Act in the requester's place, or past unmet criteria or needs; the log records it
+    /// Act as if you were the requester, or ignore unmet criteria or dependencies; the log records the override
     #[arg(long)]
     force: bool,
 }

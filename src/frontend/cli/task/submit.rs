@@ -21,8 +21,8 @@ Examples:
   batonlog task submit 12 --note 'The redirect now keeps the query string'
   batonlog task submit 12 --patch-file fix.patch
 
-It sends all that differs from the task's starting tree: commits, edits, and new files that are not
-ignored. It changes nothing in the checkout.")]
+The patch has every difference from the task's starting tree: commits, edits, and new files that are
+not ignored. The checkout is not changed.")]
 pub struct Args {
     #[command(flatten)]
     task: TaskName,

@@ -24,14 +24,14 @@ use crate::{
 Example:
   batonlog task verdict 12 --pass AC2 --fail AC3 --note 'The footer is unreadable' --attach dark.png
 
-From the task's holder, it is recorded as evidence, which does not open the gate.")]
+A verdict from the task's holder is recorded only as evidence. It does not count as a pass.")]
 pub struct Args {
     #[command(flatten)]
     task: TaskName,
     /// A criterion that the delivery meets, such as AC1 (repeatable)
     #[arg(long, value_name = "ID", value_delimiter = ',', required_unless_present_any = ["fail", "unknown"])]
     pass: Vec<String>,
-    /// A criterion that it does not meet (repeatable)
+    /// A criterion that the delivery does not meet (repeatable)
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     fail: Vec<String>,
     /// A criterion that you could not judge (repeatable)
@@ -50,7 +50,7 @@ pub struct Args {
 Example:
   batonlog task validate 12 && batonlog task apply 12
 
-A task with no criteria has nothing proved, and exits 1.")]
+For a task with no criteria, nothing is proved, so the command exits 1.")]
 pub struct Validate {
     #[command(flatten)]
     task: TaskName,
@@ -58,7 +58,7 @@ pub struct Validate {
 
 #[derive(clap::Args)]
 pub struct DeliveryOption {
-    /// The delivery that you looked at; refused if a newer one has arrived [default: the latest]
+    /// The delivery that you reviewed; the command is refused if a newer one has arrived [default: the latest]
     #[arg(long, value_name = "EVENT")]
     delivery: Option<EventId>,
 }
