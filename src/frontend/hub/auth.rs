@@ -65,7 +65,7 @@ impl Hub {
         Err(Error::new(
             Code::Forbidden,
             "a page of another origin may not call this hub",
-            "If the page is yours, allow its origin with serve --allow-origin.",
+            "If it is yours, name it with serve --allow-origin.",
         ))
     }
 
