@@ -68,6 +68,26 @@ fn bad_options_of_other_task_commands_are_refused() {
 }
 
 #[apply(test!)]
+#[only(Sqlite, because = "the command line is refused before a store is opened")]
+fn a_text_option_does_not_take_the_next_option_as_its_text() {
+    let world = World::new();
+    let req = world.agent("req");
+    for (start, option) in [
+        ("task create --to-agent w --done d", "--goal"),
+        ("task create --to-agent w --goal g --done d", "--check"),
+        ("chain create c", "--step"),
+        ("logstream append --type t --stream s --room r", "--metadata"),
+        ("agent-tools task create --type t --description d", "--payload"),
+    ] {
+        let refused = req.run(&format!("{start} {option} --allow-plain-http")).exits(1);
+        assert_has(refused.stdout + &refused.stderr, &format!("{option} has no text"));
+    }
+    assert!(!world.store.exists());
+    let created = req.json("task create --to-agent w --goal=--force --done -x");
+    assert_eq!(row(&created, "goal done"), "--force -x");
+}
+
+#[apply(test!)]
 fn bad_events_are_refused() {
     let append = "event append --type t --stream s --room r";
     let nested = format!("{}1{}", r#"{"a":"#.repeat(65), "}".repeat(65));

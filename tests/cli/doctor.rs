@@ -28,6 +28,14 @@ fn doctor_gives_each_finding_its_remedy_and_creates_nothing() {
     assert_has(finding(&req.env("PATH", "/nowhere"), 1, "git"), "error git is needed");
     req.sh("mkdir old && printf '#!/bin/sh\\necho git version 2.30.1 Apple Git-130' > old/git && chmod +x old/git");
     assert_has(finding(&req.env("PATH", world.root.join("old")), 1, "git"), "error version 2.30");
-    world.tamper("UPDATE log SET format = 2");
-    assert_has(finding(&req, 1, "store"), "error the store has format 2");
+    world.tamper("UPDATE log SET format = 99");
+    assert_has(finding(&req, 1, "store"), "error the store has format 99");
+}
+
+#[apply(test!)]
+fn the_login_name_comes_from_the_environment_and_then_from_the_system() {
+    let world = World::new();
+    let no_user = world.unnamed().env("USER", "");
+    assert_has(no_user.env("LOGNAME", "from-logname").ok("doctor"), "you act as from-logname,");
+    assert_has(no_user.ok("doctor"), &format!("you act as {},", no_user.sh("id -un").trim()));
 }

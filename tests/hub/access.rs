@@ -1,6 +1,7 @@
 //! Who may call a hub: tokens, roles, origins and TLS.
 
 use serde_json::Value;
+use ureq::http::Request;
 
 use super::owned_hub::{note, started};
 use crate::support::{
@@ -203,4 +204,50 @@ fn a_token_crosses_a_network_only_under_tls_or_when_asked() {
     owner.create("");
     watcher.finish().exits(0);
     assert_eq!(wrk.json("task claim 1")["holder"], "wrk");
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about routing, which no database affects")]
+fn a_wrong_method_or_path_is_reported_only_to_a_caller_with_a_token() {
+    let world = World::new();
+    let (hub, _, token) = started(&world);
+    let client = ureq::Agent::config_builder()
+        .http_status_as_error(false)
+        .proxy(None)
+        .timeout_global(Some(DEADLINE))
+        .build()
+        .new_agent();
+    // The status, and the `Allow` header if there is one.
+    let answer = |route: &str, token: &str| {
+        let (method, path) = route.split_once(' ').unwrap();
+        let mut request = Request::builder().method(method).uri(format!("{}{path}", hub.url));
+        if !token.is_empty() {
+            request = request.header("authorization", format!("Bearer {token}"));
+        }
+        let response = client.run(request.body(()).unwrap()).unwrap();
+        let allow = response.headers().get("allow").map_or("", |it| it.to_str().unwrap());
+        format!("{} {allow}", response.status().as_u16()).trim_end().to_owned()
+    };
+    for (route, without_token, with_token) in [
+        ("HEAD /healthz", "200", "200"),
+        ("HEAD /", "200", "200"),
+        ("POST /healthz", "401", "405 GET"),
+        ("DELETE /board/main.js", "401", "405 GET"),
+        ("GET /board/sign-in", "401", "405 POST"),
+        ("GET /mcp", "401", "405 POST"),
+        ("HEAD /metrics", "401", "405 GET"),
+        ("HEAD /v1/stream", "401", "405 GET"),
+        // The method is checked before the role, which here is too weak.
+        ("GET /v1/log_rebuild", "401", "405 POST"),
+        ("POST /v1/artifacts/", "401", "405 GET"),
+        ("POST /v1/artifacts/a/b", "401", "405 GET"),
+        ("GET /board/index.html", "401", "404"),
+        ("POST /v1/task_list/", "401", "404"),
+    ] {
+        assert_eq!(
+            [answer(route, ""), answer(route, &token)],
+            [without_token, with_token],
+            "{route}"
+        );
+    }
 }
