@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{
-    Exit,
+    exit::Exit,
     input::{self, ClaimOption, Limit, text_option},
     result,
     session::Session,
@@ -30,7 +30,7 @@ text_option!(
     "What {previous} stands for in the first step",
     limit = ARTIFACT_BYTES
 );
-text_option!(Outcome, "result", "What came of the step", required = true, limit = ARTIFACT_BYTES);
+text_option!(ResultText, "result", "The step's result", required = true, limit = ARTIFACT_BYTES);
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -66,10 +66,10 @@ pub struct Create {
     /// Read the steps from a JSON file, or from stdin if it is -
     #[arg(long, value_name = "FILE", conflicts_with = "prompts")]
     steps_file: Option<PathBuf>,
-    /// Who does the steps that name nobody: once for all, or once for each step
+    /// The agent for steps that name none; give it once for all steps, or once for each
     #[arg(long, value_name = "NAME")]
     to_agent: Vec<Agent>,
-    /// The steps' titles: once for each step
+    /// A step's title; give it once for each step
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "steps_file")]
     title: Vec<String>,
     #[command(flatten)]
@@ -91,12 +91,12 @@ pub struct Step {
     /// The step's number, counted from 1
     step: usize,
     #[command(flatten)]
-    result: Outcome,
-    /// The step failed; it can be finished later, or retried
+    result: ResultText,
+    /// Mark the step as failed; it can be finished later, or retried
     #[arg(long)]
     failed: bool,
     #[command(flatten)]
-    token: ClaimOption,
+    claim: ClaimOption,
 }
 
 #[derive(clap::Args)]
@@ -115,7 +115,7 @@ pub struct Remove {
     /// Also delete the files that hold copies of its saved results
     #[arg(long)]
     delete_file: bool,
-    /// Cancel another requester's steps; the log records it
+    /// Cancel another requester's steps; the log records the override
     #[arg(long)]
     force: bool,
 }
@@ -130,8 +130,8 @@ impl Command {
     pub fn run(self, session: &Session) -> Result<Exit> {
         match self {
             Self::Create(args) => args.run(session),
-            Self::Step(Step { chain, step, result, failed, token }) => {
-                let (result, claim) = (result.read()?.unwrap_or_default(), token.get()?);
+            Self::Step(Step { chain, step, result, failed, claim }) => {
+                let (result, claim) = (result.read()?.unwrap_or_default(), claim.get()?);
                 let answer =
                     session.write(&chain::Advance { id: chain.id, step, result, failed, claim })?;
                 session.show(answer, |chain: &Chain, text| describe(text, chain, false))

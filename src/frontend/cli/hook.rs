@@ -1,4 +1,5 @@
-//! `batonlog hook`, which a harness runs. Its exit codes are the harness's, and a fault exits 0.
+//! `batonlog hook`, which a harness runs. Its exit codes follow the harness's conventions, and an
+//! error exits 0.
 
 use std::{
     env,
@@ -12,7 +13,7 @@ use std::{
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Exit, output, session::Session};
+use super::{exit::Exit, output, session::Session};
 use crate::{
     checkout::git::Repo,
     client::HookSession,
@@ -27,7 +28,8 @@ use crate::{
     process,
 };
 
-/// A harness writes its input at once. This is for one that leaves the pipe open and empty.
+/// How long to wait for stdin. A harness normally writes at once, but may leave the pipe open and
+/// empty.
 const INPUT_WAIT: Duration = Duration::from_secs(2);
 const INPUT_BYTES: u64 = 64 << 20;
 
@@ -36,67 +38,69 @@ const INPUT_BYTES: u64 = 64 << 20;
 Example:
   batonlog hook session-start --agent claude
 
-`batonlog setup` registers these. Each reads the harness's JSON on stdin.
+`batonlog setup` registers these hooks. Each reads the coding agent's JSON on stdin.
   session-start   prints what is in the inbox
   prompt          prints what has arrived since
   stop            asks once for an answer to each task that the agent still holds
   wake            waits for news, prints it on stderr and exits 2, which wakes Claude Code")]
 pub struct Args {
     /// session-start, prompt, stop or wake
-    event: Event,
+    event: HookEvent,
 }
 
 string_enum! {
-    Event("a hook's event") { SessionStart = "session_start", Prompt = "prompt", Stop = "stop", Wake = "wake" }
+    HookEvent("a hook's event") { SessionStart = "session_start", Prompt = "prompt", Stop = "stop", Wake = "wake" }
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Input {
+struct HookInput {
     session_id: Option<String>,
     stop_hook_active: Option<bool>,
 }
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        // A launched agent needs no protocol: its launcher answers for it.
+        // Hooks do nothing in an agent that batonlog launched, because the launcher claims and
+        // delivers for it.
         if process::is_launched() {
             return Ok(Exit::Done);
         }
-        let (input, agent) = (Input::read()?, session.agent()?);
+        let (input, agent) = (HookInput::read()?, session.agent()?);
         let hook_session = HookSession::new(
             &session.client,
             agent.clone(),
             input.session_id.as_deref().unwrap_or_default(),
         );
-        let told = |inbox| {
+        let summary = |inbox| {
             let mut text = Text::for_model(session, 0);
             view::inbox::news(&mut text, &inbox, &agent);
             text.finish()
         };
         let context = match self.event {
-            Event::SessionStart => {
+            HookEvent::SessionStart => {
                 export_identity(session, &agent);
-                hook_session.everything()?.map(told)
+                hook_session.everything()?.map(summary)
             }
-            Event::Prompt => hook_session.news()?.map(told),
-            Event::Stop if input.stop_hook_active == Some(true) => None,
-            Event::Stop => Some(hook_session.unanswered(could_be_here)?)
-                .filter(|held| !held.is_empty())
-                .map(|held| {
+            HookEvent::Prompt => hook_session.news()?.map(summary),
+            HookEvent::Stop if input.stop_hook_active == Some(true) => None,
+            HookEvent::Stop => {
+                let held = hook_session.unanswered(could_be_here)?;
+                (!held.is_empty()).then(|| {
                     let mut text = Text::for_model(session, 0);
                     view::inbox::reminder(&mut text, &held);
                     format!(
                         "{}\n",
                         json!({"decision": "block", "reason": text.finish().trim_end()})
                     )
-                }),
-            Event::Wake if is_headless() => None,
-            Event::Wake => {
+                })
+            }
+            HookEvent::Wake if is_headless() => None,
+            HookEvent::Wake => {
                 let Some(inbox) = hook_session.await_news(&mut waiter(session, &agent)?)? else {
                     return Ok(Exit::Done);
                 };
-                output::written(io::stderr().write_all(told(inbox).as_bytes()))?;
+                output::written(io::stderr().write_all(summary(inbox).as_bytes()))?;
                 return Ok(Exit::WAKE);
             }
         };
@@ -104,7 +108,7 @@ impl Args {
     }
 }
 
-impl Input {
+impl HookInput {
     fn read() -> Result<Self> {
         if io::stdin().is_terminal() {
             return Ok(Self::default());
@@ -124,7 +128,8 @@ impl Input {
     }
 }
 
-/// Sessions share a name, and one in another repository is not doing this task.
+/// Whether this session could be working on the task. Sessions share an agent name, and one in
+/// another repository cannot be.
 fn could_be_here(task: &TaskRecord) -> bool {
     match (&task.base_commit, Repo::here()) {
         (Some(base), Ok(Some(repo))) => !matches!(repo.find_commit(base), Ok(None)),
@@ -132,7 +137,8 @@ fn could_be_here(task: &TaskRecord) -> bool {
     }
 }
 
-/// It ends with its harness, which need not say goodbye. The pipe shows that, and so does the parent.
+/// Makes a waiter that stops when the harness exits. The harness sends no notice, so watch for a
+/// closed pipe or a new parent process.
 fn waiter<'a>(session: &'a Session, agent: &Agent) -> Result<crate::client::Waiter<'a>> {
     let mut waiter = session.client.waiter(Some(agent))?;
     #[cfg(unix)]
@@ -146,7 +152,8 @@ fn waiter<'a>(session: &'a Session, agent: &Agent) -> Result<crate::client::Wait
     Ok(waiter)
 }
 
-/// Under `claude -p` and the SDK nobody is idle, and a hook that waits can hold the run up.
+/// Whether Claude Code runs under `claude -p` or the SDK. There is then no idle session to wake,
+/// and a waiting hook could block the run.
 fn is_headless() -> bool {
     env::var("CLAUDE_CODE_ENTRYPOINT").is_ok_and(|entry| entry.starts_with("sdk"))
 }
@@ -156,7 +163,7 @@ fn export_identity(session: &Session, agent: &Agent) {
     let Some(path) = env::var_os("CLAUDE_ENV_FILE") else { return };
     let location = session.client.location();
     let mut variables = location.variables();
-    // A password is written to no file.
+    // Never write a password to a file.
     variables.retain(|(name, _)| !(*name == "BATONLOG_STORE" && location.hides_password()));
     variables.push(("BATONLOG_AGENT", agent.to_string().into()));
     let export = |(name, value): &(&str, OsString)| {

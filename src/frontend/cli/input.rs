@@ -1,7 +1,6 @@
 //! Options that several commands take, and reading the files that they name.
 
 use std::{
-    ffi::OsString,
     fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
@@ -9,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use super::session::parsed_variable;
+use super::environment::parsed_variable;
 use crate::{
     domain::{
         Content, EventId, JsonObject,
@@ -22,23 +21,8 @@ use crate::{
 };
 
 const FIRST_READ_BYTES: usize = 8 << 10;
-const TEXT_OPTIONS: &[&str] = &[
-    "--goal",
-    "--done",
-    "--note",
-    "--body",
-    "--content",
-    "--description",
-    "--result",
-    "--step",
-    "--input",
-    "--title",
-    "--criterion",
-    "--check",
-    "--task-text",
-];
 
-/// Declares a text option and its `-file` twin.
+/// Declares a text option `--NAME`, and `--NAME-file` which reads the same text from a file.
 macro_rules! text_option {
     ($name:ident, $option:literal, $help:literal $(, required = $required:literal)? $(, limit = $limit:expr)?) => {
         #[derive(clap::Args)]
@@ -63,8 +47,8 @@ macro_rules! text_option {
 
 pub(super) use text_option;
 
-text_option!(Note, "note", "What to tell the other party");
-text_option!(Metadata, "metadata", "A JSON object of your own");
+text_option!(Note, "note", "A note for the other agent");
+text_option!(Metadata, "metadata", "A JSON object with any fields that you like");
 
 impl Metadata {
     pub fn parse(&self) -> Result<Option<JsonObject>> {
@@ -72,13 +56,14 @@ impl Metadata {
             .file
             .as_ref()
             .map_or("--metadata".to_owned(), |file| format!("--metadata-file {}", file.display()));
-        // More is read than may be kept, since white space does not count.
-        let its_own_limit = |error: Error| match error.code {
+        // The text may be longer than the metadata limit, because white space does not count. If it
+        // is too long even to read, report the metadata limit.
+        let with_metadata_limit = |error: Error| match error.code {
             Code::TooLarge => limits::too_large(&subject, limits::METADATA_BYTES),
             _ => error,
         };
         self.read()
-            .map_err(its_own_limit)?
+            .map_err(with_metadata_limit)?
             .map(|text| JsonObject::parse(&text).map_err(|error| error.about(subject)))
             .transpose()
     }
@@ -93,7 +78,7 @@ pub struct TaskName {
 
 #[derive(clap::Args)]
 pub struct ClaimOption {
-    /// The claim that you hold; an older one is refused [env: BATONLOG_CLAIM]
+    /// The id of your claim; the command is refused if it is out of date [env: BATONLOG_CLAIM]
     #[arg(long, value_name = "EVENT")]
     claim: Option<EventId>,
 }
@@ -108,7 +93,7 @@ impl ClaimOption {
 
 #[derive(clap::Args)]
 pub struct Attachments {
-    /// A file to send along, as it is (repeatable)
+    /// A file to attach, unchanged (repeatable)
     #[arg(long = "attach", value_name = "FILE")]
     files: Vec<PathBuf>,
 }
@@ -143,7 +128,7 @@ pub struct Timeout {
 
 #[derive(clap::Args)]
 pub struct Waiting {
-    /// Wait until there is one
+    /// Wait until there is something to claim
     #[arg(long)]
     wait: bool,
     #[command(flatten)]
@@ -156,7 +141,8 @@ impl Waiting {
     }
 }
 
-/// An option's value, where `''` counts as leaving the option out. Scripts pass unset variables so.
+/// An option's value, where `''` counts as omitting the option. That is what a script passes for an
+/// unset variable.
 #[derive(Clone)]
 pub struct OrEmpty<T>(Option<T>);
 
@@ -168,7 +154,7 @@ impl<T: FromStr<Err = Error>> FromStr for OrEmpty<T> {
     }
 }
 
-/// The values that were given, of an option that may be repeated.
+/// The non-empty values of a repeatable option.
 pub fn all<T: Clone>(values: &[OrEmpty<T>]) -> Vec<T> {
     values.iter().filter_map(|value| value.0.clone()).collect()
 }
@@ -177,7 +163,7 @@ pub fn given<T>(value: Option<OrEmpty<T>>) -> Option<T> {
     value?.0
 }
 
-/// The text of an option, or of its `-file` twin.
+/// The text that was given to an option, or the content of the file that its `-file` form names.
 pub fn text(
     option: &str,
     given: Option<&str>,
@@ -195,7 +181,7 @@ pub fn text(
 
 pub fn text_file(option: &str, path: &Path, limit_bytes: usize) -> Result<String> {
     let subject = format!("{option} {}", path.display());
-    // UTF-16 takes up to twice the bytes of the same text in UTF-8, after its mark.
+    // UTF-16 takes up to twice as many bytes as UTF-8, plus two for its byte order mark.
     let most_bytes = 2 * limit_bytes + 2;
     let bytes = read(option, path, most_bytes)?;
     if bytes.len() > most_bytes {
@@ -212,58 +198,19 @@ pub fn artifact(option: &str, path: &Path) -> Result<Content> {
         .map(|()| Content(bytes))
 }
 
-/// Refuses the slips that the option parser would let through.
-pub fn check_command_line(args: &[OsString]) -> Result<()> {
-    // What follows `--` is another program's.
-    let args = args.split(|arg| arg == "--").next().unwrap_or_default();
-    check_no_swallowed_option(args).and_then(|()| check_one_stdin(args))
-}
-
-/// Text may begin with a hyphen, so `--note $EMPTY --json` would take `--json` for the note.
-fn check_no_swallowed_option(args: &[OsString]) -> Result<()> {
-    let is_option = |word: &str| {
-        let name = word
-            .strip_prefix("--")
-            .filter(|name| name.starts_with(|c: char| c.is_ascii_lowercase()));
-        name.is_some_and(|name| name.chars().all(|c| c.is_ascii_lowercase() || c == '-'))
-    };
-    let mut pairs = args.windows(2).filter_map(|pair| pair[0].to_str().zip(pair[1].to_str()));
-    match pairs.find(|(option, value)| TEXT_OPTIONS.contains(option) && is_option(value)) {
-        Some((option, value)) => Err(Error::new(
-            Code::Usage,
-            format!("{option} has no text: it is followed by {value}"),
-            format!("Give it some text. If that is the text, write {option}={value}."),
-        )),
-        None => Ok(()),
-    }
-}
-
-/// Two options cannot both read stdin: the second would get nothing.
-fn check_one_stdin(args: &[OsString]) -> Result<()> {
-    let names_file = |option: &str| {
-        option.starts_with("--") && (option.ends_with("-file") || option == "--attach")
-    };
-    let apart = args.windows(2).filter(|pair| pair[1] == "-").filter_map(|pair| pair[0].to_str());
-    let joined = args.iter().filter_map(|arg| arg.to_str()?.strip_suffix("=-"));
-    match apart.chain(joined).filter(|option| names_file(option)).collect::<Vec<_>>()[..] {
-        [first, second, ..] => Err(Error::new(
-            Code::Usage,
-            format!("{first} and {second} cannot both read stdin"),
-            "Give one of them a file.",
-        )),
-        _ => Ok(()),
-    }
-}
-
 pub fn duration(text: &str) -> Result<Duration> {
     parse_duration_ms(text).map(|ms| Duration::from_millis(ms.unsigned_abs()))
 }
 
 pub fn time_limit(text: &str) -> Result<Duration> {
-    let limit = Some(duration(text)?).filter(|limit| !limit.is_zero());
-    limit.ok_or_else(|| {
-        Error::invalid("nothing can be done in no time", "Give a duration such as 90s or 30m.")
-    })
+    let limit = duration(text)?;
+    if limit.is_zero() {
+        return Err(Error::invalid(
+            "the time limit must be longer than zero",
+            "Give a duration such as 90s or 30m.",
+        ));
+    }
+    Ok(limit)
 }
 
 pub fn milliseconds(text: &str) -> Result<Duration> {
@@ -279,7 +226,7 @@ pub fn page_size(text: &str) -> Result<usize> {
     let out_of_range = || {
         let hint =
             format!("Give a limit from 1 to {}, and page through the rest.", limits::PAGE_MAX);
-        Error::invalid(format!("{} is not a size that a page can have", excerpt(text)), hint)
+        Error::invalid(format!("{} is not a valid page size", excerpt(text)), hint)
     };
     text.trim().parse().ok().and_then(|size| limits::page(Some(size)).ok()).ok_or_else(out_of_range)
 }
@@ -293,8 +240,8 @@ fn read(option: &str, path: &Path, most_bytes: usize) -> Result<Vec<u8>> {
     read.map_err(|cause| Error::io(format!("read {option} {}", path.display()), &cause))
 }
 
-/// Reads one byte past `most_bytes` at the most, so that an endless input ends. The buffer grows no
-/// further either: left to itself, it would double for that last byte.
+/// Reads at most one byte more than `most_bytes`, so that an endless input cannot fill the memory.
+/// The buffer is grown by hand, because `Vec` would double its capacity for that last byte.
 fn read_up_to(mut input: impl Read, most_bytes: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     loop {

@@ -1,4 +1,5 @@
-//! The command line. It reads options and files, sends operations and prints replies. No rules here.
+//! The command line. It reads options and files, sends operations and prints replies. It has no
+//! task rules of its own.
 
 mod agents;
 mod artifact;
@@ -7,13 +8,17 @@ mod chain;
 mod completions;
 mod demo;
 mod doctor;
+mod environment;
 mod event;
+mod exit;
+mod filters;
 mod hook;
 mod inbox;
 mod input;
 mod launch;
 mod man;
 mod mcp;
+mod mistakes;
 mod output;
 mod progress;
 mod proof;
@@ -34,20 +39,14 @@ mod watch;
 
 use std::ffi::OsString;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::session::{Globals, Session};
+use self::{
+    exit::Exit,
+    session::{Globals, Session},
+};
 use super::view::command_line::BareCommands;
 use crate::{compat::mempalace::aliases, domain::error::Result, process::interrupt};
-
-/// How a command that ran to its end turned out.
-#[derive(Clone, Copy)]
-pub enum Exit {
-    Done = 0,
-    CheckFailed = 1,
-    NothingArrived = 2,
-    Refused = 3,
-}
 
 /// Hand work from one coding agent to another, through an append-only log.
 #[derive(Parser)]
@@ -85,22 +84,22 @@ enum Command {
     Inbox(inbox::Args),
     /// Wait until something arrives for you
     Watch(watch::Args),
-    /// Show who is listening, who was last seen when, and what each holds
+    /// List agents: who is listening, when each was last seen, and which tasks each holds
     Agents(agents::Args),
     /// See the tasks and the agents in a browser, live or at any earlier event
     Board(board::Args),
     /// Run a headless agent on each task that arrives, in a worktree of its own
     Work(Box<launch::Work>),
-    /// A first-in, first-out queue of work, always in JSON
+    /// Use a first-in, first-out queue of work; the output is always JSON
     #[command(subcommand)]
     Queue(queue::Command),
-    /// Pipelines of steps, each of which gets the result of the one before
+    /// Run steps in order, giving each the result of the step before
     #[command(subcommand)]
     Chain(chain::Command),
     /// Save text under a name, and read it back
     #[command(subcommand)]
     Result(result::Command),
-    /// Proof folders under .agent/tasks, always in JSON
+    /// Manage proof folders under .agent/tasks; the output is always JSON
     #[command(subcommand)]
     Proof(proof::Command),
     /// The queue, under rp1's name for it
@@ -118,19 +117,19 @@ enum Command {
     Replay(replay::Args),
     /// Write the whole log as JSON Lines
     Export(transfer::Export),
-    /// Read an export, or a MemPalace logstream.sqlite3
+    /// Import an export, or a MemPalace logstream.sqlite3
     Import(transfer::Import),
     /// Copy the store while it is in use
     Backup(transfer::Backup),
-    /// Make the projections again from the log alone
+    /// Rebuild the task tables from the event log
     Rebuild(transfer::Rebuild),
-    /// Erase an event's content or an artifact, and record who did
+    /// Erase an event's content or an artifact, and record who erased it
     Redact(redact::Args),
     /// Serve the tools of the Model Context Protocol on stdin and stdout
     Mcp(mcp::Args),
     /// Register the MCP server, the hooks and a skill with Claude Code, Codex or opencode
     Setup(setup::Args),
-    /// Tell a harness what is new, or wake it
+    /// Run as a coding agent's hook, to report new work or wake the agent
     Hook(hook::Args),
     /// Serve the log over HTTP, to agents on other machines
     Serve(serve::Args),
@@ -152,25 +151,29 @@ enum Command {
 
 /// Runs one command line, and returns its exit code.
 pub fn run(args: Vec<OsString>) -> u8 {
-    let form = usage::error_form(&args);
-    let cli = match parse(&args) {
-        Ok(cli) => cli,
-        Err(cause) => return usage::report(&cause, form),
+    let format = usage::error_format(&args);
+    let (cli, parser, matches) = match parse(&args) {
+        Ok(parsed) => parsed,
+        Err(cause) => return usage::report(&cause, format),
     };
-    let exit_code = match input::check_command_line(&args).and_then(|()| Session::new(cli.globals))
-    {
+    let checked = mistakes::check(&args, &parser, &matches);
+    // A long-running command should not keep the parser in memory.
+    drop((parser, matches));
+    let exit_code = match checked.and_then(|()| Session::new(cli.globals)) {
         Ok(session) => match cli.command.run(&session) {
             Ok(exit) => exit as u8,
-            Err(error) => session.fail(error, form),
+            Err(error) => session.fail(error, format),
         },
-        Err(error) => output::error(&error, &BareCommands, &[], form),
+        Err(error) => output::error(&error, &BareCommands, &[], format),
     };
     interrupt::pending().unwrap_or(exit_code)
 }
 
-/// Clap copies the global options into every command, which takes longer than all the rest of
-/// parsing. So it is first given only the commands that `args` mention. Help and errors need them all.
-fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
+/// Parses `args`, and also returns the parser that did so and its matches. Clap copies the global
+/// options into every command, which takes longer than all the rest of parsing. So the first try
+/// uses only the commands that `args` mention. If that fails, the full parser produces the help or
+/// the error.
+fn parse(args: &[OsString]) -> Result<(Cli, clap::Command, ArgMatches), clap::Error> {
     let mentioned = |name: &'static str, all: clap::Command| {
         let is_mentioned = |command: &&clap::Command| {
             let mut names = command.get_all_aliases().chain([command.get_name()]);
@@ -186,14 +189,19 @@ fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
             }
             _ => command,
         });
-    let parsed = few.try_get_matches_from(args).and_then(|found| Cli::from_arg_matches(&found));
-    parsed.or_else(|_| Cli::try_parse_from(args))
+    let parse_with = |mut parser: clap::Command| {
+        let matches = parser.try_get_matches_from_mut(args)?;
+        Ok((Cli::from_arg_matches(&matches)?, parser, matches))
+    };
+    parse_with(few).or_else(|_| parse_with(Cli::command()))
 }
 
-/// Every command that the help lists, with all its options built, which is too slow for start-up.
+/// Every command that the help lists, with all its options built. This is too slow to do at every
+/// start.
 fn listed_commands() -> clap::Command {
     let all = Cli::command();
-    // A hidden command would be completed like any other, and clap cannot remove one.
+    // Shells would complete a hidden command like any other, and clap cannot remove one, so copy
+    // the visible ones.
     let mut listed = clap::Command::new("batonlog")
         .version(env!("CARGO_PKG_VERSION"))
         .about(all.get_about().cloned().unwrap_or_default())
@@ -237,23 +245,10 @@ impl Command {
             Self::Token(command) => command.run(session),
             Self::Doctor(args) => args.run(session),
             Self::Demo(args) => args.run(session),
-            Self::Completions(args) => args.run(session),
-            Self::Man(args) => args.run(session),
+            Self::Completions(args) => args.run(session, listed_commands()),
+            Self::Man(args) => args.run(session, listed_commands()),
             Self::Schema(args) => args.run(session),
         }
-    }
-}
-
-impl Exit {
-    /// What makes Claude Code wake its model.
-    const WAKE: Self = Self::NothingArrived;
-
-    fn after_wait(arrived: bool) -> Self {
-        if arrived { Self::Done } else { Self::NothingArrived }
-    }
-
-    fn after_check(passed: bool) -> Self {
-        if passed { Self::Done } else { Self::CheckFailed }
     }
 }
 

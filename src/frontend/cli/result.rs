@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{
-    Exit,
+    exit::Exit,
     input::{Limit, text_option},
     output,
     session::Session,
@@ -17,8 +17,8 @@ use crate::{
     frontend::view::{self, BOLD, DIM, PLAIN, Text, cell, header},
 };
 
-text_option!(Content, "content", "The text to save", required = true, limit = ARTIFACT_BYTES);
-text_option!(Title, "title", "A title [default: the earlier one, else the id]");
+text_option!(ContentText, "content", "The text to save", required = true, limit = ARTIFACT_BYTES);
+text_option!(Title, "title", "A title [default: the previous version's, or else the id]");
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -46,16 +46,16 @@ pub struct Save {
     /// The result's id: letters, digits, '_' and '-'
     id: ItemId,
     #[command(flatten)]
-    content: Content,
+    content: ContentText,
     #[command(flatten)]
     title: Title,
     /// pending, running, completed or failed [default: completed]
     #[arg(long)]
     status: Option<ResultStatus>,
-    /// The chain that it belongs to [default: the earlier one]
+    /// The chain that the result belongs to [default: the previous version's]
     #[arg(long, alias = "chain-id", value_name = "ID")]
     chain: Option<ItemId>,
-    /// Its step in that chain [default: the earlier one]
+    /// The result's step in that chain [default: the previous version's]
     #[arg(long, value_name = "N")]
     step: Option<usize>,
 }
@@ -88,13 +88,13 @@ pub struct List {
 pub struct Remove {
     /// The result's id
     id: ItemId,
-    /// Also delete the file that holds a copy of it
+    /// Also delete the file that holds a copy of the result
     #[arg(long)]
     delete_file: bool,
 }
 
 #[derive(Serialize)]
-struct Copied {
+struct SavedWithCopy {
     #[serde(flatten)]
     result: SavedResult,
     /// Null if the copy could not be written.
@@ -141,14 +141,16 @@ impl Save {
         let answer = session.write(&op)?;
         let path = session.client.keep_copy(&op.id);
         session.show(
-            answer.map(|result| Copied { result, path }),
-            |Copied { result, path }: &Copied, text| {
+            answer.map(|result| SavedWithCopy { result, path }),
+            |SavedWithCopy { result, path }: &SavedWithCopy, text| {
                 let size = view::counted(result.size_bytes, "byte");
                 text.line(format!(
                     "Saved {} (version {}, {}, {size}).",
                     result.id, result.version, result.status
                 ));
-                path.iter().for_each(|path| text.line(format!("A copy is in {path}")));
+                if let Some(path) = path {
+                    text.line(format!("A copy is in {path}"));
+                }
                 text.next_in_shell(&format!("result get {}", result.id));
             },
         )

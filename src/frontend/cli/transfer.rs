@@ -8,11 +8,10 @@ use std::{
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{Exit, output, session::Session};
+use super::{exit::Exit, output, session::Session};
 use crate::{
     client::ImportSource,
-    compat::mempalace,
-    compat::mempalace::Logstream,
+    compat::mempalace::{self, Logstream},
     domain::{
         error::{Code, Error, Result},
         shell_word,
@@ -30,7 +29,7 @@ const MOST_REFUSALS_SHOWN: usize = 50;
     after_help = "Examples:\n  batonlog export --out history.jsonl\n  batonlog export | batonlog import - --store copy"
 )]
 pub struct Export {
-    /// Write to this file, which appears only once it is whole [default: stdout]
+    /// Write to this file, which appears only once it is complete [default: stdout]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
 }
@@ -41,7 +40,7 @@ Examples:
   batonlog import history.jsonl --store restored
   batonlog import ~/.mempalace/palace/logstream.sqlite3
 
-Running it again takes only what is new. If it fails, the log is as it was.")]
+Importing the same file again adds only the new events. If an import fails, the log is unchanged.")]
 pub struct Import {
     /// An export (- for stdin), or a MemPalace logstream.sqlite3
     file: PathBuf,
@@ -60,7 +59,7 @@ pub struct Backup {
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  batonlog rebuild\n\nReaders go on meanwhile, and writers wait their turn."
+    after_help = "Example:\n  batonlog rebuild\n\nReads still work during a rebuild. Writes wait until it has finished."
 )]
 pub struct Rebuild {}
 
@@ -147,7 +146,7 @@ impl Rebuild {
     }
 }
 
-/// Opens an export as people save it: with a byte order mark or as UTF-16 too.
+/// Opens an export, which may have been saved with a byte order mark or as UTF-16.
 pub fn open_export(session: &Session, path: &Path) -> Result<Box<dyn BufRead>> {
     let (input, length): (Box<dyn Read>, _) = if path == Path::new("-") {
         (Box::new(io::stdin().lock()), None)
@@ -211,7 +210,7 @@ fn export_to(session: &Session, path: &Path) -> Result<Covered> {
     if path.exists() && !path.is_file() {
         return fill(&File::create(path).map_err(failed)?);
     }
-    let (_tidy, path) = (
+    let (_deferred_signals, path) = (
         interrupt::defer(),
         path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(failed)?,
     );

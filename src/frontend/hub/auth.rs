@@ -1,9 +1,4 @@
-//! Who may come in: from which pages, with which token, and under which name.
-
-use std::{
-    collections::HashMap,
-    sync::{OnceLock, PoisonError, RwLock},
-};
+//! Authentication: checking a request's origin, its token and the agent name that it gives.
 
 use axum::{
     body::Body,
@@ -11,7 +6,12 @@ use axum::{
     http::{HeaderMap, HeaderValue, Uri, header, request::Parts},
 };
 
-use super::{Hub, Owner, sign_in::Pass};
+use super::{
+    settings::Owner,
+    sign_in::Credentials,
+    state::Hub,
+    tokens::{bearer, unknown_token},
+};
 use crate::{
     client::remote::is_loopback,
     domain::{
@@ -26,24 +26,18 @@ use crate::{
     frontend::view::command_line,
 };
 
-/// Grants, by their tokens' digests.
-#[derive(Default)]
-pub struct Gate {
-    looked_up: RwLock<HashMap<String, Grant>>,
-    owners: OnceLock<(String, Grant)>,
-}
-
-/// A request that has been let in.
+/// A request whose token has been accepted.
 pub struct Call {
     pub grant: Grant,
     pub head: Parts,
     pub body: Body,
-    /// The query, less `agent`.
+    /// The query parameters, without `agent`.
     pub query: Vec<(String, String)>,
 }
 
 impl Hub {
-    /// A hub on loopback has no other name of its own, so a page that gives it one has rebound it.
+    /// Refuses requests from web pages of other origins. A hub on loopback accepts only a loopback
+    /// name as its own, because any other name for it means DNS rebinding.
     pub(super) fn check_origin(&self, headers: &HeaderMap) -> Result<()> {
         let is_allowed = |origin: &str| {
             let Some(authority) =
@@ -75,16 +69,21 @@ impl Hub {
         ))
     }
 
-    /// `is_checked_later` is for a write whose own transaction will see if the token was revoked.
-    pub(super) async fn admit(&self, request: Request, is_checked_later: bool) -> Result<Call> {
+    /// Checks the request's token, and its `agent` parameter if it has one. `is_checked_later` says
+    /// that the request's own transaction will check for revocation, so a cached grant is enough.
+    pub(super) async fn authenticate(
+        &self,
+        request: Request,
+        is_checked_later: bool,
+    ) -> Result<Call> {
         let (head, body) = request.into_parts();
         let mut query: Vec<(String, String)> =
             form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes())
                 .into_owned()
                 .collect();
-        let is_rehearsal = query.iter().any(|(name, _)| name == "mode");
+        let may_be_dry_run = query.iter().any(|(name, _)| name == "mode");
         let grant = self
-            .grant_for(head.headers.get(header::AUTHORIZATION), is_checked_later && !is_rehearsal)
+            .grant_for(head.headers.get(header::AUTHORIZATION), is_checked_later && !may_be_dry_run)
             .await?;
         query
             .extract_if(.., |(name, _)| name == "agent")
@@ -92,22 +91,23 @@ impl Hub {
         Ok(Call { grant, head, body, query })
     }
 
-    /// Makes the owner's token, if the hub has an owner, and a ticket for it.
-    pub(super) fn owners_ticket(&self) -> Result<Option<String>> {
+    /// If the hub has an owner, makes the owner's token and returns a ticket for it.
+    pub(super) fn owner_ticket(&self) -> Result<Option<String>> {
         let Some(Owner { agent, role }) = &self.settings.owner else { return Ok(None) };
         let (id, token, location) =
             (Name::trusted("owner"), random_hex::<32>()?, &self.settings.location);
         let grant = Grant { id: id.clone(), agent: agent.clone(), role: *role };
-        self.gate.owners.get_or_init(|| (hash::sha256(token.as_bytes()), grant));
+        self.tokens.set_owner(hash::sha256(token.as_bytes()), grant);
         let store_options = Some(if location.is_default {
             String::new()
         } else {
             command_line::store_options(location)
         });
-        Ok(Some(self.tickets.issue(id, Pass { token, store_options })?.ticket))
+        Ok(Some(self.tickets.issue(id, Credentials { token, store_options })?.ticket))
     }
 
-    /// A write can fail before its transaction, and a revoked token must then hear only that it is.
+    /// Returns `error`, or the error for a revoked token if the token is revoked. A write can fail
+    /// before its transaction checks the token, and a revoked token must learn nothing else.
     pub(super) async fn unless_revoked(
         &self,
         authorization: Option<&HeaderValue>,
@@ -122,36 +122,29 @@ impl Hub {
     async fn grant_for(
         &self,
         authorization: Option<&HeaderValue>,
-        may_recall: bool,
+        may_use_cache: bool,
     ) -> Result<Grant> {
         let digest = hash::sha256(bearer(authorization)?.as_bytes());
-        if let Some((_, grant)) = self.gate.owners.get().filter(|(own, _)| *own == digest) {
-            return Ok(grant.clone());
+        if let Some(grant) = self.tokens.owner_grant(&digest) {
+            return Ok(grant);
         }
-        let known = self
-            .gate
-            .looked_up
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(&digest)
-            .cloned();
-        if let Some(grant) = known.filter(|grant| may_recall && !self.tail.is_revoked(&grant.id)) {
+        if may_use_cache
+            && let Some(grant) = self.tokens.get(&digest)
+            && !self.tail.is_revoked(&grant.id)
+        {
             return Ok(grant);
         }
         let wanted = digest.clone();
         let found =
             self.readers.run(move |client| client.service(false)?.grant_of(&wanted)).await?;
-        let mut grants = self.gate.looked_up.write().unwrap_or_else(PoisonError::into_inner);
-        match found.clone() {
-            Some(grant) => grants.insert(digest, grant),
-            None => grants.remove(&digest),
-        };
+        self.tokens.update(digest, found.clone());
         found.ok_or_else(unknown_token)
     }
 }
 
 impl Call {
-    /// How a write is to be made, from the query and the `Idempotency-Key` header.
+    /// The caller of a write, with the key and mode from the query and the `Idempotency-Key`
+    /// header.
     pub fn caller(&self) -> Result<Caller> {
         let key = self
             .head
@@ -176,7 +169,7 @@ impl Call {
         Ok(caller)
     }
 
-    /// Takes a parameter out of the query. An empty one counts as left out.
+    /// Removes a parameter from the query and parses it. An empty value counts as absent.
     pub fn take<T: std::str::FromStr<Err = Error>>(&mut self, name: &str) -> Result<Option<T>> {
         let value = self
             .query
@@ -187,25 +180,7 @@ impl Call {
     }
 }
 
-/// The secret in an `Authorization` header.
-pub fn bearer(authorization: Option<&HeaderValue>) -> Result<&str> {
-    let given = authorization.and_then(|value| value.to_str().ok()?.split_once(' '));
-    let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    given.map(|(_, secret)| secret.trim()).ok_or_else(|| {
-        let hint = "Send the header Authorization: Bearer TOKEN.";
-        Error::new(Code::Unauthorized, "this hub needs a token", hint)
-    })
-}
-
-pub fn unknown_token() -> Error {
-    Error::new(
-        Code::Unauthorized,
-        "this hub does not know the token, or it has been revoked",
-        "Ask the hub's admin for a new one.",
-    )
-}
-
-/// A misspelt `key` or `mode` would otherwise be lost in silence.
+/// Unknown parameters are refused, so that a misspelt `key` or `mode` is not silently ignored.
 fn unknown_parameter(name: &str) -> Error {
     let hint = "The parameters are in protocol/schemas/openapi.json.";
     Error::new(Code::Usage, format!("this route has no parameter {}", excerpt(name)), hint)

@@ -1,22 +1,22 @@
-//! The threads that read, and those that go through the whole log.
+//! A pool of threads for ordinary reads, and separate threads for jobs that scan the whole log.
 
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
 use tokio::sync::{Semaphore, oneshot};
 
-use super::{keep_running, reply::crashed};
+use super::{reply::crashed, store_thread::keep_running};
 use crate::{
     client::{Client, Location},
     domain::error::Result,
 };
 
 const READERS: usize = 4;
-/// More wait their turn.
+/// The most bulk jobs that run at once. Further ones wait.
 const BULK_JOBS: usize = 2;
 
 pub struct Readers {
     queue: mpsc::Sender<Job>,
-    bulk_turns: Arc<Semaphore>,
+    bulk_permits: Arc<Semaphore>,
     location: Location,
 }
 
@@ -34,7 +34,11 @@ impl Readers {
                 }
             });
         }
-        Self { queue, bulk_turns: Arc::new(Semaphore::new(BULK_JOBS)), location: location.clone() }
+        Self {
+            queue,
+            bulk_permits: Arc::new(Semaphore::new(BULK_JOBS)),
+            location: location.clone(),
+        }
     }
 
     pub async fn run<T: Send + 'static>(
@@ -51,19 +55,20 @@ impl Readers {
         answered.await.map_err(crashed)?
     }
 
-    /// On a connection of its own, so that it holds no reader up.
+    /// Runs `work` on its own thread and connection, so that it does not delay ordinary reads.
     pub fn run_bulk<T: Send + 'static, Work: FnOnce(&Client) -> Result<T> + Send + 'static>(
         &self,
         work: Work,
     ) -> impl Future<Output = Result<T>> + use<T, Work> {
-        let (turns, location) = (self.bulk_turns.clone(), self.location.clone());
+        let (permits, location) = (self.bulk_permits.clone(), self.location.clone());
         async move {
-            let turn = turns.acquire_owned().await;
+            let permit = permits.acquire_owned().await;
             let run = move || {
-                let (_turn, client) = (turn, Client::new(location, None));
+                let (_permit, client) = (permit, Client::new(location, None));
                 client.service(false).and_then(|_| work(&client))
             };
-            // Not one of the runtime's own threads, on which a PostgreSQL connection could not block.
+            // This needs a plain thread: a PostgreSQL connection cannot block on one of the
+            // runtime's threads.
             let (answer, answered) = oneshot::channel();
             std::thread::Builder::new()
                 .spawn(move || answer.send(run()).is_ok())

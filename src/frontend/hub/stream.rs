@@ -1,4 +1,5 @@
-//! Server-sent events. A subscriber takes from the tail at its own pace, so it holds nobody up.
+//! Server-sent events. Each subscriber reads from the tail at its own pace, so a slow one delays
+//! nobody else.
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
@@ -8,9 +9,15 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-use super::{Hub, auth::Call, presence::Seat, reply, tail::State};
+use super::{
+    auth::Call,
+    presence::Listening,
+    reply,
+    state::Hub,
+    tail::{TailState, frame},
+};
 use crate::domain::{
-    Event, EventId, Filter, Name, Role,
+    EventId, Filter, Name, Role,
     error::{Code, Error, Result},
     string_enum,
 };
@@ -23,43 +30,35 @@ struct Subscriber {
     carries_events: bool,
     filter: Filter,
     token: Name,
-    state: watch::Receiver<State>,
-    era: u64,
-    /// The last event that has been sent or passed over.
+    state: watch::Receiver<TailState>,
+    generation: u64,
+    /// The last event that was sent, or skipped by the filter.
     seq: u64,
-    /// The last event that a stream of changes has told of.
-    told_seq: u64,
-    beat_at: Instant,
-    _seat: Option<Seat>,
+    /// The last event that a stream of changes has announced.
+    announced_seq: u64,
+    heartbeat_at: Instant,
+    _listening: Option<Listening>,
 }
 
 string_enum! {
     Switch("true or false") { True = "true", False = "false" }
 }
 
-/// Each matching event, from a cursor or from the tip.
+/// Streams each matching event, starting after a cursor or at the end of the log.
 pub async fn events(hub: &Arc<Hub>, mut call: Call) -> Result<Response> {
     let header = call.head.headers.get("last-event-id").filter(|id| !id.is_empty());
     let resumed = header.map(|id| String::from_utf8_lossy(id.as_bytes()).parse()).transpose();
     let resumed = resumed.map_err(|error: Error| error.about("Last-Event-ID"))?;
-    // A client that reconnects sends its first URL again, so the header is the later of the two.
+    // A client that reconnects repeats its first URL, so the header is newer than the query and
+    // wins.
     let first = call.take("since_event_id")?;
     subscribe(hub, call, resumed.or(first), true).await
 }
 
-/// Only that the log has changed: at once for a matching event, and by the next heartbeat for any other.
+/// Streams notices that the log has changed, without the events. A matching event is announced at
+/// once, and any other by the next heartbeat.
 pub async fn changes(hub: &Arc<Hub>, call: Call) -> Result<Response> {
     subscribe(hub, call, None, false).await
-}
-
-/// Ids have no line breaks, and neither has compact JSON.
-pub fn frame(event: &Event) -> Vec<u8> {
-    [
-        format!("id: {}\nevent: logstream\ndata: ", event.id).as_bytes(),
-        &reply::encoded(event),
-        b"\n\n",
-    ]
-    .concat()
 }
 
 async fn subscribe(
@@ -69,11 +68,12 @@ async fn subscribe(
     carries_events: bool,
 ) -> Result<Response> {
     let asked = call.take::<Switch>("listen")?;
-    // A stream has no pages, but a list's options are often passed on whole.
+    // A stream has no pages, but clients often pass on all the options of a list, so ignore
+    // `limit`.
     call.query.retain(|(name, _)| name != "limit");
     let (filter, grant) = (Filter::from_pairs(&call.query)?, call.grant);
     let state = hub.tail.subscribe();
-    let era = state.borrow().era;
+    let generation = state.borrow().generation;
     let seq = hub
         .readers
         .run(move |client| client.service(false)?.place_of(cursor.as_ref()))
@@ -85,23 +85,23 @@ async fn subscribe(
     let listens = asked.map_or(carries_events && filter.to_agent.contains(&grant.agent), |asked| {
         asked == Switch::True
     });
-    let seat = match listens && grant.role.covers(Role::Agent) {
-        true => Some(hub.usher.seat(grant.agent).await),
+    let listening = match listens && grant.role.covers(Role::Agent) {
+        true => Some(hub.presence.listen(grant.agent).await),
         false => None,
     };
     // The first heartbeat is due at once, and tells the client that it is subscribed.
-    let (hub, token, beat_at) = (hub.clone(), grant.id, Instant::now());
+    let (hub, token, heartbeat_at) = (hub.clone(), grant.id, Instant::now());
     let subscriber = Subscriber {
         hub,
         carries_events,
         filter,
         token,
         state,
-        era,
+        generation,
         seq,
-        told_seq: seq,
-        beat_at,
-        _seat: seat,
+        announced_seq: seq,
+        heartbeat_at,
+        _listening: listening,
     };
     let chunks = futures_util::stream::unfold(subscriber, |mut subscriber| async {
         subscriber.next().await.map(|chunk| (Ok::<_, Infallible>(chunk), subscriber))
@@ -112,21 +112,26 @@ async fn subscribe(
 }
 
 impl Subscriber {
-    /// `None` ends the stream. The client then resumes, or is told why it cannot.
+    /// The next chunk, or `None` to end the stream. The client then reconnects, and either resumes
+    /// or is told why it cannot.
     async fn next(&mut self) -> Option<Vec<u8>> {
         loop {
             let head = {
                 let state = self.state.borrow_and_update();
-                let is_over = state.era != self.era || state.revoked.contains(&self.token);
-                Some(state.seq).filter(|_| !is_over && !self.hub.closing.is_cancelled())?
+                let is_over =
+                    state.generation != self.generation || state.revoked.contains(&self.token);
+                if is_over || self.hub.closing.is_cancelled() {
+                    return None;
+                }
+                state.seq
             };
-            if Instant::now() >= self.beat_at {
-                self.beat_at =
+            if Instant::now() >= self.heartbeat_at {
+                self.heartbeat_at =
                     Instant::now() + Duration::from_secs(if self.carries_events { 15 } else { 5 });
-                let is_untold = !self.carries_events && self.seq > self.told_seq;
-                return Some(if is_untold { self.change() } else { b": ping\n\n".to_vec() });
+                let is_unannounced = !self.carries_events && self.seq > self.announced_seq;
+                return Some(if is_unannounced { self.change() } else { b": ping\n\n".to_vec() });
             } else if head <= self.seq {
-                let _ = timeout_at(self.beat_at, self.state.changed()).await;
+                let _ = timeout_at(self.heartbeat_at, self.state.changed()).await;
                 continue;
             }
             let chunk = if self.carries_events {
@@ -164,16 +169,17 @@ impl Subscriber {
 
     fn change_if_matched(&mut self, head: u64) -> Vec<u8> {
         let mut is_matched = false;
-        let reached = self
-            .hub
-            .tail
-            .read(self.seq, &self.filter, |_| !std::mem::replace(&mut is_matched, true));
+        let reached = self.hub.tail.read(self.seq, &self.filter, |_| {
+            is_matched = true;
+            // One match is enough.
+            false
+        });
         self.seq = head.max(reached.unwrap_or(head));
         if is_matched || reached.is_none() { self.change() } else { Vec::new() }
     }
 
     fn change(&mut self) -> Vec<u8> {
-        self.told_seq = self.seq;
+        self.announced_seq = self.seq;
         format!("event: change\ndata: {}\n\n", self.seq).into_bytes()
     }
 }

@@ -1,4 +1,4 @@
-//! One file's change: worked out first, and then written whole or not at all.
+//! A change to one file. It is computed first, and then written atomically.
 
 use std::{
     fs,
@@ -10,21 +10,22 @@ use similar::{Algorithm, ChangeTag, TextDiff};
 
 use crate::domain::error::{Code, Error, Result};
 
-/// A file of ours that no longer says this has been taken over by the user.
+/// Marks a file that setup wrote. If the mark is gone, the user has taken the file over.
 const MARK: &str = "Written by `batonlog setup`";
 const BOM: &str = "\u{feff}";
 
 pub struct FileChange {
     pub path: PathBuf,
-    /// What batonlog keeps in it.
+    /// What batonlog puts in the file, such as "the hooks".
     pub holds: &'static str,
     before: Option<String>,
     after: Option<String>,
-    is_users: bool,
+    is_user_owned: bool,
 }
 
 impl FileChange {
-    /// A file that holds the user's settings too. `edit` sees neither its line ends nor its BOM.
+    /// A change to a file that also holds the user's settings. `edit` gets the text with LF line
+    /// endings and no byte order mark, and both are restored afterwards.
     pub(super) fn of_shared(
         path: PathBuf,
         holds: &'static str,
@@ -42,29 +43,29 @@ impl FileChange {
             }
             edited => Some(format!("{bom}{}", with_line_ends_of(text, &edited))),
         };
-        Ok(Self { path, holds, before, after, is_users: false })
+        Ok(Self { path, holds, before, after, is_user_owned: false })
     }
 
-    /// A file that is ours alone.
+    /// A change to a file that only batonlog writes. A `wanted` of `None` deletes it.
     pub(super) fn of_own(
         path: PathBuf,
         holds: &'static str,
         wanted: Option<String>,
     ) -> Result<Self> {
         let before = read(&path)?;
-        let is_users = before.as_ref().is_some_and(|text| !text.contains(MARK));
-        let after = match is_users {
+        let is_user_owned = before.as_ref().is_some_and(|text| !text.contains(MARK));
+        let after = match is_user_owned {
             true => before.clone(),
             false => {
                 wanted.map(|text| with_line_ends_of(before.as_deref().unwrap_or_default(), &text))
             }
         };
-        Ok(Self { path, holds, before, after, is_users })
+        Ok(Self { path, holds, before, after, is_user_owned })
     }
 
     pub fn action(&self) -> &'static str {
         match (&self.before, &self.after) {
-            _ if self.is_users => "kept",
+            _ if self.is_user_owned => "kept",
             (before, after) if before == after => "unchanged",
             (None, _) => "created",
             (_, None) => "deleted",
@@ -72,7 +73,7 @@ impl FileChange {
         }
     }
 
-    /// The lines that change and no others, since their neighbours may hold secrets.
+    /// A diff with no context lines, because those may hold secrets.
     pub fn diff(&self) -> String {
         let [before, after] =
             [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
@@ -83,11 +84,11 @@ impl FileChange {
             .to_string()
     }
 
-    /// Asked of every file before any is written.
+    /// Fails if the file must change and is read-only. Call it for every file before writing any.
     pub fn check_writable(&self) -> Result<()> {
         let is_locked = self.path.metadata().is_ok_and(|about| about.permissions().readonly());
         if is_locked && self.before != self.after {
-            return Err(unreadable("it is read-only").about(self.path.display().to_string()));
+            return Err(cannot_edit("it is read-only").about(self.path.display().to_string()));
         }
         Ok(())
     }
@@ -96,7 +97,7 @@ impl FileChange {
         if self.before == self.after {
             return Ok(());
         }
-        // A running harness rewrites its own files.
+        // A running harness may have rewritten the file since it was read.
         if read(&self.path)? != self.before {
             return Err(Error::new(
                 Code::Io,
@@ -109,10 +110,9 @@ impl FileChange {
             None => fs::remove_file(&self.path),
         };
         written.map_err(|cause| Error::io(format!("write {}", self.path.display()), &cause))?;
-        if let Some(folder) = self
-            .path
-            .parent()
-            .filter(|folder| self.after.is_none() && folder.ends_with("skills/batonlog"))
+        if self.after.is_none()
+            && let Some(folder) = self.path.parent()
+            && folder.ends_with("skills/batonlog")
         {
             let _ = fs::remove_dir(folder);
         }
@@ -120,14 +120,14 @@ impl FileChange {
     }
 }
 
-pub(super) fn unreadable(why: impl Into<String>) -> Error {
+pub(super) fn cannot_edit(why: impl Into<String>) -> Error {
     Error::invalid(
         why.into().trim_end(),
-        "Nothing was changed. Mend the file, and run the command again.",
+        "Nothing was changed. Fix the file, and run the command again.",
     )
 }
 
-pub(super) fn foreign_entry() -> Error {
+pub(super) fn server_name_taken() -> Error {
     Error::new(
         Code::AlreadyExists,
         "it has a server called batonlog that does not run `batonlog mcp`",
@@ -142,11 +142,13 @@ fn read(path: &Path) -> Result<Option<String>> {
     };
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     text.map(Some).ok_or_else(|| {
-        unreadable("it is not UTF-8, which its harness needs too").about(path.display().to_string())
+        cannot_edit("it is not UTF-8, which its harness needs too")
+            .about(path.display().to_string())
     })
 }
 
-/// A line that stays keeps its own ending, and a new one gets the ending that most have.
+/// Gives `new` the line endings of `old`. An unchanged line keeps its own ending, and a new line
+/// gets the ending that most lines have.
 fn with_line_ends_of(old: &str, new: &str) -> String {
     let usual =
         if old.matches("\r\n").count() * 2 > old.matches('\n').count() { "\r\n" } else { "\n" };
@@ -163,11 +165,12 @@ fn with_line_ends_of(old: &str, new: &str) -> String {
             _ => out.extend([change.value(), usual]),
         }
     }
-    let ends_open = !old.is_empty() && !old.ends_with('\n');
-    if ends_open { out.trim_end_matches(['\r', '\n']).to_owned() } else { out }
+    let lacks_final_newline = !old.is_empty() && !old.ends_with('\n');
+    if lacks_final_newline { out.trim_end_matches(['\r', '\n']).to_owned() } else { out }
 }
 
-/// Through a symbolic link, as people keep their dotfiles, and with the file's permissions.
+/// Replaces a file atomically and keeps its permissions. It follows a symbolic link, since dotfiles
+/// are often links.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let target = match path.read_link() {
         Ok(link) => path.canonicalize().unwrap_or_else(|_| path.with_file_name("").join(link)),

@@ -1,6 +1,11 @@
 //! Tasks for people: one line, a list, a whole description, and the brief that a claim prints.
 
-use super::{Audience, BOLD, Cell, DIM, PLAIN, Text, WARN, cell, header, state_style, writers};
+use super::{
+    audience::Audience,
+    nouns::writers,
+    style::{BOLD, DIM, PLAIN, WARN, state_style},
+    text::{Cell, Text, cell, header},
+};
 use crate::{
     domain::{Attached, Fence, NextStep, TaskStep, text::preview},
     engine::ops::task::{Brief, TaskRecord},
@@ -13,7 +18,7 @@ pub fn handoff(audience: &dyn Audience, task: &TaskRecord) -> String {
     task.handoff(&|agent, step| audience.shell_command(agent, step))
 }
 
-/// What a verb did, and the next step.
+/// Says what a verb did to the task, and gives the next step.
 pub fn moved(text: &mut Text, task: &TaskRecord, what: &str) {
     text.line(format!("{what} task {}: {}", task.number, preview(&task.goal, GOAL_COLUMNS)));
     next(text, task);
@@ -45,7 +50,12 @@ pub fn table<'t>(
             cell(PLAIN, preview(&task.goal, GOAL_COLUMNS)),
         ]
     }));
-    text.table(&rows, |row, text| row.checked_sub(1).map_or((), |place| below(place, text)));
+    text.table(&rows, |row, text| {
+        // Row 0 is the header.
+        if row > 0 {
+            below(row - 1, text);
+        }
+    });
 }
 
 /// A task's facts, and what it asks for.
@@ -112,7 +122,7 @@ pub fn brief(text: &mut Text, brief: &Brief) {
     let checkout = if task.needs.is_empty() {
         "Work in a checkout that has the base commit, or make a fresh one:"
     } else {
-        "Work in a checkout that has the patches of what it needs. This makes one:"
+        "Work in a checkout that has the patches of the tasks that it needs. This makes one:"
     };
     if task.base_commit.is_some() {
         ways.extend([
@@ -188,7 +198,7 @@ pub fn state(task: &TaskRecord) -> Cell {
     }
 }
 
-/// Its holder, else its addressee.
+/// The task's holder, or its addressee if it has no holder.
 pub fn worker(task: &TaskRecord) -> Cell {
     cell(PLAIN, task.holder.as_ref().or(task.to_agent.as_ref()).map_or("-", |agent| agent))
 }

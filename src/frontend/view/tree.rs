@@ -3,15 +3,17 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    Cell, DIM, PLAIN, Text, cell, counted,
+    nouns::counted,
+    style::{DIM, PLAIN},
     task::{GOAL_COLUMNS, state, worker},
+    text::{Cell, Text, cell},
 };
 use crate::{
     domain::{TaskId, text::preview},
     engine::ops::task::{Listed, TaskRecord},
 };
 
-/// Below this depth a chain runs straight down, so that it stays on the screen.
+/// Deeper tasks are not indented any further, so that a long chain fits on the screen.
 const DEEPEST: usize = 12;
 
 type ById<'a> = HashMap<&'a TaskId, &'a TaskRecord>;
@@ -23,7 +25,8 @@ pub fn draw(text: &mut Text, listed: &[Listed]) {
     let (mut rows, mut drawn) = (Vec::new(), HashSet::new());
     let roots = below.get(&None).into_iter().flatten();
     let mut todo: Vec<_> = roots.rev().map(|task| (*task, String::new(), "")).collect();
-    // After a forced opening, tasks can need each other, and then no root leads to them.
+    // Forcing a task open can leave tasks that need each other. No root leads to those, so they are
+    // drawn last.
     let mut rest = listed.iter().map(|it| (&it.task, String::new(), ""));
     while let Some((task, indent, branch)) =
         todo.pop().or_else(|| rest.find(|(task, ..)| !drawn.contains(&task.number)))
@@ -46,12 +49,13 @@ pub fn draw(text: &mut Text, listed: &[Listed]) {
     text.table(&rows, |_, _| ());
 }
 
-/// The tasks that need each task, by its number. Under `None` are those that need no listed one.
+/// Maps each task's number to the tasks that need it. The key `None` has the tasks that need no
+/// listed task.
 fn dependants<'a>(
     listed: &'a [Listed],
     by_id: &ById<'a>,
 ) -> HashMap<Option<u64>, Vec<&'a TaskRecord>> {
-    let standing_for = |id| {
+    let latest_replacement = |id| {
         let newer = |task: &&TaskRecord| {
             by_id
                 .get(task.superseded_by.as_ref()?)
@@ -62,10 +66,18 @@ fn dependants<'a>(
     };
     let mut below: HashMap<Option<u64>, Vec<&TaskRecord>> = HashMap::new();
     for task in listed.iter().map(|it| &it.task) {
-        let mut above: Vec<_> =
-            task.needs.iter().filter_map(standing_for).map(|need| Some(need.number)).collect();
-        above.extend(above.is_empty().then_some(None));
-        above.into_iter().for_each(|need| below.entry(need).or_default().push(task));
+        let mut above: Vec<_> = task
+            .needs
+            .iter()
+            .filter_map(latest_replacement)
+            .map(|need| Some(need.number))
+            .collect();
+        if above.is_empty() {
+            above.push(None);
+        }
+        for need in above {
+            below.entry(need).or_default().push(task);
+        }
     }
     below
 }

@@ -1,11 +1,11 @@
 //! `task diff`.
 
-use super::With;
+use super::with::With;
 use crate::{
     domain::error::Result,
     engine::ops::task::Get,
     frontend::{
-        cli::{Exit, input::TaskName, output, session::Session},
+        cli::{exit::Exit, input::TaskName, output, session::Session},
         view::{self, BAD, BOLD, BUSY, GOOD, PLAIN},
     },
 };
@@ -16,7 +16,7 @@ Examples:
   batonlog task diff 12
   batonlog task diff 12 | git apply --stat
 
-Into a pipe or a file, it writes the patch's exact bytes.")]
+When stdout is a pipe or a file, the command writes the patch's exact bytes.")]
 pub struct Args {
     #[command(flatten)]
     task: TaskName,

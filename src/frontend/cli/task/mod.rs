@@ -5,18 +5,19 @@ mod checkout;
 mod claim;
 mod create;
 mod criteria;
-mod decide;
 mod diff;
 mod edit;
 mod list;
 pub mod place;
 mod read;
 mod reply;
+mod requester;
 mod submit;
 pub mod verdict;
 mod verify;
+mod with;
 
-use super::{Exit, launch, session::Session};
+use super::{exit::Exit, launch, session::Session};
 use crate::domain::error::Result;
 
 #[derive(clap::Subcommand)]
@@ -26,17 +27,17 @@ pub enum Command {
     Create(Box<create::Args>),
     /// Change an unfinished task's priority
     Edit(edit::Args),
-    /// Become a task's one holder, and read its brief
+    /// Claim a task so that nobody else works on it, and print its brief
     Claim(claim::Claim),
     /// Claim the most urgent task that is open for you
     Next(claim::Next),
-    /// Make a fresh worktree to do a task in
+    /// Create a git worktree in which to do a task
     Checkout(checkout::Args),
     /// Run a headless agent on a task, and deliver what it does
     Launch(Box<launch::Launch>),
-    /// Keep your claim for longer
+    /// Extend the lease on your claim
     Renew(claim::Renew),
-    /// Give a task back
+    /// Give up your claim, so that the task can be claimed again
     Release(claim::Release),
     /// Deliver every change in this checkout as a patch
     Submit(submit::Args),
@@ -44,9 +45,9 @@ pub enum Command {
     Reply(reply::Args),
     /// Print the delivered patch
     Diff(diff::Args),
-    /// Run a task's checks on its delivery, in a throwaway worktree
+    /// Run a task's checks on its delivery, in a temporary worktree
     Verify(verify::Args),
-    /// Say whether a delivery meets criteria that take judgement
+    /// Record whether a delivery meets the criteria that need a reviewer
     Verdict(verdict::Args),
     /// Exit 0 only if every criterion has a current, independent PASS
     Validate(verdict::Validate),
@@ -54,34 +55,34 @@ pub enum Command {
     Apply(apply::Args),
     /// Close a delivered task without applying anything
     #[command(after_help = "Example:\n  batonlog task accept 12 --note 'Thanks, that answers it'")]
-    Accept(decide::Judgement),
-    /// Turn a delivery down; its holder may deliver again
+    Accept(requester::Judgement),
+    /// Reject a delivery; its holder may deliver again
     #[command(
         after_help = "Example:\n  batonlog task reject 12 --note 'It breaks the logout test'"
     )]
-    Reject(decide::Judgement),
+    Reject(requester::Judgement),
     /// Offer a ready, blocked or failed task again
     #[command(
         after_help = "Example:\n  batonlog task retry 12 --note 'The flaky test is fixed now'"
     )]
-    Retry(decide::Decision),
+    Retry(requester::Decision),
     /// Withdraw a task
     #[command(after_help = "Example:\n  batonlog task cancel 12 --note 'No longer needed'")]
-    Cancel(decide::Decision),
+    Cancel(requester::Decision),
     /// Hide a failed or finished task from lists and inboxes
     #[command(after_help = "Example:\n  batonlog task archive 12")]
-    Archive(decide::Decision),
+    Archive(requester::Decision),
     /// Show a task
     Get(read::Get),
     /// List tasks
     List(list::Args),
     /// Say why a task is not moving, and whose turn it is
     Status(read::Status),
-    /// Show all that has happened to a task
+    /// Show every event of a task
     History(read::History),
     /// Wait until a task has news for you
     Wait(read::Wait),
-    /// Print the line to paste again
+    /// Print a task's hand-off line again, to paste into an agent
     Handoff(read::Handoff),
 }
 
@@ -116,13 +117,4 @@ impl Command {
             Self::Handoff(args) => args.run(session),
         }
     }
-}
-
-/// A task's record, and what a command adds to it.
-#[derive(serde::Serialize)]
-struct With<Record, More> {
-    #[serde(flatten)]
-    task: Record,
-    #[serde(flatten)]
-    more: More,
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::With;
+use super::with::With;
 use crate::{
     domain::{EventId, Moment, State, error::Result},
     engine::ops::{
@@ -11,7 +11,7 @@ use crate::{
     },
     frontend::{
         cli::{
-            Exit,
+            exit::Exit,
             input::{self, TaskName, Timeout},
             session::Session,
         },
@@ -59,8 +59,8 @@ Examples:
   batonlog task wait 12 --timeout 30m && batonlog task diff 12
   batonlog task wait 12 --state claimed
 
-It returns once the task is ready, blocked, failed or closed, or has lost its holder. For the holder,
-it returns once the requester has answered or judged.")]
+The command returns once the task is ready, blocked, failed or closed, or has lost its holder. If you
+hold the task, it returns once the requester has answered you or judged your delivery.")]
 pub struct Wait {
     #[command(flatten)]
     task: TaskName,

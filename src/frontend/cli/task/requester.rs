@@ -1,12 +1,12 @@
-//! `task accept`, `reject`, `retry`, `cancel` and `archive`.
+//! The requester's verbs: `task accept`, `reject`, `retry`, `cancel` and `archive`.
 
-use super::verdict::Pin;
+use super::verdict::DeliveryOption;
 use crate::{
     domain::error::Result,
     engine::ops::{Caller, task},
     frontend::{
         cli::{
-            Exit,
+            exit::Exit,
             input::{Note, TaskName},
             session::Session,
         },
@@ -20,7 +20,7 @@ pub struct Decision {
     task: TaskName,
     #[command(flatten)]
     note: Note,
-    /// Act in the requester's place, or past unmet criteria or needs; the log records it
+    /// Act as if you were the requester, or ignore unmet criteria or dependencies; the log records the override
     #[arg(long)]
     force: bool,
 }
@@ -30,7 +30,7 @@ pub struct Judgement {
     #[command(flatten)]
     decision: Decision,
     #[command(flatten)]
-    delivery: Pin,
+    delivery: DeliveryOption,
 }
 
 impl Decision {
