@@ -38,8 +38,10 @@ mod engine;
 mod fleet;
 mod frontend;
 #[cfg(fuzzing)]
+#[path = "../fuzz/targets/mod.rs"]
 pub mod fuzz;
 #[cfg(all(test, not(fuzzing)))]
+#[path = "../fuzz/targets/mod.rs"]
 mod fuzz;
 mod process;
 

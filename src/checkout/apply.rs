@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{
     git::{Change, Delivery, Plan, Repo, trailers},
-    verify::{self, Checking},
+    verify::{self, CheckOptions},
     workspace::{Workspace, with_task_number},
 };
 use crate::{
@@ -23,23 +23,23 @@ use crate::{
 };
 
 /// The options of `task apply`.
-pub struct Applying<'a> {
+pub struct ApplyOptions<'a> {
     pub commit: bool,
     pub dry_run: bool,
     /// Run the checks on the merged result first.
-    pub verify: Option<&'a Checking<'a>>,
+    pub verify: Option<&'a CheckOptions<'a>>,
 }
 
 /// The result of `task apply`.
-pub enum Landing {
-    Landed(Answer<Landed>),
+pub enum ApplyResult {
+    Applied(Answer<AppliedTask>),
     /// An earlier command with the same key already applied the delivery.
     Replayed(Answer<TaskRecord>),
     CheckFailed(Answer<Brief>),
 }
 
 #[derive(Serialize)]
-pub struct Landed {
+pub struct AppliedTask {
     #[serde(flatten)]
     pub task: TaskRecord,
     pub files: Vec<Change>,
@@ -53,8 +53,8 @@ impl Workspace<'_> {
         &self,
         mut caller: Caller,
         judgement: Judgement,
-        how: &Applying,
-    ) -> Result<Landing> {
+        how: &ApplyOptions,
+    ) -> Result<ApplyResult> {
         if how.dry_run && how.verify.is_some() {
             return Err(Error::invalid(
                 "a dry run cannot verify, which records a verdict",
@@ -69,7 +69,7 @@ impl Workspace<'_> {
             caller.in_mode(if how.dry_run { Mode::DryRun } else { Mode::Preflight });
         let check_rules = |op: &Apply| self.client.write(&preflight_caller, op);
         let task = match check_rules(&op) {
-            Ok(earlier) if earlier.replayed => return Ok(Landing::Replayed(earlier)),
+            Ok(earlier) if earlier.replayed => return Ok(ApplyResult::Replayed(earlier)),
             Ok(allowed) => allowed.reply,
             Err(gate) if gate.code == Code::CriteriaNotMet && how.verify.is_some() => {
                 self.task(&op.judgement.decision.task)?
@@ -101,9 +101,9 @@ impl Workspace<'_> {
                 (Some(worktree.tree.clone()), delivery.tree != Some(&worktree.tree));
             let judged = self.client.write(&Caller::new(caller.agent.clone(), None), &verdict)?;
             if !passed && !op.judgement.decision.force {
-                return Ok(Landing::CheckFailed(judged));
+                return Ok(ApplyResult::CheckFailed(judged));
             }
-            self.client.warn_of(judged.warnings);
+            self.client.warn_all(judged.warnings);
             op.tree = verdict.tree;
         } else if how.verify.is_some() {
             self.client.warn("the task has no checks to run");
@@ -123,7 +123,12 @@ impl Workspace<'_> {
             self.land(&plan, &caller, &mut op)?
         };
         let (files, commit) = (std::mem::take(&mut plan.changes), op.commit);
-        Ok(Landing::Landed(answer.map(|task| Landed { task, files, commit, dry_run: how.dry_run })))
+        Ok(ApplyResult::Applied(answer.map(|task| AppliedTask {
+            task,
+            files,
+            commit,
+            dry_run: how.dry_run,
+        })))
     }
 
     fn plan<'a>(
@@ -131,13 +136,13 @@ impl Workspace<'_> {
         repo: &'a Repo,
         task: &TaskRecord,
         delivery: &Delivery,
-        how: &Applying,
+        how: &ApplyOptions,
     ) -> Result<Plan<'a>> {
         let head = how.commit.then(|| self.client.get(&Describe {})).transpose()?;
         let message = head.map(|log| commit_message(task, &log.head));
         let mut warnings = Vec::new();
         let plan = Plan::new(repo, delivery, message.as_deref(), how.dry_run, &mut warnings);
-        self.client.warn_of(warnings);
+        self.client.warn_all(warnings);
         plan.map_err(with_task_number(task.number))
     }
 

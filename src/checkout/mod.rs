@@ -11,8 +11,8 @@ mod verify;
 mod workspace;
 
 pub use self::{
-    apply::{Applying, Landed, Landing},
-    place::{Place, Wanted},
-    verify::{Checking, has_checks},
+    apply::{AppliedTask, ApplyOptions, ApplyResult},
+    place::{Place, PlaceOptions},
+    verify::{CheckOptions, has_checks},
     workspace::Workspace,
 };

@@ -16,7 +16,7 @@ use crate::{
 };
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Wanted {
+pub struct PlaceOptions {
     pub project: Option<Name>,
     pub branch: Option<Name>,
     pub base_commit: Option<CommitId>,
@@ -37,11 +37,11 @@ impl Workspace<'_> {
     /// idempotency key.
     pub fn place(
         &self,
-        wanted: Wanted,
+        wanted: PlaceOptions,
         caller: &mut Caller,
         warnings: &mut Vec<String>,
     ) -> Result<Place> {
-        let Wanted { project, branch, base_commit, no_repo } = wanted;
+        let PlaceOptions { project, branch, base_commit, no_repo } = wanted;
         if no_repo && (branch.is_some() || base_commit.is_some()) {
             return Err(Error::invalid(
                 "a task with no repository has no branch or base",

@@ -51,7 +51,7 @@ impl Workspace<'_> {
     fn capture(&self, task: &TaskRecord, op: &mut Submit) -> Result<Vec<Change>> {
         let (start, mut warnings) = (self.required_start(task)?, Vec::new());
         let captured = git::capture(&self.required_repo()?, &start, &mut warnings);
-        self.client.warn_of(warnings);
+        self.client.warn_all(warnings);
         let captured = captured?;
         (op.patch, op.tree) = (Content(captured.patch), Some(captured.tree));
         Ok(captured.changes)

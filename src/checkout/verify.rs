@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// How checks are run.
-pub struct Checking<'a> {
+pub struct CheckOptions<'a> {
     /// The time limit for each check.
     pub limit: Duration,
     /// Receives progress messages: which checks are about to run, and each result.
@@ -39,7 +39,7 @@ impl Workspace<'_> {
         mut caller: Caller,
         task: &str,
         delivery: Option<EventId>,
-        checking: &Checking,
+        checking: &CheckOptions,
     ) -> Result<(Answer<Brief>, bool)> {
         caller.exclude_from_key(["findings", "tree"]);
         caller.note_option("verify", true);
@@ -78,7 +78,7 @@ impl Workspace<'_> {
         &self,
         task: &TaskRecord,
         work: Option<&Captured>,
-        checking: &Checking,
+        checking: &CheckOptions,
     ) -> Result<(Verdict, bool)> {
         let mut verdict = blank_verdict(task, None);
         let patch = work.map(|work| (&*work.patch, Some(&*work.tree)));
@@ -91,7 +91,7 @@ impl Workspace<'_> {
         &self,
         task: &TaskRecord,
         patch: Option<(&[u8], Option<&str>)>,
-        checking: &Checking,
+        checking: &CheckOptions,
         verdict: &mut Verdict,
     ) -> Result<bool> {
         let start = self.start_of(task)?;
@@ -134,10 +134,10 @@ pub(super) fn blank_verdict(task: &TaskRecord, delivery: Option<EventId>) -> Ver
 pub(super) fn run_checks(
     task: &TaskRecord,
     dir: &Path,
-    checking: &Checking,
+    checking: &CheckOptions,
     verdict: &mut Verdict,
 ) -> Result<bool> {
-    let Checking { limit, tell, is_cancelled } = checking;
+    let CheckOptions { limit, tell, is_cancelled } = checking;
     tell("Running these checks on the worker's code:");
     checks(task).for_each(|(id, script)| tell(&format!("  {id}: {script}")));
     for ((id, script), finding) in checks(task).zip(&mut verdict.findings) {

@@ -53,7 +53,7 @@ impl Client {
             }
         };
         if imported.reply.erased {
-            self.renew_all_copies()?;
+            self.refresh_all_result_files()?;
         }
         Ok(imported)
     }

@@ -10,8 +10,8 @@ use crate::{
     },
     engine::{
         ops::{AdminOp, Answer, Caller, ReadOp, WriteOp},
+        service::Progress,
         service::Service,
-        store::Progress,
     },
 };
 
@@ -71,12 +71,12 @@ impl Client {
 
     /// Like `read`, but moves the reply's warnings to the notices.
     pub fn get<O: ReadOp>(&self, op: &O) -> Result<O::Reply> {
-        self.read(op).map(|answer| self.heard(answer))
+        self.read(op).map(|answer| self.keep_warnings(answer))
     }
 
     /// Returns the answer's reply, and moves its warnings to the notices.
-    pub fn heard<T>(&self, answer: Answer<T>) -> T {
-        self.warn_of(answer.warnings);
+    pub fn keep_warnings<T>(&self, answer: Answer<T>) -> T {
+        self.warn_all(answer.warnings);
         answer.reply
     }
 
@@ -120,7 +120,7 @@ impl Client {
         self.notices.borrow_mut().push(Notice::Warning(warning.into()));
     }
 
-    pub fn warn_of(&self, warnings: Vec<String>) {
+    pub fn warn_all(&self, warnings: Vec<String>) {
         self.notices.borrow_mut().extend(warnings.into_iter().map(Notice::Warning));
     }
 }

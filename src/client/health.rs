@@ -46,7 +46,7 @@ impl HealthCheck {
 impl Client {
     /// Checks the store, and for a directory also its file system and file notifications. Leaves no
     /// file behind.
-    pub fn examine(&self) -> Vec<HealthCheck> {
+    pub fn check_health(&self) -> Vec<HealthCheck> {
         let Some(dir) = self.location.directory() else { return vec![self.examine_log()] };
         let file_system = match (db::unsafe_file_system(dir), db::file_system(dir)) {
             (Some(found), _) => {

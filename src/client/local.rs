@@ -19,8 +19,8 @@ use crate::{
     engine::{
         db::{Postgres, Sqlite, unsafe_file_system},
         ops::{Answer, Caller, Mode, ReadOp, WriteOp},
+        service::Progress,
         service::Service,
-        store::Progress,
     },
 };
 

@@ -19,7 +19,7 @@ const TEMP_PREFIX: &str = ".copy-";
 impl Client {
     /// Writes the copy of a result that was just saved, and returns the copy's path. A failure is
     /// only a warning.
-    pub fn keep_copy(&self, id: &ItemId) -> Option<String> {
+    pub fn write_result_file(&self, id: &ItemId) -> Option<String> {
         if self.location.is_hosted() {
             return None;
         }
@@ -95,16 +95,16 @@ impl Client {
         }
     }
 
-    pub fn renew_all_copies(&self) -> Result<()> {
+    pub fn refresh_all_result_files(&self) -> Result<()> {
         let ids = self
             .files_in_results_dir()
             .filter_map(|file| file.file_name().to_str()?.strip_suffix(".md")?.parse().ok());
-        self.renew_copies(&ids.collect::<Vec<_>>())
+        self.refresh_result_files(&ids.collect::<Vec<_>>())
     }
 
     /// Rewrites or deletes the copies of these results, so that none keeps text that was erased
     /// from the log.
-    pub fn renew_copies(&self, ids: &[ItemId]) -> Result<()> {
+    pub fn refresh_result_files(&self, ids: &[ItemId]) -> Result<()> {
         if ids.is_empty() {
             return Ok(());
         }

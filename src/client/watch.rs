@@ -60,7 +60,7 @@ impl<'a> Watch<'a> {
 
     /// Saves the position in `path`, or by default in the store's own file for this agent and
     /// filter.
-    pub fn keep_in(&mut self, path: Option<PathBuf>, agent: Option<Agent>) {
+    pub fn save_cursor_in(&mut self, path: Option<PathBuf>, agent: Option<Agent>) {
         let default =
             || CursorFile::default_path(self.client.location(), agent.as_ref(), &self.tail.filter);
         self.file = Some(CursorFile::at(path.unwrap_or_else(default), agent));

@@ -33,12 +33,12 @@ pub(super) fn explain(
         ),
         (Reason::Queued, _) => format!("It has been in the queue for {age}."),
         (Reason::NobodyListening, Some(agent)) => {
-            format!("{open}, and {agent} is not listening. Paste it the task's line.")
+            format!("{open}, and {agent} is not listening. Paste the task's line to it.")
         }
         (Reason::NobodyListening, None) => {
             format!(
                 "{open}, and nobody who could claim it is listening. \
-                 Paste an agent the task's line."
+                 Paste the task's line to an agent."
             )
         }
         (Reason::Unclaimed, _) if !listening => format!("{open}."),

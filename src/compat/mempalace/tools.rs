@@ -15,13 +15,13 @@ use crate::{
         error::{Code, Error, Result},
     },
     engine::{
+        ops::event_read::Order,
         ops::{
             Caller, Mode, artifact,
             event_read::{self, Events},
             event_write::{Ack, Append, AppendPatch},
             task,
         },
-        store::Order,
     },
     frontend::{
         mcp::{
@@ -269,9 +269,9 @@ fn wait(call: &Call, mut arguments: Arguments) -> Result<String> {
     let waiter = call.waiter(listener.filter(|agent| agent.check_can_act().is_ok()))?;
     let mut watch = Watch::new(&call.client, waiter, matching.filter(), waiting.limit);
     watch.begin(waiting.since_event_id.map_or(WatchStart::Beginning, WatchStart::After))?;
-    let batch = call
-        .client
-        .heard(watch.next(Some(waiting.timeout_ms.map_or(DEFAULT_WAIT, Duration::from_millis)))?);
+    let batch = call.client.keep_warnings(
+        watch.next(Some(waiting.timeout_ms.map_or(DEFAULT_WAIT, Duration::from_millis)))?,
+    );
     let mut found = matching.events_reply(batch.events);
     found["timed_out"] = (found["count"] == 0).into();
     reply(call, found)

@@ -127,7 +127,8 @@ fn save(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.fill("id", id);
     let op: result::Save = arguments.finish()?;
     let SavedResult { id, status, .. } = call.write(&op)?;
-    let place = call.client.keep_copy(&id).map(|path| format!(" to `{path}`")).unwrap_or_default();
+    let place =
+        call.client.write_result_file(&id).map(|path| format!(" to `{path}`")).unwrap_or_default();
     reply(
         call,
         format!("Saved `{id}`{place} ({} chars, status: {status})", op.content.chars().count()),
@@ -202,7 +203,7 @@ fn remove(call: &Call, mut arguments: Arguments) -> Result<String> {
             ));
         }
     };
-    let result::Removed { id, removed, results } = call.client.heard(answer);
+    let result::Removed { id, removed, results } = call.client.keep_warnings(answer);
     let files = if delete_file { " with content files" } else { "" };
     reply(
         call,

@@ -19,16 +19,16 @@ pub trait Db {
     fn begin_write(&self) -> Result<()>;
 
     /// Makes the transaction durable, releases the write lock, and then wakes the waiters.
-    fn commit(&self, reached: &Mark) -> Result<()>;
+    fn commit(&self, reached: &KnownLength) -> Result<()>;
 
     /// Makes every visible commit durable. A commit can be visible and still be lost, if its writer
     /// died before flushing it. Returns false if this database can do that only by committing
     /// again.
-    fn reaffirm(&self) -> Result<bool>;
+    fn make_durable(&self) -> Result<bool>;
 
     /// The last event that was known to be committed before this connection was opened, if the
     /// database keeps that outside the log. A log that ends earlier has lost events.
-    fn acknowledged(&self) -> Option<&Mark>;
+    fn acknowledged(&self) -> Option<&KnownLength>;
 
     /// Ends the transaction, and discards its writes.
     fn rollback(&self);
@@ -114,12 +114,12 @@ pub trait PresenceGuard {
     fn leave(&mut self, agent: &Agent);
 
     /// Records a heartbeat if one is due. Call it at least every second or two.
-    fn show_life(&mut self);
+    fn heartbeat(&mut self);
 }
 
 /// A position in a log: the log's id, and the sequence number of an event.
 #[derive(Debug, Clone, Default)]
-pub struct Mark {
+pub struct KnownLength {
     pub log_id: String,
     pub seq: u64,
 }

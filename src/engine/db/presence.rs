@@ -48,7 +48,7 @@ impl PresenceGuard for Files {
         self.waiters.remove(agent);
     }
 
-    fn show_life(&mut self) {
+    fn heartbeat(&mut self) {
         if self.heartbeat_at.elapsed() >= HEARTBEAT {
             self.waiters.values().for_each(WaiterFile::touch);
             self.heartbeat_at = Instant::now();

@@ -15,7 +15,7 @@ use std::{
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::{
-    interface::{Mark, Subscription},
+    interface::{KnownLength, Subscription},
     write_lock,
 };
 use crate::domain::error::{Code, Error, Result};
@@ -28,7 +28,7 @@ const POLL_WITHOUT_EVENTS: Duration = Duration::from_millis(250);
 /// Wakes the waiters, by writing the log's latest position to the wake-up file. The position
 /// reveals lost events: SQLite treats a deleted or damaged write-ahead log as one that was never
 /// written.
-pub fn wake_waiters(dir: &Path, Mark { log_id, seq }: &Mark) {
+pub fn wake_waiters(dir: &Path, KnownLength { log_id, seq }: &KnownLength) {
     // The line has a fixed width, so that it overwrites the previous one. The number is there
     // twice, so that a reader can detect a half-written line.
     let line = format!("{seq:020} {log_id:64} {seq:020}\n");
@@ -38,11 +38,11 @@ pub fn wake_waiters(dir: &Path, Mark { log_id, seq }: &Mark) {
 }
 
 /// The position that `wake_waiters` last wrote, or an earlier one.
-pub fn last_mark(dir: &Path) -> Option<Mark> {
+pub fn last_mark(dir: &Path) -> Option<KnownLength> {
     let line = std::fs::read_to_string(dir.join(WAKEUP_FILE)).ok()?;
     match line.split_whitespace().collect::<Vec<_>>()[..] {
         [seq, log_id, again] if seq == again => {
-            Some(Mark { log_id: log_id.to_owned(), seq: seq.parse().ok()? })
+            Some(KnownLength { log_id: log_id.to_owned(), seq: seq.parse().ok()? })
         }
         _ => None,
     }
@@ -88,7 +88,7 @@ pub fn probe_notifications(dir: &Path) -> Result<(), String> {
         .or_else(|_| tempfile::tempdir())
         .map_err(|cause| cause.to_string())?;
     let (_watcher, wakeups) = watch(place.path())?;
-    wake_waiters(place.path(), &Mark::default());
+    wake_waiters(place.path(), &KnownLength::default());
     wakeups.recv_timeout(POLL_WITH_EVENTS).map_err(|_| "the file system sent no event".to_owned())
 }
 

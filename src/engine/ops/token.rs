@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::operation::{AdminOp, ReadOp};
-pub use crate::engine::store::Token;
+pub use crate::engine::store::{Token, random_hex};
 use crate::{
     domain::{
         Agent, Name, NextStep, Role,

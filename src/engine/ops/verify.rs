@@ -73,7 +73,7 @@ impl ReadOp for Verify {
             }
             scanned => scanned?,
         }
-        if let Err(lost) = store.check_whole() {
+        if let Err(lost) = store.check_no_events_lost() {
             audit.problem(head.last.seq + 1, format!("it is missing: {lost}"));
         }
         let mut report = audit.finish(&head.last)?;

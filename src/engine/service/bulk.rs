@@ -40,7 +40,7 @@ impl Service {
     }
 
     pub fn extent(&self) -> Result<Covered> {
-        self.snapshot(|store| store.check_whole().map(|()| covered(store)))
+        self.snapshot(|store| store.check_no_events_lost().map(|()| covered(store)))
     }
 
     pub(super) fn scrub(&self) -> Result<()> {

@@ -44,7 +44,7 @@ impl<'a> Changes<'a> {
         let until = until.into_iter().chain(self.next_deadline).min();
         let longest =
             until.map_or(Duration::MAX, |until| until.saturating_duration_since(Instant::now()));
-        self.presence_guard.show_life();
+        self.presence_guard.heartbeat();
         self.subscription.wait(longest)?;
         self.refresh()
     }

@@ -18,7 +18,7 @@ impl Service {
     }
 
     /// The `seq` of the event with this id, or of the newest event if `id` is `None`.
-    pub fn place_of(&self, id: Option<&EventId>) -> Result<u64> {
+    pub fn seq_of_or_tip(&self, id: Option<&EventId>) -> Result<u64> {
         self.snapshot(|store| id.map_or(Ok(store.head().last.seq), |id| store.seq_of(id)))
     }
 

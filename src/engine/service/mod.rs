@@ -9,3 +9,4 @@ mod tests;
 mod transactions;
 
 pub use self::{changes::Changes, group_commit::GroupCommit, transactions::Service};
+pub use super::store::Progress;

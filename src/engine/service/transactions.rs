@@ -27,7 +27,7 @@ impl Service {
         }
         self.snapshot(|store| {
             if !O::AUDITS {
-                store.check_whole()?;
+                store.check_no_events_lost()?;
             }
             let mut warnings = Vec::new();
             let reply = op.read(store, &mut warnings);
@@ -156,7 +156,7 @@ pub(super) fn answer<O: WriteOp>(
         // The first attempt may have gone unanswered because its commit never became durable, so
         // make it durable now.
         Some(event) => {
-            store.reaffirm()?;
+            store.make_durable()?;
             event
         }
         None => op.write(&mut Recorder {

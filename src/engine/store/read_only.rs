@@ -2,7 +2,7 @@
 
 use crate::{
     domain::{Agent, error::Result},
-    engine::db::{Db, EachRow, Mark, Presence, Value},
+    engine::db::{Db, EachRow, KnownLength, Presence, Value},
 };
 
 /// The part of `Db` that only reads.
@@ -30,7 +30,7 @@ impl<'db> ReadOnly<'db> {
         self.0.presence(agent)
     }
 
-    pub fn acknowledged(self) -> Option<&'db Mark> {
+    pub fn acknowledged(self) -> Option<&'db KnownLength> {
         self.0.acknowledged()
     }
 

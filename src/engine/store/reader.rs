@@ -38,7 +38,7 @@ impl<'db> Reader<'db> {
     }
 
     /// Refuses a log that has fewer events than it is known to have had.
-    pub fn check_whole(&self) -> Result<()> {
+    pub fn check_no_events_lost(&self) -> Result<()> {
         let Head { log_id, last, .. } = &self.head;
         match self.db.acknowledged() {
             Some(mark) if mark.log_id == *log_id && mark.seq > last.seq => Err(Error::new(

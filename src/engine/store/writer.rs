@@ -5,7 +5,7 @@ use std::ops::Deref;
 use super::reader::{Progress, Reader};
 use crate::{
     domain::error::Result,
-    engine::db::{Db, Mark, Value},
+    engine::db::{Db, KnownLength, Value},
 };
 
 /// The only way to change the log. It reads as a `Reader` does, and sees its own writes.
@@ -23,7 +23,7 @@ impl<'db> Writer<'db> {
     pub fn open(db: &'db dyn Db, progress: Option<&'db Progress>) -> Result<Self> {
         let reader = Reader::open(db, progress)?;
         reader.head.check_understood()?;
-        reader.check_whole()?;
+        reader.check_no_events_lost()?;
         Ok(Self { reader, db, is_changed: false, writes: 0 })
     }
 
@@ -41,8 +41,8 @@ impl<'db> Writer<'db> {
 
     /// Makes sure that the commits which this transaction has read are durable, by committing
     /// itself if the database has no other way.
-    pub fn reaffirm(&mut self) -> Result<()> {
-        self.is_changed |= !self.db.reaffirm()?;
+    pub fn make_durable(&mut self) -> Result<()> {
+        self.is_changed |= !self.db.make_durable()?;
         Ok(())
     }
 
@@ -61,7 +61,7 @@ impl<'db> Writer<'db> {
     }
 
     /// Stores the head row, just before the commit, and returns the log's new position.
-    pub fn finish(self) -> Result<Mark> {
+    pub fn finish(self) -> Result<KnownLength> {
         let head = self.reader.head;
         self.db.execute(
             "UPDATE log SET seq = ?1, hash = ?2, written_at = ?3, effects = ?4, \
@@ -75,7 +75,7 @@ impl<'db> Writer<'db> {
                 head.format.into(),
             ],
         )?;
-        Ok(Mark { log_id: head.log_id, seq: head.last.seq })
+        Ok(KnownLength { log_id: head.log_id, seq: head.last.seq })
     }
 }
 

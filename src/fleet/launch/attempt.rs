@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     checkout::{
-        Checking,
+        CheckOptions,
         git::{Captured, StartTree},
         has_checks,
     },
@@ -115,7 +115,7 @@ impl<'a> Attempt<'a> {
         }
         let is_cancelled = &|| (launcher.is_stopped)() || renewer.is_lost();
         let changes = if task.base_commit.is_some() { changes.captured() } else { None };
-        let checking = Checking { limit, tell: launcher.tell, is_cancelled };
+        let checking = CheckOptions { limit, tell: launcher.tell, is_cancelled };
         let checked = launcher.workspace(dir).check_before_delivery(task, changes, &checking);
         checked
             .inspect_err(|error| launcher.client.warn(format!("the checks did not run: {error}")))
@@ -275,7 +275,7 @@ impl<'a> Attempt<'a> {
         let answer = self.retry_in_outage(|| {
             client.write(&Caller::new(self.launcher.agent.clone(), key.clone()), op)
         })?;
-        Ok(client.heard(answer))
+        Ok(client.keep_warnings(answer))
     }
 
     /// Retries while the log is unreachable, for up to `LONGEST_OUTAGE`, so that an outage does not

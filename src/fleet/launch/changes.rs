@@ -37,7 +37,7 @@ impl AgentChanges {
             Err(error) if error.code == Code::EmptyPatch && is_whole => Self::Unchanged,
             Err(error) => Self::Uncaptured(error),
         };
-        launcher.client.warn_of(warnings);
+        launcher.client.warn_all(warnings);
         changes
     }
 

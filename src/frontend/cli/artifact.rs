@@ -20,8 +20,8 @@ use crate::{
         error::{Code, Error, Result},
     },
     engine::{
+        ops::artifact::Artifact,
         ops::artifact::{self, Fetched},
-        store::Artifact,
     },
     frontend::view,
 };

@@ -35,7 +35,7 @@ struct WordedCheck {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        let mut findings = session.client.examine();
+        let mut findings = session.client.check_health();
         findings.extend([examine_git(), examine_identity(session)]);
         let ok = findings.iter().all(|finding| finding.status != Health::Error);
         let word = |HealthCheck { check, status, detail, remedy }| WordedCheck {

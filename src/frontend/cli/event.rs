@@ -17,11 +17,11 @@ use crate::{
         Agent, ArtifactId, CommitId, Event, EventId, EventType, Name, Status, TaskId, error::Result,
     },
     engine::{
+        ops::event_read::Order,
         ops::{
             event_read::{self, Events},
             event_write,
         },
-        store::Order,
     },
     frontend::view::{self, Text},
 };

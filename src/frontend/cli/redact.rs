@@ -46,9 +46,10 @@ impl Args {
             let earlier = session
                 .caller()
                 .and_then(|caller| session.client.write(&caller.in_mode(Mode::DryRun), &op));
-            let _ = earlier.and_then(|earlier| session.client.renew_copies(&earlier.reply.results));
+            let _ = earlier
+                .and_then(|earlier| session.client.refresh_result_files(&earlier.reply.results));
         })?;
-        session.client.renew_copies(&answer.reply.results)?;
+        session.client.refresh_result_files(&answer.reply.results)?;
         session.show(answer, |redaction: &Redaction, text| {
             view::event::list(text, std::slice::from_ref(&redaction.event));
             text.line(match session.client.location().directory() {

@@ -139,7 +139,7 @@ impl Save {
             step: self.step,
         };
         let answer = session.write(&op)?;
-        let path = session.client.keep_copy(&op.id);
+        let path = session.client.write_result_file(&op.id);
         session.show(
             answer.map(|result| SavedWithCopy { result, path }),
             |SavedWithCopy { result, path }: &SavedWithCopy, text| {

@@ -7,8 +7,8 @@ use crate::{
         error::{Code, Error, Result},
     },
     engine::{
+        ops::token::Token,
         ops::token::{self, Issued, Tokens},
-        store::Token,
     },
     frontend::view::{BAD, BOLD, DIM, PLAIN, Text, cell, header},
 };

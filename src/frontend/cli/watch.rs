@@ -90,7 +90,7 @@ impl Args {
         let start = self.start(named.is_some());
         let mut watch = Watch::new(&session.client, waiter, filter, self.filters.limit.size);
         if self.state_file.as_ref().is_none_or(|path| !path.is_empty()) {
-            watch.keep_in(self.state_file.as_ref().map(Into::into), named);
+            watch.save_cursor_in(self.state_file.as_ref().map(Into::into), named);
         }
         watch.begin(start)?;
         session.tell_notices();

@@ -20,8 +20,8 @@ use crate::{
         excerpt, hash,
     },
     engine::{
+        ops::token::random_hex,
         ops::{Caller, Mode},
-        store::random_hex,
     },
     frontend::view::command_line,
 };

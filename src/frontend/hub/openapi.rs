@@ -10,11 +10,11 @@ use super::{
 use crate::{
     domain::{ArtifactKind, Filter, Grant, Role},
     engine::{
+        ops::artifact::Artifact,
         ops::{
             Answer, ErrorReply, Mode,
             transfer::{Covered, Imported},
         },
-        store::Artifact,
     },
     frontend::tool_sets::ToolSetName,
 };

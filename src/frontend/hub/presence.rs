@@ -89,7 +89,7 @@ fn record(client: &Client, changes: &mpsc::Receiver<StreamChange>) {
             Err(RecvTimeoutError::Disconnected) => return,
         }
         if let Some(marks) = &mut marks {
-            marks.show_life();
+            marks.heartbeat();
         }
     }
 }

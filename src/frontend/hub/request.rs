@@ -77,7 +77,7 @@ impl<O: WriteOp> AnyRequest for Writing<O> {
         // Clients that use the store directly keep copies of results in its directory, and those
         // may hold the erased content.
         if O::ERASES && caller.mode == Mode::Write {
-            client.renew_all_copies()?;
+            client.refresh_all_result_files()?;
         }
         answer.map(|answer| encoded(&answer))
     }

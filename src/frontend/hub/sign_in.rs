@@ -17,7 +17,7 @@ use crate::{
         hash,
         phrase::phrase,
     },
-    engine::store::random_hex,
+    engine::ops::token::random_hex,
 };
 
 const LIFE: Duration = Duration::from_secs(10 * 60);

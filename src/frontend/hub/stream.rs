@@ -76,7 +76,7 @@ async fn subscribe(
     let generation = state.borrow().generation;
     let seq = hub
         .readers
-        .run(move |client| client.service(false)?.place_of(cursor.as_ref()))
+        .run(move |client| client.service(false)?.seq_of_or_tip(cursor.as_ref()))
         .await
         .map_err(|error| match error.code {
             Code::NotFound => Error::invalid(error.message, error.hint),

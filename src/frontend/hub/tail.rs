@@ -167,7 +167,7 @@ impl Tail {
         let recent = || self.recent.write().unwrap_or_else(PoisonError::into_inner);
         let mut last = recent().last();
         // The log can shrink, after a restore or a failover to a standby that lagged.
-        if head < last && service.place_of(None)? < last {
+        if head < last && service.seq_of_or_tip(None)? < last {
             (*recent(), last) = (Recent { after: head, ..Recent::default() }, head);
             self.end_streams();
         }

@@ -70,7 +70,7 @@ impl<'a> Call<'a> {
 
     /// Writes as `caller`, and adds the reply's warnings to the call's.
     pub fn write_as<O: WriteOp>(&self, caller: &Caller, op: &O) -> Result<O::Reply> {
-        self.client.write(caller, op).map(|answer| self.client.heard(answer))
+        self.client.write(caller, op).map(|answer| self.client.keep_warnings(answer))
     }
 
     pub fn take_warnings(&self) -> Vec<String> {

@@ -8,7 +8,7 @@ use super::{
     text::{Text, cell},
 };
 use crate::{
-    checkout::{Landed, git::Change},
+    checkout::{AppliedTask, git::Change},
     domain::{
         NextStep, State, TaskStep,
         phrase::{option, phrase},
@@ -82,7 +82,7 @@ pub fn created(text: &mut Text, Created { record: task, listening, .. }: &Create
     next(text, task);
 }
 
-pub fn rehearsed(text: &mut Text, Created { record, .. }: &Created) {
+pub fn dry_run(text: &mut Text, Created { record, .. }: &Created) {
     task::outline(text, record);
     text.gap();
     text.styled(BOLD, "This was a dry run: nothing was appended.");
@@ -156,7 +156,7 @@ pub fn checked(text: &mut Text, Brief { task, failures, .. }: &Brief, passed: bo
     next(text, task);
 }
 
-pub fn applied(Landed { task, files, commit, dry_run }: &Landed, text: &mut Text) {
+pub fn applied(AppliedTask { task, files, commit, dry_run }: &AppliedTask, text: &mut Text) {
     let (number, holder) = (task.number, task.holder.as_deref().unwrap_or("its holder"));
     text.line(match (dry_run, commit) {
         (true, _) => format!(

@@ -17,7 +17,7 @@ use std::{
 use self::{connection::Connection, database::LOCK};
 pub use self::{database::Postgres, url::PostgresUrl};
 use super::{
-    interface::{Db, EachRow, Mark, Presence, PresenceGuard, Row, Subscription, Value},
+    interface::{Db, EachRow, KnownLength, Presence, PresenceGuard, Row, Subscription, Value},
     projection_tables,
 };
 use crate::domain::{
@@ -48,7 +48,7 @@ impl Db for Postgres {
         self.begin(&["BEGIN ISOLATION LEVEL READ COMMITTED", LOCK])
     }
 
-    fn commit(&self, _: &Mark) -> Result<()> {
+    fn commit(&self, _: &KnownLength) -> Result<()> {
         let commit = |connection: &mut Connection| {
             if let Some(failure) = &connection.failure {
                 return Err(failure.clone());
@@ -77,11 +77,11 @@ impl Db for Postgres {
 
     /// A standby may not have confirmed the commits that were read. Only a new commit waits for
     /// that confirmation.
-    fn reaffirm(&self) -> Result<bool> {
+    fn make_durable(&self) -> Result<bool> {
         Ok(false)
     }
 
-    fn acknowledged(&self) -> Option<&Mark> {
+    fn acknowledged(&self) -> Option<&KnownLength> {
         None
     }
 

@@ -44,7 +44,7 @@ impl PresenceGuard for Rows<'_> {
         self.record(std::slice::from_ref(agent), &NOBODY.to_string());
     }
 
-    fn show_life(&mut self) {
+    fn heartbeat(&mut self) {
         if !self.agents.is_empty() && self.heartbeat_at.elapsed() >= HEARTBEAT {
             self.record(&self.agents, "pg_backend_pid()");
             self.heartbeat_at = Instant::now();

@@ -26,7 +26,7 @@ use self::{
 };
 use super::{
     clock::machine_time,
-    interface::{Db, EachRow, Mark, Presence, PresenceGuard, Row, Subscription, Value},
+    interface::{Db, EachRow, KnownLength, Presence, PresenceGuard, Row, Subscription, Value},
     presence,
     projection_tables::{self, Table},
     schema, wakeup,
@@ -51,7 +51,7 @@ pub struct Sqlite {
     dir: Option<PathBuf>,
     write_lock: RefCell<Option<WriteLock>>,
     writing: Cell<bool>,
-    acknowledged: Option<Mark>,
+    acknowledged: Option<KnownLength>,
     /// Identifies the file that was opened, since another file may later replace it at the same
     /// path.
     identity: Option<u64>,
@@ -111,7 +111,7 @@ impl Sqlite {
             let connection = Connection::open(path)?;
             initialise(&connection).and_then(|()| enable_wal_and_close(connection))
         })?;
-        wakeup::wake_waiters(dir, &Mark::default());
+        wakeup::wake_waiters(dir, &KnownLength::default());
         Ok(true)
     }
 
@@ -214,7 +214,7 @@ impl Db for Sqlite {
         self.execute("BEGIN IMMEDIATE", &[]).inspect_err(|_| self.unlock())
     }
 
-    fn commit(&self, reached: &Mark) -> Result<()> {
+    fn commit(&self, reached: &KnownLength) -> Result<()> {
         self.execute("COMMIT", &[]).inspect_err(|_| self.rollback())?;
         self.unlock();
         if let Some(dir) = &self.dir {
@@ -223,7 +223,7 @@ impl Db for Sqlite {
         Ok(())
     }
 
-    fn reaffirm(&self) -> Result<bool> {
+    fn make_durable(&self) -> Result<bool> {
         let Some(dir) = &self.dir else { return Ok(true) };
         // Closing a file drops this process's POSIX locks on it. That is safe here, because SQLite
         // holds none on the write-ahead log.
@@ -234,7 +234,7 @@ impl Db for Sqlite {
         Ok(true)
     }
 
-    fn acknowledged(&self) -> Option<&Mark> {
+    fn acknowledged(&self) -> Option<&KnownLength> {
         self.acknowledged.as_ref()
     }
 

@@ -5,7 +5,7 @@ use super::{
     verify::{self, TimeLimit},
 };
 use crate::{
-    checkout::{Applying, Landing},
+    checkout::{ApplyOptions, ApplyResult},
     domain::error::Result,
     engine::ops::task::Apply,
     frontend::{
@@ -41,15 +41,15 @@ impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let (caller, judgement) = self.judgement.request(session)?;
         let checking = self.limit.checking();
-        let how = Applying {
+        let how = ApplyOptions {
             commit: self.commit,
             dry_run: self.dry_run,
             verify: self.verify.then_some(&checking),
         };
         match session.workspace().apply(caller, judgement, &how)? {
-            Landing::Landed(answer) => session.show(answer, view::outcome::applied),
-            Landing::Replayed(answer) => session.show(answer, view::outcome::decided::<Apply>),
-            Landing::CheckFailed(judged) => verify::show(session, judged, false),
+            ApplyResult::Applied(answer) => session.show(answer, view::outcome::applied),
+            ApplyResult::Replayed(answer) => session.show(answer, view::outcome::decided::<Apply>),
+            ApplyResult::CheckFailed(judged) => verify::show(session, judged, false),
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::{
         cli::{exit::Exit, input::text_option, session::Session},
         view::{
             self,
-            outcome::{created, rehearsed},
+            outcome::{self, created},
         },
     },
 };
@@ -101,7 +101,11 @@ impl Args {
         session.show(
             Answer { reply: With { task: reply, more }, replayed, warnings },
             |With { task, .. }: &With<Created, _>, text| {
-                if self.dry_run { rehearsed(text, task) } else { created(text, task, &handoff) }
+                if self.dry_run {
+                    outcome::dry_run(text, task)
+                } else {
+                    created(text, task, &handoff)
+                }
             },
         )
     }

@@ -1,7 +1,7 @@
 //! The options that say where a task's work is to be done.
 
 use crate::{
-    checkout::Wanted,
+    checkout::PlaceOptions,
     domain::{CommitId, Name},
 };
 
@@ -21,7 +21,7 @@ pub struct Options {
     no_repo: bool,
 }
 
-impl From<Options> for Wanted {
+impl From<Options> for PlaceOptions {
     fn from(Options { project, branch, base_commit, no_repo }: Options) -> Self {
         Self { project, branch, base_commit, no_repo }
     }

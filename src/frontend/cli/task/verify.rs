@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{verdict::DeliveryOption, with::With};
 use crate::{
-    checkout::Checking,
+    checkout::CheckOptions,
     domain::error::Result,
     engine::ops::{Answer, task::Brief},
     frontend::{
@@ -58,8 +58,8 @@ impl Args {
 }
 
 impl TimeLimit {
-    pub fn checking(&self) -> Checking<'static> {
-        Checking { limit: self.timeout, tell: &output::note, is_cancelled: &|| false }
+    pub fn checking(&self) -> CheckOptions<'static> {
+        CheckOptions { limit: self.timeout, tell: &output::note, is_cancelled: &|| false }
     }
 }
 

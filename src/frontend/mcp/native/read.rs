@@ -75,7 +75,9 @@ pub fn inbox(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.fill("limit", DEFAULT_LIMIT);
     let op: Read = arguments.finish()?;
     let inbox = match waiting.timeout() {
-        Some(timeout) => call.client.heard(call.waiter(Some(me))?.for_news(&op, Some(timeout))?),
+        Some(timeout) => {
+            call.client.keep_warnings(call.waiter(Some(me))?.for_news(&op, Some(timeout))?)
+        }
         None => call.client.get(&op)?,
     };
     paging.show(call, LIST_QUOTE_CHARS, |text| {

@@ -10,7 +10,7 @@ use super::{
     page::{self, about_task, changed_task},
 };
 use crate::{
-    checkout::{Applying, Checking, Landing, Place},
+    checkout::{ApplyOptions, ApplyResult, CheckOptions, Place},
     domain::{EventId, NextStep, error::Result, string_enum},
     engine::ops::{
         Caller, Mode, chain,
@@ -45,7 +45,7 @@ pub struct TimeLimit {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct ApplyOptions {
+pub struct ApplyArguments {
     #[serde(default)]
     commit: bool,
     #[serde(default)]
@@ -84,7 +84,7 @@ pub fn create(call: &Call, mut arguments: Arguments) -> Result<String> {
         fill_place(call, &mut arguments)?.in_mode(if dry_run { Mode::DryRun } else { Mode::Write });
     let created = call.write_as(&caller, &arguments.finish::<task::Create>()?)?;
     if dry_run {
-        return Ok(page::dry_run(call, |text| outcome::rehearsed(text, &created)));
+        return Ok(page::dry_run(call, |text| outcome::dry_run(text, &created)));
     }
     let handoff = view::task::handoff(call, &created.record);
     about_task(call, created.record.number, |text| outcome::created(text, &created, &handoff))
@@ -96,7 +96,7 @@ pub fn verify(call: &Call, mut arguments: Arguments) -> Result<String> {
     let VerifyTarget { task, delivery } = arguments.finish()?;
     let (judged, passed) = limit
         .checking(call, |checking| workspace.verify(call.caller(), &task, delivery, checking))?;
-    checked(call, &call.client.heard(judged), passed)
+    checked(call, &call.client.keep_warnings(judged), passed)
 }
 
 pub fn judge(call: &Call, mut arguments: Arguments) -> Result<String> {
@@ -121,7 +121,7 @@ pub fn judge(call: &Call, mut arguments: Arguments) -> Result<String> {
 pub fn apply(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("");
     let (workspace, limit) = (workspace(call, &mut arguments)?, arguments.take::<TimeLimit>()?);
-    let (ApplyOptions { commit, verify }, DryRun { dry_run }) =
+    let (ApplyArguments { commit, verify }, DryRun { dry_run }) =
         (arguments.take()?, arguments.take()?);
     let (mut caller, mut judgement) = (call.caller(), arguments.finish::<task::Judgement>()?);
     judgement.delivery =
@@ -130,18 +130,20 @@ pub fn apply(call: &Call, mut arguments: Arguments) -> Result<String> {
         workspace.apply(
             caller,
             judgement,
-            &Applying { commit, dry_run, verify: verify.then_some(checking) },
+            &ApplyOptions { commit, dry_run, verify: verify.then_some(checking) },
         )
     });
     match landing? {
-        Landing::Landed(answer) => {
-            let landed = call.client.heard(answer);
+        ApplyResult::Applied(answer) => {
+            let landed = call.client.keep_warnings(answer);
             about_task(call, landed.task.number, |text| outcome::applied(&landed, text))
         }
-        Landing::Replayed(answer) => {
-            changed_task(call, call.client.heard(answer), outcome::decided::<task::Apply>)
+        ApplyResult::Replayed(answer) => {
+            changed_task(call, call.client.keep_warnings(answer), outcome::decided::<task::Apply>)
         }
-        Landing::CheckFailed(judged) => checked(call, &call.client.heard(judged), false),
+        ApplyResult::CheckFailed(judged) => {
+            checked(call, &call.client.keep_warnings(judged), false)
+        }
     }
 }
 
@@ -185,7 +187,7 @@ fn fill_place(call: &Call, arguments: &mut Arguments) -> Result<Caller> {
     let (mut caller, mut warnings) = (call.caller(), Vec::new());
     let Place { project, branch, base_commit } =
         workspace(call, arguments)?.place(arguments.take()?, &mut caller, &mut warnings)?;
-    call.client.warn_of(warnings);
+    call.client.warn_all(warnings);
     arguments.fill("project", project);
     arguments.fill("branch", branch);
     arguments.fill("base_commit", base_commit);
@@ -200,10 +202,10 @@ fn checked(call: &Call, brief: &Brief, passed: bool) -> Result<String> {
 }
 
 impl TimeLimit {
-    fn checking<T>(&self, call: &Call, run: impl FnOnce(&Checking) -> T) -> T {
+    fn checking<T>(&self, call: &Call, run: impl FnOnce(&CheckOptions) -> T) -> T {
         let limit = self
             .timeout_s
             .map_or(DEFAULT_CHECK_TIMEOUT, |seconds| Duration::from_secs(seconds.get()));
-        run(&Checking { limit, tell: &|_| (), is_cancelled: &|| call.is_cancelled() })
+        run(&CheckOptions { limit, tell: &|_| (), is_cancelled: &|| call.is_cancelled() })
     }
 }

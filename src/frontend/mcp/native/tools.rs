@@ -7,7 +7,7 @@ use super::{
     page, read, request, work,
 };
 use crate::{
-    checkout::Wanted,
+    checkout::PlaceOptions,
     domain::Agent,
     engine::ops::{chain, inbox, task},
     frontend::mcp::{
@@ -137,7 +137,7 @@ fn requester_tools(has_files: bool) -> [Handler; 5] {
             "to_agent goal done project branch base_commit id priority max_attempts",
         )
         .takes::<task::Create>("needs criteria.text criteria.check supersedes")
-        .takes::<Wanted>("no_repo")
+        .takes::<PlaceOptions>("no_repo")
         .when(has_files, takes_dir)
         .takes::<request::DryRun>("dry_run")
         .requires("to_agent goal done")
@@ -178,7 +178,7 @@ fn requester_tools(has_files: bool) -> [Handler; 5] {
             "Merge the delivered patch into the checkout. A conflict changes nothing. verify \
              runs the checks first.",
         )
-        .takes::<request::ApplyOptions>("commit verify")
+        .takes::<request::ApplyArguments>("commit verify")
         .takes::<task::Apply>("task note delivery")
         .takes::<request::DryRun>("dry_run")
         .takes::<request::TimeLimit>("timeout_s")
@@ -193,7 +193,7 @@ fn requester_tools(has_files: bool) -> [Handler; 5] {
         )
         .takes::<request::ChainChoice>("action")
         .takes::<chain::Create>("id steps.prompt steps.title steps.done steps.agent input")
-        .takes::<Wanted>("no_repo")
+        .takes::<PlaceOptions>("no_repo")
         .takes::<chain::Advance>("step result failed")
         .when(has_files, takes_dir)
         .requires("action id")

@@ -96,7 +96,7 @@ pub fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
         ));
     }
     let (answer, changes) = workspace.submit(call.caller(), op, None)?;
-    changed_task(call, call.client.heard(answer), |task, text| {
+    changed_task(call, call.client.keep_warnings(answer), |task, text| {
         outcome::submitted(text, task, &changes)
     })
 }
