@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     criteria::Criterion,
+    detail::Detail,
     effect::Effect,
     kind::Kind,
     lease::{Clock, Lease},
@@ -174,6 +175,17 @@ impl Task {
 
     pub fn current_hold(&self) -> Option<&Hold> {
         self.hold.as_ref().filter(|hold| hold.current)
+    }
+
+    /// Whether an edit with this detail would change the task.
+    pub fn is_changed_by_edit(&self, edit: &Detail) -> bool {
+        edit.priority.is_some_and(|priority| priority != self.priority)
+    }
+
+    /// Whether `claim` is the current claim, and its work is still wanted.
+    pub fn is_held_under(&self, claim: &EventId) -> bool {
+        let is_withdrawn = self.state.is_final() && !self.state.is_done();
+        !is_withdrawn && self.current_hold().is_some_and(|hold| hold.claim == *claim)
     }
 
     pub fn holder(&self) -> Option<&Agent> {

@@ -15,6 +15,17 @@ fn a_new_priority_decides_what_is_claimed_next() {
 }
 
 #[apply(test!)]
+fn an_edit_that_changes_nothing_writes_nothing_and_keeps_the_format() {
+    let world = World::new();
+    let (req, wrk) = world.pair();
+    req.create("--priority 2");
+    let before = req.ok("export");
+    assert_eq!(req.json("task edit 1 --priority 2")["priority"], 2);
+    assert_eq!(req.ok("export"), before);
+    wrk.fails("task edit 1 --priority 2", 3, "wrong_agent");
+}
+
+#[apply(test!)]
 fn the_past_keeps_the_old_priority() {
     let world = World::new();
     let (req, _) = world.pair();

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     domain::{
-        Command, Event, EventId, Name, NextStep, State, TaskStep, Verb, checked_lease,
+        Command, Event, EventId, Name, NextStep, TaskStep, Verb, checked_lease,
         error::{Code, Error, Result},
         phrase::phrase,
         release_counts,
@@ -139,8 +139,7 @@ impl WriteOp for Release {
 /// task that it no longer holds.
 pub fn check_still_held(store: &Reader, claim: &Event) -> Result<()> {
     let task = task_of(store, claim)?;
-    let withdrawn = matches!(task.state, State::Cancelled | State::Superseded);
-    if withdrawn || task.current_hold().is_none_or(|hold| hold.claim != claim.id) {
+    if !task.is_held_under(&claim.id) {
         let (number, state) = (task.number, task.state);
         return Err(Error::new(
             Code::StaleClaim,

@@ -30,7 +30,15 @@ impl WriteOp for Edit {
         let verb = Verb::Edit { priority: self.priority };
         let draft =
             recorder.decide(&task, &Command { force: self.force, ..recorder.command(verb) })?;
-        recorder.record(draft)
+        if task.is_changed_by_edit(&draft.detail) {
+            return recorder.record(draft);
+        }
+        // Appending it would wake the holder, and might upgrade the log, for nothing.
+        recorder.warnings.push(format!(
+            "the edit changes nothing in task {}, so no event was written",
+            task.number
+        ));
+        recorder.store.event_at(task.request_seq)
     }
 
     fn reply(&self, store: &Reader, event: Event) -> Result<TaskRecord> {
