@@ -148,12 +148,14 @@ impl Db for Postgres {
         self.script("SET idle_in_transaction_session_timeout = 0")
     }
 
-    /// The version is stored as the comment on the table `log`, where it disturbs no other release.
+    /// The version is the start value of the sequence `projection_version`. A format-1 log has no such
+    /// sequence, and this query, unlike one of a table, can ask for something that is not there. A
+    /// new column of `log` would deadlock with the writers that wait for its row.
     fn projection_version(&self) -> Result<u64> {
-        let query = "SELECT obj_description('log'::regclass, 'pg_class')";
+        let query = "SELECT (SELECT seqstart FROM pg_sequence WHERE seqrelid = to_regclass('projection_version'))";
         let row = self.connection.borrow_mut().query(query, &[])?.remove(0);
         Ok(match row.value(0)? {
-            Value::Text(comment) => comment.parse().unwrap_or(0),
+            Value::Int(version) => version.unsigned_abs(),
             _ => 0,
         })
     }

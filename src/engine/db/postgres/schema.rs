@@ -70,7 +70,10 @@ pub fn migration(version: u64) -> String {
         .map(|it| {
             format!("ALTER TABLE tasks ADD COLUMN IF NOT EXISTS {} {};", it.name, it.sql_type)
         });
-    translated(&added.collect::<String>()) + &format!("COMMENT ON TABLE log IS '{version}';")
+    let record = format!(
+        "CREATE SEQUENCE IF NOT EXISTS projection_version; ALTER SEQUENCE projection_version START {version};"
+    );
+    translated(&added.collect::<String>()) + &record
 }
 
 /// Translates SQLite's column types. Text is sorted by its bytes, as in SQLite. A body is stored as
