@@ -93,6 +93,17 @@ fn a_wrong_branch_or_base_is_reported_before_a_missing_runner() {
 }
 
 #[apply(test!)]
+fn a_missing_runner_is_reported_before_a_refused_claim() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo one > a.txt");
+    req.create("");
+    req.create("--needs 1");
+    let launch = "--json task launch 2 --workspace . --runner command --";
+    wrk.run(&format!("{launch} no-such-agent")).failed_with(1, "runner_missing");
+    wrk.run(&format!("{launch} true")).exits(3);
+}
+
+#[apply(test!)]
 fn a_workspace_takes_one_launch_at_a_time() {
     let world = World::new();
     let (req, wrk) = with_task(&world, "");

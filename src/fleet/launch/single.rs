@@ -36,7 +36,14 @@ impl Launcher<'_> {
         let without_run = |answer: Answer<Brief>| {
             answer.map(|brief| LaunchReport { task: Some(brief.task), run: None })
         };
-        let allowed = self.client.write(&caller.in_mode(Mode::Preflight), &claim)?;
+        let allowed = match self.client.write(&caller.in_mode(Mode::Preflight), &claim) {
+            Ok(allowed) => allowed,
+            Err(refusal) => {
+                // A missing runner is reported first, because a script may keep retrying a refusal.
+                self.runner.check_installed()?;
+                return Err(refusal);
+            }
+        };
         if allowed.replayed {
             return Ok(without_run(allowed));
         }
