@@ -133,6 +133,8 @@ class Log:
         self.note_unknown_words({**event, "detail": detail})
         if event["effect"] == "upgraded":
             self.format = detail["format"]
+            if self.format > NEWEST_FORMAT and self.newer is None:
+                self.newer = f"event {self.seq} upgrades the log to format {self.format}"
         new = {(it["id"], it["sha256"]) for it in detail.get("artifacts", [])} - self.named
         self.named |= new
         self.absent_artifacts.update(dict.fromkeys(new, self.seq))
@@ -196,7 +198,7 @@ def main(arguments: list[str]) -> int:
     except (Damage, OSError) as problem:
         print(f"not ok: {problem}")
     except (ValueError, KeyError, TypeError, AttributeError) as problem:
-        print(f"not ok: a line is malformed ({problem!r})")
+        print(f"not ok: a line is malformed ({type(problem).__name__}: {problem})")
     else:
         return 0
     return 1

@@ -126,6 +126,18 @@ fn a_header_must_have_the_format_that_the_events_give_the_log() {
 }
 
 #[apply(test!)]
+#[needs(Python)]
+fn an_upgrade_to_an_unknown_format_is_newer_format_whatever_the_header_says() {
+    let world = varied();
+    let req = world.agent("req");
+    req.ok("task edit 2 --priority 1");
+    let export = req.ok("export").replacen(r#"\"format\":2"#, r#"\"format\":3"#, 1);
+    req.write("newer.jsonl", rehashed(&export));
+    req.fails("verify newer.jsonl", 1, "newer_format");
+    assert_has(req.sh(&format!("! python3 -B '{VERIFY_PY}' newer.jsonl")), "newer_format");
+}
+
+#[apply(test!)]
 fn an_edit_in_a_log_that_was_never_upgraded_is_not_imported() {
     let world = varied();
     let req = world.agent("req");
