@@ -7,7 +7,7 @@ import { h } from "./dom.js";
 import { agentName, copyable, prose } from "./parts.js";
 import { go } from "./route.js";
 
-/** @import { Board, Child, File, Grade, Grant, Task } from "./types.d.ts" */
+/** @import { Board, Child, TaskDetail, Grade, Grant, Task } from "./types.d.ts" */
 
 const UNFINISHED = ["waiting", "open", "claimed", "ready", "blocked", "failed"];
 
@@ -24,7 +24,7 @@ export function createTask(board, project) {
   ask({
     title: "New task",
     verb: "Create",
-    done: "Created. Paste its line into the agent, unless that is listening.",
+    done: "Created. If the agent is not listening, paste the task's hand-off line into it.",
     fields: [
       h(
         "div.pair",
@@ -96,7 +96,7 @@ export function createTask(board, project) {
 
 /**
  * The buttons for what can be done to a task in its state.
- * @param {File} file
+ * @param {TaskDetail} file
  * @param {Grant} grant
  */
 export function taskActions({ task, apply }, grant) {

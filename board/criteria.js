@@ -6,10 +6,10 @@ import { h } from "./dom.js";
 import { agentName, prose } from "./parts.js";
 import { capital, duration } from "./text.js";
 
-/** @import { Context, Criterion, File, Finding } from "./types.d.ts" */
+/** @import { Context, Criterion, TaskDetail, Finding } from "./types.d.ts" */
 
 /**
- * @param {File} file
+ * @param {TaskDetail} file
  * @param {Context} context
  */
 export function criteria({ task, attached }, { mayAct }) {

@@ -7,19 +7,19 @@ const SILENCE_MS = 12_000;
 const LONGEST_PAUSE_MS = 3000;
 
 /**
- * Calls `heard` on connecting, on each change and on each heartbeat, and `lost` whenever that fails.
+ * Calls `onAlive` on connecting, on each change and on each heartbeat, and `onLost` whenever that fails.
  * @param {AbortSignal} stop
- * @param {() => void} heard
- * @param {(refusal: Refusal) => void} lost
+ * @param {() => void} onAlive
+ * @param {(refusal: Refusal) => void} onLost
  */
-export async function follow(stop, heard, lost) {
+export async function follow(stop, onAlive, onLost) {
   let pauseMs = 0;
   while (!stop.aborted) {
     const refusal = await listen(stop, () => {
       pauseMs = 0;
-      heard();
+      onAlive();
     }).then(Refusal.from, Refusal.from);
-    if (!stop.aborted) lost(refusal);
+    if (!stop.aborted) onLost(refusal);
     pauseMs = Math.min(pauseMs * 2 + 200, LONGEST_PAUSE_MS);
     await new Promise((resume) => setTimeout(resume, pauseMs));
   }
@@ -27,9 +27,9 @@ export async function follow(stop, heard, lost) {
 
 /**
  * @param {AbortSignal} stop
- * @param {() => void} heard
+ * @param {() => void} onAlive
  */
-async function listen(stop, heard) {
+async function listen(stop, onAlive) {
   const connection = new AbortController();
   const close = () => connection.abort();
   stop.addEventListener("abort", close, { signal: connection.signal });
@@ -39,7 +39,7 @@ async function listen(stop, heard) {
     while (reader && !(await reader.read()).done) {
       clearTimeout(watchdog);
       watchdog = setTimeout(close, SILENCE_MS);
-      heard();
+      onAlive();
     }
   } finally {
     clearTimeout(watchdog);

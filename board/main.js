@@ -13,7 +13,7 @@ import { signInView } from "./signin.js";
 import { taskView } from "./task.js";
 import { firstLine, visible } from "./text.js";
 
-/** @import { Board, Context, Found, Grant, Position, Route, State } from "./types.d.ts" */
+/** @import { Board, Context, TaskPage, Grant, Position, Route, State } from "./types.d.ts" */
 
 const [LANE_TASKS, PAGE, LARGEST_PAGE] = [12, 100, 10_000];
 const LOAD_LIMIT_MS = 60_000;
@@ -27,7 +27,7 @@ const page = {
   refusal: null,
   /** @type {Board | null} */
   board: null,
-  /** @type {Found | null} */
+  /** @type {TaskPage | null} */
   found: null,
   /** @type {Position | null} */
   position: null,

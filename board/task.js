@@ -11,12 +11,12 @@ import { link } from "./route.js";
 import { dateTime, firstLine, number } from "./text.js";
 import { timeline } from "./timeline.js";
 
-/** @import { Child, Context, File, Found, Task } from "./types.d.ts" */
+/** @import { Child, Context, TaskDetail, TaskPage, Task } from "./types.d.ts" */
 
 const TITLE_CHARS = 140;
 
 /**
- * @param {Found} found
+ * @param {TaskPage} found
  * @param {Context} context
  */
 export function taskView({ file, request_seq, position }, context) {
@@ -67,7 +67,7 @@ export function taskView({ file, request_seq, position }, context) {
 }
 
 /**
- * @param {File} file
+ * @param {TaskDetail} file
  * @param {Context} context
  */
 function work(file, context) {
@@ -88,7 +88,7 @@ function work(file, context) {
   ];
 }
 
-/** @param {File} file */
+/** @param {TaskDetail} file */
 function commands({ task, diagnosis, handoff, next }) {
   const isOffered = ["nobody_listening", "unclaimed"].includes(diagnosis.reason);
   return panel(

@@ -6,7 +6,7 @@ import { agentName, prose } from "./parts.js";
 import { link } from "./route.js";
 import { dateTime, number } from "./text.js";
 
-/** @import { Context, File, LogEvent } from "./types.d.ts" */
+/** @import { Context, TaskDetail, LogEvent } from "./types.d.ts" */
 
 /** Wording for the effects whose own names would not make a sentence. */
 const DEEDS = new Map([
@@ -29,7 +29,7 @@ export function deed(effect) {
 }
 
 /**
- * @param {File} file
+ * @param {TaskDetail} file
  * @param {Context} context
  */
 export function timeline({ events, has_earlier }, { showMore }) {

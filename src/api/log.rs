@@ -4,7 +4,7 @@ use std::{ffi::OsStr, fmt, ops::ControlFlow, path::Path, time::Duration};
 
 use super::{
     error::Error,
-    task::{NewTask, Note, Reply, State, Task, parsed},
+    task::{NewTask, Note, Reply, Task, parsed},
 };
 use crate::{
     client::{Client, Location, absolute},
@@ -114,10 +114,12 @@ impl Log {
             since_seq: task.seq,
             states: Vec::new(),
         };
-        let knows_question = task.state == State::Blocked && task.claim_of(&self.agent).is_none();
+        let is_holder = task.claim_of(&self.agent).is_some();
         let attempt = || {
             let Polled { brief, timed_out } = self.client.get(&op)?;
-            Ok(match timed_out || (knows_question && brief.task.seq == task.seq) {
+            let is_seen =
+                brief.task.seq == task.seq && brief.task.state.is_news_only_once(is_holder);
+            Ok(match timed_out || is_seen {
                 true => ControlFlow::Continue(()),
                 false => ControlFlow::Break(Task::of(brief.task)),
             })

@@ -1,5 +1,6 @@
 //! The file in which a watch saves its position between runs.
 
+use crate::domain::phrase::{option, phrase};
 use std::{
     fs,
     io::{self, Read},
@@ -80,7 +81,11 @@ impl CursorFile {
             atomic_file::replace(&path, ".cursor-", &content)
         };
         write().map_err(|cause| Error {
-            hint: "Give --state-file a place that can be written, or '' to keep no cursor.".into(),
+            hint: phrase![
+                "Give ",
+                option("state-file"),
+                " a place that can be written, or '' to keep no cursor."
+            ],
             ..Error::io(format!("keep the watch's cursor in {}", self.path.display()), &cause)
         })
     }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    location::{Location, Place},
+    location::{Address, Location},
     notice::Notice,
 };
 use crate::{
@@ -104,8 +104,8 @@ impl Local {
 
     fn create(&self) -> Result<&Service> {
         let (dir, mut notices) = (&self.location.dir, self.notices.borrow_mut());
-        let is_new = match &self.location.place {
-            Place::Postgres(url) => Postgres::create(url)?,
+        let is_new = match &self.location.address {
+            Address::Postgres(url) => Postgres::create(url)?,
             _ => {
                 if let Some(found) = unsafe_file_system(dir) {
                     notices.push(Notice::Warning(format!("{found}. {}", found.remedy())));
@@ -127,8 +127,8 @@ impl Local {
         if let Some(service) = self.service.get() {
             return Ok(Some(service));
         }
-        let opened = match &self.location.place {
-            Place::Postgres(url) => Postgres::open(url)?.map(Service::new),
+        let opened = match &self.location.address {
+            Address::Postgres(url) => Postgres::open(url)?.map(Service::new),
             _ => self.open_directory()?.map(Service::new),
         };
         Ok(opened.map(|mut service| {

@@ -18,7 +18,7 @@ use crate::{
 
 #[derive(Clone)]
 pub struct Location {
-    pub(super) place: Place,
+    pub(super) address: Address,
     /// The store's directory. For PostgreSQL or a hub, this is the local directory that holds this
     /// machine's cursors and result files for that store. It is absolute, so that it means the same
     /// in a pasted command and from another working directory.
@@ -40,7 +40,7 @@ pub struct ForeignLog {
 }
 
 #[derive(Clone)]
-pub(super) enum Place {
+pub(super) enum Address {
     Dir,
     Postgres(Box<PostgresUrl>),
     Hub(HubUrl),
@@ -74,31 +74,31 @@ impl Location {
                 "Begin it with https:// or http://, or for a directory, with ./",
             ));
         }
-        Ok(Self { is_default: default.as_ref() == Some(&dir), ..Self::at(Place::Dir, dir) })
+        Ok(Self { is_default: default.as_ref() == Some(&dir), ..Self::at(Address::Dir, dir) })
     }
 
     /// The location for a hub's own MCP tools, which reach the hub through `transport` and use no
     /// files.
     pub fn hosted(url: String, transport: Arc<dyn Transport>) -> Self {
-        Self::at(Place::Hosted(url, transport), PathBuf::new())
+        Self::at(Address::Hosted(url, transport), PathBuf::new())
     }
 
     /// The value of `--store` for this location, without any password.
     pub fn name(&self) -> String {
-        match &self.place {
-            Place::Dir => self.dir.to_string_lossy().into_owned(),
-            Place::Postgres(url) => url.shown.clone(),
-            Place::Hub(url) => url.to_string(),
-            Place::Hosted(url, _) => url.clone(),
+        match &self.address {
+            Address::Dir => self.dir.to_string_lossy().into_owned(),
+            Address::Postgres(url) => url.shown.clone(),
+            Address::Hub(url) => url.to_string(),
+            Address::Hosted(url, _) => url.clone(),
         }
     }
 
     /// The environment variables that let another process of the same user reach this store with
     /// the same credentials.
     pub fn variables(&self) -> Vec<(&'static str, std::ffi::OsString)> {
-        let store = match &self.place {
-            Place::Dir => self.dir.clone().into(),
-            Place::Postgres(url) => url.whole.clone().into(),
+        let store = match &self.address {
+            Address::Dir => self.dir.clone().into(),
+            Address::Postgres(url) => url.whole.clone().into(),
             _ => self.name().into(),
         };
         let token_file = self
@@ -118,8 +118,8 @@ impl Location {
             .into_iter()
             .chain(env::var("BATONLOG_TOKEN"))
             .map(|token| token.trim().to_owned());
-        let url = match &self.place {
-            Place::Postgres(url) if self.hides_password() => Some(url.whole.clone()),
+        let url = match &self.address {
+            Address::Postgres(url) if self.hides_password() => Some(url.whole.clone()),
             _ => None,
         };
         let password = env::var("PGPASSWORD").map(|password| format!("PGPASSWORD={password}"));
@@ -127,23 +127,23 @@ impl Location {
     }
 
     pub fn directory(&self) -> Option<&Path> {
-        matches!(self.place, Place::Dir).then_some(&self.dir)
+        matches!(self.address, Address::Dir).then_some(&self.dir)
     }
 
     pub fn is_hub(&self) -> bool {
-        matches!(self.place, Place::Hub(_) | Place::Hosted(..))
+        matches!(self.address, Address::Hub(_) | Address::Hosted(..))
     }
 
     /// How to reach the hub, if this location is one.
     pub(super) fn hub_endpoint(&self) -> Option<Endpoint> {
-        match &self.place {
-            Place::Dir | Place::Postgres(_) => None,
-            Place::Hub(url) => Some(Endpoint::Http(HttpSettings {
+        match &self.address {
+            Address::Dir | Address::Postgres(_) => None,
+            Address::Hub(url) => Some(Endpoint::Http(HttpSettings {
                 url: url.clone(),
                 token_file: self.token_file.clone(),
                 allows_plain_http: self.allows_plain_http,
             })),
-            Place::Hosted(url, transport) => {
+            Address::Hosted(url, transport) => {
                 Some(Endpoint::Hosted { url: url.clone(), transport: transport.clone() })
             }
         }
@@ -151,11 +151,11 @@ impl Location {
 
     /// Whether this process is the hub itself, answering an MCP call.
     pub fn is_hosted(&self) -> bool {
-        matches!(self.place, Place::Hosted(..))
+        matches!(self.address, Address::Hosted(..))
     }
 
     pub fn hides_password(&self) -> bool {
-        matches!(&self.place, Place::Postgres(url) if url.whole.trim_end_matches('?') != url.shown)
+        matches!(&self.address, Address::Postgres(url) if url.whole.trim_end_matches('?') != url.shown)
     }
 
     /// Worktrees are kept outside the store, because a sandboxed agent may have write access to the
@@ -164,9 +164,9 @@ impl Location {
         beside_default_store("batonlog-worktrees")
     }
 
-    fn at(place: Place, dir: PathBuf) -> Self {
+    fn at(address: Address, dir: PathBuf) -> Self {
         Self {
-            place,
+            address,
             dir,
             is_default: false,
             token_file: None,
@@ -177,8 +177,8 @@ impl Location {
 
     fn of_url(scheme: &str, url: &str) -> Result<Self> {
         let place = match &*scheme.to_ascii_lowercase() {
-            "postgres" | "postgresql" => Place::Postgres(Box::new(PostgresUrl::parse(url)?)),
-            "http" | "https" => Place::Hub(HubUrl::parse(url)?),
+            "postgres" | "postgresql" => Address::Postgres(Box::new(PostgresUrl::parse(url)?)),
+            "http" | "https" => Address::Hub(HubUrl::parse(url)?),
             // Only the scheme is shown, since a URL may hold a password.
             _ => {
                 let hint = "Give --store a directory, a postgres:// URL, or a hub's https:// URL.";

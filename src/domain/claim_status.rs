@@ -12,8 +12,10 @@ pub enum ClaimStatus {
     Held,
     /// The lease ran out, but nobody has claimed the task since, so the holder can still renew it.
     Lapsed,
-    /// The holder has delivered, asked a question, failed or released the task.
-    Answered(Effect),
+    /// The holder has delivered or asked a question.
+    Answered,
+    /// The holder has failed or released the task.
+    GaveUp,
     /// The holder should stop: another claim replaced this one, or the task was retried or
     /// withdrawn.
     Lost(Effect),
@@ -26,9 +28,12 @@ impl ClaimStatus {
         Ok(match (effect.traits().claim, is_ours) {
             (OnClaim::Renewed, true) => Self::Held,
             (OnClaim::Lapsed, true) => Self::Lapsed,
-            (OnClaim::Answered | OnClaim::GivenBack, true) => Self::Answered(effect),
+            (OnClaim::Answered, true) => Self::Answered,
+            (OnClaim::Failed | OnClaim::GivenBack, true) => Self::GaveUp,
             _ if self.is_lost() => self,
-            (OnClaim::Taken | OnClaim::Answered, _) => Self::Lost(Effect::Claimed),
+            (OnClaim::Taken | OnClaim::Answered | OnClaim::Failed, _) => {
+                Self::Lost(Effect::Claimed)
+            }
             (OnClaim::Revoked | OnClaim::Unwanted, _) => Self::Lost(effect),
             (OnClaim::Untouched | OnClaim::Renewed | OnClaim::Lapsed | OnClaim::GivenBack, _) => {
                 self

@@ -33,12 +33,12 @@ pub(super) fn explain(
         ),
         (Reason::Queued, _) => format!("It has been in the queue for {age}."),
         (Reason::NobodyListening, Some(agent)) => {
-            format!("{open}, and {agent} is not listening. Paste the task's line to it.")
+            format!("{open}, and {agent} is not listening. Paste the task's hand-off line to it.")
         }
         (Reason::NobodyListening, None) => {
             format!(
                 "{open}, and nobody who could claim it is listening. \
-                 Paste the task's line to an agent."
+                 Paste the task's hand-off line to an agent."
             )
         }
         (Reason::Unclaimed, _) if !listening => format!("{open}."),

@@ -79,6 +79,8 @@ pub enum OnClaim {
     /// The holder has answered under the claim. An answer that names no claim counts as a new
     /// claim.
     Answered,
+    /// Like `Answered`, but the answer is that the holder could not do the task.
+    Failed,
     /// The holder has released the claim.
     GivenBack,
     /// The claim's lease has run out. The holder may still renew it.
@@ -129,7 +131,7 @@ impl Effect {
             Self::Expired    => task(&[T::REPLY],            Requester,        Claim::Lapsed,    Moves,   Notice, true),
             Self::Delivered  => task(&[T::REPLY, T::PATCH],  Requester,        Claim::Answered,  Moves,   Hidden, true),
             Self::Blocked    => task(&[T::REPLY],            Requester,        Claim::Answered,  Moves,   Hidden, true),
-            Self::Failed     => task(&[T::REPLY],            Requester,        Claim::Answered,  Moves,   Hidden, true),
+            Self::Failed     => task(&[T::REPLY],            Requester,        Claim::Failed,    Moves,   Hidden, true),
             Self::Judged     => task(&[T::VERDICT],          OtherParty,       Claim::Untouched, Stays,   Hidden, false),
             Self::Applied    => task(&[T::ACK],              Worker,           Claim::Untouched, Moves,   Hidden, true),
             Self::Accepted   => task(&[T::ACK],              Worker,           Claim::Untouched, Moves,   Hidden, true),

@@ -5,12 +5,11 @@ use serde_json::{Map, Value};
 
 use super::{
     next_step::NextStep,
-    phrase::{Phrase, option, phrase},
+    phrase::{Phrase, blame, option, phrase},
 };
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-const DAMAGED: &str = "the store is damaged: ";
 const EXIT_REFUSED: u8 = 3;
 
 /// A refusal or a fault. A front end words it, and `ErrorReply` is its form in JSON.
@@ -113,7 +112,7 @@ impl Error {
     pub fn damaged(what: impl std::fmt::Display) -> Self {
         Self::new(
             Code::Damaged,
-            phrase![DAMAGED, what.to_string()],
+            phrase![blame("the store is damaged: "), what.to_string()],
             phrase![
                 "Run ",
                 NextStep::VerifyLog,
@@ -183,7 +182,7 @@ impl Error {
     /// The message of a `damaged` error without "the store is damaged", for a caller whose input is
     /// at fault.
     pub fn damage(self) -> Phrase {
-        self.message.without_opening(DAMAGED)
+        self.message.without_blame()
     }
 
     /// The error as a plain-text warning. A hint that has a step is left out, because only a front

@@ -94,12 +94,12 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
 fn change_hold(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) {
     let attempt = detail.attempt.unwrap_or(task.attempt);
     match effect.traits().claim {
-        OnClaim::Taken | OnClaim::Answered if detail.claim.is_none() => {
+        OnClaim::Taken | OnClaim::Answered | OnClaim::Failed if detail.claim.is_none() => {
             let (agent, claim) = (event.from_agent.clone(), event.id.clone());
             task.hold = Some(Hold { agent, claim, lease: None, current: true, counted: true });
             task.claims += 1;
         }
-        OnClaim::Renewed | OnClaim::Answered => {
+        OnClaim::Renewed | OnClaim::Answered | OnClaim::Failed => {
             if let Some(hold) = &mut task.hold {
                 (hold.current, hold.counted) = (true, true);
             }

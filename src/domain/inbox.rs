@@ -69,6 +69,14 @@ impl Task {
     }
 }
 
+impl State {
+    /// Whether an agent that has seen a task in this state must wait for a later event, although
+    /// `Task::ends_wait_of` is true. A question is news only once to anybody but the holder.
+    pub fn is_news_only_once(self, is_holder: bool) -> bool {
+        self == Self::Blocked && !is_holder
+    }
+}
+
 impl Event {
     /// The agent whose inbox lists this event as an unread message, if there is one.
     pub fn message_for(&self) -> Option<&Agent> {

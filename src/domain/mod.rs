@@ -43,9 +43,10 @@ pub mod request;
 mod span;
 mod standing;
 pub mod start_tree;
-mod string_enum;
+pub mod string_enum;
 mod task;
 mod task_lookup;
+mod task_outline;
 pub mod text;
 mod time;
 pub mod upgrade;
@@ -83,9 +84,10 @@ pub use self::{
     raw_event::{RawEvent, RawMeaning, interpret},
     redaction::RedactionRequest,
     span::TextRef,
-    string_enum::{StringEnum, deserialize_word, parse_versioned},
+    string_enum::{StringEnum, parse_versioned},
     task::{Patch, State, Step, Task},
     task_lookup::TaskLookup,
+    task_outline::TaskOutline,
     text::shell_word,
     time::{Moment, Timestamp, parse_duration_ms, short_duration},
 };

@@ -14,6 +14,28 @@ pub fn of(log: &dyn TaskLookup, task: &Task) -> Result<Vec<Task>> {
     task.needs.iter().map(|id| latest_successor(log, log.linked_task(id)?)).collect()
 }
 
+/// What replaces `{previous}` in the goal of a chain's step.
+pub enum Previous {
+    /// The body of the event that created the chain. The first step gets this.
+    ChainInput {
+        seq: u64,
+    },
+    ResultOf(Box<Task>),
+    /// The step was forced open before the step before it was done.
+    Nothing,
+}
+
+/// `None` if the goal stays as it is, because the task is no step or has not opened yet.
+pub fn previous_of(log: &dyn TaskLookup, task: &Task) -> Result<Option<Previous>> {
+    let (Some(step), Some(_)) = (&task.step, task.opened_seq) else { return Ok(None) };
+    let step_before = if step.number > 1 { of(log, task)?.into_iter().next() } else { None };
+    Ok(Some(match step_before {
+        None => Previous::ChainInput { seq: step.chain_seq },
+        Some(before) if before.state.is_done() => Previous::ResultOf(Box::new(before)),
+        Some(_) => Previous::Nothing,
+    }))
+}
+
 /// The task that has replaced `task`, directly or not, or else `task` itself.
 pub fn latest_successor(log: &dyn TaskLookup, mut task: Task) -> Result<Task> {
     while let Some(id) = &task.successor {

@@ -65,6 +65,7 @@ pub enum NextStep {
     ValidateProof {
         id: String,
     },
+    CreateToken,
     ListTokens,
     OpenBoard,
     SetUpHarness,

@@ -17,6 +17,7 @@ enum Part {
     Option(String),
     Step(NextStep),
     Override(Phrase),
+    Blame(String),
 }
 
 /// How a front end names options and steps to its reader.
@@ -48,6 +49,11 @@ pub fn override_advice(advice: impl Into<Phrase>) -> Phrase {
     Phrase(vec![Part::Override(advice.into())])
 }
 
+/// Marks the words that say what is at fault, so that a caller who knows better can leave them out.
+pub fn blame(text: &str) -> Phrase {
+    Phrase(vec![Part::Blame(text.to_owned())])
+}
+
 impl Phrase {
     pub fn then(mut self, more: impl Into<Self>) -> Self {
         self.0.extend(more.into().0);
@@ -57,7 +63,7 @@ impl Phrase {
     /// The phrase as text, with each step between backticks.
     pub fn worded(&self, wording: &dyn Wording) -> String {
         let word = |part: &Part| match part {
-            Part::Text(text) => text.clone(),
+            Part::Text(text) | Part::Blame(text) => text.clone(),
             Part::Option(name) => wording.option(name),
             Part::Step(step) => format!("`{}`", wording.step(step)),
             Part::Override(advice) => advice.worded(wording),
@@ -67,7 +73,7 @@ impl Phrase {
 
     /// Whether every front end would word it the same way.
     pub fn is_plain(&self) -> bool {
-        self.0.iter().all(|part| matches!(part, Part::Text(_)))
+        self.0.iter().all(|part| matches!(part, Part::Text(_) | Part::Blame(_)))
     }
 
     /// Removes what `override_advice` marked, and says whether there was any.
@@ -84,15 +90,15 @@ impl Phrase {
         }
     }
 
-    /// The phrase without the part `opening`, if it was built with that part.
-    pub fn without_opening(mut self, opening: &str) -> Self {
-        self.0.retain(|part| !matches!(part, Part::Text(text) if text == opening));
+    /// The phrase without what `blame` marked.
+    pub fn without_blame(mut self) -> Self {
+        self.0.retain(|part| !matches!(part, Part::Blame(_)));
         self
     }
 
     pub fn has_steps(&self) -> bool {
         self.0.iter().any(|part| match part {
-            Part::Text(_) | Part::Option(_) => false,
+            Part::Text(_) | Part::Option(_) | Part::Blame(_) => false,
             Part::Step(_) => true,
             Part::Override(advice) => advice.has_steps(),
         })

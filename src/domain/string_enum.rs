@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use super::{
     error::{Error, Result},
     format,
+    names::excerpt,
 };
 
 pub trait StringEnum: Sized {
@@ -45,6 +46,14 @@ pub fn parse_versioned<T: DeserializeOwned>(
     })
 }
 
+/// The error for `text` that is none of an enum's `words`.
+pub fn not_one_of(text: &str, what: &str, words: &[&str]) -> Error {
+    Error::invalid(
+        format!("{} is not {what}", excerpt(text)),
+        format!("Use one of: {}.", words.join(", ")),
+    )
+}
+
 /// The shared body of each string enum's `Deserialize`.
 pub fn deserialize_word<'de, D, T>(from: D) -> Result<T, D::Error>
 where
@@ -81,7 +90,7 @@ macro_rules! string_enum {
 
         }
 
-        impl $crate::domain::StringEnum for $name {
+        impl $crate::domain::string_enum::StringEnum for $name {
             const WHAT: &'static str = $what;
 
             fn exact(word: &str) -> Option<Self> {
@@ -95,17 +104,14 @@ macro_rules! string_enum {
             fn from_str(text: &str) -> $crate::domain::error::Result<Self> {
                 let word = text.trim().replace('-', "_");
                 Self::ALL.iter().copied().find(|known| known.as_str().eq_ignore_ascii_case(&word)).ok_or_else(|| {
-                    $crate::domain::error::Error::invalid(
-                        format!("{} is not {}", $crate::domain::excerpt(text), $what),
-                        format!("Use one of: {}.", [$($word),+].join(", ")),
-                    )
+                    $crate::domain::string_enum::not_one_of(text, $what, &[$($word),+])
                 })
             }
         }
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
-                $crate::domain::deserialize_word(from)
+                $crate::domain::string_enum::deserialize_word(from)
             }
         }
 

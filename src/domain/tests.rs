@@ -363,3 +363,11 @@ fn a_text_in_the_request_is_stored_as_format_1_stores_it() {
         assert_eq!(serde_json::from_str::<TextRef>(json).unwrap(), text);
     }
 }
+
+/// The index `tasks_in_queue`, and the query that uses it, name this kind. A second queued kind
+/// needs a new index.
+#[test]
+fn only_queue_entries_are_queued() {
+    let queued: Vec<_> = Kind::ALL.iter().filter(|kind| kind.policy().is_queued).collect();
+    assert_eq!(queued, [&Kind::QueueEntry]);
+}

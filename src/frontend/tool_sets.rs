@@ -8,6 +8,7 @@ use crate::{
 
 string_enum! {
     /// The name of a set of tools, as `--tools` takes it.
+    #[schemars(rename = "ToolSet")]
     ToolSetName("a set of tools") {
         Native = "native",
         MemPalace = "mempalace",

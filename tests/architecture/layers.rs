@@ -66,6 +66,9 @@ const PURE: &str = "std::borrow std::cell std::cmp std::collections std::error s
     std::io::Error std::io::ErrorKind std::iter std::mem std::ops std::result std::str \
     base64 encoding_rs jiff schemars serde serde_json serde_path_to_error sha2 strsim unicode_width";
 
+/// The options that every front end takes in the same form. Hints outside `domain` may spell them.
+const STORE_OPTIONS: [&str; 3] = ["store", "token-file", "allow-plain-http"];
+
 const REPLACED_TOOLS: [&str; 4] = ["mempalace", "rp1", "opencode", "proof-loop"];
 
 #[apply(test!)]
@@ -92,6 +95,7 @@ fn the_check_of_the_layers_finds_each_kind_of_fault() {
         ("domain/a.rs", "/// As MemPalace has it.\nfn f() {}", "names mempalace"),
         ("domain/a.rs", r#"const A: &str = "Add --force.";"#, "spells an option"),
         ("engine/ops/a.rs", r#"const A: &str = "Run `batonlog inbox`.";"#, "spells a command"),
+        ("client/a.rs", r#"const A: &str = "--state-file is wrong";"#, "spells an option"),
         ("engine/ops/a.rs", r#"const A: &str = "SELECT 1";"#, "has SQL"),
         ("engine/ops/a.rs", "use crate::{domain::Task, client::Client};", "may not import"),
         ("client/a.rs", "use std::process::{Command, Stdio};", "may not use"),
@@ -156,7 +160,13 @@ fn faults_in(file: &SourceFile) -> Vec<String> {
         if text.contains("`batonlog ") && is_in("domain engine client process checkout") {
             faults.push(format!("{text} spells a command; use a NextStep"));
         }
-        if text.contains(" --") && is_in("domain") {
+        let spells_option =
+            |name: &str| is_in("domain") || !STORE_OPTIONS.iter().any(|it| name.starts_with(it));
+        let mut options = text
+            .split([' ', '"', '(', '`'])
+            .filter_map(|word| word.strip_prefix("--"))
+            .filter(|name| name.starts_with(char::is_alphabetic));
+        if options.any(spells_option) && is_in("domain engine client") {
             faults.push(format!("{text} spells an option; use phrase::option"));
         }
     }

@@ -156,7 +156,7 @@ impl Simulation {
         let started = Instant::now();
         let output = self.start(request, line).finish();
         self.last_took = started.elapsed();
-        self.heard(request, follows_crash, &output)
+        self.record_call(request, follows_crash, &output)
     }
 
     /// Three processes claim at once under one name.
@@ -168,7 +168,7 @@ impl Simulation {
         let racers = lines.map(|(request, line)| (request, self.start(request, &line)));
         let mut ends = racers.map(|(request, racer)| (request, racer.finish()));
         ends.sort_by_key(|(_, output)| output.code);
-        ends.iter().map(|(request, output)| self.heard(*request, false, output)).collect()
+        ends.iter().map(|(request, output)| self.record_call(*request, false, output)).collect()
     }
 
     fn start(&self, request: Request, line: &str) -> Running {
@@ -176,7 +176,7 @@ impl Simulation {
         start(&self.shell(request.agent).cd(dir), line)
     }
 
-    fn heard(&mut self, request: Request, follows_crash: bool, output: &Output) -> Call {
+    fn record_call(&mut self, request: Request, follows_crash: bool, output: &Output) -> Call {
         let (reply, line) = (output.json(), output.line.split_once("--json ").unwrap().1);
         let said = if output.code == Some(0) { "done".into() } else { text(&reply["error"]) };
         self.story.push(format!("  {}: {line}: {said}", request.agent));

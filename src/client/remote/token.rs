@@ -6,7 +6,9 @@ use ureq::http;
 
 use super::hub_url::HubUrl;
 use crate::domain::{
+    NextStep,
     error::{Code, Error, Result},
+    phrase::phrase,
     text,
 };
 
@@ -23,7 +25,11 @@ pub fn authorization(url: &HubUrl, token_file: Option<&Path>) -> Result<http::He
         let message = format!(
             "the hub {url} needs a token, and {source} must hold that token and nothing else"
         );
-        let hint = "Give it with --token-file or BATONLOG_TOKEN. The hub's admin makes one with token create --for AGENT.";
+        let hint = phrase![
+            "Give it with --token-file or BATONLOG_TOKEN. The hub's admin makes one with ",
+            NextStep::CreateToken,
+            "."
+        ];
         return Err(Error::new(Code::Unauthorized, message, hint));
     }
     let mut value =

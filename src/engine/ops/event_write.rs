@@ -219,7 +219,7 @@ pub fn apply_rules(
             recorder.warnings.push(format!("stored as a plain message: {reason}"));
             Ok(draft)
         }
-        _ => Ok(draft),
+        (RawMeaning::Plain(None), _) | (RawMeaning::Verb(_), None) => Ok(draft),
     }
 }
 

@@ -66,6 +66,7 @@ impl Projections<'_> {
         let record = serde_json::to_string(task).expect("a task serialises");
         let row: Vec<_> = task_columns(version).map(|it| (it.value)(task, &record)).collect();
         self.db.execute(task_upsert(version), &row)?;
+        // No effect removes a need, so no row is deleted. One that did would need an index by task.
         let sql = "INSERT INTO needs (need, task) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
         task.needs
             .iter()

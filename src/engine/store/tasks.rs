@@ -176,6 +176,7 @@ impl Reader<'_> {
     /// The oldest pending queue entry, of one project or of any.
     pub fn next_in_queue(&self, project: Option<&Name>) -> Result<Option<Task>> {
         let (index, rest) = match project {
+            // This repeats the condition of the partial index, or the database would not use it.
             Some(_) => (
                 "tasks_in_queue",
                 "kind = 'queue_entry' AND state = 'open' AND project = ?1 ORDER BY number",

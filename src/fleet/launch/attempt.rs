@@ -76,8 +76,11 @@ impl<'a> Attempt<'a> {
             claim_status = ClaimStatus::Lost(Effect::Expired);
         }
         match claim_status {
-            ClaimStatus::Answered(effect) => {
-                self.record_self_answer(&mut record, &run, &changes, effect)?
+            ClaimStatus::Answered => {
+                self.record_self_answer(&mut record, &run, &changes, Ended::SelfAnswered)?
+            }
+            ClaimStatus::GaveUp => {
+                self.record_self_answer(&mut record, &run, &changes, Ended::GaveUp)?
             }
             ClaimStatus::Lost(effect) => {
                 self.record_lost_claim(&mut record, &run, &changes, effect)?
@@ -179,12 +182,9 @@ impl<'a> Attempt<'a> {
         record: &mut RunRecord,
         run: &AgentRun,
         changes: &AgentChanges,
-        effect: Effect,
+        outcome: Ended,
     ) -> Result<()> {
-        record.outcome = match effect {
-            Effect::Delivered | Effect::Blocked => Ended::SelfAnswered,
-            _ => Ended::GaveUp,
-        };
+        record.outcome = outcome;
         record.reason = format!(
             "{} {}, having answered by itself.",
             record.runner,

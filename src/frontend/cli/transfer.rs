@@ -165,6 +165,8 @@ pub fn open_export(session: &Session, path: &Path) -> Result<Box<dyn BufRead>> {
         let length = file.metadata().ok().filter(fs::Metadata::is_file).map(|about| about.len());
         (Box::new(file), length)
     };
+    // An export can be larger than memory, so it is decoded as a stream. A malformed character is
+    // replaced, and the check of its event's hash then fails.
     let text = DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
         .strip_bom(true)

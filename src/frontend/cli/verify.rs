@@ -32,7 +32,7 @@ pub struct Args {
     /// An earlier head of the log, which it must still contain (repeatable)
     #[arg(long, value_name = "SEQ:HASH")]
     checkpoint: Vec<Checkpoint>,
-    /// Also check the heads that `task apply --commit` left in this repository's commits
+    /// Also check the checkpoints that `task apply --commit` wrote into this repository's commit messages
     #[arg(long)]
     git: bool,
 }

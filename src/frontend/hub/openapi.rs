@@ -4,7 +4,7 @@ use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
 use super::{
-    routes::{Endpoint, Operation, Other, Protected, Public, ROUTES, Route},
+    routes::{Access, Operation, Other, Protected, Public, ROUTES, Route},
     sign_in::Ticket,
 };
 use crate::{
@@ -82,15 +82,15 @@ pub fn openapi() -> Value {
 }
 
 impl Description {
-    fn add(&mut self, Route { method, path, endpoint, .. }: &Route) {
-        let mut entry = match endpoint {
-            Endpoint::Protected { role, handler: Protected::Operation(operation), .. } => {
+    fn add(&mut self, Route { method, path, access, .. }: &Route) {
+        let mut entry = match access {
+            Access::Protected { role, handler: Protected::Operation(operation), .. } => {
                 self.operation(operation, *role)
             }
-            Endpoint::Protected { role, handler: Protected::Other(other), .. } => {
+            Access::Protected { role, handler: Protected::Other(other), .. } => {
                 self.other(*other, *role)
             }
-            Endpoint::Public(Public::Health) => {
+            Access::Public(Public::Health) => {
                 let reply = content("application/json", json!({}));
                 let mut entry =
                     entry("Whether the hub can read its store.", Role::Reader, vec![], reply);
@@ -98,7 +98,7 @@ impl Description {
                 entry
             }
             // Only the board uses these, so they are not part of the protocol.
-            Endpoint::Public(Public::Asset(_) | Public::SignIn) => return,
+            Access::Public(Public::Asset(_) | Public::SignIn) => return,
         };
         for (status, _) in FAILURES {
             entry["responses"][status] =

@@ -18,7 +18,7 @@ use crate::{
 const REFRESH_EVERY: Duration = Duration::from_secs(1);
 
 /// The handle of the thread that records in the store which agents are listening.
-pub struct Presence(mpsc::Sender<StreamChange>);
+pub struct PresenceTracker(mpsc::Sender<StreamChange>);
 
 /// An agent counts as listening until this value is dropped.
 pub struct Listening(Agent, mpsc::Sender<StreamChange>);
@@ -29,7 +29,7 @@ enum StreamChange {
     Closed(Agent),
 }
 
-impl Presence {
+impl PresenceTracker {
     pub fn start(location: &Location) -> Self {
         let (queue, changes) = mpsc::channel();
         keep_running(location, move |client| record(client, &changes));

@@ -15,16 +15,16 @@ const READERS: usize = 4;
 const BULK_JOBS: usize = 2;
 
 pub struct Readers {
-    queue: mpsc::Sender<Job>,
+    queue: mpsc::Sender<QueuedRead>,
     bulk_permits: Arc<Semaphore>,
     location: Location,
 }
 
-type Job = Box<dyn FnOnce(&Client) + Send>;
+type QueuedRead = Box<dyn FnOnce(&Client) + Send>;
 
 impl Readers {
     pub fn start(location: &Location) -> Self {
-        let (queue, jobs) = mpsc::channel::<Job>();
+        let (queue, jobs) = mpsc::channel::<QueuedRead>();
         let jobs = Arc::new(Mutex::new(jobs));
         for jobs in std::iter::repeat_n(jobs, READERS) {
             let next = move || jobs.lock().unwrap_or_else(PoisonError::into_inner).recv();

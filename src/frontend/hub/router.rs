@@ -17,7 +17,7 @@ use serde_json::json;
 use super::{
     auth::Call,
     mcp, operations, reply,
-    routes::{Endpoint, Other, Protected, Public, ROUTES, Route},
+    routes::{Access, Other, Protected, Public, ROUTES, Route},
     sign_in::Credentials,
     state::Hub,
     stream,
@@ -41,7 +41,7 @@ enum Match {
 /// route can skip the checks, and a caller with no token cannot learn which routes exist.
 pub fn build(hub: Arc<Hub>) -> Router {
     let (mcp, others): (Vec<_>, Vec<_>) = ROUTES.iter().partition(|route| {
-        matches!(route.endpoint, Endpoint::Protected { handler: Protected::Other(Other::Mcp), .. })
+        matches!(route.access, Access::Protected { handler: Protected::Other(Other::Mcp), .. })
     });
     let mut router =
         Router::new().fallback(|State(hub), request| handle(hub, Match::NoRoute, request));
@@ -72,10 +72,10 @@ fn methods(route: &'static Route) -> MethodRouter<Arc<Hub>> {
     let method =
         MethodFilter::try_from(route.method.clone()).expect("a route has a standard method");
     let methods = any(handler(Match::WrongMethod(route))).on(method, handler(Match::Route(route)));
-    match route.endpoint {
-        Endpoint::Public(_) => methods,
+    match route.access {
+        Access::Public(_) => methods,
         // axum would run a GET handler for HEAD too, which could open a stream that nobody reads.
-        Endpoint::Protected { .. } => methods.head(handler(Match::WrongMethod(route))),
+        Access::Protected { .. } => methods.head(handler(Match::WrongMethod(route))),
     }
 }
 
@@ -117,9 +117,9 @@ async fn answer(
             return Err(Error::new(Code::NotFound, "this hub has no such route", hint));
         }
     };
-    let (role, action, handler) = match &route.endpoint {
-        Endpoint::Public(public) => return answer_public(hub, public, &request),
-        Endpoint::Protected { role, action, handler } => (*role, *action, handler),
+    let (role, action, handler) = match &route.access {
+        Access::Public(public) => return answer_public(hub, public, &request),
+        Access::Protected { role, action, handler } => (*role, *action, handler),
     };
     // A batched write checks for a revoked token in its own transaction, so it can use the cache.
     let is_checked_later = matches!(handler, Protected::Operation(it) if it.is_batched);

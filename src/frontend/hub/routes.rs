@@ -28,11 +28,11 @@ pub struct Route {
     pub path: String,
     /// The route's name in metrics and log lines.
     pub label: &'static str,
-    pub endpoint: Endpoint,
+    pub access: Access,
 }
 
 /// Who may call a route, and what answers it.
-pub enum Endpoint {
+pub enum Access {
     /// Needs no token.
     Public(Public),
     /// Needs a token whose role covers `role`. A refusal says that `action` needs that role.
@@ -83,13 +83,10 @@ fn other_routes() -> impl Iterator<Item = Route> {
     use Other::*;
     use Role::{Admin, Agent, Reader};
     let (get, post) = (|| Method::GET, || Method::POST);
-    let needs = |role, action, other| Endpoint::Protected {
-        role,
-        action,
-        handler: Protected::Other(other),
-    };
+    let needs =
+        |role, action, other| Access::Protected { role, action, handler: Protected::Other(other) };
     let table = [
-        (get(), "/healthz", Endpoint::Public(Public::Health)),
+        (get(), "/healthz", Access::Public(Public::Health)),
         (get(), "/metrics", needs(Reader, "reading metrics", Metrics)),
         (post(), "/mcp", needs(Reader, "MCP", Mcp)),
         (get(), aliases::STREAM_ROUTE, needs(Reader, "a stream", Events)),
@@ -103,13 +100,13 @@ fn other_routes() -> impl Iterator<Item = Route> {
         (post(), "/v1/log_backup", needs(Admin, "a backup", Backup)),
         (post(), "/v1/log_import", needs(Admin, "an import", Import)),
         (post(), "/v1/log_rebuild", needs(Admin, "a rebuild", Rebuild)),
-        (post(), "/board/sign-in", Endpoint::Public(Public::SignIn)),
+        (post(), "/board/sign-in", Access::Public(Public::SignIn)),
     ];
-    table.into_iter().map(|(method, path, endpoint)| Route {
+    table.into_iter().map(|(method, path, access)| Route {
         method,
         path: path.to_owned(),
         label: path,
-        endpoint,
+        access,
     })
 }
 
@@ -118,7 +115,7 @@ fn board_routes() -> impl Iterator<Item = Route> {
         method: Method::GET,
         path: asset.path(),
         label: "/board",
-        endpoint: Endpoint::Public(Public::Asset(asset)),
+        access: Access::Public(Public::Asset(asset)),
     })
 }
 
@@ -132,7 +129,7 @@ impl OperationRoutes {
             method: Method::POST,
             path: format!("/v1/{}", O::NAME),
             label: O::NAME,
-            endpoint: Endpoint::Protected { role, action: O::NAME, handler },
+            access: Access::Protected { role, action: O::NAME, handler },
         });
     }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    body::MemoryBudget, logging::Logger, metrics::Metrics, presence::Presence, readers::Readers,
-    settings::Settings, sign_in::TicketStore, tail::Tail, tokens::TokenCache, writer::WriteQueue,
+    body::MemoryBudget, logging::Logger, metrics::Metrics, presence::PresenceTracker,
+    readers::Readers, settings::Settings, sign_in::TicketStore, tail::Tail, tokens::TokenCache,
+    writer::WriteQueue,
 };
 use crate::domain::error::Result;
 
@@ -18,7 +19,7 @@ pub struct Hub {
     pub readers: Readers,
     pub writer: WriteQueue,
     pub tail: Arc<Tail>,
-    pub presence: Presence,
+    pub presence: PresenceTracker,
     pub metrics: Arc<Metrics>,
     pub logger: Logger,
     /// Cancelled when the hub begins to shut down.
@@ -38,7 +39,7 @@ impl Hub {
             readers: Readers::start(location),
             writer: WriteQueue::start(location, metrics.clone()),
             tail: Tail::start(location, logger.clone())?,
-            presence: Presence::start(location),
+            presence: PresenceTracker::start(location),
             closing: CancellationToken::new(),
             metrics,
             logger,

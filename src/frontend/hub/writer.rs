@@ -22,9 +22,9 @@ use crate::{
 
 const MOST_IN_A_BATCH: usize = 256;
 
-pub struct WriteQueue(mpsc::Sender<Job>);
+pub struct WriteQueue(mpsc::Sender<QueuedWrite>);
 
-struct Job {
+struct QueuedWrite {
     request: Box<dyn AnyRequest>,
     caller: Caller,
     token: Name,
@@ -34,16 +34,16 @@ struct Job {
 /// The jobs that the writer takes from its queue for one commit. It takes them one at a time, so
 /// that a job which arrives while the transaction is open can still join it.
 struct Round<'a> {
-    first: Option<Job>,
-    queue: &'a mpsc::Receiver<Job>,
+    first: Option<QueuedWrite>,
+    queue: &'a mpsc::Receiver<QueuedWrite>,
     taken: usize,
     /// Jobs that need a transaction of their own. They run after the batch.
-    unbatched: Vec<Job>,
+    unbatched: Vec<QueuedWrite>,
 }
 
 impl WriteQueue {
     pub fn start(location: &Location, metrics: Arc<Metrics>) -> Self {
-        let (queue, jobs) = mpsc::channel::<Job>();
+        let (queue, jobs) = mpsc::channel::<QueuedWrite>();
         keep_running(location, move |client| {
             while let Ok(first) = jobs.recv() {
                 let mut round = Round::starting_with(first, &jobs);
@@ -66,19 +66,19 @@ impl WriteQueue {
         token: Name,
     ) -> Result<Vec<u8>> {
         let (answer, answered) = oneshot::channel();
-        self.0.send(Job { request, caller, token, answer }).map_err(crashed)?;
+        self.0.send(QueuedWrite { request, caller, token, answer }).map_err(crashed)?;
         answered.await.map_err(crashed)?
     }
 }
 
 impl<'a> Round<'a> {
-    fn starting_with(first: Job, queue: &'a mpsc::Receiver<Job>) -> Self {
+    fn starting_with(first: QueuedWrite, queue: &'a mpsc::Receiver<QueuedWrite>) -> Self {
         Self { first: Some(first), queue, taken: 0, unbatched: Vec::new() }
     }
 
     /// Takes the next waiting job that can be batched, and sets aside any others that it meets.
     /// Returns `None` if the queue is empty or the round is full.
-    fn next_batched(&mut self) -> Option<Job> {
+    fn next_batched(&mut self) -> Option<QueuedWrite> {
         while self.taken < MOST_IN_A_BATCH {
             let job = self.first.take().or_else(|| self.queue.try_recv().ok())?;
             self.taken += 1;
@@ -92,7 +92,7 @@ impl<'a> Round<'a> {
 }
 
 /// Writes `first` and the round's other batched jobs in one transaction. Returns the number of jobs.
-fn write_batch(client: &Client, first: Job, round: &mut Round) -> usize {
+fn write_batch(client: &Client, first: QueuedWrite, round: &mut Round) -> usize {
     let (mut jobs, mut outcomes, mut revoked) = (vec![first], Vec::new(), Vec::new());
     let committed = client.service(false).and_then(|service| {
         service.group_commit(|batch| {
@@ -133,7 +133,7 @@ fn write_batch(client: &Client, first: Job, round: &mut Round) -> usize {
     count
 }
 
-impl Job {
+impl QueuedWrite {
     fn write_alone(self, client: &Client) {
         let outcome = self.request.run(client, &self.caller);
         self.finish(outcome);

@@ -62,7 +62,8 @@ pub fn created(text: &mut Text, Created { record: task, listening, .. }: &Create
     ));
     text.line(match (named, listening) {
         _ if task.state == State::Waiting => {
-            "The task is waiting. Paste its line once its dependencies are done.".to_owned()
+            "The task is waiting. Paste its hand-off line once its dependencies are done."
+                .to_owned()
         }
         (Some(agent), true) => {
             format!("{agent} is listening, so the line below may not be needed.")

@@ -7,10 +7,12 @@ use super::criteria::{CriterionRecord, Failure};
 use crate::{
     domain::{
         Agent, ArtifactId, Attached, CommitId, Detail, Event, EventId, Fence, Filter, Kind, Name,
-        NextStep, OfferedTo, PREVIOUS, Patch, State, Step, Task, TaskId, TaskStep, Timestamp,
-        WordStep, brief, criteria,
+        NextStep, PREVIOUS, Patch, State, Step, Task, TaskId, TaskOutline, TaskStep, Timestamp,
+        WordStep, brief,
         error::{Error, Result},
-        handoff_text, needs, shell_word, with_previous,
+        handoff_text,
+        needs::{self, Previous},
+        shell_word, with_previous,
     },
     engine::store::{EventQuery, Order, Reader},
 };
@@ -114,18 +116,16 @@ impl TaskRecord {
         let result = store.result_of(&task)?;
         let mut goal = text.get(task.goal)?;
         let mut previous_by = None;
-        if let (Some(step), Some(_)) = (&task.step, task.opened_seq) {
-            let needs = needs::of(store, &task)?;
-            let step_before = if step.number > 1 { needs.first() } else { None };
-            let previous = match step_before {
-                None => Some(store.text_of(store.event_at(step.chain_seq)?)?),
-                Some(before) if before.state.is_done() => {
+        if let Some(source) = needs::previous_of(store, &task)? {
+            let previous = match source {
+                Previous::ChainInput { seq } => Some(store.text_of(store.event_at(seq)?)?),
+                Previous::ResultOf(before) => {
                     if goal.contains(PREVIOUS) {
                         previous_by = before.holder().cloned();
                     }
-                    store.result_of(before)?
+                    store.result_of(&before)?
                 }
-                Some(_) => None,
+                Previous::Nothing => None,
             };
             goal = with_previous(goal, previous.as_deref().unwrap_or_default());
         }
@@ -187,29 +187,19 @@ impl TaskRecord {
 
     /// What `me` would do next with the task.
     pub fn next_step_for(&self, me: Option<&Agent>) -> NextStep {
-        let (requests, holds) =
-            (me == Some(&self.from_agent), me.is_some() && me == self.holder.as_ref());
-        // A task with no addressee counts as a broadcast here, since its requester waits for it.
-        let addressee = self.to_agent.clone().unwrap_or_else(Agent::everyone);
-        let may_claim = me
-            .is_none_or(|me| OfferedTo::addressee(Some(&addressee)).reaches(me, &self.from_agent));
-        let step = match self.state {
-            _ if self.archived || self.state.is_final() => TaskStep::History,
-            State::Open if may_claim => TaskStep::Claim,
-            State::Claimed if holds => TaskStep::deliver(
-                self.base_commit.is_some(),
-                Fence::for_onlooker(self.claim.as_deref(), self.claims),
-            ),
-            State::Ready if requests => {
-                criteria::review_step(self.patch.is_some(), CriterionRecord::gaps(&self.criteria))
-            }
-            State::Blocked if requests => TaskStep::AnswerQuestion,
-            State::Failed if requests => TaskStep::Retry,
-            State::Failed => return NextStep::ReadInbox,
-            State::Waiting => TaskStep::Status,
-            _ => TaskStep::Wait,
+        let outline = TaskOutline {
+            number: self.number,
+            state: self.state,
+            is_archived: self.archived,
+            requester: &self.from_agent,
+            addressee: self.to_agent.as_ref(),
+            holder: self.holder.as_ref(),
+            fence: Fence::for_onlooker(self.claim.as_deref(), self.claims),
+            has_repository: self.base_commit.is_some(),
+            has_patch: self.patch.is_some(),
+            gaps: CriterionRecord::gaps(&self.criteria).collect(),
         };
-        step.on(self.number)
+        outline.next_step_for(me)
     }
 
     /// The size of the task's text, which counts towards a page's limit.

@@ -136,6 +136,7 @@ fn for_step(step: &NextStep) -> Option<ToolCall> {
         | VerifyLog
         | Import { .. }
         | ValidateProof { .. }
+        | CreateToken
         | ListTokens
         | OpenBoard
         | SetUpHarness

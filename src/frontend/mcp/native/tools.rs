@@ -35,7 +35,7 @@ fn needs_checkout(tool: &Tool) -> bool {
 fn instructions(agent: &Agent) -> String {
     format!(
         "batonlog hands work between coding agents. You are {agent}. \
-         To delegate: task_create with dry_run, show the user the exact task, create it, and pass on its line. \
+         To delegate: task_create with dry_run, show the user the exact task, create it, and pass on its hand-off line. \
          Given a line that starts 'Open batonlog task': task_claim it, and work from the brief. \
          End every task that you claim with task_submit, or task_reply with a status. \
          Tell the user before task_apply or task_verify, which bring in or run another agent's code. \
