@@ -41,6 +41,11 @@ pub fn evolve(before: Option<Task>, event: &Event, detail: &Detail) -> Result<Ta
     Ok(task)
 }
 
+/// Whether an edit with this detail would change the task.
+pub fn is_changed_by_edit(task: &Task, edit: &Detail) -> bool {
+    edit.priority.is_some_and(|priority| priority != task.priority)
+}
+
 fn requested(event: &Event, detail: &Detail) -> Option<Task> {
     let in_request = |span| TextRef::new(None, span);
     Some(Task {

@@ -71,7 +71,7 @@ pub use self::{
     effect::Effect,
     event::{Draft, Event, Seal, Status},
     event_type::EventType,
-    evolve::evolve,
+    evolve::{evolve, is_changed_by_edit},
     filter::Filter,
     inbox::Action,
     json::{JsonObject, if_understood},

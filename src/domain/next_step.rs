@@ -65,7 +65,6 @@ pub enum NextStep {
     ValidateProof {
         id: String,
     },
-    CreateToken,
     ListTokens,
     OpenBoard,
     SetUpHarness,

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     criteria::Criterion,
-    detail::Detail,
     effect::Effect,
     kind::Kind,
     lease::{Clock, Lease},
@@ -175,11 +174,6 @@ impl Task {
 
     pub fn current_hold(&self) -> Option<&Hold> {
         self.hold.as_ref().filter(|hold| hold.current)
-    }
-
-    /// Whether an edit with this detail would change the task.
-    pub fn is_changed_by_edit(&self, edit: &Detail) -> bool {
-        edit.priority.is_some_and(|priority| priority != self.priority)
     }
 
     /// Whether `claim` is the current claim, and its work is still wanted.

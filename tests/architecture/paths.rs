@@ -11,7 +11,7 @@ pub struct SourceFile {
     pub text: String,
     /// Such as `crate::domain::Task`, `std::fs::read` or `println!`.
     pub paths: Vec<String>,
-    /// Its string literals, with their quotes.
+    /// Its string literals, with their quotes. Doc comments are left out.
     pub strings: Vec<String>,
 }
 
@@ -55,6 +55,7 @@ impl Scanner {
         while let Some(token) = tokens.get(at) {
             at += 1;
             match token {
+                TokenTree::Ident(word) if word == "doc" && at == 1 && tokens.len() == 3 => return,
                 TokenTree::Group(group) if !is_visibility(&tokens[..at]) => {
                     self.scan(group.stream());
                 }

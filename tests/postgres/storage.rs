@@ -80,6 +80,24 @@ fn the_database_refuses_to_change_the_log_and_verify_finds_tampering() {
     );
 }
 
+/// A rebuild at every write would give the same answers, slowly. Only a changed row can reveal it.
+#[apply(test!)]
+fn an_upgraded_log_is_not_rebuilt_by_later_writes_of_any_role() {
+    let (world, url) = (World::new(), shared().new_log());
+    let req = world.agent("req").env("BATONLOG_STORE", &url);
+    let schema = url.rsplit_once('=').unwrap().1;
+    let sql = |sql: &str| shared().sql(&format!("SET search_path = {schema}; {sql}")).unwrap();
+    req.create("");
+    req.ok("task edit 1 --priority 5");
+    sql(&format!(
+        "UPDATE tasks SET edited_seq = 999; CREATE ROLE visitor LOGIN; GRANT USAGE ON SCHEMA {schema} TO visitor;
+         GRANT ALL ON ALL TABLES IN SCHEMA {schema} TO visitor"
+    ));
+    req.create("");
+    req.env("BATONLOG_STORE", url.replace("baton@", "visitor@")).create("");
+    assert_has(sql("SELECT edited_seq FROM tasks WHERE number = 1"), "999");
+}
+
 #[apply(test!)]
 fn a_redaction_that_could_not_rewrite_the_tables_says_so() {
     let (world, url) = (World::new(), shared().new_log());

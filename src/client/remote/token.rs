@@ -6,9 +6,7 @@ use ureq::http;
 
 use super::hub_url::HubUrl;
 use crate::domain::{
-    NextStep,
     error::{Code, Error, Result},
-    phrase::phrase,
     text,
 };
 
@@ -25,11 +23,7 @@ pub fn authorization(url: &HubUrl, token_file: Option<&Path>) -> Result<http::He
         let message = format!(
             "the hub {url} needs a token, and {source} must hold that token and nothing else"
         );
-        let hint = phrase![
-            "Give it with --token-file or BATONLOG_TOKEN. The hub's admin makes one with ",
-            NextStep::CreateToken,
-            "."
-        ];
+        let hint = "Give it with --token-file or BATONLOG_TOKEN. The hub's admin makes one with token create.";
         return Err(Error::new(Code::Unauthorized, message, hint));
     }
     let mut value =

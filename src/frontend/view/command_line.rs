@@ -84,7 +84,6 @@ pub fn words(step: &NextStep) -> String {
         VerifyLog => "verify".into(),
         Import { path } => format!("import {}", shell_word(path)),
         ValidateProof { id } => format!("proof validate --task-id {}", shell_word(id)),
-        CreateToken => "token create --for AGENT".into(),
         ListTokens => "token list".into(),
         OpenBoard => "board".into(),
         SetUpHarness => "setup".into(),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::record::TaskRecord;
 use crate::{
-    domain::{Command, Event, Verb, error::Result},
+    domain::{Command, Event, Verb, error::Result, is_changed_by_edit},
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
         store::Reader,
@@ -30,7 +30,7 @@ impl WriteOp for Edit {
         let verb = Verb::Edit { priority: self.priority };
         let draft =
             recorder.decide(&task, &Command { force: self.force, ..recorder.command(verb) })?;
-        if task.is_changed_by_edit(&draft.detail) {
+        if is_changed_by_edit(&task, &draft.detail) {
             return recorder.record(draft);
         }
         // Appending it would wake the holder, and might upgrade the log, for nothing.

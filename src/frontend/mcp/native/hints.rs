@@ -136,7 +136,6 @@ fn for_step(step: &NextStep) -> Option<ToolCall> {
         | VerifyLog
         | Import { .. }
         | ValidateProof { .. }
-        | CreateToken
         | ListTokens
         | OpenBoard
         | SetUpHarness
