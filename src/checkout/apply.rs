@@ -78,8 +78,9 @@ impl Workspace<'_> {
         };
         op.judgement.delivery = op.judgement.delivery.or_else(|| task.delivery.clone());
 
-        let (repo, patch, start) =
-            (self.required_repo()?, self.delivered_patch(&task)?, self.start_of(&task)?);
+        let (repo, patch) = (self.required_repo()?, self.delivered_patch(&task)?);
+        let base = task.patch.as_ref().and_then(|patch| patch.base_commit.as_ref());
+        let start = self.start_of_patch(&task, base)?;
         let delivery = Delivery {
             start: start.as_ref(),
             patch: &patch.0,
@@ -96,7 +97,7 @@ impl Workspace<'_> {
             checked = Some(plan.identity()?);
             let worktree = plan.into_temp_worktree()?;
             let mut verdict = verify::blank_verdict(&task, op.judgement.delivery.clone());
-            let passed = verify::run_checks(&task, worktree.path(), checking, &mut verdict)?;
+            let passed = self.run_checks(&task, worktree.path(), checking, &mut verdict)?;
             (verdict.tree, verdict.merged) =
                 (Some(worktree.tree.clone()), delivery.tree != Some(&worktree.tree));
             let judged = self.client.write(&Caller::new(caller.agent.clone(), None), &verdict)?;

@@ -8,22 +8,26 @@ use std::{
 
 use super::git::REPOSITORY_VARIABLES;
 use crate::{
-    domain::error::{Error, Result},
+    domain::{
+        Credentials,
+        error::{Error, Result},
+    },
     process::{
-        BoundedOutput, Ending, Limits, Pipes, hide_variables, interrupt, locked, shell, supervise,
+        BoundedOutput, Ending, Limits, Pipes, by_lines, hide_variables, interrupt, locked, shell,
+        supervise,
     },
 };
 
 const KEPT_START_BYTES: usize = 32 << 10;
 const KEPT_END_BYTES: usize = 96 << 10;
-/// A check runs the worker's code. So it gets none of batonlog's variables, which hold credentials,
-/// and nothing that points to the user's repository: neither `OLDPWD` nor `REPOSITORY_VARIABLES`.
-const HIDDEN_VARIABLES: &[&str] = &["BATONLOG_*", "OLDPWD"];
+/// A check runs the worker's code. So it gets none of the variables that open the log, and nothing
+/// that points to the user's repository: neither `OLDPWD` nor `REPOSITORY_VARIABLES`.
+const HIDDEN_VARIABLES: &[&str] = &["BATONLOG_*", "PGPASSWORD", "PGPASSFILE", "OLDPWD"];
 
 pub struct Run {
     pub ending: Ending,
     pub duration: Duration,
-    /// Stdout and stderr merged. Of long output, only the start and the end are kept.
+    /// Stdout and stderr merged, with credentials masked. Of long output, only the start and the end are kept.
     pub output: Vec<u8>,
 }
 
@@ -32,6 +36,7 @@ pub fn run_check(
     script: &str,
     dir: &Path,
     limit: Duration,
+    credentials: Credentials,
     is_cancelled: &dyn Fn() -> bool,
 ) -> Result<Run> {
     let mut command = shell(script);
@@ -40,7 +45,7 @@ pub fn run_check(
     command.current_dir(dir);
     let output = Arc::new(Mutex::new(BoundedOutput::new(KEPT_START_BYTES, KEPT_END_BYTES)));
     let shared_output = output.clone();
-    let stdout = Box::new(move |bytes: &[u8]| locked(&shared_output).add(bytes));
+    let stdout = by_lines(move |lines| locked(&shared_output).add(&credentials.mask(lines)));
     let limits = Limits { time: limit, grace: Duration::ZERO, is_stopped: is_cancelled };
     let (ending, duration) =
         supervise(command, Pipes { input: Vec::new(), stdout, stderr: None }, &limits)

@@ -3,7 +3,9 @@
 
 mod apply;
 mod check;
+mod file_kinds;
 pub mod git;
+mod key_patterns;
 mod place;
 mod submit;
 mod task_worktree;
@@ -13,6 +15,7 @@ mod workspace;
 pub use self::{
     apply::{AppliedTask, ApplyOptions, ApplyResult},
     place::{Place, PlaceOptions},
+    submit::{SubmitOptions, Submitted},
     verify::{CheckOptions, has_checks},
     workspace::Workspace,
 };

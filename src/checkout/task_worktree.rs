@@ -1,6 +1,6 @@
 //! Making a worktree of a task's starting tree.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{
     git::Repo,
@@ -15,15 +15,19 @@ use crate::{
     engine::ops::task::TaskRecord,
 };
 
+/// How many default paths a task has, for when the first ones hold the remains of worktrees.
+const DEFAULT_PATHS: usize = 100;
+
 impl Workspace<'_> {
     /// Makes the worktree in `dir`, or by default beside this checkout, and returns its path.
     pub fn checkout(&self, task: &TaskRecord, dir: Option<PathBuf>) -> Result<PathBuf> {
         let (start, repo) = (self.required_start(task)?, self.required_repo()?);
         let dir = dir.unwrap_or_else(|| default_path(&repo, task));
         let unusable = |cause| Error::io(format!("use {}", dir.display()), &cause);
-        if dir.exists() && dir.read_dir().map_or(true, |mut entries| entries.next().is_some()) {
+        if !is_free(&dir) {
             let hint = phrase![
-                "Work there, or name a new directory: ",
+                if Repo::is_usable_worktree(&dir) { "Work there, or name" } else { "Name" },
+                " a new directory: ",
                 TaskStep::CheckoutElsewhere.on(task.number),
                 "."
             ];
@@ -33,8 +37,15 @@ impl Workspace<'_> {
                 hint,
             ));
         }
-        repo.add_worktree(&start, &std::path::absolute(&dir).map_err(unusable)?)
-            .map_err(with_task_number(task.number))?;
+        let absolute = std::path::absolute(&dir).map_err(unusable)?;
+        let left_behind = repo.last_commit_of_deleted_worktree(&absolute)?;
+        repo.add_worktree(&start, &absolute).map_err(with_task_number(task.number))?;
+        if let Some(commit) = left_behind {
+            self.client.warn(format!(
+                "an earlier worktree here was deleted, and no branch has its commits. \
+                 `git merge {commit}` brings them into this one"
+            ));
+        }
         if task.state == State::Waiting {
             self.client.warn(
                 "the task is still waiting, so this tree lacks the changes of the tasks that it is waiting for",
@@ -50,10 +61,21 @@ impl Workspace<'_> {
     pub fn worktree_beside(&self, task: &TaskRecord) -> Result<Option<PathBuf>> {
         let Some(repo) = self.repo()? else { return Ok(None) };
         let dir = default_path(&repo, task);
-        Ok((dir != repo.top && dir.join(".git").is_file()).then_some(dir))
+        Ok((dir != repo.top && Repo::is_usable_worktree(&dir)).then_some(dir))
     }
 }
 
+/// The first of the task's default paths that is free or holds a worktree. The remains of a broken
+/// worktree are passed over and left alone, since they may hold work.
 fn default_path(repo: &Repo, task: &TaskRecord) -> PathBuf {
-    repo.top.with_file_name(format!("{}-task-{}", repo.name(), task.number))
+    let name = format!("{}-task-{}", repo.name(), task.number);
+    let first = repo.top.with_file_name(&name);
+    let others =
+        (2..=DEFAULT_PATHS).map(|number| repo.top.with_file_name(format!("{name}-{number}")));
+    let mut paths = [first.clone()].into_iter().chain(others);
+    paths.find(|dir| is_free(dir) || Repo::is_usable_worktree(dir)).unwrap_or(first)
+}
+
+fn is_free(dir: &Path) -> bool {
+    !dir.exists() || dir.read_dir().is_ok_and(|mut entries| entries.next().is_none())
 }

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     domain::{
-        Agent, Content, EventId, TaskStep,
+        Agent, Content, EventId, Patch, TaskStep,
         criteria::Grade,
         error::{Code, Error, Result},
         excerpt,
@@ -65,10 +65,13 @@ impl Workspace<'_> {
             Ok(_) => {}
         }
 
-        let patch = task.patch.as_ref().map(|_| self.delivered_patch(&task)).transpose()?;
-        let tree = task.patch.as_ref().and_then(|patch| patch.tree.as_deref());
-        let patch = patch.as_ref().map(|patch| (&*patch.0, tree));
-        let passed = self.check_in_temp_dir(&task, patch, checking, &mut verdict)?;
+        let delivered = |Patch { tree, base_commit, .. }: &Patch| -> Result<_> {
+            let (patch, tree, base) =
+                (self.delivered_patch(&task)?.0, tree.clone(), base_commit.clone());
+            Ok(Captured { patch, tree, base, ..Captured::default() })
+        };
+        let work = task.patch.as_ref().map(delivered).transpose()?;
+        let passed = self.check_in_temp_dir(&task, work.as_ref(), checking, &mut verdict)?;
         Ok((self.client.write(&caller, &verdict)?, passed))
     }
 
@@ -81,41 +84,78 @@ impl Workspace<'_> {
         checking: &CheckOptions,
     ) -> Result<(Verdict, bool)> {
         let mut verdict = blank_verdict(task, None);
-        let patch = work.map(|work| (&*work.patch, Some(&*work.tree)));
-        self.check_in_temp_dir(task, patch, checking, &mut verdict).map(|passed| (verdict, passed))
+        self.check_in_temp_dir(task, work, checking, &mut verdict).map(|passed| (verdict, passed))
     }
 
     /// Runs the checks in a temporary worktree, or in an empty directory if there is no repository
-    /// and no patch. `patch` is paired with the tree that it must give, if that is known.
+    /// and no patch.
     fn check_in_temp_dir(
         &self,
         task: &TaskRecord,
-        patch: Option<(&[u8], Option<&str>)>,
+        work: Option<&Captured>,
         checking: &CheckOptions,
         verdict: &mut Verdict,
     ) -> Result<bool> {
-        let start = self.start_of(task)?;
-        let repo =
-            (start.is_some() || patch.is_some()).then(|| self.required_repo()).transpose()?;
-        let worktree = match (&repo, patch, &start) {
-            (Some(repo), Some((patch, tree)), start) => Some(TempWorktree::of_delivery(
-                repo,
-                &Delivery { start: start.as_ref(), patch, tree },
-            )),
+        let start = self.start_of_patch(task, work.and_then(|work| work.base.as_ref()))?;
+        let repo = (start.is_some() || work.is_some()).then(|| self.required_repo()).transpose()?;
+        let worktree = match (&repo, work, &start) {
+            (Some(repo), Some(Captured { patch, tree, .. }), start) => {
+                Some(TempWorktree::of_delivery(
+                    repo,
+                    &Delivery { start: start.as_ref(), patch, tree: tree.as_deref() },
+                ))
+            }
             (Some(repo), None, Some(start)) => Some(TempWorktree::of_start(repo, start)),
             _ => None,
         };
         match worktree.transpose().map_err(with_task_number(task.number))? {
             Some(worktree) => {
                 verdict.tree = Some(worktree.tree.clone());
-                run_checks(task, worktree.path(), checking, verdict)
+                self.run_checks(task, worktree.path(), checking, verdict)
             }
             None => {
                 let empty = tempfile::tempdir()
                     .map_err(|cause| Error::io("make a temporary directory", &cause))?;
-                run_checks(task, empty.path(), checking, verdict)
+                self.run_checks(task, empty.path(), checking, verdict)
             }
         }
+    }
+
+    /// Announces the checks, runs them in `dir`, fills in the verdict, and says whether all passed.
+    pub(super) fn run_checks(
+        &self,
+        task: &TaskRecord,
+        dir: &Path,
+        checking: &CheckOptions,
+        verdict: &mut Verdict,
+    ) -> Result<bool> {
+        let CheckOptions { limit, tell, is_cancelled } = checking;
+        let credentials = self.client.location().credentials();
+        tell("Running these checks on the worker's code:");
+        checks(task).for_each(|(id, script)| tell(&format!("  {id}: {script}")));
+        for ((id, script), finding) in checks(task).zip(&mut verdict.findings) {
+            interrupt::check()?;
+            // An empty script would succeed, and prove nothing.
+            if script.trim().is_empty() {
+                finding.reason = Some("its command is no longer in the log".to_owned());
+                continue;
+            }
+            let Run { ending, duration, output } = run_check(
+                &script.replace("\r\n", "\n"),
+                dir,
+                *limit,
+                credentials.clone(),
+                is_cancelled,
+            )?;
+            let how = ending.describe(duration);
+            finding.status = if ending == Ending::Exited(0) { Grade::Pass } else { Grade::Fail };
+            tell(&format!("{id} {}: {how}", finding.status));
+            finding.reason = Some(format!("{} {how}", excerpt(script)));
+            finding.exit_code = ending.exit_code();
+            finding.duration_ms = u64::try_from(duration.as_millis()).ok();
+            finding.output = Some(Content([format!("$ {script}\n").as_bytes(), &output].concat()));
+        }
+        Ok(verdict.findings.iter().all(|finding| finding.status == Grade::Pass))
     }
 }
 
@@ -128,36 +168,6 @@ pub(super) fn blank_verdict(task: &TaskRecord, delivery: Option<EventId>) -> Ver
     let findings =
         checks(task).map(|(id, _)| NewFinding::new(id.to_owned(), Grade::Unknown)).collect();
     Verdict { task: task.number.to_string(), delivery, findings, ..Verdict::default() }
-}
-
-/// Announces the checks, runs them in `dir`, fills in the verdict, and says whether all passed.
-pub(super) fn run_checks(
-    task: &TaskRecord,
-    dir: &Path,
-    checking: &CheckOptions,
-    verdict: &mut Verdict,
-) -> Result<bool> {
-    let CheckOptions { limit, tell, is_cancelled } = checking;
-    tell("Running these checks on the worker's code:");
-    checks(task).for_each(|(id, script)| tell(&format!("  {id}: {script}")));
-    for ((id, script), finding) in checks(task).zip(&mut verdict.findings) {
-        interrupt::check()?;
-        // An empty script would succeed, and prove nothing.
-        if script.trim().is_empty() {
-            finding.reason = Some("its command is no longer in the log".to_owned());
-            continue;
-        }
-        let Run { ending, duration, output } =
-            run_check(&script.replace("\r\n", "\n"), dir, *limit, is_cancelled)?;
-        let how = ending.describe(duration);
-        finding.status = if ending == Ending::Exited(0) { Grade::Pass } else { Grade::Fail };
-        tell(&format!("{id} {}: {how}", finding.status));
-        finding.reason = Some(format!("{} {how}", excerpt(script)));
-        finding.exit_code = ending.exit_code();
-        finding.duration_ms = u64::try_from(duration.as_millis()).ok();
-        finding.output = Some(Content([format!("$ {script}\n").as_bytes(), &output].concat()));
-    }
-    Ok(verdict.findings.iter().all(|finding| finding.status == Grade::Pass))
 }
 
 /// Whether the checks passed in the earlier run with the same key. Fails if that run's findings are

@@ -6,11 +6,11 @@ use super::git::{Applied, Repo, StartTree};
 use crate::{
     client::Client,
     domain::{
-        Content, EventId, Fence, Patch, TaskStep,
+        CommitId, Content, EventId, Fence, Patch, TaskStep,
         error::{Code, Error, Result},
         hash,
         phrase::phrase,
-        start_tree::AppliedPatch,
+        start_tree::{self, AppliedPatch},
     },
     engine::ops::{
         Caller, artifact,
@@ -74,17 +74,30 @@ impl Workspace<'_> {
     /// The base commit and patches that make up the task's starting tree. `None` for a task with no
     /// repository.
     pub fn start_of(&self, task: &TaskRecord) -> Result<Option<StartTree>> {
-        let Some(base) = task.base_commit.clone() else { return Ok(None) };
+        let Some(base) = &task.base_commit else { return Ok(None) };
+        let sources = match task.needs.is_empty() {
+            true => Vec::new(),
+            false => self.client.get(&Sources { task: task.number.to_string() })?.sources,
+        };
+        let base = start_tree::base_with_needs(base, &sources);
         let mut start = StartTree { base, project: task.project.clone(), applied: Vec::new() };
-        if !task.needs.is_empty() {
-            for source in self.client.get(&Sources { task: task.number.to_string() })?.sources {
-                let AppliedPatch { number, project, base_commit: base, commit, patch, builds_on } =
-                    source;
-                let patch = self.patch_bytes(number, &patch)?.0;
-                start.applied.push(Applied { number, project, base, commit, patch, builds_on });
-            }
+        for AppliedPatch { number, project, base_commit, commit, patch, builds_on } in sources {
+            let base = patch.base_commit.clone().or(base_commit);
+            let patch = self.patch_bytes(number, &patch)?.0;
+            start.applied.push(Applied { number, project, base, commit, patch, builds_on });
         }
         Ok(Some(start))
+    }
+
+    /// What a patch for `task` applies to: the starting tree, on the `base` that the patch names.
+    pub(super) fn start_of_patch(
+        &self,
+        task: &TaskRecord,
+        base: Option<&CommitId>,
+    ) -> Result<Option<StartTree>> {
+        let moved =
+            |start: StartTree| StartTree { base: base.cloned().unwrap_or(start.base), ..start };
+        Ok(self.start_of(task)?.map(moved))
     }
 
     pub(super) fn required_start(&self, task: &TaskRecord) -> Result<StartTree> {

@@ -5,8 +5,9 @@ use std::{cell::RefCell, rc::Rc};
 use super::{local::Local, location::Location, notice::Notice, remote::Remote};
 use crate::{
     domain::{
-        Grant, Timestamp,
+        Credentials, Grant, Timestamp,
         error::{Error, Result},
+        phrase::Phrase,
     },
     engine::{
         ops::{AdminOp, Answer, Caller, ReadOp, WriteOp},
@@ -21,6 +22,8 @@ pub struct Client {
     pub(super) backend: Backend,
     pub(super) location: Location,
     notices: Rc<RefCell<Vec<Notice>>>,
+    /// What to mask in every write.
+    masked: Option<Credentials>,
 }
 
 pub(super) enum Backend {
@@ -38,7 +41,12 @@ impl Client {
             Some(endpoint) => Backend::Remote(Remote::new(endpoint)),
             None => Backend::Local(Local::new(location.clone(), progress, notices.clone())),
         };
-        Self { backend, location, notices }
+        Self { backend, location, notices, masked: None }
+    }
+
+    /// Makes the client of a launched agent mask this process's credentials in all that it writes.
+    pub fn masking_if_launched(self, is_launched: bool) -> Self {
+        Self { masked: is_launched.then(|| self.location.credentials()), ..self }
     }
 
     pub fn location(&self) -> &Location {
@@ -81,6 +89,9 @@ impl Client {
     }
 
     pub fn write<O: WriteOp>(&self, caller: &Caller, op: &O) -> Result<Answer<O::Reply>> {
+        let masked =
+            self.masked.as_ref().map(|it| without_credentials(op, it)).transpose()?.flatten();
+        let op = masked.as_ref().unwrap_or(op);
         match &self.backend {
             Backend::Local(local) => local.write(caller, op),
             Backend::Remote(remote) => remote.write(caller, op),
@@ -116,11 +127,28 @@ impl Client {
         crate::engine::db::machine_time()
     }
 
-    pub fn warn(&self, warning: impl Into<String>) {
+    pub fn warn(&self, warning: impl Into<Phrase>) {
         self.notices.borrow_mut().push(Notice::Warning(warning.into()));
     }
 
-    pub fn warn_all(&self, warnings: Vec<String>) {
-        self.notices.borrow_mut().extend(warnings.into_iter().map(Notice::Warning));
+    pub fn warn_all(&self, warnings: Vec<impl Into<Phrase>>) {
+        warnings.into_iter().for_each(|warning| self.warn(warning));
     }
+}
+
+/// A masked copy of `op`, or `None` if it holds no credential.
+fn without_credentials<O: WriteOp>(op: &O, credentials: &Credentials) -> Result<Option<O>> {
+    let masked = || {
+        let json = serde_json::to_string(op)?;
+        if !credentials.may_be_in(&json) {
+            return Ok(None);
+        }
+        let mut request = serde_json::from_str(&json)?;
+        credentials.mask_request(&mut request);
+        serde_json::from_str(&request.to_string()).map(Some)
+    };
+    masked().map_err(|cause: serde_json::Error| {
+        let message = format!("the request holds a credential that cannot be masked: {cause}");
+        Error::invalid(message, "Leave the credential out.")
+    })
 }

@@ -108,7 +108,7 @@ impl Local {
             Address::Postgres(url) => Postgres::create(url)?,
             _ => {
                 if let Some(found) = unsafe_file_system(dir) {
-                    notices.push(Notice::Warning(format!("{found}. {}", found.remedy())));
+                    notices.push(Notice::Warning(format!("{found}. {}", found.remedy()).into()));
                 }
                 Sqlite::create(dir)?
             }

@@ -10,6 +10,7 @@ use std::{
 use super::remote::{Endpoint, HttpSettings, HubUrl, Transport, read_token};
 use crate::{
     domain::{
+        Credentials,
         error::{Error, Result},
         hash,
     },
@@ -110,20 +111,15 @@ impl Location {
         [("BATONLOG_STORE", store)].into_iter().chain(token_file).chain(plain).collect()
     }
 
-    /// The strings that would reveal the store's credentials, if a program printed its environment
-    /// or its token file.
-    pub fn secrets(&self) -> Vec<String> {
-        let from_file = self.token_file.as_deref().and_then(|file| read_token(file).ok());
-        let tokens = from_file
-            .into_iter()
-            .chain(env::var("BATONLOG_TOKEN"))
-            .map(|token| token.trim().to_owned());
-        let url = match &self.address {
-            Address::Postgres(url) if self.hides_password() => Some(url.whole.clone()),
-            _ => None,
-        };
-        let password = env::var("PGPASSWORD").map(|password| format!("PGPASSWORD={password}"));
-        tokens.filter(|token| !token.is_empty()).chain(url).chain(password).collect()
+    /// The credentials that a child process could print: those in the environment, and those that
+    /// `variables` gives it.
+    pub fn credentials(&self) -> Credentials {
+        let text = |text: &std::ffi::OsStr| text.to_string_lossy().into_owned();
+        let inherited = env::vars_os().map(|(name, value)| (text(&name), text(&value)));
+        let given = self.variables().into_iter().map(|(name, value)| (name.into(), text(&value)));
+        let token = self.token_file.as_deref().and_then(|file| read_token(file).ok());
+        let token = token.map(|token| ("BATONLOG_TOKEN".to_owned(), token));
+        Credentials::among(inherited.chain(given).chain(token))
     }
 
     pub fn directory(&self) -> Option<&Path> {

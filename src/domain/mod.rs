@@ -8,6 +8,7 @@ mod artifact;
 pub mod audit;
 pub mod brief;
 mod claim_status;
+mod credentials;
 pub mod criteria;
 mod decide;
 mod detail;
@@ -61,6 +62,7 @@ pub use self::{
     access::{Grant, Role},
     artifact::{ArtifactDigest, ArtifactKind, Attached, Content},
     claim_status::ClaimStatus,
+    credentials::Credentials,
     decide::{
         Command, Creation, CriterionResult, Findings, Outcome, RequestText, TaskRequest, Verb,
         adopt_raw_request, check_chain, decide, release_counts, verdict_warnings,

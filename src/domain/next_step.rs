@@ -54,6 +54,10 @@ pub enum NextStep {
     ListEvents,
     ListNewestEvents,
     ListRedactions,
+    /// Erase an artifact that holds a secret.
+    RedactSecret {
+        id: String,
+    },
     /// Print a task's request as JSON, to carry it to another machine in a file.
     SaveRequest,
     Replay,

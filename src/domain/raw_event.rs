@@ -95,6 +95,7 @@ impl RawEvent<'_> {
             artifact_id: artifact.id.clone(),
             sha256: artifact.sha256.clone(),
             tree: None,
+            base_commit: None,
         })
     }
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    error::Result,
+    error::{Error, Result},
     names::{CommitId, Name},
     needs,
     task::{Patch, State, Task},
@@ -18,6 +18,7 @@ use super::{
 pub struct AppliedPatch {
     pub number: u64,
     pub project: Name,
+    /// The task's base commit. The patch may name a later one.
     pub base_commit: Option<CommitId>,
     /// The commit that was made when the patch was applied.
     pub commit: Option<CommitId>,
@@ -55,6 +56,29 @@ pub fn applied_patches(log: &dyn TaskLookup, task: &Task) -> Result<Vec<AppliedP
         trees.insert(number, tree);
     }
     Ok(patches)
+}
+
+/// The base commit for a delivery to record: `named`, unless that is the task's own.
+pub fn base_of_delivery(task: &Task, named: Option<&CommitId>) -> Result<Option<CommitId>> {
+    match (&task.base_commit, named) {
+        (None, Some(_)) => Err(Error::invalid(
+            format!("task {} has no repository, so its patch has no base commit", task.number),
+            "Leave the base commit out.",
+        )),
+        (Some(own), Some(named)) if !named.starts_with(&**own) => Ok(Some(named.clone())),
+        _ => Ok(None),
+    }
+}
+
+/// The commit that a task's starting tree is built on, given its own base commit and its `sources`.
+///
+/// A needed patch that names a later base no longer applies to the base that its task had. So a task
+/// with that same base moves on to the later one too.
+pub fn base_with_needs(base: &CommitId, sources: &[AppliedPatch]) -> CommitId {
+    let later = |source: &AppliedPatch| {
+        source.patch.base_commit.clone().filter(|_| source.base_commit.as_ref() == Some(base))
+    };
+    sources.iter().rev().find_map(later).unwrap_or_else(|| base.clone())
 }
 
 /// The needs that were done before `task` opened. If the task was forced open, a need that finishes

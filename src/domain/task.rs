@@ -146,6 +146,10 @@ pub struct Patch {
     pub sha256: String,
     /// The git tree that the patch produces, if the starting tree was available to compute it.
     pub tree: Option<String>,
+    /// The commit that the patch was made against. Present only if that is not the task's base
+    /// commit, because the changes no longer apply there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base_commit: Option<CommitId>,
 }
 
 impl State {

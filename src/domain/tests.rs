@@ -30,7 +30,12 @@ fn fold(before: Option<Task>, draft: Draft, clock: Clock) -> Task {
 }
 
 fn verb(word: &str) -> Verb {
-    let patch = Patch { artifact_id: ArtifactId::trusted("art"), sha256: "0".into(), tree: None };
+    let patch = Patch {
+        artifact_id: ArtifactId::trusted("art"),
+        sha256: "0".into(),
+        tree: None,
+        base_commit: None,
+    };
     match word {
         "claim" => Verb::Claim { lease_ms: None },
         "renew" => Verb::Renew { lease_ms: None },

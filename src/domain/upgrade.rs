@@ -14,10 +14,12 @@ pub fn format_needed(effect: Option<Effect>, detail: &Detail) -> u64 {
         task: _, state: _, project: _, goal: _, done: _, priority: _, max_attempts: _, kind: _,
         step: _, label: _, payload: _, needs: _, criteria: _, addressee: _, entry: _,
         body_attached: _, supersedes: _, successor: _, attempt: _, claim: _, lease: _, delivery: _,
-        patch: _, findings: _, evidence: _, merged: _, tree: _, commit: _, forced: _, read: _,
+        patch, findings: _, evidence: _, merged: _, tree: _, commit: _, forced: _, read: _,
         erased: _, format: _, imported: _, artifacts: _, key: _, arguments_sha256: _,
     } = detail;
-    effect.map_or(format::FIRST, |effect| effect.traits().format)
+    let has_own_base = patch.as_ref().is_some_and(|patch| patch.base_commit.is_some());
+    let for_detail = if has_own_base { 2 } else { format::FIRST };
+    effect.map_or(format::FIRST, |effect| effect.traits().format).max(for_detail)
 }
 
 /// The `upgraded` event to append before `draft`, if `draft` needs a newer format than `current`.

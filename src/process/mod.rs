@@ -7,6 +7,7 @@ mod group;
 pub mod interrupt;
 mod isolated_command;
 mod job;
+mod lines;
 mod shell;
 mod supervise;
 mod variables;
@@ -17,7 +18,8 @@ pub use self::{
     environment::hide_variables,
     isolated_command::Program,
     job::Job,
+    lines::by_lines,
     shell::{feed, find_program, shell},
-    supervise::{Ending, Limits, Pipes, Sink, locked, supervise},
+    supervise::{Ending, Limits, Pipes, locked, supervise},
     variables::{JOB_VARIABLE, LAUNCHED_VARIABLE, is_launched},
 };

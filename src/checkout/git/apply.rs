@@ -8,15 +8,20 @@
 use std::ffi::OsString;
 
 use super::{
-    command::{list_paths, lossy_text, nul_terminated, path_of},
-    commit::Commit,
+    change::Change,
     conflict::conflict,
-    delivery::{Delivery, delivered_tree},
+    delivery::{Delivery, PatchEnds},
     files::{self, FileStamps},
+    index_lock::IndexLock,
     journal::Journal,
+    paths::{list_paths, lossy_text, nul_terminated, path_of},
     repo::Repo,
-    scratch::{Change, Scratch, index_info, refuse_repositories},
+    safeguards,
+    scratch::Scratch,
+    staging::Staging,
+    submodules,
     temp_worktree::TempWorktree,
+    working_tree::WorkingTree,
 };
 use crate::{
     domain::{
@@ -32,11 +37,11 @@ pub struct Plan<'a> {
     scratch: Scratch<'a>,
     journal: Journal<'a>,
     merged: String,
-    /// The changes to make in the working tree. Empty if the patch is already there.
+    /// The changes to make in the checkout. Empty if the patch is already there.
     pub changes: Vec<Change>,
     /// The size and modification time of those files before they were read.
     stamps: FileStamps,
-    commit: Option<Commit>,
+    staging: Staging,
     commits: bool,
 }
 
@@ -53,63 +58,57 @@ impl<'a> Plan<'a> {
     ) -> Result<Self> {
         let journal = Journal::lock(repo, delivery.patch)?;
         let scratch = Scratch::new(repo)?;
+        if !dry_run && journal.remove_abandoned() {
+            IndexLock::remove_abandoned(repo);
+        }
         if !dry_run && journal.recover()? {
             warnings.push("an earlier run was cut short, and its changes were undone first".into());
         }
-        let (start, delivered) = delivered_tree(&scratch, delivery)?;
-        let mut touched = scratch.changes(&start, &delivered)?;
-        refuse_repositories(&touched)?;
-        let mut stamps = FileStamps::default();
+        let patch = delivery.ends(&scratch)?;
+        warnings.extend(patch.missing_base.as_ref().map(|missing| {
+            format!("{missing}, so the patch is merged using only the files that it changes")
+        }));
+        let delivered = scratch.changes(&patch.from, &patch.to)?;
+        let (mut touched, mut stamps) = (delivered.clone(), FileStamps::default());
         stamps.add(&repo.top, &touched);
-        let (merged, changes) = loop {
-            let working = working_tree(&scratch, &touched)?;
+        let (working, merged, changes) = loop {
+            let working = WorkingTree::read(&scratch, &touched)?;
             let merged = scratch
-                .merge(&start, &working, &delivered)?
+                .merge(&patch.from, &working.tree, &patch.to)?
                 .map_err(|paths| conflict("this checkout", paths))?;
-            let changes = scratch.changes(&working, &merged)?;
+            let changes = scratch.changes(&working.tree, &merged)?;
             // Following a rename can reach files that were read without being stamped. In that case
             // the merge is repeated, now that they have stamps.
             if !stamps.add(&repo.top, &changes) {
-                break (merged, changes);
+                break (working, merged, changes);
             }
             touched.extend(changes);
         };
-        let obstacles = files::obstacles(&repo.top, &changes);
+        let file_changes = on_disk(&changes);
+        let mut obstacles = submodules::obstacles(repo, &changes);
+        obstacles.extend(files::obstacles(&repo.top, &file_changes));
         if !obstacles.is_empty() {
             return Err(conflict("files that git does not track", obstacles));
         }
-        if let (Some(needs), Some(_)) = (delivery.start, commit_message) {
-            let missing = needs.missing_from(&scratch, &start, &scratch.tree_of("HEAD")?)?;
-            if !missing.is_empty() {
-                let paths = list_paths(&missing);
-                warnings
-                    .push(format!("HEAD lacks what the tasks that this one needs did to {paths}"));
-            }
-        }
-        let commit = match commit_message {
-            Some(message) => Commit::plan(&scratch, &start, &delivered, message)?,
-            None => check_git_would_see(repo, &changes, warnings).map(|()| None)?,
+        let staging = match commit_message {
+            Some(message) => plan_commit(&scratch, delivery, &patch, message, warnings)?,
+            None => check_git_would_see(repo, &file_changes, warnings)
+                .map(|()| Staging::of_pointers(submodules::pointer_changes(&changes)))?,
         };
-        Ok(Self {
-            scratch,
-            journal,
-            merged,
-            changes,
-            stamps,
-            commit,
-            commits: commit_message.is_some(),
-        })
+        warnings.extend(safeguards::of_writing(&scratch, &changes, &delivered, &working.marked)?);
+        warnings.extend(submodules::warnings(repo, &changes));
+        let commits = commit_message.is_some();
+        Ok(Self { scratch, journal, merged, changes, stamps, staging, commits })
     }
 
     /// The tree that the apply will produce: the new commit's tree, or without a commit, the
     /// working tree including its untracked files.
     fn landing_tree(&self) -> Result<String> {
         if self.commits {
-            return self.scratch.tree_of(self.commit.as_ref().map_or("HEAD", |commit| &commit.id));
+            return self.scratch.tree_of(self.staging.commit.as_ref().map_or("HEAD", |it| &it.id));
         }
-        let index = self.scratch.copy_of_users_index()?;
-        index.git("add -A --sparse --ignore-errors").output()?;
-        index.git("update-index -z --index-info").input(&index_info(&self.changes)).run()?;
+        let index = WorkingTree::index_with_untracked(&self.scratch)?;
+        index.make(self.changes.iter().cloned())?;
         index.write_tree()
     }
 
@@ -129,63 +128,74 @@ impl<'a> Plan<'a> {
     /// Writes the files and the commit, and calls `record`. If either step fails, everything is
     /// restored.
     pub fn carry_out<T>(&self, record: impl FnOnce(Option<CommitId>) -> Result<T>) -> Result<T> {
-        let outcome = self.write().and_then(|()| match &self.commit {
-            Some(commit) => {
-                commit.while_recording(&self.scratch, || record(Some(commit.id.clone())))
+        let (files, commit) = (on_disk(&self.changes), self.staging.commit.as_ref());
+        let record = || record(commit.map(|commit| commit.id.clone()));
+        match self.write(&files).and_then(|()| self.staging.while_recording(&self.scratch, record))
+        {
+            Ok(recorded) => {
+                self.journal.finish(&files);
+                submodules::update_directories(&self.scratch.repo.top, &self.changes);
+                recorded
             }
-            None => record(None),
-        });
-        match outcome {
-            Ok(_) => self.journal.finish(&self.changes),
-            Err(_) => self.journal.undo()?,
+            Err(failure) => self.journal.undo().and(Err(failure)),
         }
-        outcome
     }
 
-    fn write(&self) -> Result<()> {
-        if self.changes.is_empty() {
+    fn write(&self, files: &[Change]) -> Result<()> {
+        if files.is_empty() {
             return Ok(());
         }
         let staging = self.journal.staging()?;
-        let written = self.changes.iter().filter(|change| !change.is_deletion());
+        let written = files.iter().filter(|change| !change.is_deletion());
         let paths = nul_terminated(written.map(|change| &*change.path));
-        let index = self.scratch.index_of(&self.merged)?;
+        // Git prefers the working tree's attributes. They are out of date if the patch changes them,
+        // and a sparse checkout has some only in the index. Otherwise the changed files are all that
+        // the index needs.
+        let repo = self.scratch.repo;
+        let changes_attributes =
+            files.iter().any(|it| path_of(&it.path).ends_with(".gitattributes"));
+        let index = if changes_attributes || repo.config.flag("core.sparsecheckout") == Some(true) {
+            self.scratch.index_of(&self.merged)?
+        } else {
+            let index = self.scratch.empty_index();
+            index.make(files.iter().filter(|change| !change.is_deletion()).cloned())?;
+            index
+        };
         let mut prefix = OsString::from("--prefix=");
         prefix.extend([staging.as_os_str(), "/".as_ref()]);
         let mut checkout = index.git("checkout-index -z --stdin").arg(prefix).input(&paths);
-        // Git prefers the working tree's attributes, which are out of date if the patch changes them.
-        if self.changes.iter().any(|change| path_of(&change.path).ends_with(".gitattributes")) {
-            checkout =
-                checkout.env("GIT_DIR", &self.scratch.repo.git_dir).env("GIT_WORK_TREE", &staging);
+        if changes_attributes {
+            checkout = checkout.env("GIT_DIR", &repo.git_dir).env("GIT_WORK_TREE", &staging);
         }
         checkout.run()?;
         interrupt::check()?;
-        self.journal.write(&self.changes, &self.stamps)
+        self.journal.write(files, &self.stamps)
     }
 }
 
-/// The working tree as a git tree, with every file that the patch touches as it is on disk.
-fn working_tree(scratch: &Scratch, touched: &[Change]) -> Result<String> {
-    let index = scratch.copy_of_users_index()?;
-    // Clear the flags that make git overlook a file. Otherwise a local edit to such a file would be
-    // overwritten without warning.
-    let overlooked = index.assumed_unchanged_files()?;
-    for option in ["--no-assume-unchanged", "--no-skip-worktree"] {
-        index.update(option, overlooked.iter().map(|path| &**path))?;
+fn on_disk(changes: &[Change]) -> Vec<Change> {
+    changes.iter().filter_map(Change::on_disk).collect()
+}
+
+fn plan_commit(
+    scratch: &Scratch,
+    delivery: &Delivery,
+    patch: &PatchEnds,
+    message: &str,
+    warnings: &mut Vec<String>,
+) -> Result<Staging> {
+    let staging = Staging::of_commit(scratch, patch, message)?;
+    if let (Some(start), None) = (delivery.start, &patch.missing_base) {
+        let missing = start.missing_from(scratch, &patch.from, &scratch.tree_of("HEAD")?)?;
+        if !missing.is_empty() {
+            let paths = list_paths(&missing);
+            warnings.push(format!("HEAD lacks what the tasks that this one needs did to {paths}"));
+        }
     }
-    // A file that cannot be added matters only if the patch touches it, and then fails below.
-    let added = index.git("add --update --sparse --ignore-errors").output()?;
-    if added.code != Some(1) {
-        added.checked()?;
+    if let Some(commit) = &staging.commit {
+        warnings.extend(safeguards::of_committing(scratch, commit)?);
     }
-    // Add only the untracked and ignored files that the patch touches, so that git cannot mistake
-    // another one for the target of a rename.
-    let on_disk = touched
-        .iter()
-        .map(|change| &*change.path)
-        .filter(|path| files::is_file(&scratch.repo.top, &path_of(path)));
-    index.update("--add", on_disk)?;
-    index.write_tree()
+    Ok(staging)
 }
 
 /// For an apply without a commit: refuses or warns about changes that git would not notice in the
@@ -205,11 +215,9 @@ fn check_git_would_see(repo: &Repo, changes: &[Change], warnings: &mut Vec<Strin
         return Err(Error::new(Code::UnsupportedChange, message, hint).with("files", outside));
     }
     let executable = paths(&|change| {
-        !change.is_deletion() && change.modes.iter().filter(|mode| *mode == "100755").count() == 1
+        !change.is_deletion() && (change.old.mode == "100755") != (change.new.mode == "100755")
     });
-    if !executable.is_empty()
-        && repo.git("config --type=bool core.fileMode").maybe_line()?.as_deref() == Some("false")
-    {
+    if !executable.is_empty() && repo.config.flag("core.filemode") == Some(false) {
         warnings.push(format!(
             "core.fileMode is off, so git will not see the new modes of: {}",
             list_paths(&executable)

@@ -4,13 +4,14 @@ use std::{
     ffi::OsStr,
     fmt,
     io::{self, Read, Write},
-    path::{Path, PathBuf},
+    path::Path,
     process::{Command, Stdio},
 };
 
+use super::paths::lossy_text;
 use crate::{
     domain::error::{Code, Error, Result},
-    process::hide_variables,
+    process::{hide_variables, interrupt},
 };
 
 /// The first git with `merge-tree --write-tree`.
@@ -24,6 +25,12 @@ pub const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_COMMON_DIR",
     "GIT_INDEX_FILE",
     "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_SHALLOW_FILE",
+    "GIT_GRAFT_FILE",
+    "GIT_NAMESPACE",
     "GIT_PREFIX",
 ];
 /// These variables change how git prints a diff or reads a path, so they are hidden from git.
@@ -33,6 +40,8 @@ const FORMAT_VARIABLES: &[&str] = &[
     "GIT_GLOB_PATHSPECS",
     "GIT_NOGLOB_PATHSPECS",
     "GIT_ICASE_PATHSPECS",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_ATTR_SOURCE",
 ];
 const VARIABLES: &[(&str, &str)] = &[
     ("GIT_OPTIONAL_LOCKS", "0"),
@@ -42,21 +51,27 @@ const VARIABLES: &[(&str, &str)] = &[
 ];
 const SETTINGS: &[&str] = &[
     "core.hooksPath=/dev/null",
-    // Newer versions of git also read hooks from the configuration.
-    "hook.post-checkout.enabled=false",
-    "hook.post-index-change.enabled=false",
-    "hook.reference-transaction.enabled=false",
     // By default git flushes neither loose objects nor refs. The log will refer to them, so they
     // must survive a crash.
     "core.fsync=added",
     "i18n.commitEncoding=UTF-8",
     "core.fsmonitor=false",
+    "core.ignoreStat=false",
     "core.safecrlf=false",
     "core.quotePath=true",
     "apply.whitespace=nowarn",
     "apply.ignoreWhitespace=no",
     "diff.suppressBlankEmpty=false",
+    "merge.default=text",
+    "submodule.recurse=false",
+    // A partial clone's fetch of a missing object would otherwise start a repack.
+    "maintenance.auto=false",
 ];
+/// Git has these words in its error when a partial clone cannot fetch an object.
+const UNFETCHED: &str = "from promisor remote";
+
+/// The name and value of a setting of git's, for one run.
+pub type Setting = (String, &'static str);
 
 /// One run of git.
 pub struct Git<'a> {
@@ -80,12 +95,26 @@ pub struct Version(u32, u32);
 impl<'a> Git<'a> {
     /// `words` is a constant list of arguments, separated by spaces. Pass variable arguments with
     /// `arg`.
-    pub fn new(dir: &Path, words: &str) -> Self {
+    pub fn new(dir: &Path, settings: &[Setting], words: &str) -> Self {
         let mut command = Command::new("git");
+        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+        // Unlike `-c`, this takes a name that contains an equals sign.
+        for (number, (name, value)) in settings.iter().enumerate() {
+            let variable = format!("BATONLOG_GIT_SETTING_{number}");
+            command.arg(format!("--config-env={name}={variable}")).env(variable, value);
+        }
+        Self::of(command, dir, words)
+    }
+
+    /// A run that sees the user's settings as they are, for reading them.
+    pub fn with_users_settings(dir: &Path, words: &str) -> Self {
+        Self::of(Command::new("git"), dir, words)
+    }
+
+    fn of(mut command: Command, dir: &Path, words: &str) -> Self {
         hide_variables(&mut command, REPOSITORY_VARIABLES);
         hide_variables(&mut command, FORMAT_VARIABLES);
-        command.current_dir(dir).envs(VARIABLES.iter().copied());
-        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(words.split(' '));
+        command.current_dir(dir).envs(VARIABLES.iter().copied()).args(words.split(' '));
         let name = words.split(' ').find(|word| !word.starts_with('-') && !word.contains('='));
         Self {
             command,
@@ -97,6 +126,21 @@ impl<'a> Git<'a> {
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
         self.command.arg(arg);
+        self
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn in_dir(mut self, dir: &Path) -> Self {
+        self.command.current_dir(dir);
+        self
+    }
+
+    pub fn without_env(mut self, name: &str) -> Self {
+        self.command.env_remove(name);
         self
     }
 
@@ -116,7 +160,8 @@ impl<'a> Git<'a> {
         self
     }
 
-    /// Runs git, and returns its output whether or not it succeeded.
+    /// Runs git, and returns its output whatever its exit code. A git that was killed is an error,
+    /// so that no caller takes its silence for an answer.
     pub fn output(mut self) -> Result<Output> {
         let stdin = if self.input.is_empty() { Stdio::null() } else { Stdio::piped() };
         let spawned =
@@ -137,6 +182,11 @@ impl<'a> Git<'a> {
             .wait()
             .and_then(|status| read.map(|_| status))
             .map_err(|cause| Error::io("run git", &cause))?;
+        if status.code().is_none() && (out.len() as u64) < self.most_bytes {
+            interrupt::check()?;
+            let message = format!("git {} was killed ({status})", self.name);
+            return Err(Error::new(Code::GitFailed, message, "Run the command again."));
+        }
         let stderr = String::from_utf8_lossy(&err).trim().to_owned();
         Ok(Output { code: status.code(), stdout: out, stderr, name: self.name })
     }
@@ -170,6 +220,11 @@ impl Output {
         self.code == Some(0)
     }
 
+    /// Whether git failed because a partial clone could not fetch an object that it lacks.
+    pub fn lacks_object(&self) -> bool {
+        !self.succeeded() && self.stderr.contains(UNFETCHED)
+    }
+
     /// Stdout if git succeeded, and otherwise an error with git's message.
     pub fn checked(self) -> Result<Vec<u8>> {
         if self.succeeded() {
@@ -179,6 +234,11 @@ impl Output {
             Ok(found) if found < OLDEST_VERSION => {
                 format!("Upgrade git from {found} to {OLDEST_VERSION} or later.")
             }
+            _ if self.lacks_object() => {
+                "This is a partial clone, and it needs files that only its \
+                remote has. Check that `git fetch` works, and run the command again."
+                    .to_owned()
+            }
             _ => "Fix what git reports, and run the command again.".to_owned(),
         };
         Err(Error::new(Code::GitFailed, format!("git {} failed: {}", self.name, self.stderr), hint))
@@ -186,7 +246,7 @@ impl Output {
 }
 
 pub fn version() -> Result<Version> {
-    let printed = line(&Git::new(Path::new("."), "version").output()?.stdout);
+    let printed = line(&Git::with_users_settings(Path::new("."), "version").output()?.stdout);
     let mut numbers = printed.split([' ', '.']).filter_map(|word| word.parse().ok());
     numbers.next().zip(numbers.next()).map(|(major, minor)| Version(major, minor)).ok_or_else(
         || {
@@ -203,38 +263,6 @@ impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}", self.0, self.1)
     }
-}
-
-/// Splits the NUL-separated output that git prints with `-z`.
-pub fn fields(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
-    bytes.split(|byte| *byte == 0).filter(|field| !field.is_empty())
-}
-
-/// Ends each path with a NUL, as input for `-z --stdin`.
-pub fn nul_terminated<'a>(paths: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
-    paths.into_iter().flat_map(|path| path.iter().copied().chain([0])).collect()
-}
-
-/// A path as git prints it, which on Unix need not be UTF-8.
-pub fn path_of(bytes: &[u8]) -> PathBuf {
-    #[cfg(unix)]
-    return <OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
-    #[cfg(not(unix))]
-    return String::from_utf8_lossy(bytes).into_owned().into();
-}
-
-/// Lists the first few paths for a message, and counts the rest.
-pub fn list_paths(paths: &[String]) -> String {
-    const SHOWN: usize = 10;
-    if paths.len() <= SHOWN {
-        return paths.join(", ");
-    }
-    format!("{} and {} more", paths[..SHOWN].join(", "), paths.len() - SHOWN)
-}
-
-/// Git's output as text, with invalid UTF-8 replaced.
-pub fn lossy_text(path: &[u8]) -> String {
-    String::from_utf8_lossy(path).into_owned()
 }
 
 fn line(bytes: &[u8]) -> String {

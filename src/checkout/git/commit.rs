@@ -1,99 +1,62 @@
-//! Committing an applied patch, and nothing else that the user has edited or staged.
+//! Making the commit of an applied patch, with nothing else that the user has edited or staged.
 
-use super::{
-    conflict::conflict,
-    repo::Repo,
-    scratch::{Change, Scratch, index_info},
-};
-use crate::domain::phrase::option;
-use crate::domain::phrase::phrase;
+use std::env;
+
+use super::{command::Git, conflict::conflict, delivery::PatchEnds, scratch::Scratch};
 use crate::domain::{
     CommitId,
     error::{Code, Error, Result},
+    phrase::{option, phrase},
 };
 
 /// A commit that so far exists only in a `Scratch` environment.
 pub struct Commit {
     pub id: CommitId,
-    parent: CommitId,
-    /// The changes that add the patch to the user's index, and the changes that remove it again.
-    stage: Vec<Change>,
-    unstage: Vec<Change>,
+    pub parent: CommitId,
 }
 
 impl Commit {
     /// Makes the commit in `scratch`. Returns `None` if `HEAD` already has the patch.
-    pub fn plan(
-        scratch: &Scratch,
-        start: &str,
-        delivered: &str,
-        message: &str,
-    ) -> Result<Option<Self>> {
+    pub fn plan(scratch: &Scratch, patch: &PatchEnds, message: &str) -> Result<Option<Self>> {
         let repo = scratch.repo;
-        let (false, Some(parent)) = (repo.is_merging()?, repo.head()?) else {
-            let message = "cannot commit in the middle of a merge, or on a branch with no commit";
-            let hint = phrase!["Finish that first, or apply without ", option("commit"), "."];
-            return Err(Error::new(Code::Conflict, message, hint));
+        let refusal = |when: &str, remedy: &str| {
+            let hint = phrase![remedy, " Or apply without ", option("commit"), "."];
+            Error::new(Code::Conflict, format!("cannot commit {when}"), hint)
         };
+        if let Some(operation) = repo.unfinished_operation()? {
+            let when = format!("in the middle of {}", operation.name);
+            return Err(refusal(&when, &operation.how_to_finish));
+        }
+        let parent = repo
+            .head()?
+            .ok_or_else(|| refusal("on a branch with no commit", "Make the first commit."))?;
         let head = scratch.tree_of(&parent)?;
-        let tree =
-            scratch.merge(start, &head, delivered)?.map_err(|paths| conflict("HEAD", paths))?;
+        let tree = scratch
+            .merge(&patch.from, &head, &patch.to)?
+            .map_err(|paths| conflict("HEAD", paths))?;
         if tree == head {
             return Ok(None);
         }
-        let staged = scratch.copy_of_users_index()?.write_tree()?;
-        let restaged = scratch
-            .merge(&head, &staged, &tree)?
-            .map_err(|paths| conflict("staged changes", paths))?;
         // Unlike `git commit`, `commit-tree` does not read this setting by itself.
-        let signs = repo
-            .git("config --type=bool commit.gpgSign")
-            .maybe_line()?
-            .is_some_and(|value| value == "true");
-        let words = if signs { "commit-tree -S -p" } else { "commit-tree -p" };
-        let id = scratch
-            .git(words)
-            .arg(&*parent)
-            .arg(&tree)
-            .input(message.as_bytes())
-            .line()?
-            .parse()?;
-        let (stage, unstage) =
-            (scratch.changes(&staged, &restaged)?, scratch.changes(&restaged, &staged)?);
-        Ok(Some(Self { id, parent, stage, unstage }))
+        let signs = repo.config.flag("commit.gpgsign") == Some(true);
+        let git = scratch.git(if signs { "commit-tree -S -p" } else { "commit-tree -p" });
+        let git = without_hooks_author(git).arg(&*parent).arg(&tree).input(message.as_bytes());
+        Ok(Some(Self { id: git.line()?.parse()?, parent }))
     }
+}
 
-    /// Moves the index and `HEAD` to the commit, and moves them back if `record` fails.
-    pub fn while_recording<T>(
-        &self,
-        scratch: &Scratch,
-        record: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
-        let repo = scratch.repo;
-        // A file with staged edits gets a blob in the index that the commit does not have.
-        let staged =
-            self.stage.iter().filter(|change| !change.is_deletion()).map(|change| &*change.new_id);
-        scratch.publish(&staged.chain([&*self.id]).collect::<Vec<_>>(), &self.parent)?;
-        update_index(repo, &self.stage)?;
-        let outcome = move_head(repo, &self.parent, &self.id).and_then(|()| {
-            record().or_else(|refusal| move_head(repo, &self.id, &self.parent).and(Err(refusal)))
-        });
-        if outcome.is_err() {
-            update_index(repo, &self.unstage)?;
-        } else {
-            // This is only an optimisation: the next git command need not compare the new files
-            // again.
-            let _ = repo.git("update-index -q --refresh").output();
+/// Git gives a commit hook that commit's author and date in variables, and not its committer's.
+/// They must not become this commit's. Somebody who sets the author on purpose gives either no date,
+/// or both dates.
+fn without_hooks_author(git: Git) -> Git {
+    if env::var_os("GIT_AUTHOR_DATE").is_none() || env::var_os("GIT_COMMITTER_DATE").is_some() {
+        return git;
+    }
+    ["NAME", "EMAIL", "DATE"].iter().fold(git, |git, part| {
+        let author = format!("GIT_AUTHOR_{part}");
+        match env::var_os(format!("GIT_COMMITTER_{part}")) {
+            Some(own) => git.env(&author, own),
+            None => git.without_env(&author),
         }
-        outcome
-    }
-}
-
-/// Fails if `HEAD` has moved away from `from` in the meantime.
-fn move_head(repo: &Repo, from: &str, to: &str) -> Result<()> {
-    repo.git("update-ref -m").arg("batonlog: task apply").arg("HEAD").arg(to).arg(from).run()
-}
-
-fn update_index(repo: &Repo, changes: &[Change]) -> Result<()> {
-    repo.git("update-index -z --index-info").input(&index_info(changes)).run()
+    })
 }

@@ -1,6 +1,6 @@
 //! The error for a patch that cannot be merged.
 
-use super::command::list_paths;
+use super::paths::list_paths;
 use crate::domain::{
     TaskStep,
     error::{Code, Error},

@@ -15,23 +15,69 @@ pub struct Delivery<'a> {
     pub tree: Option<&'a str>,
 }
 
-/// Returns the starting tree, and the tree that results from applying the patch to it.
-pub(super) fn delivered_tree(scratch: &Scratch, delivery: &Delivery) -> Result<(String, String)> {
-    let start = match delivery.start {
-        Some(start) => start.tree(scratch)?,
-        None => scratch.tree_of("HEAD")?,
-    };
-    let refusal = |problem: String| {
-        let hint = phrase!["Ask for another with ", TaskStep::Reject.on_unnamed_task(), "."];
-        Error::new(Code::Conflict, format!("{problem}; nothing was changed"), hint)
-    };
-    let delivered = scratch.patched(&start, delivery.patch)?;
-    let delivered = delivered
-        .map_err(|why| refusal(format!("the patch does not apply to its starting tree ({why})")))?;
-    match delivery.tree {
-        Some(tree) if tree != delivered => Err(refusal(format!(
-            "the patch gives the tree {delivered}, but was delivered as {tree}"
-        ))),
-        _ => Ok((start, delivered)),
+/// Two trees that differ by a delivery's patch.
+pub(super) struct PatchEnds {
+    pub from: String,
+    pub to: String,
+    /// The error for the base commit, if that is missing. The trees may then hold only the files
+    /// that the patch changes.
+    pub missing_base: Option<Error>,
+}
+
+impl Delivery<'_> {
+    pub(super) fn ends(&self, scratch: &Scratch) -> Result<PatchEnds> {
+        let from = match self.start.map(|start| (start, start.tree(scratch))) {
+            Some((start, Err(error))) if error.code == Code::BaseMissing => {
+                let [from, to] = self.ends_without_base(scratch, start)?.ok_or(error.clone())?;
+                return Ok(PatchEnds { from, to, missing_base: Some(error) });
+            }
+            Some((_, tree)) => tree?,
+            None => scratch.tree_of("HEAD")?,
+        };
+        let refusal = |problem: String| {
+            let hint = phrase!["Ask for another with ", TaskStep::Reject.on_unnamed_task(), "."];
+            Error::new(Code::Conflict, format!("{problem}; nothing was changed"), hint)
+        };
+        let to = scratch.patched(&from, self.patch)?.map_err(|why| {
+            refusal(format!("the patch does not apply to its starting tree ({why})"))
+        })?;
+        match self.tree {
+            Some(tree) if tree != to => {
+                Err(refusal(format!("the patch gives the tree {to}, but was delivered as {tree}")))
+            }
+            _ => Ok(PatchEnds { from, to, missing_base: None }),
+        }
+    }
+
+    /// The tree that was delivered, with every file.
+    pub(super) fn whole_tree(&self, scratch: &Scratch) -> Result<String> {
+        match self.ends(scratch)? {
+            PatchEnds { to, missing_base: None, .. } => Ok(to),
+            PatchEnds { missing_base: Some(error), .. } => self.tree_on_head(scratch)?.ok_or(error),
+        }
+    }
+
+    fn ends_without_base(
+        &self,
+        scratch: &Scratch,
+        start: &StartTree,
+    ) -> Result<Option<[String; 2]>> {
+        if scratch.repo.head()?.is_none() {
+            return Ok(None);
+        }
+        let Some([from, to]) = scratch.ends_of(self.patch, &scratch.tree_of("HEAD")?)? else {
+            return Ok(None);
+        };
+        // A patch that only adds files fits any repository, so it needs another sign of the right one.
+        let is_right_repository = scratch.changes(&from, &to)?.iter().any(|it| !it.is_addition())
+            || scratch.repo.is_called(&start.project)
+            || self.tree_on_head(scratch)?.is_some();
+        Ok(is_right_repository.then_some([from, to]))
+    }
+
+    /// The delivered tree, if `HEAD` with the patch is exactly that, as after a squash of the base.
+    fn tree_on_head(&self, scratch: &Scratch) -> Result<Option<String>> {
+        let tree = scratch.patched(&scratch.tree_of("HEAD")?, self.patch)?.ok();
+        Ok(tree.filter(|tree| self.tree == Some(tree)))
     }
 }

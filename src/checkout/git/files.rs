@@ -7,7 +7,7 @@ use std::{
     time::SystemTime,
 };
 
-use super::{command::path_of, scratch::Change};
+use super::{change::Change, paths::path_of};
 use crate::domain::hash;
 
 /// The size and modification time of some files, recorded to detect later edits.

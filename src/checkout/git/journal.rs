@@ -13,17 +13,17 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use tempfile::TempDir;
 
 use super::{
-    command::{lossy_text, path_of},
+    change::Change,
     conflict::conflict,
     files::{
         FileStamps, duplicate, fingerprint, flush, flush_dir, inherit_permissions, is_dir, is_file,
         parents, remove_empty_dirs,
     },
+    paths::{lossy_text, path_of},
     repo::Repo,
-    scratch::Change,
+    temp_dir::TempDir,
 };
 use crate::domain::{
     error::{Error, Result},
@@ -43,7 +43,7 @@ pub struct Journal<'a> {
     dir: PathBuf,
     /// A temporary directory that holds `dir` if the git directory is read-only, as in a sandbox.
     _fallback_dir: Option<TempDir>,
-    _lock: Option<File>,
+    lock: Option<File>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -71,10 +71,7 @@ impl<'a> Journal<'a> {
         let lock = lock.and_then(|file| file.lock().map(|()| file)).ok();
         let fallback_dir = match tempfile::tempfile_in(&repo.git_dir) {
             Ok(_) => None,
-            Err(_) => Some(
-                tempfile::tempdir()
-                    .map_err(|cause| Error::io("make a temporary directory", &cause))?,
-            ),
+            Err(_) => Some(TempDir::new("apply")?),
         };
         let head = repo.head()?;
         let name = format!(
@@ -83,7 +80,23 @@ impl<'a> Journal<'a> {
             head.as_deref().unwrap_or_default()
         );
         let dir = fallback_dir.as_ref().map_or(&*repo.git_dir, TempDir::path).join(name);
-        Ok(Self { top: &repo.top, dir, _fallback_dir: fallback_dir, _lock: lock })
+        Ok(Self { top: &repo.top, dir, _fallback_dir: fallback_dir, lock })
+    }
+
+    /// Removes the journals that killed runs have left, except for any that a repeat of its apply on
+    /// this `HEAD` would still undo. Returns false if another apply may be running.
+    pub fn remove_abandoned(&self) -> bool {
+        let (Some(_), Some(git_dir)) = (&self.lock, self.dir.parent()) else { return false };
+        let own_name = self.dir.file_name().unwrap_or_default().to_string_lossy();
+        for entry in fs::read_dir(git_dir).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let is_for_this_head = name.rsplit('-').next() == own_name.rsplit('-').next();
+            let is_needed = is_for_this_head && entry.path().join(IN_PROGRESS).exists();
+            if name.starts_with(DIRECTORY) && !is_needed {
+                let _ = fs::remove_dir_all(entry.path());
+            }
+        }
+        true
     }
 
     /// Creates the empty directory that git writes the new files into.

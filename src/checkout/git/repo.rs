@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::command::{Git, path_of};
+use super::{command::Git, config::Config, paths::path_of};
 use crate::domain::{
     CommitId, NextStep,
     error::{Code, Error, Result},
@@ -16,6 +16,7 @@ pub struct Repo {
     /// This worktree's own git directory.
     pub(super) git_dir: PathBuf,
     pub(super) common_dir: PathBuf,
+    pub(super) config: Config,
 }
 
 impl Repo {
@@ -25,7 +26,7 @@ impl Repo {
             return Ok(None);
         }
         let ask = "rev-parse --path-format=absolute --show-toplevel --git-dir --git-common-dir";
-        let output = Git::new(dir, ask).output()?;
+        let output = Git::new(dir, &[], ask).output()?;
         if ["not a git repository", "must be run in a work tree"]
             .iter()
             .any(|words| output.stderr.contains(words))
@@ -43,6 +44,7 @@ impl Repo {
                 top: path_of(top),
                 git_dir: path_of(git_dir),
                 common_dir: path_of(common_dir),
+                config: Config::read(dir)?,
             })),
             _ => Err(Error::new(
                 Code::GitFailed,
@@ -87,6 +89,15 @@ impl Repo {
         name.strip_suffix(".git").unwrap_or(&name).to_owned()
     }
 
+    /// Whether this repository, or one of its remotes, has this name.
+    pub(super) fn is_called(&self, name: &str) -> bool {
+        let is_its_url = |(_, url): (&str, &str)| {
+            let url = url.trim_end_matches(".git").trim_end_matches(['/', '\\', '.']);
+            url.rsplit(['/', '\\', ':']).next() == Some(name)
+        };
+        self.name() == name || self.config.each("remote", "url").any(is_its_url)
+    }
+
     /// `None` before the first commit.
     pub fn head(&self) -> Result<Option<CommitId>> {
         self.resolve("HEAD")
@@ -111,30 +122,13 @@ impl Repo {
         Ok(self.resolve(id)?.filter(|full| full.starts_with(&**id)))
     }
 
-    pub fn has_uncommitted_changes(&self) -> Result<bool> {
-        Ok(!self
-            .git("status --porcelain --untracked-files=normal --no-renames")
-            .bytes()?
-            .is_empty())
+    /// Whether this is a linked worktree, made by `git worktree add`.
+    pub fn is_linked(&self) -> bool {
+        self.git_dir != self.common_dir
     }
 
-    /// The full id of the base commit. Fails if this repository does not have it.
-    pub(super) fn base(&self, base: &CommitId) -> Result<CommitId> {
-        self.find_commit(base)?.ok_or_else(|| {
-            Error::new(
-                Code::BaseMissing,
-                format!("the repository at {} does not have the task's base commit {}", self.top.display(), base),
-                "Run it in a checkout of the task's repository, after `git fetch` if the commit is new.",
-            )
-        })
-    }
-
-    /// Whether a merge, a cherry-pick or a revert is under way.
-    pub(super) fn is_merging(&self) -> Result<bool> {
-        // With reftable, only the first of these is a file.
-        Ok(self.git_dir.join("MERGE_HEAD").exists()
-            || self.resolve("CHERRY_PICK_HEAD")?.is_some()
-            || self.resolve("REVERT_HEAD")?.is_some())
+    pub(super) fn is_shallow(&self) -> bool {
+        self.common_dir.join("shallow").exists()
     }
 
     pub(super) fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
@@ -142,10 +136,15 @@ impl Repo {
     }
 
     pub(super) fn git<'a>(&self, words: &str) -> Git<'a> {
-        Git::new(&self.top, words)
+        self.git_in(&self.top, words)
     }
 
-    fn resolve(&self, name: &str) -> Result<Option<CommitId>> {
+    /// Runs git in another repository, such as a submodule, without the user's hooks.
+    pub(super) fn git_in<'a>(&self, dir: &Path, words: &str) -> Git<'a> {
+        Git::new(dir, &self.config.hooks_off(), words)
+    }
+
+    pub(super) fn resolve(&self, name: &str) -> Result<Option<CommitId>> {
         let output =
             self.git("rev-parse -q --verify").arg(format!("{name}^{{commit}}")).output()?;
         if !output.succeeded() {

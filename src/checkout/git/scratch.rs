@@ -1,5 +1,6 @@
 //! A scratch environment for git: its own indexes and object directory, with the repository's
-//! objects as alternates. Nothing done in it changes a ref, an index or an object of the user's.
+//! objects as alternates. Nothing done in it changes a ref or an index of the user's, or adds an
+//! object that a partial clone did not fetch.
 
 use std::{
     cell::Cell,
@@ -7,20 +8,21 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde::Serialize;
-use tempfile::TempDir;
-
 use super::{
-    command::{Git, fields, list_paths, lossy_text, nul_terminated, path_of},
+    change::Change,
+    command::{Git, Setting},
+    index::{Index, SCRATCH_SETTINGS},
+    paths::{fields, lossy_text},
     repo::Repo,
+    temp_dir::TempDir,
 };
 use crate::{
-    domain::error::{Code, Error, Result},
+    domain::error::{Error, Result},
     process::interrupt::{self, Deferred},
 };
 
-const SUBMODULE_MODE: &str = "160000";
-const ABSENT_MODE: &str = "000000";
+/// The author and committer of the commit that holds a task's starting tree.
+pub const PLAIN_EMAIL: &str = "batonlog@invalid";
 
 pub struct Scratch<'a> {
     pub repo: &'a Repo,
@@ -30,31 +32,11 @@ pub struct Scratch<'a> {
     _defer_signals: Deferred,
 }
 
-/// One of a scratch environment's index files.
-pub struct Index<'a> {
-    scratch: &'a Scratch<'a>,
-    path: PathBuf,
-}
-
-/// One path that differs between two trees.
-#[derive(Debug, Clone, Serialize)]
-pub struct Change {
-    #[serde(serialize_with = "as_text")]
-    pub path: Vec<u8>,
-    /// `added`, `deleted` or `modified`.
-    pub change: &'static str,
-    /// The old mode and the new mode.
-    #[serde(skip)]
-    pub(super) modes: [String; 2],
-    #[serde(skip)]
-    pub(super) new_id: String,
-}
-
 impl<'a> Scratch<'a> {
     pub fn new(repo: &'a Repo) -> Result<Self> {
         let defer_signals = interrupt::defer();
-        let create = || {
-            let dir = tempfile::Builder::new().prefix("batonlog-git-").tempdir()?;
+        let dir = TempDir::new("git")?;
+        let fill = || {
             fs::create_dir_all(dir.path().join("objects/info"))?;
             // If the temporary directory is inside the working tree, this keeps it out of the
             // patch.
@@ -63,17 +45,14 @@ impl<'a> Scratch<'a> {
             fs::write(
                 dir.path().join("objects/info/alternates"),
                 objects.as_os_str().as_encoded_bytes(),
-            )?;
-            Ok(dir)
+            )
         };
-        let dir = create().map_err(|cause| Error::io("make a temporary directory", &cause))?;
+        fill().map_err(|cause| Error::io("make a temporary directory", &cause))?;
         Ok(Self { repo, dir, indexes: Cell::new(0), _defer_signals: defer_signals })
     }
 
     pub fn git<'input>(&self, words: &str) -> Git<'input> {
-        let settings = "-c core.splitIndex=false -c core.fsync=none -c index.skipHash=true";
-        let git = self.repo.git(&format!("{settings} {words}"));
-        git.env("GIT_OBJECT_DIRECTORY", self.objects_dir())
+        self.git_with(Vec::new(), words)
     }
 
     pub fn objects_dir(&self) -> PathBuf {
@@ -89,13 +68,7 @@ impl<'a> Scratch<'a> {
 
     /// A copy of the user's index.
     pub fn copy_of_users_index(&self) -> Result<Index<'_>> {
-        let index = self.empty_index();
-        match copy_with_time(&self.repo.git_dir.join("index"), &index.path) {
-            Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
-                Err(Error::io("copy git's index", &cause))
-            }
-            _ => Ok(index),
-        }
+        self.empty_index().copy_users()
     }
 
     pub fn tree_of(&self, commit: &str) -> Result<String> {
@@ -106,7 +79,38 @@ impl<'a> Scratch<'a> {
     pub fn patched(&self, tree: &str, patch: &[u8]) -> Result<Result<String, String>> {
         let index = self.index_of(tree)?;
         let applied = index.git("apply --cached").input(patch).output()?;
-        if applied.succeeded() { index.write_tree().map(Ok) } else { Ok(Err(applied.stderr)) }
+        if !applied.succeeded() && !applied.lacks_object() {
+            return Ok(Err(applied.stderr));
+        }
+        applied.checked()?;
+        index.write_tree().map(Ok)
+    }
+
+    /// Two trees that differ by `patch`, found without the commit that it was made against. `None`
+    /// if the repository lacks the files that it changes.
+    ///
+    /// As in `git am --3way`, the first tree holds only the old versions of those files, which the
+    /// patch names by their ids. Failing that, it is `nearby`, if the patch's context lines fit it.
+    pub fn ends_of(&self, patch: &[u8], nearby: &str) -> Result<Option<[String; 2]>> {
+        let (index, old_files) = (self.index_of(nearby)?, self.empty_index());
+        let build = index.git("apply --build-fake-ancestor").arg(&old_files.path).input(patch);
+        let old_files = build.output()?.succeeded().then(|| old_files.write_tree()).transpose()?;
+        for from in old_files.into_iter().chain([nearby.to_owned()]) {
+            if let Ok(to) = self.patched(&from, patch)? {
+                return Ok(Some([from, to]));
+            }
+        }
+        Ok(None)
+    }
+
+    /// `tree` with some changes made to it.
+    pub fn edited(&self, tree: &str, changes: Vec<Change>) -> Result<String> {
+        if changes.is_empty() {
+            return Ok(tree.to_owned());
+        }
+        let index = self.index_of(tree)?;
+        index.make(changes)?;
+        index.write_tree()
     }
 
     pub fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {
@@ -115,19 +119,15 @@ impl<'a> Scratch<'a> {
             .arg(from)
             .arg(to)
             .bytes()?;
-        let mut raw = fields(&raw);
-        let change = |(header, path): (&[u8], &[u8])| {
-            let header = lossy_text(header);
-            let mut words = header.trim_start_matches(':').split(' ').map(str::to_owned);
-            let modes = [words.next()?, words.next()?];
-            let change = match &modes {
-                [old, _] if old == ABSENT_MODE => "added",
-                [_, new] if new == ABSENT_MODE => "deleted",
-                _ => "modified",
-            };
-            Some(Change { path: path.to_vec(), change, modes, new_id: words.nth(1)? })
-        };
-        Ok(std::iter::from_fn(|| raw.next().zip(raw.next())).filter_map(change).collect())
+        Ok(Change::parse_all(&raw))
+    }
+
+    /// The old and the new path of each file that was renamed between two trees.
+    pub fn renames(&self, from: &str, to: &str) -> Result<Vec<[Vec<u8>; 2]>> {
+        let diff = self.git("diff-tree -r -z -M --diff-filter=R --name-status");
+        let listed = diff.arg(from).arg(to).bytes()?;
+        let listed: Vec<_> = fields(&listed).collect();
+        Ok(listed.chunks_exact(3).map(|rename| [rename[1].to_vec(), rename[2].to_vec()]).collect())
     }
 
     /// The three-way merge of two trees, or the paths that conflict.
@@ -139,28 +139,19 @@ impl<'a> Scratch<'a> {
     ) -> Result<Result<String, Vec<String>>> {
         if ours == base || ours == theirs {
             return Ok(Ok(theirs.to_owned()));
+        } else if theirs == base {
+            return Ok(Ok(ours.to_owned()));
         }
         // Before 2.40, merge-tree takes only commits, and finds their base by itself.
         let base = self.plain_commit(base, None)?;
         let [ours, theirs] = [ours, theirs].map(|tree| self.plain_commit(tree, Some(&base)));
         // A custom driver may drop one side, and a renamed directory must not move the user's files.
-        let drivers = self
-            .git(r"config -z --name-only --get-regexp ^merge\.[^[:space:]]+\.driver$")
-            .output()?
-            .stdout;
-        let plain: String = fields(&drivers)
-            .map(|name| format!("--config-env={}=PLAIN_MERGE ", lossy_text(name)))
-            .collect();
-        let merge = format!(
-            "{plain}-c merge.renames=true -c merge.directoryRenames=false \
-             merge-tree --write-tree -z --name-only --no-messages"
-        );
-        let merged = self
-            .git(&merge)
-            .env("PLAIN_MERGE", "git merge-file -q %A %O %B || exit 1")
-            .arg(ours?)
-            .arg(theirs?)
-            .output()?;
+        let plain =
+            |(name, _)| (format!("merge.{name}.driver"), "git merge-file -q %A %O %B || exit 1");
+        let drivers = self.repo.config.each("merge", "driver").map(plain).collect();
+        let merge = "-c merge.renames=true -c merge.directoryRenames=false \
+                     merge-tree --write-tree -z --name-only --no-messages";
+        let merged = self.git_with(drivers, merge).arg(ours?).arg(theirs?).output()?;
         if merged.code == Some(1) && !merged.stdout.is_empty() {
             return Ok(Err(fields(&merged.stdout).skip(1).map(lossy_text).collect()));
         }
@@ -186,7 +177,7 @@ impl<'a> Scratch<'a> {
         for role in ["AUTHOR", "COMMITTER"] {
             git = git
                 .env(&format!("GIT_{role}_NAME"), "batonlog")
-                .env(&format!("GIT_{role}_EMAIL"), "batonlog@invalid")
+                .env(&format!("GIT_{role}_EMAIL"), PLAIN_EMAIL)
                 .env(&format!("GIT_{role}_DATE"), "2000-01-01T00:00:00Z");
         }
         if let Some(parent) = parent {
@@ -195,92 +186,40 @@ impl<'a> Scratch<'a> {
         git.line()
     }
 
-    fn empty_index(&self) -> Index<'_> {
+    pub fn empty_index(&self) -> Index<'_> {
         let number = self.indexes.replace(self.indexes.get() + 1);
-        Index { scratch: self, path: self.dir.path().join(format!("index-{number}")) }
+        let path = self.dir.path().join(format!("index-{number}"));
+        Index { repo: self.repo, path, scratch_objects: Some(self.objects_dir()) }
+    }
+
+    fn git_with<'input>(&self, mut settings: Vec<Setting>, words: &str) -> Git<'input> {
+        settings.extend(self.repo.config.hooks_off());
+        Git::new(&self.repo.top, &settings, &format!("{SCRATCH_SETTINGS} {words}"))
+            .env("GIT_OBJECT_DIRECTORY", self.objects_dir())
     }
 }
 
-impl Index<'_> {
-    pub fn git<'input>(&self, words: &str) -> Git<'input> {
-        self.scratch.git(words).env("GIT_INDEX_FILE", &self.path)
-    }
-
-    pub fn write_tree(&self) -> Result<String> {
-        self.git("write-tree").line()
-    }
-
-    /// The files on disk that are marked assume-unchanged or skip-worktree.
-    pub fn assumed_unchanged_files(&self) -> Result<Vec<Vec<u8>>> {
-        let entries = self.git("ls-files -v -z").bytes()?;
-        let marked =
-            fields(&entries).filter(|entry| entry[0] == b'S' || entry[0].is_ascii_lowercase());
-        let on_disk =
-            |path: &&[u8]| self.scratch.repo.top.join(path_of(path)).symlink_metadata().is_ok();
-        Ok(marked.filter_map(|entry| entry.get(2..)).filter(on_disk).map(<[u8]>::to_vec).collect())
-    }
-
-    /// Runs `update-index` with `options` on some paths, if there are any.
-    pub fn update<'p>(
-        &self,
-        options: &str,
-        paths: impl IntoIterator<Item = &'p [u8]>,
-    ) -> Result<()> {
-        let paths = nul_terminated(paths);
-        if paths.is_empty() {
-            return Ok(());
+impl Drop for Scratch<'_> {
+    /// Gives the repository what a partial clone has fetched, so that it is not fetched again.
+    fn drop(&mut self) {
+        let packs = fs::read_dir(self.objects_dir().join("pack")).into_iter().flatten().flatten();
+        for mark in packs.map(|entry| entry.path()) {
+            if mark.extension().is_some_and(|extension| extension == "promisor") {
+                let _ = copy_pack(&mark, &self.repo.common_dir.join("objects/pack"));
+            }
         }
-        self.git(&format!("update-index {options} -z --stdin")).input(&paths).run()
     }
 }
 
-impl Change {
-    pub fn is_addition(&self) -> bool {
-        self.modes[0] == ABSENT_MODE
+/// Git uses a pack once its index is there, so that is copied last.
+fn copy_pack(pack: &Path, to: &Path) -> io::Result<()> {
+    for part in ["promisor", "pack", "idx"].map(|extension| pack.with_extension(extension)) {
+        // `git gc` removes files with this prefix, if a kill leaves one.
+        let mut copy = tempfile::Builder::new().prefix("tmp_pack_").tempfile_in(to)?;
+        io::copy(&mut fs::File::open(&part)?, &mut copy)?;
+        copy.as_file().sync_all()?;
+        copy.as_file().set_permissions(part.metadata()?.permissions())?;
+        copy.persist(to.join(part.file_name().unwrap_or_default()))?;
     }
-
-    pub fn is_deletion(&self) -> bool {
-        self.modes[1] == ABSENT_MODE
-    }
-}
-
-/// Input for `update-index -z --index-info` that makes the changes.
-pub fn index_info(changes: &[Change]) -> Vec<u8> {
-    let mut entries = Vec::new();
-    for change in changes {
-        entries.extend(format!("{} {}\t", change.modes[1], change.new_id).bytes());
-        entries.extend(change.path.iter().chain(&[0]));
-    }
-    entries
-}
-
-/// Refuses changes to a submodule or a nested repository. A patch would hold only that repository's
-/// commit id, and not its files.
-pub fn refuse_repositories(changes: &[Change]) -> Result<()> {
-    let is_repository = |change: &&Change| change.modes.iter().any(|mode| mode == SUBMODULE_MODE);
-    let paths: Vec<_> =
-        changes.iter().filter(is_repository).map(|change| lossy_text(&change.path)).collect();
-    if paths.is_empty() { Ok(()) } else { Err(nested_repositories(&paths)) }
-}
-
-pub fn nested_repositories(paths: &[String]) -> Error {
-    Error::new(
-        Code::UnsupportedChange,
-        format!("a patch cannot carry a nested repository or a changed submodule: {}", list_paths(paths)),
-        "Remove a nested repository's .git, or ignore it. Put a submodule back with `git submodule update`.",
-    )
-    .with("files", paths)
-}
-
-/// Copies an index with its modification time. Git compares that time with each entry's, to detect
-/// a file that was edited just as the index was written.
-fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
-    let mut source = fs::File::open(from)?;
-    let mut copy = fs::File::create(to)?;
-    io::copy(&mut source, &mut copy)?;
-    copy.set_modified(source.metadata()?.modified()?)
-}
-
-fn as_text<S: serde::Serializer>(path: &[u8], to: S) -> Result<S::Ok, S::Error> {
-    to.serialize_str(&lossy_text(path))
+    Ok(())
 }

@@ -6,7 +6,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    command::{Git, list_paths, lossy_text, path_of},
+    command::Git,
+    paths::{list_paths, lossy_text, path_of},
     repo::Repo,
     scratch::Scratch,
 };
@@ -21,6 +22,7 @@ use crate::domain::{
 const SEARCHED_COMMITS: usize = 100;
 const SEARCHED_FILES: usize = 100;
 
+#[derive(Clone)]
 pub struct StartTree {
     pub base: CommitId,
     pub project: Name,
@@ -29,6 +31,7 @@ pub struct StartTree {
 }
 
 /// The applied patch of a task that this one needs, directly or indirectly.
+#[derive(Clone)]
 pub struct Applied {
     pub number: u64,
     pub project: Name,
@@ -44,7 +47,7 @@ struct Builder<'a> {
     scratch: &'a Scratch<'a>,
     start: &'a StartTree,
     /// For each patch so far, the tree that it was made against and the tree that it gives.
-    /// `None` for a patch to another repository.
+    /// `None` for a patch that there is no need to merge, such as one to another repository.
     steps: Vec<Option<[String; 2]>>,
     /// A cache of `add`, by base commit, tree and patch index. A chain of tasks needs the same
     /// results many times.
@@ -55,6 +58,11 @@ impl StartTree {
     /// The tree of a commit, with nothing added.
     pub fn at(base: CommitId) -> Self {
         Self { base, project: Name::trusted(NO_PROJECT), applied: Vec::new() }
+    }
+
+    /// The same patches, on another base commit.
+    pub(super) fn moved_to(&self, base: CommitId) -> Self {
+        Self { base, ..self.clone() }
     }
 
     pub(super) fn tree(&self, scratch: &Scratch) -> Result<String> {
@@ -139,12 +147,16 @@ impl StartTree {
     }
 
     /// Clones of one repository may give their projects different names, but they share history.
+    /// If the patch's base commit is gone, its applied commit or the name of a remote must tell.
     fn shares_repository(&self, repo: &Repo, applied: &Applied) -> Result<bool> {
+        let shares_history = |commit: &CommitId| {
+            Ok(repo.git("merge-base").arg(&**commit).arg(&*self.base).output()?.succeeded())
+        };
         match &applied.base {
             _ if applied.project == self.project => Ok(true),
-            Some(base) => {
-                Ok(repo.git("merge-base").arg(&**base).arg(&*self.base).output()?.succeeded())
-            }
+            Some(base) if repo.find_commit(base)?.is_some() => shares_history(base),
+            Some(_) if repo.is_called(&applied.project) => Ok(true),
+            Some(_) => applied.commit.as_ref().map_or(Ok(false), shares_history),
             None => Ok(false),
         }
     }
@@ -169,10 +181,13 @@ impl Builder<'_> {
         if !self.start.shares_repository(repo, applied)? {
             return Ok(None);
         }
-        let their_base = repo
-            .base(their_base)
-            .map_err(|error| error.about(format!("it needs task {number}")))?;
-        let from = self.tree(&their_base, &applied.builds_on)?;
+        let from = match repo.base(their_base).and_then(|base| self.tree(&base, &applied.builds_on))
+        {
+            Err(missing) if missing.code == Code::BaseMissing => {
+                return self.step_without_base(our_base, applied, missing);
+            }
+            from => from?,
+        };
         let to = self.scratch.patched(&from, &applied.patch)?;
         let to = to.map_err(|why| {
             unbuildable(format!(
@@ -180,6 +195,22 @@ impl Builder<'_> {
             ))
         })?;
         Ok(Some([from, to]))
+    }
+
+    /// The step for a patch whose own base commit is gone, as after a squash.
+    fn step_without_base(
+        &self,
+        our_base: &CommitId,
+        applied: &Applied,
+        missing: Error,
+    ) -> Result<Option<[String; 2]>> {
+        if let Some(commit) = &applied.commit
+            && self.scratch.repo.is_ancestor(commit, our_base)?
+        {
+            return Ok(None);
+        }
+        let ends = self.scratch.ends_of(&applied.patch, &self.scratch.tree_of(our_base)?)?;
+        ends.map(Some).ok_or_else(|| missing.about(format!("it needs task {}", applied.number)))
     }
 
     fn tree(&mut self, base: &CommitId, patches: &[usize]) -> Result<String> {
@@ -236,6 +267,10 @@ impl Builder<'_> {
         let Some(their_base) = applied.base.as_ref().filter(|theirs| *theirs != base) else {
             return Ok(false);
         };
+        let commits = match self.scratch.repo.find_commit(their_base)? {
+            Some(their_base) => format!("{their_base}..{base}"),
+            None => base.to_string(),
+        };
         // Only a commit that touches one of the patch's files can have introduced it.
         let list = self
             .scratch
@@ -246,8 +281,7 @@ impl Builder<'_> {
             .into_iter()
             .take(SEARCHED_FILES)
             .map(|change| path_of(&change.path));
-        let trees =
-            files.fold(list.arg(format!("{their_base}..{base}")).arg("--"), Git::arg).line()?;
+        let trees = files.fold(list.arg(commits).arg("--"), Git::arg).line()?;
         for tree in trees.lines().take(SEARCHED_COMMITS) {
             if self.scratch.merge(from, tree, to)?.is_ok_and(|merged| merged == tree) {
                 return Ok(true);

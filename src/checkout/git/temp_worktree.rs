@@ -9,21 +9,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tempfile::TempDir;
-
 use super::{
-    command::Git,
-    delivery::{Delivery, delivered_tree},
-    repo::Repo,
-    scratch::Scratch,
-    start_tree::StartTree,
+    delivery::Delivery, repo::Repo, scratch::Scratch, start_tree::StartTree, temp_dir::TempDir,
 };
 use crate::domain::error::{Error, Result};
 
 pub struct TempWorktree<'a> {
     pub tree: String,
     path: PathBuf,
-    dir: TempDir,
+    _dir: TempDir,
     _objects: Scratch<'a>,
 }
 
@@ -31,9 +25,9 @@ impl<'a> TempWorktree<'a> {
     /// The starting tree plus the patch.
     pub fn of_delivery(repo: &'a Repo, delivery: &Delivery) -> Result<Self> {
         let scratch = Scratch::new(repo)?;
-        let (_, tree) = delivered_tree(&scratch, delivery)?;
-        let parent =
-            delivery.start.map_or_else(|| repo.head(), |start| repo.base(&start.base).map(Some))?;
+        let tree = delivery.whole_tree(&scratch)?;
+        let base = delivery.start.map(|start| repo.find_commit(&start.base)).transpose()?.flatten();
+        let parent = if base.is_some() { base } else { repo.head()? };
         Self::new(scratch, tree, parent.as_deref())
     }
 
@@ -47,21 +41,21 @@ impl<'a> TempWorktree<'a> {
     pub(super) fn new(scratch: Scratch<'a>, tree: String, parent: Option<&str>) -> Result<Self> {
         let (repo, unwritable) =
             (scratch.repo, |cause| Error::io("make a worktree for the checks", &cause));
-        let dir =
-            tempfile::Builder::new().prefix("batonlog-check-").tempdir().map_err(unwritable)?;
+        let dir = TempDir::new("check")?;
         let path = dir.path().join(repo.top.file_name().unwrap_or("tree".as_ref()));
         fs::create_dir(&path).map_err(unwritable)?;
         // Check the files out through the user's repository, so that its filters and line-end
-        // settings apply.
-        let index = scratch.index_of(&tree)?;
-        index
-            .git("checkout-index --all")
+        // settings apply. Unlike `checkout-index`, this has a partial clone fetch them all at once.
+        scratch
+            .empty_index()
+            .git("-c core.sparseCheckout=false read-tree --reset -u")
+            .arg(&tree)
             .env("GIT_DIR", &repo.git_dir)
             .env("GIT_WORK_TREE", &path)
             .run()?;
 
         let format = repo.git("rev-parse --show-object-format").line()?;
-        Git::new(&path, "init --quiet --template= --object-format").arg(format).run()?;
+        repo.git_in(&path, "init --quiet --template= --object-format").arg(format).run()?;
         let objects = scratch.objects_dir();
         fs::write(
             path.join(".git/objects/info/alternates"),
@@ -70,11 +64,12 @@ impl<'a> TempWorktree<'a> {
         .map_err(unwritable)?;
         // Only a shallow clone has this, and its history cannot be walked without it.
         let _ = fs::copy(repo.common_dir.join("shallow"), path.join(".git/shallow"));
-        Git::new(&path, "update-ref --no-deref HEAD")
+        copy_promisor_remotes(repo, &path)?;
+        repo.git_in(&path, "update-ref --no-deref HEAD")
             .arg(scratch.plain_commit(&tree, parent)?)
             .run()?;
-        Git::new(&path, "reset --quiet --mixed").run()?;
-        Ok(Self { tree, path, dir, _objects: scratch })
+        repo.git_in(&path, "reset --quiet --mixed").run()?;
+        Ok(Self { tree, path, _dir: dir, _objects: scratch })
     }
 
     pub fn path(&self) -> &Path {
@@ -82,21 +77,20 @@ impl<'a> TempWorktree<'a> {
     }
 }
 
-impl Drop for TempWorktree<'_> {
-    fn drop(&mut self) {
-        // Some build tools leave read-only directories, which must be made writable before they can
-        // be removed.
-        if fs::remove_dir_all(self.dir.path()).is_err() {
-            make_writable(self.dir.path());
+/// Lets the checks' repository fetch what a partial clone lacks, as the user's repository can. It
+/// cannot push to those remotes.
+fn copy_promisor_remotes(repo: &Repo, to: &Path) -> Result<()> {
+    for remote in repo.config.promisor_remotes() {
+        let own = |key: &str| repo.config.get(&format!("remote.{remote}.{key}"));
+        for (key, value) in [
+            ("url", own("url")),
+            ("partialclonefilter", own("partialclonefilter")),
+            ("promisor", Some("true")),
+            ("pushurl", Some("/dev/null")),
+        ] {
+            let Some(value) = value else { continue };
+            repo.git_in(to, "config --").arg(format!("remote.{remote}.{key}")).arg(value).run()?;
         }
     }
-}
-
-pub(super) fn make_writable(dir: &Path) {
-    #[cfg(unix)]
-    let _ = fs::set_permissions(dir, std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let inner = fs::read_dir(dir).into_iter().flatten().flatten();
-    inner
-        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-        .for_each(|entry| make_writable(&entry.path()));
+    Ok(())
 }

@@ -2,7 +2,7 @@
 //! head.
 
 use super::{
-    command::{fields, lossy_text},
+    paths::{fields, lossy_text},
     repo::Repo,
 };
 use crate::domain::{
@@ -11,7 +11,7 @@ use crate::domain::{
     error::Result,
 };
 
-const TASK: &str = "Batonlog-Task";
+pub(super) const TASK: &str = "Batonlog-Task";
 const HEAD: &str = "Batonlog-Head";
 
 /// A commit message of `prose` followed by the trailers. A line of `prose` that looks like one of

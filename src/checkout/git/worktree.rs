@@ -2,11 +2,18 @@
 
 use std::{fs, path::Path};
 
-use super::{repo::Repo, scratch::Scratch, start_tree::StartTree, temp_worktree::make_writable};
+use super::{
+    paths::{fields, lossy_text, path_of},
+    repo::Repo,
+    scratch::{PLAIN_EMAIL, Scratch},
+    start_tree::StartTree,
+    temp_dir::remove_tree,
+};
 use crate::domain::error::{Error, Result};
 
 impl Repo {
-    /// Adds a worktree at `dir` that holds the starting tree, with a detached `HEAD`.
+    /// Adds a worktree at `dir` that holds the starting tree, with a detached `HEAD`. It
+    /// replaces git's record of an earlier worktree there whose directory is gone.
     pub fn add_worktree(&self, start: &StartTree, dir: &Path) -> Result<()> {
         let mut commit = self.base(&start.base)?.to_string();
         // The patches of the needed tasks are committed, so that git shows the worker only its own
@@ -17,19 +24,39 @@ impl Repo {
             scratch.publish(&[&commit], &base)?;
         }
         let _lock = self.lock_worktrees();
-        self.git("worktree add --quiet --detach --").arg(dir).arg(commit).run()
+        self.git("worktree add --quiet --force --force --detach --").arg(dir).arg(commit).run()
+    }
+
+    /// The commit at which a deleted worktree at `dir` ended, if only git's record of that worktree
+    /// still refers to it.
+    pub fn last_commit_of_deleted_worktree(&self, dir: &Path) -> Result<Option<String>> {
+        let real = dir.parent().and_then(|parent| parent.canonicalize().ok());
+        let real = real.zip(dir.file_name()).map(|(parent, name)| parent.join(name));
+        let _lock = self.lock_worktrees();
+        let listed = self.git("worktree list --porcelain -z").bytes()?;
+        let is_it = |field: &[u8]| {
+            field.strip_prefix(b"worktree ").is_some_and(|path| Some(path_of(path)) == real)
+        };
+        let head = fields(&listed).skip_while(|field| !is_it(field)).nth(1);
+        let Some(head) = head.and_then(|head| head.strip_prefix(b"HEAD ")).map(lossy_text) else {
+            return Ok(None);
+        };
+        let unreferenced =
+            self.git("rev-list -n1 --ignore-missing --no-commit-header --format=%ae");
+        let author = unreferenced.arg(&head).args(["--not", "--glob=refs/*"]).line()?;
+        Ok((!["", PLAIN_EMAIL].contains(&&*author)).then_some(head))
+    }
+
+    /// Whether `dir` is the top of a worktree that git has finished making and still knows.
+    pub fn is_usable_worktree(dir: &Path) -> bool {
+        let is_half_made = |repo: &Self| !repo.git_dir.join("index").exists();
+        dir.join(".git").is_file()
+            && matches!(Self::containing(dir), Ok(Some(repo)) if !is_half_made(&repo))
     }
 
     /// Removes a worktree with whatever is in it.
     pub fn remove_worktree(&self, dir: &Path) -> Result<()> {
-        // Some build tools leave read-only directories, which must be made writable before they can
-        // be removed.
-        fs::remove_dir_all(dir)
-            .or_else(|_| {
-                make_writable(dir);
-                fs::remove_dir_all(dir)
-            })
-            .map_err(|cause| Error::io(format!("remove {}", dir.display()), &cause))?;
+        remove_tree(dir).map_err(|cause| Error::io(format!("remove {}", dir.display()), &cause))?;
         let _lock = self.lock_worktrees();
         self.git("worktree remove --force --force --").arg(dir).run()
     }
@@ -49,11 +76,6 @@ impl Repo {
             }
             None => self.head()? == Some(base),
         })
-    }
-
-    /// Whether this is a linked worktree, made by `git worktree add`.
-    pub fn is_linked(&self) -> bool {
-        self.git_dir != self.common_dir
     }
 
     /// The starting tree, and the `Scratch` that holds its objects. `None` if it is the same as the

@@ -55,7 +55,8 @@ impl Case<'_> {
         event.kind = EventType::trusted(EventType::PATCH);
         event.room = Name::trusted(drafts::PATCHES_ROOM);
         event.branch = self.task.branch.clone();
-        event.base_commit = self.task.base_commit.clone();
+        let own_base = patch.as_ref().and_then(|patch| patch.base_commit.clone());
+        event.base_commit = own_base.or_else(|| self.task.base_commit.clone());
         event.detail.patch = patch;
         Ok(event)
     }

@@ -3,17 +3,17 @@
 use std::{
     path::Path,
     thread,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use serde_json::json;
 
 use super::{
-    changes::{AgentChanges, PARTIAL_PATCH},
+    changes::{AgentChanges, AgentDir, PARTIAL_PATCH},
     launcher::Launcher,
     lease_renewer::LeaseRenewer,
     prompt,
-    report::{Ended, LaunchReport, RunRecord},
+    report::{Ended, LaunchReport, RunRecord, missing_work_notice},
 };
 use crate::{
     checkout::{
@@ -52,17 +52,19 @@ impl<'a> Attempt<'a> {
     /// agent's changes are compared with.
     pub fn run(
         self,
-        dir: &Path,
+        place: AgentDir,
         prepare: impl FnOnce(&TaskRecord) -> Result<Option<StartTree>>,
     ) -> Result<LaunchReport> {
         let (launcher, task) = (self.launcher, &self.brief.task);
+        let (dir, started_at) = (place.path, SystemTime::now());
         let started = LeaseRenewer::start(launcher, task, &self.claim).and_then(|renewer| {
             let start = prepare(task)?;
             Ok((self.run_agent(dir, &renewer)?, start, renewer))
         });
         let (run, start, renewer) =
             started.inspect_err(|error| launcher.give_back(task.number, &self.claim, error))?;
-        let changes = AgentChanges::capture(launcher, dir, start.as_ref());
+        let changes =
+            AgentChanges::capture(launcher, Some(task), place, start.as_ref(), started_at);
         let mut record =
             RunRecord::new(&launcher.runner, &run, dir, &changes, task.base_commit.is_some());
         let is_owed = self.retry_in_outage(|| renewer.refresh(launcher.client))?.is_owed();
@@ -71,6 +73,12 @@ impl<'a> Attempt<'a> {
         } else {
             None
         };
+        // This goes first, so that the requester has it when the delivery wakes it.
+        if let Some(note) =
+            missing_work_notice(&changes, dir).filter(|_| is_owed && record.outcome.is_success())
+        {
+            self.send_message(note, Vec::new())?;
+        }
         let mut claim_status = self.retry_in_outage(|| renewer.finish(launcher.client))?;
         if claim_status.is_owed() && !self.answer(&mut record, &run, &changes, evidence)? {
             claim_status = ClaimStatus::Lost(Effect::Expired);
@@ -136,12 +144,13 @@ impl<'a> Attempt<'a> {
     ) -> Result<bool> {
         let (task, claim) = (self.name(), Some(self.claim.clone()));
         let answered = match (record.outcome, changes.captured()) {
-            (Ended::Delivered, Some(Captured { patch, tree, .. })) => self.write(&Submit {
+            (Ended::Delivered, Some(captured)) => self.write(&Submit {
                 task,
                 claim,
                 note: Some(run.last_message.clone()),
-                patch: Content(patch.clone()),
-                tree: Some(tree.clone()),
+                patch: Content(captured.patch.clone()),
+                tree: captured.tree.clone(),
+                base_commit: captured.later_base(&self.brief.task),
                 attachments: attachments(run, None),
             }),
             (Ended::Answered, captured) => self.write(&Reply {
@@ -231,6 +240,10 @@ impl<'a> Attempt<'a> {
         changes: &AgentChanges,
     ) -> Result<()> {
         let (note, attachments) = unfinished(record, run, changes);
+        self.send_message(note, attachments)
+    }
+
+    fn send_message(&self, note: String, attachments: Vec<Attachment>) -> Result<()> {
         self.write(&Reply {
             force: false,
             task: self.name(),
@@ -257,8 +270,10 @@ impl<'a> Attempt<'a> {
         {
             for artifact in event.parse_detail()?.artifacts {
                 let is_our_patch = Some(&artifact.sha256) == digest.as_ref();
-                record.changes_in_log |=
-                    is_our_patch && matches!(changes, AgentChanges::Changed { is_whole: true, .. });
+                if let Some(captured) = changes.captured().filter(|_| is_our_patch) {
+                    record.changes_in_log = changes.missing_work.is_empty();
+                    client.warn_all(Vec::from_iter(captured.secrets_warning(Some(&artifact.id))));
+                }
                 match artifact.name.as_deref() {
                     Some(OUTPUT) => record.output = Some(artifact.id),
                     Some(PARTIAL_PATCH) if is_our_patch => record.partial_patch = Some(artifact.id),

@@ -49,12 +49,11 @@ impl Launcher<'_> {
         ));
         variables.push(("BATONLOG_AGENT", self.agent.to_string().into()));
         let show = (self.show)(label.to_owned());
-        let secrets = self.client.location().secrets();
         self.runner.run(Assignment {
             dir,
             brief,
             variables,
-            secrets,
+            credentials: self.client.location().credentials(),
             limit: self.limit,
             show,
             is_stopped,

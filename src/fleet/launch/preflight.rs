@@ -118,9 +118,7 @@ fn check_checkout(repo: &Repo, spec: &TaskSpec, start: &StartTree) -> Result<()>
         phrase![advice, ", or make a fresh worktree with ", TaskStep::Checkout.on(&spec.id), "."]
     };
     let is_at_start = repo.is_at_start(start).map_err(|error| match error.code {
-        Code::BaseMissing => {
-            refused(error.message, "Check --workspace, and `git fetch` if the commit is new.")
-        }
+        Code::BaseMissing => refused(error.message, phrase!["Check --workspace. ", error.hint]),
         _ => error,
     })?;
     match (&spec.branch, repo.branch()?) {

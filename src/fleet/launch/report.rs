@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::changes::AgentChanges;
+use super::changes::{AgentChanges, AgentPatch};
 use crate::{
-    checkout::git::Change,
+    checkout::git::{Change, LeftOut},
     domain::{ArtifactId, string_enum},
     engine::ops::task::TaskRecord,
     fleet::runner::{AgentRun, Runner},
@@ -34,6 +34,7 @@ pub struct RunRecord {
     /// The agent's last message.
     pub message: String,
     pub files: Vec<Change>,
+    pub left_out: Vec<LeftOut>,
     pub checks_passed: Option<bool>,
     pub output: Option<ArtifactId>,
     pub partial_patch: Option<ArtifactId>,
@@ -80,7 +81,7 @@ impl RunRecord {
         changes: &AgentChanges,
         needs_patch: bool,
     ) -> Self {
-        let (outcome, more) = match (run.ending, changes) {
+        let (outcome, more) = match (run.ending, &changes.patch) {
             (Ending::Stopped, _) => (Ended::Interrupted, String::new()),
             (Ending::TimedOut, _) => (Ended::TimedOut, String::new()),
             (Ending::Exited(0), _) if run.reported_error => {
@@ -91,23 +92,24 @@ impl RunRecord {
                 (Ended::NoChange, ", and gave no answer".into())
             }
             _ if !needs_patch => (Ended::Answered, String::new()),
-            (_, AgentChanges::Changed { .. }) => (Ended::Delivered, String::new()),
-            (_, AgentChanges::Unchanged | AgentChanges::Unexamined) => {
+            (_, AgentPatch::Changed(_)) => (Ended::Delivered, String::new()),
+            (_, AgentPatch::Unchanged | AgentPatch::Unexamined) => {
                 (Ended::NoChange, ", and changed nothing".into())
             }
-            (_, AgentChanges::Uncaptured(_)) => (Ended::Undeliverable, String::new()),
+            (_, AgentPatch::Uncaptured(_)) => (Ended::Undeliverable, String::new()),
         };
         let mut reason = format!("{} {}{more}.", runner.name(), run.ending.describe(run.duration));
-        match changes {
-            AgentChanges::Uncaptured(why) => {
+        match &changes.patch {
+            AgentPatch::Uncaptured(why) => {
                 reason.push_str(&format!(" Its changes could not be captured: {why}."))
             }
-            AgentChanges::Unchanged if needs_patch && outcome != Ended::Interrupted => {
+            AgentPatch::Unchanged if needs_patch && outcome != Ended::Interrupted => {
                 reason.extend(permission_advice(runner, run))
             }
             _ if !run.denied_tools.is_empty() => reason.extend(permission_advice(runner, run)),
             _ => {}
         }
+        reason.extend(missing_work_notice(changes, dir).map(|notice| format!(" {notice}")));
         Self {
             outcome,
             reason,
@@ -117,12 +119,19 @@ impl RunRecord {
             duration_ms: run.duration.as_millis(),
             message: run.last_message.clone(),
             files: changes.captured().map(|captured| captured.changes.clone()).unwrap_or_default(),
+            left_out: changes.left_out.clone(),
             checks_passed: None,
             output: None,
             partial_patch: None,
-            changes_in_log: matches!(changes, AgentChanges::Unchanged),
+            changes_in_log: matches!(changes.patch, AgentPatch::Unchanged),
         }
     }
+}
+
+/// Says what the agent left that is not in its patch, and where that is.
+pub(super) fn missing_work_notice(changes: &AgentChanges, dir: &Path) -> Option<String> {
+    let (missing, dir) = (changes.missing_work.join("; "), dir.display());
+    (!missing.is_empty()).then(|| format!("The log does not get all that is in {dir}: {missing}."))
 }
 
 /// Sentences about a permission that the agent may have lacked, and how to grant it.

@@ -1,10 +1,10 @@
 //! `task launch`: running the agent on a single task, in a directory that the user chose.
 
-use std::path::Path;
+use std::{path::Path, time::SystemTime};
 
 use super::{
     attempt::Attempt,
-    changes::AgentChanges,
+    changes::{AgentChanges, AgentDir},
     launcher::Launcher,
     preflight::{self, LockedWorkspace},
     prompt,
@@ -60,7 +60,8 @@ impl Launcher<'_> {
             .claim
             .clone()
             .ok_or_else(|| Error::damaged("a claim left its task unclaimed"))?;
-        Attempt::new(self, claimed.reply, claim).run(&locked.dir, |_| Ok(start)).map(Answer::from)
+        let dir = AgentDir { path: &locked.dir, is_disposable: false };
+        Attempt::new(self, claimed.reply, claim).run(dir, |_| Ok(start)).map(Answer::from)
     }
 
     /// Runs the agent on a request whose log is not available. Nothing is recorded, and the agent's
@@ -71,8 +72,10 @@ impl Launcher<'_> {
         let _defer_signals = interrupt::defer();
         let variables = vec![("BATONLOG_TASK", spec.id.to_string().into())];
         let brief = prompt::of_spec(spec, &self.agent);
+        let (dir, started_at) =
+            (AgentDir { path: &locked.dir, is_disposable: false }, SystemTime::now());
         let run = self.run_agent(&locked.dir, &spec.id, brief, variables, self.is_stopped)?;
-        let changes = AgentChanges::capture(self, &locked.dir, start.as_ref());
+        let changes = AgentChanges::capture(self, None, dir, start.as_ref(), started_at);
         let mut record = RunRecord::new(&self.runner, &run, &locked.dir, &changes, start.is_some());
         if record.outcome.is_success() {
             record.outcome = Ended::Unrecorded;

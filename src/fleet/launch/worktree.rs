@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{attempt::Attempt, launcher::Launcher, report::LaunchReport};
+use super::{attempt::Attempt, changes::AgentDir, launcher::Launcher, report::LaunchReport};
 use crate::{
     checkout::git::{Repo, StartTree},
     domain::{
@@ -53,7 +53,8 @@ impl Worktrees {
         let brief = launcher.client.get(&Get::now(number.to_string()))?;
         let unique = claim.get(claim.len().saturating_sub(6)..).unwrap_or_default().to_lowercase();
         let dir = self.dir.join(format!("{}-task-{number}-{unique}", self.repo.name()));
-        let report = Attempt::new(launcher, brief, claim).run(&dir, |task| {
+        let place = AgentDir { path: &dir, is_disposable: true };
+        let report = Attempt::new(launcher, brief, claim).run(place, |task| {
             let start = self.start_of(launcher, task)?;
             self.repo.add_worktree(&start, &dir).map(|()| Some(start))
         });

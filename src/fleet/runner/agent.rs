@@ -13,10 +13,13 @@ use std::{
 use super::vendor::{AgentEvents, Vendor};
 use crate::{
     checkout::git::REPOSITORY_VARIABLES,
-    domain::error::{Code, Error, Result},
+    domain::{
+        Credentials,
+        error::{Code, Error, Result},
+    },
     process::{
-        BoundedOutput, Ending, JOB_VARIABLE, LAUNCHED_VARIABLE, Limits, Pipes, Sink, find_program,
-        hide_variables, locked, supervise,
+        BoundedOutput, Ending, JOB_VARIABLE, LAUNCHED_VARIABLE, Limits, Pipes, by_lines,
+        find_program, hide_variables, locked, supervise,
     },
 };
 
@@ -26,7 +29,6 @@ const OUTPUT_BYTES: [usize; 2] = [1 << 20, 3 << 20];
 const MESSAGE_BYTES: usize = 256 << 10;
 const TAIL_BYTES: usize = 4000;
 const SHOWN_BYTES: usize = 8 << 20;
-const LINE_BYTES: usize = 8 << 20;
 const LAST_SHOWN_WAIT: Duration = Duration::from_secs(1);
 const GRACE: Duration = Duration::from_secs(3);
 /// These describe whoever started the launcher, and would mislead the agent. The agent does not get
@@ -58,7 +60,7 @@ pub struct Assignment<'a> {
     pub brief: String,
     pub variables: Vec<(&'static str, OsString)>,
     /// Credentials to mask in the agent's output, because others will read that output.
-    pub secrets: Vec<String>,
+    pub credentials: Credentials,
     pub limit: Duration,
     pub show: Show,
     pub is_stopped: &'a dyn Fn() -> bool,
@@ -81,7 +83,7 @@ pub struct AgentRun {
 
 struct Transcript {
     vendor: Vendor,
-    secrets: Vec<String>,
+    credentials: Credentials,
     output: BoundedOutput,
     tail: BoundedOutput,
     /// The part of stdout that was not the vendor's JSON events.
@@ -115,7 +117,7 @@ impl Runner {
 
     /// Nothing that the agent started outlives this call.
     pub fn run(&self, assignment: Assignment) -> Result<AgentRun> {
-        let Assignment { dir, brief, variables, secrets, limit, show, is_stopped } = assignment;
+        let Assignment { dir, brief, variables, credentials, limit, show, is_stopped } = assignment;
         let program = self.path()?;
         let mut command = Command::new(&program);
         self.vendor.make_headless(&mut command);
@@ -128,7 +130,7 @@ impl Runner {
         command.args(&self.args).current_dir(dir).env("PWD", dir);
         command.env(LAUNCHED_VARIABLE, "1").envs(variables);
 
-        let transcript = Arc::new(Mutex::new(Transcript::new(self.vendor, secrets)));
+        let transcript = Arc::new(Mutex::new(Transcript::new(self.vendor, credentials)));
         // Showing output blocks while nobody reads our stderr. It has its own thread, so that
         // recording goes on.
         let ((to_show, shown), (showing, all_shown)) =
@@ -137,7 +139,15 @@ impl Runner {
             shown.iter().for_each(|lines| show(&lines));
             drop(showing);
         });
-        let sink = |is_stdout| by_lines(transcript.clone(), is_stdout, to_show.clone());
+        let sink = |is_stdout| {
+            let (transcript, to_show) = (transcript.clone(), to_show.clone());
+            by_lines(move |lines| {
+                let readable = locked(&transcript).add(lines, is_stdout);
+                if !readable.is_empty() {
+                    let _ = to_show.send(readable);
+                }
+            })
+        };
         let pipes =
             Pipes { input: brief.into_bytes(), stdout: sink(true), stderr: Some(sink(false)) };
         let (ending, duration) =
@@ -177,10 +187,10 @@ impl AgentRun {
 }
 
 impl Transcript {
-    fn new(vendor: Vendor, secrets: Vec<String>) -> Self {
+    fn new(vendor: Vendor, credentials: Credentials) -> Self {
         Self {
             vendor,
-            secrets,
+            credentials,
             output: BoundedOutput::new(OUTPUT_BYTES[0], OUTPUT_BYTES[1]),
             tail: BoundedOutput::new(0, TAIL_BYTES),
             plain: BoundedOutput::new(0, MESSAGE_BYTES),
@@ -191,13 +201,7 @@ impl Transcript {
 
     /// Records some lines of output, and returns the text to show for them.
     fn add(&mut self, lines: &[u8], is_stdout: bool) -> String {
-        let mask = |lines: Vec<u8>, secret: &String| {
-            let parts = lines.utf8_chunks().map(|part| {
-                [part.valid().replace(secret, "[secret]").as_bytes(), part.invalid()].concat()
-            });
-            parts.flatten().collect()
-        };
-        let lines = &*self.secrets.iter().fold(lines.to_vec(), mask);
+        let lines = &*self.credentials.mask(lines);
         self.output.add(lines);
         let mut readable = String::from_utf8_lossy(lines).into_owned();
         if is_stdout && self.vendor.prints_events() {
@@ -229,26 +233,4 @@ fn missing(name: &OsStr) -> Error {
         message,
         "Install it and put it on PATH, or give another --runner.",
     )
-}
-
-/// A sink that passes output to the transcript in whole lines, or in pieces if a line is longer
-/// than `LINE_BYTES`.
-fn by_lines(
-    transcript: Arc<Mutex<Transcript>>,
-    is_stdout: bool,
-    to_show: mpsc::Sender<String>,
-) -> Sink {
-    let mut unfinished = Vec::new();
-    Box::new(move |bytes| {
-        let line_end = bytes.iter().rposition(|byte| *byte == b'\n').map(|at| at + 1);
-        let (lines, rest) = bytes.split_at(line_end.unwrap_or(bytes.len()));
-        unfinished.extend(lines);
-        if line_end.is_some() || bytes.is_empty() || unfinished.len() > LINE_BYTES {
-            let readable = locked(&transcript).add(&unfinished, is_stdout);
-            if !readable.is_empty() {
-                let _ = to_show.send(readable);
-            }
-            unfinished = rest.to_vec();
-        }
-    })
 }

@@ -24,6 +24,7 @@ use crate::{
     },
     engine::ops::{Answer, Caller, ReadOp, WriteOp},
     frontend::view::{Audience, Text, command_line},
+    process,
 };
 
 #[derive(clap::Args)]
@@ -82,7 +83,8 @@ impl Session {
         let bar = Rc::new(Bar::default());
         let shown = bar.clone();
         let client =
-            Client::new(location, Some(Rc::new(move |done, total| shown.events(done, total))));
+            Client::new(location, Some(Rc::new(move |done, total| shown.events(done, total))))
+                .masking_if_launched(process::is_launched());
         Ok(Self { client, bar, json: globals.json, globals, warnings: RefCell::default() })
     }
 
@@ -264,7 +266,7 @@ impl Session {
         for notice in self.client.take_notices() {
             match notice {
                 Notice::Created(place) => output::note(&format!("Created the store {place}")),
-                Notice::Warning(warning) => self.warn(warning),
+                Notice::Warning(warning) => self.warn(warning.worded(self)),
             }
         }
     }

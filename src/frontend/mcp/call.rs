@@ -56,7 +56,8 @@ impl<'a> Call<'a> {
         memory: &'a Memory,
         cancellations: [CancellationToken; 2],
     ) -> Self {
-        let client = Client::new(settings.location.clone(), None);
+        let client =
+            Client::new(settings.location.clone(), None).masking_if_launched(settings.is_launched);
         Self { settings, offered, tool, memory, client, failed: Cell::new(false), cancellations }
     }
 
@@ -76,9 +77,9 @@ impl<'a> Call<'a> {
     pub fn take_warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         for notice in self.client.take_notices() {
-            if let Notice::Warning(warning) = notice
-                && !warnings.contains(&warning)
-            {
+            let Notice::Warning(warning) = notice else { continue };
+            let warning = warning.worded(self);
+            if !warnings.contains(&warning) {
                 warnings.push(warning);
             }
         }

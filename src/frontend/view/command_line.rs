@@ -79,6 +79,7 @@ pub fn words(step: &NextStep) -> String {
         ListEvents => "event list".into(),
         ListNewestEvents => "event list --order desc".into(),
         ListRedactions => "event list --type event.redacted".into(),
+        RedactSecret { id } => format!("redact {} --note 'It holds a secret'", shell_word(id)),
         SaveRequest => "event list --type task.request --correlation-id ID --json".into(),
         Replay => "replay".into(),
         VerifyLog => "verify".into(),

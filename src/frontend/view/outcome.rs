@@ -8,7 +8,7 @@ use super::{
     text::{Text, cell},
 };
 use crate::{
-    checkout::{AppliedTask, git::Change},
+    checkout::{AppliedTask, Submitted, git::Change},
     domain::{
         NextStep, State, TaskStep,
         phrase::{option, phrase},
@@ -119,9 +119,19 @@ pub fn released(task: &TaskRecord, text: &mut Text) {
     text.next(NextStep::ReadInbox);
 }
 
-pub fn submitted(text: &mut Text, task: &TaskRecord, changes: &[Change]) {
-    text.line(format!("Submitted task {} to {}.", task.number, task.from_agent));
-    list_changes(text, changes);
+pub fn submitted(Submitted { task, files, left_out, dry_run }: &Submitted, text: &mut Text) {
+    let (number, requester) = (task.number, &task.from_agent);
+    text.line(match dry_run {
+        true => format!(
+            "Task {number} can be submitted to {requester}. This was a dry run: nothing was sent."
+        ),
+        false => format!("Submitted task {number} to {requester}."),
+    });
+    list_changes(text, files);
+    if !left_out.is_empty() {
+        text.line("Left out:");
+        list_paths(text, left_out.iter().map(|it| (it.reason.as_str(), &*it.path)));
+    }
     next(text, task);
 }
 
@@ -174,17 +184,17 @@ pub fn applied(AppliedTask { task, files, commit, dry_run }: &AppliedTask, text:
 }
 
 pub(super) fn list_changes(text: &mut Text, changes: &[Change]) {
-    let row = |change: &Change| {
-        vec![
-            cell(DIM, format!("  {}", change.change)),
-            cell(PLAIN, String::from_utf8_lossy(&change.path)),
-        ]
+    list_paths(text, changes.iter().map(|change| (change.change, &*change.path)));
+}
+
+/// Lists paths, each after a word that describes it.
+fn list_paths<'a>(text: &mut Text, paths: impl ExactSizeIterator<Item = (&'a str, &'a [u8])>) {
+    let not_shown = paths.len().saturating_sub(MOST_FILES_SHOWN);
+    let row = |(word, path)| {
+        vec![cell(DIM, format!("  {word}")), cell(PLAIN, String::from_utf8_lossy(path))]
     };
-    text.table(&changes.iter().take(MOST_FILES_SHOWN).map(row).collect::<Vec<_>>(), |_, _| ());
-    if changes.len() > MOST_FILES_SHOWN {
-        text.styled(
-            DIM,
-            format!("  and {}", counted(changes.len() - MOST_FILES_SHOWN, "more file")),
-        );
+    text.table(&paths.take(MOST_FILES_SHOWN).map(row).collect::<Vec<_>>(), |_, _| ());
+    if not_shown > 0 {
+        text.styled(DIM, format!("  and {}", counted(not_shown, "more file")));
     }
 }

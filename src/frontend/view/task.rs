@@ -178,6 +178,10 @@ fn facts(text: &mut Text, task: &TaskRecord) {
         ("Branch", plain(task.branch.as_ref().map(ToString::to_string))),
         ("Base", plain(task.base_commit.as_ref().map(ToString::to_string))),
         (
+            "Patch's base",
+            plain(task.patch.as_ref().and_then(|it| Some(it.base_commit.as_ref()?.to_string()))),
+        ),
+        (
             "Chain",
             plain(task.step.as_ref().map(|step| format!("{}, step {}", step.chain, step.number))),
         ),

@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 use super::record::TaskRecord;
 use crate::{
     domain::{
-        ArtifactKind, Attached, Command, Content, Draft, Effect, Event, EventId, Fence, Name,
-        NextStep, Outcome, Patch, TaskStep, Verb,
+        ArtifactKind, Attached, Command, CommitId, Content, Draft, Effect, Event, EventId, Fence,
+        Name, NextStep, Outcome, Patch, TaskStep, Verb,
         error::{Code, Error, Result},
         limits,
         phrase::{option, phrase},
-        request,
+        request, start_tree,
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// Deliver a patch.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Submit {
     pub task: String,
@@ -31,6 +31,10 @@ pub struct Submit {
     pub patch: Content,
     /// The git tree that the patch gives.
     pub tree: Option<String>,
+    /// The commit that the patch was made against, if its changes no longer apply to the task's base
+    /// commit. The first such delivery upgrades the log to format 2.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base_commit: Option<CommitId>,
     #[serde(default)]
     pub attachments: Vec<Attachment>,
 }
@@ -68,6 +72,7 @@ impl WriteOp for Submit {
             artifact_id: artifact.id.clone(),
             sha256: artifact.sha256.clone(),
             tree: self.tree.clone(),
+            base_commit: start_tree::base_of_delivery(&task, self.base_commit.as_ref())?,
         };
         let command = Command {
             claim: self.claim.clone(),

@@ -131,6 +131,7 @@ fn for_step(step: &NextStep) -> Option<ToolCall> {
         | ListEvents
         | ListNewestEvents
         | ListRedactions
+        | RedactSecret { .. }
         | SaveRequest
         | Replay
         | VerifyLog

@@ -30,7 +30,7 @@ const DEFAULT_CHECK_TIMEOUT: Duration = Duration::from_secs(600);
 #[derive(Deserialize, JsonSchema)]
 pub struct DryRun {
     #[serde(default)]
-    dry_run: bool,
+    pub dry_run: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]

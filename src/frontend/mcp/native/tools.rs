@@ -7,7 +7,7 @@ use super::{
     page, read, request, work,
 };
 use crate::{
-    checkout::PlaceOptions,
+    checkout::{PlaceOptions, git::Choices},
     domain::Agent,
     engine::ops::{chain, inbox, task},
     frontend::mcp::{
@@ -105,9 +105,11 @@ fn worker_tools(has_files: bool) -> [Handler; 3] {
         Tool::new(
             "task_submit",
             Access::Append,
-            "Deliver every change in the checkout, committed or not, as a patch.",
+            "Deliver your changes in the checkout, committed or not, as a patch.",
         )
         .takes::<task::Submit>("task claim note")
+        .takes::<Choices>("exclude include")
+        .takes::<request::DryRun>("dry_run")
         .takes::<Dir>("dir")
         .requires("task")
         .describes("claim", "")

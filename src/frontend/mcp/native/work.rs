@@ -6,8 +6,10 @@ use serde::Deserialize;
 use super::{
     files::{attachments, workspace},
     page::{about_task, changed_task},
+    request::DryRun,
 };
 use crate::{
+    checkout::{SubmitOptions, git::Choices},
     domain::{
         Content, TaskStep,
         error::{Code, Error, Result},
@@ -79,6 +81,7 @@ pub fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
     );
     arguments.fill("patch", Content::default());
     let workspace = workspace(call, &mut arguments)?;
+    let (choices, dry_run) = (arguments.take::<Choices>()?, arguments.take::<DryRun>()?.dry_run);
     let op: Submit = arguments.finish()?;
     // A restarted server has forgotten its worktrees, so it cannot tell which checkout holds the
     // work.
@@ -95,10 +98,9 @@ pub fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
             "Give dir: that path, or . for this checkout.",
         ));
     }
-    let (answer, changes) = workspace.submit(call.caller(), op, None)?;
-    changed_task(call, call.client.keep_warnings(answer), |task, text| {
-        outcome::submitted(text, task, &changes)
-    })
+    let how = SubmitOptions { patch: None, choices, dry_run };
+    let submitted = call.client.keep_warnings(workspace.submit(call.caller(), op, how)?);
+    about_task(call, submitted.task.number, |text| outcome::submitted(&submitted, text))
 }
 
 pub fn reply(call: &Call, mut arguments: Arguments) -> Result<String> {
