@@ -58,7 +58,7 @@ pub fn large_repository(report: &mut Report) -> Result<(), String> {
     }
     let [status, submit, apply] = costs.map(|costs| median_ms(&costs));
     report.figure("git status, in 50,000 files", status, "ms");
-    report.at_most("task submit, against that", submit / status, "times", 4.0);
-    report.at_most("task apply, against that", apply / status, "times", 6.0);
+    report.at_most("task submit, against that", submit / status, "times", 3.0);
+    report.at_most("task apply, against that", apply / status, "times", 3.0);
     Ok(())
 }

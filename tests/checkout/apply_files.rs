@@ -138,8 +138,8 @@ fn the_users_settings_change_neither_the_merge_nor_the_message() {
     let (req, wrk) = world.checkouts("seq 1 10 > a");
     req.ok("task create --to-agent wrk --goal Café --done Done");
     wrk.sh(&format!("{EDIT_LAST_LINE}; batonlog task submit 1"));
-    req.sh("git mv a renamed; git commit -qm moved
-        git config merge.renames false; git config i18n.commitEncoding ISO-8859-1
+    req.sh("(echo ours; seq 2 10) > a; git mv a renamed; git commit -qam moved
+        git config merge.renames false; git config merge.default binary; git config i18n.commitEncoding ISO-8859-1
         for event in post-index-change reference-transaction; do
             git config --add hook.mine.event $event
         done

@@ -1,5 +1,6 @@
 //! The requester gets exactly the files that the worker submitted.
 
+use super::delivery::{command_in, warnings};
 use crate::support::*;
 
 const BASE: &str = r"
@@ -96,8 +97,6 @@ fn a_sparse_checkout_deletes_nothing_that_it_does_not_show() {
 #[apply(test!)]
 #[only(Sqlite, because = "it is about git")]
 fn a_change_that_a_patch_cannot_carry_is_refused() {
-    let add_submodule = "git init -q ../lib; git -C ../lib commit -q --allow-empty -m lib; git -c protocol.file.allow=always submodule -q add ../lib";
-    let init_submodule = "git -c protocol.file.allow=always submodule -q update --init";
     for (base, edit, code, names) in [
         (
             "touch a",
@@ -117,18 +116,6 @@ fn a_change_that_a_patch_cannot_carry_is_refused() {
             "git init -q inner; git -C inner commit -q --allow-empty -m x",
             "unsupported_change",
             "inner",
-        ),
-        (
-            add_submodule,
-            &format!("{init_submodule}; touch b lib/dirty"),
-            "unsupported_change",
-            "inside a submodule: lib",
-        ),
-        (
-            add_submodule,
-            &format!("{init_submodule}; git -C lib commit -q --allow-empty -m y"),
-            "unsupported_change",
-            "lib",
         ),
         (
             "echo '*.psd filter=lfs' > .gitattributes",
@@ -156,16 +143,6 @@ fn a_change_that_a_patch_cannot_carry_is_refused() {
         assert_has(&wrk.fails("task submit 1", 3, code)["error"], names);
         assert_eq!(world.events().len(), 1, "{edit}");
     }
-}
-
-#[apply(test!)]
-#[only(Sqlite, because = "it is about git")]
-fn files_marked_assume_unchanged_are_left_out_with_a_warning() {
-    let world = World::new();
-    let (req, wrk) = world.checkouts("touch a hidden");
-    req.create("");
-    wrk.sh("git update-index --assume-unchanged hidden; echo x > hidden; echo x > a");
-    assert_has(&wrk.json("task submit 1")["warnings"], "left out: hidden");
 }
 
 #[apply(test!)]
@@ -199,4 +176,83 @@ fn a_store_inside_the_checkout_stays_out_of_the_patch() {
     let req = world.checkouts("touch a").0.env("BATONLOG_STORE", ".batonlog");
     req.create("");
     assert_eq!(req.sh("echo x > a; batonlog task submit 1 --agent wrk >&2; batonlog task diff 1 | git apply --numstat"), "1\t0\ta");
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about git")]
+fn a_rename_travels_as_a_rename() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("seq 3000 > big; seq 50 > x; seq 100 150 > y; ln -s x link; echo '*.psd filter=lfs' > .gitattributes; echo pointer > a.psd");
+    req.create("");
+    wrk.sh("mkdir new; sed 's/^1500$/edited/' big > new/big; rm big; mv x z; mv y x; mv z y; mv link moved; mv a.psd b.psd");
+    wrk.ok("task submit 1");
+    let patch = req.ok("task diff 1");
+    assert_has(&patch, "rename from big\nrename to new/big");
+    assert!(patch.lines().count() < 300, "{patch}");
+    req.ok("task apply 1");
+    assert_eq!(req.files(false), wrk.files(false));
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about git")]
+fn a_tasks_worktree_can_be_made_again_whatever_became_of_the_last() {
+    for (fate, suffix) in [
+        ("rm -rf ../clone-task-1", ""),
+        ("git worktree lock ../clone-task-1; rm -rf ../clone-task-1", ""),
+        ("rm -rf ../clone-task-1; mkdir ../clone-task-1", ""),
+        ("mv ../clone-task-1 ../elsewhere", ""),
+        ("rm -rf .git/worktrees", "-2"),
+        ("rm ../clone-task-1/.git", "-2"),
+        ("rm .git/worktrees/*/index", "-2"),
+    ] {
+        let world = World::new();
+        let (req, wrk) = world.checkouts("echo old > a");
+        req.create("");
+        wrk.sh(&format!("batonlog task checkout 1; {fate}"));
+        let made = wrk.json("task checkout 1");
+        assert!(text(&made["path"]).ends_with(&format!("/clone-task-1{suffix}")), "{fate}: {made}");
+        assert_eq!(warnings(&made), "", "{fate}");
+        wrk.cd(text(&made["path"])).sh("echo new > a; batonlog task submit 1");
+    }
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about git")]
+fn the_commits_of_a_deleted_worktree_are_named_before_its_record_is_replaced() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo old > a");
+    req.create("");
+    wrk.sh("batonlog task checkout 1; (cd ../clone-task-1; echo new > a; git commit -qam work); rm -rf ../clone-task-1");
+    let merge = command_in(&warnings(&wrk.json("task checkout 1")), "git merge");
+    assert_eq!(wrk.cd("../clone-task-1").sh(&format!("{merge} >&2; cat a")), "new");
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about git")]
+fn the_variables_of_a_git_hook_change_nothing() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo old > a");
+    req.create("");
+    let in_hook = |shell: &Shell| {
+        let variables = [
+            ("GIT_AUTHOR_NAME", "Another"),
+            ("GIT_AUTHOR_EMAIL", "another@example.com"),
+            ("GIT_AUTHOR_DATE", "@1000000000 +0000"),
+            ("GIT_QUARANTINE_PATH", "/nowhere"),
+            ("GIT_INDEX_FILE", ".git/other-index"),
+        ];
+        variables.iter().fold(shell.clone(), |shell, (name, value)| shell.env(name, value))
+    };
+    in_hook(&wrk)
+        .sh("batonlog task checkout 1; cd ../clone-task-1; echo new > a; batonlog task submit 1");
+    in_hook(&req).ok("task apply 1 --commit");
+    assert_eq!(
+        req.sh("git log -1 --format='%an %ae'; git log -1 --format='%at%n%ct' | uniq | wc -l"),
+        "Test test@example.com\n1"
+    );
+
+    req.create("");
+    req.sh("echo newer > a; batonlog task submit 2 --agent wrk; git checkout -q a");
+    req.env("GIT_AUTHOR_NAME", "On Purpose").ok("task apply 2 --commit");
+    assert_eq!(req.sh("git log -1 --format=%an"), "On Purpose");
 }

@@ -5,4 +5,5 @@ mod launch_preflight;
 mod launch_processes;
 mod launch_runners;
 mod launcher;
+mod unsaved_work;
 mod work;
