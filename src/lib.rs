@@ -44,6 +44,7 @@ pub mod fuzz;
 #[path = "../fuzz/targets/mod.rs"]
 mod fuzz;
 mod process;
+mod replacement;
 
 pub use api::{Error, Log, NewTask, Note, Reply, State, Task};
 

@@ -9,7 +9,7 @@ use std::{
 
 use serde::Serialize;
 
-use super::{atomic_file, location::Location};
+use super::location::Location;
 use crate::{
     domain::{
         Agent, Filter,
@@ -17,6 +17,7 @@ use crate::{
         hash, text,
     },
     engine::ops::event_read::Position,
+    replacement,
 };
 
 const MAX_FILE_BYTES: u64 = 64 << 10;
@@ -78,7 +79,7 @@ impl CursorFile {
                 return Err(io::Error::other("it is not a regular file"));
             }
             let content = serde_json::to_vec(&Saved { position, agent: &self.agent })?;
-            atomic_file::replace(&path, ".cursor-", &content)
+            replacement::replace(&path, ".cursor-", &content)
         };
         write().map_err(|cause| Error {
             hint: phrase![

@@ -1,6 +1,5 @@
 //! Sends an operation to the store that the user named.
 
-mod atomic_file;
 mod bulk;
 mod cursor;
 mod dispatch;

@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use super::{atomic_file, dispatch::Client};
+use super::dispatch::Client;
 use crate::{
     domain::{
         ItemId,
@@ -12,6 +12,7 @@ use crate::{
         Answer, Caller, WriteOp,
         result::{Get, Remove, Removed},
     },
+    replacement,
 };
 
 const TEMP_PREFIX: &str = ".copy-";
@@ -89,7 +90,7 @@ impl Client {
             if written.as_ref() == Some(&latest) {
                 return Ok(());
             }
-            atomic_file::replace(&path, TEMP_PREFIX, latest.as_bytes())
+            replacement::replace(&path, TEMP_PREFIX, latest.as_bytes())
                 .map_err(|cause| Error::io(format!("write the copy {}", path.display()), &cause))?;
             written = Some(latest);
         }

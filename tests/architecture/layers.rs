@@ -13,12 +13,13 @@ only!(Sqlite, because = "these tests read source files and open no log");
 /// Each layer, and the layers that it may import besides `domain`.
 const LAYERS: &[(&str, &str)] = &[
     ("domain", ""),
+    ("replacement", ""),
     ("engine::tls", ""),
     ("engine::db", "engine::tls"),
     ("engine::store", "engine::db"),
     ("engine::ops", "engine::store"),
     ("engine::service", "engine::db engine::store engine::ops"),
-    ("client", "engine::tls engine::db engine::ops engine::service"),
+    ("client", "replacement engine::tls engine::db engine::ops engine::service"),
     ("process", ""),
     ("checkout", "engine::ops client process"),
     ("fleet", "engine::ops client process checkout"),
@@ -26,13 +27,13 @@ const LAYERS: &[(&str, &str)] = &[
     ("frontend::mcp", "engine::ops client process checkout frontend::view"),
     ("compat", "engine::ops client frontend::view frontend::mcp"),
     ("frontend::tool_sets", "compat frontend::mcp"),
-    ("frontend::setup", ""),
+    ("frontend::setup", "replacement"),
     (
         "frontend::hub",
         "engine::tls engine::ops engine::service client process compat frontend::view \
          frontend::mcp frontend::tool_sets",
     ),
-    ("frontend::cli", "engine::ops client process checkout fleet compat frontend"),
+    ("frontend::cli", "replacement engine::ops client process checkout fleet compat frontend"),
     ("api", "engine::ops client compat frontend::view"),
 ];
 

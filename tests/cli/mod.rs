@@ -3,6 +3,7 @@
 mod bad_input;
 mod demo;
 mod doctor;
+mod mounted_files;
 mod output;
 mod setup;
 mod text;

@@ -187,12 +187,7 @@ fn with_room<T>(world: &World, room_kib: u64, work: impl FnOnce() -> T) -> T {
 
 /// Runs `test` with a small tmpfs on the store's directory, which only its own processes see.
 fn on_a_small_disk(world: &World, test: impl FnOnce() + Send) {
-    assert_declared(Prerequisite::SmallDisk);
-    fs::create_dir(&world.store).unwrap();
-    on_its_own_thread(|| {
-        assert!(mount_small_disk(&world.store));
-        test();
-    });
+    with_own_mounts(&world.store, test);
 }
 
 fn on_its_own_thread(work: impl FnOnce() + Send) {

@@ -17,7 +17,7 @@ use crate::{
         setup::{self, FileChange, Harness, Invocation, Scope},
         view::{BOLD, DIM, PLAIN, Text, cell},
     },
-    process::find_program,
+    process::{find_program, interrupt},
 };
 
 #[derive(clap::Args)]
@@ -72,10 +72,12 @@ impl Args {
             ScopeOption::User => Scope::User,
             ScopeOption::Project => Scope::Project(Repo::required()?.top),
         };
-        let changes = setup::plan(self.harness, &scope, run.as_ref())?;
+        let mut changes = setup::plan(self.harness, &scope, run.as_ref())?;
         if !self.dry_run {
             changes.iter().try_for_each(FileChange::check_writable)?;
-            changes.iter().try_for_each(FileChange::write)?;
+            // A signal must not leave a file that is written in place half done.
+            let _deferred_signals = interrupt::defer();
+            changes.iter_mut().try_for_each(FileChange::write)?;
         }
         let file = |change: &FileChange| FileReport {
             path: change.path.display().to_string(),

@@ -19,6 +19,7 @@ use crate::{
     engine::ops::transfer::{Covered, Imported},
     frontend::view::{WARN, counted},
     process::interrupt,
+    replacement::Replacement,
 };
 
 const READ_BYTES: usize = 256 << 10;
@@ -216,15 +217,8 @@ fn export_to(session: &Session, path: &Path) -> Result<Covered> {
         interrupt::defer(),
         path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(failed)?,
     );
-    let draft = tempfile::Builder::new()
-        .prefix(".export-")
-        .tempfile_in(path.parent().unwrap_or(&path))
-        .map_err(failed)?;
-    let covered = fill(draft.as_file())?;
-    draft
-        .as_file()
-        .sync_all()
-        .and_then(|()| draft.persist(&path).map_err(io::Error::from))
-        .map_err(failed)?;
+    let replacement = Replacement::begin(&path, ".export-").map_err(failed)?;
+    let covered = fill(replacement.draft())?;
+    replacement.draft().sync_all().and_then(|()| replacement.finish()).map_err(failed)?;
     Ok(covered)
 }

@@ -1,4 +1,4 @@
-//! A change to one file. It is computed first, and then written atomically.
+//! A change to one file. It is computed first, and then written.
 
 use std::{
     fs,
@@ -8,7 +8,10 @@ use std::{
 
 use similar::{Algorithm, ChangeTag, TextDiff};
 
-use crate::domain::error::{Code, Error, Result};
+use crate::{
+    domain::error::{Code, Error, Result},
+    replacement::{Replacement, is_fixed_in_place},
+};
 
 /// Marks a file that setup wrote. If the mark is gone, the user has taken the file over.
 const MARK: &str = "Written by `batonlog setup`";
@@ -38,9 +41,7 @@ impl FileChange {
         let after = match edit(&plain).map_err(|error| error.about(path.display().to_string()))? {
             edited if edited == plain => before.clone(),
             edited if edited.trim().is_empty() && !path.is_symlink() => None,
-            edited if edited.is_empty() && path.extension().is_some_and(|it| it != "toml") => {
-                Some("{}\n".to_owned())
-            }
+            edited if edited.is_empty() => Some(without_settings(&path).to_owned()),
             edited => Some(format!("{bom}{}", with_line_ends_of(text, &edited))),
         };
         Ok(Self { path, holds, before, after, is_user_owned: false })
@@ -53,8 +54,10 @@ impl FileChange {
         wanted: Option<String>,
     ) -> Result<Self> {
         let before = read(&path)?;
-        let is_user_owned = before.as_ref().is_some_and(|text| !text.contains(MARK));
-        let after = match is_user_owned {
+        // An empty file is what is left of one that could not be deleted.
+        let is_empty = before.as_ref().is_some_and(String::is_empty);
+        let is_user_owned = !is_empty && before.as_ref().is_some_and(|text| !text.contains(MARK));
+        let after = match is_user_owned || (is_empty && wanted.is_none()) {
             true => before.clone(),
             false => {
                 wanted.map(|text| with_line_ends_of(before.as_deref().unwrap_or_default(), &text))
@@ -86,14 +89,28 @@ impl FileChange {
 
     /// Fails if the file must change and is read-only. Call it for every file before writing any.
     pub fn check_writable(&self) -> Result<()> {
-        let is_locked = self.path.metadata().is_ok_and(|about| about.permissions().readonly());
-        if is_locked && self.before != self.after {
-            return Err(cannot_edit("it is read-only").about(self.path.display().to_string()));
+        if self.before == self.after {
+            return Ok(());
         }
-        Ok(())
+        let is_mounted_read_only = || {
+            let opened = fs::File::options().write(true).open(&self.path);
+            opened.is_err_and(|cause| cause.kind() == io::ErrorKind::ReadOnlyFilesystem)
+        };
+        let refusal = if self.path.metadata().is_ok_and(|about| about.permissions().readonly()) {
+            cannot_edit("it is read-only")
+        } else if is_mounted_read_only() {
+            Error::new(
+                Code::ReadOnly,
+                "it is mounted read-only",
+                "Nothing was changed. Mount it writable, and run the command again.",
+            )
+        } else {
+            return Ok(());
+        };
+        Err(refusal.about(self.path.display().to_string()))
     }
 
-    pub fn write(&self) -> Result<()> {
+    pub fn write(&mut self) -> Result<()> {
         if self.before == self.after {
             return Ok(());
         }
@@ -107,7 +124,7 @@ impl FileChange {
         }
         let written = match &self.after {
             Some(text) => replace(&self.path, text),
-            None => fs::remove_file(&self.path),
+            None => self.delete_or_empty(),
         };
         written.map_err(|cause| Error::io(format!("write {}", self.path.display()), &cause))?;
         if self.after.is_none()
@@ -118,6 +135,21 @@ impl FileChange {
         }
         Ok(())
     }
+
+    /// A file that is a mount of its own cannot be deleted, so it is left with no settings.
+    fn delete_or_empty(&mut self) -> io::Result<()> {
+        match fs::remove_file(&self.path) {
+            Err(cause) if is_fixed_in_place(&cause) => {
+                replace(&self.path, self.after.insert(without_settings(&self.path).to_owned()))
+            }
+            deleted => deleted,
+        }
+    }
+}
+
+/// The text of a file that has to exist and sets nothing.
+fn without_settings(path: &Path) -> &'static str {
+    if path.extension().is_some_and(|it| it == "json" || it == "jsonc") { "{}\n" } else { "" }
 }
 
 pub(super) fn cannot_edit(why: impl Into<String>) -> Error {
@@ -169,7 +201,7 @@ fn with_line_ends_of(old: &str, new: &str) -> String {
     if lacks_final_newline { out.trim_end_matches(['\r', '\n']).to_owned() } else { out }
 }
 
-/// Replaces a file atomically and keeps its permissions. It follows a symbolic link, since dotfiles
+/// Replaces a file and keeps its permissions. It follows a symbolic link, since dotfiles
 /// are often links.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let target = match path.read_link() {
@@ -178,10 +210,9 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
     };
     let folder = target.parent().ok_or(io::ErrorKind::NotFound)?;
     fs::create_dir_all(folder)?;
-    let mut draft = tempfile::Builder::new().prefix(".batonlog-").tempfile_in(folder)?;
-    if let Ok(about) = target.metadata() {
-        draft.as_file().set_permissions(about.permissions())?;
-    }
-    draft.write_all(text.as_bytes()).and_then(|()| draft.as_file().sync_all())?;
-    draft.persist(&target).map(drop).map_err(io::Error::from)
+    let replacement = Replacement::begin(&target, ".batonlog-")?;
+    let mut draft = replacement.draft();
+    replacement.keep_permissions()?;
+    draft.write_all(text.as_bytes()).and_then(|()| draft.sync_all())?;
+    replacement.finish()
 }
