@@ -60,6 +60,7 @@ impl Client {
 
     pub fn rebuild(&self) -> Result<Covered> {
         match &self.backend {
+            Backend::Local(local) if local.exists()? => local.open_or_create()?.rebuild(),
             Backend::Local(local) => local.reading(Service::rebuild),
             Backend::Remote(remote) => remote.rebuild(),
         }

@@ -108,7 +108,12 @@ impl Client {
     }
 
     pub fn take_notices(&self) -> Vec<Notice> {
-        self.notices.take()
+        // The warning is given once, so it is made only for a caller that will show it.
+        let mount_warning = match &self.backend {
+            Backend::Local(local) => local.mount_warning(),
+            Backend::Remote(_) => None,
+        };
+        mount_warning.map(Notice::Warning).into_iter().chain(self.notices.take()).collect()
     }
 
     /// The time to measure the age of events against.

@@ -110,7 +110,7 @@ impl Client {
             }
             exists => exists.and_then(|_| self.read(&Describe {})),
         };
-        match log.and_then(|log| local.open_or_create()?.check_writable().map(|()| log.reply)) {
+        match log.and_then(|log| local.open_existing()?.check_writable().map(|()| log.reply)) {
             Ok(log) if self.location.directory().is_some() => HealthCheck::ok(
                 "store",
                 format!("{}, SQLite {}", summary(&place, &log), db::Sqlite::version()),

@@ -2,7 +2,7 @@
 //! successful write or by a wait.
 
 use std::{
-    cell::{OnceCell, RefCell},
+    cell::{Cell, OnceCell, RefCell},
     rc::Rc,
 };
 
@@ -17,7 +17,7 @@ use crate::{
         phrase::phrase,
     },
     engine::{
-        db::{Postgres, Sqlite, unsafe_file_system},
+        db::{Postgres, Sqlite},
         ops::{Answer, Caller, Mode, ReadOp, WriteOp},
         service::Progress,
         service::Service,
@@ -29,6 +29,8 @@ pub struct Local {
     service: OnceCell<Service>,
     progress: Option<Rc<Progress>>,
     notices: Rc<RefCell<Vec<Notice>>>,
+    /// Whether the store has been opened for anything but a read.
+    may_have_written: Cell<bool>,
 }
 
 impl Local {
@@ -37,7 +39,19 @@ impl Local {
         progress: Option<Rc<Progress>>,
         notices: Rc<RefCell<Vec<Notice>>>,
     ) -> Self {
-        Self { location, service: OnceCell::new(), progress, notices }
+        Self {
+            location,
+            service: OnceCell::new(),
+            progress,
+            notices,
+            may_have_written: Cell::new(false),
+        }
+    }
+
+    /// A warning if the store is written over an unsafe mount. A process that only reads does not
+    /// pay for the check.
+    pub fn mount_warning(&self) -> Option<String> {
+        self.may_have_written.get().then(|| self.location.mount_warning()).flatten()
     }
 
     pub fn read<O: ReadOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
@@ -65,6 +79,7 @@ impl Local {
         change: impl Fn(&Service) -> Result<T>,
     ) -> Result<T> {
         if let Some(service) = self.try_open()? {
+            self.may_have_written.set(true);
             return change(service);
         }
         // Try the change on an empty log in memory first, so that a refused write leaves no store
@@ -82,6 +97,7 @@ impl Local {
     }
 
     pub fn open_or_create(&self) -> Result<&Service> {
+        self.may_have_written.set(true);
         self.try_open()?.map_or_else(|| self.create(), Ok)
     }
 
@@ -106,12 +122,7 @@ impl Local {
         let (dir, mut notices) = (&self.location.dir, self.notices.borrow_mut());
         let is_new = match &self.location.address {
             Address::Postgres(url) => Postgres::create(url)?,
-            _ => {
-                if let Some(found) = unsafe_file_system(dir) {
-                    notices.push(Notice::Warning(format!("{found}. {}", found.remedy())));
-                }
-                Sqlite::create(dir)?
-            }
+            _ => Sqlite::create(dir)?,
         };
         if is_new {
             notices.push(Notice::Created(self.location.name()));

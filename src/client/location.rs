@@ -4,7 +4,10 @@ use std::{
     env,
     ffi::OsStr,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use super::remote::{Endpoint, HttpSettings, HubUrl, Transport, read_token};
@@ -13,7 +16,7 @@ use crate::{
         error::{Error, Result},
         hash,
     },
-    engine::db::PostgresUrl,
+    engine::db::{PostgresUrl, unsafe_file_system},
 };
 
 #[derive(Clone)]
@@ -29,6 +32,8 @@ pub struct Location {
     pub allows_plain_http: bool,
     /// A directory that holds one of these logs and no store is refused until the log is imported.
     pub foreign_logs: &'static [ForeignLog],
+    /// Shared by all clones, so that a server with a client for each call warns only once.
+    is_mount_checked: Arc<AtomicBool>,
 }
 
 /// Another tool's log.
@@ -130,6 +135,17 @@ impl Location {
         matches!(self.address, Address::Dir).then_some(&self.dir)
     }
 
+    /// A warning if the store is on a mount where it can be corrupted. Only the first call looks.
+    pub(super) fn mount_warning(&self) -> Option<String> {
+        let dir = self.directory().filter(|_| !self.is_mount_checked.swap(true, Relaxed))?;
+        unsafe_file_system(dir).map(|found| format!("{found}. {}", found.remedy()))
+    }
+
+    /// For a process whose parent has already given any warning about the store's mount.
+    pub fn skip_mount_warning(&self) {
+        self.is_mount_checked.store(true, Relaxed);
+    }
+
     pub fn is_hub(&self) -> bool {
         matches!(self.address, Address::Hub(_) | Address::Hosted(..))
     }
@@ -172,6 +188,7 @@ impl Location {
             token_file: None,
             allows_plain_http: false,
             foreign_logs: &[],
+            is_mount_checked: Arc::default(),
         }
     }
 

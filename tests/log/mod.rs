@@ -6,3 +6,4 @@ mod redact;
 mod replay;
 mod sqlite_store;
 mod transfer;
+mod unsafe_mounts;

@@ -5,6 +5,8 @@
 
 use std::{fmt, path::Path};
 
+use super::sqlite::DATABASE_FILE;
+
 const NETWORK: &[&str] = &[
     "nfs",
     "nfs4",
@@ -25,6 +27,10 @@ const NETWORK: &[&str] = &[
     "s3fs",
     "gcsfuse",
     "juicefs",
+    "ceph-fuse",
+    "gvfsd-fuse",
+    "gfs2",
+    "ocfs2",
 ];
 const SHARED_WITH_HOST: &[&str] = &[
     "9p",
@@ -47,7 +53,8 @@ pub struct UnsafeFileSystem {
 
 impl UnsafeFileSystem {
     pub fn remedy(&self) -> &'static str {
-        "Keep the store on a local disk, with --store or BATONLOG_STORE."
+        "Keep the store on a local disk, with --store or BATONLOG_STORE. \
+         To share it with another machine or a container, serve it as a hub."
     }
 
     fn of(kind: String) -> Option<Self> {
@@ -74,10 +81,11 @@ pub fn unsafe_file_system(dir: &Path) -> Option<UnsafeFileSystem> {
     UnsafeFileSystem::of(file_system(dir)?)
 }
 
-/// The type of the file system that holds `dir`, or that would once it is created. `None` if that
-/// cannot be determined.
+/// The type of the file system that holds the database of the store `dir`, or that would once it is
+/// created. `None` if that cannot be determined.
 pub fn file_system(dir: &Path) -> Option<String> {
-    let existing = dir.ancestors().find_map(|dir| dir.canonicalize().ok())?;
+    // The database may be a link or a mount of its own, on another file system than `dir`.
+    let existing = dir.join(DATABASE_FILE).ancestors().find_map(|path| path.canonicalize().ok())?;
     let mounts = std::fs::read("/proc/self/mounts").ok()?;
     mounted_type(&String::from_utf8_lossy(&mounts), &existing)
 }

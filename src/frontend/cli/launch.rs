@@ -168,6 +168,7 @@ impl Work {
             self.worktrees.clone().unwrap_or_else(|| session.client.location().worktrees_dir());
         let worktrees = Worktrees::new(repo, &dir)?;
         if let Some((number, claim)) = job {
+            session.client.location().skip_mount_warning();
             return show(session, worktrees.attempt(&launcher, number, claim)?.into(), true);
         }
         if let Some(grant) = session.client.grant()? {

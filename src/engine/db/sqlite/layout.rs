@@ -1,5 +1,5 @@
 //! The names of a store's database files.
 
-pub(super) const DATABASE_FILE: &str = "batonlog.sqlite3";
+pub const DATABASE_FILE: &str = "batonlog.sqlite3";
 
 pub(super) const WAL_FILE: &str = "batonlog.sqlite3-wal";

@@ -16,13 +16,14 @@ use rusqlite::{
     types::{Assign, ValueRef},
 };
 
+pub(super) use self::layout::DATABASE_FILE;
 use self::{
     explain::{explain, kept_locked, read_only},
     files::{
         Stamp, connect, create_private_dir, enable_wal_and_close, flush_dirs, initialise,
         put_database,
     },
-    layout::{DATABASE_FILE, WAL_FILE},
+    layout::WAL_FILE,
 };
 use super::{
     clock::machine_time,
