@@ -41,12 +41,21 @@ impl CursorFile {
 
     /// There is one file for each store, agent and filter. Otherwise a watch with a narrow filter
     /// would move the cursor past events that a wider watch has not seen.
-    pub fn default_path(location: &Location, agent: Option<&Agent>, filter: &Filter) -> PathBuf {
-        let identity = format!("{}\n{}", agent.map_or("", |agent| agent), filter.identity());
-        location
-            .dir
-            .join("cursors")
-            .join(format!("{}.json", &hash::sha256(identity.as_bytes())[..32]))
+    pub fn in_store(location: &Location, agent: Option<Agent>, filter: &Filter) -> Self {
+        let identity = format!("{}\n{}", agent.as_deref().unwrap_or_default(), filter.identity());
+        let name = format!("{:.32}.json", hash::sha256(identity.as_bytes()));
+        Self::at(location.dir.join("cursors").join(name), agent)
+    }
+
+    /// A file beside this one, for the watches that run `command`.
+    pub fn for_command(&self, command: &str) -> Self {
+        let extension = format!("{:.16}.json", hash::sha256(command.as_bytes()));
+        Self::at(self.path.with_extension(extension), self.agent.clone())
+    }
+
+    /// A failure is ignored, since a file that is left only repeats events.
+    pub fn remove(&self) {
+        let _ = fs::remove_file(&self.path);
     }
 
     /// Returns `Ok(None)` if there is no file, and the reason as the error if the file cannot be
@@ -68,7 +77,7 @@ impl CursorFile {
         }
     }
 
-    /// Replaces the file atomically. It is not flushed to disk, since losing this write only
+    /// Replaces the file. It is not flushed to disk, since losing this write only
     /// repeats events.
     pub fn save(&self, position: &Position) -> Result<()> {
         let write = || {

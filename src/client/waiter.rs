@@ -36,6 +36,8 @@ pub struct Waiter<'a> {
     has_connected: bool,
     /// Called between attempts. If it returns an error, the wait ends with that error.
     pub still_wanted: Box<dyn Fn() -> Result<()> + 'a>,
+    /// Called between attempts. Once it returns false, the waiter no longer counts as listening.
+    pub still_listening: Option<Box<dyn Fn() -> bool + 'a>>,
 }
 
 enum ChangeSource<'a> {
@@ -63,7 +65,13 @@ impl Client {
                 ChangeSource::Hub(Box::new(ChangeStream::new(remote, listener == Some(own))))
             }
         };
-        Ok(Waiter { source, client: self, has_connected: false, still_wanted: Box::new(|| Ok(())) })
+        Ok(Waiter {
+            source,
+            client: self,
+            has_connected: false,
+            still_wanted: Box::new(|| Ok(())),
+            still_listening: None,
+        })
     }
 
     /// Builds the request that polls for what happens to a task from now on.
@@ -120,6 +128,12 @@ impl Waiter<'_> {
             loop {
                 if has_passed(deadline) {
                     return Ok(outcome);
+                }
+                if self.still_listening.take_if(|is_listening| !is_listening()).is_some() {
+                    match &mut self.source {
+                        ChangeSource::Log(changes) => changes.stop_listening(),
+                        ChangeSource::Hub(stream) => stream.stop_listening(),
+                    }
                 }
                 let changed = match &mut self.source {
                     ChangeSource::Log(changes) => changes.wait(deadline)?,

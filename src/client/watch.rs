@@ -36,6 +36,11 @@ pub struct Watch<'a> {
     waiter: Waiter<'a>,
     tail: Tail,
     file: Option<CursorFile>,
+    /// Whether `file` is the store's, which every watch with this agent and filter resumes from.
+    shares_cursor: bool,
+    /// Where a watch that runs a command saves its position after leaving the shared cursor. The
+    /// next watch with that command resumes from there, so the command gets no event twice.
+    command_file: Option<CursorFile>,
     /// The position that was last written to `file`.
     saved: Option<Position>,
 }
@@ -54,16 +59,31 @@ impl<'a> Watch<'a> {
             waiter,
             tail: Tail { filter, position: Position::default(), limit },
             file: None,
+            shares_cursor: false,
+            command_file: None,
             saved: None,
         }
     }
 
-    /// Saves the position in `path`, or by default in the store's own file for this agent and
-    /// filter.
-    pub fn save_cursor_in(&mut self, path: Option<PathBuf>, agent: Option<Agent>) {
-        let default =
-            || CursorFile::default_path(self.client.location(), agent.as_ref(), &self.tail.filter);
-        self.file = Some(CursorFile::at(path.unwrap_or_else(default), agent));
+    pub fn save_cursor_in(&mut self, path: PathBuf, agent: Option<Agent>) {
+        self.file = Some(CursorFile::at(path, agent));
+    }
+
+    /// Saves the position in the store's own file for this agent and filter. `command` is what the
+    /// watch runs for each batch, if anything.
+    pub fn save_cursor_in_store(&mut self, agent: Option<Agent>, command: Option<&str>) {
+        let file = CursorFile::in_store(self.client.location(), agent, &self.tail.filter);
+        self.command_file = command.map(|command| file.for_command(command));
+        (self.file, self.shares_cursor) = (Some(file), true);
+    }
+
+    pub fn shares_cursor(&self) -> bool {
+        self.shares_cursor
+    }
+
+    /// Stops moving the shared cursor, so that the next watch sees the events from here on too.
+    pub fn leave_shared_cursor(&mut self) {
+        (self.file, self.shares_cursor, self.saved) = (self.command_file.take(), false, None);
     }
 
     /// Finds the starting position and saves it at once. A later watch then sees every event from
@@ -107,7 +127,10 @@ impl<'a> Watch<'a> {
     /// Advances to `position`. Call it once the batch has been written out.
     pub fn shown(&mut self, position: Position) -> Result<()> {
         self.tail.position = position;
-        self.save_position()
+        self.save_position()?;
+        // The shared cursor has now overtaken the position that this watch may have resumed from.
+        self.command_file.iter().for_each(CursorFile::remove);
+        Ok(())
     }
 
     fn save_position(&mut self) -> Result<()> {
@@ -123,7 +146,8 @@ impl<'a> Watch<'a> {
     /// The saved position, if any. An unusable file gives the log's start, because repeating events
     /// is safer than skipping them.
     fn saved_position(&self) -> Result<Option<Position>> {
-        let Some(file) = &self.file else { return Ok(None) };
+        let command_file = self.command_file.as_ref().filter(|file| file.path.exists());
+        let Some(file) = command_file.or(self.file.as_ref()) else { return Ok(None) };
         let reason = match file.load() {
             Ok(None) => return Ok(None),
             Ok(Some(position)) => match self.checked(position) {

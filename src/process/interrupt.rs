@@ -42,13 +42,7 @@ pub fn install() {
 pub fn install_for_supervisor() {
     #[cfg(unix)]
     {
-        // SAFETY: all zeroes are a valid `sigaction`, and with no new action this only reads.
-        let is_ignored = unsafe {
-            let mut action: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action);
-            action.sa_sigaction == libc::SIG_IGN
-        };
-        if !is_ignored {
+        if !ignores_hang_ups() {
             // A terminal and its shell may each send SIGHUP, so a second one does not force an
             // exit.
             let _ = flag::register_conditional_shutdown(
@@ -60,6 +54,19 @@ pub fn install_for_supervisor() {
         }
         let _ = flag::register(consts::SIGTSTP, Arc::default());
     }
+}
+
+/// Whether this process runs under `nohup`, and so is meant to outlive whatever started it.
+pub fn ignores_hang_ups() -> bool {
+    #[cfg(unix)]
+    // SAFETY: all zeroes are a valid `sigaction`, and with no new action this only reads.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+    #[cfg(not(unix))]
+    false
 }
 
 pub fn defer() -> Deferred {

@@ -1,5 +1,6 @@
 //! Child processes and signals.
 
+mod ancestors;
 mod bounded_output;
 mod browser;
 mod environment;
@@ -12,6 +13,7 @@ mod supervise;
 mod variables;
 
 pub use self::{
+    ancestors::Ancestors,
     bounded_output::BoundedOutput,
     browser::open_in_browser,
     environment::hide_variables,

@@ -57,6 +57,19 @@ impl Shell {
         command
     }
 
+    /// Like `program`, with hang-ups ignored (as by `nohup`) or not.
+    pub fn program_with_hang_ups(&self, program: &str, action: libc::sighandler_t) -> Command {
+        let mut command = self.program(program);
+        // SAFETY: `signal` may be called between fork and exec.
+        unsafe {
+            command.pre_exec(move || {
+                libc::signal(libc::SIGHUP, action);
+                Ok(())
+            });
+        }
+        command
+    }
+
     /// Starts `batonlog` with the words of `line`, split as a shell would.
     pub fn spawn(&self, line: &str) -> Running {
         let child = self.program(BINARY).args(shlex::split(line).unwrap()).spawn().unwrap();
@@ -65,14 +78,7 @@ impl Shell {
 
     /// Like `spawn`, with hang-ups ignored (as by `nohup`) or not, however the tests were started.
     pub fn spawn_with_hang_ups(&self, line: &str, action: libc::sighandler_t) -> Running {
-        let mut command = self.program(BINARY);
-        // SAFETY: `signal` may be called between fork and exec.
-        unsafe {
-            command.pre_exec(move || {
-                libc::signal(libc::SIGHUP, action);
-                Ok(())
-            });
-        }
+        let mut command = self.program_with_hang_ups(BINARY, action);
         let child = command.args(shlex::split(line).unwrap()).spawn().unwrap();
         Running { line: line.to_owned(), child }
     }

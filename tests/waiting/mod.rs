@@ -1,5 +1,6 @@
 //! Waiting for news, and seeing who is waiting.
 
 mod hooks;
+mod orphans;
 mod presence;
 mod watch;

@@ -63,6 +63,13 @@ impl<'a> ChangeStream<'a> {
         Ok(())
     }
 
+    /// Closes a stream that counts as listening. The next wait opens one that does not.
+    pub fn stop_listening(&mut self) {
+        if std::mem::take(&mut self.listens) {
+            self.signals = None;
+        }
+    }
+
     /// Waits for a change for up to `LONGEST_SLEEP`, and not past `until`. Returns true if the log
     /// may have grown.
     pub fn wait(&mut self, until: Option<Instant>) -> Result<bool> {

@@ -19,6 +19,7 @@ pub struct Changes<'a> {
     service: &'a Service,
     subscription: Box<dyn Subscription + 'a>,
     presence_guard: Box<dyn PresenceGuard + 'a>,
+    listener: Option<Agent>,
     seen_seq: u64,
     /// The next lease's deadline, at which the log must be checked even if nothing was written.
     next_deadline: Option<Instant>,
@@ -32,8 +33,14 @@ impl<'a> Changes<'a> {
         if let Some(agent) = listener {
             presence_guard.take(agent);
         }
-        let mut changes =
-            Self { service, subscription, presence_guard, seen_seq: 0, next_deadline: None };
+        let mut changes = Self {
+            service,
+            subscription,
+            presence_guard,
+            listener: listener.cloned(),
+            seen_seq: 0,
+            next_deadline: None,
+        };
         changes.refresh()?;
         Ok(changes)
     }
@@ -47,6 +54,13 @@ impl<'a> Changes<'a> {
         self.presence_guard.heartbeat();
         self.subscription.wait(longest)?;
         self.refresh()
+    }
+
+    /// Keeps waiting, but no longer counts the listener as present.
+    pub fn stop_listening(&mut self) {
+        if let Some(agent) = self.listener.take() {
+            self.presence_guard.leave(&agent);
+        }
     }
 
     pub fn seen_seq(&self) -> u64 {

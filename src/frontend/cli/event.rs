@@ -8,6 +8,7 @@ use super::{
     exit::Exit,
     filters::Filters,
     input::{self, ClaimOption, Metadata, OrEmpty, Timeout, given, text_option},
+    orphan::OrphanCheck,
     session::Session,
     watch,
 };
@@ -221,14 +222,11 @@ impl List {
 
 impl Wait {
     fn run(self, session: &Session) -> Result<Exit> {
-        let filter = self.filters.filter(session);
+        let (orphan, filter) = (OrphanCheck::start(), self.filters.filter(session));
         let listener = session.named_agent()?.filter(|me| filter.to_agent.contains(me));
-        let mut watch = Watch::new(
-            &session.client,
-            session.waiter(listener.as_ref())?,
-            filter,
-            self.filters.limit.size,
-        );
+        let mut waiter = session.waiter(listener.as_ref())?;
+        orphan.limit_listening(&mut waiter);
+        let mut watch = Watch::new(&session.client, waiter, filter, self.filters.limit.size);
         watch.begin(
             given(self.filters.since_event_id).map_or(WatchStart::Beginning, WatchStart::After),
         )?;

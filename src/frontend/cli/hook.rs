@@ -140,15 +140,12 @@ fn could_be_here(task: &TaskRecord) -> bool {
 /// Makes a waiter that stops when the harness exits. The harness sends no notice, so watch for a
 /// closed pipe or a new parent process.
 fn waiter<'a>(session: &'a Session, agent: &Agent) -> Result<crate::client::Waiter<'a>> {
+    let ancestors = process::Ancestors::now();
     let mut waiter = session.client.waiter(Some(agent))?;
-    #[cfg(unix)]
-    {
-        let parent = rustix::process::getppid();
-        waiter.still_wanted = Box::new(move || match rustix::process::getppid() == parent {
-            true => output::check_reader(),
-            false => Err(Error::interrupted()),
-        });
-    }
+    waiter.still_wanted = Box::new(move || match ancestors.has_parent_exited() {
+        true => Err(Error::interrupted()),
+        false => output::check_reader(),
+    });
     Ok(waiter)
 }
 

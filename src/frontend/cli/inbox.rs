@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::{
     exit::Exit,
     input::{Limit, Timeout},
+    orphan::OrphanCheck,
     output,
     session::Session,
 };
@@ -50,13 +51,24 @@ impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let op = Read { agent: session.agent()?, since: self.since, limit: self.limit.size };
         let waits = self.wait || self.timeout.after.is_some();
-        let answer = if waits {
-            session.waiter(Some(&op.agent))?.for_news(&op, self.timeout.after)?
+        let orphan = waits.then(OrphanCheck::start);
+        let answer = if let Some(orphan) = &orphan {
+            let mut waiter = session.waiter(Some(&op.agent))?;
+            orphan.limit_listening(&mut waiter);
+            waiter.for_news(&op, self.timeout.after)?
         } else {
             session.client.read(&op)?
         };
         let timed_out = waits.then_some(!answer.reply.has_news());
-        let shown_messages = answer.reply.message_span();
+        let mut shown_messages = answer.reply.message_span();
+        if self.mark_read
+            && orphan.is_some_and(|it| it.is_orphan())
+            && shown_messages.take().is_some()
+        {
+            session.warn(
+                "the session that started this command has ended, so the messages stay unread",
+            );
+        }
         let shown = answer.map(|inbox| InboxReply { inbox, timed_out });
         let written = session.deliver(shown, output::json, |shown, text| {
             view(text, &shown.inbox, &op.agent, self.mark_read)

@@ -19,6 +19,7 @@ mod launch;
 mod man;
 mod mcp;
 mod mistakes;
+mod orphan;
 mod output;
 mod progress;
 mod proof;

@@ -123,6 +123,19 @@ pub fn check_reader() -> Result<()> {
     Ok(())
 }
 
+/// Whether stdout is a pipe or a socket, whose reader `check_reader` can watch.
+pub fn is_pipe() -> bool {
+    #[cfg(unix)]
+    {
+        use rustix::fs::{FileType, fstat};
+        fstat(io::stdout()).is_ok_and(|about| {
+            matches!(FileType::from_raw_mode(about.st_mode), FileType::Fifo | FileType::Socket)
+        })
+    }
+    #[cfg(not(unix))]
+    false
+}
+
 /// Ignores a closed pipe. Use it for output whose reader may stop early, as `head` does, with no
 /// harm.
 pub fn unless_unread(written: Result<()>) -> Result<()> {

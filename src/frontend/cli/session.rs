@@ -9,6 +9,7 @@ use super::{
     environment::{login_name, parsed_variable, variable},
     exit::Exit,
     input::{self, OrEmpty, Waiting},
+    orphan::OrphanCheck,
     output,
     progress::Bar,
 };
@@ -184,8 +185,10 @@ impl Session {
         if !waiting.is_wanted() {
             return self.write(op);
         }
-        let caller = self.caller()?;
+        let (orphan, caller) = (OrphanCheck::start(), self.caller()?);
         let mut waiter = self.waiter(listens.then_some(&caller.agent))?;
+        waiter.still_wanted =
+            Box::new(|| output::check_reader().and_then(|()| orphan.check_can_take_work()));
         waiter.for_claim(&caller, op, waiting.timeout.after)
     }
 

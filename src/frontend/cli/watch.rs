@@ -8,6 +8,7 @@ use super::{
     exit::Exit,
     filters::Filters,
     input::{self, Timeout},
+    orphan::OrphanCheck,
     output,
     session::Session,
 };
@@ -74,6 +75,7 @@ struct WatchReply {
 impl Args {
     pub fn run(mut self, session: &Session) -> Result<Exit> {
         self.check()?;
+        let orphan = OrphanCheck::start();
         self.follow |= self.exec.is_some();
         // A reader's token has no useful inbox, so it watches everything unless an agent is named.
         let is_reader = session.client.grant()?.is_some_and(|grant| grant.role == Role::Reader);
@@ -85,12 +87,17 @@ impl Args {
         filter.exclude_from_agent.extend(owner.clone());
         let includes_own_inbox =
             |me: &Agent| filter.to_agent.is_empty() || filter.to_agent.contains(me);
-        let waiter = session.waiter(named.as_ref().filter(|me| includes_own_inbox(me)))?;
+        let mut waiter = session.waiter(named.as_ref().filter(|me| includes_own_inbox(me)))?;
+        if self.exec.is_none() {
+            orphan.limit_listening(&mut waiter);
+        }
 
         let start = self.start(named.is_some());
         let mut watch = Watch::new(&session.client, waiter, filter, self.filters.limit.size);
-        if self.state_file.as_ref().is_none_or(|path| !path.is_empty()) {
-            watch.save_cursor_in(self.state_file.as_ref().map(Into::into), named);
+        match &self.state_file {
+            None => watch.save_cursor_in_store(named, self.exec.as_deref()),
+            Some(path) if path.is_empty() => {}
+            Some(path) => watch.save_cursor_in(path.into(), named),
         }
         watch.begin(start)?;
         session.tell_notices();
@@ -99,6 +106,13 @@ impl Args {
         let mut printed = false;
         loop {
             let batch = watch.next(timeout)?;
+            if watch.shares_cursor() && orphan.is_orphan() {
+                watch.leave_shared_cursor();
+                session.warn(
+                    "the session that started this watch has ended, so the next watch will show \
+                     these events too; give a detached watch a --state-file of its own",
+                );
+            }
             let (position, timed_out) =
                 (batch.reply.position.clone(), batch.reply.events.count == 0);
             if session.json || !(timed_out && printed) {
