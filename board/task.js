@@ -54,6 +54,8 @@ export function taskView({ file, request_seq, position }, context) {
       "div.standing",
       { class: diagnosis.stuck && "is-stuck" },
       stateBadge(task.state),
+      task.unchecked &&
+        h("span.badge.alarm", { title: "batonlog did not merge the patch" }, "unchecked"),
       h("p", null, diagnosis.stuck && h("strong", null, "Stuck. "), diagnosis.explanation),
       context.mayAct && taskActions(file, context.grant),
     ),

@@ -51,6 +51,7 @@ function entry({ seq, effect, detail, from_agent, body, redacted, created_at }) 
       agentName(from_agent),
       ` ${what}`,
       detail.forced && [" ", h("span.badge.alarm", null, "forced")],
+      detail.unchecked && [" ", h("span.badge.alarm", null, "unchecked")],
     ),
     h(
       "p.note",

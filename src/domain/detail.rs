@@ -91,6 +91,9 @@ pub struct Detail {
     /// The commit that applying the patch made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<CommitId>,
+    /// Present if the writer only said that the patch was applied, and batonlog did not merge it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unchecked: bool,
     /// Present if the rules would have refused the event without `--force`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub forced: bool,
@@ -106,6 +109,9 @@ pub struct Detail {
     /// Present if the event was imported from another tool. It keeps its original id and time.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub imported: bool,
+    /// How far the writer's clock was behind `created_at`, if that was more than a minute.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clock_behind_ms: Option<i64>,
     /// Each of `artifact_ids`, with its digest.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub artifacts: Vec<Attached>,

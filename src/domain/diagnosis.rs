@@ -5,10 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     criteria,
-    diagnosis_facts::{DiagnosisFacts, Reason, facts_of},
+    diagnosis_facts::{DiagnosisFacts, Reason, Timing, facts_of},
     diagnosis_text::explain,
     json::if_understood,
-    lease::Clock,
     names::Agent,
     next_step::{Fence, NextStep, TaskStep},
     task::{State, Task},
@@ -62,17 +61,17 @@ impl Diagnosis {
 pub fn diagnose(
     task: &Task,
     needs: &[Task],
-    clock: Clock,
+    timing: Timing,
     listeners: Option<&[Agent]>,
 ) -> Diagnosis {
     let DiagnosisFacts { reason, since, for_ms, turn, listening, stuck } =
-        facts_of(task, clock, listeners);
+        facts_of(task, timing, listeners);
     let unmet: Vec<_> = needs.iter().filter(|need| !need.state.is_done()).collect();
     let next_step = next_step(task, &unmet, reason);
     // If nobody is listening, anybody may take the next step, which is to paste the hand-off line.
     let next_agent =
         turn.clone().filter(|turn| !turn.is_everyone() && reason != Reason::NobodyListening);
-    let explanation = explain(task, &unmet, reason, &short_duration(for_ms), clock, listening);
+    let explanation = explain(task, &unmet, reason, &short_duration(for_ms), timing, listening);
     Diagnosis {
         reason,
         explanation,

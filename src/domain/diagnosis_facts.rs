@@ -2,9 +2,9 @@
 //! is stuck.
 
 use super::{
+    clock::Clock,
     effect::Effect,
     kind::Kind,
-    lease::Clock,
     names::Agent,
     offer::OfferedTo,
     string_enum::string_enum,
@@ -34,11 +34,20 @@ string_enum! {
     }
 }
 
+/// The times that a task's diagnosis rests on.
+#[derive(Debug, Clone, Copy)]
+pub struct Timing {
+    pub clock: Clock,
+    /// When the task last moved, by the machine's clock. `None` if the log has only a time in the
+    /// future for that. The task then counts as having waited too long, so that it is not hidden.
+    pub moved_at: Option<Timestamp>,
+}
+
 /// A sort key that puts first the stuck task that most needs a person, or `None` if `task` is not
 /// stuck. This is much cheaper than `diagnose`.
 pub fn urgency(
     task: &Task,
-    clock: Clock,
+    timing: Timing,
     listeners: Option<&[Agent]>,
 ) -> Option<(usize, Timestamp)> {
     use Reason::*;
@@ -52,7 +61,7 @@ pub fn urgency(
         AwaitingReview,
         Answered,
     ];
-    let DiagnosisFacts { reason, since, stuck, .. } = facts_of(task, clock, listeners);
+    let DiagnosisFacts { reason, since, stuck, .. } = facts_of(task, timing, listeners);
     stuck.then(|| (MOST_URGENT_FIRST.iter().take_while(|first| **first != reason).count(), since))
 }
 
@@ -71,13 +80,15 @@ pub(super) struct DiagnosisFacts {
     pub stuck: bool,
 }
 
-pub(super) fn facts_of(task: &Task, clock: Clock, listeners: Option<&[Agent]>) -> DiagnosisFacts {
+pub(super) fn facts_of(task: &Task, timing: Timing, listeners: Option<&[Agent]>) -> DiagnosisFacts {
+    let clock = timing.clock;
     let reason = reason(task, clock, listeners);
     let since = match (reason, task.lease()) {
-        (Reason::LeaseExpired, Some(lease)) => lease.expires_at.min(clock.now),
-        _ => task.moved_at,
+        (Reason::LeaseExpired, Some(lease)) => Some(lease.ends_at(clock).min(clock.machine())),
+        _ => timing.moved_at,
     };
-    let for_ms = clock.now.ms_since(since).max(0);
+    let age_ms = since.map(|since| clock.machine().ms_since(since).max(0));
+    let is_older_than = |limit_ms| age_ms.is_none_or(|age_ms| age_ms > limit_ms);
     let turn = match reason {
         Reason::Queued | Reason::NobodyListening | Reason::Unclaimed => {
             Some(addressee_or_everyone(task))
@@ -98,10 +109,13 @@ pub(super) fn facts_of(task: &Task, clock: Clock, listeners: Option<&[Agent]>) -
     let listening =
         turn.as_ref().zip(listeners).is_some_and(|(turn, all)| is_listening(task, turn, all));
     let stuck = match reason {
-        Reason::WaitingOnNeeds | Reason::Queued | Reason::InProgress | Reason::Finished => false,
+        Reason::WaitingOnNeeds | Reason::Queued | Reason::Finished => false,
+        Reason::InProgress => task
+            .lease()
+            .is_some_and(|lease| lease.is_frozen(clock) && is_older_than(lease.lease_ms)),
         Reason::Rejected => !task.was_rejected_by_requester(),
         Reason::Unclaimed | Reason::AwaitingReview | Reason::Answered => {
-            (listeners.is_some() && !listening) || for_ms > STUCK_AFTER_MS
+            (listeners.is_some() && !listening) || is_older_than(STUCK_AFTER_MS)
         }
         Reason::NeedCannotBeMet
         | Reason::NobodyListening
@@ -110,6 +124,7 @@ pub(super) fn facts_of(task: &Task, clock: Clock, listeners: Option<&[Agent]>) -
         | Reason::Failed
         | Reason::AttemptsExhausted => true,
     };
+    let (since, for_ms) = (since.unwrap_or(task.moved_at), age_ms.unwrap_or(0));
     DiagnosisFacts { reason, since, for_ms, turn, listening, stuck }
 }
 

@@ -1,7 +1,10 @@
 //! The sentences that explain a diagnosis.
 
 use super::{
-    diagnosis_facts::Reason, effect::Effect, lease::Clock, task::Task, time::short_duration,
+    diagnosis_facts::{Reason, Timing},
+    effect::Effect,
+    task::Task,
+    time::short_duration,
 };
 
 /// `unmet` are the task's needs that are not done, and `age` is how long `reason` has applied.
@@ -10,7 +13,7 @@ pub(super) fn explain(
     unmet: &[&Task],
     reason: Reason,
     age: &str,
-    clock: Clock,
+    Timing { clock, moved_at }: Timing,
     listening: bool,
 ) -> String {
     let Task { requester, attempt, max_attempts, state, .. } = task;
@@ -25,7 +28,7 @@ pub(super) fn explain(
     let unmet: Vec<_> =
         unmet.iter().map(|need| format!("task {} ({})", need.number, need.state)).collect();
     let unmet = unmet.join(", ");
-    match (reason, task.named_addressee()) {
+    let sentences = match (reason, task.named_addressee()) {
         (Reason::WaitingOnNeeds, _) => format!("It has waited {age} for {unmet}."),
         (Reason::NeedCannotBeMet, _) => format!(
             "It needs {unmet}, and has been unable to open for {age}. \
@@ -87,5 +90,14 @@ pub(super) fn explain(
             format!("It failed {age} ago, and is in no inbox.")
         }
         (Reason::Finished, _) => format!("It was {state} {age} ago. Nothing is left to do."),
-    }
+    };
+    let has_frozen_lease = task.lease().is_some_and(|lease| lease.is_frozen(clock));
+    let caveat = match moved_at {
+        _ if has_frozen_lease => {
+            " The lease was written under a clock that was ahead, and runs only from the next write."
+        }
+        None => " It last moved under a clock that was ahead, so its true age is unknown.",
+        Some(_) => "",
+    };
+    sentences + caveat
 }

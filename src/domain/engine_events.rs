@@ -2,10 +2,10 @@
 
 use super::error::Result;
 use super::{
+    clock::Clock,
     drafts::{draft, state_after_loss},
     effect::Effect,
     event::Draft,
-    lease::Clock,
     names::Agent,
     needs,
     task::{State, Task},

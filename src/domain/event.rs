@@ -148,6 +148,15 @@ impl Event {
         Ok(detail)
     }
 
+    /// Whether this event closed a task as applied although batonlog did not merge the patch.
+    ///
+    /// An older batonlog did not record `unchecked`. Its own merges are never imported and are
+    /// always acks, so any other event of its writing is known to be unchecked too.
+    pub fn is_unchecked_apply(&self, detail: &Detail) -> bool {
+        self.known_effect() == Some(Effect::Applied)
+            && (detail.unchecked || detail.imported || *self.kind != *EventType::ACK)
+    }
+
     /// The hash that this event must have if it follows the hash `previous`.
     pub fn chained_hash(&self, previous: &str) -> String {
         let (seq, created_at) = (self.seq.to_string(), self.created_at.to_string());

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    clock::{Clock, SKEW_TOLERANCE_MS},
     error::Error,
     limits,
     phrase::{option, phrase},
@@ -14,26 +15,6 @@ use super::{
 /// If the clock steps back by less than this, the lease just lasts that much longer. That is not
 /// worth an event.
 const STEP_TOLERANCE_MS: i64 = 1000;
-
-/// The time, as the machine and the log see it.
-#[derive(Debug, Clone, Copy)]
-pub struct Clock {
-    /// The log's time. It never decreases, so it stands still while the machine's clock is behind.
-    pub now: Timestamp,
-    /// How far the machine's clock is behind `now`. Normally zero.
-    pub behind_ms: i64,
-}
-
-impl Clock {
-    pub fn new(machine: Timestamp, last_written: Timestamp) -> Self {
-        let now = machine.max(last_written);
-        Self { now, behind_ms: now.ms_since(machine) }
-    }
-
-    fn machine(self) -> Timestamp {
-        self.now.plus_ms(-self.behind_ms)
-    }
-}
 
 /// How long a claim lasts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -55,6 +36,20 @@ impl Lease {
     /// Zero or less once the lease has run out.
     pub fn remaining_ms(self, clock: Clock) -> i64 {
         self.expires_at.ms_since(clock.now.max(self.corrected(clock)))
+    }
+
+    /// When the lease runs out, by the machine's clock.
+    pub fn ends_at(self, clock: Clock) -> Timestamp {
+        match clock.notable_lag_ms() {
+            Some(_) => clock.machine().plus_ms(self.remaining_ms(clock)),
+            None => self.expires_at,
+        }
+    }
+
+    /// Whether the lease was written under a clock that was ahead. It then does not run until a
+    /// write or a waiter corrects it.
+    pub fn is_frozen(self, clock: Clock) -> bool {
+        self.started_at().ms_since(self.corrected(clock)) > SKEW_TOLERANCE_MS
     }
 
     /// The lease adjusted to the machine's clock, if that has stepped back since the lease was

@@ -8,6 +8,7 @@ mod artifact;
 pub mod audit;
 pub mod brief;
 mod claim_status;
+mod clock;
 pub mod criteria;
 mod decide;
 mod detail;
@@ -61,13 +62,14 @@ pub use self::{
     access::{Grant, Role},
     artifact::{ArtifactDigest, ArtifactKind, Attached, Content},
     claim_status::ClaimStatus,
+    clock::Clock,
     decide::{
         Command, Creation, CriterionResult, Findings, Outcome, RequestText, TaskRequest, Verb,
         adopt_raw_request, check_chain, decide, release_counts, verdict_warnings,
     },
     detail::{Detail, Erased},
     diagnosis::{Diagnosis, WordStep, diagnose},
-    diagnosis_facts::{may_be_stuck, urgency},
+    diagnosis_facts::{Timing, may_be_stuck, urgency},
     effect::Effect,
     event::{Draft, Event, Seal, Status},
     event_type::EventType,
@@ -76,7 +78,7 @@ pub use self::{
     inbox::Action,
     json::{JsonObject, if_understood},
     kind::Kind,
-    lease::{Clock, checked_lease},
+    lease::checked_lease,
     named_item::{ItemId, ItemKind, NamedItem, PREVIOUS, ResultStatus, Saved, with_previous},
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt},
     next_step::{Fence, NextStep, TaskStep},

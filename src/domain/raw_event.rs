@@ -81,7 +81,7 @@ impl RawEvent<'_> {
             Status::Failed => Verb::Report(Outcome::Failed),
             Status::Open if requests && (!holds || task.state != State::Claimed) => Verb::Retry,
             Status::Open => Verb::Release { failed: false },
-            Status::Applied => Verb::Apply { commit: None, tree: None },
+            Status::Applied => Verb::ReportApplied,
             Status::Completed => Verb::Accept,
             Status::Cancelled => Verb::Cancel,
             Status::Superseded => Verb::Supersede { successor: None },

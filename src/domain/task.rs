@@ -4,10 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    clock::Clock,
     criteria::Criterion,
     effect::Effect,
     kind::Kind,
-    lease::{Clock, Lease},
+    lease::Lease,
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId},
     span::TextRef,
     string_enum::string_enum,

@@ -16,6 +16,7 @@ pub fn format_needed(effect: Option<Effect>, detail: &Detail) -> u64 {
         body_attached: _, supersedes: _, successor: _, attempt: _, claim: _, lease: _, delivery: _,
         patch: _, findings: _, evidence: _, merged: _, tree: _, commit: _, forced: _, read: _,
         erased: _, format: _, imported: _, artifacts: _, key: _, arguments_sha256: _,
+        unchecked: _, clock_behind_ms: _,
     } = detail;
     effect.map_or(format::FIRST, |effect| effect.traits().format)
 }

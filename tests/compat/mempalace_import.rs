@@ -62,6 +62,7 @@ fn imported_events_go_through_the_rules_and_refusals_are_reported() {
         ("9 0".into(), "e3".into(), before)
     );
     assert_eq!(column(&me.json("task list")["tasks"], "state"), "applied claimed");
+    assert_eq!(column(&me.json("task list")["tasks"], "unchecked"), "true -");
     assert_eq!(
         row(&world.events()[2], "id effect status created_at"),
         "e3 - claimed 2025-05-01T10:00:00.000Z"

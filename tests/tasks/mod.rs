@@ -13,3 +13,5 @@ mod leases;
 mod lifecycle;
 mod races;
 mod results;
+mod unchecked;
+mod wrong_clock;

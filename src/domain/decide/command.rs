@@ -43,6 +43,8 @@ pub enum Verb {
         commit: Option<CommitId>,
         tree: Option<String>,
     },
+    /// Close the task as applied on the actor's word. Nothing has merged the patch or looked for it.
+    ReportApplied,
     /// Record whether the delivery meets some of the criteria.
     Verdict(Findings),
     Accept,

@@ -2,11 +2,11 @@
 
 use super::command::Command;
 use crate::domain::{
+    clock::Clock,
     drafts,
     effect::Effect,
     error::{Code, Error, Result},
     event::Draft,
-    lease::Clock,
     names::Agent,
     next_step::{NextStep, TaskStep},
     phrase::{option, override_advice, phrase},

@@ -17,10 +17,10 @@ pub use self::{
 };
 use super::{
     access::Role,
+    clock::Clock,
     effect::Effect,
     error::Result,
     event::Draft,
-    lease::Clock,
     phrase::option,
     task::{State, Task},
 };
@@ -39,6 +39,11 @@ pub fn decide(task: &Task, command: &Command, clock: Clock) -> Result<Draft> {
         Verb::Report(outcome) => case.report(*outcome),
         Verb::Message => Ok(case.message()),
         Verb::Apply { commit, tree } => case.apply(commit.clone(), tree.clone()),
+        Verb::ReportApplied => {
+            let mut event = case.apply(None, None)?;
+            event.detail.unchecked = true;
+            Ok(event)
+        }
         Verb::Verdict(findings) => case.give_verdict(findings),
         Verb::Accept => {
             case.gate("accept", case.decide_delivery("accept", Effect::Accepted, State::Completed)?)

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::{answer::both, operation::ReadOp};
 pub use crate::engine::store::Order;
 use crate::{
-    domain::{Event, EventId, Filter, error::Result, limits},
+    domain::{Event, EventId, Filter, Moment, error::Result, limits},
     engine::store::{EventQuery, Page, Reader},
 };
 
@@ -70,7 +70,8 @@ impl<'de> Deserialize<'de> for Batch {
 }
 
 impl ReadOp for List {
-    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Events> {
+    fn read(&self, store: &Reader, warnings: &mut Vec<String>) -> Result<Events> {
+        warnings.extend(store.warning_about(&[self.filter.since_created_at.map(Moment::Time)])?);
         let query = EventQuery {
             after: store.seq_after(self.since_event_id.as_ref())?,
             before: self.before_event_id.as_ref().map(|id| store.seq_of(id)).transpose()?,

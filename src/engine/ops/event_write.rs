@@ -212,6 +212,12 @@ pub fn apply_rules(
                 ..recorder.command(verb)
             };
             let ruled = recorder.decide(&task, &command)?;
+            if ruled.detail.unchecked {
+                recorder.warnings.push(format!(
+                    "task {} is marked as unchecked, because batonlog did not merge its patch",
+                    task.number
+                ));
+            }
             let detail = Detail { artifacts: draft.detail.artifacts, ..ruled.detail };
             Ok(Draft { to_agent: ruled.to_agent, effect: ruled.effect, detail, ..draft })
         }

@@ -66,7 +66,8 @@ impl<'de> Deserialize<'de> for Replayed {
 }
 
 impl ReadOp for Replay {
-    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Timeline> {
+    fn read(&self, store: &Reader, warnings: &mut Vec<String>) -> Result<Timeline> {
+        warnings.extend(store.warning_about(&[self.since, self.until])?);
         let seq_of = |moment, otherwise| match moment {
             Some(moment @ Moment::Seq(_)) => store.seq_at(moment),
             _ => Ok(otherwise),

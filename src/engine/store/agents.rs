@@ -32,7 +32,10 @@ impl Reader<'_> {
                 known.seen_at = known.seen_at.max(seen_at);
             }
         }
-        Ok(agents.into_values().collect())
+        // A waiter's clock may have been ahead too.
+        let not_in_future =
+            |it: Presence| Presence { seen_at: it.seen_at.min(self.clock.machine()), ..it };
+        Ok(agents.into_values().map(not_in_future).collect())
     }
 
     /// The agents that are waiting now; only `agent`, if it is given.
@@ -45,7 +48,12 @@ impl Reader<'_> {
     }
 
     fn last_written_by(&self, agent: &Agent) -> Result<Option<Timestamp>> {
-        let query = "SELECT created_at FROM events WHERE from_agent = ?1 ORDER BY seq DESC LIMIT 1";
-        sql::one(self.db, query, &[Value::Text(agent)], |row| row.time(0))
+        let query =
+            "SELECT seq, created_at FROM events WHERE from_agent = ?1 ORDER BY seq DESC LIMIT 1";
+        let last = sql::one(self.db, query, &[Value::Text(agent)], |row| {
+            Ok((row.number(0)?, row.time(1)?))
+        })?;
+        last.map(|(seq, created_at)| Ok(self.written_at(seq, created_at)?.unwrap_or(created_at)))
+            .transpose()
     }
 }

@@ -35,7 +35,10 @@ impl Writer<'_> {
         }
         let (id, created_at) = match draft.origin.take() {
             Some(origin) => origin,
-            None => (EventId::trusted(self.new_id("evt")?), self.clock.now),
+            None => {
+                draft.detail.clock_behind_ms = self.clock.notable_lag_ms();
+                (EventId::trusted(self.new_id("evt")?), self.clock.now)
+            }
         };
         limits::check_size("the event's body", draft.body.len(), limits::BODY_BYTES)?;
         limits::check_count("artifacts", draft.detail.artifacts.len(), limits::LIST_ITEMS)?;

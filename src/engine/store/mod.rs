@@ -5,6 +5,7 @@ mod append;
 mod artifacts;
 mod dependencies;
 mod event_query;
+mod event_times;
 mod events;
 mod head;
 mod history;

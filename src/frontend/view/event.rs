@@ -7,6 +7,8 @@ use super::{
 use crate::domain::{Detail, Event};
 
 const INDENT: &str = "      ";
+pub(super) const UNCHECKED: &str =
+    "It is unchecked: the patch was reported as applied, and batonlog did not merge it.";
 
 /// What happened to a task, in order.
 pub fn timeline(text: &mut Text, events: &[Event]) {
@@ -14,7 +16,7 @@ pub fn timeline(text: &mut Text, events: &[Event]) {
         let detail = detail(event);
         vec![
             cell(DIM, event.seq),
-            cell(DIM, text.ago(event.created_at)),
+            cell(DIM, text.age_of(event)),
             cell(BOLD, &event.from_agent),
             effect_cell(event, &detail, "message"),
             match (detail.state, &event.status) {
@@ -40,7 +42,7 @@ pub fn list(text: &mut Text, events: &[Event]) {
         };
         vec![
             cell(DIM, event.seq),
-            cell(DIM, text.ago(event.created_at)),
+            cell(DIM, text.age_of(event)),
             cell(BOLD, format!("{}{recipient}", event.from_agent)),
             cell(PLAIN, &event.kind),
             cell(PLAIN, event.status.as_deref().unwrap_or_default()),
@@ -75,6 +77,9 @@ pub fn content(text: &mut Text, event: &Event) {
     for artifact in &detail.artifacts {
         let name = artifact.name.as_deref().unwrap_or(artifact.kind.as_str());
         text.styled(DIM, format!("{INDENT}{name}, {} bytes, {}", artifact.size_bytes, artifact.id));
+    }
+    if event.is_unchecked_apply(&detail) {
+        text.styled(WARN, format!("{INDENT}{UNCHECKED}"));
     }
     if let Some(commit) = &detail.commit {
         text.styled(DIM, format!("{INDENT}commit {commit}"));

@@ -46,6 +46,9 @@ pub fn status(Diagnosed { task, diagnosis, .. }: &Diagnosed, text: &mut Text) {
     text.line(format!("Task {}: {}", task.number, preview(&task.goal, super::task::GOAL_COLUMNS)));
     text.styled(style, format!("It is {}{stuck}.", task.state));
     text.line(&diagnosis.explanation);
+    if task.unchecked {
+        text.styled(WARN, super::event::UNCHECKED);
+    }
     if let Some(turn) = &diagnosis.turn {
         let who = if turn.is_everyone() { "any agent" } else { turn };
         text.line(format!(

@@ -193,6 +193,10 @@ fn facts(text: &mut Text, task: &TaskRecord) {
 pub fn state(task: &TaskRecord) -> Cell {
     match task.state {
         state if task.lease_expired => cell(WARN, format!("{state}, lease expired")),
+        state if task.unchecked => cell(
+            WARN,
+            format!("{state}, unchecked{}", if task.archived { ", archived" } else { "" }),
+        ),
         state if task.archived => cell(DIM, format!("{state}, archived")),
         state => cell(state_style(state), state),
     }

@@ -9,7 +9,7 @@ use super::{
     style::{BOLD, DIM, PLAIN, WARN},
 };
 use crate::domain::{
-    NextStep, Timestamp,
+    Clock, Event, NextStep, Timestamp,
     phrase::Phrase,
     short_duration,
     text::{escape, indented},
@@ -150,6 +150,13 @@ impl<'a> Text<'a> {
             ms if ms > 0 => format!("{} ago", short_duration(ms)),
             ms => format!("in {}", short_duration(-ms)),
         }
+    }
+
+    /// How long ago an event was written, by its writer's clock if the log's time has run ahead.
+    pub fn age_of(&self, event: &Event) -> String {
+        let lag_ms = event.parse_detail().ok().and_then(|detail| detail.clock_behind_ms);
+        let written_at = |now| Clock::new(now, now).written_at(event.created_at, lag_ms);
+        self.ago(self.now.and_then(written_at).unwrap_or(event.created_at))
     }
 
     fn style_for_reader(&self, style: Style) -> Style {

@@ -12,7 +12,6 @@ use super::snapshot::{Card, LogPosition, Snapshot};
 use crate::{
     domain::{
         Agent, Moment, Name, State, Timestamp, WordStep, error::Result, limits, may_be_stuck,
-        urgency,
     },
     engine::{
         ops::operation::ReadOp,
@@ -116,10 +115,7 @@ impl ReadOp for Overview {
             }
             if self.passes_filters(row) && has_words(store, row, &words)? {
                 let is_examined = self.lists(state) && may_be_stuck(row.kind, state);
-                let task = is_examined.then(|| row.task()).transpose()?;
-                let rank = task.and_then(|task| {
-                    urgency(&task, snapshot.store.clock, snapshot.listeners.as_deref())
-                });
+                let rank = if is_examined { snapshot.urgency(&row.task()?)? } else { None };
                 stuck.extend(rank.map(|rank| (rank, number)));
                 let last_seq = Reverse(row.last_seq);
                 by_state[state as usize].push(Match {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     domain::{
         Agent, Diagnosis, EventType, Kind, Moment, Name, State, Task, Timestamp, diagnose,
-        error::Result, needs,
+        error::Result, needs, urgency,
     },
     engine::store::Reader,
 };
@@ -96,7 +96,7 @@ impl<'db> Snapshot<'db> {
             seq,
             head_seq: self.head_seq,
             redaction_seq: self.store.last_redaction()?,
-            now: self.store.clock.now,
+            now: self.store.clock.machine(),
             event,
         })
     }
@@ -105,7 +105,11 @@ impl<'db> Snapshot<'db> {
         // Only the diagnosis of a waiting task mentions its needs.
         let needs =
             if task.state == State::Waiting { needs::of(&self.store, task)? } else { Vec::new() };
-        Ok(diagnose(task, &needs, self.store.clock, self.listeners.as_deref()))
+        Ok(diagnose(task, &needs, self.store.timing_of(task)?, self.listeners.as_deref()))
+    }
+
+    pub(super) fn urgency(&self, task: &Task) -> Result<Option<(usize, Timestamp)>> {
+        Ok(urgency(task, self.store.timing_of(task)?, self.listeners.as_deref()))
     }
 
     pub(super) fn headline(&self, task: &Task) -> Result<String> {

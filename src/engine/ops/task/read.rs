@@ -127,7 +127,8 @@ pub struct Diagnosed {
 }
 
 impl ReadOp for Get {
-    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Brief> {
+    fn read(&self, store: &Reader, warnings: &mut Vec<String>) -> Result<Brief> {
+        warnings.extend(store.warning_about(&[self.at])?);
         let task = store.find_task(&self.task)?;
         let Some(moment) = self.at else { return Brief::of(store, task) };
         let (number, created) = (task.number, task.request_seq);
@@ -165,7 +166,8 @@ impl ReadOp for List {
         self.at.is_some()
     }
 
-    fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Tasks> {
+    fn read(&self, store: &Reader, warnings: &mut Vec<String>) -> Result<Tasks> {
+        warnings.extend(store.warning_about(&[self.at])?);
         let past = self.at.map(|moment| store.at(moment)).transpose()?;
         let store = past.as_ref().unwrap_or(store);
         let unfinished: Vec<_> =
@@ -186,7 +188,7 @@ impl ReadOp for List {
                 Some(listeners) => Some(diagnose(
                     &task,
                     &needs::of(store, &task)?,
-                    store.clock,
+                    store.timing_of(&task)?,
                     listeners.as_deref(),
                 )),
                 None => None,
@@ -219,8 +221,12 @@ impl ReadOp for Status {
 
     fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Diagnosed> {
         let task = store.find_task(&self.task)?;
-        let diagnosis =
-            diagnose(&task, &needs::of(store, &task)?, store.clock, Some(&store.listeners(None)));
+        let diagnosis = diagnose(
+            &task,
+            &needs::of(store, &task)?,
+            store.timing_of(&task)?,
+            Some(&store.listeners(None)),
+        );
         let task = TaskRecord::of(store, task)?;
         Ok(Diagnosed { proof: Proof::of(&task.criteria), task, diagnosis })
     }

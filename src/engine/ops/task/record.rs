@@ -61,6 +61,10 @@ pub struct TaskRecord {
     /// The latest delivery's event.
     pub delivery: Option<EventId>,
     pub patch: Option<Patch>,
+    /// Present if it was closed as `applied` on somebody's word, and batonlog did not merge the
+    /// patch.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unchecked: bool,
     /// The holder's note on its latest delivery, question or failure.
     pub result: Option<String>,
     pub superseded_by: Option<TaskId>,
@@ -132,8 +136,9 @@ impl TaskRecord {
         Ok(Self {
             holder: task.holder().cloned(),
             claim: task.current_hold().map(|hold| hold.claim.clone()),
-            lease_expires_at: task.lease().map(|lease| lease.expires_at),
+            lease_expires_at: task.lease().map(|lease| lease.ends_at(store.clock)),
             lease_expired: task.lease_expired(store.clock),
+            unchecked: is_unchecked(store, &task)?,
             goal,
             previous_by,
             criteria: CriterionRecord::all(store, &task, &mut text)?,
@@ -234,6 +239,16 @@ impl Brief {
         let task = TaskRecord::of(store, task)?;
         Ok(Self { notes, needed, failures: Failure::all(store, &task.criteria)?, task })
     }
+}
+
+/// The answer comes from the event that closed the task. The stored task cannot hold it, because an
+/// older batonlog must be able to write the same row.
+fn is_unchecked(store: &Reader, task: &Task) -> Result<bool> {
+    if task.state != State::Applied {
+        return Ok(false);
+    }
+    let closing = store.event_at(task.turn_seq)?;
+    Ok(closing.is_unchecked_apply(&closing.parse_detail().unwrap_or_default()))
 }
 
 pub fn task_of(store: &Reader, event: &Event) -> Result<Task> {

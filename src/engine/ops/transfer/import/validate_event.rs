@@ -112,6 +112,7 @@ fn check_numbers(event: &Event, detail: &Detail) -> Checked {
         ("max_attempts", detail.max_attempts != Some(0)),
         ("lease_ms", detail.lease.is_none_or(|it| (1..=LEASE_MS).contains(&it.lease_ms))),
         ("clock_behind_ms", detail.lease.is_none_or(|it| it.clock_behind_ms >= 0)),
+        ("clock_behind_ms", detail.clock_behind_ms.is_none_or(|ms| ms >= 0)),
         ("chain_seq", detail.step.as_ref().is_none_or(|step| is_reached(step.chain_seq))),
         ("title_seq", title_seq.is_none_or(is_reached)),
         ("number of steps", steps.is_none_or(|more| more.is_some_and(|n| n < CHAIN_STEPS as u64))),
