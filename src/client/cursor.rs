@@ -9,7 +9,7 @@ use std::{
 
 use serde::Serialize;
 
-use super::{atomic_file, location::Location};
+use super::location::Location;
 use crate::{
     domain::{
         Agent, Filter,
@@ -17,6 +17,7 @@ use crate::{
         hash, text,
     },
     engine::ops::event_read::Position,
+    replacement,
 };
 
 const MAX_FILE_BYTES: u64 = 64 << 10;
@@ -40,12 +41,21 @@ impl CursorFile {
 
     /// There is one file for each store, agent and filter. Otherwise a watch with a narrow filter
     /// would move the cursor past events that a wider watch has not seen.
-    pub fn default_path(location: &Location, agent: Option<&Agent>, filter: &Filter) -> PathBuf {
-        let identity = format!("{}\n{}", agent.map_or("", |agent| agent), filter.identity());
-        location
-            .dir
-            .join("cursors")
-            .join(format!("{}.json", &hash::sha256(identity.as_bytes())[..32]))
+    pub fn in_store(location: &Location, agent: Option<Agent>, filter: &Filter) -> Self {
+        let identity = format!("{}\n{}", agent.as_deref().unwrap_or_default(), filter.identity());
+        let name = format!("{:.32}.json", hash::sha256(identity.as_bytes()));
+        Self::at(location.dir.join("cursors").join(name), agent)
+    }
+
+    /// A file beside this one, for the watches that run `command`.
+    pub fn for_command(&self, command: &str) -> Self {
+        let extension = format!("{:.16}.json", hash::sha256(command.as_bytes()));
+        Self::at(self.path.with_extension(extension), self.agent.clone())
+    }
+
+    /// A failure is ignored, since a file that is left only repeats events.
+    pub fn remove(&self) {
+        let _ = fs::remove_file(&self.path);
     }
 
     /// Returns `Ok(None)` if there is no file, and the reason as the error if the file cannot be
@@ -67,7 +77,7 @@ impl CursorFile {
         }
     }
 
-    /// Replaces the file atomically. It is not flushed to disk, since losing this write only
+    /// Replaces the file. It is not flushed to disk, since losing this write only
     /// repeats events.
     pub fn save(&self, position: &Position) -> Result<()> {
         let write = || {
@@ -78,7 +88,7 @@ impl CursorFile {
                 return Err(io::Error::other("it is not a regular file"));
             }
             let content = serde_json::to_vec(&Saved { position, agent: &self.agent })?;
-            atomic_file::replace(&path, ".cursor-", &content)
+            replacement::replace(&path, ".cursor-", &content)
         };
         write().map_err(|cause| Error {
             hint: phrase![
