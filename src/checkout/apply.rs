@@ -121,6 +121,9 @@ impl Workspace<'_> {
         let answer = if how.dry_run {
             self.task(&op.judgement.decision.task)?.into()
         } else {
+            if how.commit && plan.changes.is_empty() {
+                op.commit = trailers::unrecorded_commit(&repo, &task.id)?;
+            }
             self.land(&plan, &caller, &mut op)?
         };
         let (files, commit) = (std::mem::take(&mut plan.changes), op.commit);
@@ -161,7 +164,7 @@ impl Workspace<'_> {
     /// Writes the files, makes the commit if one is planned, and records the apply in the log.
     fn land(&self, plan: &Plan, caller: &Caller, op: &mut Apply) -> Result<Answer<TaskRecord>> {
         let recorded = plan.carry_out(|commit| {
-            op.commit = commit;
+            op.commit = commit.or(op.commit.take());
             // If the write may have reached the log, the files must stay. Running the command again
             // then only records the apply.
             match self.client.write(caller, op) {

@@ -26,19 +26,30 @@ const OUTPUT_NAMES: &str = "node_modules bower_components __pycache__ __pypackag
     .svelte-kit .angular .yarn .pnpm-store .gradle .kotlin .dart_tool .build .stack-work \
     dist-newstyle _build .zig-cache zig-out .terraform .bundle CMakeFiles CMakeCache.txt Pods \
     DerivedData Cargo.lock package-lock.json yarn.lock pnpm-lock.yaml bun.lock uv.lock poetry.lock \
-    Gemfile.lock composer.lock";
-const OUTPUT_EXTENSIONS: &str = "o obj a lib so dylib dll exe pdb d gcda gcno profraw profdata pyc \
-    pyo pyd egg-info class beam hi rlib tsbuildinfo map log tmp swp pid";
+    Gemfile.lock composer.lock next-env.d.ts coverage.out cover.out lcov.info junit.xml";
+const OUTPUT_EXTENSIONS: &str = "o a lib so dylib dll exe pdb d gcda gcno profraw profdata pyc pyo \
+    pyd class beam hi rlib tsbuildinfo swp";
+/// Files with these are output too, except among a project's test data.
+const DATA_EXTENSIONS: &str = "log map obj tmp pid";
+const TEST_DIRECTORIES: &str = "test tests spec testdata fixtures __fixtures__ examples samples";
 /// These are build output at the top of a project, and may well be source anywhere else.
-const PROJECT_OUTPUT_NAMES: &str = "target build dist out obj coverage vendor deps tmp log logs";
+const PROJECT_OUTPUT_NAMES: &str = "target build dist out obj coverage vendor deps";
+/// At the top of a project, all that these hold is output, except for files of source code.
+const SCRATCH_NAMES: &str = "tmp log logs";
+const SOURCE_EXTENSIONS: &str =
+    "c cc cpp h hpp cs go java js jsx ts tsx kt md php py rb rs sh sql swift";
 const MANIFESTS: &str = "Cargo.toml package.json pyproject.toml setup.py go.mod pom.xml build.gradle \
     build.gradle.kts CMakeLists.txt Makefile composer.json Gemfile mix.exs";
+/// .NET puts its output in `bin` and `obj`, beside a file with one of these.
+const DOTNET_EXTENSIONS: &str = "csproj fsproj vbproj";
 /// A directory that holds one of these is a cache or a Python environment.
 const OUTPUT_MARKERS: &str = "CACHEDIR.TAG pyvenv.cfg CMakeCache.txt";
 
 const CREDENTIAL_NAMES: &str = ".env .envrc .dev.vars .netrc _netrc .npmrc .pypirc .pgpass .htpasswd \
     .git-credentials .dockercfg .vault-token .s3cfg .my.cnf .secrets .token kubeconfig credentials \
-    id_rsa id_dsa id_ecdsa id_ed25519 id_ecdsa_sk id_ed25519_sk auth.json token.json";
+    id_rsa id_dsa id_ecdsa id_ed25519 id_ecdsa_sk id_ed25519_sk auth.json token.json \
+    env.local";
+const CREDENTIAL_PATHS: &str = ".docker/config.json .kube/config .config/gh/hosts.yml";
 const CREDENTIAL_EXTENSIONS: &str =
     "env pem key p8 p12 pfx ppk jks keystore kdbx token secret secrets tfstate tfvars kubeconfig";
 /// A file of settings whose name has one of these words holds credentials.
@@ -67,19 +78,39 @@ pub fn is_device(top: &Path, path: &Path) -> bool {
 }
 
 /// Whether a build, a test run or a package manager made this ignored file or directory.
-pub fn is_build_output(top: &Path, path: &Path) -> bool {
+///
+/// `holds_source` says whether git tracks source in a directory. One such as `build` is then no output.
+pub fn is_build_output(
+    top: &Path,
+    path: &Path,
+    holds_source: &mut dyn FnMut(&Path) -> bool,
+) -> bool {
     let whole = top.join(path);
-    let holds = |dir: &Path, names: &str| names.split_whitespace().any(|it| dir.join(it).exists());
-    let is_known_dir = |dir: &Path| {
+    let is_named = |names: &str, dir: &Path| {
         let in_project = |parent: &Path| parent == "" || holds(&top.join(parent), MANIFESTS);
-        is_one_of(OUTPUT_NAMES, dir.file_name())
-            || is_one_of(PROJECT_OUTPUT_NAMES, dir.file_name())
-                && dir.parent().is_some_and(in_project)
+        is_one_of(names, dir.file_name()) && dir.parent().is_some_and(in_project)
     };
-    is_one_of(OUTPUT_NAMES, path.file_name())
-        || is_one_of(OUTPUT_EXTENSIONS, path.extension())
-        || whole.is_dir() && (path.ancestors().any(is_known_dir) || holds(&whole, OUTPUT_MARKERS))
-        || is_compiled_program(&whole)
+    if is_one_of(OUTPUT_NAMES, path.file_name())
+        || path.ancestors().any(|dir| dir.ends_with(".husky/_"))
+    {
+        true
+    } else if whole.is_dir() {
+        let is_output = |dir: &Path| {
+            is_one_of(OUTPUT_NAMES, dir.file_name())
+                || is_dotnet_output(&top.join(dir))
+                || is_named(PROJECT_OUTPUT_NAMES, dir) && (dir == path || !holds_source(dir))
+        };
+        is_one_of("egg-info", path.extension())
+            || holds(&whole, OUTPUT_MARKERS)
+            || path.ancestors().any(is_output)
+    } else {
+        let is_test_data = || path.iter().any(|name| is_one_of(TEST_DIRECTORIES, Some(name)));
+        is_one_of(OUTPUT_EXTENSIONS, path.extension())
+            || is_one_of(DATA_EXTENSIONS, path.extension()) && !is_test_data()
+            || !is_one_of(SOURCE_EXTENSIONS, path.extension())
+                && path.ancestors().skip(1).any(|dir| is_named(SCRATCH_NAMES, dir))
+            || is_compiled_program(&whole)
+    }
 }
 
 pub fn is_named_like_credential(path: &Path) -> bool {
@@ -90,7 +121,9 @@ pub fn is_named_like_credential(path: &Path) -> bool {
     !is_example
         && (is_one_of(CREDENTIAL_NAMES, path.file_name())
             || is_one_of(CREDENTIAL_EXTENSIONS, path.extension())
-            || name.starts_with(".env.")
+            || CREDENTIAL_PATHS.split_whitespace().any(|end| path.ends_with(end))
+            || [".env.", ".env-", ".env_"].iter().any(|start| name.starts_with(start))
+            || [".tfstate.", ".tfvars."].iter().any(|middle| name.contains(middle))
             || is_settings && CREDENTIAL_WORDS.split_whitespace().any(|word| name.contains(word)))
 }
 
@@ -130,6 +163,16 @@ pub fn read_start(file: &Path, most_bytes: u64) -> Option<Vec<u8>> {
     let mut start = Vec::new();
     fs::File::open(file).ok()?.take(most_bytes).read_to_end(&mut start).ok()?;
     Some(start)
+}
+
+fn is_dotnet_output(dir: &Path) -> bool {
+    let is_project = |entry: fs::DirEntry| is_one_of(DOTNET_EXTENSIONS, entry.path().extension());
+    is_one_of("bin obj", dir.file_name())
+        && fs::read_dir(dir.with_file_name("")).into_iter().flatten().flatten().any(is_project)
+}
+
+fn holds(dir: &Path, names: &str) -> bool {
+    names.split_whitespace().any(|name| dir.join(name).exists())
 }
 
 fn is_compiled_program(file: &Path) -> bool {

@@ -77,5 +77,6 @@ fn default_path(repo: &Repo, task: &TaskRecord) -> PathBuf {
 }
 
 fn is_free(dir: &Path) -> bool {
-    !dir.exists() || dir.read_dir().is_ok_and(|mut entries| entries.next().is_none())
+    dir.symlink_metadata().is_err()
+        || dir.read_dir().is_ok_and(|mut entries| entries.next().is_none())
 }

@@ -1,22 +1,15 @@
-//! The credentials in a process's environment, and masking them in what is stored.
+//! Masking the credentials of a process's environment in what is stored.
 
 use std::cmp::Reverse;
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
+use super::secrets::{Secret, secrets_in};
+
 const MASK: &str = "[secret]";
-/// A variable holds a credential if a word of its name ends with one of these, as in `PGPASSWORD`.
-const PASSWORD_ENDINGS: [&str; 3] = ["PASSWORD", "PASSWD", "PASSPHRASE"];
-const KEY_ENDINGS: [&str; 6] = ["TOKEN", "SECRET", "APIKEY", "CREDENTIAL", "CREDENTIALS", "COOKIE"];
-/// These are too short to look for inside a word.
-const PASSWORD_WORDS: [&str; 2] = ["PASS", "PWD"];
-const KEY_WORDS: [&str; 7] = ["KEY", "KEYS", "AUTH", "AUTHORIZATION", "PAT", "DSN", "HEADERS"];
-/// A name that ends with one of these says where a credential is, or what kind it is.
-const POINTER_WORDS: [&str; 9] =
-    ["FILE", "PATH", "DIR", "SOCK", "HELPER", "URL", "NAME", "TYPE", "METHOD"];
-/// A shorter value is masked only after its name, because it would match ordinary text.
-const SHORTEST_PASSWORD_BYTES: usize = 4;
-const SHORTEST_KEY_BYTES: usize = 8;
+/// The field in which a request carries bytes that are not UTF-8.
+const ENCODED_FIELD: &str = "content_base64";
 /// A value of this length is very unlikely to be in a file by chance.
 const DISTINCTIVE_BYTES: usize = 16;
 
@@ -39,19 +32,18 @@ impl Credentials {
     pub fn among(variables: impl IntoIterator<Item = (String, String)>) -> Self {
         let mut credentials = Self::default();
         for (name, value) in variables {
-            let value = value.trim();
-            for password in value.split_whitespace().filter_map(password_of_url) {
-                credentials.add(&name, format!(":{password}@"), format!(":{MASK}@"));
-                credentials.add_value(&name, password, SHORTEST_PASSWORD_BYTES);
-            }
-            let Some(shortest) = shortest_masked(&name, value) else { continue };
-            if value.len() < shortest {
-                credentials.add(&name, format!("{name}={value}"), format!("{name}={MASK}"));
-            }
-            credentials.add_value(&name, value, shortest);
-            // Output is masked a line at a time, and a private key has many lines.
-            for line in value.lines().map(str::trim).filter(|line| !line.starts_with("-----")) {
-                credentials.add_value(&name, line, DISTINCTIVE_BYTES);
+            for Secret { text, before, after, is_distinct } in secrets_in(&name, value.trim()) {
+                if is_distinct {
+                    credentials.add(&name, text.clone(), MASK.to_owned());
+                } else {
+                    let [text, masked] = [&*text, MASK].map(|it| format!("{before}{it}{after}"));
+                    credentials.add(&name, text, masked);
+                }
+                // Output is masked a line at a time, and a private key has many lines.
+                let lines = text.lines().map(str::trim).filter(|line| !line.starts_with("-----"));
+                for line in lines.filter(|line| line.len() >= DISTINCTIVE_BYTES) {
+                    credentials.add(&name, line.to_owned(), MASK.to_owned());
+                }
             }
         }
         credentials.known.sort_by_key(|known| Reverse(known.text.len()));
@@ -74,17 +66,22 @@ impl Credentials {
         match request {
             Value::String(text) => *text = self.mask_text(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.mask_request(item)),
-            Value::Object(fields) => fields
-                .iter_mut()
-                .filter(|(name, _)| *name != "patch")
-                .for_each(|(_, field)| self.mask_request(field)),
+            Value::Object(fields) => {
+                for (name, field) in fields.iter_mut().filter(|(name, _)| *name != "patch") {
+                    let encoded = field.as_str().filter(|_| name == ENCODED_FIELD);
+                    match encoded.and_then(|text| BASE64_STANDARD.decode(text).ok()) {
+                        Some(bytes) => *field = BASE64_STANDARD.encode(self.mask(&bytes)).into(),
+                        None => self.mask_request(field),
+                    }
+                }
+            }
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }
     }
 
     /// Whether `mask_request` might change a request with this JSON.
     pub fn may_be_in(&self, json: &str) -> bool {
-        self.known.iter().any(|known| json.contains(&known.text))
+        self.known.iter().any(|known| json.contains(&known.text) || json.contains(ENCODED_FIELD))
     }
 
     /// The name of a variable whose credential is in `text`. A short value such as `postgres` does
@@ -108,12 +105,6 @@ impl Credentials {
         text
     }
 
-    fn add_value(&mut self, variable: &str, value: &str, shortest_bytes: usize) {
-        if value.len() >= shortest_bytes {
-            self.add(variable, value.to_owned(), MASK.to_owned());
-        }
-    }
-
     /// Adds `text` as it is, and as it appears in the JSON events that a runner prints.
     fn add(&mut self, variable: &str, text: String, masked: String) {
         let quoted = Value::from(&*text).to_string();
@@ -124,37 +115,6 @@ impl Credentials {
             }
         }
     }
-}
-
-/// The least length at which this variable's value is masked wherever it appears. `None` if the
-/// variable holds no credential.
-fn shortest_masked(name: &str, value: &str) -> Option<usize> {
-    let name = name.to_ascii_uppercase();
-    let words: Vec<_> = name.split(['_', '-', '.']).collect();
-    let has = |endings: &[&str], whole: &[&str]| {
-        words.iter().any(|word| whole.contains(word) || endings.iter().any(|it| word.ends_with(it)))
-    };
-    let is_setting = name == "PWD"
-        || name.starts_with("GIT_CONFIG_KEY_")
-        || ["", "0", "1", "true", "false"].contains(&value)
-        || words.last().is_some_and(|word| POINTER_WORDS.contains(word));
-    if is_setting {
-        None
-    } else if has(&PASSWORD_ENDINGS, &PASSWORD_WORDS) {
-        Some(SHORTEST_PASSWORD_BYTES)
-    } else {
-        let is_number = value.parse::<u32>().is_ok();
-        (has(&KEY_ENDINGS, &KEY_WORDS) && !is_number).then_some(SHORTEST_KEY_BYTES)
-    }
-}
-
-/// The password in `scheme://user:password@host`, or in a `password=` parameter.
-fn password_of_url(url: &str) -> Option<&str> {
-    let rest = url.split_once("://")?.1;
-    let authority = rest.split(['/', '?']).next()?;
-    let in_authority = authority.rsplit_once('@').and_then(|(user, _)| user.split_once(':'));
-    let in_query = || rest.split(['?', '&']).find_map(|pair| pair.strip_prefix("password="));
-    in_authority.map(|(_, password)| password).or_else(in_query).filter(|it| !it.is_empty())
 }
 
 #[cfg(test)]
@@ -177,8 +137,44 @@ mod tests {
             ("DATABASE_URL", "pg://me:pw@db/x", "pg://me:pw@db/x", "pg://me:[secret]@db/x"),
             ("STORE", "pg://db/x?password=hunter2&a=b", "hunter2", "[secret]"),
             ("DEPLOY_KEY", "-----BEGIN\n0123456789abcdef\n-----", "0123456789abcdef", "[secret]"),
+            ("STORAGE", "Account=me;AccountKey=made-up-0123==", "made-up-0123==", "[secret]"),
+            ("CONNECTION", "host=db password=hunter2 user=me", "hunter2", "[secret]"),
+            ("REMOTE", "https://made-up-0123456789@host/x", "made-up-0123456789", "[secret]"),
+            ("DATABASE_URL", "pg://me:hun/ter2@db/x", "hun/ter2", "[secret]"),
+            ("DATABASE_URL", "pg://me:hun%40ter2@db/x", "hun@ter2", "[secret]"),
+            ("SLACK_WEBHOOK_URL", "https://host/a/b", "https://host/a/b", "[secret]"),
+            (
+                "GIT_CONFIG_VALUE_0",
+                "Authorization: Bearer made-up-0123",
+                "made-up-0123",
+                "[secret]",
+            ),
+            ("OTLP_HEADERS", "team=shop,x-api-key=made-up-0123", "made-up-0123", "[secret]"),
+            ("CLOUD", r#"{"a": {"client_secret": "made-up-0123"}}"#, "made-up-0123", "[secret]"),
+            ("LLM", "sk-proj-made-up-0123456789", "sk-proj-made-up-0123456789", "[secret]"),
+            (
+                "PGPASSWORD",
+                "postgres",
+                "postgres PGPASSWORD=postgres",
+                "postgres PGPASSWORD=[secret]",
+            ),
+            (
+                "DATABASE_URL",
+                "pg://shop:shop@db",
+                "shop pg://shop:shop@db",
+                "shop pg://shop:[secret]@db",
+            ),
         ] {
             assert_eq!(masked(name, value, text), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_name_is_read_in_any_spelling() {
+        for name in
+            "SSHPASS DB_PW PRIVATEKEY SECRETKEY API_KEY2 accessKeyId BW_SESSION JWT".split(' ')
+        {
+            assert_eq!(masked(name, "made-up-0123", "made-up-0123"), MASK, "{name}");
         }
     }
 
@@ -194,6 +190,10 @@ mod tests {
             ("TOKEN_TTL", "86400000"),
             ("KEYBOARD", "dvorak-intl"),
             ("SKIP_PASSWORD", "true"),
+            ("AUTH_ISSUER", "https://login.example.com/realms/shop"),
+            ("GOOGLE_APPLICATION_CREDENTIALS", "/home/me/keys/shop.json"),
+            ("JAVA_TOOL_OPTIONS", "-Dfile.encoding=UTF-8 -Dsort.key=name"),
+            ("REMOTE", "ssh://git@example.com:2222/shop"),
             ("HOMEPAGE", "https://example.com:8080/a@b"),
         ] {
             assert_eq!(masked(name, value, value), value, "{name}");

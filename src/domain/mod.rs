@@ -42,6 +42,7 @@ pub mod phrase;
 mod raw_event;
 mod redaction;
 pub mod request;
+mod secrets;
 mod span;
 mod standing;
 pub mod start_tree;

@@ -25,6 +25,8 @@ fn the_users_commit_in_the_middle_of_an_apply_never_loses_the_patch() {
         ("checkout-index", plain),
         ("checkout-index", "echo staged >> b; git add b"),
         ("update-index -q --refresh", all),
+        ("checkout-index", "git stash -qu"),
+        ("unpack-objects", "git stash -qu"),
         ("update-ref", plain),
         ("update-ref", all),
         ("update-ref", unlocked),
@@ -110,4 +112,13 @@ fn each_safeguard_that_is_passed_over_is_named() {
         let found = warnings(&req.json("task apply 1 --commit"));
         assert!(found.ends_with(warning) && found.lines().count() == usize::from(!warning.is_empty()), "{setup}: {found}");
     }
+}
+
+#[apply(test!)]
+fn a_repeat_records_the_commit_that_a_killed_apply_made() {
+    let world = World::new();
+    let req = delivered(&world, EDIT_LAST_LINE);
+    let script = format!("{} \"$@\"; kill -9 $batonlog", req.sh("command -v git"));
+    just_before(&req, "update-ref", &script).run("task apply 1 --commit");
+    assert_eq!(req.json("task apply 1 --commit")["commit"], req.sh("git rev-parse HEAD"));
 }

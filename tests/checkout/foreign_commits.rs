@@ -22,6 +22,10 @@ fn pulled_commits_stay_behind_however_they_were_pulled() {
         format!("{commit}; git pull -q --rebase"),
         format!("{commit}; git pull -q --no-rebase --no-edit"),
         "git pull -q; echo mine >> a".to_owned(),
+        format!(
+            "base=$(git rev-parse HEAD); {commit}; git pull -q --rebase; git reset -q --soft $base"
+        ),
+        format!("{commit}; git pull -q --squash --no-rebase; git commit -qm squashed"),
         format!("git switch -qc topic; {commit}; git fetch -q; git merge -q --no-edit origin/main"),
         format!(
             "git remote add upstream ../shop; git remote set-url origin .; {commit}; git pull -q --rebase upstream main"
@@ -113,12 +117,24 @@ fn a_launched_agent_that_merges_the_local_branch_delivers_only_its_own_changes()
 #[apply(test!)]
 #[only(Sqlite, because = "it is about git")]
 fn commits_by_other_people_that_do_travel_draw_a_warning() {
-    let world = World::new();
-    let (req, wrk) = world.checkouts("seq 20 > a");
-    req.create("");
-    req.sh("git switch -qc other; echo x > x; git add x; git commit -qm x --author 'Other <other@example.com>'");
-    wrk.sh("git pull -q origin other");
-    assert_has(warnings(&wrk.json("task submit 1")), "other authors: other@example.com");
+    let other = "--author 'Other <other@example.com>'";
+    for (author, work, warning) in [
+        (other, "git pull -q origin other", "other authors: other@example.com"),
+        (other, "git fetch -q; git cherry-pick origin/other", "other authors: other@example.com"),
+        ("", "git pull -q origin other", "commits that were not made in this checkout"),
+        ("", "git fetch -q; echo 1 > a; git -c user.email=bot@example.com commit -qam mine", ""),
+    ] {
+        let world = World::new();
+        let (req, wrk) = world.checkouts("seq 20 > a");
+        req.create("");
+        req.sh(&format!("{THEIR_COMMIT}; git switch -qc other HEAD~1; echo x > x; git add x; git commit -qm x {author}"));
+        wrk.sh(work);
+        let found = warnings(&wrk.json("task submit 1"));
+        assert!(
+            found.contains(warning) && found.is_empty() == warning.is_empty(),
+            "{work}: {found}"
+        );
+    }
 }
 
 #[apply(test!)]

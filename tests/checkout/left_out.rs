@@ -23,7 +23,6 @@ fn at_work(world: &World) -> Shell {
 fn what_is_not_a_change_is_left_out_without_a_warning() {
     for (edit, listed) in [
         ("touch crlf.txt", "crlf.txt line_ends"),
-        ("touch crlf.txt; git commit -qam all", "crlf.txt line_ends"),
         (
             "mkdir .claude; echo {} > .claude/settings.local.json; : > .bashrc",
             ".bashrc harness, .claude/settings.local.json harness",
@@ -71,6 +70,11 @@ fn what_may_be_work_is_left_out_with_a_warning_until_it_is_included() {
         ("ln -s ~ node_modules", "node_modules", "outside_link"),
         ("ln -s ../../shop src/up", "src/up", "outside_link"),
         ("ln -s .git/config config", "config", "outside_link"),
+        (
+            "mkdir -p lib/old/sub; (cd lib/old; seq 21000 | xargs touch; touch -t 200001010000 . .. *); echo x > lib/old/sub/new.js",
+            "lib/old/sub/new.js",
+            "ignored",
+        ),
         (r"printf '1\r\n2\r\n3\r\n' > lf; touch -t 200001010000 lf", "lf", "line_ends"),
     ] {
         let world = World::new();
@@ -97,6 +101,9 @@ fn an_unusual_change_that_was_made_on_purpose_is_sent() {
             "links that point out of the repository: hosts",
         ),
         (r"printf '1\r\n2\r\n3\r\n' > lf", "a lf", "only the line ends of: lf"),
+        (r"printf '1\r\n2\r\n3\r\n4\r\n' > lf", "a lf", "also changes the line ends of: lf"),
+        ("touch crlf.txt; git commit -qam all", "a", "these are left out: crlf.txt"),
+        ("git add --renormalize .", "a", "these are left out: crlf.txt"),
         (
             "echo '# more' >> .gitattributes; git add --renormalize .",
             ".gitattributes a crlf.txt",
@@ -203,4 +210,16 @@ fn the_devices_that_a_sandbox_mounts_block_nothing() {
     assert!(!created.contains("uncommitted"), "{created}");
     in_sandbox(&req, "task apply 1 --commit");
     assert_eq!(req.sh("git show --format= --name-only"), "a");
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about git")]
+fn a_moved_file_is_never_left_out() {
+    for (mover, to) in [("mv", "new.pem"), ("mv", "Thumbs.db"), ("git mv", "Thumbs.db")] {
+        let world = World::new();
+        let (req, wrk) = world.checkouts("seq 9 > old.pem");
+        req.create("");
+        wrk.sh(&format!("batonlog task claim 1; {mover} old.pem {to}; batonlog task submit 1"));
+        assert_eq!(req.sh("batonlog task apply 1 >&2; ls"), to);
+    }
 }

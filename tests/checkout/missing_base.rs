@@ -53,12 +53,22 @@ fn a_patch_whose_files_are_all_there_applies_without_its_base() {
 
 #[apply(test!)]
 fn a_patch_is_not_applied_to_a_repository_that_lacks_its_files() {
-    for edit in ["echo mine >> a", "echo mine > new"] {
+    for edit in ["echo mine >> a", "echo mine > new", "git mv topic moved", "chmod +x topic"] {
         let world = World::new();
         let req = on_topic(&world, "");
-        req.sh(&format!("{edit}; batonlog task submit 1 --agent wrk; git init -q ../blog; cd ../blog; git commit -q --allow-empty -m x"));
+        req.sh(&format!("{edit}; batonlog task submit 1 --agent wrk; git init -q ../blog; cd ../blog; echo t > topic; git add .; git commit -qm x"));
         req.cd("../blog").fails("task apply 1", 3, "base_missing");
     }
+}
+
+#[apply(test!)]
+fn a_patch_without_its_base_is_not_moved_to_other_lines_that_look_alike() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("(seq 9; seq 9) > a");
+    req.create("");
+    wrk.sh("sed -i.bak 5s/.*/mine/ a; rm a.bak; batonlog task submit 1");
+    req.sh("sed -i.bak 5s/.*/ours/ a; git commit -qam ours");
+    clone_of_shop(&req, "--depth 1", "fresh").fails("task apply 1", 3, "base_missing");
 }
 
 #[apply(test!)]
@@ -130,6 +140,7 @@ fn a_partial_clone_fetches_only_what_it_needs_and_only_once() {
     partial.sh(&offline("echo mine >> a; for n in 2 3; do batonlog task submit $n --agent wrk; done; git checkout -q a"));
     partial.sh("mv ../shop ../away");
     assert_has(&partial.fails("task verify 3", 1, "git_failed")["hint"], "partial clone");
+    partial.sh("git remote set-url origin near:shop; git config url.../.insteadOf near:");
     partial.sh("mv ../away ../shop; batonlog task verify 2");
     partial.sh(&offline("batonlog task verify 3; batonlog task apply 3 --commit"));
     partial.sh("git fsck");

@@ -64,7 +64,9 @@ fn credentials_in_a_runners_environment_are_masked_in_all_that_is_stored() {
         .env("DATABASE_URL", "pg://me:swordfish@db/x");
     let leak = format!(
         "env; env >&2; echo $PGPASSWORD; env > debug.txt; echo 2 > a
-         {BINARY} task reply 1 --note \"using $OPENAI_API_KEY\" --attach debug.txt >&2"
+         (printf '\\377\\0'; env) > core; git add -N core; git diff --binary > ~/core.patch
+         ! {BINARY} task submit 1 --patch-file ~/core.patch >&2 || exit 9
+         {BINARY} task reply 1 --note \"using $OPENAI_API_KEY\" --attach debug.txt --attach core >&2"
     );
     let work = |script: &str| {
         wrk.run(&format!(
@@ -76,11 +78,17 @@ fn credentials_in_a_runners_environment_are_masked_in_all_that_is_stored() {
     let report = work(&leak).exits(1).json();
     assert_eq!(
         (patched_paths(&req, 1), left_out(&report["run"])),
-        ("a".into(), "debug.txt holds_credential".into())
+        ("a".into(), "core holds_credential, debug.txt holds_credential".into())
     );
     world.as_agent("req", &wrk).run("task verify 1").exits(1);
 
-    let export = req.ok("export");
+    let mut export = req.ok("export");
+    for event in world.events() {
+        for artifact in event["detail"]["artifacts"].as_array().into_iter().flatten() {
+            export +=
+                &req.sh(&format!("batonlog artifact get {} | tr -cd ' -~'", text(&artifact["id"])));
+        }
+    }
     for kept in
         ["using [secret]", "OPENAI_API_KEY=[secret]", "hidden [secret]", "pg://me:[secret]@db/x"]
     {
@@ -89,4 +97,21 @@ fn credentials_in_a_runners_environment_are_masked_in_all_that_is_stored() {
     for secret in [&*key, "hunter2", "swordfish", "btl_"] {
         assert!(!export.contains(secret), "{secret} is in the log");
     }
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about git")]
+fn an_old_credential_stays_out_unless_git_had_it_before_the_claim() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo 1 > a");
+    req.create("");
+    wrk.sh(
+        "mkdir .kube; for f in .env-prod .kube/config fixture.pem; do echo $f > $f; done; git add fixture.pem
+         find . -type f -exec touch -t 200001010000 {} +; batonlog task claim 1",
+    );
+    // The system stamps a file with a clock that is a few milliseconds behind the claim's.
+    wrk.sh("batonlog task submit 1 --dry-run; git add -A; git commit -qm all");
+    let submitted = wrk.json("task submit 1");
+    assert_eq!(left_out(&submitted), ".env-prod old_credential, .kube/config old_credential");
+    assert_eq!(patched_paths(&wrk, 1), "fixture.pem");
 }

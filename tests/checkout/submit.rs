@@ -201,6 +201,7 @@ fn a_tasks_worktree_can_be_made_again_whatever_became_of_the_last() {
         ("git worktree lock ../clone-task-1; rm -rf ../clone-task-1", ""),
         ("rm -rf ../clone-task-1; mkdir ../clone-task-1", ""),
         ("mv ../clone-task-1 ../elsewhere", ""),
+        ("rm -rf ../clone-task-1; ln -s nowhere ../clone-task-1", "-2"),
         ("rm -rf .git/worktrees", "-2"),
         ("rm ../clone-task-1/.git", "-2"),
         ("rm .git/worktrees/*/index", "-2"),
@@ -218,7 +219,18 @@ fn a_tasks_worktree_can_be_made_again_whatever_became_of_the_last() {
 
 #[apply(test!)]
 #[only(Sqlite, because = "it is about git")]
-fn the_commits_of_a_deleted_worktree_are_named_before_its_record_is_replaced() {
+fn a_worktree_that_was_moved_by_hand_keeps_its_own_head() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo old > a");
+    req.create("");
+    wrk.sh("batonlog task checkout 1; mv ../clone-task-1 ../moved; batonlog task checkout 1");
+    wrk.cd("../moved").sh("echo new > a; git commit -qam moved; git worktree repair");
+    assert_eq!(wrk.cd("../clone-task-1").sh("git status --short; git log --format=%s"), "base");
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about git")]
+fn the_commits_of_a_deleted_worktree_are_named_when_it_is_made_again() {
     let world = World::new();
     let (req, wrk) = world.checkouts("echo old > a");
     req.create("");

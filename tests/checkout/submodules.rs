@@ -56,7 +56,9 @@ fn a_pointer_is_added_moved_or_removed_as_git_would() {
 fn a_submodule_can_become_a_directory_unless_it_is_checked_out() {
     let world = World::new();
     let (req, wrk) = with_submodule(&world, "");
-    wrk.sh("git rm -q lib; mkdir lib; echo copied > lib/other; batonlog task submit 1");
+    wrk.sh(
+        "git rm -q lib; mkdir lib; echo copied | tee lib/code > lib/other; batonlog task submit 1",
+    );
     assert_eq!(req.fails("task apply 1 --commit", 3, "conflict")["files"][0], "lib");
     assert_eq!(req.sh("git submodule -q deinit lib; batonlog task apply 1 --commit >&2; git status -s; cat lib/other"), "copied");
 }
@@ -98,7 +100,7 @@ fn uncommitted_work_in_a_submodule_is_refused_until_it_is_excluded() {
 fn a_pointer_to_an_unpushed_commit_draws_a_warning() {
     let world = World::new();
     let (_, wrk) = with_submodule(&world, "");
-    wrk.sh("git -C lib commit -q --allow-empty -m local");
+    wrk.sh("git -C lib commit -q --allow-empty -m local; git -C lib tag v1");
     assert_has(warnings(&wrk.json("task submit 1")), "until you push them: lib");
 }
 
@@ -109,8 +111,18 @@ fn a_submodule_that_was_not_updated_after_a_pull_is_not_moved_back() {
     req.sh("git -C lib checkout -q main; git commit -qam newer");
     req.create("");
     wrk.sh("git pull -q; echo 2 > a");
-    for task in [1, 2] {
+    for (task, step) in [(1, "true"), (2, "true"), (1, "git commit -qam all"), (2, "true")] {
+        wrk.sh(step);
         assert_eq!(left_out(&wrk.json(&format!("task submit {task}"))), "lib stale_submodule");
         assert_eq!(patched_paths(&wrk, task), "a");
     }
+}
+
+#[apply(test!)]
+fn litter_in_a_submodule_is_not_work() {
+    let world = World::new();
+    let (_, wrk) = with_submodule(&world, "");
+    wrk.sh("echo 2 > a; mkdir lib/__pycache__; touch lib/__pycache__/x lib/.DS_Store");
+    assert_eq!(warnings(&wrk.json("task submit 1")), "");
+    assert_eq!(patched_paths(&wrk, 1), "a");
 }

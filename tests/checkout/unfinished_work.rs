@@ -22,16 +22,21 @@ fn submit_is_refused_during_any_operation_and_its_hint_ends_that() {
         ("git cherry-pick side~1", "a cherry-pick"),
         ("git cherry-pick main..side; echo both > a; git commit -qam both", "a cherry-pick"),
         ("echo again > a; git commit -qam again; git revert HEAD~1", "a revert"),
+        ("git cherry-pick HEAD", "a cherry-pick"),
         ("git bisect start", "a bisect"),
     ] {
         let world = World::new();
         let (req, wrk) = world.checkouts("echo base > a; echo base > b");
         req.create("");
-        let wrk = wrk.env("GIT_EDITOR", "true");
+        let wrk = wrk.env("EDITOR", "false");
         wrk.sh(&format!("{BRANCHES}\n(set +e; {begin}; git add -A) >&2"));
         let refusal = wrk.fails("task submit 1", 3, "unsupported_change");
         assert_has(&refusal["error"], &format!("in the middle of {name}"));
-        let finish = command_in(&text(&refusal["hint"]), "git");
+        let hint = text(&refusal["hint"]);
+        let mut finish = command_in(&hint, "git");
+        if begin == "git cherry-pick HEAD" {
+            finish += &format!(" || {}", command_in(&hint, "git cherry-pick --skip"));
+        }
         wrk.sh(&format!("! grep -q '<<<' a || echo resolved > a; git add a; {finish}"));
         wrk.ok("task submit 1");
     }
@@ -55,6 +60,8 @@ fn conflict_markers_are_refused_unless_they_are_meant() {
         wrk.fails("task submit 1", 3, "unsupported_change")["files"].to_string(),
         r#"["é b"]"#
     );
+    wrk.sh("echo '?*b -diff' > .git/info/attributes");
+    wrk.fails("task submit 1", 3, "unsupported_change");
     wrk.sh("echo '?*b conflict-marker-size=32' > .git/info/attributes; batonlog task submit 1");
     assert_has(patched_paths(&wrk, 1), "a b ");
 }

@@ -13,7 +13,7 @@ only!(Sqlite, because = "these tests are about git");
 
 const SETUP: &str = r"git config --global protocol.file.allow always
     git init -q ../lib; (cd ../lib; echo 'notes' > .gitignore; git add .; git commit -qm lib); git submodule -q add $PWD/../lib vendored
-    echo one > a; echo one > b; mkdir src; touch src/main.c; printf 'lib/\nbuild/\nnode_modules/\n*.o\n*.png\nprogram\n__pycache__/\n' > .gitignore";
+    echo one > a; echo one > b; mkdir -p src/app tool/build; touch src/main.c src/app/app.csproj tool/Makefile tool/build/make.js; git add tool; printf 'lib/\nbuild/\nnode_modules/\n*.o\n*.png\nprogram\n__pycache__/\nconf.d/\n*.log\nlog/\ntmp/\nbin/\n' > .gitignore";
 
 /// Runs an agent that edits `a` and then runs `script`. Its worktree is inside the repository.
 fn work(world: &World, script: &str) -> (Shell, Value) {
@@ -39,6 +39,14 @@ fn a_worktree_with_work_that_the_patch_lacks_is_kept_and_the_requester_is_told()
             "src/build/plan.c",
         ),
         ("echo x > logo.png", "logo.png"),
+        ("mkdir conf.d; echo x > conf.d/site", "conf.d/site"),
+        ("mkdir tests; echo x > tests/sample.log", "tests/sample.log"),
+        (
+            "mkdir tool/build/plugins; echo x > tool/build/plugins/new.js",
+            "tool/build/plugins/new.js",
+        ),
+        ("mkdir log; echo x > log/log.go", "log/log.go"),
+        ("git worktree add -q --detach tmp/other", "tmp/other"),
         ("echo mine >> $(git rev-parse --git-common-dir)/info/exclude; echo x > mine", "mine"),
         (
             "mkdir -p fixture/.git; echo x > fixture/.git/config; touch fixture/x",
@@ -58,6 +66,18 @@ fn a_worktree_with_work_that_the_patch_lacks_is_kept_and_the_requester_is_told()
         ("git worktree lock .", "locked"),
         (
             &format!("{init}; git -C vendored commit -q --allow-empty -m x"),
+            "unpushed commits: vendored",
+        ),
+        (
+            &format!(
+                "{init}; cd vendored; git commit -q --allow-empty -m x; git tag v1; git checkout -q HEAD~1"
+            ),
+            "unpushed commits: vendored",
+        ),
+        (
+            &format!(
+                "{init}; git -C vendored commit -q --allow-empty -m x; {init}; git submodule -q deinit vendored"
+            ),
             "unpushed commits: vendored",
         ),
         (&format!("{init}; echo x > vendored/notes"), "vendored/notes"),
@@ -96,6 +116,8 @@ fn build_output_and_rewritten_commits_are_removed_without_a_warning() {
         "mkdir -p build/x node_modules/y src/__pycache__; touch build/x/out.js node_modules/y/i.js src/main.o src/__pycache__/z",
         r"printf 'ELF\0' > program; chmod +x program; mkdir .claude; echo {} > .claude/settings.local.json; mkfifo pipe",
         "git commit -qam one; echo three > a; git commit -qa --amend -m two; git reset -q --soft HEAD~1",
+        "git commit -qam one; git reset -q --soft HEAD~1; echo three > a",
+        "mkdir -p src/app/bin tmp/cache; touch src/app/bin/app.json tmp/cache/0a1b test.log",
         "git stash -q; git stash pop; git switch -qc topic; git commit -qam all; git submodule -q update --init",
     ] {
         let world = World::new();
@@ -107,4 +129,12 @@ fn build_output_and_rewritten_commits_are_removed_without_a_warning() {
         );
         assert!(!Path::new(&text(&report["run"]["workspace"])).exists(), "{script}");
     }
+}
+
+#[apply(test!)]
+fn the_requester_is_told_even_if_the_agent_submits_by_itself() {
+    let world = World::new();
+    let (req, report) = work(&world, &format!("echo x > logo.png; {BINARY} task submit 1"));
+    assert_eq!(row(&report["run"], "outcome changes_in_log"), "self_answered false");
+    assert_has(req.ok("task get 1"), "logo.png");
 }

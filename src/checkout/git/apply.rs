@@ -130,8 +130,15 @@ impl<'a> Plan<'a> {
     pub fn carry_out<T>(&self, record: impl FnOnce(Option<CommitId>) -> Result<T>) -> Result<T> {
         let (files, commit) = (on_disk(&self.changes), self.staging.commit.as_ref());
         let record = || record(commit.map(|commit| commit.id.clone()));
-        match self.write(&files).and_then(|()| self.staging.while_recording(&self.scratch, record))
-        {
+        let write_and_record = || {
+            self.prepare(&files)?;
+            let lock = self.staging.lock(self.scratch.repo)?;
+            if !files.is_empty() {
+                self.journal.write(&files, &self.stamps)?;
+            }
+            self.staging.while_recording(&self.scratch, lock, record)
+        };
+        match write_and_record() {
             Ok(recorded) => {
                 self.journal.finish(&files);
                 submodules::update_directories(&self.scratch.repo.top, &self.changes);
@@ -141,7 +148,8 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn write(&self, files: &[Change]) -> Result<()> {
+    /// Has git write the new files into the journal's staging directory.
+    fn prepare(&self, files: &[Change]) -> Result<()> {
         if files.is_empty() {
             return Ok(());
         }
@@ -168,8 +176,7 @@ impl<'a> Plan<'a> {
             checkout = checkout.env("GIT_DIR", &repo.git_dir).env("GIT_WORK_TREE", &staging);
         }
         checkout.run()?;
-        interrupt::check()?;
-        self.journal.write(files, &self.stamps)
+        interrupt::check()
     }
 }
 

@@ -1,5 +1,7 @@
 //! One path that differs between two trees.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
 use super::paths::{fields, lossy_text};
@@ -7,6 +9,11 @@ use super::paths::{fields, lossy_text};
 const SUBMODULE_MODE: &str = "160000";
 const LINK_MODE: &str = "120000";
 const ABSENT_MODE: &str = "000000";
+/// With SHA-1 and with SHA-256.
+const EMPTY_FILE_IDS: [&str; 2] = [
+    "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
+    "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+];
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Change {
@@ -51,6 +58,16 @@ impl Change {
         };
         let mut raw = fields(raw);
         std::iter::from_fn(|| raw.next().zip(raw.next())).filter_map(parse).collect()
+    }
+
+    /// The ids of the files that `changes` delete. A new file with one of them has been moved.
+    pub(super) fn deleted_content(changes: &[Self]) -> HashSet<&str> {
+        let deletions = changes.iter().filter(|change| change.is_deletion());
+        deletions
+            .map(|change| &change.old)
+            .filter(|it| it.has_content())
+            .map(|it| &*it.id)
+            .collect()
     }
 
     pub fn is_addition(&self) -> bool {
@@ -100,6 +117,11 @@ impl Entry {
 
     pub fn is_link(&self) -> bool {
         self.mode == LINK_MODE
+    }
+
+    /// Whether it is a regular file that is not empty.
+    pub fn has_content(&self) -> bool {
+        self.is_file() && !EMPTY_FILE_IDS.contains(&&*self.id)
     }
 
     /// Whether it is a regular file, executable or not.

@@ -1,6 +1,8 @@
 //! A delivered patch, and the tree that applying it gives.
 
-use super::{scratch::Scratch, start_tree::StartTree};
+use std::collections::HashSet;
+
+use super::{change::Change, scratch::Scratch, start_tree::StartTree};
 use crate::domain::{
     TaskStep,
     error::{Code, Error, Result},
@@ -68,8 +70,12 @@ impl Delivery<'_> {
         let Some([from, to]) = scratch.ends_of(self.patch, &scratch.tree_of("HEAD")?)? else {
             return Ok(None);
         };
-        // A patch that only adds files fits any repository, so it needs another sign of the right one.
-        let is_right_repository = scratch.changes(&from, &to)?.iter().any(|it| !it.is_addition())
+        // A patch that rests on no file's content, because it only adds or moves files or changes
+        // modes, may fit any repository. So it needs another sign of the right one.
+        let changes = scratch.changes(&from, &to)?;
+        let kept: HashSet<_> = changes.iter().map(|change| &change.new.id).collect();
+        let rests_on_content = |it: &Change| it.old.has_content() && !kept.contains(&it.old.id);
+        let is_right_repository = changes.iter().any(rests_on_content)
             || scratch.repo.is_called(&start.project)
             || self.tree_on_head(scratch)?.is_some();
         Ok(is_right_repository.then_some([from, to]))

@@ -16,6 +16,7 @@ mod index_lock;
 mod journal;
 mod operation;
 mod paths;
+mod reflog;
 mod repo;
 mod safeguards;
 mod scratch;

@@ -12,7 +12,7 @@ use super::{
     change::Change,
     command::{Git, Setting},
     index::{Index, SCRATCH_SETTINGS},
-    paths::{fields, lossy_text},
+    paths::{fields, lossy_text, path_of},
     repo::Repo,
     temp_dir::TempDir,
 };
@@ -75,6 +75,12 @@ impl<'a> Scratch<'a> {
         self.git("rev-parse --verify").arg(format!("{commit}^{{tree}}")).line()
     }
 
+    /// The id of what `tree` has at `path`, or an empty string.
+    pub fn id_in(&self, tree: &str, path: &[u8]) -> Result<String> {
+        let list = self.git("--literal-pathspecs ls-tree --object-only");
+        list.args([tree, "--"]).arg(path_of(path)).line()
+    }
+
     /// The result of applying `patch` to `tree`, or git's reason why it does not apply.
     pub fn patched(&self, tree: &str, patch: &[u8]) -> Result<Result<String, String>> {
         let index = self.index_of(tree)?;
@@ -90,17 +96,21 @@ impl<'a> Scratch<'a> {
     /// if the repository lacks the files that it changes.
     ///
     /// As in `git am --3way`, the first tree holds only the old versions of those files, which the
-    /// patch names by their ids. Failing that, it is `nearby`, if the patch's context lines fit it.
+    /// patch names by their ids. Failing that, it is `nearby`, if each hunk fits there at the line that
+    /// it names. At another line, the same context may belong to other code.
     pub fn ends_of(&self, patch: &[u8], nearby: &str) -> Result<Option<[String; 2]>> {
         let (index, old_files) = (self.index_of(nearby)?, self.empty_index());
         let build = index.git("apply --build-fake-ancestor").arg(&old_files.path).input(patch);
-        let old_files = build.output()?.succeeded().then(|| old_files.write_tree()).transpose()?;
-        for from in old_files.into_iter().chain([nearby.to_owned()]) {
+        if build.output()?.succeeded() {
+            let from = old_files.write_tree()?;
             if let Ok(to) = self.patched(&from, patch)? {
                 return Ok(Some([from, to]));
             }
         }
-        Ok(None)
+        let applied = index.git("apply --cached --verbose").input(patch).output()?;
+        let fits =
+            applied.succeeded() && !applied.stderr.lines().any(|it| it.starts_with("Hunk #"));
+        fits.then(|| Ok([nearby.to_owned(), index.write_tree()?])).transpose()
     }
 
     /// `tree` with some changes made to it.

@@ -11,6 +11,9 @@ use super::{
 };
 use crate::domain::error::{Code, Error, Result};
 
+/// What the reflog says of each move of `HEAD` that an apply makes.
+pub const REFLOG_NOTE: &str = "batonlog: task apply";
+
 /// What an apply does to the index and to `HEAD`.
 pub struct Staging {
     pub commit: Option<Commit>,
@@ -52,6 +55,16 @@ impl Staging {
         })
     }
 
+    /// Takes git's lock on the index, if the index or `HEAD` is going to move. Call it before any file
+    /// is written, or the user's `git stash` could take away files that the commit then has.
+    pub fn lock<'r>(&self, repo: &'r Repo) -> Result<Option<IndexLock<'r>>> {
+        if self.commit.is_none() && self.update.changes.is_empty() {
+            return Ok(None);
+        }
+        let lock = IndexLock::take(repo)?;
+        self.require_same_head(repo).map(|()| Some(lock))
+    }
+
     /// Moves the index and `HEAD`, calls `record`, and moves them back if that fails.
     ///
     /// After the outer error, both are as they were. After the inner one they could not be moved
@@ -59,13 +72,10 @@ impl Staging {
     pub fn while_recording<T>(
         &self,
         scratch: &Scratch,
+        lock: Option<IndexLock>,
         record: impl FnOnce() -> Result<T>,
     ) -> Result<Result<T>> {
-        if self.commit.is_none() && self.update.changes.is_empty() {
-            return record().map(Ok);
-        }
-        let lock = IndexLock::take(scratch.repo)?;
-        self.require_same_head(scratch.repo)?;
+        let Some(lock) = lock else { return record().map(Ok) };
         let renewed = match &self.merge {
             Some(merge) if stamp(scratch.repo) != self.update.stamp => {
                 Some(IndexUpdate::of(scratch, merge)?)
@@ -165,5 +175,5 @@ fn stamp(repo: &Repo) -> Option<(u64, SystemTime)> {
 
 /// Fails if `HEAD` has moved away from `from` in the meantime.
 fn move_head(repo: &Repo, from: &str, to: &str) -> Result<()> {
-    repo.git("update-ref -m").arg("batonlog: task apply").arg("HEAD").arg(to).arg(from).run()
+    repo.git("update-ref -m").arg(REFLOG_NOTE).arg("HEAD").arg(to).arg(from).run()
 }

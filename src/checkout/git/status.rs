@@ -1,6 +1,6 @@
 //! Reading `git status`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{
     change::Entry,
@@ -37,6 +37,8 @@ pub struct Tracked {
     pub unstaged: char,
     /// Whether it is a submodule with edited or untracked files.
     pub is_dirty_submodule: bool,
+    /// Whether it is a submodule that has the commit checked out that the index points at.
+    is_submodule_in_place: bool,
 }
 
 impl Status {
@@ -75,7 +77,13 @@ impl Tracked {
             in_index: entry(index_mode, index_id),
             unstaged: char::from(*unstaged),
             is_dirty_submodule: submodule.starts_with(b"S") && !submodule.ends_with(b".."),
+            is_submodule_in_place: submodule.starts_with(b"S.") && *unstaged == b'M',
         })
+    }
+
+    /// Whether adding the path would change the index.
+    pub fn differs_from_index(&self) -> bool {
+        self.unstaged != '.' && !self.is_submodule_in_place
     }
 }
 
@@ -113,15 +121,20 @@ impl Repo {
             entry.is_file() && on_disk.is_ok_and(|it| it.is_file() && self.has_mode(&it, entry))
         };
         let files: Vec<_> = files.iter().filter(is_same_kind).collect();
-        let mut untouched = HashSet::new();
-        for files in files.chunks(PATHS_PER_RUN) {
-            let paths = files.iter().map(|(path, _)| path_of(path));
-            let ids =
-                lossy_text(&self.git("hash-object --no-filters --").args(paths).output()?.stdout);
-            let same = files.iter().zip(ids.lines()).filter(|((_, entry), id)| entry.id == *id);
-            untouched.extend(same.map(|((path, _), _)| path.to_vec()));
+        let ids = self.ids_on_disk(&files.iter().map(|(path, _)| *path).collect::<Vec<_>>())?;
+        let same = files.iter().filter(|(path, entry)| ids.get(*path) == Some(&entry.id));
+        Ok(same.map(|(path, _)| path.to_vec()).collect())
+    }
+
+    /// The id that each of some regular files has, byte for byte as it is on disk.
+    pub(super) fn ids_on_disk(&self, paths: &[&[u8]]) -> Result<HashMap<Vec<u8>, String>> {
+        let mut found = HashMap::new();
+        for paths in paths.chunks(PATHS_PER_RUN) {
+            let hash = self.git("hash-object --no-filters --");
+            let ids = lossy_text(&hash.args(paths.iter().map(|it| path_of(it))).output()?.stdout);
+            found.extend(paths.iter().map(|it| it.to_vec()).zip(ids.lines().map(str::to_owned)));
         }
-        Ok(untouched)
+        Ok(found)
     }
 
     fn has_mode(&self, file: &std::fs::Metadata, entry: &Entry) -> bool {

@@ -4,9 +4,11 @@ use std::{collections::HashSet, fs, path::Path, time::SystemTime};
 
 use super::{
     change::Change,
+    command::Git,
     config::Config,
     files,
     paths::{list_paths, lossy_text, path_of},
+    reflog::{REFLOG, Reflog},
     repo::Repo,
 };
 use crate::domain::error::Result;
@@ -45,13 +47,32 @@ impl Repo {
         Ok((self.git_in(&dir, "rev-parse HEAD").line()?, moved_at.ok()))
     }
 
-    /// Whether the submodule at `path` has commits among `revisions` that none of its remotes has.
-    pub(super) fn has_unpushed_commits(&self, path: &[u8], revisions: &[&str]) -> Result<bool> {
-        if !self.has_repository_at(path) {
-            return Ok(false);
+    /// Whether the submodule at `path` has `commit`, and none of its remotes does.
+    pub(super) fn is_unpushed(&self, path: &[u8], commit: &str) -> Result<bool> {
+        let dir = self.top.join(path_of(path));
+        Ok(self.has_repository_at(path)
+            && has_unpushed(&|words| self.git_in(&dir, words), Some(commit))?)
+    }
+
+    /// The names of the submodules whose commits would be lost with this worktree. Git keeps their
+    /// repositories in its record of the worktree, even after `git submodule deinit`.
+    pub(super) fn submodules_with_unpushed_commits(&self) -> Result<Vec<String>> {
+        let modules = self.git_dir.join("modules");
+        let (mut todo, mut names) = (vec![modules.clone()], Vec::new());
+        while let Some(dir) = todo.pop() {
+            if !dir.join("HEAD").is_file() {
+                let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+                todo.extend(entries.map(|entry| entry.path()).filter(|dir| files::is_dir(dir)));
+                continue;
+            }
+            let git =
+                |words: &str| self.git_in(&dir, &format!("--git-dir=. --work-tree=. {words}"));
+            if has_unpushed(&git, None)? {
+                names.push(dir.strip_prefix(&modules).unwrap_or(&dir).display().to_string());
+            }
+            todo.push(dir.join("modules"));
         }
-        let list = self.git_in(&self.top.join(path_of(path)), "rev-list -n1 --ignore-missing");
-        Ok(!list.args(revisions).args(["--not", "--remotes", "--tags"]).line()?.is_empty())
+        Ok(names)
     }
 
     /// Whether the `.git` file at `path` points into `holder`.
@@ -64,6 +85,20 @@ impl Repo {
         };
         is_kept() == Some(true)
     }
+}
+
+/// Whether a repository's remotes lack `commit`, or with `None`, any of its commits. A tag that was
+/// fetched shows that a remote has a commit, but a tag on a commit that was made here does not.
+fn has_unpushed(git: &dyn Fn(&str) -> Git<'static>, commit: Option<&str>) -> Result<bool> {
+    let reflog = Reflog::read(git(REFLOG), "HEAD")?;
+    let tips: Vec<_> = match commit {
+        Some(commit) => vec![commit],
+        None => reflog.left_behind().map(|(commit, _)| &**commit).chain(["--all"]).collect(),
+    };
+    let list = || git("rev-list -n10000 --ignore-missing").args(&tips).args(["--not", "--remotes"]);
+    let made: HashSet<_> = reflog.made().map(|entry| &*entry.commit).collect();
+    Ok(list().line()?.lines().any(|commit| made.contains(commit))
+        || !list().arg("--tags").line()?.is_empty())
 }
 
 /// The changes that an apply with no commit must stage: those to a pointer, and to the files whose

@@ -82,8 +82,11 @@ impl<'a> TempWorktree<'a> {
 fn copy_promisor_remotes(repo: &Repo, to: &Path) -> Result<()> {
     for remote in repo.config.promisor_remotes() {
         let own = |key: &str| repo.config.get(&format!("remote.{remote}.{key}"));
+        // The user's settings may rewrite the URL, and a relative one starts from the user's checkout.
+        let url = repo.git("ls-remote --get-url --").arg(remote).line()?;
+        let url = repo.top.join(&url).canonicalize().map_or(url, |it| it.display().to_string());
         for (key, value) in [
-            ("url", own("url")),
+            ("url", Some(&*url)),
             ("partialclonefilter", own("partialclonefilter")),
             ("promisor", Some("true")),
             ("pushurl", Some("/dev/null")),

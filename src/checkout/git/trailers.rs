@@ -4,9 +4,10 @@
 use super::{
     paths::{fields, lossy_text},
     repo::Repo,
+    staging::REFLOG_NOTE,
 };
 use crate::domain::{
-    TaskId,
+    CommitId, TaskId,
     audit::{Anchor, Checkpoint},
     error::Result,
 };
@@ -19,6 +20,18 @@ const HEAD: &str = "Batonlog-Head";
 pub fn message(prose: &str, task: &TaskId, head: &Checkpoint) -> String {
     let line = |line: &str| format!("{}{line}\n", if trailer(line).is_some() { "> " } else { "" });
     format!("{}{TASK}: {task}\n{HEAD}: {head}\n", prose.lines().map(line).collect::<String>())
+}
+
+/// The commit that an apply of `task` made in this checkout, if `HEAD` still has it. A run that was
+/// killed before it reached the log leaves one.
+pub fn unrecorded_commit(repo: &Repo, task: &TaskId) -> Result<Option<CommitId>> {
+    let log = repo.git("log --walk-reflogs -n1 --no-show-signature --format=%H -F");
+    let filters = [format!("--grep-reflog={REFLOG_NOTE}"), format!("--grep={TASK}: {task}")];
+    let found = lossy_text(&log.args(filters).args(["HEAD", "--"]).output()?.stdout);
+    match found.parse::<CommitId>() {
+        Ok(commit) => Ok(repo.is_ancestor(&commit, "HEAD")?.then_some(commit)),
+        Err(_) => Ok(None),
+    }
 }
 
 /// The anchors in every commit that is reachable from a ref or from `HEAD`.

@@ -4,7 +4,7 @@ use super::{
     change::{Change, Entry},
     files,
     index::{Index, SpecialEntries},
-    paths::path_of,
+    paths::{bytes_of, path_of},
     scratch::Scratch,
     status::{STATUS, Status},
 };
@@ -36,7 +36,12 @@ impl WorkingTree {
         // Add only the untracked and ignored files that the patch touches, so that git cannot mistake
         // another one for the target of a rename.
         let others = others.iter().map(|change| &*change.path);
-        index.update("--add", others.filter(|path| files::is_file(&repo.top, &path_of(path))))?;
+        let is_own_file = |path: &&[u8]| {
+            let path = path_of(path);
+            files::is_file(&repo.top, &path)
+                && !files::parents(&path).any(|dir| submodules.contains_key(&bytes_of(dir)))
+        };
+        index.update("--add", others.filter(is_own_file))?;
         index.make(untouched.into_iter().map(Change::reversed).chain(pointers(submodules)))?;
         Ok(Self { tree: index.write_tree()?, marked })
     }

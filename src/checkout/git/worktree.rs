@@ -1,6 +1,9 @@
 //! Making, recognising and removing git worktrees of a task's starting tree.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use super::{
     paths::{fields, lossy_text, path_of},
@@ -12,8 +15,7 @@ use super::{
 use crate::domain::error::{Error, Result};
 
 impl Repo {
-    /// Adds a worktree at `dir` that holds the starting tree, with a detached `HEAD`. It
-    /// replaces git's record of an earlier worktree there whose directory is gone.
+    /// Adds a worktree at `dir` that holds the starting tree, with a detached `HEAD`.
     pub fn add_worktree(&self, start: &StartTree, dir: &Path) -> Result<()> {
         let mut commit = self.base(&start.base)?.to_string();
         // The patches of the needed tasks are committed, so that git shows the worker only its own
@@ -24,14 +26,36 @@ impl Repo {
             scratch.publish(&[&commit], &base)?;
         }
         let _lock = self.lock_worktrees();
-        self.git("worktree add --quiet --force --force --detach --").arg(dir).arg(commit).run()
+        self.set_record_aside(dir)?;
+        self.git("worktree add --quiet --detach --").arg(dir).arg(commit).run()
+    }
+
+    /// Points git's record of an earlier worktree at `dir` to a path that nothing has.
+    ///
+    /// `git worktree add --force` would reuse the record. If that worktree has only been moved, the
+    /// two would then share one `HEAD` and one index. This way, `git worktree repair` can still mend
+    /// it, and `git worktree prune` removes the record.
+    fn set_record_aside(&self, dir: &Path) -> Result<()> {
+        let records = fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten();
+        let Some(real) = real_path(dir) else { return Ok(()) };
+        for record in records.flatten() {
+            let pointer = record.path().join("gitdir");
+            let Ok(target) = fs::read(&pointer) else { continue };
+            let target = record.path().join(path_of(target.trim_ascii_end()));
+            if target.parent().and_then(real_path).as_ref() == Some(&real) {
+                let mut gone = real.clone().into_os_string();
+                gone.extend([".gone-".as_ref(), &*record.file_name(), "/.git\n".as_ref()]);
+                fs::write(&pointer, gone.as_encoded_bytes())
+                    .map_err(|cause| Error::io(format!("write {}", pointer.display()), &cause))?;
+            }
+        }
+        Ok(())
     }
 
     /// The commit at which a deleted worktree at `dir` ended, if only git's record of that worktree
     /// still refers to it.
     pub fn last_commit_of_deleted_worktree(&self, dir: &Path) -> Result<Option<String>> {
-        let real = dir.parent().and_then(|parent| parent.canonicalize().ok());
-        let real = real.zip(dir.file_name()).map(|(parent, name)| parent.join(name));
+        let real = real_path(dir);
         let _lock = self.lock_worktrees();
         let listed = self.git("worktree list --porcelain -z").bytes()?;
         let is_it = |field: &[u8]| {
@@ -96,4 +120,9 @@ impl Repo {
         dir.lock().ok()?;
         Some(dir)
     }
+}
+
+/// `dir`, which need not exist, with the links in its parent's path resolved.
+fn real_path(dir: &Path) -> Option<PathBuf> {
+    Some(dir.parent()?.canonicalize().ok()?.join(dir.file_name()?))
 }

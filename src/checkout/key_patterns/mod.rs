@@ -235,6 +235,8 @@ mod tests {
             (format!("é\nurl = 'ghp_{random}'"), Some("github-pat")),
             (format!("client_secret = \"{random}\""), Some("generic-api-key")),
             (format!("sk-ant-oat01-{random}"), Some("model-vendor-key")),
+            ("url = 'pg://me:Zq8Xv2Lm9Rt4@db/x'".to_owned(), Some("password-in-url")),
+            ("url = 'pg://me:${PASS}@db/x'".to_owned(), None),
             (pem, Some("private-key")),
             (format!("ghp_{random} # {ALLOW_COMMENT}"), None),
             ("let api_key = read_key_from_environment();".to_owned(), None),

@@ -201,7 +201,16 @@ impl<'a> Attempt<'a> {
         );
         if record.outcome == Ended::GaveUp {
             return self.attach_unfinished(record, run, changes);
-        } else if !run.output.is_empty() {
+        }
+        // If the agent chose other files for its patch, what ours leaves out says nothing about it.
+        let delivered = self.launcher.client.get(&Get::now(self.name()))?.task.patch;
+        let is_our_patch = delivered.map(|patch| patch.sha256)
+            == changes.captured().map(|captured| hash::sha256(&captured.patch));
+        let notice = missing_work_notice(changes, Path::new(&record.workspace));
+        if let Some(notice) = notice.filter(|_| is_our_patch) {
+            self.send_message(notice, Vec::new())?;
+        }
+        if !run.output.is_empty() {
             let metadata =
                 Some(JsonObject::of(&json!({"task": self.brief.task.id, "claim": self.claim})));
             let put = artifact::Put {

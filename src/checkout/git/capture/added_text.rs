@@ -21,7 +21,7 @@ struct Hunk {
 }
 
 impl AddedText {
-    /// Each file to which `patch` adds text. A binary file has none.
+    /// Each file to which `patch` adds text. One in git's binary form has none.
     pub fn of(patch: &[u8]) -> Vec<Self> {
         let (mut files, mut renamed_from, mut hunk) = (Vec::<Self>::new(), None, Hunk::default());
         let mut is_in_run = false;
@@ -49,6 +49,10 @@ impl AddedText {
         }
         files.retain(|file| !file.text.is_empty());
         files
+    }
+
+    pub fn is_binary(&self) -> bool {
+        self.text.contains('\0')
     }
 
     /// The line number, in the new file, of the byte at `at` in `text`.

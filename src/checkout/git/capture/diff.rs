@@ -1,5 +1,8 @@
 //! Making the patch between two trees, and proving that it gives the second.
 
+use std::collections::HashSet;
+
+use super::added_text::AddedText;
 use crate::{
     checkout::git::{change::Change, scratch::Scratch},
     domain::{
@@ -48,6 +51,19 @@ pub fn proven_patch(scratch: &Scratch, trees: [&str; 2], changes: &[Change]) -> 
             "."
         ],
     ))
+}
+
+/// What `patch`, which is between `trees`, adds to each file. That includes the files that it has in
+/// git's binary form, which a `-diff` attribute also gives to plain text.
+pub fn added_text(scratch: &Scratch, trees: [&str; 2], patch: &[u8]) -> Result<Vec<AddedText>> {
+    let mut added = AddedText::of(patch);
+    if patch.split(|byte| *byte == b'\n').any(|line| line == b"GIT binary patch") {
+        let diff = scratch.git(DIFF).args(WITH_RENAMES).args(["--text", "--diff-filter=d"]);
+        let as_text = diff.args(trees).at_most(2 * ARTIFACT_BYTES).output()?.stdout;
+        let known: HashSet<_> = added.iter().map(|file| file.path.clone()).collect();
+        added.extend(AddedText::of(&as_text).into_iter().filter(|it| !known.contains(&it.path)));
+    }
+    Ok(added)
 }
 
 /// Applies the patch to the changed files alone, so that the cost does not grow with the repository.

@@ -4,12 +4,17 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::options::CaptureOptions;
 use crate::{
-    checkout::git::{repo::Repo, scratch::PLAIN_EMAIL, trailers},
+    checkout::git::{
+        reflog::{REFLOG, Reflog, ReflogEntry},
+        repo::Repo,
+        scratch::{PLAIN_EMAIL, Scratch},
+        trailers,
+    },
     domain::{CommitId, error::Result},
 };
 
-/// How many earlier positions of a ref are read.
-const REFLOG_ENTRIES: &str = "-n1000";
+/// How many of the branch's positions that `HEAD` lacks are compared with the working tree.
+const COMPARED_POSITIONS: usize = 5;
 
 #[derive(Default)]
 pub struct ForeignCommits {
@@ -20,16 +25,22 @@ pub struct ForeignCommits {
     pub count: usize,
     /// The addresses of other people who wrote commits that count as the worker's.
     pub other_authors: Vec<String>,
+    /// Any other commits that count as the worker's, although this checkout did not make them.
+    pub made_elsewhere: Vec<String>,
 }
 
 /// The commits that `HEAD` has and the base lacks, children before their parents.
+#[derive(Default)]
 pub struct History {
     commits: Vec<Commit>,
     /// The commits that the task's branch has elsewhere.
     upstream: HashSet<CommitId>,
     applied: HashSet<CommitId>,
     made_here: HashSet<CommitId>,
-    own_address: String,
+    has_reflog: bool,
+    own_addresses: HashSet<String>,
+    /// The refs and commits at which the task's branch has been seen elsewhere.
+    upstream_tips: Vec<String>,
 }
 
 struct Commit {
@@ -40,30 +51,18 @@ struct Commit {
     task: String,
 }
 
-/// A position that a ref has had, and git's note of how it got there.
-pub struct ReflogEntry {
-    pub commit: CommitId,
-    pub action: String,
-}
-
 impl History {
     pub fn read(repo: &Repo, base: &CommitId, options: &CaptureOptions) -> Result<Self> {
-        let format = format!(
-            "--format=%H %P%x00%ae%x00%(trailers:key={},valueonly,separator=%x20)",
-            trailers::TASK
-        );
-        let list = repo.git("rev-list --topo-order --no-commit-header").arg(format);
-        let commits = list.args(["HEAD", "--not", base, "--"]).line()?;
-        let commits: Vec<_> = commits.lines().filter_map(Commit::parse).collect();
-        let (upstream, applied, made_here, own_address) = Default::default();
-        let mut history = Self { commits, upstream, applied, made_here, own_address };
+        let commits = Commit::list(repo, "HEAD", &[base])?;
+        let upstream_tips = upstream_tips(repo, options.branch)?;
+        let mut history = Self { commits, upstream_tips, ..Self::default() };
         if history.commits.is_empty() {
             return Ok(history);
         }
-        let made = reflog(repo, "HEAD")?.into_iter().filter(ReflogEntry::made_commit);
-        history.made_here = made.map(|entry| entry.commit).collect();
-        history.upstream =
-            history.reachable_from(repo, base, &upstream_tips(repo, options.branch)?)?;
+        let reflog = Reflog::read(repo.git(REFLOG), "HEAD")?;
+        history.has_reflog = !reflog.0.is_empty();
+        history.made_here = reflog.made().map(|entry| entry.commit.clone()).collect();
+        history.upstream = history.reachable_from(repo, base, &history.upstream_tips)?;
         // A launched agent works with a detached `HEAD`. What it merges from the local branch is
         // other people's, unless it has put commits of its own there.
         if let Some(branch) = options.branch.filter(|_| options.is_launched && repo.is_linked()) {
@@ -80,8 +79,39 @@ impl History {
         }
         let identity = repo.git("var GIT_AUTHOR_IDENT").output()?.stdout;
         let identity = String::from_utf8_lossy(&identity);
-        history.own_address = identity.split(['<', '>']).nth(1).unwrap_or_default().to_owned();
+        // An agent may commit under an identity of its own.
+        let committed = reflog.made().filter(|entry| entry.command() == "commit");
+        let addresses = committed.map(|it| &*it.author).chain(identity.split(['<', '>']).nth(1));
+        history.own_addresses = addresses.map(str::to_owned).collect();
         Ok(history)
+    }
+
+    /// Adds the branch's commits whose changes are in the tree `work` although `HEAD` lacks them, as
+    /// after `git pull --squash` or `git reset --soft`.
+    pub fn add_squashed(&mut self, scratch: &Scratch, base: &CommitId, work: &str) -> Result<()> {
+        let repo = scratch.repo;
+        if self.upstream_tips.is_empty() {
+            return Ok(());
+        }
+        let input = format!("{}\n^HEAD\n", self.upstream_tips.join("\n"));
+        let unmerged = "rev-list --topo-order --ignore-missing --stdin";
+        let unmerged = repo.git(unmerged).input(input.as_bytes()).line()?;
+        let positions: HashSet<_> = self.upstream_tips.iter().map(String::as_str).collect();
+        let is_position = |(at, id): &(usize, &str)| *at == 0 || positions.contains(id);
+        for (_, tip) in unmerged.lines().enumerate().filter(is_position).take(COMPARED_POSITIONS) {
+            let Some(fork) = repo.git("merge-base HEAD").arg(tip).maybe_line()? else { continue };
+            let (from, to) = (scratch.tree_of(&fork)?, scratch.tree_of(tip)?);
+            if from != to
+                && repo.is_ancestor(base, tip)?
+                && scratch.merge(&from, work, &to)?.as_deref() == Ok(work)
+            {
+                let squashed = Commit::list(repo, tip, &[base, "HEAD"])?;
+                self.upstream.extend(squashed.iter().map(|commit| commit.id.clone()));
+                self.commits.splice(..0, squashed);
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// An applied commit's ancestors are on the requester's branch, so they are foreign too. With
@@ -105,8 +135,12 @@ impl History {
             } else if self.applied.contains(id) {
                 foreign.among_own.insert(0, id.clone());
             } else {
-                let is_known = [&*self.own_address, PLAIN_EMAIL].contains(&&**author);
-                other_authors.extend((!is_known && !self.made_here.contains(id)).then_some(author));
+                let has_own_changes = parents.len() < 2 && author != PLAIN_EMAIL;
+                if has_own_changes && !self.own_addresses.contains(author) {
+                    other_authors.insert(author);
+                } else if has_own_changes && self.has_reflog && !self.made_here.contains(id) {
+                    foreign.made_elsewhere.push(format!("{id:.12}"));
+                }
                 continue;
             }
             foreign.count += 1;
@@ -137,6 +171,17 @@ impl History {
 }
 
 impl Commit {
+    /// The commits that `tip` has and `others` lack, children before their parents.
+    fn list(repo: &Repo, tip: &str, others: &[&str]) -> Result<Vec<Self>> {
+        let format = format!(
+            "--format=%H %P%x00%ae%x00%(trailers:key={},valueonly,separator=%x20)",
+            trailers::TASK
+        );
+        let list = repo.git("rev-list --topo-order --no-commit-header").arg(format);
+        let commits = list.args([tip, "--not"]).args(others).arg("--").line()?;
+        Ok(commits.lines().filter_map(Self::parse).collect())
+    }
+
     fn parse(line: &str) -> Option<Self> {
         let [ids, author, task] = line.split('\0').collect::<Vec<_>>()[..] else { return None };
         let mut ids = ids.split_whitespace().map(CommitId::trusted);
@@ -149,35 +194,15 @@ impl Commit {
     }
 }
 
-impl ReflogEntry {
-    /// Whether the commit was made by this action, and not only moved to.
-    pub fn made_commit(&self) -> bool {
-        let action = self.action.split(": ").next().unwrap_or_default();
-        let steps = ["(pick)", "(continue)", "(reword)", "(edit)", "(squash)", "(fixup)"];
-        ["commit", "cherry-pick", "revert", "am"]
-            .iter()
-            .any(|it| action.split(' ').next() == Some(it))
-            || steps.iter().any(|step| action.ends_with(step))
-    }
-}
-
-/// A ref's positions, newest first. It has none if reflogs are turned off.
-pub fn reflog(repo: &Repo, name: &str) -> Result<Vec<ReflogEntry>> {
-    let log = repo.git("log --walk-reflogs --no-show-signature --format=%H%x20%gs");
-    let listed = log.args([REFLOG_ENTRIES, name, "--"]).output()?.stdout;
-    let entry = |line: &str| {
-        let (commit, action) = line.split_once(' ')?;
-        Some(ReflogEntry { commit: CommitId::trusted(commit), action: action.to_owned() })
-    };
-    Ok(String::from_utf8_lossy(&listed).lines().filter_map(entry).collect())
-}
-
 /// Every position at which a remote has been seen to have the branch.
 ///
 /// Earlier positions count, because a commit that was pulled stays foreign after a forced push drops
 /// it. What was pushed from here to a remote that the branch does not track, such as the worker's
 /// fork, is still the worker's.
 fn upstream_tips(repo: &Repo, branch: Option<&str>) -> Result<Vec<String>> {
+    if repo.config.main_remote().is_none() {
+        return Ok(Vec::new());
+    }
     let branch = branch.unwrap_or("HEAD");
     let tracked =
         repo.git("for-each-ref --format=%(upstream)").arg(format!("refs/heads/{branch}")).line()?;
@@ -190,7 +215,7 @@ fn upstream_tips(repo: &Repo, branch: Option<&str>) -> Result<Vec<String>> {
     let mut tips = Vec::new();
     for name in remotes.chain([tracked.clone()]).collect::<BTreeSet<_>>() {
         let is_push = |entry: &ReflogEntry| entry.action == "update by push";
-        let entries = reflog(repo, &name)?;
+        let Reflog(entries) = Reflog::read(repo.git(REFLOG), &name)?;
         if name == tracked || !entries.first().is_some_and(is_push) {
             tips.push(name);
         }

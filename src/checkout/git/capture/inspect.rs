@@ -55,7 +55,7 @@ pub fn check_changes(
         )?;
     }
     for Change { path, new, .. } in pointers {
-        if repo.has_unpushed_commits(path, &[&new.id])? {
+        if repo.is_unpushed(path, &new.id)? {
             unpushed.push(lossy_text(path));
         }
     }
@@ -78,7 +78,7 @@ pub fn refuse_conflict_markers(
     added: &[AddedText],
     selection: &Selection,
 ) -> Result<()> {
-    let suspects = added.iter().filter(|file| !selection.includes(&file.path));
+    let suspects = added.iter().filter(|it| !it.is_binary() && !selection.includes(&it.path));
     let suspects: Vec<_> =
         suspects.filter(|it| it.text.lines().any(|it| marker_chars(it) > 0)).collect();
     let paths = suspects.iter().map(|file| &*file.path);
@@ -112,15 +112,18 @@ pub fn likely_secrets(
     let mut added: Vec<_> = added.iter().collect();
     added.sort_by_key(|file| file.text.len());
     for file in added {
-        let (path, text) =
-            (lossy_text(&file.path), &file.text[..file.text.floor_char_boundary(bytes_left)]);
+        let path = lossy_text(&file.path);
+        places.extend(
+            credentials.variable_revealed_by(&file.text).map(|name| format!("{path} ({name})")),
+        );
+        if file.is_binary() {
+            continue;
+        }
+        let text = &file.text[..file.text.floor_char_boundary(bytes_left)];
         bytes_left -= text.len();
         let keys = key_patterns::find(&path, text).into_iter();
         places
             .extend(keys.map(|key| format!("{path}:{} ({})", file.line_number(key.at), key.kind)));
-        places.extend(
-            credentials.variable_revealed_by(&file.text).map(|name| format!("{path} ({name})")),
-        );
         unsearched.extend((text.len() < file.text.len()).then_some(path));
     }
     let new_files = changes.iter().filter(|change| change.is_addition() && change.new.is_file());

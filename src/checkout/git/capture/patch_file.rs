@@ -1,11 +1,17 @@
 //! Checking a patch that the worker made itself.
 
 use super::{
-    added_text::AddedText, captured::Captured, inspect, options::CaptureOptions,
-    refusals::empty_patch, remarks::Remarks, selection::Selection,
+    added_text::AddedText,
+    captured::Captured,
+    diff::added_text,
+    inspect,
+    options::CaptureOptions,
+    refusals::{empty_patch, refuse},
+    remarks::Remarks,
+    selection::Selection,
 };
 use crate::{
-    checkout::git::{repo::Repo, scratch::Scratch, start_tree::StartTree},
+    checkout::git::{paths::lossy_text, repo::Repo, scratch::Scratch, start_tree::StartTree},
     domain::error::{Code, Error, Result},
 };
 
@@ -23,9 +29,8 @@ pub fn check_patch(
     } else if !patch.split(|byte| *byte == b'\n').any(has_header) {
         return Err(not_a_patch("it names no file"));
     }
-    let added = AddedText::of(&patch);
     let base = start.map(|start| start.base.clone());
-    let (tree, changes) = match repo.zip(start) {
+    let (tree, changes, added) = match repo.zip(start) {
         Some((repo, start)) if repo.find_commit(&start.base)?.is_some() => {
             let scratch = Scratch::new(repo)?;
             let [from, tree] = trees_of(&scratch, start, &patch)?;
@@ -34,22 +39,33 @@ pub fn check_patch(
                 return Err(empty_patch("nothing differs from the task's starting tree"));
             }
             inspect::check_changes(&scratch, &index, &changes, remarks)?;
+            let added = added_text(&scratch, [&from, &tree], &patch)?;
             let selection = Selection::new(&index, &from, options.choices)?;
             inspect::refuse_conflict_markers(Some(&index), &added, &selection)?;
-            (Some(tree), changes)
+            (Some(tree), changes, added)
         }
         _ => {
             let unchecked =
                 "the task's base commit is not available here, so the patch was not checked";
             remarks.warnings.push(unchecked.into());
+            let added = AddedText::of(&patch);
             inspect::refuse_conflict_markers(
                 None,
                 &added,
                 &Selection::of_exact_paths(options.choices),
             )?;
-            (None, Vec::new())
+            (None, Vec::new(), added)
         }
     };
+    // All that a launched agent writes to the log is masked, and a patch cannot be.
+    let reveals = |file: &&AddedText| {
+        options.is_launched && options.credentials.variable_revealed_by(&file.text).is_some()
+    };
+    refuse(
+        "the patch adds a credential from the environment to",
+        added.iter().filter(reveals).map(|file| lossy_text(&file.path)).collect(),
+        "Take it out, and make the patch again.",
+    )?;
     let likely_secrets = inspect::likely_secrets(&changes, &added, &options.credentials, remarks);
     Ok(Captured { patch, tree, base, changes, likely_secrets })
 }

@@ -78,9 +78,9 @@ impl Remarks {
     }
 
     /// Warns of `problem`, if there are any `paths` with it.
-    pub(super) fn warn_of(&mut self, problem: &str, paths: &[String]) {
+    pub(super) fn warn_of(&mut self, problem: impl Into<Phrase>, paths: &[String]) {
         if !paths.is_empty() {
-            self.warnings.push(format!("{problem}: {}", list_paths(paths)).into());
+            self.warnings.push(phrase![problem.into(), ": ", list_paths(paths)]);
         }
     }
 

@@ -1,9 +1,8 @@
 //! Taking out of the worker's changes what is not a change, whether or not it was committed.
 
-use std::collections::HashSet;
-
 use super::{
-    loose_files::is_older,
+    line_ends,
+    old_credentials::is_swept_credential,
     options::CaptureOptions,
     remarks::{Reason, Remarks},
     selection::Selection,
@@ -11,76 +10,74 @@ use super::{
 use crate::{
     checkout::{
         file_kinds,
-        git::{
-            change::Change,
-            paths::{fields, lossy_text, path_of},
-            scratch::Scratch,
-        },
+        git::{change::Change, paths::path_of, scratch::Scratch},
     },
     domain::error::Result,
 };
 
-/// `work`, with each change that must not travel put back as `from` has it.
+pub struct Trees<'a> {
+    /// The task's starting tree.
+    pub start: &'a str,
+    /// That tree with the foreign commits.
+    pub upstream: &'a str,
+    pub work: &'a str,
+}
+
+/// The work, with each change that must not travel put back as upstream has it.
 pub fn sift(
     scratch: &Scratch,
-    [from, work]: [&str; 2],
+    trees: &Trees,
     selection: &Selection,
     options: &CaptureOptions,
     remarks: &mut Remarks,
 ) -> Result<String> {
-    let (repo, changes) = (scratch.repo, scratch.changes(from, work)?);
-    let only_line_ends = differing_only_in_line_ends(scratch, [from, work], &changes)?;
-    let old_files: Vec<_> = only_line_ends.iter().map(|it| (&*it.path, &it.old)).collect();
-    let untouched = repo.untouched(&old_files)?;
-    let only_line_ends: HashSet<_> = only_line_ends.iter().map(|change| &change.path).collect();
-    let (mut undone, mut converted, mut converted_earlier) = (Vec::new(), Vec::new(), Vec::new());
+    let (repo, changes) = (scratch.repo, scratch.changes(trees.upstream, trees.work)?);
+    let unchosen: Vec<_> = changes.iter().filter(|it| !selection.has(&it.path)).collect();
+    let noise =
+        line_ends::noise(scratch, [trees.upstream, trees.work], &unchosen, options, remarks)?;
+    let (deleted, mut undone) = (Change::deleted_content(&changes), Vec::new());
     for change in &changes {
-        let (path, file) = (&*change.path, path_of(&change.path));
+        let path = &*change.path;
+        let is_new = change.is_addition() && !deleted.contains(&*change.new.id);
         let reason = if selection.has(path) {
             selection.excludes(path).then_some(Reason::Excluded)
-        } else if change.is_addition() && file_kinds::is_litter(&repo.top, &file) {
+        } else if is_new && file_kinds::is_litter(&repo.top, &path_of(path)) {
             Some(Reason::Harness)
+        } else if is_new && is_swept_credential(repo, change, options) {
+            Some(Reason::OldCredential)
         } else if change.new.is_submodule() && repo.has_own_worktree_at(path) {
             Some(Reason::Worktree)
-        } else if untouched.contains(path) {
-            Some(Reason::LineEnds)
-        } else if !only_line_ends.contains(&change.path) {
-            None
-        } else if is_older(&repo.top.join(file), options.requested_at) {
-            converted_earlier.push(lossy_text(path));
-            Some(Reason::LineEnds)
+        } else if is_stale_pointer(scratch, trees.start, change, options)? {
+            Some(Reason::StaleSubmodule)
         } else {
-            converted.push(lossy_text(path));
-            None
+            noise.contains(path).then_some(Reason::LineEnds)
         };
         if let Some(reason) = reason {
             remarks.leave_out(path, reason);
             undone.push(change.reversed());
         }
     }
-    remarks.warn_of("the patch changes only the line ends of", &converted);
-    let problem = "files whose line ends were converted before the task existed are left out";
-    remarks.warn_of(problem, &converted_earlier);
-    scratch.edited(work, undone)
+    scratch.edited(trees.work, undone)
 }
 
-/// None count if the worker has changed the attributes, because converting files is then the point.
-fn differing_only_in_line_ends<'c>(
+/// A pull moves a submodule's pointer and leaves its checkout behind. `git commit -a` then records
+/// the old commit, which would undo somebody else's update.
+fn is_stale_pointer(
     scratch: &Scratch,
-    trees: [&str; 2],
-    changes: &'c [Change],
-) -> Result<Vec<&'c Change>> {
-    let is_edit = |change: &&Change| change.old.is_file() && change.old.mode == change.new.mode;
-    let edits: Vec<_> = changes.iter().filter(is_edit).collect();
-    if edits.is_empty() || changes.iter().any(|it| path_of(&it.path).ends_with(".gitattributes")) {
-        return Ok(Vec::new());
+    start: &str,
+    Change { path, old, new, .. }: &Change,
+    options: &CaptureOptions,
+) -> Result<bool> {
+    let repo = scratch.repo;
+    if !(old.is_submodule() && new.is_submodule() && repo.has_repository_at(path)) {
+        return Ok(false);
     }
-    let count = "diff-tree -r -z --numstat --no-renames --ignore-cr-at-eol --diff-filter=M";
-    let counts = scratch.git(count).args(trees).bytes()?;
-    // Depending on its version, git lists such a file with no lines, or not at all.
-    let really_edited: HashSet<_> = fields(&counts)
-        .filter(|entry| !entry.starts_with(b"0\t0\t"))
-        .filter_map(|entry| entry.splitn(3, |byte| *byte == b'\t').last())
-        .collect();
-    Ok(edits.into_iter().filter(|change| !really_edited.contains(&*change.path)).collect())
+    let (commit, moved_at) = repo.submodule_head(path)?;
+    let is_forward = || {
+        let ask = repo.git_in(&repo.top.join(path_of(path)), "merge-base --is-ancestor");
+        ask.args([&old.id, &new.id]).output().map(|answer| answer.succeeded())
+    };
+    Ok(commit == new.id
+        && (scratch.id_in(start, path)? == commit
+            || moved_at.is_some_and(|time| time < options.requested_at) && !is_forward()?))
 }

@@ -3,10 +3,11 @@
 //! `git add -A` is not suitable: it fails on a device or an empty repository, and does not say what
 //! it passes over. Instead each path that `git status` lists is added or left out.
 
-use std::{collections::HashSet, time::SystemTime};
+use std::collections::HashSet;
 
 use super::{
-    loose_files::{LooseFiles, is_older},
+    loose_files::LooseFiles,
+    old_credentials::is_old_credential,
     options::CaptureOptions,
     refusals::{refuse, refuse_nested_repositories},
     remarks::{Reason, Remarks},
@@ -16,6 +17,7 @@ use crate::{
     checkout::{
         file_kinds,
         git::{
+            change::Change,
             files,
             index::{Index, SpecialEntries},
             paths::{bytes_of, lossy_text, path_of},
@@ -23,16 +25,12 @@ use crate::{
             scratch::Scratch,
             status::{STATUS, Status, Tracked},
         },
-        key_patterns,
     },
     domain::{
         error::Result,
         phrase::{option, phrase},
     },
 };
-
-/// How much of an old untracked file is searched for a key.
-const SEARCHED_BYTES: u64 = 64 << 10;
 
 struct Reader<'a> {
     scratch: &'a Scratch<'a>,
@@ -66,15 +64,19 @@ pub fn snapshot(
     reader.refuse_work_in_submodules(&status, submodules.keys())?;
 
     let (mut added, mut removed, mut nested) = (Vec::new(), Vec::new(), Vec::new());
-    for file in status.tracked.iter().filter(|file| file.unstaged != '.') {
+    for file in status.tracked.iter().filter(|file| file.differs_from_index()) {
         match reader.reason_against_tracked(file)? {
             Some(reason) => remarks.leave_out(&file.path, reason),
             None if file.unstaged == 'D' => removed.push(&*file.path),
             None => added.push(&*file.path),
         }
     }
+    let mut unless_moved = Vec::new();
     for path in &status.untracked {
         match reader.reason_against_untracked(path) {
+            Some(reason @ (Reason::Harness | Reason::OldCredential)) => {
+                unless_moved.push((&**path, reason))
+            }
             Some(reason) => remarks.leave_out(path, reason),
             None if path.ends_with(b"/") => nested.push(lossy_text(&path[..path.len() - 1])),
             None => added.push(path),
@@ -84,7 +86,16 @@ pub fn snapshot(
     added.extend(selection.included().filter(|path| reader.is_storable(path)));
     index.update("--force-remove", removed)?;
     index.update("--add --remove --replace", added)?;
-    let tree = index.write_tree()?;
+    let mut tree = index.write_tree()?;
+    let paths: Vec<_> = unless_moved.iter().map(|(path, _)| *path).collect();
+    let moved: HashSet<_> = reader.moved_files(&paths, &tree)?.into_iter().collect();
+    if !moved.is_empty() {
+        index.update("--add --replace", moved.iter().copied())?;
+        tree = index.write_tree()?;
+    }
+    for (path, reason) in unless_moved.into_iter().filter(|(path, _)| !moved.contains(path)) {
+        remarks.leave_out(path, reason);
+    }
     reader.note_what_git_passes_over(&status, &tree, remarks)?;
     Ok(tree)
 }
@@ -96,18 +107,19 @@ impl Reader<'_> {
         status: &'p Status,
         submodules: impl Iterator<Item = &'p Vec<u8>>,
     ) -> Result<()> {
-        let mut loose = LooseFiles::since(&self.repo.top, self.options.work_began_at());
+        let mut loose = LooseFiles::since(self.repo, self.options.work_began_at());
         let mut has_loose_files = |path: &[u8]| {
-            let entries =
-                self.repo.top.join(path_of(path)).read_dir().into_iter().flatten().flatten();
+            let dir = self.repo.top.join(path_of(path));
+            let entries = || dir.read_dir().into_iter().flatten().flatten();
             !self.repo.has_repository_at(path)
-                && files::is_dir(&self.repo.top.join(path_of(path)))
-                && entries
-                    .into_iter()
-                    .any(|it| !loose.at(&path_of(path).join(it.file_name())).is_empty())
+                && files::is_dir(&dir)
+                && !loose.among(entries().map(|it| path_of(path).join(it.file_name()))).is_empty()
         };
-        let dirty = status.tracked.iter().filter(|it| it.is_dirty_submodule).map(|it| &it.path);
-        let dirty = dirty.chain(submodules.filter(|path| has_loose_files(path)));
+        let mut dirty = Vec::new();
+        for Tracked { path, .. } in status.tracked.iter().filter(|it| it.is_dirty_submodule) {
+            dirty.extend(self.has_work_inside(path)?.then_some(path));
+        }
+        let dirty = dirty.into_iter().chain(submodules.filter(|path| has_loose_files(path)));
         let dirty = dirty.filter(|path| !self.selection.excludes(path));
         let dirty = dirty.filter(|path| !self.repo.has_own_worktree_at(path));
         let hint = phrase![
@@ -118,6 +130,17 @@ impl Reader<'_> {
         ];
         let problem = "a patch cannot carry uncommitted changes inside a submodule";
         refuse(problem, dirty.map(|path| lossy_text(path)).collect(), hint)
+    }
+
+    /// Whether a submodule has an edit, or a new file that is neither litter nor build output.
+    fn has_work_inside(&self, submodule: &[u8]) -> Result<bool> {
+        let (repo, dir) = (self.repo, path_of(submodule));
+        let inside = repo.git_in(&repo.top.join(&dir), STATUS).arg("--untracked-files=normal");
+        let Status { tracked, unmerged, untracked, .. } = Status::read(inside)?;
+        let untracked = untracked.iter().map(|path| dir.join(path_of(path)));
+        Ok(!(tracked.is_empty()
+            && unmerged.is_empty()
+            && LooseFiles::of_any_age(repo).among(untracked).is_empty()))
     }
 
     fn reason_against_tracked(&self, file: &Tracked) -> Result<Option<Reason>> {
@@ -141,10 +164,8 @@ impl Reader<'_> {
             return Ok(submodule.unstaged == 'D' && self.repo.declared_submodules()?.contains(path));
         }
         let (commit, moved_at) = self.repo.submodule_head(path)?;
-        let at_start =
-            self.scratch.git("--literal-pathspecs ls-tree --object-only").arg(self.start);
         Ok(moved_at.is_some_and(|moved_at| moved_at < self.options.requested_at)
-            || at_start.arg("--").arg(path_of(path)).line()? == commit)
+            || self.scratch.id_in(self.start, path)? == commit)
     }
 
     fn reason_against_untracked(&self, path: &[u8]) -> Option<Reason> {
@@ -157,24 +178,30 @@ impl Reader<'_> {
             _ if self.selection.includes(path) => None,
             _ if file_kinds::is_litter(top, file) => Some(Reason::Harness),
             _ if file_kinds::is_link_to_outside(top, file) => Some(Reason::OutsideLink),
-            _ if self.is_old_credential(path) => Some(Reason::OldCredential),
+            _ if is_old_credential(self.repo, path, self.options) => Some(Reason::OldCredential),
             _ => None,
         }
     }
 
-    /// With no claim, the delivery is the claim, so every file is older. A file's name is then enough
-    /// to leave it out. Its content is enough only if it is older than the task, since the worker's
-    /// own tests may hold made-up keys.
-    fn is_old_credential(&self, path: &[u8]) -> bool {
-        let file = self.repo.top.join(path_of(path));
-        if file_kinds::is_named_like_credential(&file) {
-            return is_older(&file, self.options.claimed_at.unwrap_or_else(SystemTime::now));
+    /// Those of `left_out` that are exact copies of files that `tree` no longer has. Leaving one out
+    /// would turn a move into a deletion.
+    fn moved_files<'p>(&self, left_out: &[&'p [u8]], tree: &str) -> Result<Vec<&'p [u8]>> {
+        let has_content = |path: &&[u8]| {
+            let file = self.repo.top.join(path_of(path)).symlink_metadata();
+            file.is_ok_and(|file| file.is_file() && file.len() > 0)
+        };
+        let files: Vec<_> = left_out.iter().copied().filter(has_content).collect();
+        if files.is_empty() {
+            return Ok(files);
         }
-        is_older(&file, self.options.work_began_at())
-            && file_kinds::read_start(&file, SEARCHED_BYTES).is_some_and(|start| {
-                !start.contains(&0)
-                    && !key_patterns::find(&lossy_text(path), &lossy_text(&start)).is_empty()
-            })
+        let changes = self.scratch.changes(self.start, tree)?;
+        let deleted = Change::deleted_content(&changes);
+        if deleted.is_empty() {
+            return Ok(Vec::new());
+        }
+        let ids = self.repo.ids_on_disk(&files)?;
+        let is_moved = |path: &&[u8]| ids.get(*path).is_some_and(|id| deleted.contains(&**id));
+        Ok(files.iter().copied().filter(is_moved).collect())
     }
 
     fn is_storable(&self, path: &[u8]) -> bool {
@@ -188,8 +215,8 @@ impl Reader<'_> {
         tree: &str,
         remarks: &mut Remarks,
     ) -> Result<()> {
-        let mut loose = LooseFiles::since(&self.repo.top, self.options.work_began_at());
-        for path in status.ignored.iter().flat_map(|path| loose.at(&path_of(path))) {
+        let mut loose = LooseFiles::since(self.repo, self.options.work_began_at());
+        for path in loose.among(status.ignored.iter().map(|path| path_of(path))) {
             // Ignoring a credential is deliberate, and no hint should invite sending it.
             if !file_kinds::is_named_like_credential(&path) && !self.selection.has(&bytes_of(&path))
             {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{
     added_text::AddedText,
     captured::Captured,
-    diff::proven_patch,
+    diff::{added_text, proven_patch},
     foreign_commits::{ForeignCommits, History},
     inspect,
     options::CaptureOptions,
@@ -13,7 +13,7 @@ use super::{
     refusals::empty_patch,
     remarks::{Reason, Remarks},
     selection::Selection,
-    sift::sift,
+    sift::{Trees, sift},
     snapshot::snapshot,
     unsaved::note_unsaved,
 };
@@ -44,12 +44,13 @@ pub fn capture(
     }
     let (scratch, start) = (&Scratch::new(repo)?, start.moved_to(repo.base(&start.base)?));
     let start_tree = start.tree(scratch)?;
-    let history = History::read(repo, &start.base, options)?;
+    let mut history = History::read(repo, &start.base, options)?;
     require_base_in_head(scratch, &start.base, &history.foreign(false))?;
 
     let index = scratch.copy_of_users_index()?;
     let selection = &Selection::new(&index, &start_tree, options.choices)?;
     let work = snapshot(scratch, &index, &start_tree, selection, options, remarks)?;
+    history.add_squashed(scratch, &start.base, &work)?;
     let mut capture = Capture { scratch, selection, options, remarks };
     let mut own = capture.own_changes(&start, &start_tree, &history, &work)?;
     let (changes, patch, added) = capture.patch_without_credentials(&mut own)?;
@@ -76,8 +77,8 @@ impl Capture<'_> {
             let (latest, latest_tree) = upstream.latest_start();
             let mut warnings = Vec::new();
             latest.require_needs_in(scratch, latest_tree, work, &mut warnings)?;
-            let work =
-                sift(scratch, [&upstream.tree, work], self.selection, self.options, self.remarks)?;
+            let trees = Trees { start: start_tree, upstream: &upstream.tree, work };
+            let work = sift(scratch, &trees, self.selection, self.options, self.remarks)?;
             let Some(own) = upstream.own_changes(scratch, &work)? else { continue };
             self.remarks.warnings.extend(warnings.into_iter().map(From::from));
             self.warn_of_commits(&foreign, &own, start);
@@ -108,6 +109,8 @@ impl Capture<'_> {
             self.remarks.warnings.push(warning.into());
         }
         self.remarks.warn_of("the patch holds commits by other authors", &foreign.other_authors);
+        let problem = "the patch holds commits that were not made in this checkout";
+        self.remarks.warn_of(problem, &foreign.made_elsewhere);
     }
 
     /// Makes the patch. A credential cannot be masked there as it is in output, so a file that
@@ -126,7 +129,7 @@ impl Capture<'_> {
                 return Err(empty_patch(&why).with("left_out", left_out));
             }
             let patch = proven_patch(self.scratch, [&own.from, &own.to], &changes)?;
-            let added = AddedText::of(&patch);
+            let added = added_text(self.scratch, [&own.from, &own.to], &patch)?;
             let reveals = |file: &&AddedText| {
                 !self.selection.includes(&file.path)
                     && self.options.credentials.variable_revealed_by(&file.text).is_some()

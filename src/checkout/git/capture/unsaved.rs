@@ -7,15 +7,12 @@ use std::{
     time::UNIX_EPOCH,
 };
 
-use super::{
-    foreign_commits::{ReflogEntry, reflog},
-    loose_files::LooseFiles,
-    remarks::Remarks,
-};
+use super::{loose_files::LooseFiles, remarks::Remarks};
 use crate::{
     checkout::git::{
         files,
         paths::{bytes_of, fields, list_paths, path_of},
+        reflog::{REFLOG, Reflog},
         repo::Repo,
         scratch::Scratch,
     },
@@ -28,6 +25,11 @@ pub fn note_unsaved(scratch: &Scratch, work: &str, remarks: &mut Remarks) -> Res
     let saved = scratch.git("ls-tree -r -z --name-only").arg(work).bytes()?;
     note_files(scratch.repo, &saved, remarks)?;
     note_commits(scratch, work, remarks)?;
+    let unpushed = scratch.repo.submodules_with_unpushed_commits()?;
+    if !unpushed.is_empty() {
+        let names = list_paths(&unpushed);
+        remarks.unsaved.push(format!("these submodules have unpushed commits: {names}"));
+    }
     if scratch.repo.git_dir.join("locked").exists() {
         remarks.unsaved.push("the worktree is locked with `git worktree lock`".to_owned());
     }
@@ -37,7 +39,7 @@ pub fn note_unsaved(scratch: &Scratch, work: &str, remarks: &mut Remarks) -> Res
 /// Compares the disk with `saved`, a list of paths. This does not ask git what is untracked, so it
 /// also finds what git never lists, such as a directory named `.git`.
 fn note_files(repo: &Repo, saved: &[u8], remarks: &mut Remarks) -> Result<()> {
-    let (mut loose, mut unpushed) = (LooseFiles::of_any_age(&repo.top), Vec::new());
+    let mut unlisted = Vec::new();
     let mut checkouts = vec![(PathBuf::new(), saved.to_vec())];
     while let Some((root, saved)) = checkouts.pop() {
         let saved: HashSet<_> = fields(&saved).map(|path| root.join(path_of(path))).collect();
@@ -47,23 +49,17 @@ fn note_files(repo: &Repo, saved: &[u8], remarks: &mut Remarks) -> Result<()> {
             let is_saved = saved.contains(&path);
             let is_submodule = is_saved && files::is_dir(&repo.top.join(&path));
             if is_submodule && repo.has_repository_at(&bytes_of(&path)) {
-                if repo.has_unpushed_commits(&bytes_of(&path), &["--all"])? {
-                    unpushed.push(path.display().to_string());
-                }
                 let tracked = repo.git_in(&repo.top.join(&path), "ls-files -z").bytes()?;
                 checkouts.push((path, tracked));
             } else if is_submodule {
                 checkouts.push((path, Vec::new()));
             } else if !is_saved && !dirs.contains(&*path) && path != root.join(".git") {
-                loose.at(&path).iter().for_each(|it| remarks.leave_out_unsaved(&bytes_of(it)));
+                unlisted.push(path);
             }
         }
     }
-    if !unpushed.is_empty() {
-        remarks
-            .unsaved
-            .push(format!("these submodules have unpushed commits: {}", list_paths(&unpushed)));
-    }
+    let loose = LooseFiles::of_any_age(repo).among(unlisted);
+    loose.iter().for_each(|path| remarks.leave_out_unsaved(&bytes_of(path)));
     Ok(())
 }
 
@@ -72,31 +68,18 @@ fn entries(top: &Path, dir: &Path) -> Vec<PathBuf> {
     entries.map(|entry| dir.join(entry.file_name())).collect()
 }
 
-/// A commit is left behind when `HEAD` is moved away from it. One that an amendment or a rebase has
-/// replaced is not, and nor is one whose changes are in `work` anyway.
+/// Notes the commits and stashes that only this worktree refers to, and whose changes `work` lacks.
 fn note_commits(scratch: &Scratch, work: &str, remarks: &mut Remarks) -> Result<()> {
-    let (repo, entries) = (scratch.repo, reflog(scratch.repo, "HEAD")?);
-    let is_move =
-        |entry: &ReflogEntry| ["checkout:", "reset:"].iter().any(|it| entry.action.starts_with(it));
+    let (repo, reflog) = (scratch.repo, Reflog::read(scratch.repo.git(REFLOG), "HEAD")?);
     let own_refs = repo.git("for-each-ref --format=%(objectname) refs/worktree/").line()?;
-    let left = entries.windows(2).filter(|pair| is_move(&pair[0])).map(|pair| &*pair[1].commit);
-    let made: Vec<_> = entries.iter().filter(|it| it.made_commit()).map(|it| &*it.commit).collect();
-    let stashes = stashes_made_here(repo, &entries)?;
-    let left = left.filter(|commit| made.contains(commit)).chain(own_refs.lines());
+    let left = reflog.left_behind().map(|(commit, command)| (&**commit, command == "reset"));
     let mut lost = Vec::new();
-    for commit in left.chain(stashes.iter().map(String::as_str)) {
-        let has_changes = match repo.git("merge-base HEAD").arg(commit).output()?.checked() {
-            Ok(fork) => {
-                let fork = scratch.tree_of(String::from_utf8_lossy(&fork).trim())?;
-                scratch.merge(&fork, work, &scratch.tree_of(commit)?)?.as_deref() == Ok(work)
-            }
-            Err(_) => false,
-        };
-        let is_stash = stashes.iter().any(|stash| stash == commit);
-        if (is_stash || !has_changes) && !lost.iter().any(|known| known == commit) {
+    for (commit, was_reset) in left.chain(own_refs.lines().map(|commit| (commit, false))) {
+        if !lost.iter().any(|known| known == commit) && !is_in(scratch, work, commit, was_reset)? {
             lost.push(commit.to_owned());
         }
     }
+    lost.extend(stashes_made_here(repo, &reflog)?);
     if !lost.is_empty() {
         let commits = list_paths(&lost);
         remarks.unsaved.push(format!("work was set aside in these commits or stashes: {commits}"));
@@ -104,13 +87,29 @@ fn note_commits(scratch: &Scratch, work: &str, remarks: &mut Remarks) -> Result<
     Ok(())
 }
 
+/// Whether the tree `work` has the changes of `commit`. After a reset, a conflict means that the agent
+/// has rewritten them.
+fn is_in(scratch: &Scratch, work: &str, commit: &str, was_reset: bool) -> Result<bool> {
+    let Some(fork) = scratch.repo.git("merge-base HEAD").arg(commit).maybe_line()? else {
+        return Ok(false);
+    };
+    let (fork, tree) = (scratch.tree_of(&fork)?, scratch.tree_of(commit)?);
+    let changed_in = |tree: &str| -> Result<HashSet<_>> {
+        Ok(scratch.changes(&fork, tree)?.into_iter().map(|change| change.path).collect())
+    };
+    Ok(match scratch.merge(&fork, work, &tree)? {
+        Ok(merged) => merged == work,
+        Err(_) => was_reset && changed_in(&tree)?.is_subset(&changed_in(work)?),
+    })
+}
+
 /// Every worktree shares the stash. An entry counts if it is newer than this worktree, and was made on
 /// a commit that this worktree has been at, with no branch unless the agent has switched to one.
-fn stashes_made_here(repo: &Repo, entries: &[ReflogEntry]) -> Result<Vec<String>> {
+fn stashes_made_here(repo: &Repo, Reflog(entries): &Reflog) -> Result<Vec<String>> {
     let made_at = repo.top.join(".git").metadata().and_then(|pointer| pointer.modified());
     let made_at =
         made_at.ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
-    let has_switched = entries.iter().any(|entry| entry.action.starts_with("checkout:"));
+    let has_switched = entries.iter().any(|entry| entry.command() == "checkout");
     let is_from_here = |line: &str| {
         let [id, time, parent, rest] = line.splitn(4, ' ').collect::<Vec<_>>()[..] else {
             return None;
