@@ -107,7 +107,7 @@ fn an_old_credential_stays_out_unless_git_had_it_before_the_claim() {
     req.create("");
     wrk.sh(
         "mkdir .kube; for f in .env-prod .kube/config fixture.pem; do echo $f > $f; done; git add fixture.pem
-         find . -type f -exec touch -t 200001010000 {} +; batonlog task claim 1",
+         touch -t 200001010000 .env-prod .kube/config fixture.pem; batonlog task claim 1",
     );
     // The system stamps a file with a clock that is a few milliseconds behind the claim's.
     wrk.sh("batonlog task submit 1 --dry-run; git add -A; git commit -qm all");

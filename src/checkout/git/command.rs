@@ -71,7 +71,7 @@ const SETTINGS: &[&str] = &[
 const UNFETCHED: &str = "from promisor remote";
 
 /// The name and value of a setting of git's, for one run.
-pub type Setting = (String, &'static str);
+pub type Setting = (String, String);
 
 /// One run of git.
 pub struct Git<'a> {

@@ -48,7 +48,7 @@ impl Config {
     /// Settings that turn off the hooks in the configuration, which git has had since 2.54. Each is
     /// turned off by name, because that version cannot turn off a whole event.
     pub fn hooks_off(&self) -> Vec<Setting> {
-        let off = |(name, _)| (format!("hook.{name}.enabled"), "false");
+        let off = |(name, _)| (format!("hook.{name}.enabled"), "false".to_owned());
         self.each("hook", "event").map(off).collect()
     }
 

@@ -2,7 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{command::Git, config::Config, paths::path_of};
+use super::{
+    command::{Git, Setting},
+    config::Config,
+    paths::path_of,
+};
 use crate::domain::{
     CommitId, NextStep,
     error::{Code, Error, Result},
@@ -136,7 +140,27 @@ impl Repo {
     }
 
     pub(super) fn git<'a>(&self, words: &str) -> Git<'a> {
-        self.git_in(&self.top, words)
+        Git::new(&self.top, &self.settings(), words)
+    }
+
+    /// What each run of git in this repository needs. A remote at a relative path gets its absolute
+    /// one, so that a partial clone can also fetch while it fills another directory.
+    pub(super) fn settings(&self) -> Vec<Setting> {
+        let absolute = |remote: &str| {
+            let url = self.config.get(&format!("remote.{remote}.url"))?;
+            Some((format!("url.{}.insteadOf", self.remote_url(remote)?), url.to_owned()))
+        };
+        let remotes = self.config.promisor_remotes().into_iter().filter_map(absolute);
+        remotes.chain(self.config.hooks_off()).collect()
+    }
+
+    /// A remote's URL, in a form that needs neither this repository's settings nor its directory.
+    pub(super) fn remote_url(&self, remote: &str) -> Option<String> {
+        let url = self.config.get(&format!("remote.{remote}.url"))?;
+        let rewrites = self.config.each("url", "insteadof").filter(|(_, old)| url.starts_with(old));
+        let longest = rewrites.max_by_key(|(_, old)| old.len());
+        let url = longest.map_or(url.to_owned(), |(new, old)| url.replacen(old, new, 1));
+        Some(self.top.join(&url).canonicalize().map_or(url, |path| path.display().to_string()))
     }
 
     /// Runs git in another repository, such as a submodule, without the user's hooks.

@@ -156,8 +156,9 @@ impl<'a> Scratch<'a> {
         let base = self.plain_commit(base, None)?;
         let [ours, theirs] = [ours, theirs].map(|tree| self.plain_commit(tree, Some(&base)));
         // A custom driver may drop one side, and a renamed directory must not move the user's files.
-        let plain =
-            |(name, _)| (format!("merge.{name}.driver"), "git merge-file -q %A %O %B || exit 1");
+        let plain = |(name, _)| {
+            (format!("merge.{name}.driver"), "git merge-file -q %A %O %B || exit 1".into())
+        };
         let drivers = self.repo.config.each("merge", "driver").map(plain).collect();
         let merge = "-c merge.renames=true -c merge.directoryRenames=false \
                      merge-tree --write-tree -z --name-only --no-messages";
@@ -203,7 +204,7 @@ impl<'a> Scratch<'a> {
     }
 
     fn git_with<'input>(&self, mut settings: Vec<Setting>, words: &str) -> Git<'input> {
-        settings.extend(self.repo.config.hooks_off());
+        settings.extend(self.repo.settings());
         Git::new(&self.repo.top, &settings, &format!("{SCRATCH_SETTINGS} {words}"))
             .env("GIT_OBJECT_DIRECTORY", self.objects_dir())
     }

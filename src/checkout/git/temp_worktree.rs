@@ -82,11 +82,9 @@ impl<'a> TempWorktree<'a> {
 fn copy_promisor_remotes(repo: &Repo, to: &Path) -> Result<()> {
     for remote in repo.config.promisor_remotes() {
         let own = |key: &str| repo.config.get(&format!("remote.{remote}.{key}"));
-        // The user's settings may rewrite the URL, and a relative one starts from the user's checkout.
-        let url = repo.git("ls-remote --get-url --").arg(remote).line()?;
-        let url = repo.top.join(&url).canonicalize().map_or(url, |it| it.display().to_string());
+        let url = repo.remote_url(remote);
         for (key, value) in [
-            ("url", Some(&*url)),
+            ("url", url.as_deref()),
             ("partialclonefilter", own("partialclonefilter")),
             ("promisor", Some("true")),
             ("pushurl", Some("/dev/null")),

@@ -189,10 +189,13 @@ impl From<String> for Pattern {
 impl Pattern {
     /// The rules are written for Go, where a brace that begins no count stands for itself.
     fn get(&self) -> &Regex {
-        static LONE_BRACE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"([^\\])\{(\D)").expect("it is valid"));
+        static ESCAPE_OR_BRACE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\\.|\{\d?").expect("it is valid"));
         self.compiled.get_or_init(|| {
-            let source = LONE_BRACE.replace_all(&self.source, r"$1\{$2");
+            let source =
+                ESCAPE_OR_BRACE.replace_all(&self.source, |found: &regex_lite::Captures| {
+                    if &found[0] == "{" { r"\{" } else { &found[0] }.to_owned()
+                });
             Regex::new(&source).unwrap_or_else(|cause| panic!("{source} is not valid: {cause}"))
         })
     }

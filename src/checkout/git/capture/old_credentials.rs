@@ -38,8 +38,8 @@ pub fn is_old_credential(repo: &Repo, path: &[u8], options: &CaptureOptions) -> 
 pub fn is_swept_credential(repo: &Repo, addition: &Change, options: &CaptureOptions) -> bool {
     let (began_at, (fan_out, rest)) = (options.work_began_at(), addition.new.id.split_at(2));
     let object = repo.common_dir.join("objects").join(fan_out).join(rest);
+    let stored_at = || object.metadata().and_then(|file| file.created().or(file.modified()));
     is_older(&repo.top.join(path_of(&addition.path)), began_at)
-        && object.exists()
-        && !is_older(&object, began_at)
+        && stored_at().is_ok_and(|time| time >= began_at)
         && is_old_credential(repo, &addition.path, options)
 }
