@@ -33,6 +33,16 @@ string_enum! {
     }
 }
 
+string_enum! {
+    /// The sandbox that a check ran in.
+    Sandbox("a sandbox") {
+        Bubblewrap = "bubblewrap",
+        Landlock = "landlock",
+        /// The check ran with no sandbox.
+        Absent = "none",
+    }
+}
+
 /// A criterion as its request states it.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Requirement")]
@@ -57,6 +67,9 @@ pub struct Finding {
     /// The command that ran, and what it printed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<ArtifactId>,
+    /// The sandbox that the check ran in. Absent if none was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<Sandbox>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

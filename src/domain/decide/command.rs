@@ -2,7 +2,7 @@
 
 use crate::domain::{
     artifact::Attached,
-    criteria::Grade,
+    criteria::{Grade, Sandbox},
     names::{Agent, CommitId, EventId, TaskId},
     string_enum::string_enum,
     task::{Patch, State},
@@ -85,6 +85,7 @@ pub struct CriterionResult {
     pub duration_ms: Option<u64>,
     /// The output of the criterion's check.
     pub output: Option<Attached>,
+    pub sandbox: Option<Sandbox>,
 }
 
 string_enum! {

@@ -95,6 +95,7 @@ fn add_finding(
         exit_code: *exit_code,
         duration_ms: *duration_ms,
         output: output.as_ref().map(|log| log.id.clone()),
+        sandbox: result.sandbox,
     });
     event.detail.artifacts.extend(output);
     Ok(())

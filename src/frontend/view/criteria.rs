@@ -5,7 +5,10 @@ use super::{
     text::{Cell, Text, cell},
 };
 use crate::{
-    domain::{criteria::Standing, text::preview},
+    domain::{
+        criteria::{Sandbox, Standing},
+        text::preview,
+    },
     engine::ops::task::{CriterionRecord, Failure},
 };
 
@@ -20,7 +23,7 @@ pub fn table(text: &mut Text, criteria: &[CriterionRecord]) {
             cell(BOLD, format!("  {}", criterion.id)),
             standing(criterion),
             cell(PLAIN, what),
-            cell(DIM, why),
+            cell(DIM, why + &sandbox(criterion)),
         ]
     };
     if !criteria.is_empty() {
@@ -39,7 +42,11 @@ pub fn in_full(text: &mut Text, criteria: &[CriterionRecord], requester: &str) {
         };
         let judged =
             if criterion.verdict.is_some() { standing(criterion) } else { cell(PLAIN, "") };
-        vec![cell(BOLD, format!("  {}", criterion.id)), cell(DIM, kind), judged]
+        vec![
+            cell(BOLD, format!("  {}", criterion.id)),
+            cell(DIM, kind.to_owned() + &sandbox(criterion)),
+            judged,
+        ]
     };
     if !criteria.is_empty() {
         text.heading_by("Criteria", requester);
@@ -54,6 +61,16 @@ pub fn failures(text: &mut Text, failures: &[Failure]) {
         text.heading(format!("{id} failed when {by} judged it:"));
         text.quote(reason, "  ");
         text.quote(output.as_deref().unwrap_or_default(), "    ");
+    }
+}
+
+/// Where the criterion's check last ran, in brackets. Empty if no sandbox was asked for.
+fn sandbox(criterion: &CriterionRecord) -> String {
+    let finding = criterion.verdict.as_ref().or(criterion.evidence.as_ref());
+    match finding.and_then(|finding| finding.sandbox) {
+        None => String::new(),
+        Some(Sandbox::Absent) => " (no sandbox)".to_owned(),
+        Some(sandbox) => format!(" (sandbox: {sandbox})"),
     }
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     domain::{
         Agent, ArtifactId, Detail, Event, EventId, Task,
-        criteria::{self, Gap, Grade, Latest, Standing},
+        criteria::{self, Gap, Grade, Latest, Sandbox, Standing},
         error::Result,
     },
     engine::store::{Reader, TaskText},
@@ -44,6 +44,9 @@ pub struct FindingRecord {
     pub duration_ms: Option<u64>,
     /// The command that ran, and what it printed.
     pub output: Option<ArtifactId>,
+    /// The sandbox that the check ran in. Absent if none was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<Sandbox>,
     pub event: EventId,
     pub seq: u64,
     pub delivery: Option<EventId>,
@@ -98,6 +101,7 @@ impl CriterionRecord {
                         exit_code: found.exit_code,
                         duration_ms: found.duration_ms,
                         output: found.output.clone(),
+                        sandbox: found.sandbox,
                         event: event.id.clone(),
                         seq: event.seq,
                         delivery: detail.delivery.clone(),

@@ -10,7 +10,9 @@ use super::{
 use crate::{
     domain::{
         ArtifactKind, Command, Content, CriterionResult, Event, EventId, Findings, Verb,
-        criteria::Grade, error::Result, limits, verdict_warnings,
+        criteria::{Grade, Sandbox},
+        error::Result,
+        limits, verdict_warnings,
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
@@ -48,6 +50,9 @@ pub struct NewFinding {
     pub duration_ms: Option<u64>,
     /// The command that ran, and what it printed.
     pub output: Option<Content>,
+    /// The sandbox that the check ran in. Absent if none was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<Sandbox>,
 }
 
 impl WriteOp for Verdict {
@@ -82,7 +87,15 @@ impl WriteOp for Verdict {
 
 impl NewFinding {
     pub fn new(criterion: String, status: Grade) -> Self {
-        Self { criterion, status, reason: None, exit_code: None, duration_ms: None, output: None }
+        Self {
+            criterion,
+            status,
+            reason: None,
+            exit_code: None,
+            duration_ms: None,
+            output: None,
+            sandbox: None,
+        }
     }
 
     /// Stores the check's output as an artifact.
@@ -96,6 +109,7 @@ impl NewFinding {
             exit_code: self.exit_code,
             duration_ms: self.duration_ms,
             output: output.transpose()?,
+            sandbox: self.sandbox,
         })
     }
 }
