@@ -20,12 +20,13 @@ export function criteria({ task, attached }, { mayAct }) {
   /** @type {(kind: string, finding: Finding | null) => import("./types.d.ts").Child} */
   const found = (kind, finding) => {
     if (!finding) return null;
-    const { status, by, stale, exit_code, duration_ms, reason, event } = finding;
+    const { status, by, stale, exit_code, duration_ms, sandbox, reason, event } = finding;
     const files = (unshown.get(event) ?? []).filter((file) => !outputs.has(file.id));
     unshown.delete(event);
     const facts = [
       exit_code !== null && `exit ${exit_code}`,
       duration_ms !== null && (duration_ms < 1000 ? `${duration_ms}ms` : duration(duration_ms)),
+      sandbox && (sandbox === "none" ? "no sandbox" : `sandbox: ${sandbox}`),
       stale && "of an earlier delivery",
     ];
     return h(

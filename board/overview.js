@@ -2,7 +2,7 @@
 
 import { onThisStore } from "./api.js";
 import { h } from "./dom.js";
-import { agentName, copyable, stateBadge } from "./parts.js";
+import { agentName, agentNames, copyable, stateBadge } from "./parts.js";
 import { adjust, HOME, link } from "./route.js";
 import { capital, count, duration, firstLine, number } from "./text.js";
 
@@ -280,7 +280,7 @@ function card(task) {
       null,
       agentName(task.from_agent),
       " → ",
-      agentName(task.holder ?? task.to_agent),
+      task.holder ? agentName(task.holder) : agentNames(task.to_agents),
     ),
     h(
       "p.tags",

@@ -19,6 +19,15 @@ export function agentName(name) {
   return name && name !== "*" ? h("bdi.name", null, name) : h("em", null, "anyone");
 }
 
+/**
+ * The agents as alternatives: "ann or bob".
+ * @param {string[]} [names]
+ */
+export function agentNames(names = []) {
+  if (names.length === 0) return agentName(null);
+  return names.map((name, place) => [place > 0 && " or ", agentName(name)]);
+}
+
 /** @param {Refusal} refusal */
 export function problem({ message, hint }) {
   return h("div.problem", { role: "alert" }, h("strong", null, `${capital(message)}.`), " ", hint);

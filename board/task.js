@@ -6,7 +6,7 @@ import { criteria } from "./criteria.js";
 import { diff } from "./diff.js";
 import { h } from "./dom.js";
 import { graph } from "./graph.js";
-import { agentName, copyable, copyButton, panel, prose, stateBadge } from "./parts.js";
+import { agentName, agentNames, copyable, copyButton, panel, prose, stateBadge } from "./parts.js";
 import { link } from "./route.js";
 import { dateTime, firstLine, number } from "./text.js";
 import { timeline } from "./timeline.js";
@@ -95,7 +95,7 @@ function commands({ task, diagnosis, handoff, next }) {
   const isOffered = ["nobody_listening", "unclaimed"].includes(diagnosis.reason);
   return panel(
     "To paste",
-    h("p.note", null, "The hand-off line, for ", agentName(task.to_agent), ":"),
+    h("p.note", null, "The hand-off line, for ", agentNames(task.to_agents), ":"),
     copyable(onThisStore(handoff), "the hand-off line"),
     next &&
       !isOffered && [
@@ -112,7 +112,9 @@ function facts(task) {
   /** @type {[string, Child][]} */
   const rows = [
     ["Requester", agentName(task.from_agent)],
-    ["For", agentName(task.to_agent)],
+    ["For", agentNames(task.to_agents)],
+    ["Reviewers", Boolean(task.reviewers?.length) && agentNames(task.reviewers)],
+    ["Lander", task.lander && agentName(task.lander)],
     ["Holder", task.holder && agentName(task.holder)],
     ["Attempt", task.attempt > 0 && `${task.attempt} of ${task.max_attempts}`],
     ["Lease ends", task.lease_expires_at && dateTime(task.lease_expires_at)],

@@ -37,6 +37,7 @@ WORDS = {
     "detail.kind": "hand_off queue_entry chain_step",
     "detail.artifacts.kind": "patch file log json note",
     "detail.findings.status": "PASS FAIL UNKNOWN",
+    "detail.findings.sandbox": "bubblewrap landlock none",
     "detail.entry.kind": "chain result",
     "detail.entry.saved.status": "pending running completed failed",
 }

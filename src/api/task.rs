@@ -123,6 +123,9 @@ impl NewTask {
         let base_commit = self.base_commit.as_deref().map(|id| parsed("the base commit", id));
         let op = op::Create {
             to_agent: parsed("the addressee", &self.to_agent)?,
+            to_agents: Vec::new(),
+            reviewers: Vec::new(),
+            lander: None,
             goal: self.goal.clone(),
             done: self.done.clone(),
             project: parsed("the project", self.project.as_deref().unwrap_or(NO_PROJECT))?,

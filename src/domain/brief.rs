@@ -1,8 +1,6 @@
 //! Whose words go into the brief of a task, and into the prompt of an agent that batonlog launches.
 
-use std::collections::HashSet;
-
-use super::{effect::Effect, event::Event, event_type::EventType, names::Agent};
+use super::{effect::Effect, event::Event, event_type::EventType, names::Agent, task::Task};
 
 /// The types of the events that may be notes.
 pub fn note_types() -> Vec<EventType> {
@@ -19,25 +17,39 @@ pub fn is_note(event: &Event) -> bool {
         && !(event.body.is_empty() && event.artifact_ids.is_empty())
 }
 
-/// The agents whose notes a launched agent is given.
-///
-/// The machine's owner chooses whose tasks to run, but anybody can send a message about a task.
-/// Messages from uninvolved agents must therefore stay out of the prompt.
-pub struct TrustedWriters<'a>(HashSet<&'a Agent>);
+/// Whether an event of this effect sends a delivery back, so that its note says what to change.
+pub fn is_rework(effect: Effect) -> bool {
+    matches!(effect, Effect::Rejected | Effect::Retried)
+}
 
-impl<'a> TrustedWriters<'a> {
-    /// `actors` are the agents whose notes had an effect on the task, such as its earlier holders.
-    pub fn new(
-        requester: &'a Agent,
-        launched: &'a Agent,
-        actors: impl Iterator<Item = &'a Agent>,
-    ) -> Self {
-        Self(actors.chain([requester, launched]).collect())
+/// The agents whose words a brief may hold.
+///
+/// The owner of a machine chooses whose tasks an agent runs there, but anybody can send a message
+/// about a task or judge it. What other agents wrote must therefore stay out of the brief.
+pub struct BriefWriters(Vec<Agent>);
+
+impl BriefWriters {
+    /// `holders` are the agents that have held the task. The engine writes the note of an expiry.
+    pub fn new(task: &Task, holders: Vec<Agent>) -> Self {
+        Self(task.judges().cloned().chain(holders).chain([Agent::engine()]).collect())
     }
 
-    /// Whether a note by `writer` may go into the prompt. A forced note is trusted, because it was
-    /// written in the requester's place.
-    pub fn admit(&self, writer: &Agent, is_forced: bool) -> bool {
-        is_forced || self.0.contains(writer)
+    /// Adds a judge, for the reply that shows it its own findings.
+    pub fn with(mut self, judge: &Agent) -> Self {
+        self.0.push(judge.clone());
+        self
+    }
+
+    pub fn names(&self) -> &[Agent] {
+        &self.0
+    }
+
+    pub fn admit(&self, writer: &Agent) -> bool {
+        self.0.contains(writer)
+    }
+
+    /// A forced note is admitted too, because it was written in the requester's place.
+    pub fn admit_note(&self, writer: &Agent, is_forced: bool) -> bool {
+        is_forced || self.admit(writer)
     }
 }

@@ -20,11 +20,11 @@ string_enum! {
 }
 
 string_enum! {
-    /// What a criterion's latest verdict says of the current delivery.
+    /// What a criterion's verdicts say of the current delivery.
     Standing("a criterion's standing") {
         Passing = "passing",
         Failing = "failing",
-        /// The judge could not tell.
+        /// The judge could not tell, or the check could not be run.
         Unknown = "unknown",
         /// The criterion has no verdict.
         Missing = "missing",
@@ -72,6 +72,8 @@ pub struct Finding {
     pub sandbox: Option<Sandbox>,
 }
 
+/// A criterion in a stored task, whose form format 1 fixes. The gate does not go by the two findings
+/// here, but by `KeptFindings`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Criterion {
     pub requirement: Requirement<TextRef>,
@@ -96,6 +98,8 @@ pub struct Gap {
     pub number: usize,
     pub check: bool,
     pub standing: Standing,
+    /// Whether a verdict has failed it. The holder's own failed run only calls for another run.
+    pub has_failed: bool,
 }
 
 pub fn id(number: usize) -> String {
@@ -104,17 +108,42 @@ pub fn id(number: usize) -> String {
 
 /// The next step in reviewing a delivery.
 pub fn review_step(has_patch: bool, gaps: impl Iterator<Item = Gap>) -> TaskStep {
-    match gaps.min_by_key(|gap| (gap.standing != Standing::Failing, !gap.check)) {
+    match gaps.min_by_key(|gap| (!gap.has_failed, !gap.check)) {
         Some(gap) => gap.step(),
         None if has_patch => TaskStep::Apply,
         None => TaskStep::Accept,
     }
 }
 
+/// The first criterion that a reviewer still has to judge. There is none once a criterion has
+/// failed, because the delivery must then go back anyway.
+pub fn left_to_review(gaps: &[Gap]) -> Option<usize> {
+    let is_going_back = gaps.iter().any(|gap| gap.has_failed);
+    gaps.iter().find(|gap| !gap.check && !is_going_back).map(|gap| gap.number)
+}
+
+impl Finding {
+    /// Whether a command was run for this finding. A check that was killed has only a duration.
+    pub fn is_from_run(&self) -> bool {
+        self.exit_code.is_some() || self.duration_ms.is_some()
+    }
+}
+
 impl Gap {
+    /// `None` if the criterion is passing. `verdict` is the grade of the verdict that decides it.
+    pub fn new(
+        number: usize,
+        check: bool,
+        standing: Standing,
+        verdict: Option<Grade>,
+    ) -> Option<Self> {
+        let has_failed = standing == Standing::Failing && verdict == Some(Grade::Fail);
+        (standing != Standing::Passing).then_some(Self { number, check, standing, has_failed })
+    }
+
     /// The step that deals with this gap.
     pub fn step(self) -> TaskStep {
-        match (self.standing == Standing::Failing, self.check) {
+        match (self.has_failed, self.check) {
             (true, _) => TaskStep::Retry,
             (false, true) => TaskStep::RunChecks,
             (false, false) => TaskStep::Pass(Some(self.number)),

@@ -50,6 +50,18 @@ pub struct Detail {
     /// The addressee of a waiting task. It is kept here because the request is sent to nobody.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub addressee: Option<Agent>,
+    /// All of a task's addressees, if it has several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub addressees: Vec<Agent>,
+    /// Who may judge the task's criteria that have no command, besides its requester.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reviewers: Vec<Agent>,
+    /// Who may apply, accept and send back a delivery in the requester's place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lander: Option<Agent>,
+    /// The event's recipients besides `to_agent`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also_to: Vec<Agent>,
     /// The chain or saved result that the event creates, changes or removes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub entry: Option<NamedItem>,
@@ -85,6 +97,9 @@ pub struct Detail {
     /// Present if the tree that was judged is a merge, and not the delivered one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub merged: bool,
+    /// Present if these findings leave the task's named reviewers nothing to judge.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub review_settled: bool,
     /// The git tree that was judged, or that was checked and applied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<String>,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    criteria,
+    criteria::{self, Gap},
     diagnosis_facts::{DiagnosisFacts, Reason, Timing, facts_of},
     diagnosis_text::explain,
     json::if_understood,
@@ -61,17 +61,19 @@ impl Diagnosis {
 pub fn diagnose(
     task: &Task,
     needs: &[Task],
+    gaps: &[Gap],
     timing: Timing,
     listeners: Option<&[Agent]>,
 ) -> Diagnosis {
     let DiagnosisFacts { reason, since, for_ms, turn, listening, stuck } =
         facts_of(task, timing, listeners);
     let unmet: Vec<_> = needs.iter().filter(|need| !need.state.is_done()).collect();
-    let next_step = next_step(task, &unmet, reason);
+    let next_step = next_step(task, &unmet, gaps, reason);
     // If nobody is listening, anybody may take the next step, which is to paste the hand-off line.
     let next_agent =
         turn.clone().filter(|turn| !turn.is_everyone() && reason != Reason::NobodyListening);
-    let explanation = explain(task, &unmet, reason, &short_duration(for_ms), timing, listening);
+    let listener = turn.as_ref().filter(|_| listening);
+    let explanation = explain(task, &unmet, reason, &short_duration(for_ms), timing, listener);
     Diagnosis {
         reason,
         explanation,
@@ -86,7 +88,7 @@ pub fn diagnose(
     }
 }
 
-fn next_step(task: &Task, unmet: &[&Task], reason: Reason) -> Option<NextStep> {
+fn next_step(task: &Task, unmet: &[&Task], gaps: &[Gap], reason: Reason) -> Option<NextStep> {
     let step = match reason {
         Reason::WaitingOnNeeds => return Some(TaskStep::Status.on(unmet.first()?.number)),
         Reason::NeedCannotBeMet => {
@@ -105,7 +107,12 @@ fn next_step(task: &Task, unmet: &[&Task], reason: Reason) -> Option<NextStep> {
             let claim = task.current_hold().map(|hold| &*hold.claim);
             TaskStep::deliver(task.base_commit.is_some(), Fence::for_onlooker(claim, task.claims))
         }
-        Reason::AwaitingReview => criteria::review_step(task.patch.is_some(), task.gaps()),
+        Reason::AwaitingReview => match criteria::left_to_review(gaps) {
+            Some(number) if task.awaited_reviewers().next().is_some() => {
+                TaskStep::Pass(Some(number))
+            }
+            _ => criteria::review_step(task.patch.is_some(), gaps.iter().copied()),
+        },
         Reason::AwaitingAnswer => TaskStep::AnswerQuestion,
         Reason::LeaseExpired | Reason::Failed | Reason::AttemptsExhausted | Reason::Rejected => {
             TaskStep::Retry

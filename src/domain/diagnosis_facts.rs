@@ -91,16 +91,17 @@ pub(super) fn facts_of(task: &Task, timing: Timing, listeners: Option<&[Agent]>)
     let is_older_than = |limit_ms| age_ms.is_none_or(|age_ms| age_ms > limit_ms);
     let turn = match reason {
         Reason::Queued | Reason::NobodyListening | Reason::Unclaimed => {
-            Some(addressee_or_everyone(task))
+            Some(claimant(task, listeners))
         }
-        Reason::LeaseExpired if task.attempt < task.max_attempts => {
-            Some(addressee_or_everyone(task))
-        }
+        Reason::LeaseExpired if task.attempt < task.max_attempts => Some(claimant(task, listeners)),
         Reason::InProgress | Reason::Answered => task.holder().cloned(),
         Reason::WaitingOnNeeds | Reason::Finished => None,
+        Reason::AwaitingReview => first_listening(task.awaited_reviewers(), listeners)
+            .or(task.lander.as_ref())
+            .or(Some(&task.requester))
+            .cloned(),
         Reason::NeedCannotBeMet
         | Reason::LeaseExpired
-        | Reason::AwaitingReview
         | Reason::AwaitingAnswer
         | Reason::Failed
         | Reason::AttemptsExhausted
@@ -130,7 +131,7 @@ pub(super) fn facts_of(task: &Task, timing: Timing, listeners: Option<&[Agent]>)
 
 fn reason(task: &Task, clock: Clock, listeners: Option<&[Agent]>) -> Reason {
     let has_listener =
-        || listeners.is_none_or(|all| is_listening(task, &addressee_or_everyone(task), all));
+        || listeners.is_none_or(|all| is_listening(task, &claimant(task, listeners), all));
     match task.state {
         _ if task.archived => Reason::Finished,
         State::Waiting if task.is_stalled() => Reason::NeedCannotBeMet,
@@ -153,11 +154,23 @@ fn reason(task: &Task, clock: Clock, listeners: Option<&[Agent]>) -> Reason {
     }
 }
 
-fn addressee_or_everyone(task: &Task) -> Agent {
-    task.addressee.clone().unwrap_or_else(Agent::everyone)
+/// The addressee whose turn it is to claim the task, or `*`.
+fn claimant(task: &Task, listeners: Option<&[Agent]>) -> Agent {
+    first_listening(task.claimants(), listeners).cloned().unwrap_or_else(Agent::everyone)
+}
+
+/// The first of `agents` that is listening, or else the first of them.
+fn first_listening<'a>(
+    agents: impl Iterator<Item = &'a Agent>,
+    listeners: Option<&[Agent]>,
+) -> Option<&'a Agent> {
+    agents.min_by_key(|agent| !listeners.unwrap_or_default().contains(agent))
 }
 
 /// Whether any of `listeners` can take the turn of `turn`, which may be `*`.
 fn is_listening(task: &Task, turn: &Agent, listeners: &[Agent]) -> bool {
-    listeners.iter().any(|agent| OfferedTo::addressee(Some(turn)).reaches(agent, &task.requester))
+    listeners.iter().any(|agent| {
+        OfferedTo::addressee(Some(turn)).reaches(agent, &task.requester)
+            && !(turn.is_everyone() && task.is_only_reviewer(agent))
+    })
 }

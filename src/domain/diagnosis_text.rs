@@ -3,18 +3,21 @@
 use super::{
     diagnosis_facts::{Reason, Timing},
     effect::Effect,
+    names::Agent,
+    parties::one_of,
     task::Task,
     time::short_duration,
 };
 
 /// `unmet` are the task's needs that are not done, and `age` is how long `reason` has applied.
+/// `listener` is the agent whose turn it is, if that agent is listening.
 pub(super) fn explain(
     task: &Task,
     unmet: &[&Task],
     reason: Reason,
     age: &str,
     Timing { clock, moved_at }: Timing,
-    listening: bool,
+    listener: Option<&Agent>,
 ) -> String {
     let Task { requester, attempt, max_attempts, state, .. } = task;
     let holder = task.hold.as_ref().map_or("nobody", |hold| &hold.agent);
@@ -28,29 +31,34 @@ pub(super) fn explain(
     let unmet: Vec<_> =
         unmet.iter().map(|need| format!("task {} ({})", need.number, need.state)).collect();
     let unmet = unmet.join(", ");
-    let sentences = match (reason, task.named_addressee()) {
+    let named: Vec<_> = task.claimants().filter(|agent| !agent.is_everyone()).collect();
+    let sentences = match (reason, &*named) {
         (Reason::WaitingOnNeeds, _) => format!("It has waited {age} for {unmet}."),
         (Reason::NeedCannotBeMet, _) => format!(
             "It needs {unmet}, and has been unable to open for {age}. \
              {requester} must retry what failed, open it anyway, or cancel it."
         ),
         (Reason::Queued, _) => format!("It has been in the queue for {age}."),
-        (Reason::NobodyListening, Some(agent)) => {
+        (Reason::NobodyListening, [agent]) => {
             format!("{open}, and {agent} is not listening. Paste the task's hand-off line to it.")
         }
-        (Reason::NobodyListening, None) => {
+        (Reason::NobodyListening, [_, _, ..]) => format!(
+            "{open}, and none of its addressees is listening. Paste the task's hand-off line to {}.",
+            one_of(named.iter().copied())
+        ),
+        (Reason::NobodyListening, []) => {
             format!(
                 "{open}, and nobody who could claim it is listening. \
                  Paste the task's hand-off line to an agent."
             )
         }
-        (Reason::Unclaimed, _) if !listening => format!("{open}."),
-        (Reason::Unclaimed, Some(agent)) => {
-            format!("{open}. {agent} is listening, but has not claimed it.")
-        }
-        (Reason::Unclaimed, None) => {
-            format!("{open}. Agents are listening, but none has claimed it.")
-        }
+        (Reason::Unclaimed, _) => match listener {
+            None => format!("{open}."),
+            Some(agent) if agent.is_everyone() => {
+                format!("{open}. Agents are listening, but none has claimed it.")
+            }
+            Some(agent) => format!("{open}. {agent} is listening, but has not claimed it."),
+        },
         (Reason::InProgress, _) => match task.lease() {
             Some(lease) => {
                 let left = short_duration(lease.remaining_ms(clock));
@@ -63,7 +71,7 @@ pub(super) fn explain(
              in attempt {attempt} of {max_attempts}."
         ),
         (Reason::AwaitingReview, _) => {
-            format!("{holder} delivered {age} ago, and {requester} has not reviewed it.")
+            format!("{holder} delivered {age} ago, and {}.", awaited_of_delivery(task))
         }
         (Reason::AwaitingAnswer, _) => {
             format!("{holder} has been blocked for {age}, and {requester} has not answered.")
@@ -100,4 +108,17 @@ pub(super) fn explain(
         Some(_) => "",
     };
     sentences + caveat
+}
+
+/// What a delivery is waiting for, as a clause.
+fn awaited_of_delivery(task: &Task) -> String {
+    let (reviewers, decider) =
+        (one_of(task.awaited_reviewers()), task.lander.as_ref().unwrap_or(&task.requester));
+    if !reviewers.is_empty() {
+        format!("it waits for a verdict from {reviewers}")
+    } else if task.lander.is_some() || !task.reviewers.is_empty() {
+        format!("it waits for {decider} to take it or send it back")
+    } else {
+        format!("{decider} has not reviewed it")
+    }
 }

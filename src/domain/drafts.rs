@@ -16,17 +16,29 @@ pub const PATCHES_ROOM: &str = "patches";
 pub fn draft(task: &Task, writer: &Agent, effect: Effect, state: State) -> Draft {
     let (traits, moves) = (effect.traits(), task.state != state);
     let mut draft = about(task, effect.event_type(), writer);
-    draft.to_agent = match traits.recipient {
-        Recipient::OtherParty => task.other_party(writer),
-        _ if task.kind.policy().is_queued => None,
-        Recipient::Nobody => None,
-        Recipient::Requester => Some(task.requester.clone()),
-        Recipient::RequesterIfMoved => moves.then(|| task.requester.clone()),
-        Recipient::Holder => task.holder().cloned(),
-        Recipient::Addressee => task.addressee.clone(),
-        Recipient::Worker if task.state == State::Waiting => None,
-        Recipient::Worker => task.holder().or(task.addressee.as_ref()).cloned(),
+    let mut recipients = match traits.recipient {
+        Recipient::OtherParty => {
+            let lander = task.lander.iter().filter(|lander| *lander != writer);
+            task.other_party(writer).into_iter().chain(lander).collect()
+        }
+        _ if task.kind.policy().is_queued => Vec::new(),
+        Recipient::Nobody => Vec::new(),
+        Recipient::Requester => vec![&task.requester],
+        Recipient::RequesterIfMoved => Vec::from_iter(moves.then_some(&task.requester)),
+        Recipient::Judges => {
+            let others = task.reviewers_of(Some(writer)).chain(&task.lander);
+            [&task.requester].into_iter().chain(others).collect()
+        }
+        Recipient::Holder => Vec::from_iter(task.holder()),
+        Recipient::Addressee => task.addressees().collect(),
+        Recipient::Worker if task.state == State::Waiting => Vec::new(),
+        Recipient::Worker => task.workers(),
     };
+    // The requester is told of what the lander does in its place.
+    if task.is_lander(writer) && !recipients.is_empty() {
+        recipients.push(&task.requester);
+    }
+    draft.send_to(recipients);
     if moves || traits.turn != OnTurn::Stays {
         draft.status = Status::exact(state.as_str());
     }

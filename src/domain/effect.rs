@@ -60,11 +60,14 @@ pub enum Recipient {
     Requester,
     /// The requester if the task's state changes, and otherwise nobody.
     RequesterIfMoved,
+    /// The requester, the lander, and the reviewers who may judge what was delivered.
+    Judges,
+    /// Every addressee.
     Addressee,
     Holder,
-    /// The holder, or else the addressee. Nobody is told of a task that has never opened.
+    /// The holder, or else the addressees. Nobody is told of a task that has never opened.
     Worker,
-    /// The requester, or the worker if the requester wrote the event.
+    /// The requester, or the worker if the requester wrote the event. The lander is told too.
     OtherParty,
 }
 
@@ -129,7 +132,7 @@ impl Effect {
             Self::Renewed    => task(&[T::LEASE],            RequesterIfMoved, Claim::Renewed,   Stays,   Hidden, false),
             Self::Released   => task(&[T::REPLY],            Requester,        Claim::GivenBack, Moves,   Notice, true),
             Self::Expired    => task(&[T::REPLY],            Requester,        Claim::Lapsed,    Moves,   Notice, true),
-            Self::Delivered  => task(&[T::REPLY, T::PATCH],  Requester,        Claim::Answered,  Moves,   Hidden, true),
+            Self::Delivered  => task(&[T::REPLY, T::PATCH],  Judges,           Claim::Answered,  Moves,   Hidden, true),
             Self::Blocked    => task(&[T::REPLY],            Requester,        Claim::Answered,  Moves,   Hidden, true),
             Self::Failed     => task(&[T::REPLY],            Requester,        Claim::Failed,    Moves,   Hidden, true),
             Self::Judged     => task(&[T::VERDICT],          OtherParty,       Claim::Untouched, Stays,   Hidden, false),

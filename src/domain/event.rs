@@ -119,6 +119,15 @@ impl Event {
         })
     }
 
+    /// The event's recipients besides `to_agent`.
+    pub fn also_to(&self) -> Vec<Agent> {
+        // A hub asks this for each subscriber, and few events have any, so most are not parsed.
+        if !self.detail.text().contains("also_to") {
+            return Vec::new();
+        }
+        self.parse_detail().map(|detail| detail.also_to).unwrap_or_default()
+    }
+
     /// The event's artifacts. They are found even if a newer batonlog wrote the rest of its detail.
     pub fn artifact_digests(&self) -> Result<Vec<ArtifactDigest>> {
         #[derive(Deserialize)]
@@ -217,6 +226,17 @@ impl Draft {
             effect: None,
             detail: Detail::default(),
             origin: None,
+        }
+    }
+
+    /// Makes the first recipient the event's `to_agent`, and lists the others in its detail.
+    pub fn send_to<'a>(&mut self, recipients: impl IntoIterator<Item = &'a Agent>) {
+        let mut recipients = recipients.into_iter();
+        self.to_agent = recipients.next().cloned();
+        for agent in recipients.filter(|agent| Some(*agent) != self.to_agent.as_ref()) {
+            if !self.detail.also_to.contains(agent) {
+                self.detail.also_to.push(agent.clone());
+            }
         }
     }
 

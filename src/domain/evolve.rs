@@ -59,6 +59,9 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
         topic: event.topic.clone(),
         requester: event.from_agent.clone(),
         addressee: detail.addressee.clone().or_else(|| event.to_agent.clone()),
+        other_addressees: detail.addressees.iter().skip(1).cloned().collect(),
+        reviewers: detail.reviewers.clone(),
+        lander: detail.lander.clone(),
         branch: event.branch.clone(),
         base_commit: event.base_commit.clone(),
         priority: detail.priority.unwrap_or_default(),
@@ -77,6 +80,7 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
         hold: None,
         delivery: None,
         patch: None,
+        is_review_settled: false,
         result_seq: None,
         answer_seq: None,
         commit: None,
@@ -87,6 +91,7 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
         edited_seq: None,
         moved_by: Effect::Requested,
         moved_by_force: false,
+        moved_by_lander: false,
         moved_at: event.created_at,
         turn_seq: event.seq,
         created_at: event.created_at,
@@ -128,6 +133,7 @@ fn apply_detail(task: &mut Task, event: &Event, effect: Effect, detail: &Detail)
             task.delivery = Some(event.id.clone());
             task.patch = detail.patch.clone();
             task.result_seq = Some(event.seq);
+            task.is_review_settled = false;
         }
         Blocked | Failed => task.result_seq = Some(event.seq),
         Retried => (task.delivery, task.patch, task.result_seq) = (None, None, None),
@@ -146,6 +152,7 @@ fn apply_detail(task: &mut Task, event: &Event, effect: Effect, detail: &Detail)
 }
 
 fn record_findings(task: &mut Task, event: &Event, detail: &Detail) {
+    task.is_review_settled = detail.review_settled;
     for finding in &detail.findings {
         let place = finding.criterion.checked_sub(1);
         let Some(criterion) = place.and_then(|place| task.criteria.get_mut(place)) else {
@@ -175,5 +182,6 @@ fn change_state(task: &mut Task, event: &Event, effect: Effect, state: State, fo
     if turn == OnTurn::Moves {
         (task.state, task.moved_by, task.moved_at) = (state, effect, event.created_at);
         (task.moved_by_force, task.answer_seq) = (forced, None);
+        task.moved_by_lander = task.is_lander(&event.from_agent);
     }
 }

@@ -23,7 +23,7 @@ pub struct Filter {
     #[serde(rename = "type")]
     pub kind: Vec<EventType>,
     pub status: Vec<Status>,
-    /// A name also matches events sent to `*`.
+    /// A name also matches events sent to `*`, and those that have it in `detail.also_to`.
     pub to_agent: Vec<Agent>,
     pub from_agent: Vec<Agent>,
     pub exclude_from_agent: Vec<Agent>,
@@ -52,7 +52,10 @@ impl Filter {
             wanted.is_empty() || found.is_some_and(|found| wanted.contains(found))
         }
         let to_agent = event.to_agent.as_ref();
-        (allows(&self.to_agent, to_agent) || to_agent.is_some_and(Agent::is_everyone))
+        let is_copied = || event.also_to().iter().any(|agent| self.to_agent.contains(agent));
+        (allows(&self.to_agent, to_agent)
+            || to_agent.is_some_and(Agent::is_everyone)
+            || is_copied())
             && allows(&self.stream, Some(&event.stream))
             && allows(&self.room, Some(&event.room))
             && allows(&self.topic, event.topic.as_ref())

@@ -1,6 +1,7 @@
 //! Whose turn it is. An inbox is derived from task state, so reading it consumes nothing.
 
 use super::{
+    detail::Detail,
     effect::{Effect, InInbox},
     event::Event,
     names::Agent,
@@ -25,12 +26,12 @@ string_enum! {
 }
 
 impl Task {
-    /// The one inbox that holds this task, if any does. A broadcast is in the inbox `*`.
+    /// The first inbox that holds this task, if any does. A broadcast is in the inbox `*`.
     pub fn turn(&self) -> Option<(&Agent, Action)> {
         match self.state {
             _ if self.archived || self.kind.policy().is_queued => None,
             State::Waiting if self.is_stalled() => Some((&self.requester, Action::Decide)),
-            State::Open => Some((self.addressee.as_ref()?, Action::Claim)),
+            State::Open => Some((self.claimants().next()?, Action::Claim)),
             State::Claimed => Some((self.holder()?, Action::Work)),
             State::Ready => Some((&self.requester, Action::Review)),
             State::Blocked => Some((&self.requester, Action::Answer)),
@@ -42,8 +43,20 @@ impl Task {
         }
     }
 
+    /// The other agents whose inboxes hold this task, with the same action as in `turn`.
+    pub fn other_turns(&self) -> Vec<&Agent> {
+        let Some((first, action)) = self.turn() else { return Vec::new() };
+        let mut others: Vec<_> = match action {
+            Action::Claim => self.claimants().collect(),
+            Action::Review => self.awaited_reviewers().chain(&self.lander).collect(),
+            Action::Work | Action::Answer | Action::Decide => Vec::new(),
+        };
+        others.retain(|agent| *agent != first);
+        others
+    }
+
     pub fn was_rejected_by_requester(&self) -> bool {
-        self.moved_by == Effect::Rejected && !self.moved_by_force
+        self.moved_by == Effect::Rejected && !self.moved_by_force && !self.moved_by_lander
     }
 
     /// Whether `agent`, which began to wait on this task at the event `since_seq`, can stop
@@ -78,11 +91,12 @@ impl State {
 }
 
 impl Event {
-    /// The agent whose inbox lists this event as an unread message, if there is one.
-    pub fn message_for(&self) -> Option<&Agent> {
+    /// The agents whose inboxes list this event as an unread message.
+    pub fn message_for<'a>(&'a self, detail: &'a Detail) -> impl Iterator<Item = &'a Agent> {
         let is_notice =
             self.known_effect().is_some_and(|effect| effect.traits().inbox == InInbox::Notice);
         let is_message = self.effect.is_none() || is_notice;
-        self.to_agent.as_ref().filter(|agent| is_message && !agent.is_everyone())
+        let recipients = self.to_agent.iter().chain(&detail.also_to);
+        recipients.filter(move |agent| is_message && !agent.is_everyone())
     }
 }

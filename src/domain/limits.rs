@@ -13,6 +13,8 @@ pub const METADATA_DEPTH: usize = 64;
 pub const ARTIFACT_BYTES: usize = 64 << 20;
 /// Needs, criteria or artifacts on one task or event.
 pub const LIST_ITEMS: usize = 256;
+/// The addressees of one task, and also its reviewers.
+pub const NAMED_AGENTS: usize = 16;
 pub const CHAIN_STEPS: usize = 1000;
 /// The longest lease or other duration. It exceeds any real wait, and is far from overflowing a
 /// timestamp.

@@ -25,6 +25,7 @@ mod event_type;
 mod evolve;
 pub mod export;
 mod filter;
+pub mod findings;
 pub mod format;
 pub mod handoff_text;
 pub mod hash;
@@ -38,6 +39,7 @@ mod names;
 pub mod needs;
 mod next_step;
 mod offer;
+pub mod parties;
 pub mod phrase;
 mod raw_event;
 mod redaction;
@@ -48,6 +50,7 @@ mod standing;
 pub mod start_tree;
 pub mod string_enum;
 mod task;
+mod task_history;
 mod task_lookup;
 mod task_outline;
 pub mod text;
@@ -68,7 +71,7 @@ pub use self::{
     credentials::Credentials,
     decide::{
         Command, Creation, CriterionResult, Findings, Outcome, RequestText, TaskRequest, Verb,
-        adopt_raw_request, check_chain, decide, release_counts, verdict_warnings,
+        adopt_raw_request, check_chain, closing_warnings, decide, release_counts, verdict_warnings,
     },
     detail::{Detail, Erased},
     diagnosis::{Diagnosis, WordStep, diagnose},
@@ -89,8 +92,10 @@ pub use self::{
     raw_event::{RawEvent, RawMeaning, interpret},
     redaction::RedactionRequest,
     span::TextRef,
+    standing::Judged,
     string_enum::{StringEnum, parse_versioned},
     task::{Patch, State, Step, Task},
+    task_history::TaskHistory,
     task_lookup::TaskLookup,
     task_outline::TaskOutline,
     text::shell_word,

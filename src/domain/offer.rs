@@ -44,10 +44,10 @@ impl<'a> OfferedTo<'a> {
 }
 
 impl Task {
-    /// `None` unless the task is open.
+    /// `None` unless the task is open. Of several addressees, this names the first that may claim it.
     pub fn offered_to(&self) -> Option<OfferedTo<'_>> {
         (self.state == State::Open).then(|| match self.kind.policy().is_queued {
-            false => OfferedTo::addressee(self.addressee.as_ref()),
+            false => OfferedTo::addressee(self.claimants().next()),
             true => OfferedTo::Queue,
         })
     }

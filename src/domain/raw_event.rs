@@ -69,9 +69,10 @@ pub fn interpret(raw: &RawEvent, task: Option<&Task>) -> Result<RawMeaning> {
 impl RawEvent<'_> {
     fn by_status(&self, task: &Task) -> Verb {
         let Some(status) = self.status else { return Verb::Message };
-        // An agent that is both requester and holder acts as the holder until it has delivered.
+        // A requester or lander that is also the holder acts as the holder until it has delivered.
         let holds = task.holder() == Some(self.writer);
-        let requests = task.requester == *self.writer;
+        let requests = task.requester == *self.writer
+            || (task.is_lander(self.writer) && (!holds || task.state == State::Ready));
         match status {
             Status::Claimed => Verb::Claim { lease_ms: None },
             Status::Ready if self.patch().is_some() => Verb::Submit { patch: self.patch() },

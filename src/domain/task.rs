@@ -5,11 +5,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     clock::Clock,
-    criteria::Criterion,
+    criteria::{self, Criterion},
     effect::Effect,
+    error::{Error, Result},
     kind::Kind,
     lease::Lease,
-    names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId},
+    names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt},
+    next_step::TaskStep,
+    phrase::phrase,
     span::TextRef,
     string_enum::string_enum,
     time::Timestamp,
@@ -56,6 +59,14 @@ pub struct Task {
     pub requester: Agent,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub addressee: Option<Agent>,
+    /// The addressees after the first. Any of them may claim the task too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_addressees: Vec<Agent>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reviewers: Vec<Agent>,
+    /// Who may apply, accept and send back a delivery in the requester's place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lander: Option<Agent>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub branch: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -91,6 +102,9 @@ pub struct Task {
     pub delivery: Option<EventId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<Patch>,
+    /// Whether the named reviewers have nothing left to judge in the latest delivery.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_review_settled: bool,
     /// The event whose body is the holder's latest delivery, question or failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_seq: Option<u64>,
@@ -116,6 +130,8 @@ pub struct Task {
     pub moved_by: Effect,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub moved_by_force: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub moved_by_lander: bool,
     pub moved_at: Timestamp,
     /// The event that started the current turn.
     pub turn_seq: u64,
@@ -205,26 +221,29 @@ impl Task {
         self.lease().is_some_and(|lease| lease.remaining_ms(clock) <= 0)
     }
 
-    /// The addressee, if the task is for one agent and not for whoever takes it.
-    pub fn named_addressee(&self) -> Option<&Agent> {
-        self.addressee.as_ref().filter(|agent| !agent.is_everyone())
-    }
-
-    pub fn is_for(&self, agent: &Agent) -> bool {
-        self.named_addressee().is_none_or(|addressee| addressee == agent)
-    }
-
     /// A sort key that puts first the task to take next: highest priority, then lowest number.
     pub fn rank(&self) -> impl Ord + use<> {
         (std::cmp::Reverse(self.priority), self.number)
     }
 
-    /// The recipient of a message that `writer` sends about this task.
-    pub fn other_party(&self, writer: &Agent) -> Option<Agent> {
-        if *writer == self.requester {
-            self.holder().or(self.addressee.as_ref()).cloned()
-        } else {
-            Some(self.requester.clone())
-        }
+    /// Whether any criterion has ever had a finding.
+    pub fn was_judged(&self) -> bool {
+        self.criteria.iter().any(|it| it.verdict.is_some() || it.evidence.is_some())
+    }
+
+    /// The number of the criterion that a caller names, in any letter case.
+    pub fn criterion_number(&self, name: &str) -> Result<usize> {
+        let is_named = |number: &usize| criteria::id(*number).eq_ignore_ascii_case(name.trim());
+        (1..=self.criteria.len()).find(is_named).ok_or_else(|| {
+            let has = match self.criteria.len() {
+                0 => "none".to_owned(),
+                1 => "only AC1".to_owned(),
+                count => format!("AC1 to AC{count}"),
+            };
+            Error::invalid(
+                format!("task {} has no criterion {}: it has {has}", self.number, excerpt(name)),
+                phrase!["See them with ", TaskStep::Get.on(self.number), "."],
+            )
+        })
     }
 }

@@ -15,6 +15,19 @@ struct Given {
     clock: Clock,
 }
 
+/// These tasks have no criteria, and each of their deliveries needs review.
+struct NoHistory;
+
+impl TaskHistory for NoHistory {
+    fn findings(&self, _: &Task) -> Result<findings::KeptFindings> {
+        Ok(findings::KeptFindings::default())
+    }
+
+    fn has_had_delivery(&self, task: &Task) -> Result<bool> {
+        Ok(task.delivery.is_some())
+    }
+}
+
 fn agent(name: &str) -> Agent {
     Agent::trusted(name)
 }
@@ -81,7 +94,7 @@ fn command(step: &str) -> Command {
 
 impl Given {
     fn decide(&self, command: &Command) -> Result<Draft> {
-        decide(&self.task, command, self.clock)
+        decide(&NoHistory, &self.task, command, self.clock)
     }
 
     fn refusal(&self, command: &Command) -> Code {

@@ -16,10 +16,13 @@ pub fn format_needed(effect: Option<Effect>, detail: &Detail) -> u64 {
         body_attached: _, supersedes: _, successor: _, attempt: _, claim: _, lease: _, delivery: _,
         patch, findings: _, evidence: _, merged: _, tree: _, commit: _, forced: _, read: _,
         erased: _, format: _, imported: _, artifacts: _, key: _, arguments_sha256: _,
-        unchecked: _, clock_behind_ms: _,
+        unchecked: _, clock_behind_ms: _, addressees, reviewers, lander, also_to, review_settled,
     } = detail;
     let has_own_base = patch.as_ref().is_some_and(|patch| patch.base_commit.is_some());
-    let for_detail = if has_own_base { 2 } else { format::FIRST };
+    let has_more_parties = [addressees, reviewers, also_to].iter().any(|names| !names.is_empty())
+        || lander.is_some()
+        || *review_settled;
+    let for_detail = if has_own_base || has_more_parties { 2 } else { format::FIRST };
     effect.map_or(format::FIRST, |effect| effect.traits().format).max(for_detail)
 }
 

@@ -12,6 +12,7 @@ use crate::domain::{
     limits,
     names::{Agent, CommitId, Name, TaskId},
     needs,
+    parties::Parties,
     phrase::{option, phrase},
     request,
     span::Span,
@@ -28,7 +29,7 @@ pub struct TaskRequest<'a> {
     pub requester: &'a Agent,
     pub project: &'a Name,
     pub text: RequestText<'a>,
-    pub addressee: Option<&'a Agent>,
+    pub parties: Parties,
     pub branch: Option<&'a Name>,
     pub base_commit: Option<&'a CommitId>,
     /// The id to use, instead of one made from the goal.
@@ -61,7 +62,7 @@ impl<'a> TaskRequest<'a> {
             requester,
             project,
             text,
-            addressee: None,
+            parties: Parties::default(),
             branch: None,
             base_commit: None,
             chosen_id: None,
@@ -95,10 +96,11 @@ impl<'a> TaskRequest<'a> {
         // While the task waits, its request goes to nobody, so its addressee is kept in the detail.
         if waits {
             (draft.detail.state, draft.detail.addressee) =
-                (Some(State::Waiting), self.addressee.cloned());
+                (Some(State::Waiting), self.parties.addressees.first().cloned());
         } else {
-            draft.to_agent = self.addressee.cloned();
+            draft.send_to(&self.parties.addressees);
         }
+        self.name_parties(&mut draft.detail)?;
         draft.detail.priority = self.priority.filter(|priority| *priority != 0);
         draft.detail.max_attempts = self.max_attempts.or(draft.detail.max_attempts);
         if let Some(replaced) = &replaced {
@@ -110,14 +112,25 @@ impl<'a> TaskRequest<'a> {
 
     fn check(&self) -> Result<()> {
         self.text.check()?;
-        if let Some(addressee) = self.addressee {
-            addressee.check_can_receive()?;
-        }
         if self.max_attempts == Some(0) {
             let message = phrase![option("max-attempts"), " 0 would let nobody claim the task"];
             return Err(Error::invalid(message, "Give 1 or more."));
         }
         Ok(())
+    }
+
+    /// Reviewers need something to judge. If every criterion is a check, or there is none, the
+    /// definition of done becomes the last criterion.
+    fn name_parties(&self, detail: &mut Detail) -> Result<()> {
+        let Parties { addressees, reviewers, lander } = &self.parties;
+        if addressees.len() > 1 {
+            detail.addressees.clone_from(addressees);
+        }
+        (detail.reviewers, detail.lander) = (reviewers.clone(), lander.clone());
+        if !reviewers.is_empty() && detail.criteria.iter().all(|criterion| criterion.check) {
+            detail.criteria.extend(detail.done.map(|text| Requirement { text, check: false }));
+        }
+        limits::check_count("criteria", detail.criteria.len(), limits::LIST_ITEMS)
     }
 
     fn id(&self, log: &dyn TaskLookup, random: &dyn Fn() -> Result<String>) -> Result<TaskId> {

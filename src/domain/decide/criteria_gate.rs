@@ -4,19 +4,25 @@ use serde_json::json;
 
 use super::guards::Case;
 use crate::domain::{
-    criteria,
+    criteria::{self, Gap},
+    effect::Effect,
     error::{Code, Error, Result},
     event::Draft,
+    next_step::{NextStep, TaskStep},
+    parties::one_of,
     phrase::{Phrase, option, override_advice, phrase},
+    standing::Judged,
     task::Task,
+    task_history::TaskHistory,
 };
 
 impl Case<'_> {
-    /// Refuses an `apply` or `accept` event unless every criterion has a `PASS` verdict for the
-    /// current delivery, or the command is forced.
+    /// Refuses an `apply` or `accept` event unless every criterion is passing, or the command is
+    /// forced.
     pub(super) fn gate(&self, verb: &str, mut event: Draft) -> Result<Draft> {
         let landed = Task { landed_tree: event.detail.tree.clone(), ..self.task.clone() };
-        let (number, gaps) = (landed.number, landed.gaps().collect::<Vec<_>>());
+        let findings = self.history.findings(&landed)?;
+        let (number, gaps) = (landed.number, findings.gaps(&landed));
         if gaps.is_empty() || self.command.force {
             event.detail.forced |= !gaps.is_empty();
             return Ok(event);
@@ -24,9 +30,10 @@ impl Case<'_> {
         let (mut causes, mut hint, mut facts, mut steps) =
             (Vec::new(), Phrase::default(), Vec::new(), Vec::new());
         for (place, gap) in gaps.into_iter().enumerate() {
-            let (id, step) = (criteria::id(gap.number), gap.step().on(number));
+            let id = criteria::id(gap.number);
+            let (step, advice) = self.advice(gap, findings.criterion(&landed, gap.number));
             causes.push(format!("{id} is {}", gap.standing));
-            hint = phrase![hint, format!("{id}: "), step.clone(), ". "];
+            hint = phrase![hint, format!("{id}: "), advice, ". "];
             facts.push(json!({"id": id, "standing": gap.standing, "command": null}));
             steps.push((format!("/criteria/{place}/command"), step));
         }
@@ -35,7 +42,7 @@ impl Case<'_> {
             option("force"),
             " passes the gate, and the log records it."
         ]);
-        let hint = phrase![hint, "The holder's own findings do not count.", force];
+        let hint = phrase![hint, "The holder's own findings cannot pass a criterion.", force];
         let message = format!(
             "cannot {verb} task {number} until each criterion has a PASS for this delivery: {}",
             causes.join(", ")
@@ -44,4 +51,58 @@ impl Case<'_> {
         refusal.facts.steps = steps;
         Err(refusal)
     }
+
+    /// The actor's next step for one gap, and that step in a sentence.
+    fn advice(&self, gap: Gap, criterion: Judged) -> (NextStep, Phrase) {
+        let (task, number) = (self.task, self.task.number);
+        let step = gap.step().on(number);
+        if let Some(failed) = criterion.failed_run() {
+            let advice = phrase![
+                format!(
+                    "it failed when {} ran it, so only another run can pass it. ",
+                    failed.judge
+                ),
+                "Run it with ",
+                TaskStep::RunChecks.on(number),
+                ", or send the work back with ",
+                TaskStep::Retry.on(number)
+            ];
+            return (step, advice);
+        }
+        if !gap.check && !gap.has_failed && !task.takes_opinion_of(&self.command.actor) {
+            let (reviewers, step) =
+                (one_of(task.reviewers_of(task.holder())), TaskStep::Status.on(number));
+            return (step.clone(), phrase![format!("{reviewers} must judge it. See "), step]);
+        }
+        (step.clone(), phrase![step])
+    }
+}
+
+/// Warnings for whoever closes a task with `event`, about what that does not do or did not check.
+pub fn closing_warnings(
+    history: &dyn TaskHistory,
+    task: &Task,
+    event: &Draft,
+) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    if let (Some(Effect::Accepted), Some(patch)) = (event.effect, &task.patch) {
+        warnings.push(format!(
+            "accepting applies nothing: the patch of task {} is in no checkout, and the tasks that \
+             need it start without its changes. It is kept as {}",
+            task.number, patch.artifact_id
+        ));
+    }
+    if event.effect == Some(Effect::Applied) && event.detail.tree.is_none() {
+        for criterion in history.findings(task)?.criteria(task) {
+            warnings.extend(criterion.failed_merge().map(|failed| {
+                format!(
+                    "{} failed when {} ran it on a merge of this patch, \
+                     and was not run on what is applied now",
+                    criteria::id(criterion.number),
+                    failed.judge
+                )
+            }));
+        }
+    }
+    Ok(warnings)
 }

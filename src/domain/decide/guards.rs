@@ -9,12 +9,15 @@ use crate::domain::{
     event::Draft,
     names::Agent,
     next_step::{NextStep, TaskStep},
+    parties::one_of,
     phrase::{option, override_advice, phrase},
     task::{Hold, State, Task},
+    task_history::TaskHistory,
 };
 
 /// A command, the task that it is for, and the time.
 pub(super) struct Case<'a> {
+    pub history: &'a dyn TaskHistory,
     pub task: &'a Task,
     pub command: &'a Command,
     pub clock: Clock,
@@ -25,20 +28,36 @@ impl Case<'_> {
         drafts::draft(self.task, &self.command.actor, effect, state)
     }
 
-    pub(super) fn require_addressee(&self) -> Result<()> {
-        let (task, actor) = (self.task, &self.command.actor);
-        match task.named_addressee() {
-            Some(addressee) if addressee != actor => Err(Error::new(
+    /// Refuses an actor that may not become the task's holder.
+    pub(super) fn require_claimant(&self) -> Result<()> {
+        let (task, actor, number) = (self.task, &self.command.actor, self.task.number);
+        if !task.is_for(actor) {
+            let addressees = one_of(task.addressees());
+            return Err(Error::new(
                 Code::WrongAgent,
-                format!("task {} is addressed to {addressee}; you are {actor}", task.number),
+                format!("task {number} is addressed to {addressees}; you are {actor}"),
                 phrase![
                     override_advice(phrase!["If that is you, say so with ", option("agent"), ". "]),
                     NextStep::ReadInbox,
                     " shows what is for you."
                 ],
-            )),
-            _ => Ok(()),
+            ));
         }
+        if task.is_only_reviewer(actor) {
+            return Err(Error::new(
+                Code::WrongAgent,
+                format!(
+                    "you are the only reviewer of task {number}, \
+                     so nobody would be left to review your work on it"
+                ),
+                phrase![
+                    "Leave it to another agent. Once it is delivered, ",
+                    NextStep::ReadInbox,
+                    " shows it for you to review."
+                ],
+            ));
+        }
+        Ok(())
     }
 
     /// The actor's claim, if it is the latest one on a task that is not closed.

@@ -13,6 +13,7 @@ use self::guards::Case;
 pub use self::{
     command::{Command, CriterionResult, Findings, Outcome, Verb, release_counts},
     create::{Creation, RequestText, TaskRequest, adopt_raw_request, check_chain},
+    criteria_gate::closing_warnings,
     verdict::verdict_warnings,
 };
 use super::{
@@ -23,14 +24,20 @@ use super::{
     event::Draft,
     phrase::option,
     task::{State, Task},
+    task_history::TaskHistory,
 };
 
 /// The event that `command` appends, or the reason why it may not.
-pub fn decide(task: &Task, command: &Command, clock: Clock) -> Result<Draft> {
+pub fn decide(
+    history: &dyn TaskHistory,
+    task: &Task,
+    command: &Command,
+    clock: Clock,
+) -> Result<Draft> {
     if command.force && !command.may_force {
         return Err(Role::Admin.needed_for(option("force")));
     }
-    let case = Case { task, command, clock };
+    let case = Case { history, task, command, clock };
     match &command.verb {
         Verb::Claim { lease_ms } => case.claim(*lease_ms),
         Verb::Renew { lease_ms } => case.renew(*lease_ms),

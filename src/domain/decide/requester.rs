@@ -103,14 +103,22 @@ impl Case<'_> {
         Ok(event)
     }
 
+    /// Builds the event of a verb that is the requester's. The lander may use those that decide what
+    /// becomes of a delivery.
     fn as_requester(&self, verb: &str, effect: Effect, state: State) -> Result<Draft> {
-        let Task { number, requester, .. } = self.task;
-        let actor = &self.command.actor;
-        if actor != requester && !self.command.force {
+        let (task, actor) = (self.task, &self.command.actor);
+        let Task { number, requester, .. } = task;
+        let is_for_lander = matches!(effect, Effect::Applied | Effect::Accepted | Effect::Rejected)
+            || (effect == Effect::Retried && task.can_be_sent_back());
+        let lander = task.lander.as_ref().filter(|lander| is_for_lander && task.is_lander(lander));
+        let is_entitled = actor == requester || Some(actor) == lander;
+        if !is_entitled && !self.command.force {
+            let or_lander = lander.map(|it| format!(" or its lander, {it},")).unwrap_or_default();
             return Err(Error::new(
                 Code::WrongAgent,
                 format!(
-                    "only its requester, {requester}, may {verb} task {number}; you are {actor}"
+                    "only its requester, {requester},{or_lander} may {verb} task {number}; \
+                     you are {actor}"
                 ),
                 override_advice(phrase![
                     "If that is you, say so with ",
@@ -122,7 +130,7 @@ impl Case<'_> {
             ));
         }
         let mut event = self.event(effect, state);
-        event.detail.forced = actor != requester;
+        event.detail.forced = !is_entitled;
         Ok(event)
     }
 }

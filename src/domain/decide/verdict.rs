@@ -1,5 +1,7 @@
 //! Recording a judge's findings for a delivery.
 
+use serde_json::json;
+
 use super::{
     command::{CriterionResult, Findings},
     guards::Case,
@@ -8,8 +10,11 @@ use crate::domain::{
     artifact::Attached,
     criteria::{self, Finding, Grade},
     effect::Effect,
-    error::{Error, Result},
+    error::{Code, Error, Result},
     event::Draft,
+    findings::KeptFindings,
+    next_step::TaskStep,
+    parties::one_of,
     phrase::{option, phrase},
     span::Span,
     task::{State, Task},
@@ -17,7 +22,7 @@ use crate::domain::{
 
 impl Case<'_> {
     /// Anyone may judge a delivery. The holder's own findings are recorded as evidence, not as a
-    /// verdict.
+    /// verdict, and `standing.rs` says which of the others count.
     pub(super) fn give_verdict(&self, found: &Findings) -> Result<Draft> {
         let task = self.task;
         self.require_state("judge a delivery to", task.state == State::Ready)?;
@@ -45,24 +50,70 @@ impl Case<'_> {
         for result in &found.results {
             add_finding(&mut event, task.criterion_number(&result.criterion)?, result, note)?;
         }
+        let mut findings = self.history.findings(task)?;
+        self.refuse_opinion_against_run(&findings, &event)?;
+        if !task.reviewers.is_empty() {
+            findings.add(task, &self.command.actor, task.last_seq + 1, &event.detail);
+            event.detail.review_settled = criteria::left_to_review(&findings.gaps(task)).is_none();
+        }
         Ok(event)
+    }
+
+    /// Such a `PASS` would not count. It is refused, so that its judge does not take it for one.
+    fn refuse_opinion_against_run(&self, findings: &KeptFindings, verdict: &Draft) -> Result<()> {
+        let (task, number) = (self.task, self.task.number);
+        let is_passed_on_word = |finding: &&Finding| {
+            finding.status == Grade::Pass && !finding.is_from_run() && !verdict.detail.evidence
+        };
+        for finding in verdict.detail.findings.iter().filter(is_passed_on_word) {
+            let criterion = findings.criterion(task, finding.criterion);
+            let Some(failed) = criterion.failed_run() else { continue };
+            let (id, step) = (criteria::id(finding.criterion), TaskStep::RunChecks.on(number));
+            let message = format!(
+                "{id} of task {number} is a check that failed when {} ran it on this delivery, \
+                 so only another run can pass it; nothing was recorded",
+                failed.judge
+            );
+            let hint = phrase![
+                "Run it again with ",
+                step.clone(),
+                format!(". To judge the other criteria, leave {id} out.")
+            ];
+            let facts = [json!({"id": id, "standing": criterion.standing(), "command": null})];
+            let mut refusal =
+                Error::new(Code::CriteriaNotMet, message, hint).with("criteria", facts);
+            refusal.facts.steps = vec![("/criteria/0/command".to_owned(), step)];
+            return Err(refusal);
+        }
+        Ok(())
     }
 }
 
-/// Warnings for the judge: a check that was passed without running, or findings that are only
-/// evidence.
+/// Warnings for the judge: a check that was passed without running, or findings that do not count.
 pub fn verdict_warnings(task: &Task, verdict: &Draft) -> Vec<String> {
-    let is_unrun_check = |finding: &&Finding| {
-        task.criteria[finding.criterion - 1].requirement.check
-            && finding.status == Grade::Pass
-            && finding.exit_code.is_none()
-    };
-    let unrun = verdict.detail.findings.iter().filter(is_unrun_check).map(|finding| {
-        let id = criteria::id(finding.criterion);
-        format!("{id} is a check, and is passed on your word without having run")
-    });
+    let mut findings = KeptFindings::default();
+    findings.add(task, &verdict.from_agent, 0, &verdict.detail);
+    let (mut warnings, mut uncounted) = (Vec::new(), Vec::new());
+    for criterion in findings.criteria(task) {
+        let id = criteria::id(criterion.number);
+        let Some(finding) = criterion.current().next() else { continue };
+        if !finding.is_evidence && !criterion.counts(finding) {
+            uncounted.push(id);
+        } else if criterion.is_check && finding.grade == Grade::Pass && !finding.is_run {
+            warnings
+                .push(format!("{id} is a check, and is passed on your word without having run"));
+        }
+    }
+    if !uncounted.is_empty() {
+        warnings.push(format!(
+            "your opinion of {} is recorded, but does not count: only that of {} does",
+            uncounted.join(", "),
+            one_of(task.reviewers_of(task.holder()).chain([&task.requester]))
+        ));
+    }
     let own = "you hold this task, so this is recorded as evidence and does not open the gate";
-    unrun.chain(verdict.detail.evidence.then(|| own.to_owned())).collect()
+    warnings.extend(verdict.detail.evidence.then(|| own.to_owned()));
+    warnings
 }
 
 /// Adds a line to the event's body, and the finding to its detail. `note` is the default reason.
@@ -78,6 +129,12 @@ fn add_finding(
         return Err(Error::invalid(
             format!("{id} is judged twice"),
             "Give each criterion one status.",
+        ));
+    }
+    if let (Grade::Pass, Some(code)) = (status, exit_code.filter(|code| *code != 0)) {
+        return Err(Error::invalid(
+            format!("{id} cannot be a PASS, because its check exited {code}"),
+            "Record it as FAIL, or as UNKNOWN if the check could not be run.",
         ));
     }
     let gap = if event.body.is_empty() { "" } else { "\n" };

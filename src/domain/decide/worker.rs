@@ -19,7 +19,7 @@ use crate::domain::{
 impl Case<'_> {
     pub(super) fn claim(&self, lease_ms: Option<i64>) -> Result<Draft> {
         let task = self.task;
-        self.require_addressee()?;
+        self.require_claimant()?;
         if let (State::Claimed, Some(holder)) = (task.state, task.holder()) {
             return Err(self.already_claimed(holder));
         }
@@ -63,7 +63,7 @@ impl Case<'_> {
 
     pub(super) fn report(&self, outcome: Outcome) -> Result<Draft> {
         let (effect, state) = match outcome {
-            Outcome::Ready if !self.task.needs_review() => (Effect::Delivered, State::Completed),
+            Outcome::Ready if !self.needs_review()? => (Effect::Delivered, State::Completed),
             Outcome::Ready => (Effect::Delivered, State::Ready),
             Outcome::Blocked => (Effect::Blocked, State::Blocked),
             Outcome::Failed => (Effect::Failed, State::Failed),
@@ -71,6 +71,12 @@ impl Case<'_> {
         let event = self.deliver("report on", effect, state)?;
         self.require_state("report on", self.task.state != State::Ready)?;
         Ok(event)
+    }
+
+    /// Whether a `ready` reply waits for review. Once a delivery has been turned down or sent back,
+    /// every later one does, or the worker could overrule the requester by answering in words.
+    fn needs_review(&self) -> Result<bool> {
+        Ok(self.task.needs_review() || self.history.has_had_delivery(self.task)?)
     }
 
     /// Builds a worker's answer. It is made under the worker's latest claim, even if that has
@@ -83,7 +89,7 @@ impl Case<'_> {
             && !task.last_held_by(&command.actor)
             && command.claim.is_none()
         {
-            self.require_addressee()?;
+            self.require_claimant()?;
             let mut event = self.event(effect, state);
             event.detail.attempt = Some(task.attempt + 1);
             return Ok(event);
@@ -98,7 +104,7 @@ impl Case<'_> {
         let mut event = drafts::about(self.task, EventType::REPLY, &self.command.actor);
         let Command { actor, force, .. } = self.command;
         event.detail.forced = *force && *actor != self.task.requester;
-        event.to_agent = self.task.other_party(if *force { &self.task.requester } else { actor });
+        event.send_to(self.task.other_party(if *force { &self.task.requester } else { actor }));
         if let (State::Claimed, Ok(hold)) = (self.task.state, self.require_hold("reply to")) {
             event.detail.lease = self.renewed_lease(hold, None);
         }

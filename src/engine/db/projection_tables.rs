@@ -7,7 +7,9 @@ use super::interface::Value;
 use crate::domain::{OfferedTo, Task, format};
 
 pub const FIRST_VERSION: u64 = 1;
-pub const NEWEST_VERSION: u64 = 2;
+pub const NEWEST_VERSION: u64 = 3;
+/// The version that added the tables `listings` and `copies`.
+pub const PARTIES_VERSION: u64 = 3;
 
 /// The version of the tables that a log of this format should have.
 ///
@@ -83,7 +85,7 @@ pub fn tables(version: u64) -> Vec<Table> {
         ending,
     };
     let of_tasks: Vec<_> = task_columns(version).map(|it| (it.name, it.sql_type)).collect();
-    vec![
+    let mut tables = vec![
         Table { origin: "request_seq", ..table("tasks", &["number"], &of_tasks, ")") },
         Table {
             origin: "(SELECT request_seq FROM tasks WHERE number = task)",
@@ -125,7 +127,33 @@ pub fn tables(version: u64) -> Vec<Table> {
             ", PRIMARY KEY (agent, key)) WITHOUT ROWID",
         ),
         table("redactions", &["target"], &[("target", "TEXT PRIMARY KEY"), SEQ], ") WITHOUT ROWID"),
-    ]
+    ];
+    if version >= PARTIES_VERSION {
+        tables.extend([
+            Table {
+                origin: "(SELECT request_seq FROM tasks WHERE number = task)",
+                ..table(
+                    "listings",
+                    &["task", "list", "agent"],
+                    &[
+                        ("task", "INTEGER"),
+                        ("list", "TEXT"),
+                        ("agent", "TEXT"),
+                        ("negated_priority", "INTEGER NOT NULL"),
+                    ],
+                    ", PRIMARY KEY (task, list, agent), \
+                     UNIQUE (list, agent, negated_priority, task)) WITHOUT ROWID",
+                )
+            },
+            table(
+                "copies",
+                &["agent", "seq"],
+                &[("agent", "TEXT"), ("seq", "INTEGER")],
+                ", PRIMARY KEY (agent, seq)) WITHOUT ROWID",
+            ),
+        ]);
+    }
+    tables
 }
 
 /// The statements that create the tables. `kind` is the SQL between `CREATE` and each table's name.

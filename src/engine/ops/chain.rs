@@ -17,6 +17,7 @@ use crate::{
         Timestamp, Verb, check_chain,
         error::{Code, Error, Result},
         limits, needs,
+        parties::Parties,
         phrase::phrase,
         request,
     },
@@ -162,17 +163,16 @@ impl WriteOp for Create {
                 title: step.title.as_deref(),
                 step: Step { chain: Name::trusted(&*self.id), number, chain_seq: chain.seq },
             };
+            let in_step = |error: Error| error.about(format!("step {number}"));
             let step_before = (number > 1).then(|| format!("#{}", first + number as u64 - 2));
             let creation = recorder.decide_creation(&TaskRequest {
-                addressee: step.agent.as_ref(),
+                parties: Parties::new(&step.agent, &[], None).map_err(in_step)?,
                 branch: self.branch.as_ref(),
                 base_commit: self.base_commit.as_ref(),
                 needs: step_before.as_slice(),
                 ..TaskRequest::new(recorder.agent, &self.project, text)
             });
-            creation
-                .and_then(|creation| recorder.record(creation.request))
-                .map_err(|error| error.about(format!("step {number}")))?;
+            creation.and_then(|creation| recorder.record(creation.request)).map_err(in_step)?;
         }
         Ok(chain)
     }

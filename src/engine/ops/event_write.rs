@@ -13,7 +13,7 @@ use crate::{
     domain::{
         Agent, ArtifactId, ArtifactKind, Attached, Command, CommitId, Content, Detail, Draft,
         Effect, Event, EventId, EventType, JsonObject, Name, RawEvent, RawMeaning, Status, TaskId,
-        adopt_raw_request,
+        adopt_raw_request, closing_warnings,
         error::{Error, Result},
         interpret, limits,
     },
@@ -130,7 +130,8 @@ impl Append {
             force: self.force,
         };
         let draft = apply_rules(recorder, draft, authority)?;
-        if self.to_agent.is_some() && draft.to_agent != self.to_agent {
+        let is_copied = self.to_agent.as_ref().is_some_and(|it| draft.detail.also_to.contains(it));
+        if self.to_agent.is_some() && draft.to_agent != self.to_agent && !is_copied {
             let recipient = draft.to_agent.as_deref().unwrap_or("nobody");
             recorder
                 .warnings
@@ -212,6 +213,7 @@ pub fn apply_rules(
                 ..recorder.command(verb)
             };
             let ruled = recorder.decide(&task, &command)?;
+            recorder.warnings.extend(closing_warnings(recorder.store.reader(), &task, &ruled)?);
             if ruled.detail.unchecked {
                 recorder.warnings.push(format!(
                     "task {} is marked as unchecked, because batonlog did not merge its patch",

@@ -27,7 +27,7 @@ impl Recorder<'_, '_> {
     }
 
     pub fn decide(&self, task: &Task, command: &Command) -> Result<Draft> {
-        decide(task, command, self.store.clock)
+        decide(self.store.reader(), task, command, self.store.clock)
     }
 
     pub fn decide_creation(&self, request: &TaskRequest) -> Result<Creation> {

@@ -96,7 +96,9 @@ impl Replay {
         let early = matches!(self.since, Some(Moment::Time(since)) if event.created_at < since);
         let late = matches!(self.until, Some(Moment::Time(until)) if event.created_at > until);
         let is_other_agents = self.agent.as_ref().is_some_and(|agent| {
-            event.from_agent != *agent && event.to_agent.as_ref() != Some(agent)
+            event.from_agent != *agent
+                && event.to_agent.as_ref() != Some(agent)
+                && !event.also_to().contains(agent)
         });
         if early || late || is_other_agents {
             return Ok(false);

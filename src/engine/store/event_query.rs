@@ -1,6 +1,7 @@
 //! Finding the events that match a filter, through the most selective index.
 
 use super::{
+    listings::{LISTED_TASKS, List},
     reader::Reader,
     sql::{self, Columns, Conditions, Page, texts},
 };
@@ -54,34 +55,60 @@ impl<'a> EventQuery<'a> {
 impl Reader<'_> {
     pub fn events(&self, query: &EventQuery) -> Result<Page<Event>> {
         let (filter, terms) = (query.filter, terms_of(query.filter));
-        let mut conditions = Conditions::default();
-        terms.iter().for_each(|term| term.add_to(&mut conditions));
-        conditions.among("from_agent NOT IN", texts(&filter.exclude_from_agent));
-        conditions.compare("created_at >=", filter.since_created_at);
-        limits::check_count("filter values", conditions.params.len(), limits::PAGE_MAX)?;
         let too_early =
             filter.since_created_at.map_or(Ok(0), |time| self.last_before(time.ms()))?;
         // A view of the past ends at its own head.
         let before = query.before.unwrap_or(u64::MAX).min(self.head.last.seq + 1);
         let range = SeqRange { after: query.after.max(too_early), before, order: query.order };
-        range.add_to(&mut conditions);
-        let index = if query.unsettled {
-            only_unsettled(filter, &mut conditions);
-            None
-        } else {
-            self.most_selective(&terms, range)?.map(Term::index)
-        };
         // Select only the numbers first. A filter with several values makes the database sort its
         // matches, and sorting whole bodies would be slow.
-        let numbers = format!(
-            "SELECT seq FROM events {} {} ORDER BY seq {} LIMIT {}",
-            self.db.using_index(index.as_deref()),
-            conditions.clause(),
-            query.order,
-            query.limit + 1
-        );
-        let seqs = sql::all(self.db, &numbers, &conditions.params, |row| row.number(0))?;
+        let numbers = |select: &str, conditions: Conditions| {
+            let (clause, limit) = (conditions.clause(), query.limit + 1);
+            let sql = format!("{select} {clause} ORDER BY seq {} LIMIT {limit}", query.order);
+            sql::all(self.db, &sql, &conditions.params, |row| row.number(0))
+        };
+        let conditions = self.conditions_of(query, &terms, range)?;
+        let index = match query.unsettled {
+            true => None,
+            false => self.most_selective(&terms, range)?.map(Term::index),
+        };
+        let select = format!("SELECT seq FROM events {}", self.db.using_index(index.as_deref()));
+        let mut seqs = numbers(&select, conditions)?;
+        // An event's other recipients are in a table of their own. A second query keeps both on an
+        // index, which an `OR` would not.
+        if self.has_listings() && !filter.to_agent.is_empty() {
+            let others: Vec<_> = terms.into_iter().filter(|it| it.column != "to_agent").collect();
+            let mut conditions = self.conditions_of(query, &others, range)?;
+            conditions.among("agent IN", texts(&filter.to_agent));
+            seqs.extend(numbers(
+                "SELECT DISTINCT seq FROM copies JOIN events USING (seq)",
+                conditions,
+            )?);
+            seqs.sort_unstable();
+            seqs.dedup();
+            if query.order == Order::Desc {
+                seqs.reverse();
+            }
+        }
         self.page_of_events(seqs, query.limit)
+    }
+
+    fn conditions_of<'a>(
+        &self,
+        query: &EventQuery<'a>,
+        terms: &[Term<'a>],
+        range: SeqRange,
+    ) -> Result<Conditions<'a>> {
+        let (filter, mut conditions) = (query.filter, Conditions::default());
+        terms.iter().for_each(|term| term.add_to(&mut conditions));
+        conditions.among("from_agent NOT IN", texts(&filter.exclude_from_agent));
+        conditions.compare("created_at >=", filter.since_created_at);
+        limits::check_count("filter values", conditions.params.len(), limits::PAGE_MAX)?;
+        range.add_to(&mut conditions);
+        if query.unsettled {
+            only_unsettled(filter, self.has_listings(), &mut conditions);
+        }
+        Ok(conditions)
     }
 
     /// The most selective term: one that has no more than `SAMPLE` matches in `range`, or else the
@@ -154,7 +181,7 @@ fn terms_of(filter: &Filter) -> Vec<Term<'_>> {
     given.map(|(column, values)| Term { column, values }).collect()
 }
 
-fn only_unsettled<'a>(filter: &'a Filter, conditions: &mut Conditions<'a>) {
+fn only_unsettled<'a>(filter: &'a Filter, has_listings: bool, conditions: &mut Conditions<'a>) {
     let agents = conditions.bind_all(texts(&filter.to_agent).chain(["*"]));
     // A task is reopened by a reply. A reader that filters replies out would miss that, so it gets
     // the task's request instead.
@@ -165,8 +192,15 @@ fn only_unsettled<'a>(filter: &'a Filter, conditions: &mut Conditions<'a>) {
     } else {
         "CASE WHEN state = 'open' THEN request_seq ELSE turn_seq END"
     };
+    let listed = match has_listings {
+        true => format!(
+            "UNION SELECT {event_seq} FROM {LISTED_TASKS} WHERE list = '{}' AND agent IN ({agents})",
+            List::Inbox
+        ),
+        false => String::new(),
+    };
     conditions.and(format!(
-        "seq IN (SELECT {event_seq} FROM tasks WHERE inbox IN ({agents}) \
+        "seq IN (SELECT {event_seq} FROM tasks WHERE inbox IN ({agents}) {listed} \
          UNION SELECT seq FROM unread WHERE agent IN ({agents}))"
     ));
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::OnceLock};
 
-use super::{reader::Reader, sql, writer::Writer};
+use super::{listings, reader::Reader, sql, writer::Writer};
 use crate::{
     domain::{Detail, Effect, Event, NamedItem, Task, error::Result, evolve},
     engine::db::{
@@ -66,6 +66,9 @@ impl Projections<'_> {
         let record = serde_json::to_string(task).expect("a task serialises");
         let row: Vec<_> = task_columns(version).map(|it| (it.value)(task, &record)).collect();
         self.db.execute(task_upsert(version), &row)?;
+        if task.has_more_parties() {
+            listings::save(self.db, task)?;
+        }
         // No effect removes a need, so no row is deleted. One that did would need an index by task.
         let sql = "INSERT INTO needs (need, task) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
         task.needs
@@ -115,7 +118,11 @@ impl Projections<'_> {
             let sql = "INSERT INTO keys (agent, key, seq) VALUES (?1, ?2, ?3)";
             self.db.execute(sql, &[writer, Value::Text(key), seq])?;
         }
-        if let Some(recipient) = event.message_for() {
+        for recipient in &detail.also_to {
+            let sql = "INSERT INTO copies (agent, seq) VALUES (?1, ?2)";
+            self.db.execute(sql, &[Value::Text(recipient), seq])?;
+        }
+        for recipient in event.message_for(detail) {
             let sql = "INSERT INTO unread (agent, seq) VALUES (?1, ?2)";
             self.db.execute(sql, &[Value::Text(recipient), seq])?;
         }

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::{
+    listings::{LISTED_TASKS, List, MOST_URGENT_FIRST},
     reader::Reader,
     sql::{self, Columns, Conditions},
 };
@@ -49,7 +50,7 @@ impl TaskQuery<'_> {
         (states.is_empty() || states.contains(&task.state))
             && project.is_none_or(|project| *project == task.project)
             && (requesters.is_empty() || requesters.contains(&task.requester))
-            && addressee.is_none_or(|agent| Some(agent) == task.addressee.as_ref())
+            && addressee.is_none_or(|agent| task.addressees().any(|it| it == agent))
             && (with_archived || !task.archived)
             && kind.is_none_or(|kind| kind == task.kind)
     }
@@ -61,6 +62,16 @@ pub struct OfferQuery<'a> {
     pub projects: &'a [Name],
     pub requesters: &'a [Agent],
     pub except: &'a [u64],
+}
+
+impl<'a> OfferQuery<'a> {
+    fn conditions(&self) -> Conditions<'a> {
+        let mut conditions = Conditions::default();
+        conditions.among("requester IN", sql::texts(self.requesters));
+        conditions.among("project IN", sql::texts(self.projects));
+        conditions.among("number NOT IN", self.except.iter().copied());
+        conditions
+    }
 }
 
 impl Reader<'_> {
@@ -136,7 +147,13 @@ impl Reader<'_> {
         conditions.among("state IN", query.states.iter().map(|state| state.as_str()));
         conditions.compare("project =", query.project.map(|project| &**project));
         conditions.among("requester IN", sql::texts(query.requesters));
-        conditions.compare("addressee =", query.addressee.map(|agent| &**agent));
+        if let Some(agent) = query.addressee {
+            let place = conditions.bind(&**agent);
+            conditions.and(match self.has_listings() {
+                true => format!("(addressee = {place} OR {})", List::Addressed.holds_task(&place)),
+                false => format!("addressee = {place}"),
+            });
+        }
         conditions.compare("archived =", (!query.with_archived).then_some(0_u64));
         conditions.compare("kind =", query.kind.map(Kind::as_str));
         if self.is_past {
@@ -160,11 +177,17 @@ impl Reader<'_> {
     pub fn next_offer(&self, agent: &Agent, query: &OfferQuery) -> Result<Option<Task>> {
         let mut best = Vec::new();
         for offer in OfferedTo::open_to(agent) {
-            best.extend(self.first_offer(
-                offer,
-                offer.skips_requester().then_some(agent),
-                query,
-            )?);
+            best.extend(self.first_offer(offer, Some(agent), query)?);
+        }
+        if self.has_listings() {
+            let mut conditions = query.conditions();
+            conditions.compare("list =", Some(List::Offered.as_str()));
+            conditions.compare("agent =", Some(&**agent));
+            let sql = format!(
+                "SELECT record FROM {LISTED_TASKS} {} ORDER BY {MOST_URGENT_FIRST} LIMIT 1",
+                conditions.clause()
+            );
+            best.extend(sql::one(self.db, &sql, &conditions.params, read_task)?);
         }
         Ok(best.into_iter().min_by_key(Task::rank))
     }
@@ -199,23 +222,30 @@ impl Reader<'_> {
     /// tasks that wait for the agent, by rank, and then the tasks that it holds. `limit` applies
     /// separately to those that wait for it by name, to broadcasts, and to those that it holds.
     pub fn inbox(&self, agent: &Agent, after: u64, limit: usize) -> Result<Vec<Task>> {
+        let params = [Value::Text(agent), after.into(), (limit as u64).into()];
         let select = |condition: &str| {
             let sql = format!(
                 "SELECT record FROM tasks {} WHERE {condition} AND turn_seq > ?2 \
                  ORDER BY priority DESC, number LIMIT ?3",
                 self.db.using_index(Some("tasks_in_inbox"))
             );
-            sql::all(
-                self.db,
-                &sql,
-                &[Value::Text(agent), after.into(), (limit as u64).into()],
-                read_task,
-            )
+            sql::all(self.db, &sql, &params, read_task)
         };
         let mut tasks = select("inbox = ?1 AND state <> 'claimed'")?;
-        let broadcast = OfferedTo::Everyone;
-        let own = if broadcast.skips_requester() { "requester <> ?1" } else { "?1 = ?1" };
-        tasks.extend(select(&format!("inbox = '{}' AND {own}", offer_key(broadcast)))?);
+        let broadcast = offer_key(OfferedTo::Everyone);
+        tasks.extend(select(&format!(
+            "inbox = '{broadcast}' AND {}",
+            self.broadcast_reaches("?1")
+        ))?);
+        if self.has_listings() {
+            let sql = format!(
+                "SELECT record FROM {LISTED_TASKS} \
+                 WHERE list = '{}' AND agent = ?1 AND turn_seq > ?2 \
+                 ORDER BY {MOST_URGENT_FIRST} LIMIT ?3",
+                List::Inbox
+            );
+            tasks.extend(sql::all(self.db, &sql, &params, read_task)?);
+        }
         tasks.sort_by_key(Task::rank);
         if tasks.len() < limit {
             tasks.extend(select("inbox = ?1 AND state = 'claimed'")?);
@@ -245,20 +275,29 @@ impl Reader<'_> {
     fn first_offer(
         &self,
         offer: OfferedTo,
-        not_from: Option<&Agent>,
+        taker: Option<&Agent>,
         query: &OfferQuery,
     ) -> Result<Option<Task>> {
-        let mut conditions = Conditions::default();
+        let mut conditions = query.conditions();
         conditions.compare("offer =", Some(offer_key(offer)));
-        conditions.compare("requester <>", not_from.map(|agent| &**agent));
-        conditions.among("requester IN", sql::texts(query.requesters));
-        conditions.among("project IN", sql::texts(query.projects));
-        conditions.among("number NOT IN", query.except.iter().copied());
+        if let (OfferedTo::Everyone, Some(taker)) = (offer, taker) {
+            let place = conditions.bind(&**taker);
+            conditions.and(self.broadcast_reaches(&place));
+        }
         let (index, clause) = (self.db.using_index(Some("tasks_on_offer")), conditions.clause());
         let sql = format!(
             "SELECT record FROM tasks {index} {clause} ORDER BY priority DESC, number LIMIT 1"
         );
         sql::one(self.db, &sql, &conditions.params, read_task)
+    }
+
+    /// An SQL condition on `tasks`: a broadcast is offered to the agent that `place` stands for. It
+    /// is not offered to its requester, nor to its only reviewer.
+    fn broadcast_reaches(&self, place: &str) -> String {
+        match self.has_listings() {
+            true => format!("requester <> {place} AND NOT {}", List::Barred.holds_task(place)),
+            false => format!("requester <> {place}"),
+        }
     }
 
     fn tasks_starting(&self, prefix: &str) -> Result<Vec<Task>> {

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{launcher::Launcher, report::LaunchReport, worktree::Worktrees};
+use super::{launcher::Launcher, report::LaunchReport, task_spec::TaskSpec, worktree::Worktrees};
 use crate::{
     client::Waiter,
     domain::{
@@ -147,6 +147,7 @@ impl<'a> Pool<'a> {
         // A running job may already have released its task. That task is skipped, so that it cannot
         // be claimed again before the pause that follows a failure.
         let mut except: Vec<_> = self.jobs.iter().map(|(claimed, ..)| claimed.number).collect();
+        except.extend(&self.wanted.except);
         self.passed_over.retain(|_, (until, _)| now < *until + PASSED_OVER_FOR);
         except.extend(
             self.passed_over
@@ -159,6 +160,12 @@ impl<'a> Pool<'a> {
             let offer = Offer { except: except.clone(), ..self.wanted.clone() };
             let Some(task) = launcher.client.get(&offer)?.task else { return Ok(None) };
             except.push(task.number);
+            if let Err(why) = TaskSpec::from(&task).check_not_redacted() {
+                launcher.client.warn(format!("task {} is passed over: {why}", task.number));
+                // A redaction cannot be undone, so the task is never asked for again.
+                self.wanted.except.push(task.number);
+                continue;
+            }
             let startable = launcher
                 .runner
                 .check_installed()

@@ -14,6 +14,7 @@ use crate::{
         Agent, TaskStep,
         error::{Code, Error, Result},
         limits,
+        parties::one_of,
         phrase::{Phrase, phrase},
     },
     fleet::runner::Vendor,
@@ -27,20 +28,23 @@ pub struct LockedWorkspace {
     _lock: File,
 }
 
-/// The name that the launched agent acts under: the task's addressee, or for a broadcast, the name
-/// that the user gave.
+/// The name that the launched agent acts under: the task's addressee. For a broadcast it is the name
+/// that the user gave, and among several addressees that name or else the first.
 pub fn agent_for(
     spec: &TaskSpec,
     given: Option<Agent>,
     from_environment: Option<Agent>,
 ) -> Result<Agent> {
-    match (&spec.addressee, given) {
-        (Some(addressee), Some(given)) if given != *addressee => Err(refused(
-            format!("the task is addressed to {addressee}, not to {given}"),
-            "Leave out --agent, which only names who takes a broadcast.",
+    match (&*spec.addressees, given) {
+        (named @ [_, ..], Some(given)) if !named.contains(&given) => Err(refused(
+            format!("the task is addressed to {}, not to {given}", one_of(named)),
+            "Leave out --agent, which only names who takes a broadcast, or which addressee acts.",
         )),
-        (Some(addressee), _) => Ok(addressee.clone()),
-        (None, given) => {
+        (named @ [first, ..], given) => {
+            let own = from_environment.filter(|agent| named.contains(agent));
+            Ok(given.or(own).unwrap_or_else(|| first.clone()))
+        }
+        ([], given) => {
             given.or(from_environment.filter(|agent| *agent != spec.requester)).ok_or_else(|| {
                 refused(
                     "the task is a broadcast, so it names no agent to launch",
@@ -94,6 +98,7 @@ pub fn lock_workspace(
     spec: &TaskSpec,
     start: Option<&StartTree>,
 ) -> Result<LockedWorkspace> {
+    spec.check_not_redacted()?;
     let dir = dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or_else(|| {
         refused(format!("the workspace {} is not a directory", dir.display()), "Check --workspace.")
     })?;

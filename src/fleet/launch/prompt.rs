@@ -5,8 +5,8 @@ use super::{changes::PARTIAL_PATCH, task_spec::TaskSpec};
 use crate::{
     client::Client,
     domain::{
-        Agent, ArtifactId, ArtifactKind, Attached, Kind,
-        brief::TrustedWriters,
+        Agent, ArtifactId, ArtifactKind, Attached, Effect, Kind, StringEnum,
+        brief::is_rework,
         criteria,
         error::{Code, Result},
         text::indented,
@@ -31,6 +31,7 @@ pub fn of_spec(spec: &TaskSpec, agent: &Agent) -> String {
 
 pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> {
     let (task, spec) = (&brief.task, TaskSpec::from(&brief.task));
+    spec.check_not_redacted()?;
     let mut prompt = Prompt::new(&spec, agent);
     if task.kind == Kind::QueueEntry {
         let entry = client.get(&queue::Get { number: task.number })?;
@@ -44,6 +45,8 @@ pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> 
     for need in &brief.needed {
         let patch = if in_start_tree.iter().any(|patch| patch.number == need.number) {
             " Its changes are in your directory."
+        } else if need.patch.is_some() {
+            " The changes of its patch are NOT in your directory."
         } else {
             ""
         };
@@ -53,12 +56,8 @@ pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> 
         );
         prompt.quote(&heading, need.result.as_deref().unwrap_or("(none)"));
     }
-    let actors =
-        brief.notes.iter().filter(|note| note.effect.is_some()).map(|note| &note.from_agent);
-    let trusted = TrustedWriters::new(&task.from_agent, agent, actors);
-    let notes: Vec<_> =
-        brief.notes.iter().filter(|note| trusted.admit(&note.from_agent, note.forced)).collect();
-    for note in &notes[notes.len().saturating_sub(NOTES)..] {
+    let notes = &brief.notes;
+    for note in shown_notes(notes) {
         let what = note.effect.as_deref().unwrap_or("message");
         prompt.quote(&format!("Earlier, from {} ({what})", note.from_agent), &note.body);
     }
@@ -72,7 +71,7 @@ pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> 
     }
     let mut artifacts =
         notes.iter().flat_map(|note| note.artifacts.iter().map(move |it| (note, it)));
-    let is_earlier_work = |(note, artifact): &(&&Note, &Attached)| {
+    let is_earlier_work = |(note, artifact): &(&Note, &Attached)| {
         artifact.name.as_deref() == Some(PARTIAL_PATCH)
             || (note.effect.is_some() && artifact.kind == ArtifactKind::Patch)
     };
@@ -80,6 +79,15 @@ pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> 
         prompt.earlier_diff(client, &patch.id)?;
     }
     Ok(prompt.finish(&spec))
+}
+
+/// The latest notes, and the latest that sent a delivery back even if it is older than those.
+fn shown_notes(notes: &[Note]) -> impl Iterator<Item = &Note> {
+    let first = notes.len().saturating_sub(NOTES);
+    let sends_back =
+        |note: &Note| note.effect.as_deref().and_then(Effect::exact).is_some_and(is_rework);
+    let rework = notes.iter().rposition(sends_back).filter(|place| *place < first);
+    rework.map(|place| &notes[place]).into_iter().chain(&notes[first..])
 }
 
 impl Prompt {

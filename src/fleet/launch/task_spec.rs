@@ -18,8 +18,9 @@ use crate::{
 pub struct TaskSpec {
     pub id: TaskId,
     pub requester: Agent,
-    /// `None` for a broadcast, which any agent may take.
-    pub addressee: Option<Agent>,
+    /// Empty for a broadcast, which any agent may take.
+    pub addressees: Vec<Agent>,
+    pub is_redacted: bool,
     pub branch: Option<Name>,
     pub base_commit: Option<CommitId>,
     pub goal: String,
@@ -52,7 +53,8 @@ impl From<&TaskRecord> for TaskSpec {
         Self {
             id: task.id.clone(),
             requester: task.from_agent.clone(),
-            addressee: task.named_addressee().cloned(),
+            addressees: task.named_addressees().to_vec(),
+            is_redacted: task.redacted,
             branch: task.branch.clone(),
             base_commit: task.base_commit.clone(),
             goal: task.goal.clone(),
@@ -64,6 +66,20 @@ impl From<&TaskRecord> for TaskSpec {
                 .map(|it| (it.text.clone(), it.check.is_some()))
                 .collect(),
         }
+    }
+}
+
+impl TaskSpec {
+    /// Refuses a task whose request was redacted. Its agent would be started with no goal.
+    pub fn check_not_redacted(&self) -> Result<()> {
+        if !self.is_redacted {
+            return Ok(());
+        }
+        Err(Error::new(
+            Code::LaunchRefused,
+            "the task's request was redacted, so there is no goal to give an agent",
+            format!("{} can cancel it, or supersede it with a new task.", self.requester),
+        ))
     }
 }
 
@@ -150,7 +166,11 @@ impl TaskFile {
         Ok(TaskSpec {
             id: correlation_id,
             requester: from_agent,
-            addressee: to_agent.filter(|agent| !agent.is_everyone()),
+            addressees: match &*detail.addressees {
+                [] => Vec::from_iter(to_agent.filter(|agent| !agent.is_everyone())),
+                several => several.to_vec(),
+            },
+            is_redacted: false,
             branch,
             base_commit,
             goal,

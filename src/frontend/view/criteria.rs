@@ -57,8 +57,9 @@ pub fn in_full(text: &mut Text, criteria: &[CriterionRecord], requester: &str) {
 }
 
 pub fn failures(text: &mut Text, failures: &[Failure]) {
-    for Failure { id, by, reason, output } in failures {
-        text.heading(format!("{id} failed when {by} judged it:"));
+    for Failure { id, by, reason, output, merged } in failures {
+        let tree = if *merged { ", merged with other changes" } else { "" };
+        text.heading(format!("{id} failed when {by} judged it{tree}:"));
         text.quote(reason, "  ");
         text.quote(output.as_deref().unwrap_or_default(), "    ");
     }

@@ -33,8 +33,9 @@ pub fn timeline(text: &mut Text, events: &[Event]) {
 /// Events with their sender, recipient and subject.
 pub fn list(text: &mut Text, events: &[Event]) {
     let row = |event: &Event| {
+        let others: String = event.also_to().iter().map(|agent| format!(", {agent}")).collect();
         let recipient =
-            event.to_agent.as_ref().map(|agent| format!(" → {agent}")).unwrap_or_default();
+            event.to_agent.as_ref().map(|agent| format!(" → {agent}{others}")).unwrap_or_default();
         let about = match (detail(event).task, &event.correlation_id) {
             (Some(number), _) => format!("task {number}"),
             (None, Some(id)) => id.to_string(),

@@ -3,7 +3,7 @@
 use super::{
     criteria,
     nouns::counted,
-    style::{BAD, BOLD, DIM, GOOD, PLAIN},
+    style::{BAD, BOLD, DIM, GOOD, PLAIN, WARN},
     task::{self, next},
     text::{Text, cell},
 };
@@ -11,6 +11,7 @@ use crate::{
     checkout::{AppliedTask, Submitted, git::Change},
     domain::{
         NextStep, State, TaskStep,
+        criteria::Grade,
         phrase::{option, phrase},
         shell_word,
     },
@@ -53,28 +54,27 @@ impl Decided for Archive {
 }
 
 pub fn created(text: &mut Text, Created { record: task, listening, .. }: &Created, handoff: &str) {
-    let named = task.named_addressee();
-    text.line(format!(
-        "Created task {} for {}: {}",
-        task.number,
-        named.map_or("anyone", |agent| agent),
-        task.id
-    ));
+    let named = task.named_addressees();
+    text.line(format!("Created task {} for {}: {}", task.number, task::addressees(task), task.id));
     text.line(match (named, listening) {
         _ if task.state == State::Waiting => {
             "The task is waiting. Paste its hand-off line once its dependencies are done."
                 .to_owned()
         }
-        (Some(agent), true) => {
+        ([agent], true) => {
             format!("{agent} is listening, so the line below may not be needed.")
         }
-        (Some(agent), false) => {
+        ([agent], false) => {
             format!("{agent} is not listening, so this line needs pasting into it.")
         }
-        (None, true) => {
-            "Other agents are listening, so the line below may not be needed.".to_owned()
+        ([_, _, ..], true) => {
+            "One of them is listening, so the line below may not be needed.".to_owned()
         }
-        (None, false) => {
+        ([_, _, ..], false) => {
+            "None of them is listening, so this line needs pasting into one.".to_owned()
+        }
+        ([], true) => "Other agents are listening, so the line below may not be needed.".to_owned(),
+        ([], false) => {
             "No other agent is listening, so this line needs pasting into one.".to_owned()
         }
     });
@@ -158,8 +158,19 @@ pub fn judged(Brief { task, .. }: &Brief, text: &mut Text) {
 
 pub fn checked(text: &mut Text, Brief { task, failures, .. }: &Brief, passed: bool) {
     let number = task.number;
+    let findings = || task.criteria.iter().flat_map(|criterion| &criterion.findings);
+    let last_seq = findings().map(|finding| finding.seq).max();
+    let could_not_run = last_seq.is_some()
+        && findings().all(|it| Some(it.seq) != last_seq || it.status != Grade::Fail);
     match passed {
         true => text.styled(GOOD, format!("Every check of task {number} passed.")),
+        false if could_not_run => text.styled(
+            WARN,
+            format!(
+                "A check of task {number} could not be run, which is no fault of the delivery. \
+                 Nothing was applied."
+            ),
+        ),
         false => text.styled(BAD, format!("A check of task {number} failed. Nothing was applied.")),
     }
     criteria::table(text, &task.criteria);

@@ -49,6 +49,9 @@ pub fn status(Diagnosed { task, diagnosis, .. }: &Diagnosed, text: &mut Text) {
     if task.unchecked {
         text.styled(WARN, super::event::UNCHECKED);
     }
+    if task.redacted && !task.state.is_final() {
+        text.styled(WARN, super::task::REDACTED);
+    }
     if let Some(turn) = &diagnosis.turn {
         let who = if turn.is_everyone() { "any agent" } else { turn };
         text.line(format!(

@@ -7,11 +7,13 @@ use super::{
     text::{Cell, Text, cell, header},
 };
 use crate::{
-    domain::{Attached, Fence, NextStep, TaskStep, text::preview},
+    domain::{Attached, Fence, NextStep, TaskStep, parties::one_of, text::preview},
     engine::ops::task::{Brief, TaskRecord},
 };
 
 pub const GOAL_COLUMNS: usize = 60;
+pub const REDACTED: &str = "Its request was redacted, so no launcher runs it. \
+                            Its requester can cancel it, or supersede it with a new task.";
 
 /// The line to paste into the addressee.
 pub fn handoff(audience: &dyn Audience, task: &TaskRecord) -> String {
@@ -61,6 +63,9 @@ pub fn table<'t>(
 /// A task's facts, and what it asks for.
 pub fn outline(text: &mut Text, task: &TaskRecord) {
     facts(text, task);
+    if task.redacted {
+        text.styled(WARN, REDACTED);
+    }
     for (title, body, other) in
         [("Goal", &task.goal, task.previous_by.as_ref()), ("Definition of done", &task.done, None)]
     {
@@ -93,6 +98,12 @@ pub fn describe(text: &mut Text, Brief { task, notes, needed, failures }: &Brief
                 preview(&need.goal, GOAL_COLUMNS)
             ),
         );
+        if need.has_unapplied_patch() {
+            text.styled(
+                WARN,
+                "  Its patch was never applied, so the starting tree lacks its changes.",
+            );
+        }
         text.quote(need.result.as_deref().unwrap_or_default(), "    ");
     }
     if !notes.is_empty() {
@@ -122,7 +133,7 @@ pub fn brief(text: &mut Text, brief: &Brief) {
     let checkout = if task.needs.is_empty() {
         "Work in a checkout that has the base commit, or make a fresh one:"
     } else {
-        "Work in a checkout that has the patches of the tasks that it needs. This makes one:"
+        "Work in a checkout that has the applied patches of the tasks that it needs. This makes one:"
     };
     if task.base_commit.is_some() {
         ways.extend([
@@ -158,7 +169,7 @@ pub fn brief(text: &mut Text, brief: &Brief) {
 }
 
 fn facts(text: &mut Text, task: &TaskRecord) {
-    let recipient = task.named_addressee().map_or("anyone", |agent| agent);
+    let recipient = addressees(task);
     let attempt = format!("attempt {} of {}", task.attempt, task.max_attempts);
     let plain = |fact: Option<String>| fact.map(|fact| cell(PLAIN, fact));
     let facts = [
@@ -173,6 +184,8 @@ fn facts(text: &mut Text, task: &TaskRecord) {
             ))),
         ),
         ("Holder", plain(task.holder.as_ref().map(|holder| format!("{holder}, {attempt}")))),
+        ("Reviewers", plain((!task.reviewers.is_empty()).then(|| one_of(&task.reviewers)))),
+        ("Lander", plain(task.lander.as_ref().map(ToString::to_string))),
         ("Lease ends", plain(task.lease_expires_at.map(|at| text.ago(at)))),
         ("Project", plain(Some(task.project.to_string()))),
         ("Branch", plain(task.branch.as_ref().map(ToString::to_string))),
@@ -206,7 +219,17 @@ pub fn state(task: &TaskRecord) -> Cell {
     }
 }
 
-/// The task's holder, or its addressee if it has no holder.
+/// Whom the task is for, as in "ann or bob".
+pub fn addressees(task: &TaskRecord) -> String {
+    match task.named_addressees() {
+        [] => "anyone".to_owned(),
+        named => one_of(named),
+    }
+}
+
+/// The task's holder, or its addressees if it has no holder.
 pub fn worker(task: &TaskRecord) -> Cell {
-    cell(PLAIN, task.holder.as_ref().or(task.to_agent.as_ref()).map_or("-", |agent| agent))
+    let workers = if task.holder.is_some() { task.holder.as_slice() } else { task.addressees() };
+    let names: Vec<_> = workers.iter().map(|agent| &**agent).collect();
+    cell(PLAIN, if names.is_empty() { "-".to_owned() } else { names.join(",") })
 }

@@ -47,6 +47,18 @@ CREATE INDEX IF NOT EXISTS tasks_in_inbox ON tasks (inbox, priority DESC, number
 CREATE INDEX IF NOT EXISTS tasks_by_deadline ON tasks (expires_at, number) WHERE expires_at IS NOT NULL;
 ";
 
+/// Gives every role the rights on the newer tables that it has on `tasks`. Otherwise an upgrade
+/// would lock out all but the tables' owner.
+const COPY_GRANTS: &str = "
+DO $$ DECLARE granted record; BEGIN
+  FOR granted IN SELECT grantee, privilege_type FROM pg_class, aclexplode(relacl)
+                 WHERE pg_class.oid = 'tasks'::regclass LOOP
+    EXECUTE format('GRANT %s ON listings, copies TO %s', granted.privilege_type,
+      CASE granted.grantee WHEN 0 THEN 'PUBLIC' ELSE granted.grantee::regrole::text END);
+  END LOOP;
+END $$;
+";
+
 pub fn whole() -> String {
     [
         &translated(TABLES),
@@ -73,7 +85,8 @@ pub fn migration(version: u64) -> String {
     let record = format!(
         "CREATE SEQUENCE IF NOT EXISTS projection_version; ALTER SEQUENCE projection_version START {version};"
     );
-    translated(&added.collect::<String>()) + &record
+    let grants = if version >= projection_tables::PARTIES_VERSION { COPY_GRANTS } else { "" };
+    translated(&added.collect::<String>()) + grants + &record
 }
 
 /// Translates SQLite's column types. Text is sorted by its bytes, as in SQLite. A body is stored as

@@ -2,7 +2,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
 };
 
 use schemars::JsonSchema;
@@ -29,7 +29,7 @@ pub struct Overview {
     /// The board as it was then.
     pub at: Option<Moment>,
     pub project: Option<Name>,
-    /// Only tasks of which it is the requester, the addressee or the holder.
+    /// Only tasks of which it is the requester, an addressee, the holder, a reviewer or the lander.
     pub agent: Option<Agent>,
     /// Only tasks that have each of these words, in any letter case, in their goal, definition of
     /// done or id, or as their number.
@@ -104,6 +104,8 @@ impl ReadOp for Overview {
         let mut by_state: Vec<Vec<Match>> = State::ALL.iter().map(|_| Vec::new()).collect();
         let (mut total, mut projects, mut stuck) = (0, BTreeSet::new(), Vec::new());
         let mut held = BTreeMap::<Agent, Vec<u64>>::new();
+        let also_named = self.agent.as_ref().map(|agent| store.tasks_also_naming(agent));
+        let also_named = also_named.transpose()?.unwrap_or_default();
         snapshot.store.scan_task_rows(!words.is_empty(), |row| {
             let TaskRow { number, state, project, .. } = *row;
             total += 1;
@@ -113,7 +115,7 @@ impl ReadOp for Overview {
             if let (State::Claimed | State::Blocked, Some(holder)) = (state, row.holder) {
                 held.entry(Agent::trusted(holder)).or_default().push(number);
             }
-            if self.passes_filters(row) && has_words(store, row, &words)? {
+            if self.passes_filters(row, &also_named) && has_words(store, row, &words)? {
                 let is_examined = self.lists(state) && may_be_stuck(row.kind, state);
                 let rank = if is_examined { snapshot.urgency(&row.task()?)? } else { None };
                 stuck.extend(rank.map(|rank| (rank, number)));
@@ -155,11 +157,14 @@ impl Overview {
         limits::check_count("words to look for", words.len(), limits::LIST_ITEMS).map(|()| words)
     }
 
-    fn passes_filters(&self, task: &TaskRow) -> bool {
+    /// `also_named` are the tasks that name the agent in a role that a `TaskRow` does not have.
+    fn passes_filters(&self, task: &TaskRow, also_named: &HashSet<u64>) -> bool {
         let parties = [Some(task.requester), task.addressee, task.holder];
         (self.archived || !task.archived)
             && self.project.as_deref().is_none_or(|project| project == task.project)
-            && self.agent.as_deref().is_none_or(|agent| parties.contains(&Some(agent)))
+            && self.agent.as_deref().is_none_or(|agent| {
+                parties.contains(&Some(agent)) || also_named.contains(&task.number)
+            })
     }
 
     fn lists(&self, state: State) -> bool {

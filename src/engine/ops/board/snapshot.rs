@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     domain::{
-        Agent, Diagnosis, EventType, Kind, Moment, Name, State, Task, Timestamp, diagnose,
-        error::Result, needs, urgency,
+        Agent, Diagnosis, EventType, Kind, Moment, Name, State, Task, TaskHistory, Timestamp,
+        diagnose, error::Result, needs, urgency,
     },
     engine::store::Reader,
 };
@@ -53,6 +53,8 @@ pub struct Card {
     pub project: Name,
     pub from_agent: Agent,
     pub to_agent: Option<Agent>,
+    /// Every addressee.
+    pub to_agents: Vec<Agent>,
     pub holder: Option<Agent>,
     pub priority: i32,
     pub criteria: usize,
@@ -105,7 +107,8 @@ impl<'db> Snapshot<'db> {
         // Only the diagnosis of a waiting task mentions its needs.
         let needs =
             if task.state == State::Waiting { needs::of(&self.store, task)? } else { Vec::new() };
-        Ok(diagnose(task, &needs, self.store.timing_of(task)?, self.listeners.as_deref()))
+        let gaps = self.store.findings(task)?.gaps(task);
+        Ok(diagnose(task, &needs, &gaps, self.store.timing_of(task)?, self.listeners.as_deref()))
     }
 
     pub(super) fn urgency(&self, task: &Task) -> Result<Option<(usize, Timestamp)>> {
@@ -131,7 +134,8 @@ impl<'db> Snapshot<'db> {
             diagnosis: self.diagnose(&task)?,
             holder: task.holder().cloned(),
             criteria: task.criteria.len(),
-            passing: task.criteria.len() - task.gaps().count(),
+            passing: task.criteria.len() - self.store.findings(&task)?.gaps(&task).len(),
+            to_agents: task.addressees().cloned().collect(),
             number: task.number,
             state: task.state,
             kind: task.kind,

@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    brief::Brief,
     deliver::Attachment,
-    record::{Brief, TaskRecord, task_of},
+    record::{TaskRecord, task_of},
 };
 use crate::{
     domain::{

@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::record::TaskRecord;
+use super::record::{TaskRecord, task_of};
 use crate::{
     domain::{
         Agent, Command, CommitId, Creation, Event, Name, OfferedTo, RequestText, TaskId,
-        TaskRequest, Verb, criteria::NewCriterion, error::Result,
+        TaskRequest, Verb, criteria::NewCriterion, error::Result, parties::Parties,
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
@@ -21,6 +21,16 @@ use crate::{
 pub struct Create {
     /// A name, or `*` for whoever claims it first.
     pub to_agent: Agent,
+    /// More addressees. Whichever claims it first gets it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub to_agents: Vec<Agent>,
+    /// Who may judge the criteria that have no command. If there are none, the definition of done
+    /// becomes one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reviewers: Vec<Agent>,
+    /// Who may apply, accept and send back a delivery in the requester's place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lander: Option<Agent>,
     pub goal: String,
     /// The definition of done.
     pub done: String,
@@ -51,7 +61,7 @@ pub struct Created {
     pub record: TaskRecord,
     /// The request's event.
     pub task: Event,
-    /// Whether the addressee, or for a broadcast any other agent, is waiting on the log.
+    /// Whether an addressee, or for a broadcast any other agent, is waiting on the log.
     pub listening: bool,
 }
 
@@ -59,11 +69,14 @@ impl WriteOp for Create {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let text =
             RequestText::HandOff { goal: &self.goal, done: &self.done, criteria: &self.criteria };
+        let addressees = [&self.to_agent].into_iter().chain(&self.to_agents);
+        let parties = Parties::new(addressees, &self.reviewers, self.lander.as_ref())?;
+        let warnings = warnings_about(recorder.store, recorder.agent, &parties)?;
         let Creation { request, replaced } = recorder.decide_creation(&TaskRequest {
             requester: recorder.agent,
             project: &self.project,
             text,
-            addressee: Some(&self.to_agent),
+            parties,
             branch: self.branch.as_ref(),
             base_commit: self.base_commit.as_ref(),
             chosen_id: self.id.as_ref(),
@@ -72,7 +85,7 @@ impl WriteOp for Create {
             needs: &self.needs,
             supersedes: self.supersedes.as_deref(),
         })?;
-        recorder.warnings.extend(typo_warning(recorder.store, recorder.agent, &self.to_agent)?);
+        recorder.warnings.extend(warnings);
         let event = recorder.record(request)?;
         if let Some(replaced) = replaced {
             let verb = Verb::Supersede { successor: event.correlation_id.clone() };
@@ -83,16 +96,26 @@ impl WriteOp for Create {
     }
 
     fn reply(&self, store: &Reader, event: Event) -> Result<Created> {
-        let named = (!self.to_agent.is_everyone()).then_some(&self.to_agent);
-        let offered_to = OfferedTo::addressee(Some(&self.to_agent));
-        let listening =
-            store.listeners(named).iter().any(|agent| offered_to.reaches(agent, &event.from_agent));
-        Ok(Created {
-            record: TaskRecord::after(store, &event)?,
-            task: event.with_checksum(),
-            listening,
-        })
+        let task = task_of(store, &event)?;
+        let listening = task.claimants().any(|addressee| {
+            let offered_to = OfferedTo::addressee(Some(addressee));
+            store.listeners((!addressee.is_everyone()).then_some(addressee)).iter().any(|agent| {
+                offered_to.reaches(agent, &task.requester) && !task.is_only_reviewer(agent)
+            })
+        });
+        Ok(Created { record: TaskRecord::of(store, task)?, task: event.with_checksum(), listening })
     }
+}
+
+fn warnings_about(store: &Reader, requester: &Agent, parties: &Parties) -> Result<Vec<String>> {
+    let mut warnings = Vec::from_iter(parties.barred_addressee().map(|agent| {
+        format!("{agent} is the task's only reviewer, so it cannot claim the task itself")
+    }));
+    for name in parties.all() {
+        let warning = typo_warning(store, requester, name)?;
+        warnings.extend(warning.filter(|warning| !warnings.contains(warning)));
+    }
+    Ok(warnings)
 }
 
 /// A warning if the log has never seen `name`, and it looks like a typo of a name that the log has

@@ -7,9 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     domain::{
-        Agent, ArtifactId, Detail, Event, EventId, Task,
-        criteria::{self, Gap, Grade, Latest, Sandbox, Standing},
-        error::Result,
+        Agent, ArtifactId, Detail, Event, EventId, Judged, Task,
+        brief::BriefWriters,
+        criteria::{self, Gap, Grade, Sandbox, Standing},
+        error::{Error, Result},
+        findings::{KeptFinding, KeptFindings},
+        limits,
     },
     engine::store::{Reader, TaskText},
 };
@@ -27,10 +30,32 @@ pub struct CriterionRecord {
     /// `PASS` or `FAIL` only by a verdict on the current delivery.
     pub status: Grade,
     pub standing: Standing,
-    /// The latest finding by anyone but the holder.
+    /// The verdict that decides its standing, or else the latest one.
     pub verdict: Option<FindingRecord>,
     /// The latest finding by the holder.
     pub evidence: Option<FindingRecord>,
+    /// Present if a run of the check failed on this delivery, so that only another run can pass it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_run: Option<FindingRecord>,
+    /// The findings on the current delivery, by judge and by tree: at most 128, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<FindingSummary>,
+}
+
+/// A finding, without its text. The event `seq` has that.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FindingSummary {
+    pub status: Grade,
+    pub by: Agent,
+    /// Whether it comes from running the check. Otherwise it is an opinion.
+    pub ran: bool,
+    /// False for the holder's findings, and for an opinion of somebody who is not a reviewer.
+    pub counts: bool,
+    /// The tree that was judged, if that was a merge and not the delivered tree.
+    pub merged_tree: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<Sandbox>,
+    pub seq: u64,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -60,6 +85,9 @@ pub struct Failure {
     pub reason: String,
     /// The end of the check's output.
     pub output: Option<String>,
+    /// Present if it failed on a merge of the delivery with other changes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub merged: bool,
 }
 
 /// A summary of the findings for a task's delivery.
@@ -78,97 +106,134 @@ pub struct NonPass {
     pub reason: String,
 }
 
+/// Looks up the text of findings. It reads each event once.
+struct FindingReader<'a> {
+    store: &'a Reader<'a>,
+    events: HashMap<u64, (Event, Detail)>,
+}
+
 impl CriterionRecord {
-    pub(super) fn all(store: &Reader, task: &Task, texts: &mut TaskText) -> Result<Vec<Self>> {
-        let mut events: HashMap<u64, (Event, Detail)> = HashMap::new();
-        let mut finding =
-            |number: usize, latest: Option<&Latest>| -> Result<Option<FindingRecord>> {
-                let Some(latest) = latest else { return Ok(None) };
-                let (event, detail) = match events.entry(latest.seq) {
-                    hash_map::Entry::Occupied(known) => known.into_mut(),
-                    hash_map::Entry::Vacant(place) => {
-                        let event = store.event_at(latest.seq)?;
-                        let detail = event.parse_detail()?;
-                        place.insert((event, detail))
-                    }
-                };
-                Ok(detail.findings.iter().find(|found| found.criterion == number).map(|found| {
-                    FindingRecord {
-                        status: found.status,
-                        stale: task.standing(Some(latest)) == Standing::Stale,
-                        by: event.from_agent.clone(),
-                        reason: found.reason.of(&event.body).to_owned(),
-                        exit_code: found.exit_code,
-                        duration_ms: found.duration_ms,
-                        output: found.output.clone(),
-                        sandbox: found.sandbox,
-                        event: event.id.clone(),
-                        seq: event.seq,
-                        delivery: detail.delivery.clone(),
-                        tree: detail.tree.clone(),
-                    }
-                }))
-            };
-        let records = (1..).zip(&task.criteria).map(|(number, criterion)| {
-            let (text, standing) =
-                (texts.get(criterion.requirement.text)?, task.standing(criterion.verdict.as_ref()));
+    pub(super) fn all(
+        store: &Reader,
+        task: &Task,
+        findings: &KeptFindings,
+        texts: &mut TaskText,
+    ) -> Result<Vec<Self>> {
+        let mut reader = FindingReader { store, events: HashMap::new() };
+        let records = findings.criteria(task).zip(&task.criteria).map(|(judged, criterion)| {
+            let (text, standing) = (texts.get(criterion.requirement.text)?, judged.standing());
+            let mut read = |kept: Option<_>| kept.map(|it| reader.read(judged, it)).transpose();
             Ok(Self {
-                id: criteria::id(number),
-                check: criterion.requirement.check.then(|| text.clone()),
+                id: criteria::id(judged.number),
+                check: judged.is_check.then(|| text.clone()),
                 text,
                 status: standing.grade(),
                 standing,
-                verdict: finding(number, criterion.verdict.as_ref())?,
-                evidence: finding(number, criterion.evidence.as_ref())?,
+                verdict: read(judged.verdict())?,
+                evidence: read(judged.evidence())?,
+                failed_run: read(judged.failed_run())?,
+                findings: judged.current().map(|kept| FindingSummary::of(judged, kept)).collect(),
             })
         });
         records.collect()
     }
 
     pub fn gaps(all: &[Self]) -> impl Iterator<Item = Gap> {
-        let gaps = (1..).zip(all).map(|(number, it)| Gap {
-            number,
-            check: it.check.is_some(),
-            standing: it.standing,
-        });
-        gaps.filter(|gap| gap.standing != Standing::Passing)
+        (1..).zip(all).filter_map(|(number, it)| {
+            let verdict = it.verdict.as_ref().map(|verdict| verdict.status);
+            Gap::new(number, it.check.is_some(), it.standing, verdict)
+        })
     }
 
     /// Explains the criterion's standing.
     pub fn reason(&self) -> String {
         let own = self.evidence.as_ref().filter(|evidence| !evidence.stale);
-        match (&self.verdict, own) {
-            (Some(verdict), _) if verdict.stale => format!(
+        match (&self.verdict, own, &self.failed_run) {
+            (Some(verdict), ..) if verdict.stale => format!(
                 "stale: the {} from {} is of an earlier delivery, \
                  or of a merge that has not landed",
                 verdict.status, verdict.by
             ),
-            (Some(verdict), _) if verdict.reason.is_empty() => format!("judged by {}", verdict.by),
-            (Some(verdict), _) => verdict.reason.clone(),
-            (None, Some(own)) => format!("missing: there is only the holder's own {}", own.status),
-            (None, None) => "missing: nobody has judged it".to_owned(),
+            (Some(verdict), _, Some(run)) if verdict.status != Grade::Fail => {
+                format!("it failed when {} ran it, so only another run can pass it", run.by)
+            }
+            (Some(verdict), ..) if verdict.reason.is_empty() => format!("judged by {}", verdict.by),
+            (Some(verdict), ..) => verdict.reason.clone(),
+            (None, Some(own), _) => {
+                format!("missing: there is only the holder's own {}", own.status)
+            }
+            (None, None, _) => match self.findings.last() {
+                Some(found) => format!("missing: {} judged it, but is not a reviewer", found.by),
+                None => "missing: nobody has judged it".to_owned(),
+            },
+        }
+    }
+}
+
+impl FindingReader<'_> {
+    fn read(&mut self, criterion: Judged, kept: &KeptFinding) -> Result<FindingRecord> {
+        let (event, detail) = match self.events.entry(kept.seq) {
+            hash_map::Entry::Occupied(known) => known.into_mut(),
+            hash_map::Entry::Vacant(place) => {
+                let event = self.store.event_at(kept.seq)?;
+                let detail = event.parse_detail()?;
+                place.insert((event, detail))
+            }
+        };
+        let found = detail.findings.iter().rfind(|found| found.criterion == criterion.number);
+        let found =
+            found.ok_or_else(|| Error::damaged(format!("event {} lost a finding", kept.seq)))?;
+        Ok(FindingRecord {
+            status: found.status,
+            stale: criterion.is_stale(kept),
+            by: event.from_agent.clone(),
+            reason: found.reason.of(&event.body).to_owned(),
+            exit_code: found.exit_code,
+            duration_ms: found.duration_ms,
+            output: found.output.clone(),
+            sandbox: found.sandbox,
+            event: event.id.clone(),
+            seq: event.seq,
+            delivery: detail.delivery.clone(),
+            tree: detail.tree.clone(),
+        })
+    }
+}
+
+impl FindingSummary {
+    fn of(criterion: Judged, kept: &KeptFinding) -> Self {
+        Self {
+            status: kept.grade,
+            by: kept.judge.clone(),
+            ran: kept.is_run,
+            counts: criterion.counts(kept),
+            merged_tree: kept.merged_tree.clone(),
+            sandbox: kept.sandbox,
+            seq: kept.seq,
         }
     }
 }
 
 impl Failure {
-    pub(super) fn all(store: &Reader, criteria: &[CriterionRecord]) -> Result<Vec<Self>> {
-        let mut failures = Vec::new();
-        for criterion in criteria {
-            let latest =
-                [&criterion.verdict, &criterion.evidence].into_iter().flatten().max_by_key(
-                    |found| (!found.stale, !found.stale && found.status == Grade::Fail, found.seq),
-                );
-            let Some(found) = latest.filter(|found| found.status == Grade::Fail) else { continue };
-            let output = found.output.as_ref().map(|id| output_tail(store, id)).transpose()?;
-            failures.push(Self {
-                id: criterion.id.clone(),
-                by: found.by.clone(),
-                reason: found.reason.clone(),
-                output,
-            });
-        }
-        Ok(failures)
+    /// What `writers` found to fail: at most `limits::LIST_ITEMS` findings.
+    pub(super) fn all(
+        store: &Reader,
+        task: &Task,
+        findings: &KeptFindings,
+        writers: &BriefWriters,
+    ) -> Result<Vec<Self>> {
+        let mut reader = FindingReader { store, events: HashMap::new() };
+        let failed = findings.criteria(task).flat_map(|criterion| {
+            let failures = criterion.failures(|judge| writers.admit(judge));
+            failures.into_iter().map(move |kept| (criterion, kept))
+        });
+        let read = |(criterion, kept): (Judged, &KeptFinding)| {
+            let FindingRecord { by, reason, output, .. } = reader.read(criterion, kept)?;
+            let output = output.map(|id| output_tail(store, &id)).transpose()?;
+            let merged = kept.merged_tree.is_some();
+            Ok(Self { id: criteria::id(criterion.number), by, reason, output, merged })
+        };
+        failed.take(limits::LIST_ITEMS).map(read).collect()
     }
 }
 

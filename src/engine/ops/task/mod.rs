@@ -1,5 +1,6 @@
 //! The operations on tasks.
 
+mod brief;
 mod claim;
 mod create;
 mod criteria;
@@ -14,13 +15,14 @@ mod verdict;
 
 pub use self::edit::Edit;
 pub use self::{
+    brief::{Brief, Note},
     claim::{Claim, Next, Release, Renew, check_still_held},
     create::{Create, Created},
     criteria::{CriterionRecord, Failure},
     deliver::{Attachment, Reply, Submit, keep_refused_patch},
     offer::Offer,
     read::{Diagnosed, Get, History, List, Listed, Poll, Polled, Status, Tasks},
-    record::{Brief, Note, TaskRecord, task_of},
+    record::{TaskRecord, task_of},
     requester::{Accept, Apply, Archive, Cancel, Decision, Judgement, Reject, Retry},
     sources::Sources,
     verdict::{NewFinding, Verdict},

@@ -5,13 +5,10 @@ use std::ops::ControlFlow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    criteria::Proof,
-    record::{Brief, TaskRecord},
-};
+use super::{brief::Brief, criteria::Proof, record::TaskRecord};
 use crate::{
     domain::{
-        Agent, Diagnosis, EventId, Filter, Moment, Name, State, WordStep, diagnose,
+        Agent, Diagnosis, EventId, Filter, Moment, Name, State, TaskHistory, WordStep, diagnose,
         error::{Code, Error, Result},
         limits, needs,
     },
@@ -68,6 +65,7 @@ pub struct List {
     /// Only tasks that one of these requested.
     #[serde(default)]
     pub from_agent: Vec<Agent>,
+    /// Only tasks that have this among their addressees.
     pub to_agent: Option<Agent>,
     /// Only tasks that will not move until somebody steps in.
     #[serde(default)]
@@ -188,6 +186,7 @@ impl ReadOp for List {
                 Some(listeners) => Some(diagnose(
                     &task,
                     &needs::of(store, &task)?,
+                    &store.findings(&task)?.gaps(&task),
                     store.timing_of(&task)?,
                     listeners.as_deref(),
                 )),
@@ -221,13 +220,15 @@ impl ReadOp for Status {
 
     fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Diagnosed> {
         let task = store.find_task(&self.task)?;
+        let findings = store.findings(&task)?;
         let diagnosis = diagnose(
             &task,
             &needs::of(store, &task)?,
+            &findings.gaps(&task),
             store.timing_of(&task)?,
             Some(&store.listeners(None)),
         );
-        let task = TaskRecord::of(store, task)?;
+        let task = TaskRecord::with_findings(store, task, &findings)?;
         Ok(Diagnosed { proof: Proof::of(&task.criteria), task, diagnosis })
     }
 }

@@ -3,23 +3,19 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::criteria::{CriterionRecord, Failure};
+use super::criteria::CriterionRecord;
 use crate::{
     domain::{
-        Agent, ArtifactId, Attached, CommitId, Detail, Event, EventId, Fence, Filter, Kind, Name,
-        NextStep, PREVIOUS, Patch, State, Step, Task, TaskId, TaskOutline, TaskStep, Timestamp,
-        WordStep, brief,
+        Agent, CommitId, Event, EventId, Fence, Kind, Name, NextStep, PREVIOUS, Patch, State, Step,
+        Task, TaskHistory, TaskId, TaskOutline, TaskStep, Timestamp, WordStep,
         error::{Error, Result},
+        findings::KeptFindings,
         handoff_text,
         needs::{self, Previous},
         shell_word, with_previous,
     },
-    engine::store::{EventQuery, Order, Reader},
+    engine::store::Reader,
 };
-
-/// How many of a task's latest events are considered for the notes of its brief. Its history has
-/// the rest.
-const BRIEF_EVENTS: usize = 50;
 
 /// A task.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -33,8 +29,17 @@ pub struct TaskRecord {
     pub project: Name,
     /// The requester.
     pub from_agent: Agent,
-    /// The addressee: a name, or `*` or null for whoever claims it.
+    /// The first addressee: a name, or `*` or null for whoever claims it.
     pub to_agent: Option<Agent>,
+    /// Every addressee. Whichever claims it first gets it.
+    #[serde(default)]
+    pub to_agents: Vec<Agent>,
+    /// Who may judge the criteria that have no command, besides the requester. If there are none,
+    /// anybody but the holder may.
+    #[serde(default)]
+    pub reviewers: Vec<Agent>,
+    /// Who may apply, accept and send back a delivery in the requester's place.
+    pub lander: Option<Agent>,
     pub holder: Option<Agent>,
     /// Claims since the request or the last retry, less those that were given back.
     pub attempt: u32,
@@ -52,6 +57,9 @@ pub struct TaskRecord {
     pub previous_by: Option<Agent>,
     /// The definition of done.
     pub done: String,
+    /// Present if its request was redacted, so that its goal and criteria have no text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub redacted: bool,
     pub branch: Option<Name>,
     /// Null for a task with no repository.
     pub base_commit: Option<CommitId>,
@@ -60,6 +68,9 @@ pub struct TaskRecord {
     pub criteria: Vec<CriterionRecord>,
     /// The latest delivery's event.
     pub delivery: Option<EventId>,
+    /// The agents whose work the latest delivery holds, its author first.
+    #[serde(default)]
+    pub contributors: Vec<Agent>,
     pub patch: Option<Patch>,
     /// Present if it was closed as `applied` on somebody's word, and batonlog did not merge the
     /// patch.
@@ -75,50 +86,21 @@ pub struct TaskRecord {
     pub seq: u64,
 }
 
-/// A task, with what has been said about it.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Brief {
-    #[serde(flatten)]
-    pub task: TaskRecord,
-    /// The latest notes, oldest first.
-    pub notes: Vec<Note>,
-    /// The tasks that it needs, with their results. A superseded need is replaced by its successor.
-    pub needed: Vec<Needed>,
-    /// The criteria that failed when they were last judged, with the end of their output.
-    pub failures: Vec<Failure>,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Needed {
-    pub id: TaskId,
-    pub number: u64,
-    pub state: State,
-    pub goal: String,
-    /// Who wrote the result.
-    pub holder: Option<Agent>,
-    pub result: Option<String>,
-    pub patch: Option<Patch>,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Note {
-    pub from_agent: Agent,
-    pub effect: Option<String>,
-    pub body: String,
-    pub artifact_ids: Vec<ArtifactId>,
-    /// The same artifacts, with their kinds and names.
-    pub artifacts: Vec<Attached>,
-    /// Present if it was written with `--force`, as by an operator in the requester's place.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub forced: bool,
-    pub created_at: Timestamp,
-}
-
 impl TaskRecord {
     pub fn of(store: &Reader, task: Task) -> Result<Self> {
+        let findings = store.findings(&task)?;
+        Self::with_findings(store, task, &findings)
+    }
+
+    pub(super) fn with_findings(
+        store: &Reader,
+        task: Task,
+        findings: &KeptFindings,
+    ) -> Result<Self> {
         let mut text = store.task_text(&task);
         let result = store.result_of(&task)?;
         let mut goal = text.get(task.goal)?;
+        let redacted = goal.is_empty() && store.event_at(task.request_seq)?.redacted;
         let mut previous_by = None;
         if let Some(source) = needs::previous_of(store, &task)? {
             let previous = match source {
@@ -139,9 +121,12 @@ impl TaskRecord {
             lease_expires_at: task.lease().map(|lease| lease.ends_at(store.clock)),
             lease_expired: task.lease_expired(store.clock),
             unchecked: is_unchecked(store, &task)?,
+            to_agents: task.addressees().cloned().collect(),
+            contributors: store.contributors(&task)?,
             goal,
+            redacted,
             previous_by,
-            criteria: CriterionRecord::all(store, &task, &mut text)?,
+            criteria: CriterionRecord::all(store, &task, findings, &mut text)?,
             done: text.get(task.done)?,
             result,
             id: task.id,
@@ -152,6 +137,8 @@ impl TaskRecord {
             project: task.project,
             from_agent: task.requester,
             to_agent: task.addressee,
+            reviewers: task.reviewers,
+            lander: task.lander,
             attempt: task.attempt,
             claims: task.claims,
             max_attempts: task.max_attempts,
@@ -174,14 +161,22 @@ impl TaskRecord {
         Self::of(store, task_of(store, event)?)
     }
 
-    /// The addressee, if the task is for one agent and not for whoever takes it.
-    pub fn named_addressee(&self) -> Option<&Agent> {
-        self.to_agent.as_ref().filter(|agent| !agent.is_everyone())
+    /// Every addressee. An older hub sends only `to_agent`.
+    pub fn addressees(&self) -> &[Agent] {
+        if self.to_agents.is_empty() { self.to_agent.as_slice() } else { &self.to_agents }
     }
 
-    /// The line to paste into the addressee.
+    /// The addressees, or none if the task is for whoever takes it.
+    pub fn named_addressees(&self) -> &[Agent] {
+        if self.to_agent.as_ref().is_some_and(Agent::is_everyone) { &[] } else { self.addressees() }
+    }
+
+    /// The line to paste into the addressee. If there are several, it leaves the name to its reader.
     pub fn handoff(&self, word: WordStep) -> String {
-        let addressee = self.named_addressee();
+        let addressee = match self.named_addressees() {
+            [only] => Some(only),
+            _ => None,
+        };
         // An id from a raw event may be unsafe in a shell or look like an option. The command then
         // uses the task's number.
         let is_plain =
@@ -197,7 +192,9 @@ impl TaskRecord {
             state: self.state,
             is_archived: self.archived,
             requester: &self.from_agent,
-            addressee: self.to_agent.as_ref(),
+            addressees: self.addressees(),
+            reviewers: &self.reviewers,
+            lander: self.lander.as_ref(),
             holder: self.holder.as_ref(),
             fence: Fence::for_onlooker(self.claim.as_deref(), self.claims),
             has_repository: self.base_commit.is_some(),
@@ -213,31 +210,6 @@ impl TaskRecord {
             + self.goal.len()
             + self.done.len()
             + self.result.as_ref().map_or(0, String::len)
-    }
-}
-
-impl Brief {
-    pub fn of(store: &Reader, task: Task) -> Result<Self> {
-        let filter = Filter { kind: brief::note_types(), ..Filter::of_task(&task.id) };
-        let query = EventQuery {
-            after: task.request_seq,
-            order: Order::Desc,
-            ..EventQuery::new(&filter, BRIEF_EVENTS)
-        };
-        let said = store.events(&query)?.items.into_iter().rev().filter(brief::is_note);
-        let note = |event: Event| {
-            let Detail { artifacts, forced, .. } = event.parse_detail().unwrap_or_default();
-            let Event { from_agent, effect, body, artifact_ids, created_at, .. } = event;
-            Note { from_agent, effect, body, artifact_ids, artifacts, forced, created_at }
-        };
-        let needed = needs::of(store, &task)?.into_iter().map(|need| {
-            let TaskRecord { id, number, state, goal, holder, result, patch, .. } =
-                TaskRecord::of(store, need)?;
-            Ok(Needed { id, number, state, goal, holder, result, patch })
-        });
-        let (notes, needed) = (said.map(note).collect(), needed.collect::<Result<_>>()?);
-        let task = TaskRecord::of(store, task)?;
-        Ok(Self { notes, needed, failures: Failure::all(store, &task.criteria)?, task })
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{deliver::check_tree, record::TaskRecord};
 use crate::{
-    domain::{Command, CommitId, Event, EventId, Verb, error::Result},
+    domain::{Command, CommitId, Draft, Event, EventId, Verb, closing_warnings, error::Result},
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
         store::Reader,
@@ -63,7 +63,10 @@ pub struct Archive(pub Decision);
 impl Decision {
     fn run(&self, recorder: &mut Recorder, verb: Verb, delivery: Option<EventId>) -> Result<Event> {
         let command = Command { force: self.force, delivery, ..recorder.command(verb) };
-        recorder.act(&self.task, &command, self.note.as_deref())
+        let task = recorder.store.find_task(&self.task)?;
+        let draft = recorder.decide(&task, &command)?;
+        recorder.warnings.extend(closing_warnings(recorder.store.reader(), &task, &draft)?);
+        recorder.record(Draft { body: self.note.clone().unwrap_or_default(), ..draft })
     }
 }
 

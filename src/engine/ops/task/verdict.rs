@@ -4,12 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    brief::Brief,
     deliver::{Attachment, check_tree},
-    record::{Brief, task_of},
+    record::task_of,
 };
 use crate::{
     domain::{
-        ArtifactKind, Command, Content, CriterionResult, Event, EventId, Findings, Verb,
+        ArtifactKind, Command, Content, CriterionResult, Event, EventId, Findings, State, Verb,
         criteria::{Grade, Sandbox},
         error::Result,
         limits, verdict_warnings,
@@ -81,7 +82,13 @@ impl WriteOp for Verdict {
     }
 
     fn reply(&self, store: &Reader, event: Event) -> Result<Brief> {
-        Brief::of(store, task_of(store, &event)?)
+        let (mut task, detail) = (task_of(store, &event)?, event.parse_detail()?);
+        // Whoever judged a merged tree is shown how the criteria stand for that tree.
+        if detail.merged && task.state == State::Ready {
+            task.landed_tree = detail.tree;
+        }
+        let writers = store.brief_writers(&task)?.with(&event.from_agent);
+        Brief::from_writers(store, task, &writers)
     }
 }
 

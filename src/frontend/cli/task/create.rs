@@ -28,19 +28,27 @@ Examples:
   batonlog task create --to-agent codex --goal 'Fix the login redirect' --done 'cargo test passes'
   batonlog task create --to-agent codex --goal 'Add dark mode' --done 'As below' \\
     --check 'npm test' --criterion 'Text is readable on every page'
+  batonlog task create --to-agent codex --to-agent claude --reviewer codex --reviewer claude \\
+    --goal 'Add a search box' --done 'It finds products by name' --lander merger
   batonlog task create --to-agent '*' --goal-file goal.md --done-file done.md --priority 5 --dry-run
 
 In a git checkout, the project, branch and base commit are that checkout's.")]
 pub struct Args {
-    /// Who should do it: a name, or '*' for whoever claims it first
-    #[arg(long, value_name = "NAME")]
-    to_agent: Agent,
+    /// Who should do it: a name, or '*' for anyone. Of several, the first to claim it gets it (repeatable)
+    #[arg(long, value_name = "NAME", required = true)]
+    to_agent: Vec<Agent>,
     #[command(flatten)]
     goal: Goal,
     #[command(flatten)]
     done: Done,
     #[command(flatten)]
     criteria: Criteria,
+    /// Who may judge the criteria that have no command; if there are none, --done becomes one (repeatable)
+    #[arg(long = "reviewer", value_name = "NAME")]
+    reviewers: Vec<Agent>,
+    /// Who may apply, accept and send back a delivery in your place
+    #[arg(long, value_name = "NAME")]
+    lander: Option<Agent>,
     #[command(flatten)]
     place: place::Options,
     /// A task that must be applied or completed first; its patch is in this one's starting tree (repeatable)
@@ -75,8 +83,12 @@ impl Args {
         let mut warnings = Vec::new();
         let Place { project, branch, base_commit } =
             session.workspace().place(self.place.into(), &mut caller, &mut warnings)?;
+        let mut addressees = self.to_agent.into_iter();
         let op = Create {
-            to_agent: self.to_agent,
+            to_agent: addressees.next().expect("--to-agent is required"),
+            to_agents: addressees.collect(),
+            reviewers: self.reviewers,
+            lander: self.lander,
             goal,
             done,
             project,

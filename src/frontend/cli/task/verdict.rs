@@ -24,7 +24,9 @@ use crate::{
 Example:
   batonlog task verdict 12 --pass AC2 --fail AC3 --note 'The footer is unreadable' --attach dark.png
 
-A verdict from the task's holder is recorded only as evidence. It does not count as a pass.")]
+A verdict from the task's holder is recorded only as evidence. It does not count as a pass.
+If the task names reviewers, only their verdicts and the requester's count. A check that has failed
+on this delivery cannot be passed here: run it again with task verify.")]
 pub struct Args {
     #[command(flatten)]
     task: TaskName,

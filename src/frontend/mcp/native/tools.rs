@@ -79,6 +79,7 @@ fn reader_tools() -> [Handler; 4] {
         Tool::new("task_list", Access::Read, "List tasks, chains or agents.")
             .takes::<read::ListChoice>("show")
             .takes::<task::List>("states project to_agent stuck before limit")
+            .describes("to_agent", "")
             .describes("stuck", "")
             .describes("before", "")
             .handled_by(read::list),
@@ -139,6 +140,7 @@ fn requester_tools(has_files: bool) -> [Handler; 5] {
             "to_agent goal done project branch base_commit id priority max_attempts",
         )
         .takes::<task::Create>("needs criteria.text criteria.check supersedes")
+        .takes::<task::Create>("to_agents reviewers lander")
         .takes::<PlaceOptions>("no_repo")
         .when(has_files, takes_dir)
         .takes::<request::DryRun>("dry_run")
@@ -146,6 +148,8 @@ fn requester_tools(has_files: bool) -> [Handler; 5] {
         .describes("id", "")
         .describes("priority", "")
         .describes("criteria", "They gate acceptance.")
+        .describes("reviewers", "Only they and you judge the criteria, or else done.")
+        .describes("lander", "May apply, accept and send back in your place.")
         .describes("needs", "Tasks that come first.")
         .handled_by(request::create),
         Tool::new(
@@ -162,7 +166,7 @@ fn requester_tools(has_files: bool) -> [Handler; 5] {
         Tool::new(
             "task_judge",
             Access::Close,
-            "Give a verdict on criteria, or decide a task that you requested. accept closes it \
+            "Give a verdict on criteria, or decide a task that you requested or land. accept closes it \
              without applying.",
         )
         .takes::<request::JudgeChoice>("action")

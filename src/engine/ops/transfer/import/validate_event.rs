@@ -7,8 +7,10 @@ use std::{ops::Deref, str::FromStr};
 
 use super::strict_json;
 use crate::domain::{
-    Detail, Effect, Event, ItemKind, JsonObject, Timestamp, excerpt,
-    limits::{ARTIFACT_BYTES, BODY_BYTES, CHAIN_STEPS, LEASE_MS, LIST_ITEMS, NAME_BYTES},
+    Agent, Detail, Effect, Event, ItemKind, JsonObject, Timestamp, excerpt,
+    limits::{
+        ARTIFACT_BYTES, BODY_BYTES, CHAIN_STEPS, LEASE_MS, LIST_ITEMS, NAME_BYTES, NAMED_AGENTS,
+    },
 };
 
 /// The error says what is wrong with the event.
@@ -27,6 +29,7 @@ pub fn check(event: &Event, detail: &Detail) -> Checked {
     check_object("detail", &event.detail)?;
     check_suits_effect(event.known_effect(), detail)?;
     check_numbers(event, detail)?;
+    check_parties(event, detail)?;
     check_digests(event, detail)?;
     let attached = detail.artifacts.iter().map(|artifact| &artifact.id);
     require(attached.eq(&event.artifact_ids), "its artifact_ids are not those of its detail")
@@ -121,6 +124,26 @@ fn check_numbers(event: &Event, detail: &Detail) -> Checked {
         ("size_bytes", sizes().all(|size_bytes| size_bytes <= ARTIFACT_BYTES as u64)),
     ];
     require_all(&parts, |part| format!("its {part} is out of range"))
+}
+
+/// Checks the lists of agents. Each name in them becomes a row of a projection.
+fn check_parties(event: &Event, detail: &Detail) -> Checked {
+    let is_sound = |names: &[Agent], most: usize| {
+        let is_new = |place: usize| !names[..place].contains(&names[place]);
+        names.len() <= most && (0..names.len()).all(is_new) && !names.iter().any(Agent::is_everyone)
+    };
+    let Detail { addressees, reviewers, lander, also_to, .. } = detail;
+    let first = detail.addressee.as_ref().or(event.to_agent.as_ref());
+    let starts_right = addressees.is_empty() || addressees.first() == first;
+    let repeats_recipient = event.to_agent.as_ref().is_some_and(|it| also_to.contains(it));
+    let parts = [
+        ("addressees", is_sound(addressees, NAMED_AGENTS) && starts_right),
+        ("reviewers", is_sound(reviewers, NAMED_AGENTS)),
+        ("lander", is_sound(lander.as_slice(), 1)),
+        // The most that an event goes to are all the reviewers, and the lander.
+        ("also_to", is_sound(also_to, NAMED_AGENTS + 1) && !repeats_recipient),
+    ];
+    require_all(&parts, |part| format!("the names in its {part} are not ones that it can have"))
 }
 
 fn check_digests(event: &Event, detail: &Detail) -> Checked {

@@ -1,0 +1,153 @@
+//! Facts about a task that are read from its events, because its stored row does not hold them.
+
+use std::ops::ControlFlow;
+
+use super::{
+    reader::Reader,
+    sql::{self, Columns, Conditions, texts},
+};
+use crate::{
+    domain::{
+        Agent, Detail, Effect, Event, EventId, Task, TaskHistory,
+        brief::{self, BriefWriters},
+        effect::OnClaim,
+        error::{Error, Result},
+        findings::KeptFindings,
+        limits, parse_versioned,
+    },
+    engine::db::Value,
+};
+
+/// How many of a task's latest notes a brief has. Its history has the rest.
+const BRIEF_NOTES: usize = 50;
+
+impl TaskHistory for Reader<'_> {
+    fn findings(&self, task: &Task) -> Result<KeptFindings> {
+        let mut findings = KeptFindings::default();
+        if !task.was_judged() {
+            return Ok(findings);
+        }
+        let conditions = self.events_of(task, |effect| effect == Effect::Judged);
+        let query = format!(
+            "SELECT seq, from_agent, detail FROM events {} ORDER BY seq",
+            conditions.clause()
+        );
+        self.db.query(&query, &conditions.params, &mut |row| {
+            let seq = row.number(0)?;
+            let detail: Detail = parse_versioned(
+                row.text(2)?.as_bytes(),
+                || format!("event {seq}"),
+                |cause| {
+                    Error::damaged(format!("the detail of event {seq} cannot be read: {cause}"))
+                },
+            )?;
+            findings.add(task, &Agent::trusted(row.text(1)?), seq, &detail);
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(findings)
+    }
+
+    fn has_had_delivery(&self, task: &Task) -> Result<bool> {
+        let conditions = self.events_of(task, |effect| effect == Effect::Delivered);
+        let query = format!("SELECT seq FROM events {} LIMIT 1", conditions.clause());
+        Ok(sql::one(self.db, &query, &conditions.params, |_| Ok(()))?.is_some())
+    }
+}
+
+impl Reader<'_> {
+    /// The agents whose work the latest delivery holds. That is its author alone.
+    pub fn contributors(&self, task: &Task) -> Result<Vec<Agent>> {
+        match (&task.delivery, &task.hold) {
+            (Some(_), Some(hold)) if task.claims == 1 => Ok(vec![hold.agent.clone()]),
+            (Some(delivery), _) => self.writer_of(delivery).map(Vec::from_iter),
+            (None, _) => Ok(Vec::new()),
+        }
+    }
+
+    pub fn brief_writers(&self, task: &Task) -> Result<BriefWriters> {
+        Ok(BriefWriters::new(task, self.holders(task)?))
+    }
+
+    /// The latest notes of a task's brief, oldest first. The latest note that sent a delivery back is
+    /// always among them, however much has been said since.
+    pub fn brief_notes(&self, task: &Task, writers: &BriefWriters) -> Result<Vec<Event>> {
+        let types = brief::note_types();
+        let latest = |only_rework: bool, limit: usize| {
+            let mut conditions = match only_rework {
+                true => self.events_of(task, brief::is_rework),
+                false => self.events_after_request(task),
+            };
+            conditions.among("type IN", texts(&types));
+            conditions.and("(length(body) > 0 OR artifact_ids IS NOT NULL)".to_owned());
+            let names = conditions.bind_all(texts(writers.names()));
+            conditions
+                .and(format!(r#"(from_agent IN ({names}) OR detail LIKE '%"forced":true%')"#));
+            let query = format!(
+                "SELECT seq FROM events {} {} ORDER BY seq DESC LIMIT {limit}",
+                self.db.using_index(Some("events_by_correlation_id")),
+                conditions.clause()
+            );
+            sql::all(self.db, &query, &conditions.params, |row| row.number(0))
+        };
+        let seqs = latest(false, BRIEF_NOTES)?;
+        let may_have_more = seqs.len() == BRIEF_NOTES;
+        let page = self.page_of_events(seqs, BRIEF_NOTES)?;
+        let mut notes = page.items;
+        if (may_have_more || page.has_more)
+            && let [rework] = latest(true, 1)?[..]
+            && notes.iter().all(|note| note.seq != rework)
+        {
+            notes.truncate(BRIEF_NOTES - 1);
+            notes.push(self.event_at(rework)?);
+        }
+        notes.retain(|note| {
+            let is_forced = note.parse_detail().is_ok_and(|detail| detail.forced);
+            brief::is_note(note) && writers.admit_note(&note.from_agent, is_forced)
+        });
+        notes.reverse();
+        Ok(notes)
+    }
+
+    /// The agents that have held the task: the latest `limits::LIST_ITEMS` of them.
+    fn holders(&self, task: &Task) -> Result<Vec<Agent>> {
+        if task.claims <= 1 {
+            return Ok(task.hold.iter().map(|hold| hold.agent.clone()).collect());
+        }
+        // An answer to an open task is a claim too. Anybody may close a queue entry, though, so
+        // there only a real claim shows a holder.
+        let answers_hold = !task.kind.policy().anyone_may_close;
+        let conditions = self.events_of(task, |effect| match effect.traits().claim {
+            OnClaim::Taken => true,
+            OnClaim::Answered | OnClaim::Failed => answers_hold,
+            _ => false,
+        });
+        let query = format!(
+            "SELECT from_agent FROM events {} {} GROUP BY from_agent ORDER BY max(seq) DESC LIMIT {}",
+            self.db.using_index(Some("events_by_correlation_id")),
+            conditions.clause(),
+            limits::LIST_ITEMS
+        );
+        sql::all(self.db, &query, &conditions.params, |row| row.text(0).map(Agent::trusted))
+    }
+
+    fn writer_of(&self, event: &EventId) -> Result<Option<Agent>> {
+        let query = "SELECT from_agent FROM events WHERE id = ?1";
+        sql::one(self.db, query, &[Value::Text(event)], |row| row.text(0).map(Agent::trusted))
+    }
+
+    /// The conditions for the task's events that have one of the wanted effects.
+    fn events_of<'a>(&self, task: &'a Task, is_wanted: impl Fn(Effect) -> bool) -> Conditions<'a> {
+        let mut conditions = self.events_after_request(task);
+        let effects = Effect::ALL.iter().filter(|effect| is_wanted(**effect));
+        conditions.among("effect IN", effects.map(|effect| effect.as_str()));
+        conditions
+    }
+
+    fn events_after_request<'a>(&self, task: &'a Task) -> Conditions<'a> {
+        let mut conditions = Conditions::default();
+        conditions.compare("correlation_id =", Some(&*task.id));
+        conditions.compare("seq >", Some(task.request_seq));
+        conditions.compare("seq <=", Some(self.head.last.seq));
+        conditions
+    }
+}
