@@ -105,3 +105,16 @@ fn a_limited_list_of_stuck_tasks_keeps_the_most_urgent_and_oldest() {
     );
     req.fails("board --read-only --store mistyped", 1, "store_not_found");
 }
+
+#[apply(test!)]
+fn an_agents_tasks_include_those_that_it_may_claim_review_or_land() {
+    let world = World::new();
+    let (req, _) = world.pair();
+    for options in ["", "--to-agent wrk --to-agent ann", "--reviewer ann", "--lander ann"] {
+        req.create(options);
+    }
+    let (hub, token) = signed_in(&req, "");
+    let board = hub.post("board_overview", &token, &json!({"agent": "ann"})).1;
+    assert_eq!(listed(&board), "open 4, open 3, open 2");
+    assert_eq!(board["columns"][1]["tasks"][2]["to_agents"], json!(["wrk", "ann"]));
+}

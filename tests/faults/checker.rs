@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt::Debug};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     commands::{list, sha256},
@@ -59,6 +59,9 @@ impl Checker {
         }
         self.check_events(&step.events)?;
         self.check_tasks(&step.tasks)?;
+        if self.model.tasks.values().any(|task| task.gate.has_pass_beside_failed_merge()) {
+            self.count("pass beside a failed merge");
+        }
         self.check_inbox(step.inbox.0, &step.inbox.1)?;
         let applied = self.model.tasks.values().filter(|task| task.state == State::Applied);
         let files = applied.map(|task| file(task.delivery.unwrap()));
@@ -84,8 +87,11 @@ impl Checker {
         let Call { request, reply, .. } = call;
         let answer = self.model.answer(*request);
         let exit = match answer {
-            Answer::Done | Answer::Replayed => 0,
-            Answer::KeyReused => 1,
+            Answer::Done | Answer::Replayed => {
+                i32::from(request.verb == Verb::Run { passes: false })
+            }
+            Answer::KeyReused | Answer::CheckFailed => 1,
+            Answer::NothingToClaim if matches!(request.verb, Verb::Pickup { .. }) => 0,
             Answer::NothingToClaim => 2,
             Answer::Refused(_) => 3,
         };
@@ -97,6 +103,9 @@ impl Checker {
             Answer::Refused(reason) => format!("refused: {reason}"),
             other => format!("{other:?}"),
         });
+        if answer == Answer::Done {
+            self.count_rare_case(*request);
+        }
         let own = events.iter().find(|event| event["detail"]["key"] == key(request.number));
         match (answer, own) {
             (Answer::Done, None) => return Err("an acknowledged write is not in the log".into()),
@@ -119,6 +128,29 @@ impl Checker {
         Ok(())
     }
 
+    /// Counts the cases that are easy to miss, so that a run can be required to meet them.
+    fn count_rare_case(&mut self, Request { agent, verb, task, force, .. }: Request) {
+        let Some(task) = self.model.tasks.get(&task) else { return };
+        let is_lander = task.terms.lander == Some(agent) && agent != task.requester && !force;
+        let case = match verb {
+            Verb::Apply | Verb::RunAndApply { .. } | Verb::Accept if is_lander => {
+                "landed by lander"
+            }
+            Verb::Reject | Verb::Retry if is_lander => "sent back by lander",
+            Verb::Report(State::Ready) if task.kind == Kind::ChainStep => match task.state {
+                State::Completed => "step completed",
+                _ => "step back for review",
+            },
+            Verb::Settle(_) => "entry closed",
+            Verb::Claim { .. } if task.terms.addressees().get(1) == Some(&agent) => {
+                "second addressee"
+            }
+            Verb::Opinion(..) if task.reviewers().contains(&agent) => "reviewed",
+            _ => return,
+        };
+        self.count(case);
+    }
+
     fn check_events(&mut self, events: &[Value]) -> Result<(), Objection> {
         // These move no task. Kept patches are checked with their refusals, and stalls in the inbox.
         let is_modelled = |event: &&Value| match &*text(&event["effect"]) {
@@ -126,12 +158,22 @@ impl Checker {
             effect => effect != "renewed" || event["from_agent"] != ENGINE,
         };
         let line = |event: &Value| {
-            format!("{} {}", event["detail"]["task"], row(event, "effect from_agent to_agent"))
+            let Value::Object(detail) = &event["detail"] else { return String::new() };
+            let others = detail.get("also_to").map_or(&[][..], list);
+            let told = [&event["to_agent"]].into_iter().chain(others).filter(|it| !it.is_null());
+            let (task, told) = (detail.get("task").and_then(Value::as_u64), told.map(text));
+            let (what, is_forced) =
+                (row(event, "effect from_agent"), detail.contains_key("forced"));
+            format!("{task:?} {what} {:?} {is_forced}", Vec::from_iter(told))
         };
         let mut wanted = Vec::new();
-        for (task, effect, from, to) in std::mem::take(&mut self.model.events) {
+        for event in std::mem::take(&mut self.model.events) {
+            let Event { task, effect, writer, recipients, is_forced } = event;
             self.count(if effect == "-" { "message" } else { effect });
-            wanted.push(format!("{task} {effect} {from} {to}"));
+            if is_forced {
+                self.count("forced");
+            }
+            wanted.push(format!("{task:?} {effect} {writer} {recipients:?} {is_forced}"));
         }
         same("the events", sorted(events.iter().filter(is_modelled).map(line)), sorted(wanted))
     }
@@ -147,6 +189,12 @@ impl Checker {
             if task.state.is_held() {
                 same(&what("holder"), found["holder"].as_str(), task.holder)?;
                 same(&what("claim"), found["claim"].as_str(), id(task.claim))?;
+            }
+            if task.state == State::Ready {
+                let passes = list(&found["criteria"]).iter().map(|it| it["status"] == "PASS");
+                let wanted = task.terms.criteria().into_iter().map(|it| task.gate.passes(it));
+                same(&what("passing criteria"), Vec::from_iter(passes), wanted.collect())?;
+                same(&what("contributors"), &found["contributors"], &json!([task.holder]))?;
             }
             if matches!(task.state, State::Ready | State::Applied | State::Completed) {
                 same(&what("delivery"), found["delivery"].as_str(), id(task.delivery))?;

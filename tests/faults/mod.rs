@@ -1,6 +1,7 @@
 //! Nothing is lost, whatever fails. `docs/testing.md` says how to run the long forms.
 
 mod checker;
+mod choices;
 mod commands;
 mod dice;
 mod disk;
@@ -11,3 +12,4 @@ mod model;
 mod settings;
 mod simulation;
 mod simulation_checks;
+mod wording;

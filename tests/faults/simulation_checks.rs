@@ -22,7 +22,10 @@ const MUST_HAPPEN: &str = "crash, lost reply, race, step back, rebuild, Replayed
     failed, judged, applied, accepted, rejected, retried, cancelled, superseded, archived, message, \
     refused: second claim, refused: stale claim, refused: lost claim, refused: stale delivery, \
     refused: criterion not met, refused: only its own pass, refused: not the holder, \
-    refused: wrong agent, refused: wrong state";
+    refused: wrong agent, refused: wrong state, upgraded, chained, forced, CheckFailed, \
+    refused: an opinion against a run, refused: no reviewer left, refused: late work on an entry, \
+    pass beside a failed merge, reviewed, landed by lander, sent back by lander, second addressee, \
+    step completed, step back for review, entry closed";
 
 /// The runs that the environment asks for. The tests below share them.
 static RUNS: LazyLock<Vec<Run>> = LazyLock::new(|| {
@@ -73,7 +76,7 @@ fn the_checker_rejects_each_forged_answer() {
         *items.iter_mut().find(|item| item[field] == is)?.pointer_mut(part)? = to;
         Some(())
     }
-    let forgeries: [(&str, Forgery); 15] = [
+    let forgeries: [(&str, Forgery); 18] = [
         ("the exit code", |step| grant(step, "already_claimed")),
         ("the exit code", |step| grant(step, "stale_claim")),
         ("the exit code", |step| grant(step, "stale_delivery")),
@@ -98,6 +101,20 @@ fn the_checker_rejects_each_forged_answer() {
         ("the state", |step| set(&mut step.tasks, ["state", "claimed"], "/state", json!("open"))),
         ("the holder", |step| set(&mut step.tasks, ["state", "claimed"], "/holder", json!("x"))),
         ("the patch", |step| set(&mut step.tasks, ["state", "ready"], "/patch/sha256", json!("0"))),
+        ("the events", |step| {
+            let mut details = step.events.iter_mut().filter_map(|it| it["detail"].as_object_mut());
+            details.find_map(|detail| detail.remove("also_to")).map(drop)
+        }),
+        ("the events", |step| {
+            let mut details = step.events.iter_mut().filter_map(|it| it["detail"].as_object_mut());
+            details.find_map(|detail| detail.remove("forced")).map(drop)
+        }),
+        ("the passing criteria", |step| {
+            let mut ready = step.tasks.iter_mut().filter(|task| task["state"] == "ready");
+            let task = ready.find(|task| task["criteria"][0]["failed_run"].is_object())?;
+            task["criteria"][0]["status"] = json!("PASS");
+            Some(())
+        }),
         ("the inbox", |step| step.inbox.1["items"].as_array_mut()?.pop().map(drop)),
         ("the files", |step| step.files.values_mut().next().map(String::clear)),
     ];

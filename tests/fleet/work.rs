@@ -240,3 +240,40 @@ fn a_job_that_cannot_run_gives_its_task_back_and_blocks_no_other() {
         ["open 0 1", "failed 1 1"]
     );
 }
+
+#[apply(test!)]
+fn a_task_whose_request_was_redacted_is_never_run() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo one > a.txt");
+    let request = text(&req.create("--priority 9")["task"]["id"]);
+    world.as_admin(&req).ok(&format!("redact {request} --note leaked"));
+    let script = "echo $BATONLOG_TASK >> ~/runs; echo two > a.txt";
+    wrk.run(&line("--once", script)).failed_with(2, "nothing_to_claim");
+    let launch = format!("task launch 1 --workspace . {}", stand_in(script));
+    assert_has(&wrk.fails(&launch, 1, "launch_refused")["error"], "redacted");
+    assert_has(req.ok("task status 1"), "Its request was redacted");
+
+    let mut worker = wrk.spawn(&line("", script));
+    let mut reports = worker.lines();
+    for number in [2, 3] {
+        req.create("");
+        assert!(reports.any(|report| report["number"] == number));
+    }
+    assert_eq!(stop(worker).stderr.matches("task 1 is passed over").count(), 1);
+    assert_eq!(wrk.read("../home/runs"), "2\n3\n");
+    assert_eq!(req.effects(1), "requested redacted");
+}
+
+#[apply(test!)]
+fn a_later_addressee_is_launched_but_the_only_reviewer_is_not() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo one > a.txt");
+    req.create("--to-agent '*' --reviewer wrk");
+    req.create("--to-agent bob --to-agent wrk");
+    req.create("--to-agent bob --to-agent wrk");
+    let script = "echo two > a.txt";
+    assert_eq!(row(&wrk.run(&line("--once", script)).exits(0).json(), "number holder"), "2 wrk");
+    let launched = wrk.json(&format!("task launch 3 --workspace . {}", stand_in(script)));
+    assert_eq!(launched["holder"], "wrk");
+    wrk.run(&line("--once", script)).failed_with(2, "nothing_to_claim");
+}

@@ -107,3 +107,26 @@ fn projections_that_are_behind_are_rebuilt_by_a_write_and_never_by_a_read() {
     assert_has(&req.json("task list")["warnings"], "Upgrade batonlog");
     req.fails("task cancel 2", 1, "newer_format");
 }
+
+#[apply(test!)]
+fn a_reviewer_a_lander_and_a_second_addressee_each_upgrade_the_log() {
+    for option in ["--reviewer ann", "--lander ann", "--to-agent ann"] {
+        let source = World::new();
+        let (req, wrk) = source.pair();
+        req.create("--to-agent wrk --to-agent wrk");
+        let line = format!("task create --goal g --done d --to-agent wrk {option}");
+        req.ok(&format!("{line} --dry-run"));
+        assert_eq!(format_of(&req), 1);
+        assert_has(&req.json(&line)["warnings"], "from format 1 to 2");
+        if !option.contains("to-agent") {
+            wrk.ok("task reply 2 --status ready --note done");
+        }
+
+        let world = World::new();
+        let admin = world.as_admin(&world.agent("ann"));
+        admin.run_with("import -", req.ok("export").as_bytes()).exits(0);
+        admin.ok("verify");
+        assert_eq!((format_of(&admin), admin.inbox()), (2, source.agent("ann").inbox()));
+        assert_has(admin.inbox(), " 2");
+    }
+}

@@ -153,3 +153,19 @@ fn a_database_that_publishes_every_table_takes_writes() {
     req.create("");
     assert_eq!(req.create("")["number"], 2);
 }
+
+#[apply(test!)]
+fn a_role_keeps_its_rights_when_an_upgrade_adds_tables() {
+    let (world, url) = (World::new(), shared().new_log());
+    let req = world.agent("req").env("BATONLOG_STORE", &url);
+    req.create("");
+    let schema = url.rsplit_once('=').unwrap().1;
+    let grants = format!(
+        "CREATE ROLE earlier LOGIN; GRANT USAGE ON SCHEMA {schema} TO earlier; \
+         GRANT ALL ON ALL TABLES IN SCHEMA {schema} TO earlier"
+    );
+    shared().sql(&grants).unwrap();
+    req.create("--to-agent wrk --to-agent bob");
+    let bob = world.agent("bob").env("BATONLOG_STORE", url.replace("baton@", "earlier@"));
+    assert_eq!(bob.json("task next")["number"], 2);
+}

@@ -156,3 +156,24 @@ fn a_task_that_supersedes_a_step_takes_its_place() {
     wrk.fails("chain step c 2 --result r", 3, "wrong_state");
     assert_eq!(req.json("chain step c 1 --result one")["next"]["prompt"], "better one");
 }
+
+#[apply(test!)]
+fn a_step_that_was_turned_down_is_never_completed_on_its_workers_word() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo 1 > a");
+    req.ok("chain create c --step first --step second --to-agent wrk");
+    wrk.sh("echo 2 > a; batonlog task submit 1");
+    for (answer, reply) in [
+        ("reject", "task reply 1 --status ready --note fine"),
+        ("reject", "task reply 1 --status ready --note really"),
+        ("reject", "chain step c 1 --result honestly"),
+        ("retry", "task reply 1 --status ready --note still"),
+    ] {
+        req.ok(&format!("task {answer} 1 --note no"));
+        wrk.ok(reply);
+        assert_eq!([1, 2].map(|task| req.state(task)), ["ready", "waiting"], "{reply}");
+    }
+    req.ok("task accept 1");
+    wrk.ok("chain step c 2 --result done");
+    assert_eq!(req.state(2), "completed");
+}

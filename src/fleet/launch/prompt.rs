@@ -43,12 +43,11 @@ pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> 
         false => Vec::new(),
     };
     for need in &brief.needed {
-        let patch = if in_start_tree.iter().any(|patch| patch.number == need.number) {
-            " Its changes are in your directory."
-        } else if need.patch.is_some() {
-            " The changes of its patch are NOT in your directory."
-        } else {
-            ""
+        let patch = match in_start_tree.iter().find(|patch| patch.number == need.number) {
+            Some(patch) if patch.project == task.project => " Its changes are in your directory.",
+            Some(_) => " It is of another project, so your directory may not have its changes.",
+            None if need.patch.is_some() => " The changes of its patch are NOT in your directory.",
+            None => "",
         };
         let heading = format!(
             "Task {}, which this one needs, is {}.{patch} Its result",
