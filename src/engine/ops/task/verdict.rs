@@ -4,13 +4,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    brief::Brief,
     deliver::{Attachment, check_tree},
-    record::{Brief, task_of},
+    record::task_of,
 };
 use crate::{
     domain::{
-        ArtifactKind, Command, Content, CriterionResult, Event, EventId, Findings, Verb,
-        criteria::Grade, error::Result, limits, verdict_warnings,
+        ArtifactKind, Command, Content, CriterionResult, Event, EventId, Findings, State, Verb,
+        criteria::{Grade, Sandbox},
+        error::Result,
+        limits, verdict_warnings,
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
@@ -48,6 +51,9 @@ pub struct NewFinding {
     pub duration_ms: Option<u64>,
     /// The command that ran, and what it printed.
     pub output: Option<Content>,
+    /// The sandbox that the check ran in. Absent if none was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<Sandbox>,
 }
 
 impl WriteOp for Verdict {
@@ -76,13 +82,27 @@ impl WriteOp for Verdict {
     }
 
     fn reply(&self, store: &Reader, event: Event) -> Result<Brief> {
-        Brief::of(store, task_of(store, &event)?)
+        let (mut task, detail) = (task_of(store, &event)?, event.parse_detail()?);
+        // Whoever judged a merged tree is shown how the criteria stand for that tree.
+        if detail.merged && task.state == State::Ready {
+            task.landed_tree = detail.tree;
+        }
+        let writers = store.brief_writers(&task)?.with(&event.from_agent);
+        Brief::from_writers(store, task, &writers)
     }
 }
 
 impl NewFinding {
     pub fn new(criterion: String, status: Grade) -> Self {
-        Self { criterion, status, reason: None, exit_code: None, duration_ms: None, output: None }
+        Self {
+            criterion,
+            status,
+            reason: None,
+            exit_code: None,
+            duration_ms: None,
+            output: None,
+            sandbox: None,
+        }
     }
 
     /// Stores the check's output as an artifact.
@@ -96,6 +116,7 @@ impl NewFinding {
             exit_code: self.exit_code,
             duration_ms: self.duration_ms,
             output: output.transpose()?,
+            sandbox: self.sandbox,
         })
     }
 }
