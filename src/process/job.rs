@@ -12,7 +12,7 @@ use std::{
     thread,
 };
 
-use super::variables::JOB_VARIABLE;
+use super::variables::{JOB_SETTINGS_VARIABLE, JOB_VARIABLE};
 use crate::domain::error::{Error, Result};
 
 /// A running job. Dropping this asks the job to stop and waits for it. The request is the closing
@@ -20,10 +20,12 @@ use crate::domain::error::{Error, Result};
 pub struct Job(Child);
 
 impl Job {
-    /// Runs `program` with this process's arguments, and with `which` in `JOB_VARIABLE`.
-    pub fn start(program: &Path, which: &str) -> Result<Self> {
+    /// Runs `program` with this process's arguments, with `which` in `JOB_VARIABLE`, and with
+    /// `settings` in `JOB_SETTINGS_VARIABLE`.
+    pub fn start(program: &Path, which: &str, settings: Option<&str>) -> Result<Self> {
         let mut command = Command::new(program);
         command.args(env::args_os().skip(1)).env(JOB_VARIABLE, which).stdin(Stdio::piped());
+        command.envs(settings.map(|text| (JOB_SETTINGS_VARIABLE, text)));
         command
             .spawn()
             .map(Self)

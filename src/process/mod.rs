@@ -9,6 +9,7 @@ pub mod interrupt;
 mod isolated_command;
 mod job;
 mod lines;
+pub mod sandbox;
 mod shell;
 mod supervise;
 mod variables;
@@ -23,5 +24,5 @@ pub use self::{
     lines::by_lines,
     shell::{feed, find_program, shell},
     supervise::{Ending, Limits, Pipes, locked, supervise},
-    variables::{JOB_VARIABLE, LAUNCHED_VARIABLE, is_launched},
+    variables::{JOB_SETTINGS_VARIABLE, JOB_VARIABLE, LAUNCHED_VARIABLE, is_launched},
 };

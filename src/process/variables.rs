@@ -6,6 +6,9 @@ pub const LAUNCHED_VARIABLE: &str = "BATONLOG_LAUNCHED";
 /// Set for a `Job`, to tell it which task and claim it has.
 pub const JOB_VARIABLE: &str = "BATONLOG_JOB";
 
+/// Set for a `Job`, to give it the project file as its parent read it.
+pub const JOB_SETTINGS_VARIABLE: &str = "BATONLOG_JOB_SETTINGS";
+
 /// Whether this process is a launched agent, or was started by one.
 pub fn is_launched() -> bool {
     std::env::var_os(LAUNCHED_VARIABLE).is_some()

@@ -1,0 +1,15 @@
+//! Confining a shell command. Each sandbox has its own file, and `choice` picks among them.
+
+#[cfg(target_os = "linux")]
+mod bubblewrap;
+mod choice;
+#[cfg(target_os = "linux")]
+mod landlock;
+#[cfg(target_os = "linux")]
+mod network_namespace;
+mod policy;
+
+pub use self::{
+    choice::{Found, confine, find},
+    policy::{Policy, STARTED},
+};
