@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use super::{
+    checks::has_checks,
     git::{Change, Delivery, Plan, Repo, trailers},
-    verify::{self, CheckOptions},
+    scripts::ScriptOptions,
     workspace::{Workspace, with_task_number},
 };
 use crate::{
@@ -27,7 +28,7 @@ pub struct ApplyOptions<'a> {
     pub commit: bool,
     pub dry_run: bool,
     /// Run the checks on the merged result first.
-    pub verify: Option<&'a CheckOptions<'a>>,
+    pub verify: Option<&'a ScriptOptions<'a>>,
 }
 
 /// The result of `task apply`.
@@ -90,22 +91,24 @@ impl Workspace<'_> {
         self.warn_of_other_branch(&repo, &task)?;
 
         let mut checked = None;
-        if let Some(checking) = how.verify
-            && verify::has_checks(&task)
+        if let Some(options) = how.verify
+            && has_checks(&task)
         {
             let plan = make_plan()?;
             checked = Some(plan.identity()?);
-            let worktree = plan.into_temp_worktree()?;
-            let mut verdict = verify::blank_verdict(&task, op.judgement.delivery.clone());
-            let passed = self.run_checks(&task, worktree.path(), checking, &mut verdict)?;
-            (verdict.tree, verdict.merged) =
-                (Some(worktree.tree.clone()), delivery.tree != Some(&worktree.tree));
-            let judged = self.client.write(&Caller::new(caller.agent.clone(), None), &verdict)?;
+            let (tree, runner) =
+                (plan.into_tree_to_check()?, self.script_runner(Some(&repo), options)?);
+            let digest = task.patch.as_ref().map(|patch| patch.sha256.clone());
+            let found = self.run_checks(&task, Some(&tree), digest, &runner)?;
+            let (passed, is_merged) = (found.has_passed(), delivery.tree != Some(&tree.tree));
+            let verdicts = found.into_verdicts(&task, op.judgement.delivery.clone(), is_merged);
+            let judged =
+                self.record_verdicts(&Caller::new(caller.agent.clone(), None), verdicts)?;
             if !passed && !op.judgement.decision.force {
                 return Ok(ApplyResult::CheckFailed(judged));
             }
             self.client.warn_all(judged.warnings);
-            op.tree = verdict.tree;
+            op.tree = Some(tree.tree);
         } else if how.verify.is_some() {
             self.client.warn("the task has no checks to run");
         }

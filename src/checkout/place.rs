@@ -8,6 +8,7 @@ use super::{git::Repo, workspace::Workspace};
 use crate::{
     domain::{
         CommitId, Name,
+        criteria::NewCriterion,
         error::{Code, Error, Result},
         phrase::{option, phrase},
         request::NO_PROJECT,
@@ -30,6 +31,8 @@ pub struct Place {
     pub project: Name,
     pub branch: Option<Name>,
     pub base_commit: Option<CommitId>,
+    /// The commands of the project file's checks.
+    pub checks: Vec<String>,
 }
 
 impl Workspace<'_> {
@@ -64,11 +67,13 @@ impl Workspace<'_> {
             }
             repo => repo?,
         };
-        let project = project.or_else(|| repo.as_ref()?.name().parse().ok());
+        let settings = self.project_of(repo.as_ref())?.settings;
+        let project = project.or(settings.project).or_else(|| repo.as_ref()?.name().parse().ok());
         let mut place = Place {
             project: project.unwrap_or_else(|| Name::trusted(NO_PROJECT)),
             branch,
             base_commit,
+            checks: settings.checks.into_iter().map(|check| check.run.0).collect(),
         };
         if no_repo {
             return Ok(place);
@@ -89,6 +94,17 @@ impl Workspace<'_> {
 }
 
 impl Place {
+    /// A task's own criteria, and then the project's checks that are not among them. A task with no
+    /// repository has no tree to run those on.
+    pub fn with_checks(&self, mut criteria: Vec<NewCriterion>) -> Vec<NewCriterion> {
+        for script in self.checks.iter().filter(|_| self.base_commit.is_some()) {
+            if !criteria.iter().any(|own| own.check && own.text.trim() == script) {
+                criteria.push(NewCriterion { text: script.clone(), check: true });
+            }
+        }
+        criteria
+    }
+
     fn fill_from(&mut self, repo: &Repo, warnings: &mut Vec<String>) -> Result<()> {
         let head = repo.head()?;
         let base = match (&self.base_commit, &self.branch) {

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::{
     git::Repo,
+    scripts::ScriptOptions,
     workspace::{Workspace, with_task_number},
+    worktrees::AgentWorktree,
 };
 use crate::{
     domain::{
@@ -13,15 +15,23 @@ use crate::{
         phrase::phrase,
     },
     engine::ops::task::TaskRecord,
+    process::interrupt,
 };
 
 /// How many default paths a task has, for when the first ones hold the remains of worktrees.
 const DEFAULT_PATHS: usize = 100;
 
 impl Workspace<'_> {
-    /// Makes the worktree in `dir`, or by default beside this checkout, and returns its path.
-    pub fn checkout(&self, task: &TaskRecord, dir: Option<PathBuf>) -> Result<PathBuf> {
+    /// Makes the worktree in `dir`, or by default beside this checkout. Returns its path, and whether
+    /// it is set up. If set-up fails, the worktree stays, and a warning says why.
+    pub fn checkout(
+        &self,
+        task: &TaskRecord,
+        dir: Option<PathBuf>,
+        options: &ScriptOptions,
+    ) -> Result<(PathBuf, bool)> {
         let (start, repo) = (self.required_start(task)?, self.required_repo()?);
+        let runner = self.script_runner(Some(&repo), options)?;
         let dir = dir.unwrap_or_else(|| default_path(&repo, task));
         let unusable = |cause| Error::io(format!("use {}", dir.display()), &cause);
         if !is_free(&dir) {
@@ -39,7 +49,12 @@ impl Workspace<'_> {
         }
         let absolute = std::path::absolute(&dir).map_err(unusable)?;
         let left_behind = repo.last_commit_of_deleted_worktree(&absolute)?;
-        repo.add_worktree(&start, &absolute).map_err(with_task_number(task.number))?;
+        let made = AgentWorktree::at(&repo, absolute).make(self, &start, &runner);
+        let set_up = made.map_err(with_task_number(task.number))?;
+        interrupt::check()?;
+        if let Err(error) = &set_up {
+            self.client.warn(format!("the worktree is not set up: {error}"));
+        }
         if let Some(commit) = left_behind {
             self.client.warn(format!(
                 "an earlier worktree here was deleted, and no branch has its commits. \
@@ -54,7 +69,7 @@ impl Workspace<'_> {
         for number in start.needs_in_other_repositories(&repo)? {
             self.client.warn(format!("the patch of task {number} is left out: its base commit is not part of this repository"));
         }
-        dir.canonicalize().map_err(unusable)
+        Ok((dir.canonicalize().map_err(unusable)?, set_up.is_ok()))
     }
 
     /// The task's worktree at the default path, if it exists and is not the current checkout.

@@ -2,7 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::git::{Applied, Repo, StartTree};
+use super::{
+    git::{Applied, Repo, StartTree},
+    project::Project,
+    scripts::{ScriptOptions, ScriptRunner},
+};
 use crate::{
     client::Client,
     domain::{
@@ -23,6 +27,8 @@ pub struct Workspace<'a> {
     pub client: &'a Client,
     /// `None` means the current directory.
     pub dir: Option<PathBuf>,
+    /// The project, if the user named its file or it has been read already.
+    pub project: Option<&'a Project>,
 }
 
 impl Workspace<'_> {
@@ -120,6 +126,23 @@ impl Workspace<'_> {
             ),
             None => Repo::here(),
         }
+    }
+
+    /// The project of `repo`, which is this workspace's checkout.
+    pub fn project_of(&self, repo: Option<&Repo>) -> Result<Project> {
+        self.project.cloned().map_or_else(|| Project::of(repo), Ok)
+    }
+
+    pub fn script_runner<'s>(
+        &'s self,
+        repo: Option<&Repo>,
+        options: &'s ScriptOptions,
+    ) -> Result<ScriptRunner<'s>> {
+        Ok(ScriptRunner::new(self.client, self.project_of(repo)?, options))
+    }
+
+    pub(super) fn worktrees_dir(&self, options: &ScriptOptions) -> PathBuf {
+        options.worktrees.map_or_else(|| self.client.location().worktrees_dir(), Into::into)
     }
 
     pub fn required_repo(&self) -> Result<Repo> {

@@ -127,6 +127,11 @@ impl Location {
         Credentials::among(inherited.chain(given).chain(token))
     }
 
+    /// The files and directories on this machine that open the store, or hold parts of it.
+    pub fn private_paths(&self) -> Vec<PathBuf> {
+        [self.dir.clone()].into_iter().chain(self.token_file.clone()).collect()
+    }
+
     pub fn directory(&self) -> Option<&Path> {
         matches!(self.address, Address::Dir).then_some(&self.dir)
     }
@@ -171,9 +176,16 @@ impl Location {
     }
 
     /// Worktrees are kept outside the store, because a sandboxed agent may have write access to the
-    /// store.
+    /// store. Many build tools fail on a path with a space, which macOS's data directory has.
     pub fn worktrees_dir(&self) -> PathBuf {
-        beside_default_store("batonlog-worktrees")
+        let in_home = env::home_dir().map(|home| home.join(".batonlog-worktrees"));
+        let choices = [beside_default_store("batonlog-worktrees")].into_iter().chain(in_home);
+        let has_no_space = |dir: &PathBuf| !dir.to_string_lossy().contains(char::is_whitespace);
+        choices.into_iter().find(has_no_space).unwrap_or_else(|| {
+            let home = env::home_dir().unwrap_or_default().into_os_string();
+            let user = hash::sha256(home.as_encoded_bytes());
+            env::temp_dir().join(format!("batonlog-worktrees-{user:.8}"))
+        })
     }
 
     fn at(address: Address, dir: PathBuf) -> Self {

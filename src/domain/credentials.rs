@@ -17,6 +17,7 @@ const DISTINCTIVE_BYTES: usize = 16;
 pub struct Credentials {
     /// The longest first, so that a value that contains another is masked whole.
     known: Vec<Credential>,
+    variables: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -32,7 +33,9 @@ impl Credentials {
     pub fn among(variables: impl IntoIterator<Item = (String, String)>) -> Self {
         let mut credentials = Self::default();
         for (name, value) in variables {
-            for Secret { text, before, after, is_distinct } in secrets_in(&name, value.trim()) {
+            let secrets = secrets_in(&name, value.trim());
+            credentials.variables.extend((!secrets.is_empty()).then(|| name.clone()));
+            for Secret { text, before, after, is_distinct } in secrets {
                 if is_distinct {
                     credentials.add(&name, text.clone(), MASK.to_owned());
                 } else {
@@ -48,6 +51,11 @@ impl Credentials {
         }
         credentials.known.sort_by_key(|known| Reverse(known.text.len()));
         credentials
+    }
+
+    /// The names of the variables that hold credentials.
+    pub fn variables(&self) -> &[String] {
+        &self.variables
     }
 
     /// The bytes with each credential replaced. Bytes that are not UTF-8 are kept.

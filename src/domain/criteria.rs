@@ -33,6 +33,9 @@ string_enum! {
     }
 }
 
+/// A shell exits with this when it cannot find a command.
+pub const NOT_FOUND_EXIT_CODE: i32 = 127;
+
 string_enum! {
     /// The sandbox that a check ran in.
     Sandbox("a sandbox") {
@@ -67,7 +70,7 @@ pub struct Finding {
     /// The command that ran, and what it printed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<ArtifactId>,
-    /// The sandbox that the check ran in. Absent if none was asked for.
+    /// The sandbox that the check ran in. Absent from an opinion.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<Sandbox>,
 }

@@ -69,6 +69,7 @@ pub enum NextStep {
     ValidateProof {
         id: String,
     },
+    ListWorktrees,
     ListTokens,
     OpenBoard,
     SetUpHarness,

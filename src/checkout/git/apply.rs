@@ -20,7 +20,7 @@ use super::{
     scratch::Scratch,
     staging::Staging,
     submodules,
-    temp_worktree::TempWorktree,
+    tree_to_check::TreeToCheck,
     working_tree::WorkingTree,
 };
 use crate::{
@@ -118,11 +118,11 @@ impl<'a> Plan<'a> {
         if self.commits { self.landing_tree() } else { Ok(self.merged.clone()) }
     }
 
-    /// Makes a temporary worktree of the result. This releases the journal's lock, so other applies
+    /// The result, for checks to run on. This releases the journal's lock, so other applies
     /// in this checkout need not wait for the checks.
-    pub fn into_temp_worktree(self) -> Result<TempWorktree<'a>> {
-        let (tree, head) = (self.landing_tree()?, self.scratch.repo.head()?);
-        TempWorktree::new(self.scratch, tree, head.as_deref())
+    pub fn into_tree_to_check(self) -> Result<TreeToCheck<'a>> {
+        let (tree, parent) = (self.landing_tree()?, self.scratch.repo.head()?);
+        Ok(TreeToCheck { tree, parent, scratch: self.scratch })
     }
 
     /// Writes the files and the commit, and calls `record`. If either step fails, everything is

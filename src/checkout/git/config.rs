@@ -27,6 +27,10 @@ impl Config {
         Self(fields(listed).map(lossy_text).map(entry).collect())
     }
 
+    pub fn all(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (&**name, &**value))
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.iter().rfind(|(key, _)| key == name).map(|(_, value)| &**value)
     }

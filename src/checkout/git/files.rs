@@ -81,6 +81,20 @@ pub fn is_file(top: &Path, path: &Path) -> bool {
         && top.join(path).symlink_metadata().is_ok_and(|metadata| !metadata.is_dir())
 }
 
+/// When a file's content, name or mode last changed. Unlike its modification time, no program can set
+/// this back.
+pub fn changed_at(path: &Path) -> Option<SystemTime> {
+    let file = path.symlink_metadata().ok()?;
+    #[cfg(unix)]
+    return {
+        use std::os::unix::fs::MetadataExt;
+        let (seconds, nanos) = (file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
+        Some(SystemTime::UNIX_EPOCH + std::time::Duration::new(seconds, nanos))
+    };
+    #[cfg(not(unix))]
+    return file.modified().ok();
+}
+
 pub fn is_dir(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
 }

@@ -21,7 +21,7 @@ pub const SCRATCH_SETTINGS: &str =
 pub struct Index<'a> {
     pub repo: &'a Repo,
     pub path: PathBuf,
-    /// Where new objects go. `None` for an index that will replace the user's.
+    /// Where objects are read and written. `None` for an index that will replace the user's.
     pub scratch_objects: Option<PathBuf>,
 }
 
@@ -152,7 +152,7 @@ impl Index<'_> {
 
 /// Copies an index with its modification time. Git compares that time with each entry's, to detect
 /// a file that was edited just as the index was written.
-fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
+pub fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
     let mut source = fs::File::open(from)?;
     let mut copy = fs::File::create(to)?;
     io::copy(&mut source, &mut copy)?;

@@ -10,23 +10,29 @@ mod commit;
 mod config;
 mod conflict;
 mod delivery;
-mod files;
+pub mod files;
+mod filling;
+mod included_files;
 mod index;
 mod index_lock;
 mod journal;
 mod operation;
-mod paths;
+mod origin;
+pub mod paths;
 mod reflog;
 mod repo;
 mod safeguards;
 mod scratch;
+mod set_up_files;
 mod staging;
+mod stand_in;
 mod start_tree;
 mod status;
 mod submodules;
 mod temp_dir;
-mod temp_worktree;
 pub mod trailers;
+mod tree_files;
+mod tree_to_check;
 mod working_tree;
 mod worktree;
 
@@ -36,7 +42,11 @@ pub use self::{
     change::Change,
     command::{OLDEST_VERSION, REPOSITORY_VARIABLES, version},
     delivery::Delivery,
+    filling::Filling,
+    origin::Origin,
     repo::Repo,
     start_tree::{Applied, StartTree},
-    temp_worktree::TempWorktree,
+    temp_dir::{TempDir, is_own_dir},
+    tree_files::{TreeFiles, remove_any},
+    tree_to_check::TreeToCheck,
 };

@@ -1,16 +1,26 @@
 //! Finding a git checkout, and reading its commits, branch and status.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::OnceLock,
+    time::SystemTime,
+};
+
+use serde::{Deserialize, Serialize};
 
 use super::{
     command::{Git, Setting},
     config::Config,
-    paths::path_of,
+    paths::{fields, lossy_text, path_of},
 };
-use crate::domain::{
-    CommitId, NextStep,
-    error::{Code, Error, Result},
-    phrase::phrase,
+use crate::{
+    checkout::patterns::Patterns,
+    domain::{
+        CommitId, NextStep,
+        error::{Code, Error, Result},
+        phrase::phrase,
+    },
 };
 
 #[derive(Debug)]
@@ -19,8 +29,20 @@ pub struct Repo {
     pub top: PathBuf,
     /// This worktree's own git directory.
     pub(super) git_dir: PathBuf,
-    pub(super) common_dir: PathBuf,
+    pub common_dir: PathBuf,
     pub(super) config: Config,
+    /// Read when it is first needed.
+    pub(super) set_up_files: OnceLock<SetUpFiles>,
+}
+
+/// What a worktree held before the work began, besides its starting tree.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct SetUpFiles {
+    pub keep: Patterns,
+    /// The files and the ignored directories that differed from the starting tree.
+    pub paths: HashSet<PathBuf>,
+    /// A file that has changed since this is the worker's.
+    pub ended_at: Option<SystemTime>,
 }
 
 impl Repo {
@@ -49,6 +71,7 @@ impl Repo {
                 git_dir: path_of(git_dir),
                 common_dir: path_of(common_dir),
                 config: Config::read(dir)?,
+                set_up_files: OnceLock::new(),
             })),
             _ => Err(Error::new(
                 Code::GitFailed,
@@ -100,6 +123,12 @@ impl Repo {
             url.rsplit(['/', '\\', ':']).next() == Some(name)
         };
         self.name() == name || self.config.each("remote", "url").any(is_its_url)
+    }
+
+    /// The names of the files and directories that `HEAD` has at its top.
+    pub fn tracked_at_top(&self) -> Result<Vec<String>> {
+        let listed = self.git("ls-tree -z --name-only HEAD").output()?.stdout;
+        Ok(fields(&listed).map(lossy_text).collect())
     }
 
     /// `None` before the first commit.

@@ -96,9 +96,15 @@ impl Repo {
         let is_harnesses = |path: &Vec<u8>| {
             is_device(path)
                 || file_kinds::is_litter(&self.top, &path_of(path))
+                || self.is_kept(&path_of(path))
+                || self.is_from_set_up(&path_of(path))
                 || self.has_own_worktree_at(path)
         };
-        let tracked: Vec<_> = status.tracked.iter().filter(|it| !is_device(&it.path)).collect();
+        let tracked: Vec<_> = status
+            .tracked
+            .iter()
+            .filter(|it| !is_device(&it.path) && !self.is_from_set_up(&path_of(&it.path)))
+            .collect();
         let may_be_untouched =
             |it: &&Tracked| it.unstaged == 'M' && it.in_head == it.in_index && it.in_head.is_file();
         if !status.unmerged.is_empty()

@@ -66,7 +66,7 @@ fn remove_abandoned() {
         if entry.file_name().to_str().is_some_and(is_our_name)
             && entry.file_type().is_ok_and(|kind| kind.is_dir())
             && let Ok(dir) = fs::File::open(entry.path())
-            && is_own(&dir)
+            && is_own_dir(&dir)
             && dir.try_lock().is_ok()
         {
             let _ = remove_tree(&entry.path());
@@ -82,7 +82,7 @@ fn is_our_name(name: &str) -> bool {
 }
 
 /// Whether this user owns the directory. The temporary directory may be shared with others.
-fn is_own(dir: &fs::File) -> bool {
+pub fn is_own_dir(dir: &fs::File) -> bool {
     #[cfg(unix)]
     return rustix::fs::fstat(dir).is_ok_and(|it| it.st_uid == rustix::process::geteuid().as_raw());
     #[cfg(not(unix))]

@@ -1,96 +1,67 @@
-//! A temporary worktree to run checks in.
+//! The tree that checks run on, and writing it out as a repository of its own.
 //!
-//! It is a separate repository that borrows the user's objects, and not a `git worktree`. So
-//! nothing is left in the user's repository however this process ends, and a check that runs git
-//! cannot change the user's refs.
+//! That is not a `git worktree`. So nothing is left in the user's repository however this process
+//! ends, and a check that runs git cannot change the user's refs.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{fs, io, path::Path};
 
 use super::{
-    delivery::Delivery, repo::Repo, scratch::Scratch, start_tree::StartTree, temp_dir::TempDir,
+    delivery::Delivery, filling::Filling, repo::Repo, scratch::Scratch, stand_in::StandIn,
+    start_tree::StartTree, tree_files::TreeFiles,
 };
-use crate::domain::error::{Error, Result};
+use crate::domain::{
+    CommitId,
+    error::{Error, Result},
+};
 
-pub struct TempWorktree<'a> {
+pub struct TreeToCheck<'a> {
     pub tree: String,
-    path: PathBuf,
-    _dir: TempDir,
-    _objects: Scratch<'a>,
+    pub(super) parent: Option<CommitId>,
+    pub(super) scratch: Scratch<'a>,
 }
 
-impl<'a> TempWorktree<'a> {
+impl<'a> TreeToCheck<'a> {
     /// The starting tree plus the patch.
     pub fn of_delivery(repo: &'a Repo, delivery: &Delivery) -> Result<Self> {
         let scratch = Scratch::new(repo)?;
         let tree = delivery.whole_tree(&scratch)?;
         let base = delivery.start.map(|start| repo.find_commit(&start.base)).transpose()?.flatten();
         let parent = if base.is_some() { base } else { repo.head()? };
-        Self::new(scratch, tree, parent.as_deref())
+        Ok(Self { tree, parent, scratch })
     }
 
     /// The starting tree, for a delivery that has no patch.
     pub fn of_start(repo: &'a Repo, start: &StartTree) -> Result<Self> {
         let scratch = Scratch::new(repo)?;
-        let tree = start.tree(&scratch)?;
-        Self::new(scratch, tree, Some(&repo.base(&start.base)?))
+        Ok(Self { tree: start.tree(&scratch)?, parent: Some(repo.base(&start.base)?), scratch })
     }
 
-    pub(super) fn new(scratch: Scratch<'a>, tree: String, parent: Option<&str>) -> Result<Self> {
-        let (repo, unwritable) =
-            (scratch.repo, |cause| Error::io("make a worktree for the checks", &cause));
-        let dir = TempDir::new("check")?;
-        let path = dir.path().join(repo.top.file_name().unwrap_or("tree".as_ref()));
-        fs::create_dir(&path).map_err(unwritable)?;
-        // Check the files out through the user's repository, so that its filters and line-end
-        // settings apply. Unlike `checkout-index`, this has a partial clone fetch them all at once.
-        scratch
-            .empty_index()
-            .git("-c core.sparseCheckout=false read-tree --reset -u")
-            .arg(&tree)
-            .env("GIT_DIR", &repo.git_dir)
-            .env("GIT_WORK_TREE", &path)
-            .run()?;
-
-        let format = repo.git("rev-parse --show-object-format").line()?;
-        repo.git_in(&path, "init --quiet --template= --object-format").arg(format).run()?;
-        let objects = scratch.objects_dir();
-        fs::write(
-            path.join(".git/objects/info/alternates"),
-            objects.as_os_str().as_encoded_bytes(),
-        )
-        .map_err(unwritable)?;
-        // Only a shallow clone has this, and its history cannot be walked without it.
-        let _ = fs::copy(repo.common_dir.join("shallow"), path.join(".git/shallow"));
-        copy_promisor_remotes(repo, &path)?;
-        repo.git_in(&path, "update-ref --no-deref HEAD")
-            .arg(scratch.plain_commit(&tree, parent)?)
-            .run()?;
-        repo.git_in(&path, "reset --quiet --mixed").run()?;
-        Ok(Self { tree, path, _dir: dir, _objects: scratch })
+    pub fn repo(&self) -> &'a Repo {
+        self.scratch.repo
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
+    /// Makes the top of `filling` a clean checkout of a commit that has the tree.
+    pub fn write(&self, filling: &mut Filling) -> Result<TreeFiles> {
+        let (source, work_tree) = (self.scratch.repo, filling.kept.top);
+        let (git_dir, objects) = (&work_tree.join(".git"), self.scratch.objects_dir());
+        let head = &self.scratch.plain_commit(&self.tree, self.parent.as_deref())?;
+        let files = filling.files(source, Some(objects.clone()), &self.tree, work_tree)?;
+        copy_objects(&objects, &git_dir.join("objects"))
+            .map_err(|cause| Error::io(format!("write {}", git_dir.display()), &cause))?;
+        let index = &filling.index_of(work_tree);
+        StandIn { source, work_tree, git_dir, head, index, is_for_check: true }
+            .write(&mut filling.borrowed)?;
+        filling.submodules(source, &files, work_tree, None).map(|()| files)
     }
 }
 
-/// Lets the checks' repository fetch what a partial clone lacks, as the user's repository can. It
-/// cannot push to those remotes.
-fn copy_promisor_remotes(repo: &Repo, to: &Path) -> Result<()> {
-    for remote in repo.config.promisor_remotes() {
-        let own = |key: &str| repo.config.get(&format!("remote.{remote}.{key}"));
-        let url = repo.remote_url(remote);
-        for (key, value) in [
-            ("url", url.as_deref()),
-            ("partialclonefilter", own("partialclonefilter")),
-            ("promisor", Some("true")),
-            ("pushurl", Some("/dev/null")),
-        ] {
-            let Some(value) = value else { continue };
-            repo.git_in(to, "config --").arg(format!("remote.{remote}.{key}")).arg(value).run()?;
+/// They are copied and not linked, since a check must not be able to change the originals.
+fn copy_objects(from: &Path, to: &Path) -> io::Result<()> {
+    for dir in fs::read_dir(from)?.flatten().filter(|dir| dir.file_name() != "info") {
+        let to = to.join(dir.file_name());
+        fs::create_dir_all(&to)?;
+        for file in fs::read_dir(dir.path())?.flatten() {
+            fs::copy(file.path(), to.join(file.file_name()))?;
         }
     }
     Ok(())

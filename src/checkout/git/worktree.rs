@@ -6,28 +6,117 @@ use std::{
 };
 
 use super::{
+    filling::Filling,
+    index::{Index, copy_with_time},
+    origin::Origin,
     paths::{fields, lossy_text, path_of},
     repo::Repo,
     scratch::{PLAIN_EMAIL, Scratch},
+    stand_in::{copy_filter_files, point_at},
     start_tree::StartTree,
-    temp_dir::remove_tree,
+    temp_dir::{TempDir, remove_tree},
+    tree_files::{TreeFiles, remove_any},
 };
 use crate::domain::error::{Error, Result};
 
+const ADD_EMPTY: &str =
+    "-c worktree.useRelativePaths=false worktree add --quiet --no-checkout --detach --";
+
 impl Repo {
-    /// Adds a worktree at `dir` that holds the starting tree, with a detached `HEAD`.
-    pub fn add_worktree(&self, start: &StartTree, dir: &Path) -> Result<()> {
-        let mut commit = self.base(&start.base)?.to_string();
-        // The patches of the needed tasks are committed, so that git shows the worker only its own
-        // changes.
-        if let Some((scratch, tree)) = self.tree_beyond_base(start)? {
-            let base = commit;
-            commit = scratch.plain_commit(&tree, Some(&base))?;
-            scratch.publish(&[&commit], &base)?;
+    /// Adds a worktree of the starting tree at the top of `filling`, with a detached `HEAD`. It is as
+    /// sparse as this checkout.
+    pub fn add_worktree(
+        &self,
+        start: &StartTree,
+        origin: &Origin,
+        filling: &mut Filling,
+    ) -> Result<(Self, TreeFiles)> {
+        let (commit, dir) = (self.start_commit(start)?, filling.kept.top);
+        {
+            let _lock = self.lock_worktrees();
+            self.set_record_aside(dir)?;
+            self.git(ADD_EMPTY).arg(dir).arg(commit).run()?;
         }
+        let worktree = self.adopt(dir, origin)?;
+        if let Err(error) = worktree.git("read-tree --reset -u HEAD").run() {
+            return self.remove_worktree(dir).and(Err(error));
+        }
+        let path = worktree.git_dir.join("index");
+        let files = TreeFiles::list(&Index { repo: &worktree, path, scratch_objects: None })?;
+        filling.submodules(self, &files, &worktree.top, Some(&worktree.git_dir))?;
+        Ok((worktree, files))
+    }
+
+    /// Like `add_worktree`, in a directory that may hold the files of an earlier one. It is never
+    /// sparse.
+    pub fn add_worktree_again(
+        &self,
+        start: &StartTree,
+        origin: &Origin,
+        filling: &mut Filling,
+    ) -> Result<(Self, TreeFiles)> {
+        let (commit, dir) = (self.start_commit(start)?, filling.kept.top);
+        let unwritable = |cause| Error::io(format!("make a worktree of {}", dir.display()), &cause);
+        let files = filling.files(self, None, &commit, dir)?;
+        // Git adds only an empty directory, so its record of one is then pointed at this one.
+        let temp = TempDir::new("git")?;
+        let empty = temp.path().join(dir.file_name().unwrap_or_default());
+        self.forget_worktree(dir)?;
+        let lock = self.lock_worktrees();
+        self.git(ADD_EMPTY).arg(&empty).arg(commit).run()?;
+        for record in self.records_of(&empty) {
+            let pointer = [dir.as_os_str().as_encoded_bytes(), b"/.git\n"].concat();
+            fs::write(record.join("gitdir"), pointer)
+                .and_then(|()| remove_any(&record.join("info/sparse-checkout")))
+                .and_then(|()| copy_with_time(&filling.index_of(dir), &record.join("index")))
+                .and_then(|()| point_at(dir, &record))
+                .map_err(unwritable)?;
+        }
+        drop(lock);
+        let worktree = self.adopt(dir, origin)?;
+        filling.submodules(self, &files, dir, Some(&worktree.git_dir))?;
+        Ok((worktree, files))
+    }
+
+    /// Removes git's record of the worktree at `dir`, and leaves its files.
+    pub fn forget_worktree(&self, dir: &Path) -> Result<()> {
         let _lock = self.lock_worktrees();
-        self.set_record_aside(dir)?;
-        self.git("worktree add --quiet --detach --").arg(dir).arg(commit).run()
+        self.records_of(dir).iter().try_for_each(|record| {
+            remove_tree(record).map_err(|it| Error::io(format!("remove {}", record.display()), &it))
+        })
+    }
+
+    /// The patches of the needed tasks are committed, so that git shows the worker only its own changes.
+    fn start_commit(&self, start: &StartTree) -> Result<String> {
+        let base = self.base(&start.base)?;
+        let Some((scratch, tree)) = self.tree_beyond_base(start)? else {
+            return Ok(base.to_string());
+        };
+        let commit = scratch.plain_commit(&tree, Some(&base))?;
+        scratch.publish(&[&commit], &base).map(|()| commit)
+    }
+
+    /// Gives the new worktree at `dir` what the repository's filters need, and a note of its origin.
+    fn adopt(&self, dir: &Path, origin: &Origin) -> Result<Self> {
+        let found = Self::containing(dir)?.filter(Self::is_linked);
+        let worktree = found.ok_or_else(|| Self::missing(&dir.to_string_lossy()))?;
+        copy_filter_files(self, &worktree.git_dir)
+            .and_then(|()| origin.note_in(&worktree.git_dir))
+            .map_err(|cause| {
+                Error::io(format!("write to {}", worktree.git_dir.display()), &cause)
+            })?;
+        Ok(worktree)
+    }
+
+    /// The directories in which git records a worktree at `dir`.
+    fn records_of(&self, dir: &Path) -> Vec<PathBuf> {
+        let (real, records) = (real_path(dir), fs::read_dir(self.common_dir.join("worktrees")));
+        let is_of_dir = |record: &PathBuf| {
+            let Ok(target) = fs::read(record.join("gitdir")) else { return false };
+            let target = record.join(path_of(target.trim_ascii_end()));
+            real.is_some() && target.parent().and_then(real_path) == real
+        };
+        records.into_iter().flatten().flatten().map(|it| it.path()).filter(is_of_dir).collect()
     }
 
     /// Points git's record of an earlier worktree at `dir` to a path that nothing has.
@@ -36,18 +125,15 @@ impl Repo {
     /// two would then share one `HEAD` and one index. This way, `git worktree repair` can still mend
     /// it, and `git worktree prune` removes the record.
     fn set_record_aside(&self, dir: &Path) -> Result<()> {
-        let records = fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten();
-        let Some(real) = real_path(dir) else { return Ok(()) };
-        for record in records.flatten() {
-            let pointer = record.path().join("gitdir");
-            let Ok(target) = fs::read(&pointer) else { continue };
-            let target = record.path().join(path_of(target.trim_ascii_end()));
-            if target.parent().and_then(real_path).as_ref() == Some(&real) {
-                let mut gone = real.clone().into_os_string();
-                gone.extend([".gone-".as_ref(), &*record.file_name(), "/.git\n".as_ref()]);
-                fs::write(&pointer, gone.as_encoded_bytes())
-                    .map_err(|cause| Error::io(format!("write {}", pointer.display()), &cause))?;
-            }
+        for record in self.records_of(dir) {
+            let mut gone = dir.as_os_str().to_owned();
+            gone.extend([
+                ".gone-".as_ref(),
+                record.file_name().unwrap_or_default(),
+                "/.git\n".as_ref(),
+            ]);
+            fs::write(record.join("gitdir"), gone.as_encoded_bytes())
+                .map_err(|cause| Error::io(format!("write to {}", record.display()), &cause))?;
         }
         Ok(())
     }
@@ -81,8 +167,7 @@ impl Repo {
     /// Removes a worktree with whatever is in it.
     pub fn remove_worktree(&self, dir: &Path) -> Result<()> {
         remove_tree(dir).map_err(|cause| Error::io(format!("remove {}", dir.display()), &cause))?;
-        let _lock = self.lock_worktrees();
-        self.git("worktree remove --force --force --").arg(dir).run()
+        self.forget_worktree(dir)
     }
 
     /// Fails if the starting tree cannot be built in this repository.

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     checkout::{
-        CheckOptions,
+        Checked, ScriptOptions,
         git::{Captured, StartTree},
         has_checks,
     },
@@ -28,7 +28,7 @@ use crate::{
     },
     engine::ops::{
         Caller, WriteOp, artifact,
-        task::{Attachment, Brief, Get, History, Release, Reply, Submit, TaskRecord, Verdict},
+        task::{Attachment, Brief, Get, History, Release, Reply, Submit, TaskRecord},
     },
     fleet::runner::AgentRun,
     process::interrupt,
@@ -53,12 +53,13 @@ impl<'a> Attempt<'a> {
     pub fn run(
         self,
         place: AgentDir,
-        prepare: impl FnOnce(&TaskRecord) -> Result<Option<StartTree>>,
+        prepare: impl FnOnce(&TaskRecord, &ScriptOptions) -> Result<Option<StartTree>>,
     ) -> Result<LaunchReport> {
         let (launcher, task) = (self.launcher, &self.brief.task);
         let (dir, started_at) = (place.path, SystemTime::now());
         let started = LeaseRenewer::start(launcher, task, &self.claim).and_then(|renewer| {
-            let start = prepare(task)?;
+            let is_cancelled = || (launcher.is_stopped)() || renewer.is_lost();
+            let start = prepare(task, &launcher.script_options(&is_cancelled))?;
             Ok((self.run_agent(dir, &renewer)?, start, renewer))
         });
         let (run, start, renewer) =
@@ -113,21 +114,15 @@ impl<'a> Attempt<'a> {
 
     /// Runs the task's checks, if that was asked for. They run before the delivery, so that the
     /// requester is not woken by a delivery that has no evidence yet.
-    fn check(
-        &self,
-        dir: &Path,
-        changes: &AgentChanges,
-        renewer: &LeaseRenewer,
-    ) -> Option<(Verdict, bool)> {
+    fn check(&self, dir: &Path, changes: &AgentChanges, renewer: &LeaseRenewer) -> Option<Checked> {
         let (launcher, task) = (self.launcher, &self.brief.task);
-        let limit = launcher.check_limit?;
-        if !has_checks(task) {
+        if !launcher.runs_checks || !has_checks(task) {
             return None;
         }
         let is_cancelled = &|| (launcher.is_stopped)() || renewer.is_lost();
         let changes = if task.base_commit.is_some() { changes.captured() } else { None };
-        let checking = CheckOptions { limit, tell: launcher.tell, is_cancelled };
-        let checked = launcher.workspace(dir).check_before_delivery(task, changes, &checking);
+        let options = launcher.script_options(is_cancelled);
+        let checked = launcher.workspace(dir).check_work(task, changes, &options);
         checked
             .inspect_err(|error| launcher.client.warn(format!("the checks did not run: {error}")))
             .ok()
@@ -140,7 +135,7 @@ impl<'a> Attempt<'a> {
         record: &mut RunRecord,
         run: &AgentRun,
         changes: &AgentChanges,
-        evidence: Option<(Verdict, bool)>,
+        evidence: Option<Checked>,
     ) -> Result<bool> {
         let (task, claim) = (self.name(), Some(self.claim.clone()));
         let answered = match (record.outcome, changes.captured()) {
@@ -170,12 +165,13 @@ impl<'a> Attempt<'a> {
             Err(refusal) if refusal.is_refusal() => return Ok(false),
             answered => answered?,
         };
-        if let Some((verdict, passed)) = evidence {
-            record.checks_passed = Some(passed);
+        if let Some(checked) = evidence {
+            record.checks_passed = Some(checked.has_passed());
             // This write warns that a holder's findings are only evidence. That is intended here,
             // so the warning is dropped.
-            let verdict = Verdict { delivery: answered.delivery, ..verdict };
-            if let Err(error) = self.launcher.client.write(&self.launcher.caller(), &verdict) {
+            let verdicts = checked.into_verdicts(&self.brief.task, answered.delivery, false);
+            let workspace = self.launcher.workspace(record.workspace.as_ref());
+            if let Err(error) = workspace.record_verdicts(&self.launcher.caller(), verdicts) {
                 self.launcher
                     .client
                     .warn(format!("the checks' results were not recorded: {error}"));

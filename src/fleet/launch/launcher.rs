@@ -1,9 +1,13 @@
 //! The settings of a launch, and the steps that `task launch` and `work` share.
 
-use std::{ffi::OsString, path::Path, time::Duration};
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use crate::{
-    checkout::Workspace,
+    checkout::{ScriptOptions, Workspace, project::Project},
     client::Client,
     domain::{
         Agent, EventId,
@@ -23,8 +27,13 @@ pub struct Launcher<'a> {
     /// The time limit for each run of the agent.
     pub limit: Duration,
     pub lease_ms: i64,
-    /// The time limit for each of a task's checks. If it is `None`, the checks are not run.
-    pub check_limit: Option<Duration>,
+    /// The project as it was before any agent ran, so that no agent's edit to its file counts.
+    pub project: Project,
+    pub runs_checks: bool,
+    /// The time limit for each check and for set-up, if the user gave one.
+    pub script_limit: Option<Duration>,
+    /// Where worktrees are, if not in the default place.
+    pub worktrees: Option<PathBuf>,
     /// Receives the launcher's progress messages.
     pub tell: &'a dyn Fn(&str),
     /// Given a label, returns the function that displays an agent's output under that label.
@@ -82,6 +91,14 @@ impl Launcher<'_> {
     }
 
     pub(super) fn workspace(&self, dir: &Path) -> Workspace<'_> {
-        Workspace { client: self.client, dir: Some(dir.to_owned()) }
+        Workspace { client: self.client, dir: Some(dir.to_owned()), project: Some(&self.project) }
+    }
+
+    pub(super) fn script_options<'s>(
+        &'s self,
+        is_cancelled: &'s dyn Fn() -> bool,
+    ) -> ScriptOptions<'s> {
+        let (limit, worktrees) = (self.script_limit, self.worktrees.as_deref());
+        ScriptOptions { limit, sandbox: None, worktrees, tell: self.tell, is_cancelled }
     }
 }

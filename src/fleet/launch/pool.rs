@@ -112,7 +112,8 @@ impl<'a> Pool<'a> {
                     let defer_signals = interrupt::defer();
                     let Some(claimed) = self.claim_next()? else { break };
                     let Claimed { number, claim, .. } = &claimed;
-                    let job = Job::start(&program, &format!("{number} {claim}"));
+                    let settings = self.launcher.project.file.as_ref().map(|file| &*file.text);
+                    let job = Job::start(&program, &format!("{number} {claim}"), settings);
                     let job =
                         job.inspect_err(|why| self.launcher.give_back(*number, claim, why))?;
                     self.jobs.push((claimed, job, defer_signals));

@@ -61,7 +61,7 @@ impl Launcher<'_> {
             .clone()
             .ok_or_else(|| Error::damaged("a claim left its task unclaimed"))?;
         let dir = AgentDir { path: &locked.dir, is_disposable: false };
-        Attempt::new(self, claimed.reply, claim).run(dir, |_| Ok(start)).map(Answer::from)
+        Attempt::new(self, claimed.reply, claim).run(dir, |_, _| Ok(start)).map(Answer::from)
     }
 
     /// Runs the agent on a request whose log is not available. Nothing is recorded, and the agent's

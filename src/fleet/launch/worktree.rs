@@ -1,15 +1,15 @@
-//! Running an attempt in its own worktree, which is removed once the log holds its changes.
+//! Running an attempt in its own worktree, which is removed or reused once the log holds its changes.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use super::{attempt::Attempt, changes::AgentDir, launcher::Launcher, report::LaunchReport};
 use crate::{
-    checkout::git::{Repo, StartTree},
+    checkout::{
+        git::{Repo, StartTree},
+        worktrees::{AgentWorktree, Work, plain_name, root_dir},
+    },
     domain::{
-        EventId,
+        EventId, State,
         error::{Code, Error, Result},
     },
     engine::ops::task::{Get, TaskRecord},
@@ -24,10 +24,7 @@ pub struct Worktrees {
 
 impl Worktrees {
     pub fn new(repo: Repo, dir: &Path) -> Result<Self> {
-        let made = fs::create_dir_all(dir).and_then(|()| dir.canonicalize());
-        let dir = made
-            .map_err(|cause| Error::io(format!("keep worktrees in {}", dir.display()), &cause))?;
-        Ok(Self { repo, dir })
+        Ok(Self { repo, dir: root_dir(dir)? })
     }
 
     /// The starting tree for a task's worktree. A task with no repository gets `HEAD`, so that the
@@ -42,7 +39,7 @@ impl Worktrees {
         })
     }
 
-    /// Runs the agent, in a new worktree, on a task that is already claimed.
+    /// Runs the agent, in a worktree of its own, on a task that is already claimed.
     pub fn attempt(
         &self,
         launcher: &Launcher,
@@ -51,19 +48,28 @@ impl Worktrees {
     ) -> Result<LaunchReport> {
         let _defer_signals = interrupt::defer();
         let brief = launcher.client.get(&Get::now(number.to_string()))?;
-        let unique = claim.get(claim.len().saturating_sub(6)..).unwrap_or_default().to_lowercase();
-        let dir = self.dir.join(format!("{}-task-{number}-{unique}", self.repo.name()));
+        let mut worktree = self
+            .choose(launcher, number, &claim)
+            .inspect_err(|error| launcher.give_back(number, &claim, error))?;
+        let (dir, workspace) = (worktree.path.clone(), launcher.workspace(&self.repo.top));
         let place = AgentDir { path: &dir, is_disposable: true };
-        let report = Attempt::new(launcher, brief, claim).run(place, |task| {
-            let start = self.start_of(launcher, task)?;
-            self.repo.add_worktree(&start, &dir).map(|()| Some(start))
+        let report = Attempt::new(launcher, brief, claim).run(place, |task, options| {
+            let (start, runner) =
+                (self.start_of(launcher, task)?, workspace.script_runner(None, options)?);
+            worktree.make(&workspace, &start, &runner)?.map(|()| Some(start))
         });
-        let is_safe_to_remove = match &report {
+        let is_safe_to_release = match &report {
             Ok(report) => report.run.as_ref().is_some_and(|run| run.changes_in_log),
-            Err(error) => error.code == Code::RunnerMissing,
+            Err(error) => error.code == Code::RunnerMissing || !worktree.is_made(),
         };
-        if is_safe_to_remove {
-            if let Err(error) = self.repo.remove_worktree(&dir) {
+        if is_safe_to_release {
+            let task = report.as_ref().ok().and_then(|report| report.task.as_ref());
+            let delivered = task.filter(|it| it.state == State::Ready || it.state.is_final());
+            let work = delivered.map(|task| Work {
+                task: task.id.clone(),
+                patch: task.patch.as_ref().map(|patch| patch.sha256.clone()),
+            });
+            if let Err(error) = worktree.release(work) {
                 launcher.client.warn(error.to_string());
             }
         } else if dir.exists() {
@@ -73,5 +79,20 @@ impl Worktrees {
             ));
         }
         report
+    }
+
+    /// Worktrees are reused only for a project that has a file.
+    fn choose(
+        &self,
+        launcher: &Launcher,
+        number: u64,
+        claim: &EventId,
+    ) -> Result<AgentWorktree<'_>> {
+        if launcher.project.file.is_some() {
+            return AgentWorktree::reused(&self.repo, &self.dir);
+        }
+        let unique = claim.get(claim.len().saturating_sub(6)..).unwrap_or_default().to_lowercase();
+        let name = format!("{}-task-{number}-{unique}", plain_name(&self.repo.name()));
+        Ok(AgentWorktree::at(&self.repo, self.dir.join(name)))
     }
 }

@@ -18,8 +18,8 @@ use crate::{
         error::{Code, Error, Result},
     },
     process::{
-        BoundedOutput, Ending, JOB_VARIABLE, LAUNCHED_VARIABLE, Limits, Pipes, by_lines,
-        find_program, hide_variables, locked, supervise,
+        BoundedOutput, Ending, JOB_SETTINGS_VARIABLE, JOB_VARIABLE, LAUNCHED_VARIABLE, Limits,
+        Pipes, by_lines, find_program, hide_variables, locked, supervise,
     },
 };
 
@@ -37,6 +37,7 @@ const HIDDEN_VARIABLES: &[&str] = &[
     "BATONLOG_TASK",
     "BATONLOG_CLAIM",
     JOB_VARIABLE,
+    JOB_SETTINGS_VARIABLE,
     "OLDPWD",
     "CLAUDECODE",
     "CLAUDE_CODE_ENTRYPOINT",

@@ -193,7 +193,7 @@ impl Create {
             (step.agent, step.title) = (step.agent.take().or(agent), step.title.take().or(title));
         }
         let (mut caller, mut warnings) = (session.caller()?, Vec::new());
-        let Place { project, branch, base_commit } =
+        let Place { project, branch, base_commit, .. } =
             session.workspace().place(self.place.into(), &mut caller, &mut warnings)?;
         let op = chain::Create {
             id: self.chain.id,

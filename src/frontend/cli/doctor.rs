@@ -4,10 +4,15 @@ use serde::Serialize;
 
 use super::{exit::Exit, session::Session};
 use crate::{
-    checkout::git::{self, OLDEST_VERSION},
+    checkout::{
+        describe_sandbox,
+        git::{self, OLDEST_VERSION},
+        project::{Project, SandboxMode},
+    },
     client::{Health, HealthCheck},
-    domain::error::Result,
+    domain::{criteria::Sandbox, error::Result},
     frontend::view::{BAD, BOLD, GOOD, PLAIN, WARN, cell},
+    process::sandbox,
 };
 
 #[derive(clap::Args)]
@@ -37,6 +42,7 @@ impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let mut findings = session.client.check_health();
         findings.extend([examine_git(), examine_identity(session)]);
+        findings.extend(examine_project(session));
         let ok = findings.iter().all(|finding| finding.status != Health::Error);
         let word = |HealthCheck { check, status, detail, remedy }| WordedCheck {
             check,
@@ -81,6 +87,53 @@ fn examine_git() -> HealthCheck {
             format!("Upgrade git to {OLDEST_VERSION} or later."),
         ),
         Err(error) => HealthCheck::error("git", error.message, error.hint),
+    }
+}
+
+/// With no project file there is nothing to report.
+fn examine_project(session: &Session) -> Vec<HealthCheck> {
+    let repo = session.workspace().repo().ok().flatten();
+    let read = session.read_config().and_then(|()| session.workspace().project_of(repo.as_ref()));
+    let project = match read {
+        Ok(project) => project,
+        Err(error) => return vec![HealthCheck::error("project", error.message, error.hint)],
+    };
+    let (Some(file), settings) = (&project.file, &project.settings) else { return Vec::new() };
+    let (path, worktree, count) = (file.path.display(), &settings.worktree, settings.checks.len());
+    let is_uncommitted = repo.is_some_and(|repo| {
+        file.path.parent() == Some(&repo.top)
+            && repo
+                .tracked_at_top()
+                .is_ok_and(|names| !names.iter().any(|it| file.path.ends_with(it)))
+    });
+    let finding = if is_uncommitted {
+        let remedy = "Commit it, so that every clone gets the same set-up and checks.";
+        HealthCheck::warning("project", format!("{path} is not committed"), remedy)
+    } else if worktree.setup.is_some()
+        && !worktree.setup_when.is_empty()
+        && worktree.keep.is_empty()
+    {
+        let detail = format!("{path} lets set-up be skipped, but keeps nothing that it makes");
+        HealthCheck::warning("project", detail, "Name what set-up makes in [worktree] keep.")
+    } else {
+        let plural = if count == 1 { "" } else { "s" };
+        HealthCheck::ok("project", format!("{path}, with {count} check{plural}"))
+    };
+    vec![finding, examine_sandbox(&project)]
+}
+
+fn examine_sandbox(project: &Project) -> HealthCheck {
+    if project.sandbox_mode() == SandboxMode::Off {
+        return HealthCheck::ok("sandbox", "the project file turns it off");
+    }
+    let (found, remedy) = (sandbox::find(), "Install bubblewrap, and allow it user namespaces.");
+    match (found.sandbox, project.sandbox_mode()) {
+        (Sandbox::Bubblewrap, _) => HealthCheck::ok("sandbox", describe_sandbox(found)),
+        (Sandbox::Absent, SandboxMode::Required) => {
+            let why = found.why_no_better.join(", and ");
+            HealthCheck::error("sandbox", format!("one is required, but {why}"), remedy)
+        }
+        _ => HealthCheck::warning("sandbox", describe_sandbox(found), remedy),
     }
 }
 

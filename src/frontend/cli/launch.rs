@@ -8,9 +8,9 @@ use std::{
     time::Duration,
 };
 
-use super::{exit::Exit, input, output, session::Session};
+use super::{exit::Exit, input, output, sandbox::SandboxOption, session::Session};
 use crate::{
-    checkout::Workspace,
+    checkout::{Workspace, git::Repo, project::Project},
     domain::{
         Agent, Name, Role,
         error::{Code, Error, Result},
@@ -23,7 +23,7 @@ use crate::{
         runner::{Runner, Show, Vendor},
     },
     frontend::view,
-    process::{JOB_VARIABLE, Job, interrupt},
+    process::{JOB_SETTINGS_VARIABLE, JOB_VARIABLE, Job, interrupt},
 };
 
 /// The size limit of a task file: a request's body, with room for JSON escapes and for the task's
@@ -70,7 +70,7 @@ pub struct Work {
     /// A requester whose tasks are run (repeatable)
     #[arg(long, value_name = "AGENT", required = true, num_args = 1..)]
     accept_from: Vec<Agent>,
-    /// Only tasks of this project
+    /// Only tasks of this project [default: the project file's]
     #[arg(long, value_name = "NAME")]
     project: Option<Name>,
     /// Also run the queue entries that are for this checkout, or for no project
@@ -103,9 +103,12 @@ struct RunOptions {
     /// How long the agent may run
     #[arg(long, value_name = "DURATION", default_value = "2h", value_parser = input::time_limit)]
     timeout: Duration,
-    /// How long each check may take
-    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = input::time_limit)]
-    check_timeout: Duration,
+    /// How long each check, and set-up, may take [default: the project file's, or 10m for a check and
+    /// 30m for set-up]
+    #[arg(long, value_name = "DURATION", value_parser = input::time_limit)]
+    check_timeout: Option<Duration>,
+    #[command(flatten)]
+    sandbox: SandboxOption,
     /// How soon the task is offered again if this process is killed. The lease is renewed halfway
     /// through
     #[arg(long, value_name = "DURATION", default_value = "20m", value_parser = input::time_limit)]
@@ -120,7 +123,10 @@ impl Launch {
         let launcher = |spec: &TaskSpec| {
             let given = session.is_agent_given().then(|| session.agent()).transpose()?;
             let agent = launch::agent_for(spec, given, session.named_agent()?)?;
-            self.options.launcher(session, agent, &|| false)
+            // Whatever is wrong with the workspace is reported later, in the order that scripts rely on.
+            let workspace = Workspace { dir: Some(self.workspace.clone()), ..session.workspace() };
+            let project = workspace.project_of(workspace.repo().ok().flatten().as_ref())?;
+            self.options.launcher(session, agent, project, &|| false)
         };
         let task = match self.task_file.as_deref().map(read_task_file).transpose()? {
             Some(file) if session.is_store_named() => file.task_in(&session.client)?,
@@ -153,14 +159,17 @@ impl Work {
         let job = env::var(JOB_VARIABLE).ok().and_then(|which| Pool::parse_job(&which));
         let stop_request = job.is_some().then(Job::stop_request);
         let is_stopped = || stop_request.as_ref().is_some_and(|is_asked| is_asked());
-        let launcher = self.options.launcher(session, session.agent()?, &is_stopped)?;
-        launcher.runner.check_installed()?;
         let repo =
-            Workspace { client: &session.client, dir: Some(self.repo.clone()) }.required_repo()?;
+            Workspace { dir: Some(self.repo.clone()), ..session.workspace() }.required_repo();
+        let project = project_of_work(session, repo.as_ref().ok(), job.is_some())?;
+        let launcher = self.options.launcher(session, session.agent()?, project, &is_stopped)?;
+        let launcher = Launcher { worktrees: self.worktrees.clone(), ..launcher };
+        launcher.runner.check_installed()?;
+        let repo = repo?;
         let wanted = Offer {
             agent: launcher.agent.clone(),
             from_agent: self.accept_from.clone(),
-            project: self.project.clone(),
+            project: self.project.clone().or_else(|| launcher.project.settings.project.clone()),
             except: Vec::new(),
             queue_projects: if self.queue { self.queue_projects(&repo.top) } else { Vec::new() },
         };
@@ -176,13 +185,15 @@ impl Work {
                 .require(Role::Agent, "work")
                 .and_then(|()| grant.require_name(&launcher.agent))?;
         }
+        let of_project = wanted.project.as_ref().map(|it| format!(" of {it}")).unwrap_or_default();
         let pool = Pool::new(&launcher, &worktrees, wanted);
         if self.once {
             return show(session, pool.once()?.into(), false);
         }
         let mut waiter = session.waiter(Some(&launcher.agent))?;
         let from: Vec<_> = self.accept_from.iter().map(|agent| &**agent).collect();
-        output::note(&format!("{} is waiting for tasks from {}.", launcher.agent, from.join(", ")));
+        let (agent, from) = (&launcher.agent, from.join(", "));
+        output::note(&format!("{agent} is waiting for tasks{of_project} from {from}."));
         match pool.run(&mut waiter, self.jobs.get(), &|| session.tell_notices()) {
             // A signal is the normal way to end `work`, and the signal sets the exit code.
             Err(error) if error.code != Code::Interrupted => Err(error),
@@ -222,6 +233,7 @@ impl RunOptions {
         &self,
         session: &'a Session,
         agent: Agent,
+        project: Project,
         is_stopped: &'a dyn Fn() -> bool,
     ) -> Result<Launcher<'a>> {
         launch::check_runner_fits(&agent, self.runner)?;
@@ -233,11 +245,26 @@ impl RunOptions {
             runner: Runner::new(self.runner, self.args.clone(), self.allow_edits)?,
             limit: self.timeout,
             lease_ms: i64::try_from(self.lease.as_millis()).unwrap_or(i64::MAX),
-            check_limit: self.run_checks.then_some(self.check_timeout),
+            project: project.with_sandbox(self.sandbox.mode),
+            runs_checks: self.run_checks,
+            script_limit: self.check_timeout,
+            worktrees: None,
             tell: &output::note,
             show: |label| -> Show { Box::new(move |lines| output::relay(&label, lines)) },
             is_stopped,
         })
+    }
+}
+
+/// The file is read once, so a job gets the text from its parent.
+fn project_of_work(session: &Session, repo: Option<&Repo>, is_job: bool) -> Result<Project> {
+    if !is_job {
+        return session.read_config().and_then(|()| session.workspace().project_of(repo));
+    }
+    let path = session.config_path().or_else(|| repo.map(Project::path_in));
+    match path.zip(env::var(JOB_SETTINGS_VARIABLE).ok()) {
+        Some((path, text)) => Project::parse(path, text),
+        None => Ok(Project::default()),
     }
 }
 

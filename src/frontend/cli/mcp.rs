@@ -41,9 +41,9 @@ impl Args {
         let claim = parsed_variable::<EventId>("BATONLOG_CLAIM")?;
         let held = if is_holder { task.zip(claim) } else { None };
         let (location, is_launched) = (session.client.location().clone(), process::is_launched());
-        let Self { tools, read_only } = self;
+        let (Self { tools, read_only }, project) = (self, session.workspace().project.cloned());
         mcp::serve(
-            Settings { location, agent, naming, read_only, held, is_launched },
+            Settings { location, agent, naming, read_only, held, is_launched, project },
             tools.tools(true),
         )
         .map(|()| Exit::Done)

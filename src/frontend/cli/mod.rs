@@ -14,6 +14,7 @@ mod exit;
 mod filters;
 mod hook;
 mod inbox;
+mod init;
 mod input;
 mod launch;
 mod man;
@@ -27,6 +28,7 @@ mod queue;
 mod redact;
 mod replay;
 mod result;
+mod sandbox;
 mod schema;
 mod serve;
 mod session;
@@ -37,6 +39,7 @@ mod transfer;
 mod usage;
 mod verify;
 mod watch;
+mod worktree;
 
 use std::ffi::OsString;
 
@@ -91,6 +94,11 @@ enum Command {
     Board(board::Args),
     /// Run a headless agent on each task that arrives, in a worktree of its own
     Work(Box<launch::Work>),
+    /// Write batonlog.toml, with set-up and checks for this project's build tools
+    Init(init::Args),
+    /// List and remove the worktrees that are kept for agents and checks
+    #[command(subcommand)]
+    Worktree(worktree::Command),
     /// Use a first-in, first-out queue of work; the output is always JSON
     #[command(subcommand)]
     Queue(queue::Command),
@@ -137,7 +145,7 @@ enum Command {
     /// Create, list and revoke a hub's tokens
     #[command(subcommand)]
     Token(token::Command),
-    /// Check the store, the file system, git and your identity
+    /// Check the store, the file system, git, your identity and the project file
     Doctor(doctor::Args),
     /// Watch two processes carry out a hand-off in a scratch repository
     Demo(demo::Args),
@@ -161,7 +169,7 @@ pub fn run(args: Vec<OsString>) -> u8 {
     // A long-running command should not keep the parser in memory.
     drop((parser, matches));
     let exit_code = match checked.and_then(|()| Session::new(cli.globals)) {
-        Ok(session) => match cli.command.run(&session) {
+        Ok(session) => match cli.command.with_project(&session) {
             Ok(exit) => exit as u8,
             Err(error) => session.fail(error, format),
         },
@@ -216,6 +224,15 @@ fn listed_commands() -> clap::Command {
 }
 
 impl Command {
+    /// Reads the file that `--config` names, and runs the command. `init` writes that file instead,
+    /// `doctor` reports on it, and `work` gives its jobs the text that it has read.
+    fn with_project(self, session: &Session) -> Result<Exit> {
+        if !matches!(self, Self::Init(_) | Self::Doctor(_) | Self::Work(_)) {
+            session.read_config()?;
+        }
+        self.run(session)
+    }
+
     fn run(self, session: &Session) -> Result<Exit> {
         match self {
             Self::Task(command) => command.run(session),
@@ -224,6 +241,8 @@ impl Command {
             Self::Agents(args) => args.run(session),
             Self::Board(args) => args.run(session),
             Self::Work(args) => args.run(session),
+            Self::Init(args) => args.run(session),
+            Self::Worktree(command) => command.run(session),
             Self::Queue(command) | Self::AgentTools(queue::AgentTools::Task(command)) => {
                 command.run(session)
             }

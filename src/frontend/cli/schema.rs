@@ -4,6 +4,7 @@ use std::{fs, path::PathBuf};
 
 use super::{exit::Exit, session::Session};
 use crate::{
+    checkout::project,
     domain::error::{Error, Result},
     engine::ops,
     frontend::hub,
@@ -19,7 +20,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let mut files = Vec::new();
-        for (name, schema) in ops::schemas().into_iter().chain([("openapi", hub::openapi())]) {
+        let others = [("openapi", hub::openapi()), ("project", project::schema())];
+        for (name, schema) in ops::schemas().into_iter().chain(others) {
             let path = self.dir.join(format!("{name}.json"));
             fs::create_dir_all(&self.dir)
                 .and_then(|()| fs::write(&path, format!("{schema:#}\n")))

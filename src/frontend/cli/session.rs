@@ -1,7 +1,12 @@
 //! The state that every command shares: the store, the agent, the idempotency key and the output
 //! format.
 
-use std::{cell::RefCell, ffi::OsString, rc::Rc};
+use std::{
+    cell::{OnceCell, RefCell},
+    ffi::OsString,
+    path::PathBuf,
+    rc::Rc,
+};
 
 use serde::Serialize;
 
@@ -14,7 +19,7 @@ use super::{
     progress::Bar,
 };
 use crate::{
-    checkout::Workspace,
+    checkout::{Workspace, project::Project},
     client::{Client, Location, Notice, Waiter, absolute},
     compat::mempalace::{FOREIGN_LOGS, aliases},
     domain::{
@@ -49,6 +54,9 @@ pub struct Globals {
     /// Allow a token to be sent unencrypted to another machine [env: BATONLOG_ALLOW_PLAIN_HTTP=1]
     #[arg(long, global = true)]
     allow_plain_http: bool,
+    /// The project file [default: batonlog.toml at the top of the checkout]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<OsString>,
     /// Print JSON, errors included
     #[arg(long, global = true)]
     pub json: bool,
@@ -59,6 +67,8 @@ pub struct Session {
     pub bar: Rc<Bar>,
     pub json: bool,
     globals: Globals,
+    /// The project of the file that `--config` names, once that has been read.
+    project: OnceCell<Project>,
     /// Warnings that have been printed on stderr, and must also go into the JSON reply.
     warnings: RefCell<Vec<String>>,
 }
@@ -86,7 +96,21 @@ impl Session {
         let client =
             Client::new(location, Some(Rc::new(move |done, total| shown.events(done, total))))
                 .masking_if_launched(process::is_launched());
-        Ok(Self { client, bar, json: globals.json, globals, warnings: RefCell::default() })
+        let (project, warnings) = Default::default();
+        Ok(Self { client, bar, json: globals.json, globals, project, warnings })
+    }
+
+    /// The file that `--config` names.
+    pub fn config_path(&self) -> Option<PathBuf> {
+        self.globals.config.as_deref().map(|path| absolute(path).unwrap_or_else(|_| path.into()))
+    }
+
+    /// Makes `workspace` use that file.
+    pub fn read_config(&self) -> Result<()> {
+        if let (Some(path), None) = (self.config_path(), self.project.get()) {
+            let _ = self.project.set(Project::read(&path)?);
+        }
+        Ok(())
     }
 
     /// The agent that `--agent` names.
@@ -261,7 +285,7 @@ impl Session {
     }
 
     pub fn workspace(&self) -> Workspace<'_> {
-        Workspace { client: &self.client, dir: None }
+        Workspace { client: &self.client, dir: None, project: self.project.get() }
     }
 
     pub fn tell_notices(&self) {
@@ -307,6 +331,9 @@ impl Audience for Session {
         let mut command = command_line::command(words, agent.as_ref());
         if self.globals.store.is_some() {
             command.push_str(&command_line::store_options(location));
+        }
+        if let Some(file) = self.config_path() {
+            command.extend([" --config ", &shell_word(&file.to_string_lossy())]);
         }
         // A value that names no file may be the token itself, given by mistake, so it is not
         // printed.

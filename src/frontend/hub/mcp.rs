@@ -59,6 +59,7 @@ pub async fn answer(hub: &Hub, mut call: Call) -> Result<Response> {
     let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or("HUB");
     let url = format!("{}://{host}", if is_tls { "https" } else { "http" });
     let settings = Settings {
+        project: None,
         location: Location::hosted(url, Arc::new(routes)),
         read_only: !call.grant.role.covers(Role::Agent),
         agent: call.grant.agent,

@@ -1,6 +1,7 @@
 //! Which log a server uses, and as whom.
 
 use crate::{
+    checkout::project::Project,
     client::Location,
     domain::{Agent, EventId},
 };
@@ -14,6 +15,8 @@ pub struct Settings {
     pub held: Option<(u64, EventId)>,
     /// Whether the server works for an agent that batonlog launched.
     pub is_launched: bool,
+    /// The project, if the user named its file. Otherwise each call reads its checkout's.
+    pub project: Option<Project>,
 }
 
 /// Where the server's agent name came from, which decides whether a call may use another name.

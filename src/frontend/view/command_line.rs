@@ -88,6 +88,7 @@ pub fn words(step: &NextStep) -> String {
         ListTokens => "token list".into(),
         OpenBoard => "board".into(),
         SetUpHarness => "setup".into(),
+        ListWorktrees => "worktree list".into(),
         Doctor => "doctor".into(),
     }
 }

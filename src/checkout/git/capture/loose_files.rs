@@ -58,7 +58,9 @@ impl<'a> LooseFiles<'a> {
                 continue;
             };
             self.left_to_examine -= 1;
-            if file_kinds::is_build_output(top, &path, &mut |dir| self.holds_source(dir))
+            if self.repo.is_kept(&path)
+                || self.repo.is_from_set_up(&path)
+                || file_kinds::is_build_output(top, &path, &mut |dir| self.holds_source(dir))
                 || file_kinds::is_litter(top, &path)
                 || file_kinds::is_device(top, &path)
                 || file_kinds::is_link_to_outside(top, &path)

@@ -50,6 +50,8 @@ string_enum! {
         LineEnds = "line_ends",
         /// A file that a harness wrote for itself, or a device that its sandbox mounted.
         Harness = "harness",
+        /// What the worktree's set-up made or changed, or what the project keeps in it.
+        SetUp = "set_up",
         /// Another worktree of the same repository.
         Worktree = "worktree",
         /// A submodule whose checkout has not followed its pointer.
@@ -127,7 +129,9 @@ impl Reason {
             Self::StaleSubmodule => "submodules whose checkouts have not followed their pointers",
             Self::OnlyStaged => "changes that are staged but not in the working tree",
             Self::Unseen => "files that git ignores or cannot see",
-            Self::Excluded | Self::LineEnds | Self::Harness | Self::Worktree => return None,
+            Self::Excluded | Self::LineEnds | Self::Harness | Self::SetUp | Self::Worktree => {
+                return None;
+            }
         })
     }
 

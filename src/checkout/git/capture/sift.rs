@@ -43,6 +43,8 @@ pub fn sift(
             selection.excludes(path).then_some(Reason::Excluded)
         } else if is_new && file_kinds::is_litter(&repo.top, &path_of(path)) {
             Some(Reason::Harness)
+        } else if repo.is_from_set_up(&path_of(path)) || is_new && repo.is_kept(&path_of(path)) {
+            Some(Reason::SetUp)
         } else if is_new && is_swept_credential(repo, change, options) {
             Some(Reason::OldCredential)
         } else if change.new.is_submodule() && repo.has_own_worktree_at(path) {

@@ -176,6 +176,7 @@ impl Reader<'_> {
             [.., b'/'] if self.repo.has_own_worktree_at(path) => Some(Reason::Worktree),
             [.., b'/'] if self.repo.has_own_submodule_at(path) => Some(Reason::StaleSubmodule),
             _ if self.selection.includes(path) => None,
+            _ if self.repo.is_kept(file) || self.repo.is_from_set_up(file) => Some(Reason::SetUp),
             _ if file_kinds::is_litter(top, file) => Some(Reason::Harness),
             _ if file_kinds::is_link_to_outside(top, file) => Some(Reason::OutsideLink),
             _ if is_old_credential(self.repo, path, self.options) => Some(Reason::OldCredential),

@@ -2,7 +2,7 @@
 
 use super::{
     requester::Judgement,
-    verify::{self, TimeLimit},
+    verify::{self, Scripts},
 };
 use crate::{
     checkout::{ApplyOptions, ApplyResult},
@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "dry_run")]
     verify: bool,
     #[command(flatten)]
-    limit: TimeLimit,
+    scripts: Scripts,
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -40,11 +40,11 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let (caller, judgement) = self.judgement.request(session)?;
-        let checking = self.limit.checking();
+        let options = self.scripts.options();
         let how = ApplyOptions {
             commit: self.commit,
             dry_run: self.dry_run,
-            verify: self.verify.then_some(&checking),
+            verify: self.verify.then_some(&options),
         };
         match session.workspace().apply(caller, judgement, &how)? {
             ApplyResult::Applied(answer) => session.show(answer, view::outcome::applied),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::with::With;
+use super::{verify::Scripts, with::With};
 use crate::{
     domain::error::Result,
     engine::ops::task::TaskRecord,
@@ -19,24 +19,29 @@ use crate::{
 Example:
   batonlog task checkout 12 ../shop-login
 
-Run it in any checkout of the task's repository. Remove the worktree with `git worktree remove`.")]
+Run it in any checkout of the task's repository. Remove the worktree with `git worktree remove`.
+If the project's set-up fails, it exits 1, and the worktree stays.")]
 pub struct Args {
     #[command(flatten)]
     task: TaskName,
     /// Where to put the worktree [default: REPOSITORY-task-NUMBER, beside this checkout]
     dir: Option<PathBuf>,
+    #[command(flatten)]
+    scripts: Scripts,
 }
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let workspace = session.workspace();
         let task = workspace.task(&self.task.name)?;
-        let path = workspace.checkout(&task, self.dir)?.display().to_string();
+        let (path, is_set_up) = workspace.checkout(&task, self.dir, &self.scripts.options())?;
+        let path = path.display().to_string();
         session.show(
             With { task, more: json!({"path": path}) },
             |With { task, .. }: &With<TaskRecord, _>, text| {
                 view::outcome::checked_out(text, task, &path)
             },
-        )
+        )?;
+        Ok(Exit::after_check(is_set_up))
     }
 }

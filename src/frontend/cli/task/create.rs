@@ -81,8 +81,9 @@ impl Args {
         let mut caller = session.caller()?;
         caller.mode = if self.dry_run { Mode::DryRun } else { Mode::Write };
         let mut warnings = Vec::new();
-        let Place { project, branch, base_commit } =
-            session.workspace().place(self.place.into(), &mut caller, &mut warnings)?;
+        let place = session.workspace().place(self.place.into(), &mut caller, &mut warnings)?;
+        let criteria = place.with_checks(self.criteria.read()?);
+        let Place { project, branch, base_commit, .. } = place;
         let mut addressees = self.to_agent.into_iter();
         let op = Create {
             to_agent: addressees.next().expect("--to-agent is required"),
@@ -98,7 +99,7 @@ impl Args {
             priority: self.priority,
             max_attempts: self.max_attempts,
             needs: self.needs,
-            criteria: self.criteria.read()?,
+            criteria,
             supersedes: self.supersedes,
             force: self.force,
         };

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{verdict::DeliveryOption, with::With};
 use crate::{
-    checkout::CheckOptions,
+    checkout::ScriptOptions,
     domain::error::Result,
     engine::ops::{Answer, task::Brief},
     frontend::{
@@ -14,6 +14,7 @@ use crate::{
             exit::Exit,
             input::{self, TaskName},
             output,
+            sandbox::SandboxOption,
             session::Session,
         },
         view,
@@ -25,22 +26,25 @@ use crate::{
 Example:
   batonlog task verify 12 --timeout 30m
 
-THIS RUNS THE WORKER'S CODE, with your permissions. Read it first with `task diff`.
-It exits 1 if a check fails. Your checkout is not touched.")]
+THIS RUNS THE WORKER'S CODE. With no project file and no --sandbox, it has your permissions, so read
+it first with `task diff`. It exits 1 if a check fails or cannot be run. Your checkout is not touched.")]
 pub struct Args {
     #[command(flatten)]
     task: TaskName,
     #[command(flatten)]
-    limit: TimeLimit,
+    scripts: Scripts,
     #[command(flatten)]
     delivery: DeliveryOption,
 }
 
 #[derive(clap::Args)]
-pub struct TimeLimit {
-    /// How long each check may take
-    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = input::time_limit)]
-    timeout: Duration,
+pub struct Scripts {
+    /// How long each check, and set-up, may take [default: the project file's, or 10m for a check and
+    /// 30m for set-up]
+    #[arg(long, value_name = "DURATION", value_parser = input::time_limit)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    sandbox: SandboxOption,
 }
 
 impl Args {
@@ -51,15 +55,21 @@ impl Args {
             caller,
             &self.task.name,
             delivery,
-            &self.limit.checking(),
+            &self.scripts.options(),
         )?;
         show(session, judged, passed)
     }
 }
 
-impl TimeLimit {
-    pub fn checking(&self) -> CheckOptions<'static> {
-        CheckOptions { limit: self.timeout, tell: &output::note, is_cancelled: &|| false }
+impl Scripts {
+    pub fn options(&self) -> ScriptOptions<'static> {
+        ScriptOptions {
+            limit: self.timeout,
+            sandbox: self.sandbox.mode,
+            worktrees: None,
+            tell: &output::note,
+            is_cancelled: &|| false,
+        }
     }
 }
 

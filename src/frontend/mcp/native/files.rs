@@ -1,12 +1,12 @@
 //! The arguments that name files on the server's machine. A hub offers none of them.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    checkout::Workspace,
+    checkout::{ScriptOptions, Workspace},
     domain::{
         Content,
         error::{Error, Result},
@@ -30,7 +30,18 @@ pub struct Attach {
 }
 
 pub fn workspace<'a>(call: &'a Call, arguments: &mut Arguments) -> Result<Workspace<'a>> {
-    Ok(Workspace { client: &call.client, dir: arguments.take::<Dir>()?.dir })
+    let (dir, project) = (arguments.take::<Dir>()?.dir, call.settings.project.as_ref());
+    Ok(Workspace { client: &call.client, dir, project })
+}
+
+/// Calls `run` with the options for checks and set-up. A model cannot choose the sandbox.
+pub fn with_script_options<T>(
+    call: &Call,
+    limit: Option<Duration>,
+    run: impl FnOnce(&ScriptOptions) -> T,
+) -> T {
+    let is_cancelled = &|| call.is_cancelled();
+    run(&ScriptOptions { limit, sandbox: None, worktrees: None, tell: &|_| (), is_cancelled })
 }
 
 pub fn attachments(arguments: &mut Arguments) -> Result<Vec<Attachment>> {

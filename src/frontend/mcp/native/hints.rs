@@ -140,6 +140,7 @@ fn for_step(step: &NextStep) -> Option<ToolCall> {
         | ListTokens
         | OpenBoard
         | SetUpHarness
+        | ListWorktrees
         | Doctor => return None,
     })
 }

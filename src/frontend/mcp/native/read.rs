@@ -202,7 +202,8 @@ fn get_task(call: &Call, name: String, part: Part, paging: &Paging) -> Result<St
             paging.show(call, LIST_QUOTE_CHARS, |text| view::read::history(text, task, &history))
         }
         Part::Diff => {
-            let patch = Workspace { client: &call.client, dir: None }.delivered_patch(task)?;
+            let patch = Workspace { client: &call.client, dir: None, project: None }
+                .delivered_patch(task)?;
             let title =
                 format!("The patch of delivery {}", task.delivery.as_deref().unwrap_or_default());
             let writer = task.holder.as_deref().unwrap_or("its last holder");

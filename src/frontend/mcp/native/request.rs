@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    files::{attachments, workspace},
+    files::{attachments, with_script_options, workspace},
     page::{self, about_task, changed_task},
 };
 use crate::{
-    checkout::{ApplyOptions, ApplyResult, CheckOptions, Place},
+    checkout::{ApplyOptions, ApplyResult, Place, ScriptOptions},
     domain::{EventId, NextStep, error::Result, string_enum},
     engine::ops::{
         Caller, Mode, chain,
@@ -24,8 +24,6 @@ use crate::{
         },
     },
 };
-
-const DEFAULT_CHECK_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Deserialize, JsonSchema)]
 pub struct DryRun {
@@ -80,9 +78,11 @@ string_enum! {
 pub fn create(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("to_agent goal done");
     let dry_run = arguments.take::<DryRun>()?.dry_run;
-    let caller =
-        fill_place(call, &mut arguments)?.in_mode(if dry_run { Mode::DryRun } else { Mode::Write });
-    let created = call.write_as(&caller, &arguments.finish::<task::Create>()?)?;
+    let (caller, place) = fill_place(call, &mut arguments)?;
+    let caller = caller.in_mode(if dry_run { Mode::DryRun } else { Mode::Write });
+    let op: task::Create = arguments.finish()?;
+    let op = task::Create { criteria: place.with_checks(op.criteria), ..op };
+    let created = call.write_as(&caller, &op)?;
     if dry_run {
         return Ok(page::dry_run(call, |text| outcome::dry_run(text, &created)));
     }
@@ -152,7 +152,7 @@ pub fn chain(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty(if action == ChainAction::Step { "result" } else { "" });
     let chain = match action {
         ChainAction::Create => {
-            let caller = fill_place(call, &mut arguments)?;
+            let (caller, _) = fill_place(call, &mut arguments)?;
             call.write_as(&caller, &arguments.finish::<chain::Create>()?)?
         }
         ChainAction::Step => {
@@ -183,15 +183,14 @@ pub fn chain(call: &Call, mut arguments: Arguments) -> Result<String> {
 
 /// Fills in the project, branch and base from the checkout. The returned caller records which of
 /// them were inferred.
-fn fill_place(call: &Call, arguments: &mut Arguments) -> Result<Caller> {
+fn fill_place(call: &Call, arguments: &mut Arguments) -> Result<(Caller, Place)> {
     let (mut caller, mut warnings) = (call.caller(), Vec::new());
-    let Place { project, branch, base_commit } =
-        workspace(call, arguments)?.place(arguments.take()?, &mut caller, &mut warnings)?;
+    let place = workspace(call, arguments)?.place(arguments.take()?, &mut caller, &mut warnings)?;
     call.client.warn_all(warnings);
-    arguments.fill("project", project);
-    arguments.fill("branch", branch);
-    arguments.fill("base_commit", base_commit);
-    Ok(caller)
+    arguments.fill("project", &place.project);
+    arguments.fill("branch", &place.branch);
+    arguments.fill("base_commit", &place.base_commit);
+    Ok((caller, place))
 }
 
 /// The result of running checks. A failed check is an error, as on the command line, so that a
@@ -202,10 +201,7 @@ fn checked(call: &Call, brief: &Brief, passed: bool) -> Result<String> {
 }
 
 impl TimeLimit {
-    fn checking<T>(&self, call: &Call, run: impl FnOnce(&CheckOptions) -> T) -> T {
-        let limit = self
-            .timeout_s
-            .map_or(DEFAULT_CHECK_TIMEOUT, |seconds| Duration::from_secs(seconds.get()));
-        run(&CheckOptions { limit, tell: &|_| (), is_cancelled: &|| call.is_cancelled() })
+    fn checking<T>(&self, call: &Call, run: impl FnOnce(&ScriptOptions) -> T) -> T {
+        with_script_options(call, self.timeout_s.map(|it| Duration::from_secs(it.get())), run)
     }
 }

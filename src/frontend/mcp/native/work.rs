@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    files::{attachments, workspace},
+    files::{attachments, with_script_options, workspace},
     page::{about_task, changed_task},
     request::DryRun,
 };
@@ -54,7 +54,8 @@ pub fn claim(call: &Call, mut arguments: Arguments) -> Result<String> {
         ClaimAction::Checkout => {
             let workspace = workspace(call, &mut arguments)?;
             let task = workspace.task(&arguments.finish::<task::Get>()?.task)?;
-            let path = workspace.checkout(&task, None)?;
+            let (path, _) =
+                with_script_options(call, None, |it| workspace.checkout(&task, None, it))?;
             call.memory.note(task.number, |held| held.worktree = Some(path.clone()));
             about_task(call, task.number, |text| {
                 outcome::checked_out(text, &task, &path.to_string_lossy())

@@ -1,0 +1,218 @@
+//! Running a task's checks on a tree, in a worktree that is set up for them.
+
+use std::time::{Duration, SystemTime};
+
+use super::{
+    git::{Filling, TreeToCheck},
+    scripts::{Purpose, Run, ScriptRunner, Site, pointers_into},
+    workspace::Workspace,
+    worktrees::{LastUse, Slot, Unprepared, Use, Work, root_dir},
+};
+use crate::{
+    domain::{
+        Content, EventId,
+        criteria::{Grade, Sandbox},
+        error::{Code, Error, Result},
+        excerpt,
+    },
+    engine::ops::task::{NewFinding, TaskRecord, Verdict},
+    process::interrupt,
+};
+
+const DEFAULT_LIMIT: Duration = Duration::from_secs(10 * 60);
+/// Where bubblewrap shows the user's objects, because the tree under test covers their own path.
+const BORROWED_IN: &str = "/run/batonlog";
+
+/// The findings of a task's checks.
+pub struct Checked {
+    tree: Option<String>,
+    /// One for each check.
+    findings: Vec<NewFinding>,
+    /// The failed runs that were repeated, in their order.
+    repeated: Vec<NewFinding>,
+}
+
+impl Checked {
+    /// What is known before any check has run.
+    pub(super) fn unknown(task: &TaskRecord) -> Self {
+        let findings = checks(task).map(|(id, _)| NewFinding::new(id.to_owned(), Grade::Unknown));
+        Self { tree: None, findings: findings.collect(), repeated: Vec::new() }
+    }
+
+    pub fn has_passed(&self) -> bool {
+        self.findings.iter().all(|finding| finding.status == Grade::Pass)
+    }
+
+    /// The verdicts to record: one for each run that was repeated, and then the one that stands.
+    pub fn into_verdicts(
+        self,
+        task: &TaskRecord,
+        delivery: Option<EventId>,
+        is_merged: bool,
+    ) -> (Vec<Verdict>, Verdict) {
+        let verdict = |findings| Verdict {
+            task: task.number.to_string(),
+            delivery: delivery.clone(),
+            tree: self.tree.clone(),
+            merged: is_merged,
+            findings,
+            ..Verdict::default()
+        };
+        (self.repeated.into_iter().map(|run| verdict(vec![run])).collect(), verdict(self.findings))
+    }
+}
+
+impl Workspace<'_> {
+    /// Runs the checks on `tree`, or with none in an empty directory. `patch` is the digest of the
+    /// work's patch.
+    pub(super) fn run_checks(
+        &self,
+        task: &TaskRecord,
+        tree: Option<&TreeToCheck>,
+        patch: Option<String>,
+        runner: &ScriptRunner,
+    ) -> Result<Checked> {
+        let mut checked =
+            Checked { tree: tree.map(|it| it.tree.clone()), ..Checked::unknown(task) };
+        (runner.options.tell)("Running these checks on the worker's code:");
+        checks(task).for_each(|(id, script)| (runner.options.tell)(&format!("  {id}: {script}")));
+        let work = Work { task: task.id.clone(), patch };
+        let run = runner.require_sandbox().and_then(|()| match tree {
+            Some(tree) => self.check_tree(task, tree, work, runner, &mut checked),
+            None => self.check_in_empty_dir(task, runner, &mut checked),
+        });
+        match run {
+            Err(error) if error.code == Code::CommandFailed => {
+                not_run(&mut checked, runner, &format!("{error}. {}", error.hint), None)
+            }
+            run => run?,
+        }
+        Ok(checked)
+    }
+
+    fn check_in_empty_dir(
+        &self,
+        task: &TaskRecord,
+        runner: &ScriptRunner,
+        checked: &mut Checked,
+    ) -> Result<()> {
+        let slot = Slot::temporary("empty")?;
+        let (dir, worktrees) = (&slot.tree(), self.worktrees_dir(runner.options));
+        std::fs::create_dir_all(dir).map_err(|it| Error::io("make a temporary directory", &it))?;
+        let site =
+            Site { dir, repo: None, shown_at: dir.clone(), git_paths: Vec::new(), worktrees };
+        run_each(task, &site, runner, checked)
+    }
+
+    fn check_tree(
+        &self,
+        task: &TaskRecord,
+        tree: &TreeToCheck,
+        work: Work,
+        runner: &ScriptRunner,
+        checked: &mut Checked,
+    ) -> Result<()> {
+        let (repo, began_at) = (tree.repo(), SystemTime::now());
+        let (checkout, worktrees) = (repo.origin().checkout, self.worktrees_dir(runner.options));
+        let reused = runner.project.file.as_ref().and_then(|_| {
+            let slot = root_dir(&worktrees).and_then(|root| Slot::take(&root, repo, Use::Check));
+            slot.inspect_err(|it| self.client.warn(format!("no worktree is reused: {it}"))).ok()
+        });
+        let (slot, last) =
+            reused.map_or_else(|| Slot::temporary(&repo.name()).map(|it| (it, None)), Ok)?;
+        let (dir, is_moved) = (&slot.tree(), runner.sandbox() == Sandbox::Bubblewrap);
+        let mut filling = Filling::new(dir, &slot.dir, &runner.project.settings.worktree.keep);
+        filling.borrowed.shown_in = is_moved.then(|| BORROWED_IN.into());
+        let files = &tree.write(&mut filling)?;
+        self.client.warn_all(filling.warnings);
+        if !is_moved {
+            self.warn_of_pointers(pointers_into(&checkout, checks(task).map(|(_, script)| script)));
+        }
+
+        let shown_at = if is_moved { checkout } else { dir.clone() };
+        let site =
+            &Site { dir, repo: Some(repo), shown_at, git_paths: filling.borrowed.dirs, worktrees };
+        let (kept, purpose) = (filling.kept.found, Use::Check);
+        let unprepared =
+            Unprepared { site, repo, purpose, files, kept, last, work: Some(&work), began_at };
+        let prepared = match self.prepare(runner, unprepared)? {
+            Ok(ready) => run_each(task, site, runner, checked).map(|()| Some(ready.prepared))?,
+            Err(Run { summary, log, .. }) => {
+                not_run(checked, runner, &summary, Some(log));
+                None
+            }
+        };
+        let prepared = prepared.filter(|_| checked.has_passed());
+        // The findings matter more than a worktree that cannot be used again.
+        if let Err(error) = slot.release(prepared.map(|prepared| LastUse { work, prepared })) {
+            self.client.warn(error.to_string());
+        }
+        Ok(())
+    }
+
+    fn warn_of_pointers(&self, pointers: Vec<String>) {
+        if !pointers.is_empty() {
+            self.client.warn(format!(
+                "a check may run your checkout's code in place of the patch, because the environment \
+                 points into the checkout: {}. Only a sandbox with bubblewrap shows the patch there",
+                pointers.join(", ")
+            ));
+        }
+    }
+}
+
+pub fn has_checks(task: &TaskRecord) -> bool {
+    checks(task).next().is_some()
+}
+
+fn run_each(
+    task: &TaskRecord,
+    site: &Site,
+    runner: &ScriptRunner,
+    checked: &mut Checked,
+) -> Result<()> {
+    for ((id, script), finding) in checks(task).zip(&mut checked.findings) {
+        // An empty script would succeed, and prove nothing.
+        if script.trim().is_empty() {
+            finding.reason = Some("its command is no longer in the log".to_owned());
+            continue;
+        }
+        let known = runner.project.settings.check_of(script);
+        let limit = runner.options.limit.or(known.and_then(|check| Some(check.timeout?.0)));
+        let name = known.and_then(|it| it.name.as_ref()).map(|name| format!(" ({name})"));
+        for retries_left in (0..=known.map_or(0, |check| check.retries.0)).rev() {
+            interrupt::check()?;
+            let run = runner.run(script, site, Purpose::Check, limit.unwrap_or(DEFAULT_LIMIT))?;
+            let status = if run.has_passed() { Grade::Pass } else { Grade::Fail };
+            let name = name.as_deref().unwrap_or_default();
+            (runner.options.tell)(&format!("{id}{name} {status}: {}", run.summary));
+            let found = NewFinding {
+                reason: Some(format!("{} {}", excerpt(script), run.summary)),
+                exit_code: run.ending.exit_code(),
+                duration_ms: u64::try_from(run.duration.as_millis()).ok(),
+                output: Some(Content(run.log)),
+                sandbox: Some(runner.sandbox()),
+                ..NewFinding::new(id.to_owned(), status)
+            };
+            if status == Grade::Pass || retries_left == 0 {
+                *finding = found;
+                break;
+            }
+            checked.repeated.push(found);
+        }
+    }
+    Ok(())
+}
+
+/// Gives the reason to each check that has no finding yet. It has no exit code, since it is no run.
+fn not_run(checked: &mut Checked, runner: &ScriptRunner, why: &str, mut log: Option<Vec<u8>>) {
+    (runner.options.tell)(&format!("The checks could not be run: {why}"));
+    for finding in checked.findings.iter_mut().filter(|finding| finding.reason.is_none()) {
+        finding.reason = Some(format!("it could not be run: {why}"));
+        (finding.output, finding.sandbox) = (log.take().map(Content), Some(runner.sandbox()));
+    }
+}
+
+fn checks(task: &TaskRecord) -> impl Iterator<Item = (&str, &str)> {
+    task.criteria.iter().filter_map(|criterion| Some((&*criterion.id, criterion.check.as_deref()?)))
+}

@@ -1,0 +1,107 @@
+//! Finding and reading the project file.
+
+use std::{
+    fs::File,
+    io::Read,
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+use toml_edit::Document;
+
+use super::{
+    file::{FILE_NAME, SandboxMode, Settings},
+    unknown_key,
+};
+use crate::{
+    checkout::git::Repo,
+    domain::{
+        error::{Error, Result},
+        limits, text,
+    },
+};
+
+/// The text must also fit in an environment variable, which is how `work` gives it to its jobs.
+const FILE_BYTES: usize = 64 << 10;
+
+/// A project's settings. With no file, they are the defaults.
+#[derive(Debug, Clone, Default)]
+pub struct Project {
+    pub settings: Settings,
+    pub file: Option<ProjectFile>,
+}
+
+#[derive(Debug, Clone)]
+pub struct ProjectFile {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+impl Project {
+    /// The project of a checkout. In a worktree that batonlog made, it is the original checkout's, so
+    /// that no delivery supplies it.
+    pub fn of(repo: Option<&Repo>) -> Result<Self> {
+        match repo.map(Self::path_in).filter(|path| path.symlink_metadata().is_ok()) {
+            Some(path) => Self::read(&path),
+            None => Ok(Self::default()),
+        }
+    }
+
+    /// Where the project file of `repo` is, or would be.
+    pub fn path_in(repo: &Repo) -> PathBuf {
+        let origin = repo.origin();
+        origin.project_file.unwrap_or_else(|| origin.checkout.join(FILE_NAME))
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let subject = path.display().to_string();
+        let unreadable = |cause| Error::io(format!("read {subject}"), &cause);
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .map_err(unreadable)?;
+        limits::check_size(&subject, bytes.len(), FILE_BYTES)
+            .map_err(|error| Error { hint: "Move long commands into scripts.".into(), ..error })?;
+        let text = text::decode(bytes).map_err(|error| error.about(&subject))?;
+        Self::parse(std::path::absolute(path).map_err(unreadable)?, text)
+    }
+
+    pub fn parse(path: PathBuf, text: String) -> Result<Self> {
+        let fault = |span: Option<Range<usize>>, problem: &str, hint: &str| {
+            let line = text.as_bytes()[..span.map_or(0, |span| span.start).min(text.len())]
+                .split(|byte| *byte == b'\n')
+                .count();
+            let message = format!("{}, line {line}: {}", path.display(), problem.trim());
+            Error::invalid(message, hint).with("line", line)
+        };
+        let document = Document::parse(&*text).map_err(|cause| {
+            let hint = "Correct it. The file is TOML, in which text goes between straight quotes.";
+            fault(cause.span(), cause.message(), hint)
+        })?;
+        let settings: Settings = toml_edit::de::from_str(&text).map_err(|cause| {
+            match unknown_key::first_in(document.as_table()) {
+                Some(key) => fault(key.span, &key.problem, &key.hint),
+                None if document.get("check").is_some_and(|it| it.is_table()) => {
+                    let span = document.key("check").and_then(|key| key.span());
+                    fault(span, "check must be a list", "Begin each check with [[check]].")
+                }
+                None => fault(cause.span(), cause.message(), "Correct that value."),
+            }
+        })?;
+        limits::check_count("checks", settings.checks.len(), limits::LIST_ITEMS)
+            .map_err(|error| error.about(path.display().to_string()))?;
+        Ok(Self { settings, file: Some(ProjectFile { path, text }) })
+    }
+
+    /// The same project, with the mode that `--sandbox` gave, if it did.
+    pub fn with_sandbox(mut self, mode: Option<SandboxMode>) -> Self {
+        self.settings.sandbox.mode = mode.or(self.settings.sandbox.mode);
+        self
+    }
+
+    /// With no file and no option, nobody has asked for a sandbox.
+    pub fn sandbox_mode(&self) -> SandboxMode {
+        let default = if self.file.is_some() { SandboxMode::Auto } else { SandboxMode::Off };
+        self.settings.sandbox.mode.unwrap_or(default)
+    }
+}

@@ -1,0 +1,13 @@
+//! Worktrees that build: set up for an agent or a check, and reused if the project has a file.
+
+mod agent_worktree;
+mod listing;
+mod preparation;
+mod slot;
+
+pub use self::{
+    agent_worktree::AgentWorktree,
+    listing::{Listed, WorktreeState, list, remove},
+    preparation::Unprepared,
+    slot::{LastUse, Slot, Use, Work, plain_name, root_dir},
+};
