@@ -1,6 +1,6 @@
-//! Delivering and applying a patch in a large repository.
+//! Delivering, applying and checking a patch in a large repository.
 
-use std::{fs, process::Command};
+use std::{fs, process::Command, time::SystemTime};
 
 use crate::support::{Report, Scratch, measure, median_ms};
 
@@ -60,5 +60,35 @@ pub fn large_repository(report: &mut Report) -> Result<(), String> {
     report.figure("git status, in 50,000 files", status, "ms");
     report.at_most("task submit, against that", submit / status, "times", 3.0);
     report.at_most("task apply, against that", apply / status, "times", 3.0);
+
+    // The check does nothing and has no set-up, so its time is that of its worktree and its sandbox.
+    fs::write(root.join("shop/batonlog.toml"), "[[check]]\nrun = 'true'\n").unwrap();
+    let mut costs = [const { Vec::new() }; 3];
+    for round in 0..=ROUNDS {
+        let task = ROUNDS + round + 1;
+        ours("shop", "task create --to-agent bench --goal g --done d");
+        let work = "work --once --repo . --accept-from bench --runner command -- sh -c";
+        let mut command = scratch.batonlog(work);
+        let started = root.join("started");
+        command.arg(format!("touch {}; echo {round} > {}", started.display(), path(round)));
+        let began_at = SystemTime::now();
+        place(command, "shop");
+        let ready = started.metadata().and_then(|file| file.modified()).unwrap();
+        let verify = ours("shop", &format!("task verify {task}"));
+        // The first round makes the worktrees.
+        if round > 0 {
+            costs[0].push(git("clone", "status -s").elapsed);
+            costs[1].push(ready.duration_since(began_at).unwrap());
+            costs[2].push(verify.elapsed);
+        } else {
+            measure(&mut Command::new("sync"));
+        }
+    }
+    let [status, work, verify] = costs.map(|mut times| {
+        times.sort();
+        times[times.len() / 2].as_secs_f64()
+    });
+    report.at_most("from work's start to its agent's, against that", work / status, "times", 3.0);
+    report.figure("all of task verify, against that", verify / status, "times");
     Ok(())
 }

@@ -33,6 +33,8 @@ mod mcp;
 #[cfg(unix)]
 mod postgres;
 #[cfg(unix)]
+mod project;
+#[cfg(unix)]
 mod support;
 #[cfg(unix)]
 mod tasks;

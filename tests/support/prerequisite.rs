@@ -15,7 +15,13 @@ pub enum Prerequisite {
     Bash,
     /// Chromium, and Node.js to drive it.
     Browser,
+    /// `bwrap`, on a system that lets it run.
+    Bubblewrap,
     Curl,
+    /// git-crypt and Git LFS.
+    GitFilters,
+    /// Linux 6.7 or later with Landlock, and the right to make a user namespace.
+    Landlock,
     /// `man` with its formatter, and `col`.
     Man,
     /// An `openssl` that can make an X.509 version 1 certificate.
@@ -43,6 +49,18 @@ impl Prerequisite {
         let (is_present, otherwise) = match self {
             Self::Bash => (succeeds(dir, "bash -c :"), "bash is not installed"),
             Self::Browser => (node::missing().is_none(), "Node.js or Chromium is not installed"),
+            Self::Bubblewrap => (
+                succeeds(dir, "bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc true"),
+                "bubblewrap does not run here",
+            ),
+            Self::GitFilters => (
+                succeeds(dir, "git-crypt --version; git lfs version"),
+                "git-crypt or Git LFS is not installed",
+            ),
+            Self::Landlock => (
+                landlock_version() >= 4 && succeeds(dir, "unshare --user --net true"),
+                "this system lacks Landlock or user namespaces",
+            ),
             Self::Curl => (succeeds(dir, "curl --version"), "curl is not installed"),
             // Some minimal systems have a `man` that only prints an apology.
             Self::Man => (
@@ -95,6 +113,14 @@ pub fn mount_small_disk(dir: &Path) -> bool {
     let has_own_mounts = false;
     let script = r#"mount --make-rprivate /; mount -t tmpfs -o size=4m tmpfs "$PWD""#;
     has_own_mounts && succeeds(dir, script)
+}
+
+fn landlock_version() -> i64 {
+    // SAFETY: with this flag the call only returns a number.
+    #[cfg(target_os = "linux")]
+    return unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0_usize, 0_usize, 1) };
+    #[cfg(not(target_os = "linux"))]
+    return 0;
 }
 
 fn succeeds(dir: &Path, script: &str) -> bool {
