@@ -101,7 +101,8 @@ export function createTask(board, project) {
  */
 export function taskActions({ task, apply }, grant) {
   const { state } = task;
-  const mayDecide = grant.agent === task.from_agent || grant.role === "admin";
+  const mayCancel = grant.agent === task.from_agent || grant.role === "admin";
+  const mayDecide = mayCancel || isLanding(task, grant);
   /** @type {(label: string, onclick: () => void, isMain?: boolean) => Child} */
   const button = (label, onclick, isMain) =>
     h("button", { key: label, type: "button", class: isMain && "primary", onclick }, label);
@@ -118,18 +119,29 @@ export function taskActions({ task, apply }, grant) {
         () => decide(task, grant, "Retry", "It is offered again, with all its attempts."),
         state === "failed",
       ),
-    button("Cancel task", () =>
-      decide(task, grant, "Cancel", "This is final. Its worker is told."),
-    ),
+    mayCancel &&
+      button("Cancel task", () =>
+        decide(task, grant, "Cancel", "This is final. Its worker is told."),
+      ),
   ];
   const others = h(
     "p.note",
     null,
     "Only its requester, ",
     agentName(task.from_agent),
+    state === "ready" && task.lander && [", its lander, ", agentName(task.lander)],
     ", or an admin can decide it.",
   );
   return UNFINISHED.includes(state) && h("div.buttons", null, mayDecide ? decisions : others);
+}
+
+/**
+ * Whether the user is the task's lander, and there is a delivery to decide.
+ * @param {Task} task
+ * @param {Grant} grant
+ */
+function isLanding(task, grant) {
+  return grant.agent === task.lander && task.state === "ready";
 }
 
 /**
@@ -231,7 +243,7 @@ function decide(task, grant, verb, consequence, unmet = []) {
     fields: [
       h("div.consequence", null, consequence),
       field("Note", { name: "note", rows: 3, autofocus: true }),
-      forcing(task, grant, unmet),
+      forcing(task, grant, unmet, verb !== "Cancel" && isLanding(task, grant)),
     ],
     async send(value, options) {
       await requireAsSeen(task);
@@ -270,9 +282,10 @@ async function requireAsSeen(seen) {
  * @param {Task} task
  * @param {Grant} grant
  * @param {string[]} unmet
+ * @param {boolean} [isAsLander]
  */
-function forcing(task, grant, unmet) {
-  const isStandIn = grant.agent !== task.from_agent;
+function forcing(task, grant, unmet, isAsLander = false) {
+  const isStandIn = grant.agent !== task.from_agent && !isAsLander;
   if (grant.role !== "admin" || !(isStandIn || unmet.length)) return null;
   return h(
     "label.tick.forcing",

@@ -147,7 +147,8 @@ impl Log {
         self.brief(number).map(|brief| Task::of(brief.task))
     }
 
-    /// Reads the most recent notes on a task, oldest first.
+    /// Reads the most recent notes that a task's requester, holders, reviewers and lander wrote on
+    /// it, oldest first.
     pub fn notes(&self, number: u64) -> Result<Vec<Note>, Error> {
         self.brief(number).map(|brief| brief.notes.into_iter().map(Note::of).collect())
     }

@@ -178,3 +178,20 @@ scenario(
     assert.equal(effects(world), "requested blocked blocked delivered judged judged");
   },
 );
+
+scenario("the lander sees who is named, and accepts without force", async (world) => {
+  world.json(
+    "req",
+    "task create --goal g --done d --to-agent wrk --to-agent bob --reviewer ann --lander lan",
+  );
+  world.json("bob", "task reply 1 --status ready --note done");
+  world.json("ann", "task verdict 1 --pass AC1");
+  const page = await openTask(world, "lan");
+  await page.locator("dd", { hasText: "wrk or bob" }).waitFor();
+  await page.locator("dd", { hasText: "ann" }).waitFor();
+  await button(page, "Accept").click();
+  await button(page, "Accept task").click();
+  await standing(page, "Completed");
+  const closing = world.json("", "task history 1").events.at(-1);
+  assert.deepEqual([closing.from_agent, closing.detail.forced], ["lan", undefined]);
+});

@@ -87,7 +87,7 @@ fn entitled(dice: &mut Dice, task: &Task, verb: Verb) -> Vec<Agent> {
         Opinion(..) | Run { .. } if dice.percent(25) => Vec::from_iter(task.holder),
         Opinion(..) if dice.percent(75) => requester.chain(task.reviewers()).collect(),
         Note | Opinion(..) | Run { .. } | Settle(_) | Pickup { .. } => Vec::new(),
-        Claim { .. } | Next { .. } if dice.percent(20) => terms.reviewers(),
+        Claim { .. } if terms.reviewers().len() == 1 && dice.percent(50) => terms.reviewers(),
         Claim { .. } | Next { .. } => terms.addressees(),
         verb if is_holders(verb) => task.holder.map_or(terms.addressees(), |holder| vec![holder]),
         _ if terms.lander.is_some() && dice.percent(60) => Vec::from_iter(terms.lander),
@@ -112,10 +112,11 @@ fn likely_verb(dice: &mut Dice, task: &Task) -> Verb {
             &[Settle(Completed), Settle(Completed), Settle(Failed), Settle(Cancelled)]
         }
         Waiting => &[claim, next, Note, Retry, Cancel],
+        Open | Claimed if is_step && task.delivery.is_none() && dice.percent(25) => &[Submit],
         Open => &[claim, claim, claim, claim, next, next, Renew, Submit, report],
         Claimed => &[claim, Renew, release, Submit, Submit, Submit, report, report, Note],
         Blocked => &[Note, Submit, report, Retry],
-        Ready if is_step => &[Apply, Accept, Reject, Reject, Retry],
+        Ready if is_step => &[Apply, Accept, Reject, Reject, Reject, Retry],
         Ready if has_passed && task.terms.has_check && dice.percent(40) => &[merge],
         Ready if task.gate.needs_run() && dice.percent(25) => {
             &[Opinion(Criterion::Check, Grade::Pass)]

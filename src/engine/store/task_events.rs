@@ -78,7 +78,7 @@ impl Reader<'_> {
                 false => self.events_after_request(task),
             };
             conditions.among("type IN", texts(&types));
-            conditions.and("(length(body) > 0 OR artifact_ids IS NOT NULL)".to_owned());
+            conditions.and("(body <> '' OR artifact_ids IS NOT NULL)".to_owned());
             let names = conditions.bind_all(texts(writers.names()));
             conditions
                 .and(format!(r#"(from_agent IN ({names}) OR detail LIKE '%"forced":true%')"#));

@@ -37,31 +37,35 @@ pub struct Run {
 #[derive(Clone, Default)]
 pub struct Gate {
     runs: Vec<Run>,
-    /// The opinions of the check since somebody other than the holder last saw it pass.
-    of_check: Vec<(Voice, Grade)>,
+    /// Each with the number of runs that came before it.
+    of_check: Vec<(usize, Voice, Grade)>,
     of_plain: Vec<(Voice, Grade)>,
 }
 
 impl Gate {
     pub fn hear(&mut self, criterion: Criterion, voice: Voice, grade: Grade) {
         match criterion {
-            Criterion::Check => self.of_check.push((voice, grade)),
+            Criterion::Check => self.of_check.push((self.runs.len(), voice, grade)),
             Criterion::Plain => self.of_plain.push((voice, grade)),
         }
     }
 
     pub fn record(&mut self, run: Run) {
-        if run.passes && !run.is_holders && run.merge.is_none() {
-            self.of_check.clear();
-        }
         self.runs.push(run);
     }
 
     /// Whether the criterion is passing for the delivery itself.
     pub fn passes(&self, criterion: Criterion) -> bool {
+        self.passes_for(criterion, None)
+    }
+
+    /// Whether the criterion is passing for an apply of the merged tree `landing`.
+    pub fn passes_for(&self, criterion: Criterion, landing: Option<usize>) -> bool {
         match criterion {
             Criterion::Plain => outcome(&self.of_plain) == Pass,
-            Criterion::Check => !self.needs_run() && self.opinion_of_check() == Pass,
+            Criterion::Check => {
+                self.open_failures(landing).is_empty() && self.opinion_of_check(landing) == Pass
+            }
         }
     }
 
@@ -69,17 +73,17 @@ impl Gate {
     pub fn has_failed(&self) -> bool {
         let mut verdicts = self.runs.iter().filter(|run| !run.is_holders);
         let on_delivery = verdicts.clone().rfind(|run| run.merge.is_none());
-        let has_failed_run = self.open_failures().any(|run| !run.is_holders);
+        let has_failed_run = self.open_failures(None).iter().any(|run| !run.is_holders);
         let check = match on_delivery.or(verdicts.next_back()) {
             Some(last) if has_failed_run => !last.passes,
-            _ => self.opinion_of_check() == Fail,
+            _ => self.opinion_of_check(None) == Fail,
         };
         check || outcome(&self.of_plain) == Fail
     }
 
     /// Whether a run has failed, and only another can pass the check.
     pub fn needs_run(&self) -> bool {
-        self.open_failures().next().is_some()
+        !self.open_failures(None).is_empty()
     }
 
     /// Whether the check has passed on the delivery, and has since failed on a merge.
@@ -89,23 +93,41 @@ impl Gate {
         failed_on_merge && self.passes(Criterion::Check)
     }
 
-    fn last_pass(&self) -> Option<usize> {
-        self.runs.iter().rposition(|run| run.passes && !run.is_holders && run.merge.is_none())
+    /// The merged tree that was checked last.
+    pub fn last_merge(&self) -> Option<usize> {
+        self.runs.last()?.merge
     }
 
-    /// A pass on the delivery makes up for its earlier failures, and for those on any merge.
-    fn open_failures(&self) -> impl Iterator<Item = &Run> {
-        let last_pass = self.last_pass();
-        let later = self.runs[last_pass.unwrap_or(0)..].iter();
-        later.filter(move |run| !run.passes && (run.merge.is_none() || last_pass.is_none()))
+    /// The place of the last passing run on one of these trees that was not the holder's.
+    fn last_pass(&self, trees: &[Option<usize>]) -> Option<usize> {
+        self.runs
+            .iter()
+            .rposition(|run| run.passes && !run.is_holders && trees.contains(&run.merge))
     }
 
-    fn opinion_of_check(&self) -> Grade {
-        if self.last_pass().is_none() {
-            return outcome(&self.of_check);
+    fn open_failures(&self, landing: Option<usize>) -> Vec<Run> {
+        let (on_either, on_landing) =
+            (self.last_pass(&[None, landing]), self.last_pass(&[landing]));
+        let is_open = |(place, run): &(usize, &Run)| match run.merge {
+            _ if run.passes => false,
+            None => on_either < Some(*place),
+            merge if merge == landing => on_landing < Some(*place),
+            Some(_) => on_either.is_none(),
+        };
+        self.runs.iter().enumerate().filter(is_open).map(|(_, run)| *run).collect()
+    }
+
+    /// After a run has passed, only a later `FAIL` matters.
+    fn opinion_of_check(&self, landing: Option<usize>) -> Grade {
+        let last_pass = self.last_pass(&[None, landing]);
+        let matters = |(runs, _, grade): &&(usize, Voice, Grade)| {
+            last_pass.is_none_or(|place| *runs > place && *grade != Unknown)
+        };
+        let opinions = Vec::from_iter(self.of_check.iter().filter(matters).map(|it| (it.1, it.2)));
+        match outcome(&opinions) {
+            Unknown if last_pass.is_some() => Pass,
+            grade => grade,
         }
-        let firm = Vec::from_iter(self.of_check.iter().copied().filter(|it| it.1 != Unknown));
-        if outcome(&firm) == Fail { Fail } else { Pass }
     }
 }
 

@@ -143,13 +143,8 @@ impl Task {
 
     fn close(&mut self, request: Request) -> Outcome<Event> {
         let took_force = self.check_closer(request)?;
-        let passes = |criterion| match (criterion, request.verb) {
-            // A run on the very tree that lands decides, unless it is only the holder's evidence.
-            (Criterion::Check, Verb::RunAndApply { passes }) => {
-                passes && (self.holder != Some(request.agent) || self.gate.passes(criterion))
-            }
-            _ => self.gate.passes(criterion),
-        };
+        let landing = self.gate.last_merge().filter(|_| request.verb.runs_check());
+        let passes = |criterion| self.gate.passes_for(criterion, landing);
         let is_open = self.terms.criteria().into_iter().all(passes);
         let lack = if self.has_own_pass { "only its own pass" } else { "criterion not met" };
         require(is_open || request.force, lack)?;
