@@ -13,7 +13,7 @@ use crate::support::*;
 
 only!(Sqlite, because = "the simulation moves the clock and kills the process that commits");
 
-const QUICK_SEED: u64 = 1;
+const QUICK_SEED: u64 = 7;
 const LONG_SEEDS: u64 = 30;
 
 /// Each of these must occur in at least one run, or the runs cover too little.

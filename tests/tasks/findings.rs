@@ -175,3 +175,15 @@ fn a_flood_of_findings_is_bounded_and_pushes_no_failure_out() {
     assert_eq!(criterion["findings"].as_array().unwrap().len(), 128);
     assert_eq!(criterion["standing"], "failing");
 }
+
+#[apply(test!)]
+fn verify_says_that_a_check_could_not_be_run_and_suggests_no_retry() {
+    let world = World::new();
+    let (req, _) = delivered(&world, GOOD);
+    let request = text(&world.events()[0]["id"]);
+    world.as_admin(&req).ok(&format!("redact {request} --note leaked"));
+    let said = req.run("task verify 1").exits(1).stdout;
+    assert_has(&said, "could not be run");
+    assert_has(&said, "Next: batonlog task verify 1");
+    assert_eq!(standings(&req), "unknown");
+}
