@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command, time::SystemTime};
 
-use crate::support::{Report, Scratch, measure, median_ms};
+use crate::support::{Cost, Report, Scratch, measure, median_ms};
 
 const FILES: usize = 50_000;
 const ROUNDS: usize = 15;
@@ -65,30 +65,31 @@ pub fn large_repository(report: &mut Report) -> Result<(), String> {
     fs::write(root.join("shop/batonlog.toml"), "[[check]]\nrun = 'true'\n").unwrap();
     let mut costs = [const { Vec::new() }; 3];
     for round in 0..=ROUNDS {
-        let task = ROUNDS + round + 1;
         ours("shop", "task create --to-agent bench --goal g --done d");
         let work = "work --once --repo . --accept-from bench --runner command -- sh -c";
-        let mut command = scratch.batonlog(work);
-        let started = root.join("started");
+        let (mut command, started) = (scratch.batonlog(work), root.join("started"));
         command.arg(format!("touch {}; echo {round} > {}", started.display(), path(round)));
         let began_at = SystemTime::now();
-        place(command, "shop");
-        let ready = started.metadata().and_then(|file| file.modified()).unwrap();
-        let verify = ours("shop", &format!("task verify {task}"));
+        let whole = place(command, "shop");
+        let started_at = started.metadata().and_then(|file| file.modified()).unwrap();
+        let wall_ms = started_at.duration_since(began_at).unwrap().as_secs_f64() * 1000.0;
+        let verify = ours("shop", &format!("task verify {}", ROUNDS + round + 1));
         // The first round makes the worktrees.
-        if round > 0 {
-            costs[0].push(git("clone", "status -s").elapsed);
-            costs[1].push(ready.duration_since(began_at).unwrap());
-            costs[2].push(verify.elapsed);
-        } else {
+        if round == 0 {
+            report.figure(
+                "from the start of work to its agent's, in a new worktree",
+                wall_ms,
+                "ms",
+            );
             measure(&mut Command::new("sync"));
+            continue;
         }
+        costs[0].push(git("clone", "status -s"));
+        costs[1].push(Cost { wall_ms, ..whole });
+        costs[2].push(verify);
     }
-    let [status, work, verify] = costs.map(|mut times| {
-        times.sort();
-        times[times.len() / 2].as_secs_f64()
-    });
-    report.at_most("from work's start to its agent's, against that", work / status, "times", 3.0);
-    report.figure("all of task verify, against that", verify / status, "times");
+    let [status, work, verify] = costs.map(|costs| median_ms(&costs));
+    report.at_most("the same in a reused one, against git status", work / status, "times", 3.0);
+    report.figure("all of task verify in a reused one, against that", verify / status, "times");
     Ok(())
 }

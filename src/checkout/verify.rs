@@ -109,10 +109,7 @@ impl Workspace<'_> {
 fn passed_earlier(task: &TaskRecord, agent: &Agent) -> Result<bool> {
     let mut passed = true;
     for criterion in task.criteria.iter().filter(|criterion| criterion.check.is_some()) {
-        let own = [&criterion.verdict, &criterion.evidence]
-            .into_iter()
-            .flatten()
-            .find(|found| found.by == *agent && !found.stale);
+        let own = criterion.findings.iter().rfind(|it| it.by == *agent && it.merged_tree.is_none());
         let message = format!(
             "the results recorded with this key are no longer current for task {}",
             task.number

@@ -35,6 +35,9 @@ string_enum! {
 
 /// A shell exits with this when it cannot find a command.
 pub const NOT_FOUND_EXIT_CODE: i32 = 127;
+/// What to do about a check that ended so.
+pub const SET_UP_ADVICE: &str = "A worktree has no ignored files, so install what the check needs with \
+                                 [worktree] setup in batonlog.toml";
 
 string_enum! {
     /// The sandbox that a check ran in.
@@ -103,6 +106,8 @@ pub struct Gap {
     pub standing: Standing,
     /// Whether a verdict has failed it. The holder's own failed run only calls for another run.
     pub has_failed: bool,
+    /// Whether its check failed because a command was not found, which new work is unlikely to mend.
+    pub lacks_set_up: bool,
 }
 
 pub fn id(number: usize) -> String {
@@ -111,7 +116,7 @@ pub fn id(number: usize) -> String {
 
 /// The next step in reviewing a delivery.
 pub fn review_step(has_patch: bool, gaps: impl Iterator<Item = Gap>) -> TaskStep {
-    match gaps.min_by_key(|gap| (!gap.has_failed, !gap.check)) {
+    match gaps.min_by_key(|gap| (!gap.has_failed, gap.lacks_set_up, !gap.check)) {
         Some(gap) => gap.step(),
         None if has_patch => TaskStep::Apply,
         None => TaskStep::Accept,
@@ -133,20 +138,23 @@ impl Finding {
 }
 
 impl Gap {
-    /// `None` if the criterion is passing. `verdict` is the grade of the verdict that decides it.
+    /// `None` if the criterion is passing. `verdict` is the grade and the exit code of the verdict
+    /// that decides it.
     pub fn new(
         number: usize,
         check: bool,
         standing: Standing,
-        verdict: Option<Grade>,
+        verdict: Option<(Grade, Option<i32>)>,
     ) -> Option<Self> {
-        let has_failed = standing == Standing::Failing && verdict == Some(Grade::Fail);
-        (standing != Standing::Passing).then_some(Self { number, check, standing, has_failed })
+        let failure = verdict.filter(|it| standing == Standing::Failing && it.0 == Grade::Fail);
+        let lacks_set_up = failure.is_some_and(|(_, code)| code == Some(NOT_FOUND_EXIT_CODE));
+        let gap = Self { number, check, standing, has_failed: failure.is_some(), lacks_set_up };
+        (standing != Standing::Passing).then_some(gap)
     }
 
     /// The step that deals with this gap.
     pub fn step(self) -> TaskStep {
-        match (self.has_failed, self.check) {
+        match (self.has_failed && !self.lacks_set_up, self.check) {
             (true, _) => TaskStep::Retry,
             (false, true) => TaskStep::RunChecks,
             (false, false) => TaskStep::Pass(Some(self.number)),

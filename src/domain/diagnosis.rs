@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    criteria::{self, Gap},
+    criteria::{self, Gap, SET_UP_ADVICE},
     diagnosis_facts::{DiagnosisFacts, Reason, Timing, facts_of},
     diagnosis_text::explain,
     json::if_understood,
@@ -73,7 +73,10 @@ pub fn diagnose(
     let next_agent =
         turn.clone().filter(|turn| !turn.is_everyone() && reason != Reason::NobodyListening);
     let listener = turn.as_ref().filter(|_| listening);
-    let explanation = explain(task, &unmet, reason, &short_duration(for_ms), timing, listener);
+    let mut explanation = explain(task, &unmet, reason, &short_duration(for_ms), timing, listener);
+    if reason == Reason::AwaitingReview && gaps.iter().any(|gap| gap.lacks_set_up) {
+        explanation += &format!(" A check did not find its command. {SET_UP_ADVICE}.");
+    }
     Diagnosis {
         reason,
         explanation,

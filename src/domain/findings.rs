@@ -32,6 +32,7 @@ pub struct KeptFinding {
     pub is_run: bool,
     /// Whether the judge was the holder.
     pub is_evidence: bool,
+    pub exit_code: Option<i32>,
     pub sandbox: Option<Sandbox>,
 }
 
@@ -55,6 +56,7 @@ impl KeptFindings {
                 merged_tree: detail.tree.clone().filter(|_| detail.merged),
                 is_run: task.criteria[place].requirement.check && finding.is_from_run(),
                 is_evidence: detail.evidence,
+                exit_code: finding.exit_code,
                 sandbox: finding.sandbox,
             };
             let kept = &mut self.by_criterion[place];

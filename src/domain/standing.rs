@@ -50,8 +50,8 @@ impl<'a> Judged<'a> {
     }
 
     pub fn gap(self) -> Option<Gap> {
-        let grade = self.verdict().map(|verdict| verdict.grade);
-        Gap::new(self.number, self.is_check, self.standing(), grade)
+        let verdict = self.verdict().map(|verdict| (verdict.grade, verdict.exit_code));
+        Gap::new(self.number, self.is_check, self.standing(), verdict)
     }
 
     /// The verdict that decides the standing. If none applies, it is the latest that counts.

@@ -96,6 +96,9 @@ pages! {
         Before("task verify", "cd ~/shop"),
         After("task apply", FIXED),
     ],
+    project "docs/project.md" [
+        After("batonlog doctor", r#"grep 'batonlog.toml, with' "$SAID""#),
+    ],
     pipelines "docs/pipelines.md" [
         After("chain step", r#"grep 'Summarise: Readers do not' "$SAID""#),
         After("queue pickup", r#"grep '"id": *5,' "$SAID""#),

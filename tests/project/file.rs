@@ -27,7 +27,7 @@ fn a_task_gets_the_projects_name_and_then_its_checks() {
     assert_eq!(req.create("--config ../other.toml")["project"], "named");
     McpClient::start(&req, "--config ../other.toml").ok("task_create", arguments);
     assert_eq!(req.json("task get 5")["project"], "named");
-    req.fails("task list --config nowhere.toml", 1, "io");
+    req.fails("task list --config nowhere.toml", 1, "not_found");
 }
 
 #[apply(test!)]

@@ -3,7 +3,7 @@
 use std::{path::PathBuf, time::Duration};
 
 use schemars::{JsonSchema, generate::SchemaSettings};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error as _};
 use serde_json::Value;
 
 use crate::{
@@ -60,6 +60,7 @@ pub struct ProjectCheck {
 #[serde(default, deny_unknown_fields)]
 pub struct SandboxSettings {
     /// The default is "auto".
+    #[serde(deserialize_with = "mode_of_text")]
     pub mode: Option<SandboxMode>,
     /// Whether checks have the network. Set-up always has it.
     pub network: bool,
@@ -89,6 +90,11 @@ pub struct Retries(pub u32);
 pub fn schema() -> Value {
     let settings = SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = true);
     settings.into_generator().into_root_schema_for::<Settings>().to_value()
+}
+
+fn mode_of_text<'de, D: Deserializer<'de>>(from: D) -> Result<Option<SandboxMode>, D::Error> {
+    let with_modes = |error: Error| D::Error::custom(format!("{error}: use auto, required or off"));
+    String::deserialize(from)?.parse().map(Some).map_err(with_modes)
 }
 
 impl Settings {

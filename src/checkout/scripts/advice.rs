@@ -2,7 +2,7 @@
 
 use super::confinement::Purpose;
 use crate::{
-    domain::criteria::{NOT_FOUND_EXIT_CODE, Sandbox},
+    domain::criteria::{NOT_FOUND_EXIT_CODE, SET_UP_ADVICE, Sandbox},
     process::Ending,
 };
 
@@ -38,20 +38,19 @@ pub fn advice(
     let lacks_network =
         says(&NO_NETWORK) || sandbox == Sandbox::Landlock && says(&["connect", "bind"]);
     let sentences = [
-        (
-            purpose == Purpose::Check && ending == Ending::Exited(NOT_FOUND_EXIT_CODE),
-            ". A worktree has no ignored files, so install what the check needs with [worktree] \
-             setup in batonlog.toml",
-        ),
+        (purpose == Purpose::Check && ending == Ending::Exited(NOT_FOUND_EXIT_CODE), SET_UP_ADVICE),
         (
             has_failed_inside && says(&REFUSED_FILE),
-            ". The sandbox may have refused a path, which [sandbox] writable in batonlog.toml would \
+            "The sandbox may have refused a path, which [sandbox] writable in batonlog.toml would \
              allow",
         ),
         (
             has_failed_inside && !has_network && lacks_network,
-            ". The sandbox has no network, which [sandbox] network = true in batonlog.toml would allow",
+            "The sandbox has no network, which [sandbox] network = true in batonlog.toml would allow",
         ),
     ];
-    sentences.into_iter().filter_map(|(applies, sentence)| applies.then_some(sentence)).collect()
+    sentences
+        .into_iter()
+        .filter_map(|(applies, sentence)| applies.then(|| format!(". {sentence}")))
+        .collect()
 }

@@ -48,7 +48,9 @@ pub fn policy(
         let from = checkout.as_deref().filter(|_| !path.starts_with("~")).unwrap_or("".as_ref());
         let path = absolute(from.join(path).as_os_str()).ok()?;
         // A cache that has never been used is made here, because the script could not make it.
-        let _ = fs::create_dir_all(&path);
+        if !secret_places::is_known_file(&path) {
+            let _ = fs::create_dir_all(&path);
+        }
         path.canonicalize().ok()
     });
     let mut writable: Vec<_> = writable.collect();

@@ -1,6 +1,9 @@
 //! Where a machine keeps credentials, which the sandbox hides.
 
-use std::{env, path::PathBuf};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 use crate::checkout::file_kinds::read_start;
 
@@ -74,6 +77,12 @@ pub fn settings_with_credentials() -> Vec<PathBuf> {
     };
     let files = SETTINGS_IN_HOME.split_whitespace().filter_map(in_home);
     files.filter_map(|file| file.canonicalize().ok()).filter(has_secret).collect()
+}
+
+/// Whether `path` is one of the places above. It may be meant to be a file.
+pub fn is_known_file(path: &Path) -> bool {
+    let settings = SETTINGS_IN_HOME.split_whitespace().filter_map(in_home);
+    settings.chain(credentials()).any(|known| known == path)
 }
 
 fn in_home(name: &str) -> Option<PathBuf> {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::guards::Case;
 use crate::domain::{
-    criteria::{self, Gap},
+    criteria::{self, Gap, SET_UP_ADVICE},
     effect::Effect,
     error::{Code, Error, Result},
     event::Draft,
@@ -56,7 +56,10 @@ impl Case<'_> {
     fn advice(&self, gap: Gap, criterion: Judged) -> (NextStep, Phrase) {
         let (task, number) = (self.task, self.task.number);
         let step = gap.step().on(number);
-        if let Some(failed) = criterion.failed_run() {
+        if gap.lacks_set_up {
+            let advice = format!("a command was not found. {SET_UP_ADVICE}, and then run ");
+            return (step.clone(), phrase![advice, step]);
+        } else if let Some(failed) = criterion.failed_run() {
             let advice = phrase![
                 format!(
                     "it failed when {} ran it, so only another run can pass it. ",

@@ -37,8 +37,9 @@ Examples:
   batonlog task launch 12 --runner claude --workspace . --allow-edits -- --model opus
   batonlog task launch 12 --runner command --workspace . -- ./my-agent --quiet
 
-It claims the task as its addressee, gives the agent the brief on stdin, and delivers its changes and
-its last message. The workspace must be a clean checkout on the task's branch, at its base commit.
+It claims the task as its addressee, or with several as the one that --agent names. It gives the agent
+the brief on stdin, and delivers its changes and its last message. The workspace must be a clean
+checkout on the task's branch, at its base commit.
 It exits 1 if the run failed, and 3 if the task was cancelled or lost meanwhile.")]
 pub struct Launch {
     /// The task's number, its id, a unique prefix of its id, or the whole pasted line

@@ -65,7 +65,7 @@ pub fn failures(text: &mut Text, failures: &[Failure]) {
     }
 }
 
-/// Where the criterion's check last ran, in brackets. Empty if no sandbox was asked for.
+/// Where the criterion's check last ran, in brackets. Empty if it has not run.
 fn sandbox(criterion: &CriterionRecord) -> String {
     let finding = criterion.verdict.as_ref().or(criterion.evidence.as_ref());
     match finding.and_then(|finding| finding.sandbox) {

@@ -140,7 +140,7 @@ impl CriterionRecord {
 
     pub fn gaps(all: &[Self]) -> impl Iterator<Item = Gap> {
         (1..).zip(all).filter_map(|(number, it)| {
-            let verdict = it.verdict.as_ref().map(|verdict| verdict.status);
+            let verdict = it.verdict.as_ref().map(|verdict| (verdict.status, verdict.exit_code));
             Gap::new(number, it.check.is_some(), it.standing, verdict)
         })
     }
