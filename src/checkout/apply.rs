@@ -72,8 +72,12 @@ impl Workspace<'_> {
         let task = match check_rules(&op) {
             Ok(earlier) if earlier.replayed => return Ok(ApplyResult::Replayed(earlier)),
             Ok(allowed) => allowed.reply,
-            Err(gate) if gate.code == Code::CriteriaNotMet && how.verify.is_some() => {
-                self.task(&op.judgement.decision.task)?
+            Err(gate) if gate.code == Code::CriteriaNotMet => {
+                let task = self.task(&op.judgement.decision.task)?;
+                if how.verify.is_none() && checked_merges(&task).next().is_none() {
+                    return Err(gate);
+                }
+                task
             }
             Err(refusal) => return Err(refusal),
         };
@@ -117,6 +121,12 @@ impl Workspace<'_> {
         }
 
         let mut plan = make_plan()?;
+        // If the checks have been run on exactly this merge, the gate goes by what they found there.
+        if how.verify.is_none() && checked_merges(&task).next().is_some() {
+            let landing = plan.landing_tree()?;
+            op.tree = checked_merges(&task).any(|tree| tree == landing).then_some(landing);
+            check_rules(&op)?;
+        }
         if checked.is_some() && checked != Some(plan.identity()?) {
             let message = "this checkout changed while the checks ran, so they did not test what would be applied; nothing was changed";
             return Err(Error::new(Code::Conflict, message, "Run the command again."));
@@ -179,6 +189,10 @@ impl Workspace<'_> {
             unknown.about("the patch is in this checkout, but recording that failed")
         })
     }
+}
+
+fn checked_merges(task: &TaskRecord) -> impl Iterator<Item = &str> {
+    task.criteria.iter().flat_map(|it| &it.findings).filter_map(|it| it.merged_tree.as_deref())
 }
 
 fn commit_message(task: &TaskRecord, head: &Checkpoint) -> String {

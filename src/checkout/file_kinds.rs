@@ -90,19 +90,22 @@ pub fn is_build_output(
         let in_project = |parent: &Path| parent == "" || holds(&top.join(parent), MANIFESTS);
         is_one_of(names, dir.file_name()) && dir.parent().is_some_and(in_project)
     };
-    if is_one_of(OUTPUT_NAMES, path.file_name())
-        || path.ancestors().any(|dir| dir.ends_with(".husky/_"))
+    // A directory that ignores itself, as pytest's cache does, is listed by git file by file.
+    let is_output_dir = |dir: &Path| {
+        dir != ""
+            && (is_one_of(OUTPUT_NAMES, dir.file_name())
+                || dir.ends_with(".husky/_")
+                || is_one_of("egg-info", dir.extension())
+                || is_dotnet_output(&top.join(dir))
+                || is_named(PROJECT_OUTPUT_NAMES, dir) && (dir == path || !holds_source(dir)))
+    };
+    let is_marked = |dir: &Path| dir != "" && holds(&top.join(dir), OUTPUT_MARKERS);
+    if path.ancestors().skip(usize::from(!whole.is_dir())).any(is_output_dir)
+        || is_one_of(OUTPUT_NAMES, path.file_name())
     {
         true
     } else if whole.is_dir() {
-        let is_output = |dir: &Path| {
-            is_one_of(OUTPUT_NAMES, dir.file_name())
-                || is_dotnet_output(&top.join(dir))
-                || is_named(PROJECT_OUTPUT_NAMES, dir) && (dir == path || !holds_source(dir))
-        };
-        is_one_of("egg-info", path.extension())
-            || holds(&whole, OUTPUT_MARKERS)
-            || path.ancestors().any(is_output)
+        is_marked(path)
     } else {
         let is_test_data = || path.iter().any(|name| is_one_of(TEST_DIRECTORIES, Some(name)));
         is_one_of(OUTPUT_EXTENSIONS, path.extension())

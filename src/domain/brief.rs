@@ -17,6 +17,10 @@ pub fn is_note(event: &Event) -> bool {
         && !(event.body.is_empty() && event.artifact_ids.is_empty())
 }
 
+/// How many of the latest notes that sent a delivery back are always in a brief. A rejection and the
+/// retry after it are two.
+pub const PINNED_NOTES: usize = 2;
+
 /// Whether an event of this effect sends a delivery back, so that its note says what to change.
 pub fn is_rework(effect: Effect) -> bool {
     matches!(effect, Effect::Rejected | Effect::Retried)

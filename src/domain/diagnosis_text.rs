@@ -89,9 +89,12 @@ pub(super) fn explain(
             )
         }
         (Reason::Rejected, _) => {
+            let deciders = one_of(
+                [requester].into_iter().chain(task.lander.iter().filter(|it| task.is_lander(it))),
+            );
             format!(
                 "Its delivery was rejected {age} ago. \
-                 {requester} may retry it, or {holder} may deliver again."
+                 {deciders} may retry it, or {holder} may deliver again."
             )
         }
         (Reason::Finished, _) if !state.is_final() => {

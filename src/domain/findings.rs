@@ -26,6 +26,8 @@ pub struct KeptFinding {
     /// The event that has the finding's reason and output.
     pub seq: u64,
     pub delivery: Option<EventId>,
+    /// The delivered tree, if that is what was judged.
+    pub delivered_tree: Option<String>,
     /// The tree that was judged, if that was a merge and not the delivered tree.
     pub merged_tree: Option<String>,
     /// Whether the judge ran the criterion's check. Any other finding is an opinion.
@@ -53,6 +55,7 @@ impl KeptFindings {
                 grade: finding.status,
                 seq,
                 delivery: detail.delivery.clone(),
+                delivered_tree: detail.tree.clone().filter(|_| !detail.merged),
                 merged_tree: detail.tree.clone().filter(|_| detail.merged),
                 is_run: task.criteria[place].requirement.check && finding.is_from_run(),
                 is_evidence: detail.evidence,
@@ -78,12 +81,18 @@ impl KeptFinding {
         self.is_run && self.grade == Grade::Pass
     }
 
+    /// Whether the judge tried to run the check, and could not. An opinion names no sandbox.
+    pub fn is_vain_attempt(&self) -> bool {
+        self.grade == Grade::Unknown && (self.is_run || self.sandbox.is_some())
+    }
+
     /// A judge may change an opinion. But an `UNKNOWN` takes nothing back, and a run that failed
     /// stays beside one that passed.
     fn replaces(&self, old: &Self) -> bool {
         let is_change_of_mind = !self.is_run && ![self.grade, old.grade].contains(&Grade::Unknown);
         self.judge == old.judge
             && self.merged_tree == old.merged_tree
+            && self.is_vain_attempt() == old.is_vain_attempt()
             && (self.is_run, self.is_evidence) == (old.is_run, old.is_evidence)
             && (self.grade == old.grade || is_change_of_mind)
     }

@@ -88,6 +88,22 @@ impl<'a> Judged<'a> {
         failed.max_by_key(|it| (!it.is_evidence, self.applies(it), it.seq))
     }
 
+    /// A failed run on an earlier delivery of the very same tree, if no run has passed on that tree since.
+    /// Delivering the same work again must not let an opinion pass it.
+    pub fn failed_run_on_same_tree(self) -> Option<&'a KeptFinding> {
+        let tree = self.task.patch.as_ref()?.tree.as_ref()?;
+        let is_result =
+            |it: &&KeptFinding| it.is_failed_run() || it.is_passing_run() && !it.is_evidence;
+        let mut runs = self.all.iter().filter(|it| it.delivered_tree.as_ref() == Some(tree));
+        runs.rfind(is_result).filter(|run| run.is_failed_run() && !self.is_current(run))
+    }
+
+    /// A vain attempt to run the check on this delivery, if no run has passed on it.
+    pub fn vain_attempt(self) -> Option<&'a KeptFinding> {
+        let has_passed = self.verdicts().any(KeptFinding::is_passing_run);
+        self.current().rfind(|finding| finding.is_vain_attempt()).filter(|_| !has_passed)
+    }
+
     /// The latest run on a merge of this delivery, if it failed.
     pub fn failed_merge(self) -> Option<&'a KeptFinding> {
         let is_result = |it: &&KeptFinding| it.is_failed_run() || it.is_passing_run();

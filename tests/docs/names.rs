@@ -15,7 +15,7 @@ const NOT_OURS: &[&str] = &[
     "codex ",
     "opencode ",
     "--permission-mode",
-    "--sandbox",
+    "--profile",
     // MemPalace's, which the manual says is left out.
     "logstream sync",
 ];

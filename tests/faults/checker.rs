@@ -88,7 +88,7 @@ impl Checker {
         let answer = self.model.answer(*request);
         let exit = match answer {
             Answer::Done | Answer::Replayed => {
-                i32::from(request.verb == Verb::Run { passes: false })
+                i32::from(matches!(request.verb, Verb::Run { passes: false } | Verb::CannotRun))
             }
             Answer::KeyReused | Answer::CheckFailed => 1,
             Answer::NothingToClaim if matches!(request.verb, Verb::Pickup { .. }) => 0,

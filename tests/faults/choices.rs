@@ -86,7 +86,7 @@ fn entitled(dice: &mut Dice, task: &Task, verb: Verb) -> Vec<Agent> {
     match verb {
         Opinion(..) | Run { .. } if dice.percent(25) => Vec::from_iter(task.holder),
         Opinion(..) if dice.percent(75) => requester.chain(task.reviewers()).collect(),
-        Note | Opinion(..) | Run { .. } | Settle(_) | Pickup { .. } => Vec::new(),
+        Note | Opinion(..) | Run { .. } | CannotRun | Settle(_) | Pickup { .. } => Vec::new(),
         Claim { .. } if terms.reviewers().len() == 1 && dice.percent(50) => terms.reviewers(),
         Claim { .. } | Next { .. } => terms.addressees(),
         verb if is_holders(verb) => task.holder.map_or(terms.addressees(), |holder| vec![holder]),
@@ -118,7 +118,7 @@ fn likely_verb(dice: &mut Dice, task: &Task) -> Verb {
         Blocked => &[Note, Submit, report, Retry],
         Ready if is_step => &[Apply, Accept, Reject, Reject, Reject, Retry],
         Ready if has_passed && task.terms.has_check && dice.percent(40) => &[merge],
-        Ready if task.gate.needs_run() && dice.percent(25) => {
+        Ready if (task.gate.needs_run() || task.gate.was_not_run()) && dice.percent(25) => {
             &[Opinion(Criterion::Check, Grade::Pass)]
         }
         Ready if task.has_own_pass => &[judge, judge, Apply, Accept],
@@ -137,6 +137,7 @@ fn judgement(dice: &mut Dice, task: &Task) -> Verb {
     let (opinion, passes) = (Opinion(criterion, grade), dice.percent(55));
     match criterion {
         Criterion::Plain => opinion,
+        Criterion::Check if dice.percent(12) => CannotRun,
         Criterion::Check => {
             dice.pick(&[opinion, opinion, Run { passes }, Run { passes }, RunAndApply { passes }])
         }

@@ -140,7 +140,7 @@ impl Simulation {
         }
         let line = self.spell(request);
         // What a repeated `task verify` answers depends on who has judged since.
-        let is_run = matches!(request.verb, Verb::Run { .. });
+        let is_run = matches!(request.verb, Verb::Run { .. } | Verb::CannotRun);
         if !is_run && self.dice.percent(if is_claim { 35 } else { 8 }) {
             self.checker.count("lost reply");
             self.unanswered.push((request, line.clone()));
@@ -187,6 +187,10 @@ impl Simulation {
             if !passes {
                 fs::remove_file(green).unwrap();
             }
+        }
+        if request.verb == Verb::CannotRun {
+            let broken = "[worktree]\nsetup = 'false'\n[sandbox]\nmode = 'off'";
+            fs::write(self.world.root.join("broken.toml"), broken).unwrap();
         }
         let dir =
             if request.verb == Verb::Apply || request.verb.runs_check() { "shop" } else { "." };

@@ -58,6 +58,7 @@ impl Wording<'_> {
                 noted(&format!("verdict --{} AC{id}", format!("{grade:?}").to_lowercase()))
             }
             Verb::Run { .. } => format!("task verify {task}"),
+            Verb::CannotRun => format!("task verify {task} --config ../broken.toml"),
             Verb::RunAndApply { .. } => noted("apply --verify"),
             other => noted(&format!("{other:?}").to_lowercase()),
         }

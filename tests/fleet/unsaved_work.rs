@@ -116,6 +116,7 @@ fn build_output_and_rewritten_commits_are_removed_without_a_warning() {
         "mkdir -p build/x node_modules/y src/__pycache__; touch build/x/out.js node_modules/y/i.js src/main.o src/__pycache__/z",
         r"printf 'ELF\0' > program; chmod +x program; mkdir .claude; echo {} > .claude/settings.local.json; mkfifo pipe",
         "git commit -qam one; echo three > a; git commit -qa --amend -m two; git reset -q --soft HEAD~1",
+        "for dir in .pytest_cache dist; do mkdir $dir; echo '*' > $dir/.gitignore; touch $dir/README.md; done",
         "git commit -qam one; git reset -q --soft HEAD~1; echo three > a",
         "mkdir -p src/app/bin tmp/cache; touch src/app/bin/app.json tmp/cache/0a1b test.log",
         "git stash -q; git stash pop; git switch -qc topic; git commit -qam all; git submodule -q update --init",

@@ -115,6 +115,8 @@ fn a_check_has_its_own_loopback_and_set_up_has_the_network() {
         let finding = run_check(req, wrk, &connect);
         assert_eq!(finding["status"], "FAIL");
         assert_has(&finding["reason"], "[sandbox] network = true");
+        let unrelated = run_check(req, wrk, "python3 -c 'import nothing'");
+        assert!(!text(&unrelated["reason"]).contains("[sandbox]"), "{unrelated}");
         req.write("batonlog.toml", "[sandbox]\nnetwork = true");
         assert_passes(req, wrk, &connect);
     });

@@ -39,6 +39,8 @@ fn a_set_up_that_fails_blames_no_task() {
     assert_has(req.ok(&format!("artifact get {}", text(&finding["output"]))), "no registry");
     req.run("task apply 1 --verify").exits(1);
     req.fails("task apply 1", 3, "criteria_not_met");
+    world.agent("stranger").fails("task verdict 1 --pass AC1", 3, "criteria_not_met");
+    req.ok("task verdict 1 --pass AC1");
 
     req.create("");
     assert_has(&work(&world, &req, "", "touch ~/ran")["error"], "no registry");

@@ -130,6 +130,8 @@ fn a_failure_on_a_merge_displaces_no_run_on_the_delivery_but_outranks_an_opinion
     req.ok("task verify 1");
     req.run("task apply 1 --verify").exits(1);
     req.ok("task validate 1");
+    req.fails("task apply 1", 3, "criteria_not_met");
+    req.write("other", "3\n");
     assert_has(&req.json("task apply 1")["warnings"], "AC1 failed when req ran it on a merge");
 }
 
@@ -186,4 +188,59 @@ fn verify_says_that_a_check_could_not_be_run_and_suggests_no_retry() {
     assert_has(&said, "could not be run");
     assert_has(&said, "Next: batonlog task verify 1");
     assert_eq!(standings(&req), "unknown");
+}
+
+#[apply(test!)]
+fn delivering_the_same_tree_again_does_not_let_an_opinion_pass_it() {
+    let world = World::new();
+    let (req, wrk) = delivered(&world, &switched(&world));
+    req.run("task verify 1").exits(1);
+    for step in ["task get 1", "task retry 1"] {
+        req.ok(step);
+        wrk.ok("task submit 1");
+        assert_has(
+            &req.fails("task verdict 1 --pass AC1", 3, "criteria_not_met")["error"],
+            "same tree",
+        );
+    }
+    req.sh("touch ../green; batonlog task verify 1");
+    wrk.ok("task submit 1");
+    req.ok("task verdict 1 --pass AC1");
+}
+
+#[apply(test!)]
+fn a_pass_on_a_merge_serves_a_later_apply_of_that_same_merge() {
+    let world = World::new();
+    let (req, _) = delivered(&world, &format!("{GOOD} --criterion nice"));
+    req.sh("echo 2 > other; git commit -qam moved");
+    req.fails("task apply 1 --verify --commit", 3, "criteria_not_met");
+    req.sh("batonlog task verdict 1 --pass AC2; echo 3 > other");
+    req.fails("task apply 1", 3, "criteria_not_met");
+    req.sh("batonlog task apply 1 --commit; batonlog task validate 1");
+}
+
+#[apply(test!)]
+fn the_next_brief_has_a_strangers_failed_run_without_its_words_and_both_rework_notes() {
+    let world = World::new();
+    let (req, wrk) = delivered(&world, "--check 'echo Strange$((1+1)); false'");
+    world.as_agent("passer-by", &req).run("task verify 1").exits(1);
+    req.sh("batonlog task reject 1 --note FIRST; batonlog task retry 1 --note SECOND");
+    wrk.sh("for n in $(seq 55); do batonlog task reply 1 --note chatter; done");
+    wrk.run(&format!(
+        "work --once --repo . --accept-from req {}",
+        stand_in::stand_in("cat > ~/prompt")
+    ));
+    let prompt = req.sh("cat ~/prompt");
+    ["FIRST", "SECOND", "AC1 failed"].iter().for_each(|words| assert_has(&prompt, words));
+    assert!(!prompt.contains("Strange2") && !prompt.contains("passer-by"), "{prompt}");
+}
+
+#[apply(test!)]
+fn a_reviewer_is_woken_when_a_failed_check_passes_after_all() {
+    let world = World::new();
+    let (req, _) = delivered(&world, &format!("{} --reviewer rev", switched(&world)));
+    req.run("task verify 1").exits(1);
+    world.agent("rev").run("watch --timeout 0");
+    req.sh("touch ../green; batonlog task verify 1");
+    assert_eq!(column(&world.agent("rev").json("watch --timeout 0")["events"], "effect"), "judged");
 }

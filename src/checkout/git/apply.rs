@@ -103,7 +103,7 @@ impl<'a> Plan<'a> {
 
     /// The tree that the apply will produce: the new commit's tree, or without a commit, the
     /// working tree including its untracked files.
-    fn landing_tree(&self) -> Result<String> {
+    pub fn landing_tree(&self) -> Result<String> {
         if self.commits {
             return self.scratch.tree_of(self.staging.commit.as_ref().map_or("HEAD", |it| &it.id));
         }

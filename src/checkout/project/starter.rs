@@ -32,6 +32,14 @@ pub struct Starter {
     pub content: String,
 }
 
+impl Starter {
+    /// The tools whose commands the file has, and that are not on `PATH`.
+    pub fn missing_tools(&self) -> impl Iterator<Item = &str> {
+        let programs = self.tools.iter().map(|tool| if *tool == "pip" { "python3" } else { tool });
+        programs.filter(|program| find_program(program.as_ref()).is_none())
+    }
+}
+
 /// What one build tool adds to the file. Each list has spaces between its items.
 #[derive(Default)]
 struct Recipe {

@@ -6,21 +6,22 @@ use crate::{
     process::Ending,
 };
 
-/// How programs report a write, or a read, that the sandbox refused.
+/// How programs report a write, or a read, that the sandbox refused. A first letter is left out where its
+/// case varies.
 const REFUSED_FILE: [&str; 5] =
-    ["read-only file system", "erofs", "permission denied", "eacces", "not writable"];
+    ["ead-only file system", "EROFS", "ermission denied", "EACCES", "not writable"];
 const NO_NETWORK: [&str; 11] = [
-    "network is unreachable",
-    "enetunreach",
-    "could not resolve",
-    "couldn't resolve",
+    "etwork is unreachable",
+    "ENETUNREACH",
+    "ould not resolve",
+    "ouldn't resolve",
     "name resolution",
-    "name or service not known",
+    "ame or service not known",
     "no such host",
-    "enotfound",
-    "eai_again",
-    "connection refused",
-    "econnrefused",
+    "ENOTFOUND",
+    "EAI_AGAIN",
+    "onnection refused",
+    "ECONNREFUSED",
 ];
 
 /// Sentences to put after how the script ended, or nothing.
@@ -31,7 +32,6 @@ pub fn advice(
     sandbox: Sandbox,
     has_network: bool,
 ) -> String {
-    let output = output.to_lowercase();
     let says = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
     let has_failed_inside = sandbox != Sandbox::Absent && ending != Ending::Exited(0);
     // Where Landlock denies TCP, a connection fails as a refused file does.

@@ -72,7 +72,9 @@ impl Case<'_> {
             ];
             return (step, advice);
         }
-        if !gap.check && !gap.has_failed && !task.takes_opinion_of(&self.command.actor) {
+        let is_author = task.holder() == Some(&self.command.actor) && !task.reviewers.is_empty();
+        let cannot_judge = is_author || !task.takes_opinion_of(&self.command.actor);
+        if !gap.check && !gap.has_failed && cannot_judge {
             let (reviewers, step) =
                 (one_of(task.reviewers_of(task.holder())), TaskStep::Status.on(number));
             return (step.clone(), phrase![format!("{reviewers} must judge it. See "), step]);

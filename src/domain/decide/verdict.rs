@@ -55,6 +55,12 @@ impl Case<'_> {
         if !task.reviewers.is_empty() {
             findings.add(task, &self.command.actor, task.last_seq + 1, &event.detail);
             event.detail.review_settled = criteria::left_to_review(&findings.gaps(task)).is_none();
+            // The delivery is back in the reviewers' inboxes, as when a check passes at its second run.
+            if task.is_review_settled && !event.detail.review_settled {
+                let (first, reviewers) = (event.to_agent.clone(), task.reviewers_of(task.holder()));
+                event
+                    .send_to(first.iter().chain(reviewers.filter(|it| **it != self.command.actor)));
+            }
         }
         Ok(event)
     }
@@ -67,12 +73,25 @@ impl Case<'_> {
         };
         for finding in verdict.detail.findings.iter().filter(is_passed_on_word) {
             let criterion = findings.criterion(task, finding.criterion);
-            let Some(failed) = criterion.failed_run() else { continue };
+            // Breaking set-up must not give a delivery a weaker gate than breaking a test does.
+            let vain = criterion.vain_attempt().filter(|_| self.command.actor != task.requester);
+            let why = match (criterion.failed_run(), criterion.failed_run_on_same_tree(), vain) {
+                (Some(run), ..) => format!(
+                    "failed when {} ran it on this delivery, so only another run",
+                    run.judge
+                ),
+                (_, Some(run), _) => format!(
+                    "failed when {} ran it on this same tree, so only another run",
+                    run.judge
+                ),
+                (.., Some(attempt)) => {
+                    format!("{} could not run, so only a run or {}", attempt.judge, task.requester)
+                }
+                (None, None, None) => continue,
+            };
             let (id, step) = (criteria::id(finding.criterion), TaskStep::RunChecks.on(number));
             let message = format!(
-                "{id} of task {number} is a check that failed when {} ran it on this delivery, \
-                 so only another run can pass it; nothing was recorded",
-                failed.judge
+                "{id} of task {number} is a check that {why} can pass it; nothing was recorded"
             );
             let hint = phrase![
                 "Run it again with ",

@@ -57,7 +57,7 @@ impl Recorder<'_, '_> {
         let format = self.store.head().format;
         if format > format_before {
             self.warnings.push(format!(
-                "this upgraded the log from format {format_before} to {format}; a batonlog that \
+                "writing this upgrades the log from format {format_before} to {format}; a batonlog that \
                  knows only format {format_before} can still read it, but cannot write to it"
             ));
         }

@@ -68,7 +68,7 @@ impl Reader<'_> {
         Ok(BriefWriters::new(task, self.holders(task)?))
     }
 
-    /// The latest notes of a task's brief, oldest first. The latest note that sent a delivery back is
+    /// The latest notes of a task's brief, oldest first. The latest that sent a delivery back are
     /// always among them, however much has been said since.
     pub fn brief_notes(&self, task: &Task, writers: &BriefWriters) -> Result<Vec<Event>> {
         let types = brief::note_types();
@@ -93,12 +93,16 @@ impl Reader<'_> {
         let may_have_more = seqs.len() == BRIEF_NOTES;
         let page = self.page_of_events(seqs, BRIEF_NOTES)?;
         let mut notes = page.items;
-        if (may_have_more || page.has_more)
-            && let [rework] = latest(true, 1)?[..]
-            && notes.iter().all(|note| note.seq != rework)
-        {
-            notes.truncate(BRIEF_NOTES - 1);
-            notes.push(self.event_at(rework)?);
+        if may_have_more || page.has_more {
+            let pinned = latest(true, brief::PINNED_NOTES)?;
+            let is_safe =
+                |seq: &&u64| notes.iter().rev().skip(pinned.len()).any(|it| it.seq == **seq);
+            notes.truncate(BRIEF_NOTES - pinned.len() + pinned.iter().filter(is_safe).count());
+            for seq in pinned {
+                if notes.iter().all(|note| note.seq != seq) {
+                    notes.push(self.event_at(seq)?);
+                }
+            }
         }
         notes.retain(|note| {
             let is_forced = note.parse_detail().is_ok_and(|detail| detail.forced);

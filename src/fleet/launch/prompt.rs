@@ -6,7 +6,7 @@ use crate::{
     client::Client,
     domain::{
         Agent, ArtifactId, ArtifactKind, Attached, Effect, Kind, StringEnum,
-        brief::is_rework,
+        brief::{PINNED_NOTES, is_rework},
         criteria,
         error::{Code, Result},
         text::indented,
@@ -80,13 +80,14 @@ pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> 
     Ok(prompt.finish(&spec))
 }
 
-/// The latest notes, and the latest that sent a delivery back even if it is older than those.
+/// The latest notes, and the latest that sent a delivery back even if they are older than those.
 fn shown_notes(notes: &[Note]) -> impl Iterator<Item = &Note> {
     let first = notes.len().saturating_sub(NOTES);
     let sends_back =
         |note: &Note| note.effect.as_deref().and_then(Effect::exact).is_some_and(is_rework);
-    let rework = notes.iter().rposition(sends_back).filter(|place| *place < first);
-    rework.map(|place| &notes[place]).into_iter().chain(&notes[first..])
+    let rework = notes.iter().enumerate().rev().filter(|(_, note)| sends_back(note));
+    let older = rework.take(PINNED_NOTES).filter(|(place, _)| *place < first);
+    older.map(|(_, note)| note).collect::<Vec<_>>().into_iter().rev().chain(&notes[first..])
 }
 
 impl Prompt {

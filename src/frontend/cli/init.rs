@@ -17,6 +17,9 @@ pub struct Args {}
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let starter = write_starter(&session.workspace().required_repo()?, session.config_path())?;
+        for tool in starter.missing_tools() {
+            session.warn(format!("the file uses {tool}, which is not on PATH"));
+        }
         session.show(starter, |Starter { path, tools, content, .. }: &Starter, text| {
             text.line(match &tools[..] {
                 [] => format!("Wrote {path}. No build tool was recognised, so add your own check."),

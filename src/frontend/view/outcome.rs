@@ -167,7 +167,7 @@ pub fn checked(text: &mut Text, Brief { task, failures, .. }: &Brief, passed: bo
         false if could_not_run => text.styled(
             WARN,
             format!(
-                "A check of task {number} could not be run, which is no fault of the delivery. \
+                "A check of task {number} could not be run, so it has neither passed nor failed. \
                  Nothing was applied."
             ),
         ),

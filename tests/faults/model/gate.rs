@@ -40,6 +40,7 @@ pub struct Gate {
     /// Each with the number of runs that came before it.
     of_check: Vec<(usize, Voice, Grade)>,
     of_plain: Vec<(Voice, Grade)>,
+    pub had_vain_attempt: bool,
 }
 
 impl Gate {
@@ -93,9 +94,9 @@ impl Gate {
         failed_on_merge && self.passes(Criterion::Check)
     }
 
-    /// The merged tree that was checked last.
-    pub fn last_merge(&self) -> Option<usize> {
-        self.runs.last()?.merge
+    /// Whether the check could not be run, so that only the requester's opinion can pass it.
+    pub fn was_not_run(&self) -> bool {
+        self.had_vain_attempt && self.last_pass(&[None]).is_none()
     }
 
     /// The place of the last passing run on one of these trees that was not the holder's.

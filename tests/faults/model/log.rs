@@ -60,9 +60,10 @@ impl Model {
             };
         }
         let Some(number) = self.task_for(request) else { return Answer::NothingToClaim };
+        let merge = self.tasks.values().filter(|task| task.state == Applied).count();
+        self.tasks.entry(number).and_modify(|task| task.merge = merge);
         // The run is recorded whatever becomes of the apply.
         if let Verb::RunAndApply { passes } = request.verb {
-            let merge = self.tasks.values().filter(|task| task.state == Applied).count();
             let task = self.tasks.get_mut(&number).unwrap();
             if let Err(reason) = task.check_closer(request) {
                 return Answer::Refused(reason);

@@ -76,6 +76,8 @@ pub enum Verb {
     Run {
         passes: bool,
     },
+    /// Tries to run the task's check, with a set-up that fails.
+    CannotRun,
     /// Runs the task's check on the merged tree, and then applies.
     RunAndApply {
         passes: bool,
@@ -162,7 +164,7 @@ impl Verb {
     }
 
     pub fn runs_check(self) -> bool {
-        matches!(self, Self::Run { .. } | Self::RunAndApply { .. })
+        matches!(self, Self::Run { .. } | Self::CannotRun | Self::RunAndApply { .. })
     }
 
     /// Whether the verb may name the delivery that it is about.

@@ -26,6 +26,8 @@ pub struct Task {
     pub has_patch: bool,
     pub is_archived: bool,
     pub gate: Gate,
+    /// The tree that applying it now would give, known by how many patches have been applied.
+    pub merge: usize,
     /// The holder says that it passes, which must not count.
     pub has_own_pass: bool,
     /// Whether the last claim was released, expired or retried, and has not been taken up late.
@@ -79,8 +81,12 @@ impl Task {
             && self.check_claimant(agent).is_ok()
     }
 
+    pub(super) fn is_review_settled(&self) -> bool {
+        self.gate.passes(Criterion::Plain) || self.gate.has_failed()
+    }
+
     pub(super) fn awaits_review_by(&self, agent: Agent) -> bool {
-        let is_settled = self.gate.passes(Criterion::Plain) || self.gate.has_failed();
+        let is_settled = self.is_review_settled();
         self.terms.lander == Some(agent) || (self.reviewers().contains(&agent) && !is_settled)
     }
 

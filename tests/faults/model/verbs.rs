@@ -1,7 +1,7 @@
 //! What each verb does to a task.
 
 use super::{
-    gate::{Criterion, Grade, Run},
+    gate::{Criterion, Gate, Grade, Run},
     request::{State::*, *},
     task::{Lease, Task},
 };
@@ -59,6 +59,11 @@ impl Task {
                 self.check_delivery(request)?;
                 self.run(agent, passes, None)
             }
+            Verb::CannotRun => {
+                let event = self.hear(request, Criterion::Check, Grade::Unknown)?;
+                self.gate.had_vain_attempt = true;
+                event
+            }
             Verb::RunAndApply { .. } | Verb::Apply | Verb::Accept => self.close(request)?,
             Verb::Reject => {
                 let is_forced = self.check_authority(request)?;
@@ -94,8 +99,8 @@ impl Task {
     }
 
     pub(super) fn run(&mut self, agent: Agent, passes: bool, merge: Option<usize>) -> Event {
-        self.gate.record(Run { passes, is_holders: self.holder == Some(agent), merge });
-        self.judged_by(agent)
+        let run = Run { passes, is_holders: self.holder == Some(agent), merge };
+        self.judge(agent, |gate| gate.record(run))
     }
 
     fn report(&mut self, request: Request, state: State) -> Outcome<Event> {
@@ -128,22 +133,29 @@ impl Task {
             self.has_own_pass = grade == Grade::Pass;
         } else if (criterion, grade) == (Criterion::Check, Grade::Pass) {
             require(!self.gate.needs_run(), "an opinion against a run")?;
+            let may_pass = !self.gate.was_not_run() || request.agent == self.requester;
+            require(may_pass, "an opinion of what could not be run")?;
         }
-        if let Some(voice) = self.voice_of(request.agent) {
-            self.gate.hear(criterion, voice, grade);
-        }
-        Ok(self.judged_by(request.agent))
+        let voice = self.voice_of(request.agent);
+        Ok(self.judge(request.agent, |gate| {
+            voice.into_iter().for_each(|it| gate.hear(criterion, it, grade))
+        }))
     }
 
-    fn judged_by(&self, agent: Agent) -> Event {
+    fn judge(&mut self, agent: Agent, record: impl FnOnce(&mut Gate)) -> Event {
+        let was_settled = self.is_review_settled();
+        record(&mut self.gate);
         let mut told = self.other_party(agent);
         told.extend(self.terms.lander.filter(|lander| *lander != agent));
+        if was_settled && !self.is_review_settled() {
+            told.extend(self.reviewers().into_iter().filter(|reviewer| *reviewer != agent));
+        }
         Event::new(self.number, "judged", agent, told)
     }
 
     fn close(&mut self, request: Request) -> Outcome<Event> {
         let took_force = self.check_closer(request)?;
-        let landing = self.gate.last_merge().filter(|_| request.verb.runs_check());
+        let landing = (request.verb != Verb::Accept).then_some(self.merge);
         let passes = |criterion| self.gate.passes_for(criterion, landing);
         let is_open = self.terms.criteria().into_iter().all(passes);
         let lack = if self.has_own_pass { "only its own pass" } else { "criterion not met" };

@@ -225,13 +225,27 @@ impl Failure {
         let mut reader = FindingReader { store, events: HashMap::new() };
         let failed = findings.criteria(task).flat_map(|criterion| {
             let failures = criterion.failures(|judge| writers.admit(judge));
-            failures.into_iter().map(move |kept| (criterion, kept))
+            // Anybody's run counts for the gate, so the next worker must know that it failed.
+            let runs = failures.is_empty().then(|| criterion.failures(|_| true));
+            let runs = runs.into_iter().flatten().filter(|kept| kept.is_run);
+            failures.into_iter().chain(runs).map(move |kept| (criterion, kept))
         });
         let read = |(criterion, kept): (Judged, &KeptFinding)| {
+            let (id, merged) = (criteria::id(criterion.number), kept.merged_tree.is_some());
+            if !writers.admit(&kept.judge) {
+                let reason = "An agent that the task does not name ran this check, and it failed. That \
+                              agent's output is left out, so run the check to see why.";
+                return Ok(Self {
+                    id,
+                    by: Agent::engine(),
+                    reason: reason.into(),
+                    output: None,
+                    merged,
+                });
+            }
             let FindingRecord { by, reason, output, .. } = reader.read(criterion, kept)?;
             let output = output.map(|id| output_tail(store, &id)).transpose()?;
-            let merged = kept.merged_tree.is_some();
-            Ok(Self { id: criteria::id(criterion.number), by, reason, output, merged })
+            Ok(Self { id, by, reason, output, merged })
         };
         failed.take(limits::LIST_ITEMS).map(read).collect()
     }
