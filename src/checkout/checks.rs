@@ -99,9 +99,15 @@ impl Workspace<'_> {
         let slot = Slot::temporary("empty")?;
         let (dir, worktrees) = (&slot.tree(), self.worktrees_dir(runner.options));
         std::fs::create_dir_all(dir).map_err(|it| Error::io("make a temporary directory", &it))?;
-        let site =
-            Site { dir, repo: None, shown_at: dir.clone(), git_paths: Vec::new(), worktrees };
-        run_each(task, &site, runner, checked)
+        let site = Site {
+            dir,
+            repo: None,
+            shown_at: dir.clone(),
+            own_git_dir: None,
+            git_paths: Vec::new(),
+            worktrees,
+        };
+        run_each(task, &site, runner, &|| Ok(()), checked)
     }
 
     fn check_tree(
@@ -126,17 +132,28 @@ impl Workspace<'_> {
         let files = &tree.write(&mut filling)?;
         self.client.warn_all(filling.warnings);
         if !is_moved {
-            self.warn_of_pointers(pointers_into(&checkout, checks(task).map(|(_, script)| script)));
+            let homes = repo.homes().into_iter().filter(|home| !home.starts_with(&worktrees));
+            self.warn_of_pointers(pointers_into(
+                &Vec::from_iter(homes),
+                checks(task).map(|it| it.1),
+            ));
         }
 
         let shown_at = if is_moved { checkout } else { dir.clone() };
-        let site =
-            &Site { dir, repo: Some(repo), shown_at, git_paths: filling.borrowed.dirs, worktrees };
+        let site = &Site {
+            dir,
+            repo: Some(repo),
+            shown_at,
+            own_git_dir: None,
+            git_paths: filling.borrowed.dirs,
+            worktrees,
+        };
         let (kept, purpose) = (filling.kept.found, Use::Check);
         let unprepared =
             Unprepared { site, repo, purpose, files, kept, last, work: Some(&work), began_at };
         let prepared = match self.prepare(runner, unprepared)? {
-            Ok(ready) => run_each(task, site, runner, checked).map(|()| Some(ready.prepared))?,
+            Ok(ready) => run_each(task, site, runner, &|| tree.restore(dir, &slot.dir), checked)
+                .map(|()| Some(ready.prepared))?,
             Err(Run { summary, log, .. }) => {
                 not_run(checked, runner, &summary, Some(log));
                 None
@@ -169,6 +186,7 @@ fn run_each(
     task: &TaskRecord,
     site: &Site,
     runner: &ScriptRunner,
+    restore: &dyn Fn() -> Result<()>,
     checked: &mut Checked,
 ) -> Result<()> {
     for ((id, script), finding) in checks(task).zip(&mut checked.findings) {
@@ -199,6 +217,8 @@ fn run_each(
                 break;
             }
             checked.repeated.push(found);
+            // A formatter that fails also mends the files, and would then pass.
+            restore()?;
         }
     }
     Ok(())

@@ -47,10 +47,11 @@ impl Patterns {
         self.0.iter().any(|pattern| pattern.glob.as_str().contains('/'))
     }
 
-    /// The patterns that are the paths of things in `top`, exactly as they are written.
-    pub fn present_in(&self, top: &Path) -> Vec<String> {
-        let paths = self.0.iter().map(|pattern| pattern.glob.to_string());
-        paths.filter(|path| top.join(path).symlink_metadata().is_ok()).collect()
+    /// Like `covers`, but a bare name counts only at the top. Further down, it may be that of source code.
+    pub fn covers_from_top(&self, path: &Path) -> bool {
+        let matches =
+            |path: &Path| self.0.iter().any(|it| it.glob.matches_path_with(path, OPTIONS));
+        !self.is_empty() && path.ancestors().any(|path| path != "" && matches(path))
     }
 }
 

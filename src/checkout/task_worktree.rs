@@ -53,7 +53,9 @@ impl Workspace<'_> {
         let set_up = made.map_err(with_task_number(task.number))?;
         interrupt::check()?;
         if let Err(error) = &set_up {
-            self.client.warn(format!("the worktree is not set up: {error}"));
+            let (why, hint) = (error.to_string(), &error.hint);
+            let why = why.split_whitespace().collect::<Vec<_>>().join(" ");
+            self.client.warn(format!("the worktree is not set up: {why}. {hint}"));
         }
         if let Some(commit) = left_behind {
             self.client.warn(format!(

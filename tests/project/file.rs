@@ -140,3 +140,14 @@ fn work_reads_the_file_once_and_takes_only_its_projects_tasks() {
     assert_has(req.ok("task diff 2"), "+first");
     assert_eq!(req.state(1), "open");
 }
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about files")]
+fn a_retry_does_not_see_what_the_failed_run_mended() {
+    let world = World::new();
+    let formatter = "grep -q tidy src/a || { echo tidy > src/a; false; }";
+    let (req, wrk) =
+        project(&world, &format!("[[check]]\nrun = '{formatter}'\nretries = 1\n{NO_SANDBOX}"));
+    deliver(&req, &wrk, "true", "echo messy > src/a");
+    req.run("task verify 1").exits(1);
+}

@@ -90,6 +90,11 @@ fn submodules_are_filled_from_the_users_copies() {
             );
         }
         req.create("");
+        req.write(
+            "../update.toml",
+            "[worktree]\nsetup = 'git submodule update --init --recursive'",
+        );
+        req.ok("task checkout 8 ../updated --config ../update.toml");
         assert_eq!(
             req.sh("batonlog task checkout 8 ../eight >&2; cat ../eight/vendor/lib/inner/code"),
             "1"

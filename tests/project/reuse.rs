@@ -34,12 +34,13 @@ fn a_second_check_pays_for_neither_a_checkout_nor_an_unchanged_set_up() {
 fn nothing_that_a_check_leaves_reaches_the_next() {
     let world = World::new();
     let (req, wrk) = project(&world, NO_SANDBOX);
-    let listing = "find . -path ./.git -prune -o -print | sort; cat lock src/a; git status -s; git tag; git config x.y || true";
+    let listing = "find . -path ./.git -prune -o -exec ls -ld {} + | cut -c1-10 | sort; find . -path ./.git -prune -o -print | sort; cat lock src/a; git status -s; git tag; git config x.y || true";
     assert_passes(&req, &wrk, &format!("({listing}) > ~/clean"));
     for mess in [
         "touch new .env src/new; mkdir -p deps/x empty; mkfifo src/pipe; git init -q src; git init -q nested",
         "cp -p lock ~/lock; echo 2 > lock; touch -r ~/lock lock; git update-index --assume-unchanged lock",
         "rm -r src; ln -s ~ src",
+        "chmod 555 src; chmod 444 src/a; chmod 700 .",
         "mkdir -p closed/x; chmod 0 closed; chmod 500 src; rm lock; mkdir lock",
         "git tag left; git config x.y z; git config core.fsmonitor 'touch ~/escaped'",
     ] {
@@ -195,4 +196,51 @@ fn no_worktrees_path_has_a_space() {
         let report = work(&world, &req, "--run-checks", &format!("{plain}; touch new"));
         assert_eq!(row(&report["run"], "outcome checks_passed"), "delivered true");
     }
+}
+
+#[apply(test!)]
+fn set_up_runs_again_if_it_makes_more_than_is_kept() {
+    for (setup, first_check) in [
+        ("touch deps version.local", "true"),
+        ("touch deps src/deps", "rm src/deps"),
+        ("mkdir -p out/deps", "true"),
+    ] {
+        let world = World::new();
+        let settings =
+            format!("[worktree]\nsetup = '{setup}'\nsetup_when = ['lock']\nkeep = ['deps']");
+        let (req, wrk) = project(&world, &format!("{settings}\n{NO_SANDBOX}"));
+        deliver(&req, &wrk, first_check, "echo first > src/a");
+        req.ok("task apply 1 --verify --commit");
+        assert_passes(&req, &wrk, &format!("test -e {}", setup.rsplit(' ').next().unwrap()));
+    }
+}
+
+#[apply(test!)]
+fn what_set_up_installed_for_a_delivery_serves_no_other_until_it_lands() {
+    let world = World::new();
+    let settings = "[worktree]\nsetup = 'cat lock >> deps'\nsetup_when = ['lock']\nkeep = ['deps']";
+    let (req, wrk) = project(&world, &format!("{settings}\n{NO_SANDBOX}"));
+    deliver(&req, &wrk, "grep extra deps", "echo extra >> lock");
+    req.ok("task verify 1");
+    assert_eq!(run_check(&req, &wrk, "grep extra deps")["status"], "FAIL");
+}
+
+#[apply(test!)]
+fn new_source_with_a_kept_name_is_delivered_and_does_not_survive() {
+    let world = World::new();
+    let (req, _) = project(&world, &format!("[worktree]\nkeep = ['target']\n{NO_SANDBOX}"));
+    (0..2).for_each(|_| drop(req.create("")));
+    work(&world, &req, "", "mkdir target src/target; touch target/out src/target/mod.rs");
+    assert_eq!(column(&req.json("task apply 1 --commit")["files"], "path"), "src/target/mod.rs");
+    let second = work(&world, &req, "", "test -e target/out; test ! -e src/target; touch new");
+    assert_eq!(second["run"]["outcome"], "delivered");
+}
+
+#[apply(test!)]
+fn the_directory_of_a_killed_check_is_not_used_again() {
+    let world = World::new();
+    let (req, wrk) = project(&world, NO_SANDBOX);
+    deliver(&req, &wrk, "ln lock ~/lock; kill -9 $PPID", "echo new > src/a");
+    req.run("task verify 1");
+    assert_passes(&req, &wrk, "test -f ~/lock && test ! lock -ef ~/lock");
 }

@@ -92,7 +92,8 @@ fn the_store_the_credentials_and_the_checkouts_own_files_are_hidden() {
             .env("SSH_AUTH_SOCK", "/agent")
             .env("ORDINARY", "1");
         let root = world.root.display();
-        let others = format!("{root}/store/* {root}/shop/.env {root}/shop/lock");
+        let others = format!("{root}/store/* {root}/shop/.env {root}/shop/lock {root}/linked/.env");
+        req.sh("git worktree add -q ../linked; cp .env ../linked");
         let search = format!("grep -l 'Do i[t]' {secrets} {others} ~/.pypirc 2>/dev/null");
         assert_eq!(req.sh(&search).lines().count().min(10), 10, "they are there to be found");
         assert_passes(&req, wrk, &format!(r#"test "$({search})" = ~/.pypirc"#));
@@ -126,7 +127,7 @@ fn a_check_has_its_own_loopback_and_set_up_has_the_network() {
 #[needs(Bubblewrap, Landlock)]
 fn set_up_is_confined_too_and_toolchains_in_the_home_directory_work() {
     in_each_sandbox(
-        "[worktree]\nsetup = 'touch ~/escaped .git || true; git log > deps'",
+        "[worktree]\nsetup = 'touch ~/escaped || true; git log > deps'",
         |world, req, wrk| {
             req.sh("mkdir -p ~/sdk/lib; echo 'echo built' > ~/sdk/lib/tool");
             let req = with_program(req, "tool", ". ~/sdk/lib/tool");
@@ -155,12 +156,13 @@ fn bubblewrap_hides_a_socket_wherever_it_is() {
 #[apply(test!)]
 #[needs(Bubblewrap, Python)]
 fn an_editable_install_tests_the_patch_or_draws_a_warning() {
-    for venv in [".venv", "../venv"] {
+    for (venv, checkout) in [(".venv", "."), ("../venv", "."), ("../linked/.venv", "../linked")] {
         let world = World::new();
         let (req, wrk) = project(&world, "");
         req.sh(&format!(
-            "echo 'x = 1' > src/shop.py; git add .; git commit -qm module; python3 -m venv --without-pip {venv}
-             echo $PWD/src > $(echo {venv}/lib/*/site-packages)/_shop.pth"
+            "echo 'x = 1' > src/shop.py; git add .; git commit -qm module; git worktree add -q ../linked
+             python3 -m venv --without-pip {venv}
+             echo $(cd {checkout}; pwd)/src > $(echo {venv}/lib/*/site-packages)/_shop.pth"
         ));
         let bin = req.sh(&format!("cd {venv}/bin; pwd"));
         let req = req.env("PATH", format!("{bin}:{}", std::env::var("PATH").unwrap()));

@@ -9,11 +9,15 @@ use crate::{
 #[apply(test!)]
 fn set_up_prepares_every_kind_of_worktree_and_what_it_makes_is_no_change() {
     let world = World::new();
-    let setup = "mkdir deps; echo x > deps/tool.js; echo x > generated; echo x > notes.local; echo 2 > lock";
+    let setup = "mkdir deps; echo x > deps/tool.js; echo x > generated; echo x > notes.local; echo 2 > lock; rm batonlog.toml";
     let (req, wrk) = project(&world, &format!("[worktree]\nsetup = '{setup}'"));
     req.create("");
-    let run =
-        &work(&world, &req, "", "cp deps/tool.js src/a; git add -A; git commit -qm all")["run"];
+    let run = &work(
+        &world,
+        &req,
+        "",
+        "cp deps/tool.js src/a; git stash -qu; git stash pop; git add -A; git commit -qm all",
+    )["run"];
     assert_eq!(
         (patched_paths(&req, 1), row(run, "outcome changes_in_log")),
         ("src/a".into(), "delivered true".into())

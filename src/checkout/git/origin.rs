@@ -1,6 +1,7 @@
 //! The checkout from which batonlog made a worktree.
 
 use std::{
+    collections::BTreeSet,
     fs, io,
     path::{Path, PathBuf},
 };
@@ -12,6 +13,7 @@ use super::{
 
 /// The file in a worktree's git directory that holds the paths of an `Origin`, each ended by a NUL.
 const NOTE: &str = "batonlog-origin";
+const MOST_WORKTREES: usize = 500;
 
 #[derive(Clone)]
 pub struct Origin {
@@ -37,7 +39,14 @@ impl Repo {
     /// The directories that hold this repository's history, and the user's copies of its files.
     pub fn homes(&self) -> Vec<PathBuf> {
         let homes = [Some(&*self.top), Some(&self.common_dir), self.main_checkout()];
-        homes.into_iter().flatten().map(Path::to_owned).chain([self.origin().checkout]).collect()
+        let records =
+            fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
+        let linked = records.take(MOST_WORKTREES).filter_map(|record| {
+            let pointer = fs::read(record.path().join("gitdir")).ok()?;
+            record.path().join(path_of(pointer.trim_ascii_end())).parent()?.canonicalize().ok()
+        });
+        let homes = homes.into_iter().flatten().map(Path::to_owned).chain([self.origin().checkout]);
+        homes.chain(linked).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     fn main_checkout(&self) -> Option<&Path> {

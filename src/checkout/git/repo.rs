@@ -1,7 +1,7 @@
 //! Finding a git checkout, and reading its commits, branch and status.
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     path::{Path, PathBuf},
     sync::OnceLock,
     time::SystemTime,
@@ -28,7 +28,7 @@ pub struct Repo {
     /// The top of the working tree.
     pub top: PathBuf,
     /// This worktree's own git directory.
-    pub(super) git_dir: PathBuf,
+    pub git_dir: PathBuf,
     pub common_dir: PathBuf,
     pub(super) config: Config,
     /// Read when it is first needed.
@@ -39,8 +39,11 @@ pub struct Repo {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct SetUpFiles {
     pub keep: Patterns,
-    /// The files and the ignored directories that differed from the starting tree.
-    pub paths: HashSet<PathBuf>,
+    /// The paths that `keep` named.
+    pub kept: HashSet<PathBuf>,
+    /// The files and the ignored directories that differed from the starting tree. A small file has its
+    /// fingerprint, and a deleted one an empty one.
+    pub paths: HashMap<PathBuf, Option<String>>,
     /// A file that has changed since this is the worker's.
     pub ended_at: Option<SystemTime>,
 }

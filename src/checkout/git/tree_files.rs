@@ -43,6 +43,14 @@ struct Sweeper<'a, 'k> {
     dirs: HashSet<&'a [u8]>,
     seen: usize,
     kept: &'a mut Kept<'k>,
+    action: Action<'a>,
+}
+
+/// What to do with all that is neither tracked nor kept.
+enum Action<'a> {
+    /// Remove it. What is tracked gets back the permissions of a new file, which these are.
+    Remove(fs::Permissions),
+    List(&'a mut Vec<PathBuf>),
 }
 
 impl TreeFiles {
@@ -54,7 +62,8 @@ impl TreeFiles {
         if let Ok(conversions) = fs::read_to_string(&note)
             && let Ok(files) = Self::read_tree(index, tree, dir)
             && files.conversions(index) == conversions
-            && files.sweep(dir, kept).is_ok()
+            && let Ok(usual) = note.metadata().map(|note| note.permissions())
+            && files.sweep(dir, kept, Action::Remove(usual)).is_ok()
         {
             return Ok(files);
         }
@@ -72,6 +81,16 @@ impl TreeFiles {
         index.git("ls-files -s -z").bytes().map(Self)
     }
 
+    /// The untracked paths in `dir` that `keep` names, and then the others. Each is relative to `dir`.
+    pub fn untracked_in(&self, dir: &Path, keep: &Patterns) -> [Vec<PathBuf>; 2] {
+        let (mut kept, mut others) =
+            (Kept { patterns: keep, top: dir, found: Vec::new() }, Vec::new());
+        // It is no fault here that a tracked file is missing.
+        let _ = self.sweep(dir, &mut kept, Action::List(&mut others));
+        let relative = |path: PathBuf| Some(path.strip_prefix(dir).ok()?.to_owned());
+        [kept.found, others].map(|paths| paths.into_iter().filter_map(relative).collect())
+    }
+
     /// A digest of the files that are wanted.
     pub fn digest(&self, is_wanted: impl Fn(&[u8]) -> bool) -> String {
         let wanted = fields(&self.0).filter(|entry| is_wanted(path_in(entry)));
@@ -86,7 +105,8 @@ impl TreeFiles {
         })
     }
 
-    fn read_tree(index: &Index, tree: &str, dir: &Path) -> Result<Self> {
+    /// Puts the tracked files back, and leaves all else.
+    pub fn read_tree(index: &Index, tree: &str, dir: &Path) -> Result<Self> {
         let read = index.git(READ_TREE).arg(tree);
         read.env("GIT_DIR", &index.repo.git_dir).env("GIT_WORK_TREE", dir).run()?;
         Self::list(index)
@@ -104,9 +124,9 @@ impl TreeFiles {
         hash::sha256(format!("{settings:?} {local:?} {tracked}").as_bytes())
     }
 
-    /// Removes all that is neither tracked nor kept. `git clean` would leave pipes, sockets and
+    /// Finds all that is neither tracked nor kept. `git clean` would leave pipes, sockets and
     /// anything that is named `.git`.
-    fn sweep(&self, dir: &Path, kept: &mut Kept) -> io::Result<()> {
+    fn sweep(&self, dir: &Path, kept: &mut Kept, action: Action) -> io::Result<()> {
         let tracked: HashSet<_> = fields(&self.0).map(path_in).collect();
         let mut dirs = HashSet::new();
         for mut path in fields(&self.0).map(path_in) {
@@ -116,7 +136,7 @@ impl TreeFiles {
                 path = &path[..slash];
             }
         }
-        let mut sweeper = Sweeper { tracked, dirs, seen: 0, kept };
+        let mut sweeper = Sweeper { tracked, dirs, seen: 0, kept, action };
         sweeper.sweep(dir, &[])?;
         // A file system that changes the spelling of names would make a tracked file look foreign.
         let is_whole = sweeper.seen == sweeper.tracked.len();
@@ -127,12 +147,18 @@ impl TreeFiles {
 impl Sweeper<'_, '_> {
     /// `prefix` is git's path of `dir`, with a slash at its end unless it is empty.
     fn sweep(&mut self, dir: &Path, prefix: &[u8]) -> io::Result<()> {
+        if let Action::Remove(usual) = &self.action {
+            restore_mode(|| dir.to_owned(), &dir.symlink_metadata()?, usual);
+        }
         for entry in fs::read_dir(dir)? {
             let (entry, is_dir) =
                 entry.and_then(|it| it.file_type().map(|kind| (it, kind.is_dir())))?;
             let name = [prefix, entry.file_name().as_encoded_bytes()].concat();
             if self.tracked.contains(&*name) {
                 self.seen += 1;
+                if let Action::Remove(usual) = &self.action {
+                    restore_mode(|| entry.path(), &entry.metadata()?, usual);
+                }
                 continue;
             }
             let (path, Kept { patterns, top, found }) = (entry.path(), &mut *self.kept);
@@ -143,13 +169,32 @@ impl Sweeper<'_, '_> {
                 found.push(path);
             } else if is_dir && !is_repository && patterns.has_paths() {
                 self.sweep(&path, &[&name[..], b"/"].concat())?;
-                let _ = fs::remove_dir(path);
+                if matches!(self.action, Action::Remove(_)) {
+                    let _ = fs::remove_dir(path);
+                }
+            } else if let Action::List(others) = &mut self.action {
+                others.push(path);
             } else {
                 remove_any(&path)?;
             }
         }
         Ok(())
     }
+}
+
+/// Git looks only at whether the owner may run a file, and not at directories at all.
+fn restore_mode(path: impl Fn() -> PathBuf, found: &fs::Metadata, usual: &fs::Permissions) {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let (mode, plain) = (found.permissions().mode(), usual.mode() & 0o666);
+        let is_run = found.is_dir() || mode & 0o100 != 0;
+        let wanted = if is_run { plain | (plain & 0o444) >> 2 } else { plain };
+        if !found.is_symlink() && mode & 0o777 != wanted {
+            let _ = fs::set_permissions(path(), fs::Permissions::from_mode(mode & 0o2000 | wanted));
+        }
+    }
+    let _ = (path, found, usual);
 }
 
 /// Removes a file, a link or a directory, if it is there.

@@ -6,8 +6,14 @@
 use std::{fs, io, path::Path};
 
 use super::{
-    delivery::Delivery, filling::Filling, repo::Repo, scratch::Scratch, stand_in::StandIn,
-    start_tree::StartTree, tree_files::TreeFiles,
+    delivery::Delivery,
+    filling::Filling,
+    index::Index,
+    repo::Repo,
+    scratch::Scratch,
+    stand_in::StandIn,
+    start_tree::StartTree,
+    tree_files::{TreeFiles, index_path},
 };
 use crate::domain::{
     CommitId,
@@ -52,6 +58,13 @@ impl<'a> TreeToCheck<'a> {
         StandIn { source, work_tree, git_dir, head, index, is_for_check: true }
             .write(&mut filling.borrowed)?;
         filling.submodules(source, &files, work_tree, None).map(|()| files)
+    }
+
+    /// Undoes what has been done to the tracked files since `write`. `indexes` is that of its filling.
+    pub fn restore(&self, top: &Path, indexes: &Path) -> Result<()> {
+        let (path, objects) = (index_path(indexes, top, top), self.scratch.objects_dir());
+        let index = Index { repo: self.scratch.repo, path, scratch_objects: Some(objects) };
+        TreeFiles::read_tree(&index, &self.tree, top).map(drop)
     }
 }
 

@@ -29,6 +29,9 @@ pub struct Site<'a> {
     /// The path at which bubblewrap shows `dir`. For a check that is the checkout's own, so that an
     /// editable install finds the tree under test.
     pub shown_at: PathBuf,
+    /// For an agent's worktree, its own git directory, which set-up may write to. A check's is inside
+    /// `dir`.
+    pub own_git_dir: Option<&'a Path>,
     /// What git needs to read for `dir`, each with the path at which it looks for that.
     pub git_paths: Vec<(PathBuf, PathBuf)>,
     /// The directory that holds the other worktrees.
@@ -73,18 +76,31 @@ pub fn policy(
     let mut hidden = unless_named(real(secret_places::credentials()));
     let emptied = unless_named(secret_places::settings_with_credentials());
     let homes = site.repo.map(Repo::homes).unwrap_or_default();
-    let own = real([location.private_paths(), homes, vec![site.worktrees.clone()]].concat());
+    let own =
+        real([location.private_paths(), homes.clone(), vec![site.worktrees.clone()]].concat());
     writable.retain(|path| !own.contains(path));
+    writable.extend(site.own_git_dir.map(Path::to_owned));
+    // An editable install may point at any of the user's worktrees, so each shows the tree under test.
+    let is_checkout = |dir: &&PathBuf| {
+        site.own_git_dir.is_none()
+            && own.contains(dir)
+            && dir.join(".git").exists()
+            && !dir.starts_with(&site.worktrees)
+            && !site.shown_at.starts_with(dir)
+            && !homes.iter().any(|other| other != *dir && dir.starts_with(other))
+    };
+    let also_shown_at: Vec<_> = homes.iter().filter(is_checkout).cloned().collect();
     hidden.extend(own);
 
     let mut readable = site.git_paths.clone();
-    if let Some(checkout) = checkout.filter(|_| purpose == Purpose::Check) {
-        let shown = environments_in(&checkout).into_iter().filter(|it| is_absent(site.dir, it));
+    for checkout in checkout.iter().chain(&also_shown_at).filter(|_| purpose == Purpose::Check) {
+        let shown = environments_in(checkout).into_iter().filter(|it| is_absent(site.dir, it));
         readable.extend(shown.map(|path| (checkout.join(&path), checkout.join(&path))));
     }
     Ok(Policy {
         dir: site.dir.canonicalize()?,
         dir_shown_at: site.shown_at.clone(),
+        also_shown_at,
         temp: temp.canonicalize()?,
         writable,
         readable,

@@ -29,9 +29,9 @@ const IN_CONFIG_DIR: &str = "gh glab-cli hub gcloud op doctl rclone sops age git
     git/credentials containers/auth.json pypoetry/auth.toml google-chrome chromium batonlog";
 const IN_DATA_DIR: &str = "keyrings kwalletd opencode/auth.json uv/credentials batonlog \
     batonlog-remote batonlog-worktrees";
-/// Tools need these, so they are hidden only if they have one of `SECRET_WORDS`.
+/// Tools need these, so they are hidden only if they have one of `SECRET_WORDS`, or a URL with a login.
 const SETTINGS_IN_HOME: &str = ".npmrc .yarnrc .yarnrc.yml .m2/settings.xml .gradle/gradle.properties \
-    .bundle/config .claude/settings.json .codex/config.toml";
+    .bundle/config .config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml .claude/settings.json .codex/config.toml";
 const SECRET_WORDS: [&str; 5] = ["_auth", "token", "password", "secret", "api_key"];
 const SETTINGS_BYTES: u64 = 1 << 20;
 
@@ -73,7 +73,13 @@ pub fn credentials() -> Vec<PathBuf> {
 pub fn settings_with_credentials() -> Vec<PathBuf> {
     let has_secret = |file: &PathBuf| {
         let text = read_start(file, SETTINGS_BYTES).unwrap_or_default().to_ascii_lowercase();
-        SECRET_WORDS.iter().any(|word| String::from_utf8_lossy(&text).contains(word))
+        // A line may only name the variable that holds the secret.
+        String::from_utf8_lossy(&text).lines().filter(|line| !line.contains("${")).any(|line| {
+            SECRET_WORDS.iter().any(|word| line.contains(word))
+                || line.split_once("://").is_some_and(|(_, url)| {
+                    url.split('/').next().is_some_and(|it| it.contains('@'))
+                })
+        })
     };
     let files = SETTINGS_IN_HOME.split_whitespace().filter_map(in_home);
     files.filter_map(|file| file.canonicalize().ok()).filter(has_secret).collect()

@@ -67,13 +67,13 @@ impl<'a> AgentWorktree<'a> {
         self._lock = self.slot.is_none().then(lock).flatten();
         workspace.client.warn_all(filling.warnings);
 
-        // Set-up cannot change the `.git` file either, which batonlog follows outside the sandbox.
-        let own = [repo.common_dir.clone(), worktree.top.join(".git")].map(|it| (it.clone(), it));
+        let shared = (repo.common_dir.clone(), repo.common_dir.clone());
         let site = &Site {
             dir: &worktree.top,
             repo: Some(repo),
             shown_at: worktree.top.clone(),
-            git_paths: own.into_iter().chain(filling.borrowed.dirs).collect(),
+            own_git_dir: Some(&worktree.git_dir),
+            git_paths: [shared].into_iter().chain(filling.borrowed.dirs).collect(),
             worktrees: workspace.worktrees_dir(runner.options),
         };
         let (files, kept, purpose) = (&files, filling.kept.found, Use::Work);
@@ -82,7 +82,8 @@ impl<'a> AgentWorktree<'a> {
         let ready = workspace.prepare(runner, unprepared);
         let ready = ready.and_then(|ready| ready.map_err(|run| set_up_failure(&run)));
         let changed_at = ready.as_ref().map_or(Some(SystemTime::now()), |ready| ready.changed_at);
-        worktree.note_set_up_files(keep, changed_at)?;
+        let kept = ready.as_ref().map_or(&[][..], |ready| &ready.prepared.present);
+        worktree.note_set_up_files(keep, kept, changed_at)?;
         if let Some((slot, _)) = &mut self.slot {
             slot.note.holds_work = ready.is_ok();
             slot.save()?;

@@ -53,6 +53,8 @@ pub struct Note {
     pub name: String,
     /// Whether an agent has worked there, and the log may lack some of that work.
     pub holds_work: bool,
+    /// False while it is in use, and so also after a kill.
+    pub is_released: bool,
     /// `None` unless the last use ended well.
     pub last: Option<LastUse>,
 }
@@ -77,8 +79,10 @@ pub struct Prepared {
     pub settings: String,
     /// A digest of the files that it depends on.
     pub inputs: String,
-    /// Those of the kept paths that were there afterwards.
+    /// The kept paths that were there afterwards.
     pub present: Vec<String>,
+    /// A path that set-up made and that is not kept, so that set-up must run each time.
+    pub unkept: Option<String>,
     /// A kept file that has changed since this may have been changed by the work.
     pub at: SystemTime,
 }
@@ -102,8 +106,13 @@ impl Slot {
             if old.as_ref().is_some_and(|note| note.still_holds_work(dir)) {
                 continue;
             }
+            // A process that outlived a killed use may still write to that use's directory.
+            if old.as_ref().is_some_and(|note| !note.is_released) {
+                remove_any(&dir.join(TREE)).map_err(unusable)?;
+            }
             let checkout = repo.origin().checkout.display().to_string();
-            let note = Note { checkout, purpose, name, holds_work: false, last: None };
+            let note =
+                Note { checkout, purpose, name, holds_work: false, is_released: false, last: None };
             let slot = Self { dir: dir.clone(), note, _lock: lock, temp: None };
             return slot.save().map(|()| (slot, old.and_then(|note| note.last)));
         }
@@ -124,6 +133,7 @@ impl Slot {
             purpose: Use::Check,
             name,
             holds_work: false,
+            is_released: false,
             last: None,
         };
         Ok(Self {
@@ -154,7 +164,7 @@ impl Slot {
 
     /// Makes the slot idle, or removes it if enough others are.
     pub fn release(mut self, last: Option<LastUse>) -> Result<()> {
-        (self.note.holds_work, self.note.last) = (false, last);
+        (self.note.holds_work, self.note.is_released, self.note.last) = (false, true, last);
         if self.temp.is_some() {
             return Ok(());
         }

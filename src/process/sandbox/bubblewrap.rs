@@ -69,7 +69,8 @@ fn mounts(script: &str, policy: &Policy) -> io::Result<Vec<(PathBuf, Mount)>> {
     wanted.extend(policy.emptied.iter().map(|it| (it.clone(), Mount::HiddenFile(empty.clone()))));
     let shown = policy.readable.iter().cloned();
     wanted.extend(shown.map(|(source, path)| (path, Mount::ReadOnly(source))));
-    wanted.push((policy.dir_shown_at.clone(), Mount::Writable(policy.dir.clone())));
+    let places = policy.also_shown_at.iter().chain([&policy.dir_shown_at]);
+    wanted.extend(places.map(|path| (path.clone(), Mount::Writable(policy.dir.clone()))));
     wanted.sort_by_key(|(path, _)| path.iter().count());
 
     let mut mounts = Vec::<(PathBuf, Mount)>::new();

@@ -25,7 +25,7 @@ use super::{
 const OLDEST: ABI = ABI::V3;
 const NEWEST: ABI = ABI::V9;
 const WRITABLE_DEVICES: &str =
-    "/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/shm /dev/ptmx";
+    "/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/shm /dev/ptmx /dev/pts";
 
 /// Without `has_own_loopback`, the network is cut off by denying TCP, which also stops a test's own
 /// server.
@@ -57,7 +57,7 @@ pub fn leaves_open(has_own_loopback: bool) -> Vec<&'static str> {
     let gaps = [
         (true, "list hidden directories"),
         (true, "change the modes and times of your files"),
-        (true, "write to /dev/shm"),
+        (true, "write to /dev/shm and to terminals"),
         (strict().handle_access(AccessFs::ResolveUnix).is_err(), "connect to Unix sockets"),
         (strict().scope(Scope::Signal).is_err(), "signal your processes"),
         (!has_own_loopback && lacks_tcp, "use the network"),

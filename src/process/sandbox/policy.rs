@@ -14,6 +14,7 @@ pub struct Policy {
     pub dir: PathBuf,
     /// The path at which the command sees `dir`, if the sandbox can move it.
     pub dir_shown_at: PathBuf,
+    pub also_shown_at: Vec<PathBuf>,
     /// An empty directory for temporary files.
     pub temp: PathBuf,
     pub writable: Vec<PathBuf>,
