@@ -1,6 +1,6 @@
 //! The simulation agrees with the model, and the checker notices when it does not.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::{collections::BTreeMap, ops::Range, sync::LazyLock};
 
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ use crate::support::*;
 
 only!(Sqlite, because = "the simulation moves the clock and kills the process that commits");
 
-const QUICK_SEED: u64 = 7;
+const QUICK_SEEDS: Range<u64> = 5..7;
 const LONG_SEEDS: u64 = 30;
 
 /// Each of these must occur in at least one run, or the runs cover too little.
@@ -25,12 +25,16 @@ const MUST_HAPPEN: &str = "crash, lost reply, race, step back, rebuild, Replayed
     refused: wrong agent, refused: wrong state, upgraded, chained, forced, CheckFailed, \
     refused: an opinion against a run, refused: no reviewer left, refused: late work on an entry, \
     pass beside a failed merge, reviewed, landed by lander, sent back by lander, second addressee, \
-    step completed, step back for review, entry closed";
+    step completed, step back for review, entry closed, refused: an opinion of what could not be run";
 
 /// The runs that the environment asks for. The tests below share them.
 static RUNS: LazyLock<Vec<Run>> = LazyLock::new(|| {
-    let first = given_seed().unwrap_or(if is_long() { 0 } else { QUICK_SEED });
-    (first..first + if is_long() { LONG_SEEDS } else { 1 }).map(simulate).collect()
+    let seeds = match (given_seed(), is_long()) {
+        (first, true) => first.unwrap_or(0)..first.unwrap_or(0) + LONG_SEEDS,
+        (Some(seed), false) => seed..seed + 1,
+        (None, false) => QUICK_SEEDS,
+    };
+    seeds.map(simulate).collect()
 });
 
 #[apply(test!)]
@@ -119,7 +123,7 @@ fn the_checker_rejects_each_forged_answer() {
         ("the files", |step| step.files.values_mut().next().map(String::clear)),
     ];
     // The default seed is known to offer a step for each forgery.
-    let run = if is_default_run() { &RUNS[0] } else { &simulate(QUICK_SEED) };
+    let run = if is_default_run() { &RUNS[0] } else { &simulate(QUICK_SEEDS.start) };
     for (place, (objection, forge)) in forgeries.into_iter().enumerate() {
         let mut checker = Checker::default();
         let outcome = run.steps.iter().find_map(|step| {

@@ -49,8 +49,6 @@ pub fn advice(
             "The sandbox has no network, which [sandbox] network = true in batonlog.toml would allow",
         ),
     ];
-    sentences
-        .into_iter()
-        .filter_map(|(applies, sentence)| applies.then(|| format!(". {sentence}")))
-        .collect()
+    let applying = sentences.into_iter().filter(|(applies, _)| *applies);
+    applying.map(|(_, sentence)| format!(". {sentence}")).collect()
 }
