@@ -7,6 +7,7 @@ use std::{
     collections::HashSet,
     fs, io,
     path::{Path, PathBuf},
+    time::{Duration, SystemTime},
 };
 
 use super::{
@@ -48,9 +49,15 @@ struct Sweeper<'a, 'k> {
 
 /// What to do with all that is neither tracked nor kept.
 enum Action<'a> {
-    /// Remove it. What is tracked gets back the permissions of a new file, which these are.
-    Remove(fs::Permissions),
+    /// Remove it, and give what is tracked its usual permissions back.
+    Remove(LastFill),
     List(&'a mut Vec<PathBuf>),
+}
+
+struct LastFill {
+    /// Those of a new file.
+    permissions: fs::Permissions,
+    began_at: SystemTime,
 }
 
 impl TreeFiles {
@@ -60,10 +67,10 @@ impl TreeFiles {
         let (note, found_before) = (index.path.with_extension("conversions"), kept.found.len());
         // Git does not write a file again when only the way to convert it has changed.
         if let Ok(conversions) = fs::read_to_string(&note)
+            && let Ok(last) = LastFill::replace(&note, &conversions)
             && let Ok(files) = Self::read_tree(index, tree, dir)
             && files.conversions(index) == conversions
-            && let Ok(usual) = note.metadata().map(|note| note.permissions())
-            && files.sweep(dir, kept, Action::Remove(usual)).is_ok()
+            && files.sweep(dir, kept, Action::Remove(last)).is_ok()
         {
             return Ok(files);
         }
@@ -144,11 +151,25 @@ impl TreeFiles {
     }
 }
 
+impl LastFill {
+    /// Reads it from the time and the mode of `note`, which is then written again for this fill.
+    fn replace(note: &Path, text: &str) -> io::Result<Self> {
+        let old = note.metadata()?;
+        fs::write(note, text)?;
+        Ok(Self { permissions: old.permissions(), began_at: old.modified()? })
+    }
+}
+
 impl Sweeper<'_, '_> {
     /// `prefix` is git's path of `dir`, with a slash at its end unless it is empty.
     fn sweep(&mut self, dir: &Path, prefix: &[u8]) -> io::Result<()> {
-        if let Action::Remove(usual) = &self.action {
-            restore_mode(|| dir.to_owned(), &dir.symlink_metadata()?, usual);
+        let mut has_recent_files = false;
+        if let Action::Remove(last) = &self.action {
+            let found = dir.symlink_metadata()?;
+            restore_mode(|| dir.to_owned(), &found, &last.permissions);
+            // Git notices a new mode by the file's time of change, unless that is still in the second in
+            // which git wrote the file. Writing a file changes its directory's time too.
+            has_recent_files = found.modified()? + Duration::from_secs(2) >= last.began_at;
         }
         for entry in fs::read_dir(dir)? {
             let (entry, is_dir) =
@@ -156,8 +177,8 @@ impl Sweeper<'_, '_> {
             let name = [prefix, entry.file_name().as_encoded_bytes()].concat();
             if self.tracked.contains(&*name) {
                 self.seen += 1;
-                if let Action::Remove(usual) = &self.action {
-                    restore_mode(|| entry.path(), &entry.metadata()?, usual);
+                if let (Action::Remove(last), true) = (&self.action, has_recent_files) {
+                    restore_mode(|| entry.path(), &entry.metadata()?, &last.permissions);
                 }
                 continue;
             }

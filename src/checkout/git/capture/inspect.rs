@@ -27,8 +27,8 @@ use crate::{
 };
 
 const MARKER_CHARS: usize = 7;
-/// How much of a patch's added text is searched for keys. The slowest text takes about a second for
-/// each mebibyte.
+/// How much of a patch's added text is searched for keys. A mebibyte of source code takes a tenth of a
+/// second, and one that is full of keywords takes about two.
 const SEARCHED_BYTES: usize = 8 << 20;
 /// How many of a patch's links are read, each by a run of git.
 const READ_LINKS: usize = 1000;
