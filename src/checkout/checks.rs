@@ -151,7 +151,7 @@ impl Workspace<'_> {
         let (kept, purpose) = (filling.kept.found, Use::Check);
         let unprepared =
             Unprepared { site, repo, purpose, files, kept, last, work: Some(&work), began_at };
-        let prepared = match self.prepare(runner, unprepared)? {
+        let prepared = match unprepared.prepare(self, runner)? {
             Ok(ready) => run_each(task, site, runner, &|| tree.restore(dir, &slot.dir), checked)
                 .map(|()| Some(ready.prepared))?,
             Err(Run { summary, log, .. }) => {

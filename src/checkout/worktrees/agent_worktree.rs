@@ -17,7 +17,7 @@ use crate::{
         scripts::{ScriptRunner, Site},
         workspace::Workspace,
     },
-    domain::error::{Error, Result},
+    domain::error::Result,
 };
 
 pub struct AgentWorktree<'a> {
@@ -79,7 +79,7 @@ impl<'a> AgentWorktree<'a> {
         let (files, kept, purpose) = (&files, filling.kept.found, Use::Work);
         let unprepared =
             Unprepared { site, repo, purpose, files, kept, last, work: None, began_at };
-        let ready = workspace.prepare(runner, unprepared);
+        let ready = unprepared.prepare(workspace, runner);
         let ready = ready.and_then(|ready| ready.map_err(|run| set_up_failure(&run)));
         let changed_at = ready.as_ref().map_or(Some(SystemTime::now()), |ready| ready.changed_at);
         let kept = ready.as_ref().map_or(&[][..], |ready| &ready.prepared.present);
@@ -104,6 +104,6 @@ impl<'a> AgentWorktree<'a> {
         };
         self.repo.forget_worktree(&self.path)?;
         let last = delivered.zip(self.prepared).map(|(work, prepared)| LastUse { work, prepared });
-        slot.release(last).map_err(|error: Error| error.about("the worktree was not freed"))
+        slot.release(last).map_err(|error| error.about("the worktree was not freed"))
     }
 }

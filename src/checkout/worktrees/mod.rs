@@ -1,6 +1,7 @@
 //! Worktrees that build: set up for an agent or a check, and reused if the project has a file.
 
 mod agent_worktree;
+mod kept_files;
 mod listing;
 mod preparation;
 mod slot;

@@ -3,21 +3,23 @@
 
 use std::{
     collections::HashSet,
-    fs,
     path::{Path, PathBuf},
     thread,
     time::{Duration, SystemTime},
 };
 
-use super::slot::{LastUse, Prepared, Use, Work};
+use super::{
+    kept_files::KeptFiles,
+    slot::{LastUse, Prepared, Use, Work},
+};
 use crate::{
     checkout::{
-        git::{Repo, TreeFiles, files, paths::path_of, remove_any},
+        git::{Repo, TreeFiles, paths::path_of},
+        patterns::Patterns,
         scripts::{Purpose, Run, ScriptRunner, Site},
         workspace::Workspace,
     },
     domain::{
-        State,
         error::{Code, Error, Result},
         excerpt, hash,
     },
@@ -47,119 +49,110 @@ pub struct Ready {
     pub changed_at: Option<SystemTime>,
 }
 
-impl Workspace<'_> {
+/// What set-up has left, as `Prepared` records it.
+struct Made {
+    present: Vec<String>,
+    unkept: Option<String>,
+}
+
+impl Unprepared<'_> {
     /// Returns the run of set-up if that fails.
-    pub(in crate::checkout) fn prepare(
-        &self,
+    pub fn prepare(
+        mut self,
+        workspace: &Workspace,
         runner: &ScriptRunner,
-        worktree: Unprepared,
     ) -> Result<Result<Ready, Run>> {
-        let Unprepared { site, repo, purpose, files, mut kept, last, work, began_at } = worktree;
         let wanted = &runner.project.settings.worktree;
         let script = wanted.setup.as_ref().map(|script| &*script.0);
-        let settings =
-            format!("{script:?} {:?} {:?}", script.map(|_| runner.sandbox()), site.shown_at);
-        let settings = hash::sha256(settings.as_bytes());
-        // A script that set-up names is one of its inputs, whether or not the project says so.
-        let words = script.and_then(shlex::split).unwrap_or_default();
-        let named: HashSet<_> = words
-            .iter()
-            .map(|it| it.trim_start_matches("./").trim_end_matches(';').as_bytes())
-            .collect();
-        let inputs = match wanted.setup_when.is_empty() {
-            true => String::new(),
-            false => files
-                .digest(|path| named.contains(path) || wanted.setup_when.covers(&path_of(path))),
-        };
-        let has_same_inputs = |last: &LastUse| !inputs.is_empty() && last.prepared.inputs == inputs;
-        let last = last.filter(|last| {
-            // For a check, set-up ran on the last delivery, and may have installed what that asked for.
-            let has_own_set_up =
-                purpose == Use::Check && script.is_some() && !has_same_inputs(last);
-            last.prepared.settings == settings && self.trusts(last, work, &kept, has_own_set_up)
-        });
-        let survives = |path: &PathBuf| {
-            let path = path.strip_prefix(site.dir).unwrap_or(path);
-            last.as_ref().is_some_and(|LastUse { prepared, .. }| {
-                // What an agent has made below the top may be source code, whatever its name.
-                purpose == Use::Check
-                    || wanted.keep.covers_from_top(path)
-                    || prepared.present.iter().any(|known| path == Path::new(known))
-            })
-        };
-        for path in kept.extract_if(.., |path| !survives(path)) {
-            remove_any(&path).map_err(|it| Error::io(format!("remove {}", path.display()), &it))?;
-        }
-        let is_wanted = |path: &Path| purpose == Use::Work || wanted.keep.covers(path);
-        let kept: HashSet<_> = kept.iter().map(PathBuf::as_path).collect();
-        let is_kept = |path: &Path| site.dir.join(path).ancestors().any(|it| kept.contains(it));
-        let origin = Some(repo.origin().checkout).filter(|checkout| *checkout != repo.top);
-        let origin = origin.map(|checkout| Repo::containing(&checkout)).transpose()?.flatten();
-        let mut has_changed =
-            origin.as_ref().unwrap_or(repo).copy_included_files(site.dir, is_wanted, is_kept)?;
+        let settings = (script, script.map(|_| runner.sandbox()), &self.site.shown_at);
+        let settings = hash::sha256(format!("{settings:?}").as_bytes());
+        let inputs = self.digest_of_inputs(script, &wanted.setup_when);
+        let has_same_inputs = |last: &LastUse| inputs.is_some() && last.prepared.inputs == inputs;
 
-        let is_current = |last: &&LastUse| {
-            let Prepared { present, unkept, .. } = &last.prepared;
-            let is_there = |path: &String| site.dir.join(path).symlink_metadata().is_ok();
-            has_same_inputs(last) && unkept.is_none() && present.iter().all(is_there)
-        };
-        let earlier = last.as_ref().filter(|last| is_current(last) || script.is_none());
-        let mut present = earlier.map(|last| last.prepared.present.clone()).unwrap_or_default();
-        let mut unkept = None;
-        if let Some(script) = script.filter(|_| earlier.is_none()) {
-            let why = last
-                .as_ref()
-                .filter(|it| has_same_inputs(it))
-                .and_then(|it| it.prepared.unkept.as_ref());
-            let why = why.map(|path| format!(" again, since keep does not name {path}"));
-            (runner.options.tell)(&format!(
-                "Setting up the worktree{}: {script}",
-                why.unwrap_or_default()
-            ));
-            let [_, before] = files.untracked_in(site.dir, &wanted.keep);
-            let limit = runner.options.limit.unwrap_or(SET_UP_LIMIT);
-            let run = runner.run(script, site, Purpose::SetUp, limit)?;
-            if !run.has_passed() {
-                let summary = format!("set-up {} {}", excerpt(script), run.summary);
-                return Ok(Err(Run { summary, ..run }));
+        let mut kept = KeptFiles { top: self.site.dir, paths: std::mem::take(&mut self.kept) };
+        let last = self.last.take().filter(|last| {
+            // For a check, set-up ran on the last delivery, and may have installed what that asked for.
+            let had_own_set_up =
+                self.purpose == Use::Check && script.is_some() && !has_same_inputs(last);
+            last.prepared.settings == settings
+                && kept.are_trusted(workspace, last, self.work, had_own_set_up)
+        });
+        kept.prune(last.as_ref(), &wanted.keep, self.purpose)?;
+        let has_copied = self.copy_included_files(&wanted.keep, &kept)?;
+
+        let earlier = last.as_ref().filter(|last| has_same_inputs(last)).map(|last| &last.prepared);
+        let is_there = |path: &String| self.site.dir.join(path).symlink_metadata().is_ok();
+        let current = earlier.filter(|it| it.unkept.is_none() && it.present.iter().all(is_there));
+        let script = script.filter(|_| current.is_none());
+        let Made { present, unkept } = match script {
+            Some(script) => {
+                match self.set_up(runner, script, earlier.and_then(|it| it.unkept.as_deref()))? {
+                    Ok(made) => made,
+                    Err(failed) => return Ok(Err(failed)),
+                }
             }
-            let ([kept, others], before) =
-                (files.untracked_in(site.dir, &wanted.keep), HashSet::<_>::from_iter(before));
-            let is_needed =
-                |path: &&PathBuf| !before.contains(*path) && !path.ends_with("__pycache__");
-            unkept = others.iter().find(is_needed).map(|path| path.display().to_string());
-            present = kept.iter().map(|path| path.display().to_string()).collect();
-            has_changed = true;
+            None => Made {
+                present: current.map(|it| it.present.clone()).unwrap_or_default(),
+                unkept: None,
+            },
+        };
+        let changed_at = (has_copied || script.is_some()).then(SystemTime::now);
+        if changed_at.is_some() {
+            thread::sleep(CLOCK_TICK);
         }
-        let changed_at = has_changed.then(SystemTime::now);
-        changed_at.inspect(|_| thread::sleep(CLOCK_TICK));
         // What an earlier check of the same work has changed stays that work's doing.
-        let earlier = last.filter(|last| Some(&last.work) == work).map(|last| last.prepared.at);
-        let at = earlier.or(changed_at).unwrap_or(began_at);
+        let first_check = last.filter(|last| Some(&last.work) == self.work);
+        let at = first_check.map(|last| last.prepared.at).or(changed_at).unwrap_or(self.began_at);
         Ok(Ok(Ready { prepared: Prepared { settings, inputs, present, unkept, at }, changed_at }))
     }
 
-    /// Whether what the last use kept may serve this one. Its work could have changed those files, so
-    /// it must have landed. While that is undecided, it must have changed none of them, nor have had a
-    /// set-up of its own.
-    fn trusts(
+    /// `None` if the project does not say what set-up depends on. A script that set-up names is one of
+    /// its inputs, whether or not the project lists it.
+    fn digest_of_inputs(&self, script: Option<&str>, listed: &Patterns) -> Option<String> {
+        let words = script.and_then(shlex::split).unwrap_or_default();
+        let named = words.iter().map(|word| word.trim_start_matches("./").trim_end_matches(';'));
+        let named: HashSet<_> = named.map(str::as_bytes).collect();
+        let is_input = |path: &[u8]| named.contains(path) || listed.covers(&path_of(path));
+        (!listed.is_empty()).then(|| self.files.digest(is_input))
+    }
+
+    /// Returns whether there were any to copy.
+    fn copy_included_files(&self, keep: &Patterns, kept: &KeptFiles) -> Result<bool> {
+        let (dir, kept) =
+            (self.site.dir, HashSet::<_>::from_iter(kept.paths.iter().map(PathBuf::as_path)));
+        let origin =
+            Some(self.repo.origin().checkout).filter(|checkout| *checkout != self.repo.top);
+        let origin = origin.map(|checkout| Repo::containing(&checkout)).transpose()?.flatten();
+        let is_wanted = |path: &Path| self.purpose == Use::Work || keep.covers(path);
+        let is_kept = |path: &Path| dir.join(path).ancestors().any(|it| kept.contains(it));
+        origin.as_ref().unwrap_or(self.repo).copy_included_files(dir, is_wanted, is_kept)
+    }
+
+    /// Runs set-up, and returns its run if it fails. `unkept` is from the last time.
+    fn set_up(
         &self,
-        last: &LastUse,
-        work: Option<&Work>,
-        kept: &[PathBuf],
-        has_own_set_up: bool,
-    ) -> bool {
-        let is_delivered = |patch: Option<&str>| patch == last.work.patch.as_deref();
-        match self.task(&last.work.task) {
-            _ if Some(&last.work) == work => true,
-            Ok(task) if is_delivered(task.patch.as_ref().map(|patch| &*patch.sha256)) => {
-                task.state == State::Applied
-                    || (task.state == State::Ready || task.state == State::Completed)
-                        && !has_own_set_up
-                        && !has_changed_since(kept, last.prepared.at)
-            }
-            _ => false,
+        runner: &ScriptRunner,
+        script: &str,
+        unkept: Option<&str>,
+    ) -> Result<Result<Made, Run>> {
+        let why = unkept.map(|path| format!(" again, since keep does not name {path}"));
+        (runner.options.tell)(&format!(
+            "Setting up the worktree{}: {script}",
+            why.unwrap_or_default()
+        ));
+        let untracked =
+            || self.files.untracked_in(self.site.dir, &runner.project.settings.worktree.keep);
+        let [_, before] = untracked().map(HashSet::<_>::from_iter);
+        let limit = runner.options.limit.unwrap_or(SET_UP_LIMIT);
+        let run = runner.run(script, self.site, Purpose::SetUp, limit)?;
+        if !run.has_passed() {
+            let summary = format!("set-up {} {}", excerpt(script), run.summary);
+            return Ok(Err(Run { summary, ..run }));
         }
+        let ([kept, others], as_text) = (untracked(), |path: &PathBuf| path.display().to_string());
+        let made =
+            others.iter().find(|path| !before.contains(*path) && !path.ends_with("__pycache__"));
+        Ok(Ok(Made { present: kept.iter().map(as_text).collect(), unkept: made.map(as_text) }))
     }
 }
 
@@ -171,17 +164,4 @@ pub fn set_up_failure(run: &Run) -> Error {
     let end = lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n");
     let message = format!("{}. Its output ended:\n{end}", run.summary);
     Error::new(Code::CommandFailed, message, "Mend [worktree] setup in batonlog.toml.")
-}
-
-fn has_changed_since(paths: &[PathBuf], time: SystemTime) -> bool {
-    let mut todo = paths.to_vec();
-    while let Some(path) = todo.pop() {
-        if files::changed_at(&path).is_none_or(|changed_at| changed_at >= time) {
-            return true;
-        } else if files::is_dir(&path) {
-            let Ok(entries) = fs::read_dir(path) else { return true };
-            todo.extend(entries.flatten().map(|entry| entry.path()));
-        }
-    }
-    false
 }

@@ -77,8 +77,8 @@ pub struct Work {
 pub struct Prepared {
     /// A digest of the settings that set-up ran under.
     pub settings: String,
-    /// A digest of the files that it depends on.
-    pub inputs: String,
+    /// A digest of the files that it depends on, if the project names them.
+    pub inputs: Option<String>,
     /// The kept paths that were there afterwards.
     pub present: Vec<String>,
     /// A path that set-up made and that is not kept, so that set-up must run each time.
