@@ -8,7 +8,7 @@ use super::{git::Repo, workspace::Workspace};
 use crate::{
     domain::{
         CommitId, Name,
-        criteria::NewCriterion,
+        criteria::{self, NewCriterion},
         error::{Code, Error, Result},
         phrase::{option, phrase},
         request::NO_PROJECT,
@@ -94,15 +94,9 @@ impl Workspace<'_> {
 }
 
 impl Place {
-    /// A task's own criteria, and then the project's checks that are not among them. A task with no
-    /// repository has no tree to run those on.
-    pub fn with_checks(&self, mut criteria: Vec<NewCriterion>) -> Vec<NewCriterion> {
-        for script in self.checks.iter().filter(|_| self.base_commit.is_some()) {
-            if !criteria.iter().any(|own| own.check && own.text.trim() == script) {
-                criteria.push(NewCriterion { text: script.clone(), check: true });
-            }
-        }
-        criteria
+    /// The criteria of a task that is created here, given its own.
+    pub fn with_checks(&self, own: Vec<NewCriterion>) -> Vec<NewCriterion> {
+        criteria::with_project_checks(own, &self.checks, self.base_commit.is_some())
     }
 
     fn fill_from(&mut self, repo: &Repo, warnings: &mut Vec<String>) -> Result<()> {

@@ -196,3 +196,18 @@ pub struct NewCriterion {
     #[serde(default)]
     pub check: bool,
 }
+
+/// A new task's own criteria, and then the project's checks that are not among them. A task with no
+/// repository gets none of those, because it has no tree to run them on.
+pub fn with_project_checks(
+    mut criteria: Vec<NewCriterion>,
+    checks: &[String],
+    has_repository: bool,
+) -> Vec<NewCriterion> {
+    for script in checks.iter().filter(|_| has_repository) {
+        if !criteria.iter().any(|own| own.check && own.text.trim() == script) {
+            criteria.push(NewCriterion { text: script.clone(), check: true });
+        }
+    }
+    criteria
+}

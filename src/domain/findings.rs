@@ -82,7 +82,7 @@ impl KeptFinding {
     }
 
     /// Whether the judge tried to run the check, and could not. An opinion names no sandbox.
-    pub fn is_vain_attempt(&self) -> bool {
+    pub fn could_not_run(&self) -> bool {
         self.grade == Grade::Unknown && (self.is_run || self.sandbox.is_some())
     }
 
@@ -92,7 +92,7 @@ impl KeptFinding {
         let is_change_of_mind = !self.is_run && ![self.grade, old.grade].contains(&Grade::Unknown);
         self.judge == old.judge
             && self.merged_tree == old.merged_tree
-            && self.is_vain_attempt() == old.is_vain_attempt()
+            && self.could_not_run() == old.could_not_run()
             && (self.is_run, self.is_evidence) == (old.is_run, old.is_evidence)
             && (self.grade == old.grade || is_change_of_mind)
     }

@@ -98,10 +98,10 @@ impl<'a> Judged<'a> {
         runs.rfind(is_result).filter(|run| run.is_failed_run() && !self.is_current(run))
     }
 
-    /// A vain attempt to run the check on this delivery, if no run has passed on it.
-    pub fn vain_attempt(self) -> Option<&'a KeptFinding> {
+    /// An attempt to run the check on this delivery that could not run it, if no run has passed there.
+    pub fn attempt_not_run(self) -> Option<&'a KeptFinding> {
         let has_passed = self.verdicts().any(KeptFinding::is_passing_run);
-        self.current().rfind(|finding| finding.is_vain_attempt()).filter(|_| !has_passed)
+        self.current().rfind(|finding| finding.could_not_run()).filter(|_| !has_passed)
     }
 
     /// The latest run on a merge of this delivery, if it failed.
@@ -111,9 +111,19 @@ impl<'a> Judged<'a> {
         runs.rfind(is_result).filter(|run| run.grade == Grade::Fail)
     }
 
-    /// The failures to tell the next worker of, from the last delivery that an admitted judge looked
-    /// at. A check has at most one, and any other criterion one for each reviewer.
+    /// The failures to tell the next worker of: those that the admitted judges found, or else a failed
+    /// run by anybody, since that shuts the gate too.
     pub fn failures(self, admits: impl Fn(&Agent) -> bool) -> Vec<&'a KeptFinding> {
+        let mut failures = self.failures_by(admits);
+        if failures.is_empty() {
+            failures.extend(self.failures_by(|_| true).into_iter().filter(|found| found.is_run));
+        }
+        failures
+    }
+
+    /// The failures that stand on the last delivery that an admitted judge looked at. A check has at
+    /// most one, and any other criterion one for each reviewer.
+    fn failures_by(self, admits: impl Fn(&Agent) -> bool) -> Vec<&'a KeptFinding> {
         let Some(last) = self.all.iter().rfind(|it| admits(&it.judge)) else { return Vec::new() };
         let findings = || self.all.iter().filter(|it| it.delivery == last.delivery);
         let stands = |failure: &&KeptFinding| {

@@ -6,21 +6,21 @@ use crate::{
     process::Ending,
 };
 
-/// How programs report a write, or a read, that the sandbox refused. A first letter is left out where its
-/// case varies.
+/// How programs report a write, or a read, that the sandbox refused.
 const REFUSED_FILE: [&str; 5] =
-    ["ead-only file system", "EROFS", "ermission denied", "EACCES", "not writable"];
+    ["read-only file system", "permission denied", "not writable", "EROFS", "EACCES"];
+/// How programs report a connection or a lookup that failed.
 const NO_NETWORK: [&str; 11] = [
-    "etwork is unreachable",
-    "ENETUNREACH",
-    "ould not resolve",
-    "ouldn't resolve",
+    "network is unreachable",
+    "could not resolve",
+    "couldn't resolve",
     "name resolution",
-    "ame or service not known",
+    "name or service not known",
     "no such host",
+    "connection refused",
+    "ENETUNREACH",
     "ENOTFOUND",
     "EAI_AGAIN",
-    "onnection refused",
     "ECONNREFUSED",
 ];
 
@@ -32,7 +32,11 @@ pub fn advice(
     sandbox: Sandbox,
     has_network: bool,
 ) -> String {
-    let says = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
+    // A phrase matches in any case. A code matches only in capitals, or `FileNotFoundError` would.
+    let lower_case = output.to_lowercase();
+    let says = |signs: &[&str]| {
+        signs.iter().any(|sign| output.contains(sign) || lower_case.contains(sign))
+    };
     let has_failed_inside = sandbox != Sandbox::Absent && ending != Ending::Exited(0);
     // Where Landlock denies TCP, a connection fails as a refused file does.
     let lacks_network =

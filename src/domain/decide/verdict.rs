@@ -74,8 +74,9 @@ impl Case<'_> {
         for finding in verdict.detail.findings.iter().filter(is_passed_on_word) {
             let criterion = findings.criterion(task, finding.criterion);
             // Breaking set-up must not give a delivery a weaker gate than breaking a test does.
-            let vain = criterion.vain_attempt().filter(|_| self.command.actor != task.requester);
-            let why = match (criterion.failed_run(), criterion.failed_run_on_same_tree(), vain) {
+            let not_run =
+                criterion.attempt_not_run().filter(|_| self.command.actor != task.requester);
+            let why = match (criterion.failed_run(), criterion.failed_run_on_same_tree(), not_run) {
                 (Some(run), ..) => format!(
                     "failed when {} ran it on this delivery, so only another run",
                     run.judge

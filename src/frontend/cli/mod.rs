@@ -169,7 +169,7 @@ pub fn run(args: Vec<OsString>) -> u8 {
     // A long-running command should not keep the parser in memory.
     drop((parser, matches));
     let exit_code = match checked.and_then(|()| Session::new(cli.globals)) {
-        Ok(session) => match cli.command.with_project(&session) {
+        Ok(session) => match cli.command.read_config_and_run(&session) {
             Ok(exit) => exit as u8,
             Err(error) => session.fail(error, format),
         },
@@ -226,7 +226,7 @@ fn listed_commands() -> clap::Command {
 impl Command {
     /// Reads the file that `--config` names, and runs the command. `init` writes that file instead,
     /// `doctor` reports on it, and `work` gives its jobs the text that it has read.
-    fn with_project(self, session: &Session) -> Result<Exit> {
+    fn read_config_and_run(self, session: &Session) -> Result<Exit> {
         if !matches!(self, Self::Init(_) | Self::Doctor(_) | Self::Work(_)) {
             session.read_config()?;
         }

@@ -40,7 +40,7 @@ pub struct Gate {
     /// Each with the number of runs that came before it.
     of_check: Vec<(usize, Voice, Grade)>,
     of_plain: Vec<(Voice, Grade)>,
-    pub had_vain_attempt: bool,
+    pub could_not_run: bool,
 }
 
 impl Gate {
@@ -96,7 +96,7 @@ impl Gate {
 
     /// Whether the check could not be run, so that only the requester's opinion can pass it.
     pub fn was_not_run(&self) -> bool {
-        self.had_vain_attempt && self.last_pass(&[None]).is_none()
+        self.could_not_run && self.last_pass(&[None]).is_none()
     }
 
     /// The place of the last passing run on one of these trees that was not the holder's.

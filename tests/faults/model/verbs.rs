@@ -61,7 +61,7 @@ impl Task {
             }
             Verb::CannotRun => {
                 let event = self.hear(request, Criterion::Check, Grade::Unknown)?;
-                self.gate.had_vain_attempt = true;
+                self.gate.could_not_run = true;
                 event
             }
             Verb::RunAndApply { .. } | Verb::Apply | Verb::Accept => self.close(request)?,

@@ -225,10 +225,7 @@ impl Failure {
         let mut reader = FindingReader { store, events: HashMap::new() };
         let failed = findings.criteria(task).flat_map(|criterion| {
             let failures = criterion.failures(|judge| writers.admit(judge));
-            // Anybody's run counts for the gate, so the next worker must know that it failed.
-            let runs = failures.is_empty().then(|| criterion.failures(|_| true));
-            let runs = runs.into_iter().flatten().filter(|kept| kept.is_run);
-            failures.into_iter().chain(runs).map(move |kept| (criterion, kept))
+            failures.into_iter().map(move |kept| (criterion, kept))
         });
         let read = |(criterion, kept): (Judged, &KeptFinding)| {
             let (id, merged) = (criteria::id(criterion.number), kept.merged_tree.is_some());
