@@ -209,7 +209,8 @@ fn run_each(
                 exit_code: run.ending.exit_code(),
                 duration_ms: u64::try_from(run.duration.as_millis()).ok(),
                 output: Some(Content(run.log)),
-                sandbox: Some(runner.sandbox()),
+                // A run that names no sandbox is recorded as having none, and an older hub takes it.
+                sandbox: Some(runner.sandbox()).filter(|sandbox| *sandbox != Sandbox::Absent),
                 ..NewFinding::new(id.to_owned(), status)
             };
             if status == Grade::Pass || retries_left == 0 {

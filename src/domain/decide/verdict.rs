@@ -8,7 +8,7 @@ use super::{
 };
 use crate::domain::{
     artifact::Attached,
-    criteria::{self, Finding, Grade},
+    criteria::{self, Finding, Grade, Sandbox},
     effect::Effect,
     error::{Code, Error, Result},
     event::Draft,
@@ -165,6 +165,7 @@ fn add_finding(
     });
     let output =
         result.output.clone().map(|log| Attached { name: format!("{id}.log").parse().ok(), ..log });
+    let is_run = exit_code.is_some() || duration_ms.is_some();
     event.detail.findings.push(Finding {
         criterion: number,
         status: *status,
@@ -172,7 +173,7 @@ fn add_finding(
         exit_code: *exit_code,
         duration_ms: *duration_ms,
         output: output.as_ref().map(|log| log.id.clone()),
-        sandbox: result.sandbox,
+        sandbox: result.sandbox.or(is_run.then_some(Sandbox::Absent)),
     });
     event.detail.artifacts.extend(output);
     Ok(())
