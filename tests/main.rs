@@ -25,15 +25,21 @@ mod formats;
 #[cfg(unix)]
 mod hub;
 #[cfg(unix)]
+mod landing;
+#[cfg(unix)]
 mod library;
 #[cfg(unix)]
 mod log;
 #[cfg(unix)]
 mod mcp;
 #[cfg(unix)]
+mod plans;
+#[cfg(unix)]
 mod postgres;
 #[cfg(unix)]
 mod project;
+#[cfg(unix)]
+mod runners;
 #[cfg(unix)]
 mod support;
 #[cfg(unix)]

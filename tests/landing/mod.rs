@@ -1,0 +1,1 @@
+//! `batonlog land`, and sending work back.

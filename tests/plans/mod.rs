@@ -1,0 +1,1 @@
+//! Plans, and steering a day's work.

@@ -1,0 +1,1 @@
+//! The agent programs that batonlog runs: what they print, their limits and their cost.
