@@ -24,11 +24,15 @@ KEYS = {"header": 3, "event": 22, "artifact": 4, "trailer": 2}
 NEWEST_FORMAT = 2
 EFFECTS = (
     "requested opened stalled resumed claimed renewed released expired delivered blocked failed "
-    "judged applied accepted rejected retried cancelled superseded archived edited stored read "
-    "chained saved removed redacted upgraded"
+    "judged landing landing_released applied accepted rejected retried cancelled superseded "
+    "archived edited stored read chained saved removed redacted upgraded"
 )
 STATUSES = "open claimed ready applied blocked failed superseded completed cancelled"
 STATES = "waiting open claimed ready blocked failed applied completed cancelled superseded"
+OBSTACLES = (
+    "protected_path unchecked branch_failing branch_blocked check_not_run review_not_given "
+    "base_unavailable vendor_limit over_budget"
+)
 # The words that each field of an event may have.
 WORDS = {
     "effect": EFFECTS,
@@ -38,6 +42,9 @@ WORDS = {
     "detail.artifacts.kind": "patch file log json note",
     "detail.findings.status": "PASS FAIL UNKNOWN",
     "detail.findings.sandbox": "bubblewrap landlock none",
+    "detail.sent_back.cause": "conflict check_failed broke_other_task review_failed",
+    "detail.obstacle.reason": OBSTACLES,
+    "detail.obstacle.trouble": "limit outage signed_out",
     "detail.entry.kind": "chain result",
     "detail.entry.saved.status": "pending running completed failed",
 }

@@ -90,6 +90,7 @@ impl Log {
     /// been claimed again since, even by an agent of the same name.
     pub fn reply(&self, task: &Task, reply: Reply, note: &str) -> Result<Task, Error> {
         let op = op::Reply {
+            run: None,
             task: task_name(task.number),
             claim: task.claim_of(&self.agent),
             status: reply.outcome(),

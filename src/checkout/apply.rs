@@ -3,18 +3,18 @@
 use serde::Serialize;
 
 use super::{
-    checks::has_checks,
-    git::{Change, Delivery, Plan, Repo, trailers},
+    checks::{Checks, has_checks},
+    commit_message::commit_message,
+    git::{Change, Delivery, Plan, Repo, TreeToCheck, conflict_with_commits, trailers},
     scripts::ScriptOptions,
     workspace::{Workspace, with_task_number},
+    worktrees::Work,
 };
 use crate::{
     domain::{
         CommitId,
-        audit::Checkpoint,
         error::{Code, Error, Result},
         phrase::{option, phrase},
-        text,
     },
     engine::ops::{
         Answer, Caller, Mode,
@@ -26,6 +26,8 @@ use crate::{
 /// The options of `task apply`.
 pub struct ApplyOptions<'a> {
     pub commit: bool,
+    /// The commit's message, in place of the goal and the worker's note.
+    pub message: Option<&'a str>,
     pub dry_run: bool,
     /// Run the checks on the merged result first.
     pub verify: Option<&'a ScriptOptions<'a>>,
@@ -64,8 +66,9 @@ impl Workspace<'_> {
         }
         caller.exclude_from_key(["commit", "tree"]);
         caller.note_option("commit", how.commit);
+        caller.note_option("message", how.message.is_some());
         caller.note_option("verify", how.verify.is_some());
-        let mut op = Apply { judgement, commit: None, tree: None };
+        let mut op = Apply { judgement, commit: None, tree: None, resolved: false };
         let preflight_caller =
             caller.in_mode(if how.dry_run { Mode::DryRun } else { Mode::Preflight });
         let check_rules = |op: &Apply| self.client.write(&preflight_caller, op);
@@ -100,18 +103,10 @@ impl Workspace<'_> {
         {
             let plan = make_plan()?;
             checked = Some(plan.identity()?);
-            let (tree, runner) =
-                (plan.into_tree_to_check()?, self.script_runner(Some(&repo), options)?);
-            let digest = task.patch.as_ref().map(|patch| patch.sha256.clone());
-            let found = self.run_checks(&task, Some(&tree), digest, &runner)?;
-            let (passed, is_merged) = (found.has_passed(), delivery.tree != Some(&tree.tree));
-            let verdicts = found.into_verdicts(&task, op.judgement.delivery.clone(), is_merged);
-            let judged =
-                self.record_verdicts(&Caller::new(caller.agent.clone(), None), verdicts)?;
-            if !passed && !op.judgement.decision.force {
-                return Ok(ApplyResult::CheckFailed(judged));
+            let tree = plan.into_tree_to_check()?;
+            if let Some(failed) = self.check_merge(&caller, &op.judgement, &task, &tree, options)? {
+                return Ok(ApplyResult::CheckFailed(failed));
             }
-            self.client.warn_all(judged.warnings);
             op.tree = Some(tree.tree);
         } else if how.verify.is_some() {
             self.client.warn("the task has no checks to run");
@@ -148,6 +143,29 @@ impl Workspace<'_> {
         })))
     }
 
+    /// Runs the checks on the tree that is to be applied, and records what they find. Returns the task
+    /// if that must stop the apply.
+    pub(super) fn check_merge(
+        &self,
+        caller: &Caller,
+        judgement: &Judgement,
+        task: &TaskRecord,
+        tree: &TreeToCheck,
+        options: &ScriptOptions,
+    ) -> Result<Option<Answer<Brief>>> {
+        let runner = self.script_runner(Some(tree.repo()), options)?;
+        let found = self.run_checks(&Checks::of(task, Work::of(task)), Some(tree), &runner)?;
+        let delivered = task.patch.as_ref().and_then(|patch| patch.tree.as_ref());
+        let (passed, is_merged) = (found.has_passed(), delivered != Some(&tree.tree));
+        let verdicts = found.into_verdicts(task, judgement.delivery.clone(), is_merged);
+        let judged = self.record_verdicts(&Caller::new(caller.agent.clone(), None), verdicts)?;
+        if !passed && !judgement.decision.force {
+            return Ok(Some(judged));
+        }
+        self.client.warn_all(judged.warnings);
+        Ok(None)
+    }
+
     fn plan<'a>(
         &self,
         repo: &'a Repo,
@@ -156,11 +174,24 @@ impl Workspace<'_> {
         how: &ApplyOptions,
     ) -> Result<Plan<'a>> {
         let head = how.commit.then(|| self.client.get(&Describe {})).transpose()?;
-        let message = head.map(|log| commit_message(task, &log.head));
+        let message = head.map(|log| commit_message(task, how.message, &log.head));
         let mut warnings = Vec::new();
         let plan = Plan::new(repo, delivery, message.as_deref(), how.dry_run, &mut warnings);
         self.client.warn_all(warnings);
-        plan.map_err(with_task_number(task.number))
+        plan.map_err(|error| self.naming_clash(repo, task, error))
+            .map_err(with_task_number(task.number))
+    }
+
+    /// If `error` is a conflict with `HEAD`, says which tasks and commits it is with.
+    fn naming_clash(&self, repo: &Repo, task: &TaskRecord, error: Error) -> Error {
+        let named = || {
+            error.facts.values.get("committed")?;
+            let files: Vec<String> =
+                serde_json::from_value(error.facts.values["files"].clone()).ok()?;
+            let clash = self.clash(repo, task, &repo.head().ok()??, &files).ok()?;
+            Some(conflict_with_commits(&clash.in_words()?, files))
+        };
+        named().unwrap_or(error)
     }
 
     fn warn_of_other_branch(&self, repo: &Repo, task: &TaskRecord) -> Result<()> {
@@ -191,19 +222,6 @@ impl Workspace<'_> {
     }
 }
 
-fn checked_merges(task: &TaskRecord) -> impl Iterator<Item = &str> {
+pub(super) fn checked_merges(task: &TaskRecord) -> impl Iterator<Item = &str> {
     task.criteria.iter().flat_map(|it| &it.findings).filter_map(|it| it.merged_tree.as_deref())
-}
-
-fn commit_message(task: &TaskRecord, head: &Checkpoint) -> String {
-    let subject = text::escape(&text::preview(
-        if task.goal.trim().is_empty() { &task.id } else { &task.goal },
-        71,
-    ));
-    let note = task
-        .result
-        .as_deref()
-        .map(|note| text::indented(note.trim(), "") + "\n")
-        .unwrap_or_default();
-    trailers::message(&format!("{subject}\n\n{note}"), &task.id, head)
 }

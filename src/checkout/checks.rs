@@ -23,20 +23,55 @@ const DEFAULT_LIMIT: Duration = Duration::from_secs(10 * 60);
 /// Where bubblewrap shows the user's objects, because the tree under test covers their own path.
 const BORROWED_IN: &str = "/run/batonlog";
 
-/// The findings of a task's checks.
+/// The checks to run on one tree.
+pub struct Checks<'a> {
+    pub list: Vec<Check<'a>>,
+    /// The work that the tree holds.
+    pub works: Vec<Work>,
+    /// Whether what one check has done to the tracked files is undone before the next.
+    pub restores_files: bool,
+}
+
+pub struct Check<'a> {
+    /// What its finding and the progress messages call it.
+    pub id: String,
+    pub script: &'a str,
+}
+
+/// The findings of some checks.
+#[derive(Default)]
 pub struct Checked {
-    tree: Option<String>,
+    pub tree: Option<String>,
     /// One for each check.
-    findings: Vec<NewFinding>,
+    pub findings: Vec<NewFinding>,
     /// The failed runs that were repeated, in their order.
-    repeated: Vec<NewFinding>,
+    pub repeated: Vec<NewFinding>,
+    pub not_run: Option<NotRun>,
+}
+
+/// Why some checks have no result.
+#[derive(Clone, Copy, PartialEq)]
+pub enum NotRun {
+    SetUpFailed,
+    /// The sandbox or the shell could not be started.
+    Machine,
+}
+
+impl<'a> Checks<'a> {
+    pub fn of(task: &'a TaskRecord, work: Work) -> Self {
+        let list = task
+            .criteria
+            .iter()
+            .filter_map(|it| Some(Check { id: it.id.clone(), script: it.check.as_deref()? }));
+        Self { list: list.collect(), works: vec![work], restores_files: false }
+    }
 }
 
 impl Checked {
     /// What is known before any check has run.
-    pub(super) fn unknown(task: &TaskRecord) -> Self {
-        let findings = checks(task).map(|(id, _)| NewFinding::new(id.to_owned(), Grade::Unknown));
-        Self { tree: None, findings: findings.collect(), repeated: Vec::new() }
+    pub(super) fn unknown(checks: &Checks) -> Self {
+        let findings = checks.list.iter().map(|it| NewFinding::new(it.id.clone(), Grade::Unknown));
+        Self { findings: findings.collect(), ..Self::default() }
     }
 
     pub fn has_passed(&self) -> bool {
@@ -63,27 +98,27 @@ impl Checked {
 }
 
 impl Workspace<'_> {
-    /// Runs the checks on `tree`, or with none in an empty directory. `patch` is the digest of the
-    /// work's patch.
-    pub(super) fn run_checks(
+    /// Runs the checks on `tree`, or with none in an empty directory.
+    pub fn run_checks(
         &self,
-        task: &TaskRecord,
+        checks: &Checks,
         tree: Option<&TreeToCheck>,
-        patch: Option<String>,
         runner: &ScriptRunner,
     ) -> Result<Checked> {
         let mut checked =
-            Checked { tree: tree.map(|it| it.tree.clone()), ..Checked::unknown(task) };
+            Checked { tree: tree.map(|it| it.tree.clone()), ..Checked::unknown(checks) };
         (runner.options.tell)("Running these checks on the worker's code:");
-        checks(task).for_each(|(id, script)| (runner.options.tell)(&format!("  {id}: {script}")));
-        let work = Work { task: task.id.clone(), patch };
+        for Check { id, script } in &checks.list {
+            (runner.options.tell)(&format!("  {id}: {script}"));
+        }
         let run = runner.require_sandbox().and_then(|()| match tree {
-            Some(tree) => self.check_tree(task, tree, work, runner, &mut checked),
-            None => self.check_in_empty_dir(task, runner, &mut checked),
+            Some(tree) => self.check_tree(checks, tree, runner, &mut checked),
+            None => self.check_in_empty_dir(checks, runner, &mut checked),
         });
         match run {
             Err(error) if error.code == Code::CommandFailed => {
-                not_run(&mut checked, runner, &format!("{error}. {}", error.hint), None)
+                let why = format!("{error}. {}", error.hint);
+                not_run(&mut checked, runner, NotRun::Machine, &why, None)
             }
             run => run?,
         }
@@ -92,7 +127,7 @@ impl Workspace<'_> {
 
     fn check_in_empty_dir(
         &self,
-        task: &TaskRecord,
+        checks: &Checks,
         runner: &ScriptRunner,
         checked: &mut Checked,
     ) -> Result<()> {
@@ -107,14 +142,13 @@ impl Workspace<'_> {
             git_paths: Vec::new(),
             worktrees,
         };
-        run_each(task, &site, runner, &|| Ok(()), checked)
+        run_each(checks, &site, runner, &|| Ok(()), checked)
     }
 
     fn check_tree(
         &self,
-        task: &TaskRecord,
+        checks: &Checks,
         tree: &TreeToCheck,
-        work: Work,
         runner: &ScriptRunner,
         checked: &mut Checked,
     ) -> Result<()> {
@@ -135,7 +169,7 @@ impl Workspace<'_> {
             let homes = repo.homes().into_iter().filter(|home| !home.starts_with(&worktrees));
             self.warn_of_pointers(pointers_into(
                 &Vec::from_iter(homes),
-                checks(task).map(|it| it.1),
+                checks.list.iter().map(|check| check.script),
             ));
         }
 
@@ -150,18 +184,19 @@ impl Workspace<'_> {
         };
         let (kept, purpose) = (filling.kept.found, Use::Check);
         let unprepared =
-            Unprepared { site, repo, purpose, files, kept, last, work: Some(&work), began_at };
+            Unprepared { site, repo, purpose, files, kept, last, works: &checks.works, began_at };
         let prepared = match unprepared.prepare(self, runner)? {
-            Ok(ready) => run_each(task, site, runner, &|| tree.restore(dir, &slot.dir), checked)
+            Ok(ready) => run_each(checks, site, runner, &|| tree.restore(dir, &slot.dir), checked)
                 .map(|()| Some(ready.prepared))?,
             Err(Run { summary, log, .. }) => {
-                not_run(checked, runner, &summary, Some(log));
+                not_run(checked, runner, NotRun::SetUpFailed, &summary, Some(log));
                 None
             }
         };
         let prepared = prepared.filter(|_| checked.has_passed());
         // The findings matter more than a worktree that cannot be used again.
-        if let Err(error) = slot.release(prepared.map(|prepared| LastUse { work, prepared })) {
+        let last = prepared.map(|prepared| LastUse { works: checks.works.clone(), prepared });
+        if let Err(error) = slot.release(last) {
             self.client.warn(error.to_string());
         }
         Ok(())
@@ -179,17 +214,21 @@ impl Workspace<'_> {
 }
 
 pub fn has_checks(task: &TaskRecord) -> bool {
-    checks(task).next().is_some()
+    task.criteria.iter().any(|criterion| criterion.check.is_some())
 }
 
 fn run_each(
-    task: &TaskRecord,
+    checks: &Checks,
     site: &Site,
     runner: &ScriptRunner,
     restore: &dyn Fn() -> Result<()>,
     checked: &mut Checked,
 ) -> Result<()> {
-    for ((id, script), finding) in checks(task).zip(&mut checked.findings) {
+    let all = checks.list.iter().zip(&mut checked.findings);
+    for (place, (Check { id, script }, finding)) in all.enumerate() {
+        if checks.restores_files && place > 0 {
+            restore()?;
+        }
         // An empty script would succeed, and prove nothing.
         if script.trim().is_empty() {
             finding.reason = Some("its command is no longer in the log".to_owned());
@@ -226,14 +265,17 @@ fn run_each(
 }
 
 /// Gives the reason to each check that has no finding yet. It has no exit code, since it is no run.
-fn not_run(checked: &mut Checked, runner: &ScriptRunner, why: &str, mut log: Option<Vec<u8>>) {
+fn not_run(
+    checked: &mut Checked,
+    runner: &ScriptRunner,
+    cause: NotRun,
+    why: &str,
+    mut log: Option<Vec<u8>>,
+) {
     (runner.options.tell)(&format!("The checks could not be run: {why}"));
+    checked.not_run = Some(cause);
     for finding in checked.findings.iter_mut().filter(|finding| finding.reason.is_none()) {
         finding.reason = Some(format!("it could not be run: {why}"));
         (finding.output, finding.sandbox) = (log.take().map(Content), Some(runner.sandbox()));
     }
-}
-
-fn checks(task: &TaskRecord) -> impl Iterator<Item = (&str, &str)> {
-    task.criteria.iter().filter_map(|criterion| Some((&*criterion.id, criterion.check.as_deref()?)))
 }

@@ -3,14 +3,19 @@
 
 mod apply;
 mod checks;
+mod clash;
+mod commit_message;
 mod file_kinds;
 pub mod git;
 mod key_patterns;
 mod patterns;
 mod place;
 pub mod project;
+mod resolved;
+mod rework;
 mod scripts;
 mod submit;
+mod task_start;
 mod task_worktree;
 mod verify;
 mod workspace;
@@ -18,9 +23,10 @@ pub mod worktrees;
 
 pub use self::{
     apply::{AppliedTask, ApplyOptions, ApplyResult},
-    checks::{Checked, has_checks},
+    checks::{Check, Checked, Checks, NotRun, has_checks},
+    commit_message::commit_message,
     place::{Place, PlaceOptions},
-    scripts::{ScriptOptions, describe_sandbox},
+    scripts::{ScriptOptions, ScriptRunner, describe_sandbox},
     submit::{SubmitOptions, Submitted},
     workspace::Workspace,
 };

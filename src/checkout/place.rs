@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{git::Repo, workspace::Workspace};
 use crate::{
     domain::{
-        CommitId, Name,
+        Agent, CommitId, Name, Usd,
         criteria::{self, NewCriterion},
         error::{Code, Error, Result},
         phrase::{option, phrase},
@@ -33,6 +33,9 @@ pub struct Place {
     pub base_commit: Option<CommitId>,
     /// The commands of the project file's checks.
     pub checks: Vec<String>,
+    /// The project file's defaults for a new task.
+    pub lander: Option<Agent>,
+    pub budget_usd: Option<Usd>,
 }
 
 impl Workspace<'_> {
@@ -69,17 +72,36 @@ impl Workspace<'_> {
         };
         let settings = self.project_of(repo.as_ref())?.settings;
         let project = project.or(settings.project).or_else(|| repo.as_ref()?.name().parse().ok());
+        let remote = settings.land.remote;
         let mut place = Place {
             project: project.unwrap_or_else(|| Name::trusted(NO_PROJECT)),
             branch,
             base_commit,
             checks: settings.checks.into_iter().map(|check| check.run.0).collect(),
+            lander: settings.land.agent,
+            budget_usd: settings.budget.task_usd,
         };
         if no_repo {
             return Ok(place);
         }
         if let Some(repo) = &repo {
             place.fill_from(repo, warnings)?;
+            // Through a hub, the worker is likely to be on another machine.
+            let remote = match &remote {
+                Some(name) => repo.remote(name).ok(),
+                None => repo
+                    .remote_of(place.branch.as_deref())
+                    .filter(|_| self.client.location().is_hub()),
+            };
+            if let (Some(remote), Some(base)) = (remote, &place.base_commit)
+                && !remote.is_known_to_have(base).unwrap_or(true)
+            {
+                warnings.push(format!(
+                    "the base commit {base:.12} has not been pushed to {}, so a worker in another \
+                     clone cannot start the task until you push it",
+                    remote.name
+                ));
+            }
         }
         if place.base_commit.is_none() {
             let why = if repo.is_some() {

@@ -52,6 +52,7 @@ impl Workspace<'_> {
         let made = AgentWorktree::at(&repo, absolute).make(self, &start, &runner);
         let set_up = made.map_err(with_task_number(task.number))?;
         interrupt::check()?;
+        self.put_kept_changes(task, &dir, true)?;
         if let Err(error) = &set_up {
             let (why, hint) = (error.to_string(), &error.hint);
             let why = why.split_whitespace().collect::<Vec<_>>().join(" ");

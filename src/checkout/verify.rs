@@ -1,10 +1,11 @@
 //! Running a task's checks on its delivery.
 
 use super::{
-    checks::{Checked, has_checks},
+    checks::{Checked, Checks, has_checks},
     git::{Captured, Delivery, TreeToCheck},
     scripts::ScriptOptions,
     workspace::{Workspace, with_task_number},
+    worktrees::Work,
 };
 use crate::{
     domain::{
@@ -33,7 +34,11 @@ impl Workspace<'_> {
         caller.note_option("verify", true);
         let task = self.task(task)?;
         let delivery = delivery.or_else(|| task.delivery.clone());
-        let (_, blank) = Checked::unknown(&task).into_verdicts(&task, delivery.clone(), false);
+        let (_, blank) = Checked::unknown(&Checks::of(&task, Work::of(&task))).into_verdicts(
+            &task,
+            delivery.clone(),
+            false,
+        );
         match self.client.write(&caller.in_mode(Mode::Preflight), &blank) {
             Ok(earlier) if earlier.replayed => {
                 let passed = passed_earlier(&earlier.reply.task, &caller.agent)?;
@@ -88,7 +93,9 @@ impl Workspace<'_> {
             _ => None,
         };
         let tree = tree.transpose().map_err(with_task_number(task.number))?;
-        self.run_checks(task, tree.as_ref(), work.map(|work| hash::sha256(&work.patch)), &runner)
+        let work =
+            Work { task: task.id.clone(), patch: work.map(|work| hash::sha256(&work.patch)) };
+        self.run_checks(&Checks::of(task, work), tree.as_ref(), &runner)
     }
 
     /// Records the repeated runs, and then the verdict that stands. Only that one has the caller's key.

@@ -3,22 +3,21 @@
 use std::path::PathBuf;
 
 use super::{
-    git::{Applied, Repo, StartTree},
+    git::Repo,
     project::Project,
     scripts::{ScriptOptions, ScriptRunner},
 };
 use crate::{
     client::Client,
     domain::{
-        CommitId, Content, EventId, Fence, Patch, TaskStep,
+        Content, EventId, Patch, TaskStep,
         error::{Code, Error, Result},
         hash,
         phrase::phrase,
-        start_tree::{self, AppliedPatch},
     },
     engine::ops::{
         Caller, artifact,
-        task::{Get, Sources, TaskRecord},
+        task::{Get, TaskRecord},
     },
 };
 
@@ -54,19 +53,22 @@ impl Workspace<'_> {
 
     /// The bytes of the task's patch, checked against the digest that was delivered.
     pub fn delivered_patch(&self, task: &TaskRecord) -> Result<Content> {
+        self.patch_bytes(task.number, self.required_patch(task)?)
+    }
+
+    pub(super) fn required_patch<'t>(&self, task: &'t TaskRecord) -> Result<&'t Patch> {
         let number = task.number;
-        let patch = task.patch.as_ref().ok_or_else(|| {
+        task.patch.as_ref().ok_or_else(|| {
             let message = format!("task {number} is {} and has no patch", task.state);
             Error::new(
                 Code::NoPatch,
                 message,
                 phrase!["See what has been said with ", TaskStep::Get.on(number), "."],
             )
-        })?;
-        self.patch_bytes(number, patch)
+        })
     }
 
-    fn patch_bytes(&self, number: u64, patch: &Patch) -> Result<Content> {
+    pub(super) fn patch_bytes(&self, number: u64, patch: &Patch) -> Result<Content> {
         let content =
             self.client.get(&artifact::Get { artifact_id: patch.artifact_id.clone() })?.content;
         if hash::sha256(&content.0) != patch.sha256 {
@@ -75,45 +77,6 @@ impl Workspace<'_> {
             )));
         }
         Ok(content)
-    }
-
-    /// The base commit and patches that make up the task's starting tree. `None` for a task with no
-    /// repository.
-    pub fn start_of(&self, task: &TaskRecord) -> Result<Option<StartTree>> {
-        let Some(base) = &task.base_commit else { return Ok(None) };
-        let sources = match task.needs.is_empty() {
-            true => Vec::new(),
-            false => self.client.get(&Sources { task: task.number.to_string() })?.sources,
-        };
-        let base = start_tree::base_with_needs(base, &sources);
-        let mut start = StartTree { base, project: task.project.clone(), applied: Vec::new() };
-        for AppliedPatch { number, project, base_commit, commit, patch, builds_on } in sources {
-            let base = patch.base_commit.clone().or(base_commit);
-            let patch = self.patch_bytes(number, &patch)?.0;
-            start.applied.push(Applied { number, project, base, commit, patch, builds_on });
-        }
-        Ok(Some(start))
-    }
-
-    /// What a patch for `task` applies to: the starting tree, on the `base` that the patch names.
-    pub(super) fn start_of_patch(
-        &self,
-        task: &TaskRecord,
-        base: Option<&CommitId>,
-    ) -> Result<Option<StartTree>> {
-        let moved =
-            |start: StartTree| StartTree { base: base.cloned().unwrap_or(start.base), ..start };
-        Ok(self.start_of(task)?.map(moved))
-    }
-
-    pub(super) fn required_start(&self, task: &TaskRecord) -> Result<StartTree> {
-        self.start_of(task)?.ok_or_else(|| {
-            Error::new(
-                Code::NoRepository,
-                format!("task {} has no repository", task.number),
-                phrase!["Answer it with ", TaskStep::ReplyReady(Fence::None).on(task.number), "."],
-            )
-        })
     }
 
     pub fn repo(&self) -> Result<Option<Repo>> {

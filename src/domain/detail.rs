@@ -8,10 +8,14 @@ use super::{
     criteria::{Finding, Requirement},
     kind::Kind,
     lease::Lease,
+    money::Usd,
     named_item::NamedItem,
     names::{Agent, CommitId, EventId, Name, TaskId},
+    setback::{Obstacle, SentBack},
     span::Span,
     task::{Patch, State, Step},
+    usage::Run,
+    work_so_far::Kept,
 };
 
 /// The data of an effect: names, ids, numbers, digests and spans of the body, never free text.
@@ -33,6 +37,11 @@ pub struct Detail {
     pub priority: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_attempts: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget_usd: Option<Usd>,
+    /// The task's base commit from this event on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base_commit: Option<CommitId>,
     /// Absent for a hand-off.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<Kind>,
@@ -77,6 +86,30 @@ pub struct Detail {
     /// The attempts used after the event.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attempt: Option<u32>,
+    /// How often the task has been sent back, after the event. Absent from a retry that resets it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub round: Option<u32>,
+    /// Why a lander did not land the delivery.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sent_back: Option<SentBack>,
+    /// The changes that the next attempt starts with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept: Option<Kept>,
+    /// The agents, besides its writer, whose kept work the delivery holds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub contributors: Vec<Agent>,
+    /// Why the task waits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<Obstacle>,
+    /// The run of an agent that led to the event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<Run>,
+    /// Present if the answer to this question offers the task again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reopens_on_answer: bool,
+    /// Present if the event is that answer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub answers: bool,
     /// The claim that the event was written under. Absent when the event is itself the claim.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub claim: Option<EventId>,
@@ -106,6 +139,18 @@ pub struct Detail {
     /// The commit that applying the patch made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<CommitId>,
+    /// The commit that a lander moves the branch to, which has this task and the rest of its batch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checked_commit: Option<CommitId>,
+    /// That commit's tree, on which the lander ran the checks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checked_tree: Option<String>,
+    /// Present if the delivery would have waited for a person, and its requester let it through.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub let_through: bool,
+    /// Present if `commit` is a merge that was made by hand.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub resolved: bool,
     /// Present if the writer only said that the patch was applied, and batonlog did not merge it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unchecked: bool,

@@ -10,6 +10,7 @@ use super::{
     json::if_understood,
     names::Agent,
     next_step::{Fence, NextStep, TaskStep},
+    setback::Obstacle,
     task::{State, Task},
     time::{Timestamp, short_duration},
 };
@@ -54,19 +55,28 @@ impl Diagnosis {
     }
 }
 
+/// What a diagnosis needs to know besides the task itself.
+pub struct Circumstances<'a> {
+    pub needs: &'a [Task],
+    pub gaps: &'a [Gap],
+    /// The obstacle that was last met, with its writer's explanation.
+    pub obstacle: Option<(&'a Obstacle, &'a str)>,
+    /// A lander's explanation, if it has sent the task back and nothing has been delivered since.
+    pub sent_back: Option<&'a str>,
+}
+
 /// Works out why `task` is not moving, and what to do next.
 ///
 /// `listeners` are the agents that are listening now. Pass `None` for a moment in the past: the log
 /// does not record who was listening, so the diagnosis then never blames an absent listener.
 pub fn diagnose(
     task: &Task,
-    needs: &[Task],
-    gaps: &[Gap],
+    Circumstances { needs, gaps, obstacle, sent_back }: &Circumstances,
     timing: Timing,
     listeners: Option<&[Agent]>,
 ) -> Diagnosis {
     let DiagnosisFacts { reason, since, for_ms, turn, listening, stuck } =
-        facts_of(task, timing, listeners);
+        facts_of(task, obstacle.map(|it| it.0), timing, listeners);
     let unmet: Vec<_> = needs.iter().filter(|need| !need.state.is_done()).collect();
     let next_step = next_step(task, &unmet, gaps, reason);
     // If nobody is listening, anybody may take the next step, which is to paste the hand-off line.
@@ -76,6 +86,14 @@ pub fn diagnose(
     let mut explanation = explain(task, &unmet, reason, &short_duration(for_ms), timing, listener);
     if reason == Reason::AwaitingReview && gaps.iter().any(|gap| gap.lacks_set_up) {
         explanation += &format!(" A check did not find its command. {SET_UP_ADVICE}.");
+    }
+    match (obstacle.filter(|(it, _)| reason == it.reason.into()), sent_back) {
+        (Some((_, why)), _) => explanation = format!("{why} {explanation}").trim().to_owned(),
+        (None, Some(why)) if reason == Reason::RoundsExhausted => explanation += &format!(" {why}"),
+        (None, Some(why)) if reason != Reason::Finished => {
+            explanation += &format!(" Its last delivery was sent back. {why}");
+        }
+        (None, _) => {}
     }
     Diagnosis {
         reason,
@@ -120,6 +138,17 @@ fn next_step(task: &Task, unmet: &[&Task], gaps: &[Gap], reason: Reason) -> Opti
         Reason::LeaseExpired | Reason::Failed | Reason::AttemptsExhausted | Reason::Rejected => {
             TaskStep::Retry
         }
+        Reason::RoundsExhausted | Reason::BaseUnavailable if task.base_commit.is_some() => {
+            TaskStep::Rebase
+        }
+        Reason::RoundsExhausted | Reason::BaseUnavailable => TaskStep::Retry,
+        Reason::ProtectedPath | Reason::Unchecked => TaskStep::Land,
+        Reason::Landing | Reason::BranchFailing | Reason::BranchBlocked | Reason::CheckNotRun => {
+            return Some(NextStep::Land);
+        }
+        Reason::ReviewNotGiven => TaskStep::Pass(criteria::left_to_review(gaps)),
+        Reason::VendorLimit => return Some(NextStep::ListAgents),
+        Reason::OverBudget => TaskStep::RaiseBudget,
         Reason::Finished => return None,
     };
     Some(step.on(task.number))

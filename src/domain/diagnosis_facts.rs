@@ -7,6 +7,7 @@ use super::{
     kind::Kind,
     names::Agent,
     offer::OfferedTo,
+    setback::{Obstacle, ObstacleKind},
     string_enum::string_enum,
     task::{State, Task},
     time::Timestamp,
@@ -31,6 +32,49 @@ string_enum! {
         AttemptsExhausted = "attempts_exhausted",
         Rejected = "rejected",
         Finished = "finished",
+        Landing = "landing",
+        RoundsExhausted = "rounds_exhausted",
+        ProtectedPath = "protected_path",
+        Unchecked = "unchecked",
+        BranchFailing = "branch_failing",
+        BranchBlocked = "branch_blocked",
+        CheckNotRun = "check_not_run",
+        ReviewNotGiven = "review_not_given",
+        BaseUnavailable = "base_unavailable",
+        VendorLimit = "vendor_limit",
+        OverBudget = "over_budget",
+    }
+}
+
+/// The reasons that come from an obstacle, as a pattern.
+macro_rules! held_up {
+    () => {
+        Reason::ProtectedPath
+            | Reason::Unchecked
+            | Reason::BranchFailing
+            | Reason::BranchBlocked
+            | Reason::CheckNotRun
+            | Reason::ReviewNotGiven
+            | Reason::BaseUnavailable
+            | Reason::VendorLimit
+            | Reason::OverBudget
+    };
+}
+pub(super) use held_up;
+
+impl From<ObstacleKind> for Reason {
+    fn from(kind: ObstacleKind) -> Self {
+        match kind {
+            ObstacleKind::ProtectedPath => Self::ProtectedPath,
+            ObstacleKind::Unchecked => Self::Unchecked,
+            ObstacleKind::BranchFailing => Self::BranchFailing,
+            ObstacleKind::BranchBlocked => Self::BranchBlocked,
+            ObstacleKind::CheckNotRun => Self::CheckNotRun,
+            ObstacleKind::ReviewNotGiven => Self::ReviewNotGiven,
+            ObstacleKind::BaseUnavailable => Self::BaseUnavailable,
+            ObstacleKind::VendorLimit => Self::VendorLimit,
+            ObstacleKind::OverBudget => Self::OverBudget,
+        }
     }
 }
 
@@ -47,12 +91,24 @@ pub struct Timing {
 /// stuck. This is much cheaper than `diagnose`.
 pub fn urgency(
     task: &Task,
+    obstacle: Option<&Obstacle>,
     timing: Timing,
     listeners: Option<&[Agent]>,
 ) -> Option<(usize, Timestamp)> {
     use Reason::*;
-    const MOST_URGENT_FIRST: [Reason; 8] = [
+    const MOST_URGENT_FIRST: [Reason; 19] = [
+        BranchFailing,
+        BranchBlocked,
+        CheckNotRun,
+        Landing,
         AwaitingAnswer,
+        ProtectedPath,
+        Unchecked,
+        ReviewNotGiven,
+        OverBudget,
+        VendorLimit,
+        BaseUnavailable,
+        RoundsExhausted,
         LeaseExpired,
         AttemptsExhausted,
         Failed,
@@ -61,7 +117,7 @@ pub fn urgency(
         AwaitingReview,
         Answered,
     ];
-    let DiagnosisFacts { reason, since, stuck, .. } = facts_of(task, timing, listeners);
+    let DiagnosisFacts { reason, since, stuck, .. } = facts_of(task, obstacle, timing, listeners);
     stuck.then(|| (MOST_URGENT_FIRST.iter().take_while(|first| **first != reason).count(), since))
 }
 
@@ -80,9 +136,16 @@ pub(super) struct DiagnosisFacts {
     pub stuck: bool,
 }
 
-pub(super) fn facts_of(task: &Task, timing: Timing, listeners: Option<&[Agent]>) -> DiagnosisFacts {
+pub(super) fn facts_of(
+    task: &Task,
+    obstacle: Option<&Obstacle>,
+    timing: Timing,
+    listeners: Option<&[Agent]>,
+) -> DiagnosisFacts {
     let clock = timing.clock;
-    let reason = reason(task, clock, listeners);
+    let obstacle = obstacle.filter(|it| it.stands_at(clock.machine()) && !task.archived);
+    let reason = obstacle.map_or_else(|| reason(task, clock, listeners), |it| it.reason.into());
+    let ends_by_itself = obstacle.is_some_and(|it| it.until.is_some());
     let since = match (reason, task.lease()) {
         (Reason::LeaseExpired, Some(lease)) => Some(lease.ends_at(clock).min(clock.machine())),
         _ => timing.moved_at,
@@ -100,7 +163,11 @@ pub(super) fn facts_of(task: &Task, timing: Timing, listeners: Option<&[Agent]>)
             .or(task.lander.as_ref())
             .or(Some(&task.requester))
             .cloned(),
-        Reason::NeedCannotBeMet
+        Reason::Landing => task.frozen_by().map(|landing| landing.lander.clone()),
+        Reason::VendorLimit if task.state == State::Open => Some(claimant(task, listeners)),
+        held_up!()
+        | Reason::RoundsExhausted
+        | Reason::NeedCannotBeMet
         | Reason::LeaseExpired
         | Reason::AwaitingAnswer
         | Reason::Failed
@@ -114,6 +181,8 @@ pub(super) fn facts_of(task: &Task, timing: Timing, listeners: Option<&[Agent]>)
         Reason::InProgress => task
             .lease()
             .is_some_and(|lease| lease.is_frozen(clock) && is_older_than(lease.lease_ms)),
+        Reason::Landing => task.frozen_by().is_some_and(|it| it.remaining_ms(clock) == 0),
+        held_up!() => !ends_by_itself,
         Reason::Rejected => !task.was_rejected_by_requester(),
         Reason::Unclaimed | Reason::AwaitingReview | Reason::Answered => {
             (listeners.is_some() && !listening) || is_older_than(STUCK_AFTER_MS)
@@ -123,6 +192,7 @@ pub(super) fn facts_of(task: &Task, timing: Timing, listeners: Option<&[Agent]>)
         | Reason::LeaseExpired
         | Reason::AwaitingAnswer
         | Reason::Failed
+        | Reason::RoundsExhausted
         | Reason::AttemptsExhausted => true,
     };
     let (since, for_ms) = (since.unwrap_or(task.moved_at), age_ms.unwrap_or(0));
@@ -142,9 +212,11 @@ fn reason(task: &Task, clock: Clock, listeners: Option<&[Agent]>) -> Reason {
         State::Open => Reason::NobodyListening,
         State::Claimed if task.lease_expired(clock) => Reason::LeaseExpired,
         State::Claimed => Reason::InProgress,
+        State::Ready if task.frozen_by().is_some() => Reason::Landing,
         State::Ready => Reason::AwaitingReview,
         State::Blocked if task.answer_seq.is_some() => Reason::Answered,
         State::Blocked => Reason::AwaitingAnswer,
+        State::Failed if task.is_out_of_rounds => Reason::RoundsExhausted,
         State::Failed if task.moved_by == Effect::Rejected => Reason::Rejected,
         State::Failed if task.moved_by == Effect::Failed => Reason::Failed,
         State::Failed => Reason::AttemptsExhausted,

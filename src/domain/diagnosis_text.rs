@@ -1,7 +1,7 @@
 //! The sentences that explain a diagnosis.
 
 use super::{
-    diagnosis_facts::{Reason, Timing},
+    diagnosis_facts::{Reason, Timing, held_up},
     effect::Effect,
     names::Agent,
     parties::one_of,
@@ -97,6 +97,21 @@ pub(super) fn explain(
                  {deciders} may retry it, or {holder} may deliver again."
             )
         }
+        (Reason::Landing, _) => match task.frozen_by() {
+            Some(landing) if landing.remaining_ms(clock) > 0 => {
+                format!("Its checks have passed, and {} is moving the branch.", landing.lander)
+            }
+            _ => "A lander stopped while it was moving the branch. The next one finds out whether \
+                  the branch has the commit."
+                .to_owned(),
+        },
+        (Reason::RoundsExhausted, _) => format!(
+            "It failed {age} ago, because it had been sent back {} already. \
+             {requester} must retry or cancel it.",
+            if task.round == 1 { "once".to_owned() } else { format!("{} times", task.round) }
+        ),
+        // The agent that met the obstacle has explained it.
+        (held_up!(), _) => format!("It has waited {age}."),
         (Reason::Finished, _) if !state.is_final() => {
             format!("It failed {age} ago, and is in no inbox.")
         }

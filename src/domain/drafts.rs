@@ -4,7 +4,7 @@ use super::{
     detail::Detail,
     effect::{Effect, OnTurn, Recipient},
     event::{Draft, Status},
-    names::Agent,
+    names::{Agent, CommitId},
     string_enum::StringEnum,
     task::{State, Task},
 };
@@ -25,10 +25,7 @@ pub fn draft(task: &Task, writer: &Agent, effect: Effect, state: State) -> Draft
         Recipient::Nobody => Vec::new(),
         Recipient::Requester => vec![&task.requester],
         Recipient::RequesterIfMoved => Vec::from_iter(moves.then_some(&task.requester)),
-        Recipient::Judges => {
-            let others = task.reviewers_of(Some(writer)).chain(&task.lander);
-            [&task.requester].into_iter().chain(others).collect()
-        }
+        Recipient::Judges => judges_of(task, writer, &[]),
         Recipient::Holder => Vec::from_iter(task.holder()),
         Recipient::Addressee => task.addressees().collect(),
         Recipient::Worker if task.state == State::Waiting => Vec::new(),
@@ -47,6 +44,12 @@ pub fn draft(task: &Task, writer: &Agent, effect: Effect, state: State) -> Draft
     draft
 }
 
+/// Who is told of a delivery by `author` that also holds the work of `contributors`.
+pub fn judges_of<'a>(task: &'a Task, author: &Agent, contributors: &[Agent]) -> Vec<&'a Agent> {
+    let others = task.reviewers_of_work(Some(author), contributors).chain(&task.lander);
+    [&task.requester].into_iter().chain(others).collect()
+}
+
 /// A plain message about `task`, for no inbox.
 pub fn about(task: &Task, kind: &str, writer: &Agent) -> Draft {
     Draft {
@@ -54,6 +57,14 @@ pub fn about(task: &Task, kind: &str, writer: &Agent) -> Draft {
         correlation_id: Some(task.id.clone()),
         detail: Detail { task: Some(task.number), ..Detail::default() },
         ..Draft::new(kind, task.stream.clone(), DELEGATION_ROOM, writer.clone())
+    }
+}
+
+/// Makes `event` give its task a new base commit, unless the task has that one already.
+pub fn move_base(event: &mut Draft, task: &Task, base: &CommitId) {
+    if task.base_commit.as_ref() != Some(base) {
+        (event.branch, event.base_commit) = (task.branch.clone(), Some(base.clone()));
+        event.detail.base_commit = Some(base.clone());
     }
 }
 

@@ -3,7 +3,7 @@
 use super::error::Result;
 use super::{
     clock::Clock,
-    drafts::{draft, state_after_loss},
+    drafts::{draft, move_base, state_after_loss},
     effect::Effect,
     event::Draft,
     names::Agent,
@@ -42,11 +42,23 @@ pub fn on_clock(task: &Task, clock: Clock) -> Option<Draft> {
 /// The events that follow once `effect` has brought `task` to its present state.
 pub fn following(log: &dyn TaskLookup, task: Task, effect: Effect) -> Result<Vec<Draft>> {
     let mut events = Vec::from_iter(reopening(&task, effect));
+    let landed = task
+        .landed()
+        .map(|it| (task.project.clone(), task.branch.clone(), it.checked_commit.clone()));
     // A new task may need one that has already failed.
     let affected =
         if effect == Effect::Requested { vec![task] } else { needs::waiting_for(log, task)? };
     for task in affected {
-        events.extend(on_needs(&task, &needs::of(log, &task)?));
+        let Some(mut event) = on_needs(&task, &needs::of(log, &task)?) else { continue };
+        // A task that a landing opens starts from the branch as it is now.
+        if let Some((project, branch, tip)) = &landed
+            && event.effect == Some(Effect::Opened)
+            && (project, branch) == (&task.project, &task.branch)
+            && task.base_commit.is_some()
+        {
+            move_base(&mut event, &task, tip);
+        }
+        events.push(event);
     }
     Ok(events)
 }

@@ -20,6 +20,9 @@ impl EventType {
     pub const LEASE: &str = "task.lease";
     pub const ARCHIVED: &str = "task.archived";
     pub const VERDICT: &str = "task.verdict";
+    pub const LANDING: &str = "task.landing";
+    pub const OBSTACLE: &str = "task.obstacle";
+    pub const RUN: &str = "task.run";
     pub const UPGRADED: &str = "log.upgraded";
     pub const REDACTED: &str = "event.redacted";
     pub const ARTIFACT_PUT: &str = "artifact.put";

@@ -8,6 +8,7 @@ use super::{
     error::{Error, Result},
     event::Event,
     kind::Kind,
+    landing,
     span::TextRef,
     task::{Hold, State, Task},
 };
@@ -34,7 +35,8 @@ pub fn evolve(before: Option<Task>, event: &Event, detail: &Detail) -> Result<Ta
         }
         None => {}
     }
-    if let (Some(hold), Some(lease)) = (&mut task.hold, detail.lease) {
+    if let (Some(hold), Some(lease), None) = (&mut task.hold, detail.lease, &detail.checked_commit)
+    {
         hold.lease = Some(lease);
     }
     task.last_seq = event.seq;
@@ -44,6 +46,7 @@ pub fn evolve(before: Option<Task>, event: &Event, detail: &Detail) -> Result<Ta
 /// Whether an edit with this detail would change the task.
 pub fn is_changed_by_edit(task: &Task, edit: &Detail) -> bool {
     edit.priority.is_some_and(|priority| priority != task.priority)
+        || edit.budget_usd.is_some_and(|budget| Some(budget) != task.budget_usd)
 }
 
 fn requested(event: &Event, detail: &Detail) -> Option<Task> {
@@ -64,7 +67,9 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
         lander: detail.lander.clone(),
         branch: event.branch.clone(),
         base_commit: event.base_commit.clone(),
+        first_base_commit: None,
         priority: detail.priority.unwrap_or_default(),
+        budget_usd: detail.budget_usd,
         max_attempts: detail.max_attempts?,
         request_seq: event.seq,
         request_id: event.id.clone(),
@@ -76,10 +81,14 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
         criteria: detail.criteria.iter().map(|stated| Criterion::new(None, *stated)).collect(),
         opened_seq: (detail.state? != State::Waiting).then_some(event.seq),
         attempt: 0,
+        round: 0,
+        is_out_of_rounds: false,
         claims: 0,
         hold: None,
         delivery: None,
         patch: None,
+        contributing_reviewers: Vec::new(),
+        landing: None,
         is_review_settled: false,
         result_seq: None,
         answer_seq: None,
@@ -128,27 +137,59 @@ fn change_hold(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) 
 /// Copies what is particular to each effect from the event's detail into the task.
 fn apply_detail(task: &mut Task, event: &Event, effect: Effect, detail: &Detail) {
     use Effect::*;
+    if let Some(base) = &detail.base_commit {
+        let before = task.base_commit.replace(base.clone());
+        task.first_base_commit = task.first_base_commit.take().or(before);
+    }
     match effect {
         Delivered => {
             task.delivery = Some(event.id.clone());
             task.patch = detail.patch.clone();
             task.result_seq = Some(event.seq);
-            task.is_review_settled = false;
+            (task.is_review_settled, task.landing) = (false, None);
+            task.contributing_reviewers = detail
+                .contributors
+                .iter()
+                .filter(|it| task.reviewers.contains(it))
+                .cloned()
+                .collect();
         }
         Blocked | Failed => task.result_seq = Some(event.seq),
-        Retried => (task.delivery, task.patch, task.result_seq) = (None, None, None),
+        Retried => {
+            (task.delivery, task.patch, task.result_seq, task.landing) = (None, None, None, None);
+            (task.round, task.is_out_of_rounds) = (detail.round.unwrap_or(0), false);
+        }
+        Rejected => task.is_out_of_rounds = detail.sent_back.is_some(),
+        Landing => task.landing = landing_of(event, detail),
+        LandingReleased => task.landing.iter_mut().for_each(|landing| landing.lease = None),
         Judged => record_findings(task, event, detail),
-        Applied => (task.commit, task.landed_tree) = (detail.commit.clone(), detail.tree.clone()),
+        Applied | Accepted => {
+            task.commit = detail.commit.clone();
+            task.landed_tree = detail.checked_tree.clone().or_else(|| detail.tree.clone());
+            task.landing = landing_of(event, detail);
+        }
         Superseded => task.successor = detail.successor.clone(),
         Archived => task.archived = true,
         Edited => {
             task.priority = detail.priority.unwrap_or(task.priority);
+            task.budget_usd = detail.budget_usd.or(task.budget_usd);
             task.edited_seq = Some(event.seq);
         }
         Requested | Opened | Stalled | Resumed | Claimed | Renewed | Released | Expired => {}
-        Accepted | Rejected | Cancelled => {}
+        Cancelled => {}
         Stored | Read | Chained | Saved | Removed | Redacted | Upgraded => {}
     }
+}
+
+fn landing_of(event: &Event, detail: &Detail) -> Option<landing::Landing> {
+    Some(landing::Landing {
+        lander: event.from_agent.clone(),
+        commit: detail.commit.clone(),
+        tree: detail.tree.clone()?,
+        checked_commit: detail.checked_commit.clone()?,
+        checked_tree: detail.checked_tree.clone()?,
+        lease: detail.lease,
+    })
 }
 
 fn record_findings(task: &mut Task, event: &Event, detail: &Detail) {

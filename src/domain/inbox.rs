@@ -56,7 +56,8 @@ impl Task {
     }
 
     pub fn was_rejected_by_requester(&self) -> bool {
-        self.moved_by == Effect::Rejected && !self.moved_by_force && !self.moved_by_lander
+        let is_by_another = self.moved_by_force || self.moved_by_lander || self.is_out_of_rounds;
+        self.moved_by == Effect::Rejected && !is_by_another
     }
 
     /// Whether `agent`, which began to wait on this task at the event `since_seq`, can stop

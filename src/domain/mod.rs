@@ -32,8 +32,11 @@ pub mod hash;
 mod inbox;
 mod json;
 mod kind;
+pub mod landing;
 mod lease;
 pub mod limits;
+pub mod merge_queue;
+mod money;
 mod named_item;
 mod names;
 pub mod needs;
@@ -45,6 +48,7 @@ mod raw_event;
 mod redaction;
 pub mod request;
 mod secrets;
+pub mod setback;
 mod span;
 mod standing;
 pub mod start_tree;
@@ -56,6 +60,8 @@ mod task_outline;
 pub mod text;
 mod time;
 pub mod upgrade;
+pub mod usage;
+pub mod work_so_far;
 
 #[cfg(test)]
 mod tests;
@@ -70,11 +76,12 @@ pub use self::{
     clock::Clock,
     credentials::Credentials,
     decide::{
-        Command, Creation, CriterionResult, Findings, Outcome, RequestText, TaskRequest, Verb,
-        adopt_raw_request, check_chain, closing_warnings, decide, release_counts, verdict_warnings,
+        Command, Creation, CriterionResult, Findings, NewLanding, Outcome, Rebased, RequestText,
+        TaskRequest, Verb, adopt_raw_request, check_chain, closing_warnings, decide,
+        release_counts, verdict_warnings,
     },
     detail::{Detail, Erased},
-    diagnosis::{Diagnosis, WordStep, diagnose},
+    diagnosis::{Circumstances, Diagnosis, WordStep, diagnose},
     diagnosis_facts::{Timing, may_be_stuck, urgency},
     effect::Effect,
     event::{Draft, Event, Seal, Status},
@@ -85,6 +92,7 @@ pub use self::{
     json::{JsonObject, if_understood},
     kind::Kind,
     lease::checked_lease,
+    money::Usd,
     named_item::{ItemId, ItemKind, NamedItem, PREVIOUS, ResultStatus, Saved, with_previous},
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt},
     next_step::{Fence, NextStep, TaskStep},

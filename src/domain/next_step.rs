@@ -20,6 +20,9 @@ pub enum NextStep {
     ClaimNextTask,
     WaitForNextTask,
 
+    /// Run the merge queue.
+    Land,
+
     ReadInbox,
     ReadInboxCursor,
     WaitForInbox,
@@ -106,6 +109,13 @@ pub enum TaskStep {
     Accept,
     Reject,
     Retry,
+    /// Retry it on the branch's newest commit, with its work in place.
+    Rebase,
+    /// Record a merge that was made by hand.
+    ApplyResolved,
+    /// Land this task, and let it through if it waits for a person.
+    Land,
+    RaiseBudget,
     /// Open a waiting task although its needs are not met.
     ForceOpen,
 }

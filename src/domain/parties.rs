@@ -99,12 +99,27 @@ impl Task {
 
     /// Whether this agent's opinion of a delivery counts, provided that it is not the holder.
     pub fn takes_opinion_of(&self, agent: &Agent) -> bool {
-        self.reviewers.is_empty() || *agent == self.requester || self.reviewers.contains(agent)
+        self.reviewers.is_empty()
+            || *agent == self.requester
+            || self.holder() == Some(agent) && self.reviewers.contains(agent)
+            || self.reviewers_of(self.holder()).any(|reviewer| reviewer == agent)
     }
 
-    /// The named reviewers that may judge a delivery by `author`.
+    /// The named reviewers that may judge the latest delivery, whose author is `author`.
     pub fn reviewers_of(&self, author: Option<&Agent>) -> impl Iterator<Item = &Agent> {
-        self.reviewers.iter().filter(move |reviewer| Some(*reviewer) != author)
+        self.reviewers_of_work(author, &self.contributing_reviewers)
+    }
+
+    /// An author never reviews its own delivery. Another contributor does only if nobody else is named.
+    pub fn reviewers_of_work<'a>(
+        &'a self,
+        author: Option<&Agent>,
+        contributors: &[Agent],
+    ) -> impl Iterator<Item = &'a Agent> + use<'a> {
+        let others = self.reviewers.iter().filter(|reviewer| Some(*reviewer) != author);
+        let (involved, independent): (Vec<_>, Vec<_>) =
+            others.partition(|reviewer| contributors.contains(reviewer));
+        if independent.is_empty() { involved } else { independent }.into_iter()
     }
 
     /// The reviewers whose verdict the delivery is waiting for. Any one of them is enough.
@@ -120,7 +135,7 @@ impl Task {
 
     /// Whether there is a delivery that waits for a decision, or has just been rejected.
     pub fn can_be_sent_back(&self) -> bool {
-        self.state == State::Ready || self.moved_by == Effect::Rejected
+        self.state == State::Ready || (self.moved_by == Effect::Rejected && !self.is_out_of_rounds)
     }
 
     /// Who gets a message that is meant for the worker: the holder, or else the addressees.

@@ -51,7 +51,25 @@ impl<'a> Judged<'a> {
 
     pub fn gap(self) -> Option<Gap> {
         let verdict = self.verdict().map(|verdict| (verdict.grade, verdict.exit_code));
+        let verdict = verdict.filter(|_| !self.has_passed_since());
         Gap::new(self.number, self.is_check, self.standing(), verdict)
+    }
+
+    /// Whether this is a check that somebody has found to fail on this delivery, and that no run has
+    /// passed since.
+    pub fn is_failing_check(self) -> bool {
+        let has_failed = self.failed_run().is_some() || self.standing() == Standing::Failing;
+        self.is_check && has_failed && !self.has_passed_since()
+    }
+
+    /// Whether the latest word on a check is a run that passed, on whichever tree. A check that fails
+    /// on the delivery and passes on the branch is no reason to send the work back, or to put off its
+    /// review.
+    pub fn has_passed_since(self) -> bool {
+        let is_result = |it: &&KeptFinding| {
+            it.is_failed_run() || (self.counts(it) && it.grade != Grade::Unknown)
+        };
+        self.current().rfind(is_result).is_some_and(KeptFinding::is_passing_run)
     }
 
     /// The verdict that decides the standing. If none applies, it is the latest that counts.

@@ -18,7 +18,7 @@ use super::{
 pub struct AppliedPatch {
     pub number: u64,
     pub project: Name,
-    /// The task's base commit. The patch may name a later one.
+    /// The base commit that the task was requested with. The patch may name a later one.
     pub base_commit: Option<CommitId>,
     /// The commit that was made when the patch was applied.
     pub commit: Option<CommitId>,
@@ -47,8 +47,11 @@ pub fn applied_patches(log: &dyn TaskLookup, task: &Task) -> Result<Vec<AppliedP
     for (task, needs) in reached.into_values() {
         let mut tree: BTreeSet<_> =
             needs.iter().filter_map(|need| trees.get(need)).flatten().copied().collect();
-        let Task { number, state, project, base_commit, commit, patch, .. } = task;
-        if let (State::Applied, Some(patch)) = (state, patch) {
+        let Task { number, state, project, mut base_commit, commit, patch, .. } = task;
+        if let (State::Applied, Some(mut patch)) = (state, patch) {
+            if let Some(first) = task.first_base_commit {
+                patch.base_commit = patch.base_commit.or(base_commit.replace(first));
+            }
             let builds_on = tree.iter().copied().collect();
             tree.insert(patches.len());
             patches.push(AppliedPatch { number, project, base_commit, commit, patch, builds_on });

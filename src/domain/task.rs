@@ -9,7 +9,9 @@ use super::{
     effect::Effect,
     error::{Error, Result},
     kind::Kind,
+    landing::Landing,
     lease::Lease,
+    money::Usd,
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt},
     next_step::TaskStep,
     phrase::phrase,
@@ -71,8 +73,13 @@ pub struct Task {
     pub branch: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base_commit: Option<CommitId>,
+    /// The base commit that it was requested with, if it has been given another since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_base_commit: Option<CommitId>,
     pub priority: i32,
     pub max_attempts: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget_usd: Option<Usd>,
 
     pub request_seq: u64,
     pub request_id: EventId,
@@ -93,6 +100,12 @@ pub struct Task {
     pub opened_seq: Option<u64>,
     /// Claims since the request or the last retry, less those that were given back.
     pub attempt: u32,
+    /// How often a lander has sent it back since the request, or since a person retried it.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub round: u32,
+    /// Whether it has failed because it could not be sent back again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_out_of_rounds: bool,
     /// Every claim that was ever made.
     pub claims: u32,
     /// The latest claim. It outlives its lease, so that late work can still be delivered.
@@ -102,6 +115,12 @@ pub struct Task {
     pub delivery: Option<EventId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<Patch>,
+    /// The reviewers, besides its author, whose kept work the latest delivery holds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub contributing_reviewers: Vec<Agent>,
+    /// The latest landing of the latest delivery.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub landing: Option<Landing>,
     /// Whether the named reviewers have nothing left to judge in the latest delivery.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_review_settled: bool,
@@ -246,4 +265,8 @@ impl Task {
             )
         })
     }
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }

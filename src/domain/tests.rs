@@ -23,6 +23,10 @@ impl TaskHistory for NoHistory {
         Ok(findings::KeptFindings::default())
     }
 
+    fn work_so_far(&self, _: &Task) -> Result<work_so_far::WorkSoFar> {
+        Ok(work_so_far::WorkSoFar::default())
+    }
+
     fn has_had_delivery(&self, task: &Task) -> Result<bool> {
         Ok(task.delivery.is_some())
     }
@@ -59,14 +63,14 @@ fn verb(word: &str) -> Verb {
         "block" => Verb::Report(Outcome::Blocked),
         "fail" => Verb::Report(Outcome::Failed),
         "message" => Verb::Message,
-        "apply" => Verb::Apply { commit: None, tree: None },
+        "apply" => Verb::Apply { commit: None, tree: None, is_resolved: false },
         "accept" => Verb::Accept,
         "reject" => Verb::Reject,
         "retry" => Verb::Retry,
         "cancel" => Verb::Cancel,
         "supersede" => Verb::Supersede { successor: None },
         "archive" => Verb::Archive,
-        "edit" => Verb::Edit { priority: 1 },
+        "edit" => Verb::Edit { priority: Some(1), budget_usd: None },
         _ => panic!("no verb {word}"),
     }
 }

@@ -18,7 +18,7 @@ pub use self::{
     ancestors::Ancestors,
     bounded_output::BoundedOutput,
     browser::open_in_browser,
-    environment::hide_variables,
+    environment::{hide_variables, shield_from_signals},
     isolated_command::Program,
     job::Job,
     lines::by_lines,

@@ -9,7 +9,7 @@ use std::ffi::OsString;
 
 use super::{
     change::Change,
-    conflict::conflict,
+    conflict::{conflict, conflict_with_head},
     delivery::{Delivery, PatchEnds},
     files::{self, FileStamps},
     index_lock::IndexLock,
@@ -73,9 +73,10 @@ impl<'a> Plan<'a> {
         stamps.add(&repo.top, &touched);
         let (working, merged, changes) = loop {
             let working = WorkingTree::read(&scratch, &touched)?;
-            let merged = scratch
-                .merge(&patch.from, &working.tree, &patch.to)?
-                .map_err(|paths| conflict("this checkout", paths))?;
+            let merged = match scratch.merge(&patch.from, &working.tree, &patch.to)? {
+                Ok(merged) => merged,
+                Err(paths) => return Err(conflict_in_checkout(&scratch, &patch, paths)?),
+            };
             let changes = scratch.changes(&working.tree, &merged)?;
             // Following a rename can reach files that were read without being stamped. In that case
             // the merge is repeated, now that they have stamps.
@@ -122,7 +123,7 @@ impl<'a> Plan<'a> {
     /// in this checkout need not wait for the checks.
     pub fn into_tree_to_check(self) -> Result<TreeToCheck<'a>> {
         let (tree, parent) = (self.landing_tree()?, self.scratch.repo.head()?);
-        Ok(TreeToCheck { tree, parent, scratch: self.scratch })
+        Ok(TreeToCheck { tree, parent, scratch: self.scratch.into() })
     }
 
     /// Writes the files and the commit, and calls `record`. If either step fails, everything is
@@ -178,6 +179,16 @@ impl<'a> Plan<'a> {
         checkout.run()?;
         interrupt::check()
     }
+}
+
+/// The error for a conflict in `paths`. Setting edits aside helps only if `HEAD` itself takes the patch.
+fn conflict_in_checkout(scratch: &Scratch, patch: &PatchEnds, paths: Vec<String>) -> Result<Error> {
+    if let Some(head) = scratch.repo.head()?
+        && let Err(paths) = scratch.merge(&patch.from, &scratch.tree_of(&head)?, &patch.to)?
+    {
+        return Ok(conflict_with_head(paths));
+    }
+    Ok(conflict("this checkout", paths))
 }
 
 fn on_disk(changes: &[Change]) -> Vec<Change> {

@@ -6,12 +6,17 @@ use std::{
     io::{self, Read, Write},
     path::Path,
     process::{Command, Stdio},
+    sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use super::paths::lossy_text;
 use crate::{
     domain::error::{Code, Error, Result},
-    process::{hide_variables, interrupt},
+    process::{
+        BoundedOutput, Limits, Pipes, hide_variables, interrupt, locked, shield_from_signals,
+        supervise,
+    },
 };
 
 /// The first git with `merge-tree --write-tree`.
@@ -69,6 +74,8 @@ const SETTINGS: &[&str] = &[
 ];
 /// Git has these words in its error when a partial clone cannot fetch an object.
 const UNFETCHED: &str = "from promisor remote";
+
+const REMOTE_OUTPUT_BYTES: usize = 4000;
 
 /// The name and value of a setting of git's, for one run.
 pub type Setting = (String, String);
@@ -189,6 +196,32 @@ impl<'a> Git<'a> {
         }
         let stderr = String::from_utf8_lossy(&err).trim().to_owned();
         Ok(Output { code: status.code(), stdout: out, stderr, name: self.name })
+    }
+
+    /// Like `output`, for a run that talks to a remote and so may hang. It is stopped after `limit`,
+    /// and `keep_alive` is called many times a second meanwhile.
+    pub fn output_within(self, limit: Duration, keep_alive: &dyn Fn()) -> Result<Output> {
+        let printed = Arc::new(Mutex::new(BoundedOutput::new(0, REMOTE_OUTPUT_BYTES)));
+        let shared = printed.clone();
+        let stdout = Box::new(move |bytes: &[u8]| locked(&shared).add(bytes));
+        let is_stopped = &|| {
+            keep_alive();
+            false
+        };
+        let limits = Limits { time: limit, grace: Duration::from_secs(1), is_stopped };
+        let pipes = Pipes { input: Vec::new(), stdout, stderr: None };
+        let (ending, duration) = supervise(self.command, pipes, &limits).map_err(not_started)?;
+        let mut stderr = locked(&printed).to_text().trim().to_owned();
+        if ending.exit_code().is_none() {
+            stderr = format!("it was stopped after {}s. {stderr}", duration.as_secs());
+        }
+        Ok(Output { code: ending.exit_code(), stdout: Vec::new(), stderr, name: self.name })
+    }
+
+    /// Keeps a signal that is meant for batonlog from stopping git halfway through the user's files.
+    pub fn shielded(mut self) -> Self {
+        shield_from_signals(&mut self.command);
+        self
     }
 
     pub fn bytes(self) -> Result<Vec<u8>> {

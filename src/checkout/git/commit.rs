@@ -2,7 +2,9 @@
 
 use std::env;
 
-use super::{command::Git, conflict::conflict, delivery::PatchEnds, scratch::Scratch};
+use super::{
+    command::Git, conflict::conflict_with_head, delivery::PatchEnds, repo::Repo, scratch::Scratch,
+};
 use crate::domain::{
     CommitId,
     error::{Code, Error, Result},
@@ -31,17 +33,34 @@ impl Commit {
             .head()?
             .ok_or_else(|| refusal("on a branch with no commit", "Make the first commit."))?;
         let head = scratch.tree_of(&parent)?;
-        let tree = scratch
-            .merge(&patch.from, &head, &patch.to)?
-            .map_err(|paths| conflict("HEAD", paths))?;
+        let tree = scratch.merge(&patch.from, &head, &patch.to)?.map_err(conflict_with_head)?;
         if tree == head {
             return Ok(None);
         }
+        Self::make(scratch, &tree, parent, message).map(Some)
+    }
+
+    /// Makes a commit of `tree` in `scratch`, as the user.
+    pub fn make(scratch: &Scratch, tree: &str, parent: CommitId, message: &str) -> Result<Self> {
         // Unlike `git commit`, `commit-tree` does not read this setting by itself.
-        let signs = repo.config.flag("commit.gpgsign") == Some(true);
+        let signs = scratch.repo.config.flag("commit.gpgsign") == Some(true);
         let git = scratch.git(if signs { "commit-tree -S -p" } else { "commit-tree -p" });
-        let git = without_hooks_author(git).arg(&*parent).arg(&tree).input(message.as_bytes());
-        Ok(Some(Self { id: git.line()?.parse()?, parent }))
+        let git = without_hooks_author(git).arg(&*parent).arg(tree).input(message.as_bytes());
+        Ok(Self { id: git.line()?.parse()?, parent })
+    }
+}
+
+impl Repo {
+    /// Fails if git does not know whose commits it would make.
+    pub fn require_identity(&self) -> Result<()> {
+        if self.git("var GIT_COMMITTER_IDENT").output()?.succeeded() {
+            return Ok(());
+        }
+        Err(Error::new(
+            Code::GitFailed,
+            "git has no name and address for the commits",
+            "Set them with `git config user.name NAME` and `git config user.email ADDRESS`.",
+        ))
     }
 }
 

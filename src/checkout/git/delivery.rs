@@ -18,7 +18,7 @@ pub struct Delivery<'a> {
 }
 
 /// Two trees that differ by a delivery's patch.
-pub(super) struct PatchEnds {
+pub struct PatchEnds {
     pub from: String,
     pub to: String,
     /// The error for the base commit, if that is missing. The trees may then hold only the files

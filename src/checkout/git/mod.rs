@@ -3,6 +3,7 @@
 
 mod apply;
 mod base;
+mod branch;
 mod capture;
 mod change;
 mod command;
@@ -12,14 +13,18 @@ mod conflict;
 mod delivery;
 pub mod files;
 mod filling;
+mod history;
 mod included_files;
 mod index;
 mod index_lock;
 mod journal;
+mod kept_changes;
+mod merges;
 mod operation;
 mod origin;
 pub mod paths;
 mod reflog;
+mod remote;
 mod repo;
 mod safeguards;
 mod scratch;
@@ -38,12 +43,16 @@ mod worktree;
 
 pub use self::{
     apply::Plan,
+    branch::LocalBranch,
     capture::{CaptureOptions, Captured, Choices, LeftOut, Remarks, capture, check_patch},
     change::Change,
     command::{OLDEST_VERSION, REPOSITORY_VARIABLES, version},
-    delivery::Delivery,
+    conflict::conflict_with_commits,
+    delivery::{Delivery, PatchEnds},
     filling::Filling,
+    merges::{Merges, MovedPatch},
     origin::Origin,
+    remote::Remote,
     repo::Repo,
     start_tree::{Applied, StartTree},
     temp_dir::{TempDir, is_own_dir},

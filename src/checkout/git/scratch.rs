@@ -3,7 +3,8 @@
 //! object that a partial clone did not fetch.
 
 use std::{
-    cell::Cell,
+    cell::{Cell, RefCell},
+    collections::HashMap,
     fs, io,
     path::{Path, PathBuf},
 };
@@ -17,7 +18,10 @@ use super::{
     temp_dir::TempDir,
 };
 use crate::{
-    domain::error::{Error, Result},
+    domain::{
+        CommitId,
+        error::{Error, Result},
+    },
     process::interrupt::{self, Deferred},
 };
 
@@ -28,6 +32,10 @@ pub struct Scratch<'a> {
     pub repo: &'a Repo,
     dir: TempDir,
     indexes: Cell<u32>,
+    /// What `plain_commit` has made, by tree and parent.
+    plain_commits: RefCell<HashMap<(String, Option<String>), String>>,
+    /// The trees of the base commits that have been looked up.
+    base_trees: RefCell<HashMap<CommitId, String>>,
     /// Dropped after `dir`, so that an interrupt leaves nothing behind.
     _defer_signals: Deferred,
 }
@@ -48,7 +56,8 @@ impl<'a> Scratch<'a> {
             )
         };
         fill().map_err(|cause| Error::io("make a temporary directory", &cause))?;
-        Ok(Self { repo, dir, indexes: Cell::new(0), _defer_signals: defer_signals })
+        let (indexes, plain_commits, base_trees) = Default::default();
+        Ok(Self { repo, dir, indexes, plain_commits, base_trees, _defer_signals: defer_signals })
     }
 
     pub fn git<'input>(&self, words: &str) -> Git<'input> {
@@ -73,6 +82,16 @@ impl<'a> Scratch<'a> {
 
     pub fn tree_of(&self, commit: &str) -> Result<String> {
         self.git("rev-parse --verify").arg(format!("{commit}^{{tree}}")).line()
+    }
+
+    /// Fails with `base_missing` if the repository does not have the commit.
+    pub fn tree_of_base(&self, base: &CommitId) -> Result<String> {
+        if let Some(tree) = self.base_trees.borrow().get(base) {
+            return Ok(tree.clone());
+        }
+        let tree = self.tree_of(&self.repo.base(base)?)?;
+        self.base_trees.borrow_mut().insert(base.clone(), tree.clone());
+        Ok(tree)
     }
 
     /// The id of what `tree` has at `path`, or an empty string.
@@ -147,10 +166,22 @@ impl<'a> Scratch<'a> {
         ours: &str,
         theirs: &str,
     ) -> Result<Result<String, Vec<String>>> {
+        let (tree, conflicts) = self.merge_with_markers(base, ours, theirs)?;
+        Ok(conflicts.map_or(Ok(tree), Err))
+    }
+
+    /// The three-way merge of two trees, with each conflict marked in its file as git marks it, and the
+    /// paths that conflict if it is not clean.
+    pub fn merge_with_markers(
+        &self,
+        base: &str,
+        ours: &str,
+        theirs: &str,
+    ) -> Result<(String, Option<Vec<String>>)> {
         if ours == base || ours == theirs {
-            return Ok(Ok(theirs.to_owned()));
+            return Ok((theirs.to_owned(), None));
         } else if theirs == base {
-            return Ok(Ok(ours.to_owned()));
+            return Ok((ours.to_owned(), None));
         }
         // Before 2.40, merge-tree takes only commits, and finds their base by itself.
         let base = self.plain_commit(base, None)?;
@@ -163,10 +194,10 @@ impl<'a> Scratch<'a> {
         let merge = "-c merge.renames=true -c merge.directoryRenames=false \
                      merge-tree --write-tree -z --name-only --no-messages";
         let merged = self.git_with(drivers, merge).arg(ours?).arg(theirs?).output()?;
-        if merged.code == Some(1) && !merged.stdout.is_empty() {
-            return Ok(Err(fields(&merged.stdout).skip(1).map(lossy_text).collect()));
-        }
-        Ok(Ok(fields(&merged.checked()?).next().map(lossy_text).unwrap_or_default()))
+        let has_conflicts = merged.code == Some(1) && !merged.stdout.is_empty();
+        let printed = if has_conflicts { merged.stdout } else { merged.checked()? };
+        let mut printed = fields(&printed).map(lossy_text);
+        Ok((printed.next().unwrap_or_default(), has_conflicts.then(|| printed.collect())))
     }
 
     /// Copies `objects` from this environment into the repository, with every object that they
@@ -181,6 +212,10 @@ impl<'a> Scratch<'a> {
     /// Makes a commit with a fixed author, date and message. It needs no identity or signing key
     /// from the user, and has the same id on every machine.
     pub fn plain_commit(&self, tree: &str, parent: Option<&str>) -> Result<String> {
+        let key = (tree.to_owned(), parent.map(str::to_owned));
+        if let Some(commit) = self.plain_commits.borrow().get(&key) {
+            return Ok(commit.clone());
+        }
         let mut git = self
             .git("commit-tree --no-gpg-sign -m")
             .arg("The starting tree of a batonlog task")
@@ -195,6 +230,7 @@ impl<'a> Scratch<'a> {
             git = git.arg("-p").arg(parent);
         }
         git.line()
+            .inspect(|commit| drop(self.plain_commits.borrow_mut().insert(key, commit.clone())))
     }
 
     pub fn empty_index(&self) -> Index<'_> {

@@ -66,6 +66,9 @@ impl StartTree {
     }
 
     pub(super) fn tree(&self, scratch: &Scratch) -> Result<String> {
+        if self.applied.is_empty() {
+            return scratch.tree_of_base(&self.base);
+        }
         let base = scratch.repo.base(&self.base)?;
         let mut builder =
             Builder { scratch, start: self, steps: Vec::new(), merged: HashMap::new() };

@@ -7,7 +7,7 @@ use super::{
     staging::REFLOG_NOTE,
 };
 use crate::domain::{
-    CommitId, TaskId,
+    Agent, CommitId, TaskId,
     audit::{Anchor, Checkpoint},
     error::Result,
 };
@@ -15,11 +15,31 @@ use crate::domain::{
 pub(super) const TASK: &str = "Batonlog-Task";
 const HEAD: &str = "Batonlog-Head";
 
+/// Who had a part in a commit.
+pub struct Credits<'a> {
+    pub requester: &'a Agent,
+    pub writers: Vec<&'a Agent>,
+    pub reviewers: Vec<&'a Agent>,
+}
+
 /// A commit message of `prose` followed by the trailers. A line of `prose` that looks like one of
 /// our trailers is quoted with `> `.
-pub fn message(prose: &str, task: &TaskId, head: &Checkpoint) -> String {
-    let line = |line: &str| format!("{}{line}\n", if trailer(line).is_some() { "> " } else { "" });
-    format!("{}{TASK}: {task}\n{HEAD}: {head}\n", prose.lines().map(line).collect::<String>())
+pub fn message(prose: &str, credits: &Credits, task: &TaskId, head: &Checkpoint) -> String {
+    let is_ours = |line: &str| {
+        line.trim_start().to_ascii_lowercase().starts_with("batonlog-") && line.contains(':')
+    };
+    let line = |line: &str| format!("{}{line}\n", if is_ours(line) { "> " } else { "" });
+    let credit = |part: &str, agents: &[&Agent]| -> String {
+        agents.iter().map(|agent| format!("Batonlog-{part}-By: {agent}\n")).collect()
+    };
+    [
+        prose.lines().map(line).collect(),
+        credit("Requested", &[credits.requester]),
+        credit("Written", &credits.writers),
+        credit("Reviewed", &credits.reviewers),
+        format!("{TASK}: {task}\n{HEAD}: {head}\n"),
+    ]
+    .concat()
 }
 
 /// The commit that an apply of `task` made in this checkout, if `HEAD` still has it. A run that was

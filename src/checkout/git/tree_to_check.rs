@@ -3,7 +3,7 @@
 //! That is not a `git worktree`. So nothing is left in the user's repository however this process
 //! ends, and a check that runs git cannot change the user's refs.
 
-use std::{fs, io, path::Path};
+use std::{fs, io, path::Path, rc::Rc};
 
 use super::{
     delivery::Delivery,
@@ -23,7 +23,7 @@ use crate::domain::{
 pub struct TreeToCheck<'a> {
     pub tree: String,
     pub(super) parent: Option<CommitId>,
-    pub(super) scratch: Scratch<'a>,
+    pub(super) scratch: Rc<Scratch<'a>>,
 }
 
 impl<'a> TreeToCheck<'a> {
@@ -33,13 +33,14 @@ impl<'a> TreeToCheck<'a> {
         let tree = delivery.whole_tree(&scratch)?;
         let base = delivery.start.map(|start| repo.find_commit(&start.base)).transpose()?.flatten();
         let parent = if base.is_some() { base } else { repo.head()? };
-        Ok(Self { tree, parent, scratch })
+        Ok(Self { tree, parent, scratch: scratch.into() })
     }
 
     /// The starting tree, for a delivery that has no patch.
     pub fn of_start(repo: &'a Repo, start: &StartTree) -> Result<Self> {
         let scratch = Scratch::new(repo)?;
-        Ok(Self { tree: start.tree(&scratch)?, parent: Some(repo.base(&start.base)?), scratch })
+        let (tree, parent) = (start.tree(&scratch)?, Some(repo.base(&start.base)?));
+        Ok(Self { tree, parent, scratch: scratch.into() })
     }
 
     pub fn repo(&self) -> &'a Repo {

@@ -200,7 +200,7 @@ impl Repo {
 
     /// Makes changes to the list of worktrees take turns. Git fails if it lists the worktrees while
     /// another git is in the middle of adding one.
-    fn lock_worktrees(&self) -> Option<fs::File> {
+    pub(super) fn lock_worktrees(&self) -> Option<fs::File> {
         let dir = fs::File::open(self.common_dir.join("objects")).ok()?;
         dir.lock().ok()?;
         Some(dir)

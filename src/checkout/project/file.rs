@@ -1,18 +1,21 @@
 //! The keys of the project file. Their comments are also the descriptions in its JSON schema.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
 
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Deserialize, Deserializer, de::Error as _};
 use serde_json::Value;
 
+use super::{
+    fleet_keys::{AgentSettings, BudgetSettings, LandSettings},
+    values::{Count, Script, TimeLimit},
+};
 use crate::{
     checkout::patterns::Patterns,
-    domain::{Name, error::Error, parse_duration_ms, string_enum},
+    domain::{Name, error::Error, string_enum},
 };
 
 pub const FILE_NAME: &str = "batonlog.toml";
-const MOST_RETRIES: u32 = 10;
 
 /// A project's settings for batonlog. Every key is optional.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -26,6 +29,10 @@ pub struct Settings {
     #[serde(rename = "check")]
     pub checks: Vec<ProjectCheck>,
     pub sandbox: SandboxSettings,
+    pub land: LandSettings,
+    #[serde(rename = "agent")]
+    pub agents: Vec<AgentSettings>,
+    pub budget: BudgetSettings,
 }
 
 /// How a worktree is prepared for an agent or a check.
@@ -52,7 +59,7 @@ pub struct ProjectCheck {
     pub timeout: Option<TimeLimit>,
     /// How often a failed run is repeated, for a check that is known to be flaky.
     #[serde(default)]
-    pub retries: Retries,
+    pub retries: Count<0, 10>,
 }
 
 /// The sandbox for checks and set-up.
@@ -73,19 +80,6 @@ string_enum! {
     SandboxMode("a sandbox mode") { Auto = "auto", Required = "required", Off = "off" }
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-pub struct Script(pub String);
-
-#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-pub struct TimeLimit(pub Duration);
-
-#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
-#[serde(try_from = "u32")]
-#[schemars(extend("maximum" = MOST_RETRIES))]
-pub struct Retries(pub u32);
-
 /// The file's JSON schema, with no references in it.
 pub fn schema() -> Value {
     let settings = SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = true);
@@ -101,38 +95,5 @@ impl Settings {
     /// The check that runs this command, if the project has one.
     pub fn check_of(&self, script: &str) -> Option<&ProjectCheck> {
         self.checks.iter().find(|check| check.run.0 == script.trim())
-    }
-}
-
-impl TryFrom<String> for Script {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        match text.trim() {
-            "" => Err("the command is empty"),
-            script if script.contains('\0') => Err("the command has a NUL character"),
-            script => Ok(Self(script.replace("\r\n", "\n"))),
-        }
-    }
-}
-
-impl TryFrom<String> for TimeLimit {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let with_unit = |error: Error| format!("{error}, with its unit, such as 90s or 15m");
-        match parse_duration_ms(&text).map_err(with_unit)? {
-            0 => Err("the time limit must be longer than zero".into()),
-            ms => Ok(Self(Duration::from_millis(ms.unsigned_abs()))),
-        }
-    }
-}
-
-impl TryFrom<u32> for Retries {
-    type Error = String;
-
-    fn try_from(count: u32) -> Result<Self, String> {
-        let too_many = || format!("a check can have at most {MOST_RETRIES} retries");
-        (count <= MOST_RETRIES).then_some(Self(count)).ok_or_else(too_many)
     }
 }

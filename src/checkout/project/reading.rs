@@ -78,19 +78,32 @@ impl Project {
             let hint = "Correct it. The file is TOML, in which text goes between straight quotes.";
             fault(cause.span(), cause.message(), hint)
         })?;
+        let is_single_table = |key: &&str| document.get(key).is_some_and(|it| it.is_table());
         let settings: Settings = toml_edit::de::from_str(&text).map_err(|cause| {
             match unknown_key::first_in(document.as_table()) {
                 Some(key) => fault(key.span, &key.problem, &key.hint),
-                None if document.get("check").is_some_and(|it| it.is_table()) => {
-                    let span = document.key("check").and_then(|key| key.span());
-                    fault(span, "check must be a list", "Begin each check with [[check]].")
-                }
-                None => fault(cause.span(), cause.message(), "Correct that value."),
+                None => match ["check", "agent"].into_iter().find(is_single_table) {
+                    Some(key) => fault(
+                        document.key(key).and_then(|key| key.span()),
+                        &format!("{key} must be a list"),
+                        &format!("Begin each {key} with [[{key}]]."),
+                    ),
+                    None => fault(cause.span(), cause.message(), "Correct that value."),
+                },
             }
         })?;
         limits::check_count("checks", settings.checks.len(), limits::LIST_ITEMS)
             .map_err(|error| error.about(path.display().to_string()))?;
         Ok(Self { settings, file: Some(ProjectFile { path, text }) })
+    }
+
+    /// A path that the file names. `~` is the home directory, and a relative path starts beside the file.
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        let (start, rest) = match path.strip_prefix("~") {
+            Ok(rest) => (std::env::home_dir(), rest),
+            Err(_) => (self.file.as_ref().and_then(|it| it.path.parent().map(Into::into)), path),
+        };
+        start.unwrap_or_default().join(rest)
     }
 
     /// The same project, with the mode that `--sandbox` gave, if it did.

@@ -78,7 +78,7 @@ impl<'a> AgentWorktree<'a> {
         };
         let (files, kept, purpose) = (&files, filling.kept.found, Use::Work);
         let unprepared =
-            Unprepared { site, repo, purpose, files, kept, last, work: None, began_at };
+            Unprepared { site, repo, purpose, files, kept, last, works: &[], began_at };
         let ready = unprepared.prepare(workspace, runner);
         let ready = ready.and_then(|ready| ready.map_err(|run| set_up_failure(&run)));
         let changed_at = ready.as_ref().map_or(Some(SystemTime::now()), |ready| ready.changed_at);
@@ -103,7 +103,9 @@ impl<'a> AgentWorktree<'a> {
             return if self.path.exists() { self.repo.remove_worktree(&self.path) } else { Ok(()) };
         };
         self.repo.forget_worktree(&self.path)?;
-        let last = delivered.zip(self.prepared).map(|(work, prepared)| LastUse { work, prepared });
+        let last = delivered
+            .zip(self.prepared)
+            .map(|(work, prepared)| LastUse { works: vec![work], prepared });
         slot.release(last).map_err(|error| error.about("the worktree was not freed"))
     }
 }

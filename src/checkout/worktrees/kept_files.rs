@@ -26,24 +26,26 @@ pub struct KeptFiles<'a> {
 }
 
 impl KeptFiles<'_> {
-    /// Whether they may serve `work`. The last use could have changed them, so its delivery must have
-    /// landed. While that is undecided, it must have changed none of them, nor have had a set-up of its
-    /// own.
+    /// Whether they may serve `works`. The last use could have changed them, so each of its deliveries
+    /// must have landed, or be among `works`. While that is undecided for one, the last use must have
+    /// changed none of them, nor have had a set-up of its own.
     pub fn are_trusted(
         &self,
         workspace: &Workspace,
         last: &LastUse,
-        work: Option<&Work>,
+        works: &[Work],
         had_own_set_up: bool,
     ) -> bool {
-        if Some(&last.work) == work {
-            return true;
+        let mut is_undecided = false;
+        for earlier in last.works.iter().filter(|earlier| !works.contains(earlier)) {
+            let task = workspace.task(&earlier.task).ok().filter(|task| Work::of(task) == *earlier);
+            match task.map(|task| task.state) {
+                Some(State::Applied) => {}
+                Some(State::Ready | State::Completed) => is_undecided = true,
+                _ => return false,
+            }
         }
-        let Ok(task) = workspace.task(&last.work.task) else { return false };
-        let is_undecided = [State::Ready, State::Completed].contains(&task.state);
-        task.patch.map(|patch| patch.sha256) == last.work.patch
-            && (task.state == State::Applied
-                || is_undecided && !had_own_set_up && !self.have_changed_since(last.prepared.at))
+        !is_undecided || (!had_own_set_up && !self.have_changed_since(last.prepared.at))
     }
 
     /// Removes those that do not survive. `trusted` is the last use, if they are trusted.

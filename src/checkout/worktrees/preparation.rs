@@ -38,7 +38,7 @@ pub struct Unprepared<'a> {
     pub kept: Vec<PathBuf>,
     pub last: Option<LastUse>,
     /// The work that is about to be checked.
-    pub work: Option<&'a Work>,
+    pub works: &'a [Work],
     /// A time before the worktree was filled.
     pub began_at: SystemTime,
 }
@@ -75,7 +75,7 @@ impl Unprepared<'_> {
             let had_own_set_up =
                 self.purpose == Use::Check && script.is_some() && !has_same_inputs(last);
             last.prepared.settings == settings
-                && kept.are_trusted(workspace, last, self.work, had_own_set_up)
+                && kept.are_trusted(workspace, last, self.works, had_own_set_up)
         });
         kept.prune(last.as_ref(), &wanted.keep, self.purpose)?;
         let has_copied = self.copy_included_files(&wanted.keep, &kept)?;
@@ -101,7 +101,7 @@ impl Unprepared<'_> {
             thread::sleep(CLOCK_TICK);
         }
         // What an earlier check of the same work has changed stays that work's doing.
-        let first_check = last.filter(|last| Some(&last.work) == self.work);
+        let first_check = last.filter(|last| last.works.iter().any(|it| self.works.contains(it)));
         let at = first_check.map(|last| last.prepared.at).or(changed_at).unwrap_or(self.began_at);
         Ok(Ok(Ready { prepared: Prepared { settings, inputs, present, unkept, at }, changed_at }))
     }

@@ -19,6 +19,7 @@ use crate::{
         phrase::phrase,
         string_enum,
     },
+    engine::ops::task::TaskRecord,
 };
 
 /// For one repository and one use. Those that hold an agent's work count too.
@@ -62,7 +63,8 @@ pub struct Note {
 /// What is known of the paths that `keep` names.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LastUse {
-    pub work: Work,
+    /// One for an agent's worktree, and one for each delivery that was checked.
+    pub works: Vec<Work>,
     pub prepared: Prepared,
 }
 
@@ -85,6 +87,13 @@ pub struct Prepared {
     pub unkept: Option<String>,
     /// A kept file that has changed since this may have been changed by the work.
     pub at: SystemTime,
+}
+
+impl Work {
+    /// The task's latest delivery.
+    pub fn of(task: &TaskRecord) -> Self {
+        Self { task: task.id.clone(), patch: task.patch.as_ref().map(|patch| patch.sha256.clone()) }
+    }
 }
 
 impl Slot {

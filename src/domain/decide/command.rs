@@ -3,9 +3,12 @@
 use crate::domain::{
     artifact::Attached,
     criteria::{Grade, Sandbox},
+    money::Usd,
     names::{Agent, CommitId, EventId, TaskId},
+    setback::{Obstacle, SentBack, Trouble},
     string_enum::string_enum,
     task::{Patch, State},
+    time::Timestamp,
 };
 
 /// One agent's use of a verb on a task.
@@ -38,10 +41,25 @@ pub enum Verb {
         patch: Option<Patch>,
     },
     Report(Outcome),
+    /// Give the task and its attempt back, because the agent's vendor cannot serve it now.
+    Defer {
+        trouble: Trouble,
+        until: Option<Timestamp>,
+        changes: Option<Patch>,
+    },
+    /// Ask a question whose answer offers the task again.
+    Ask {
+        changes: Option<Patch>,
+    },
     Message,
+    /// Say why the task waits.
+    Note(Obstacle),
+    /// Record the run of an agent that no other event records.
+    RecordRun,
     Apply {
         commit: Option<CommitId>,
         tree: Option<String>,
+        is_resolved: bool,
     },
     /// Close the task as applied on the actor's word. Nothing has merged the patch or looked for it.
     ReportApplied,
@@ -50,16 +68,51 @@ pub enum Verb {
     Accept,
     Reject,
     Retry,
+    /// Retry with the work so far in place, on a new base commit if one is given.
+    Rework(Option<Rebased>),
+    /// A lander's `Rework`, which fails the task once it has had `rounds` of them.
+    SendBack {
+        why: SentBack,
+        rounds: u32,
+        rebased: Option<Rebased>,
+    },
+    /// Judge the gate, and freeze the task while its branch is moved.
+    BeginLanding(NewLanding),
+    /// End the landing of this commit, by what the branch shows.
+    EndLanding {
+        checked_commit: CommitId,
+        is_on_branch: bool,
+    },
     Cancel,
     Supersede {
         successor: Option<TaskId>,
     },
     Archive,
     Edit {
-        priority: i32,
+        priority: Option<i32>,
+        budget_usd: Option<Usd>,
     },
     /// Close a queue entry as completed, failed or cancelled. Any agent may do this.
     Settle(State),
+}
+
+/// A task's work, moved to a new base commit.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rebased {
+    pub base_commit: CommitId,
+    /// `None` if the work changes nothing there.
+    pub patch: Option<Patch>,
+}
+
+/// The fields of a `Landing` that the lander gives.
+#[derive(Debug, Clone, PartialEq)]
+pub struct NewLanding {
+    pub commit: Option<CommitId>,
+    pub tree: String,
+    pub checked_commit: CommitId,
+    pub checked_tree: String,
+    pub lease_ms: i64,
+    pub is_let_through: bool,
 }
 
 /// A judge's findings for one delivery.

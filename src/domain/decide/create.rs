@@ -10,6 +10,7 @@ use crate::domain::{
     event_type::EventType,
     kind::Kind,
     limits,
+    money::Usd,
     names::{Agent, CommitId, Name, TaskId},
     needs,
     parties::Parties,
@@ -36,6 +37,7 @@ pub struct TaskRequest<'a> {
     pub chosen_id: Option<&'a TaskId>,
     pub priority: Option<i32>,
     pub max_attempts: Option<u32>,
+    pub budget_usd: Option<Usd>,
     /// The tasks that must be done first, as the caller names them.
     pub needs: &'a [String],
     /// The task that this one replaces, as the caller names it.
@@ -68,6 +70,7 @@ impl<'a> TaskRequest<'a> {
             chosen_id: None,
             priority: None,
             max_attempts: None,
+            budget_usd: None,
             needs: &[],
             supersedes: None,
         }
@@ -103,6 +106,7 @@ impl<'a> TaskRequest<'a> {
         self.name_parties(&mut draft.detail)?;
         draft.detail.priority = self.priority.filter(|priority| *priority != 0);
         draft.detail.max_attempts = self.max_attempts.or(draft.detail.max_attempts);
+        draft.detail.budget_usd = self.budget_usd;
         if let Some(replaced) = &replaced {
             (draft.detail.step, draft.detail.supersedes) =
                 (replaced.step.clone(), Some(replaced.id.clone()));

@@ -20,7 +20,8 @@ impl Case<'_> {
     /// Refuses an `apply` or `accept` event unless every criterion is passing, or the command is
     /// forced.
     pub(super) fn gate(&self, verb: &str, mut event: Draft) -> Result<Draft> {
-        let landed = Task { landed_tree: event.detail.tree.clone(), ..self.task.clone() };
+        let landed_tree = event.detail.checked_tree.clone().or_else(|| event.detail.tree.clone());
+        let landed = Task { landed_tree, ..self.task.clone() };
         let findings = self.history.findings(&landed)?;
         let (number, gaps) = (landed.number, findings.gaps(&landed));
         if gaps.is_empty() || self.command.force {

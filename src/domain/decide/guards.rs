@@ -28,6 +28,11 @@ impl Case<'_> {
         drafts::draft(self.task, &self.command.actor, effect, state)
     }
 
+    /// The task's round, for an event that leaves it as it is.
+    pub(super) fn round(&self) -> Option<u32> {
+        (self.task.round > 0).then_some(self.task.round)
+    }
+
     /// Refuses an actor that may not become the task's holder.
     pub(super) fn require_claimant(&self) -> Result<()> {
         let (task, actor, number) = (self.task, &self.command.actor, self.task.number);
@@ -66,6 +71,7 @@ impl Case<'_> {
         let number = task.number;
         let too_late = !task.kind.policy().takes_unclaimed_work
             && matches!(task.state, State::Open | State::Failed);
+        self.require_state(verb, !task.is_out_of_rounds)?;
         self.require_state(
             verb,
             task.state != State::Waiting && !task.state.is_final() && !too_late,

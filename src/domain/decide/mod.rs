@@ -4,14 +4,19 @@ mod command;
 mod create;
 mod criteria_gate;
 mod guards;
+mod landing;
+mod obstacle;
 mod queue;
 mod requester;
+mod rework;
 mod verdict;
 mod worker;
 
 use self::guards::Case;
 pub use self::{
-    command::{Command, CriterionResult, Findings, Outcome, Verb, release_counts},
+    command::{
+        Command, CriterionResult, Findings, NewLanding, Outcome, Rebased, Verb, release_counts,
+    },
     create::{Creation, RequestText, TaskRequest, adopt_raw_request, check_chain},
     criteria_gate::closing_warnings,
     verdict::verdict_warnings,
@@ -38,14 +43,23 @@ pub fn decide(
         return Err(Role::Admin.needed_for(option("force")));
     }
     let case = Case { history, task, command, clock };
+    case.require_not_frozen()?;
     match &command.verb {
         Verb::Claim { lease_ms } => case.claim(*lease_ms),
         Verb::Renew { lease_ms } => case.renew(*lease_ms),
         Verb::Release { failed } => case.release(*failed),
         Verb::Submit { patch } => case.submit(patch.clone()),
         Verb::Report(outcome) => case.report(*outcome),
-        Verb::Message => Ok(case.message()),
-        Verb::Apply { commit, tree } => case.apply(commit.clone(), tree.clone()),
+        Verb::Defer { trouble, until, changes } => case.defer(*trouble, *until, changes.clone()),
+        Verb::Ask { changes } => case.ask(changes.clone()),
+        Verb::Message => case.answer()?.map_or_else(|| Ok(case.message()), Ok),
+        Verb::Note(obstacle) => case.note(obstacle),
+        Verb::RecordRun => case.record_run(),
+        Verb::Apply { commit, tree, is_resolved } => {
+            let mut event = case.apply(commit.clone(), tree.clone())?;
+            event.detail.resolved = *is_resolved;
+            Ok(event)
+        }
         Verb::ReportApplied => {
             let mut event = case.apply(None, None)?;
             event.detail.unchecked = true;
@@ -56,7 +70,13 @@ pub fn decide(
             case.gate("accept", case.decide_delivery("accept", Effect::Accepted, State::Completed)?)
         }
         Verb::Reject => case.decide_delivery("reject", Effect::Rejected, State::Failed),
-        Verb::Retry => case.retry(),
+        Verb::Retry => case.retry(false),
+        Verb::Rework(rebased) => case.rework(rebased.as_ref()),
+        Verb::SendBack { why, rounds, rebased } => case.send_back(why, *rounds, rebased.as_ref()),
+        Verb::BeginLanding(landing) => case.begin_landing(landing),
+        Verb::EndLanding { checked_commit, is_on_branch } => {
+            case.end_landing(checked_commit, *is_on_branch)
+        }
         Verb::Cancel => case.close("cancel", Effect::Cancelled, State::Cancelled),
         Verb::Supersede { successor } => {
             let mut event = case.close("supersede", Effect::Superseded, State::Superseded)?;
@@ -65,7 +85,7 @@ pub fn decide(
             event.detail.successor = successor.clone();
             Ok(event)
         }
-        Verb::Edit { priority } => case.edit(*priority),
+        Verb::Edit { priority, budget_usd } => case.edit(*priority, *budget_usd),
         Verb::Archive => case.archive(),
         Verb::Settle(state) => case.settle(*state),
     }

@@ -7,6 +7,7 @@ use crate::domain::{
     event::Draft,
     event_type::EventType,
     json::JsonObject,
+    money::Usd,
     names::CommitId,
     next_step::TaskStep,
     phrase::{option, override_advice, phrase},
@@ -46,7 +47,8 @@ impl Case<'_> {
         Ok(event)
     }
 
-    pub(super) fn retry(&self) -> Result<Draft> {
+    /// With `moves_base`, an open task can be retried too.
+    pub(super) fn retry(&self, moves_base: bool) -> Result<Draft> {
         let mut event = self.as_requester("retry", Effect::Retried, State::Open)?;
         let (number, state) = (self.task.number, self.task.state);
         if state == State::Waiting && !self.command.force {
@@ -62,10 +64,14 @@ impl Case<'_> {
         }
         self.require_state(
             "retry",
-            matches!(state, State::Waiting | State::Ready | State::Blocked | State::Failed),
+            matches!(state, State::Waiting | State::Ready | State::Blocked | State::Failed)
+                || (moves_base && state == State::Open),
         )?;
         event.detail.forced |= state == State::Waiting;
         event.detail.attempt = Some(0);
+        // Only a person's retry starts the rounds again, or a lander could go on for ever.
+        let is_by_lander = self.task.is_lander(&self.command.actor) && !event.detail.forced;
+        event.detail.round = self.round().filter(|_| is_by_lander);
         Ok(event)
     }
 
@@ -88,27 +94,33 @@ impl Case<'_> {
     }
 
     /// An edit leaves the task's state, its claim and its turn as they are.
-    pub(super) fn edit(&self, priority: i32) -> Result<Draft> {
+    pub(super) fn edit(&self, priority: Option<i32>, budget: Option<Usd>) -> Result<Draft> {
         let Task { number, state, kind, priority: before, .. } = self.task;
         let mut event = self.as_requester("edit", Effect::Edited, *state)?;
         self.require_state("edit", !state.is_final())?;
-        if kind.policy().is_queued {
+        if kind.policy().is_queued && priority.is_some() {
             return Err(Error::invalid(
                 format!("task {number} is a queue entry, and the queue is picked up oldest first"),
                 "Cancel the entries that should not come before it.",
             ));
         }
-        event.body = format!("Its priority is now {priority}, and was {before}.");
-        event.detail.priority = Some(priority);
+        let had = self.task.budget_usd.map_or("it had none".to_owned(), |it| format!("was {it}"));
+        let sentences = [
+            priority.map(|priority| format!("Its priority is now {priority}, and was {before}.")),
+            budget.map(|budget| format!("Its budget is now {budget}, and {had}.")),
+        ];
+        event.body = sentences.into_iter().flatten().collect::<Vec<_>>().join(" ");
+        (event.detail.priority, event.detail.budget_usd) = (priority, budget);
         Ok(event)
     }
 
     /// Builds the event of a verb that is the requester's. The lander may use those that decide what
     /// becomes of a delivery.
-    fn as_requester(&self, verb: &str, effect: Effect, state: State) -> Result<Draft> {
+    pub(super) fn as_requester(&self, verb: &str, effect: Effect, state: State) -> Result<Draft> {
         let (task, actor) = (self.task, &self.command.actor);
         let Task { number, requester, .. } = task;
         let is_for_lander = matches!(effect, Effect::Applied | Effect::Accepted | Effect::Rejected)
+            || matches!(effect, Effect::Landing | Effect::LandingReleased)
             || (effect == Effect::Retried && task.can_be_sent_back());
         let lander = task.lander.as_ref().filter(|lander| is_for_lander && task.is_lander(lander));
         let is_entitled = actor == requester || Some(actor) == lander;

@@ -57,6 +57,15 @@ impl Case<'_> {
         event.branch = self.task.branch.clone();
         let own_base = patch.as_ref().and_then(|patch| patch.base_commit.clone());
         event.base_commit = own_base.or_else(|| self.task.base_commit.clone());
+        if patch.is_some() {
+            let (task, author) = (self.task, &self.command.actor);
+            let contributors = self.history.work_so_far(task)?.contributors_besides(author);
+            if !contributors.is_empty() && event.to_agent.is_some() {
+                event.detail.also_to.clear();
+                event.send_to(drafts::judges_of(task, author, &contributors));
+            }
+            event.detail.contributors = contributors;
+        }
         event.detail.patch = patch;
         Ok(event)
     }

@@ -13,6 +13,7 @@ mod error_reply;
 pub mod event_read;
 pub mod event_write;
 pub mod inbox;
+pub mod land;
 pub mod log;
 mod operation;
 mod pipeline_thread;
@@ -26,6 +27,7 @@ mod table;
 pub mod task;
 pub mod token;
 pub mod transfer;
+pub mod usage;
 pub mod verify;
 
 pub use self::table::visit_all;

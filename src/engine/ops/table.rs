@@ -4,9 +4,9 @@
 //! being listed here, so it cannot be forgotten.
 
 use super::{
-    agents, artifact, board, chain, event_read, event_write, inbox, log,
+    agents, artifact, board, chain, event_read, event_write, inbox, land, log,
     operation::{Op, Visitor},
-    queue, redact, replay, result, task, token, verify,
+    queue, redact, replay, result, task, token, usage, verify,
 };
 use crate::domain::{Event, audit::AuditReport};
 
@@ -37,6 +37,11 @@ operations! {
     write "task_accept": task::Accept => task::TaskRecord;
     write "task_reject": task::Reject => task::TaskRecord;
     write "task_retry": task::Retry => task::TaskRecord;
+    write "task_rework": task::Rework => task::TaskRecord;
+    write "task_send_back": task::SendBack => task::TaskRecord;
+    write "task_defer": task::Defer => task::TaskRecord;
+    write "task_ask": task::Ask => task::TaskRecord;
+    write "task_obstacle": task::NoteObstacle => task::TaskRecord;
     write "task_cancel": task::Cancel => task::TaskRecord;
     write "task_archive": task::Archive => task::TaskRecord;
     write "task_edit": task::Edit => task::TaskRecord;
@@ -47,6 +52,11 @@ operations! {
     read "task_history": task::History => event_read::Events;
     read "task_status": task::Status => task::Diagnosed;
     read "task_sources": task::Sources => task::StartPatches;
+    read "land_queue": land::ReadQueue => land::MergeQueue;
+    write "land_begin": land::Begin => land::LandingTasks;
+    write "land_settle": land::Settle => land::LandingTasks;
+    write "usage_record": usage::RecordRun => task::TaskRecord;
+    read "usage_sum": usage::Sum => usage::Spending;
     write "queue_create": queue::Create => queue::QueueEntry;
     write "queue_pickup": queue::Pickup => queue::QueueEntry;
     write "queue_settle": queue::Settle => queue::QueueEntry;

@@ -6,16 +6,14 @@ use super::{
     reader::Reader,
     sql::{self, Columns, Conditions, texts},
 };
-use crate::{
-    domain::{
-        Agent, Detail, Effect, Event, EventId, Task, TaskHistory,
-        brief::{self, BriefWriters},
-        effect::OnClaim,
-        error::{Error, Result},
-        findings::KeptFindings,
-        limits, parse_versioned,
-    },
-    engine::db::Value,
+use crate::domain::{
+    Agent, Detail, Effect, Event, StringEnum, Task, TaskHistory,
+    brief::{self, BriefWriters},
+    effect::OnClaim,
+    error::{Error, Result},
+    findings::KeptFindings,
+    limits, parse_versioned,
+    work_so_far::WorkSoFar,
 };
 
 /// How many of a task's latest notes a brief has. Its history has the rest.
@@ -34,17 +32,39 @@ impl TaskHistory for Reader<'_> {
         );
         self.db.query(&query, &conditions.params, &mut |row| {
             let seq = row.number(0)?;
-            let detail: Detail = parse_versioned(
-                row.text(2)?.as_bytes(),
-                || format!("event {seq}"),
-                |cause| {
-                    Error::damaged(format!("the detail of event {seq} cannot be read: {cause}"))
-                },
-            )?;
+            let detail = parse_detail(seq, row.text(2)?)?;
             findings.add(task, &Agent::trusted(row.text(1)?), seq, &detail);
             Ok(ControlFlow::Continue(()))
         })?;
         Ok(findings)
+    }
+
+    fn work_so_far(&self, task: &Task) -> Result<WorkSoFar> {
+        let mut so_far = WorkSoFar::default();
+        if !WorkSoFar::may_have_any(task) {
+            return Ok(so_far);
+        }
+        let mut conditions = self.events_after_request(task);
+        let effects = Effect::ALL.iter().filter(|effect| WorkSoFar::is_changed_by(**effect));
+        let effects: Vec<_> = effects.map(|effect| format!("'{effect}'")).collect();
+        let has_key = WorkSoFar::KEYS.map(has_key).join(" OR ");
+        conditions.and(format!("(effect IN ({}) OR {has_key})", effects.join(", ")));
+        let query = format!(
+            "SELECT seq, from_agent, coalesce(effect, ''), detail FROM events {} {} ORDER BY seq",
+            self.db.using_index(Some("events_by_correlation_id")),
+            conditions.clause()
+        );
+        self.db.query(&query, &conditions.params, &mut |row| {
+            let (seq, effect) = (row.number(0)?, Effect::exact(row.text(2)?));
+            so_far.add(
+                &Agent::trusted(row.text(1)?),
+                seq,
+                effect,
+                parse_detail(seq, row.text(3)?)?,
+            );
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(so_far)
     }
 
     fn has_had_delivery(&self, task: &Task) -> Result<bool> {
@@ -55,15 +75,6 @@ impl TaskHistory for Reader<'_> {
 }
 
 impl Reader<'_> {
-    /// The agents whose work the latest delivery holds. That is its author alone.
-    pub fn contributors(&self, task: &Task) -> Result<Vec<Agent>> {
-        match (&task.delivery, &task.hold) {
-            (Some(_), Some(hold)) if task.claims == 1 => Ok(vec![hold.agent.clone()]),
-            (Some(delivery), _) => self.writer_of(delivery).map(Vec::from_iter),
-            (None, _) => Ok(Vec::new()),
-        }
-    }
-
     pub fn brief_writers(&self, task: &Task) -> Result<BriefWriters> {
         Ok(BriefWriters::new(task, self.holders(task)?))
     }
@@ -134,11 +145,6 @@ impl Reader<'_> {
         sql::all(self.db, &query, &conditions.params, |row| row.text(0).map(Agent::trusted))
     }
 
-    fn writer_of(&self, event: &EventId) -> Result<Option<Agent>> {
-        let query = "SELECT from_agent FROM events WHERE id = ?1";
-        sql::one(self.db, query, &[Value::Text(event)], |row| row.text(0).map(Agent::trusted))
-    }
-
     /// The conditions for the task's events that have one of the wanted effects.
     fn events_of<'a>(&self, task: &'a Task, is_wanted: impl Fn(Effect) -> bool) -> Conditions<'a> {
         let mut conditions = self.events_after_request(task);
@@ -154,4 +160,16 @@ impl Reader<'_> {
         conditions.compare("seq <=", Some(self.head.last.seq));
         conditions
     }
+}
+
+/// An SQL condition on `events`: the detail has an object under this key. A detail holds no free text,
+/// and a quote in one of its names is escaped, so nothing else can look like that.
+pub(super) fn has_key(key: &str) -> String {
+    format!(r#"detail LIKE '%"{key}":{{%'"#)
+}
+
+pub(super) fn parse_detail(seq: u64, text: &str) -> Result<Detail> {
+    let damaged =
+        |cause| Error::damaged(format!("the detail of event {seq} cannot be read: {cause}"));
+    parse_versioned(text.as_bytes(), || format!("event {seq}"), damaged)
 }

@@ -173,6 +173,23 @@ impl Reader<'_> {
         })
     }
 
+    /// Calls `each` with a project's ready tasks until it breaks: those that have a landing if
+    /// `with_landing` is set, and otherwise the others. The most urgent come first.
+    pub fn scan_ready(
+        &self,
+        project: &Name,
+        with_landing: bool,
+        mut each: impl FnMut(Task) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        let sql = format!(
+            r#"SELECT record FROM tasks {} WHERE state = 'ready' AND project = ?1
+               AND record {} LIKE '%"landing":{{%' ORDER BY priority DESC, number"#,
+            self.db.using_index(Some("tasks_by_state")),
+            if with_landing { "" } else { "NOT" }
+        );
+        self.db.scan(&sql, &[Value::Text(project)], &mut |row| each(read_task(row)?))
+    }
+
     /// The open task that `agent` should take: highest priority, then lowest number.
     pub fn next_offer(&self, agent: &Agent, query: &OfferQuery) -> Result<Option<Task>> {
         let mut best = Vec::new();

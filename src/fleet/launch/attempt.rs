@@ -140,6 +140,7 @@ impl<'a> Attempt<'a> {
         let (task, claim) = (self.name(), Some(self.claim.clone()));
         let answered = match (record.outcome, changes.captured()) {
             (Ended::Delivered, Some(captured)) => self.write(&Submit {
+                run: None,
                 task,
                 claim,
                 note: Some(run.last_message.clone()),
@@ -149,6 +150,7 @@ impl<'a> Attempt<'a> {
                 attachments: attachments(run, None),
             }),
             (Ended::Answered, captured) => self.write(&Reply {
+                run: None,
                 force: false,
                 task,
                 claim,
@@ -158,7 +160,14 @@ impl<'a> Attempt<'a> {
             }),
             _ => {
                 let (note, attachments) = unfinished(record, run, changes);
-                self.write(&Release { task, claim, failed: true, note: Some(note), attachments })
+                self.write(&Release {
+                    task,
+                    claim,
+                    failed: true,
+                    note: Some(note),
+                    attachments,
+                    run: None,
+                })
             }
         };
         let answered = match answered {
@@ -250,6 +259,7 @@ impl<'a> Attempt<'a> {
 
     fn send_message(&self, note: String, attachments: Vec<Attachment>) -> Result<()> {
         self.write(&Reply {
+            run: None,
             force: false,
             task: self.name(),
             claim: Some(self.claim.clone()),

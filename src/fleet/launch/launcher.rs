@@ -77,6 +77,7 @@ impl Launcher<'_> {
             failed: false,
             note: Some(format!("The agent could not be started: {why}.")),
             attachments: Vec::new(),
+            run: None,
         };
         // If the release fails too, the claim ends when its lease expires.
         let _ = self.client.write(&self.caller(), &release);

@@ -2,6 +2,7 @@
 //! and ends with a summary.
 
 mod attempt;
+mod bases;
 mod changes;
 mod launcher;
 mod lease_renewer;

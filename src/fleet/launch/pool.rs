@@ -8,7 +8,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{launcher::Launcher, report::LaunchReport, task_spec::TaskSpec, worktree::Worktrees};
+use super::{
+    bases::Bases, launcher::Launcher, report::LaunchReport, task_spec::TaskSpec,
+    worktree::Worktrees,
+};
 use crate::{
     client::Waiter,
     domain::{
@@ -37,6 +40,7 @@ const KILLED: i32 = -1;
 pub struct Pool<'a> {
     launcher: &'a Launcher<'a>,
     worktrees: &'a Worktrees,
+    bases: Bases<'a>,
     wanted: Offer,
     /// The running jobs. Each defers signals, so that this process does not exit before the job has
     /// recorded its work in the log.
@@ -57,9 +61,11 @@ struct Claimed {
 impl<'a> Pool<'a> {
     pub fn new(launcher: &'a Launcher<'a>, worktrees: &'a Worktrees, wanted: Offer) -> Self {
         let (jobs, passed_over) = Default::default();
+        let Launcher { client, agent, project, .. } = launcher;
         Self {
             launcher,
             worktrees,
+            bases: Bases::new(client, agent, &worktrees.repo, project, worktrees.fetches),
             wanted,
             jobs,
             passed_over,
@@ -167,11 +173,9 @@ impl<'a> Pool<'a> {
                 self.wanted.except.push(task.number);
                 continue;
             }
-            let startable = launcher
-                .runner
-                .check_installed()
-                .and_then(|()| self.worktrees.start_of(launcher, &task))
-                .and_then(|start| self.worktrees.repo.check_start(&start));
+            let startable = launcher.runner.check_installed().and_then(|()| {
+                self.bases.require(&task, || self.worktrees.start_of(launcher, &task))
+            });
             if let Err(why) = startable {
                 interrupt::check()?;
                 let why = why.about(format!("task {} is passed over", task.number));
@@ -236,7 +240,8 @@ impl<'a> Pool<'a> {
             };
             let (name, claim, note) =
                 (number.to_string(), Some(claim.clone()), Some(note.to_owned()));
-            let release = Release { task: name, claim, failed, note, attachments: Vec::new() };
+            let release =
+                Release { task: name, claim, failed, note, attachments: Vec::new(), run: None };
             task = launcher.client.write(&launcher.caller(), &release)?.reply;
         }
         if task.state == State::Open && task.attempt < *attempt && code != WITHDRAWN {

@@ -74,7 +74,15 @@ pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> 
         artifact.name.as_deref() == Some(PARTIAL_PATCH)
             || (note.effect.is_some() && artifact.kind == ArtifactKind::Patch)
     };
-    if let Some((_, patch)) = artifacts.rfind(is_earlier_work) {
+    let latest = artifacts.rfind(is_earlier_work).map(|(_, patch)| patch);
+    if let Some(kept) = &task.progress.kept {
+        prompt.kept_changes(&kept.files);
+    }
+    // An attempt that failed after the changes were kept has left some more.
+    let is_in_place = |patch: &Attached| {
+        task.progress.kept.is_some() && patch.name.as_deref() != Some(PARTIAL_PATCH)
+    };
+    if let Some(patch) = latest.filter(|patch| !is_in_place(patch)) {
         prompt.earlier_diff(client, &patch.id)?;
     }
     Ok(prompt.finish(&spec))
@@ -133,6 +141,15 @@ impl Prompt {
         if !rest.is_empty() {
             self.0.push_str(&format!("[{} more bytes are left out.]\n", rest.len()));
         }
+    }
+
+    fn kept_changes(&mut self, unmerged: &[String]) {
+        let text = "The changes of an earlier attempt are already in your directory, and `git diff HEAD` shows \
+                    them. They are delivered together with yours, so go on from them, and undo what is wrong.";
+        self.section("The work so far", text);
+        let heading = "These files did not merge with the branch's newest commit. Resolve each. A conflict is \
+                       marked as git marks it, with the branch's lines first, and a marker that is left is refused";
+        self.quote(heading, &unmerged.join("\n"));
     }
 
     fn earlier_diff(&mut self, client: &Client, id: &ArtifactId) -> Result<()> {

@@ -12,7 +12,7 @@ use super::{
     task_spec::TaskSpec,
 };
 use crate::{
-    checkout::git::StartTree,
+    checkout::{ScriptOptions, git::StartTree},
     domain::{
         Name,
         error::{Error, Result},
@@ -61,7 +61,10 @@ impl Launcher<'_> {
             .clone()
             .ok_or_else(|| Error::damaged("a claim left its task unclaimed"))?;
         let dir = AgentDir { path: &locked.dir, is_disposable: false };
-        Attempt::new(self, claimed.reply, claim).run(dir, |_, _| Ok(start)).map(Answer::from)
+        let prepare = |task: &TaskRecord, _: &ScriptOptions| {
+            self.workspace(dir.path).put_kept_changes(task, dir.path, false).map(|()| start)
+        };
+        Attempt::new(self, claimed.reply, claim).run(dir, prepare).map(Answer::from)
     }
 
     /// Runs the agent on a request whose log is not available. Nothing is recorded, and the agent's

@@ -20,11 +20,13 @@ use crate::{
 pub struct Worktrees {
     pub repo: Repo,
     dir: PathBuf,
+    /// Whether a missing base commit is fetched from its branch's remote.
+    pub fetches: bool,
 }
 
 impl Worktrees {
-    pub fn new(repo: Repo, dir: &Path) -> Result<Self> {
-        Ok(Self { repo, dir: root_dir(dir)? })
+    pub fn new(repo: Repo, dir: &Path, fetches: bool) -> Result<Self> {
+        Ok(Self { repo, dir: root_dir(dir)?, fetches })
     }
 
     /// The starting tree for a task's worktree. A task with no repository gets `HEAD`, so that the
@@ -56,7 +58,8 @@ impl Worktrees {
         let report = Attempt::new(launcher, brief, claim).run(place, |task, options| {
             let (start, runner) =
                 (self.start_of(launcher, task)?, workspace.script_runner(None, options)?);
-            worktree.make(&workspace, &start, &runner)?.map(|()| Some(start))
+            worktree.make(&workspace, &start, &runner)??;
+            workspace.put_kept_changes(task, &dir, true).map(|()| Some(start))
         });
         let is_safe_to_release = match &report {
             Ok(report) => report.run.as_ref().is_some_and(|run| run.changes_in_log),
@@ -65,11 +68,7 @@ impl Worktrees {
         if is_safe_to_release {
             let task = report.as_ref().ok().and_then(|report| report.task.as_ref());
             let delivered = task.filter(|it| it.state == State::Ready || it.state.is_final());
-            let work = delivered.map(|task| Work {
-                task: task.id.clone(),
-                patch: task.patch.as_ref().map(|patch| patch.sha256.clone()),
-            });
-            if let Err(error) = worktree.release(work) {
+            if let Err(error) = worktree.release(delivered.map(Work::of)) {
                 launcher.client.warn(error.to_string());
             }
         } else if dir.exists() {

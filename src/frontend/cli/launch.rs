@@ -83,6 +83,10 @@ pub struct Work {
     /// Take at most one task, and exit 2 if there is none
     #[arg(long)]
     once: bool,
+    /// Fetch a task's base commit from its branch's remote if the checkout lacks it; [land] remote does
+    /// that too
+    #[arg(long)]
+    fetch: bool,
     /// Where to make worktrees [default: batonlog-worktrees in your data directory]
     #[arg(long, value_name = "DIR")]
     worktrees: Option<PathBuf>,
@@ -176,7 +180,7 @@ impl Work {
         };
         let dir =
             self.worktrees.clone().unwrap_or_else(|| session.client.location().worktrees_dir());
-        let worktrees = Worktrees::new(repo, &dir)?;
+        let worktrees = Worktrees::new(repo, &dir, self.fetch)?;
         if let Some((number, claim)) = job {
             session.client.location().skip_mount_warning();
             return show(session, worktrees.attempt(&launcher, number, claim)?.into(), true);

@@ -60,6 +60,7 @@ pub fn words(step: &NextStep) -> String {
         ListTasksAt { seq } => format!("task list --at {seq}"),
         ClaimNextTask => "task next".into(),
         WaitForNextTask => "task next --wait".into(),
+        Land => "land".into(),
         ReadInbox => "inbox".into(),
         ReadInboxCursor => "inbox --json".into(),
         WaitForInbox => "inbox --wait".into(),
@@ -118,6 +119,10 @@ fn task_words(task: &str, step: &TaskStep) -> String {
         Accept => ("accept", String::new()),
         Reject => ("reject", " --note REASON".into()),
         Retry => ("retry", String::new()),
+        Rebase => ("retry", " --rebase".into()),
+        ApplyResolved => ("apply", " --resolved COMMIT".into()),
+        Land => return format!("land {task}"),
+        RaiseBudget => ("edit", " --budget-usd AMOUNT".into()),
         ForceOpen => ("retry", " --force".into()),
     };
     format!("task {verb} {task}{options}")

@@ -100,6 +100,7 @@ pub fn dry_run(text: &mut Text, Created { record, .. }: &Created) {
 
 pub fn checked_out(text: &mut Text, task: &TaskRecord, path: &str) {
     text.line(format!("Checked out the starting tree of task {} in {path}", task.number));
+    task::kept_changes(text, task);
     text.line(format!("Go there with: cd {}", shell_word(path)));
     next(text, task);
 }

@@ -2,7 +2,7 @@
 
 use super::{
     audience::Audience,
-    nouns::writers,
+    nouns::{counted, writers},
     style::{BOLD, DIM, PLAIN, WARN, state_style},
     text::{Cell, Text, cell, header},
 };
@@ -23,7 +23,22 @@ pub fn handoff(audience: &dyn Audience, task: &TaskRecord) -> String {
 /// Says what a verb did to the task, and gives the next step.
 pub fn moved(text: &mut Text, task: &TaskRecord, what: &str) {
     text.line(format!("{what} task {}: {}", task.number, preview(&task.goal, GOAL_COLUMNS)));
+    kept_changes(text, task);
     next(text, task);
+}
+
+/// Says that the next attempt starts with earlier work, if it does, and which files did not merge.
+pub fn kept_changes(text: &mut Text, task: &TaskRecord) {
+    let Some(kept) = &task.progress.kept else { return };
+    let writers: Vec<_> = kept.fact.contributors.iter().map(|agent| &**agent).collect();
+    text.line(format!(
+        "It keeps the changes by {}, which a checkout of it starts with.",
+        writers.join(" and ")
+    ));
+    if !kept.files.is_empty() {
+        text.styled(WARN, "These files did not merge, and their conflicts must be resolved:");
+        kept.files.iter().for_each(|file| text.line(format!("  {file}")));
+    }
 }
 
 /// Ends with the step that the acting agent would take next.
@@ -80,6 +95,10 @@ pub fn outline(text: &mut Text, task: &TaskRecord) {
 /// A task's outline, and what has been said about it.
 pub fn describe(text: &mut Text, Brief { task, notes, needed, failures }: &Brief) {
     outline(text, task);
+    if task.progress.kept.is_some() {
+        text.gap();
+        kept_changes(text, task);
+    }
     super::criteria::failures(text, failures);
     if !needed.is_empty() {
         text.heading("It needs:");
@@ -130,7 +149,9 @@ pub fn brief(text: &mut Text, brief: &Brief) {
     let fence = task.claim.as_ref().map_or(Fence::None, |claim| Fence::Claim(claim.to_string()));
     let delivery = TaskStep::deliver(task.base_commit.is_some(), fence.clone());
     let mut ways = Vec::new();
-    let checkout = if task.needs.is_empty() {
+    let checkout = if task.progress.kept.is_some() {
+        "Work in a checkout that has the kept changes. This makes one:"
+    } else if task.needs.is_empty() {
         "Work in a checkout that has the base commit, or make a fresh one:"
     } else {
         "Work in a checkout that has the applied patches of the tasks that it needs. This makes one:"
@@ -186,6 +207,20 @@ fn facts(text: &mut Text, task: &TaskRecord) {
         ("Holder", plain(task.holder.as_ref().map(|holder| format!("{holder}, {attempt}")))),
         ("Reviewers", plain((!task.reviewers.is_empty()).then(|| one_of(&task.reviewers)))),
         ("Lander", plain(task.lander.as_ref().map(ToString::to_string))),
+        (
+            "Round",
+            plain(
+                (task.progress.round > 0).then(|| {
+                    format!("sent back {}", counted(task.progress.round as usize, "time"))
+                }),
+            ),
+        ),
+        (
+            "Cost",
+            plain((task.progress.usage.runs > 0).then(|| task.progress.usage.cost_in_words())),
+        ),
+        ("Budget", plain(task.progress.budget_usd.map(|budget| budget.to_string()))),
+        ("Commit", plain(task.progress.applied_commit.as_ref().map(ToString::to_string))),
         ("Lease ends", plain(task.lease_expires_at.map(|at| text.ago(at)))),
         ("Project", plain(Some(task.project.to_string()))),
         ("Branch", plain(task.branch.as_ref().map(ToString::to_string))),

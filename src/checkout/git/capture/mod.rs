@@ -20,6 +20,7 @@ mod snapshot;
 mod steps;
 mod unsaved;
 
+pub(super) use self::diff::proven_patch;
 pub use self::{
     captured::Captured,
     options::CaptureOptions,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     domain::{
         Agent, Diagnosis, EventType, Kind, Moment, Name, State, Task, TaskHistory, Timestamp,
-        diagnose, error::Result, needs, urgency,
+        error::Result,
     },
     engine::store::Reader,
 };
@@ -104,15 +104,11 @@ impl<'db> Snapshot<'db> {
     }
 
     pub(super) fn diagnose(&self, task: &Task) -> Result<Diagnosis> {
-        // Only the diagnosis of a waiting task mentions its needs.
-        let needs =
-            if task.state == State::Waiting { needs::of(&self.store, task)? } else { Vec::new() };
-        let gaps = self.store.findings(task)?.gaps(task);
-        Ok(diagnose(task, &needs, &gaps, self.store.timing_of(task)?, self.listeners.as_deref()))
+        self.store.diagnose(task, &self.store.findings(task)?, self.listeners.as_deref())
     }
 
     pub(super) fn urgency(&self, task: &Task) -> Result<Option<(usize, Timestamp)>> {
-        Ok(urgency(task, self.store.timing_of(task)?, self.listeners.as_deref()))
+        self.store.urgency(task, self.listeners.as_deref())
     }
 
     pub(super) fn headline(&self, task: &Task) -> Result<String> {

@@ -14,6 +14,7 @@ use crate::{
         error::{Code, Error, Result},
         phrase::phrase,
         release_counts,
+        usage::Run,
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
@@ -64,6 +65,9 @@ pub struct Release {
     /// What the next attempt may build on.
     #[serde(default)]
     pub attachments: Vec<Attachment>,
+    /// The run of an agent that led to this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<Run>,
 }
 
 impl WriteOp for Claim {
@@ -126,7 +130,7 @@ impl WriteOp for Release {
         let verb = Verb::Release { failed: self.failed };
         let command = Command { claim: self.claim.clone(), ..recorder.command(verb) };
         let mut draft = recorder.decide(&recorder.store.find_task(&self.task)?, &command)?;
-        draft.body = self.note.clone().unwrap_or_default();
+        (draft.body, draft.detail.run) = (self.note.clone().unwrap_or_default(), self.run.clone());
         draft.detail.artifacts = Attachment::store_all(&self.attachments, recorder.store)?;
         recorder.record(draft)
     }

@@ -7,7 +7,7 @@ use super::record::{TaskRecord, task_of};
 use crate::{
     domain::{
         Agent, Command, CommitId, Creation, Event, Name, OfferedTo, RequestText, TaskId,
-        TaskRequest, Verb, criteria::NewCriterion, error::Result, parties::Parties,
+        TaskRequest, Usd, Verb, criteria::NewCriterion, error::Result, parties::Parties,
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
@@ -42,6 +42,9 @@ pub struct Create {
     /// Higher goes first. The default is 0.
     pub priority: Option<i32>,
     pub max_attempts: Option<u32>,
+    /// No run of an agent starts on the task once its runs have cost this many US dollars.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget_usd: Option<Usd>,
     /// Tasks that must be applied or completed before this one opens.
     #[serde(default)]
     pub needs: Vec<String>,
@@ -82,6 +85,7 @@ impl WriteOp for Create {
             chosen_id: self.id.as_ref(),
             priority: self.priority,
             max_attempts: self.max_attempts,
+            budget_usd: self.budget_usd,
             needs: &self.needs,
             supersedes: self.supersedes.as_deref(),
         })?;

@@ -37,6 +37,12 @@ pub struct CriterionRecord {
     /// Present if a run of the check failed on this delivery, so that only another run can pass it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failed_run: Option<FindingRecord>,
+    /// Present if it passes on the opinion of an agent whose kept work the delivery holds.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub judged_by_contributor: bool,
+    /// Present if it is a check that has failed, but whose latest run passed on a merge.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub passed_since: bool,
     /// The findings on the current delivery, by judge and by tree: at most 128, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<FindingSummary>,
@@ -117,6 +123,7 @@ impl CriterionRecord {
         store: &Reader,
         task: &Task,
         findings: &KeptFindings,
+        contributors: &[Agent],
         texts: &mut TaskText,
     ) -> Result<Vec<Self>> {
         let mut reader = FindingReader { store, events: HashMap::new() };
@@ -129,6 +136,11 @@ impl CriterionRecord {
                 text,
                 status: standing.grade(),
                 standing,
+                judged_by_contributor: standing == Standing::Passing
+                    && judged
+                        .verdict()
+                        .is_some_and(|it| !it.is_run && contributors.contains(&it.judge)),
+                passed_since: standing == Standing::Failing && judged.has_passed_since(),
                 verdict: read(judged.verdict())?,
                 evidence: read(judged.evidence())?,
                 failed_run: read(judged.failed_run())?,
@@ -141,7 +153,7 @@ impl CriterionRecord {
     pub fn gaps(all: &[Self]) -> impl Iterator<Item = Gap> {
         (1..).zip(all).filter_map(|(number, it)| {
             let verdict = it.verdict.as_ref().map(|verdict| (verdict.status, verdict.exit_code));
-            Gap::new(number, it.check.is_some(), it.standing, verdict)
+            Gap::new(number, it.check.is_some(), it.standing, verdict.filter(|_| !it.passed_since))
         })
     }
 
@@ -156,6 +168,9 @@ impl CriterionRecord {
             ),
             (Some(verdict), _, Some(run)) if verdict.status != Grade::Fail => {
                 format!("it failed when {} ran it, so only another run can pass it", run.by)
+            }
+            (Some(verdict), ..) if self.judged_by_contributor => {
+                format!("judged by {}, who wrote part of it. {}", verdict.by, verdict.reason)
             }
             (Some(verdict), ..) if verdict.reason.is_empty() => format!("judged by {}", verdict.by),
             (Some(verdict), ..) => verdict.reason.clone(),

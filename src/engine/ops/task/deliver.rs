@@ -12,6 +12,7 @@ use crate::{
         limits,
         phrase::{option, phrase},
         request, start_tree,
+        usage::Run,
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
@@ -37,6 +38,9 @@ pub struct Submit {
     pub base_commit: Option<CommitId>,
     #[serde(default)]
     pub attachments: Vec<Attachment>,
+    /// The run of an agent that led to this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<Run>,
 }
 
 /// Say that a task is ready, blocked or failed; or, with no status, send the other party a message.
@@ -52,6 +56,9 @@ pub struct Reply {
     /// Send a plain message in the requester's place. The event records it.
     #[serde(default)]
     pub force: bool,
+    /// The run of an agent that led to this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<Run>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -84,6 +91,7 @@ impl WriteOp for Submit {
             artifact,
         );
         draft.detail.artifacts.extend(Attachment::store_all(&self.attachments, recorder.store)?);
+        draft.detail.run = self.run.clone();
         recorder.record(draft)
     }
 
@@ -150,6 +158,12 @@ fn with_note_and_artifact(mut draft: Draft, note: Option<&str>, artifact: Attach
 impl WriteOp for Reply {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         request::check_not_blank("the note", "note", &self.note)?;
+        if self.run.is_some() && self.status.is_none() {
+            return Err(Error::invalid(
+                "a plain reply records no run",
+                "Use usage_record for that.",
+            ));
+        }
         if self.force && self.status.is_some() {
             let hint = phrase![
                 "Leave out ",
@@ -165,6 +179,7 @@ impl WriteOp for Reply {
             Command { claim: self.claim.clone(), force: self.force, ..recorder.command(verb) };
         let mut draft = recorder.decide(&recorder.store.find_task(&self.task)?, &command)?;
         draft.body.clone_from(&self.note);
+        draft.detail.run = self.run.clone();
         draft.detail.artifacts = Attachment::store_all(&self.attachments, recorder.store)?;
         recorder.record(draft)
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::record::TaskRecord;
 use crate::{
-    domain::{Command, Event, Verb, error::Result, is_changed_by_edit},
+    domain::{Command, Event, Usd, Verb, error::Result, is_changed_by_edit},
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
         store::Reader,
@@ -18,7 +18,9 @@ use crate::{
 pub struct Edit {
     pub task: String,
     /// Higher goes first.
-    pub priority: i32,
+    pub priority: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget_usd: Option<Usd>,
     /// Act in the requester's place. The event records it.
     #[serde(default)]
     pub force: bool,
@@ -27,7 +29,7 @@ pub struct Edit {
 impl WriteOp for Edit {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let task = recorder.store.find_task(&self.task)?;
-        let verb = Verb::Edit { priority: self.priority };
+        let verb = Verb::Edit { priority: self.priority, budget_usd: self.budget_usd };
         let draft =
             recorder.decide(&task, &Command { force: self.force, ..recorder.command(verb) })?;
         if is_changed_by_edit(&task, &draft.detail) {

@@ -6,10 +6,13 @@ mod create;
 mod criteria;
 mod deliver;
 mod edit;
+mod obstacle;
 mod offer;
+mod progress;
 mod read;
 mod record;
 mod requester;
+mod rework;
 mod sources;
 mod verdict;
 
@@ -19,11 +22,13 @@ pub use self::{
     claim::{Claim, Next, Release, Renew, check_still_held},
     create::{Create, Created},
     criteria::{CriterionRecord, Failure},
-    deliver::{Attachment, Reply, Submit, keep_refused_patch},
+    deliver::{Attachment, Reply, Submit, check_tree, keep_refused_patch},
+    obstacle::NoteObstacle,
     offer::Offer,
     read::{Diagnosed, Get, History, List, Listed, Poll, Polled, Status, Tasks},
     record::{TaskRecord, task_of},
     requester::{Accept, Apply, Archive, Cancel, Decision, Judgement, Reject, Retry},
+    rework::{Ask, Changes, Defer, NewBase, Rework, SendBack},
     sources::Sources,
     verdict::{NewFinding, Verdict},
 };

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{brief::Brief, criteria::Proof, record::TaskRecord};
 use crate::{
     domain::{
-        Agent, Diagnosis, EventId, Filter, Moment, Name, State, TaskHistory, WordStep, diagnose,
+        Agent, Diagnosis, EventId, Filter, Moment, Name, State, TaskHistory, WordStep,
         error::{Code, Error, Result},
-        limits, needs,
+        limits,
     },
     engine::{
         ops::{event_read::Events, operation::ReadOp},
@@ -183,13 +183,9 @@ impl ReadOp for List {
         let mut page = Page::new(limits::page(self.limit)?);
         store.scan_tasks(&query, |task| {
             let diagnosis = match &listeners {
-                Some(listeners) => Some(diagnose(
-                    &task,
-                    &needs::of(store, &task)?,
-                    &store.findings(&task)?.gaps(&task),
-                    store.timing_of(&task)?,
-                    listeners.as_deref(),
-                )),
+                Some(listeners) => {
+                    Some(store.diagnose(&task, &store.findings(&task)?, listeners.as_deref())?)
+                }
                 None => None,
             };
             if diagnosis.as_ref().is_some_and(|diagnosis| !diagnosis.stuck) {
@@ -221,13 +217,7 @@ impl ReadOp for Status {
     fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Diagnosed> {
         let task = store.find_task(&self.task)?;
         let findings = store.findings(&task)?;
-        let diagnosis = diagnose(
-            &task,
-            &needs::of(store, &task)?,
-            &findings.gaps(&task),
-            store.timing_of(&task)?,
-            Some(&store.listeners(None)),
-        );
+        let diagnosis = store.diagnose(&task, &findings, Some(&store.listeners(None)))?;
         let task = TaskRecord::with_findings(store, task, &findings)?;
         Ok(Diagnosed { proof: Proof::of(&task.criteria), task, diagnosis })
     }

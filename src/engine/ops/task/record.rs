@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::criteria::CriterionRecord;
+use super::{criteria::CriterionRecord, progress::Progress};
 use crate::{
     domain::{
         Agent, CommitId, Event, EventId, Fence, Kind, Name, NextStep, PREVIOUS, Patch, State, Step,
@@ -78,6 +78,8 @@ pub struct TaskRecord {
     pub unchecked: bool,
     /// The holder's note on its latest delivery, question or failure.
     pub result: Option<String>,
+    #[serde(flatten)]
+    pub progress: Progress,
     pub superseded_by: Option<TaskId>,
     pub archived: bool,
     pub created_at: Timestamp,
@@ -98,7 +100,7 @@ impl TaskRecord {
         findings: &KeptFindings,
     ) -> Result<Self> {
         let mut text = store.task_text(&task);
-        let result = store.result_of(&task)?;
+        let (result, mut so_far) = (store.result_of(&task)?, store.work_so_far(&task)?);
         let mut goal = text.get(task.goal)?;
         let redacted = goal.is_empty() && store.event_at(task.request_seq)?.redacted;
         let mut previous_by = None;
@@ -115,6 +117,8 @@ impl TaskRecord {
             };
             goal = with_previous(goal, previous.as_deref().unwrap_or_default());
         }
+        let criteria =
+            CriterionRecord::all(store, &task, findings, &so_far.contributors, &mut text)?;
         Ok(Self {
             holder: task.holder().cloned(),
             claim: task.current_hold().map(|hold| hold.claim.clone()),
@@ -122,11 +126,12 @@ impl TaskRecord {
             lease_expired: task.lease_expired(store.clock),
             unchecked: is_unchecked(store, &task)?,
             to_agents: task.addressees().cloned().collect(),
-            contributors: store.contributors(&task)?,
+            contributors: std::mem::take(&mut so_far.contributors),
+            progress: Progress::of(store, &task, so_far)?,
             goal,
             redacted,
             previous_by,
-            criteria: CriterionRecord::all(store, &task, findings, &mut text)?,
+            criteria,
             done: text.get(task.done)?,
             result,
             id: task.id,

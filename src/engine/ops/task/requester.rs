@@ -38,6 +38,9 @@ pub struct Apply {
     pub commit: Option<CommitId>,
     /// The tree that lands, if that was checked.
     pub tree: Option<String>,
+    /// Whether the commit is a merge that was made by hand.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub resolved: bool,
 }
 
 /// Close a delivered task as completed, without applying anything.
@@ -96,7 +99,8 @@ macro_rules! requester_ops {
 requester_ops! {
     Apply: |op, recorder| {
         check_tree(op.tree.as_deref())?;
-        op.judgement.run(recorder, Verb::Apply { commit: op.commit.clone(), tree: op.tree.clone() })
+        let (commit, tree) = (op.commit.clone(), op.tree.clone());
+        op.judgement.run(recorder, Verb::Apply { commit, tree, is_resolved: op.resolved })
     };
     Accept: |op, recorder| op.0.run(recorder, Verb::Accept);
     Reject: |op, recorder| op.0.run(recorder, Verb::Reject);

@@ -40,7 +40,7 @@ pub struct Verdict {
     pub attachments: Vec<Attachment>,
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewFinding {
     /// Such as `AC1`.

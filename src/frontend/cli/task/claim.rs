@@ -122,7 +122,8 @@ impl Release {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let (claim, note) = (self.claim.get()?, self.note.read()?);
         let (failed, attachments) = (self.failed, self.attachments.read()?);
-        let op = task::Release { task: self.task.name, claim, failed, note, attachments };
+        let op =
+            task::Release { task: self.task.name, claim, failed, note, attachments, run: None };
         let answer = session.write(&op.counted_if_launched(process::is_launched()))?;
         session.show(answer, view::outcome::released)
     }

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{criteria::Criteria, place, with::With};
 use crate::{
     checkout::Place,
-    domain::{Agent, TaskId, error::Result},
+    domain::{Agent, TaskId, Usd, error::Result},
     engine::ops::{
         Answer, Mode,
         task::{Create, Created},
@@ -46,7 +46,7 @@ pub struct Args {
     /// Who may judge the criteria that have no command; if there are none, --done becomes one (repeatable)
     #[arg(long = "reviewer", value_name = "NAME")]
     reviewers: Vec<Agent>,
-    /// Who may apply, accept and send back a delivery in your place
+    /// Who may apply, accept and send back a delivery in your place [default: the project file's]
     #[arg(long, value_name = "NAME")]
     lander: Option<Agent>,
     #[command(flatten)]
@@ -60,6 +60,10 @@ pub struct Args {
     /// How many claims may expire or fail before the task itself fails [default: 3]
     #[arg(long, value_name = "N")]
     max_attempts: Option<u32>,
+    /// No run of an agent starts on the task once its runs have cost this many US dollars [default: the
+    /// project file's]
+    #[arg(long, value_name = "AMOUNT")]
+    budget_usd: Option<Usd>,
     /// An older task that this one replaces and closes
     #[arg(long, value_name = "TASK")]
     supersedes: Option<String>,
@@ -83,13 +87,14 @@ impl Args {
         let mut warnings = Vec::new();
         let place = session.workspace().place(self.place.into(), &mut caller, &mut warnings)?;
         let criteria = place.with_checks(self.criteria.read()?);
-        let Place { project, branch, base_commit, .. } = place;
+        let Place { project, branch, base_commit, lander, budget_usd, .. } = place;
         let mut addressees = self.to_agent.into_iter();
         let op = Create {
             to_agent: addressees.next().expect("--to-agent is required"),
             to_agents: addressees.collect(),
             reviewers: self.reviewers,
-            lander: self.lander,
+            lander: self.lander.or(lander),
+            budget_usd: self.budget_usd.or(budget_usd),
             goal,
             done,
             project,

@@ -1,7 +1,7 @@
 //! `task edit`.
 
 use crate::{
-    domain::error::Result,
+    domain::{Usd, error::Result},
     engine::ops::task::{Edit, TaskRecord},
     frontend::{
         cli::{exit::Exit, input::TaskName, session::Session},
@@ -20,8 +20,16 @@ pub struct Args {
     #[command(flatten)]
     task: TaskName,
     /// Tasks with a higher priority are claimed first
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    priority: i32,
+    #[arg(
+        long,
+        value_name = "N",
+        allow_negative_numbers = true,
+        required_unless_present = "budget_usd"
+    )]
+    priority: Option<i32>,
+    /// No run of an agent starts on the task once its runs have cost this many US dollars
+    #[arg(long, value_name = "AMOUNT")]
+    budget_usd: Option<Usd>,
     /// Act as if you were the requester; the log records the override
     #[arg(long)]
     force: bool,
@@ -29,9 +37,19 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        let op = Edit { task: self.task.name, priority: self.priority, force: self.force };
+        let op = Edit {
+            task: self.task.name,
+            priority: self.priority,
+            budget_usd: self.budget_usd,
+            force: self.force,
+        };
         session.show(session.write(&op)?, |task: &TaskRecord, text| {
-            text.line(format!("Task {} now has the priority {}.", task.number, task.priority));
+            if let Some(priority) = op.priority {
+                text.line(format!("Task {} now has the priority {priority}.", task.number));
+            }
+            if let Some(budget) = op.budget_usd {
+                text.line(format!("Task {} now has a budget of {budget}.", task.number));
+            }
             view::task::next(text, task);
         })
     }

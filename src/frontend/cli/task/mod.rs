@@ -12,6 +12,7 @@ pub mod place;
 mod read;
 mod reply;
 mod requester;
+mod retry;
 mod submit;
 pub mod verdict;
 mod verify;
@@ -62,10 +63,7 @@ pub enum Command {
     )]
     Reject(requester::Judgement),
     /// Offer a ready, blocked or failed task again
-    #[command(
-        after_help = "Example:\n  batonlog task retry 12 --note 'The flaky test is fixed now'"
-    )]
-    Retry(requester::Decision),
+    Retry(retry::Args),
     /// Withdraw a task
     #[command(after_help = "Example:\n  batonlog task cancel 12 --note 'No longer needed'")]
     Cancel(requester::Decision),
@@ -106,7 +104,7 @@ impl Command {
             Self::Apply(args) => args.run(session),
             Self::Accept(args) => args.accept(session),
             Self::Reject(args) => args.reject(session),
-            Self::Retry(args) => args.retry(session),
+            Self::Retry(args) => args.run(session),
             Self::Cancel(args) => args.cancel(session),
             Self::Archive(args) => args.archive(session),
             Self::Get(args) => args.run(session),

@@ -41,6 +41,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let op = Reply {
+            run: None,
             task: self.task.name,
             claim: self.claim.get()?,
             status: self.status,

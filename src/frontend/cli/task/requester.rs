@@ -1,4 +1,4 @@
-//! The requester's verbs: `task accept`, `reject`, `retry`, `cancel` and `archive`.
+//! The requester's verbs: `task accept`, `reject`, `cancel` and `archive`.
 
 use super::verdict::DeliveryOption;
 use crate::{
@@ -34,10 +34,6 @@ pub struct Judgement {
 }
 
 impl Decision {
-    pub fn retry(self, session: &Session) -> Result<Exit> {
-        send(session, &session.caller()?, &task::Retry(self.request()?))
-    }
-
     pub fn cancel(self, session: &Session) -> Result<Exit> {
         send(session, &session.caller()?, &task::Cancel(self.request()?))
     }
@@ -46,7 +42,7 @@ impl Decision {
         send(session, &session.caller()?, &task::Archive(self.request()?))
     }
 
-    fn request(self) -> Result<task::Decision> {
+    pub fn request(self) -> Result<task::Decision> {
         Ok(task::Decision { note: self.note.read()?, task: self.task.name, force: self.force })
     }
 }

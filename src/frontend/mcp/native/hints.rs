@@ -120,6 +120,7 @@ fn for_step(step: &NextStep) -> Option<ToolCall> {
         }
         RemoveChain { id } => ToolCall("chain", json!({"action": "remove", "id": id})),
         ListTasksAt { .. }
+        | Land
         | ClaimNextTask
         | ReadInboxCursor
         | PutArtifact
@@ -174,6 +175,8 @@ fn for_task_step(task: &str, step: &TaskStep) -> Option<ToolCall> {
         Accept => judge("accept"),
         Reject => judge("reject").with("note", "REASON"),
         Retry => judge("retry"),
-        Handoff | CheckoutElsewhere | ForceOpen => return None,
+        Handoff | CheckoutElsewhere | ForceOpen | Rebase | ApplyResolved | Land | RaiseBudget => {
+            return None;
+        }
     })
 }

@@ -81,7 +81,12 @@ pub fn create(call: &Call, mut arguments: Arguments) -> Result<String> {
     let (caller, place) = fill_place(call, &mut arguments)?;
     let caller = caller.in_mode(if dry_run { Mode::DryRun } else { Mode::Write });
     let op: task::Create = arguments.finish()?;
-    let op = task::Create { criteria: place.with_checks(op.criteria), ..op };
+    let op = task::Create {
+        criteria: place.with_checks(op.criteria),
+        lander: op.lander.or(place.lander),
+        budget_usd: op.budget_usd.or(place.budget_usd),
+        ..op
+    };
     let created = call.write_as(&caller, &op)?;
     if dry_run {
         return Ok(page::dry_run(call, |text| outcome::dry_run(text, &created)));
@@ -130,7 +135,7 @@ pub fn apply(call: &Call, mut arguments: Arguments) -> Result<String> {
         workspace.apply(
             caller,
             judgement,
-            &ApplyOptions { commit, dry_run, verify: verify.then_some(checking) },
+            &ApplyOptions { commit, message: None, dry_run, verify: verify.then_some(checking) },
         )
     });
     match landing? {

@@ -112,6 +112,7 @@ fn check_numbers(event: &Event, detail: &Detail) -> Checked {
         ("created_at", detail.imported || leaves_time),
         // Each attempt takes at least one event.
         ("attempt", detail.attempt.is_none_or(|attempt| u64::from(attempt) <= event.seq)),
+        ("round", detail.round.is_none_or(|round| u64::from(round) <= event.seq)),
         ("max_attempts", detail.max_attempts != Some(0)),
         ("lease_ms", detail.lease.is_none_or(|it| (1..=LEASE_MS).contains(&it.lease_ms))),
         ("clock_behind_ms", detail.lease.is_none_or(|it| it.clock_behind_ms >= 0)),
@@ -151,7 +152,9 @@ fn check_digests(event: &Event, detail: &Detail) -> Checked {
     let is_sha256 = |text: &String| text.len() == 64 && is_hex(text);
     let attached = detail.artifacts.iter().map(|artifact| &artifact.sha256);
     let erased = detail.erased.iter().flat_map(|erased| &erased.sha256);
-    let mut trees = detail.patch.iter().flat_map(|patch| &patch.tree).chain(&detail.tree);
+    let patches = detail.patch.iter().chain(detail.kept.iter().map(|kept| &kept.patch));
+    let mut trees =
+        patches.flat_map(|patch| &patch.tree).chain(&detail.tree).chain(&detail.checked_tree);
     let parts = [
         ("salt", event.seal.salt.as_deref().is_none_or(|it| it.len() <= NAME_BYTES && is_hex(it))),
         ("content_sha256", is_sha256(&event.seal.content_sha256)),

@@ -1,0 +1,63 @@
+//! Saying why a task waits, and recording a run. Neither moves the task.
+
+use super::guards::Case;
+use crate::domain::{
+    drafts,
+    error::{Code, Error, Result},
+    event::Draft,
+    event_type::EventType,
+    next_step::TaskStep,
+    phrase::phrase,
+    setback::{Obstacle, ObstacleKind},
+    task::State,
+};
+
+impl Case<'_> {
+    /// Only an agent that could have moved the task on may say why it did not.
+    pub(super) fn note(&self, obstacle: &Obstacle) -> Result<Draft> {
+        use ObstacleKind::*;
+        let (task, actor) = (self.task, &self.command.actor);
+        let is_lander = *actor == task.requester || task.is_lander(actor);
+        let is_worker = task.state == State::Open && task.is_for(actor);
+        let is_reviewer = task.state == State::Ready && task.takes_opinion_of(actor);
+        let (states, is_entitled): (&[State], _) = match obstacle.reason {
+            ProtectedPath | Unchecked | BranchFailing | BranchBlocked | CheckNotRun => {
+                (&[State::Ready], is_lander)
+            }
+            ReviewNotGiven => (&[State::Ready], is_reviewer),
+            BaseUnavailable | VendorLimit | OverBudget => {
+                (&[State::Open, State::Ready], is_worker || is_reviewer || is_lander)
+            }
+        };
+        self.require_state("hold up", states.contains(&task.state))?;
+        self.require_latest_delivery()?;
+        self.require_part_in(is_entitled)?;
+        let mut event = drafts::about(task, EventType::OBSTACLE, actor);
+        event.send_to([&task.requester]);
+        (event.detail.obstacle, event.detail.delivery) =
+            (Some(obstacle.clone()), task.delivery.clone());
+        Ok(event)
+    }
+
+    /// A run is recorded in any state, because it has been paid for.
+    pub(super) fn record_run(&self) -> Result<Draft> {
+        let (task, actor) = (self.task, &self.command.actor);
+        self.require_part_in(task.is_for(actor) || task.takes_opinion_of(actor))?;
+        let mut event = drafts::about(task, EventType::RUN, actor);
+        event.detail.claim = self.command.claim.clone();
+        Ok(event)
+    }
+
+    fn require_part_in(&self, has_part: bool) -> Result<()> {
+        let (number, actor) = (self.task.number, &self.command.actor);
+        if has_part {
+            return Ok(());
+        }
+        let hint = phrase!["See whom it names with ", TaskStep::Get.on(number), "."];
+        Err(Error::new(
+            Code::WrongAgent,
+            format!("{actor} has no such part in task {number}"),
+            hint,
+        ))
+    }
+}

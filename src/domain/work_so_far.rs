@@ -1,0 +1,114 @@
+//! What a task's earlier attempts have left: kept changes, usage, and why the task is held up.
+//!
+//! This is folded from the task's events whenever it is needed. The stored task cannot hold it,
+//! because none of it upgrades a log, and a batonlog that knows only format 1 must be able to write
+//! the same row.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    detail::Detail,
+    effect::Effect,
+    names::Agent,
+    setback::{Obstacle, SentBack},
+    task::{Patch, Task},
+    usage::{Run, Usage},
+};
+
+/// Changes that the next attempt starts with.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Kept {
+    /// A diff against the task's starting tree.
+    pub patch: Patch,
+    /// The agents whose work it holds.
+    pub contributors: Vec<Agent>,
+}
+
+/// A fact, with the event that states it.
+#[derive(Debug, Clone)]
+pub struct Stated<T> {
+    pub fact: T,
+    pub by: Agent,
+    pub seq: u64,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct WorkSoFar {
+    pub kept: Option<Stated<Kept>>,
+    /// The agents whose work the latest delivery holds, its author first.
+    pub contributors: Vec<Agent>,
+    pub usage: Usage,
+    /// The latest run by a holder.
+    pub last_run: Option<Stated<Run>>,
+    pub obstacle: Option<Stated<Obstacle>>,
+    /// Why the task was last offered again, if a lander sent it back.
+    pub sent_back: Option<Stated<SentBack>>,
+    /// Whether the task is blocked on a question whose answer offers it again.
+    pub reopens_on_answer: bool,
+}
+
+impl WorkSoFar {
+    /// The keys of a `Detail` that make an event matter here, whatever its effect.
+    pub const KEYS: [&str; 2] = ["run", "obstacle"];
+
+    /// Whether an event matters here because of its effect.
+    pub fn is_changed_by(effect: Effect) -> bool {
+        use Effect::*;
+        !matches!(effect, Requested | Opened | Renewed | Judged | Archived)
+    }
+
+    /// False if the task is too young for any of its events to matter.
+    pub fn may_have_any(task: &Task) -> bool {
+        let is_first_claim = task.claims == 1 && task.moved_by == Effect::Claimed;
+        task.last_seq > task.request_seq && !(is_first_claim && task.last_seq == task.turn_seq)
+    }
+
+    /// Adds an event, which must be newer than all earlier ones.
+    pub fn add(&mut self, by: &Agent, seq: u64, effect: Option<Effect>, detail: Detail) {
+        fn stated<T>(by: &Agent, seq: u64, fact: Option<T>) -> Option<Stated<T>> {
+            fact.map(|fact| Stated { fact, by: by.clone(), seq })
+        }
+        let Detail { run, obstacle, kept, sent_back, contributors, patch, .. } = detail;
+        if let Some(run) = run {
+            self.usage.add(&run);
+            if detail.claim.is_some() {
+                self.last_run = stated(by, seq, Some(run));
+            }
+        }
+        if obstacle.is_some() || effect.is_some_and(Self::is_changed_by) {
+            self.obstacle = stated(by, seq, obstacle);
+        }
+        if effect == Some(Effect::Retried) {
+            self.contributors.clear();
+            // An answer to a question offers the task again, but starts no new round.
+            self.sent_back = self.sent_back.take().filter(|_| detail.answers);
+        }
+        if effect == Some(Effect::Delivered) {
+            self.contributors = [by.clone()].into_iter().chain(contributors).collect();
+        }
+        if effect == Some(Effect::Blocked) {
+            self.reopens_on_answer = detail.reopens_on_answer;
+        }
+        let has_delivered_patch = effect == Some(Effect::Delivered) && patch.is_some();
+        if kept.is_some()
+            || has_delivered_patch
+            || (effect == Some(Effect::Retried) && !detail.answers)
+        {
+            self.kept = stated(by, seq, kept);
+        }
+        if sent_back.is_some() {
+            self.sent_back = stated(by, seq, sent_back);
+        }
+    }
+
+    /// The agents besides `author` whose work is in changes that `author` hands in now.
+    pub fn contributors_besides(&self, author: &Agent) -> Vec<Agent> {
+        let earlier = match &self.kept {
+            Some(kept) => &kept.fact.contributors,
+            // A second delivery under the same claim holds what the first did.
+            None => self.contributors.get(1..).unwrap_or_default(),
+        };
+        earlier.iter().filter(|agent| *agent != author).cloned().collect()
+    }
+}
