@@ -24,6 +24,7 @@ pub mod worktrees;
 pub use self::{
     apply::{AppliedTask, ApplyOptions, ApplyResult},
     checks::{Check, Checked, Checks, NotRun, has_checks},
+    clash::Clash,
     commit_message::commit_message,
     place::{Place, PlaceOptions},
     scripts::{ScriptOptions, ScriptRunner, describe_sandbox},

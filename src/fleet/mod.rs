@@ -1,4 +1,5 @@
-//! Running coding agents unattended.
+//! Running coding agents unattended, and landing their work.
 
+pub mod land;
 pub mod launch;
 pub mod runner;

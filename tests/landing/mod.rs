@@ -1,1 +1,11 @@
 //! `batonlog land`, and sending work back.
+
+mod by_hand;
+mod checkouts;
+mod fixture;
+mod kills;
+mod people;
+mod queue;
+mod red_branch;
+mod remote;
+mod rework;

@@ -87,8 +87,10 @@ struct Planner<'a> {
 impl Planner<'_> {
     /// The error is the trial that must be made before anything can be decided.
     fn plan(&self, first: &Entry, queue: &[Entry], batch_size: usize) -> Result<Step, Step> {
-        if first.has_failed_on_red_tip
+        // The tip is tried first, so that no batch tries such a delivery a second time.
+        if queue.iter().any(|entry| entry.has_failed_on_red_tip)
             && let Some(obstacle) = self.fault_of_tip()?
+            && first.has_failed_on_red_tip
         {
             return Ok(Step::Wait(vec![first.task], obstacle));
         }

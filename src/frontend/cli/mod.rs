@@ -16,6 +16,7 @@ mod hook;
 mod inbox;
 mod init;
 mod input;
+mod land;
 mod launch;
 mod man;
 mod mcp;
@@ -94,6 +95,8 @@ enum Command {
     Board(board::Args),
     /// Run a headless agent on each task that arrives, in a worktree of its own
     Work(Box<launch::Work>),
+    /// Merge deliveries onto a branch once their checks pass there, and send the others back
+    Land(Box<land::Args>),
     /// Write batonlog.toml, with set-up and checks for this project's build tools
     Init(init::Args),
     /// List and remove the worktrees that are kept for agents and checks
@@ -241,6 +244,7 @@ impl Command {
             Self::Agents(args) => args.run(session),
             Self::Board(args) => args.run(session),
             Self::Work(args) => args.run(session),
+            Self::Land(args) => args.run(session),
             Self::Init(args) => args.run(session),
             Self::Worktree(command) => command.run(session),
             Self::Queue(command) | Self::AgentTools(queue::AgentTools::Task(command)) => {

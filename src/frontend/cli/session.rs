@@ -33,7 +33,7 @@ use crate::{
     process,
 };
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Options of every command")]
 pub struct Globals {
     /// A directory, a hub's URL or a postgres:// URL [env: BATONLOG_STORE] [default: batonlog in your data directory]
@@ -98,6 +98,12 @@ impl Session {
                 .masking_if_launched(process::is_launched());
         let (project, warnings) = Default::default();
         Ok(Self { client, bar, json: globals.json, globals, project, warnings })
+    }
+
+    /// A session like this one, which takes its token from `file` unless `--token-file` names another.
+    pub fn with_default_token(&self, file: PathBuf) -> Result<Self> {
+        let token_file = self.globals.token_file.clone().or(Some(file.into()));
+        Self::new(Globals { token_file, ..self.globals.clone() })
     }
 
     /// The file that `--config` names.

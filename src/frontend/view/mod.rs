@@ -9,6 +9,7 @@ pub mod criteria;
 pub mod errors;
 pub mod event;
 pub mod inbox;
+pub mod land;
 pub mod launch;
 mod nouns;
 pub mod outcome;

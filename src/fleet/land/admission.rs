@@ -1,0 +1,87 @@
+//! Which deliveries wait before any check is run, and setting them aside.
+
+use super::{
+    lander::Lander,
+    memory::Memory,
+    outcome::{Fate, Outcome},
+};
+use crate::{
+    checkout::has_checks,
+    domain::{
+        CommitId,
+        error::Result,
+        landing::why_unchecked,
+        setback::{Obstacle, ObstacleKind},
+    },
+    engine::ops::task::TaskRecord,
+};
+
+impl Lander<'_> {
+    pub(super) fn is_let_through(&self, task: &TaskRecord) -> bool {
+        task.delivery.as_ref().is_some_and(|delivery| self.let_through.contains(delivery))
+    }
+
+    /// Why nothing would show that the task is done, if nothing would.
+    pub(super) fn why_unchecked(&self, task: &TaskRecord) -> Option<String> {
+        let own = task.criteria.iter().filter(|criterion| criterion.check.is_some()).count();
+        let has_repository = task.base_commit.is_some();
+        let checks = own + if has_repository { self.project().settings.checks.len() } else { 0 };
+        let why = why_unchecked(
+            checks,
+            task.criteria.len() - own,
+            has_repository && task.patch.is_none(),
+        )?;
+        Some(format!("{why} {} can land it by naming it.", task.from_agent))
+    }
+
+    /// Why this lander's runs of the task's checks would be no use, if they would not be.
+    pub(super) fn why_not_checkable(&self, task: &TaskRecord) -> Option<String> {
+        let agent = &self.wanted.agent;
+        if task.holder.as_ref() == Some(agent) && has_checks(task) {
+            Some(format!(
+                "{agent} delivered it, so {agent}'s runs of its checks do not count. Another agent must land it."
+            ))
+        } else {
+            (task.redacted && has_checks(task))
+                .then(|| "Its request was redacted, and its checks with it.".to_owned())
+        }
+    }
+
+    /// Records why a delivery waits, and passes it over from now on.
+    pub(super) fn set_aside(
+        &self,
+        memory: &mut Memory,
+        task: &TaskRecord,
+        reason: ObstacleKind,
+        tip: Option<&CommitId>,
+        note: &str,
+        files: Vec<String>,
+    ) -> Result<()> {
+        memory.set_aside(task, reason, tip);
+        self.hold(task, Obstacle::new(reason, tip.cloned()), note, files)
+    }
+
+    /// A step is refused if somebody else has moved its task meanwhile, and the next look at the queue
+    /// then shows what is left to do. Returns whether the step was taken.
+    pub(super) fn unless_overtaken(
+        &self,
+        memory: &mut Memory,
+        tasks: &[&TaskRecord],
+        step: Result<()>,
+    ) -> Result<bool> {
+        let refusal = match step {
+            Err(refusal) if refusal.is_refusal() => refusal,
+            step => return step.map(|()| true),
+        };
+        let culprit = refusal.facts.values.get("task").and_then(|number| number.as_u64());
+        for task in tasks.iter().filter(|task| culprit.is_none_or(|number| number == task.number)) {
+            if !memory.may_restart(task) {
+                memory.set_aside(task, ObstacleKind::CheckNotRun, None);
+                let (text, task) =
+                    (refusal.as_warning(), self.workspace.task(&task.number.to_string())?);
+                self.announce(Outcome::new(Fate::Waiting, None, text, task), true);
+            }
+        }
+        Ok(false)
+    }
+}

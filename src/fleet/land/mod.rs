@@ -1,0 +1,22 @@
+//! The merge queue. `domain::merge_queue` decides each step, and this carries it out with git, the
+//! checks and the log.
+
+mod admission;
+mod batch;
+mod check_cache;
+mod lander;
+mod landing;
+mod memory;
+mod named;
+mod notify;
+mod outcome;
+mod queue;
+mod send_back;
+mod tip;
+mod words;
+
+pub use self::{
+    lander::{LandOptions, Lander},
+    outcome::{Fate, Outcome},
+    queue::Queue,
+};

@@ -1,0 +1,176 @@
+//! `land`.
+
+use std::{cell::RefCell, collections::BTreeMap, path::PathBuf, time::Duration};
+
+use super::{exit::Exit, input, output, sandbox::SandboxOption, session::Session};
+use crate::{
+    checkout::{ScriptOptions, Workspace, git::Repo, project::Project},
+    domain::{
+        Agent, Name, Role,
+        error::{Code, Error, Result},
+    },
+    fleet::{
+        land::{Fate, LandOptions, Lander, Outcome, Queue},
+        launch,
+    },
+    frontend::view::{self, land::Summary},
+    process::interrupt,
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  batonlog land
+  batonlog land --agent lander --accept-from mac-claude --follow
+  batonlog land 12     # also lets task 12 through if it waits for you
+
+It merges deliveries onto the branch in batches, runs the checks on the result, and moves the branch
+only to a tree that has passed. What conflicts or fails goes back to its worker, with the reason.
+THIS RUNS THE WORKERS' CODE, and the checks of whoever is named in --accept-from.
+It exits 0 if all that was ready landed, 2 if nothing was ready, and otherwise 3.")]
+pub struct Args {
+    /// Only these tasks. Naming a task of your own lets it through if it waits for a person
+    #[arg(value_name = "TASK")]
+    tasks: Vec<String>,
+    /// A checkout of the repository [default: the current directory]
+    #[arg(long, value_name = "DIR")]
+    repo: Option<PathBuf>,
+    /// The branch to land on [default: the one that is checked out]
+    #[arg(long, value_name = "BRANCH")]
+    branch: Option<Name>,
+    /// A requester whose tasks you land as their lander (repeatable)
+    #[arg(long, value_name = "AGENT")]
+    accept_from: Vec<Agent>,
+    /// Keep running, and land each delivery as it becomes ready
+    #[arg(long)]
+    follow: bool,
+    /// The project whose tasks to land [default: the project file's, or the repository's name]
+    #[arg(long, value_name = "NAME")]
+    project: Option<Name>,
+    /// How long each check, and set-up, may take [default: the project file's, or 10m for a check and
+    /// 30m for set-up]
+    #[arg(long, value_name = "DURATION", value_parser = input::time_limit)]
+    check_timeout: Option<Duration>,
+    #[command(flatten)]
+    sandbox: SandboxOption,
+    /// How long other landers wait if this one is killed while it moves the branch
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = input::time_limit)]
+    lease: Duration,
+    /// Where to make worktrees [default: batonlog-worktrees in your data directory]
+    #[arg(long, value_name = "DIR")]
+    worktrees: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        launch::check_requesters(&self.accept_from)?;
+        launch::check_lease(self.lease)?;
+        if session.key().is_some() {
+            return Err(Error::new(
+                Code::Usage,
+                "land makes many writes, so it takes no --key",
+                "Leave it out.",
+            ));
+        }
+        let workspace = Workspace { dir: self.repo.clone(), ..session.workspace() };
+        let repo = workspace.required_repo()?;
+        let project = workspace.project_of(Some(&repo))?.with_sandbox(self.sandbox.mode);
+        let land = &project.settings.land;
+        let is_projects_lander = land.agent.is_some() && session.named_agent()? == land.agent;
+        match land.token_file.as_ref().filter(|_| is_projects_lander) {
+            Some(file) => {
+                self.land(&session.with_default_token(project.resolve(file))?, &repo, &project)
+            }
+            None => self.land(session, &repo, &project),
+        }
+    }
+
+    fn land(&self, session: &Session, repo: &Repo, project: &Project) -> Result<Exit> {
+        let agent = session.agent()?;
+        if let Some(grant) = session.client.grant()? {
+            grant.require(Role::Agent, "land").and_then(|()| grant.require_name(&agent))?;
+        }
+        interrupt::install_for_supervisor();
+        let scripts = &ScriptOptions {
+            limit: self.check_timeout,
+            sandbox: None,
+            worktrees: self.worktrees.as_deref(),
+            tell: &output::note,
+            is_cancelled: &|| false,
+        };
+        let outcomes = RefCell::new(Outcomes::default());
+        let report = &|outcome| outcomes.borrow_mut().add(session, outcome, self.follow);
+        let options = LandOptions {
+            agent,
+            accept_from: self.accept_from.clone(),
+            project: self.project.clone(),
+            branch: self.branch.clone(),
+            lease_ms: i64::try_from(self.lease.as_millis()).unwrap_or(i64::MAX),
+            scripts,
+            report,
+        };
+        let mut lander = Lander::new(&session.client, repo, project, options)?;
+        lander.take_only(&self.tasks, self.project.is_some())?;
+        let wanted = &lander.wanted;
+        if self.follow {
+            let mut waiter = session.waiter(Some(&wanted.agent))?;
+            output::note(&format!(
+                "{} is landing the tasks of {} on {}.",
+                wanted.agent, wanted.project, wanted.branch
+            ));
+            return match Queue::new(&lander).follow(&mut waiter, &|| session.tell_notices()) {
+                // A signal is the normal way to end it, and the signal sets the exit code.
+                Err(error) if error.code == Code::Interrupted => Ok(Exit::Done),
+                followed => followed
+                    .and_then(|()| lander.named_but_waiting(|_| false))
+                    .map(|unlanded| if unlanded.is_empty() { Exit::Done } else { Exit::Refused }),
+            };
+        }
+        let left = Queue::new(&lander).drain()?;
+        let waiting =
+            lander.named_but_waiting(|number| outcomes.borrow().last.contains_key(&number))?;
+        waiting.into_iter().for_each(report);
+        let tasks: Vec<_> = outcomes.take().last.into_values().collect();
+        let exit = match tasks.iter().all(|it| it.outcome == Fate::Landed) {
+            true => Exit::after_wait(!tasks.is_empty()),
+            false => Exit::Refused,
+        };
+        let summary = Summary {
+            project: &wanted.project,
+            branch: &wanted.branch,
+            tasks,
+            awaiting_review: left.awaiting_review,
+            unaccepted: left.unaccepted,
+        };
+        session.show(summary, view::land::summary).map(|_| exit)
+    }
+}
+
+#[derive(Default)]
+struct Outcomes {
+    /// What last became of each task, for the summary.
+    last: BTreeMap<u64, Outcome>,
+    /// The event that says why each task waits, so that following the queue prints that only once.
+    waiting: BTreeMap<u64, u64>,
+}
+
+impl Outcomes {
+    fn add(&mut self, session: &Session, outcome: Outcome, is_following: bool) {
+        let number = outcome.task.number;
+        if !is_following {
+            session.tell_notices();
+            output::note(&view::land::headline(&outcome));
+            self.last.insert(number, outcome);
+            return;
+        }
+        let why = outcome.task.progress.obstacle.as_ref().map(|it| it.seq);
+        let before = match why {
+            Some(why) => self.waiting.insert(number, why),
+            None => self.waiting.remove(&number),
+        };
+        if why.is_none() || before != why {
+            // If nobody reads the output, the waiter notices, and ends the command between two landings.
+            let _ = session.deliver(outcome.into(), output::json_line, view::land::outcome);
+        }
+    }
+}
