@@ -23,6 +23,8 @@ mod history;
 #[cfg(unix)]
 mod hub;
 #[cfg(unix)]
+mod landing;
+#[cfg(unix)]
 mod logs;
 #[cfg(unix)]
 mod peers;
@@ -52,6 +54,8 @@ fn main() -> ExitCode {
         ("idle", waiting::idle),
         ("disk", disk::usage),
         ("git", git::large_repository),
+        ("land", landing::batches),
+        ("land-growth", landing::growth),
         ("hub-sqlite", hub::on_sqlite),
         ("hub-postgres", hub::on_postgres),
         ("hub-subscribers", hub::subscribers),

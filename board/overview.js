@@ -33,6 +33,17 @@ const REASONS = /** @type {Map<Reason, string>} */ (
     ["answered", "Not resumed"],
     ["nobody_listening", "Nobody listening"],
     ["unclaimed", "Not claimed"],
+    ["landing", "Lander went silent"],
+    ["rounds_exhausted", "Out of rounds"],
+    ["protected_path", "Changes a protected path"],
+    ["unchecked", "Nothing checks it"],
+    ["branch_failing", "Branch is failing"],
+    ["branch_blocked", "Branch cannot be moved"],
+    ["check_not_run", "Checks cannot run"],
+    ["review_not_given", "No verdict given"],
+    ["base_unavailable", "Base commit missing"],
+    ["vendor_limit", "Worker is paused"],
+    ["over_budget", "Over budget"],
   ])
 );
 const FIRST_STUCK = 4;

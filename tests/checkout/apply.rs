@@ -96,7 +96,10 @@ fn commit_takes_the_patch_and_leaves_local_edits_out() {
     );
     assert_has(
         req.sh("git log -1 --format=%B"),
-        &format!("Do it\n\nA note\n\nBatonlog-Task: {}", text(&applied["id"])),
+        &format!(
+            "Do it\n\nA note\n\nBatonlog-Requested-By: req\nBatonlog-Written-By: wrk\nBatonlog-Task: {}",
+            text(&applied["id"])
+        ),
     );
     req.sh("git fsck --strict");
 }

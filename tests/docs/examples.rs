@@ -99,6 +99,9 @@ pages! {
     project "docs/project.md" [
         After("batonlog doctor", r#"grep 'batonlog.toml, with' "$SAID""#),
     ],
+    landing "docs/landing.md" [
+        After("git log", r#"grep 'Batonlog-Written-By: codex' "$SAID""#),
+    ],
     pipelines "docs/pipelines.md" [
         After("chain step", r#"grep 'Summarise: Readers do not' "$SAID""#),
         After("queue pickup", r#"grep '"id": *5,' "$SAID""#),

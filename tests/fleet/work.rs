@@ -156,7 +156,7 @@ fn a_task_whose_base_is_missing_is_passed_over_unclaimed() {
     assert_eq!(report["number"], 1);
     assert_has(&report["warnings"], "task 2 is passed over");
     wrk.run(&once).failed_with(3, "base_missing");
-    assert_eq!(req.effects(2), "requested");
+    assert_eq!(row(&req.json("task status 2"), "reason claims"), "base_unavailable 0");
     wrk.sh("git fetch -q");
     assert_eq!(wrk.run(&once).exits(0).json()["number"], 2);
 }

@@ -20,9 +20,9 @@ const NEWER: &[(&str, &str)] = &[
     (r#""format":1"#, r#""format":3"#),
     (r#""format":1"#, r#""format":3,"signers":[]"#),
     (r#""format":1"#, r#""format":1,"signers":[]"#),
-    (r#""status":"claimed""#, r#""status":"landing""#),
-    (r#""effect":"claimed""#, r#""effect":"landing""#),
-    (r#"\"state\":\"claimed\""#, r#"\"state\":\"landing\""#),
+    (r#""status":"claimed""#, r#""status":"vetting""#),
+    (r#""effect":"claimed""#, r#""effect":"vetting""#),
+    (r#"\"state\":\"claimed\""#, r#"\"state\":\"vetting\""#),
     (r#"\"max_attempts\":3"#, r#"\"max_attempts\":3,\"kind\":\"review\""#),
     (r#"\"kind\":\"file\""#, r#"\"kind\":\"receipt\""#),
     (r#"\"status\":\"PASS\""#, r#"\"status\":\"FLAKY\""#),
@@ -149,7 +149,7 @@ fn an_edit_in_a_log_that_was_never_upgraded_is_not_imported() {
 
 #[apply(test!)]
 fn a_newer_store_is_not_called_damaged() {
-    for sql in ["UPDATE log SET format = 3", "UPDATE log SET effects = effects || ' landing'"] {
+    for sql in ["UPDATE log SET format = 3", "UPDATE log SET effects = effects || ' vetting'"] {
         let world = varied();
         world.tamper(sql);
         let req = world.agent("req");
@@ -206,9 +206,9 @@ fn a_newer_word_in_a_hubs_reply_is_newer_format() {
     client_of_hub_that_answers(&world, 200, status.clone()).ok("task status 1");
     for field in ["state", "kind", "reason"] {
         let mut reply = status.clone();
-        reply[field] = json!("landing");
+        reply[field] = json!("vetting");
         let client = client_of_hub_that_answers(&world, 200, reply);
-        assert_has(&client.fails("task status 1", 1, "newer_format")["error"], "'landing'");
+        assert_has(&client.fails("task status 1", 1, "newer_format")["error"], "'vetting'");
     }
     client_of_hub_that_answers(&world, 200, json!({"hello": 1})).fails(
         "task status 1",

@@ -129,7 +129,7 @@ fn bad_settings_are_refused_before_anything_runs() {
     let world = World::new();
     let (req, _) = shop(&world, "");
     for (settings, code, words) in [
-        ("[land]\nbatch = 0", "invalid_input", "line 2: 0 is not from 1 to 256"),
+        ("[land]\nbatch = 0", "invalid_input", "line 2: it must be at least 1 and at most 256"),
         ("[land]\nround = 1", "invalid_input", "The nearest key is rounds"),
         ("[land]\nremote = 'nowhere'", "not_found", "no remote called 'nowhere'"),
         ("[agent]\nname = 'x'", "invalid_input", "[[agent]]"),

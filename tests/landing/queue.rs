@@ -7,7 +7,6 @@ use crate::support::*;
 fn a_batch_is_checked_once_and_lands_as_one_commit_each_on_exactly_the_checked_tree() {
     let world = World::new();
     let (req, wrk) = shop(&world, CHECK);
-    assert_eq!(land(&req, "", 2), "");
     let own = "--check 'git rev-parse HEAD^{tree} >> ~/trees'";
     (1..=3).for_each(|task| deliver(&req, &wrk, own, &format!("echo {task} > src/{task}")));
     req.create("--needs 1 --needs 3");
@@ -77,7 +76,7 @@ fn a_conflict_with_a_landed_task_costs_no_round_and_comes_back_to_be_resolved() 
         "--json work --once --repo . --accept-from req {}",
         stand_in::stand_in("echo Done.")
     );
-    assert_has(&wrk.run(&line).exits(1).json()["run"]["reason"], "conflict markers to src/b");
+    assert_has(&wrk.run(&line).exits(1).json()["run"]["reason"], "conflict markers to: src/b");
     work(&wrk, "grep '^<<<<<<< ' src/b && echo both > src/b");
     assert_has(req.read("../home/brief"), "is refused:\n    src/b\n");
     assert_eq!(land(&req, "", 0), "2 landed");
@@ -102,7 +101,7 @@ fn a_conflict_with_a_persons_commit_costs_a_round_and_past_the_last_the_task_fai
     assert_eq!(req.inbox(), "decide 1");
 
     wrk.sh("echo late > src/b; git diff > ../late.patch; git checkout -q src");
-    wrk.fails("task submit 1 --patch ../late.patch", 3, "wrong_state");
+    wrk.fails("task submit 1 --patch-file ../late.patch", 3, "wrong_state");
     lander.fails("task retry 1", 3, "wrong_agent");
     assert_eq!(row(&req.json("task retry 1 --rebase"), "state round"), "open 0");
     work(&wrk, "grep BAD src/b && echo good > src/b");

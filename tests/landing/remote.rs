@@ -75,7 +75,7 @@ fn a_task_is_frozen_while_it_is_pushed_and_a_slow_push_keeps_its_lease() {
     assert_eq!(status(&req, 1)["reason"], "landing");
     wrk.sh("echo late > src/b; git diff > ../late.patch; git checkout -q src");
     assert_has(
-        wrk.fails("task submit 1 --patch ../late.patch", 3, "wrong_state"),
+        wrk.fails("task submit 1 --patch-file ../late.patch", 3, "wrong_state"),
         "Your patch is kept",
     );
     for verb in [

@@ -99,7 +99,7 @@ fn there_must_be_something_to_keep_and_redacted_work_is_not_kept() {
     req.ok("task retry 1 --rebase");
     let patch = text(&work(&wrk, "echo secret > src/1")["patch"]["artifact_id"]);
     req.ok("task retry 1 --keep");
-    world.as_admin(&req).ok(&format!("redact {patch} --note 'A secret'"));
+    world.as_admin(&wrk).ok(&format!("redact {patch} --note 'A secret'"));
     work(&wrk, "test ! -f src/1 && echo 2 > src/2");
 }
 

@@ -227,7 +227,9 @@ fn commit_trailers_serve_as_checkpoints_of_the_log() {
     req.sh("git checkout -qb side; batonlog task apply t --commit; git checkout -q main");
     assert_eq!(
         req.sh("git log -1 --format='%(trailers)' side"),
-        format!("Batonlog-Task: t\nBatonlog-Head: {anchored}")
+        format!(
+            "Batonlog-Requested-By: req\nBatonlog-Written-By: wrk\nBatonlog-Task: t\nBatonlog-Head: {anchored}"
+        )
     );
     assert_has(req.ok("verify --git"), "1 checkpoint");
 

@@ -199,15 +199,12 @@ impl<'a> Git<'a> {
     }
 
     /// Like `output`, for a run that talks to a remote and so may hang. It is stopped after `limit`,
-    /// and `keep_alive` is called many times a second meanwhile.
-    pub fn output_within(self, limit: Duration, keep_alive: &dyn Fn()) -> Result<Output> {
+    /// or once `is_wanted` is false. That is asked many times a second.
+    pub fn output_within(self, limit: Duration, is_wanted: &dyn Fn() -> bool) -> Result<Output> {
         let printed = Arc::new(Mutex::new(BoundedOutput::new(0, REMOTE_OUTPUT_BYTES)));
         let shared = printed.clone();
         let stdout = Box::new(move |bytes: &[u8]| locked(&shared).add(bytes));
-        let is_stopped = &|| {
-            keep_alive();
-            false
-        };
+        let is_stopped = &|| !is_wanted();
         let limits = Limits { time: limit, grace: Duration::from_secs(1), is_stopped };
         let pipes = Pipes { input: Vec::new(), stdout, stderr: None };
         let (ending, duration) = supervise(self.command, pipes, &limits).map_err(not_started)?;

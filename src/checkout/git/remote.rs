@@ -57,12 +57,17 @@ impl Remote<'_> {
         self.fetch(commit).map(drop)
     }
 
-    /// Pushes without force, and without the checkout's hooks. `keep_alive` is called many times a second
-    /// meanwhile. After an error, the remote may have the commit all the same.
-    pub fn push(&self, commit: &CommitId, branch: &str, keep_alive: &dyn Fn()) -> Result<()> {
+    /// Pushes without force, and without the checkout's hooks. It stops once `is_wanted` is
+    /// false. After an error, the remote may have the commit all the same.
+    pub fn push(
+        &self,
+        commit: &CommitId,
+        branch: &str,
+        is_wanted: &dyn Fn() -> bool,
+    ) -> Result<()> {
         let push = self.repo.git("push --quiet --no-follow-tags --recurse-submodules=no --");
         let push = push.arg(&self.name).arg(format!("{commit}:refs/heads/{branch}"));
-        self.checked("push to", push.output_within(TIME_LIMIT, keep_alive)?)
+        self.checked("push to", push.output_within(TIME_LIMIT, is_wanted)?)
     }
 
     /// Whether any of its branches had `commit` when they were last fetched.
@@ -75,7 +80,7 @@ impl Remote<'_> {
         let mut tries = 1;
         loop {
             let fetch = self.repo.git(FETCH).args([&self.name, refspec]);
-            let fetched = fetch.output_within(TIME_LIMIT, &|| ())?;
+            let fetched = fetch.output_within(TIME_LIMIT, &|| true)?;
             interrupt::check()?;
             let has_raced =
                 ["cannot lock ref", "unable to update local ref", "incorrect old value"];

@@ -48,7 +48,7 @@ impl<const LEAST: u32, const MOST: u32> TryFrom<u32> for Count<LEAST, MOST> {
     type Error = String;
 
     fn try_from(count: u32) -> Result<Self, String> {
-        let out_of_range = || format!("{count} is not from {LEAST} to {MOST}");
+        let out_of_range = || format!("it must be at least {LEAST} and at most {MOST}");
         (LEAST..=MOST).contains(&count).then_some(Self(count)).ok_or_else(out_of_range)
     }
 }

@@ -4,8 +4,12 @@
 //! `next_step` is a pure function of the queue and of what has been tried on the branch's present tip.
 //! A lander carries out the step, notes what came of it, and asks again.
 
-#[cfg(test)]
-mod simulation;
+mod stage;
 mod steps;
+#[cfg(test)]
+mod tests;
 
-pub use self::steps::{Entry, Settlement, Step, Trial, Trials, next_step, settlement};
+pub use self::{
+    stage::{Stage, why_unchecked},
+    steps::{Entry, Settlement, Step, Trial, Trials, next_step, settlement},
+};

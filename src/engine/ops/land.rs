@@ -15,8 +15,8 @@ use crate::{
         Agent, Command, CommitId, Draft, Event, EventId, Name, NewLanding, Task, TaskHistory, Verb,
         checked_lease,
         error::{Error, Result},
-        landing::Stage,
         limits,
+        merge_queue::Stage,
     },
     engine::store::{Page, Reader},
 };

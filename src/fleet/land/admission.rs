@@ -10,7 +10,7 @@ use crate::{
     domain::{
         CommitId,
         error::Result,
-        landing::why_unchecked,
+        merge_queue::why_unchecked,
         setback::{Obstacle, ObstacleKind},
     },
     engine::ops::task::TaskRecord,

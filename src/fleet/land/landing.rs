@@ -6,7 +6,7 @@
 use std::{
     cell::Cell,
     collections::BTreeMap,
-    time::{Duration, Instant},
+    time::{Duration, SystemTime},
 };
 
 use super::{
@@ -22,8 +22,7 @@ use crate::{
     domain::{
         CommitId,
         error::{Code, Error, Result},
-        landing::Stage,
-        merge_queue::{Settlement, settlement},
+        merge_queue::{Settlement, Stage, settlement},
         text::preview,
     },
     engine::ops::{
@@ -69,9 +68,10 @@ impl Lander<'_> {
         if *commit != merges.tip {
             merges.publish(commit)?;
         }
-        self.write(&begin)?;
+        let holds_lease = self.begin(&begin)?;
         let moved = match &self.remote {
-            Some(remote) => remote.push(commit, self.branch(), &self.renewer(&begin)),
+            _ if !holds_lease() => return Ok(Moved::Overtaken),
+            Some(remote) => remote.push(commit, self.branch(), &holds_lease),
             None if *commit == merges.tip => Ok(()),
             None => local.fast_forward(&merges.tip, commit),
         };
@@ -183,17 +183,20 @@ impl Lander<'_> {
         })
     }
 
-    /// A function that renews the landing's lease whenever half of it has gone.
-    fn renewer<'b>(&'b self, begin: &'b Begin) -> impl Fn() + 'b {
-        let renewed_at = Cell::new(Instant::now());
-        move || {
-            if renewed_at.get().elapsed() >= Duration::from_millis(self.lease_ms.unsigned_abs() / 2)
-            {
-                renewed_at.set(Instant::now());
-                // If the lease ends after all, the branch still decides what has landed.
-                let _ = self.client().write(&self.caller(), begin);
+    /// Freezes the batch. Returns a function that renews the lease whenever half of it has gone, and that
+    /// says whether the branch may still be moved. After a long sleep of this machine, another lander may
+    /// have sent one of the tasks back.
+    fn begin<'b>(&'b self, begin: &'b Begin) -> Result<impl Fn() -> bool + 'b> {
+        let renewed_at = Cell::new(SystemTime::now());
+        let half_lease = Duration::from_millis(self.lease_ms.unsigned_abs() / 2);
+        self.write(begin)?;
+        Ok(move || {
+            if renewed_at.get().elapsed().is_ok_and(|age| age < half_lease) {
+                return true;
             }
-        }
+            renewed_at.set(SystemTime::now());
+            !self.client().write(&self.caller(), begin).is_err_and(|error| error.is_refusal())
+        })
     }
 
     fn settle(&self, tasks: Vec<u64>, commit: &CommitId, is_on_branch: bool) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::{
     domain::{
         EventType, Filter,
         error::{Code, Result},
-        landing::Stage,
+        merge_queue::Stage,
         setback::ObstacleKind,
     },
     engine::ops::land::{MergeQueue, ReadQueue},

@@ -85,7 +85,9 @@ impl Fault {
             }
             if criterion.is_none() || result.not_run.is_some() {
                 outputs.extend(result.finding.output.iter().map(|output| output.0.clone()));
-                owners.extend(owner.filter(|owner| !owners.contains(owner)));
+                owners.extend(
+                    owner.filter(|owner| result.not_run.is_none() && !owners.contains(owner)),
+                );
             }
         }
         if !owners.is_empty() {

@@ -14,8 +14,7 @@ use crate::{
     domain::{
         CommitId,
         error::{Code, Error, Result},
-        landing::Stage,
-        merge_queue::{Entry, Step, Trial, Trials, next_step},
+        merge_queue::{Entry, Stage, Step, Trial, Trials, next_step},
         setback::{Cause, ObstacleKind},
     },
     engine::ops::land::Queued,
@@ -296,6 +295,12 @@ impl<'a> OnTip<'a> {
     fn send_back(&self, number: u64, fault: Fault) -> Result<()> {
         let (lander, merges) = (self.lander, &self.batches.merges);
         let Candidate { task, patch, .. } = &self.batches.candidates[&number];
+        // A slow push of its released landing may have arrived since the tip was read.
+        if let Some(landing) = &task.progress.landing
+            && lander.repo.contains(&lander.tip()?, &landing.checked_commit)?
+        {
+            return Ok(());
+        }
         let rebased = match lander.workspace.rebased(merges, task, patch.as_ref()) {
             // The work cannot be moved, so it is kept on the base that it has.
             Err(error) if error.is_refusal() || error.code == Code::TooLarge => None,

@@ -11,7 +11,7 @@ use crate::{
     domain::{
         criteria::Grade,
         error::Result,
-        landing::Stage,
+        merge_queue::Stage,
         setback::{Cause, ObstacleKind},
     },
     engine::ops::{

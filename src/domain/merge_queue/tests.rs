@@ -148,7 +148,7 @@ impl World {
                 self.plan(lander, tip, patches, queue, trials)
             }
             Doing::Moving { from, to } => {
-                let has_moved = self.branch == to[..from];
+                let has_moved = self.renew(&to[from..], &to) && self.branch == to[..from];
                 if has_moved {
                     assert!(self.checked.contains(&to), "the branch moved to an unchecked tree");
                     self.branch.clone_from(&to);
@@ -225,8 +225,9 @@ impl World {
                 assert!(trials.insert(tasks, trial).is_none(), "a trial was made twice");
             }
             Some(Step::Land { tasks, rest }) => {
-                let (batch, expires) = (of(&tasks), Some(self.tick + LEASE_TICKS));
-                if !batch.iter().all(|patch| self.is_free(patch)) {
+                let batch = of(&tasks);
+                let to = [&tip[..], &batch].concat();
+                if !self.renew(&batch, &to) {
                     return Doing::Nothing;
                 }
                 assert!(batch.iter().all(|patch| patch.flaw != Flaw::FailsOwnCheck));
@@ -311,6 +312,20 @@ impl World {
         self.seen.extend(
             [cause.as_str()].into_iter().chain((state == State::Failed).then_some("out of rounds")),
         );
+    }
+
+    /// Begins or renews a landing, unless one of its tasks has moved on or has another.
+    fn renew(&mut self, batch: &[Patch], tree: &[Patch]) -> bool {
+        let landing = Some((tree.to_vec(), Some(self.tick + LEASE_TICKS)));
+        let is_ours = |task: &Task| {
+            task.state == State::Ready && task.landing.as_ref().is_some_and(|it| it.0 == tree)
+        };
+        let is_allowed = batch.iter().all(|it| self.is_free(it) || is_ours(&self.tasks[&it.task]));
+        batch
+            .iter()
+            .filter(|_| is_allowed)
+            .for_each(|it| self.task(it.task).landing.clone_from(&landing));
+        is_allowed
     }
 
     fn settle(&mut self, task: u64, tree: &[Patch], is_on_branch: bool) {
