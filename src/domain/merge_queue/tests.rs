@@ -234,10 +234,6 @@ impl World {
                 self.seen.extend(rest.first().map(|_| "halved"));
                 self.seen.extend((true_result(&tip) != Trial::Passed).then_some("mended"));
                 lander.suspect = rest.first().copied();
-                let to = [&tip[..], &batch].concat();
-                tasks
-                    .iter()
-                    .for_each(|task| self.task(*task).landing = Some((to.clone(), expires)));
                 return Doing::Moving { from: tip.len(), to };
             }
             Some(Step::SendBack(task)) => {
