@@ -1,9 +1,12 @@
 //! Running a task's checks on a tree, in a worktree that is set up for them.
 
-use std::time::{Duration, SystemTime};
+use std::{
+    collections::HashSet,
+    time::{Duration, SystemTime},
+};
 
 use super::{
-    git::{Filling, TreeToCheck},
+    git::{Filling, TreeToCheck, remove_any},
     scripts::{Purpose, Run, ScriptRunner, Site, pointers_into},
     workspace::Workspace,
     worktrees::{LastUse, Slot, Unprepared, Use, Work, root_dir},
@@ -36,6 +39,8 @@ pub struct Check<'a> {
     /// What its finding and the progress messages call it.
     pub id: String,
     pub script: &'a str,
+    /// Whether the untracked files that earlier checks have made are removed first, except kept ones.
+    pub starts_clean: bool,
 }
 
 /// The findings of some checks.
@@ -59,10 +64,9 @@ pub enum NotRun {
 
 impl<'a> Checks<'a> {
     pub fn of(task: &'a TaskRecord, work: Work) -> Self {
-        let list = task
-            .criteria
-            .iter()
-            .filter_map(|it| Some(Check { id: it.id.clone(), script: it.check.as_deref()? }));
+        let list = task.criteria.iter().filter_map(|it| {
+            Some(Check { id: it.id.clone(), script: it.check.as_deref()?, starts_clean: false })
+        });
         Self { list: list.collect(), works: vec![work], restores_files: false }
     }
 }
@@ -108,7 +112,7 @@ impl Workspace<'_> {
         let mut checked =
             Checked { tree: tree.map(|it| it.tree.clone()), ..Checked::unknown(checks) };
         (runner.options.tell)("Running these checks on the worker's code:");
-        for Check { id, script } in &checks.list {
+        for Check { id, script, .. } in &checks.list {
             (runner.options.tell)(&format!("  {id}: {script}"));
         }
         let run = runner.require_sandbox().and_then(|()| match tree {
@@ -142,7 +146,7 @@ impl Workspace<'_> {
             git_paths: Vec::new(),
             worktrees,
         };
-        run_each(checks, &site, runner, &|| Ok(()), checked)
+        run_each(checks, &site, runner, &|_| Ok(()), checked)
     }
 
     fn check_tree(
@@ -186,8 +190,20 @@ impl Workspace<'_> {
         let unprepared =
             Unprepared { site, repo, purpose, files, kept, last, works: &checks.works, began_at };
         let prepared = match unprepared.prepare(self, runner)? {
-            Ok(ready) => run_each(checks, site, runner, &|| tree.restore(dir, &slot.dir), checked)
-                .map(|()| Some(ready.prepared))?,
+            Ok(ready) => {
+                let untracked = || files.untracked_in(dir, &runner.project.settings.worktree.keep);
+                let is_cleaned = checks.list.iter().skip(1).any(|check| check.starts_clean);
+                let [_, from_set_up] = if is_cleaned { untracked() } else { Default::default() };
+                let from_set_up = HashSet::<_>::from_iter(from_set_up);
+                let restore = |cleans: bool| {
+                    let [_, found] = if cleans { untracked() } else { Default::default() };
+                    let mut made = found.iter().filter(|path| !from_set_up.contains(*path));
+                    made.try_for_each(|path| remove_any(&dir.join(path)))
+                        .map_err(|cause| Error::io(format!("clean {}", dir.display()), &cause))?;
+                    tree.restore(dir, &slot.dir)
+                };
+                run_each(checks, site, runner, &restore, checked).map(|()| Some(ready.prepared))?
+            }
             Err(Run { summary, log, .. }) => {
                 not_run(checked, runner, NotRun::SetUpFailed, &summary, Some(log));
                 None
@@ -221,13 +237,13 @@ fn run_each(
     checks: &Checks,
     site: &Site,
     runner: &ScriptRunner,
-    restore: &dyn Fn() -> Result<()>,
+    restore: &dyn Fn(bool) -> Result<()>,
     checked: &mut Checked,
 ) -> Result<()> {
     let all = checks.list.iter().zip(&mut checked.findings);
-    for (place, (Check { id, script }, finding)) in all.enumerate() {
+    for (place, (Check { id, script, starts_clean }, finding)) in all.enumerate() {
         if checks.restores_files && place > 0 {
-            restore()?;
+            restore(*starts_clean)?;
         }
         // An empty script would succeed, and prove nothing.
         if script.trim().is_empty() {
@@ -258,7 +274,7 @@ fn run_each(
             }
             checked.repeated.push(found);
             // A formatter that fails also mends the files, and would then pass.
-            restore()?;
+            restore(false)?;
         }
     }
     Ok(())

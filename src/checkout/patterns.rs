@@ -31,9 +31,19 @@ impl Patterns {
     }
 
     pub fn matches(&self, path: &Path) -> bool {
+        self.matches_with(path, OPTIONS)
+    }
+
+    /// Like `covers`, as a file system that ignores case would see it.
+    pub fn covers_in_any_case(&self, path: &Path) -> bool {
+        let options = MatchOptions { case_sensitive: false, ..OPTIONS };
+        path.ancestors().any(|path| path != "" && self.matches_with(path, options))
+    }
+
+    fn matches_with(&self, path: &Path, options: MatchOptions) -> bool {
         self.0.iter().any(|PathPattern { glob, is_from_top }| {
             let part = if *is_from_top { Some(path.as_os_str()) } else { path.file_name() };
-            part.is_some_and(|part| glob.matches_path_with(part.as_ref(), OPTIONS))
+            part.is_some_and(|part| glob.matches_path_with(part.as_ref(), options))
         })
     }
 

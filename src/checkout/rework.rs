@@ -1,10 +1,10 @@
 //! Carrying a task's work over to its next attempt: moving it to a new base commit, and putting it into
 //! the checkout where that attempt starts.
 
-use std::path::Path;
+use std::{collections::HashSet, path::Path};
 
 use super::{
-    git::{Delivery, Merges, MovedPatch, PatchEnds, Repo, StartTree, paths::list_paths},
+    git::{Change, Delivery, Merges, MovedPatch, PatchEnds, Repo, StartTree, paths::list_paths},
     workspace::{Workspace, with_task_number},
 };
 use crate::{
@@ -68,8 +68,40 @@ impl Workspace<'_> {
             let MovedPatch { patch, tree, unmerged } = merges.move_patch(work, &start)?;
             let changes = Changes { patch: Content(patch), tree: Some(tree), base_commit: None };
             (new.changes, new.unmerged) = (Some(changes), unmerged);
+            // What did not merge the last time is still to be resolved.
+            let earlier = task.progress.kept.iter().flat_map(|kept| &kept.files);
+            new.unmerged.extend(earlier.filter(|_| task.patch.is_none()).cloned());
+            new.unmerged.sort();
+            new.unmerged.dedup();
         }
         Ok(new)
+    }
+
+    /// The files in which the tip of `merges` lacks what the task's needs have done.
+    pub fn needs_missing_from(&self, merges: &Merges, task: &TaskRecord) -> Result<Vec<String>> {
+        match merges.lacking_from(&self.start_from(task, &merges.tip, true)?) {
+            // Later commits have rewritten those lines, so the checks must decide.
+            Err(conflict) if conflict.is_refusal() => Ok(Vec::new()),
+            files => files,
+        }
+    }
+
+    /// Warns if a patch that is about to be delivered changes none of the files of the task's kept changes.
+    pub(super) fn warn_if_kept_is_left_out(
+        &self,
+        task: &TaskRecord,
+        changes: &[Change],
+    ) -> Result<()> {
+        let (Some(kept), Some(repo)) = (&task.progress.kept, self.repo()?) else { return Ok(()) };
+        let paths = repo.paths_of_patch(&self.patch_bytes(task.number, &kept.fact.patch)?.0)?;
+        let changed = HashSet::<_>::from_iter(changes.iter().map(|change| &change.path));
+        if !changed.is_empty() && !paths.iter().any(|path| changed.contains(path)) {
+            self.client.warn(phrase![
+                "the task has kept changes, and this patch has none of them. If you need them, start from ",
+                TaskStep::Checkout.on(task.number)
+            ]);
+        }
+        Ok(())
     }
 
     /// Puts the task's kept changes, if it has any, into the checkout at `dir`, whose `HEAD` is the

@@ -67,6 +67,9 @@ impl Workspace<'_> {
         };
         self.client.warn_all(remarks.warnings());
         let mut captured = captured.map_err(with_task_number(task.number))?;
+        if task.progress.kept.is_some() {
+            self.warn_if_kept_is_left_out(&task, &captured.changes)?;
+        }
         interrupt::check()?;
         let answer = if dry_run {
             self.client.warn_all(Vec::from_iter(captured.secrets_warning(None)));

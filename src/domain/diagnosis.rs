@@ -80,8 +80,10 @@ pub fn diagnose(
     let unmet: Vec<_> = needs.iter().filter(|need| !need.state.is_done()).collect();
     let next_step = next_step(task, &unmet, gaps, reason);
     // If nobody is listening, anybody may take the next step, which is to paste the hand-off line.
-    let next_agent =
-        turn.clone().filter(|turn| !turn.is_everyone() && reason != Reason::NobodyListening);
+    let is_own_work = reason == Reason::CheckNotRun && task.holder() == turn.as_ref();
+    let next_agent = turn
+        .clone()
+        .filter(|turn| !turn.is_everyone() && reason != Reason::NobodyListening && !is_own_work);
     let listener = turn.as_ref().filter(|_| listening);
     let mut explanation = explain(task, &unmet, reason, &short_duration(for_ms), timing, listener);
     if reason == Reason::AwaitingReview && gaps.iter().any(|gap| gap.lacks_set_up) {
@@ -142,6 +144,8 @@ fn next_step(task: &Task, unmet: &[&Task], gaps: &[Gap], reason: Reason) -> Opti
             TaskStep::Rebase
         }
         Reason::RoundsExhausted | Reason::BaseUnavailable => TaskStep::Retry,
+        // The holder's runs do not count, so landing it again would change nothing.
+        Reason::CheckNotRun if task.holder() == Some(&task.requester) => TaskStep::RunChecks,
         Reason::ProtectedPath | Reason::Unchecked => TaskStep::Land,
         Reason::Landing | Reason::BranchFailing | Reason::BranchBlocked | Reason::CheckNotRun => {
             return Some(NextStep::Land);

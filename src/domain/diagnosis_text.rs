@@ -106,9 +106,7 @@ pub(super) fn explain(
                 .to_owned(),
         },
         (Reason::RoundsExhausted, _) => format!(
-            "It failed {age} ago, because it had been sent back {} already. \
-             {requester} must retry or cancel it.",
-            if task.round == 1 { "once".to_owned() } else { format!("{} times", task.round) }
+            "It failed {age} ago, because it may not be sent back again. {requester} must retry or cancel it."
         ),
         // The agent that met the obstacle has explained it.
         (held_up!(), _) => format!("It has waited {age}."),

@@ -3,10 +3,11 @@
 use super::error::Result;
 use super::{
     clock::Clock,
+    detail::Detail,
     drafts::{draft, move_base, state_after_loss},
     effect::Effect,
     event::Draft,
-    names::Agent,
+    names::{Agent, CommitId},
     needs,
     task::{State, Task},
     task_lookup::TaskLookup,
@@ -39,18 +40,21 @@ pub fn on_clock(task: &Task, clock: Clock) -> Option<Draft> {
     Some(event)
 }
 
-/// The events that follow once `effect` has brought `task` to its present state.
-pub fn following(log: &dyn TaskLookup, task: Task, effect: Effect) -> Result<Vec<Draft>> {
+/// The events that follow once `effect` has brought `task` to its present state. `new_base` is the event's
+/// `base_for_dependants`.
+pub fn following(
+    log: &dyn TaskLookup,
+    task: Task,
+    effect: Effect,
+    new_base: Option<&CommitId>,
+) -> Result<Vec<Draft>> {
     let mut events = Vec::from_iter(reopening(&task, effect));
-    let landed = task
-        .landed()
-        .map(|it| (task.project.clone(), task.branch.clone(), it.checked_commit.clone()));
+    let landed = new_base.map(|base| (task.project.clone(), task.branch.clone(), base));
     // A new task may need one that has already failed.
     let affected =
         if effect == Effect::Requested { vec![task] } else { needs::waiting_for(log, task)? };
     for task in affected {
         let Some(mut event) = on_needs(&task, &needs::of(log, &task)?) else { continue };
-        // A task that a landing opens starts from the branch as it is now.
         if let Some((project, branch, tip)) = &landed
             && event.effect == Some(Effect::Opened)
             && (project, branch) == (&task.project, &task.branch)
@@ -61,6 +65,14 @@ pub fn following(log: &dyn TaskLookup, task: Task, effect: Effect) -> Result<Vec
         events.push(event);
     }
     Ok(events)
+}
+
+/// The commit from which the tasks that an event opens should start: the one that a lander has checked, or a
+/// merge by hand, which the delivered patch does not show.
+pub fn base_for_dependants(detail: &Detail) -> Option<CommitId> {
+    let is_done = detail.state.is_some_and(State::is_done);
+    let resolved = detail.commit.as_ref().filter(|_| detail.resolved);
+    detail.checked_commit.as_ref().or(resolved).filter(|_| is_done).cloned()
 }
 
 /// The event that tells the addressee that a released or expired task can be claimed again.

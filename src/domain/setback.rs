@@ -67,6 +67,13 @@ impl Obstacle {
         Self { reason, commit, trouble: None, until: None }
     }
 
+    /// Whether this, with its note, says nothing new. A branch can be blocked by one thing after another,
+    /// and the other notes differ only in such details as how long a run took.
+    pub fn repeats(&self, note: &str, known: &Self, known_summary: &str) -> bool {
+        self == known
+            && (self.reason != ObstacleKind::BranchBlocked || summary_of(note) == known_summary)
+    }
+
     pub fn stands_at(&self, now: Timestamp) -> bool {
         self.until.is_none_or(|until| now < until)
     }

@@ -95,7 +95,9 @@ impl WorkSoFar {
             || has_delivered_patch
             || (effect == Some(Effect::Retried) && !detail.answers)
         {
-            self.kept = stated(by, seq, kept);
+            // The event that first kept these same changes says which files did not merge.
+            let is_same = |old: &Stated<Kept>| Some(&old.fact) == kept.as_ref();
+            self.kept = self.kept.take().filter(is_same).or(stated(by, seq, kept));
         }
         if sent_back.is_some() {
             self.sent_back = stated(by, seq, sent_back);

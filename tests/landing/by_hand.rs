@@ -25,6 +25,7 @@ fn a_merge_by_hand_is_recorded_only_if_it_can_be_one_and_passes_the_gate() {
     let world = World::new();
     let (req, wrk) = shop(&world, CHECK);
     deliver(&req, &wrk, "", "echo theirs > src/b");
+    req.create("--needs 1");
     req.fails("task apply 1 --resolved nothing", 1, "not_found");
     assert_has(req.fails("task apply 1 --resolved HEAD", 3, "conflict"), "older than the delivery");
     req.sh("git switch -qc side; echo side > src/b; git commit -qam side; git switch -q main");
@@ -44,6 +45,7 @@ fn a_merge_by_hand_is_recorded_only_if_it_can_be_one_and_passes_the_gate() {
         format!("applied {commit}")
     );
     assert_eq!(detail(&req, 1, "applied")["resolved"], true);
+    assert_eq!(req.json("task get 2")["base_commit"], commit);
 }
 
 #[apply(test!)]

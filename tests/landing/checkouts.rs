@@ -105,3 +105,21 @@ fn a_task_waits_while_the_branch_lacks_what_it_needs() {
     req.sh("git add src; git commit -qm one");
     assert_eq!(land(&req, "", 0), "2 landed");
 }
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about git")]
+fn a_dependant_waits_if_the_branch_has_lost_its_need() {
+    let world = World::new();
+    let (req, wrk) = shop(&world, CHECK);
+    deliver(&req, &wrk, "", "echo 1 > src/1");
+    req.create("--needs 1");
+    land(&req, "", 0);
+    work(&wrk, "echo 2 > src/2");
+    req.sh("git commit -q --amend -m reworded; git tag amended; git reset -q --hard HEAD~");
+    assert_eq!(land(&req, "", 3), "2 waiting branch_blocked");
+    req.sh("git reset -q --hard amended; echo mine > src/2");
+    assert_eq!(land(&req, "", 3), "2 waiting branch_blocked");
+    assert_has(&status(&req, 2)["explanation"], "uncommitted work in src/2");
+    req.sh("rm src/2");
+    assert_eq!(land(&req, "", 0), "2 landed");
+}

@@ -55,19 +55,28 @@ fn a_protected_change_waits_until_its_requester_names_it_and_its_checks_still_ru
 fn the_files_that_batonlog_runs_or_obeys_are_always_protected() {
     let world = World::new();
     let agent = "[[agent]]\nname = 'x'\nrunner = 'command'\nargs = ['sh', '--rc=tools/rc', 'src']";
-    let (req, wrk) = shop(&world, &format!("{CHECK}\n[land]\nnotify = './tell||true'\n{agent}"));
-    req.sh("mkdir tools; touch tools/tell tools/rc; ln -s tools/tell tell; git add .; git commit -qm tools");
+    let (req, wrk) = shop(
+        &world,
+        &format!(
+            "{CHECK}\n[land]\nnotify = './tell||sh $PWD/ping||(cd hooks; sh run)'\nprotected = ['.github/**']\n{agent}"
+        ),
+    );
+    req.sh("mkdir tools hooks; touch hooks/run tools/tell tools/rc; ln -s tools/tell tell; git add .; git commit -qm tools");
     let edits = [
         "echo x > tools/tell",
         "ln -sf src/a tell",
         "echo x > tools/rc",
         "echo .env > .worktreeinclude",
         "echo x > BATONLOG.TOML",
+        "echo x > ping",
+        "echo x > hooks/run",
+        "mkdir .GitHub; touch .GitHub/a",
+        "ln -s src .github",
     ];
     edits.iter().for_each(|edit| deliver(&req, &wrk, "", edit));
     deliver(&req, &wrk, "", "echo x > tools/other; echo x > src/b");
-    let waiting: String = (1..=5).map(|task| format!("{task} waiting protected_path, ")).collect();
-    assert_eq!(land(&req, "", 3), waiting + "6 landed");
+    let waiting: String = (1..=9).map(|task| format!("{task} waiting protected_path, ")).collect();
+    assert_eq!(land(&req, "", 3), waiting + "10 landed");
 }
 
 #[apply(test!)]

@@ -78,3 +78,36 @@ fn the_projects_checks_run_on_a_task_that_was_created_without_them_and_are_the_c
     assert_has(&status(&req, 1)["explanation"], "a check of the project");
     assert_has(req.ok("task get 1"), "src/1:BAD thing");
 }
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about the checks")]
+fn a_machine_that_breaks_after_a_landing_costs_no_task_a_round() {
+    let world = World::new();
+    let (req, wrk) = shop(
+        &world,
+        "[[check]]\nrun = 'test ! -f ~/down'\n[land]\nbatch = 1\nnotify = 'touch ~/down'",
+    );
+    (1..=2).for_each(|task| deliver(&req, &wrk, "", &format!("echo {task} > src/{task}")));
+    assert_eq!(land(&req, "", 3), "1 landed, 2 waiting branch_failing");
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about the checks")]
+fn what_one_tasks_checks_have_built_neither_helps_nor_harms_anothers() {
+    let world = World::new();
+    let (req, wrk) = shop(
+        &world,
+        "[worktree]\nsetup = 'touch tool'\n[[check]]\nrun = 'test ! -f src/3 || test -f out/x'",
+    );
+    for task in 1..=3 {
+        deliver(
+            &req,
+            &wrk,
+            &format!(
+                "--check 'mkdir out; touch out/x # {task}' --check 'test -f tool && mkdir out/y # {task}'"
+            ),
+            &format!("echo {task} > src/{task}"),
+        );
+    }
+    assert_eq!(land(&req, "", 3), "1 landed, 2 landed, 3 sent_back check_failed");
+}

@@ -142,3 +142,28 @@ fn the_projects_lander_uses_the_token_that_the_project_file_names() {
     assert_eq!(land(&req, "--agent lander --accept-from req", 0), "1 landed");
     assert_eq!(req.json("task get 1")["landing"]["lander"], "lander");
 }
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about git")]
+fn a_delivery_on_an_unpushed_commit_is_not_blamed_and_never_takes_that_commits_changes() {
+    let world = World::new();
+    let (req, wrk) = shop_with_remote(&world, "");
+    req.sh("echo private > src/wip; git add src; git commit -qm wip");
+    deliver(&req, &wrk, "", "echo more >> src/wip");
+    deliver(&req, &wrk, "--reviewer rev", "echo 2 >> src/wip");
+    req.ok("task verdict 2 --fail AC2");
+    assert_eq!(land(&req, "", 3), "1 waiting base_unavailable, 2 sent_back review_failed");
+    assert_eq!(req.json("task get 2")["base_commit"], req.sh("git rev-parse main"));
+    req.sh("git push -q origin main");
+    assert_eq!(land(&req, "", 0), "1 landed");
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about git")]
+fn a_delivery_that_the_remote_refuses_does_not_hold_up_its_batch() {
+    let world = World::new();
+    let (req, wrk) = shop_with_remote(&world, "");
+    (1..=2).for_each(|task| deliver(&req, &wrk, "", &format!("echo {task} > src/{task}")));
+    remote_hook(&req, "pre-receive", "read old new ref; ! git cat-file -e $new:src/1");
+    assert_eq!(land(&req, "", 3), "1 waiting branch_blocked, 2 landed");
+}

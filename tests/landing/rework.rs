@@ -126,3 +126,37 @@ fn a_contributor_reviews_only_if_nobody_else_is_named() {
         "Batonlog-Written-By: bob\nBatonlog-Written-By: ann\n",
     );
 }
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about git")]
+fn kept_changes_are_never_dropped_in_silence() {
+    let world = World::new();
+    let (req, wrk) = shop(&world, "");
+    deliver(&req, &wrk, "--reviewer rev", "echo 1 > src/1");
+    for _ in 0..2 {
+        req.ok("task verdict 1 --fail AC1");
+        assert_eq!(land(&req, "", 3), "1 sent_back review_failed");
+        wrk.ok("task reply 1 --status ready --note 'It is right as it is'");
+    }
+    req.ok("task verdict 1 --pass AC1");
+    assert_eq!(land(&req, "", 3), "1 waiting unchecked");
+    req.sh("batonlog task retry 1 --keep; echo 2 > src/2");
+    assert_has(&wrk.json("task submit 1 --dry-run")["warnings"], "this patch has none of them");
+    work(&wrk, "test -f src/1");
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about git")]
+fn a_file_in_the_way_of_a_directory_stays_listed_and_is_refused_until_it_is_resolved() {
+    let world = World::new();
+    let (req, wrk) = shop(&world, "");
+    deliver(&req, &wrk, "", "echo 1 > thing");
+    req.sh(
+        "mkdir thing; touch thing/x; git add .; git commit -qm dir; batonlog task retry 1 --rebase",
+    );
+    req.sh("echo 2 > src/b; git commit -qam later; batonlog task retry 1 --rebase");
+    wrk.ok("task reply 1 --status failed --note No");
+    assert_has(&req.json("task retry 1 --keep")["kept"]["files"], "thing~");
+    wrk.ok("task checkout 1 ../again");
+    assert_has(wrk.cd("../again").fails("task submit 1", 3, "unsupported_change"), "thing~");
+}

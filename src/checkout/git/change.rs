@@ -74,6 +74,10 @@ impl Change {
         self.old.is_absent()
     }
 
+    pub fn makes_link(&self) -> bool {
+        self.new.is_link()
+    }
+
     pub fn is_deletion(&self) -> bool {
         self.new.is_absent()
     }

@@ -3,13 +3,20 @@
 use super::{
     change::Change,
     files,
-    paths::{list_paths, lossy_text, nul_terminated},
+    paths::{fields, list_paths, lossy_text, nul_terminated},
     repo::Repo,
     scratch::Scratch,
 };
 use crate::domain::error::{Code, Error, Result};
 
 impl Repo {
+    /// The files that a patch changes. A renamed one is listed under its new name.
+    pub fn paths_of_patch(&self, patch: &[u8]) -> Result<Vec<Vec<u8>>> {
+        let listed = self.git("apply --numstat -z").input(patch).bytes()?;
+        let path = |line: &[u8]| line.splitn(3, |byte| *byte == b'\t').nth(2).map(<[u8]>::to_vec);
+        Ok(fields(&listed).filter_map(path).collect())
+    }
+
     /// Writes and stages `patch`, which is against `HEAD`, and returns the submodules whose commit it
     /// changes. Staging keeps a file that is ignored but was delivered.
     ///

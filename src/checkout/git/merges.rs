@@ -7,6 +7,7 @@ use super::{
     change::Change,
     commit::Commit,
     delivery::{Delivery, PatchEnds},
+    paths::lossy_text,
     repo::Repo,
     scratch::Scratch,
     start_tree::StartTree,
@@ -55,6 +56,12 @@ impl<'a> Merges<'a> {
             return Ok(Vec::new());
         }
         start.missing_from(&self.scratch, &patch.from, &self.tip_tree)
+    }
+
+    /// The files in which the tip differs from `start`, which is a starting tree on it.
+    pub fn lacking_from(&self, start: &StartTree) -> Result<Vec<String>> {
+        let changes = self.changes(&self.tip_tree, &start.tree(&self.scratch)?)?;
+        Ok(changes.iter().map(|change| lossy_text(&change.path)).collect())
     }
 
     /// Moves a patch to `start`. Where it conflicts, git's markers are in the file.

@@ -10,9 +10,9 @@ use crate::checkout::{
 
 pub struct Protected<'a> {
     patterns: &'a Patterns,
-    /// The files that steer batonlog, or that it runs outside the sandbox. They are in lower case,
+    /// What steers batonlog or is run outside the sandbox, and whether that is a directory. It is in lower case,
     /// because some file systems ignore case.
-    files: Vec<PathBuf>,
+    files: Vec<(PathBuf, bool)>,
 }
 
 impl<'a> Protected<'a> {
@@ -22,20 +22,28 @@ impl<'a> Protected<'a> {
             let words = script.0.split(|it: char| it.is_whitespace() || "'\";&|<>()`".contains(it));
             words.map(str::to_owned).chain(shlex::split(&script.0).unwrap_or_default())
         });
-        let words: Vec<_> =
-            notify.chain(settings.agents.iter().flat_map(|it| it.args.clone())).collect();
-        // An option may have its file after an equals sign.
+        let args = settings.agents.iter().flat_map(|agent| agent.args.clone());
+        let own = [FILE_NAME, ".worktreeinclude"].map(str::to_owned);
+        // `notify` may run a directory, or change to one. Among an agent's arguments, one is where it works.
         let words =
-            words.iter().flat_map(|word| [&**word, word.split_once('=').unwrap_or_default().1]);
-        let named = words.chain([FILE_NAME, ".worktreeinclude"]).map(Path::new);
-        let named = named.flat_map(|path| [top.join(path), project.resolve(path)]);
+            notify.map(|word| (word, true)).chain(args.chain(own).map(|word| (word, false)));
+        let mut named =
+            Vec::from_iter(project.file.as_ref().map(|file| (file.path.clone(), false)));
+        for (word, may_be_dir) in words {
+            // A path may follow an option's equals sign, or a variable such as `$PWD`.
+            let after = |sign| word.split_once(sign).unwrap_or_default().1;
+            let in_variable = if word.starts_with(['$', '/']) { after('/') } else { "" };
+            for path in [&*word, after('='), in_variable].map(Path::new) {
+                named.extend([(top.join(path), may_be_dir), (project.resolve(path), may_be_dir)]);
+            }
+        }
         let mut files = Vec::new();
-        for path in named.chain(project.file.iter().map(|file| file.path.clone())) {
-            // A link is protected, and so is the file that it leads to.
+        for (path, may_be_dir) in named {
+            // A link is protected, and so is what it leads to.
             let both = path.canonicalize().ok().into_iter().chain([without_dots(&path)]);
+            let both = both.filter(|it| *it != top && (may_be_dir || !it.is_dir()));
             files.extend(
-                both.filter(|it| !it.is_dir())
-                    .filter_map(|it| Some(folded(it.strip_prefix(&top).ok()?))),
+                both.filter_map(|it| Some((folded(it.strip_prefix(&top).ok()?), it.is_dir()))),
             );
         }
         Self { patterns: &settings.land.protected, files }
@@ -43,13 +51,22 @@ impl<'a> Protected<'a> {
 
     /// The protected paths among `changes`.
     pub fn touched_by(&self, changes: &[Change]) -> Vec<String> {
-        let is_protected = |path: &PathBuf| {
-            // A link or a file in place of a directory changes what every path through it names.
-            let folded = folded(path);
-            self.patterns.covers(path) || self.files.iter().any(|file| file.starts_with(&folded))
+        let is_protected = |change: &&Change| {
+            let path = path_of(&change.path);
+            let folded = folded(&path);
+            // A link in place of a directory changes what every path through it names.
+            let is_named = |(named, is_dir): &(PathBuf, bool)| {
+                named.starts_with(&folded) || (*is_dir && folded.starts_with(named))
+            };
+            self.files.iter().any(is_named)
+                || self.patterns.covers_in_any_case(&path)
+                || (change.makes_link() && self.patterns.covers_in_any_case(&path.join("*")))
         };
-        let paths = changes.iter().map(|change| path_of(&change.path));
-        paths.filter(is_protected).map(|path| path.display().to_string()).collect()
+        changes
+            .iter()
+            .filter(is_protected)
+            .map(|change| path_of(&change.path).display().to_string())
+            .collect()
     }
 }
 

@@ -67,8 +67,16 @@ impl Stage {
 ///
 /// A delivery with no patch passes every check that its branch passes, so only a verdict can show
 /// that its task is done.
-pub fn why_unchecked(checks: usize, opinions: usize, lacks_patch: bool) -> Option<&'static str> {
+pub fn why_unchecked(
+    checks: usize,
+    opinions: usize,
+    lacks_patch: bool,
+    drops_kept_changes: bool,
+) -> Option<&'static str> {
     match (checks, opinions) {
+        _ if drops_kept_changes => Some(
+            "It was answered without a patch, so landing it would drop the changes that it has kept.",
+        ),
         (0, 0) => Some("It has neither a check nor a criterion, so nothing shows that it is done."),
         (_, 0) if lacks_patch => {
             Some("It was answered without a patch, and no reviewer has passed that answer.")

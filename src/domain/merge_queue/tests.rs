@@ -8,7 +8,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use fastrand::Rng;
 
-use super::steps::{Entry, Settlement, Step, Trial, Trials, next_step, settlement};
+use super::{
+    Entry, OrderedCheck, Settlement, Step, Trial, Trials, next_step, order_checks, settlement,
+};
 use crate::domain::setback::{Cause, ObstacleKind, SentBack};
 
 const ROUNDS: u32 = 3;
@@ -432,4 +434,20 @@ fn one_bad_delivery_among_eight_costs_at_most_six_runs() {
         assert_eq!((world.branch.len(), world.tasks[&bad].state), (7, State::Open));
         assert!(world.runs <= 6, "{} runs with task {bad} bad", world.runs);
     }
+}
+
+#[test]
+fn each_command_runs_once_and_after_what_its_own_list_has_built() {
+    let lists = [
+        vec!["lint", "test"],
+        vec!["make", "a"],
+        vec!["b"],
+        vec![],
+        vec!["make", "c"],
+        vec!["test", "d"],
+    ];
+    let describe =
+        |it: &OrderedCheck| format!("{}{}", if it.starts_clean { "| " } else { "" }, it.script);
+    let ordered: Vec<_> = order_checks(&lists).iter().map(describe).collect();
+    assert_eq!(ordered.join(" "), "| lint test d | make a c | b");
 }

@@ -79,9 +79,12 @@ pub fn record_expiries(store: &mut Writer) -> Result<()> {
 /// Appends an event, and then the engine's events that follow from it.
 fn record(store: &mut Writer, draft: Draft, key: Option<KeyUse>) -> Result<Event> {
     let moved = draft.detail.task.zip(draft.effect);
+    let new_base = engine_events::base_for_dependants(&draft.detail);
     let event = store.append(draft, key)?;
     let Some((number, effect)) = moved else { return Ok(event) };
-    for notice in engine_events::following(store.reader(), store.task(number)?, effect)? {
+    for notice in
+        engine_events::following(store.reader(), store.task(number)?, effect, new_base.as_ref())?
+    {
         store.append(notice, None)?;
     }
     Ok(event)

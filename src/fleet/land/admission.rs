@@ -26,12 +26,24 @@ impl Lander<'_> {
         let own = task.criteria.iter().filter(|criterion| criterion.check.is_some()).count();
         let has_repository = task.base_commit.is_some();
         let checks = own + if has_repository { self.project().settings.checks.len() } else { 0 };
-        let why = why_unchecked(
-            checks,
-            task.criteria.len() - own,
-            has_repository && task.patch.is_none(),
-        )?;
+        let lacks_patch = has_repository && task.patch.is_none();
+        let drops_kept_changes = lacks_patch && task.progress.kept.is_some();
+        let why =
+            why_unchecked(checks, task.criteria.len() - own, lacks_patch, drops_kept_changes)?;
         Some(format!("{why} {} can land it by naming it.", task.from_agent))
+    }
+
+    /// The commit that the delivery was made on, if this repository has it and `tip` does not contain it.
+    pub(super) fn base_missing_from(
+        &self,
+        tip: &CommitId,
+        task: &TaskRecord,
+    ) -> Result<Option<CommitId>> {
+        let later_base = task.patch.as_ref().and_then(|patch| patch.base_commit.as_ref());
+        match later_base.or(task.base_commit.as_ref()) {
+            Some(base) if !self.repo.contains(tip, base)? => self.repo.find_commit(base),
+            _ => Ok(None),
+        }
     }
 
     /// Why this lander's runs of the task's checks would be no use, if they would not be.

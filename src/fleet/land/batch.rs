@@ -14,7 +14,10 @@ use crate::{
         git::{Merges, PatchEnds},
         worktrees::Work,
     },
-    domain::{error::Result, merge_queue::Trial},
+    domain::{
+        error::Result,
+        merge_queue::{OrderedCheck, Trial, order_checks},
+    },
     engine::ops::task::{NewFinding, TaskRecord},
 };
 
@@ -51,8 +54,7 @@ impl<'a> Batches<'a> {
     /// Runs the checks on deliveries that have been merged.
     pub fn check(&mut self, tasks: &[u64]) -> Result<Trial> {
         let (tree, scripts) = (&self.trees[tasks], self.scripts(tasks));
-        let scripts: Vec<_> = scripts.iter().map(String::as_str).collect();
-        if scripts.iter().any(|script| self.cache.get(tree, script).is_none()) {
+        if scripts.iter().any(|it| self.cache.get(tree, &it.script).is_none()) {
             self.lander.tell(&format!("Checking {}.", self.describe(tasks)));
         }
         let works = tasks.iter().map(|number| Work::of(self.task(*number))).collect();
@@ -65,7 +67,7 @@ impl<'a> Batches<'a> {
     pub fn known_trial(&self, tasks: &[u64]) -> Option<Trial> {
         let (tree, settings) = (&self.trees[tasks], &self.lander.project().settings);
         let mut trial = Trial::Passed;
-        for script in self.scripts(tasks) {
+        for OrderedCheck { script, .. } in self.scripts(tasks) {
             let result = self.cache.get(tree, &script)?;
             match result.not_run {
                 Some(NotRun::Machine) => return Some(Trial::NotRun),
@@ -83,7 +85,7 @@ impl<'a> Batches<'a> {
     pub fn with_failed<T>(&self, tasks: &[u64], use_them: impl FnOnce(&[Failed]) -> T) -> T {
         let (tree, scripts) = (&self.trees[tasks], self.scripts(tasks));
         let carried = || tasks.iter().flat_map(|number| &self.candidates[number].carried);
-        let failed = scripts.iter().filter_map(|script| {
+        let failed = scripts.iter().filter_map(|OrderedCheck { script, .. }| {
             let result = self.cache.get(tree, script).filter(|result| !result.has_passed())?;
             let owner = carried().find(|check| check.script == *script).map(|check| check.task);
             Some(Failed { result, script, owner })
@@ -113,26 +115,27 @@ impl<'a> Batches<'a> {
         self.lander.workspace.record_verdicts(&self.lander.caller(), verdicts).map(drop)
     }
 
-    /// The commands that these deliveries must pass, each once: their own, those of other tasks that
-    /// they carry, and the project's.
-    pub fn scripts(&self, tasks: &[u64]) -> Vec<String> {
+    /// The commands that these deliveries must pass, each once: the project's, their own, and those of other
+    /// tasks that they carry.
+    pub fn scripts(&self, tasks: &[u64]) -> Vec<OrderedCheck> {
         let settings = &self.lander.project().settings;
-        let candidates = || tasks.iter().map(|number| &self.candidates[number]);
-        let own =
-            candidates().flat_map(|it| &it.task.criteria).filter_map(|it| it.check.as_deref());
-        let carried = candidates().flat_map(|it| &it.carried).map(|check| &*check.script);
-        let mut scripts = Vec::new();
-        for script in
-            own.chain(carried).chain(settings.checks.iter().map(|it| &*it.run.0)).map(str::trim)
-        {
-            if !scripts.iter().any(|known| known == script) {
-                scripts.push(script.to_owned());
-            }
+        let mut lists = vec![settings.checks.iter().map(|check| &*check.run.0).collect::<Vec<_>>()];
+        if tasks.is_empty() && settings.checks.is_empty() && settings.worktree.setup.is_some() {
+            lists.push(vec![NO_CHECK]);
         }
-        if tasks.is_empty() && scripts.is_empty() && settings.worktree.setup.is_some() {
-            scripts.push(NO_CHECK.to_owned());
+        for number in tasks {
+            let criteria = self.task(*number).criteria.iter();
+            lists.push(criteria.filter_map(|it| it.check.as_deref()).map(str::trim).collect());
         }
-        scripts
+        lists.extend(self.carried_lists(tasks));
+        order_checks(&lists)
+    }
+
+    /// The checks that these deliveries carry, with a list for each task that they are from.
+    fn carried_lists(&self, tasks: &[u64]) -> Vec<Vec<&str>> {
+        let carried = tasks.iter().map(|number| &self.candidates[number].carried);
+        let lists = carried.flat_map(|checks| checks.chunk_by(|one, next| one.task == next.task));
+        lists.map(|list| list.iter().map(|check| &*check.script).collect()).collect()
     }
 
     /// Such as "main with tasks 3, 4".
@@ -148,16 +151,12 @@ impl<'a> Batches<'a> {
 
     /// Another task's check says nothing against these deliveries if the bare tip fails it too.
     fn drop_checks_that_tip_fails(&mut self, tasks: &[u64]) -> Result<()> {
-        let of_others = self.with_failed(tasks, |failed| {
-            let of_others =
-                failed.iter().filter(|it| it.owner.is_some() && it.result.not_run.is_none());
-            of_others.map(|it| it.script.to_owned()).collect::<Vec<_>>()
-        });
-        if of_others.is_empty() {
+        let is_of_other =
+            |failed: &Failed| failed.owner.is_some() && failed.result.not_run.is_none();
+        if !self.with_failed(tasks, |failed| failed.iter().any(is_of_other)) {
             return Ok(());
         }
-        let (tip, scripts) =
-            (&self.merges.tip_tree, of_others.iter().map(String::as_str).collect::<Vec<_>>());
+        let (tip, scripts) = (&self.merges.tip_tree, order_checks(&self.carried_lists(tasks)));
         self.cache.run(self.lander, &self.merges, tip, &scripts, Vec::new())?;
         let tip_fails =
             |script: &str| self.cache.get(tip, script).is_some_and(|it| !it.has_passed());

@@ -8,7 +8,7 @@ use std::{
 use super::{lander::Lander, memory::FAILURE_STANDS_FOR};
 use crate::{
     checkout::{Check, Checked, Checks, NotRun, git::Merges, worktrees::Work},
-    domain::{criteria::Grade, error::Result},
+    domain::{criteria::Grade, error::Result, merge_queue::OrderedCheck},
     engine::ops::task::NewFinding,
 };
 
@@ -46,13 +46,17 @@ impl CheckCache {
         lander: &Lander,
         merges: &Merges,
         tree: &str,
-        scripts: &[&str],
+        scripts: &[OrderedCheck],
         works: Vec<Work>,
     ) -> Result<()> {
         let mut list: Vec<Check> = Vec::new();
-        for script in scripts.iter().map(|script| script.trim()) {
-            if self.get(tree, script).is_none() && list.iter().all(|check| check.script != script) {
-                list.push(Check { id: format!("check {}", list.len() + 1), script });
+        for OrderedCheck { script, starts_clean } in scripts {
+            if self.get(tree, script).is_none() {
+                list.push(Check {
+                    id: format!("check {}", list.len() + 1),
+                    script,
+                    starts_clean: *starts_clean,
+                });
             }
         }
         let known =
@@ -65,7 +69,7 @@ impl CheckCache {
                 Some(&merges.to_check(tree)),
                 &lander.runner,
             )?;
-            for (Check { id, script }, finding) in checks.list.iter().zip(findings) {
+            for (Check { id, script, .. }, finding) in checks.list.iter().zip(findings) {
                 let repeated =
                     repeated.iter().filter(|run| run.criterion == *id).cloned().collect();
                 let not_run =
@@ -81,6 +85,10 @@ impl CheckCache {
         }
         self.0.push_back((tree.to_owned(), results));
         Ok(())
+    }
+
+    pub fn forget(&mut self, tree: &str) {
+        self.0.retain(|(known, _)| known != tree);
     }
 
     pub fn forget_old_failures(&mut self) {

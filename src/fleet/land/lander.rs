@@ -140,11 +140,12 @@ impl<'a> Lander<'a> {
         note: &str,
         files: Vec<String>,
     ) -> Result<()> {
-        let is_news = task.progress.obstacle.as_ref().is_none_or(|known| known.fact != obstacle);
+        let known_seq = task.progress.obstacle.as_ref().map(|known| known.seq);
         let (reason, note) = (obstacle.reason, self.masked(note));
         let text = summary_of(&note);
         let (name, delivery) = (task.number.to_string(), task.delivery.clone());
         let task = self.write(&NoteObstacle { task: name, delivery, obstacle, note, files })?;
+        let is_news = task.progress.obstacle.as_ref().map(|noted| noted.seq) != known_seq;
         self.announce(Outcome::new(Fate::Waiting, Some(reason.as_str()), text, task), is_news);
         Ok(())
     }

@@ -162,8 +162,11 @@ impl Lander<'_> {
                 let_through: candidate.is_let_through,
             });
         }
-        let checks: Vec<_> =
-            batches.scripts(tasks).iter().map(|it| format!("\n  {}", preview(it, 200))).collect();
+        let checks: Vec<_> = batches
+            .scripts(tasks)
+            .iter()
+            .map(|it| format!("\n  {}", preview(&it.script, 200)))
+            .collect();
         let note = match checks.is_empty() {
             true => format!("There was no check to run on {}.", batches.describe(tasks)),
             false => format!(

@@ -24,11 +24,13 @@ pub struct Memory {
     set_aside: HashMap<EventId, SetAside>,
     /// The deliveries that made a batch fail.
     suspects: HashSet<EventId>,
+    /// The deliveries of a batch that git has refused, which may be for one of them.
+    alone: HashSet<EventId>,
     /// The checks of the tasks that landed from a delivery's batch, when that was split.
     carried: HashMap<EventId, Vec<OthersCheck>>,
     restarts: HashMap<EventId, u32>,
-    /// How long the branch was last left alone after git refused to move it.
-    pause_after_refusal: Duration,
+    /// How long the branch is left alone after git's last refusal, and until when.
+    refusal: Option<(Duration, Instant)>,
 }
 
 /// A check of another task.
@@ -51,7 +53,8 @@ impl Memory {
         let (pause, depends_on_tip) = match reason {
             ObstacleKind::BranchFailing | ObstacleKind::CheckNotRun => (FAILURE_STANDS_FOR, true),
             ObstacleKind::BranchBlocked => {
-                (self.pause_after_refusal.max(Duration::from_secs(2)), false)
+                let until = self.refusal.map_or_else(Instant::now, |(_, until)| until);
+                (until.saturating_duration_since(Instant::now()).max(Duration::from_secs(2)), false)
             }
             // A verdict may yet send it back.
             _ => (Duration::from_secs(60), false),
@@ -83,13 +86,26 @@ impl Memory {
         self.set_aside.retain(|_, it| it.tip.as_ref().is_none_or(|known| known == tip));
     }
 
-    /// Notes whether git has refused to move the branch. Each try is in the log, so they grow rarer.
-    pub fn note_refusal(&mut self, is_refused: bool) {
-        self.pause_after_refusal = match is_refused {
-            true => (self.pause_after_refusal * 2)
-                .clamp(FIRST_PAUSE_AFTER_REFUSAL, LONGEST_PAUSE_AFTER_REFUSAL),
-            false => Duration::ZERO,
-        };
+    /// Notes that git has refused to fetch or move the branch. Each try is in the log, so they grow rarer.
+    pub fn note_refusal(&mut self) {
+        let (pause, until) = self.refusal.unwrap_or((Duration::ZERO, Instant::now()));
+        if until <= Instant::now() {
+            let pause = (pause * 2).clamp(FIRST_PAUSE_AFTER_REFUSAL, LONGEST_PAUSE_AFTER_REFUSAL);
+            self.refusal = Some((pause, Instant::now() + pause));
+        }
+    }
+
+    pub fn note_landing(&mut self, tip: &CommitId) {
+        self.refusal = None;
+        self.branch_is_at(tip);
+    }
+
+    pub fn must_go_alone(&self, task: &TaskRecord) -> bool {
+        task.delivery.as_ref().is_some_and(|delivery| self.alone.contains(delivery))
+    }
+
+    pub fn send_alone(&mut self, task: &TaskRecord) {
+        self.alone.extend(task.delivery.clone());
     }
 
     /// Counts a try that came to nothing, and returns whether the delivery may have another.
@@ -127,6 +143,6 @@ impl Memory {
 
     /// Call it when the queue is empty, so that nothing here outlives its delivery for long.
     pub fn forget_batches(&mut self) {
-        (self.suspects, self.carried, self.restarts) = Default::default();
+        (self.suspects, self.alone, self.carried, self.restarts) = Default::default();
     }
 }

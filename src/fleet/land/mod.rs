@@ -4,6 +4,7 @@
 mod admission;
 mod batch;
 mod check_cache;
+mod intake;
 mod lander;
 mod landing;
 mod memory;

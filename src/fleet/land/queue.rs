@@ -121,7 +121,7 @@ impl<'a> Queue<'a> {
         }
         let tip = match lander.tip() {
             Err(error) if error.code == Code::GitFailed && lander.remote.is_some() => {
-                self.memory.note_refusal(true);
+                self.memory.note_refusal();
                 let (frozen, others): (Vec<_>, Vec<_>) =
                     entries.iter().partition(|it| it.stage == Stage::Landing);
                 let note = format!("The branch could not be fetched: {error}");

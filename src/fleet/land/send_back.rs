@@ -150,7 +150,7 @@ impl Lander<'_> {
     /// Reports a delivery whose checks have been run again and pass, although it may not land yet.
     pub(super) fn announce_pass(&self, task: &TaskRecord) -> Result<()> {
         let task = self.workspace.task(&task.number.to_string())?;
-        let text = "A check had failed, but its checks pass now.".to_owned();
+        let text = "A check had failed, but its checks pass when it is merged with the branch. It needs a review or a person before it lands.".to_owned();
         self.announce(Outcome::new(Fate::Checked, None, text, task), false);
         Ok(())
     }

@@ -10,33 +10,33 @@ use super::{
     send_back::{Fault, ending_of},
 };
 use crate::{
-    checkout::git::{LocalBranch, Merges, paths::list_paths},
+    checkout::git::{LocalBranch, Merges},
     domain::{
         CommitId,
         error::{Code, Error, Result},
-        merge_queue::{Entry, Stage, Step, Trial, Trials, next_step},
-        setback::{Cause, ObstacleKind},
+        merge_queue::{Entry, Step, Trial, Trials, next_step},
+        setback::ObstacleKind,
     },
     engine::ops::land::Queued,
     process::interrupt,
 };
 
-pub struct OnTip<'a> {
-    lander: &'a Lander<'a>,
-    memory: &'a mut Memory,
-    batches: Batches<'a>,
-    /// `None` with a remote, where the user's checkout never holds a delivery up.
-    local: Option<LocalBranch<'a>>,
-    queue: Vec<Entry>,
-    trials: Trials,
-}
-
 /// What came of merging one more delivery.
-enum Merged {
+pub(super) enum Merged {
     Tree(String),
     Conflict,
     /// It has been set aside or sent back.
     DealtWith,
+}
+
+pub struct OnTip<'a> {
+    pub(super) lander: &'a Lander<'a>,
+    pub(super) memory: &'a mut Memory,
+    pub(super) batches: Batches<'a>,
+    /// `None` with a remote, where the user's checkout never holds a delivery up.
+    pub(super) local: Option<LocalBranch<'a>>,
+    pub(super) queue: Vec<Entry>,
+    trials: Trials,
 }
 
 impl<'a> OnTip<'a> {
@@ -47,7 +47,8 @@ impl<'a> OnTip<'a> {
         tip: CommitId,
     ) -> Result<Self> {
         let batches = Batches::new(lander, Merges::onto(lander.repo, tip)?, cache);
-        let trials = Trials::from_iter(batches.known_trial(&[]).map(|trial| (Vec::new(), trial)));
+        let known_failure = batches.known_trial(&[]).filter(|trial| *trial != Trial::Passed);
+        let trials = Trials::from_iter(known_failure.map(|trial| (Vec::new(), trial)));
         let local = lander
             .remote
             .is_none()
@@ -87,51 +88,6 @@ impl<'a> OnTip<'a> {
         Ok(())
     }
 
-    /// Puts a delivery in the queue, unless it can be dealt with at once.
-    fn admit(&mut self, Queued { task, stage, .. }: Queued) -> Result<()> {
-        let (lander, number) = (self.lander, task.number);
-        let is_suspect = stage != Stage::Reviewed || self.memory.is_suspect(&task);
-        let (why_not_checkable, why_unchecked) =
-            (lander.why_not_checkable(&task), lander.why_unchecked(&task));
-        let is_let_through = why_unchecked.is_some() && lander.is_let_through(&task);
-        let why_unchecked = why_unchecked.filter(|_| !is_let_through);
-        let has_failed_on_red_tip = task.progress.obstacle.as_ref().is_some_and(|it| {
-            it.fact.reason == ObstacleKind::BranchFailing
-                && it.fact.commit.as_ref() == Some(&self.batches.merges.tip)
-        });
-        let mut carried = self.memory.carried_by(&task).to_vec();
-        // Otherwise it could come back unchanged, and break that task after all.
-        let sent_back =
-            task.progress.sent_back.as_ref().filter(|it| it.fact.cause == Cause::BrokeOtherTask);
-        let broken = sent_back.map(|it| it.fact.with_tasks.clone()).unwrap_or_default();
-        self.batches
-            .candidates
-            .insert(number, Candidate { task, patch: None, carried: Vec::new(), is_let_through });
-        for other in broken {
-            let other = lander.workspace.task(&format!("#{other}"))?;
-            if other.from_agent == lander.wanted.agent
-                || lander.wanted.from_agent.contains(&other.from_agent)
-            {
-                carried.extend(Candidate::checks_of(&other, lander));
-            }
-        }
-        self.candidate(number).carried = carried;
-
-        if stage == Stage::FailedReview {
-            return match self.read_patch(number)? {
-                true => self.send_back(number, Fault::of_review(self.batches.task(number))),
-                false => Ok(()),
-            };
-        } else if let Some(why) = why_not_checkable {
-            return self.set_aside(number, ObstacleKind::CheckNotRun, &why, Vec::new());
-        } else if let Some(why) = why_unchecked.as_ref().filter(|_| !is_suspect) {
-            return self.set_aside(number, ObstacleKind::Unchecked, why, Vec::new());
-        }
-        let may_land = stage != Stage::FailingCheckUnreviewed && why_unchecked.is_none();
-        self.queue.push(Entry { task: number, is_suspect, may_land, has_failed_on_red_tip });
-        Ok(())
-    }
-
     /// Merges the deliveries and runs the checks, unless one of them turns out to have no place in the queue.
     fn try_(&mut self, tasks: Vec<u64>) -> Result<()> {
         for (place, number) in tasks.iter().enumerate() {
@@ -153,75 +109,17 @@ impl<'a> OnTip<'a> {
                 }
             }
         }
+        // The machine may have broken since the tip passed, so that pass cannot prove a delivery's fault.
+        // It can for one that halving has singled out, since the tip passed after its batch had failed.
+        let first = self.queue.iter().find(|entry| entry.is_suspect);
+        if tasks.is_empty()
+            && !first.is_some_and(|it| self.memory.is_suspect(self.batches.task(it.task)))
+        {
+            self.batches.cache.forget(&self.batches.merges.tip_tree);
+        }
         let trial = self.batches.check(&tasks)?;
         self.trials.insert(tasks, trial);
         Ok(())
-    }
-
-    fn merge(&mut self, number: u64, onto: &str) -> Result<Merged> {
-        if !self.read_patch(number)? {
-            return Ok(Merged::DealtWith);
-        }
-        let (lander, merges) = (self.lander, &self.batches.merges);
-        let Candidate { task, patch, .. } = &self.batches.candidates[&number];
-        let Some(patch) = patch else { return Ok(Merged::Tree(onto.to_owned())) };
-        let Ok(tree) = merges.merge(patch, onto)? else { return Ok(Merged::Conflict) };
-        let changes = merges.changes(onto, &tree)?;
-        let protected = lander.protected.touched_by(&changes);
-        let entry = self.queue.iter_mut().find(|entry| entry.task == number).expect("it is queued");
-        if !protected.is_empty() && lander.is_let_through(task) {
-            self.candidate(number).is_let_through = true;
-        } else if !protected.is_empty() && entry.is_suspect {
-            entry.may_land = false;
-        } else if !protected.is_empty() {
-            let (paths, requester) = (list_paths(&protected), &task.from_agent);
-            let why = format!(
-                "It changes what is protected: {paths}. {requester} can read it, and land it by naming it."
-            );
-            return self
-                .set_aside(number, ObstacleKind::ProtectedPath, &why, protected)
-                .map(|()| Merged::DealtWith);
-        }
-        let is_suspect = self.queue.iter().any(|entry| entry.task == number && entry.is_suspect);
-        if let Some(local) = self.local.as_ref().filter(|_| !is_suspect)
-            && let Err(blocked) = lander.require_room(local, &changes)
-        {
-            return self.set_blocked(&[number], &blocked).map(|()| Merged::DealtWith);
-        }
-        Ok(Merged::Tree(tree))
-    }
-
-    /// Reads a delivery's patch, if it has one. Returns false if that has led to dealing with it.
-    fn read_patch(&mut self, number: u64) -> Result<bool> {
-        let (lander, merges) = (self.lander, &self.batches.merges);
-        let Candidate { task, patch: read, .. } = &self.batches.candidates[&number];
-        let Some(patch) = task.patch.as_ref().filter(|_| read.is_none()) else { return Ok(true) };
-        let (ends, start) = match lander.workspace.ends_of(merges, task, patch) {
-            Err(missing) if missing.code == Code::BaseMissing => {
-                let why = format!("{} cannot merge it: {missing}.", lander.wanted.agent);
-                return self
-                    .set_aside(number, ObstacleKind::BaseUnavailable, &why, Vec::new())
-                    .map(|()| false);
-            }
-            Err(unusable) if matches!(unusable.code, Code::Conflict | Code::Redacted) => {
-                let why = format!("Its patch cannot be used: {unusable}.");
-                return self.send_back(number, Fault::new(Cause::Conflict, why)).map(|()| false);
-            }
-            read => read?,
-        };
-        let missing =
-            start.map(|start| merges.needs_missing(&start, &ends)).transpose()?.unwrap_or_default();
-        if !missing.is_empty() {
-            let (branch, paths) = (lander.branch(), list_paths(&missing));
-            let why = format!(
-                "{branch} lacks what the tasks that it needs did to {paths}. Commit those changes there first."
-            );
-            return self
-                .set_aside(number, ObstacleKind::BranchBlocked, &why, missing)
-                .map(|()| false);
-        }
-        self.candidate(number).patch = Some(ends);
-        Ok(true)
     }
 
     fn land(&mut self, tasks: &[u64], rest: &[u64]) -> Result<()> {
@@ -236,8 +134,7 @@ impl<'a> OnTip<'a> {
                 rest.iter()
                     .for_each(|number| self.memory.carry(self.batches.task(*number), &checks));
                 rest.first().inspect(|number| self.memory.suspect(self.batches.task(**number)));
-                self.memory.note_refusal(false);
-                self.memory.branch_is_at(&tip);
+                self.memory.note_landing(&tip);
                 Ok(())
             }
             Moved::Overtaken if self.memory.may_restart(self.batches.task(tasks[0])) => {
@@ -246,7 +143,7 @@ impl<'a> OnTip<'a> {
                 Ok(())
             }
             Moved::Overtaken => {
-                self.memory.note_refusal(true);
+                self.memory.note_refusal();
                 let message =
                     format!("{} has moved during every run of the checks", self.lander.branch());
                 self.set_blocked(
@@ -255,8 +152,12 @@ impl<'a> OnTip<'a> {
                 )
             }
             Moved::NotTried(blocked) => self.set_blocked(tasks, &blocked),
+            Moved::Refused(_) if tasks.len() > 1 => {
+                tasks.iter().for_each(|number| self.memory.send_alone(self.batches.task(*number)));
+                Ok(())
+            }
             Moved::Refused(refusal) => {
-                self.memory.note_refusal(true);
+                self.memory.note_refusal();
                 self.set_blocked(tasks, &refusal)
             }
         }
@@ -275,6 +176,14 @@ impl<'a> OnTip<'a> {
     fn blame(&mut self, number: u64) -> Result<()> {
         let (lander, Batches { merges, candidates, .. }) = (self.lander, &self.batches);
         let Candidate { task, patch, .. } = &candidates[&number];
+        if let Some(base) = lander.base_missing_from(&merges.tip, task)? {
+            let why = format!(
+                "It does not land, and {} lacks its base commit {base:.12}, so that may be no fault of its own. \
+                 Push that commit if you have not. If it was rewritten, retry the task on the branch's newest one.",
+                lander.branch()
+            );
+            return self.set_aside(number, ObstacleKind::BaseUnavailable, &why, Vec::new());
+        }
         let clash =
             |paths: &[String]| lander.workspace.clash(lander.repo, task, &merges.tip, paths);
         let conflict =
@@ -289,10 +198,15 @@ impl<'a> OnTip<'a> {
                 })
             }
         };
+        // The next failure, even of this same tree, must be judged by new runs.
+        self.trials.retain(|tasks, trial| !tasks.is_empty() || *trial != Trial::Passed);
+        if let Some(tree) = self.batches.trees.get(&[number][..]) {
+            self.batches.cache.forget(tree);
+        }
         self.send_back(number, fault)
     }
 
-    fn send_back(&self, number: u64, fault: Fault) -> Result<()> {
+    pub(super) fn send_back(&self, number: u64, fault: Fault) -> Result<()> {
         let (lander, merges) = (self.lander, &self.batches.merges);
         let Candidate { task, patch, .. } = &self.batches.candidates[&number];
         // A slow push of its released landing may have arrived since the tip was read.
@@ -301,10 +215,22 @@ impl<'a> OnTip<'a> {
         {
             return Ok(());
         }
-        let rebased = match lander.workspace.rebased(merges, task, patch.as_ref()) {
-            // The work cannot be moved, so it is kept on the base that it has.
-            Err(error) if error.is_refusal() || error.code == Code::TooLarge => None,
-            rebased => Some(rebased?),
+        let move_work = || {
+            let kept = task.progress.kept.as_ref().filter(|_| task.patch.is_none());
+            let kept = kept
+                .map(|kept| lander.workspace.ends_of(merges, task, &kept.fact.patch))
+                .transpose()?;
+            lander.workspace.rebased(
+                merges,
+                task,
+                patch.as_ref().or(kept.as_ref().map(|(ends, _)| ends)),
+            )
+        };
+        // Work that cannot be moved is kept on the base that it has. So is work whose base the branch lacks,
+        // since moving it would make that commit's changes the worker's.
+        let rebased = match lander.base_missing_from(&merges.tip, task)?.is_none().then(move_work) {
+            Some(Err(error)) if error.is_refusal() || error.code == Code::TooLarge => None,
+            rebased => rebased.transpose()?,
         };
         lander.send_back(task, fault, rebased)
     }
@@ -327,7 +253,7 @@ impl<'a> OnTip<'a> {
         tasks.iter().try_for_each(|number| self.set_aside(*number, reason, &note, Vec::new()))
     }
 
-    fn set_blocked(&mut self, tasks: &[u64], why: &Error) -> Result<()> {
+    pub(super) fn set_blocked(&mut self, tasks: &[u64], why: &Error) -> Result<()> {
         if why.code == Code::Interrupted {
             return Err(why.clone());
         }
@@ -340,7 +266,7 @@ impl<'a> OnTip<'a> {
         })
     }
 
-    fn set_aside(
+    pub(super) fn set_aside(
         &mut self,
         number: u64,
         reason: ObstacleKind,
@@ -358,7 +284,7 @@ impl<'a> OnTip<'a> {
         self.lander.unless_overtaken(self.memory, &tasks, step).map(drop)
     }
 
-    fn candidate(&mut self, number: u64) -> &mut Candidate {
+    pub(super) fn candidate(&mut self, number: u64) -> &mut Candidate {
         self.batches.candidates.get_mut(&number).expect("every queued task is a candidate")
     }
 }

@@ -105,9 +105,10 @@ impl<'a> Bases<'a> {
 
     fn tell_requester(&self, task: &TaskRecord, base: CommitId, missing: &Error, why: &str) {
         let note = format!(
-            "{} cannot get the commit {base:.12}, which the task starts from.{why} Push that commit, or \
-             move the task to one that has been pushed.\n\n{missing}",
-            self.agent
+            "{} works in a checkout called {}, and cannot get the task's base commit {base:.12} there.{why} If that is \
+             the right repository, push the commit, or move the task to one that has been pushed.\n\n{missing}",
+            self.agent,
+            self.repo.name()
         );
         let obstacle = Obstacle::new(ObstacleKind::BaseUnavailable, Some(base));
         if task.base_commit.is_none()

@@ -159,7 +159,6 @@ impl Outcomes {
         let number = outcome.task.number;
         if !is_following {
             session.tell_notices();
-            output::note(&view::land::headline(&outcome));
             self.last.insert(number, outcome);
             return;
         }

@@ -25,7 +25,7 @@ pub struct Summary<'a> {
     pub unaccepted: Vec<Agent>,
 }
 
-pub fn headline(Outcome { outcome, task, .. }: &Outcome) -> String {
+fn headline(Outcome { outcome, task, .. }: &Outcome) -> String {
     let what = match outcome {
         Fate::Landed => "landed",
         Fate::SentBack => "was sent back",
@@ -54,7 +54,7 @@ pub fn summary(
     text.gap();
     let landed = tasks.iter().filter(|it| it.outcome == Fate::Landed).count();
     text.line(match tasks.len() {
-        0 => format!("No task of {project} is ready for you to land on {branch}."),
+        0 => format!("No task of the project {project} is ready for you to land on {branch}. See --project and --branch."),
         all => format!("{landed} of {} landed on {branch}.", counted(all, "task")),
     });
     if *awaiting_review > 0 {

@@ -32,7 +32,7 @@ pub fn kept_changes(text: &mut Text, task: &TaskRecord) {
     let Some(kept) = &task.progress.kept else { return };
     let writers: Vec<_> = kept.fact.contributors.iter().map(|agent| &**agent).collect();
     text.line(format!(
-        "It keeps the changes by {}, which a checkout of it starts with.",
+        "It keeps the changes that {} made, and a checkout of it starts with them.",
         writers.join(" and ")
     ));
     if !kept.files.is_empty() {

@@ -96,7 +96,15 @@ pub fn refuse_conflict_markers(
         option("include"),
         "."
     ];
-    let files = suspects.into_iter().filter(has_marker).map(|file| lossy_text(&file.path));
+    // Where a file and a directory have one name, git marks the conflict by renaming the file.
+    let is_renamed_aside = |file: &&AddedText| {
+        let path = lossy_text(&file.path);
+        let is_id = |text: &str| text.len() >= 40 && text.bytes().all(|it| it.is_ascii_hexdigit());
+        path.rsplit_once('~').is_some_and(|(_, end)| is_id(end)) && !selection.includes(&file.path)
+    };
+    let marked =
+        suspects.into_iter().filter(has_marker).chain(added.iter().filter(is_renamed_aside));
+    let files = marked.map(|file| lossy_text(&file.path));
     refuse("the patch adds conflict markers to", files.collect(), hint)
 }
 

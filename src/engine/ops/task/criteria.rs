@@ -166,6 +166,9 @@ impl CriterionRecord {
                  or of a merge that has not landed",
                 verdict.status, verdict.by
             ),
+            (Some(_), ..) if self.passed_since => {
+                "it failed on the delivery, and has since passed on a merge of it".to_owned()
+            }
             (Some(verdict), _, Some(run)) if verdict.status != Grade::Fail => {
                 format!("it failed when {} ran it, so only another run can pass it", run.by)
             }

@@ -37,7 +37,13 @@ impl WriteOp for NoteObstacle {
         let command = Command { delivery: self.delivery.clone(), ..recorder.command(verb) };
         let mut draft = recorder.decide(&task, &command)?;
         let known = recorder.store.work_so_far(&task)?.obstacle;
-        if let Some(known) = known.filter(|known| known.fact == self.obstacle) {
+        if let Some(known) = known
+            && self.obstacle.repeats(
+                &self.note,
+                &known.fact,
+                &recorder.store.summary_at(known.seq)?,
+            )
+        {
             return recorder.store.event_at(known.seq);
         }
         (draft.body, draft.metadata) = (self.note.clone(), Files::metadata(&self.files));
