@@ -8,6 +8,7 @@ mod commit_message;
 mod file_kinds;
 pub mod git;
 mod key_patterns;
+pub mod patch_files;
 mod patterns;
 mod place;
 pub mod project;

@@ -130,7 +130,7 @@ impl Workspace<'_> {
         caller.key.is_some() && self.client.write(&dry_run, op).is_ok_and(|answer| answer.replayed)
     }
 
-    fn capture(
+    pub(super) fn capture(
         &self,
         task: &TaskRecord,
         choices: &Choices,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    git::Repo,
+    git::{Applied, Repo, StartTree},
     scripts::ScriptOptions,
     workspace::{Workspace, with_task_number},
     worktrees::AgentWorktree,
@@ -13,6 +13,7 @@ use crate::{
         State, TaskStep,
         error::{Code, Error, Result},
         phrase::phrase,
+        shell_word,
     },
     engine::ops::task::TaskRecord,
     process::interrupt,
@@ -31,8 +32,49 @@ impl Workspace<'_> {
         options: &ScriptOptions,
     ) -> Result<(PathBuf, bool)> {
         let (start, repo) = (self.required_start(task)?, self.required_repo()?);
+        let dir = dir.unwrap_or_else(|| default_path(&repo, task, ""));
+        self.add_worktree(task, (repo, start), dir, options)
+    }
+
+    /// Like `checkout`, with the delivered patch committed on top of the starting tree.
+    pub fn checkout_delivered(
+        &self,
+        task: &TaskRecord,
+        dir: Option<PathBuf>,
+        options: &ScriptOptions,
+    ) -> Result<(PathBuf, bool)> {
+        let (patch, repo) = (self.delivered_patch(task)?.0, self.required_repo()?);
+        let base = task.patch.as_ref().and_then(|patch| patch.base_commit.as_ref());
+        let mut start =
+            self.start_of_patch(task, base)?.map_or_else(|| self.required_start(task), Ok)?;
+        start.applied.push(Applied {
+            number: task.number,
+            project: task.project.clone(),
+            base: None,
+            commit: None,
+            patch,
+            builds_on: (0..start.applied.len()).collect(),
+        });
+        let dir = dir.unwrap_or_else(|| default_path(&repo, task, "-delivered"));
+        if Repo::is_usable_worktree(&dir) {
+            let path = shell_word(&dir.to_string_lossy());
+            return Err(Error::new(
+                Code::AlreadyExists,
+                format!("{} already exists, and may hold an earlier delivery", dir.display()),
+                format!("Remove it with `git worktree remove {path}`, or name a new directory."),
+            ));
+        }
+        self.add_worktree(task, (repo, start), dir, options)
+    }
+
+    fn add_worktree(
+        &self,
+        task: &TaskRecord,
+        (repo, start): (Repo, StartTree),
+        dir: PathBuf,
+        options: &ScriptOptions,
+    ) -> Result<(PathBuf, bool)> {
         let runner = self.script_runner(Some(&repo), options)?;
-        let dir = dir.unwrap_or_else(|| default_path(&repo, task));
         let unusable = |cause| Error::io(format!("use {}", dir.display()), &cause);
         if !is_free(&dir) {
             let hint = phrase![
@@ -78,15 +120,15 @@ impl Workspace<'_> {
     /// The task's worktree at the default path, if it exists and is not the current checkout.
     pub fn worktree_beside(&self, task: &TaskRecord) -> Result<Option<PathBuf>> {
         let Some(repo) = self.repo()? else { return Ok(None) };
-        let dir = default_path(&repo, task);
+        let dir = default_path(&repo, task, "");
         Ok((dir != repo.top && Repo::is_usable_worktree(&dir)).then_some(dir))
     }
 }
 
 /// The first of the task's default paths that is free or holds a worktree. The remains of a broken
 /// worktree are passed over and left alone, since they may hold work.
-fn default_path(repo: &Repo, task: &TaskRecord) -> PathBuf {
-    let name = format!("{}-task-{}", repo.name(), task.number);
+fn default_path(repo: &Repo, task: &TaskRecord, suffix: &str) -> PathBuf {
+    let name = format!("{}-task-{}{suffix}", repo.name(), task.number);
     let first = repo.top.with_file_name(&name);
     let others =
         (2..=DEFAULT_PATHS).map(|number| repo.top.with_file_name(format!("{name}-{number}")));

@@ -2,7 +2,7 @@
 
 use super::{
     checks::{Checked, Checks, has_checks},
-    git::{Captured, Delivery, TreeToCheck},
+    git::{Captured, Choices, Delivery, Remarks, TreeToCheck},
     scripts::ScriptOptions,
     workspace::{Workspace, with_task_number},
     worktrees::Work,
@@ -68,6 +68,28 @@ impl Workspace<'_> {
         let checked = self.check_work(&task, work.as_ref(), options)?;
         let passed = checked.has_passed();
         Ok((self.record_verdicts(&caller, checked.into_verdicts(&task, delivery, false))?, passed))
+    }
+
+    /// Runs the checks on what `submit` would send from this checkout, and records nothing.
+    pub fn check_before_submitting(
+        &self,
+        task: &TaskRecord,
+        options: &ScriptOptions,
+    ) -> Result<Checked> {
+        if !has_checks(task) {
+            let message = format!("task {} has no checks to run", task.number);
+            return Err(Error::invalid(message, "Test your work yourself, and then deliver it."));
+        }
+        let choices =
+            Choices { dir: self.dir.clone().unwrap_or_else(|| ".".into()), ..Choices::default() };
+        let mut remarks = Remarks::default();
+        let work = task.base_commit.as_ref().map(|_| self.capture(task, &choices, &mut remarks));
+        self.client.warn_all(remarks.warnings());
+        self.check_work(
+            task,
+            work.transpose().map_err(with_task_number(task.number))?.as_ref(),
+            options,
+        )
     }
 
     /// Runs the checks on work, which need not be delivered yet. With no repository and no patch, they

@@ -10,6 +10,7 @@ mod location;
 mod notice;
 pub mod remote;
 mod result_files;
+mod times;
 mod waiter;
 mod watch;
 
@@ -20,6 +21,7 @@ pub use self::{
     hook_session::HookSession,
     location::{ForeignLog, Location, absolute},
     notice::Notice,
+    times::{parse_moment, parse_time},
     waiter::Waiter,
     watch::{Watch, WatchStart},
 };

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     criteria::{self, Gap, SET_UP_ADVICE},
-    diagnosis_facts::{DiagnosisFacts, Reason, Timing, facts_of},
+    diagnosis_facts::{DiagnosisFacts, Reason, STUCK_AFTER_MS, Timing, facts_of},
     diagnosis_text::explain,
     json::if_understood,
     names::Agent,
@@ -41,6 +41,17 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
+    /// Whether the task has only just become somebody's turn, in the normal course of things. It may
+    /// need a person all the same, but nothing has gone wrong.
+    pub fn is_new_turn(&self) -> bool {
+        use Reason::*;
+        let is_normal = matches!(
+            self.reason,
+            NobodyListening | Unclaimed | AwaitingReview | AwaitingAnswer | Answered
+        );
+        is_normal && self.for_ms <= STUCK_AFTER_MS
+    }
+
     /// Fills in `next` for the final reader, and drops `next_step`, which that reader does not
     /// need.
     pub fn finish(&mut self, word: WordStep) {

@@ -14,7 +14,7 @@ use super::{
 };
 
 /// A task counts as stuck once a listening agent has left its turn untaken for this long.
-const STUCK_AFTER_MS: i64 = 15 * 60_000;
+pub(super) const STUCK_AFTER_MS: i64 = 15 * 60_000;
 
 string_enum! {
     Reason("a reason for a task's state") {

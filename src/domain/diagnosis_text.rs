@@ -132,7 +132,7 @@ fn awaited_of_delivery(task: &Task) -> String {
         (one_of(task.awaited_reviewers()), task.lander.as_ref().unwrap_or(&task.requester));
     if !reviewers.is_empty() {
         format!("it waits for a verdict from {reviewers}")
-    } else if task.lander.is_some() || !task.reviewers.is_empty() {
+    } else if task.lander.is_some() || !task.reviewers.is_empty() || task.last_seq > task.turn_seq {
         format!("it waits for {decider} to take it or send it back")
     } else {
         format!("{decider} has not reviewed it")

@@ -16,6 +16,9 @@ pub const LIST_ITEMS: usize = 256;
 /// The addressees of one task, and also its reviewers.
 pub const NAMED_AGENTS: usize = 16;
 pub const CHAIN_STEPS: usize = 1000;
+pub const PLAN_TASKS: usize = 10_000;
+/// The size of a plan's file.
+pub const PLAN_BYTES: usize = 16 << 20;
 /// The longest lease or other duration. It exceeds any real wait, and is far from overflowing a
 /// timestamp.
 pub const LEASE_MS: i64 = 100 * 365 * 24 * 3_600_000;

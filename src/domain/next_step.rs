@@ -102,6 +102,8 @@ pub enum TaskStep {
     AttachFile,
 
     AnswerQuestion,
+    /// Read the delivered patch.
+    ReadChange,
     RunChecks,
     /// Give a `PASS` for the criterion with this number, or for one that the reader names.
     Pass(Option<usize>),

@@ -92,23 +92,6 @@ fn escape_sequences_in_agents_text_never_reach_the_terminal() {
 
 #[apply(test!)]
 fn colour_and_escaped_content_are_for_terminals_only() {
-    use std::{io::Read, os::fd::FromRawFd, ptr::null_mut};
-    let on_terminal = |shell: &Shell, line: &str| {
-        let (mut ours, mut theirs) = (0, 0);
-        // SAFETY: `openpty` fills in two new descriptors, which nothing else owns.
-        let [mut ours, theirs] = unsafe {
-            assert_eq!(
-                libc::openpty(&mut ours, &mut theirs, null_mut(), null_mut(), null_mut()),
-                0
-            );
-            [ours, theirs].map(|descriptor| std::fs::File::from_raw_fd(descriptor))
-        };
-        let mut command = shell.env("TERM", "xterm").program(BINARY);
-        assert!(command.args(line.split(' ')).stdout(theirs).status().unwrap().success());
-        let mut shown = [0; 4096];
-        let length = ours.read(&mut shown).unwrap();
-        String::from_utf8_lossy(&shown[..length]).into_owned()
-    };
     let world = World::new();
     let req = world.agent("req");
     req.create("");

@@ -26,8 +26,15 @@ impl Help {
     }
 
     fn commands(&self) -> Vec<&str> {
-        let listed = self.text.split("\n\n").find_map(|part| part.strip_prefix("Commands:\n"));
-        let words = listed.unwrap_or_default().lines().filter_map(|it| it[2..].split(' ').next());
+        let groups = self.text.split("\n\n").filter_map(|part| part.split_once(":\n"));
+        let is_of_commands = |heading: &str| {
+            ["Commands", "Everyday commands", "Other commands"]
+                .iter()
+                .any(|it| heading.starts_with(it))
+        };
+        let lines =
+            groups.filter(|(heading, _)| is_of_commands(heading)).flat_map(|it| it.1.lines());
+        let words = lines.filter_map(|it| it[2..].split(' ').next());
         words.filter(|word| !["", "help"].contains(word)).collect()
     }
 

@@ -2,5 +2,6 @@
 
 mod bad_input;
 mod official_client;
+mod reviewing;
 mod server;
 mod tools;

@@ -66,11 +66,15 @@ fn the_official_client_carries_out_a_hand_off_on_each_revision() {
                 call(&worker, suggested(&brief, "Next:"))
             );
             let checked = call(&requester, ("task_verify", json!({"task": "1"}))).await;
-            let judged = call(&requester, suggested(&checked, "Next:")).await;
+            let change = call(&requester, suggested(&checked, "Next:")).await;
+            assert_has(&change, "+secret-edit, and more");
+            let (tool, mut verdict) = suggested(&change, "Next:");
+            verdict["findings"][0]["status"] = "PASS".into();
+            let judged = call(&requester, (tool, verdict)).await;
             let applied = call(&requester, suggested(&judged, "Next:")).await;
             assert!(
                 ![news, submitted, applied].concat().contains("and more"),
-                "the diff reached a model"
+                "the diff reached a model that did not ask for it"
             );
         };
         runtime.block_on(async { tokio::time::timeout(DEADLINE, hand_off).await }).unwrap();

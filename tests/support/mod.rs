@@ -10,6 +10,7 @@ mod prerequisite;
 mod process;
 mod runner;
 mod shell;
+mod terminal;
 mod test_case;
 mod world;
 
@@ -30,5 +31,6 @@ pub use prerequisite::{Prerequisite, make_version_1_certificate};
 pub use process::{Output, Running};
 pub use runner::run_tests;
 pub use shell::{BINARY, Shell, race};
+pub use terminal::on_terminal;
 pub use test_case::{TestCase, assert_declared};
 pub use world::World;

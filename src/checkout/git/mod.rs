@@ -22,6 +22,7 @@ mod kept_changes;
 mod merges;
 mod operation;
 mod origin;
+pub mod patch_syntax;
 pub mod paths;
 mod reflog;
 mod remote;

@@ -3,9 +3,11 @@
 mod decode;
 mod escape;
 mod shell;
+mod typos;
 
 pub use self::shell::shell_word;
 pub use self::{
     decode::decode,
     escape::{escape, escape_in_json, indented, preview},
+    typos::nearest_word,
 };

@@ -67,6 +67,12 @@ pub trait Db {
     /// transaction ends. Returns the prefix to put before a name to reach the stored table.
     fn shadow_projections(&self, version: u64) -> Result<String>;
 
+    /// The index of words that is kept beside the log, if this database has a place for one and it
+    /// can be opened.
+    fn word_index(&self) -> Option<Box<dyn WordIndex>> {
+        None
+    }
+
     /// Removes every trace of erased content from the database's files.
     fn scrub(&self) -> Result<()>;
 
@@ -95,6 +101,36 @@ pub enum Value<'a> {
     Int(i64),
     Text(&'a str),
     Bytes(&'a [u8]),
+}
+
+/// The words of each task. It is only a cache: searches keep it up to date, no write touches it, and
+/// `Db::scrub` deletes it. Dropping it discards a change that was not committed.
+pub trait WordIndex {
+    /// What `commit` last recorded, or `None` if the index is empty.
+    fn mark(&self) -> Result<Option<IndexMark>>;
+
+    /// Begins a change. It fails if another process is making a long one.
+    fn begin(&self) -> Result<()>;
+
+    /// Replaces a task's words, which are separated by spaces.
+    fn put(&self, task: u64, words: &str) -> Result<()>;
+
+    fn commit(&self, mark: &IndexMark) -> Result<()>;
+
+    /// The tasks in which each of `prefixes` begins a word, newest first.
+    fn find(&self, prefixes: &[String]) -> Result<Vec<u64>>;
+
+    /// Deletes the index, with every trace of its words.
+    fn delete(self: Box<Self>);
+}
+
+/// The log as it was when an index was last brought up to date.
+#[derive(Debug, PartialEq)]
+pub struct IndexMark {
+    pub seq: u64,
+    pub hash: String,
+    /// The event of the latest redaction, or 0.
+    pub redaction_seq: u64,
 }
 
 pub trait Subscription {

@@ -14,7 +14,10 @@ mod write_lock;
 pub use self::{
     clock::machine_time,
     file_system::{file_system, unsafe_file_system},
-    interface::{Db, EachRow, KnownLength, Presence, PresenceGuard, Row, Subscription, Value},
+    interface::{
+        Db, EachRow, IndexMark, KnownLength, Presence, PresenceGuard, Row, Subscription, Value,
+        WordIndex,
+    },
     postgres::{Postgres, PostgresUrl},
     sqlite::Sqlite,
     wakeup::probe_notifications,

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     domain::{
-        Action, Agent, Draft, Effect, Event, EventId, NextStep,
+        Action, Agent, Draft, Effect, Event, EventId, Moment, NextStep, Timestamp,
         error::{Code, Error, Result},
         limits,
         phrase::{option, phrase},
@@ -23,7 +23,7 @@ use crate::{
 #[serde(deny_unknown_fields)]
 pub struct Read {
     pub agent: Agent,
-    /// Only what came after this cursor: an event's id or its `seq`.
+    /// Only what came after this cursor: an event's id, its `seq`, or a time as the log writes it.
     pub since: Option<EventId>,
     /// The most items, and the most messages, to return.
     pub limit: Option<usize>,
@@ -108,7 +108,10 @@ impl Read {
                     "."
                 ],
             )),
-            _ => store.seq_after(self.since.as_ref()),
+            _ => match self.since.as_deref().and_then(Timestamp::exact) {
+                Some(time) => store.seq_before(Moment::Time(time)),
+                None => store.seq_after(self.since.as_ref()),
+            },
         }
     }
 }

@@ -44,6 +44,8 @@ operations! {
     write "task_obstacle": task::NoteObstacle => task::TaskRecord;
     write "task_cancel": task::Cancel => task::TaskRecord;
     write "task_archive": task::Archive => task::TaskRecord;
+    write "task_cancel_several": task::CancelSeveral => task::Changed;
+    write "task_archive_several": task::ArchiveSeveral => task::Changed;
     write "task_edit": task::Edit => task::TaskRecord;
     read "task_get": task::Get => task::Brief;
     read "task_offer": task::Offer => task::Offered;

@@ -43,8 +43,12 @@ impl Reader<'_> {
         self.db.presence(agent).into_iter().filter(|it| it.listening).map(|it| it.agent).collect()
     }
 
+    /// Whether the agent has written, has waited, or has a token.
     pub fn has_seen(&self, agent: &Agent) -> Result<bool> {
-        Ok(self.last_written_by(agent)?.is_some() || !self.db.presence(Some(agent)).is_empty())
+        let token = "SELECT id FROM tokens WHERE agent = ?1 AND revoked_at IS NULL LIMIT 1";
+        Ok(self.last_written_by(agent)?.is_some()
+            || !self.db.presence(Some(agent)).is_empty()
+            || sql::one(self.db, token, &[Value::Text(agent)], |_| Ok(()))?.is_some())
     }
 
     fn last_written_by(&self, agent: &Agent) -> Result<Option<Timestamp>> {

@@ -74,6 +74,14 @@ impl Reader<'_> {
         }
     }
 
+    /// The last event that `since` leaves out: the one that it names, or the last before its time.
+    pub fn seq_before(&self, since: Moment) -> Result<u64> {
+        match since {
+            Moment::Seq(_) => self.seq_at(since),
+            Moment::Time(time) => self.last_before(time.ms()),
+        }
+    }
+
     /// The `seq` just before the first event created at or after `time_ms`. If there is no such
     /// event, the last `seq`.
     pub(super) fn last_before(&self, time_ms: i64) -> Result<u64> {

@@ -18,6 +18,7 @@ mod reader;
 mod rebuild;
 mod redactions;
 mod runs;
+mod search;
 mod sql;
 mod task_events;
 mod task_scan;

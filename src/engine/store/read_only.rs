@@ -2,7 +2,7 @@
 
 use crate::{
     domain::{Agent, error::Result},
-    engine::db::{Db, EachRow, KnownLength, Presence, Value},
+    engine::db::{Db, EachRow, KnownLength, Presence, Value, WordIndex},
 };
 
 /// The part of `Db` that only reads.
@@ -32,6 +32,10 @@ impl<'db> ReadOnly<'db> {
 
     pub fn acknowledged(self) -> Option<&'db KnownLength> {
         self.0.acknowledged()
+    }
+
+    pub fn word_index(self) -> Option<Box<dyn WordIndex>> {
+        self.0.word_index()
     }
 
     pub fn projection_version(self) -> Result<u64> {

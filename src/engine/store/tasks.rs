@@ -19,7 +19,7 @@ use crate::{
 
 const MOST_CANDIDATES: usize = 10;
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct TaskQuery<'a> {
     pub states: &'a [State],
     pub project: Option<&'a Name>,
@@ -31,6 +31,10 @@ pub struct TaskQuery<'a> {
     /// Only tasks with a higher number, and then oldest first.
     pub after: Option<u64>,
     pub kind: Option<Kind>,
+    /// Only these tasks, if any are listed.
+    pub numbers: &'a [u64],
+    /// Only tasks that have had an event after this one.
+    pub active_after: Option<u64>,
 }
 
 impl TaskQuery<'_> {
@@ -44,8 +48,10 @@ impl TaskQuery<'_> {
             addressee,
             with_archived,
             kind,
+            active_after,
             before: _,
             after: _,
+            numbers: _,
         } = *self;
         (states.is_empty() || states.contains(&task.state))
             && project.is_none_or(|project| *project == task.project)
@@ -53,6 +59,7 @@ impl TaskQuery<'_> {
             && addressee.is_none_or(|agent| task.addressees().any(|it| it == agent))
             && (with_archived || !task.archived)
             && kind.is_none_or(|kind| kind == task.kind)
+            && active_after.is_none_or(|seq| task.last_seq > seq)
     }
 }
 
@@ -156,6 +163,7 @@ impl Reader<'_> {
         }
         conditions.compare("archived =", (!query.with_archived).then_some(0_u64));
         conditions.compare("kind =", query.kind.map(Kind::as_str));
+        conditions.compare("last_seq >", query.active_after);
         if self.is_past {
             // A task that has changed since may have matched then, whatever its row says now.
             let then = conditions.bind(self.head.last.seq);
@@ -164,6 +172,7 @@ impl Reader<'_> {
         }
         conditions.compare("number <", query.before);
         conditions.compare("number >", query.after);
+        conditions.among("number IN", query.numbers.iter().copied());
         let order = if query.after.is_some() { "ASC" } else { "DESC" };
         let sql =
             format!("SELECT record FROM tasks {} ORDER BY number {order}", conditions.clause());

@@ -4,7 +4,10 @@ use super::{
     input::{Limit, OrEmpty, all, given},
     session::Session,
 };
-use crate::domain::{Agent, EventId, EventType, Filter, Name, Status, TaskId, Timestamp};
+use crate::{
+    client::parse_time,
+    domain::{Agent, EventId, EventType, Filter, Name, Status, TaskId, Timestamp},
+};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters (repeat one to match any of its values)")]
@@ -36,8 +39,8 @@ pub struct Filters {
     /// Only events after this one
     #[arg(long, value_name = "EVENT")]
     pub since_event_id: Option<OrEmpty<EventId>>,
-    /// Only events at or after this date or RFC 3339 time
-    #[arg(long, value_name = "TIME")]
+    /// Only events at or after this time, such as 1d, yesterday or 2026-03-15T10:30:00Z
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| OrEmpty::parse(text, parse_time))]
     since_created_at: Option<OrEmpty<Timestamp>>,
     #[command(flatten)]
     pub limit: Limit,

@@ -10,7 +10,8 @@ use super::{
     session::Session,
 };
 use crate::{
-    domain::{Agent, EventId, error::Result},
+    client::parse_moment,
+    domain::{Agent, EventId, Moment, error::Result},
     engine::ops::inbox::{Inbox, MarkRead, Read},
     frontend::view::{self, Text},
 };
@@ -27,8 +28,8 @@ pub struct Args {
     /// Wait until the inbox has something other than tasks that you already hold
     #[arg(long)]
     wait: bool,
-    /// Only what is newer than this cursor, from an earlier --json reply
-    #[arg(long, value_name = "CURSOR")]
+    /// Only what is newer than this cursor from an earlier --json reply, or than a time such as 1d
+    #[arg(long, value_name = "CURSOR|TIME", value_parser = cursor_or_time)]
     since: Option<EventId>,
     #[command(flatten)]
     timeout: Timeout,
@@ -100,5 +101,12 @@ fn view(text: &mut Text, inbox: &Inbox, me: &Agent, marks_read: bool) {
             text.next_in_shell("inbox --mark-read")
         }
         None => text.next_in_shell("inbox --wait"),
+    }
+}
+
+fn cursor_or_time(text: &str) -> Result<EventId> {
+    match parse_moment(text) {
+        Ok(Moment::Time(time)) => time.to_string().parse(),
+        _ => text.parse(),
     }
 }

@@ -146,11 +146,17 @@ impl Waiting {
 #[derive(Clone)]
 pub struct OrEmpty<T>(Option<T>);
 
+impl<T> OrEmpty<T> {
+    pub fn parse(text: &str, parse: fn(&str) -> Result<T>) -> Result<Self> {
+        (!text.is_empty()).then(|| parse(text)).transpose().map(Self)
+    }
+}
+
 impl<T: FromStr<Err = Error>> FromStr for OrEmpty<T> {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        (!text.is_empty()).then(|| text.parse()).transpose().map(Self)
+        Self::parse(text, str::parse)
     }
 }
 

@@ -8,7 +8,7 @@ use clap_mangen::{
     roff::{Roff, bold, roman},
 };
 
-use super::{exit::Exit, session::Session};
+use super::{exit::Exit, help_groups, session::Session};
 use crate::domain::error::Result;
 
 #[derive(clap::Args)]
@@ -38,10 +38,16 @@ impl Args {
             section(&man, Man::render_options_section),
             Roff::new().control("SH", ["COMMANDS"]).render(),
         ];
-        root.get_subcommands().for_each(|command| describe(command, &mut pieces));
+        describe_inner(&root, &mut pieces);
         // In an ASCII locale, `man` would drop an ellipsis.
         let page = pieces.concat().replace(&preamble, "").replace('…', "\\&...");
         session.show_file(&(preamble + &page))
+    }
+}
+
+fn describe_inner(command: &Command, pieces: &mut Vec<String>) {
+    for (_, inner) in help_groups::in_order(command.get_name(), command) {
+        describe(inner, pieces);
     }
 }
 
@@ -52,8 +58,7 @@ fn describe(command: &Command, pieces: &mut Vec<String>) {
     heading.control("SS", command.get_bin_name()).text([roman(about)]).control("PP", []);
     pieces.push(heading.render());
     if command.has_subcommands() {
-        let listed = command.get_subcommands().filter(|inner| !inner.is_hide_set());
-        return listed.for_each(|inner| describe(inner, pieces));
+        return describe_inner(command, pieces);
     }
     // The options of every command are described once, at the top.
     let man = Man::new(command.clone().mut_args(|option| {

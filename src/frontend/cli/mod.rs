@@ -5,6 +5,7 @@ mod agents;
 mod artifact;
 mod board;
 mod chain;
+mod complete;
 mod completions;
 mod demo;
 mod doctor;
@@ -12,6 +13,7 @@ mod environment;
 mod event;
 mod exit;
 mod filters;
+mod help_groups;
 mod hook;
 mod inbox;
 mod init;
@@ -23,6 +25,7 @@ mod mcp;
 mod mistakes;
 mod orphan;
 mod output;
+mod pager;
 mod progress;
 mod proof;
 mod queue;
@@ -34,6 +37,7 @@ mod schema;
 mod serve;
 mod session;
 mod setup;
+mod suggestions;
 mod task;
 mod token;
 mod transfer;
@@ -59,7 +63,7 @@ use crate::{compat::mempalace::aliases, domain::error::Result, process::interrup
     name = "batonlog",
     bin_name = "batonlog",
     version,
-    max_term_width = 100,
+    max_term_width = help_groups::HELP_COLUMNS,
     after_help = "\
 A hand-off is four commands:
   batonlog task create --to-agent codex --goal 'Fix the login redirect' --done 'Tests pass'
@@ -85,6 +89,10 @@ enum Command {
     /// Create, claim, deliver and judge tasks
     #[command(subcommand)]
     Task(task::Command),
+    /// List and search tasks: the same as `task list`
+    List(Box<task::list::Args>),
+    /// Show a task: the same as `task get`
+    Show(task::read::Get),
     /// Show what is waiting for you
     Inbox(inbox::Args),
     /// Wait until something arrives for you
@@ -154,6 +162,9 @@ enum Command {
     Demo(demo::Args),
     /// Print the script that completes commands and options in a shell
     Completions(completions::Args),
+    /// Print the tasks or agents that could end a command line; the completion scripts run this
+    #[command(hide = true)]
+    CompleteWord(complete::Args),
     /// Print the manual page, which covers every command
     Man(man::Args),
     /// Write the JSON Schemas of events, errors, requests and replies
@@ -166,7 +177,11 @@ pub fn run(args: Vec<OsString>) -> u8 {
     let format = usage::error_format(&args);
     let (cli, parser, matches) = match parse(&args) {
         Ok(parsed) => parsed,
-        Err(cause) => return usage::report(&cause, format),
+        Err(cause) => {
+            return usage::report(&cause, format, || {
+                suggestions::for_error(&cause, &args, &listed_commands())
+            });
+        }
     };
     let checked = mistakes::check(&args, &parser, &matches);
     // A long-running command should not keep the parser in memory.
@@ -196,16 +211,28 @@ fn parse(args: &[OsString]) -> Result<(Cli, clap::Command, ArgMatches), clap::Er
     };
     let few =
         mentioned("batonlog", Cli::command()).mut_subcommands(|command| match command.get_name() {
-            "task" => {
-                mentioned("task", task::Command::augment_subcommands(clap::Command::new("task")))
-            }
+            "task" => mentioned("task", task_commands()),
             _ => command,
         });
     let parse_with = |mut parser: clap::Command| {
         let matches = parser.try_get_matches_from_mut(args)?;
         Ok((Cli::from_arg_matches(&matches)?, parser, matches))
     };
-    parse_with(few).or_else(|_| parse_with(Cli::command()))
+    parse_with(few).or_else(|_| parse_with(with_grouped_help()))
+}
+
+fn with_grouped_help() -> clap::Command {
+    let all = Cli::command();
+    help_groups::grouped(all.clone(), &all, &all).mut_subcommands(|command| {
+        match command.get_name() {
+            "task" => help_groups::grouped(command, &task_commands(), &all),
+            _ => command,
+        }
+    })
+}
+
+fn task_commands() -> clap::Command {
+    task::Command::augment_subcommands(clap::Command::new("task"))
 }
 
 /// Every command that the help lists, with all its options built. This is too slow to do at every
@@ -239,6 +266,9 @@ impl Command {
     fn run(self, session: &Session) -> Result<Exit> {
         match self {
             Self::Task(command) => command.run(session),
+            Self::List(args) => args.run(session),
+            Self::Show(args) => args.run(session),
+            Self::CompleteWord(args) => args.run(&listed_commands()),
             Self::Inbox(args) => args.run(session),
             Self::Watch(args) => args.run(session),
             Self::Agents(args) => args.run(session),

@@ -33,7 +33,12 @@ pub fn error_format(args: &[OsString]) -> ErrorFormat {
 }
 
 /// Prints help or the error, and returns the exit code. That is never 2, which means "nothing arrived".
-pub fn report(cause: &clap::Error, format: ErrorFormat) -> u8 {
+/// `suggest` gives advice on a word that the parser does not know.
+pub fn report(
+    cause: &clap::Error,
+    format: ErrorFormat,
+    suggest: impl FnOnce() -> Option<String>,
+) -> u8 {
     match cause.kind() {
         ErrorKind::DisplayHelp | ErrorKind::DisplayVersion => {
             let _ = cause.print();
@@ -43,11 +48,11 @@ pub fn report(cause: &clap::Error, format: ErrorFormat) -> u8 {
             let _ = cause.print();
             1
         }
-        _ => output::error(&explain(cause), &BareCommands, &[], format),
+        _ => output::error(&explain(cause, suggest()), &BareCommands, &[], format),
     }
 }
 
-fn explain(cause: &clap::Error) -> Error {
+fn explain(cause: &clap::Error, suggestion: Option<String>) -> Error {
     let argument = cause.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
     if let Some(ours) = cause.source().and_then(|source| source.downcast_ref::<Error>()) {
         return ours.clone().about(argument.split(' ').next().unwrap_or_default());
@@ -60,6 +65,13 @@ fn explain(cause: &clap::Error) -> Error {
         Some(first) if first.starts_with("error: ") => first["error: ".len()..].to_owned(),
         _ => "a command is required".to_owned(),
     };
+    if let Some(suggestion) = suggestion {
+        return Error::new(
+            Code::Usage,
+            message,
+            format!("{suggestion}Add --help for the options and examples."),
+        );
+    }
     let advice = paragraphs
         .filter(|paragraph| paragraph.starts_with("tip: ") || paragraph.starts_with("Usage: "));
     let advice: String =

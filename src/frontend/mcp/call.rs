@@ -36,7 +36,7 @@ pub struct Call<'a> {
     cancellations: [CancellationToken; 2],
 }
 
-/// The claims and worktrees that this server has made, by task number.
+/// What this server has claimed, checked out and shown, by task number.
 #[derive(Default)]
 pub struct Memory(Mutex<HashMap<u64, Held>>);
 
@@ -46,6 +46,8 @@ pub struct Held {
     /// task.
     pub claim: Option<EventId>,
     pub worktree: Option<PathBuf>,
+    /// The delivery whose patch this server last showed.
+    pub shown_delivery: Option<EventId>,
 }
 
 impl<'a> Call<'a> {

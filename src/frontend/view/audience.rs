@@ -15,6 +15,11 @@ pub trait Audience: Wording {
     /// The shell command `batonlog WORDS`, as this reader would run it.
     fn own_command(&self, words: &str) -> String;
 
+    /// What to suggest to this reader when `step` is next. That may be something to do before it.
+    fn step_towards(&self, step: NextStep) -> NextStep {
+        step
+    }
+
     /// A command that works in any shell on this machine, whatever its environment.
     fn shell_command(&self, agent: Option<&Agent>, step: &NextStep) -> String {
         ShellCommands { location: self.location(), agent }.step(step)

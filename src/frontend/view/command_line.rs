@@ -111,6 +111,7 @@ fn task_words(task: &str, step: &TaskStep) -> String {
         AskQuestion(fence) => ("reply", fenced(" --status blocked --note QUESTION", fence)),
         AttachFile => ("reply", " --note TEXT --attach FILE".into()),
         AnswerQuestion => ("reply", " --note ANSWER".into()),
+        ReadChange => ("diff", String::new()),
         RunChecks => ("verify", String::new()),
         Pass(number) => {
             ("verdict", format!(" --pass {}", number.map_or("ID".into(), criteria::id)))

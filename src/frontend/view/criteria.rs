@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     domain::{
-        criteria::{Sandbox, Standing},
+        criteria::{Grade, Sandbox, Standing},
         text::preview,
     },
     engine::ops::task::{CriterionRecord, Failure},
@@ -18,7 +18,7 @@ const TEXT_COLUMNS: usize = 50;
 pub fn table(text: &mut Text, criteria: &[CriterionRecord]) {
     let row = |criterion: &CriterionRecord| {
         let (what, why) =
-            (preview(&criterion.text, TEXT_COLUMNS), preview(&criterion.reason(), 100));
+            (preview(&criterion.text, TEXT_COLUMNS), preview(&reason(criterion), 100));
         vec![
             cell(BOLD, format!("  {}", criterion.id)),
             standing(criterion),
@@ -81,5 +81,23 @@ fn standing(criterion: &CriterionRecord) -> Cell {
         Standing::Failing => BAD,
         _ => WARN,
     };
-    cell(style, criterion.standing)
+    match own_finding(criterion) {
+        Some(Grade::Pass) => cell(style, "unconfirmed"),
+        Some(Grade::Fail) => cell(BAD, Standing::Failing),
+        Some(Grade::Unknown) | None => cell(style, criterion.standing),
+    }
+}
+
+fn reason(criterion: &CriterionRecord) -> String {
+    match own_finding(criterion) {
+        Some(Grade::Pass) => "it passed for its holder; somebody else must confirm that".to_owned(),
+        Some(Grade::Fail) => "it failed for its holder".to_owned(),
+        Some(Grade::Unknown) | None => criterion.reason(),
+    }
+}
+
+/// What the holder found, if nobody else has judged the criterion.
+fn own_finding(criterion: &CriterionRecord) -> Option<Grade> {
+    let own = criterion.evidence.as_ref().filter(|own| !own.stale)?;
+    (criterion.standing == Standing::Missing).then_some(own.status)
 }

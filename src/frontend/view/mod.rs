@@ -6,6 +6,7 @@ mod audience;
 pub mod chain;
 pub mod command_line;
 pub mod criteria;
+pub mod diff;
 pub mod errors;
 pub mod event;
 pub mod inbox;

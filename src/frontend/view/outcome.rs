@@ -10,18 +10,21 @@ use super::{
 use crate::{
     checkout::{AppliedTask, Submitted, git::Change},
     domain::{
-        NextStep, State, TaskStep,
+        Content, NextStep, State, TaskStep,
         criteria::Grade,
         phrase::{option, phrase},
         shell_word,
     },
     engine::ops::{
         WriteOp,
-        task::{Accept, Apply, Archive, Brief, Cancel, Created, Reject, Retry, TaskRecord},
+        task::{
+            Accept, Apply, Archive, Brief, Cancel, Created, NewFinding, Reject, Retry, TaskRecord,
+        },
     },
 };
 
 const MOST_FILES_SHOWN: usize = 50;
+const OUTPUT_TAIL_BYTES: usize = 3000;
 
 /// A requester's verb whose reply is only the task.
 pub trait Decided: WriteOp<Reply = TaskRecord> {
@@ -98,9 +101,12 @@ pub fn dry_run(text: &mut Text, Created { record, .. }: &Created) {
     text.line(advice.worded(text.audience));
 }
 
-pub fn checked_out(text: &mut Text, task: &TaskRecord, path: &str) {
-    text.line(format!("Checked out the starting tree of task {} in {path}", task.number));
-    task::kept_changes(text, task);
+pub fn checked_out(text: &mut Text, task: &TaskRecord, path: &str, is_delivered: bool) {
+    let tree = if is_delivered { "the delivery to" } else { "the starting tree of" };
+    text.line(format!("Checked out {tree} task {} in {path}", task.number));
+    if !is_delivered {
+        task::kept_changes(text, task);
+    }
     text.line(format!("Go there with: cd {}", shell_word(path)));
     next(text, task);
 }
@@ -157,8 +163,15 @@ pub fn judged(Brief { task, .. }: &Brief, text: &mut Text) {
     next(text, task);
 }
 
-pub fn checked(text: &mut Text, Brief { task, failures, .. }: &Brief, passed: bool) {
-    let number = task.number;
+/// `was_to_apply` says that the checks ran as the first step of an apply.
+pub fn checked(
+    text: &mut Text,
+    Brief { task, failures, .. }: &Brief,
+    passed: bool,
+    was_to_apply: bool,
+) {
+    let (number, consequence) =
+        (task.number, if was_to_apply { " Nothing was applied." } else { "" });
     let findings = || task.criteria.iter().flat_map(|criterion| &criterion.findings);
     let last_seq = findings().map(|finding| finding.seq).max();
     let could_not_run = last_seq.is_some()
@@ -168,15 +181,31 @@ pub fn checked(text: &mut Text, Brief { task, failures, .. }: &Brief, passed: bo
         false if could_not_run => text.styled(
             WARN,
             format!(
-                "A check of task {number} could not be run, so it has neither passed nor failed. \
-                 Nothing was applied."
+                "A check of task {number} could not be run, so it has neither passed nor failed.\
+                 {consequence}"
             ),
         ),
-        false => text.styled(BAD, format!("A check of task {number} failed. Nothing was applied.")),
+        false => text.styled(BAD, format!("A check of task {number} failed.{consequence}")),
     }
     criteria::table(text, &task.criteria);
     criteria::failures(text, failures);
     next(text, task);
+}
+
+/// The result of running the checks on work that has not been delivered.
+pub fn tried(text: &mut Text, task: &TaskRecord, findings: &[NewFinding], passed: bool) {
+    text.line(match passed {
+        true => "Every check passed on your work. Nothing was recorded or delivered.",
+        false => "Not every check passed on your work. Nothing was recorded or delivered.",
+    });
+    for NewFinding { criterion, status, reason, output, .. } in findings {
+        text.line(format!("{criterion} {status}: {}", reason.as_deref().unwrap_or_default()));
+        if let Some(Content(output)) = output.as_ref().filter(|_| *status != Grade::Pass) {
+            let tail = &output[output.len().saturating_sub(OUTPUT_TAIL_BYTES)..];
+            text.quote(&String::from_utf8_lossy(tail), "    ");
+        }
+    }
+    if passed { next(text, task) } else { text.line("Mend the work, and run them again.") }
 }
 
 pub fn applied(AppliedTask { task, files, commit, dry_run }: &AppliedTask, text: &mut Text) {

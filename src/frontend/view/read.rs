@@ -12,13 +12,17 @@ use crate::{
     },
     engine::ops::{
         event_read::Events,
-        task::{Diagnosed, Listed, Polled, TaskRecord, Tasks},
+        task::{Diagnosed, List, Listed, Polled, TaskRecord, Tasks},
     },
 };
 
-pub fn list(text: &mut Text, page: &Tasks, stuck: bool, draw: fn(&mut Text, &[Listed])) {
+pub fn list(text: &mut Text, page: &Tasks, asked: &List, draw: fn(&mut Text, &[Listed])) {
     let (Some(oldest), Some(newest)) = (page.tasks.first(), page.tasks.last()) else {
-        text.line(if stuck { "No task is stuck." } else { "No tasks." });
+        if asked.search.is_some() || asked.since.is_some() {
+            text.line("No task matches.");
+            return text.next(NextStep::ListTasks);
+        }
+        text.line(if asked.stuck { "No task is stuck." } else { "No tasks." });
         return text.next(NextStep::CreateTask);
     };
     draw(text, &page.tasks);
@@ -29,7 +33,7 @@ pub fn list(text: &mut Text, page: &Tasks, stuck: bool, draw: fn(&mut Text, &[Li
             format!(" {} for older ones.", oldest.task.number)
         ]);
     }
-    text.next(if stuck { TaskStep::Status } else { TaskStep::Get }.on(newest.task.number));
+    text.next(if asked.stuck { TaskStep::Status } else { TaskStep::Get }.on(newest.task.number));
 }
 
 pub fn table(text: &mut Text, tasks: &[Listed]) {
@@ -42,7 +46,11 @@ pub fn table(text: &mut Text, tasks: &[Listed]) {
 }
 
 pub fn status(Diagnosed { task, diagnosis, .. }: &Diagnosed, text: &mut Text) {
-    let (style, stuck) = if diagnosis.stuck { (WARN, ", and stuck") } else { (GOOD, "") };
+    let (style, stuck) = match diagnosis.stuck {
+        true if diagnosis.is_new_turn() => (PLAIN, ""),
+        true => (WARN, ", and stuck"),
+        false => (GOOD, ""),
+    };
     text.line(format!("Task {}: {}", task.number, preview(&task.goal, super::task::GOAL_COLUMNS)));
     text.styled(style, format!("It is {}{stuck}.", task.state));
     text.line(&diagnosis.explanation);

@@ -169,7 +169,11 @@ pub fn brief(text: &mut Text, brief: &Brief) {
         ways.push(("It has no repository. When done, send your answer:", delivery.clone()));
     }
     if task.criteria.iter().any(|criterion| criterion.check.is_some()) {
-        ways.push(("After delivering, run the checks on what you sent:", TaskStep::RunChecks));
+        let when = match text.is_for_model() && !text.audience.location().is_hosted() {
+            true => "To run the checks on your work before you send it, or on what you sent:",
+            false => "After delivering, run the checks on what you sent:",
+        };
+        ways.push((when, TaskStep::RunChecks));
     }
     ways.extend([
         (

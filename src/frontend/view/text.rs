@@ -53,6 +53,10 @@ impl<'a> Text<'a> {
         Self { now: None, ..Self::for_model(audience, usize::MAX) }
     }
 
+    pub fn is_for_model(&self) -> bool {
+        self.quote_chars.is_some()
+    }
+
     pub fn finish(self) -> String {
         self.out
     }
@@ -123,7 +127,7 @@ impl<'a> Text<'a> {
 
     /// Ends the reply with the command to run next.
     pub fn next(&mut self, step: NextStep) {
-        self.next_command(&self.audience.step(&step));
+        self.next_command(&self.audience.step(&self.audience.step_towards(step)));
     }
 
     /// Like `next`, for a step that only the command line offers. `words` follow `batonlog`.

@@ -1,5 +1,7 @@
 //! Reading the lines that a patch adds.
 
+use crate::checkout::git::patch_syntax::{Hunk, unquoted};
+
 /// What a patch adds to one file.
 #[derive(Default)]
 pub struct AddedText {
@@ -12,14 +14,6 @@ pub struct AddedText {
     runs: Vec<(usize, usize)>,
 }
 
-/// A hunk's lines that have not been read yet.
-#[derive(Default)]
-struct Hunk {
-    old_lines: usize,
-    new_lines: usize,
-    next_number: usize,
-}
-
 impl AddedText {
     /// Each file to which `patch` adds text. One in git's binary form has none.
     pub fn of(patch: &[u8]) -> Vec<Self> {
@@ -27,7 +21,7 @@ impl AddedText {
         let mut is_in_run = false;
         for line in patch.split_inclusive(|byte| *byte == b'\n') {
             let was_in_run = std::mem::take(&mut is_in_run);
-            if let (true, Some(file)) = (hunk.old_lines + hunk.new_lines > 0, files.last_mut()) {
+            if let (true, Some(file)) = (hunk.has_lines_left(), files.last_mut()) {
                 if let Some(added) = line.strip_prefix(b"+") {
                     file.runs.extend((!was_in_run).then_some((file.text.len(), hunk.next_number)));
                     file.text.push_str(&String::from_utf8_lossy(added));
@@ -60,50 +54,4 @@ impl AddedText {
         let (start, number) = self.runs[self.runs.partition_point(|(start, _)| *start <= at) - 1];
         number + self.text[start..at].matches('\n').count()
     }
-}
-
-impl Hunk {
-    /// Parses `1,2 +3,4 @@`. A count of one may be left out.
-    fn parse(header: &str) -> Option<Self> {
-        let range = |range: &str| {
-            let (start, count) = range.split_once(',').unwrap_or((range, "1"));
-            start.parse::<u32>().ok().zip(count.parse::<u32>().ok())
-        };
-        let (old, rest) = header.split_once(" +")?;
-        let ((_, old_lines), (start, new_lines)) = (range(old)?, range(rest.split(' ').next()?)?);
-        let [old_lines, new_lines, next_number] =
-            [old_lines, new_lines, start].map(|it| it as usize);
-        Some(Self { old_lines, new_lines, next_number })
-    }
-
-    fn count(&mut self, sign: u8) {
-        if !matches!(sign, b'+' | b'\\') {
-            self.old_lines = self.old_lines.saturating_sub(1);
-        }
-        if !matches!(sign, b'-' | b'\\') {
-            self.new_lines = self.new_lines.saturating_sub(1);
-            self.next_number += 1;
-        }
-    }
-}
-
-/// A path from a patch's header, where git writes an unusual one as a C string.
-fn unquoted(name: &[u8]) -> Vec<u8> {
-    let Some(quoted) = name.strip_prefix(b"\"") else {
-        return name.iter().copied().take_while(|byte| !b"\t\r\n".contains(byte)).collect();
-    };
-    let (mut bytes, mut path) = (quoted.iter().copied(), Vec::new());
-    while let Some(byte) = bytes.next().filter(|byte| *byte != b'"') {
-        path.push(match (byte == b'\\').then(|| bytes.next()).flatten() {
-            None => byte,
-            Some(first @ b'0'..=b'3') => {
-                bytes.by_ref().take(2).fold(first - b'0', |value, digit| value << 3 | digit & 7)
-            }
-            Some(letter) => match b"abtnvfr".iter().position(|known| *known == letter) {
-                Some(place) => b"\x07\x08\t\n\x0b\x0c\r"[place],
-                None => letter,
-            },
-        });
-    }
-    path
 }

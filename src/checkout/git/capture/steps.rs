@@ -125,8 +125,9 @@ impl Capture<'_> {
             if changes.is_empty() {
                 let left_out = self.remarks.left_out();
                 let but = if left_out.is_empty() { "" } else { ", except what is left out" };
-                let why = format!("nothing differs from the task's starting tree{but}");
-                return Err(empty_patch(&why).with("left_out", left_out));
+                let dir = self.scratch.repo.top.to_string_lossy();
+                let why = format!("in {dir}, nothing differs from the task's starting tree{but}");
+                return Err(empty_patch(&why).with("left_out", left_out).with("dir", dir));
             }
             let patch = proven_patch(self.scratch, [&own.from, &own.to], &changes)?;
             let added = added_text(self.scratch, [&own.from, &own.to], &patch)?;

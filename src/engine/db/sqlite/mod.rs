@@ -3,6 +3,7 @@
 mod explain;
 mod files;
 mod layout;
+mod word_index;
 
 use std::{
     cell::{Cell, RefCell},
@@ -27,7 +28,9 @@ use self::{
 };
 use super::{
     clock::machine_time,
-    interface::{Db, EachRow, KnownLength, Presence, PresenceGuard, Row, Subscription, Value},
+    interface::{
+        Db, EachRow, KnownLength, Presence, PresenceGuard, Row, Subscription, Value, WordIndex,
+    },
     presence,
     projection_tables::{self, Table},
     schema, wakeup,
@@ -296,6 +299,10 @@ impl Db for Sqlite {
             .map(|()| "main.".to_owned())
     }
 
+    fn word_index(&self) -> Option<Box<dyn WordIndex>> {
+        Some(Box::new(word_index::IndexFile::open(self.dir.as_deref()?)?))
+    }
+
     fn scrub(&self) -> Result<()> {
         self.expect_bulk()?;
         self.lock()?;
@@ -305,6 +312,8 @@ impl Db for Sqlite {
             |()| connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
         let is_blocked = connection.execute_batch("VACUUM").and_then(checkpoint);
         self.unlock();
+        // The checkpoint has waited for the searches that could still see the erased words.
+        self.dir.as_deref().map_or(Ok(()), word_index::delete)?;
         match (is_blocked.map_err(|cause| self.explain(&cause))?, &self.dir) {
             (true, Some(dir)) => Err(kept_locked(dir)),
             _ => Ok(()),

@@ -13,6 +13,7 @@ mod read;
 mod record;
 mod requester;
 mod rework;
+mod several;
 mod sources;
 mod verdict;
 
@@ -29,6 +30,7 @@ pub use self::{
     record::{TaskRecord, task_of},
     requester::{Accept, Apply, Archive, Cancel, Decision, Judgement, Reject, Retry},
     rework::{Ask, Changes, Defer, NewBase, Rework, SendBack},
+    several::{ArchiveSeveral, CancelSeveral, Changed, Several},
     sources::Sources,
     verdict::{NewFinding, Verdict},
 };

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{brief::Brief, criteria::Proof, record::TaskRecord};
 use crate::{
     domain::{
-        Agent, Diagnosis, EventId, Filter, Moment, Name, State, TaskHistory, WordStep,
+        Agent, Diagnosis, EventId, Filter, Moment, Name, State, Task, TaskHistory, WordStep,
         error::{Code, Error, Result},
-        limits,
+        limits, search,
     },
     engine::{
         ops::{event_read::Events, operation::ReadOp},
@@ -56,7 +56,7 @@ pub struct Polled {
 }
 
 /// The newest tasks that match, oldest first.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct List {
     #[serde(default)]
@@ -67,6 +67,12 @@ pub struct List {
     pub from_agent: Vec<Agent>,
     /// Only tasks that have this among their addressees.
     pub to_agent: Option<Agent>,
+    /// Words of a goal, a criterion, a note or a result. Each must begin a word there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub search: Option<String>,
+    /// Only tasks that have had an event after this one, or from this time on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<Moment>,
     /// Only tasks that will not move until somebody steps in.
     #[serde(default)]
     pub stuck: bool,
@@ -161,11 +167,13 @@ impl ReadOp for List {
     }
 
     fn is_bulk(&self) -> bool {
-        self.at.is_some()
+        self.at.is_some() || self.search.is_some()
     }
 
     fn read(&self, store: &Reader, warnings: &mut Vec<String>) -> Result<Tasks> {
-        warnings.extend(store.warning_about(&[self.at])?);
+        warnings.extend(store.warning_about(&[self.at, self.since])?);
+        let words = self.search.as_deref().map(search::Query::parse).transpose()?;
+        let active_after = self.since.map(|since| store.seq_before(since)).transpose()?;
         let past = self.at.map(|moment| store.at(moment)).transpose()?;
         let store = past.as_ref().unwrap_or(store);
         let unfinished: Vec<_> =
@@ -177,11 +185,12 @@ impl ReadOp for List {
             addressee: self.to_agent.as_ref(),
             with_archived: self.archived,
             before: self.before,
+            active_after,
             ..TaskQuery::default()
         };
         let listeners = self.stuck.then(|| past.is_none().then(|| store.listeners(None)));
         let mut page = Page::new(limits::page(self.limit)?);
-        store.scan_tasks(&query, |task| {
+        let list = |task: Task| {
             let diagnosis = match &listeners {
                 Some(listeners) => {
                     Some(store.diagnose(&task, &store.findings(&task)?, listeners.as_deref())?)
@@ -194,7 +203,11 @@ impl ReadOp for List {
             let task = TaskRecord::of(store, task)?;
             let size_bytes = task.size_bytes();
             Ok(page.offer(Listed { task, diagnosis }, size_bytes))
-        })?;
+        };
+        match &words {
+            Some(words) => store.search_tasks(words, &query, list)?,
+            None => store.scan_tasks(&query, list)?,
+        }
         page.items.reverse();
         Ok(Tasks { count: page.items.len(), tasks: page.items, has_more: page.has_more })
     }

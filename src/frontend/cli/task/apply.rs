@@ -66,7 +66,7 @@ impl Args {
         match applied? {
             ApplyResult::Applied(answer) => session.show(answer, view::outcome::applied),
             ApplyResult::Replayed(answer) => session.show(answer, view::outcome::decided::<Apply>),
-            ApplyResult::CheckFailed(judged) => verify::show(session, judged, false),
+            ApplyResult::CheckFailed(judged) => verify::show(session, judged, false, true),
         }
     }
 }

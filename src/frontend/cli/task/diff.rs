@@ -1,48 +1,68 @@
 //! `task diff`.
 
+use std::io::{self, IsTerminal};
+
+use serde_json::json;
+
 use super::with::With;
 use crate::{
-    domain::error::Result,
-    engine::ops::task::Get,
+    checkout::patch_files::{PatchFile, current_subdirectory},
+    domain::{Content, error::Result},
+    engine::ops::task::{Get, TaskRecord},
     frontend::{
-        cli::{exit::Exit, input::TaskName, output, session::Session},
-        view::{self, BAD, BOLD, BUSY, GOOD, PLAIN},
+        cli::{exit::Exit, input::TaskName, output, pager, session::Session},
+        view,
     },
 };
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  batonlog task diff 12
-  batonlog task diff 12 | git apply --stat
+  batonlog task diff 12 --stat
+  batonlog task diff 12 -- src ':!package-lock.json'
+  batonlog task diff 12 | git apply --check
 
-When stdout is a pipe or a file, the command writes the patch's exact bytes.")]
+A terminal gets colours and a pager: BATONLOG_PAGER, PAGER or less. When stdout is a pipe or a file,
+the command writes the patch's exact bytes.")]
 pub struct Args {
     #[command(flatten)]
     task: TaskName,
+    /// Only these files, directories or globs; one that begins with :! is left out
+    #[arg(value_name = "PATH")]
+    paths: Vec<String>,
+    /// List the files, with the number of lines added and removed in each
+    #[arg(long)]
+    stat: bool,
+    /// Print to the terminal directly
+    #[arg(long)]
+    no_pager: bool,
 }
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let task = session.read(&Get::now(self.task.name))?.task;
-        let patch = session.workspace().delivered_patch(&task)?;
-        if session.json {
-            return session.show_json(With { task, more: patch }.into());
+        let mut patch = session.workspace().delivered_patch(&task)?;
+        let files =
+            PatchFile::choose(PatchFile::all(&patch.0), &self.paths, &current_subdirectory())?;
+        if self.stat {
+            let reply = With { task, more: json!({"files": files}) };
+            return session.show(reply, |With { task, .. }: &With<TaskRecord, _>, text| {
+                view::diff::stat(text, &files, usize::MAX);
+                text.next_in_shell(&format!("task diff {}", task.number));
+            });
         }
-        output::unless_unread(output::content(&patch.0, coloured)).map(|()| Exit::Done)
-    }
-}
-
-fn coloured(patch: &str) -> String {
-    let line = |line: &str| {
-        let style = match line.as_bytes() {
-            _ if line.starts_with("diff ") => BOLD,
-            [b'@', b'@', ..] => BUSY,
-            [b'+', ..] => GOOD,
-            [b'-', ..] => BAD,
-            _ => PLAIN,
+        if !self.paths.is_empty() {
+            let parts: Vec<_> = files.iter().map(|file| &patch.0[file.bytes.clone()]).collect();
+            patch = Content(parts.concat());
+        }
+        if session.json {
+            let more = With { task: patch, more: json!({"files": files}) };
+            return session.show_json(With { task, more }.into());
+        }
+        let shown = match self.no_pager || !io::stdout().is_terminal() {
+            true => output::content(&patch.0, view::diff::coloured),
+            false => pager::styled(&view::diff::coloured(&String::from_utf8_lossy(&patch.0))),
         };
-        format!("{style}{}{style:#}\n", view::indented(line, "").trim_end_matches('\n'))
-    };
-    patch.split_terminator('\n').map(line).collect()
+        output::unless_unread(shown).map(|()| Exit::Done)
+    }
 }

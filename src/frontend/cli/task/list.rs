@@ -1,6 +1,7 @@
 //! `task list`.
 
 use crate::{
+    client::parse_moment,
     domain::{Agent, Moment, Name, State, error::Result, phrase::Wording},
     engine::ops::task::{List, Tasks},
     frontend::{
@@ -13,6 +14,7 @@ use crate::{
 #[command(after_help = "\
 Examples:
   batonlog task list --state open --state claimed --project shop
+  batonlog task list --search 'login redirect' --since 7d
   batonlog task list --stuck
 
 It shows the newest tasks that match, oldest first.")]
@@ -26,11 +28,17 @@ pub struct Args {
     /// Only tasks addressed to this agent
     #[arg(long, value_name = "NAME")]
     to_agent: Option<Agent>,
+    /// Only tasks that have all of these words, or their beginnings, in a goal, criterion, note or result
+    #[arg(long, value_name = "WORDS", num_args = 1..)]
+    search: Vec<String>,
+    /// Only tasks that have had an event since this one or this time, such as 1d or yesterday
+    #[arg(long, value_name = "SEQ|TIME", value_parser = parse_moment)]
+    since: Option<Moment>,
     /// Only tasks that are stuck until somebody acts, each with the reason
     #[arg(long)]
     stuck: bool,
     /// The tasks as they were just after this event, or at this time
-    #[arg(long, value_name = "SEQ|TIME", conflicts_with = "stuck")]
+    #[arg(long, value_name = "SEQ|TIME", value_parser = parse_moment, conflicts_with = "stuck")]
     at: Option<Moment>,
     /// Draw the tasks as a tree of dependencies
     #[arg(long)]
@@ -53,6 +61,8 @@ impl Args {
             from_agent: session.writers(),
             to_agent: self.to_agent,
             stuck: self.stuck,
+            search: (!self.search.is_empty()).then(|| self.search.join(" ")),
+            since: self.since,
             archived: self.archived,
             at: self.at,
             before: self.before,
@@ -63,6 +73,6 @@ impl Args {
         for diagnosis in page.tasks.iter_mut().filter_map(|task| task.diagnosis.as_mut()) {
             diagnosis.finish(&|_, step| BareCommands.step(step));
         }
-        session.show(page, |page: &Tasks, text| view::read::list(text, page, self.stuck, draw))
+        session.show(page, |page: &Tasks, text| view::read::list(text, page, &op, draw))
     }
 }

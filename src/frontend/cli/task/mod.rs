@@ -7,12 +7,13 @@ mod create;
 mod criteria;
 mod diff;
 mod edit;
-mod list;
+pub mod list;
 pub mod place;
-mod read;
+pub mod read;
 mod reply;
 mod requester;
 mod retry;
+mod several;
 mod submit;
 pub mod verdict;
 mod verify;
@@ -64,15 +65,17 @@ pub enum Command {
     Reject(requester::Judgement),
     /// Offer a ready, blocked or failed task again
     Retry(retry::Args),
-    /// Withdraw a task
+    /// Withdraw tasks
     #[command(after_help = "Example:\n  batonlog task cancel 12 --note 'No longer needed'")]
-    Cancel(requester::Decision),
-    /// Hide a failed or finished task from lists and inboxes
-    #[command(after_help = "Example:\n  batonlog task archive 12")]
-    Archive(requester::Decision),
-    /// Show a task
+    Cancel(several::Args),
+    /// Hide failed or finished tasks from lists and inboxes
+    #[command(after_help = "Example:\n  batonlog task archive 12 13 14")]
+    Archive(several::Args),
+    /// Show a task, or the task that a commit came from
+    #[command(visible_alias = "show")]
     Get(read::Get),
-    /// List tasks
+    /// List and search tasks
+    #[command(alias = "ls")]
     List(list::Args),
     /// Say why a task is not moving, and whose turn it is
     Status(read::Status),

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::with::With;
 use crate::{
+    client::parse_moment,
     domain::{EventId, Moment, State, error::Result},
     engine::ops::{
         event_read::Events,
@@ -27,7 +28,7 @@ pub struct Get {
     #[command(flatten)]
     task: TaskName,
     /// The task as it was just after this event, or at this time
-    #[arg(long, value_name = "SEQ|TIME")]
+    #[arg(long, value_name = "SEQ|TIME", value_parser = parse_moment)]
     at: Option<Moment>,
 }
 

@@ -1,4 +1,4 @@
-//! The requester's verbs: `task accept`, `reject`, `cancel` and `archive`.
+//! `task accept` and `task reject`, and the options of the requester's verbs.
 
 use super::verdict::DeliveryOption;
 use crate::{
@@ -34,14 +34,6 @@ pub struct Judgement {
 }
 
 impl Decision {
-    pub fn cancel(self, session: &Session) -> Result<Exit> {
-        send(session, &session.caller()?, &task::Cancel(self.request()?))
-    }
-
-    pub fn archive(self, session: &Session) -> Result<Exit> {
-        send(session, &session.caller()?, &task::Archive(self.request()?))
-    }
-
     pub fn request(self) -> Result<task::Decision> {
         Ok(task::Decision { note: self.note.read()?, task: self.task.name, force: self.force })
     }

@@ -57,7 +57,7 @@ impl Args {
             delivery,
             &self.scripts.options(),
         )?;
-        show(session, judged, passed)
+        show(session, judged, passed, false)
     }
 }
 
@@ -73,10 +73,15 @@ impl Scripts {
     }
 }
 
-pub fn show(session: &Session, judged: Answer<Brief>, passed: bool) -> Result<Exit> {
+pub fn show(
+    session: &Session,
+    judged: Answer<Brief>,
+    passed: bool,
+    was_to_apply: bool,
+) -> Result<Exit> {
     let reply = judged.map(|task| With { task, more: json!({"passed": passed}) });
     session.show(reply, |With { task, .. }: &With<Brief, _>, text| {
-        view::outcome::checked(text, task, passed)
+        view::outcome::checked(text, task, passed, was_to_apply)
     })?;
     Ok(Exit::after_check(passed))
 }

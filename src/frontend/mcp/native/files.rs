@@ -1,4 +1,4 @@
-//! The arguments that name files on the server's machine. A hub offers none of them.
+//! The arguments that several tools share. A hub offers none of those that name files.
 
 use std::{path::PathBuf, time::Duration};
 
@@ -27,6 +27,12 @@ pub struct Attach {
     /// Paths of files.
     #[serde(default)]
     attach: Vec<PathBuf>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct DryRun {
+    #[serde(default)]
+    pub dry_run: bool,
 }
 
 pub fn workspace<'a>(call: &'a Call, arguments: &mut Arguments) -> Result<Workspace<'a>> {

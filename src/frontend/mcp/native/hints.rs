@@ -8,11 +8,15 @@ use serde_json::{Value, json};
 use crate::{
     client::Location,
     domain::{Agent, Fence, NextStep, TaskStep, Timestamp, criteria, phrase::Wording},
+    engine::ops::{
+        Answer,
+        task::{Brief, Get},
+    },
     frontend::{
         mcp::call::Call,
         view::{
             Audience,
-            command_line::{BareCommands, ShellCommands},
+            command_line::{BareCommands, ShellCommands, words},
         },
     },
 };
@@ -70,12 +74,53 @@ impl Audience for Call<'_> {
             .command(words)
     }
 
+    /// A model does what it is told is next, so it is told to read a change before it is told to run,
+    /// judge or take it.
+    fn step_towards(&self, step: NextStep) -> NextStep {
+        use TaskStep::{Accept, Apply, Pass, RunChecks};
+        match &step {
+            NextStep::OnTask { task: Some(task), step: Pass(_) | Apply | Accept | RunChecks }
+                if has_unread_change(self, task) =>
+            {
+                TaskStep::ReadChange.on(task)
+            }
+            _ => step,
+        }
+    }
+
+    fn shell_command(&self, agent: Option<&Agent>, step: &NextStep) -> String {
+        ShellCommands { location: self.location(), agent }.command(&words_without_verdict(step))
+    }
+
     fn command_for(&self, agent: Option<&Agent>, step: &NextStep) -> String {
         if agent.is_none_or(|agent| *agent == self.settings.agent) {
             self.step(step)
         } else {
             self.shell_command(agent, step)
         }
+    }
+}
+
+fn has_unread_change(call: &Call, name: &str) -> bool {
+    let Ok(Answer { reply: Brief { task, .. }, .. }) = call.client.read(&Get::now(name.to_owned()))
+    else {
+        return true;
+    };
+    let me = &call.settings.agent;
+    // A hub remembers nothing between calls, so an opinion also counts as having read it.
+    let mut findings = task.criteria.iter().flat_map(|criterion| &criterion.findings);
+    task.patch.is_some()
+        && call.memory.recall(task.number).shown_delivery != task.delivery
+        && !findings.any(|finding| finding.by == *me && !finding.ran)
+}
+
+/// Like `words`, but leaves a verdict for its reader to choose.
+fn words_without_verdict(step: &NextStep) -> String {
+    match step {
+        NextStep::OnTask { step: TaskStep::Pass(_), .. } => {
+            words(step).replace(" --pass ", " <--pass or --fail> ")
+        }
+        _ => words(step),
     }
 }
 
@@ -166,10 +211,14 @@ fn for_task_step(task: &str, step: &TaskStep) -> Option<ToolCall> {
         }
         AttachFile => reply().with("note", "TEXT").with("attach", ["FILE"]),
         AnswerQuestion => reply().with("note", "ANSWER"),
+        ReadChange => on("task_get", json!({"show": "diff"})),
         RunChecks => on("task_verify", json!({})),
         Pass(number) => {
             let criterion = number.map_or("ID".into(), criteria::id);
-            judge("verdict").with("findings", [json!({"criterion": criterion, "status": "PASS"})])
+            judge("verdict").with(
+                "findings",
+                [json!({"criterion": criterion, "status": "<your verdict>", "reason": "<why>"})],
+            )
         }
         Apply => on("task_apply", json!({})),
         Accept => judge("accept"),

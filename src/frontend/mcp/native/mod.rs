@@ -1,5 +1,6 @@
 //! batonlog's own MCP tools.
 
+mod change;
 mod files;
 mod hints;
 mod page;

@@ -31,6 +31,10 @@ pub struct Paging {
 }
 
 impl Paging {
+    pub fn is_asked(&self) -> bool {
+        self.offset.is_some()
+    }
+
     /// The result of a tool that reads: a preview, or the page that was asked for.
     pub fn show(
         &self,
@@ -119,7 +123,7 @@ pub fn explain(call: &Call, error: Error) -> String {
     with_warnings(call, format!("{out}{}\n", escape(hint.trim())))
 }
 
-/// A model must not act under another name or force a rule, so this removes the advice on how_to_read_all to.
+/// A model must not act under another name or force a rule, so this removes the advice on how to.
 fn for_model(mut error: Error) -> Error {
     let more = match (error.hint.remove_overrides(), &error.code) {
         (true, _) => "Only the user can override this.",
@@ -148,7 +152,7 @@ fn preview(
     with_warnings(call, out)
 }
 
-/// The first `PAGE_CHARS` characters at limit. The page ends at a line break, unless that would lose
+/// The first `PAGE_CHARS` characters at most. The page ends at a line break, unless that would lose
 /// more than half of it.
 fn first_page(text: &str) -> &str {
     let Some((limit, _)) = text.char_indices().nth(PAGE_CHARS) else { return text };

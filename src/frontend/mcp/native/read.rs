@@ -6,11 +6,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::page::{BRIEF_QUOTE_CHARS, LIST_QUOTE_CHARS, Paging};
+use super::{
+    change,
+    page::{BRIEF_QUOTE_CHARS, LIST_QUOTE_CHARS, Paging},
+};
 use crate::{
-    checkout::Workspace,
+    client::parse_moment,
     domain::{
-        Action, ArtifactId, ItemId, NextStep, TaskStep,
+        Action, ArtifactId, ItemId, Moment, NextStep, TaskStep,
         error::{Code, Error, Result},
         phrase::{Wording, phrase},
         string_enum,
@@ -71,6 +74,10 @@ pub fn inbox(call: &Call, mut arguments: Arguments) -> Result<String> {
     let me = &call.settings.agent;
     let (waiting, paging) = (arguments.take::<WaitOptions>()?, arguments.take::<Paging>()?);
     arguments.drop_empty("");
+    if let Some(Ok(Moment::Time(time))) = arguments.text("since").map(parse_moment) {
+        arguments.take_field::<String>("since")?;
+        arguments.fill("since", time);
+    }
     arguments.fill("agent", me);
     arguments.fill("limit", DEFAULT_LIMIT);
     let op: Read = arguments.finish()?;
@@ -102,6 +109,9 @@ pub fn inbox(call: &Call, mut arguments: Arguments) -> Result<String> {
             Some(Item { action: Action::Claim, task, .. }) => {
                 text.next(TaskStep::Claim.on(task.number))
             }
+            Some(Item { action: Action::Review, task, .. }) if task.patch.is_some() => {
+                text.next(TaskStep::ReadChange.on(task.number))
+            }
             Some(Item { task, .. }) => text.next(TaskStep::Get.on(task.number)),
             None => {}
         }
@@ -115,6 +125,17 @@ pub fn mark_read(call: &Call, arguments: Arguments) -> Result<String> {
 pub fn get(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("");
     let (waiting, paging) = (arguments.take::<WaitOptions>()?, arguments.take::<Paging>()?);
+    let paths = arguments.take::<change::Paths>()?.paths;
+    if !paths.is_empty() {
+        arguments.fill("show", Part::Diff);
+        if arguments.text("show") != Some(Part::Diff.as_str()) {
+            return Err(Error::new(
+                Code::Usage,
+                "paths goes only with the diff",
+                "Leave out paths, or show.",
+            ));
+        }
+    }
     match (arguments.finish()?, waiting.timeout()) {
         (Subject { task: Some(task), show, chain: None, artifact: None }, timeout) => {
             if let Some(timeout) = timeout {
@@ -127,7 +148,7 @@ pub fn get(call: &Call, mut arguments: Arguments) -> Result<String> {
                         .show(call, BRIEF_QUOTE_CHARS, |text| view::read::polled(&polled, text));
                 }
             }
-            get_task(call, task, show.unwrap_or(Part::Brief), &paging)
+            get_task(call, task, show.unwrap_or(Part::Brief), &paths, &paging)
         }
         (Subject { task: None, chain: Some(id), artifact: None, .. }, None) => {
             let chain = call.client.get(&chain::Show { id })?;
@@ -165,9 +186,7 @@ pub fn list(call: &Call, mut arguments: Arguments) -> Result<String> {
         Listable::Tasks => {
             let op: task::List = arguments.finish()?;
             let tasks = call.client.get(&op)?;
-            super::page::listed(call, |text| {
-                view::read::list(text, &tasks, op.stuck, view::read::table)
-            })
+            super::page::listed(call, |text| view::read::list(text, &tasks, &op, view::read::table))
         }
         Listable::Chains => {
             let chains = call.client.get(&arguments.finish::<chain::List>()?)?;
@@ -180,7 +199,13 @@ pub fn list(call: &Call, mut arguments: Arguments) -> Result<String> {
     })
 }
 
-fn get_task(call: &Call, name: String, part: Part, paging: &Paging) -> Result<String> {
+fn get_task(
+    call: &Call,
+    name: String,
+    part: Part,
+    paths: &[String],
+    paging: &Paging,
+) -> Result<String> {
     let brief = call.client.get(&task::Get::now(name.clone()))?;
     let task = &brief.task;
     match part {
@@ -190,7 +215,9 @@ fn get_task(call: &Call, name: String, part: Part, paging: &Paging) -> Result<St
         }),
         Part::Status => {
             let mut status = call.client.get(&task::Status { task: name })?;
-            status.diagnosis.finish(&|agent, step| call.command_for(agent, step));
+            status
+                .diagnosis
+                .finish(&|agent, step| call.command_for(agent, &call.step_towards(step.clone())));
             paging.show(call, LIST_QUOTE_CHARS, |text| view::read::status(&status, text))
         }
         Part::History => {
@@ -201,16 +228,7 @@ fn get_task(call: &Call, name: String, part: Part, paging: &Paging) -> Result<St
             })?;
             paging.show(call, LIST_QUOTE_CHARS, |text| view::read::history(text, task, &history))
         }
-        Part::Diff => {
-            let patch = Workspace { client: &call.client, dir: None, project: None }
-                .delivered_patch(task)?;
-            let title =
-                format!("The patch of delivery {}", task.delivery.as_deref().unwrap_or_default());
-            let writer = task.holder.as_deref().unwrap_or("its last holder");
-            paging.show(call, BRIEF_QUOTE_CHARS, |text| {
-                quote(text, &title, writer, &String::from_utf8_lossy(&patch.0))
-            })
-        }
+        Part::Diff => change::show(call, task, paths, paging),
     }
 }
 

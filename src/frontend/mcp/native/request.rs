@@ -6,12 +6,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    files::{attachments, with_script_options, workspace},
+    files::{DryRun, attachments, with_script_options, workspace},
     page::{self, about_task, changed_task},
+    work,
 };
 use crate::{
     checkout::{ApplyOptions, ApplyResult, Place, ScriptOptions},
-    domain::{EventId, NextStep, error::Result, string_enum},
+    domain::{EventId, NextStep, State, error::Result, string_enum},
     engine::ops::{
         Caller, Mode, chain,
         task::{self, Brief},
@@ -24,12 +25,6 @@ use crate::{
         },
     },
 };
-
-#[derive(Deserialize, JsonSchema)]
-pub struct DryRun {
-    #[serde(default)]
-    pub dry_run: bool,
-}
 
 #[derive(Deserialize, JsonSchema)]
 pub struct VerifyTarget {
@@ -97,11 +92,19 @@ pub fn create(call: &Call, mut arguments: Arguments) -> Result<String> {
 
 pub fn verify(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("");
-    let (workspace, limit) = (workspace(call, &mut arguments)?, arguments.take::<TimeLimit>()?);
-    let VerifyTarget { task, delivery } = arguments.finish()?;
+    let limit = arguments.take::<TimeLimit>()?;
+    let VerifyTarget { task, delivery } = arguments.take()?;
+    let record = call.client.get(&task::Get::now(task.clone()))?.task;
+    if record.state != State::Ready
+        && !record.state.is_final()
+        && record.holder.as_ref() == Some(&call.settings.agent)
+    {
+        return limit.checking(call, |options| work::check(call, &record, arguments, options));
+    }
+    let workspace = workspace(call, &mut arguments)?;
     let (judged, passed) = limit
         .checking(call, |checking| workspace.verify(call.caller(), &task, delivery, checking))?;
-    checked(call, &call.client.keep_warnings(judged), passed)
+    checked(call, &call.client.keep_warnings(judged), passed, false)
 }
 
 pub fn judge(call: &Call, mut arguments: Arguments) -> Result<String> {
@@ -147,7 +150,7 @@ pub fn apply(call: &Call, mut arguments: Arguments) -> Result<String> {
             changed_task(call, call.client.keep_warnings(answer), outcome::decided::<task::Apply>)
         }
         ApplyResult::CheckFailed(judged) => {
-            checked(call, &call.client.keep_warnings(judged), false)
+            checked(call, &call.client.keep_warnings(judged), false, true)
         }
     }
 }
@@ -200,9 +203,9 @@ fn fill_place(call: &Call, arguments: &mut Arguments) -> Result<(Caller, Place)>
 
 /// The result of running checks. A failed check is an error, as on the command line, so that a
 /// model cannot mistake it for a pass.
-fn checked(call: &Call, brief: &Brief, passed: bool) -> Result<String> {
+fn checked(call: &Call, brief: &Brief, passed: bool, was_to_apply: bool) -> Result<String> {
     call.failed.set(!passed);
-    about_task(call, brief.task.number, |text| outcome::checked(text, brief, passed))
+    about_task(call, brief.task.number, |text| outcome::checked(text, brief, passed, was_to_apply))
 }
 
 impl TimeLimit {

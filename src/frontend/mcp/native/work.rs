@@ -4,24 +4,20 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    files::{attachments, with_script_options, workspace},
+    files::{DryRun, attachments, with_script_options, workspace},
     page::{about_task, changed_task},
-    request::DryRun,
 };
 use crate::{
-    checkout::{SubmitOptions, git::Choices},
+    checkout::{ScriptOptions, SubmitOptions, Workspace, git::Choices},
     domain::{
         Content, TaskStep,
         error::{Code, Error, Result},
         phrase::phrase,
         string_enum,
     },
-    engine::ops::task::{self, Claim, Next, Release, Renew, Reply, Submit},
+    engine::ops::task::{self, Claim, Next, Release, Renew, Reply, Submit, TaskRecord},
     frontend::{
-        mcp::{
-            arguments::Arguments,
-            call::{Call, Held},
-        },
+        mcp::{arguments::Arguments, call::Call},
         view::{self, outcome},
     },
 };
@@ -58,7 +54,7 @@ pub fn claim(call: &Call, mut arguments: Arguments) -> Result<String> {
                 with_script_options(call, None, |it| workspace.checkout(&task, None, it))?;
             call.memory.note(task.number, |held| held.worktree = Some(path.clone()));
             about_task(call, task.number, |text| {
-                outcome::checked_out(text, &task, &path.to_string_lossy())
+                outcome::checked_out(text, &task, &path.to_string_lossy(), false)
             })
         }
         ClaimAction::Renew => {
@@ -75,20 +71,48 @@ pub fn claim(call: &Call, mut arguments: Arguments) -> Result<String> {
 
 pub fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("");
-    let worktree = fill_claim(call, &mut arguments)?.worktree;
-    arguments.fill(
-        "dir",
-        worktree.filter(|dir| dir.exists()).map(|dir| dir.to_string_lossy().into_owned()),
-    );
+    fill_claim(call, &mut arguments)?;
+    let task = call
+        .client
+        .get(&task::Get::now(arguments.text("task").unwrap_or_default().to_owned()))?
+        .task;
+    let workspace = workspace_of_work(call, &task, &mut arguments)?;
     arguments.fill("patch", Content::default());
-    let workspace = workspace(call, &mut arguments)?;
     let (choices, dry_run) = (arguments.take::<Choices>()?, arguments.take::<DryRun>()?.dry_run);
     let op: Submit = arguments.finish()?;
+    let how = SubmitOptions { patch: None, choices, dry_run };
+    let submitted = call.client.keep_warnings(workspace.submit(call.caller(), op, how)?);
+    about_task(call, submitted.task.number, |text| outcome::submitted(&submitted, text))
+}
+
+/// Runs the checks on the holder's work, before it is delivered.
+pub fn check(
+    call: &Call,
+    task: &TaskRecord,
+    mut arguments: Arguments,
+    options: &ScriptOptions,
+) -> Result<String> {
+    let checked =
+        workspace_of_work(call, task, &mut arguments)?.check_before_submitting(task, options)?;
+    let passed = checked.has_passed();
+    call.failed.set(!passed);
+    let (_, verdict) = checked.into_verdicts(task, None, false);
+    about_task(call, task.number, |text| outcome::tried(text, task, &verdict.findings, passed))
+}
+
+/// The checkout that holds the work on `task`: the one that the call names, or else the worktree
+/// that this server made.
+fn workspace_of_work<'a>(
+    call: &'a Call,
+    task: &TaskRecord,
+    arguments: &mut Arguments,
+) -> Result<Workspace<'a>> {
+    let worktree = call.memory.recall(task.number).worktree.filter(|dir| dir.exists());
+    arguments.fill("dir", worktree.map(|dir| dir.to_string_lossy().into_owned()));
+    let workspace = workspace(call, arguments)?;
     // A restarted server has forgotten its worktrees, so it cannot tell which checkout holds the
     // work.
-    if let (None, Some(worktree)) =
-        (&workspace.dir, workspace.worktree_beside(&workspace.task(&op.task)?)?)
-    {
+    if let (None, Some(worktree)) = (&workspace.dir, workspace.worktree_beside(task)?) {
         let message = format!(
             "the task has a worktree at {}, so its work may be there or here",
             worktree.display()
@@ -99,9 +123,7 @@ pub fn submit(call: &Call, mut arguments: Arguments) -> Result<String> {
             "Give dir: that path, or . for this checkout.",
         ));
     }
-    let how = SubmitOptions { patch: None, choices, dry_run };
-    let submitted = call.client.keep_warnings(workspace.submit(call.caller(), op, how)?);
-    about_task(call, submitted.task.number, |text| outcome::submitted(&submitted, text))
+    Ok(workspace)
 }
 
 pub fn reply(call: &Call, mut arguments: Arguments) -> Result<String> {
@@ -118,13 +140,12 @@ pub fn reply(call: &Call, mut arguments: Arguments) -> Result<String> {
     })
 }
 
-/// Fills in the claim that this server made on the task, unless the call gives one. Returns what
-/// the server remembers of the task.
-fn fill_claim(call: &Call, arguments: &mut Arguments) -> Result<Held> {
+/// Fills in the claim that this server made on the task, unless the call gives one.
+fn fill_claim(call: &Call, arguments: &mut Arguments) -> Result<()> {
     let name = arguments.text("task").ok_or_else(|| {
         Error::new(Code::Usage, "this action needs the argument task", "Give the task's number.")
     })?;
     let held = call.memory.recall(call.client.get(&task::Get::now(name.to_owned()))?.task.number);
     arguments.fill("claim", &held.claim);
-    Ok(held)
+    Ok(())
 }
