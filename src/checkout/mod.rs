@@ -11,6 +11,7 @@ mod key_patterns;
 pub mod patch_files;
 mod patterns;
 mod place;
+pub mod plan;
 pub mod project;
 mod resolved;
 mod rework;

@@ -44,6 +44,7 @@ mod next_step;
 mod offer;
 pub mod parties;
 pub mod phrase;
+pub mod plan_order;
 mod raw_event;
 mod redaction;
 mod relative_time;
