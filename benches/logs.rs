@@ -32,9 +32,18 @@ pub fn million() -> Rc<(Scratch, Cost)> {
 
 /// A store that has imported what `write_export` writes, and what that cost.
 pub fn imported(tasks: u64, steps: impl Fn(u64) -> usize) -> (Scratch, Cost) {
+    imported_over_time(tasks, 1, steps)
+}
+
+/// Like `imported`, with `gap_ms` between one event and the next.
+pub fn imported_over_time(
+    tasks: u64,
+    gap_ms: u64,
+    steps: impl Fn(u64) -> usize,
+) -> (Scratch, Cost) {
     let scratch = Scratch::new();
     let export = scratch.0.path().join("log.jsonl");
-    write_export(&export, tasks, steps);
+    write_export(&export, tasks, gap_ms, steps);
     let cost = measure(&mut scratch.batonlog("import log.jsonl"));
     fs::remove_file(export).unwrap();
     (scratch, cost)
@@ -42,7 +51,7 @@ pub fn imported(tasks: u64, steps: impl Fn(u64) -> usize) -> (Scratch, Cost) {
 
 /// Each task is requested, claimed, answered and accepted, as far as `steps` says for its number.
 /// The events get new ids, and are hashed as `protocol/hashing.md` says.
-fn write_export(path: &Path, tasks: u64, steps: impl Fn(u64) -> usize) {
+fn write_export(path: &Path, tasks: u64, gap_ms: u64, steps: impl Fn(u64) -> usize) {
     let lines = one_real_task();
     let (header, models) = (&lines[0], &lines[1..5]);
     let now: Timestamp = models[0]["created_at"].as_str().unwrap().parse().unwrap();
@@ -61,7 +70,7 @@ fn write_export(path: &Path, tasks: u64, steps: impl Fn(u64) -> usize) {
                 detail = detail.replace(model["id"].as_str().unwrap(), &id_of(place));
             }
             event["id"] = id_of(place).into();
-            let ago = SignedDuration::from_millis((4 * tasks - seq) as i64);
+            let ago = SignedDuration::from_millis(((4 * tasks - seq) * gap_ms) as i64);
             event["created_at"] = format!("{:.3}", now.saturating_sub(ago).unwrap()).into();
             event["correlation_id"] =
                 format!("task_fix_the_login_{:.16}", digest([Some(&*task.to_string())])).into();

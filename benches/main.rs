@@ -35,6 +35,8 @@ mod postgres_server;
 #[cfg(unix)]
 mod reads;
 #[cfg(unix)]
+mod steering;
+#[cfg(unix)]
 mod support;
 #[cfg(unix)]
 mod waiting;
@@ -60,6 +62,8 @@ fn main() -> ExitCode {
         ("hub-postgres", hub::on_postgres),
         ("hub-subscribers", hub::subscribers),
         ("board", board::in_a_browser),
+        ("plan", steering::plan),
+        ("steering", steering::status_and_search),
         ("history", history::whole_log),
         ("reads", reads::at_a_million),
         ("pickup", reads::pickup),

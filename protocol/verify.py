@@ -25,7 +25,7 @@ NEWEST_FORMAT = 2
 EFFECTS = (
     "requested opened stalled resumed claimed renewed released expired delivered blocked failed "
     "judged landing landing_released applied accepted rejected retried cancelled superseded "
-    "archived edited stored read chained saved removed redacted upgraded"
+    "archived edited reoffered stored read chained saved removed redacted upgraded"
 )
 STATUSES = "open claimed ready applied blocked failed superseded completed cancelled"
 STATES = "waiting open claimed ready blocked failed applied completed cancelled superseded"
@@ -45,6 +45,8 @@ WORDS = {
     "detail.sent_back.cause": "conflict check_failed broke_other_task review_failed",
     "detail.obstacle.reason": OBSTACLES,
     "detail.obstacle.trouble": "limit outage signed_out",
+    "detail.edited": "goal done criteria to_agents needs reviewers lander priority max_attempts "
+    "budget_usd tags",
     "detail.entry.kind": "chain result",
     "detail.entry.saved.status": "pending running completed failed",
 }

@@ -122,6 +122,7 @@ impl NewTask {
     pub(super) fn request(&self) -> Result<(op::Create, Option<Name>)> {
         let base_commit = self.base_commit.as_deref().map(|id| parsed("the base commit", id));
         let op = op::Create {
+            tags: Vec::new(),
             budget_usd: None,
             to_agent: parsed("the addressee", &self.to_agent)?,
             to_agents: Vec::new(),

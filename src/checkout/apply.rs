@@ -47,6 +47,9 @@ pub struct AppliedTask {
     pub task: TaskRecord,
     pub files: Vec<Change>,
     pub commit: Option<CommitId>,
+    /// If no commit was made, the lines for the message of the user's own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub trailers: Vec<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub dry_run: bool,
 }
@@ -135,10 +138,15 @@ impl Workspace<'_> {
             self.land(&plan, &caller, &mut op)?
         };
         let (files, commit) = (std::mem::take(&mut plan.changes), op.commit);
+        // The apply is recorded, so a failure to read the log's head must not be reported as its own.
+        let trailers =
+            (commit.is_none() && !how.dry_run).then(|| self.trailers(&answer.reply).ok());
+        let trailers = trailers.flatten().map(Vec::from).unwrap_or_default();
         Ok(ApplyResult::Applied(answer.map(|task| AppliedTask {
             task,
             files,
             commit,
+            trailers,
             dry_run: how.dry_run,
         })))
     }

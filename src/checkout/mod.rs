@@ -16,6 +16,7 @@ pub mod project;
 mod resolved;
 mod rework;
 mod scripts;
+mod steering;
 mod submit;
 mod task_start;
 mod task_worktree;

@@ -61,6 +61,7 @@ impl Workspace<'_> {
         op.tree = is_checked.then_some(tree.tree);
         let answer = self.client.write(&caller, &op)?;
         Ok(ApplyResult::Applied(answer.map(|task| AppliedTask {
+            trailers: Vec::new(),
             task,
             files,
             commit: Some(commit),

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    names::{ArtifactId, EventId},
+    names::{Agent, ArtifactId, EventId},
     next_step::TaskStep,
     span::{Span, TextRef},
     string_enum::string_enum,
@@ -114,6 +114,15 @@ pub fn id(number: usize) -> String {
     format!("AC{number}")
 }
 
+/// Reviewers need something to judge. If every criterion is a check, or there is none, the definition
+/// of done becomes the last criterion.
+pub fn needs_done_as_criterion(
+    reviewers: &[Agent],
+    mut are_checks: impl Iterator<Item = bool>,
+) -> bool {
+    !reviewers.is_empty() && are_checks.all(|is_check| is_check)
+}
+
 /// The next step in reviewing a delivery.
 pub fn review_step(has_patch: bool, gaps: impl Iterator<Item = Gap>) -> TaskStep {
     match gaps.min_by_key(|gap| (!gap.has_failed, gap.lacks_set_up, !gap.check)) {
@@ -188,7 +197,7 @@ impl Grade {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewCriterion {
     pub text: String,

@@ -14,6 +14,7 @@ use super::{
     setback::{Obstacle, SentBack},
     span::Span,
     task::{Patch, State, Step},
+    task_field::TaskField,
     usage::Run,
     work_so_far::Kept,
 };
@@ -47,7 +48,7 @@ pub struct Detail {
     pub kind: Option<Kind>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<Step>,
-    /// A queue entry's type, or a chain step's title.
+    /// A queue entry's type, a chain step's title, or a task's name in its plan.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<Span>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,6 +69,20 @@ pub struct Detail {
     /// Who may apply, accept and send back a delivery in the requester's place.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lander: Option<Agent>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<Name>,
+    /// The plan that made the task, or that was run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Name>,
+    /// The `seq` of the last event before those that running the plan appended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan_after: Option<u64>,
+    /// The fields that an edit changes. One that is listed here and has no value is now empty.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edited: Vec<TaskField>,
+    /// Present if, after this edit, the definition of done is also the last criterion.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub done_is_criterion: bool,
     /// The event's recipients besides `to_agent`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub also_to: Vec<Agent>,

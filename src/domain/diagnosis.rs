@@ -41,6 +41,11 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
+    /// A sort key that puts first the task that most needs a person.
+    pub fn urgency(&self) -> (usize, Timestamp) {
+        (self.reason.rank(), self.since)
+    }
+
     /// Whether the task has only just become somebody's turn, in the normal course of things. It may
     /// need a person all the same, but nothing has gone wrong.
     pub fn is_new_turn(&self) -> bool {

@@ -95,30 +95,37 @@ pub fn urgency(
     timing: Timing,
     listeners: Option<&[Agent]>,
 ) -> Option<(usize, Timestamp)> {
-    use Reason::*;
-    const MOST_URGENT_FIRST: [Reason; 19] = [
-        BranchFailing,
-        BranchBlocked,
-        CheckNotRun,
-        Landing,
-        AwaitingAnswer,
-        ProtectedPath,
-        Unchecked,
-        ReviewNotGiven,
-        OverBudget,
-        VendorLimit,
-        BaseUnavailable,
-        RoundsExhausted,
-        LeaseExpired,
-        AttemptsExhausted,
-        Failed,
-        NeedCannotBeMet,
-        Rejected,
-        AwaitingReview,
-        Answered,
-    ];
     let DiagnosisFacts { reason, since, stuck, .. } = facts_of(task, obstacle, timing, listeners);
-    stuck.then(|| (MOST_URGENT_FIRST.iter().take_while(|first| **first != reason).count(), since))
+    stuck.then(|| (reason.rank(), since))
+}
+
+impl Reason {
+    /// A sort key that puts first the reason that most needs a person.
+    pub(super) fn rank(self) -> usize {
+        use Reason::*;
+        const MOST_URGENT_FIRST: [Reason; 19] = [
+            BranchFailing,
+            BranchBlocked,
+            CheckNotRun,
+            Landing,
+            AwaitingAnswer,
+            ProtectedPath,
+            Unchecked,
+            ReviewNotGiven,
+            OverBudget,
+            VendorLimit,
+            BaseUnavailable,
+            RoundsExhausted,
+            LeaseExpired,
+            AttemptsExhausted,
+            Failed,
+            NeedCannotBeMet,
+            Rejected,
+            AwaitingReview,
+            Answered,
+        ];
+        MOST_URGENT_FIRST.iter().take_while(|first| **first != self).count()
+    }
 }
 
 /// False if its kind and state alone show that a task is not stuck.

@@ -10,6 +10,7 @@ use super::{
     names::{Agent, CommitId},
     needs,
     task::{State, Task},
+    task_field::TaskField,
     task_lookup::TaskLookup,
     time::short_duration,
 };
@@ -50,9 +51,13 @@ pub fn following(
 ) -> Result<Vec<Draft>> {
     let mut events = Vec::from_iter(reopening(&task, effect));
     let landed = new_base.map(|base| (task.project.clone(), task.branch.clone(), base));
-    // A new task may need one that has already failed.
-    let affected =
-        if effect == Effect::Requested { vec![task] } else { needs::waiting_for(log, task)? };
+    // A task with new needs may need one that has already failed, or only ones that are done.
+    let has_new_needs = matches!(effect, Effect::Requested | Effect::Edited | Effect::Reoffered);
+    let mut affected =
+        Vec::from_iter((has_new_needs && task.state == State::Waiting).then(|| task.clone()));
+    if !matches!(effect, Effect::Requested | Effect::Edited) {
+        affected.extend(needs::waiting_for(log, task)?);
+    }
     for task in affected {
         let Some(mut event) = on_needs(&task, &needs::of(log, &task)?) else { continue };
         if let Some((project, branch, tip)) = &landed
@@ -73,6 +78,41 @@ pub fn base_for_dependants(detail: &Detail) -> Option<CommitId> {
     let is_done = detail.state.is_some_and(State::is_done);
     let resolved = detail.commit.as_ref().filter(|_| detail.resolved);
     detail.checked_commit.as_ref().or(resolved).filter(|_| is_done).cloned()
+}
+
+/// The event that must follow an edit of these fields, if any. `task` is the task after the edit.
+///
+/// A task with a new need that is not met waits again. One with new addressees is offered to them,
+/// unless its holder is still among them. A claim that ends here costs no attempt.
+pub fn after_edit(
+    log: &dyn TaskLookup,
+    task: &Task,
+    fields: &[TaskField],
+) -> Result<Option<Draft>> {
+    let reoffer = |state, attempt, body: &str| {
+        let mut event = draft(task, &Agent::engine(), Effect::Reoffered, state);
+        (event.body, event.detail.attempt) = (body.to_owned(), Some(attempt));
+        event
+    };
+    if fields.contains(&TaskField::Needs)
+        && task.state != State::Waiting
+        && !needs::of(log, task)?.iter().all(|need| need.state.is_done())
+    {
+        let attempt = if task.state == State::Failed { 0 } else { task.attempt };
+        let event = reoffer(State::Waiting, attempt, "It waits for its new needs.");
+        let detail = Detail { also_to: Vec::new(), ..event.detail };
+        return Ok(Some(Draft { to_agent: None, detail, ..event }));
+    }
+    let is_held = matches!(task.state, State::Claimed | State::Blocked);
+    Ok(match task.holder() {
+        _ if !fields.contains(&TaskField::Addressees) => None,
+        Some(holder) if is_held && !task.is_for(holder) => {
+            let body = format!("It is no longer for {holder}, whose claim has ended.");
+            Some(reoffer(State::Open, task.attempt.saturating_sub(1), &body))
+        }
+        Some(_) | None => (task.state == State::Open)
+            .then(|| reoffer(State::Open, task.attempt, "It has new addressees.")),
+    })
 }
 
 /// The event that tells the addressee that a released or expired task can be claimed again.

@@ -23,6 +23,8 @@ impl EventType {
     pub const LANDING: &str = "task.landing";
     pub const OBSTACLE: &str = "task.obstacle";
     pub const RUN: &str = "task.run";
+    pub const COMMENT: &str = "task.comment";
+    pub const PLANNED: &str = "plan.recorded";
     pub const UPGRADED: &str = "log.upgraded";
     pub const REDACTED: &str = "event.redacted";
     pub const ARTIFACT_PUT: &str = "artifact.put";

@@ -9,8 +9,9 @@ use super::{
     event::Event,
     kind::Kind,
     landing,
-    span::TextRef,
+    span::{Span, TextRef},
     task::{Hold, State, Task},
+    task_field::TaskField,
 };
 
 /// The task after `event`. `detail` is the event's parsed detail, and `before` is `None` if the
@@ -41,12 +42,6 @@ pub fn evolve(before: Option<Task>, event: &Event, detail: &Detail) -> Result<Ta
     }
     task.last_seq = event.seq;
     Ok(task)
-}
-
-/// Whether an edit with this detail would change the task.
-pub fn is_changed_by_edit(task: &Task, edit: &Detail) -> bool {
-    edit.priority.is_some_and(|priority| priority != task.priority)
-        || edit.budget_usd.is_some_and(|budget| Some(budget) != task.budget_usd)
 }
 
 fn requested(event: &Event, detail: &Detail) -> Option<Task> {
@@ -98,6 +93,9 @@ fn requested(event: &Event, detail: &Detail) -> Option<Task> {
         successor: None,
         archived: false,
         edited_seq: None,
+        restated_seq: None,
+        criteria_seq: None,
+        edited_tags: None,
         moved_by: Effect::Requested,
         moved_by_force: false,
         moved_by_lander: false,
@@ -170,10 +168,10 @@ fn apply_detail(task: &mut Task, event: &Event, effect: Effect, detail: &Detail)
         }
         Superseded => task.successor = detail.successor.clone(),
         Archived => task.archived = true,
-        Edited => {
-            task.priority = detail.priority.unwrap_or(task.priority);
-            task.budget_usd = detail.budget_usd.or(task.budget_usd);
-            task.edited_seq = Some(event.seq);
+        Edited => apply_edit(task, event.seq, detail),
+        Reoffered => {
+            (task.delivery, task.landing, task.is_out_of_rounds) = (None, None, false);
+            task.opened_seq = task.opened_seq.filter(|_| task.state != State::Waiting);
         }
         Requested | Opened | Stalled | Resumed | Claimed | Renewed | Released | Expired => {}
         Cancelled => {}
@@ -190,6 +188,51 @@ fn landing_of(event: &Event, detail: &Detail) -> Option<landing::Landing> {
         checked_tree: detail.checked_tree.clone()?,
         lease: detail.lease,
     })
+}
+
+fn apply_edit(task: &mut Task, seq: u64, detail: &Detail) {
+    task.priority = detail.priority.unwrap_or(task.priority);
+    task.max_attempts = detail.max_attempts.unwrap_or(task.max_attempts);
+    task.budget_usd = detail.budget_usd.or(task.budget_usd);
+    task.edited_seq = Some(seq);
+    if detail.edited.iter().any(|field| field.is_judged_against()) {
+        task.restated_seq = Some(seq);
+    }
+    for field in &detail.edited {
+        apply_field(task, *field, seq, detail);
+    }
+    if detail.edited.iter().any(|it| it.is_judged_against() || *it == TaskField::Reviewers) {
+        task.set_done_as_criterion(detail.done_is_criterion);
+        task.is_review_settled = detail.review_settled;
+    }
+}
+
+fn apply_field(task: &mut Task, field: TaskField, seq: u64, detail: &Detail) {
+    let in_edit = |span: Option<Span>| TextRef::new(Some(seq), span.unwrap_or_default());
+    match field {
+        TaskField::Goal => task.goal = in_edit(detail.goal),
+        TaskField::Done => {
+            task.set_done_as_criterion(false);
+            task.done = in_edit(detail.done);
+        }
+        TaskField::Criteria => {
+            task.criteria =
+                detail.criteria.iter().map(|it| Criterion::new(Some(seq), *it)).collect();
+            task.criteria_seq = Some(seq);
+        }
+        TaskField::Addressees => {
+            task.addressee.clone_from(&detail.addressee);
+            task.other_addressees = detail.addressees.iter().skip(1).cloned().collect();
+        }
+        TaskField::Needs => {
+            task.needs.clone_from(&detail.needs);
+            task.opened_seq = task.opened_seq.map(|_| seq);
+        }
+        TaskField::Reviewers => task.reviewers.clone_from(&detail.reviewers),
+        TaskField::Lander => task.lander.clone_from(&detail.lander),
+        TaskField::Tags => task.edited_tags = Some(detail.tags.clone()),
+        TaskField::Priority | TaskField::MaxAttempts | TaskField::Budget => {}
+    }
 }
 
 fn record_findings(task: &mut Task, event: &Event, detail: &Detail) {

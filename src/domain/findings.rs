@@ -55,7 +55,10 @@ impl KeptFindings {
                 grade: finding.status,
                 seq,
                 delivery: detail.delivery.clone(),
-                delivered_tree: detail.tree.clone().filter(|_| !detail.merged),
+                delivered_tree: detail
+                    .tree
+                    .clone()
+                    .filter(|_| !detail.merged && Some(seq) > task.criteria_seq),
                 merged_tree: detail.tree.clone().filter(|_| detail.merged),
                 is_run: task.criteria[place].requirement.check && finding.is_from_run(),
                 is_evidence: detail.evidence,

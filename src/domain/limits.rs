@@ -15,6 +15,8 @@ pub const ARTIFACT_BYTES: usize = 64 << 20;
 pub const LIST_ITEMS: usize = 256;
 /// The addressees of one task, and also its reviewers.
 pub const NAMED_AGENTS: usize = 16;
+/// The tags of one task.
+pub const TAGS: usize = 32;
 pub const CHAIN_STEPS: usize = 1000;
 pub const PLAN_TASKS: usize = 10_000;
 /// The size of a plan's file.

@@ -4,11 +4,14 @@
 #![deny(clippy::wildcard_enum_match_arm)]
 
 mod access;
+pub mod advice;
 mod artifact;
+pub mod attention;
 pub mod audit;
 pub mod brief;
 mod claim_status;
 mod clock;
+pub mod comment;
 mod credentials;
 pub mod criteria;
 mod decide;
@@ -17,6 +20,7 @@ mod diagnosis;
 mod diagnosis_facts;
 mod diagnosis_text;
 pub mod drafts;
+pub mod edit;
 pub mod effect;
 pub mod engine_events;
 pub mod error;
@@ -44,6 +48,7 @@ mod next_step;
 mod offer;
 pub mod parties;
 pub mod phrase;
+pub mod plan;
 pub mod plan_order;
 mod raw_event;
 mod redaction;
@@ -56,7 +61,9 @@ mod span;
 mod standing;
 pub mod start_tree;
 pub mod string_enum;
+pub mod tags;
 mod task;
+pub mod task_field;
 mod task_history;
 mod task_lookup;
 mod task_outline;
@@ -89,7 +96,7 @@ pub use self::{
     effect::Effect,
     event::{Draft, Event, Seal, Status},
     event_type::EventType,
-    evolve::{evolve, is_changed_by_edit},
+    evolve::evolve,
     filter::Filter,
     inbox::Action,
     json::{JsonObject, if_understood},

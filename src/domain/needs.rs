@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{
-    error::Result,
+    error::{Error, Result},
     task::{State, Task},
     task_lookup::TaskLookup,
 };
@@ -71,6 +71,47 @@ pub fn waiting_for(log: &dyn TaskLookup, task: Task) -> Result<Vec<Task>> {
         waiting.extend(log.waiting_for_id(&need.id)?.into_iter().map(|it| (it.number, it)));
     }
     Ok(waiting.into_values().collect())
+}
+
+/// The numbers of some unfinished tasks that need each other in a circle, if any can be reached from
+/// `starts`. Each task is looked at once.
+fn find_cycle(log: &dyn TaskLookup, starts: Vec<Task>) -> Result<Option<Vec<u64>>> {
+    let (mut seen, mut trail, mut on_trail) = (HashSet::new(), Vec::new(), HashSet::new());
+    let mut todo = vec![starts];
+    while let Some(tasks) = todo.last_mut() {
+        match tasks.pop() {
+            Some(task) if on_trail.contains(&task.number) => {
+                return Ok(Some(trail.into_iter().skip_while(|it| *it != task.number).collect()));
+            }
+            Some(task) if !task.state.is_final() && seen.insert(task.number) => {
+                trail.push(task.number);
+                on_trail.insert(task.number);
+                todo.push(of(log, &task)?);
+            }
+            Some(_) => {}
+            None => {
+                todo.pop();
+                if let Some(number) = trail.pop() {
+                    on_trail.remove(&number);
+                }
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// Refuses the needs of `edited` if they have made a cycle.
+pub fn check_no_cycle(log: &dyn TaskLookup, edited: Vec<Task>) -> Result<()> {
+    const SHOWN: usize = 10;
+    let Some(cycle) = find_cycle(log, edited)? else { return Ok(()) };
+    let mut names: Vec<_> =
+        cycle.iter().take(SHOWN).map(|number| format!("task {number}")).collect();
+    names.extend((cycle.len() > SHOWN).then(|| format!("{} more", cycle.len() - SHOWN)));
+    names.push(names[0].clone());
+    Err(Error::invalid(
+        format!("the needs would form a cycle: {}", names.join(" needs ")),
+        "None of these tasks could ever start. Leave out one of the needs.",
+    ))
 }
 
 /// Whether any of `needs` is task `number`, or waits for it through others.

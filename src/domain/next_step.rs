@@ -14,6 +14,7 @@ pub enum NextStep {
     CreateTask,
     ListTasks,
     ListStuckTasks,
+    ShowSummary,
     ListTasksAt {
         seq: u64,
     },
@@ -111,6 +112,8 @@ pub enum TaskStep {
     Accept,
     Reject,
     Retry,
+    /// Retry it with its work in place.
+    Keep,
     /// Retry it on the branch's newest commit, with its work in place.
     Rebase,
     /// Record a merge that was made by hand.

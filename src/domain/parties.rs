@@ -1,5 +1,7 @@
 //! The agents whom a task names: its addressees, its reviewers and its lander.
 
+use std::collections::HashSet;
+
 use super::{
     effect::Effect,
     error::{Code, Error, Result},
@@ -161,6 +163,12 @@ pub fn one_of<'a>(agents: impl IntoIterator<Item = &'a Agent>) -> String {
         [only] => (*only).to_owned(),
         [others @ .., last] => format!("{} or {last}", others.join(", ")),
     }
+}
+
+/// The names in the order given, each once.
+pub fn without_repeats(agents: &[Agent]) -> Vec<Agent> {
+    let mut seen = HashSet::new();
+    agents.iter().filter(|agent| seen.insert(*agent)).cloned().collect()
 }
 
 fn distinct<'a>(what: &str, given: impl IntoIterator<Item = &'a Agent>) -> Result<Vec<Agent>> {

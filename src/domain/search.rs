@@ -12,6 +12,7 @@ use super::{
     limits,
     names::{Agent, excerpt},
     span::Span,
+    task_field::TaskField,
 };
 
 /// Only this many characters of a word are compared.
@@ -92,7 +93,7 @@ impl CurrentTexts {
         }
         self.has_goal |= detail.goal.is_some();
         self.has_done |= detail.done.is_some();
-        self.has_criteria |= !detail.criteria.is_empty();
+        self.has_criteria |= detail.edited.contains(&TaskField::Criteria);
         spans.into_iter().map(|span| span.of(body)).collect()
     }
 }

@@ -143,7 +143,9 @@ impl<'a> Judged<'a> {
     /// most one, and any other criterion one for each reviewer.
     fn failures_by(self, admits: impl Fn(&Agent) -> bool) -> Vec<&'a KeptFinding> {
         let Some(last) = self.all.iter().rfind(|it| admits(&it.judge)) else { return Vec::new() };
-        let findings = || self.all.iter().filter(|it| it.delivery == last.delivery);
+        let is_about_it = |it: &&KeptFinding| Some(it.seq) > self.task.criteria_seq;
+        let findings =
+            || self.all.iter().filter(|it| it.delivery == last.delivery).filter(is_about_it);
         let stands = |failure: &&KeptFinding| {
             !findings().any(|it| (it.is_run || admits(&it.judge)) && self.overrules(it, failure))
         };
@@ -168,7 +170,8 @@ impl<'a> Judged<'a> {
         !finding.is_evidence && (is_no_opinion || self.task.takes_opinion_of(&finding.judge))
     }
 
-    /// Whether a finding is for an earlier delivery, or is a `PASS` of a merge that has not landed.
+    /// Whether a finding is for an earlier delivery or wording, or is a `PASS` of a merge that has not
+    /// landed.
     pub fn is_stale(self, finding: &KeptFinding) -> bool {
         !self.is_current(finding) || (finding.grade == Grade::Pass && !self.applies(finding))
     }
@@ -223,7 +226,12 @@ impl<'a> Judged<'a> {
     }
 
     fn is_current(self, finding: &KeptFinding) -> bool {
-        finding.delivery.is_some() && finding.delivery == self.task.delivery
+        // A check that failed still fails, whatever the goal says now.
+        let edit =
+            if finding.is_failed_run() { self.task.criteria_seq } else { self.task.restated_seq };
+        finding.delivery.is_some()
+            && finding.delivery == self.task.delivery
+            && Some(finding.seq) > edit
     }
 
     /// Whether a finding is about the delivered tree or the one that lands, and not another merge.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     clock::Clock,
-    criteria::{self, Criterion},
+    criteria::{self, Criterion, Requirement},
     effect::Effect,
     error::{Error, Result},
     kind::Kind,
@@ -81,11 +81,16 @@ pub struct Task {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub budget_usd: Option<Usd>,
 
+    /// Its tags, if an edit has replaced those of its request. The stored task cannot hold the request's,
+    /// because they upgrade no log, and a batonlog that knows only format 1 must write the same row.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edited_tags: Option<Vec<Name>>,
+
     pub request_seq: u64,
     pub request_id: EventId,
     pub goal: TextRef,
     pub done: TextRef,
-    /// A queue entry's type, or a chain step's title.
+    /// A queue entry's type, a chain step's title, or a task's name in its plan.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<TextRef>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -145,6 +150,12 @@ pub struct Task {
     /// The task's latest edit. Until there is one, all of its text is in its request.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edited_seq: Option<u64>,
+    /// The latest edit of its goal, definition of done or criteria. Earlier verdicts are stale.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restated_seq: Option<u64>,
+    /// The latest edit of its criteria. Earlier findings may be about other criteria.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub criteria_seq: Option<u64>,
     /// The effect that put the task in its current state.
     pub moved_by: Effect,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -245,9 +256,29 @@ impl Task {
         (std::cmp::Reverse(self.priority), self.number)
     }
 
-    /// Whether any criterion has ever had a finding.
+    /// Its criteria, without the definition of done if that is one because it has reviewers.
+    pub fn own_criteria(&self) -> &[Criterion] {
+        match self.criteria.split_last() {
+            Some((last, own)) if last.requirement.text == self.done => own,
+            Some(_) | None => &self.criteria,
+        }
+    }
+
+    pub(super) fn set_done_as_criterion(&mut self, is_criterion: bool) {
+        let own = self.own_criteria().len();
+        self.criteria.truncate(own + usize::from(is_criterion));
+        if is_criterion && self.criteria.len() == own {
+            self.criteria.push(Criterion::new(
+                self.done.seq(),
+                Requirement { text: self.done.span(), check: false },
+            ));
+        }
+    }
+
+    /// False if no criterion can have had a finding.
     pub fn was_judged(&self) -> bool {
-        self.criteria.iter().any(|it| it.verdict.is_some() || it.evidence.is_some())
+        self.restated_seq.is_some()
+            || self.criteria.iter().any(|it| it.verdict.is_some() || it.evidence.is_some())
     }
 
     /// The number of the criterion that a caller names, in any letter case.

@@ -70,7 +70,7 @@ fn verb(word: &str) -> Verb {
         "cancel" => Verb::Cancel,
         "supersede" => Verb::Supersede { successor: None },
         "archive" => Verb::Archive,
-        "edit" => Verb::Edit { priority: Some(1), budget_usd: None },
+        "edit" => Verb::Edit(Box::new(edit::Edit { priority: Some(1), ..Default::default() })),
         _ => panic!("no verb {word}"),
     }
 }

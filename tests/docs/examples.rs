@@ -54,6 +54,16 @@ pages! {
         Before("task wait", "cd ~/shop"),
         After("task apply", "git show HEAD:login.txt | grep -x fixed"),
     ],
+    plans "docs/plans.md" [
+        After("--tag cart", r#"grep 'waiting.*Add the endpoint' "$SAID""#),
+    ],
+    steering "docs/steering.md" [
+        Given(APPLIED),
+        Given("batonlog task create --to-agent codex --goal 'Fix the login redirect' --done 'It works'
+            (cd ~/clone && git stash -qu && git pull -q && echo again > login.txt && batonlog task submit 2 --agent codex)"),
+        After("--search", r#"grep 'Fix the login redirect' "$SAID""#),
+        After("git commit", "batonlog task get HEAD | grep 'Fix the login redirect'"),
+    ],
     install "docs/install.md" [
         After("completions fish", "bash -n ~/.local/share/bash-completion/completions/batonlog"),
         After("batonlog man", "grep '^.TH batonlog 1' ~/.local/share/man/man1/batonlog.1"),

@@ -27,11 +27,8 @@ impl Help {
 
     fn commands(&self) -> Vec<&str> {
         let groups = self.text.split("\n\n").filter_map(|part| part.split_once(":\n"));
-        let is_of_commands = |heading: &str| {
-            ["Commands", "Everyday commands", "Other commands"]
-                .iter()
-                .any(|it| heading.starts_with(it))
-        };
+        let is_of_commands =
+            |heading: &str| ["Commands", "Other commands"].iter().any(|it| heading.starts_with(it));
         let lines =
             groups.filter(|(heading, _)| is_of_commands(heading)).flat_map(|it| it.1.lines());
         let words = lines.filter_map(|it| it[2..].split(' ').next());

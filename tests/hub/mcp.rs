@@ -45,7 +45,7 @@ fn mcp_over_http_offers_the_tools_that_the_role_may_use() {
     let offered = tools(&agent);
     assert_eq!(
         column(&offered, "name"),
-        "inbox inbox_mark_read task_get task_list task_claim task_reply task_create task_judge chain"
+        "inbox inbox_mark_read task_get task_list task_claim task_reply task_create task_judge chain plan task_edit"
     );
     assert!(!offered.to_string().contains("\"dir\""));
 }

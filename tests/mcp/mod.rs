@@ -4,4 +4,5 @@ mod bad_input;
 mod official_client;
 mod reviewing;
 mod server;
+mod steering;
 mod tools;

@@ -50,7 +50,7 @@ fn the_official_client_carries_out_a_hand_off_on_each_revision() {
         let hand_off = async {
             let (requester, worker) =
                 (connect(&req, &version).await, connect(&wrk, &version).await);
-            assert_eq!(worker.list_all_tools().await.unwrap().len(), 12);
+            assert_eq!(worker.list_all_tools().await.unwrap().len(), 14);
             let criteria = json!([{"text": "grep -q secret-edit a.txt", "check": true}, {"text": "It reads well"}]);
             let task = json!({"to_agent": "wrk", "goal": "Edit a.txt", "done": "It is edited", "criteria": criteria});
             let (inbox, created) = tokio::join!(

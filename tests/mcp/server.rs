@@ -13,7 +13,7 @@ fn the_tool_list_is_small_and_annotated() {
     let world = World::new();
     let tools = McpClient::start(&world.agent("a"), "").tools();
     assert!(
-        tools.as_array().unwrap().len() <= 12 && tools.to_string().len() <= 9000,
+        tools.as_array().unwrap().len() <= 14 && tools.to_string().len() <= 11_000,
         "{}",
         tools.to_string().len()
     );
@@ -23,7 +23,10 @@ fn the_tool_list_is_small_and_annotated() {
         column(&marked.cloned().collect(), "name")
     };
     assert_eq!(with("readOnlyHint"), "inbox task_get task_list");
-    assert_eq!(with("destructiveHint"), "task_create task_verify task_judge task_apply chain");
+    assert_eq!(
+        with("destructiveHint"),
+        "task_create task_verify task_judge task_apply chain plan task_edit"
+    );
     assert_eq!(with("openWorldHint"), "task_verify task_apply");
     insta::assert_snapshot!(serde_json::to_string_pretty(&tools).unwrap());
     assert!(!world.store.exists());

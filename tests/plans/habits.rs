@@ -71,7 +71,7 @@ fn the_help_lists_the_everyday_commands_first() {
     {
         let help = world.unnamed().ok(line);
         let groups: Vec<_> = help.split("\n\n").filter(|part| part.contains(":\n  ")).collect();
-        assert!(groups[0].starts_with("Everyday commands:"), "{help}");
+        assert!(groups[0].starts_with("Commands:"), "{help}");
         assert_has(groups[0], &format!("\n  {everyday} "));
         assert!(groups[1..].iter().any(|group| group.contains(&format!("\n  {rare} "))), "{help}");
         assert!(help.contains("--store") && !help.contains('\x1b'), "{help}");

@@ -42,6 +42,30 @@ pub fn message(prose: &str, credits: &Credits, task: &TaskId, head: &Checkpoint)
     .concat()
 }
 
+pub fn lines(task: &TaskId, head: &Checkpoint) -> [String; 2] {
+    [format!("{TASK}: {task}"), format!("{HEAD}: {head}")]
+}
+
+/// The commit that `name` names in `repo`, if any, and the tasks that its trailers name.
+pub fn tasks_of(repo: &Repo, name: &str) -> Result<Option<(CommitId, Vec<TaskId>)>> {
+    // A short number is a task's, although git would take it for the start of a commit.
+    let is_number = name.len() < 7 && name.bytes().all(|byte| byte.is_ascii_digit());
+    if is_number
+        || name.starts_with('-')
+        || name.contains(|c: char| c.is_whitespace() || c.is_control())
+    {
+        return Ok(None);
+    }
+    let Some(commit) = repo.resolve(name)? else { return Ok(None) };
+    let log = repo.git("log -n1 --no-show-signature --no-notes --encoding=UTF-8 --format=%B");
+    let message = log.args([&*commit, "--"]).line()?;
+    let named =
+        message.lines().filter_map(trailer).filter(|(key, _)| key.eq_ignore_ascii_case(TASK));
+    let mut tasks: Vec<TaskId> = named.filter_map(|(_, id)| id.parse().ok()).collect();
+    tasks.dedup();
+    Ok(Some((commit, tasks)))
+}
+
 /// The commit that an apply of `task` made in this checkout, if `HEAD` still has it. A run that was
 /// killed before it reached the log leaves one.
 pub fn unrecorded_commit(repo: &Repo, task: &TaskId) -> Result<Option<CommitId>> {

@@ -167,7 +167,11 @@ impl<'a> Reader<'a> {
                 .get(from..nested.whole.start)
                 .unwrap_or_default()
                 .trim_end_matches([' ', '\t']);
-            from = self.text[..nested.whole.end].trim_end_matches([' ', '\t']).len();
+            // An empty line after the key stays, unless there is one before it too.
+            let end = self.text[..nested.whole.end].trim_end().len();
+            let breaks = &self.text[end..nested.whole.end];
+            let last = if goal.ends_with("\n\n") { breaks.rfind('\n') } else { breaks.find('\n') };
+            from = last.map_or(nested.whole.end, |at| end + at + 1);
         }
         goal += self.text.get(from..item.whole.end).unwrap_or_default();
         task.goal = unindented(goal.strip_prefix("[] ").unwrap_or(&goal));

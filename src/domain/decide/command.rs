@@ -3,7 +3,7 @@
 use crate::domain::{
     artifact::Attached,
     criteria::{Grade, Sandbox},
-    money::Usd,
+    edit::Edit,
     names::{Agent, CommitId, EventId, TaskId},
     setback::{Obstacle, SentBack, Trouble},
     string_enum::string_enum,
@@ -88,10 +88,9 @@ pub enum Verb {
         successor: Option<TaskId>,
     },
     Archive,
-    Edit {
-        priority: Option<i32>,
-        budget_usd: Option<Usd>,
-    },
+    Edit(Box<Edit>),
+    /// Comment on lines of the delivery.
+    Comment,
     /// Close a queue entry as completed, failed or cancelled. Any agent may do this.
     Settle(State),
 }

@@ -17,6 +17,7 @@ use crate::domain::{
     phrase::{option, phrase},
     request,
     span::Span,
+    tags,
     task::{State, Step, Task},
     task_lookup::TaskLookup,
 };
@@ -40,6 +41,9 @@ pub struct TaskRequest<'a> {
     pub budget_usd: Option<Usd>,
     /// The tasks that must be done first, as the caller names them.
     pub needs: &'a [String],
+    pub tags: &'a [Name],
+    /// The plan that asks for it, and its name there.
+    pub plan: Option<(&'a Name, &'a str)>,
     /// The task that this one replaces, as the caller names it.
     pub supersedes: Option<&'a str>,
 }
@@ -72,6 +76,8 @@ impl<'a> TaskRequest<'a> {
             max_attempts: None,
             budget_usd: None,
             needs: &[],
+            tags: &[],
+            plan: None,
             supersedes: None,
         }
     }
@@ -104,6 +110,11 @@ impl<'a> TaskRequest<'a> {
             draft.send_to(&self.parties.addressees);
         }
         self.name_parties(&mut draft.detail)?;
+        draft.detail.tags = tags::checked(self.tags)?;
+        if let Some((plan, name)) = self.plan {
+            (draft.detail.plan, draft.topic) = (Some(plan.clone()), Some(plan.clone()));
+            draft.detail.label = Some(request::write_section(&mut draft.body, "Name", name));
+        }
         draft.detail.priority = self.priority.filter(|priority| *priority != 0);
         draft.detail.max_attempts = self.max_attempts.or(draft.detail.max_attempts);
         draft.detail.budget_usd = self.budget_usd;
@@ -116,22 +127,16 @@ impl<'a> TaskRequest<'a> {
 
     fn check(&self) -> Result<()> {
         self.text.check()?;
-        if self.max_attempts == Some(0) {
-            let message = phrase![option("max-attempts"), " 0 would let nobody claim the task"];
-            return Err(Error::invalid(message, "Give 1 or more."));
-        }
-        Ok(())
+        check_max_attempts(self.max_attempts)
     }
 
-    /// Reviewers need something to judge. If every criterion is a check, or there is none, the
-    /// definition of done becomes the last criterion.
     fn name_parties(&self, detail: &mut Detail) -> Result<()> {
         let Parties { addressees, reviewers, lander } = &self.parties;
         if addressees.len() > 1 {
             detail.addressees.clone_from(addressees);
         }
         (detail.reviewers, detail.lander) = (reviewers.clone(), lander.clone());
-        if !reviewers.is_empty() && detail.criteria.iter().all(|criterion| criterion.check) {
+        if criteria::needs_done_as_criterion(reviewers, detail.criteria.iter().map(|it| it.check)) {
             detail.criteria.extend(detail.done.map(|text| Requirement { text, check: false }));
         }
         limits::check_count("criteria", detail.criteria.len(), limits::LIST_ITEMS)
@@ -142,8 +147,10 @@ impl<'a> TaskRequest<'a> {
             return check_chosen_id(log, id).map(|()| id.clone());
         }
         let subject = match &self.text {
-            RequestText::HandOff { goal, .. }
-            | RequestText::QueueEntry { description: goal, .. } => goal.to_string(),
+            RequestText::HandOff { goal, .. } => {
+                self.plan.map_or(*goal, |(_, name)| name).to_owned()
+            }
+            RequestText::QueueEntry { description, .. } => description.to_string(),
             RequestText::ChainStep { step, .. } => format!("{} {}", step.chain, step.number),
         };
         for _ in 0..ID_TRIES {
@@ -245,12 +252,7 @@ impl RequestText<'_> {
         let (goal, done) = match self {
             Self::HandOff { goal, done, criteria } => {
                 let spans = request::write_goal(&mut body, goal, done);
-                for (number, NewCriterion { text, check }) in (1..).zip(*criteria) {
-                    let title = if *check { "Check" } else { "Criterion" };
-                    let heading = format!("{title} {}", criteria::id(number));
-                    let text = request::write_section(&mut body, &heading, text);
-                    detail.criteria.push(Requirement { text, check: *check });
-                }
+                detail.criteria = write_criteria(&mut body, criteria);
                 spans
             }
             Self::ChainStep { prompt, done, title, step } => {
@@ -280,7 +282,25 @@ fn mark_as_request(draft: &mut Draft, number: u64, project: Name) {
     draft.detail.max_attempts = Some(Task::DEFAULT_MAX_ATTEMPTS);
 }
 
-fn check_criteria(criteria: &[NewCriterion]) -> Result<()> {
+/// Adds a section for each criterion to an event's body.
+pub(super) fn write_criteria(body: &mut String, criteria: &[NewCriterion]) -> Vec<Requirement> {
+    let write = |(number, NewCriterion { text, check }): (usize, &NewCriterion)| {
+        let heading =
+            format!("{} {}", if *check { "Check" } else { "Criterion" }, criteria::id(number));
+        Requirement { text: request::write_section(body, &heading, text), check: *check }
+    };
+    (1..).zip(criteria).map(write).collect()
+}
+
+pub(super) fn check_max_attempts(most: Option<u32>) -> Result<()> {
+    if most == Some(0) {
+        let message = phrase![option("max-attempts"), " 0 would let nobody claim the task"];
+        return Err(Error::invalid(message, "Give 1 or more."));
+    }
+    Ok(())
+}
+
+pub(super) fn check_criteria(criteria: &[NewCriterion]) -> Result<()> {
     limits::check_count("criteria", criteria.len(), limits::LIST_ITEMS)?;
     for (number, NewCriterion { text, check }) in (1..).zip(criteria) {
         let id = criteria::id(number);

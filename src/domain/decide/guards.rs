@@ -81,6 +81,10 @@ impl Case<'_> {
             TaskStep::History.on(number),
             "."
         ];
+        // An edit may have given the task to somebody else since the actor last held it.
+        if task.last_held_by(actor) && matches!(task.state, State::Open | State::Failed) {
+            self.require_claimant()?;
+        }
         match (&task.hold, &self.command.claim) {
             (None, None) => Err(self.wrong_state(verb)),
             (Some(hold), None) if hold.agent == *actor => Ok(hold),

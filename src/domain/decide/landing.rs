@@ -23,7 +23,8 @@ impl Case<'_> {
         let (command, has_expired) = (self.command, landing.remaining_ms(self.clock) == 0);
         let is_renewal = matches!(&command.verb, Verb::BeginLanding(new)
             if new.checked_commit == landing.checked_commit && command.actor == landing.lander);
-        let changes_nothing = matches!(command.verb, Verb::Message | Verb::RecordRun);
+        let changes_nothing =
+            matches!(command.verb, Verb::Message | Verb::Comment | Verb::RecordRun);
         let is_settling = matches!(command.verb, Verb::EndLanding { .. });
         if is_renewal || changes_nothing || is_settling || (has_expired && command.force) {
             return Ok(());

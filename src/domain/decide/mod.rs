@@ -3,6 +3,7 @@
 mod command;
 mod create;
 mod criteria_gate;
+mod edit;
 mod guards;
 mod landing;
 mod obstacle;
@@ -85,7 +86,8 @@ pub fn decide(
             event.detail.successor = successor.clone();
             Ok(event)
         }
-        Verb::Edit { priority, budget_usd } => case.edit(*priority, *budget_usd),
+        Verb::Edit(edit) => case.edit(edit),
+        Verb::Comment => case.comment(),
         Verb::Archive => case.archive(),
         Verb::Settle(state) => case.settle(*state),
     }

@@ -42,7 +42,9 @@ impl Case<'_> {
     /// A run is recorded in any state, because it has been paid for.
     pub(super) fn record_run(&self) -> Result<Draft> {
         let (task, actor) = (self.task, &self.command.actor);
-        self.require_part_in(task.is_for(actor) || task.takes_opinion_of(actor))?;
+        self.require_part_in(
+            task.is_for(actor) || task.last_held_by(actor) || task.takes_opinion_of(actor),
+        )?;
         let mut event = drafts::about(task, EventType::RUN, actor);
         event.detail.claim = self.command.claim.clone();
         Ok(event)

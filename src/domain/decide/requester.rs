@@ -7,7 +7,6 @@ use crate::domain::{
     event::Draft,
     event_type::EventType,
     json::JsonObject,
-    money::Usd,
     names::CommitId,
     next_step::TaskStep,
     phrase::{option, override_advice, phrase},
@@ -90,27 +89,6 @@ impl Case<'_> {
         let event = self.as_requester("archive", Effect::Archived, task.state)?;
         let settled = task.state == State::Failed || task.state.is_final();
         self.require_state("archive", settled && !task.archived)?;
-        Ok(event)
-    }
-
-    /// An edit leaves the task's state, its claim and its turn as they are.
-    pub(super) fn edit(&self, priority: Option<i32>, budget: Option<Usd>) -> Result<Draft> {
-        let Task { number, state, kind, priority: before, .. } = self.task;
-        let mut event = self.as_requester("edit", Effect::Edited, *state)?;
-        self.require_state("edit", !state.is_final())?;
-        if kind.policy().is_queued && priority.is_some() {
-            return Err(Error::invalid(
-                format!("task {number} is a queue entry, and the queue is picked up oldest first"),
-                "Cancel the entries that should not come before it.",
-            ));
-        }
-        let had = self.task.budget_usd.map_or("it had none".to_owned(), |it| format!("was {it}"));
-        let sentences = [
-            priority.map(|priority| format!("Its priority is now {priority}, and was {before}.")),
-            budget.map(|budget| format!("Its budget is now {budget}, and {had}.")),
-        ];
-        event.body = sentences.into_iter().flatten().collect::<Vec<_>>().join(" ");
-        (event.detail.priority, event.detail.budget_usd) = (priority, budget);
         Ok(event)
     }
 

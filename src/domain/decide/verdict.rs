@@ -112,7 +112,7 @@ impl Case<'_> {
 /// Warnings for the judge: a check that was passed without running, or findings that do not count.
 pub fn verdict_warnings(task: &Task, verdict: &Draft) -> Vec<String> {
     let mut findings = KeptFindings::default();
-    findings.add(task, &verdict.from_agent, 0, &verdict.detail);
+    findings.add(task, &verdict.from_agent, task.last_seq + 1, &verdict.detail);
     let (mut warnings, mut uncounted) = (Vec::new(), Vec::new());
     for criterion in findings.criteria(task) {
         let id = criteria::id(criterion.number);

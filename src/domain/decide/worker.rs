@@ -7,12 +7,14 @@ use super::{
 use crate::domain::{
     drafts,
     effect::Effect,
-    error::Result,
+    error::{Code, Error, Result},
     event::Draft,
     event_type::EventType,
     json::JsonObject,
     lease::Lease,
     names::Name,
+    next_step::TaskStep,
+    phrase::phrase,
     task::{Hold, Patch, State},
 };
 
@@ -118,6 +120,26 @@ impl Case<'_> {
             event.detail.lease = self.renewed_lease(hold, None);
         }
         event
+    }
+
+    /// A message about a delivery.
+    pub(super) fn comment(&self) -> Result<Draft> {
+        let (task, actor) = (self.task, &self.command.actor);
+        self.require_state("comment on", !task.state.is_final())?;
+        if !self.history.has_had_delivery(task)? {
+            let hint =
+                phrase!["Send a message with ", TaskStep::AnswerQuestion.on(task.number), "."];
+            return Err(Error::new(
+                Code::NoPatch,
+                format!("nothing has been delivered to task {}", task.number),
+                hint,
+            ));
+        }
+        self.require_latest_delivery()?;
+        let mut event = drafts::about(task, EventType::COMMENT, actor);
+        event.send_to(task.other_party(actor));
+        event.detail.delivery = task.delivery.clone();
+        Ok(event)
     }
 
     fn renewed_lease(&self, hold: &Hold, lease_ms: Option<i64>) -> Option<Lease> {

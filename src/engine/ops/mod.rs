@@ -23,6 +23,7 @@ pub mod redact;
 pub mod replay;
 pub mod result;
 mod schema;
+pub mod summary;
 mod table;
 pub mod task;
 pub mod token;

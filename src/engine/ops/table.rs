@@ -6,7 +6,7 @@
 use super::{
     agents, artifact, board, chain, event_read, event_write, inbox, land, log,
     operation::{Op, Visitor},
-    queue, redact, replay, result, task, token, usage, verify,
+    queue, redact, replay, result, summary, task, token, usage, verify,
 };
 use crate::domain::{Event, audit::AuditReport};
 
@@ -47,6 +47,9 @@ operations! {
     write "task_cancel_several": task::CancelSeveral => task::Changed;
     write "task_archive_several": task::ArchiveSeveral => task::Changed;
     write "task_edit": task::Edit => task::TaskRecord;
+    write "task_comment": task::Comment => task::TaskRecord;
+    write "task_plan": task::Plan => task::Planned;
+    read "task_summary": summary::Summarise => summary::Summary;
     read "task_get": task::Get => task::Brief;
     read "task_offer": task::Offer => task::Offered;
     read "task_poll": task::Poll => task::Polled;

@@ -40,6 +40,12 @@ impl Reader<'_> {
         .ok_or_else(|| missing(seq))
     }
 
+    pub(super) fn body_and_detail_at(&self, seq: u64) -> Result<(String, String)> {
+        let query = "SELECT body, detail FROM events WHERE seq = ?1";
+        sql::one(self.db, query, &[seq.into()], |row| Ok((row.string(0)?, row.string(1)?)))?
+            .ok_or_else(|| missing(seq))
+    }
+
     /// The `seq` of the event that a caller names.
     pub fn seq_of(&self, id: &EventId) -> Result<u64> {
         let query = "SELECT seq FROM events WHERE id = ?1";

@@ -3,6 +3,7 @@
 mod agents;
 mod append;
 mod artifacts;
+mod comments;
 mod dependencies;
 mod diagnoses;
 mod event_query;
@@ -12,6 +13,7 @@ mod head;
 mod history;
 mod listings;
 mod named_items;
+mod outcomes;
 mod projections;
 mod read_only;
 mod reader;

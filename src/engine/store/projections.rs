@@ -4,7 +4,9 @@ use std::{collections::BTreeMap, sync::OnceLock};
 
 use super::{listings, reader::Reader, sql, writer::Writer};
 use crate::{
-    domain::{Detail, Effect, Event, NamedItem, Task, error::Result, evolve},
+    domain::{
+        Detail, Effect, Event, NamedItem, Task, error::Result, evolve, task_field::TaskField,
+    },
     engine::db::{
         Db, Value,
         projection_tables::{NEWEST_VERSION, task_columns},
@@ -40,6 +42,11 @@ impl Projector {
                 None => tables.reader.task_numbered(number)?,
                 held => held.map(|task| *task),
             };
+            if let Some(task) =
+                before.as_ref().filter(|_| detail.edited.contains(&TaskField::Needs))
+            {
+                tables.forget_needs(task)?;
+            }
             // A closed task seldom has another event, so it is written at once.
             match evolve(before, event, detail)? {
                 task if task.state.is_final() => tables.save_task(&task)?,
@@ -66,11 +73,18 @@ impl Projections<'_> {
         let record = serde_json::to_string(task).expect("a task serialises");
         let row: Vec<_> = task_columns(version).map(|it| (it.value)(task, &record)).collect();
         self.db.execute(task_upsert(version), &row)?;
-        if task.has_more_parties() {
+        if task.has_more_parties() || task.edited_seq.is_some() {
             listings::save(self.db, task)?;
         }
-        // No effect removes a need, so no row is deleted. One that did would need an index by task.
+
         let sql = "INSERT INTO needs (need, task) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
+        task.needs
+            .iter()
+            .try_for_each(|need| self.db.execute(sql, &[Value::Text(need), task.number.into()]))
+    }
+
+    fn forget_needs(&self, task: &Task) -> Result<()> {
+        let sql = "DELETE FROM needs WHERE need = ?1 AND task = ?2";
         task.needs
             .iter()
             .try_for_each(|need| self.db.execute(sql, &[Value::Text(need), task.number.into()]))

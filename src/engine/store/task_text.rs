@@ -3,18 +3,40 @@
 use std::collections::{HashMap, hash_map::Entry};
 
 use super::reader::Reader;
-use crate::domain::{Task, TextRef, error::Result};
+use crate::domain::{
+    Task, TextRef,
+    criteria::{NewCriterion, Requirement},
+    edit::TaskTexts,
+    error::Result,
+    tags::Grouping,
+};
 
 /// Looks up one task's texts. It reads each event's body once.
 pub struct TaskText<'a> {
     store: &'a Reader<'a>,
     request_seq: u64,
-    bodies: HashMap<u64, String>,
+    /// The body and the detail of each event that has been read.
+    events: HashMap<u64, (String, String)>,
 }
 
 impl Reader<'_> {
     pub fn task_text(&self, task: &Task) -> TaskText<'_> {
-        TaskText { store: self, request_seq: task.request_seq, bodies: HashMap::new() }
+        TaskText { store: self, request_seq: task.request_seq, events: HashMap::new() }
+    }
+
+    pub fn texts_of(&self, task: &Task) -> Result<TaskTexts> {
+        let mut text = self.task_text(task);
+        let criteria = task.own_criteria().iter().map(|criterion| {
+            let Requirement { text: place, check } = criterion.requirement;
+            Ok(NewCriterion { text: text.get(place)?, check })
+        });
+        let criteria = criteria.collect::<Result<_>>()?;
+        Ok(TaskTexts {
+            goal: text.get(task.goal)?,
+            done: text.get(task.done)?,
+            criteria,
+            tags: text.grouping(task)?.tags,
+        })
     }
 
     /// The holder's note on its latest delivery, question or failure, unless that was empty.
@@ -25,13 +47,26 @@ impl Reader<'_> {
 }
 
 impl TaskText<'_> {
+    /// Whether the event that held this text has been redacted.
+    pub fn is_erased(&mut self, text: TextRef) -> Result<bool> {
+        Ok(self.get(text)?.is_empty()
+            && self.store.event_at(text.seq().unwrap_or(self.request_seq))?.redacted)
+    }
+
     /// The text is empty once its event has been redacted.
     pub fn get(&mut self, text: TextRef) -> Result<String> {
-        let seq = text.seq().unwrap_or(self.request_seq);
-        let body = match self.bodies.entry(seq) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(place) => place.insert(self.store.body_at(seq)?),
-        };
+        let (body, _) = self.event(text.seq().unwrap_or(self.request_seq))?;
         Ok(text.span().of(body).to_owned())
+    }
+
+    pub fn grouping(&mut self, task: &Task) -> Result<Grouping> {
+        self.event(self.request_seq).map(|(_, detail)| Grouping::of(task, detail))
+    }
+
+    fn event(&mut self, seq: u64) -> Result<&(String, String)> {
+        Ok(match self.events.entry(seq) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(self.store.body_and_detail_at(seq)?),
+        })
     }
 }

@@ -13,8 +13,12 @@ use crate::{
         error::{Code, Error, Result},
         excerpt, handoff_text, parse_versioned,
         phrase::{option, phrase},
+        tags::Grouping,
     },
-    engine::db::{Row, Value, projection_tables::offer_key},
+    engine::db::{
+        Row, Value,
+        projection_tables::{offer_key, task_column_or_null},
+    },
 };
 
 const MOST_CANDIDATES: usize = 10;
@@ -31,6 +35,9 @@ pub struct TaskQuery<'a> {
     /// Only tasks with a higher number, and then oldest first.
     pub after: Option<u64>,
     pub kind: Option<Kind>,
+    /// Only tasks that have all of these.
+    pub tags: &'a [Name],
+    pub plan: Option<&'a Name>,
     /// Only these tasks, if any are listed.
     pub numbers: &'a [u64],
     /// Only tasks that have had an event after this one.
@@ -49,6 +56,8 @@ impl TaskQuery<'_> {
             with_archived,
             kind,
             active_after,
+            tags: _,
+            plan: _,
             before: _,
             after: _,
             numbers: _,
@@ -150,6 +159,8 @@ impl Reader<'_> {
         query: &TaskQuery,
         mut each: impl FnMut(Task) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
+        let quoted_tags: Vec<_> =
+            query.tags.iter().map(|tag| serde_json::json!(tag).to_string()).collect();
         let mut conditions = Conditions::default();
         conditions.among("state IN", query.states.iter().map(|state| state.as_str()));
         conditions.compare("project =", query.project.map(|project| &**project));
@@ -160,6 +171,20 @@ impl Reader<'_> {
                 true => format!("(addressee = {place} OR {})", List::Addressed.holds_task(&place)),
                 false => format!("addressee = {place}"),
             });
+        }
+        // These only narrow the search. `is_grouped` decides.
+        let edited_seq = task_column_or_null(self.head.projection_version, "edited_seq");
+        for tag in &quoted_tags {
+            let place = conditions.bind(&**tag);
+            conditions.and(format!("({edited_seq} IS NOT NULL OR \
+                 (SELECT replace(detail, {place}, '') <> detail FROM events WHERE seq = request_seq))"));
+        }
+        if let Some(plan) = query.plan {
+            let place = conditions.bind(&**plan);
+            let requests = format!(
+                "SELECT correlation_id FROM events WHERE topic = {place} AND effect = 'requested'"
+            );
+            conditions.and(format!("id IN ({requests})"));
         }
         conditions.compare("archived =", (!query.with_archived).then_some(0_u64));
         conditions.compare("kind =", query.kind.map(Kind::as_str));
@@ -177,7 +202,11 @@ impl Reader<'_> {
         let sql =
             format!("SELECT record FROM tasks {} ORDER BY number {order}", conditions.clause());
         self.db.scan(&sql, &conditions.params, &mut |row| match self.as_it_was(read_task(row)?)? {
-            Some(task) if !self.is_past || query.matches(&task) => each(task),
+            Some(task)
+                if (!self.is_past || query.matches(&task)) && self.is_grouped(&task, query)? =>
+            {
+                each(task)
+            }
             _ => Ok(ControlFlow::Continue(())),
         })
     }
@@ -292,6 +321,16 @@ impl Reader<'_> {
         let query =
             "SELECT expires_at FROM tasks WHERE expires_at IS NOT NULL ORDER BY expires_at LIMIT 1";
         sql::one(self.db, query, &[], |row| row.time(0))
+    }
+
+    /// Whether the task has the tags and the plan that `query` asks for.
+    fn is_grouped(&self, task: &Task, query: &TaskQuery) -> Result<bool> {
+        if query.tags.is_empty() && query.plan.is_none() {
+            return Ok(true);
+        }
+        let Grouping { tags, plan } = self.task_text(task).grouping(task)?;
+        Ok(query.tags.iter().all(|tag| tags.contains(tag))
+            && query.plan.is_none_or(|wanted| plan.as_ref() == Some(wanted)))
     }
 
     fn one_task(&self, query: &str, key: Value) -> Result<Option<Task>> {

@@ -6,7 +6,7 @@ use clap::{Command, builder::StyledStr};
 type Group = (&'static str, &'static str);
 
 const TOP: &[Group] = &[
-    ("Everyday commands", "status plan run task list show inbox board init demo"),
+    ("Commands", "status plan run task list show inbox board init demo"),
     (
         "Commands that run and connect agents",
         "work review land setup agents watch worktree mcp hook",
@@ -18,7 +18,7 @@ const TOP: &[Group] = &[
     ),
 ];
 const TASK: &[Group] = &[
-    ("Everyday commands", "create list get status diff apply retry edit cancel"),
+    ("Commands", "create list get status diff apply retry edit cancel"),
     ("Commands for doing a task", "claim next checkout submit reply renew release launch"),
     ("Commands for reviewing", "verify comment verdict validate accept reject trailers"),
 ];

@@ -26,6 +26,7 @@ mod mistakes;
 mod orphan;
 mod output;
 mod pager;
+mod plan;
 mod progress;
 mod proof;
 mod queue;
@@ -37,6 +38,7 @@ mod schema;
 mod serve;
 mod session;
 mod setup;
+mod status;
 mod suggestions;
 mod task;
 mod token;
@@ -86,6 +88,10 @@ struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
+    /// Show what needs you, what is running, what landed, and what it cost
+    Status(status::Args),
+    /// Create the tasks of a plan in Markdown, TOML or JSON, or bring them up to date
+    Plan(Box<plan::Args>),
     /// Create, claim, deliver and judge tasks
     #[command(subcommand)]
     Task(task::Command),
@@ -269,6 +275,8 @@ impl Command {
             Self::List(args) => args.run(session),
             Self::Show(args) => args.run(session),
             Self::CompleteWord(args) => args.run(&listed_commands()),
+            Self::Status(args) => args.run(session),
+            Self::Plan(args) => args.run(session),
             Self::Inbox(args) => args.run(session),
             Self::Watch(args) => args.run(session),
             Self::Agents(args) => args.run(session),

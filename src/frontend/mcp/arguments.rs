@@ -83,8 +83,8 @@ fn parse<T: DeserializeOwned>(value: Value) -> Result<T> {
     })
 }
 
-/// Refuses unknown arguments, and forgives what models often send: it drops nulls, and converts
-/// between a number and a string where the schema wants the other.
+/// Refuses unknown arguments, and forgives what models often send: it drops nulls, converts
+/// between a number and a string where the schema wants the other, and makes a list of one string.
 fn normalize(given: &mut Map<String, Value>, properties: &Map<String, Value>) -> Result<()> {
     for (name, value) in given.iter_mut() {
         let Some(property) = properties.get(name) else {
@@ -101,6 +101,9 @@ fn normalize(given: &mut Map<String, Value>, properties: &Map<String, Value>) ->
                 if let Ok(number) = text.trim().parse::<i64>() {
                     *value = number.into();
                 }
+            }
+            (Some("array"), Value::String(text)) if property["items"]["type"] == "string" => {
+                *value = Vec::from_iter((!text.is_empty()).then(|| text.clone())).into();
             }
             (Some("array"), Value::Array(items)) => {
                 for item in items {

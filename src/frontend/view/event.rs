@@ -71,7 +71,8 @@ pub fn content(text: &mut Text, event: &Event) {
         let all: Vec<_> = erased.event.iter().map(ToString::to_string).chain(artifacts).collect();
         text.styled(WARN, format!("{INDENT}erased {}", all.join(", ")));
     }
-    text.quote(detail.goal.map_or(&event.body, |goal| goal.of(&event.body)), INDENT);
+    let goal = detail.goal.filter(|_| detail.edited.is_empty());
+    text.quote(goal.map_or(&event.body, |goal| goal.of(&event.body)), INDENT);
     if event.effect.is_none() && !event.metadata.is_empty() {
         text.styled(DIM, format!("{INDENT}{}", event.metadata.text()));
     }

@@ -14,11 +14,13 @@ use crate::{
         criteria::Grade,
         phrase::{option, phrase},
         shell_word,
+        text::preview,
     },
     engine::ops::{
         WriteOp,
         task::{
-            Accept, Apply, Archive, Brief, Cancel, Created, NewFinding, Reject, Retry, TaskRecord,
+            Accept, Apply, Archive, Brief, Cancel, Created, Edit, NewFinding, Reject, Retry,
+            TaskRecord,
         },
     },
 };
@@ -109,6 +111,45 @@ pub fn checked_out(text: &mut Text, task: &TaskRecord, path: &str, is_delivered:
     }
     text.line(format!("Go there with: cd {}", shell_word(path)));
     next(text, task);
+}
+
+pub fn edited(text: &mut Text, task: &TaskRecord, edit: &Edit) {
+    let number = task.number;
+    text.line(format!(
+        "Edited task {number}, which is {}: {}",
+        task.state,
+        preview(&task.goal, task::GOAL_COLUMNS)
+    ));
+    if let Some(priority) = edit.priority {
+        text.line(format!("Task {number} now has the priority {priority}."));
+    }
+    if let Some(budget) = edit.budget_usd {
+        text.line(format!("Task {number} now has a budget of {budget}."));
+    }
+    if !edit.to_agents.is_empty() {
+        text.line(format!("It is for {}.", task::addressees(task)));
+    }
+    if !edit.criteria.is_empty() || task.state == State::Ready {
+        criteria::table(text, &task.criteria);
+    }
+    next(text, task);
+}
+
+pub fn commented(task: &TaskRecord, text: &mut Text) {
+    text.line(format!(
+        "Recorded your comment on task {}, which is still {}.",
+        task.number, task.state
+    ));
+    let is_mine = text.audience.me().as_ref() == Some(&task.from_agent);
+    match task.state {
+        State::Ready if is_mine => {
+            text.line("Once you have made all your comments, send the work back with them.");
+            text.next(
+                if task.patch.is_some() { TaskStep::Keep } else { TaskStep::Retry }.on(task.number),
+            );
+        }
+        _ => next(text, task),
+    }
 }
 
 pub fn renewed(task: &TaskRecord, text: &mut Text) {
@@ -208,7 +249,10 @@ pub fn tried(text: &mut Text, task: &TaskRecord, findings: &[NewFinding], passed
     if passed { next(text, task) } else { text.line("Mend the work, and run them again.") }
 }
 
-pub fn applied(AppliedTask { task, files, commit, dry_run }: &AppliedTask, text: &mut Text) {
+pub fn applied(
+    AppliedTask { task, files, commit, trailers, dry_run }: &AppliedTask,
+    text: &mut Text,
+) {
     let (number, holder) = (task.number, task.holder.as_deref().unwrap_or("its holder"));
     text.line(match (dry_run, commit) {
         (true, _) => format!(
@@ -221,6 +265,11 @@ pub fn applied(AppliedTask { task, files, commit, dry_run }: &AppliedTask, text:
         text.line("Its changes are in the working tree already.");
     }
     list_changes(text, files);
+    if !trailers.is_empty() {
+        let options = trailers.iter().map(|line| format!(" --trailer {}", shell_word(line)));
+        text.line("To tie your own commit to the task, stage the changes and commit them with:");
+        text.line(format!("  git commit{}", options.collect::<String>()));
+    }
     next(text, task);
 }
 

@@ -18,7 +18,7 @@ use crate::{
 
 pub fn list(text: &mut Text, page: &Tasks, asked: &List, draw: fn(&mut Text, &[Listed])) {
     let (Some(oldest), Some(newest)) = (page.tasks.first(), page.tasks.last()) else {
-        if asked.search.is_some() || asked.since.is_some() {
+        if asked.search.is_some() || !asked.tags.is_empty() || asked.since.is_some() {
             text.line("No task matches.");
             return text.next(NextStep::ListTasks);
         }

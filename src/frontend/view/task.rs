@@ -13,7 +13,7 @@ use crate::{
 
 pub const GOAL_COLUMNS: usize = 60;
 pub const REDACTED: &str = "Its request was redacted, so no launcher runs it. \
-                            Its requester can cancel it, or supersede it with a new task.";
+    Its requester can edit it to give the text again, cancel it, or supersede it.";
 
 /// The line to paste into the addressee.
 pub fn handoff(audience: &dyn Audience, task: &TaskRecord) -> String {
@@ -236,6 +236,22 @@ fn facts(text: &mut Text, task: &TaskRecord) {
         (
             "Chain",
             plain(task.step.as_ref().map(|step| format!("{}, step {}", step.chain, step.number))),
+        ),
+        (
+            "Plan",
+            plain(task.plan.as_ref().map(|plan| {
+                format!(
+                    "{plan}, as {}",
+                    preview(task.name.as_deref().unwrap_or_default(), GOAL_COLUMNS)
+                )
+            })),
+        ),
+        (
+            "Tags",
+            plain(
+                (!task.tags.is_empty())
+                    .then(|| task.tags.iter().map(|tag| &**tag).collect::<Vec<_>>().join(", ")),
+            ),
         ),
         ("Priority", plain((task.priority != 0).then(|| task.priority.to_string()))),
         ("Patch", plain(task.patch.as_ref().map(|patch| patch.artifact_id.to_string()))),

@@ -37,16 +37,26 @@ pub fn draw(text: &mut Text, listed: &[Listed]) {
             continue;
         }
         rows.push(row(name, task, &by_id));
-        let indent = match branch {
-            "├─ " => indent + "│  ",
-            "└─ " if indent.chars().count() < 3 * DEEPEST => indent + "   ",
-            _ => indent,
-        };
+        let indent = indent_under(indent, branch);
         for (place, next) in below.get(&Some(task.number)).into_iter().flatten().rev().enumerate() {
-            todo.push((next, indent.clone(), if place == 0 { "└─ " } else { "├─ " }));
+            todo.push((next, indent.clone(), branch_to(place == 0)));
         }
     }
     text.table(&rows, |_, _| ());
+}
+
+/// The indentation of the tasks under one that has this indentation and branch.
+pub(super) fn indent_under(indent: String, branch: &str) -> String {
+    match branch {
+        _ if indent.chars().count() >= 3 * DEEPEST => indent,
+        "├─ " => indent + "│  ",
+        "└─ " => indent + "   ",
+        _ => indent,
+    }
+}
+
+pub(super) fn branch_to(is_last: bool) -> &'static str {
+    if is_last { "└─ " } else { "├─ " }
 }
 
 /// Maps each task's number to the tasks that need it. The key `None` has the tasks that need no

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::{criteria::Failure, record::TaskRecord};
 use crate::{
     domain::{
-        Agent, ArtifactId, Attached, Detail, Event, Patch, State, Task, TaskHistory, TaskId,
-        Timestamp, brief::BriefWriters, error::Result, needs,
+        Agent, ArtifactId, Attached, Detail, Effect, Event, Patch, State, Task, TaskHistory,
+        TaskId, Timestamp, brief::BriefWriters, edit, error::Result, needs,
     },
     engine::store::Reader,
 };
@@ -17,7 +17,8 @@ use crate::{
 pub struct Brief {
     #[serde(flatten)]
     pub task: TaskRecord,
-    /// The latest notes, oldest first.
+    /// The latest notes, oldest first. Each writer's comments on the latest delivery come last, as one
+    /// note whose `effect` is `comments`.
     pub notes: Vec<Note>,
     /// The tasks that it needs, with their results. A superseded need is replaced by its successor.
     pub needed: Vec<Needed>,
@@ -58,7 +59,9 @@ impl Brief {
     }
 
     pub(super) fn from_writers(store: &Reader, task: Task, writers: &BriefWriters) -> Result<Self> {
-        let notes = store.brief_notes(&task, writers)?.into_iter().map(Note::of).collect();
+        let mut notes: Vec<_> =
+            store.brief_notes(&task, writers)?.into_iter().map(Note::of).collect();
+        notes.extend(Note::of_comments(store.comments(&task, writers)?));
         let needed = needs::of(store, &task)?.into_iter().map(|need| {
             let TaskRecord { id, number, state, goal, holder, result, patch, .. } =
                 TaskRecord::of(store, need)?;
@@ -89,7 +92,22 @@ impl Needed {
 }
 
 impl Note {
-    fn of(event: Event) -> Self {
+    fn of_comments(events: Vec<Event>) -> Vec<Self> {
+        let mut notes: Vec<Self> = Vec::new();
+        for event in events {
+            match notes.iter_mut().find(|note| note.from_agent == event.from_agent) {
+                Some(note) => note.body.extend(["\n\n", &event.body]),
+                None => notes.push(Self { effect: Some("comments".to_owned()), ..Self::of(event) }),
+            }
+        }
+        notes
+    }
+
+    fn of(mut event: Event) -> Self {
+        // The task itself has the current texts, and an older edit's would contradict them.
+        if event.known_effect() == Some(Effect::Edited) {
+            event.body.truncate(edit::summary_of(&event.body).len());
+        }
         let Detail { artifacts, forced, .. } = event.parse_detail().unwrap_or_default();
         let Event { from_agent, effect, body, artifact_ids, created_at, .. } = event;
         Self { from_agent, effect, body, artifact_ids, artifacts, forced, created_at }

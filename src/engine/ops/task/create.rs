@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::record::{TaskRecord, task_of};
 use crate::{
     domain::{
-        Agent, Command, CommitId, Creation, Event, Name, OfferedTo, RequestText, TaskId,
-        TaskRequest, Usd, Verb, criteria::NewCriterion, error::Result, parties::Parties,
+        Agent, Command, CommitId, Creation, Event, Name, OfferedTo, RequestText, Task, TaskId,
+        TaskRequest, Usd, Verb, advice, criteria::NewCriterion, error::Result, needs,
+        parties::Parties,
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
@@ -51,6 +52,8 @@ pub struct Create {
     /// They are numbered `AC1`, `AC2`… in this order.
     #[serde(default)]
     pub criteria: Vec<NewCriterion>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<Name>,
     /// A task that this one replaces.
     pub supersedes: Option<String>,
     /// Supersede another requester's task.
@@ -87,14 +90,19 @@ impl WriteOp for Create {
             max_attempts: self.max_attempts,
             budget_usd: self.budget_usd,
             needs: &self.needs,
+            tags: &self.tags,
+            plan: None,
             supersedes: self.supersedes.as_deref(),
         })?;
         recorder.warnings.extend(warnings);
+        recorder.warnings.extend(advice::on_criteria(&self.criteria));
         let event = recorder.record(request)?;
         if let Some(replaced) = replaced {
             let verb = Verb::Supersede { successor: event.correlation_id.clone() };
             let command = Command { force: self.force, ..recorder.command(verb) };
             recorder.record(recorder.decide(&replaced, &command)?)?;
+            let successor = task_of(recorder.store, &event)?;
+            recorder.warnings.extend(what_successor_lacks(recorder.store, &replaced, &successor)?);
         }
         Ok(event)
     }
@@ -111,6 +119,16 @@ impl WriteOp for Create {
     }
 }
 
+fn what_successor_lacks(store: &Reader, old: &Task, new: &Task) -> Result<Option<String>> {
+    let numbers =
+        |task| Ok(needs::of(store, task)?.iter().map(|need| need.number).collect::<Vec<_>>());
+    let [old_needs, new_needs]: [Result<_>; 2] = [old, new].map(numbers);
+    Ok(advice::on_successor(
+        (old, &store.texts_of(old)?, &old_needs?),
+        (new, &store.texts_of(new)?, &new_needs?),
+    ))
+}
+
 fn warnings_about(store: &Reader, requester: &Agent, parties: &Parties) -> Result<Vec<String>> {
     let mut warnings = Vec::from_iter(parties.barred_addressee().map(|agent| {
         format!("{agent} is the task's only reviewer, so it cannot claim the task itself")
@@ -124,7 +142,11 @@ fn warnings_about(store: &Reader, requester: &Agent, parties: &Parties) -> Resul
 
 /// A warning if the log has never seen `name`, and it looks like a typo of a name that the log has
 /// seen.
-fn typo_warning(store: &Reader, requester: &Agent, name: &Agent) -> Result<Option<String>> {
+pub(super) fn typo_warning(
+    store: &Reader,
+    requester: &Agent,
+    name: &Agent,
+) -> Result<Option<String>> {
     if name.is_everyone() || name == requester || store.has_seen(name)? {
         return Ok(None);
     }

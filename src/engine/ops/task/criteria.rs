@@ -162,7 +162,7 @@ impl CriterionRecord {
         let own = self.evidence.as_ref().filter(|evidence| !evidence.stale);
         match (&self.verdict, own, &self.failed_run) {
             (Some(verdict), ..) if verdict.stale => format!(
-                "stale: the {} from {} is of an earlier delivery, \
+                "stale: the {} from {} is of an earlier delivery or wording, \
                  or of a merge that has not landed",
                 verdict.status, verdict.by
             ),

@@ -2,12 +2,14 @@
 
 mod brief;
 mod claim;
+mod comment;
 mod create;
 mod criteria;
 mod deliver;
 mod edit;
 mod obstacle;
 mod offer;
+mod plan;
 mod progress;
 mod read;
 mod record;
@@ -21,11 +23,13 @@ pub use self::edit::Edit;
 pub use self::{
     brief::{Brief, Note},
     claim::{Claim, Next, Release, Renew, check_still_held},
+    comment::Comment,
     create::{Create, Created},
     criteria::{CriterionRecord, Failure},
     deliver::{Attachment, Reply, Submit, check_tree, keep_refused_patch},
     obstacle::NoteObstacle,
     offer::Offer,
+    plan::{Plan, PlanEntry, Planned},
     read::{Diagnosed, Get, History, List, Listed, Poll, Polled, Status, Tasks},
     record::{TaskRecord, task_of},
     requester::{Accept, Apply, Archive, Cancel, Decision, Judgement, Reject, Retry},

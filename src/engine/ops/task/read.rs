@@ -22,6 +22,7 @@ use crate::{
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Get {
+    /// A task's number, id or pasted line, or the commit that applying it made.
     pub task: String,
     /// The task as it was then.
     pub at: Option<Moment>,
@@ -67,6 +68,9 @@ pub struct List {
     pub from_agent: Vec<Agent>,
     /// Only tasks that have this among their addressees.
     pub to_agent: Option<Agent>,
+    /// Only tasks that have all of these tags.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<Name>,
     /// Words of a goal, a criterion, a note or a result. Each must begin a word there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub search: Option<String>,
@@ -133,7 +137,12 @@ pub struct Diagnosed {
 impl ReadOp for Get {
     fn read(&self, store: &Reader, warnings: &mut Vec<String>) -> Result<Brief> {
         warnings.extend(store.warning_about(&[self.at])?);
-        let task = store.find_task(&self.task)?;
+        let task = match (store.find_task(&self.task), self.task.parse()) {
+            (Err(error), Ok(commit)) if error.code == Code::NotFound => {
+                store.applied_as(&commit)?.ok_or(error)?
+            }
+            (found, _) => found?,
+        };
         let Some(moment) = self.at else { return Brief::of(store, task) };
         let (number, created) = (task.number, task.request_seq);
         let past = store.at(moment)?;
@@ -172,6 +181,7 @@ impl ReadOp for List {
 
     fn read(&self, store: &Reader, warnings: &mut Vec<String>) -> Result<Tasks> {
         warnings.extend(store.warning_about(&[self.at, self.since])?);
+        limits::check_count("tags", self.tags.len(), limits::TAGS)?;
         let words = self.search.as_deref().map(search::Query::parse).transpose()?;
         let active_after = self.since.map(|since| store.seq_before(since)).transpose()?;
         let past = self.at.map(|moment| store.at(moment)).transpose()?;
@@ -186,6 +196,7 @@ impl ReadOp for List {
             with_archived: self.archived,
             before: self.before,
             active_after,
+            tags: &self.tags,
             ..TaskQuery::default()
         };
         let listeners = self.stuck.then(|| past.is_none().then(|| store.listeners(None)));

@@ -12,7 +12,9 @@ use crate::{
         findings::KeptFindings,
         handoff_text,
         needs::{self, Previous},
-        shell_word, with_previous,
+        shell_word,
+        tags::Grouping,
+        with_previous,
     },
     engine::store::Reader,
 };
@@ -57,13 +59,22 @@ pub struct TaskRecord {
     pub previous_by: Option<Agent>,
     /// The definition of done.
     pub done: String,
-    /// Present if its request was redacted, so that its goal and criteria have no text.
+    /// Present if its goal, its definition of done or a criterion has no text, because that was
+    /// redacted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub redacted: bool,
     pub branch: Option<Name>,
     /// Null for a task with no repository.
     pub base_commit: Option<CommitId>,
     pub priority: i32,
+    #[serde(default)]
+    pub tags: Vec<Name>,
+    /// The plan that made it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Name>,
+    /// Its name in that plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     pub needs: Vec<TaskId>,
     pub criteria: Vec<CriterionRecord>,
     /// The latest delivery's event.
@@ -102,7 +113,15 @@ impl TaskRecord {
         let mut text = store.task_text(&task);
         let (result, mut so_far) = (store.result_of(&task)?, store.work_so_far(&task)?);
         let mut goal = text.get(task.goal)?;
-        let redacted = goal.is_empty() && store.event_at(task.request_seq)?.redacted;
+        let mut redacted = text.is_erased(task.goal)?;
+        if task.edited_seq.is_some() {
+            let others = task.criteria.iter().map(|criterion| criterion.requirement.text);
+            for place in others.chain([task.done]).filter(|place| place.span().0 < place.span().1) {
+                redacted |= text.is_erased(place)?;
+            }
+        }
+        let Grouping { tags, plan } = text.grouping(&task)?;
+        let name = task.label.filter(|_| plan.is_some()).map(|name| text.get(name)).transpose()?;
         let mut previous_by = None;
         if let Some(source) = needs::previous_of(store, &task)? {
             let previous = match source {
@@ -151,6 +170,9 @@ impl TaskRecord {
             base_commit: task.base_commit,
             priority: task.priority,
             needs: task.needs,
+            tags,
+            plan,
+            name,
             delivery: task.delivery,
             patch: task.patch,
             superseded_by: task.successor,

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{criteria::Criteria, place, with::With};
 use crate::{
     checkout::Place,
-    domain::{Agent, TaskId, Usd, error::Result},
+    domain::{Agent, Name, TaskId, Usd, error::Result},
     engine::ops::{
         Answer, Mode,
         task::{Create, Created},
@@ -64,6 +64,9 @@ pub struct Args {
     /// project file's]
     #[arg(long, value_name = "AMOUNT")]
     budget_usd: Option<Usd>,
+    /// A word to find the task by (repeatable)
+    #[arg(long = "tag", value_name = "TAG")]
+    tags: Vec<Name>,
     /// An older task that this one replaces and closes
     #[arg(long, value_name = "TASK")]
     supersedes: Option<String>,
@@ -104,6 +107,7 @@ impl Args {
             priority: self.priority,
             max_attempts: self.max_attempts,
             needs: self.needs,
+            tags: self.tags,
             criteria,
             supersedes: self.supersedes,
             force: self.force,

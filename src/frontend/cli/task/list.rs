@@ -28,6 +28,9 @@ pub struct Args {
     /// Only tasks addressed to this agent
     #[arg(long, value_name = "NAME")]
     to_agent: Option<Agent>,
+    /// Only tasks with this tag; a plan's tasks have its name (repeatable, and all must match)
+    #[arg(long = "tag", value_name = "TAG")]
+    tags: Vec<Name>,
     /// Only tasks that have all of these words, or their beginnings, in a goal, criterion, note or result
     #[arg(long, value_name = "WORDS", num_args = 1..)]
     search: Vec<String>,
@@ -61,6 +64,7 @@ impl Args {
             from_agent: session.writers(),
             to_agent: self.to_agent,
             stuck: self.stuck,
+            tags: self.tags,
             search: (!self.search.is_empty()).then(|| self.search.join(" ")),
             since: self.since,
             archived: self.archived,

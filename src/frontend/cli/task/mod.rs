@@ -3,6 +3,7 @@
 mod apply;
 mod checkout;
 mod claim;
+mod comment;
 mod create;
 mod criteria;
 mod diff;
@@ -15,6 +16,7 @@ mod requester;
 mod retry;
 mod several;
 mod submit;
+mod trailers;
 pub mod verdict;
 mod verify;
 mod with;
@@ -27,8 +29,8 @@ use crate::domain::error::Result;
 pub enum Command {
     /// Ask another agent to do something, and get a line to paste into it
     Create(Box<create::Args>),
-    /// Change an unfinished task's priority
-    Edit(edit::Args),
+    /// Change an unfinished task
+    Edit(Box<edit::Args>),
     /// Claim a task so that nobody else works on it, and print its brief
     Claim(claim::Claim),
     /// Claim the most urgent task that is open for you
@@ -47,6 +49,10 @@ pub enum Command {
     Reply(reply::Args),
     /// Print the delivered patch
     Diff(diff::Args),
+    /// Comment on a line of the delivery, for the next brief
+    Comment(comment::Args),
+    /// Print the trailers that tie a commit of your own to applied tasks
+    Trailers(trailers::Args),
     /// Run a task's checks on its delivery, in a temporary worktree
     Verify(verify::Args),
     /// Record whether a delivery meets the criteria that need a reviewer
@@ -100,6 +106,8 @@ impl Command {
             Self::Release(args) => args.run(session),
             Self::Submit(args) => args.run(session),
             Self::Reply(args) => args.run(session),
+            Self::Comment(args) => args.run(session),
+            Self::Trailers(args) => args.run(session),
             Self::Diff(args) => args.run(session),
             Self::Verify(args) => args.run(session),
             Self::Verdict(args) => args.run(session),

@@ -22,7 +22,7 @@ use crate::{
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  batonlog task get 12\n  batonlog task get task_fix_the_login --json"
+    after_help = "Examples:\n  batonlog task get 12\n  batonlog task get task_fix_the_login --json\n  batonlog task get HEAD"
 )]
 pub struct Get {
     #[command(flatten)]
@@ -81,16 +81,13 @@ pub struct Handoff {
 
 impl Get {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        session.show(
-            session.read(&task::Get { task: self.task.name, at: self.at })?,
-            |brief: &Brief, text| {
-                view::task::describe(text, brief);
-                match self.at {
-                    Some(_) => text.next_in_shell(&format!("task history {}", brief.task.number)),
-                    None => view::task::next(text, &brief.task),
-                }
-            },
-        )
+        session.show(session.workspace().brief(&self.task.name, self.at)?, |brief: &Brief, text| {
+            view::task::describe(text, brief);
+            match self.at {
+                Some(_) => text.next_in_shell(&format!("task history {}", brief.task.number)),
+                None => view::task::next(text, &brief.task),
+            }
+        })
     }
 }
 

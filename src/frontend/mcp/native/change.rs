@@ -5,9 +5,12 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::page::{BRIEF_QUOTE_CHARS, Paging};
+use super::{
+    files::own_workspace,
+    page::{BRIEF_QUOTE_CHARS, Paging},
+};
 use crate::{
-    checkout::{Workspace, patch_files::PatchFile},
+    checkout::patch_files::PatchFile,
     domain::{error::Result, text::preview},
     engine::ops::task::TaskRecord,
     frontend::{mcp::call::Call, view},
@@ -27,8 +30,7 @@ pub struct Paths {
 /// The list of files, and then each file's part of the patch. The shortest parts come first, and
 /// each is previewed by itself.
 pub fn show(call: &Call, task: &TaskRecord, paths: &[String], paging: &Paging) -> Result<String> {
-    let patch =
-        Workspace { client: &call.client, dir: None, project: None }.delivered_patch(task)?;
+    let patch = own_workspace(call).delivered_patch(task)?;
     let mut files = PatchFile::choose(PatchFile::all(&patch.0), paths, Path::new(""))?;
     files.sort_by_key(|file| file.bytes.len());
     call.memory.note(task.number, |held| held.shown_delivery = task.delivery.clone());

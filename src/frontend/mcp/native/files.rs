@@ -36,8 +36,12 @@ pub struct DryRun {
 }
 
 pub fn workspace<'a>(call: &'a Call, arguments: &mut Arguments) -> Result<Workspace<'a>> {
-    let (dir, project) = (arguments.take::<Dir>()?.dir, call.settings.project.as_ref());
-    Ok(Workspace { client: &call.client, dir, project })
+    Ok(Workspace { dir: arguments.take::<Dir>()?.dir, ..own_workspace(call) })
+}
+
+/// The checkout that the server runs in.
+pub fn own_workspace<'a>(call: &'a Call) -> Workspace<'a> {
+    Workspace { client: &call.client, dir: None, project: call.settings.project.as_ref() }
 }
 
 /// Calls `run` with the options for checks and set-up. A model cannot choose the sandbox.

@@ -152,6 +152,7 @@ fn for_step(step: &NextStep) -> Option<ToolCall> {
         OnTask { task, step } => return for_task_step(task.as_deref().unwrap_or("TASK"), step),
         CreateTask => ToolCall("task_create", json!({})),
         ListTasks => ToolCall("task_list", json!({})),
+        ShowSummary => ToolCall("task_list", json!({"show": "status"})),
         ListStuckTasks => ToolCall("task_list", json!({"stuck": true})),
         WaitForNextTask | WaitForInbox => ToolCall("inbox", json!({"wait": true})),
         ReadInbox => ToolCall("inbox", json!({})),
@@ -223,6 +224,7 @@ fn for_task_step(task: &str, step: &TaskStep) -> Option<ToolCall> {
         Apply => on("task_apply", json!({})),
         Accept => judge("accept"),
         Reject => judge("reject").with("note", "REASON"),
+        Keep => judge("retry").with("keep", true),
         Retry => judge("retry"),
         Handoff | CheckoutElsewhere | ForceOpen | Rebase | ApplyResolved | Land | RaiseBudget => {
             return None;

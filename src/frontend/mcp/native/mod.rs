@@ -6,6 +6,7 @@ mod hints;
 mod page;
 mod read;
 mod request;
+mod steer;
 mod tools;
 mod work;
 

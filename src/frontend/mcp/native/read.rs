@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::{
     change,
+    files::own_workspace,
     page::{BRIEF_QUOTE_CHARS, LIST_QUOTE_CHARS, Paging},
 };
 use crate::{
@@ -21,6 +22,7 @@ use crate::{
     engine::ops::{
         agents, artifact, chain,
         inbox::{Item, MarkRead, Read},
+        summary::Summarise,
         task,
     },
     frontend::{
@@ -44,11 +46,17 @@ pub struct WaitOptions {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Subject {
-    /// Its number, id or pasted line.
+    /// Its number, id, pasted line or commit.
     task: Option<String>,
     show: Option<Part>,
     chain: Option<ItemId>,
     artifact: Option<ArtifactId>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Since {
+    /// Such as 1d or yesterday.
+    since: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -61,7 +69,7 @@ string_enum! {
 }
 
 string_enum! {
-    Listable("something to list") { Tasks = "tasks", Chains = "chains", Agents = "agents" }
+    Listable("something to list") { Tasks = "tasks", Chains = "chains", Agents = "agents", Status = "status" }
 }
 
 impl WaitOptions {
@@ -179,6 +187,9 @@ pub fn get(call: &Call, mut arguments: Arguments) -> Result<String> {
 pub fn list(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("");
     let show = arguments.take::<ListChoice>()?.show.unwrap_or(Listable::Tasks);
+    if let Some(since) = arguments.take::<Since>()?.since {
+        arguments.fill("since", parse_moment(&since).map_err(|error| error.about("since"))?);
+    }
     if show != Listable::Agents {
         arguments.fill("limit", DEFAULT_LIMIT);
     }
@@ -187,6 +198,12 @@ pub fn list(call: &Call, mut arguments: Arguments) -> Result<String> {
             let op: task::List = arguments.finish()?;
             let tasks = call.client.get(&op)?;
             super::page::listed(call, |text| view::read::list(text, &tasks, &op, view::read::table))
+        }
+        Listable::Status => {
+            arguments.fill("agent", &call.settings.agent);
+            let mut summary = call.client.get(&arguments.finish::<Summarise>()?)?;
+            view::summary::word_commands(&mut summary, call);
+            super::page::listed(call, |text| view::summary::screen(&summary, text))
         }
         Listable::Chains => {
             let chains = call.client.get(&arguments.finish::<chain::List>()?)?;
@@ -206,8 +223,8 @@ fn get_task(
     paths: &[String],
     paging: &Paging,
 ) -> Result<String> {
-    let brief = call.client.get(&task::Get::now(name.clone()))?;
-    let task = &brief.task;
+    let brief = own_workspace(call).brief(&name, None)?;
+    let (task, name) = (&brief.task, brief.task.number.to_string());
     match part {
         Part::Brief => paging.show(call, BRIEF_QUOTE_CHARS, |text| {
             view::task::describe(text, &brief);

@@ -51,6 +51,13 @@ pub struct JudgeChoice {
 }
 
 #[derive(Deserialize, JsonSchema)]
+pub struct Keep {
+    /// Retry from the delivered changes.
+    #[serde(default)]
+    keep: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
 pub struct ChainChoice {
     action: ChainAction,
 }
@@ -120,6 +127,11 @@ pub fn judge(call: &Call, mut arguments: Arguments) -> Result<String> {
         }
         JudgeAction::Accept => decide::<task::Accept>(call, arguments),
         JudgeAction::Reject => decide::<task::Reject>(call, arguments),
+        JudgeAction::Retry if arguments.take::<Keep>()?.keep => changed_task(
+            call,
+            call.write(&arguments.finish::<task::Rework>()?)?,
+            outcome::decided::<task::Retry>,
+        ),
         JudgeAction::Retry => decide::<task::Retry>(call, arguments),
         JudgeAction::Cancel => decide::<task::Cancel>(call, arguments),
         JudgeAction::Archive => decide::<task::Archive>(call, arguments),

@@ -5,7 +5,7 @@
 use super::{
     change,
     files::{Attach, Dir, DryRun},
-    page, read, request, work,
+    page, read, request, steer, work,
 };
 use crate::{
     checkout::{PlaceOptions, git::Choices},
@@ -20,8 +20,11 @@ use crate::{
 /// `has_files` is false for a hub, which has no checkout, and neither reads files nor runs programs
 /// for a caller.
 pub fn tool_set(has_files: bool) -> ToolSet {
-    let all =
-        reader_tools().into_iter().chain(worker_tools(has_files)).chain(requester_tools(has_files));
+    let all = reader_tools()
+        .into_iter()
+        .chain(worker_tools(has_files))
+        .chain(requester_tools(has_files))
+        .chain(planning_tools(has_files));
     ToolSet {
         handlers: all.filter(|handler| has_files || !needs_checkout(&handler.tool)).collect(),
         instructions: if has_files { instructions } else { hub_instructions },
@@ -79,9 +82,9 @@ fn reader_tools() -> [Handler; 4] {
         .takes::<read::WaitOptions>("wait timeout_s")
         .takes::<page::Paging>("offset")
         .handled_by(read::get),
-        Tool::new("task_list", Access::Read, "List tasks, chains or agents.")
+        Tool::new("task_list", Access::Read, "List or search tasks, chains or agents. status sums up what needs you, runs and landed.")
             .takes::<read::ListChoice>("show")
-            .takes::<task::List>("states project to_agent stuck before limit")
+            .takes::<task::List>("states project to_agent stuck search tags before limit").takes::<read::Since>("since").describes("search", "Words of goals, notes and results.").describes("tags", "")
             .describes("to_agent", "")
             .describes("stuck", "")
             .describes("before", "")
@@ -125,6 +128,7 @@ fn worker_tools(has_files: bool) -> [Handler; 3] {
              (blocked) or gives up (failed).",
         )
         .takes::<task::Reply>("task claim status note")
+        .takes::<steer::CommentPlace>("at")
         .when(has_files, takes_attach)
         .requires("task note")
         .handled_by(work::reply),
@@ -143,7 +147,7 @@ fn requester_tools(has_files: bool) -> [Handler; 5] {
             "to_agent goal done project branch base_commit id priority max_attempts",
         )
         .takes::<task::Create>("needs criteria.text criteria.check supersedes")
-        .takes::<task::Create>("to_agents reviewers lander")
+        .takes::<task::Create>("to_agents reviewers lander tags")
         .takes::<PlaceOptions>("no_repo")
         .when(has_files, takes_dir)
         .takes::<DryRun>("dry_run")
@@ -172,7 +176,7 @@ fn requester_tools(has_files: bool) -> [Handler; 5] {
             "Give a verdict on criteria, or decide a task that you requested or land. accept closes it \
              without applying.",
         )
-        .takes::<request::JudgeChoice>("action")
+        .takes::<request::JudgeChoice>("action").takes::<request::Keep>("keep")
         .takes::<task::Verdict>(
             "task delivery findings.criterion findings.status findings.reason note",
         )
@@ -208,6 +212,27 @@ fn requester_tools(has_files: bool) -> [Handler; 5] {
         .requires("action id")
         .handled_by(request::chain),
     ]
+}
+
+fn planning_tools(has_files: bool) -> [Handler; 2] {
+    [
+Tool::new("plan", Access::Close, "Create several tasks that need each other. Call it again to add or change some.")
+.takes::<steer::NewPlan>("name tasks.name tasks.goal tasks.done tasks.to tasks.needs tasks.checks tasks.criteria tasks.reviewers tasks.priority")
+.takes::<PlaceOptions>("project branch")
+.when(has_files, takes_dir)
+.when(!has_files, |tool| tool.takes::<PlaceOptions>("base_commit"))
+.takes::<DryRun>("dry_run")
+.requires("name tasks")
+.handled_by(steer::plan),
+Tool::new("task_edit", Access::Close, "Change an unfinished task of yours. A list replaces the old one.")
+.takes::<task::Edit>("task goal done criteria.text criteria.check to_agents needs reviewers priority tags")
+.takes::<task::Edit>("no_criteria no_needs no_tags")
+.requires("task")
+.describes("done", "")
+.describes("to_agents", "")
+.describes("priority", "")
+.handled_by(steer::edit),
+]
 }
 
 /// Adds `dir` with no description. To save words, only `task_submit` and `task_apply` describe it.

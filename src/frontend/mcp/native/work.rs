@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::{
     files::{DryRun, attachments, with_script_options, workspace},
     page::{about_task, changed_task},
+    steer,
 };
 use crate::{
     checkout::{ScriptOptions, SubmitOptions, Workspace, git::Choices},
@@ -128,6 +129,9 @@ fn workspace_of_work<'a>(
 
 pub fn reply(call: &Call, mut arguments: Arguments) -> Result<String> {
     arguments.drop_empty("note");
+    if let Some(place) = arguments.take::<steer::CommentPlace>()?.at {
+        return steer::comment(call, &place, arguments);
+    }
     // Anyone may send a plain message, even after losing their claim, so only a status needs the
     // claim.
     if arguments.text("status").is_some() {

@@ -10,7 +10,9 @@ use crate::domain::{
     Agent, Detail, Effect, Event, ItemKind, JsonObject, Timestamp, excerpt,
     limits::{
         ARTIFACT_BYTES, BODY_BYTES, CHAIN_STEPS, LEASE_MS, LIST_ITEMS, NAME_BYTES, NAMED_AGENTS,
+        TAGS,
     },
+    task_field::TaskField,
 };
 
 /// The error says what is wrong with the event.
@@ -120,6 +122,9 @@ fn check_numbers(event: &Event, detail: &Detail) -> Checked {
         ("chain_seq", detail.step.as_ref().is_none_or(|step| is_reached(step.chain_seq))),
         ("title_seq", title_seq.is_none_or(is_reached)),
         ("number of steps", steps.is_none_or(|more| more.is_some_and(|n| n < CHAIN_STEPS as u64))),
+        ("number of tags", detail.tags.len() <= TAGS),
+        ("number of edited fields", detail.edited.len() <= TaskField::ALL.len()),
+        ("plan_after", detail.plan_after.is_none_or(|seq| seq < event.seq)),
         ("number of artifacts", detail.artifacts.len() <= LIST_ITEMS),
         ("number of criteria", detail.criteria.len().max(detail.findings.len()) <= LIST_ITEMS),
         ("size_bytes", sizes().all(|size_bytes| size_bytes <= ARTIFACT_BYTES as u64)),

@@ -1,0 +1,138 @@
+//! One screen of status, which also reads well when it is pasted somewhere else.
+
+use super::{
+    audience::Audience,
+    style::{BOLD, DIM, PLAIN, WARN},
+    task::{GOAL_COLUMNS, state, worker},
+    text::{Cell, Text, cell},
+};
+use crate::{
+    domain::{
+        NextStep, State,
+        phrase::{option, phrase},
+        text::preview,
+        usage::Usage,
+    },
+    engine::ops::{
+        summary::{Count, Summary},
+        task::{Listed, TaskRecord},
+    },
+};
+
+const EXPLANATION_COLUMNS: usize = 240;
+
+/// Words the command of each task for the reader.
+pub fn word_commands(summary: &mut Summary, audience: &dyn Audience) {
+    let me = audience.me();
+    for diagnosis in summary.diagnoses() {
+        diagnosis.finish(&|agent, step| match agent {
+            Some(other) if Some(other) != me.as_ref() => audience.command_for(agent, step),
+            _ => audience.step(&audience.step_towards(step.clone())),
+        });
+    }
+}
+
+pub fn screen(summary: &Summary, text: &mut Text) {
+    let Summary { needs_you, needs_others, running, landed, .. } = summary;
+    let mut all = [needs_you, needs_others, running, landed].into_iter().flatten();
+    let first = all.next().map(|listed| &listed.task.project);
+    let names_projects = all.any(|listed| Some(&listed.task.project) != first);
+    let row = |task: &TaskRecord, facts: Vec<Cell>| {
+        let mut row = vec![cell(BOLD, format!("  {}", task.number))];
+        row.extend(names_projects.then(|| cell(PLAIN, &task.project)));
+        row.extend(facts);
+        row.push(cell(
+            PLAIN,
+            preview(task.goal.trim().lines().next().unwrap_or_default(), GOAL_COLUMNS),
+        ));
+        row
+    };
+    let section =
+        |text: &mut Text, name: &str, title: &str, tasks: &[Listed], facts: Facts, has_commands| {
+            let Count { count, is_exact } = summary.counts.get(name).copied().unwrap_or_default();
+            text.heading(match (count, is_exact) {
+                (0, true) => format!("{title}: nothing"),
+                (_, true) => format!("{title}: {count}"),
+                (_, false) => format!("{title}: at least {count}"),
+            });
+            let rows: Vec<_> = tasks.iter().map(|it| row(&it.task, facts(it, text))).collect();
+            text.table(&rows, |place, text| {
+                if let (true, Some(diagnosis)) = (has_commands, &tasks[place].diagnosis) {
+                    text.styled(
+                        WARN,
+                        format!("      {}", preview(&diagnosis.explanation, EXPLANATION_COLUMNS)),
+                    );
+                    question(text, &tasks[place].task);
+                    diagnosis
+                        .next
+                        .iter()
+                        .for_each(|next| text.styled(BOLD, format!("      {next}")));
+                }
+            });
+            if count > tasks.len() {
+                text.styled(
+                    DIM,
+                    phrase!["  and more, which a higher ", option("limit"), " shows"]
+                        .worded(text.audience),
+                );
+            }
+        };
+    let period = format!("since {:.16} UTC", summary.since.to_string().replace('T', " "));
+    section(text, "needs_you", "Needs you", needs_you, |it, _| vec![state(&it.task)], true);
+    if !needs_others.is_empty() {
+        section(text, "needs_others", "Needs somebody else", needs_others, whose_turn, false);
+    }
+    section(text, "running", "Running", running, whose_turn, false);
+    section(text, "landed", &format!("Landed {period}"), landed, how_it_landed, false);
+    totals(summary, text);
+    if first.is_none() && summary.unfinished.is_empty() {
+        text.next(NextStep::CreateTask);
+    }
+}
+
+type Facts = fn(&Listed, &Text) -> Vec<Cell>;
+
+/// A blocked task cannot be answered without its question.
+fn question(text: &mut Text, task: &TaskRecord) {
+    if let (State::Blocked | State::Failed, Some(note), Some(holder)) =
+        (task.state, &task.result, &task.holder)
+        && task.delivery.is_none()
+    {
+        text.line(format!("      {holder}: {}", preview(note, EXPLANATION_COLUMNS)));
+    }
+}
+
+fn whose_turn(Listed { task, diagnosis }: &Listed, text: &Text) -> Vec<Cell> {
+    let turn = diagnosis.as_ref().and_then(|it| it.turn.as_ref());
+    let turn = turn.map(|agent| if agent.is_everyone() { "anyone" } else { agent });
+    let since = diagnosis.as_ref().map(|it| text.ago(it.since));
+    vec![state(task), cell(PLAIN, turn.unwrap_or("-")), cell(DIM, since.unwrap_or_default())]
+}
+
+fn how_it_landed(Listed { task, .. }: &Listed, text: &Text) -> Vec<Cell> {
+    let commit = task.progress.applied_commit.as_ref().map(|commit| format!("{commit:.7}"));
+    let usage = task.progress.usage;
+    let cost = usage.cost_usd.map(|cost| match usage.runs_without_cost {
+        0 => cost.to_string(),
+        _ => format!("over {cost}"),
+    });
+    vec![
+        commit.map_or_else(|| state(task), |commit| cell(PLAIN, commit)),
+        worker(task),
+        cell(DIM, text.ago(task.updated_at)),
+        cell(DIM, cost.unwrap_or_default()),
+    ]
+}
+
+fn totals(Summary { unfinished, usage, usage_by_agent, .. }: &Summary, text: &mut Text) {
+    text.heading(format!("Cost in that time: {}", usage.cost_in_words()));
+    let row = |(agent, usage): (_, &Usage)| {
+        vec![cell(PLAIN, format!("  {agent}")), cell(DIM, usage.cost_in_words())]
+    };
+    text.table(&usage_by_agent.iter().map(row).collect::<Vec<_>>(), |_, _| ());
+    let in_state = |state: &State| Some(format!("{} {state}", unfinished.get(state.as_str())?));
+    let states: Vec<_> = State::ALL.iter().filter_map(in_state).collect();
+    if !states.is_empty() {
+        text.heading(format!("Unfinished: {}", states.join(", ")));
+    }
+}
