@@ -55,6 +55,7 @@ pages! {
         After("task apply", "git show HEAD:login.txt | grep -x fixed"),
     ],
     plans "docs/plans.md" [
+        With(cart_plan),
         After("--tag cart", r#"grep 'waiting.*Add the endpoint' "$SAID""#),
     ],
     steering "docs/steering.md" [
@@ -179,6 +180,7 @@ fn every_page_with_commands_is_run() {
         for (language, text) in &page.blocks {
             match &**language {
                 "sh" => {}
+                "markdown" if page.path == PLANS => {}
                 "json" => drop(serde_json::from_str::<serde_json::Value>(text).expect(text)),
                 "" | "text" | "ini" | "nginx" | "toml" | "rust" => assert!(
                     !text.lines().any(|line| {
@@ -191,6 +193,15 @@ fn every_page_with_commands_is_run() {
             }
         }
     }
+}
+
+const PLANS: &str = "docs/plans.md";
+
+/// Saves the page's own plan where its commands look for it.
+fn cart_plan(world: &World) {
+    let page = markdown::Page::read(PLANS);
+    let (_, plan) = page.blocks.iter().find(|(language, _)| language == "markdown").unwrap();
+    std::fs::write(world.root.join("home/shop/cart.md"), plan).unwrap();
 }
 
 fn certificate(world: &World) {
