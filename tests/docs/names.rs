@@ -135,9 +135,11 @@ impl Program {
     /// This command, and all that its help leads to.
     fn commands(&mut self, command: &str) -> Vec<String> {
         let help = self.help(command).unwrap();
-        let list = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+        let groups = help
+            .split("\n\n")
+            .filter(|part| part.starts_with("Commands") || part.starts_with("Other commands"));
         let names =
-            list.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+            groups.flat_map(|group| group.lines().skip(1)).filter(|line| !line.starts_with("   "));
         let names = names.filter_map(|line| line.split_whitespace().next());
         let below = names.filter(|name| *name != "help").map(|name| format!("{command} {name}"));
         [command.to_owned()]

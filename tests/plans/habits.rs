@@ -97,7 +97,7 @@ fn bash_completes_tasks_and_agents_without_running_their_names() {
         press_tab task create --needs 2
         press_tab task create --to-agent w
         press_tab inbox --agent = r
-        press_tab task get --store nowhere ''
+        press_tab task get --store nowhere 1
         press_tab task get --js"#;
     req.write("script", req.ok("completions bash") + script);
     let offered = "11 10 1\n11 10 1\n2\nw\\$\\(touch\\ pwned\\) wrk\nreq\n\n--json";

@@ -18,8 +18,10 @@ _batonlog_with_log() {
         while IFS=$'\t' read -r value _; do
             [[ -n $value ]] && COMPREPLY+=("$(printf %q "$value")")
         done <<< "$found"
-        compopt +o default +o bashdefault 2>/dev/null
-        return 0
+        if [[ -n $found || -n $2 ]]; then
+            compopt +o default +o bashdefault 2>/dev/null
+            return 0
+        fi
     fi
     _batonlog "$@"
 }
