@@ -151,7 +151,7 @@ fn unknown_need(name: &str, known: &HashMap<&str, Need>) -> Error {
     let is_short = |other: &&&str| other.len().max(name.len()) <= COMPARED_BYTES;
     let distance = |other: &str| strsim::damerau_levenshtein(&wanted, &other.to_lowercase());
     let nearest = known.keys().filter(is_short).map(|other| (distance(other), *other)).min();
-    let hint = match nearest.filter(|(distance, _)| *distance <= name.len().div_ceil(3)) {
+    let hint = match nearest.filter(|(distance, _)| *distance <= name.chars().count().div_ceil(3)) {
         Some((_, near)) => format!("Did you mean {}?", excerpt(near)),
         None => "Give a task's name. That is its first line, unless it sets a name.".to_owned(),
     };

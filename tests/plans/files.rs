@@ -199,6 +199,9 @@ fn a_mistake_gives_its_file_and_line_and_creates_nothing() {
         ("p.json", "[{\"goal\": \"a\",\n\"goal\": \"b\"}]".into(), 2, "given twice"),
         ("p.json", "{\"task\": [\n{\"gaol\": 1}]}".into(), 2, "Did you mean goal?"),
         ("p.json", "[\n{\"goal\" \"a\"}]".into(), 2, "JSON"),
+        ("p.json", "```json\n[]\n```".into(), 1, "Remove the code fence"),
+        ("p.toml", "\n```toml\n[[task]]\n```".into(), 2, "Remove the code fence"),
+        ("p.md", "- api\n  - needs: 表を作る".into(), 2, "Give a task's name"),
         ("p.json", "[".repeat(100_000), 1, "depth"),
     ] {
         req.write(name, &content);

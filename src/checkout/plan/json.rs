@@ -11,10 +11,7 @@ use crate::domain::error::{Error, Result};
 pub fn parse(text: &str, plan: &PlanFile) -> Result<Node> {
     let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
     let parsed = parse_to_ast(text, &CollectOptions::default(), &options).map_err(|cause| {
-        let hint = match text.trim_start().starts_with("```") {
-            true => "Remove the code fence around it.",
-            false => "Correct it. The file is JSON, in which text goes between straight quotes.",
-        };
+        let hint = "Correct it. The file is JSON, in which text goes between straight quotes.";
         plan.fault(cause.range().start, Error::invalid(cause.kind().to_string(), hint))
     })?;
     Ok(parsed.value.map_or(Node { at: 0, value: Value::List(Vec::new()) }, of_value))

@@ -26,6 +26,11 @@ pub fn read(path: &Path, text: &str) -> Result<PlanFile> {
         return Err(plan.fault(at, Error::invalid("it has a NUL character", hint)));
     }
     match format_of(path, text).map_err(|error| error.about(&*file_name))? {
+        Format::Toml | Format::Json if text.trim_start().starts_with("```") => {
+            let error =
+                Error::invalid("it begins with a code fence", "Remove the code fence around it.");
+            return Err(plan.fault(text.len() - text.trim_start().len(), error));
+        }
         Format::Toml => fields::read(toml::parse(text, &plan)?, &mut plan)?,
         Format::Json => fields::read(json::parse(text, &plan)?, &mut plan)?,
         Format::Markdown => markdown::read(text, &mut plan)?,

@@ -116,7 +116,7 @@ pub fn checked_out(text: &mut Text, task: &TaskRecord, path: &str, is_delivered:
 pub fn edited(text: &mut Text, task: &TaskRecord, edit: &Edit) {
     let number = task.number;
     text.line(format!(
-        "Edited task {number}, which is {}: {}",
+        "Task {number} is as you asked, and is {}: {}",
         task.state,
         preview(&task.goal, task::GOAL_COLUMNS)
     ));
