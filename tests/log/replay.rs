@@ -35,7 +35,7 @@ fn a_task_and_a_list_are_as_they_were_at_any_event_or_time() {
     assert_has(&req.fails("task get 2 --at 1", 1, "not_found")["error"], "did not exist yet");
     assert_eq!(req.json("task list --at 2020-01-01")["count"], 0);
     req.fails("task list --at 99", 1, "not_found");
-    req.fails("task list --at yesterday", 1, "invalid_input");
+    req.fails("task list --at someday", 1, "invalid_input");
     req.ok("verify");
 }
 

@@ -81,6 +81,26 @@ fn it_adds_up_what_the_runs_cost_and_an_unknown_cost_is_not_zero() {
 }
 
 #[apply(test!)]
+#[only(Sqlite, because = "it starts its own hub")]
+fn the_cost_of_a_very_busy_day_is_cut_unless_the_period_is_given() {
+    let world = World::new();
+    let req = world.agent("req");
+    req.create("");
+    let (hub, token) =
+        (hub::Hub::start(&world.unnamed(), ""), hub::token(&world.unnamed(), "wrk", "agent"));
+    let record = |cost: f64| {
+        let run = json!({"runner": "command", "duration_ms": 1, "cost_usd": cost});
+        assert_eq!(hub.post("usage_record", &token, &json!({"task": "1", "run": run})).0, 200);
+    };
+    record(1.5);
+    req.write("many.md", (0..10_000).map(|n| format!("- t{n}\n")).collect::<String>());
+    req.sh("batonlog plan many.md --name a; batonlog plan many.md --name b");
+    record(0.25);
+    assert_has(req.ok("status"), " UTC: $0.25");
+    assert_has(req.ok("status --since 1d"), "Cost in that time: $1.75");
+}
+
+#[apply(test!)]
 fn a_long_list_is_cut_and_says_so() {
     let world = World::new();
     let (req, wrk) = world.pair();

@@ -27,6 +27,8 @@ const LISTED_BY_DEFAULT: usize = 10;
 const EXAMINED_TASKS: usize = 100;
 /// How many landed tasks are counted, unless the limit is higher.
 const COUNTED_TASKS: usize = 1000;
+/// How many of the newest events are searched for runs, unless a period is given. No index finds runs.
+const COSTED_EVENTS: u64 = 20_000;
 
 /// What needs an agent, what is running, what landed, and what it cost.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -55,7 +57,9 @@ pub struct Summary {
     pub counts: BTreeMap<String, Count>,
     /// How many unfinished tasks there are in each state that has any.
     pub unfinished: BTreeMap<String, u64>,
-    /// The runs of agents in the period.
+    /// The same as `since`, or later if the default period has more than 20,000 events.
+    pub usage_since: Timestamp,
+    /// The runs of agents since then.
     pub usage: Usage,
     pub usage_by_agent: BTreeMap<Agent, Usage>,
 }
@@ -121,8 +125,13 @@ impl ReadOp for Summarise {
         });
         let landed = landed.collect::<Result<_>>()?;
 
+        let skipped = store.head().last.seq.saturating_sub(COSTED_EVENTS);
+        let usage_since = match self.since.is_none() && skipped > after {
+            true => store.event_at(skipped + 1)?.created_at,
+            false => since,
+        };
         let (mut usage, mut usage_by_agent) = (Usage::default(), BTreeMap::<_, Usage>::new());
-        store.scan_runs(self.project.as_ref(), since, |agent, _, run| {
+        store.scan_runs(self.project.as_ref(), usage_since, |agent, _, run| {
             usage.add(&run);
             usage_by_agent.entry(agent).or_default().add(&run);
         })?;
@@ -134,6 +143,7 @@ impl ReadOp for Summarise {
             landed,
             counts,
             unfinished,
+            usage_since,
             usage,
             usage_by_agent,
         })

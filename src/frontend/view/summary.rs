@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     domain::{
-        NextStep, State,
+        NextStep, State, Timestamp,
         phrase::{option, phrase},
         text::preview,
         usage::Usage,
@@ -77,13 +77,20 @@ pub fn screen(summary: &Summary, text: &mut Text) {
                 );
             }
         };
-    let period = format!("since {:.16} UTC", summary.since.to_string().replace('T', " "));
+
     section(text, "needs_you", "Needs you", needs_you, |it, _| vec![state(&it.task)], true);
     if !needs_others.is_empty() {
         section(text, "needs_others", "Needs somebody else", needs_others, whose_turn, false);
     }
     section(text, "running", "Running", running, whose_turn, false);
-    section(text, "landed", &format!("Landed {period}"), landed, how_it_landed, false);
+    section(
+        text,
+        "landed",
+        &format!("Landed {}", period(summary.since)),
+        landed,
+        how_it_landed,
+        false,
+    );
     totals(summary, text);
     if first.is_none() && summary.unfinished.is_empty() {
         text.next(NextStep::CreateTask);
@@ -124,8 +131,22 @@ fn how_it_landed(Listed { task, .. }: &Listed, text: &Text) -> Vec<Cell> {
     ]
 }
 
-fn totals(Summary { unfinished, usage, usage_by_agent, .. }: &Summary, text: &mut Text) {
-    text.heading(format!("Cost in that time: {}", usage.cost_in_words()));
+fn period(since: Timestamp) -> String {
+    format!("since {:.16} UTC", since.to_string().replace('T', " "))
+}
+
+fn totals(summary: &Summary, text: &mut Text) {
+    let Summary { since, unfinished, usage_since, usage, usage_by_agent, .. } = summary;
+    let when = if usage_since == since { "in that time".to_owned() } else { period(*usage_since) };
+    text.heading(format!("Cost {when}: {}", usage.cost_in_words()));
+    if usage_since != since {
+        let rest = phrase![
+            "  This leaves out the start of a very busy day, which ",
+            option("since"),
+            " 1d includes."
+        ];
+        text.styled(DIM, rest.worded(text.audience));
+    }
     let row = |(agent, usage): (_, &Usage)| {
         vec![cell(PLAIN, format!("  {agent}")), cell(DIM, usage.cost_in_words())]
     };
