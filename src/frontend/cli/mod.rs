@@ -224,7 +224,12 @@ fn parse(args: &[OsString]) -> Result<(Cli, clap::Command, ArgMatches), clap::Er
         let matches = parser.try_get_matches_from_mut(args)?;
         Ok((Cli::from_arg_matches(&matches)?, parser, matches))
     };
-    parse_with(few).or_else(|_| parse_with(with_grouped_help()))
+    parse_with(few.version(env!("CARGO_PKG_VERSION"))).or_else(|error: clap::Error| {
+        match error.kind() {
+            clap::error::ErrorKind::DisplayVersion => Err(error),
+            _ => parse_with(with_grouped_help()),
+        }
+    })
 }
 
 fn with_grouped_help() -> clap::Command {
