@@ -3,7 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{money::Usd, names::Name};
+use super::{
+    money::Usd,
+    names::{Agent, Name},
+    time::Timestamp,
+};
 
 /// Under a budget, this many runs of unknown cost count as reaching it.
 pub const MOST_RUNS_WITHOUT_COST: u64 = 3;
@@ -20,6 +24,12 @@ pub struct Run {
     /// The agent's session, if a later run may resume it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<Session>,
+    /// When the vendor said that the limit which ended this run is over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resets_at: Option<Timestamp>,
+    /// Whether it ended because it had spent what was left of a budget.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stopped_at_budget: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -40,6 +50,10 @@ pub struct Session {
     pub id: Name,
     /// The figures for the whole session, as its runner last reported them.
     pub totals: Spent,
+    /// A digest of the directory that it ran in.
+    pub directory: Name,
+    /// Whether the agent had changed files when the run ended.
+    pub has_changes: bool,
 }
 
 /// The sum of some runs.
@@ -54,11 +68,63 @@ pub struct Usage {
     pub output_tokens: Option<u64>,
 }
 
+impl Run {
+    /// The session of this run by `agent`, if its next run with `runner` may resume that. `kept` are
+    /// the contributors of the changes that the next run starts with. An agent that remembers other
+    /// changes than those in its directory would be misled.
+    pub fn session_to_resume(
+        &self,
+        agent: &Agent,
+        runner: &str,
+        kept: Option<&[Agent]>,
+    ) -> Option<&Session> {
+        let session = self.session.as_ref().filter(|_| *self.runner == *runner)?;
+        let finds_what_it_left = match kept {
+            Some(contributors) => session.has_changes && contributors.first() == Some(agent),
+            None => !session.has_changes,
+        };
+        finds_what_it_left.then_some(session)
+    }
+}
+
+impl Spent {
+    /// What a run spends if the vendor refuses its first request.
+    pub const NOTHING: Self = Self {
+        cost_usd: Some(Usd::ZERO),
+        input_tokens: Some(0),
+        cached_input_tokens: Some(0),
+        output_tokens: Some(0),
+    };
+
+    /// Each figure is known if either side knows it.
+    pub fn plus(self, more: Self) -> Self {
+        Self {
+            cost_usd: self.cost_usd.into_iter().chain(more.cost_usd).reduce(|a, b| a + b),
+            input_tokens: sum(self.input_tokens, more.input_tokens),
+            cached_input_tokens: sum(self.cached_input_tokens, more.cached_input_tokens),
+            output_tokens: sum(self.output_tokens, more.output_tokens),
+        }
+    }
+
+    /// What a session's totals have grown by. A total that has shrunk was started again, so all of
+    /// it is new.
+    pub fn since(self, earlier: Self) -> Self {
+        let tokens = |now: Option<u64>, then: Option<u64>| {
+            now.map(|now| now.checked_sub(then.unwrap_or(0)).unwrap_or(now))
+        };
+        let cost =
+            |now: Usd| now.less(earlier.cost_usd.filter(|it| *it <= now).unwrap_or_default());
+        Self {
+            cost_usd: self.cost_usd.map(cost),
+            input_tokens: tokens(self.input_tokens, earlier.input_tokens),
+            cached_input_tokens: tokens(self.cached_input_tokens, earlier.cached_input_tokens),
+            output_tokens: tokens(self.output_tokens, earlier.output_tokens),
+        }
+    }
+}
+
 impl Usage {
     pub fn add(&mut self, Run { spent, .. }: &Run) {
-        let sum = |total: Option<u64>, more: Option<u64>| {
-            more.map(|more| more.saturating_add(total.unwrap_or(0))).or(total)
-        };
         self.runs += 1;
         self.runs_without_cost += u64::from(spent.cost_usd.is_none());
         self.cost_usd = self.cost_usd.into_iter().chain(spent.cost_usd).reduce(|a, b| a + b);
@@ -86,4 +152,8 @@ impl Usage {
             ),
         }
     }
+}
+
+fn sum(total: Option<u64>, more: Option<u64>) -> Option<u64> {
+    total.into_iter().chain(more).reduce(u64::saturating_add)
 }

@@ -74,6 +74,11 @@ pub fn defer() -> Deferred {
     Deferred(())
 }
 
+/// Whether some code must clean up before this process exits.
+pub fn is_deferred() -> bool {
+    !SIGNALS.nothing_deferred.load(SeqCst)
+}
+
 /// The exit code of the signal that has arrived, if one has.
 pub fn pending() -> Option<u8> {
     u8::try_from(SIGNALS.exit_code.load(SeqCst)).ok().filter(|code| *code != 0)

@@ -4,16 +4,24 @@
 use std::{
     env, io,
     path::Path,
-    process::{Child, Command, Stdio},
+    process::{self, Child, Command, Stdio},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
     thread,
+    time::Duration,
 };
 
-use super::variables::{JOB_SETTINGS_VARIABLE, JOB_VARIABLE};
+use super::{
+    interrupt,
+    variables::{JOB_SETTINGS_VARIABLE, JOB_VARIABLE},
+};
 use crate::domain::error::{Error, Result};
+
+/// How many seconds a job that was asked to stop may go on when it has nothing to clean up.
+const SECONDS_TO_EXIT: usize = 5;
+const EXIT_TERMINATED: i32 = 143;
 
 /// A running job. Dropping this asks the job to stop and waits for it. The request is the closing
 /// of the job's stdin, so the job also stops if this process is killed.
@@ -42,13 +50,20 @@ impl Job {
     }
 
     /// Called inside the job's process. Returns a function that says whether the job has been asked
-    /// to stop.
+    /// to stop. A job that then has nothing to clean up and still does not exit is waiting to print
+    /// to a pipe that nobody reads, so it is ended.
     pub fn stop_request() -> impl Fn() -> bool {
         let is_asked = Arc::<AtomicBool>::default();
         let asked = is_asked.clone();
         thread::spawn(move || {
             let _ = io::copy(&mut io::stdin(), &mut io::sink());
             asked.store(true, Relaxed);
+            let mut idle_seconds = 0;
+            while idle_seconds < SECONDS_TO_EXIT {
+                thread::sleep(Duration::from_secs(1));
+                idle_seconds = if interrupt::is_deferred() { 0 } else { idle_seconds + 1 };
+            }
+            process::exit(EXIT_TERMINATED)
         });
         move || is_asked.load(Relaxed)
     }

@@ -9,6 +9,8 @@ pub mod interrupt;
 mod isolated_command;
 mod job;
 mod lines;
+mod outlet;
+mod own_program;
 pub mod sandbox;
 mod shell;
 mod supervise;
@@ -22,7 +24,13 @@ pub use self::{
     isolated_command::Program,
     job::Job,
     lines::by_lines,
+    outlet::Outlet,
+    own_program::OwnProgram,
     shell::{feed, find_program, shell},
-    supervise::{Ending, Limits, Pipes, locked, supervise},
-    variables::{JOB_SETTINGS_VARIABLE, JOB_VARIABLE, LAUNCHED_VARIABLE, is_launched},
+    supervise::{
+        Dialogue, Ending, Limits, Pipes, Sink, StopRequest, locked, supervise, supervise_dialogue,
+    },
+    variables::{
+        JOB_SETTINGS_VARIABLE, JOB_VARIABLE, LAUNCHED_VARIABLE, READ_ONLY_VARIABLE, is_launched,
+    },
 };

@@ -6,7 +6,7 @@ use std::{
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU64, Ordering::Relaxed},
-        mpsc,
+        mpsc::{self, Receiver},
     },
     thread,
     time::{Duration, Instant},
@@ -31,6 +31,8 @@ pub enum Ending {
     TimedOut,
     /// The command printed more than `FLOOD_BYTES`.
     Flooded,
+    /// The command was stopped because `Dialogue::is_idle` returned true.
+    Idle,
     /// This process got a signal, or `Limits::is_stopped` returned true.
     Stopped,
 }
@@ -49,6 +51,27 @@ pub struct Pipes {
     pub stdout: Sink,
     /// If this is `None`, stderr is merged into stdout.
     pub stderr: Option<Sink>,
+}
+
+/// What a supervisor knows of a command whose output it understands.
+pub struct Dialogue<'a> {
+    /// Input that follows `Pipes::input`. Stdin is closed once every sender is dropped.
+    pub more_input: Option<Receiver<Vec<u8>>>,
+    /// Whether the command has done nothing for too long.
+    pub is_idle: &'a dyn Fn() -> bool,
+    /// Called once, when a command that is still running must stop.
+    pub ask_to_stop: &'a dyn Fn() -> StopRequest,
+}
+
+/// How a command is first asked to stop. SIGTERM follows if it has not exited within the grace.
+#[derive(Clone, Copy, PartialEq)]
+pub enum StopRequest {
+    /// There is nothing gentler than SIGTERM.
+    Terminate,
+    /// With SIGINT.
+    Interrupt,
+    /// It has been asked on its stdin.
+    Sent,
 }
 
 /// Receives output as it arrives, and then an empty slice when the output ends.
@@ -72,6 +95,9 @@ impl Ending {
             Self::Flooded => {
                 format!("was stopped after {seconds:.1}s for printing over a gigabyte")
             }
+            Self::Idle => {
+                format!("went silent, and was stopped after {seconds:.1}s (see --idle-timeout)")
+            }
             Self::Stopped => format!("was stopped after {seconds:.1}s"),
         }
     }
@@ -80,9 +106,20 @@ impl Ending {
 /// Runs `command` until it exits or reaches a limit, and then kills every process that it started.
 /// Returns how it ended and how long it ran.
 pub fn supervise(
+    command: Command,
+    pipes: Pipes,
+    limits: &Limits,
+) -> io::Result<(Ending, Duration)> {
+    let (is_idle, ask_to_stop) = (&|| false, &|| StopRequest::Terminate);
+    supervise_dialogue(command, pipes, limits, Dialogue { more_input: None, is_idle, ask_to_stop })
+}
+
+/// Like `supervise`, for a command that is watched and talked to while it runs.
+pub fn supervise_dialogue(
     mut command: Command,
     pipes: Pipes,
     limits: &Limits,
+    Dialogue { more_input, is_idle, ask_to_stop }: Dialogue,
 ) -> io::Result<(Ending, Duration)> {
     let _defer_signals = interrupt::defer();
     let (printed, (reading, all_read)) = (Arc::<AtomicU64>::default(), mpsc::channel::<()>());
@@ -96,14 +133,18 @@ pub fn supervise(
     };
     let stdout = pipe_to(pipes.stdout)?;
     command.stderr(pipes.stderr.map_or_else(|| stdout.try_clone(), pipe_to)?).stdout(stdout);
-    command.stdin(if pipes.input.is_empty() { Stdio::null() } else { Stdio::piped() });
+    let has_input = !pipes.input.is_empty() || more_input.is_some();
+    command.stdin(if has_input { Stdio::piped() } else { Stdio::null() });
     // This drops the command with our copies of the pipes, so that the readers can see their end.
     let mut group = Group::spawn(command)?;
     let started = Instant::now();
     drop(reading);
     if let Some(mut stdin) = group.take_stdin() {
         // The command may exit without reading its input, so a failed write is not an error.
-        thread::Builder::new().spawn(move || stdin.write_all(&pipes.input))?;
+        thread::Builder::new().spawn(move || {
+            let mut input = [pipes.input].into_iter().chain(more_input.into_iter().flatten());
+            input.try_for_each(|bytes| stdin.write_all(&bytes))
+        })?;
     }
 
     let reason_to_stop = || {
@@ -111,6 +152,8 @@ pub fn supervise(
             Some(Ending::Stopped)
         } else if started.elapsed() >= limits.time {
             Some(Ending::TimedOut)
+        } else if is_idle() {
+            Some(Ending::Idle)
         } else {
             (printed.load(Relaxed) > FLOOD_BYTES).then_some(Ending::Flooded)
         }
@@ -119,10 +162,9 @@ pub fn supervise(
     // A system shutdown signals every process. A command that then exits 0 has not finished its
     // work.
     let ending = if interrupt::pending().is_some() { Ending::Stopped } else { ending };
-    let (duration, asked_at) = (started.elapsed(), Instant::now());
+    let duration = started.elapsed();
     if !limits.grace.is_zero() && group.try_wait()?.is_none() {
-        group.ask_to_end();
-        wait(&mut group, || (asked_at.elapsed() >= limits.grace).then_some(ending))?;
+        stop(&mut group, ask_to_stop(), limits.grace)?;
     }
     drop(group);
     let _ = all_read.recv_timeout(LAST_OUTPUT_WAIT);
@@ -132,6 +174,22 @@ pub fn supervise(
 /// Locks a mutex, even if a thread panicked while holding it.
 pub fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Gives the command `grace` to exit after the first request, and as long again after SIGTERM.
+fn stop(group: &mut Group, request: StopRequest, grace: Duration) -> io::Result<()> {
+    let wait_for_exit = |group: &mut Group| {
+        let asked_at = Instant::now();
+        wait(group, || (asked_at.elapsed() >= grace).then_some(Ending::Stopped))
+    };
+    if request == StopRequest::Interrupt {
+        group.interrupt();
+    }
+    if request == StopRequest::Terminate || wait_for_exit(group)? == Ending::Stopped {
+        group.ask_to_end();
+        wait_for_exit(group)?;
+    }
+    Ok(())
 }
 
 fn wait(group: &mut Group, reason_to_stop: impl Fn() -> Option<Ending>) -> io::Result<Ending> {

@@ -3,6 +3,9 @@
 /// Set for an agent that batonlog launched. The launcher claims and delivers the task for it.
 pub const LAUNCHED_VARIABLE: &str = "BATONLOG_LAUNCHED";
 
+/// Set for a launched agent that may change nothing, the log included.
+pub const READ_ONLY_VARIABLE: &str = "BATONLOG_LAUNCHED_READ_ONLY";
+
 /// Set for a `Job`, to tell it which task and claim it has.
 pub const JOB_VARIABLE: &str = "BATONLOG_JOB";
 

@@ -94,13 +94,14 @@ fn a_new_name_replaces_the_old_and_keeps_the_users_additions() {
     let world = World::new();
     let home = home(&world);
     for_each_harness(&home, "--agent old-name");
-    home.sh(r#"echo 'env_vars = ["A"] # mine' >> .codex/config.toml; sed -i.bak 's/"mcp",/"mcp", "--read-only",/' .codex/config.toml; rm .codex/*.bak; echo Mine > .agents/skills/batonlog/SKILL.md"#);
+    home.sh(r#"sed -i.bak -e 's/^env_vars.*/env_vars = ["A"] # mine/' -e 's/"mcp",/"mcp", "--read-only",/' .codex/config.toml; rm .codex/*.bak; echo Mine > .agents/skills/batonlog/SKILL.md"#);
     assert_has(&for_each_harness(&home, "--agent new-name")[1]["warnings"], "is your own");
     assert_eq!(home.sh("grep -rl old-name . || true"), "");
     assert_has(
         home.read(".codex/config.toml"),
-        "\"--read-only\"]\ntool_timeout_sec = 900\nenv_vars = [\"A\"] # mine",
+        "\"--read-only\"]\ntool_timeout_sec = 900\nenv_vars = [\"A\", \"BATONLOG_LAUNCHED\", ",
     );
+    assert_has(home.read(".codex/config.toml"), "\"BATONLOG_TOKEN_FILE\"] # mine");
     assert_eq!(home.read(".claude/settings.json").matches("new-name").count(), 5);
     for_each_harness(&home, "--remove");
     assert_eq!(

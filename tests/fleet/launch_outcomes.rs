@@ -160,7 +160,8 @@ fn the_launcher_keeps_an_answer_that_the_agent_gave_itself() {
             ("Mine".into(), outcome.into())
         );
         assert_eq!(task["run"]["changes_in_log"], effect != "blocked");
-        assert_eq!(req.effects(1), format!("requested claimed {effect}"));
+        // The run is recorded in an event of its own, which has no effect.
+        assert_eq!(req.effects(1), format!("requested claimed {effect} -"));
         assert_has(artifact(&req, &task["run"]["output"]), "task 1");
     }
 }

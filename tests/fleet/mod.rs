@@ -3,7 +3,6 @@
 mod launch_outcomes;
 mod launch_preflight;
 mod launch_processes;
-mod launch_runners;
 mod launcher;
 mod unsaved_work;
 mod work;

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::values::{Count, Script};
 use crate::{
     checkout::patterns::Patterns,
-    domain::{Agent, Name, Usd, string_enum},
+    domain::{Agent, Name, Usd, budget::Price, string_enum},
 };
 
 /// The merge queue.
@@ -57,16 +57,6 @@ pub struct AgentSettings {
 
 string_enum! {
     AgentRole("an agent's role") { Work = "work", Review = "review" }
-}
-
-/// US dollars for a million tokens.
-#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Price {
-    pub input: Usd,
-    /// The default is the price of other input.
-    pub cached_input: Option<Usd>,
-    pub output: Usd,
 }
 
 /// What the runs of agents may cost, in US dollars.

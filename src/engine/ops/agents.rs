@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::operation::ReadOp;
 use crate::{
-    domain::{Agent, State, TaskId, Timestamp, error::Result},
+    domain::{Agent, State, TaskId, Timestamp, error::Result, pause::Pause},
     engine::store::{Reader, TaskQuery},
 };
 
@@ -30,6 +30,9 @@ pub struct Seen {
     pub last_seen_at: Timestamp,
     /// The tasks that it has claimed and not yet delivered.
     pub holding: Vec<TaskId>,
+    /// Why it takes no work, if its vendor cannot serve it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paused: Option<Pause>,
 }
 
 impl ReadOp for List {
@@ -44,12 +47,18 @@ impl ReadOp for List {
                 Ok(ControlFlow::Continue(()))
             },
         )?;
-        let agents = store.agents()?.into_iter().map(|known| Seen {
-            holding: held.remove(&known.agent).unwrap_or_default().into_iter().rev().collect(),
-            name: known.agent,
-            listening: known.listening,
-            last_seen_at: known.seen_at,
+        let agents = store.agents()?.into_iter().map(|known| {
+            Ok(Seen {
+                // An agent that had stopped, and now listens, has been started again.
+                paused: store
+                    .pause_of(&known.agent)?
+                    .filter(|it| it.until.is_some() || !known.listening),
+                holding: held.remove(&known.agent).unwrap_or_default().into_iter().rev().collect(),
+                name: known.agent,
+                listening: known.listening,
+                last_seen_at: known.seen_at,
+            })
         });
-        Ok(Agents { agents: agents.collect() })
+        Ok(Agents { agents: agents.collect::<Result<_>>()? })
     }
 }

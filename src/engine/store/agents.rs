@@ -1,15 +1,19 @@
 //! The agents that a log has seen: those that wrote to it, and those that waited on it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::ControlFlow};
 
 use super::{
     reader::Reader,
     sql::{self, Columns},
+    task_events::{has_key, parse_detail},
 };
 use crate::{
-    domain::{Agent, Timestamp, error::Result},
+    domain::{Agent, Effect, TaskId, Timestamp, error::Result, pause::Pause},
     engine::db::{Presence, Value},
 };
+
+/// How many of an agent's latest events are searched for a pause. A paused agent writes little.
+const PAUSE_EVENTS: usize = 100;
 
 impl Reader<'_> {
     /// Every agent, by name.
@@ -43,6 +47,34 @@ impl Reader<'_> {
         self.db.presence(agent).into_iter().filter(|it| it.listening).map(|it| it.agent).collect()
     }
 
+    /// The pause that an agent last announced, unless that is over or it has claimed a task since.
+    pub fn pause_of(&self, agent: &Agent) -> Result<Option<Pause>> {
+        let query = format!(
+            "SELECT seq, coalesce(effect, ''), coalesce(correlation_id, ''), detail FROM \
+             (SELECT seq, effect, correlation_id, detail FROM events {} WHERE from_agent = ?1 \
+              ORDER BY seq DESC LIMIT {PAUSE_EVENTS}) AS latest \
+             WHERE effect = '{}' OR {} ORDER BY seq DESC",
+            self.db.using_index(Some("events_by_from_agent")),
+            Effect::Claimed,
+            has_key("obstacle")
+        );
+        let mut pause = None;
+        self.db.query(&query, &[Value::Text(agent)], &mut |row| {
+            if row.text(1)? == Effect::Claimed.as_str() {
+                return Ok(ControlFlow::Break(()));
+            }
+            let obstacle = parse_detail(row.number(0)?, row.text(3)?)?.obstacle;
+            let trouble = obstacle.as_ref().and_then(|obstacle| obstacle.trouble);
+            let Some((obstacle, trouble)) = obstacle.zip(trouble) else {
+                return Ok(ControlFlow::Continue(()));
+            };
+            let (until, task) = (obstacle.until, TaskId::trusted(row.text(2)?));
+            pause =
+                obstacle.stands_at(self.clock.machine()).then_some(Pause { trouble, until, task });
+            Ok(ControlFlow::Break(()))
+        })?;
+        Ok(pause)
+    }
     /// Whether the agent has written, has waited, or has a token.
     pub fn has_seen(&self, agent: &Agent) -> Result<bool> {
         let token = "SELECT id FROM tokens WHERE agent = ?1 AND revoked_at IS NULL LIMIT 1";

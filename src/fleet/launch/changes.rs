@@ -5,12 +5,17 @@ use std::{path::Path, time::SystemTime};
 use super::launcher::Launcher;
 use crate::{
     checkout::git::{self, CaptureOptions, Captured, Choices, LeftOut, Remarks, Repo, StartTree},
-    domain::error::{Code, Error, Result},
+    domain::{
+        error::{Code, Error, Result},
+        hash,
+    },
     engine::ops::task::TaskRecord,
 };
 
 /// The name of the attachment that holds the changes of an unfinished attempt.
 pub const PARTIAL_PATCH: &str = "partial.patch";
+/// The name that the log gives to the changes that the next attempt starts with.
+pub const KEPT_PATCH: &str = "kept.patch";
 
 /// The directory that an agent works in.
 #[derive(Clone, Copy)]
@@ -26,6 +31,8 @@ pub struct AgentChanges {
     pub left_out: Vec<LeftOut>,
     /// Sentences about what may be the agent's work, and is not in the patch.
     pub missing_work: Vec<String>,
+    /// Whether the directory is as the agent found it, with any kept changes.
+    pub is_untouched: bool,
 }
 
 pub enum AgentPatch {
@@ -67,7 +74,15 @@ impl AgentChanges {
             Some(Err(error)) => AgentPatch::Uncaptured(error),
         };
         launcher.client.warn_all(remarks.warnings());
-        Self { patch, left_out: remarks.left_out(), missing_work }
+        let kept = task.and_then(|task| task.progress.kept.as_ref()).map(|kept| &kept.fact.patch);
+        let is_untouched = match (&patch, kept) {
+            (AgentPatch::Changed(captured), Some(kept)) => {
+                (kept.tree.is_some() && kept.tree == captured.tree)
+                    || kept.sha256 == hash::sha256(&captured.patch)
+            }
+            (patch, _) => matches!(patch, AgentPatch::Unchanged | AgentPatch::Unexamined),
+        };
+        Self { patch, left_out: remarks.left_out(), missing_work, is_untouched }
     }
 
     pub fn captured(&self) -> Option<&Captured> {

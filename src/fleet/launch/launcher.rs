@@ -6,16 +6,21 @@ use std::{
     time::Duration,
 };
 
+use serde_json::Value;
+
 use crate::{
     checkout::{ScriptOptions, Workspace, project::Project},
     client::Client,
     domain::{
-        Agent, EventId,
+        Agent, Detail, EventId, Usd,
+        budget::Price,
         error::{Error, Result},
+        pause::Deferrals,
+        usage::Session,
     },
     engine::ops::{
         Caller,
-        task::{Claim, Release, TaskRecord},
+        task::{Claim, History, Release, TaskRecord},
     },
     fleet::runner::{AgentRun, Assignment, Runner, Show},
 };
@@ -27,6 +32,10 @@ pub struct Launcher<'a> {
     /// The time limit for each run of the agent.
     pub limit: Duration,
     pub lease_ms: i64,
+    /// The first pause after a vendor's trouble that has no stated end.
+    pub back_off_ms: i64,
+    /// The worker's deferrals so far. It is `None` if the worker exits after this run.
+    pub deferrals: Option<Deferrals>,
     /// The project as it was before any agent ran, so that no agent's edit to its file counts.
     pub project: Project,
     pub runs_checks: bool,
@@ -41,15 +50,32 @@ pub struct Launcher<'a> {
     pub is_stopped: &'a dyn Fn() -> bool,
 }
 
+/// What differs from one run of a launcher's agent to the next.
+pub(super) struct RunRequest<'a> {
+    pub dir: &'a Path,
+    /// What the agent's output is shown under.
+    pub label: &'a str,
+    pub brief: String,
+    pub schema: Option<&'a Value>,
+    pub session: Option<Session>,
+    pub budget_usd: Option<Usd>,
+    pub variables: Vec<(&'static str, OsString)>,
+    pub is_stopped: &'a dyn Fn() -> bool,
+}
+
 impl Launcher<'_> {
-    pub(super) fn run_agent(
-        &self,
-        dir: &Path,
-        label: &str,
-        brief: String,
-        mut variables: Vec<(&'static str, OsString)>,
-        is_stopped: &dyn Fn() -> bool,
-    ) -> Result<AgentRun> {
+    /// If the runner reports no cost, the run has the cost of its tokens at the agent's price.
+    pub(super) fn run_agent(&self, request: RunRequest) -> Result<AgentRun> {
+        let RunRequest {
+            dir,
+            label,
+            brief,
+            schema,
+            session,
+            budget_usd,
+            mut variables,
+            is_stopped,
+        } = request;
         (self.tell)(&format!(
             "Running {} as {} on task {label}, in {}",
             self.runner.name(),
@@ -57,16 +83,45 @@ impl Launcher<'_> {
             dir.display()
         ));
         variables.push(("BATONLOG_AGENT", self.agent.to_string().into()));
-        let show = (self.show)(label.to_owned());
-        self.runner.run(Assignment {
+        let run = self.runner.run(Assignment {
             dir,
             brief,
+            schema,
+            session,
+            budget_usd,
             variables,
             credentials: self.client.location().credentials(),
             limit: self.limit,
-            show,
+            show: (self.show)(label.to_owned()),
             is_stopped,
-        })
+        })?;
+        self.client.warn_all(run.warnings.clone());
+        let spent = self.price().map_or(run.spent, |price| price.applied_to(run.spent));
+        Ok(AgentRun { spent, ..run })
+    }
+
+    /// The price that the project file gives for the agent of this name.
+    pub(super) fn price(&self) -> Option<Price> {
+        self.project.settings.agents.iter().find(|agent| agent.name == self.agent)?.price
+    }
+
+    /// Calls `each` with the details of a task's events, or of those after `since`.
+    pub(super) fn read_history(
+        &self,
+        number: u64,
+        since: Option<&EventId>,
+        mut each: impl FnMut(Detail),
+    ) -> Result<()> {
+        let mut op =
+            History { task: number.to_string(), since_event_id: since.cloned(), limit: None };
+        loop {
+            let page = self.client.get(&op)?;
+            page.events.iter().try_for_each(|event| event.parse_detail().map(&mut each))?;
+            match page.events.last().filter(|_| page.has_more) {
+                Some(last) => op.since_event_id = Some(last.id.clone()),
+                None => return Ok(()),
+            }
+        }
     }
 
     /// Releases a task whose agent could not be started. This does not use up an attempt.

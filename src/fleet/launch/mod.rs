@@ -1,11 +1,15 @@
 //! Claiming, renewing and delivering tasks for a headless agent. The agent itself only edits files
 //! and ends with a summary.
 
+mod answer;
 mod attempt;
 mod bases;
+mod budgets;
 mod changes;
+mod claim_writer;
 mod launcher;
 mod lease_renewer;
+mod pauses;
 mod pool;
 mod preflight;
 mod prompt;
@@ -15,8 +19,9 @@ mod task_spec;
 mod worktree;
 
 pub use self::{
+    budgets::Budgets,
     launcher::Launcher,
-    pool::Pool,
+    pool::{JobOrder, Pool},
     preflight::{agent_for, check_lease, check_requesters, check_runner_fits},
     report::{Ended, LaunchReport, RunRecord},
     task_spec::{TaskFile, TaskSpec},

@@ -2,37 +2,39 @@
 
 use std::{
     collections::HashMap,
-    env,
     ops::ControlFlow,
     thread,
     time::{Duration, Instant},
 };
 
 use super::{
-    bases::Bases, launcher::Launcher, report::LaunchReport, task_spec::TaskSpec,
-    worktree::Worktrees,
+    bases::Bases, budgets::Budgets, launcher::Launcher, pauses::Pauses, report::LaunchReport,
+    task_spec::TaskSpec, worktree::Worktrees,
 };
 use crate::{
     client::Waiter,
     domain::{
         EventId, Filter, State,
         error::{Code, Error, Result},
-        short_duration,
+        pause::Deferrals,
+        usage::{Run, Spent},
     },
     engine::ops::task::{Get, Offer, Release, TaskRecord},
     process::{
-        Job,
+        Job, OwnProgram,
         interrupt::{self, Deferred},
     },
 };
 
-const FIRST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+const OUTAGE_PAUSE: Duration = Duration::from_secs(1);
+const GIVEN_BACK_FOR: Duration = Duration::from_secs(600);
 /// How long a task that cannot start here is skipped. It is then tried again, in case its base
-/// commit has been fetched.
+/// commit has been fetched or its budget has been raised.
 const PASSED_OVER_FOR: Duration = Duration::from_secs(10);
 const JOB_POLL: Duration = Duration::from_millis(50);
 const TIMER_POLL: Duration = Duration::from_millis(250);
+/// A job's exit code when its vendor could not serve it, or its budget ran out.
+const DEFERRED: i32 = 2;
 /// A job's exit code when its task was withdrawn. This does not count as a failure of the agent.
 const WITHDRAWN: i32 = 3;
 const KILLED: i32 = -1;
@@ -47,15 +49,39 @@ pub struct Pool<'a> {
     jobs: Vec<(Claimed, Job, Deferred)>,
     /// For each task that is being skipped: until when, and why.
     passed_over: HashMap<u64, (Instant, Error)>,
-    pause: Duration,
-    paused_until: Instant,
+    pauses: Pauses<'a>,
+    /// Whether the last turn found a pause, so that another turn must follow without an event.
+    was_paused: bool,
+}
+
+/// What a pool tells a job.
+#[derive(Clone)]
+pub struct JobOrder {
+    pub number: u64,
+    pub claim: EventId,
+    pub deferrals: Deferrals,
 }
 
 #[derive(Clone)]
 struct Claimed {
-    number: u64,
-    claim: EventId,
+    order: JobOrder,
     attempt: u32,
+    at: Instant,
+}
+
+impl JobOrder {
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut words = text.split(' ');
+        let (number, claim) = (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
+        // After an upgrade, the pool may be of a version that gives no counts.
+        let mut count = || words.next().and_then(|word| word.parse().ok()).unwrap_or(0);
+        Some(Self { number, claim, deferrals: Deferrals { in_a_row: count(), unstated: count() } })
+    }
+
+    fn to_text(&self) -> String {
+        let Self { number, claim, deferrals: Deferrals { in_a_row, unstated } } = self;
+        format!("{number} {claim} {in_a_row} {unstated}")
+    }
 }
 
 impl<'a> Pool<'a> {
@@ -69,8 +95,8 @@ impl<'a> Pool<'a> {
             wanted,
             jobs,
             passed_over,
-            pause: Duration::ZERO,
-            paused_until: Instant::now(),
+            pauses: Pauses::new(launcher),
+            was_paused: false,
         }
     }
 
@@ -85,7 +111,7 @@ impl<'a> Pool<'a> {
             claimed = self.claim_next()?;
         }
         match claimed {
-            Some(Claimed { number, claim, .. }) => {
+            Some(Claimed { order: JobOrder { number, claim, .. }, .. }) => {
                 self.worktrees.attempt(self.launcher, number, claim)
             }
             None => Err(self.passed_over.drain().min_by_key(|(number, _)| *number).map_or_else(
@@ -106,20 +132,23 @@ impl<'a> Pool<'a> {
     /// Claims and runs tasks until a signal or an error. `flush` prints the client's warnings.
     pub fn run(mut self, waiter: &mut Waiter, most_jobs: usize, flush: &dyn Fn()) -> Result<()> {
         waiter.narrow(&Filter::offers());
-        // Find the program now, since an upgrade may replace its file while this runs.
-        let program = env::current_exe().map_err(|cause| Error::io("find this program", &cause))?;
+        let program = OwnProgram::find()?;
         loop {
             let longest = self.longest_sleep();
             // A turn breaks out of the wait if it has changed how long the next sleep should be.
             let turn = || {
                 let before = self.longest_sleep();
                 self.collect_jobs();
-                while self.jobs.len() < most_jobs && Instant::now() >= self.paused_until {
+                if self.jobs.is_empty() {
+                    self.pauses.check_not_given_up()?;
+                }
+                self.was_paused = self.pauses.is_paused();
+                while self.jobs.len() < most_jobs && !self.was_paused {
                     let defer_signals = interrupt::defer();
                     let Some(claimed) = self.claim_next()? else { break };
-                    let Claimed { number, claim, .. } = &claimed;
+                    let JobOrder { number, claim, .. } = &claimed.order;
                     let settings = self.launcher.project.file.as_ref().map(|file| &*file.text);
-                    let job = Job::start(&program, &format!("{number} {claim}"), settings);
+                    let job = Job::start(&program.path(), &claimed.order.to_text(), settings);
                     let job =
                         job.inspect_err(|why| self.launcher.give_back(*number, claim, why))?;
                     self.jobs.push((claimed, job, defer_signals));
@@ -136,24 +165,19 @@ impl<'a> Pool<'a> {
                 // The agents keep running during an outage. If a claim was recorded but its reply
                 // was lost, the claim ends when its lease expires.
                 Err(outage) if outage.code == Code::Unreachable => {
-                    interrupt::check().map(|()| thread::sleep(FIRST_PAUSE))?
+                    interrupt::check().map(|()| thread::sleep(OUTAGE_PAUSE))?
                 }
                 outcome => outcome.map(drop)?,
             }
         }
     }
 
-    /// Parses the task number and the claim that `run` passes to a job.
-    pub fn parse_job(which: &str) -> Option<(u64, EventId)> {
-        let (number, claim) = which.split_once(' ')?;
-        number.parse().ok().zip(claim.parse().ok())
-    }
-
     fn claim_next(&mut self) -> Result<Option<Claimed>> {
         let (launcher, now) = (self.launcher, Instant::now());
         // A running job may already have released its task. That task is skipped, so that it cannot
         // be claimed again before the pause that follows a failure.
-        let mut except: Vec<_> = self.jobs.iter().map(|(claimed, ..)| claimed.number).collect();
+        let mut except: Vec<_> =
+            self.jobs.iter().map(|(claimed, ..)| claimed.order.number).collect();
         except.extend(&self.wanted.except);
         self.passed_over.retain(|_, (until, _)| now < *until + PASSED_OVER_FOR);
         except.extend(
@@ -162,6 +186,7 @@ impl<'a> Pool<'a> {
                 .filter(|(_, (until, _))| now < *until)
                 .map(|(number, _)| number),
         );
+        let mut budgets = Budgets::new(launcher);
         loop {
             interrupt::check()?;
             let offer = Offer { except: except.clone(), ..self.wanted.clone() };
@@ -174,7 +199,8 @@ impl<'a> Pool<'a> {
                 continue;
             }
             let startable = launcher.runner.check_installed().and_then(|()| {
-                self.bases.require(&task, || self.worktrees.start_of(launcher, &task))
+                self.bases.require(&task, || self.worktrees.start_of(launcher, &task))?;
+                budgets.allowance(&task)
             });
             if let Err(why) = startable {
                 interrupt::check()?;
@@ -192,14 +218,15 @@ impl<'a> Pool<'a> {
                 Err(refusal) if refusal.is_refusal() => {}
                 claimed => {
                     let TaskRecord { number, claim, attempt, .. } = claimed?.reply.task;
-                    return Ok(claim.map(|claim| Claimed { number, claim, attempt }));
+                    let deferrals = self.pauses.deferrals;
+                    let order = claim.map(|claim| JobOrder { number, claim, deferrals });
+                    return Ok(order.map(|order| Claimed { order, attempt, at: Instant::now() }));
                 }
             }
         }
     }
 
-    /// Removes the jobs that have ended. A failure is often caused by the machine or the vendor, so
-    /// after one, no task is claimed for a while.
+    /// Removes the jobs that have ended, and pauses if their ends call for that.
     fn collect_jobs(&mut self) {
         let mut ended = Vec::new();
         self.jobs.retain_mut(|(claimed, job, _)| {
@@ -207,20 +234,22 @@ impl<'a> Pool<'a> {
             ended.push((claimed.clone(), code));
             false
         });
-        let codes: Vec<_> = ended.iter().map(|(_, code)| *code).collect();
+        if ended.iter().any(|(_, code)| *code == 0) {
+            self.pauses.note_success();
+        }
+        let mut has_failure = false;
         for (claimed, code) in ended.into_iter().filter(|(_, code)| *code != 0) {
-            // If the claim cannot be released now, it ends when its lease expires.
-            let _ = self.clean_up_after(&claimed, code);
+            let JobOrder { number, claim, deferrals } = &claimed.order;
+            if code == DEFERRED {
+                self.pauses.note_deferral(*number, claim, *deferrals);
+            } else {
+                // If the claim cannot be released now, it ends when its lease expires.
+                let _ = self.clean_up_after(&claimed, code);
+                has_failure |= code != WITHDRAWN;
+            }
         }
-        if codes.contains(&0) {
-            self.pause = Duration::ZERO;
-        }
-        if codes.iter().any(|code| ![0, WITHDRAWN].contains(code)) && interrupt::pending().is_none()
-        {
-            self.pause = (self.pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
-            self.paused_until = Instant::now() + self.pause;
-            let pause = short_duration(self.pause.as_secs().cast_signed() * 1000);
-            (self.launcher.tell)(&format!("After that failure, nothing is claimed for {pause}."));
+        if has_failure && interrupt::pending().is_none() {
+            self.pauses.note_failure();
         }
     }
 
@@ -228,7 +257,7 @@ impl<'a> Pool<'a> {
     /// would fail in the same way for ever, so it is skipped for a while to let others run.
     fn clean_up_after(
         &mut self,
-        Claimed { number, claim, attempt }: &Claimed,
+        Claimed { order: JobOrder { number, claim, .. }, attempt, at }: &Claimed,
         code: i32,
     ) -> Result<()> {
         let launcher = self.launcher;
@@ -240,24 +269,33 @@ impl<'a> Pool<'a> {
             };
             let (name, claim, note) =
                 (number.to_string(), Some(claim.clone()), Some(note.to_owned()));
-            let release =
-                Release { task: name, claim, failed, note, attachments: Vec::new(), run: None };
-            task = launcher.client.write(&launcher.caller(), &release)?.reply;
+            // What its agent had spent is not known.
+            let run = failed.then(|| Run {
+                runner: launcher.runner.logged_name(),
+                model: None,
+                duration_ms: u64::try_from(at.elapsed().as_millis()).unwrap_or(u64::MAX),
+                spent: Spent::default(),
+                session: None,
+                resets_at: None,
+                stopped_at_budget: false,
+            });
+            let release = Release { task: name, claim, failed, note, attachments: Vec::new(), run };
+            let write = |op: &Release| launcher.client.write(&launcher.caller(), op);
+            // An older hub refuses the run.
+            task = write(&release).or_else(|_| write(&Release { run: None, ..release }))?.reply;
         }
         if task.state == State::Open && task.attempt < *attempt && code != WITHDRAWN {
             let message =
                 format!("task {number} was given back, so it is passed over for ten minutes");
             let why = Error::new(Code::LaunchRefused, &message, "See why in its history.");
-            self.passed_over.insert(*number, (Instant::now() + 2 * LONGEST_PAUSE, why));
+            self.passed_over.insert(*number, (Instant::now() + GIVEN_BACK_FOR, why));
             launcher.client.warn(message);
         }
         Ok(())
     }
 
     fn longest_sleep(&self) -> Option<Duration> {
-        // Keep polling a little past the end of a pause, so that one turn begins after it.
-        let has_timers =
-            Instant::now() < self.paused_until + TIMER_POLL || !self.passed_over.is_empty();
+        let has_timers = self.was_paused || !self.passed_over.is_empty();
         if self.jobs.is_empty() { has_timers.then_some(TIMER_POLL) } else { Some(JOB_POLL) }
     }
 }

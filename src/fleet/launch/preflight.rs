@@ -64,7 +64,7 @@ pub fn check_runner_fits(agent: &Agent, vendor: Vendor) -> Result<()> {
             || matches!(name.splitn(3, ':').collect::<Vec<_>>()[..], [_, harness, _] if harness == vendor.as_str())
     };
     match [Vendor::Claude, Vendor::Codex].into_iter().find(implies) {
-        Some(implied) if ![implied, Vendor::Command].contains(&vendor) => Err(refused(
+        Some(implied) if implied != vendor && !vendor.runs_any_program() => Err(refused(
             format!(
                 "the runner {vendor} does not fit the agent {agent}, whose name says {implied}"
             ),

@@ -1,7 +1,7 @@
 //! The prompt that a launched agent reads on stdin. The task's own text is given verbatim.
 //! Everything else, such as notes and earlier results, is escaped and indented.
 
-use super::{changes::PARTIAL_PATCH, task_spec::TaskSpec};
+use super::{changes::PARTIAL_PATCH, launcher::Launcher, task_spec::TaskSpec};
 use crate::{
     client::Client,
     domain::{
@@ -9,12 +9,14 @@ use crate::{
         brief::{PINNED_NOTES, is_rework},
         criteria,
         error::{Code, Result},
+        question,
         text::indented,
     },
     engine::ops::{
         artifact, queue,
         task::{Brief, Note, Sources},
     },
+    fleet::runner::Access,
 };
 
 /// A longer diff would crowd the task out of a model's context.
@@ -25,11 +27,12 @@ const INDENT: &str = "    ";
 
 struct Prompt(String);
 
-pub fn of_spec(spec: &TaskSpec, agent: &Agent) -> String {
-    Prompt::new(spec, agent).finish(spec)
+pub fn of_spec(launcher: &Launcher, spec: &TaskSpec) -> String {
+    Prompt::new(spec, &launcher.agent).finish(spec, launcher.runner.access)
 }
 
-pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> {
+pub fn of_task(launcher: &Launcher, brief: &Brief) -> Result<String> {
+    let Launcher { client, agent, runner, .. } = launcher;
     let (task, spec) = (&brief.task, TaskSpec::from(&brief.task));
     spec.check_not_redacted()?;
     let mut prompt = Prompt::new(&spec, agent);
@@ -85,7 +88,7 @@ pub fn of_task(client: &Client, brief: &Brief, agent: &Agent) -> Result<String> 
     if let Some(patch) = latest.filter(|patch| !is_in_place(patch)) {
         prompt.earlier_diff(client, &patch.id)?;
     }
-    Ok(prompt.finish(&spec))
+    Ok(prompt.finish(&spec, runner.access))
 }
 
 /// The latest notes, and the latest that sent a delivery back even if they are older than those.
@@ -165,21 +168,29 @@ impl Prompt {
         Ok(())
     }
 
-    fn finish(mut self, spec: &TaskSpec) -> String {
+    fn finish(mut self, spec: &TaskSpec, access: Access) -> String {
         let how = match spec.base_commit {
+            _ if access == Access::ReadOnly => {
+                "You can read the files in your working directory, and change nothing. End with your answer. Your \
+                 last message is delivered for you, so you need not run batonlog."
+            }
             Some(_) => {
                 "Edit the files in your working directory, and end with a short summary of what you changed and \
                  how you checked it. Your changes and that last message are delivered for you, so you need not \
-                 commit, push or run batonlog. If you cannot do the task, change nothing and say why."
+                 commit, push or run batonlog."
             }
             None => {
                 "End with your answer. Your last message is delivered for you, so you need not run batonlog."
             }
         };
-        self.section(
-            "How to finish",
-            &format!("{how} Nobody can answer questions while you work."),
+        let otherwise = format!(
+            "Nobody can answer questions while you work. If you need an answer, or cannot do the task, stop, and \
+             begin your last message with {} and then your question or the reason. It goes to {}, and you go on \
+             from your changes so far once it is answered.",
+            question::MARKER,
+            spec.requester
         );
+        self.section("How to finish", &format!("{how}\n{otherwise}"));
         self.0
     }
 }

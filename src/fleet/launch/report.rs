@@ -4,13 +4,18 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::changes::{AgentChanges, AgentPatch};
+use super::{
+    changes::{AgentChanges, AgentPatch},
+    launcher::Launcher,
+};
 use crate::{
     checkout::git::{Change, LeftOut},
-    domain::{ArtifactId, string_enum},
+    domain::{
+        ArtifactId, Name, Timestamp, pause, question::question_in, setback::Trouble, string_enum,
+        usage::Spent,
+    },
     engine::ops::task::TaskRecord,
-    fleet::runner::{AgentRun, Runner},
-    process::Ending,
+    fleet::runner::{Access, AgentRun, Conclusion, Incident, Runner, Vendor},
 };
 
 #[derive(Serialize)]
@@ -31,6 +36,17 @@ pub struct RunRecord {
     pub workspace: String,
     pub exit_code: Option<i32>,
     pub duration_ms: u128,
+    pub model: Option<Name>,
+    /// What this run cost, and its tokens.
+    pub usage: Spent,
+    /// Whether the agent went on with its earlier session.
+    pub resumed: bool,
+    /// What went wrong at the vendor, if that ended the run.
+    pub trouble: Option<Trouble>,
+    /// When the vendor says that is over.
+    pub resets_at: Option<Timestamp>,
+    /// When the worker takes work again.
+    pub paused_until: Option<Timestamp>,
     /// The agent's last message.
     pub message: String,
     pub files: Vec<Change>,
@@ -40,6 +56,9 @@ pub struct RunRecord {
     pub partial_patch: Option<ArtifactId>,
     /// Whether the log is known to hold every change that is in the workspace.
     pub changes_in_log: bool,
+    /// Whether a read-only agent changed files all the same.
+    #[serde(skip)]
+    pub(super) has_forbidden_changes: bool,
 }
 
 string_enum! {
@@ -52,6 +71,10 @@ string_enum! {
         SelfAnswered = "self_answered",
         /// The agent did its work, but there is no log to record it in.
         Unrecorded = "unrecorded",
+        /// The agent's last message was sent as a question.
+        Asked = "asked",
+        /// The vendor could not serve the agent, or a budget ran out. The attempt was given back.
+        Deferred = "deferred",
         /// The agent failed or released the task by itself.
         GaveUp = "gave_up",
         NoChange = "no_change",
@@ -75,35 +98,42 @@ impl Ended {
 impl RunRecord {
     /// Builds the record from the run alone. The caller fills in what only the log can tell.
     pub(super) fn new(
-        runner: &Runner,
+        launcher: &Launcher,
         run: &AgentRun,
         dir: &Path,
         changes: &AgentChanges,
-        needs_patch: bool,
+        has_repository: bool,
     ) -> Self {
-        let (outcome, more) = match (run.ending, &changes.patch) {
-            (Ending::Stopped, _) => (Ended::Interrupted, String::new()),
-            (Ending::TimedOut, _) => (Ended::TimedOut, String::new()),
-            (Ending::Exited(0), _) if run.reported_error => {
-                (Ended::Crashed, ", and reported an error".into())
-            }
-            _ if !run.succeeded() => (Ended::Crashed, String::new()),
-            _ if !needs_patch && run.last_message.is_empty() => {
-                (Ended::NoChange, ", and gave no answer".into())
-            }
-            _ if !needs_patch => (Ended::Answered, String::new()),
-            (_, AgentPatch::Changed(_)) => (Ended::Delivered, String::new()),
-            (_, AgentPatch::Unchanged | AgentPatch::Unexamined) => {
-                (Ended::NoChange, ", and changed nothing".into())
-            }
-            (_, AgentPatch::Uncaptured(_)) => (Ended::Undeliverable, String::new()),
-        };
-        let mut reason = format!("{} {}{more}.", runner.name(), run.ending.describe(run.duration));
+        let (runner, now) = (&launcher.runner, launcher.client.now());
+        let is_read_only = runner.access == Access::ReadOnly;
+        let needs_patch = has_repository && !is_read_only;
+        let has_forbidden_changes = is_read_only && !changes.is_untouched;
+        let (outcome, more) = outcome_of(run, changes, needs_patch, has_forbidden_changes);
+        let mut reason = format!("{} {}{more}", runner.name(), run.describe_ending());
+        if !reason.ends_with(['.', '…', '!', '?']) {
+            reason.push('.');
+        }
+        let incident = if let Conclusion::Trouble(it) = &run.conclusion { Some(it) } else { None };
+        let resets_at = pause::stated_end(now, incident.and_then(|it| it.stated_end(now)));
+        // A worker that exits after this run has no back-off to wait out.
+        let deferrals = launcher.deferrals.or(resets_at.map(|_| Default::default()));
+        let paused_until = incident
+            .and(deferrals)
+            .and_then(|it| it.pause_until(now, resets_at, launcher.back_off_ms));
+        if incident.is_some() {
+            let agent = &launcher.agent;
+            reason.push_str(&match paused_until {
+                Some(until) => format!(" {agent} is paused until {until}."),
+                None => format!(
+                    " No end was stated, and {agent} has stopped until it is started again."
+                ),
+            });
+        }
         match &changes.patch {
             AgentPatch::Uncaptured(why) => {
                 reason.push_str(&format!(" Its changes could not be captured: {why}."))
             }
-            AgentPatch::Unchanged if needs_patch && outcome != Ended::Interrupted => {
+            AgentPatch::Unchanged if needs_patch && outcome == Ended::NoChange => {
                 reason.extend(permission_advice(runner, run))
             }
             _ if !run.denied_tools.is_empty() => reason.extend(permission_advice(runner, run)),
@@ -117,6 +147,12 @@ impl RunRecord {
             workspace: dir.display().to_string(),
             exit_code: run.ending.exit_code(),
             duration_ms: run.duration.as_millis(),
+            model: run.model.clone(),
+            usage: run.spent,
+            resumed: run.is_resumed,
+            trouble: incident.map(|incident| incident.kind),
+            resets_at,
+            paused_until,
             message: run.last_message.clone(),
             files: changes.captured().map(|captured| captured.changes.clone()).unwrap_or_default(),
             left_out: changes.left_out.clone(),
@@ -124,8 +160,62 @@ impl RunRecord {
             output: None,
             partial_patch: None,
             changes_in_log: matches!(changes.patch, AgentPatch::Unchanged),
+            has_forbidden_changes,
         }
     }
+
+    pub fn is_stopped_at_budget(&self) -> bool {
+        self.outcome == Ended::Deferred && self.trouble.is_none()
+    }
+}
+
+/// The outcome, and the words that follow how the process ended.
+fn outcome_of(
+    run: &AgentRun,
+    changes: &AgentChanges,
+    needs_patch: bool,
+    has_forbidden_changes: bool,
+) -> (Ended, String) {
+    let and = |outcome, words: &str| (outcome, format!(", and {words}"));
+    let cost_and_budget = run.spent.cost_usd.zip(run.budget_usd);
+    match (&run.conclusion, &changes.patch) {
+        (Conclusion::Stopped, _) => (Ended::Interrupted, String::new()),
+        (Conclusion::TimedOut, _) => (Ended::TimedOut, String::new()),
+        (Conclusion::Failed(None), _) => (Ended::Crashed, String::new()),
+        (Conclusion::Failed(Some(why)), _) => and(Ended::Crashed, why),
+        (Conclusion::Trouble(incident), _) => (Ended::Deferred, describe(incident)),
+        (Conclusion::OverBudget, _) => match cost_and_budget.filter(|(cost, left)| cost >= left) {
+            Some((cost, left)) => and(
+                Ended::Deferred,
+                &format!("had spent {cost} of the {left} that its budget had left"),
+            ),
+            // Nothing in the log would hold the next run back, so this must use an attempt.
+            None => and(Ended::Crashed, "had reached the budget in its own options"),
+        },
+        _ if has_forbidden_changes => {
+            and(Ended::Undeliverable, "changed files in spite of --read-only")
+        }
+        _ if question_in(&run.last_message).is_some() => and(Ended::Asked, "asked a question"),
+        _ if !needs_patch && run.last_message.is_empty() => and(Ended::NoChange, "gave no answer"),
+        _ if !needs_patch => (Ended::Answered, String::new()),
+        (_, AgentPatch::Changed(_)) => (Ended::Delivered, String::new()),
+        (_, AgentPatch::Unchanged | AgentPatch::Unexamined) => {
+            and(Ended::NoChange, "changed nothing")
+        }
+        (_, AgentPatch::Uncaptured(_)) => (Ended::Undeliverable, String::new()),
+    }
+}
+
+fn describe(Incident { kind, words, .. }: &Incident) -> String {
+    let cause = match kind {
+        Trouble::Limit if words.is_empty() => {
+            return ", which means that it cannot work now".into();
+        }
+        Trouble::Limit => "it has reached a usage limit",
+        Trouble::Outage => "its vendor does not answer",
+        Trouble::SignedOut => "it is not signed in",
+    };
+    format!(", because {cause}: {words}")
 }
 
 /// Says what the agent left that is not in its patch, and where that is.
@@ -134,16 +224,25 @@ pub(super) fn missing_work_notice(changes: &AgentChanges, dir: &Path) -> Option<
     (!missing.is_empty()).then(|| format!("The log does not get all that is in {dir}: {missing}."))
 }
 
+/// A sentence that names the tools that the agent was refused, if there were any.
+pub(super) fn denial_notice(run: &AgentRun) -> Option<String> {
+    let tools = run.denied_tools.join(", ");
+    (!tools.is_empty()).then(|| format!("It was not permitted to use {tools}."))
+}
+
 /// Sentences about a permission that the agent may have lacked, and how to grant it.
 fn permission_advice(runner: &Runner, run: &AgentRun) -> Option<String> {
-    let (mode, tools) = (runner.vendor.editing_mode()?, run.denied_tools.join(", "));
-    let denied =
-        if tools.is_empty() { tools } else { format!(" It was not permitted to use {tools}.") };
-    match runner.allows_edits {
-        false if run.succeeded() || !denied.is_empty() => {
+    let mode = runner.vendor.editing_mode()?;
+    let denied = denial_notice(run).map(|notice| format!(" {notice}")).unwrap_or_default();
+    match runner.access {
+        Access::Default if run.succeeded() || !denied.is_empty() => {
             Some(format!("{denied} It ran without --allow-edits, which gives it {mode}."))
         }
         _ if denied.is_empty() => None,
-        _ => Some(format!("{denied} Grant that with its own options, after --.")),
+        Access::Edits if runner.vendor == Vendor::Acp && !runner.allows_commands => {
+            Some(format!("{denied} It may run commands only with --allow-commands."))
+        }
+        Access::Edits => Some(format!("{denied} Grant that with its own options, after --.")),
+        Access::Default | Access::ReadOnly => Some(denied),
     }
 }

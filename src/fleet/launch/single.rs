@@ -4,8 +4,9 @@ use std::{path::Path, time::SystemTime};
 
 use super::{
     attempt::Attempt,
+    budgets::Budgets,
     changes::{AgentChanges, AgentDir},
-    launcher::Launcher,
+    launcher::{Launcher, RunRequest},
     preflight::{self, LockedWorkspace},
     prompt,
     report::{Ended, LaunchReport, RunRecord},
@@ -49,6 +50,7 @@ impl Launcher<'_> {
         }
         let start = self.workspace(dir).start_of(task)?;
         let locked = self.prepare(dir, &TaskSpec::from(task), start.as_ref())?;
+        Budgets::new(self).allowance(task)?;
         let _defer_signals = interrupt::defer();
         let claimed = self.client.write(&caller, &claim)?;
         if claimed.replayed {
@@ -74,12 +76,20 @@ impl Launcher<'_> {
         let locked = self.prepare(dir, spec, start.as_ref())?;
         let _defer_signals = interrupt::defer();
         let variables = vec![("BATONLOG_TASK", spec.id.to_string().into())];
-        let brief = prompt::of_spec(spec, &self.agent);
         let (dir, started_at) =
             (AgentDir { path: &locked.dir, is_disposable: false }, SystemTime::now());
-        let run = self.run_agent(&locked.dir, &spec.id, brief, variables, self.is_stopped)?;
+        let run = self.run_agent(RunRequest {
+            dir: &locked.dir,
+            label: &spec.id,
+            brief: prompt::of_spec(self, spec),
+            schema: None,
+            session: None,
+            budget_usd: None,
+            variables,
+            is_stopped: self.is_stopped,
+        })?;
         let changes = AgentChanges::capture(self, None, dir, start.as_ref(), started_at);
-        let mut record = RunRecord::new(&self.runner, &run, &locked.dir, &changes, start.is_some());
+        let mut record = RunRecord::new(self, &run, &locked.dir, &changes, start.is_some());
         if record.outcome.is_success() {
             record.outcome = Ended::Unrecorded;
         }

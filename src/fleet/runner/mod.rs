@@ -1,9 +1,29 @@
 //! The agent programs that batonlog can run headless, and what they print.
+//!
+//! `agent` runs one. Each program has a file of its own, which implements `adapter::Adapter`.
 
+mod acp;
+mod adapter;
 mod agent;
+mod assignment;
+mod claude;
+mod codex;
+mod command;
+mod figures;
+mod findings;
+mod opencode;
+mod run;
+mod transcript;
+mod trouble;
 mod vendor;
 
+#[cfg(test)]
+mod tests;
+
 pub use self::{
-    agent::{AgentRun, Assignment, Runner, Show},
+    agent::Runner,
+    assignment::{Access, Assignment, Show},
+    run::{AgentRun, Conclusion},
+    trouble::Incident,
     vendor::Vendor,
 };

@@ -8,7 +8,8 @@ use crate::{domain::error::Result, engine::ops::agents::List, frontend::view};
 Example:
   batonlog agents
 
-An agent is listening while it runs `watch`, `inbox --wait` or `task next --wait`.")]
+An agent is listening while it runs `watch`, `inbox --wait` or `task next --wait`. A worker whose
+vendor cannot serve it is shown as paused.")]
 pub struct Args {}
 
 impl Args {

@@ -19,8 +19,11 @@ use crate::{
     },
     engine::ops::{Answer, task::Offer},
     fleet::{
-        launch::{self, Ended, LaunchReport, Launcher, Pool, TaskFile, TaskSpec, Worktrees},
-        runner::{Runner, Show, Vendor},
+        launch::{
+            self, Budgets, Ended, JobOrder, LaunchReport, Launcher, Pool, TaskFile, TaskSpec,
+            Worktrees,
+        },
+        runner::{Access, Runner, Show, Vendor},
     },
     frontend::view,
     process::{JOB_SETTINGS_VARIABLE, JOB_VARIABLE, Job, interrupt},
@@ -40,7 +43,8 @@ Examples:
 It claims the task as its addressee, or with several as the one that --agent names. It gives the agent
 the brief on stdin, and delivers its changes and its last message. The workspace must be a clean
 checkout on the task's branch, at its base commit.
-It exits 1 if the run failed, and 3 if the task was cancelled or lost meanwhile.")]
+It exits 1 if the run failed, 2 if a vendor's limit or a budget ended it, and 3 if the task was
+cancelled or lost meanwhile.")]
 pub struct Launch {
     /// The task's number, its id, a unique prefix of its id, or the whole pasted line
     #[arg(value_name = "TASK", required_unless_present = "task_file")]
@@ -87,6 +91,10 @@ pub struct Work {
     /// that too
     #[arg(long)]
     fetch: bool,
+    /// How long to pause when the vendor cannot serve the agent and does not say when it can. Each
+    /// further pause is four times as long, and the fifth such run ends the command
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = input::time_limit)]
+    back_off: Duration,
     /// Where to make worktrees [default: batonlog-worktrees in your data directory]
     #[arg(long, value_name = "DIR")]
     worktrees: Option<PathBuf>,
@@ -96,18 +104,27 @@ pub struct Work {
 
 #[derive(clap::Args)]
 struct RunOptions {
-    /// claude, codex, opencode, or command for the program that follows --
+    /// claude, codex, opencode, or for the program that follows --, command or acp
     #[arg(long)]
     runner: Vendor,
     /// Ask for the runner's narrowest mode in which it may edit files
     #[arg(long)]
     allow_edits: bool,
+    /// With --runner acp, permit the commands that the agent asks to run. They have no sandbox
+    #[arg(long)]
+    allow_commands: bool,
+    /// Let the agent change nothing, and send its last message as the answer
+    #[arg(long, conflicts_with_all = ["allow_edits", "allow_commands"])]
+    read_only: bool,
     /// Run the task's checks before delivering, and record them as evidence
     #[arg(long)]
     run_checks: bool,
     /// How long the agent may run
     #[arg(long, value_name = "DURATION", default_value = "2h", value_parser = input::time_limit)]
     timeout: Duration,
+    /// How long the agent may print nothing [default: 30m, or no limit for --runner command]
+    #[arg(long, value_name = "DURATION", value_parser = input::time_limit)]
+    idle_timeout: Option<Duration>,
     /// How long each check, and set-up, may take [default: the project file's, or 10m for a check and
     /// 30m for set-up]
     #[arg(long, value_name = "DURATION", value_parser = input::time_limit)]
@@ -161,15 +178,19 @@ impl Launch {
 impl Work {
     pub fn run(self, session: &Session) -> Result<Exit> {
         self.check(session)?;
-        let job = env::var(JOB_VARIABLE).ok().and_then(|which| Pool::parse_job(&which));
+        let job = env::var(JOB_VARIABLE).ok().and_then(|which| JobOrder::parse(&which));
         let stop_request = job.is_some().then(Job::stop_request);
         let is_stopped = || stop_request.as_ref().is_some_and(|is_asked| is_asked());
         let repo =
             Workspace { dir: Some(self.repo.clone()), ..session.workspace() }.required_repo();
         let project = project_of_work(session, repo.as_ref().ok(), job.is_some())?;
         let launcher = self.options.launcher(session, session.agent()?, project, &is_stopped)?;
-        let launcher = Launcher { worktrees: self.worktrees.clone(), ..launcher };
+        let deferrals = job.as_ref().map(|job| job.deferrals);
+        let back_off_ms = i64::try_from(self.back_off.as_millis()).unwrap_or(i64::MAX);
+        let launcher =
+            Launcher { worktrees: self.worktrees.clone(), deferrals, back_off_ms, ..launcher };
         launcher.runner.check_installed()?;
+        Budgets::new(&launcher).check_runner()?;
         let repo = repo?;
         let wanted = Offer {
             agent: launcher.agent.clone(),
@@ -181,7 +202,7 @@ impl Work {
         let dir =
             self.worktrees.clone().unwrap_or_else(|| session.client.location().worktrees_dir());
         let worktrees = Worktrees::new(repo, &dir, self.fetch)?;
-        if let Some((number, claim)) = job {
+        if let Some(JobOrder { number, claim, .. }) = job {
             session.client.location().skip_mount_warning();
             return show(session, worktrees.attempt(&launcher, number, claim)?.into(), true);
         }
@@ -244,12 +265,15 @@ impl RunOptions {
         launch::check_runner_fits(&agent, self.runner)?;
         launch::check_lease(self.lease)?;
         interrupt::install_for_supervisor();
+        output::never_wait_for_stderr();
         Ok(Launcher {
             client: &session.client,
             agent,
-            runner: Runner::new(self.runner, self.args.clone(), self.allow_edits)?,
+            runner: self.runner()?,
             limit: self.timeout,
             lease_ms: i64::try_from(self.lease.as_millis()).unwrap_or(i64::MAX),
+            back_off_ms: 0,
+            deferrals: None,
             project: project.with_sandbox(self.sandbox.mode),
             runs_checks: self.run_checks,
             script_limit: self.check_timeout,
@@ -258,6 +282,21 @@ impl RunOptions {
             show: |label| -> Show { Box::new(move |lines| output::relay(&label, lines)) },
             is_stopped,
         })
+    }
+
+    fn runner(&self) -> Result<Runner> {
+        if self.allow_commands && self.runner != Vendor::Acp {
+            let hint = "Leave it out. Other runners take their own options for that, after --.";
+            return Err(Error::new(Code::Usage, "--allow-commands is only for --runner acp", hint));
+        }
+        let access = match (self.read_only, self.allow_edits) {
+            (true, _) => Access::ReadOnly,
+            (false, true) => Access::Edits,
+            (false, false) => Access::Default,
+        };
+        let mut runner = Runner::new(self.runner, self.args.clone(), access)?;
+        (runner.allows_commands, runner.idle_limit) = (self.allow_commands, self.idle_timeout);
+        Ok(runner)
     }
 }
 
@@ -281,6 +320,8 @@ fn read_task_file(path: &Path) -> Result<TaskFile> {
 fn show(session: &Session, answer: Answer<LaunchReport>, is_one_of_many: bool) -> Result<Exit> {
     let exit = match &answer.reply.run {
         Some(run) if run.outcome == Ended::Withdrawn => Exit::Refused,
+        Some(run) if run.outcome == Ended::Deferred => Exit::NothingArrived,
+        Some(run) if run.outcome == Ended::Asked => Exit::Done,
         Some(run) => {
             Exit::after_check(run.outcome.is_success() && run.checks_passed != Some(false))
         }

@@ -1,6 +1,9 @@
 //! Writing to stdout and stderr. Nothing here panics when a pipe is closed.
 
-use std::io::{self, IsTerminal, Write};
+use std::{
+    io::{self, IsTerminal, Write},
+    sync::OnceLock,
+};
 
 use serde::Serialize;
 
@@ -12,7 +15,11 @@ use crate::{
     },
     engine::ops::ErrorReply,
     frontend::view::{self, BAD, DIM, WARN, errors},
+    process::Outlet,
 };
+
+/// Set in a process that must go on when nobody reads its stderr.
+static STDERR: OnceLock<Outlet> = OnceLock::new();
 
 /// How an error is printed.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,6 +69,12 @@ pub fn content(content: &[u8], for_terminal: impl FnOnce(&str) -> String) -> Res
 
 pub fn text_content(bytes: &[u8]) -> Result<()> {
     unless_unread(content(bytes, |text| view::indented(text, "")))
+}
+
+/// From now on, messages are dropped if nobody reads stderr. A process that holds a claim calls
+/// this, because it must never wait for a reader.
+pub fn never_wait_for_stderr() {
+    STDERR.get_or_init(|| Outlet::new(write_to_stderr));
 }
 
 pub fn note(text: &str) {
@@ -160,5 +173,12 @@ pub fn written(result: io::Result<()>) -> Result<()> {
 }
 
 fn to_stderr(text: &str) {
+    match STDERR.get() {
+        Some(outlet) => outlet.send(text),
+        None => write_to_stderr(text),
+    }
+}
+
+fn write_to_stderr(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }

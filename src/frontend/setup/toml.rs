@@ -9,6 +9,18 @@ use super::{
 use crate::domain::error::Result;
 
 const SECTION: &str = "mcp_servers";
+/// Codex gives a server only the variables that are listed. These tell the server that its agent was
+/// launched, as whom, and for which task.
+const LAUNCHERS_VARIABLES: [&str; 8] = [
+    "BATONLOG_LAUNCHED",
+    "BATONLOG_LAUNCHED_READ_ONLY",
+    "BATONLOG_STORE",
+    "BATONLOG_AGENT",
+    "BATONLOG_TASK",
+    "BATONLOG_CLAIM",
+    "BATONLOG_TOKEN",
+    "BATONLOG_TOKEN_FILE",
+];
 
 pub fn with_server(text: &str, run: Option<&Invocation>) -> Result<String> {
     let mut document: DocumentMut =
@@ -71,6 +83,15 @@ fn register(document: &mut DocumentMut, run: &Invocation) -> Result<()> {
     }
     if !own.contains_key("tool_timeout_sec") {
         set(own, "tool_timeout_sec", TOOL_LIMIT_S.into());
+    }
+    let forwarded = own.entry("env_vars").or_insert(Item::Value(Array::new().into()));
+    let forwarded = forwarded.as_array_mut();
+    let forwarded =
+        forwarded.ok_or_else(|| cannot_edit("its env_vars is not a list".to_owned()))?;
+    for name in LAUNCHERS_VARIABLES {
+        if !forwarded.iter().any(|listed| listed.as_str() == Some(name)) {
+            forwarded.push(name);
+        }
     }
     if is_new && !is_inline {
         document.set_trailing("");

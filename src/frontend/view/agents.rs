@@ -1,10 +1,13 @@
 //! The list of agents.
 
 use super::{
-    style::{BOLD, DIM, GOOD, PLAIN},
+    style::{BOLD, DIM, GOOD, PLAIN, WARN},
     text::{Text, cell, header},
 };
-use crate::{domain::NextStep, engine::ops::agents::Agents};
+use crate::{
+    domain::{NextStep, pause::Pause, setback::Trouble},
+    engine::ops::agents::Agents,
+};
 
 pub fn list(Agents { agents }: &Agents, text: &mut Text) {
     if agents.is_empty() {
@@ -23,6 +26,22 @@ pub fn list(Agents { agents }: &Agents, text: &mut Text) {
             cell(PLAIN, agent.holding.iter().map(|id| &**id).collect::<Vec<_>>().join(", ")),
         ]
     }));
-    text.table(&rows, |_, _| ());
+    text.table(&rows, |row, text| {
+        if let Some(pause) = row.checked_sub(1).and_then(|place| agents[place].paused.as_ref()) {
+            text.styled(WARN, format!("  {}", describe(pause, text)));
+        }
+    });
     text.next(NextStep::ListStuckTasks);
+}
+
+fn describe(Pause { trouble, until, .. }: &Pause, text: &Text) -> String {
+    let cause = match trouble {
+        Trouble::Limit => "a usage limit",
+        Trouble::Outage => "an outage",
+        Trouble::SignedOut => "a sign-out",
+    };
+    match until {
+        Some(until) => format!("Paused by {cause} until {until} ({}).", text.ago(*until)),
+        None => format!("Stopped by {cause}. It must be started again."),
+    }
 }

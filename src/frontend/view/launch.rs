@@ -20,6 +20,7 @@ pub fn report(LaunchReport { task, run }: &LaunchReport, text: &mut Text) {
         (None, Some(run)) => {
             text.styled(if run.outcome.is_success() { GOOD } else { BAD }, &run.reason);
             list_changes(text, &run.files);
+            cost(text, run);
             text.line(format!(
                 "No store was named, so nothing is recorded. The work is in {}",
                 run.workspace
@@ -30,12 +31,25 @@ pub fn report(LaunchReport { task, run }: &LaunchReport, text: &mut Text) {
     }
 }
 
+fn cost(text: &mut Text, RunRecord { usage, .. }: &RunRecord) {
+    let tokens = usage.input_tokens.zip(usage.output_tokens);
+    let tokens = tokens.map(|(input, output)| format!("{input} tokens in and {output} out"));
+    match (usage.cost_usd, tokens) {
+        (Some(cost), Some(tokens)) => text.styled(DIM, format!("It cost {cost}, for {tokens}.")),
+        (Some(cost), None) => text.styled(DIM, format!("It cost {cost}.")),
+        (None, Some(tokens)) => text.styled(DIM, format!("It used {tokens}, at an unknown cost.")),
+        (None, None) => {}
+    }
+}
+
 fn recorded(text: &mut Text, task: &TaskRecord, run: &RunRecord) {
     let TaskRecord { number, state, from_agent, attempt, max_attempts, .. } = task;
     let (style, headline) = match run.outcome {
         Ended::Delivered => (GOOD, format!("Submitted task {number} to {from_agent}.")),
         Ended::Answered => (GOOD, format!("Sent {from_agent} the answer to task {number}.")),
         Ended::SelfAnswered => (GOOD, format!("Task {number} is {state}.")),
+        Ended::Asked => (WARN, format!("Asked {from_agent} a question about task {number}.")),
+        Ended::Deferred => (WARN, format!("Gave task {number} back, at the cost of no attempt.")),
         Ended::Withdrawn => (WARN, format!("Stopped work on task {number}.")),
         _ => (
             BAD,
@@ -47,6 +61,7 @@ fn recorded(text: &mut Text, task: &TaskRecord, run: &RunRecord) {
     text.styled(style, headline);
     text.line(&run.reason);
     list_changes(text, &run.files);
+    cost(text, run);
     match run.checks_passed {
         Some(true) => text.styled(GOOD, "Its checks passed, which is recorded as evidence."),
         Some(false) => text.styled(BAD, "A check failed, which is recorded as evidence."),

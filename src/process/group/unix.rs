@@ -54,6 +54,11 @@ impl Group {
         let _ = self.watchdog.shell.signal(libc::SIGTERM);
     }
 
+    /// Sends SIGINT to the whole group.
+    pub fn interrupt(&self) {
+        let _ = self.watchdog.shell.signal(libc::SIGINT);
+    }
+
     /// Reaps the orphaned processes that have exited. As zombies they would seem to be running.
     pub fn reap_orphans(&self) {
         #[cfg(target_os = "linux")]

@@ -30,6 +30,9 @@ impl Group {
     /// Does nothing, because Windows has no SIGTERM.
     pub fn ask_to_end(&self) {}
 
+    /// Does nothing, because Windows has no SIGINT for another process.
+    pub fn interrupt(&self) {}
+
     /// Does nothing, because Windows has no zombie processes.
     pub fn reap_orphans(&self) {}
 }

@@ -8,8 +8,10 @@ mod landlock;
 #[cfg(target_os = "linux")]
 mod network_namespace;
 mod policy;
+mod read_only;
 
 pub use self::{
     choice::{Found, confine, find},
     policy::{Policy, STARTED},
+    read_only::keeping_read_only,
 };
