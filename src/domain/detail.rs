@@ -13,10 +13,9 @@ use super::{
     names::{Agent, CommitId, EventId, Name, TaskId},
     setback::{Obstacle, SentBack},
     span::Span,
-    task::{Patch, State, Step},
+    task::{Kept, Patch, State, Step},
     task_field::TaskField,
     usage::Run,
-    work_so_far::Kept,
 };
 
 /// The data of an effect: names, ids, numbers, digests and spans of the body, never free text.

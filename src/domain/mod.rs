@@ -115,7 +115,7 @@ pub use self::{
     span::TextRef,
     standing::Judged,
     string_enum::{StringEnum, parse_versioned},
-    task::{Patch, State, Step, Task},
+    task::{Kept, Patch, State, Step, Task},
     task_history::TaskHistory,
     task_lookup::TaskLookup,
     task_outline::TaskOutline,

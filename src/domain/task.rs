@@ -199,6 +199,15 @@ pub struct Patch {
     pub base_commit: Option<CommitId>,
 }
 
+/// Changes that the next attempt starts with.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Kept {
+    /// A diff against the task's starting tree.
+    pub patch: Patch,
+    /// The agents whose work it holds.
+    pub contributors: Vec<Agent>,
+}
+
 impl State {
     /// Whether a task in this state meets the needs of others.
     pub fn is_done(self) -> bool {

@@ -4,26 +4,14 @@
 //! because none of it upgrades a log, and a batonlog that knows only format 1 must be able to write
 //! the same row.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use super::{
     detail::Detail,
     effect::Effect,
     names::Agent,
     setback::{Obstacle, SentBack},
-    task::{Patch, Task},
+    task::{Kept, Task},
     usage::{Run, Usage},
 };
-
-/// Changes that the next attempt starts with.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Kept {
-    /// A diff against the task's starting tree.
-    pub patch: Patch,
-    /// The agents whose work it holds.
-    pub contributors: Vec<Agent>,
-}
 
 /// A fact, with the event that states it.
 #[derive(Debug, Clone)]

@@ -14,9 +14,8 @@ use crate::domain::{
     next_step::TaskStep,
     phrase::phrase,
     setback::{Obstacle, ObstacleKind, SentBack, Trouble},
-    task::{Patch, State},
+    task::{Kept, Patch, State},
     time::Timestamp,
-    work_so_far::Kept,
 };
 
 impl Case<'_> {

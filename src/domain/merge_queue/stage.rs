@@ -41,11 +41,6 @@ impl Task {
         };
         is_for_branch && (self.requester == *agent || self.is_lander(agent))
     }
-
-    /// Whether a lander has closed it, on a tree that the lander checked.
-    pub fn landed(&self) -> Option<&Landing> {
-        self.landing.as_ref().filter(|_| self.state.is_done())
-    }
 }
 
 impl Stage {

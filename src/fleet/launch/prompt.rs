@@ -150,8 +150,9 @@ impl Prompt {
         let text = "The changes of an earlier attempt are already in your directory, and `git diff HEAD` shows \
                     them. They are delivered together with yours, so go on from them, and undo what is wrong.";
         self.section("The work so far", text);
-        let heading = "These files did not merge with the branch's newest commit. Resolve each. A conflict is \
-                       marked as git marks it, with the branch's lines first, and a marker that is left is refused";
+        let heading = "These files did not merge with the branch's newest commit. Resolve each. Where lines \
+                       conflict they are marked as git marks them, with the branch's lines first, and a marker \
+                       that is left is refused. A binary file has no markers, nor has one that a side deleted";
         self.quote(heading, &unmerged.join("\n"));
     }
 

@@ -78,7 +78,10 @@ impl TaskSpec {
         Err(Error::new(
             Code::LaunchRefused,
             "the task's request was redacted, so there is no goal to give an agent",
-            format!("{} can cancel it, or supersede it with a new task.", self.requester),
+            format!(
+                "{} can give it a new goal with `batonlog task edit`, or cancel it.",
+                self.requester
+            ),
         ))
     }
 }

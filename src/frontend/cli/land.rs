@@ -91,6 +91,7 @@ impl Args {
             grant.require(Role::Agent, "land").and_then(|()| grant.require_name(&agent))?;
         }
         interrupt::install_for_supervisor();
+        output::never_wait_for_stderr();
         let scripts = &ScriptOptions {
             limit: self.check_timeout,
             sandbox: None,

@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     domain::{
-        Agent, CommitId, JsonObject, Task, Usd,
+        Agent, CommitId, JsonObject, Kept, Task, Usd,
         error::Result,
         landing::Landing,
         setback::{Obstacle, SentBack, summary_of},
         usage::{Run, Usage},
-        work_so_far::{Kept, Stated, WorkSoFar},
+        work_so_far::{Stated, WorkSoFar},
     },
     engine::store::Reader,
 };
