@@ -43,3 +43,13 @@ fn options_that_contradict_each_other_are_refused() {
     }
     assert_eq!(stage.req.effects(1), "requested");
 }
+
+#[apply(test!)]
+fn opencode_ignores_the_repositorys_settings_only_when_it_is_read_only() {
+    let script = "echo $1 $OPENCODE_DISABLE_PROJECT_CONFIG >> ~/env";
+    for (options, expected) in [("--read-only", "debug 1\nrun 1\n"), ("", "debug\nrun\n")] {
+        let stage = Stage::new("");
+        stage.work_as("opencode", options, script, 1);
+        assert_eq!(stage.home("env"), expected);
+    }
+}

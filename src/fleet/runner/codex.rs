@@ -4,7 +4,7 @@ use std::{
     env,
     fs::{self, File},
     io::{self, Read, Seek, SeekFrom},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Command,
 };
 
@@ -62,6 +62,7 @@ impl Adapter for Codex {
                 // A rule or an approval lets a command out of the sandbox.
                 command.args(["--sandbox", "read-only", "--ignore-rules"]);
                 command.args(["--config", "approval_policy=never"]);
+                command.args(["--config", &distrusting(start.dir)]);
             }
         }
         if let Some(schema) = start.schema {
@@ -115,6 +116,18 @@ impl Adapter for Codex {
         }
         String::new()
     }
+}
+
+/// The setting that makes Codex ignore the `.codex` directories from `dir` up to its repository's top.
+/// They can name an MCP server or a hook, which Codex would run outside its sandbox.
+fn distrusting(dir: &Path) -> String {
+    let top = dir.ancestors().position(|dir| dir.join(".git").exists()).unwrap_or(0);
+    // A JSON string is a TOML string too.
+    let entry = |dir: &Path| {
+        format!(r#"{}={{trust_level="untrusted"}}"#, Value::from(dir.to_string_lossy()))
+    };
+    let entries: Vec<_> = dir.ancestors().take(top + 1).map(entry).collect();
+    format!("projects={{{}}}", entries.join(","))
 }
 
 fn read_item(item: &Value, is_complete: bool, findings: &mut Findings) -> String {

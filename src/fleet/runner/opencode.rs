@@ -25,6 +25,8 @@ use crate::{
 /// Settings in this variable are merged over those in opencode's files.
 const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 const PERMISSION_VARIABLE: &str = "OPENCODE_PERMISSION";
+/// With this, opencode ignores the repository's settings, whose plugins and MCP servers it would run.
+const NO_PROJECT_CONFIG: (&str, &str) = ("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
 const READ_ONLY_AGENT: &str = "batonlog-read-only";
 /// The limits on a command that asks opencode for its settings or for a session.
 const ANSWER_BYTES: usize = 64 << 20;
@@ -37,6 +39,7 @@ const SUBAGENTS_UNKNOWN: &str =
 pub struct Opencode {
     program: PathBuf,
     dir: PathBuf,
+    is_read_only: bool,
     started_at_ms: u64,
     /// The sessions of its subagents, whose steps are not among its events.
     subagents: Vec<String>,
@@ -53,6 +56,7 @@ impl Adapter for Opencode {
 
     fn start(&mut self, command: &mut Command, start: &Start) -> io::Result<Input> {
         (self.program, self.dir) = (start.program.to_owned(), start.dir.to_owned());
+        self.is_read_only = start.access == Access::ReadOnly;
         let since_1970 = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         self.started_at_ms = u64::try_from(since_1970.as_millis()).unwrap_or(0);
         let settings = self.ask(["debug", "config"]);
@@ -76,7 +80,7 @@ impl Adapter for Opencode {
                 let rules = json!({"*": "deny", "read": read, "grep": "allow", "glob": "allow"});
                 let agent = json!({"mode": "primary", "permission": rules});
                 set(&mut config, "agent", READ_ONLY_AGENT, agent);
-                command.args(["--agent", READ_ONLY_AGENT]);
+                command.args(["--agent", READ_ONLY_AGENT]).envs([NO_PROJECT_CONFIG]);
             }
         }
         if let Some(session) = start.session {
@@ -160,6 +164,7 @@ impl Opencode {
     fn ask(&self, args: [&str; 2]) -> Value {
         let mut command = Command::new(&self.program);
         command.args(args).current_dir(&self.dir).env("PWD", &self.dir);
+        command.envs(self.is_read_only.then_some(NO_PROJECT_CONFIG));
         let printed = Arc::new(Mutex::new(BoundedOutput::new(ANSWER_BYTES, 0)));
         let sink = printed.clone();
         let stdout = Box::new(move |bytes: &[u8]| locked(&sink).add(bytes));

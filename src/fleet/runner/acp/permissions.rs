@@ -23,7 +23,17 @@ use crate::{
 const MOST_OPEN_CALLS: usize = 1000;
 const TITLE_COLUMNS: usize = 200;
 /// Writing in these can make git or an agent run a command.
-const SETTINGS_DIRS: [&str; 6] = [".git", ".claude", ".codex", ".cursor", ".gemini", ".opencode"];
+const SETTINGS: &[&str] = &[
+    ".git",
+    ".claude",
+    ".codex",
+    ".cursor",
+    ".gemini",
+    ".mcp.json",
+    ".opencode",
+    "opencode.json",
+    "opencode.jsonc",
+];
 
 #[derive(Default)]
 pub struct Permissions {
@@ -147,6 +157,10 @@ impl Permissions {
 
     /// Where `path` leads once its links are followed. The file need not exist yet.
     fn reach_of(&self, path: &Path) -> Reach {
+        // An agent may take this for a home directory.
+        if path.as_os_str().as_encoded_bytes().starts_with(b"~") {
+            return Reach::Outside;
+        }
         let path = self.dir.join(path);
         let real = path.ancestors().find(|it| it.symlink_metadata().is_ok()).and_then(|existing| {
             Some(existing.canonicalize().ok()?.join(path.strip_prefix(existing).ok()?))
@@ -157,7 +171,7 @@ impl Permissions {
         };
         let reach = |part| match part {
             Component::Normal(name) => {
-                let is_settings = SETTINGS_DIRS.iter().any(|dir| name.eq_ignore_ascii_case(dir));
+                let is_settings = SETTINGS.iter().any(|it| name.eq_ignore_ascii_case(it));
                 if is_settings { Reach::Settings } else { Reach::Inside }
             }
             _ => Reach::Outside,
