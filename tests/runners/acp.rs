@@ -168,3 +168,28 @@ fn a_cost_in_another_currency_stays_unknown() {
         assert_eq!(text(&report["run"]["usage"]["cost_usd"]), cost);
     }
 }
+
+/// Ends the turn with an error.
+fn failing(words: &str) -> String {
+    printing(&[json!({"jsonrpc": "2.0", "id": 3, "error": {"code": -32603, "message": words}})])
+}
+
+#[apply(test!)]
+fn an_error_in_prose_is_blamed_on_the_vendor_only_if_it_is_the_vendors() {
+    for (words, exit, expected) in [
+        ("API Error: Unable to connect to API (ConnectionRefused)", 2, "deferred outage"),
+        ("You are rate limited", 2, "deferred limit"),
+        ("Please sign in", 2, "deferred signed_out"),
+        ("Context limit reached", 1, "crashed -"),
+        ("Cannot parse the catalog in design.md", 1, "crashed -"),
+    ] {
+        let report = Stage::new("").work_as("acp", "", &agent(&failing(words), "end_turn"), exit);
+        assert_eq!(row(&report["run"], "outcome trouble"), expected, "{words}");
+    }
+}
+
+#[apply(test!)]
+fn a_program_that_waits_for_the_end_of_its_input_is_said_not_to_speak_the_protocol() {
+    let report = Stage::new("").work_as("acp", "--idle-timeout 1s", "cat > /dev/null", 2);
+    assert_has(&report["run"]["reason"], "Check the arguments after --");
+}

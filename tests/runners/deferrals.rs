@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::stage::{Stage, outcome, replaying, reporting, work_line};
+use super::stage::{Stage, outcome, printing, replaying, reporting, work_line};
 use crate::support::{
     stand_in::{stand_in, with_program},
     *,
@@ -115,4 +115,21 @@ fn a_queue_entry_is_deferred_with_its_changes_attached() {
     assert_eq!(format!("{} {}", outcome(&report), text(&report["state"])), "asked blocked");
     req.ok("task reply 1 --note Lines");
     assert_eq!(wrk.run(&once("echo 7")).exits(0).json()["state"], "completed");
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about child processes")]
+fn the_end_of_a_plans_limit_is_not_waited_for_while_claude_is_paid_beyond_it() {
+    for (is_paid, expected) in [(true, "-"), (false, "2100-01-01T00:00:00.000Z")] {
+        let info =
+            json!({"status": "rejected", "resetsAt": 4_102_444_800_u64, "isUsingOverage": is_paid});
+        let script = printing(&[
+            json!({"type": "rate_limit_event", "rate_limit_info": info}),
+            json!({"type": "result", "is_error": true, "api_error_status": 429}),
+        ]);
+        assert_eq!(
+            text(&Stage::new("").work_as("claude", "", &script, 2)["run"]["resets_at"]),
+            expected
+        );
+    }
 }

@@ -108,3 +108,30 @@ fn work_survives_an_upgrade_that_removes_its_file() {
     stage.req.create("");
     assert_eq!(outcome(&reports.next().unwrap()), "delivered b.txt");
 }
+
+#[apply(test!)]
+fn claude_is_in_a_tool_until_all_of_its_calls_have_ended() {
+    let [call, result] =
+        [("assistant", "tool_use"), ("user", "tool_result")].map(|(kind, block)| {
+            printing(&[json!({"type": kind, "message": {"content": [{"type": block}]}})])
+        });
+    for (results, exit, expected) in [(1, 1, "timed_out"), (2, 2, "deferred")] {
+        let script = call.repeat(2) + &result.repeat(results) + "exec sleep 600";
+        assert_eq!(outcome(&Stage::new("").work_as("claude", IDLE, &script, exit)), expected);
+    }
+}
+
+#[apply(test!)]
+fn an_error_that_a_subagent_of_opencode_met_counts_only_if_silence_follows() {
+    let started = printing(&[json!({"type": "step_start", "sessionID": "ses_1"})]);
+    let error = r#"level=ERROR message="stream error" session.id=ses_2 error.error="Overloaded""#;
+    let erred = format!("[ $1 = run ] || exit; {started} sleep 1; echo '{error}' >&2\n");
+    let finished = printing(&[json!({"type": "step_finish", "part": {"reason": "stop"}})]);
+    let goes_on =
+        format!("for _ in 1 2 3 4 5 6; do sleep 1; echo >&2; done; touch b.txt\n{finished}");
+    for (rest, exit, expected) in [(&*goes_on, 0, "delivered b.txt"), ("sleep 600", 2, "deferred")]
+    {
+        let report = Stage::new("").work_as("opencode", IDLE, &format!("{erred}{rest}"), exit);
+        assert_eq!(outcome(&report), expected);
+    }
+}

@@ -25,6 +25,8 @@ pub struct Claude {
     wants_sandbox: bool,
     /// What the session had used before the latest result.
     earlier: Spent,
+    /// How many calls of tools have no result yet. Several can run at once.
+    open_calls: usize,
     reset: Option<Reset>,
     /// The kind of the API's error, which only the message before the result names.
     error_kind: Option<Trouble>,
@@ -94,9 +96,15 @@ impl Adapter for Claude {
             }
             ("assistant", _) => {
                 self.error_kind = None;
+                self.open_calls += count_blocks(event, "tool_use");
+                findings.is_in_tool = self.open_calls > 0;
                 return Some(read_message(event, findings));
             }
-            ("user", _) => findings.is_in_tool = false,
+            ("user", _) => {
+                self.open_calls =
+                    self.open_calls.saturating_sub(count_blocks(event, "tool_result"));
+                findings.is_in_tool = self.open_calls > 0;
+            }
             ("result", _) => return Some(self.read_result(event, findings)),
             _ => {}
         }
@@ -159,13 +167,14 @@ fn read_message(event: &Value, findings: &mut Findings) -> String {
     let read_block = |block: &Value| match text(&block["type"]) {
         "text" if is_subagent => format!("{}\n", text(&block["text"])),
         "text" => findings.say(text(&block["text"])),
-        "tool_use" => {
-            findings.is_in_tool = true;
-            describe_tool_use(text(&block["name"]), &block["input"])
-        }
+        "tool_use" => describe_tool_use(text(&block["name"]), &block["input"]),
         _ => String::new(),
     };
     items(&event["message"]["content"]).iter().map(read_block).collect()
+}
+
+fn count_blocks(event: &Value, kind: &str) -> usize {
+    items(&event["message"]["content"]).iter().filter(|block| block["type"] == kind).count()
 }
 
 fn usage_of_model(used: &Value) -> Spent {

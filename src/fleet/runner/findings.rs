@@ -29,6 +29,9 @@ pub struct Findings {
     pub has_background_work: bool,
     /// An error after which the program tries again, and when the first of them came.
     pub retrying: Option<(Incident, Instant)>,
+    /// An error that a subagent met. Nothing shows whether it got over that, so this explains a
+    /// long silence and is no reason to stop sooner.
+    pub subagent_trouble: Option<Incident>,
     /// Whether the agent was about to go on with its budget spent.
     pub has_spent_budget: bool,
     /// The tools that the agent was not permitted to use.
@@ -52,6 +55,7 @@ impl Findings {
     /// Records that the model has answered, so that the turn goes on.
     pub fn progress(&mut self) {
         (self.has_progress, self.retrying, self.turn_end) = (true, None, None);
+        self.subagent_trouble = None;
     }
 
     /// Records the agent's latest message, and returns it as a line to show.

@@ -133,7 +133,12 @@ impl Adapter for Opencode {
         if line.contains(r#" message="stream error" "#) && !line.contains(" small=true ") {
             let words = line.split_once("error.error=").map_or(line, |(_, words)| words);
             let kind = trouble::of_words(words).unwrap_or(Trouble::Outage);
-            findings.retry(Incident::new(kind, words.trim().trim_matches('"')));
+            let incident = Incident::new(kind, words.trim().trim_matches('"'));
+            let session = line.split(' ').find_map(|word| word.strip_prefix("session.id="));
+            match session.zip(findings.session_id.as_deref()) {
+                Some((its, main)) if its != main => findings.subagent_trouble = Some(incident),
+                _ => findings.retry(incident),
+            }
         }
     }
 

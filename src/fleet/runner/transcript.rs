@@ -28,6 +28,8 @@ const LINGER_LIMIT: Duration = Duration::from_secs(60);
 const BACKGROUND_LIMIT: Duration = Duration::from_secs(600);
 /// How long a program may keep trying a vendor that does not answer.
 const RETRY_LIMIT: Duration = Duration::from_secs(300);
+/// How long a program may take to answer the protocol's first request. It may be downloading itself.
+const GREETING_LIMIT: Duration = Duration::from_secs(120);
 
 pub struct Transcript {
     pub findings: Findings,
@@ -86,6 +88,7 @@ impl Transcript {
             (Some(_), _) => silence >= limit.min(LINGER_LIMIT),
             _ if findings.has_spent_budget => true,
             (None, Some((_, since))) => since.elapsed() >= limit.min(RETRY_LIMIT),
+            (None, None) if self.awaits_greeting() => silence >= limit.min(GREETING_LIMIT),
             (None, None) => silence >= limit,
         }
     }
@@ -129,17 +132,30 @@ impl Transcript {
                 Conclusion::Failed(None)
             }
             (_, Some(said)) => said,
+            (Ending::Idle, None) if self.awaits_greeting() => {
+                let words =
+                    "It never answered in the Agent Client Protocol. Check the arguments after --";
+                Conclusion::Trouble(Incident::new(Trouble::Outage, words))
+            }
             (Ending::Idle, None) if !findings.is_in_tool => {
                 let words = "It printed nothing while it waited for the model.";
                 Conclusion::Trouble(Incident::new(Trouble::Outage, words))
             }
-            (Ending::Idle | Ending::TimedOut, None) => Conclusion::TimedOut,
+            (Ending::Idle, None) => {
+                findings.subagent_trouble.clone().map_or(Conclusion::TimedOut, Conclusion::Trouble)
+            }
+            (Ending::TimedOut, None) => Conclusion::TimedOut,
             (Ending::Exited(0), None) if findings.has_events => {
                 Conclusion::Failed(Some("did not finish its turn".to_owned()))
             }
             (Ending::Exited(0), None) => Conclusion::Finished,
             (Ending::Exited(_) | Ending::Signalled, None) => Conclusion::Failed(None),
         }
+    }
+
+    /// A program that was started without its option for the protocol waits for the end of its stdin.
+    fn awaits_greeting(&self) -> bool {
+        self.vendor == Vendor::Acp && !self.findings.has_events
     }
 
     fn conclusion_so_far(&self) -> Option<Conclusion> {

@@ -30,19 +30,20 @@ pub enum Reset {
 
 /// Phrases in the errors of programs that give no code. They are looked for only in an error, and
 /// never in what the model wrote.
-const PHRASES: &[(Trouble, &[&str])] = &[
+const PHRASES: &[(Option<Trouble>, &[&str])] = &[
+    // These limits are the task's own, and waiting does not end them.
+    (None, &["context window", "context length", "context limit", "turn limit", "step limit"]),
     (
-        Trouble::Limit,
+        Some(Trouble::Limit),
         &["usage limit", "rate limit", "limit reached", "quota", "credits", "too many requests"],
     ),
     (
-        Trouble::SignedOut,
+        Some(Trouble::SignedOut),
         &["api key", "log in", "logged in", "sign in", "missing environment variable"],
     ),
-    (
-        Trouble::Outage,
-        &["at capacity", "high demand", "overloaded", "connection failed", "stream disconnected"],
-    ),
+    (Some(Trouble::Outage), &["at capacity", "high demand", "overloaded", "stream disconnected"]),
+    (Some(Trouble::Outage), &["connection failed", "connection error", "fetch failed"]),
+    (Some(Trouble::Outage), &["unable to connect", "cannot connect to api"]),
 ];
 
 impl Incident {
@@ -106,14 +107,17 @@ pub fn of_words(words: &str) -> Option<Trouble> {
     if let Some(status) = status {
         return of_http_status(&status.into());
     }
-    let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
-    PHRASES.iter().find(|(_, phrases)| has_any(phrases)).map(|(kind, _)| *kind)
+    let starts_word = |at: usize| !words[..at].ends_with(char::is_alphanumeric);
+    let has = |phrase: &&str| words.match_indices(phrase).any(|(at, _)| starts_word(at));
+    PHRASES.iter().find(|(_, phrases)| phrases.iter().any(has))?.0
 }
 
 impl Reset {
-    /// Reads Claude Code's `rate_limit_info`, which also comes with requests that were allowed.
+    /// Reads Claude Code's `rate_limit_info`, which also comes with requests that were allowed,
+    /// or were paid for beyond the plan.
     pub fn of_rejection(info: &Value) -> Option<Self> {
-        let seconds = info["resetsAt"].as_i64().filter(|_| info["status"] == "rejected")?;
+        let is_refused = info["status"] == "rejected" && info["isUsingOverage"] != true;
+        let seconds = info["resetsAt"].as_i64().filter(|_| is_refused)?;
         Timestamp::from_ms(seconds.checked_mul(1000)?).map(Self::At)
     }
 

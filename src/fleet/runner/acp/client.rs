@@ -226,6 +226,11 @@ impl Acp {
         }
         let (call, is_new) = match notification.update {
             SessionUpdate::AgentMessageChunk(chunk) => return self.add_piece(chunk, findings),
+            // A message may be the program's own words for an error, but only a model thinks.
+            SessionUpdate::AgentThoughtChunk(_) => {
+                findings.progress();
+                return String::new();
+            }
             SessionUpdate::ToolCall(call) => (call.into(), true),
             SessionUpdate::ToolCallUpdate(call) => (call, false),
             SessionUpdate::UsageUpdate(usage) => {
