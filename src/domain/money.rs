@@ -48,7 +48,9 @@ impl TryFrom<f64> for Usd {
         if !(0.0..=MOST_DOLLARS).contains(&dollars) {
             return Err(not_an_amount(&dollars.to_string()));
         }
-        Ok(Self { millionths: (dollars * MILLIONTHS).round() as u64 })
+        // The smallest cost is still not free.
+        let least = u64::from(dollars > 0.0);
+        Ok(Self { millionths: ((dollars * MILLIONTHS).round() as u64).max(least) })
     }
 }
 

@@ -193,3 +193,16 @@ fn a_program_that_waits_for_the_end_of_its_input_is_said_not_to_speak_the_protoc
     let report = Stage::new("").work_as("acp", "--idle-timeout 1s", "cat > /dev/null", 2);
     assert_has(&report["run"]["reason"], "Check the arguments after --");
 }
+
+#[apply(test!)]
+fn a_model_that_has_thought_or_answered_was_not_free() {
+    let content = json!({"type": "text", "text": "Hm"});
+    let thought = update(json!({"sessionUpdate": "agent_thought_chunk", "content": content}));
+    let cost = json!({"amount": 0, "currency": "USD"});
+    let unpriced =
+        update(json!({"sessionUpdate": "usage_update", "used": 0, "size": 9, "cost": cost}));
+    for (turn, exit) in [(thought + &failing("Rate limit"), 2), (unpriced + &piece("Done"), 1)] {
+        let report = Stage::new("").work_as("acp", "", &agent(&turn, "end_turn"), exit);
+        assert_eq!(row(&report["usage"], "runs_without_cost cost_usd"), "1 -");
+    }
+}

@@ -81,3 +81,15 @@ fn what_the_subagents_of_opencode_spent_in_this_run_is_added() {
         assert_eq!(report["warnings"].to_string().contains("subagents"), export.is_empty());
     }
 }
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about child processes")]
+fn a_model_that_claude_has_no_price_for_is_not_free() {
+    for used in [json!({"outputTokens": 5, "costUSD": 0}), json!({"outputTokens": 5})] {
+        let result = json!({"type": "result", "model_usage_since_last_result": {"m": used}});
+        let report = Stage::new("").work_as("claude", "", &printing(&[result]), 1);
+        assert_eq!(row(&report["usage"], "runs_without_cost cost_usd output_tokens"), "1 - 5");
+    }
+    let report = Stage::new("").work_as("command", "", &reporting(json!({"cost_usd": 1e-7})), 1);
+    assert_eq!(report["usage"]["cost_usd"], 0.000001);
+}

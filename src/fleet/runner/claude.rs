@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     domain::{Usd, setback::Trouble, usage::Spent},
-    process::StopRequest,
+    process::{Ending, StopRequest},
 };
 
 const BUDGET_OPTION: &str = "--max-budget-usd";
@@ -114,6 +114,11 @@ impl Adapter for Claude {
     /// After SIGTERM, Claude Code does not say what it has spent.
     fn ask_to_stop(&mut self) -> StopRequest {
         StopRequest::Interrupt
+    }
+
+    fn finish(&mut self, _ending: Ending, findings: &mut Findings) -> String {
+        findings.forget_unpriced_cost();
+        String::new()
     }
 }
 

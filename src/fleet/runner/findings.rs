@@ -97,7 +97,10 @@ impl Findings {
 
     /// Programs report a cost of zero for a model whose price they do not know.
     pub fn forget_unpriced_cost(&mut self) {
-        self.spent.cost_usd.take_if(|cost| *cost == Usd::ZERO && self.has_progress);
+        let has_used_model = self.has_progress
+            || self.spent.output_tokens > Some(0)
+            || matches!(self.turn_end, Some(TurnEnd::Finished));
+        self.spent.cost_usd.take_if(|cost| *cost == Usd::ZERO && has_used_model);
     }
 
     pub fn set_session(&mut self, id: &Value) {
