@@ -2,13 +2,20 @@
 
 /// An agent that cannot go on begins its last message with this.
 pub const MARKER: &str = "BLOCKED:";
+/// Markdown's marks for bold, italics and code.
+const STYLES: [char; 3] = ['*', '_', '`'];
 
 /// The question in an agent's last message, if it is one. Models often set the marker in bold or as a
 /// heading.
 pub fn question_in(message: &str) -> Option<&str> {
-    let unstyled = message.trim_start_matches(|c: char| c.is_whitespace() || "*#`".contains(c));
-    let rest = unstyled.strip_prefix(MARKER).or_else(|| unstyled.strip_prefix("BLOCKED**:"))?;
-    let question = rest.strip_prefix("** ").unwrap_or(rest).trim();
+    let unstyled =
+        message.trim_start_matches(|c: char| c.is_whitespace() || c == '#' || STYLES.contains(&c));
+    let word = MARKER.trim_end_matches(':');
+    let rest = unstyled.strip_prefix(word)?.trim_start_matches(STYLES).strip_prefix(':')?;
+    // Marks that touch the question's first word are the question's own.
+    let closed = rest.trim_start_matches(STYLES);
+    let is_closed = closed.chars().next().is_none_or(char::is_whitespace);
+    let question = if is_closed { closed } else { rest }.trim();
     Some(if question.is_empty() { MARKER } else { question })
 }
 
@@ -22,6 +29,8 @@ mod tests {
             ("BLOCKED: Which port?\n\nBoth are free.", Some("Which port?\n\nBoth are free.")),
             ("\n**BLOCKED:** Which port?", Some("Which port?")),
             ("## **BLOCKED**: *Which* port?", Some("*Which* port?")),
+            ("`BLOCKED:` Which port?", Some("Which port?")),
+            ("__BLOCKED__:`port` is unset", Some("`port` is unset")),
             ("BLOCKED:", Some("BLOCKED:")),
             ("Blocked: the bad addresses, as asked.", None),
             ("Done. It prints BLOCKED: for a bad address.", None),

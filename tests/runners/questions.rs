@@ -6,7 +6,7 @@ use crate::support::*;
 #[apply(test!)]
 fn a_question_blocks_the_task_and_the_answer_offers_it_again_with_the_work() {
     let stage = Stage::new("--max-attempts 1 --check false");
-    let asks = "cat > ~/brief; touch b.txt; echo '**BLOCKED:** Which port?'";
+    let asks = "cat > ~/brief; touch b.txt; echo '**BLOCKED:**'; echo 'Which port?'";
     let report = stage.work_as("command", "--run-checks", asks, 0);
     assert_has(stage.home("brief"), "begin your last message with BLOCKED:");
     assert_eq!(outcome(&report), "asked b.txt");
