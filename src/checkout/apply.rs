@@ -141,7 +141,7 @@ impl Workspace<'_> {
         // The apply is recorded, so a failure to read the log's head must not be reported as its own.
         let trailers =
             (commit.is_none() && !how.dry_run).then(|| self.trailers(&answer.reply).ok());
-        let trailers = trailers.flatten().map(Vec::from).unwrap_or_default();
+        let trailers = trailers.flatten().unwrap_or_default();
         Ok(ApplyResult::Applied(answer.map(|task| AppliedTask {
             task,
             files,

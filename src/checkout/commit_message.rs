@@ -21,6 +21,10 @@ pub fn commit_message(task: &TaskRecord, given: Option<&str>, head: &Checkpoint)
             [Some(text::escape(&subject)), whole.filter(|it| *it != subject), task.result.clone()];
         parts.iter().flatten().map(|part| paragraph(part)).collect()
     });
+    trailers::message(&prose, &credits(task), &task.id, head)
+}
+
+pub fn credits(task: &TaskRecord) -> Credits<'_> {
     let mut reviewers = Vec::new();
     for found in task.criteria.iter().flat_map(|criterion| &criterion.findings) {
         if found.counts
@@ -33,9 +37,7 @@ pub fn commit_message(task: &TaskRecord, given: Option<&str>, head: &Checkpoint)
     }
     let writers =
         if task.contributors.is_empty() { task.holder.as_slice() } else { &task.contributors };
-    let credits =
-        Credits { requester: &task.from_agent, writers: writers.iter().collect(), reviewers };
-    trailers::message(&prose, &credits, &task.id, head)
+    Credits { requester: &task.from_agent, writers: writers.iter().collect(), reviewers }
 }
 
 /// `line`, or as many of its words as fit, and an ellipsis. Text with no spaces is cut anywhere.

@@ -1,7 +1,7 @@
 //! The small verbs that a checkout helps with: finding the task of a commit, editing a task's
 //! criteria, and commenting on a delivery.
 
-use super::{git::trailers, patch_files::PatchFile, workspace::Workspace};
+use super::{commit_message::credits, git::trailers, patch_files::PatchFile, workspace::Workspace};
 use crate::{
     domain::{
         Moment, State, criteria,
@@ -78,7 +78,7 @@ impl Workspace<'_> {
     }
 
     /// The lines that tie a commit of the user's own to an applied task, and to the log as it is now.
-    pub fn trailers(&self, task: &TaskRecord) -> Result<[String; 2]> {
+    pub fn trailers(&self, task: &TaskRecord) -> Result<Vec<String>> {
         if task.state != State::Applied {
             let message =
                 format!("task {} is {}, so no commit should name it", task.number, task.state);
@@ -86,6 +86,6 @@ impl Workspace<'_> {
                 Error::new(Code::WrongState, message, "Apply it first.").with("state", task.state)
             );
         }
-        Ok(trailers::lines(&task.id, &self.client.get(&Describe {})?.head))
+        Ok(trailers::lines(&credits(task), &task.id, &self.client.get(&Describe {})?.head))
     }
 }

@@ -31,3 +31,18 @@ fn a_commit_names_its_task_whoever_made_it() {
     assert_has(req.ok("verify --git"), "4 checkpoints");
     req.fails("task get no-such-thing", 1, "not_found");
 }
+
+#[apply(test!)]
+fn your_own_commit_gets_the_credits_that_batonlogs_would() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo old > a");
+    req.create("--reviewer rev --criterion Tidy");
+    wrk.sh("echo new > a; batonlog task submit 1");
+    world.as_agent("rev", &req).ok("task verdict 1 --pass AC1");
+    let credits = "Batonlog-Requested-By: req\nBatonlog-Written-By: wrk\n\
+                   Batonlog-Reviewed-By: rev\nBatonlog-Task: ";
+    let applied = req.ok("task apply 1");
+    let commit = applied.lines().find(|line| line.starts_with("  git commit")).unwrap();
+    assert_has(req.sh(&format!("{commit} -qam Mine; git log -1 --format=%B")), credits);
+    assert_has(req.ok("task trailers 1"), credits);
+}

@@ -29,21 +29,18 @@ pub fn message(prose: &str, credits: &Credits, task: &TaskId, head: &Checkpoint)
         line.trim_start().to_ascii_lowercase().starts_with("batonlog-") && line.contains(':')
     };
     let line = |line: &str| format!("{}{line}\n", if is_ours(line) { "> " } else { "" });
-    let credit = |part: &str, agents: &[&Agent]| -> String {
-        agents.iter().map(|agent| format!("Batonlog-{part}-By: {agent}\n")).collect()
-    };
-    [
-        prose.lines().map(line).collect(),
-        credit("Requested", &[credits.requester]),
-        credit("Written", &credits.writers),
-        credit("Reviewed", &credits.reviewers),
-        format!("{TASK}: {task}\n{HEAD}: {head}\n"),
-    ]
-    .concat()
+    let trailers = lines(credits, task, head).into_iter().map(|trailer| trailer + "\n");
+    prose.lines().map(line).chain(trailers).collect()
 }
 
-pub fn lines(task: &TaskId, head: &Checkpoint) -> [String; 2] {
-    [format!("{TASK}: {task}"), format!("{HEAD}: {head}")]
+/// The trailers of a commit that holds `task`.
+pub fn lines(credits: &Credits, task: &TaskId, head: &Checkpoint) -> Vec<String> {
+    let Credits { requester, writers, reviewers } = credits;
+    let parts = [("Requested", &[*requester][..]), ("Written", writers), ("Reviewed", reviewers)];
+    let credited = parts.into_iter().flat_map(|(part, agents)| {
+        agents.iter().map(move |agent| format!("Batonlog-{part}-By: {agent}"))
+    });
+    credited.chain([format!("{TASK}: {task}"), format!("{HEAD}: {head}")]).collect()
 }
 
 /// The commit that `name` names in `repo`, if any, and the tasks that its trailers name.
