@@ -110,6 +110,7 @@ fn markdown_is_read_as_its_writer_meant_it() {
     let req = world.agent("req");
     for (markdown, field, expected) in [
         ("* a\n+ b\n1) c", "goal", json!(["a", "b", "c"])),
+        ("- a\n-\u{a0}[\u{a0}]\u{a0}b\n\u{a0}\u{a0}- to: x", "goal", json!(["a", "b"])),
         ("- [X] a\n- [ ] b\n- [] c", "goal", json!(["b", "c"])),
         ("- [ ] a\n\n- [ ] **b**\n\n  more", "goal", json!(["a", "**b**\n\nmore"])),
         (

@@ -17,15 +17,21 @@ enum Format {
 /// Reads the text of the file at `path`, and checks its names and needs.
 pub fn read(path: &Path, text: &str) -> Result<PlanFile> {
     // A file whose line ends have changed must give the same tasks.
-    let text = &text.replace("\r\n", "\n").replace('\r', "\n");
+    let mut text = text.replace("\r\n", "\n").replace('\r', "\n");
     let is_stdin = path == Path::new("-");
     let file_name = if is_stdin { "stdin".into() } else { path.to_string_lossy() };
+    let format = format_of(path, &text).map_err(|error| error.about(&*file_name))?;
+    if let Format::Markdown = format {
+        // Text that is copied from a web page has these. After a bullet, one would hide the task.
+        text = text.replace('\u{a0}', " ");
+    }
+    let text = &text;
     let mut plan = PlanFile::new(&file_name, text);
     if let Some(at) = text.find('\0') {
         let hint = "It may be UTF-16 with no byte order mark. Save it as UTF-8.";
         return Err(plan.fault(at, Error::invalid("it has a NUL character", hint)));
     }
-    match format_of(path, text).map_err(|error| error.about(&*file_name))? {
+    match format {
         Format::Toml | Format::Json if text.trim_start().starts_with("```") => {
             let error =
                 Error::invalid("it begins with a code fence", "Remove the code fence around it.");
