@@ -1,7 +1,8 @@
 //! Where an unfinished task belongs in one agent's summary of the log.
 
 use super::{
-    diagnosis::Diagnosis,
+    criteria::{Gap, left_to_review},
+    diagnosis::{Diagnosis, land_step},
     diagnosis_facts::Reason,
     names::Agent,
     task::{State, Task},
@@ -13,6 +14,7 @@ pub enum Attention {
     NeedsYou,
     /// It is stuck, and is another requester's.
     NeedsOthers,
+    /// It is under way, or is paused until a known time.
     Running,
 }
 
@@ -20,10 +22,11 @@ impl Attention {
     /// `None` for a task that only waits for its time to come.
     pub fn of(task: &Task, diagnosis: &Diagnosis, agent: &Agent) -> Option<Self> {
         let Diagnosis { reason, stuck, turn, .. } = diagnosis;
-        let is_at_work = matches!(reason, Reason::InProgress | Reason::Landing) && !stuck;
+        let goes_on =
+            matches!(reason, Reason::InProgress | Reason::Landing) || diagnosis.is_held_up();
         let is_awaited = task.awaited_reviewers().any(|reviewer| reviewer == agent);
         let has_turn = turn.as_ref() == Some(agent) || is_awaited;
-        if is_at_work {
+        if goes_on && !stuck {
             Some(Self::Running)
         } else if has_turn || (*stuck && task.requester == *agent) {
             Some(Self::NeedsYou)
@@ -38,7 +41,20 @@ impl Attention {
     pub fn is_usual_in(self, state: State) -> bool {
         match self {
             Self::Running => matches!(state, State::Claimed | State::Ready),
-            Self::NeedsYou | Self::NeedsOthers => state != State::Claimed,
+            Self::NeedsYou | Self::NeedsOthers => !matches!(state, State::Claimed | State::Waiting),
         }
+    }
+}
+
+/// If a delivery waits only for its lander, what anybody else can do about that is to start `land`.
+/// The lander's own steps, such as `task apply`, would go round the merge queue.
+pub fn point_to_lander(task: &Task, gaps: &[Gap], diagnosis: &mut Diagnosis, agent: &Agent) {
+    if let Some(lander) = task.lander.as_ref().filter(|lander| *lander != agent)
+        && diagnosis.reason == Reason::AwaitingReview
+        && diagnosis.turn.as_ref() == Some(lander)
+        && task.branch.is_some()
+        && left_to_review(gaps).is_none()
+    {
+        diagnosis.next_step = Some(land_step(task, None, lander));
     }
 }

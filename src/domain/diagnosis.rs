@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     criteria::{self, Gap, SET_UP_ADVICE},
-    diagnosis_facts::{DiagnosisFacts, Reason, STUCK_AFTER_MS, Timing, facts_of},
+    diagnosis_facts::{DiagnosisFacts, Reason, STUCK_AFTER_MS, Timing, facts_of, held_up},
     diagnosis_text::explain,
     json::if_understood,
     names::Agent,
@@ -13,6 +13,7 @@ use super::{
     setback::Obstacle,
     task::{State, Task},
     time::{Timestamp, short_duration},
+    usage::Usage,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -57,6 +58,11 @@ impl Diagnosis {
         is_normal && self.for_ms <= STUCK_AFTER_MS
     }
 
+    /// Whether the task waits at an obstacle, which only `explanation` describes.
+    pub fn is_held_up(&self) -> bool {
+        matches!(self.reason, held_up!())
+    }
+
     /// Fills in `next` for the final reader, and drops `next_step`, which that reader does not
     /// need.
     pub fn finish(&mut self, word: WordStep) {
@@ -79,6 +85,8 @@ pub struct Circumstances<'a> {
     pub obstacle: Option<(&'a Obstacle, &'a str)>,
     /// A lander's explanation, if it has sent the task back and nothing has been delivered since.
     pub sent_back: Option<&'a str>,
+    /// The runs on the task so far.
+    pub usage: Usage,
 }
 
 /// Works out why `task` is not moving, and what to do next.
@@ -87,14 +95,14 @@ pub struct Circumstances<'a> {
 /// does not record who was listening, so the diagnosis then never blames an absent listener.
 pub fn diagnose(
     task: &Task,
-    Circumstances { needs, gaps, obstacle, sent_back }: &Circumstances,
+    Circumstances { needs, gaps, obstacle, sent_back, usage }: &Circumstances,
     timing: Timing,
     listeners: Option<&[Agent]>,
 ) -> Diagnosis {
     let DiagnosisFacts { reason, since, for_ms, turn, listening, stuck } =
         facts_of(task, obstacle.map(|it| it.0), timing, listeners);
     let unmet: Vec<_> = needs.iter().filter(|need| !need.state.is_done()).collect();
-    let next_step = next_step(task, &unmet, gaps, reason);
+    let next_step = next_step(task, &unmet, gaps, usage, reason);
     // If nobody is listening, anybody may take the next step, which is to paste the hand-off line.
     let is_own_work = reason == Reason::CheckNotRun && task.holder() == turn.as_ref();
     let next_agent = turn
@@ -127,7 +135,13 @@ pub fn diagnose(
     }
 }
 
-fn next_step(task: &Task, unmet: &[&Task], gaps: &[Gap], reason: Reason) -> Option<NextStep> {
+fn next_step(
+    task: &Task,
+    unmet: &[&Task],
+    gaps: &[Gap],
+    usage: &Usage,
+    reason: Reason,
+) -> Option<NextStep> {
     let step = match reason {
         Reason::WaitingOnNeeds => return Some(TaskStep::Status.on(unmet.first()?.number)),
         Reason::NeedCannotBeMet => {
@@ -162,16 +176,31 @@ fn next_step(task: &Task, unmet: &[&Task], gaps: &[Gap], reason: Reason) -> Opti
         Reason::RoundsExhausted | Reason::BaseUnavailable => TaskStep::Retry,
         // The holder's runs do not count, so landing it again would change nothing.
         Reason::CheckNotRun if task.holder() == Some(&task.requester) => TaskStep::RunChecks,
-        Reason::ProtectedPath | Reason::Unchecked => TaskStep::Land,
-        Reason::Landing | Reason::BranchFailing | Reason::BranchBlocked | Reason::CheckNotRun => {
-            return Some(NextStep::Land);
+        Reason::ProtectedPath | Reason::Unchecked => {
+            return Some(land_step(task, Some(task.number), &task.requester));
         }
+        Reason::BranchFailing | Reason::BranchBlocked | Reason::CheckNotRun => {
+            return Some(land_step(task, None, &task.requester));
+        }
+        Reason::Landing => return Some(land_step(task, None, &task.frozen_by()?.lander)),
         Reason::ReviewNotGiven => TaskStep::Pass(criteria::left_to_review(gaps)),
         Reason::VendorLimit => return Some(NextStep::ListAgents),
-        Reason::OverBudget => TaskStep::RaiseBudget,
-        Reason::Finished => return None,
+        Reason::OverBudget if task.budget_usd.is_some_and(|most| usage.left_of(most).is_none()) => {
+            TaskStep::RaiseBudget
+        }
+        // The day's budget or a runner's price is in a file, as the worker's note has explained.
+        Reason::OverBudget | Reason::Finished => return None,
     };
     Some(step.on(task.number))
+}
+
+/// How `lander` runs the merge queue that has `task`. `let_through` is the task to name, if any.
+pub(super) fn land_step(task: &Task, let_through: Option<u64>, lander: &Agent) -> NextStep {
+    let Some(branch) = &task.branch else {
+        return let_through.map_or(NextStep::Land, |number| TaskStep::Land.on(number));
+    };
+    let accept_from = (*lander != task.requester).then(|| task.requester.to_string());
+    NextStep::LandOn { branch: branch.to_string(), task: let_through, accept_from }
 }
 
 /// A front end's function that words a step as a command. Its first argument is the agent who

@@ -23,6 +23,14 @@ pub enum NextStep {
 
     /// Run the merge queue.
     Land,
+    /// Run the merge queue of a branch, which need not be the one that is checked out.
+    LandOn {
+        branch: String,
+        /// The task to let through, if it waits for a person.
+        task: Option<u64>,
+        /// The requester, if it is a lander that runs this.
+        accept_from: Option<String>,
+    },
 
     ReadInbox,
     ReadInboxCursor,

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{names::CommitId, string_enum::string_enum, time::Timestamp};
+use super::{names::CommitId, string_enum::string_enum, task_field::TaskField, time::Timestamp};
 
 string_enum! {
     /// Why a task waits, although nothing is wrong with the work on it.
@@ -37,7 +37,8 @@ string_enum! {
     }
 }
 
-/// An obstacle stands until its task next moves, or another takes its place.
+/// An obstacle stands until its task next moves, an edit may have removed its cause, or another
+/// takes its place.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Obstacle {
     pub reason: ObstacleKind,
@@ -72,6 +73,15 @@ impl Obstacle {
     pub fn repeats(&self, note: &str, known: &Self, known_summary: &str) -> bool {
         self == known
             && (self.reason != ObstacleKind::BranchBlocked || summary_of(note) == known_summary)
+    }
+
+    /// Whether an edit of these fields is sure to leave its cause in place.
+    pub fn outlasts_edit_of(&self, fields: &[TaskField]) -> bool {
+        fields.iter().all(|field| match field {
+            TaskField::Priority | TaskField::MaxAttempts | TaskField::Tags => true,
+            TaskField::Budget => self.reason != ObstacleKind::OverBudget,
+            _ => false,
+        })
     }
 
     pub fn stands_at(&self, now: Timestamp) -> bool {

@@ -64,7 +64,11 @@ impl WorkSoFar {
                 self.last_run = stated(by, seq, Some(run));
             }
         }
-        if obstacle.is_some() || effect.is_some_and(Self::is_changed_by) {
+        let outlasts_edit = |it: &Stated<Obstacle>| {
+            effect == Some(Effect::Edited) && it.fact.outlasts_edit_of(&detail.edited)
+        };
+        let stands = self.obstacle.as_ref().is_some_and(outlasts_edit);
+        if obstacle.is_some() || (effect.is_some_and(Self::is_changed_by) && !stands) {
             self.obstacle = stated(by, seq, obstacle);
         }
         if effect == Some(Effect::Retried) {

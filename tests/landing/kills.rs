@@ -55,6 +55,7 @@ fn an_abandoned_landing_shows_as_stuck_and_can_be_overridden() {
     remote_hook(&req, "pre-receive", "kill -9 $(cat ~/pid); exit 1");
     doomed_lander(&req, "--lease 5m");
     req.fails("task cancel 1 --force", 3, "wrong_state");
+    req.fails("task edit 1 --check false", 3, "wrong_state");
     let later = req.minutes_later(6);
     assert_eq!(row(&status(&later, 1), "reason stuck"), "landing true");
     assert_has(later.fails("task cancel 1", 3, "wrong_state"), "batonlog land");

@@ -2,7 +2,7 @@
 
 mod by_hand;
 mod checkouts;
-mod fixture;
+pub mod fixture;
 mod kills;
 mod people;
 mod queue;

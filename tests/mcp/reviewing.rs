@@ -74,3 +74,17 @@ fn accepting_a_patch_warns_that_it_is_not_applied() {
         McpClient::start(&req, "").ok("task_judge", json!({"task": 1, "action": "accept"}));
     assert_has(accepted, "Warning: accepting applies nothing");
 }
+
+#[apply(test!)]
+fn a_change_that_waits_for_a_person_is_read_before_it_is_let_through() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo old > a");
+    req.create("");
+    wrk.sh("echo new > a; batonlog task submit 1");
+    req.run("land").exits(3);
+    let mut server = McpClient::start(&req, "");
+    let unread = server.ok("task_list", json!({"show": "status"}));
+    assert!(unread.contains(r#""show":"diff""#) && !unread.contains("batonlog land"), "{unread}");
+    server.ok("task_get", json!({"task": 1, "show": "diff"}));
+    assert_has(server.ok("task_list", json!({"show": "status"})), "batonlog land 1");
+}

@@ -5,6 +5,7 @@ mod commits;
 mod editing;
 mod files;
 mod habits;
+mod obstacles;
 mod reading_a_delivery;
 mod running;
 mod search;

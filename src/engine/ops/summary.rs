@@ -15,7 +15,10 @@ use super::{
 use crate::{
     domain::{
         Agent, Diagnosis, Moment, Name, State, Task, TaskHistory, Timestamp, WordStep,
-        attention::Attention, error::Result, limits, usage::Usage,
+        attention::{self, Attention},
+        error::Result,
+        limits,
+        usage::Usage,
     },
     engine::store::{Reader, TaskQuery},
 };
@@ -49,7 +52,7 @@ pub struct Summary {
     pub needs_you: Vec<Listed>,
     /// The other tasks that are stuck.
     pub needs_others: Vec<Listed>,
-    /// The tasks that are being worked on, reviewed or landed.
+    /// The tasks that are being worked on, reviewed or landed, or are paused until a known time.
     pub running: Vec<Listed>,
     /// The tasks that were applied or completed in the period, the latest first.
     pub landed: Vec<Listed>,
@@ -159,13 +162,15 @@ impl Summarise {
         let inbox = inbox.filter(|task| project.is_none_or(|project| *project == task.project));
         let mut tasks: HashMap<_, _> = inbox.map(|task| (task.number, task)).collect();
         let mut cut_states = Vec::new();
-        for state in [State::Open, State::Claimed, State::Ready, State::Blocked, State::Failed] {
+        for &state in State::ALL.iter().filter(|state| !state.is_final()) {
             let mut add_newest = |requesters| {
                 let query =
                     TaskQuery { states: &[state], project, requesters, ..TaskQuery::default() };
                 let mut count = 0;
                 store.scan_tasks(&query, |task| {
-                    tasks.insert(task.number, task);
+                    if state != State::Waiting || task.is_stalled() {
+                        tasks.insert(task.number, task);
+                    }
                     count += 1;
                     Ok(if count > most {
                         ControlFlow::Break(())
@@ -183,7 +188,9 @@ impl Summarise {
         }
         let (listeners, mut noticed) = (store.listeners(None), Vec::new());
         for task in tasks.into_values() {
-            let diagnosis = store.diagnose(&task, &store.findings(&task)?, Some(&listeners))?;
+            let findings = store.findings(&task)?;
+            let mut diagnosis = store.diagnose(&task, &findings, Some(&listeners))?;
+            attention::point_to_lander(&task, &findings.gaps(&task), &mut diagnosis, &self.agent);
             if let Some(attention) = Attention::of(&task, &diagnosis, &self.agent) {
                 noticed.push(Noticed { task, diagnosis, attention });
             }

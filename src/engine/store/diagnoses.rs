@@ -27,6 +27,7 @@ impl Reader<'_> {
             gaps: &findings.gaps(task),
             obstacle: so_far.obstacle.as_ref().map(|it| &it.fact).zip(why_held.as_deref()),
             sent_back: why_sent_back.as_deref(),
+            usage: so_far.usage,
         };
         Ok(diagnose(task, &circumstances, self.timing_of(task)?, listeners))
     }

@@ -37,10 +37,14 @@ impl ShellCommands<'_> {
 
 /// The command `batonlog WORDS`, for `agent` to run.
 pub fn command(words: &str, agent: Option<&Agent>) -> String {
-    let Some(agent) = agent else { return format!("batonlog {words}") };
-    // After a space, a name that begins with a hyphen would be read as an option.
-    let gap = if agent.starts_with('-') { '=' } else { ' ' };
-    format!("batonlog {words} --agent{gap}{}", shell_word(agent))
+    format!("batonlog {words}{}", agent.map(|agent| option("agent", agent)).unwrap_or_default())
+}
+
+/// An option and its value, with a space before them.
+fn option(name: &str, value: &str) -> String {
+    // After a space, a value that begins with a hyphen would be read as an option.
+    let gap = if value.starts_with('-') { '=' } else { ' ' };
+    format!(" --{name}{gap}{}", shell_word(value))
 }
 
 /// The options that make a command use this store, with a space before them.
@@ -62,6 +66,11 @@ pub fn words(step: &NextStep) -> String {
         ClaimNextTask => "task next".into(),
         WaitForNextTask => "task next --wait".into(),
         Land => "land".into(),
+        LandOn { branch, task, accept_from } => {
+            let task = task.map(|number| format!(" {number}")).unwrap_or_default();
+            let requester = accept_from.as_ref().map(|name| option("accept-from", name));
+            format!("land{task}{}{}", option("branch", branch), requester.unwrap_or_default())
+        }
         ReadInbox => "inbox".into(),
         ReadInboxCursor => "inbox --json".into(),
         WaitForInbox => "inbox --wait".into(),

@@ -47,36 +47,39 @@ pub fn screen(summary: &Summary, text: &mut Text) {
         ));
         row
     };
-    let section =
-        |text: &mut Text, name: &str, title: &str, tasks: &[Listed], facts: Facts, has_commands| {
-            let Count { count, is_exact } = summary.counts.get(name).copied().unwrap_or_default();
-            text.heading(match (count, is_exact) {
-                (0, true) => format!("{title}: nothing"),
-                (_, true) => format!("{title}: {count}"),
-                (_, false) => format!("{title}: at least {count}"),
-            });
-            let rows: Vec<_> = tasks.iter().map(|it| row(&it.task, facts(it, text))).collect();
-            text.table(&rows, |place, text| {
-                if let (true, Some(diagnosis)) = (has_commands, &tasks[place].diagnosis) {
-                    text.styled(
-                        WARN,
-                        format!("      {}", preview(&diagnosis.explanation, EXPLANATION_COLUMNS)),
-                    );
-                    question(text, &tasks[place].task);
-                    diagnosis
-                        .next
-                        .iter()
-                        .for_each(|next| text.styled(BOLD, format!("      {next}")));
-                }
-            });
-            if count > tasks.len() {
-                text.styled(
-                    DIM,
-                    phrase!["  and more, which a higher ", option("limit"), " shows"]
-                        .worded(text.audience),
-                );
+    let section = |text: &mut Text,
+                   name: &str,
+                   title: &str,
+                   tasks: &[Listed],
+                   facts: Facts,
+                   has_commands| {
+        let Count { count, is_exact } = summary.counts.get(name).copied().unwrap_or_default();
+        text.heading(match (count, is_exact) {
+            (0, true) => format!("{title}: nothing"),
+            (_, true) => format!("{title}: {count}"),
+            (_, false) => format!("{title}: at least {count}"),
+        });
+        let rows: Vec<_> = tasks.iter().map(|it| row(&it.task, facts(it, text))).collect();
+        text.table(&rows, |place, text| {
+            let Listed { task, diagnosis: Some(diagnosis) } = &tasks[place] else { return };
+            if has_commands || diagnosis.is_held_up() {
+                // With no command, it is the end of the explanation that says what to do.
+                let columns = EXPLANATION_COLUMNS * if diagnosis.next.is_some() { 1 } else { 3 };
+                text.styled(WARN, format!("      {}", preview(&diagnosis.explanation, columns)));
             }
-        };
+            if has_commands {
+                question(text, task);
+                diagnosis.next.iter().for_each(|next| text.styled(BOLD, format!("      {next}")));
+            }
+        });
+        if count > tasks.len() {
+            text.styled(
+                DIM,
+                phrase!["  and more, which a higher ", option("limit"), " shows"]
+                    .worded(text.audience),
+            );
+        }
+    };
 
     section(text, "needs_you", "Needs you", needs_you, |it, _| vec![state(&it.task)], true);
     if !needs_others.is_empty() {

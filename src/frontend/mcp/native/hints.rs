@@ -77,15 +77,16 @@ impl Audience for Call<'_> {
     /// A model does what it is told is next, so it is told to read a change before it is told to run,
     /// judge or take it.
     fn step_towards(&self, step: NextStep) -> NextStep {
-        use TaskStep::{Accept, Apply, Pass, RunChecks};
-        match &step {
-            NextStep::OnTask { task: Some(task), step: Pass(_) | Apply | Accept | RunChecks }
-                if has_unread_change(self, task) =>
-            {
-                TaskStep::ReadChange.on(task)
+        use TaskStep::{Accept, Apply, Land, Pass, RunChecks};
+        let task = match &step {
+            NextStep::OnTask { task, step: Pass(_) | Apply | Accept | RunChecks | Land } => {
+                task.clone()
             }
-            _ => step,
-        }
+            NextStep::LandOn { task, .. } => task.map(|number| number.to_string()),
+            _ => None,
+        };
+        task.filter(|task| has_unread_change(self, task))
+            .map_or(step, |task| TaskStep::ReadChange.on(task))
     }
 
     fn shell_command(&self, agent: Option<&Agent>, step: &NextStep) -> String {
@@ -167,6 +168,7 @@ fn for_step(step: &NextStep) -> Option<ToolCall> {
         RemoveChain { id } => ToolCall("chain", json!({"action": "remove", "id": id})),
         ListTasksAt { .. }
         | Land
+        | LandOn { .. }
         | ClaimNextTask
         | ReadInboxCursor
         | PutArtifact
