@@ -198,3 +198,13 @@ fn superseding_warns_of_each_gate_and_need_that_is_lost() {
             .contains("lacks")
     );
 }
+
+#[apply(test!)]
+fn a_new_goal_warns_of_a_definition_of_done_that_repeats_the_old_one() {
+    let world = World::new();
+    let req = world.agent("req");
+    req.write("plan.md", "- Use red\n");
+    req.ok("plan plan.md --no-repo");
+    let edited = req.json("task edit 1 --goal 'Use blue'");
+    assert_has(edited["warnings"].to_string(), "still repeats the old goal");
+}

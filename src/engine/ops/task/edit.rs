@@ -190,6 +190,12 @@ fn warnings_about(
             ));
         }
     }
+    // A plan's task has its goal as its definition of done, unless it gives one.
+    if edit.goal.is_some() && edit.done.is_none() && texts.done == texts.goal {
+        warnings.push(
+            "its definition of done still repeats the old goal, so change that too".to_owned(),
+        );
+    }
     let is_restated = edit.fields().iter().any(|field| field.is_judged_against());
     if is_restated && task.state == State::Ready {
         warnings.push(
