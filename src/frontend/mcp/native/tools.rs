@@ -82,13 +82,21 @@ fn reader_tools() -> [Handler; 4] {
         .takes::<read::WaitOptions>("wait timeout_s")
         .takes::<page::Paging>("offset")
         .handled_by(read::get),
-        Tool::new("task_list", Access::Read, "List or search tasks, chains or agents. status sums up what needs you, runs and landed.")
-            .takes::<read::ListChoice>("show")
-            .takes::<task::List>("states project to_agent stuck search tags before limit").takes::<read::Since>("since").describes("search", "Words of goals, notes and results.").describes("tags", "")
-            .describes("to_agent", "")
-            .describes("stuck", "")
-            .describes("before", "")
-            .handled_by(read::list),
+        Tool::new(
+            "task_list",
+            Access::Read,
+            "List or search tasks, chains or agents. status sums up what needs you, runs and \
+             landed.",
+        )
+        .takes::<read::ListChoice>("show")
+        .takes::<task::List>("states project to_agent stuck search tags before limit")
+        .takes::<read::Since>("since")
+        .describes("search", "Words of goals, notes and results.")
+        .describes("tags", "")
+        .describes("to_agent", "")
+        .describes("stuck", "")
+        .describes("before", "")
+        .handled_by(read::list),
     ]
 }
 
@@ -173,10 +181,11 @@ fn requester_tools(has_files: bool) -> [Handler; 5] {
         Tool::new(
             "task_judge",
             Access::Close,
-            "Give a verdict on criteria, or decide a task that you requested or land. accept closes it \
-             without applying.",
+            "Give a verdict on criteria, or decide a task that you requested or land. accept \
+             closes it without applying.",
         )
-        .takes::<request::JudgeChoice>("action").takes::<request::Keep>("keep")
+        .takes::<request::JudgeChoice>("action")
+        .takes::<request::Keep>("keep")
         .takes::<task::Verdict>(
             "task delivery findings.criterion findings.status findings.reason note",
         )
@@ -216,23 +225,36 @@ fn requester_tools(has_files: bool) -> [Handler; 5] {
 
 fn planning_tools(has_files: bool) -> [Handler; 2] {
     [
-Tool::new("plan", Access::Close, "Create several tasks that need each other. Call it again to add or change some.")
-.takes::<steer::NewPlan>("name tasks.name tasks.goal tasks.done tasks.to tasks.needs tasks.checks tasks.criteria tasks.reviewers tasks.priority")
-.takes::<PlaceOptions>("project branch")
-.when(has_files, takes_dir)
-.when(!has_files, |tool| tool.takes::<PlaceOptions>("base_commit"))
-.takes::<DryRun>("dry_run")
-.requires("name tasks")
-.handled_by(steer::plan),
-Tool::new("task_edit", Access::Close, "Change an unfinished task of yours. A list replaces the old one.")
-.takes::<task::Edit>("task goal done criteria.text criteria.check to_agents needs reviewers priority tags")
-.takes::<task::Edit>("no_criteria no_needs no_tags")
-.requires("task")
-.describes("done", "")
-.describes("to_agents", "")
-.describes("priority", "")
-.handled_by(steer::edit),
-]
+        Tool::new(
+            "plan",
+            Access::Close,
+            "Create several tasks that need each other. Call it again to add or change some.",
+        )
+        .takes::<steer::NewPlan>(
+            "name tasks.name tasks.goal tasks.done tasks.to tasks.needs \
+             tasks.checks tasks.criteria tasks.reviewers tasks.priority",
+        )
+        .takes::<PlaceOptions>("project branch")
+        .when(has_files, takes_dir)
+        .when(!has_files, |tool| tool.takes::<PlaceOptions>("base_commit"))
+        .takes::<DryRun>("dry_run")
+        .requires("name tasks")
+        .handled_by(steer::plan),
+        Tool::new(
+            "task_edit",
+            Access::Close,
+            "Change an unfinished task of yours. A list replaces the old one.",
+        )
+        .takes::<task::Edit>(
+            "task goal done criteria.text criteria.check to_agents needs reviewers priority tags",
+        )
+        .takes::<task::Edit>("no_criteria no_needs no_tags")
+        .requires("task")
+        .describes("done", "")
+        .describes("to_agents", "")
+        .describes("priority", "")
+        .handled_by(steer::edit),
+    ]
 }
 
 /// Adds `dir` with no description. To save words, only `task_submit` and `task_apply` describe it.
