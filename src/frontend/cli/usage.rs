@@ -74,7 +74,10 @@ fn explain(cause: &clap::Error, suggestion: Option<String>) -> Error {
     }
     let advice = paragraphs
         .filter(|paragraph| paragraph.starts_with("tip: ") || paragraph.starts_with("Usage: "));
-    let advice: String =
-        advice.map(|paragraph| format!("{}. ", paragraph.trim_start_matches("tip: "))).collect();
+    let sentence = |paragraph: String| {
+        let stop = if paragraph.ends_with("...") { "" } else { "." };
+        format!("{}{stop} ", paragraph.trim_start_matches("tip: "))
+    };
+    let advice: String = advice.map(sentence).collect();
     Error::new(Code::Usage, message, format!("{advice}Add --help for the options and examples."))
 }

@@ -63,8 +63,13 @@ fn recorded(text: &mut Text, task: &TaskRecord, run: &RunRecord) {
     list_changes(text, &run.files);
     cost(text, run);
     match run.checks_passed {
-        Some(true) => text.styled(GOOD, "Its checks passed, which is recorded as evidence."),
-        Some(false) => text.styled(BAD, "A check failed, which is recorded as evidence."),
+        Some(true) => text.styled(
+            GOOD,
+            "Its checks passed in the worker's own run. That is recorded as evidence, and somebody \
+             else must confirm it.",
+        ),
+        Some(false) => text
+            .styled(BAD, "A check failed in the worker's own run, which is recorded as evidence."),
         None => {}
     }
     if run.checks_passed.is_some() {

@@ -240,10 +240,10 @@ fn facts(text: &mut Text, task: &TaskRecord) {
         (
             "Plan",
             plain(task.plan.as_ref().map(|plan| {
-                format!(
-                    "{plan}, as {}",
-                    preview(task.name.as_deref().unwrap_or_default(), GOAL_COLUMNS)
-                )
+                match task.name.as_deref().filter(|name| !name.is_empty()) {
+                    Some(name) => format!("{plan}, as {}", preview(name, GOAL_COLUMNS)),
+                    None => plan.to_string(),
+                }
             })),
         ),
         (
