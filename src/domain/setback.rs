@@ -77,10 +77,11 @@ impl Obstacle {
 
     /// Whether an edit of these fields is sure to leave its cause in place.
     pub fn outlasts_edit_of(&self, fields: &[TaskField]) -> bool {
+        use TaskField::*;
         fields.iter().all(|field| match field {
-            TaskField::Priority | TaskField::MaxAttempts | TaskField::Tags => true,
-            TaskField::Budget => self.reason != ObstacleKind::OverBudget,
-            _ => false,
+            Priority | MaxAttempts | Tags => true,
+            Budget => self.reason != ObstacleKind::OverBudget,
+            Goal | Done | Criteria | Addressees | Needs | Reviewers | Lander => false,
         })
     }
 
