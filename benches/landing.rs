@@ -2,16 +2,15 @@
 
 use std::{
     fs,
-    path::PathBuf,
     process::{Command, Stdio},
     thread,
     time::{Duration, Instant},
 };
 
-use crate::support::{Ended, Report, Scratch, measure, percentile, printed};
-
-/// A repository of twenty files, with one check.
-struct Shop(Scratch);
+use crate::{
+    shop::Shop,
+    support::{Ended, Report, measure, percentile},
+};
 
 pub fn batches(report: &mut Report) -> Result<(), String> {
     let [queued, by_hand] = [(); 2].map(|()| Shop::with_deliveries("sleep 1", 64));
@@ -77,16 +76,7 @@ pub fn growth(report: &mut Report) -> Result<(), String> {
 impl Shop {
     /// Delivery N adds the file `new-N`.
     fn with_deliveries(check: &str, count: usize) -> Self {
-        let shop = Self(Scratch::new());
-        fs::create_dir(shop.path("shop")).unwrap();
-        fs::write(shop.path(".gitconfig"), "[user]\nname = bench\nemail = bench@invalid\n")
-            .unwrap();
-        fs::write(shop.path("shop/batonlog.toml"), format!("[[check]]\nrun = '{check}'\n"))
-            .unwrap();
-        (0..20).for_each(|file| fs::write(shop.path(&format!("shop/{file}")), "text\n").unwrap());
-        for line in ["init -q -b main", "add -A", "commit -qm base"] {
-            shop.git(line);
-        }
+        let shop = Self::new(&format!("[[check]]\nrun = '{check}'\n"));
         for task in 1..=count {
             shop.create("");
             measure(&mut shop.submit(task));
@@ -122,25 +112,5 @@ impl Shop {
         );
         fs::write(self.path("patch"), patch).unwrap();
         self.batonlog(&format!("task submit {task} --agent worker --patch-file ../patch"))
-    }
-
-    fn batonlog(&self, line: &str) -> Command {
-        self.placed(self.0.batonlog(line))
-    }
-
-    fn git(&self, line: &str) -> String {
-        let mut git = Command::new("git");
-        git.env_clear().args(line.split(' '));
-        printed(&mut self.placed(git))
-    }
-
-    fn placed(&self, mut command: Command) -> Command {
-        command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.0.0.path());
-        command.current_dir(self.path("shop"));
-        command
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.0.path().join(name)
     }
 }

@@ -27,6 +27,8 @@ mod landing;
 #[cfg(unix)]
 mod logs;
 #[cfg(unix)]
+mod night;
+#[cfg(unix)]
 mod peers;
 #[cfg(unix)]
 #[expect(dead_code, reason = "the tests use more of it")]
@@ -34,6 +36,8 @@ mod peers;
 mod postgres_server;
 #[cfg(unix)]
 mod reads;
+#[cfg(unix)]
+mod shop;
 #[cfg(unix)]
 mod steering;
 #[cfg(unix)]
@@ -58,6 +62,7 @@ fn main() -> ExitCode {
         ("git", git::large_repository),
         ("land", landing::batches),
         ("land-growth", landing::growth),
+        ("run", night::run),
         ("hub-sqlite", hub::on_sqlite),
         ("hub-postgres", hub::on_postgres),
         ("hub-subscribers", hub::subscribers),

@@ -33,6 +33,8 @@ mod log;
 #[cfg(unix)]
 mod mcp;
 #[cfg(unix)]
+mod night;
+#[cfg(unix)]
 mod plans;
 #[cfg(unix)]
 mod postgres;

@@ -5,6 +5,7 @@ use super::{
     diagnosis::{Diagnosis, land_step},
     diagnosis_facts::Reason,
     names::Agent,
+    next_step::{NextStep, TaskStep},
     task::{State, Task},
 };
 
@@ -56,5 +57,13 @@ pub fn point_to_lander(task: &Task, gaps: &[Gap], diagnosis: &mut Diagnosis, age
         && left_to_review(gaps).is_none()
     {
         diagnosis.next_step = Some(land_step(task, None, lander));
+    }
+}
+
+/// In a list of many tasks, a ready-made `PASS` invites a verdict on work that nobody has read.
+pub fn point_to_change(task: &Task, diagnosis: &mut Diagnosis) {
+    if let Some(NextStep::OnTask { step: step @ TaskStep::Pass(_), .. }) = &mut diagnosis.next_step
+    {
+        *step = if task.patch.is_some() { TaskStep::ReadChange } else { TaskStep::Get };
     }
 }

@@ -11,6 +11,7 @@ use super::{
     money::Usd,
     named_item::NamedItem,
     names::{Agent, CommitId, EventId, Name, TaskId},
+    review::ReviewStep,
     setback::{Obstacle, SentBack},
     span::Span,
     task::{Kept, Patch, State, Step},
@@ -115,6 +116,9 @@ pub struct Detail {
     /// Why the task waits.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<Obstacle>,
+    /// The claim of a review, its renewal or its end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<ReviewStep>,
     /// The run of an agent that led to the event.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<Run>,

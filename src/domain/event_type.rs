@@ -21,6 +21,7 @@ impl EventType {
     pub const ARCHIVED: &str = "task.archived";
     pub const VERDICT: &str = "task.verdict";
     pub const LANDING: &str = "task.landing";
+    pub const REVIEW: &str = "task.review";
     pub const OBSTACLE: &str = "task.obstacle";
     pub const RUN: &str = "task.run";
     pub const COMMENT: &str = "task.comment";

@@ -29,8 +29,7 @@ pub struct Landing {
 impl Landing {
     /// How long the other landers leave it alone.
     pub fn remaining_ms(&self, clock: Clock) -> i64 {
-        // Nothing corrects such a lease, and no landing is lost or doubled by one that ends early.
-        let running = self.lease.filter(|lease| !lease.is_frozen(clock));
-        running.map_or(0, |lease| lease.remaining_ms(clock).max(0))
+        // No landing is lost or doubled by a lease that ends early.
+        self.lease.map_or(0, |lease| lease.running_ms(clock))
     }
 }

@@ -38,6 +38,12 @@ impl Lease {
         self.expires_at.ms_since(clock.now.max(self.corrected(clock)))
     }
 
+    /// What is left of a lease that nothing corrects when the clock steps back. It is zero if the
+    /// lease is frozen, so use it only where ending early is safe.
+    pub fn running_ms(self, clock: Clock) -> i64 {
+        if self.is_frozen(clock) { 0 } else { self.remaining_ms(clock).max(0) }
+    }
+
     /// When the lease runs out, by the machine's clock.
     pub fn ends_at(self, clock: Clock) -> Timestamp {
         match clock.notable_lag_ms() {

@@ -47,6 +47,7 @@ mod names;
 pub mod needs;
 mod next_step;
 mod offer;
+pub mod outlook;
 pub mod parties;
 pub mod pause;
 pub mod phrase;
@@ -57,6 +58,8 @@ mod raw_event;
 mod redaction;
 mod relative_time;
 pub mod request;
+pub mod review;
+pub mod review_answer;
 pub mod search;
 mod secrets;
 pub mod setback;
@@ -69,6 +72,7 @@ mod task;
 pub mod task_field;
 mod task_history;
 mod task_lookup;
+mod task_numbers;
 mod task_outline;
 pub mod text;
 mod time;
@@ -90,12 +94,12 @@ pub use self::{
     credentials::Credentials,
     decide::{
         Command, Creation, CriterionResult, Findings, NewLanding, Outcome, Rebased, RequestText,
-        TaskRequest, Verb, adopt_raw_request, check_chain, closing_warnings, decide,
+        ReviewClaim, TaskRequest, Verb, adopt_raw_request, check_chain, closing_warnings, decide,
         release_counts, verdict_warnings,
     },
     detail::{Detail, Erased},
     diagnosis::{Circumstances, Diagnosis, WordStep, diagnose},
-    diagnosis_facts::{Timing, may_be_stuck, urgency},
+    diagnosis_facts::{Reason, Timing, may_be_stuck, urgency},
     effect::Effect,
     event::{Draft, Event, Seal, Status},
     event_type::EventType,
@@ -118,6 +122,7 @@ pub use self::{
     task::{Kept, Patch, State, Step, Task},
     task_history::TaskHistory,
     task_lookup::TaskLookup,
+    task_numbers::TaskNumbers,
     task_outline::TaskOutline,
     text::shell_word,
     time::{Moment, Timestamp, parse_duration_ms, short_duration},

@@ -85,6 +85,8 @@ pub enum NextStep {
     ListTokens,
     OpenBoard,
     SetUpHarness,
+    /// Write the project file.
+    Init,
     Doctor,
 }
 

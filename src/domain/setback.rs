@@ -68,6 +68,16 @@ impl Obstacle {
         Self { reason, commit, trouble: None, until: None }
     }
 
+    pub fn of_vendor(trouble: Trouble, until: Option<Timestamp>) -> Self {
+        Self { trouble: Some(trouble), until, ..Self::new(ObstacleKind::VendorLimit, None) }
+    }
+
+    /// Whether a reviewer would meet it, if its task has a delivery.
+    pub fn holds_up_review(&self) -> bool {
+        use ObstacleKind::*;
+        matches!(self.reason, ReviewNotGiven | VendorLimit | OverBudget)
+    }
+
     /// Whether this, with its note, says nothing new. A branch can be blocked by one thing after another,
     /// and the other notes differ only in such details as how long a run took.
     pub fn repeats(&self, note: &str, known: &Self, known_summary: &str) -> bool {

@@ -19,7 +19,7 @@ pub fn format_needed(effect: Option<Effect>, detail: &Detail) -> u64 {
         unchecked: _, clock_behind_ms: _, addressees, reviewers, lander, also_to, review_settled,
         budget_usd, base_commit, round, sent_back, kept: _, contributors: _, obstacle: _, run: _,
         reopens_on_answer: _, answers: _, checked_commit, checked_tree: _, let_through: _, resolved: _,
-    tags: _, plan: _, plan_after: _, edited: _, done_is_criterion: _,
+        review: _, tags: _, plan: _, plan_after: _, edited: _, done_is_criterion: _,
     } = detail;
     let has_own_base =
         base_commit.is_some() || patch.as_ref().is_some_and(|patch| patch.base_commit.is_some());

@@ -125,11 +125,20 @@ impl Spent {
 
 impl Usage {
     pub fn add(&mut self, Run { spent, .. }: &Run) {
-        self.runs += 1;
-        self.runs_without_cost += u64::from(spent.cost_usd.is_none());
-        self.cost_usd = self.cost_usd.into_iter().chain(spent.cost_usd).reduce(|a, b| a + b);
-        self.input_tokens = sum(self.input_tokens, spent.input_tokens);
-        self.output_tokens = sum(self.output_tokens, spent.output_tokens);
+        let Spent { cost_usd, input_tokens, output_tokens, .. } = *spent;
+        let runs_without_cost = u64::from(cost_usd.is_none());
+        *self =
+            self.plus(Self { runs: 1, runs_without_cost, cost_usd, input_tokens, output_tokens });
+    }
+
+    pub fn plus(self, more: Self) -> Self {
+        Self {
+            runs: self.runs + more.runs,
+            runs_without_cost: self.runs_without_cost + more.runs_without_cost,
+            cost_usd: self.cost_usd.into_iter().chain(more.cost_usd).reduce(|a, b| a + b),
+            input_tokens: sum(self.input_tokens, more.input_tokens),
+            output_tokens: sum(self.output_tokens, more.output_tokens),
+        }
     }
 
     /// What is left of `budget`, or `None` once it is reached.

@@ -8,8 +8,10 @@ use super::{
     detail::Detail,
     effect::Effect,
     names::Agent,
-    setback::{Obstacle, SentBack},
-    task::{Kept, Task},
+    review::Reviews,
+    setback::{Obstacle, ObstacleKind, SentBack},
+    task::{Kept, State, Task},
+    task_field::TaskField,
     usage::{Run, Usage},
 };
 
@@ -34,11 +36,12 @@ pub struct WorkSoFar {
     pub sent_back: Option<Stated<SentBack>>,
     /// Whether the task is blocked on a question whose answer offers it again.
     pub reopens_on_answer: bool,
+    pub reviews: Reviews,
 }
 
 impl WorkSoFar {
     /// The keys of a `Detail` that make an event matter here, whatever its effect.
-    pub const KEYS: [&str; 2] = ["run", "obstacle"];
+    pub const KEYS: [&str; 3] = ["run", "obstacle", "review"];
 
     /// Whether an event matters here because of its effect.
     pub fn is_changed_by(effect: Effect) -> bool {
@@ -57,7 +60,22 @@ impl WorkSoFar {
         fn stated<T>(by: &Agent, seq: u64, fact: Option<T>) -> Option<Stated<T>> {
             fact.map(|fact| Stated { fact, by: by.clone(), seq })
         }
-        let Detail { run, obstacle, kept, sent_back, contributors, patch, .. } = detail;
+        let Detail { run, obstacle, kept, sent_back, contributors, patch, review, .. } = detail;
+        if effect.is_some_and(Self::is_changed_by) {
+            let ends_review =
+                |it: &TaskField| it.is_judged_against() || *it == TaskField::Reviewers;
+            let goes_on = effect == Some(Effect::Edited) && !detail.edited.iter().any(ends_review);
+            self.reviews = Reviews {
+                hold: self.reviews.hold.take().filter(|_| goes_on),
+                ..Reviews::default()
+            };
+        }
+        if let Some(step) = review {
+            self.reviews.add(by, seq, step);
+            self.obstacle.take_if(|it| {
+                it.fact.holds_up_review() || it.fact.reason == ObstacleKind::BaseUnavailable
+            });
+        }
         if let Some(run) = run {
             self.usage.add(&run);
             if detail.claim.is_some() {
@@ -94,6 +112,13 @@ impl WorkSoFar {
         if sent_back.is_some() {
             self.sent_back = stated(by, seq, sent_back);
         }
+    }
+
+    /// Call this after the last event. A verdict is no such event, but ends the wait for a review.
+    pub fn finish(mut self, task: &Task) -> Self {
+        let is_reviewed = task.state == State::Ready && task.is_review_settled;
+        self.obstacle.take_if(|it| is_reviewed && it.fact.holds_up_review());
+        self
     }
 
     /// The agents besides `author` whose work is in changes that `author` hands in now.

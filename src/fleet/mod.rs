@@ -1,5 +1,8 @@
-//! Running coding agents unattended, and landing their work.
+//! Running coding agents unattended, and reviewing and landing their work.
 
+pub mod idle;
 pub mod land;
 pub mod launch;
+pub mod review;
+pub mod run;
 pub mod runner;

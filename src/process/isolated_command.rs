@@ -22,6 +22,13 @@ pub struct Program {
     name: String,
 }
 
+/// Whether a program prints to our own stdout and stderr, or `finish` returns what it has printed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shown {
+    AtOnce,
+    Later,
+}
+
 impl Program {
     /// Starts `program` without a shell. It gets `variables` instead of the `HIDDEN_VARIABLES`.
     pub fn start(
@@ -29,13 +36,14 @@ impl Program {
         args: &[&str],
         dir: &Path,
         variables: &[(&str, &OsStr)],
+        shown: Shown,
     ) -> Result<Self> {
         let mut command = Command::new(program);
         hide_variables(&mut command, HIDDEN_VARIABLES);
         command.args(args).current_dir(dir).envs(variables.iter().copied());
         let name = format!("{} {}", program.display(), args.join(" "));
-        let child =
-            command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let output = if shown == Shown::AtOnce { Stdio::inherit } else { Stdio::piped };
+        let child = command.stdin(Stdio::null()).stdout(output()).stderr(output()).spawn();
         Ok(Self {
             child: Some(child.map_err(|cause| Error::io(format!("run {name}"), &cause))?),
             name,

@@ -11,6 +11,7 @@ mod job;
 mod lines;
 mod outlet;
 mod own_program;
+mod part;
 pub mod sandbox;
 mod shell;
 mod supervise;
@@ -21,11 +22,12 @@ pub use self::{
     bounded_output::BoundedOutput,
     browser::open_in_browser,
     environment::{hide_variables, shield_from_signals},
-    isolated_command::Program,
+    isolated_command::{Program, Shown},
     job::Job,
     lines::by_lines,
     outlet::Outlet,
     own_program::OwnProgram,
+    part::{Heard, Part, PartCommand},
     shell::{feed, find_program, shell},
     supervise::{
         Dialogue, Ending, Limits, Pipes, Sink, StopRequest, locked, supervise, supervise_dialogue,

@@ -9,7 +9,7 @@ pub const READ_ONLY_VARIABLE: &str = "BATONLOG_LAUNCHED_READ_ONLY";
 /// Set for a `Job`, to tell it which task and claim it has.
 pub const JOB_VARIABLE: &str = "BATONLOG_JOB";
 
-/// Set for a `Job`, to give it the project file as its parent read it.
+/// Set for a `Job` and a `Part`, to give it the project file as its parent read it.
 pub const JOB_SETTINGS_VARIABLE: &str = "BATONLOG_JOB_SETTINGS";
 
 /// Whether this process is a launched agent, or was started by one.

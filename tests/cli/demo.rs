@@ -16,3 +16,23 @@ fn the_demo_carries_out_a_hand_off_and_leaves_its_store() {
     assert_has(user.sh(shown.rsplit_once("Next: ").unwrap().1), "applied");
     assert!(!world.store.exists());
 }
+
+#[apply(test!)]
+fn the_demo_of_a_fleet_lands_its_plan_through_each_setback() {
+    let world = World::new();
+    let user = world.agent("someone");
+    let shown = user.ok("demo --fleet");
+    for part in [
+        "$ batonlog run plan.md",
+        "stand-in",
+        "conflict",
+        "a check fails",
+        "failed it",
+        "cannot go on for now",
+        "5 of 5 tasks landed",
+    ] {
+        assert_has(&shown, part);
+    }
+    assert_eq!(user.sh(shown.rsplit_once("Next: ").unwrap().1).matches("applied").count(), 5);
+    assert_eq!(user.sh("ls -A ~"), ".gitconfig");
+}

@@ -9,6 +9,7 @@ mod flush;
 mod kills;
 mod limits;
 mod model;
+mod run_kills;
 mod settings;
 mod simulation;
 mod simulation_checks;

@@ -78,7 +78,7 @@ fn a_conflict_with_a_landed_task_costs_no_round_and_comes_back_to_be_resolved() 
     );
     assert_has(&wrk.run(&line).exits(1).json()["run"]["reason"], "conflict markers to: src/b");
     work(&wrk, "grep '^<<<<<<< ' src/b && echo both > src/b");
-    assert_has(req.read("../home/brief"), "is refused:\n    src/b\n");
+    assert_has(req.read("../home/brief"), "a side deleted:\n    src/b\n");
     assert_eq!(land(&req, "", 0), "2 landed");
     assert_eq!(req.sh("cat src/b src/new"), "both\nmore");
 }

@@ -72,6 +72,13 @@ impl Repo {
         self.resolve(&format!("refs/heads/{branch}"))
     }
 
+    /// Fails if there is such a branch already.
+    pub fn create_branch(&self, branch: &str, at: &CommitId) -> Result<()> {
+        let create =
+            self.git("update-ref -m").arg("batonlog: run").arg(format!("refs/heads/{branch}"));
+        create.args([&**at, ""]).run()
+    }
+
     pub fn check_branch_name(&self, name: &str) -> Result<()> {
         let check = self.git("check-ref-format").arg(format!("refs/heads/{name}"));
         if check.output()?.succeeded() && !name.starts_with('-') {

@@ -27,6 +27,7 @@ pub mod paths;
 mod reflog;
 mod remote;
 mod repo;
+mod review_commit;
 mod safeguards;
 mod scratch;
 mod set_up_files;

@@ -6,7 +6,7 @@ use crate::domain::{
     plan_order::{EARLIER_FACT, INDEX_FACT, NEED_FACT, PlannedTask},
 };
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct PlanFile {
     /// The name that the file gives the plan.
     pub name: Option<Name>,
@@ -20,14 +20,14 @@ pub struct PlanFile {
 }
 
 /// A file's name, and where its lines begin.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Source {
     name: String,
     line_starts: Vec<usize>,
 }
 
 /// The byte offsets of a task, and of each of its needs.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Origin {
     pub task: usize,
     pub needs: Vec<usize>,

@@ -32,7 +32,7 @@ pub struct LandSettings {
     pub notify: Option<Script>,
 }
 
-/// An agent that works on this project.
+/// An agent that `run` starts.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AgentSettings {
@@ -49,6 +49,9 @@ pub struct AgentSettings {
     /// As --allow-edits. It never applies to a review.
     #[serde(default)]
     pub allow_edits: bool,
+    /// As --allow-commands, for the runner "acp". It never applies to a review.
+    #[serde(default)]
+    pub allow_commands: bool,
     /// What its tokens cost, if its runner reports no cost.
     pub price: Option<Price>,
     /// The file that holds its token for a hub.

@@ -10,7 +10,7 @@ mod values;
 
 pub use self::{
     file::{FILE_NAME, SandboxMode, schema},
-    fleet_keys::AgentRole,
+    fleet_keys::{AgentRole, AgentSettings},
     protected::Protected,
     reading::Project,
     starter::{Starter, write_starter},

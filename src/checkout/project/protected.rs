@@ -53,12 +53,7 @@ impl<'a> Protected<'a> {
     pub fn touched_by(&self, changes: &[Change]) -> Vec<String> {
         let is_protected = |change: &&Change| {
             let path = path_of(&change.path);
-            let folded = folded(&path);
-            // A link in place of a directory changes what every path through it names.
-            let is_named = |(named, is_dir): &(PathBuf, bool)| {
-                named.starts_with(&folded) || (*is_dir && folded.starts_with(named))
-            };
-            self.files.iter().any(is_named)
+            self.is_always_protected(change)
                 || self.patterns.covers_in_any_case(&path)
                 || (change.makes_link() && self.patterns.covers_in_any_case(&path.join("*")))
         };
@@ -67,6 +62,15 @@ impl<'a> Protected<'a> {
             .filter(is_protected)
             .map(|change| path_of(&change.path).display().to_string())
             .collect()
+    }
+
+    /// Whether the change is to what steers batonlog, or is run outside the sandbox.
+    pub fn is_always_protected(&self, change: &Change) -> bool {
+        let folded = folded(&path_of(&change.path));
+        // A link in place of a directory changes what every path through it names.
+        self.files.iter().any(|(named, is_dir)| {
+            named.starts_with(&folded) || (*is_dir && folded.starts_with(named))
+        })
     }
 }
 

@@ -102,15 +102,7 @@ fn content(project: &str, recipes: &[Recipe], agents: &[&str]) -> String {
         none if none.is_empty() => "# [[check]]\n# run = \"./run-tests\"\n".to_owned(),
         checks => checks,
     };
-    let start = |name: &&str| {
-        format!(
-            "#   batonlog work --agent {name} --runner {name} --repo . --accept-from YOU --allow-edits\n"
-        )
-    };
-    let agents = match agents.iter().map(start).collect::<String>() {
-        none if none.is_empty() => none,
-        commands => format!("\n# To have an agent on this machine work on the tasks:\n{commands}"),
-    };
+    let agents = agent_tables(agents);
     let (setup_when, keep) = (list(|it| it.setup_when), list(|it| &it.keep));
     format!(
         "# Commit {FILE_NAME}, so that everybody's tasks get the same checks.
@@ -131,10 +123,50 @@ keep = {keep}
 mode = \"auto\"    # or \"required\", or \"off\"
 network = false  # for checks; set-up always has it
 writable = {}
-{agents}",
+
+# `batonlog run` starts these. Nobody reviews their own work.
+{agents}
+# What the agents may cost, in US dollars.
+[budget]
+# task_usd = 5
+# day_usd = 50
+",
         quoted(project),
         list(|recipe| recipe.writable),
     )
+}
+
+/// Several agents review each other's work. A single one is reviewed by a second run of its program.
+fn agent_tables(programs: &[&str]) -> String {
+    let table = |name: &str, program: &str, roles: &str| {
+        let edits = if roles.contains("work") { "allow_edits = true\n" } else { "" };
+        let price = match program {
+            "codex" => {
+                "# It reports no cost, so a budget needs its price for a million tokens.\n\
+                        # price = { input = 1.25, cached_input = 0.125, output = 10 }\n"
+            }
+            _ => "",
+        };
+        format!(
+            "[[agent]]\nname = \"{name}\"\nrunner = \"{program}\"\nroles = [{roles}]\n{edits}{price}"
+        )
+    };
+    match programs {
+        [] => table("claude", "claude", r#""work""#)
+            .lines()
+            .map(|line| format!("# {line}\n"))
+            .collect(),
+        [only] => {
+            table(only, only, r#""work""#)
+                + "\n"
+                + &table(&format!("{only}-reviewer"), only, r#""review""#)
+        }
+        _ => programs
+            .iter()
+            .map(|it| table(it, it, r#""work", "review""#))
+            .collect::<Vec<_>>()
+            .join("\n"),
+    }
 }
 
 fn cargo(checkout: &Checkout) -> Option<Recipe> {

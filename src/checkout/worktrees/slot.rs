@@ -33,7 +33,7 @@ const TREE: &str = "tree";
 
 string_enum! {
     /// An agent runs with no sandbox, so its worktree is never used for a check.
-    Use("a worktree's use") { Work = "work", Check = "check" }
+    Use("a worktree's use") { Work = "work", Check = "check", Review = "review" }
 }
 
 /// A slot that this process has locked.

@@ -5,6 +5,7 @@ use crate::domain::{
     criteria::{Grade, Sandbox},
     edit::Edit,
     names::{Agent, CommitId, EventId, TaskId},
+    review::ReviewEnding,
     setback::{Obstacle, SentBack, Trouble},
     string_enum::string_enum,
     task::{Patch, State},
@@ -41,9 +42,10 @@ pub enum Verb {
         patch: Option<Patch>,
     },
     Report(Outcome),
-    /// Give the task and its attempt back, because the agent's vendor cannot serve it now.
+    /// Give the task and its attempt back, and keep the work so far. With `trouble`, that is because
+    /// the agent's vendor cannot serve it now.
     Defer {
-        trouble: Trouble,
+        trouble: Option<Trouble>,
         until: Option<Timestamp>,
         changes: Option<Patch>,
     },
@@ -54,6 +56,15 @@ pub enum Verb {
     Message,
     /// Say why the task waits.
     Note(Obstacle),
+    BeginReview {
+        lease_ms: i64,
+    },
+    RenewReview(ReviewClaim),
+    EndReview {
+        claim: ReviewClaim,
+        ending: ReviewEnding,
+        obstacle: Option<Obstacle>,
+    },
     /// Record the run of an agent that no other event records.
     RecordRun,
     Apply {
@@ -93,6 +104,13 @@ pub enum Verb {
     Comment,
     /// Close a queue entry as completed, failed or cancelled. Any agent may do this.
     Settle(State),
+}
+
+/// The event that claimed a review.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ReviewClaim {
+    pub id: EventId,
+    pub seq: u64,
 }
 
 /// A task's work, moved to a new base commit.

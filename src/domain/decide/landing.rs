@@ -5,12 +5,12 @@ use super::{
     guards::Case,
 };
 use crate::domain::{
+    diagnosis::land_step,
     effect::Effect,
     error::{Code, Error, Result},
     event::Draft,
     lease::Lease,
     names::CommitId,
-    next_step::NextStep,
     phrase::{option, override_advice, phrase},
     task::State,
 };
@@ -33,7 +33,7 @@ impl Case<'_> {
             false => phrase!["It takes a moment. Try again after that."],
             true => phrase![
                 "That lander has stopped. ",
-                NextStep::Land,
+                land_step(self.task, None, &landing.lander),
                 " finds out whether the branch has the commit.",
                 override_advice(phrase![" ", option("force"), " acts without knowing that."])
             ],

@@ -9,6 +9,7 @@ mod landing;
 mod obstacle;
 mod queue;
 mod requester;
+mod review;
 mod rework;
 mod verdict;
 mod worker;
@@ -16,7 +17,8 @@ mod worker;
 use self::guards::Case;
 pub use self::{
     command::{
-        Command, CriterionResult, Findings, NewLanding, Outcome, Rebased, Verb, release_counts,
+        Command, CriterionResult, Findings, NewLanding, Outcome, Rebased, ReviewClaim, Verb,
+        release_counts,
     },
     create::{Creation, RequestText, TaskRequest, adopt_raw_request, check_chain},
     criteria_gate::closing_warnings,
@@ -55,6 +57,11 @@ pub fn decide(
         Verb::Ask { changes } => case.ask(changes.clone()),
         Verb::Message => case.answer()?.map_or_else(|| Ok(case.message()), Ok),
         Verb::Note(obstacle) => case.note(obstacle),
+        Verb::BeginReview { lease_ms } => case.begin_review(*lease_ms),
+        Verb::RenewReview(claim) => case.renew_review(claim),
+        Verb::EndReview { claim, ending, obstacle } => {
+            case.end_review(claim, *ending, obstacle.as_ref())
+        }
         Verb::RecordRun => case.record_run(),
         Verb::Apply { commit, tree, is_resolved } => {
             let mut event = case.apply(commit.clone(), tree.clone())?;

@@ -43,7 +43,10 @@ impl Case<'_> {
     pub(super) fn record_run(&self) -> Result<Draft> {
         let (task, actor) = (self.task, &self.command.actor);
         self.require_part_in(
-            task.is_for(actor) || task.last_held_by(actor) || task.takes_opinion_of(actor),
+            task.is_for(actor)
+                || task.last_held_by(actor)
+                || task.takes_opinion_of(actor)
+                || task.reviewers.contains(actor),
         )?;
         let mut event = drafts::about(task, EventType::RUN, actor);
         event.detail.claim = self.command.claim.clone();

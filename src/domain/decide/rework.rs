@@ -13,7 +13,7 @@ use crate::domain::{
     names::Agent,
     next_step::TaskStep,
     phrase::phrase,
-    setback::{Obstacle, ObstacleKind, SentBack, Trouble},
+    setback::{Obstacle, SentBack, Trouble},
     task::{Kept, Patch, State},
     time::Timestamp,
 };
@@ -57,13 +57,12 @@ impl Case<'_> {
 
     pub(super) fn defer(
         &self,
-        trouble: Trouble,
+        trouble: Option<Trouble>,
         until: Option<Timestamp>,
         changes: Option<Patch>,
     ) -> Result<Draft> {
         let mut event = self.release(false)?;
-        let obstacle = Obstacle::new(ObstacleKind::VendorLimit, None);
-        event.detail.obstacle = Some(Obstacle { trouble: Some(trouble), until, ..obstacle });
+        event.detail.obstacle = trouble.map(|trouble| Obstacle::of_vendor(trouble, until));
         self.keep_own_changes(&mut event, changes).map(|()| event)
     }
 

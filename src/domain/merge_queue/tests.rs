@@ -379,7 +379,7 @@ fn simulate(seed: u64) -> BTreeSet<&'static str> {
     let mut flaws =
         vec![None, None, None, None, BreaksProjectCheck, FailsOwnCheck, BreaksSetUp, Mends];
     flaws.extend([Edits(0), Edits(0), Edits(1), Assumes(0), Assumes(1)]);
-    flaws.extend((seed % 4 == 0).then_some(Flaky));
+    flaws.extend((seed.is_multiple_of(4)).then_some(Flaky));
     let chosen: Vec<_> = (0..rng.usize(1..=20)).map(|_| flaws[rng.usize(..flaws.len())]).collect();
     let (mut world, mut landers) =
         (World::new(seed, rng.usize(1..=8), chosen), [(); 2].map(|()| Lander::default()));

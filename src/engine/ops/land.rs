@@ -12,13 +12,13 @@ use super::{
 };
 use crate::{
     domain::{
-        Agent, Command, CommitId, Draft, Event, EventId, Name, NewLanding, Task, TaskHistory, Verb,
-        checked_lease,
+        Agent, Command, CommitId, Draft, Event, EventId, Name, NewLanding, Task, TaskHistory,
+        TaskNumbers, Verb, checked_lease,
         error::{Error, Result},
         limits,
         merge_queue::Stage,
     },
-    engine::store::{Page, Reader},
+    engine::store::{OfferQuery, Page, Reader},
 };
 
 /// The ready tasks that a lander has something to do with. Those that have a landing come first, and
@@ -37,6 +37,9 @@ pub struct ReadQueue {
     /// The numbers of the only tasks to take, if there are any here.
     #[serde(default)]
     pub only: Vec<u64>,
+    /// The same, as ranges.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub among: Option<TaskNumbers>,
     /// The deliveries to pass over, unless they are being landed.
     #[serde(default)]
     pub except: Vec<EventId>,
@@ -114,6 +117,7 @@ impl ReadOp for ReadQueue {
         let (mut awaiting_review, mut unaccepted) = (0, Vec::new());
         let mut consider = |task: Task| {
             let is_wanted = (only.is_empty() || only.contains(&task.number))
+                && self.among.as_ref().is_none_or(|among| among.contains(task.number))
                 && task.delivery.as_ref().is_none_or(|delivery| !except.contains(delivery));
             let is_frozen = task.frozen_by().is_some();
             if !task.is_in_queue_of(&self.agent, &self.branch) || !(is_wanted || is_frozen) {
@@ -139,8 +143,10 @@ impl ReadOp for ReadQueue {
             let size_bytes = task.size_bytes();
             Ok(page.offer(Queued { task, stage, lease_left_ms }, size_bytes))
         };
-        store.scan_ready(&self.project, true, &mut consider)?;
-        store.scan_ready(&self.project, false, &mut consider)?;
+        let query =
+            OfferQuery { projects: std::slice::from_ref(&self.project), ..OfferQuery::default() };
+        store.scan_ready(&query, true, &mut consider)?;
+        store.scan_ready(&query, false, &mut consider)?;
         Ok(MergeQueue { entries: page.items, awaiting_review, unaccepted })
     }
 }

@@ -191,6 +191,7 @@ impl Summarise {
             let findings = store.findings(&task)?;
             let mut diagnosis = store.diagnose(&task, &findings, Some(&listeners))?;
             attention::point_to_lander(&task, &findings.gaps(&task), &mut diagnosis, &self.agent);
+            attention::point_to_change(&task, &mut diagnosis);
             if let Some(attention) = Attention::of(&task, &diagnosis, &self.agent) {
                 noticed.push(Noticed { task, diagnosis, attention });
             }

@@ -6,7 +6,7 @@
 use super::{
     agents, artifact, board, chain, event_read, event_write, inbox, land, log,
     operation::{Op, Visitor},
-    queue, redact, replay, result, summary, task, token, usage, verify,
+    outlook, queue, redact, replay, result, review, summary, task, token, usage, verify,
 };
 use crate::domain::{Event, audit::AuditReport};
 
@@ -57,9 +57,14 @@ operations! {
     read "task_history": task::History => event_read::Events;
     read "task_status": task::Status => task::Diagnosed;
     read "task_sources": task::Sources => task::StartPatches;
+    read "review_next": review::NextReview => review::ReviewOffer;
+    write "review_begin": review::BeginReview => review::ReviewBegun;
+    write "review_renew": review::RenewReview => task::TaskRecord;
+    write "review_end": review::EndReview => task::TaskRecord;
     read "land_queue": land::ReadQueue => land::MergeQueue;
     write "land_begin": land::Begin => land::LandingTasks;
     write "land_settle": land::Settle => land::LandingTasks;
+    read "task_outlook": outlook::FindAwaited => outlook::Outlook;
     write "usage_record": usage::RecordRun => task::TaskRecord;
     read "usage_sum": usage::Sum => usage::Spending;
     write "queue_create": queue::Create => queue::QueueEntry;

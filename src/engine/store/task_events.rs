@@ -64,7 +64,7 @@ impl TaskHistory for Reader<'_> {
             );
             Ok(ControlFlow::Continue(()))
         })?;
-        Ok(so_far)
+        Ok(so_far.finish(task))
     }
 
     fn has_had_delivery(&self, task: &Task) -> Result<bool> {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     domain::{
-        Agent, Kind, Name, NextStep, OfferedTo, State, Task, TaskId, Timestamp,
+        Agent, Kind, Name, NextStep, OfferedTo, State, Task, TaskId, TaskNumbers, Timestamp,
         error::{Code, Error, Result},
         excerpt, handoff_text, parse_versioned,
         phrase::{option, phrase},
@@ -72,12 +72,13 @@ impl TaskQuery<'_> {
     }
 }
 
-/// Conditions on open tasks. An empty list sets no condition.
+/// Conditions on open or ready tasks. An empty list sets no condition.
 #[derive(Default)]
 pub struct OfferQuery<'a> {
     pub projects: &'a [Name],
     pub requesters: &'a [Agent],
     pub except: &'a [u64],
+    pub among: Option<&'a TaskNumbers>,
 }
 
 impl<'a> OfferQuery<'a> {
@@ -86,7 +87,20 @@ impl<'a> OfferQuery<'a> {
         conditions.among("requester IN", sql::texts(self.requesters));
         conditions.among("project IN", sql::texts(self.projects));
         conditions.among("number NOT IN", self.except.iter().copied());
+        self.among.into_iter().for_each(|numbers| conditions.and(in_ranges(numbers.ranges())));
         conditions
+    }
+}
+
+/// A condition on a task's number. It is a balanced tree, because SQLite limits the depth of one.
+fn in_ranges(ranges: &[[u64; 2]]) -> String {
+    match ranges {
+        [] => "1 = 0".to_owned(),
+        [[first, last]] => format!("(number BETWEEN {first} AND {last})"),
+        _ => {
+            let (low, high) = ranges.split_at(ranges.len() / 2);
+            format!("({} OR {})", in_ranges(low), in_ranges(high))
+        }
     }
 }
 
@@ -211,21 +225,22 @@ impl Reader<'_> {
         })
     }
 
-    /// Calls `each` with a project's ready tasks until it breaks: those that have a landing if
+    /// Calls `each` with the ready tasks that match until it breaks: those that have a landing if
     /// `with_landing` is set, and otherwise the others. The most urgent come first.
     pub fn scan_ready(
         &self,
-        project: &Name,
+        query: &OfferQuery,
         with_landing: bool,
         mut each: impl FnMut(Task) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
+        let (mut conditions, not) = (query.conditions(), if with_landing { "" } else { "NOT" });
+        conditions.and(format!(r#"state = 'ready' AND record {not} LIKE '%"landing":{{%'"#));
         let sql = format!(
-            r#"SELECT record FROM tasks {} WHERE state = 'ready' AND project = ?1
-               AND record {} LIKE '%"landing":{{%' ORDER BY priority DESC, number"#,
+            "SELECT record FROM tasks {} {} ORDER BY priority DESC, number",
             self.db.using_index(Some("tasks_by_state")),
-            if with_landing { "" } else { "NOT" }
+            conditions.clause()
         );
-        self.db.scan(&sql, &[Value::Text(project)], &mut |row| each(read_task(row)?))
+        self.db.scan(&sql, &conditions.params, &mut |row| each(read_task(row)?))
     }
 
     /// The open task that `agent` should take: highest priority, then lowest number.

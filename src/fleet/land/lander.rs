@@ -80,6 +80,7 @@ impl<'a> Lander<'a> {
                 branch,
                 from_agent: accept_from,
                 only: Vec::new(),
+                among: None,
                 except: Vec::new(),
                 // Twice the batch, so that it is still full after some have been passed over.
                 limit: Some(2 * land.batch.0 as usize),
@@ -104,20 +105,22 @@ impl<'a> Lander<'a> {
 
     /// The branch's newest commit. With a remote, that is fetched. A branch that the remote lacks starts
     /// from the local one.
-    pub(super) fn tip(&self) -> Result<CommitId> {
+    pub fn find_tip(&self) -> Result<Option<CommitId>> {
         let branch = self.branch();
         let fetched = self.remote.as_ref().map(|remote| remote.fetch_branch(branch)).transpose()?;
-        match fetched.flatten() {
-            Some(tip) => Ok(tip),
-            None => self.repo.local_tip(branch)?.ok_or_else(|| {
-                let message = format!("{} has no branch {branch}", self.repo.top.display());
-                Error::new(
-                    Code::NotFound,
-                    message,
-                    "Make it with `git branch`, or name another with --branch.",
-                )
-            }),
-        }
+        fetched.flatten().map_or_else(|| self.repo.local_tip(branch), |tip| Ok(Some(tip)))
+    }
+
+    pub(super) fn tip(&self) -> Result<CommitId> {
+        let branch = self.branch();
+        self.find_tip()?.ok_or_else(|| {
+            let message = format!("{} has no branch {branch}", self.repo.top.display());
+            Error::new(
+                Code::NotFound,
+                message,
+                "Make it with `git branch`, or name another with --branch.",
+            )
+        })
     }
 
     pub(super) fn caller(&self) -> Caller {

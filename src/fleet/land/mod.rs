@@ -2,6 +2,7 @@
 //! checks and the log.
 
 mod admission;
+mod bare_tip;
 mod batch;
 mod check_cache;
 mod intake;
@@ -17,6 +18,7 @@ mod tip;
 mod words;
 
 pub use self::{
+    bare_tip::TipFailure,
     lander::{LandOptions, Lander},
     outcome::{Fate, Outcome},
     queue::Queue,

@@ -14,6 +14,7 @@ use crate::{
         setback::ObstacleKind,
     },
     engine::ops::land::{MergeQueue, ReadQueue},
+    fleet::idle::IdleReports,
     process::interrupt,
 };
 
@@ -55,7 +56,12 @@ impl<'a> Queue<'a> {
 
     /// Lands deliveries as they arrive, until a signal, an error, or the end of the named tasks. `flush`
     /// prints the client's warnings.
-    pub fn follow(&mut self, waiter: &mut Waiter, flush: &dyn Fn()) -> Result<()> {
+    pub fn follow(
+        &mut self,
+        waiter: &mut Waiter,
+        idle: &IdleReports,
+        flush: &dyn Fn(),
+    ) -> Result<()> {
         let types = [
             EventType::PATCH,
             EventType::REPLY,
@@ -63,12 +69,15 @@ impl<'a> Queue<'a> {
             EventType::VERDICT,
             EventType::LANDING,
         ];
-        waiter.narrow(&Filter { kind: types.map(EventType::trusted).into(), ..Filter::default() });
+        idle.narrow(
+            waiter,
+            &Filter { kind: types.map(EventType::trusted).into(), ..Filter::default() },
+        );
         self.require_identity()?;
         loop {
             let is_over = self.drain().and_then(|_| {
                 flush();
-                self.wait(waiter)
+                self.wait(waiter, idle)
             });
             match is_over {
                 Ok(true) => return Ok(()),
@@ -85,12 +94,12 @@ impl<'a> Queue<'a> {
     }
 
     /// Waits until there may be something to do. Returns whether there never will be.
-    fn wait(&mut self, waiter: &mut Waiter) -> Result<bool> {
+    fn wait(&mut self, waiter: &mut Waiter, idle: &IdleReports) -> Result<bool> {
         let poll = if self.lander.remote.is_some() { REMOTE_POLL } else { LOCAL_POLL };
         let poll = self.memory.waits_for_branch().then_some(poll);
         let woken = waiter.until(self.memory.next_due().into_iter().chain(poll).min(), || {
             let is_over = self.lander.are_named_finished()?;
-            let has_news = is_over || !self.read()?.entries.is_empty();
+            let has_news = is_over || !idle.look(|_| Ok(self.read()?.entries.is_empty()))?;
             Ok(if has_news { ControlFlow::Break(is_over) } else { ControlFlow::Continue(()) })
         })?;
         self.memory.take_up_due();

@@ -2,12 +2,13 @@
 //! moves or no delivery is left.
 
 use super::{
+    bare_tip::TipFailure,
     batch::{Batches, Candidate},
     check_cache::CheckCache,
     lander::Lander,
     landing::Moved,
     memory::Memory,
-    send_back::{Fault, ending_of},
+    send_back::Fault,
 };
 use crate::{
     checkout::git::{LocalBranch, Merges},
@@ -238,18 +239,17 @@ impl<'a> OnTip<'a> {
     /// Holds deliveries up because the bare tip fails, or because no check can be run.
     fn wait_for_checks(&mut self, tasks: &[u64], reason: ObstacleKind) -> Result<()> {
         let tried = if self.trials.get(tasks) == Some(&Trial::NotRun) { tasks } else { &[] };
-        let note = self.batches.with_failed(tried, |failed| {
-            let finding = failed.first().map(|failed| &failed.result.finding);
-            let what = finding.and_then(|it| it.reason.as_deref()).unwrap_or_default().trim_end_matches('.');
-            let output = finding.and_then(|it| it.output.as_ref()).map(|log| ending_of(&log.0)).unwrap_or_default();
-            let (branch, tip) = (self.lander.branch(), &self.batches.merges.tip);
-            match reason {
-                ObstacleKind::BranchFailing => format!(
-                    "{branch} fails a check by itself, at {tip:.12}: {what}. Only a delivery that makes it pass can land.\n\n{output}"
-                ),
-                _ => format!("Nothing lands unchecked, and on {} {what}.\n\n{output}", self.batches.describe(tried)),
-            }
-        });
+        let TipFailure { what, output } = self.batches.first_failure(tried);
+        let (branch, tip) = (self.lander.branch(), &self.batches.merges.tip);
+        let note = match reason {
+            ObstacleKind::BranchFailing => format!(
+                "{branch} fails a check by itself, at {tip:.12}: {what}. Only a delivery that makes it pass can land.\n\n{output}"
+            ),
+            _ => format!(
+                "Nothing lands unchecked, and on {} {what}.\n\n{output}",
+                self.batches.describe(tried)
+            ),
+        };
         tasks.iter().try_for_each(|number| self.set_aside(*number, reason, &note, Vec::new()))
     }
 

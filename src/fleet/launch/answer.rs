@@ -11,7 +11,6 @@ use crate::{
         ArtifactKind, Content, Name, Outcome,
         error::Result,
         question::question_in,
-        setback::Trouble,
         usage::{Run, Session},
     },
     engine::ops::task::{Ask, Attachment, Changes, Defer, Release, Reply, Submit, TaskRecord},
@@ -60,7 +59,10 @@ impl Finished<'_> {
                     log.write(&self.reply(log, Outcome::Blocked, &ask.note, PARTIAL_PATCH))
                 })
             }
-            (Ended::Deferred, _) => self.defer(log),
+            (Ended::Deferred, _) => self.defer(log, self.resumable_run()),
+            (Ended::Interrupted, _) if log.launcher.keeps_stopped_work => {
+                self.defer(log, self.logged_run())
+            }
             _ => {
                 let release = Release { run: Some(self.logged_run()), ..self.release(log, true) };
                 log.write_or(release, |release| log.write(&Release { run: None, ..release }))
@@ -71,15 +73,7 @@ impl Finished<'_> {
     /// The run as the log records it, with no session. A session is resumed only after a run that
     /// ended in good order.
     pub fn logged_run(self) -> Run {
-        Run {
-            runner: self.run.runner.clone(),
-            model: self.record.model.clone(),
-            duration_ms: u64::try_from(self.record.duration_ms).unwrap_or(u64::MAX),
-            spent: self.record.usage,
-            session: None,
-            resets_at: self.record.resets_at,
-            stopped_at_budget: self.record.is_stopped_at_budget(),
-        }
+        self.record.logged(self.run)
     }
 
     /// The note and the attachments that tell the next attempt about this one.
@@ -87,18 +81,16 @@ impl Finished<'_> {
         (self.with_tail(&self.record.reason), self.attachments(Some(PARTIAL_PATCH)))
     }
 
-    fn defer(self, log: &ClaimWriter) -> Result<TaskRecord> {
+    fn defer(self, log: &ClaimWriter, run: Run) -> Result<TaskRecord> {
         let (changes, attachments) = self.to_keep();
-        // A budget pauses the task and not the worker, so the worker's pause is over at once.
-        let at_once = self.record.is_stopped_at_budget().then(|| log.launcher.client.now());
         let defer = Defer {
             task: log.task.clone(),
             claim: Some(log.claim.clone()),
-            trouble: self.record.trouble.unwrap_or(Trouble::Limit),
-            until: at_once.or(self.record.paused_until),
+            trouble: self.record.trouble,
+            until: self.record.paused_until,
             note: self.with_tail(&self.record.reason),
             changes,
-            run: Some(self.resumable_run()),
+            run: Some(run),
             attachments,
         };
         log.write_or(defer, |_| log.write(&self.release(log, false)))

@@ -5,11 +5,9 @@ use std::{
     time::{Duration, Instant},
 };
 
+use super::{launcher::Launcher, worktree::Worktrees};
 use crate::{
-    checkout::{
-        git::{Remote, Repo, StartTree},
-        project::Project,
-    },
+    checkout::git::{Remote, Repo, StartTree},
     client::Client,
     domain::{
         Agent, CommitId,
@@ -39,17 +37,12 @@ pub struct Bases<'a> {
 }
 
 impl<'a> Bases<'a> {
-    pub fn new(
-        client: &'a Client,
-        agent: &'a Agent,
-        repo: &'a Repo,
-        project: &Project,
-        fetches: bool,
-    ) -> Self {
+    pub fn new(launcher: &'a Launcher, worktrees: &'a Worktrees) -> Self {
+        let (Launcher { client, agent, project, .. }, repo) = (launcher, &worktrees.repo);
         // A clone that calls its remote by another name is treated as if `--fetch` had been given.
         let named = project.settings.land.remote.as_ref();
         let (remote, fetches) =
-            (named.and_then(|name| repo.remote(name).ok()), fetches || named.is_some());
+            (named.and_then(|name| repo.remote(name).ok()), worktrees.fetches || named.is_some());
         Self { client, agent, repo, remote, fetches, unfetched: HashMap::new() }
     }
 

@@ -5,10 +5,9 @@ use std::collections::HashMap;
 use super::launcher::Launcher;
 use crate::{
     domain::{
-        Name, TaskStep, Usd,
-        budget::{self, Budget, DAY_MS, Scope},
+        Agent, Name, Usd,
+        budget::{self, Budget, DAY_MS, Price, Scope},
         error::{Code, Error, Result},
-        phrase::phrase,
         setback::{Obstacle, ObstacleKind},
         usage::Usage,
     },
@@ -16,6 +15,7 @@ use crate::{
         task::{NoteObstacle, TaskRecord},
         usage::Sum,
     },
+    fleet::runner::Vendor,
 };
 
 /// Each project's day is added up once, so make a new one for each look at the open tasks.
@@ -38,7 +38,17 @@ impl<'a> Budgets<'a> {
     /// The most that a run on `task` may spend, if there is a limit. Fails if no run may start, and
     /// notes that on the task.
     pub fn allowance(&mut self, task: &TaskRecord) -> Result<Option<Usd>> {
-        let budgets: Vec<_> = self.of_task(task)?.into_iter().chain(self.of_day(task)?).collect();
+        let own = self.of_task(task)?;
+        self.allowance_with(own, task)
+    }
+
+    /// The same for a review. The task's own budget never blocks one, because the work has been paid for.
+    pub fn allowance_for_review(&mut self, task: &TaskRecord) -> Result<Option<Usd>> {
+        self.allowance_with(None, task)
+    }
+
+    fn allowance_with(&mut self, own: Option<Budget>, task: &TaskRecord) -> Result<Option<Usd>> {
+        let budgets: Vec<_> = own.into_iter().chain(self.of_day(task)?).collect();
         let allowance = budget::allowance(&budgets).map_err(|reached| refusal(task, &reached));
         let allowance = allowance.and_then(|left| match left {
             Some(_) => self.require_cost().map(|()| left),
@@ -72,18 +82,7 @@ impl<'a> Budgets<'a> {
 
     fn require_cost(&self) -> Result<()> {
         let Launcher { agent, runner, .. } = self.launcher;
-        if !runner.vendor.never_reports_cost() || self.launcher.price().is_some() {
-            return Ok(());
-        }
-        let vendor = runner.vendor;
-        Err(Error::new(
-            Code::LaunchRefused,
-            format!("{vendor} reports no cost and {agent} has no price, so no budget can be kept"),
-            format!(
-                "In batonlog.toml, give the [[agent]] named {agent} a price for a million tokens, such \
-                 as price = {{ input = 1.25, cached_input = 0.125, output = 10 }}."
-            ),
-        ))
+        require_cost(agent, runner.vendor, self.launcher.price())
     }
 
     fn tell_requester(&self, task: &TaskRecord, why: &Error) {
@@ -100,6 +99,21 @@ impl<'a> Budgets<'a> {
     }
 }
 
+/// Refuses a runner whose cost could never be known.
+pub fn require_cost(agent: &Agent, vendor: Vendor, price: Option<Price>) -> Result<()> {
+    if !vendor.never_reports_cost() || price.is_some() {
+        return Ok(());
+    }
+    Err(Error::new(
+        Code::LaunchRefused,
+        format!("{vendor} reports no cost and {agent} has no price, so no budget can be kept"),
+        format!(
+            "In batonlog.toml, give the [[agent]] named {agent} a price for a million tokens, such \
+                 as price = {{ input = 1.25, cached_input = 0.125, output = 10 }}."
+        ),
+    ))
+}
+
 fn refusal(task: &TaskRecord, reached: &Budget) -> Error {
     let (most, used) = (reached.most, reached.used.cost_in_words());
     let message = match reached.scope {
@@ -111,10 +125,8 @@ fn refusal(task: &TaskRecord, reached: &Budget) -> Error {
         false => "",
     };
     let hint = match reached.scope {
-        Scope::Task => phrase!["Raise it with ", TaskStep::RaiseBudget.on(task.number), "."],
-        Scope::Day => phrase![
-            "Wait until some of those runs are a day old, or change day_usd in batonlog.toml and start again."
-        ],
+        Scope::Task => format!("{} can raise it with `task edit {} --budget-usd AMOUNT`.", task.from_agent, task.number),
+        Scope::Day => "Wait until some of those runs are a day old, or change day_usd in batonlog.toml and start again.".to_owned(),
     };
     Error::new(Code::WrongState, message + why, hint).with("reason", ObstacleKind::OverBudget)
 }

@@ -85,6 +85,12 @@ impl AgentChanges {
         Self { patch, left_out: remarks.left_out(), missing_work, is_untouched }
     }
 
+    /// For a run whose changes are thrown away.
+    pub fn unexamined() -> Self {
+        let (left_out, missing_work) = Default::default();
+        Self { patch: AgentPatch::Unexamined, left_out, missing_work, is_untouched: true }
+    }
+
     pub fn captured(&self) -> Option<&Captured> {
         if let AgentPatch::Changed(captured) = &self.patch { Some(captured) } else { None }
     }

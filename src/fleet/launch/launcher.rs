@@ -39,6 +39,8 @@ pub struct Launcher<'a> {
     /// The project as it was before any agent ran, so that no agent's edit to its file counts.
     pub project: Project,
     pub runs_checks: bool,
+    /// Whether a run that a signal stops gets its attempt back, and leaves its changes for the next.
+    pub keeps_stopped_work: bool,
     /// The time limit for each check and for set-up, if the user gave one.
     pub script_limit: Option<Duration>,
     /// Where worktrees are, if not in the default place.
@@ -51,7 +53,7 @@ pub struct Launcher<'a> {
 }
 
 /// What differs from one run of a launcher's agent to the next.
-pub(super) struct RunRequest<'a> {
+pub struct RunRequest<'a> {
     pub dir: &'a Path,
     /// What the agent's output is shown under.
     pub label: &'a str,
@@ -65,7 +67,7 @@ pub(super) struct RunRequest<'a> {
 
 impl Launcher<'_> {
     /// If the runner reports no cost, the run has the cost of its tokens at the agent's price.
-    pub(super) fn run_agent(&self, request: RunRequest) -> Result<AgentRun> {
+    pub(in crate::fleet) fn run_agent(&self, request: RunRequest) -> Result<AgentRun> {
         let RunRequest {
             dir,
             label,
@@ -101,12 +103,12 @@ impl Launcher<'_> {
     }
 
     /// The price that the project file gives for the agent of this name.
-    pub(super) fn price(&self) -> Option<Price> {
+    pub(in crate::fleet) fn price(&self) -> Option<Price> {
         self.project.settings.agents.iter().find(|agent| agent.name == self.agent)?.price
     }
 
     /// Calls `each` with the details of a task's events, or of those after `since`.
-    pub(super) fn read_history(
+    pub(in crate::fleet) fn read_history(
         &self,
         number: u64,
         since: Option<&EventId>,
@@ -125,7 +127,7 @@ impl Launcher<'_> {
     }
 
     /// Releases a task whose agent could not be started. This does not use up an attempt.
-    pub(super) fn give_back(&self, number: u64, claim: &EventId, why: &Error) {
+    pub(in crate::fleet) fn give_back(&self, number: u64, claim: &EventId, why: &Error) {
         let release = Release {
             task: number.to_string(),
             claim: Some(claim.clone()),
@@ -138,19 +140,19 @@ impl Launcher<'_> {
         let _ = self.client.write(&self.caller(), &release);
     }
 
-    pub(super) fn claim_of(&self, task: &TaskRecord) -> Claim {
+    pub(in crate::fleet) fn claim_of(&self, task: &TaskRecord) -> Claim {
         Claim { task: task.number.to_string(), lease_ms: Some(self.lease_ms) }
     }
 
-    pub(super) fn caller(&self) -> Caller {
+    pub(in crate::fleet) fn caller(&self) -> Caller {
         Caller::new(self.agent.clone(), None)
     }
 
-    pub(super) fn workspace(&self, dir: &Path) -> Workspace<'_> {
+    pub(in crate::fleet) fn workspace(&self, dir: &Path) -> Workspace<'_> {
         Workspace { client: self.client, dir: Some(dir.to_owned()), project: Some(&self.project) }
     }
 
-    pub(super) fn script_options<'s>(
+    pub(in crate::fleet) fn script_options<'s>(
         &'s self,
         is_cancelled: &'s dyn Fn() -> bool,
     ) -> ScriptOptions<'s> {

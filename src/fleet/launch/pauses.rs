@@ -98,7 +98,8 @@ impl<'a> Pauses<'a> {
     fn release_of(&self, number: u64, claim: &EventId) -> Option<Detail> {
         let mut release = None;
         let keep_ours = |detail: Detail| {
-            if detail.run.is_some() && detail.claim.as_ref() == Some(claim) {
+            let of_review = detail.review.as_ref().and_then(|review| review.claim.as_ref());
+            if detail.run.is_some() && detail.claim.as_ref().or(of_review) == Some(claim) {
                 release = Some(detail);
             }
         };

@@ -1,4 +1,4 @@
-//! Working unattended: claiming tasks as they open, and giving each to a job.
+//! Working unattended: claiming what a duty offers, and giving each claim to a job.
 
 use std::{
     collections::HashMap,
@@ -7,19 +7,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{
-    bases::Bases, budgets::Budgets, launcher::Launcher, pauses::Pauses, report::LaunchReport,
-    task_spec::TaskSpec, worktree::Worktrees,
-};
+use super::{budgets::Budgets, duty::Duty, launcher::Launcher, pauses::Pauses};
 use crate::{
     client::Waiter,
     domain::{
-        EventId, Filter, State,
+        EventId,
         error::{Code, Error, Result},
         pause::Deferrals,
         usage::{Run, Spent},
     },
-    engine::ops::task::{Get, Offer, Release, TaskRecord},
+    engine::ops::task::TaskRecord,
+    fleet::idle::IdleReports,
     process::{
         Job, OwnProgram,
         interrupt::{self, Deferred},
@@ -39,14 +37,12 @@ const DEFERRED: i32 = 2;
 const WITHDRAWN: i32 = 3;
 const KILLED: i32 = -1;
 
-pub struct Pool<'a> {
+pub struct Pool<'a, D> {
     launcher: &'a Launcher<'a>,
-    worktrees: &'a Worktrees,
-    bases: Bases<'a>,
-    wanted: Offer,
+    duty: D,
     /// The running jobs. Each defers signals, so that this process does not exit before the job has
     /// recorded its work in the log.
-    jobs: Vec<(Claimed, Job, Deferred)>,
+    jobs: Jobs,
     /// For each task that is being skipped: until when, and why.
     passed_over: HashMap<u64, (Instant, Error)>,
     pauses: Pauses<'a>,
@@ -62,12 +58,15 @@ pub struct JobOrder {
     pub deferrals: Deferrals,
 }
 
-#[derive(Clone)]
 struct Claimed {
     order: JobOrder,
-    attempt: u32,
+    /// The task as it was before the claim.
+    task: TaskRecord,
     at: Instant,
 }
+
+#[derive(Default)]
+struct Jobs(Vec<(Claimed, Job, Deferred)>);
 
 impl JobOrder {
     pub fn parse(text: &str) -> Option<Self> {
@@ -84,24 +83,14 @@ impl JobOrder {
     }
 }
 
-impl<'a> Pool<'a> {
-    pub fn new(launcher: &'a Launcher<'a>, worktrees: &'a Worktrees, wanted: Offer) -> Self {
+impl<'a, D: Duty> Pool<'a, D> {
+    pub fn new(launcher: &'a Launcher<'a>, duty: D) -> Self {
         let (jobs, passed_over) = Default::default();
-        let Launcher { client, agent, project, .. } = launcher;
-        Self {
-            launcher,
-            worktrees,
-            bases: Bases::new(client, agent, &worktrees.repo, project, worktrees.fetches),
-            wanted,
-            jobs,
-            passed_over,
-            pauses: Pauses::new(launcher),
-            was_paused: false,
-        }
+        Self { launcher, duty, jobs, passed_over, pauses: Pauses::new(launcher), was_paused: false }
     }
 
-    /// Claims one task, and runs it in this process.
-    pub fn once(mut self) -> Result<LaunchReport> {
+    /// Makes one claim, and calls `job` with it in this process.
+    pub fn once<T>(mut self, job: impl FnOnce(JobOrder) -> Result<T>) -> Result<T> {
         let _defer_signals = interrupt::defer();
         let mut claimed = self.claim_next()?;
         if claimed.is_none() {
@@ -110,28 +99,23 @@ impl<'a> Pool<'a> {
             self.launcher.client.waiter(None)?;
             claimed = self.claim_next()?;
         }
-        match claimed {
-            Some(Claimed { order: JobOrder { number, claim, .. }, .. }) => {
-                self.worktrees.attempt(self.launcher, number, claim)
-            }
-            None => Err(self.passed_over.drain().min_by_key(|(number, _)| *number).map_or_else(
-                || {
-                    let (agent, from) =
-                        (&self.wanted.agent, self.wanted.from_agent.iter().map(|agent| &**agent));
-                    let message = format!(
-                        "there is no open task for {agent} from {}",
-                        from.collect::<Vec<_>>().join(" or ")
-                    );
-                    Error::new(Code::NothingToClaim, message, "Leave out --once to wait for one.")
-                },
-                |(_, (_, why))| why,
-            )),
+        let first_skipped = self.passed_over.drain().min_by_key(|(number, _)| *number);
+        match (claimed, first_skipped) {
+            (Some(claimed), _) => job(claimed.order),
+            (None, Some((_, (_, why)))) => Err(why),
+            (None, None) => Err(self.duty.nothing_to_take()),
         }
     }
 
-    /// Claims and runs tasks until a signal or an error. `flush` prints the client's warnings.
-    pub fn run(mut self, waiter: &mut Waiter, most_jobs: usize, flush: &dyn Fn()) -> Result<()> {
-        waiter.narrow(&Filter::offers());
+    /// Claims and runs until a signal or an error. `flush` prints the client's warnings.
+    pub fn run(
+        mut self,
+        waiter: &mut Waiter,
+        most_jobs: usize,
+        idle: &IdleReports,
+        flush: &dyn Fn(),
+    ) -> Result<()> {
+        idle.narrow(waiter, &self.duty.news());
         let program = OwnProgram::find()?;
         loop {
             let longest = self.longest_sleep();
@@ -139,20 +123,7 @@ impl<'a> Pool<'a> {
             let turn = || {
                 let before = self.longest_sleep();
                 self.collect_jobs();
-                if self.jobs.is_empty() {
-                    self.pauses.check_not_given_up()?;
-                }
-                self.was_paused = self.pauses.is_paused();
-                while self.jobs.len() < most_jobs && !self.was_paused {
-                    let defer_signals = interrupt::defer();
-                    let Some(claimed) = self.claim_next()? else { break };
-                    let JobOrder { number, claim, .. } = &claimed.order;
-                    let settings = self.launcher.project.file.as_ref().map(|file| &*file.text);
-                    let job = Job::start(&program.path(), &claimed.order.to_text(), settings);
-                    let job =
-                        job.inspect_err(|why| self.launcher.give_back(*number, claim, why))?;
-                    self.jobs.push((claimed, job, defer_signals));
-                }
+                idle.look(|must_know| self.take_turn(&program, most_jobs, must_know))?;
                 flush();
                 interrupt::check()?;
                 Ok(if self.longest_sleep() == before {
@@ -172,68 +143,91 @@ impl<'a> Pool<'a> {
         }
     }
 
+    /// Starts as many jobs as it may. If `must_know` is set, it returns whether it is idle: no job runs,
+    /// and it would start none if it were not paused.
+    fn take_turn(
+        &mut self,
+        program: &OwnProgram,
+        most_jobs: usize,
+        must_know: bool,
+    ) -> Result<bool> {
+        if self.jobs.0.is_empty() {
+            self.pauses.check_not_given_up()?;
+        }
+        self.was_paused = self.pauses.is_paused();
+        while self.jobs.0.len() < most_jobs && !self.was_paused {
+            let defer_signals = interrupt::defer();
+            let Some(claimed) = self.claim_next()? else { break };
+            let JobOrder { number, claim, .. } = &claimed.order;
+            let settings = self.launcher.project.file.as_ref().map(|file| &*file.text);
+            let job = Job::start(&program.path(), &claimed.order.to_text(), settings);
+            let job = job.inspect_err(|why| {
+                let note = format!("The agent could not be started: {why}.");
+                // If the release fails too, the claim ends when its lease expires.
+                let _ = self.duty.release(*number, claim, &note, None);
+            })?;
+            self.jobs.0.push((claimed, job, defer_signals));
+        }
+        if !must_know || !self.jobs.0.is_empty() {
+            return Ok(false);
+        }
+        // What kept a task from starting may be over, as when its budget has been raised.
+        let now = Instant::now();
+        let brief_waits =
+            self.passed_over.values_mut().filter(|(until, _)| *until <= now + PASSED_OVER_FOR);
+        brief_waits.for_each(|(until, _)| *until = now.min(*until));
+        Ok(self.next_startable(&mut Vec::new())?.is_none() && self.duty.due_in().is_none())
+    }
+
     fn claim_next(&mut self) -> Result<Option<Claimed>> {
-        let (launcher, now) = (self.launcher, Instant::now());
         // A running job may already have released its task. That task is skipped, so that it cannot
         // be claimed again before the pause that follows a failure.
-        let mut except: Vec<_> =
-            self.jobs.iter().map(|(claimed, ..)| claimed.order.number).collect();
-        except.extend(&self.wanted.except);
+        let mut except = self.jobs.0.iter().map(|(claimed, ..)| claimed.order.number).collect();
+        while let Some(task) = self.next_startable(&mut except)? {
+            match self.duty.claim(&task) {
+                Ok(Some(claim)) => {
+                    let order =
+                        JobOrder { number: task.number, claim, deferrals: self.pauses.deferrals };
+                    return Ok(Some(Claimed { order, task, at: Instant::now() }));
+                }
+                Err(fault) if !fault.is_refusal() => return Err(fault),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// Adds each task that it looks at to `except`.
+    fn next_startable(&mut self, except: &mut Vec<u64>) -> Result<Option<TaskRecord>> {
+        let (launcher, now) = (self.launcher, Instant::now());
         self.passed_over.retain(|_, (until, _)| now < *until + PASSED_OVER_FOR);
-        except.extend(
-            self.passed_over
-                .iter()
-                .filter(|(_, (until, _))| now < *until)
-                .map(|(number, _)| number),
-        );
+        let skipped = self.passed_over.iter().filter(|(_, (until, _))| now < *until);
+        let skipped: Vec<_> = skipped.map(|(number, _)| *number).collect();
         let mut budgets = Budgets::new(launcher);
         loop {
             interrupt::check()?;
-            let offer = Offer { except: except.clone(), ..self.wanted.clone() };
-            let Some(task) = launcher.client.get(&offer)?.task else { return Ok(None) };
+            let Some(task) = self.duty.next([&except[..], &skipped].concat())? else {
+                return Ok(None);
+            };
             except.push(task.number);
-            if let Err(why) = TaskSpec::from(&task).check_not_redacted() {
-                launcher.client.warn(format!("task {} is passed over: {why}", task.number));
-                // A redaction cannot be undone, so the task is never asked for again.
-                self.wanted.except.push(task.number);
-                continue;
-            }
-            let startable = launcher.runner.check_installed().and_then(|()| {
-                self.bases.require(&task, || self.worktrees.start_of(launcher, &task))?;
-                budgets.allowance(&task)
-            });
-            if let Err(why) = startable {
-                interrupt::check()?;
-                let why = why.about(format!("task {} is passed over", task.number));
-                if self
-                    .passed_over
-                    .insert(task.number, (now + PASSED_OVER_FOR, why.clone()))
-                    .is_none()
-                {
-                    launcher.client.warn(why.to_string());
-                }
-                continue;
-            }
-            match launcher.client.write(&launcher.caller(), &launcher.claim_of(&task)) {
-                Err(refusal) if refusal.is_refusal() => {}
-                claimed => {
-                    let TaskRecord { number, claim, attempt, .. } = claimed?.reply.task;
-                    let deferrals = self.pauses.deferrals;
-                    let order = claim.map(|claim| JobOrder { number, claim, deferrals });
-                    return Ok(order.map(|order| Claimed { order, attempt, at: Instant::now() }));
-                }
+            let startable = launcher.runner.check_installed();
+            let Err(why) = startable.and_then(|()| self.duty.check_startable(&task, &mut budgets))
+            else {
+                return Ok(Some(task));
+            };
+            interrupt::check()?;
+            let why = why.about(format!("task {} is passed over", task.number));
+            if self.passed_over.insert(task.number, (now + PASSED_OVER_FOR, why.clone())).is_none()
+            {
+                launcher.client.warn(why.to_string());
             }
         }
     }
 
-    /// Removes the jobs that have ended, and pauses if their ends call for that.
     fn collect_jobs(&mut self) {
-        let mut ended = Vec::new();
-        self.jobs.retain_mut(|(claimed, job, _)| {
-            let Some(code) = job.ended() else { return true };
-            ended.push((claimed.clone(), code));
-            false
-        });
+        let ended = self.jobs.0.extract_if(.., |(_, job, _)| job.ended().is_some());
+        let ended: Vec<_> =
+            ended.filter_map(|(claimed, mut job, _)| Some((claimed, job.ended()?))).collect();
         if ended.iter().any(|(_, code)| *code == 0) {
             self.pauses.note_success();
         }
@@ -253,38 +247,26 @@ impl<'a> Pool<'a> {
         }
     }
 
-    /// Releases the claim of a failed job, if the job did not. A task whose attempt was given back
+    /// Releases the claim of a failed job, if the job did not. A task that this has cost nothing
     /// would fail in the same way for ever, so it is skipped for a while to let others run.
-    fn clean_up_after(
-        &mut self,
-        Claimed { order: JobOrder { number, claim, .. }, attempt, at }: &Claimed,
-        code: i32,
-    ) -> Result<()> {
-        let launcher = self.launcher;
-        let mut task = launcher.client.get(&Get::now(number.to_string()))?.task;
-        if task.state == State::Claimed && task.claim.as_ref() == Some(claim) {
-            let (failed, note) = match code {
-                KILLED => (true, "The process that supervised the agent was killed."),
-                _ => (false, "The process that was to supervise the agent failed."),
-            };
-            let (name, claim, note) =
-                (number.to_string(), Some(claim.clone()), Some(note.to_owned()));
-            // What its agent had spent is not known.
-            let run = failed.then(|| Run {
-                runner: launcher.runner.logged_name(),
-                model: None,
-                duration_ms: u64::try_from(at.elapsed().as_millis()).unwrap_or(u64::MAX),
-                spent: Spent::default(),
-                session: None,
-                resets_at: None,
-                stopped_at_budget: false,
-            });
-            let release = Release { task: name, claim, failed, note, attachments: Vec::new(), run };
-            let write = |op: &Release| launcher.client.write(&launcher.caller(), op);
-            // An older hub refuses the run.
-            task = write(&release).or_else(|_| write(&Release { run: None, ..release }))?.reply;
-        }
-        if task.state == State::Open && task.attempt < *attempt && code != WITHDRAWN {
+    fn clean_up_after(&mut self, claimed: &Claimed, code: i32) -> Result<()> {
+        let (launcher, JobOrder { number, claim, .. }) = (self.launcher, &claimed.order);
+        let note = match code {
+            KILLED => "The process that supervised the agent was killed.",
+            _ => "The process that was to supervise the agent failed.",
+        };
+        // What its agent had spent is not known.
+        let run = (code == KILLED).then(|| Run {
+            runner: launcher.runner.logged_name(),
+            model: None,
+            duration_ms: u64::try_from(claimed.at.elapsed().as_millis()).unwrap_or(u64::MAX),
+            spent: Spent::default(),
+            session: None,
+            resets_at: None,
+            stopped_at_budget: false,
+        });
+        let task = self.duty.release(*number, claim, note, run)?;
+        if code != WITHDRAWN && self.duty.was_free(&claimed.task, &task) {
             let message =
                 format!("task {number} was given back, so it is passed over for ten minutes");
             let why = Error::new(Code::LaunchRefused, &message, "See why in its history.");
@@ -296,13 +278,16 @@ impl<'a> Pool<'a> {
 
     fn longest_sleep(&self) -> Option<Duration> {
         let has_timers = self.was_paused || !self.passed_over.is_empty();
-        if self.jobs.is_empty() { has_timers.then_some(TIMER_POLL) } else { Some(JOB_POLL) }
+        match self.jobs.0.is_empty() {
+            true => has_timers.then_some(TIMER_POLL).or(self.duty.due_in()),
+            false => Some(JOB_POLL),
+        }
     }
 }
 
-impl Drop for Pool<'_> {
+impl Drop for Jobs {
     /// Asks all the jobs to stop before waiting for any, so that they stop in parallel.
     fn drop(&mut self) {
-        self.jobs.iter_mut().for_each(|(_, job, _)| job.ask_to_stop());
+        self.0.iter_mut().for_each(|(_, job, _)| job.ask_to_stop());
     }
 }

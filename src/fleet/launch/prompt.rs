@@ -25,7 +25,7 @@ const NOTE_BYTES: usize = 32 << 10;
 const NOTES: usize = 10;
 const INDENT: &str = "    ";
 
-struct Prompt(String);
+pub struct Prompt(pub String);
 
 pub fn of_spec(launcher: &Launcher, spec: &TaskSpec) -> String {
     Prompt::new(spec, &launcher.agent).finish(spec, launcher.runner.access)
@@ -122,7 +122,7 @@ impl Prompt {
         prompt
     }
 
-    fn section(&mut self, heading: &str, text: &str) {
+    pub fn section(&mut self, heading: &str, text: &str) {
         if !text.is_empty() {
             self.0.extend([
                 "\n",
@@ -134,11 +134,11 @@ impl Prompt {
         }
     }
 
-    fn quote(&mut self, heading: &str, text: &str) {
+    pub fn quote(&mut self, heading: &str, text: &str) {
         self.quote_at_most(heading, text, NOTE_BYTES);
     }
 
-    fn quote_at_most(&mut self, heading: &str, text: &str, most_bytes: usize) {
+    pub fn quote_at_most(&mut self, heading: &str, text: &str, most_bytes: usize) {
         let (shown, rest) = text.split_at(text.floor_char_boundary(most_bytes));
         self.section(heading, &indented(shown, INDENT));
         if !rest.is_empty() {

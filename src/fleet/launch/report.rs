@@ -11,8 +11,11 @@ use super::{
 use crate::{
     checkout::git::{Change, LeftOut},
     domain::{
-        ArtifactId, Name, Timestamp, pause, question::question_in, setback::Trouble, string_enum,
-        usage::Spent,
+        ArtifactId, Name, Timestamp, pause,
+        question::question_in,
+        setback::Trouble,
+        string_enum,
+        usage::{Run, Spent},
     },
     engine::ops::task::TaskRecord,
     fleet::runner::{Access, AgentRun, Conclusion, Incident, Runner, Vendor},
@@ -97,7 +100,7 @@ impl Ended {
 
 impl RunRecord {
     /// Builds the record from the run alone. The caller fills in what only the log can tell.
-    pub(super) fn new(
+    pub(in crate::fleet) fn new(
         launcher: &Launcher,
         run: &AgentRun,
         dir: &Path,
@@ -164,6 +167,19 @@ impl RunRecord {
         }
     }
 
+    /// The run as the log records it, with no session.
+    pub(in crate::fleet) fn logged(&self, run: &AgentRun) -> Run {
+        Run {
+            runner: run.runner.clone(),
+            model: self.model.clone(),
+            duration_ms: u64::try_from(self.duration_ms).unwrap_or(u64::MAX),
+            spent: self.usage,
+            session: None,
+            resets_at: self.resets_at,
+            stopped_at_budget: self.is_stopped_at_budget(),
+        }
+    }
+
     pub fn is_stopped_at_budget(&self) -> bool {
         self.outcome == Ended::Deferred && self.trouble.is_none()
     }
@@ -219,13 +235,13 @@ fn describe(Incident { kind, words, .. }: &Incident) -> String {
 }
 
 /// Says what the agent left that is not in its patch, and where that is.
-pub(super) fn missing_work_notice(changes: &AgentChanges, dir: &Path) -> Option<String> {
+pub(in crate::fleet) fn missing_work_notice(changes: &AgentChanges, dir: &Path) -> Option<String> {
     let (missing, dir) = (changes.missing_work.join("; "), dir.display());
     (!missing.is_empty()).then(|| format!("The log does not get all that is in {dir}: {missing}."))
 }
 
 /// A sentence that names the tools that the agent was refused, if there were any.
-pub(super) fn denial_notice(run: &AgentRun) -> Option<String> {
+pub(in crate::fleet) fn denial_notice(run: &AgentRun) -> Option<String> {
     let tools = run.denied_tools.join(", ");
     (!tools.is_empty()).then(|| format!("It was not permitted to use {tools}."))
 }

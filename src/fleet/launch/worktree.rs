@@ -19,7 +19,7 @@ use crate::{
 /// A repository, and the directory that its tasks' worktrees are made in.
 pub struct Worktrees {
     pub repo: Repo,
-    dir: PathBuf,
+    pub dir: PathBuf,
     /// Whether a missing base commit is fetched from its branch's remote.
     pub fetches: bool,
 }
@@ -31,7 +31,11 @@ impl Worktrees {
 
     /// The starting tree for a task's worktree. A task with no repository gets `HEAD`, so that the
     /// agent can read the code.
-    pub(super) fn start_of(&self, launcher: &Launcher, task: &TaskRecord) -> Result<StartTree> {
+    pub(in crate::fleet) fn start_of(
+        &self,
+        launcher: &Launcher,
+        task: &TaskRecord,
+    ) -> Result<StartTree> {
         if let Some(start) = launcher.workspace(&self.repo.top).start_of(task)? {
             return Ok(start);
         }

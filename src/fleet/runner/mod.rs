@@ -23,6 +23,7 @@ mod tests;
 pub use self::{
     agent::Runner,
     assignment::{Access, Assignment, Show},
+    command::REPORT_VARIABLE,
     run::{AgentRun, Conclusion},
     trouble::Incident,
     vendor::Vendor,

@@ -7,6 +7,8 @@ pub enum Exit {
     CheckFailed = 1,
     NothingArrived = 2,
     Refused = 3,
+    /// From a stand-in of the demo, as from any agent that has met a limit.
+    NotNow = 75,
 }
 
 impl Exit {

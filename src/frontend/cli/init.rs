@@ -20,7 +20,7 @@ impl Args {
         for tool in starter.missing_tools() {
             session.warn(format!("the file uses {tool}, which is not on PATH"));
         }
-        session.show(starter, |Starter { path, tools, content, .. }: &Starter, text| {
+        session.show(starter, |Starter { path, tools, agents, content }: &Starter, text| {
             text.line(match &tools[..] {
                 [] => format!("Wrote {path}. No build tool was recognised, so add your own check."),
                 tools => format!("Wrote {path}, for {}:", tools.join(" and ")),
@@ -31,7 +31,7 @@ impl Args {
             text.line("Read it, since its commands will be run. Then commit it:");
             let path = shell_word(path);
             text.line(format!("  git add {path} && git commit -m 'Add batonlog.toml' {path}"));
-            text.next_in_shell("doctor");
+            text.next_in_shell(if agents.is_empty() { "doctor" } else { "run --help" });
         })
     }
 }

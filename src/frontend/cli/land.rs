@@ -2,12 +2,14 @@
 
 use std::{cell::RefCell, collections::BTreeMap, path::PathBuf, time::Duration};
 
-use super::{exit::Exit, input, output, sandbox::SandboxOption, session::Session};
+use super::{
+    exit::Exit, input, output, part::PartOptions, sandbox::SandboxOption, session::Session,
+};
 use crate::{
     checkout::{ScriptOptions, Workspace, git::Repo, project::Project},
     domain::{
         Agent, Name, Role,
-        error::{Code, Error, Result},
+        error::{Code, Result},
     },
     fleet::{
         land::{Fate, LandOptions, Lander, Outcome, Queue},
@@ -47,6 +49,8 @@ pub struct Args {
     /// The project whose tasks to land [default: the project file's, or the repository's name]
     #[arg(long, value_name = "NAME")]
     project: Option<Name>,
+    #[command(flatten)]
+    part: PartOptions,
     /// How long each check, and set-up, may take [default: the project file's, or 10m for a check and
     /// 30m for set-up]
     #[arg(long, value_name = "DURATION", value_parser = input::time_limit)]
@@ -65,16 +69,11 @@ impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         launch::check_requesters(&self.accept_from)?;
         launch::check_lease(self.lease)?;
-        if session.key().is_some() {
-            return Err(Error::new(
-                Code::Usage,
-                "land makes many writes, so it takes no --key",
-                "Leave it out.",
-            ));
-        }
+        session.refuse_key("land")?;
         let workspace = Workspace { dir: self.repo.clone(), ..session.workspace() };
         let repo = workspace.required_repo()?;
-        let project = workspace.project_of(Some(&repo))?.with_sandbox(self.sandbox.mode);
+        let project =
+            self.part.project(session, Some(&repo), false)?.with_sandbox(self.sandbox.mode);
         let land = &project.settings.land;
         let is_projects_lander = land.agent.is_some() && session.named_agent()? == land.agent;
         match land.token_file.as_ref().filter(|_| is_projects_lander) {
@@ -100,7 +99,11 @@ impl Args {
             is_cancelled: &|| false,
         };
         let outcomes = RefCell::new(Outcomes::default());
-        let report = &|outcome| outcomes.borrow_mut().add(session, outcome, self.follow);
+        let report = &|outcome| {
+            if !self.part.is_part {
+                outcomes.borrow_mut().add(session, outcome, self.follow)
+            }
+        };
         let options = LandOptions {
             agent,
             accept_from: self.accept_from.clone(),
@@ -112,14 +115,17 @@ impl Args {
         };
         let mut lander = Lander::new(&session.client, repo, project, options)?;
         lander.take_only(&self.tasks, self.project.is_some())?;
+        lander.wanted.among = self.part.among.clone();
         let wanted = &lander.wanted;
         if self.follow {
-            let mut waiter = session.waiter(Some(&wanted.agent))?;
+            let (idle, mut waiter) =
+                (self.part.attend(session), session.waiter(Some(&wanted.agent))?);
             output::note(&format!(
                 "{} is landing the tasks of {} on {}.",
                 wanted.agent, wanted.project, wanted.branch
             ));
-            return match Queue::new(&lander).follow(&mut waiter, &|| session.tell_notices()) {
+            return match Queue::new(&lander).follow(&mut waiter, &idle, &|| session.tell_notices())
+            {
                 // A signal is the normal way to end it, and the signal sets the exit code.
                 Err(error) if error.code == Code::Interrupted => Ok(Exit::Done),
                 followed => followed

@@ -26,13 +26,18 @@ mod mistakes;
 mod orphan;
 mod output;
 mod pager;
+mod part;
 mod plan;
+mod pool;
 mod progress;
 mod proof;
 mod queue;
 mod redact;
 mod replay;
 mod result;
+mod review;
+mod run;
+mod runner_options;
 mod sandbox;
 mod schema;
 mod serve;
@@ -46,6 +51,7 @@ mod transfer;
 mod usage;
 mod verify;
 mod watch;
+mod work;
 mod worktree;
 
 use std::ffi::OsString;
@@ -67,13 +73,16 @@ use crate::{compat::mempalace::aliases, domain::error::Result, process::interrup
     version,
     max_term_width = help_groups::HELP_COLUMNS,
     after_help = "\
+From a plan to a checked, reviewed branch:
+  batonlog init && batonlog run plan.md && batonlog status
+
 A hand-off is four commands:
   batonlog task create --to-agent codex --goal 'Fix the login redirect' --done 'Tests pass'
   batonlog task claim 1 --agent codex      # in the worker's checkout, then edit files
   batonlog task submit 1 --agent codex
   batonlog task apply 1                    # back in the requester's checkout
 
-Watch one happen with: batonlog demo
+Watch them happen with: batonlog demo --fleet, and batonlog demo
 
 Exit codes: 0 done, 1 bad input or a fault, 2 nothing arrived, 3 refused by the task's rules."
 )]
@@ -92,6 +101,8 @@ enum Command {
     Status(status::Args),
     /// Create the tasks of a plan in Markdown, TOML or JSON, or bring them up to date
     Plan(Box<plan::Args>),
+    /// Have the project's agents write, review and land a plan, until nothing more can move
+    Run(Box<run::Args>),
     /// Create, claim, deliver and judge tasks
     #[command(subcommand)]
     Task(task::Command),
@@ -108,7 +119,9 @@ enum Command {
     /// See the tasks and the agents in a browser, live or at any earlier event
     Board(board::Args),
     /// Run a headless agent on each task that arrives, in a worktree of its own
-    Work(Box<launch::Work>),
+    Work(Box<work::Args>),
+    /// Have a headless agent review each delivery that names it, and record its verdict
+    Review(Box<review::Args>),
     /// Merge deliveries onto a branch once their checks pass there, and send the others back
     Land(Box<land::Args>),
     /// Write batonlog.toml, with set-up and checks for this project's build tools
@@ -164,7 +177,7 @@ enum Command {
     Token(token::Command),
     /// Check the store, the file system, git, your identity and the project file
     Doctor(doctor::Args),
-    /// Watch two processes carry out a hand-off in a scratch repository
+    /// Watch a hand-off, or with --fleet a whole plan, in a scratch repository
     Demo(demo::Args),
     /// Print the script that completes commands and options in a shell
     Completions(completions::Args),
@@ -266,9 +279,12 @@ fn listed_commands() -> clap::Command {
 
 impl Command {
     /// Reads the file that `--config` names, and runs the command. `init` writes that file instead,
-    /// `doctor` reports on it, and `work` gives its jobs the text that it has read.
+    /// `doctor` reports on it, and a job or a part of a run gets its text from its parent.
     fn read_config_and_run(self, session: &Session) -> Result<Exit> {
-        if !matches!(self, Self::Init(_) | Self::Doctor(_) | Self::Work(_)) {
+        if !matches!(
+            self,
+            Self::Init(_) | Self::Doctor(_) | Self::Work(_) | Self::Review(_) | Self::Land(_)
+        ) {
             session.read_config()?;
         }
         self.run(session)
@@ -287,6 +303,8 @@ impl Command {
             Self::Agents(args) => args.run(session),
             Self::Board(args) => args.run(session),
             Self::Work(args) => args.run(session),
+            Self::Review(args) => args.run(session),
+            Self::Run(args) => args.run(session),
             Self::Land(args) => args.run(session),
             Self::Init(args) => args.run(session),
             Self::Worktree(command) => command.run(session),

@@ -52,9 +52,17 @@ pub fn styled(text: &str) -> Result<()> {
     let mut stdout = anstream::AutoStream::auto(io::stdout().lock());
     if stdout.current_choice() == anstream::ColorChoice::Never {
         // In one write, so that a reader never sees half of a reply.
-        return bytes(anstream::adapter::strip_str(text).to_string().as_bytes());
+        return bytes(for_stdout(text).as_bytes());
     }
     written(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()))
+}
+
+/// The text without its colours, unless stdout shows them.
+pub fn for_stdout(text: &str) -> String {
+    match anstream::AutoStream::choice(&io::stdout()) {
+        anstream::ColorChoice::Never => anstream::adapter::strip_str(text).to_string(),
+        _ => text.to_owned(),
+    }
 }
 
 /// Prints exactly these bytes. A terminal gets the result of `for_terminal` instead, because escape

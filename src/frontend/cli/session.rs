@@ -137,6 +137,12 @@ impl Session {
         self.globals.key.clone()
     }
 
+    /// For a command that makes many writes, which one idempotency key cannot cover.
+    pub fn refuse_key(&self, command: &str) -> Result<()> {
+        let message = format!("{command} makes many writes, so it takes no --key");
+        self.key().map_or(Ok(()), |_| Err(Error::new(Code::Usage, message, "Leave it out.")))
+    }
+
     /// The values of `--from-agent`, for commands that use it as a filter.
     pub fn writers(&self) -> Vec<Agent> {
         input::all(&self.globals.from_agent)
@@ -234,11 +240,15 @@ impl Session {
 
     pub fn warn(&self, warning: impl Into<String>) {
         let warning = warning.into();
-        if !self.warnings.borrow().contains(&warning) {
+        if !self.has_warned(&warning) {
             self.bar.clear();
             output::warning(&warning);
             self.warnings.borrow_mut().push(warning);
         }
+    }
+
+    pub fn has_warned(&self, warning: &String) -> bool {
+        self.warnings.borrow().contains(warning)
     }
 
     /// Prints a reply as JSON, or as the text that `view` builds. A closed pipe is not an error.

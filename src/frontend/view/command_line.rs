@@ -99,6 +99,7 @@ pub fn words(step: &NextStep) -> String {
         ListTokens => "token list".into(),
         OpenBoard => "board".into(),
         SetUpHarness => "setup".into(),
+        Init => "init".into(),
         ListWorktrees => "worktree list".into(),
         Doctor => "doctor".into(),
     }

@@ -90,7 +90,12 @@ pub fn content(text: &mut Text, event: &Event) {
 
 /// The event's effect, or the word `plain` if it had none.
 pub(super) fn effect_cell(event: &Event, detail: &Detail, plain: &str) -> Cell {
-    let effect = event.effect.as_deref().unwrap_or(plain);
+    let review = detail.review.as_ref().map(|step| match (&step.claim, &step.lease) {
+        (None, _) => "began a review",
+        (_, Some(_)) => "renewed a review",
+        (_, None) => "ended a review",
+    });
+    let effect = event.effect.as_deref().or(review).unwrap_or(plain);
     cell(PLAIN, if detail.evidence { "gave evidence" } else { effect })
 }
 

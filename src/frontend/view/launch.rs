@@ -31,7 +31,7 @@ pub fn report(LaunchReport { task, run }: &LaunchReport, text: &mut Text) {
     }
 }
 
-fn cost(text: &mut Text, RunRecord { usage, .. }: &RunRecord) {
+pub(super) fn cost(text: &mut Text, RunRecord { usage, .. }: &RunRecord) {
     let tokens = usage.input_tokens.zip(usage.output_tokens);
     let tokens = tokens.map(|(input, output)| format!("{input} tokens in and {output} out"));
     match (usage.cost_usd, tokens) {

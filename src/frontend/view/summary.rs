@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     domain::{
-        NextStep, State, Timestamp,
+        Diagnosis, NextStep, State, Timestamp,
         phrase::{option, phrase},
         text::preview,
         usage::Usage,
@@ -19,12 +19,16 @@ use crate::{
     },
 };
 
-const EXPLANATION_COLUMNS: usize = 240;
+pub(super) const EXPLANATION_COLUMNS: usize = 240;
 
 /// Words the command of each task for the reader.
 pub fn word_commands(summary: &mut Summary, audience: &dyn Audience) {
+    word_each(summary.diagnoses(), audience);
+}
+
+pub fn word_each<'a>(diagnoses: impl Iterator<Item = &'a mut Diagnosis>, audience: &dyn Audience) {
     let me = audience.me();
-    for diagnosis in summary.diagnoses() {
+    for diagnosis in diagnoses {
         diagnosis.finish(&|agent, step| match agent {
             Some(other) if Some(other) != me.as_ref() => audience.command_for(agent, step),
             _ => audience.step(&audience.step_towards(step.clone())),
@@ -103,7 +107,7 @@ pub fn screen(summary: &Summary, text: &mut Text) {
 type Facts = fn(&Listed, &Text) -> Vec<Cell>;
 
 /// A blocked task cannot be answered without its question.
-fn question(text: &mut Text, task: &TaskRecord) {
+pub(super) fn question(text: &mut Text, task: &TaskRecord) {
     if let (State::Blocked | State::Failed, Some(note), Some(holder)) =
         (task.state, &task.result, &task.holder)
         && task.delivery.is_none()
@@ -121,17 +125,18 @@ fn whose_turn(Listed { task, diagnosis }: &Listed, text: &Text) -> Vec<Cell> {
 
 fn how_it_landed(Listed { task, .. }: &Listed, text: &Text) -> Vec<Cell> {
     let commit = task.progress.applied_commit.as_ref().map(|commit| format!("{commit:.7}"));
-    let usage = task.progress.usage;
-    let cost = usage.cost_usd.map(|cost| match usage.runs_without_cost {
-        0 => cost.to_string(),
-        _ => format!("over {cost}"),
-    });
     vec![
         commit.map_or_else(|| state(task), |commit| cell(PLAIN, commit)),
         worker(task),
         cell(DIM, text.ago(task.updated_at)),
-        cell(DIM, cost.unwrap_or_default()),
+        cost_cell(&task.progress.usage),
     ]
+}
+
+/// It is empty if no cost is known.
+pub(super) fn cost_cell(usage: &Usage) -> Cell {
+    let over = if usage.runs_without_cost == 0 { "" } else { "over " };
+    cell(DIM, usage.cost_usd.map(|cost| format!("{over}{cost}")).unwrap_or_default())
 }
 
 fn period(since: Timestamp) -> String {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::record::TaskRecord;
 use crate::{
-    domain::{Agent, Name, error::Result},
+    domain::{Agent, Name, TaskNumbers, error::Result},
     engine::{
         ops::operation::ReadOp,
         store::{OfferQuery, Reader},
@@ -21,6 +21,9 @@ pub struct Offer {
     #[serde(default)]
     pub from_agent: Vec<Agent>,
     pub project: Option<Name>,
+    /// Only these tasks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub among: Option<TaskNumbers>,
     /// The numbers of tasks to pass over.
     #[serde(default)]
     pub except: Vec<u64>,
@@ -40,6 +43,7 @@ impl ReadOp for Offer {
             projects: self.project.as_slice(),
             requesters: &self.from_agent,
             except: &self.except,
+            among: self.among.as_ref(),
         };
         let task = match store.next_offer(&self.agent, &query)? {
             None if !self.queue_projects.is_empty() => {

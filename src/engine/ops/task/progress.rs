@@ -5,9 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     domain::{
-        Agent, CommitId, JsonObject, Kept, Task, Usd,
+        Agent, CommitId, EventId, JsonObject, Kept, Task, Timestamp, Usd,
         error::Result,
+        findings::KeptFindings,
         landing::Landing,
+        merge_queue::Stage,
         setback::{Obstacle, SentBack, summary_of},
         usage::{Run, Usage},
         work_so_far::{Stated, WorkSoFar},
@@ -29,6 +31,9 @@ pub struct Progress {
     /// Why it waits.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<Explained<Obstacle>>,
+    /// Present while an agent reviews its delivery under a lease.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<ReviewInProgress>,
     /// The latest landing of its delivery. Once the task is done, this is how it reached the branch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub landing: Option<Landing>,
@@ -66,6 +71,14 @@ pub struct RunBy {
     pub by: Agent,
 }
 
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ReviewInProgress {
+    pub by: Agent,
+    /// The event that claimed the review.
+    pub claim: EventId,
+    pub lease_expires_at: Timestamp,
+}
+
 /// The metadata of an event that is about some files. Their names are there so that they can be redacted.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Files {
@@ -73,7 +86,20 @@ pub(super) struct Files {
 }
 
 impl Progress {
-    pub(super) fn of(store: &Reader, task: &Task, so_far: WorkSoFar) -> Result<Self> {
+    pub(super) fn of(
+        store: &Reader,
+        task: &Task,
+        findings: &KeptFindings,
+        so_far: WorkSoFar,
+    ) -> Result<Self> {
+        let is_reviewed = so_far.reviews.lease_left_ms(store.clock) > 0
+            && Stage::of(task, findings) == Stage::AwaitingReview;
+        let review = so_far.reviews.hold.filter(|_| is_reviewed).map(|hold| {
+            let (claim, lease_expires_at) =
+                (store.event_at(hold.claim_seq)?.id, hold.lease.ends_at(store.clock));
+            Ok(ReviewInProgress { by: hold.reviewer, claim, lease_expires_at })
+        });
+        let review: Result<_> = review.transpose();
         let obstacle = so_far.obstacle.filter(|it| it.fact.stands_at(store.clock.machine()));
         let mut kept = so_far.kept.filter(|_| !task.state.is_final());
         if let Some(Stated { fact, .. }) = &kept
@@ -86,6 +112,7 @@ impl Progress {
             sent_back: explained(store, so_far.sent_back)?,
             kept: explained(store, kept)?,
             obstacle: explained(store, obstacle)?,
+            review: review?,
             landing: task.landing.clone(),
             applied_commit: task.commit.clone(),
             budget_usd: task.budget_usd,

@@ -54,13 +54,14 @@ pub struct SendBack {
     pub attachments: Vec<Attachment>,
 }
 
-/// Give a task and its attempt back, because the agent's vendor cannot serve it now.
+/// Give a task and its attempt back, and keep the work so far.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Defer {
     pub task: String,
     pub claim: Option<EventId>,
-    pub trouble: Trouble,
+    /// Absent if the vendor is not the cause, as when a budget has run out.
+    pub trouble: Option<Trouble>,
     /// When this worker will take work again.
     pub until: Option<Timestamp>,
     /// A paragraph that says who is paused and why, and then anything else.

@@ -189,6 +189,7 @@ fn for_step(step: &NextStep) -> Option<ToolCall> {
         | ListTokens
         | OpenBoard
         | SetUpHarness
+        | Init
         | ListWorktrees
         | Doctor => return None,
     })

@@ -1,0 +1,102 @@
+//! Keeping the claim of a review alive, and noticing when the review is no longer wanted.
+
+use std::{
+    ops::ControlFlow,
+    sync::{Arc, Mutex},
+    thread,
+    time::{Duration, SystemTime},
+};
+
+use crate::{
+    client::Client,
+    domain::{
+        EventId, Filter, TaskId,
+        error::{Error, Result},
+    },
+    engine::ops::{
+        Caller,
+        review::RenewReview,
+        task::{Get, TaskRecord},
+    },
+    fleet::launch::Launcher,
+    process::locked,
+};
+
+/// The longest sleep between checks of the clock, which jumps when a laptop wakes.
+const LONGEST_SLEEP: Duration = Duration::from_secs(1);
+
+/// Renews the lease from its own thread and connection, until it is dropped.
+pub struct LeaseRenewer(Arc<Mutex<bool>>);
+
+struct Renewal {
+    op: RenewReview,
+    id: TaskId,
+    caller: Caller,
+    half_lease: Duration,
+    renewed_at: SystemTime,
+    is_over: Arc<Mutex<bool>>,
+}
+
+impl LeaseRenewer {
+    pub fn start(launcher: &Launcher, task: &TaskRecord, claim: &EventId) -> Result<Self> {
+        let (is_over, location) =
+            (Arc::<Mutex<bool>>::default(), launcher.client.location().clone());
+        let mut renewal = Renewal {
+            op: RenewReview { task: task.number.to_string(), claim: claim.clone() },
+            id: task.id.clone(),
+            caller: launcher.caller(),
+            half_lease: Duration::from_millis(launcher.lease_ms.unsigned_abs() / 2),
+            renewed_at: SystemTime::now(),
+            is_over: is_over.clone(),
+        };
+        let work = move || {
+            let client = Client::new(location, None);
+            while renewal.keep_renewing(&client).is_err() && !*locked(&renewal.is_over) {
+                thread::sleep(LONGEST_SLEEP.min(renewal.half_lease));
+            }
+        };
+        let started = thread::Builder::new().spawn(work);
+        started
+            .map(|_| Self(is_over))
+            .map_err(|cause| Error::io("start renewing the lease", &cause))
+    }
+
+    pub fn is_lost(&self) -> bool {
+        *locked(&self.0)
+    }
+}
+
+impl Drop for LeaseRenewer {
+    fn drop(&mut self) {
+        *locked(&self.0) = true;
+    }
+}
+
+impl Renewal {
+    fn keep_renewing(&mut self, client: &Client) -> Result<()> {
+        let mut waiter = client.waiter(None)?;
+        waiter.narrow(&Filter::of_task(&self.id));
+        let longest = LONGEST_SLEEP.min(self.half_lease / 2);
+        while waiter.until(Some(longest), || self.renew_if_due(client))?.is_continue() {}
+        *locked(&self.is_over) = true;
+        Ok(())
+    }
+
+    /// A task that shows no review of ours may only have a lease that has lapsed. A renewal tells.
+    fn renew_if_due(&mut self, client: &Client) -> Result<ControlFlow<()>> {
+        if *locked(&self.is_over) {
+            return Ok(ControlFlow::Break(()));
+        }
+        let review = client.read(&Get::now(self.op.task.clone()))?.reply.task.progress.review;
+        let is_fresh = self.renewed_at.elapsed().is_ok_and(|age| age < self.half_lease);
+        if is_fresh && review.is_some_and(|review| review.claim == self.op.claim) {
+            return Ok(ControlFlow::Continue(()));
+        }
+        let asked_at = SystemTime::now();
+        match client.write(&self.caller, &self.op) {
+            Err(refusal) if refusal.is_refusal() => return Ok(ControlFlow::Break(())),
+            renewed => renewed.map(|_| self.renewed_at = asked_at)?,
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+}
