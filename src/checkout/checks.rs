@@ -111,7 +111,8 @@ impl Workspace<'_> {
     ) -> Result<Checked> {
         let mut checked =
             Checked { tree: tree.map(|it| it.tree.clone()), ..Checked::unknown(checks) };
-        (runner.options.tell)("Running these checks on the worker's code:");
+        let whose = if checks.works.is_empty() { "" } else { " on the worker's code" };
+        (runner.options.tell)(&format!("Running these checks{whose}:"));
         for Check { id, script, .. } in &checks.list {
             (runner.options.tell)(&format!("  {id}: {script}"));
         }

@@ -1,6 +1,8 @@
 //! Choosing a new task's project, branch and base commit. What the requester leaves out is taken
 //! from the checkout.
 
+use std::path::{Path, PathBuf};
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -24,6 +26,9 @@ pub struct PlaceOptions {
     /// To be answered in words.
     #[serde(default)]
     pub no_repo: bool,
+    /// The plan's own file, which no worker needs to see.
+    #[serde(skip)]
+    pub plan_file: Option<PathBuf>,
 }
 
 /// A task's project, branch and base commit.
@@ -47,7 +52,7 @@ impl Workspace<'_> {
         caller: &mut Caller,
         warnings: &mut Vec<String>,
     ) -> Result<Place> {
-        let PlaceOptions { project, branch, base_commit, no_repo } = wanted;
+        let PlaceOptions { project, branch, base_commit, no_repo, plan_file } = wanted;
         if no_repo && (branch.is_some() || base_commit.is_some()) {
             return Err(Error::invalid(
                 "a task with no repository has no branch or base",
@@ -85,7 +90,7 @@ impl Workspace<'_> {
             return Ok(place);
         }
         if let Some(repo) = &repo {
-            place.fill_from(repo, warnings)?;
+            place.fill_from(repo, plan_file.as_deref(), warnings)?;
             // Through a hub, the worker is likely to be on another machine.
             let remote = match &remote {
                 Some(name) => repo.remote(name).ok(),
@@ -121,7 +126,12 @@ impl Place {
         criteria::with_project_checks(own, &self.checks, self.base_commit.is_some())
     }
 
-    fn fill_from(&mut self, repo: &Repo, warnings: &mut Vec<String>) -> Result<()> {
+    fn fill_from(
+        &mut self,
+        repo: &Repo,
+        plan_file: Option<&Path>,
+        warnings: &mut Vec<String>,
+    ) -> Result<()> {
         let head = repo.head()?;
         let base = match (&self.base_commit, &self.branch) {
             (Some(given), _) => repo.find_commit(given)?,
@@ -144,7 +154,7 @@ impl Place {
         if self.branch.is_none() {
             self.branch = repo.branch()?.map(|branch| branch.parse()).transpose()?;
         }
-        if head.as_ref() == Some(&base) && repo.has_uncommitted_changes()? {
+        if head.as_ref() == Some(&base) && repo.has_uncommitted_changes_besides(plan_file)? {
             warnings.push(
                 "this checkout has uncommitted changes, which the worker will not see".to_owned(),
             );

@@ -22,7 +22,7 @@ pub struct Program {
     name: String,
 }
 
-/// Whether a program prints to our own stdout and stderr, or `finish` returns what it has printed.
+/// Whether a program prints to our own stdout, or `finish` returns what it has printed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shown {
     AtOnce,
@@ -42,8 +42,8 @@ impl Program {
         hide_variables(&mut command, HIDDEN_VARIABLES);
         command.args(args).current_dir(dir).envs(variables.iter().copied());
         let name = format!("{} {}", program.display(), args.join(" "));
-        let output = if shown == Shown::AtOnce { Stdio::inherit } else { Stdio::piped };
-        let child = command.stdin(Stdio::null()).stdout(output()).stderr(output()).spawn();
+        let stdout = if shown == Shown::AtOnce { Stdio::inherit() } else { Stdio::piped() };
+        let child = command.stdin(Stdio::null()).stdout(stdout).stderr(Stdio::piped()).spawn();
         Ok(Self {
             child: Some(child.map_err(|cause| Error::io(format!("run {name}"), &cause))?),
             name,

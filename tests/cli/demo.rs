@@ -26,7 +26,7 @@ fn the_demo_of_a_fleet_lands_its_plan_through_each_setback() {
         "$ batonlog run plan.md",
         "stand-in",
         "conflict",
-        "a check fails",
+        "one fails",
         "failed it",
         "cannot go on for now",
         "5 of 5 tasks landed",

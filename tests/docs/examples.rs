@@ -30,6 +30,8 @@ const APPLIED: &str = "
     batonlog task create --agent claude --to-agent codex --goal 'Fix it' --done 'It works'
     (cd ~/clone && echo fixed > login.txt && batonlog task submit 1 --agent codex)
     batonlog task apply 1 --agent claude --commit";
+/// The stand-ins for the vendors' programs print no structured output, so they are run as plain commands.
+const AS_COMMANDS: &str = r#"sed -E 's/^runner = (.*)/runner = "command"@args = [\1]/' batonlog.toml | tr @ '\n' > ~/toml && mv ~/toml batonlog.toml"#;
 const FIXED: &str = "grep -x fixed ~/shop/login.txt";
 const BOARD_ANSWERS: &str =
     r#"curl -fsS "$(grep -o 'http://127.0.0.1:[0-9]*' "$SAID")" | grep -i '<html'"#;
@@ -41,6 +43,11 @@ pages! {
         Swap("cargo run --release --", "batonlog"),
         Skip("cargo install", "It would build the program again, in release mode."),
         Skip("cargo test", "It is what runs this."),
+        Before("batonlog init", "git clone -q . ~/night && cd ~/night && export BATONLOG_STORE=~/night-store"),
+        Before("batonlog run", "echo '- Fix the login redirect' > plan.md"),
+        Before("batonlog run", AS_COMMANDS),
+        After("batonlog status", r#"grep '^Landed .*: 1' "$SAID"
+            cd ~/shop; unset BATONLOG_STORE"#),
         Before("batonlog watch", "cd ~/clone"),
         Before("task submit", "echo fixed > login.txt"),
         Before("task wait", "cd ~/shop"),
@@ -54,8 +61,14 @@ pages! {
         Before("task wait", "cd ~/shop"),
         After("task apply", "git show HEAD:login.txt | grep -x fixed"),
     ],
+    overnight "docs/overnight.md" [
+        With(|world| save_plan(world, OVERNIGHT, "plan.md")),
+        Before("git add", AS_COMMANDS),
+        After("git log", r#"grep -c 'Batonlog-Reviewed-By' "$SAID" | grep -x 2"#),
+        Background("batonlog review", r#"grep 'is waiting for deliveries' "$SAID""#),
+    ],
     plans "docs/plans.md" [
-        With(cart_plan),
+        With(|world| save_plan(world, PLANS, "cart.md")),
         After("--tag cart", r#"grep 'waiting.*Add the endpoint' "$SAID""#),
     ],
     steering "docs/steering.md" [
@@ -180,7 +193,7 @@ fn every_page_with_commands_is_run() {
         for (language, text) in &page.blocks {
             match &**language {
                 "sh" => {}
-                "markdown" if page.path == PLANS => {}
+                "markdown" if [PLANS, OVERNIGHT].contains(&&*page.path) => {}
                 "json" => drop(serde_json::from_str::<serde_json::Value>(text).expect(text)),
                 "" | "text" | "ini" | "nginx" | "toml" | "rust" => assert!(
                     !text.lines().any(|line| {
@@ -196,12 +209,13 @@ fn every_page_with_commands_is_run() {
 }
 
 const PLANS: &str = "docs/plans.md";
+const OVERNIGHT: &str = "docs/overnight.md";
 
 /// Saves the page's own plan where its commands look for it.
-fn cart_plan(world: &World) {
-    let page = markdown::Page::read(PLANS);
+fn save_plan(world: &World, page: &str, file: &str) {
+    let page = markdown::Page::read(page);
     let (_, plan) = page.blocks.iter().find(|(language, _)| language == "markdown").unwrap();
-    std::fs::write(world.root.join("home/shop/cart.md"), plan).unwrap();
+    std::fs::write(world.root.join("home/shop").join(file), plan).unwrap();
 }
 
 fn certificate(world: &World) {

@@ -27,9 +27,10 @@ pub enum Rule {
     Skip(&'static str, &'static str),
 }
 
-/// Stands in for the paid model: as a runner it edits a file, and any call is noted.
+/// Stands in for the paid model: as a worker it edits a file, as a reviewer it passes that, and any call is noted.
 const MODEL: &str = r#"echo "$@" >> ~/"$(basename "$0")".log
-if [ -n "$BATONLOG_LAUNCHED" ]; then cat > /dev/null; echo 'by the model' >> login.txt; echo Done; fi"#;
+if [ -n "$BATONLOG_LAUNCHED_READ_ONLY" ]; then echo '{"verdict": "PASS", "reason": "Fine."}'
+elif [ -n "$BATONLOG_LAUNCHED" ]; then cat > /dev/null; echo 'by the model' >> login.txt; echo Done; fi"#;
 const CHECKOUTS: &str = r#"unset BATONLOG_STORE BATONLOG_AGENT
     git init -q ~/shop && cd ~/shop
     echo broken > login.txt && echo 'grep fixed login.txt' > test.sh

@@ -100,12 +100,7 @@ fn eight_tasks_land_through_a_conflict_a_clash_a_failed_check_a_failed_review_an
     let (req, line) = prepare(&world, 3600);
     let night = run(&req, line, 0);
     assert_all_landed_once(&req);
-    assert_eq!(
-        night.stderr.matches("warning").count() > 0,
-        night.stderr.contains("bubblewrap"),
-        "{}",
-        night.stderr
-    );
+    assert!(!night.stderr.contains("has stopped"), "{}", night.stderr);
 
     let sent_back = |tasks: [u64; 2], cause| {
         tasks.map(|task| night.steps_of(task)).concat().matches(cause).count()

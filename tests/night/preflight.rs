@@ -133,3 +133,14 @@ fn the_file_is_read_once() {
     );
     run(&req, plan(&req, "- one\n- two\n  - needs: one"), 0);
 }
+
+#[apply(test!)]
+fn a_plan_that_is_not_committed_is_no_change_that_a_worker_would_miss() {
+    let world = World::new();
+    let req = project(&world, "", "true");
+    let warns = || req.run("plan plan.md --dry-run").exits(0).stderr.contains("uncommitted");
+    req.write("plan.md", "- one");
+    assert!(!warns());
+    req.write("other.md", "");
+    assert!(warns());
+}

@@ -65,7 +65,7 @@ fn a_part_that_dies_is_started_again() {
 
 #[apply(test!)]
 #[only(Sqlite, because = "it is about child processes")]
-fn a_part_that_cannot_go_on_is_not_started_for_ever() {
+fn a_runner_that_has_gone_ends_the_run_with_a_warning() {
     let world = World::new();
     world.unnamed().sh("printf '#!/bin/sh\\nrm $0; exit 1' > vanishing; chmod +x vanishing");
     let settings = "[[agent]]\nname = 'a'\nrunner = 'command'\nargs = ['../vanishing']";
@@ -85,7 +85,7 @@ fn it_prints_a_line_for_each_step_and_a_report_with_each_command() {
     let req = project(&world, &(CHECK.to_owned() + &agent(&world, "a", "work", &script)), "true");
     let said = req.run(plan(&req, "- one\n- two\n- three\n  - needs: two")).exits(3).stdout;
     for line in [
-        "Running 3 tasks of the plan plan on main. Work: a.",
+        "Running 3 tasks on main. Work: a.",
         "task 1  a is working on it",
         "task 1  landed as ",
         "task 2  a asks: Which ",
@@ -109,4 +109,28 @@ fn a_terminal_shows_each_tasks_stage() {
     let words = shown.split_whitespace().collect::<Vec<_>>().join(" ");
     assert_has(&words, "TASK STAGE AGENT ROUND TIME COST GOAL");
     assert_has(&words, "1 of 1 task landed on main");
+}
+
+#[apply(test!)]
+#[only(HubOnSqlite, because = "only a hub has tokens")]
+fn a_lander_whose_token_is_revoked_is_not_started_again_and_the_run_ends() {
+    let world = World::new();
+    let worker = agent(&world, "a", "work", "touch ~/began; sleep 600");
+    let token = world.unnamed().json("token create --for lander");
+    world.unnamed().write("home/lander.token", text(&token["token"]));
+    let req = project(
+        &world,
+        &format!("{CHECK}[land]\nagent = 'lander'\ntoken_file = '~/lander.token'\n{worker}"),
+        "true",
+    );
+    let running = req.spawn(&format!("--json {}", plan(&req, "- one")));
+    await_file(&world, "began");
+    world.await_listening("lander", true);
+    world.unnamed().ok(&format!("token revoke {}", text(&token["id"])));
+    let night = Night::of(running.finish(), 3);
+    assert_has(
+        night.stderr,
+        "the lander lander has stopped (exit status: 1) and is not started again",
+    );
+    assert_eq!(row(&night.report["tasks"][0], "state attempt"), "open 0");
 }

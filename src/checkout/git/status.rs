@@ -91,7 +91,18 @@ impl Repo {
     /// Whether the checkout has changes that are not committed. A harness's own files do not count,
     /// nor does a file that git calls modified only because of its line ends.
     pub fn has_uncommitted_changes(&self) -> Result<bool> {
-        let status = Status::read(self.git(STATUS))?;
+        self.has_uncommitted_changes_besides(None)
+    }
+
+    /// `ignored` is a file's path with no links in it.
+    pub fn has_uncommitted_changes_besides(
+        &self,
+        ignored: Option<&std::path::Path>,
+    ) -> Result<bool> {
+        let mut status = Status::read(self.git(STATUS))?;
+        let counts = |path: &[u8]| Some(&*self.top.join(path_of(path))) != ignored;
+        status.untracked.retain(|path| counts(path));
+        status.tracked.retain(|it| counts(&it.path));
         let is_device = |path: &[u8]| file_kinds::is_device(&self.top, &path_of(path));
         let is_harnesses = |path: &Vec<u8>| {
             is_device(path)

@@ -37,6 +37,11 @@ pub(super) struct Origin {
 const MOST_WARNINGS: usize = 50;
 
 impl PlanFile {
+    /// Where it was read from, with no links. `None` for stdin.
+    pub(super) fn path(&self) -> Option<std::path::PathBuf> {
+        std::fs::canonicalize(&self.source.name).ok()
+    }
+
     pub(super) fn new(file_name: &str, text: &str) -> Self {
         let line_starts = text.match_indices('\n').map(|(at, _)| at + 1).collect();
         Self { source: Source { name: file_name.to_owned(), line_starts }, ..Self::default() }

@@ -32,6 +32,7 @@ impl Workspace<'_> {
             let hint = phrase!["Give it one with ", option("name"), "."];
             Error::new(Code::Usage, "the plan has no name, which is how it is known again", hint)
         })?;
+        let place = PlaceOptions { plan_file: file.path(), ..place };
         self.client.warn_all(std::mem::take(&mut file.warnings));
         let (tasks, finished) =
             (std::mem::take(&mut file.tasks), std::mem::take(&mut file.finished));

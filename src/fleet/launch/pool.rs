@@ -123,8 +123,10 @@ impl<'a, D: Duty> Pool<'a, D> {
             let turn = || {
                 let before = self.longest_sleep();
                 self.collect_jobs();
-                idle.look(|must_know| self.take_turn(&program, most_jobs, must_know))?;
-                flush();
+                // The warnings go first, because a report of being idle may end this process.
+                idle.look(|must_know| {
+                    self.take_turn(&program, most_jobs, must_know).inspect(|_| flush())
+                })?;
                 interrupt::check()?;
                 Ok(if self.longest_sleep() == before {
                     ControlFlow::Continue(())

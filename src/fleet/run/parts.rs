@@ -196,3 +196,25 @@ impl News {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_is_given_up_at_its_tenth_death_with_no_progress() {
+        let command = PartCommand { args: Vec::new(), variables: Vec::new(), hidden: &[] };
+        let mut parts =
+            Parts::new(vec![("it".into(), command)], std::sync::mpsc::sync_channel(1).0).unwrap();
+        let die = |parts: &mut Parts, times| {
+            (0..times).for_each(|_| {
+                drop(parts.slots[0].note_death(Err(io::Error::other("killed")), None))
+            });
+            parts.are_all_over()
+        };
+        assert!(!die(&mut parts, 9));
+        parts.note_progress();
+        assert!(!die(&mut parts, 9));
+        assert!(die(&mut parts, 1));
+    }
+}

@@ -142,6 +142,7 @@ impl Preflight<'_> {
             branch: Some(wanted.branch.clone()),
             base_commit: Some(tip.clone()),
             no_repo: false,
+            plan_file: None,
         };
         let workspace =
             Workspace { client, dir: Some(self.repo.top.clone()), project: Some(self.project) };

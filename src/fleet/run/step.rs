@@ -20,7 +20,7 @@ pub struct Step {
     pub text: String,
     /// When the agent takes work again, if its vendor cannot serve it.
     pub until: Option<Timestamp>,
-    /// What the run that ended with this step has cost, if that is known.
+    /// What the run that ended with this step has cost, if the step records that.
     pub cost_usd: Option<Usd>,
     pub commit: Option<CommitId>,
     pub seq: u64,
@@ -39,7 +39,7 @@ string_enum! {
         ChecksPassed = "checks_passed",
         CheckFailed = "check_failed",
         ReviewBegun = "review_begun",
-        ReviewEnded = "review_ended",
+        ReviewReleased = "review_released",
         ReviewPassed = "review_passed",
         ReviewFailed = "review_failed",
         NoVerdict = "no_verdict",
@@ -92,7 +92,10 @@ fn kind_of(event: &Event, detail: &Detail) -> Option<StepKind> {
             (Some(ObstacleKind::VendorLimit), _) => Some(Deferred),
             (Some(_), _) => Some(Waiting),
             (None, Some(review)) if review.claim.is_none() => Some(ReviewBegun),
-            (None, Some(review)) if review.lease.is_none() => Some(ReviewEnded),
+            // A review that has a verdict ends with no note.
+            (None, Some(review)) if review.lease.is_none() && !event.body.is_empty() => {
+                Some(ReviewReleased)
+            }
             (None, _) => None,
         };
     };

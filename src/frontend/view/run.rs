@@ -21,10 +21,9 @@ use crate::{
 const LISTED: usize = 50;
 const NOTE_COLUMNS: usize = 160;
 
-pub fn beginning(Prepared { scope, members, plan, .. }: &Prepared, text: &mut Text) {
+pub fn beginning(Prepared { scope, members, .. }: &Prepared, text: &mut Text) {
     let count = scope.tasks.values().filter(|task| !task.state.is_final()).count();
-    let of_plan = plan.as_ref().map(|plan| format!(" of the plan {plan}")).unwrap_or_default();
-    let mut line = format!("Running {}{of_plan} on {}.", counted(count, "task"), scope.branch);
+    let mut line = format!("Running {} on {}.", counted(count, "task"), scope.branch);
     for (label, role) in [("Work", AgentRole::Work), ("Review", AgentRole::Review)] {
         let names: Vec<_> =
             members.iter().filter(|it| it.has_role(role)).map(|it| &*it.agent).collect();
@@ -33,11 +32,6 @@ pub fn beginning(Prepared { scope, members, plan, .. }: &Prepared, text: &mut Te
         }
     }
     text.styled(BOLD, line);
-}
-
-/// The end of a review is followed by its verdict, if it has one. It then has no note.
-pub fn is_worth_a_line(step: &Step) -> bool {
-    step.step != StepKind::ReviewEnded || !step.text.is_empty()
 }
 
 pub fn step(step: &Step, text: &mut Text) {
@@ -51,10 +45,10 @@ pub fn step(step: &Step, text: &mut Text) {
         Deferred => (WARN, format!("{agent} cannot go on for now"), true),
         Released => (WARN, format!("{agent} gave it back"), true),
         Expired => (WARN, "its lease ran out".to_owned(), false),
-        ChecksPassed => (DIM, format!("its checks pass for {agent}"), false),
-        CheckFailed => (BAD, format!("a check fails for {agent}"), true),
+        ChecksPassed => (DIM, format!("{agent} ran its checks, and they pass"), false),
+        CheckFailed => (BAD, format!("{agent} ran its checks, and one fails"), true),
         ReviewBegun => (PLAIN, format!("{agent} is reviewing it"), false),
-        ReviewEnded => (WARN, format!("{agent} gave the review back"), true),
+        ReviewReleased => (WARN, format!("{agent} gave the review back"), true),
         ReviewPassed => (PLAIN, format!("{agent} passed it"), false),
         ReviewFailed => (BAD, format!("{agent} failed it"), true),
         NoVerdict => (WARN, format!("{agent} gave no verdict"), true),
@@ -71,9 +65,10 @@ pub fn step(step: &Step, text: &mut Text) {
     } else {
         String::new()
     };
-    let time = step.at.to_string();
+    let time = jiff::Timestamp::from_millisecond(step.at.ms()).unwrap_or_default();
+    let time = time.to_zoned_datetime(jiff::tz::TimeZone::system());
     let row = [
-        cell(DIM, format!("{:.8}", time.split('T').nth(1).unwrap_or_default())),
+        cell(DIM, time.strftime("%T")),
         cell(BOLD, format!("task {task}")),
         cell(style, format!("{what}{cost}{note}")),
     ];
@@ -141,7 +136,7 @@ fn list(text: &mut Text, heading: &str, tasks: &[&Listed], was_stopped: bool) {
             cell(PLAIN, preview(title(task), GOAL_COLUMNS)),
         ]
     };
-    text.heading(format!("{heading}: {}", tasks.len()));
+    text.styled(BOLD, format!("{heading}: {}", tasks.len()));
     text.table(&shown.iter().map(row).collect::<Vec<_>>(), |place, text| {
         let listed = shown[place];
         if let Some(diagnosis) =
@@ -158,6 +153,7 @@ fn list(text: &mut Text, heading: &str, tasks: &[&Listed], was_stopped: bool) {
     if !rest.is_empty() {
         text.styled(DIM, format!("  and {} more, which --json shows", rest.len()));
     }
+    text.gap();
 }
 
 /// After a run was stopped, it is no news that nobody is at work.

@@ -69,7 +69,7 @@ impl Observer for Display<'_> {
     fn step(&mut self, step: Step) {
         if self.session.json {
             let _ = output::json_line(&step);
-        } else if view::run::is_worth_a_line(&step) {
+        } else {
             self.print(|text| view::run::step(&step, text));
         }
         self.live.iter_mut().for_each(|live| live.table.note(&step));

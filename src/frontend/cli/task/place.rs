@@ -23,6 +23,6 @@ pub struct Options {
 
 impl From<Options> for PlaceOptions {
     fn from(Options { project, branch, base_commit, no_repo }: Options) -> Self {
-        Self { project, branch, base_commit, no_repo }
+        Self { project, branch, base_commit, no_repo, plan_file: None }
     }
 }
