@@ -96,6 +96,8 @@ impl Workspace<'_> {
         let claim = task.and_then(|task| task.claim.as_ref()?.rsplit('_').next());
         let requested_ms = task.map_or(0, |task| task.created_at.ms().unsigned_abs());
         use_them(CaptureOptions {
+            kept_tree: task
+                .and_then(|task| task.progress.kept.as_ref()?.fact.patch.tree.as_deref()),
             choices,
             branch: task.and_then(|task| task.branch.as_deref()),
             requested_at: UNIX_EPOCH + Duration::from_millis(requested_ms),

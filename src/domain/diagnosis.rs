@@ -174,6 +174,7 @@ fn next_step(
             TaskStep::Rebase
         }
         Reason::RoundsExhausted | Reason::BaseUnavailable => TaskStep::Retry,
+        Reason::CheckNotRun if task.state == State::Open => TaskStep::History,
         // The holder's runs do not count, so landing it again would change nothing.
         Reason::CheckNotRun if task.holder() == Some(&task.requester) => TaskStep::RunChecks,
         Reason::ProtectedPath | Reason::Unchecked => {
@@ -183,7 +184,8 @@ fn next_step(
             return Some(land_step(task, None, &task.requester));
         }
         Reason::Landing => return Some(land_step(task, None, &task.frozen_by()?.lander)),
-        Reason::ReviewNotGiven => TaskStep::Pass(criteria::left_to_review(gaps)),
+        Reason::ReviewNotGiven if task.patch.is_some() => TaskStep::ReadChange,
+        Reason::ReviewNotGiven => TaskStep::Get,
         Reason::VendorLimit => return Some(NextStep::ListAgents),
         Reason::OverBudget if task.budget_usd.is_some_and(|most| usage.left_of(most).is_none()) => {
             TaskStep::RaiseBudget

@@ -11,7 +11,7 @@ use super::{
 };
 
 /// After this many reviews of one delivery have given no verdict, the task waits for a person.
-pub const MOST_UNANSWERED: u32 = 3;
+pub const MOST_UNANSWERED: usize = 3;
 /// The same, for reviews that never ended because their process was killed.
 pub const MOST_ABANDONED: u32 = 10;
 
@@ -46,7 +46,8 @@ pub enum ReviewEnding {
 pub struct Reviews {
     /// The latest claim, until its review ends. It outlives its lease, so that a late verdict counts.
     pub hold: Option<ReviewHold>,
-    pub unanswered: u32,
+    /// The reviewer of each that gave no verdict.
+    unanswered: Vec<Agent>,
     pub abandoned: u32,
 }
 
@@ -60,7 +61,7 @@ pub struct ReviewHold {
 impl Reviews {
     pub(super) fn add(&mut self, by: &Agent, seq: u64, step: ReviewStep) {
         let earlier = self.hold.take().map(|hold| hold.claim_seq);
-        self.unanswered += u32::from(step.unanswered);
+        self.unanswered.extend(step.unanswered.then(|| by.clone()));
         self.abandoned += u32::from(step.abandoned || (step.claim.is_none() && earlier.is_some()));
         let claim_seq = step.claim.and(earlier).unwrap_or(seq);
         self.hold = step.lease.map(|lease| ReviewHold { reviewer: by.clone(), claim_seq, lease });
@@ -71,8 +72,24 @@ impl Reviews {
         self.hold.as_ref().map_or(0, |hold| hold.lease.running_ms(clock))
     }
 
+    /// A reviewer that has given no verdict may be broken. It must not use up the task's reviews while
+    /// another, which has not tried yet, is there.
+    pub fn are_left_to_others(
+        &self,
+        task: &Task,
+        agent: &Agent,
+        listeners: impl FnOnce() -> Vec<Agent>,
+    ) -> bool {
+        let is_untried = |other: &Agent| {
+            task.invites_review_by(other)
+                && task.reviewers.contains(other)
+                && !self.unanswered.contains(other)
+        };
+        self.unanswered.contains(agent) && listeners().iter().any(is_untried)
+    }
+
     pub fn are_exhausted(&self) -> bool {
-        self.unanswered >= MOST_UNANSWERED || self.abandoned >= MOST_ABANDONED
+        self.unanswered.len() >= MOST_UNANSWERED || self.abandoned >= MOST_ABANDONED
     }
 }
 

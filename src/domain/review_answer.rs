@@ -48,7 +48,15 @@ impl ReviewVerdict {
             object_in(message).ok_or("it is not one JSON object, alone or in a code fence")?;
         let Answer { verdict, reason, criteria: listed, comments } =
             serde_json::from_str(object).map_err(|cause| cause.to_string())?;
-        let (mut listed, comments) = (listed.unwrap_or_default(), comments.unwrap_or_default());
+        let (mut listed, mut comments) = (listed.unwrap_or_default(), comments.unwrap_or_default());
+        // The schema makes a model give a place, even for a remark that has none.
+        comments.retain(|comment| !comment.text.trim().is_empty());
+        comments
+            .iter_mut()
+            .for_each(|comment| comment.line = comment.line.filter(|line| *line > 0));
+        let general = comments.extract_if(.., |comment| comment.path.trim().is_empty());
+        let reason =
+            general.fold(reason, |reason, comment| format!("{reason}\n\n{}", comment.text));
         let reasons = listed.iter().filter_map(|it| it.reason.as_ref()).chain([&reason]);
         if reasons.map(String::len).sum::<usize>() > REASONS_BYTES {
             return Err("its reasons are over 128 KiB".to_owned());
@@ -160,6 +168,17 @@ mod tests {
             .map(|(id, status)| serde_json::json!({"id": id, "status": status}))
             .collect();
         serde_json::json!({"verdict": verdict, "reason": "r", "criteria": criteria}).to_string()
+    }
+
+    #[test]
+    fn a_comment_with_no_place_does_not_spoil_a_verdict() {
+        let comments = r#"[{"path": "a", "line": 0, "text": "x"}, {"path": "", "line": 1, "text": "y"}, {"path": "b", "text": " "}]"#;
+        let message = format!(r#"{{"verdict": "FAIL", "reason": "r", "comments": {comments}}}"#);
+        let read = ReviewVerdict::read(&message, &[("AC1", false)]).unwrap();
+        assert_eq!(
+            (&*read.reason, read.comments.len(), read.comments[0].line),
+            ("r\n\ny", 1, None)
+        );
     }
 
     #[test]

@@ -65,10 +65,9 @@ impl WorkSoFar {
             let ends_review =
                 |it: &TaskField| it.is_judged_against() || *it == TaskField::Reviewers;
             let goes_on = effect == Some(Effect::Edited) && !detail.edited.iter().any(ends_review);
-            self.reviews = Reviews {
-                hold: self.reviews.hold.take().filter(|_| goes_on),
-                ..Reviews::default()
-            };
+            if !goes_on {
+                self.reviews = Reviews::default();
+            }
         }
         if let Some(step) = review {
             self.reviews.add(by, seq, step);

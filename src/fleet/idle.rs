@@ -41,8 +41,8 @@ impl<'a> IdleReports<'a> {
 
     /// Calls `is_idle`, which looks at the log, and reports if it says so. Its argument says whether
     /// a report would follow, in which case it must not answer from memory.
-    pub fn look(&self, is_idle: impl FnOnce(bool) -> Result<bool>) -> Result<bool> {
-        let Some(send) = self.send else { return is_idle(false) };
+    pub fn look(&self, is_idle: impl FnOnce(bool) -> Result<bool>) -> Result<()> {
+        let Some(send) = self.send else { return is_idle(false).map(drop) };
         let seq = self.client.get(&Describe {})?.head.seq;
         let is_new = self.reported_seq.get() != Some(seq);
         let is_idle = is_idle(is_new)?;
@@ -50,6 +50,6 @@ impl<'a> IdleReports<'a> {
             self.reported_seq.set(Some(seq));
             send(Idle { idle_at_seq: seq });
         }
-        Ok(is_idle)
+        Ok(())
     }
 }

@@ -23,7 +23,7 @@ fn the_same_files_land_once_whichever_process_is_killed() {
     let (first_seed, mut kills) = (given_seed().unwrap_or(1), 0);
     for seed in first_seed.. {
         kills += one_night(seed);
-        if kills >= if is_long() { 200 } else { 1 } {
+        if kills >= if is_long() { 200 } else { KILLS_IN_A_NIGHT / 2 } {
             if is_long() {
                 say(&format!("{kills} kills in {} nights", seed + 1 - first_seed));
             }
@@ -57,7 +57,9 @@ fn one_night(seed: u64) -> usize {
             }
             Some(None) => running = req.spawn_sh(&line),
             None if kills < KILLS_IN_A_NIGHT => {
-                let victim = dice.perhaps(100, &processes(&world));
+                // The run itself is one of many processes, so it gets one turn for certain.
+                let own = i32::try_from(running.child.id()).ok().filter(|_| kills == 2);
+                let victim = own.or_else(|| dice.perhaps(100, &processes(&world)));
                 // SAFETY: this only sends a signal, to a process that has this test's directory in its arguments.
                 kills += usize::from(
                     victim.is_some_and(|pid| unsafe { libc::kill(pid, libc::SIGKILL) } == 0),
@@ -70,8 +72,7 @@ fn one_night(seed: u64) -> usize {
     kills
 }
 
-/// Those of batonlog and of the stand-ins. A review that is killed three times rightly waits for a person,
-/// and the dice are unlikely to do that.
+/// Those of batonlog and of the stand-ins.
 fn processes(world: &World) -> Vec<i32> {
     let (all, root) =
         (world.unnamed().sh("ps -A -ww -o pid= -o args="), format!("{}/", world.root.display()));

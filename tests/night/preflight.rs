@@ -75,6 +75,10 @@ fn a_new_branch_starts_at_head_and_the_checkout_is_left_alone() {
     run(&req, &format!("{line} --branch tonight"), 0);
     assert_eq!(req.sh("git status --porcelain; git diff --name-only main tonight"), " M a\nfile-1");
 
+    assert_has(req.fails(line, 1, "invalid_input"), "task 1 is for the branch tonight");
+    req.sh("git merge -q tonight");
+    run(&req, line, 0);
+
     plan(&req, "- one\n  - check: test -f file-1\n- two");
     req.ok("plan ../plan.md --branch tonight");
     assert_has(req.fails(line, 1, "invalid_input"), "task 2 is for the branch tonight");
@@ -143,4 +147,13 @@ fn a_plan_that_is_not_committed_is_no_change_that_a_worker_would_miss() {
     assert!(!warns());
     req.write("other.md", "");
     assert!(warns());
+}
+
+#[apply(test!)]
+fn it_warns_of_work_that_could_not_land_without_a_person() {
+    let world = World::new();
+    let req = project(&world, &agent(&world, "a", "work", WRITE), "true");
+    let night = run(&req, plan(&req, "- one\n- two\n  - criterion: Tidy"), 3);
+    assert_has(&night.stderr, "task 1 has neither a check nor a reviewer");
+    assert_has(&night.stderr, "task 2 has a criterion and no reviewer");
 }

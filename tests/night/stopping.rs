@@ -6,7 +6,7 @@ use crate::support::{stand_in::any_alive, *};
 const CHECK: &str = "[[check]]\nrun = 'true'\n";
 
 /// It does half of the work and hangs. Given that half, it does the rest.
-const TWO_HALVES: &str = "if [ -e half ]; then echo 2 > rest; echo Done.; else echo 1 > half; echo $$ > ~/pid; touch ~/began; sleep 600; fi";
+const TWO_HALVES: &str = "if [ -e half ]; then mv half rest; echo 2 >> rest; echo Done.; else echo 1 > half; echo $$ > ~/pid; touch ~/began; sleep 600; fi";
 
 #[apply(test!)]
 #[needs(Ps)]
@@ -25,8 +25,8 @@ fn a_run_that_is_stopped_keeps_its_work_and_the_same_command_goes_on() {
         eventually("the task is given back", || req.state(1) == "open");
         assert!(!any_alive(&req, &req.read("../home/pid")));
         assert_eq!(req.json("task get 1")["attempt"], 0);
-        run(&req, line, 0);
-        assert_eq!(req.sh("cat half rest"), "1\n2");
+        assert!(!run(&req, line, 0).stderr.contains("staged"));
+        assert_eq!(req.sh("cat rest"), "1\n2");
     }
 }
 
@@ -36,9 +36,10 @@ fn the_timeout_stops_a_run_that_waits_for_a_stated_reset() {
     let world = World::new();
     let limited = r#"echo '{"retry_after_s": 3600}' > $BATONLOG_REPORT; exit 75"#;
     let req = project(&world, &(CHECK.to_owned() + &agent(&world, "a", "work", limited)), "true");
-    let said = req.run(&format!("{} --timeout 3s", plan(&req, "- one"))).exits(3).stdout;
+    let said =
+        req.run(&format!("{} --timeout 3s --allow-red", plan(&req, "- one"))).exits(3).stdout;
     assert_has(&said, "The time was up");
-    assert_has(&said, "Next: batonlog run ../plan.md\n");
+    assert_has(&said, "Next: batonlog run ../plan.md --allow-red\n");
 }
 
 /// Kills the part that runs `command`, whose process this test has started through `run`.

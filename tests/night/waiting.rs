@@ -90,9 +90,67 @@ fn with_follow_it_takes_the_tasks_that_come_later() {
     let running = req.spawn("--json run --follow");
     world.await_listening("wrk", true);
     world.as_agent("stranger", &req).create("");
+    req.create("--branch elsewhere");
     req.create("");
-    eventually("it lands", || req.state(2) == "applied");
+    eventually("it lands", || req.state(3) == "applied");
     running.signal(libc::SIGTERM);
-    assert_eq!(column(&Night::of(running.finish(), 143).report["tasks"], "number"), "2");
-    assert_eq!(req.state(1), "open");
+    assert_eq!(column(&Night::of(running.finish(), 143).report["tasks"], "number"), "3");
+    assert_eq!([req.state(1), req.state(2)], ["open"; 2]);
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "it waits for a pause of the lander's")]
+fn a_push_or_a_set_up_that_fails_once_does_not_end_the_night() {
+    let world = World::new();
+    let setup = "[worktree]\nsetup = 'echo >> ~/set-ups; test $(wc -l < ~/set-ups) -ne 2'\n";
+    let worker = agent(&world, "a", "work", WRITE);
+    let req =
+        project(&world, &format!("{CHECK}{setup}[land]\nremote = 'origin'\n{worker}"), "true");
+    req.sh("git clone -q --bare . ../remote.git; git remote add origin ../remote.git; cd ../remote.git/hooks
+        printf '#!/bin/sh\nrm hooks/pre-receive; exit 1' > pre-receive; chmod +x pre-receive");
+    let steps = run(&req, plan(&req, "- one"), 0).steps_of(1);
+    assert!(
+        steps.starts_with("claimed released claimed") && steps.contains("waiting:branch_blocked"),
+        "{steps}"
+    );
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "it waits for the pauses of a worker")]
+fn a_set_up_that_keeps_failing_is_given_as_the_reason() {
+    let world = World::new();
+    let req = project(
+        &world,
+        &format!("{CHECK}[worktree]\nsetup = 'false'\n{}", agent(&world, "a", "work", WRITE)),
+        "true",
+    );
+    let night = run(&req, &format!("{} --allow-red", plan(&req, "- one")), 3);
+    assert_eq!(row(&night.report["tasks"][0], "reason attempt"), "check_not_run 0");
+    assert_eq!(night.steps_of(1).matches("released").count(), 5);
+}
+
+#[apply(test!)]
+fn a_broken_reviewer_leaves_a_delivery_to_one_that_works() {
+    let world = World::new();
+    let slow = format!("sleep 2; {PASS}");
+    let agents = [("a", "work", WRITE), ("broken", "review", "exit 1"), ("slow", "review", &slow)];
+    let agents = agents.map(|(name, role, script)| agent(&world, name, role, script)).concat();
+    let req = project(&world, &(CHECK.to_owned() + &agents), "true");
+    let night = run(&req, plan(&req, "- one\n- two\n- three"), 0);
+    assert!((1..=3).all(|task| night.steps_of(task).matches("no_verdict").count() <= 2));
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "it is about warnings")]
+fn the_days_budget_is_warned_of_once() {
+    let world = World::new();
+    let costly = format!(r#"echo '{{"cost_usd": 2}}' > $BATONLOG_REPORT; {WRITE}"#);
+    let req = project(
+        &world,
+        &format!("{CHECK}[budget]\nday_usd = 1\n{}", agent(&world, "a", "work", &costly)),
+        "true",
+    );
+    let night = run(&req, plan(&req, "- one\n- two\n- three\n- four"), 3);
+    assert_eq!(column(&night.report["tasks"], "reason"), "- over_budget over_budget over_budget");
+    assert_eq!(night.stderr.matches("is passed over").count(), 1, "{}", night.stderr);
 }

@@ -124,7 +124,7 @@ mode = \"auto\"    # or \"required\", or \"off\"
 network = false  # for checks; set-up always has it
 writable = {}
 
-# `batonlog run` starts these. Nobody reviews their own work.
+# A run starts these. Nobody reviews their own work.
 {agents}
 # What the agents may cost, in US dollars.
 [budget]

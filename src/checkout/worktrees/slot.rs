@@ -181,16 +181,18 @@ impl Slot {
         let stem = name.trim_end_matches(|it: char| it.is_ascii_digit());
         let others = (1..=MOST_SLOTS).map(|it| self.dir.with_file_name(format!("{stem}{it}")));
         let others: Vec<_> = others.filter(|dir| *dir != self.dir && dir.exists()).collect();
-        let is_idle = |dir: &&PathBuf| {
-            read_note(dir).is_some_and(|note| !note.still_holds_work(dir)) && lock(dir).is_some()
-        };
-        if others.len() < MOST_IDLE_SLOTS || others.iter().filter(is_idle).count() < MOST_IDLE_SLOTS
-        {
-            return self.save();
-        }
         self.save()?;
-        remove_slot(&self.dir)
-            .map_err(|it| Error::io(format!("remove {}", self.dir.display()), &it))
+        if others.len() < MOST_IDLE_SLOTS {
+            return Ok(());
+        }
+        // Slots that were released at the same moment did not see each other, so there may be too many.
+        let locked = others.iter().filter_map(|dir| Some((dir, Some(lock(dir)?))));
+        let idle = locked
+            .filter(|(dir, _)| read_note(dir).is_some_and(|note| !note.still_holds_work(dir)));
+        for (dir, _lock) in idle.chain([(&self.dir, None)]).skip(MOST_IDLE_SLOTS) {
+            remove_slot(dir).map_err(|it| Error::io(format!("remove {}", dir.display()), &it))?;
+        }
+        Ok(())
     }
 }
 

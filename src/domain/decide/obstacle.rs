@@ -21,11 +21,11 @@ impl Case<'_> {
         let is_worker = task.state == State::Open && task.is_for(actor);
         let is_reviewer = task.state == State::Ready && task.takes_opinion_of(actor);
         let (states, is_entitled): (&[State], _) = match obstacle.reason {
-            ProtectedPath | Unchecked | BranchFailing | BranchBlocked | CheckNotRun => {
+            ProtectedPath | Unchecked | BranchFailing | BranchBlocked => {
                 (&[State::Ready], is_lander)
             }
             ReviewNotGiven => (&[State::Ready], is_reviewer),
-            BaseUnavailable | VendorLimit | OverBudget => {
+            CheckNotRun | BaseUnavailable | VendorLimit | OverBudget => {
                 (&[State::Open, State::Ready], is_worker || is_reviewer || is_lander)
             }
         };

@@ -117,6 +117,8 @@ impl ReadOp for NextReview {
                     let reviews = store.work_so_far(&task)?.reviews;
                     match reviews.lease_left_ms(store.clock) {
                         _ if reviews.are_exhausted() => {}
+                        _ if reviews
+                            .are_left_to_others(&task, &self.agent, || store.listeners(None)) => {}
                         0 => found = Some(task),
                         left => lease_left_ms = Some(left.min(lease_left_ms.unwrap_or(left))),
                     }

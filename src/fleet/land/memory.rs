@@ -16,6 +16,8 @@ const MOST_RESTARTS: u32 = 20;
 /// How long the failure of a run stands. After that, the machine or the network may have recovered.
 pub const FAILURE_STANDS_FOR: Duration = Duration::from_secs(10 * 60);
 const FIRST_PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(10);
+/// A run waits for this one, the fifth, and not for a longer one.
+const LAST_SHORT_PAUSE: Duration = Duration::from_secs(160);
 const LONGEST_PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(3600);
 
 /// Everything is kept by delivery, so a new delivery starts afresh.
@@ -93,6 +95,14 @@ impl Memory {
             let pause = (pause * 2).clamp(FIRST_PAUSE_AFTER_REFUSAL, LONGEST_PAUSE_AFTER_REFUSAL);
             self.refusal = Some((pause, Instant::now() + pause));
         }
+    }
+
+    /// Whether git has refused only a few times in a row, and will be tried again.
+    pub fn will_retry_soon(&self) -> bool {
+        !self.set_aside.is_empty()
+            && self.refusal.is_some_and(|(pause, until)| {
+                pause <= LAST_SHORT_PAUSE && Instant::now() < until + FIRST_PAUSE_AFTER_REFUSAL
+            })
     }
 
     pub fn note_landing(&mut self, tip: &CommitId) {

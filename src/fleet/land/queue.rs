@@ -99,7 +99,11 @@ impl<'a> Queue<'a> {
         let poll = self.memory.waits_for_branch().then_some(poll);
         let woken = waiter.until(self.memory.next_due().into_iter().chain(poll).min(), || {
             let is_over = self.lander.are_named_finished()?;
-            let has_news = is_over || !idle.look(|_| Ok(self.read()?.entries.is_empty()))?;
+            let mut has_news = is_over;
+            idle.look(|_| {
+                has_news = has_news || !self.read()?.entries.is_empty();
+                Ok(!has_news && !self.memory.will_retry_soon())
+            })?;
             Ok(if has_news { ControlFlow::Break(is_over) } else { ControlFlow::Continue(()) })
         })?;
         self.memory.take_up_due();

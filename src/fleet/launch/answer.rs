@@ -60,7 +60,7 @@ impl Finished<'_> {
                 })
             }
             (Ended::Deferred, _) => self.defer(log, self.resumable_run()),
-            (Ended::Interrupted, _) if log.launcher.keeps_stopped_work => {
+            (Ended::Interrupted, _) if log.launcher.is_part_of_run => {
                 self.defer(log, self.logged_run())
             }
             _ => {

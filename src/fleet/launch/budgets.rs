@@ -18,6 +18,9 @@ use crate::{
     fleet::runner::Vendor,
 };
 
+/// The fact of an error that names the project whose budget for the day is reached.
+pub const DAY_FACT: &str = "project";
+
 /// Each project's day is added up once, so make a new one for each look at the open tasks.
 pub struct Budgets<'a> {
     launcher: &'a Launcher<'a>,
@@ -128,5 +131,10 @@ fn refusal(task: &TaskRecord, reached: &Budget) -> Error {
         Scope::Task => format!("{} can raise it with `task edit {} --budget-usd AMOUNT`.", task.from_agent, task.number),
         Scope::Day => "Wait until some of those runs are a day old, or change day_usd in batonlog.toml and start again.".to_owned(),
     };
-    Error::new(Code::WrongState, message + why, hint).with("reason", ObstacleKind::OverBudget)
+    let error =
+        Error::new(Code::WrongState, message + why, hint).with("reason", ObstacleKind::OverBudget);
+    match reached.scope {
+        Scope::Task => error,
+        Scope::Day => error.with(DAY_FACT, &task.project),
+    }
 }

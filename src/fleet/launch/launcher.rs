@@ -39,8 +39,8 @@ pub struct Launcher<'a> {
     /// The project as it was before any agent ran, so that no agent's edit to its file counts.
     pub project: Project,
     pub runs_checks: bool,
-    /// Whether a run that a signal stops gets its attempt back, and leaves its changes for the next.
-    pub keeps_stopped_work: bool,
+    /// Whether `run` has started it. An agent that is stopped then costs no attempt, and its changes are kept.
+    pub is_part_of_run: bool,
     /// The time limit for each check and for set-up, if the user gave one.
     pub script_limit: Option<Duration>,
     /// Where worktrees are, if not in the default place.

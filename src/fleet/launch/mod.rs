@@ -10,6 +10,7 @@ mod claim_writer;
 mod duty;
 mod launcher;
 mod lease_renewer;
+mod passed_over;
 mod pauses;
 mod pool;
 mod preflight;

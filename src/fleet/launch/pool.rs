@@ -7,16 +7,19 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{budgets::Budgets, duty::Duty, launcher::Launcher, pauses::Pauses};
+use super::{
+    budgets::Budgets, duty::Duty, launcher::Launcher, passed_over::PassedOver, pauses::Pauses,
+};
 use crate::{
     client::Waiter,
     domain::{
-        EventId,
+        EventId, Name,
         error::{Code, Error, Result},
         pause::Deferrals,
+        setback::{Obstacle, ObstacleKind},
         usage::{Run, Spent},
     },
-    engine::ops::task::TaskRecord,
+    engine::ops::task::{NoteObstacle, TaskRecord},
     fleet::idle::IdleReports,
     process::{
         Job, OwnProgram,
@@ -25,12 +28,11 @@ use crate::{
 };
 
 const OUTAGE_PAUSE: Duration = Duration::from_secs(1);
-const GIVEN_BACK_FOR: Duration = Duration::from_secs(600);
-/// How long a task that cannot start here is skipped. It is then tried again, in case its base
-/// commit has been fetched or its budget has been raised.
-const PASSED_OVER_FOR: Duration = Duration::from_secs(10);
+/// How often a part of a run tries a task whose job fails at no cost to it, as when set-up does.
+const FREE_TRIES_IN_A_RUN: u32 = 5;
 const JOB_POLL: Duration = Duration::from_millis(50);
-const TIMER_POLL: Duration = Duration::from_millis(250);
+const PAUSE_POLL: Duration = Duration::from_millis(250);
+const PASSED_OVER_POLL: Duration = Duration::from_secs(2);
 /// A job's exit code when its vendor could not serve it, or its budget ran out.
 const DEFERRED: i32 = 2;
 /// A job's exit code when its task was withdrawn. This does not count as a failure of the agent.
@@ -43,8 +45,11 @@ pub struct Pool<'a, D> {
     /// The running jobs. Each defers signals, so that this process does not exit before the job has
     /// recorded its work in the log.
     jobs: Jobs,
-    /// For each task that is being skipped: until when, and why.
-    passed_over: HashMap<u64, (Instant, Error)>,
+    /// If set, the tasks for other branches are left alone.
+    pub only_branch: Option<Name>,
+    passed_over: PassedOver,
+    /// How often each task's job has failed at no cost to it, since it was last passed over for that.
+    free_tries: HashMap<u64, u32>,
     pauses: Pauses<'a>,
     /// Whether the last turn found a pause, so that another turn must follow without an event.
     was_paused: bool,
@@ -85,8 +90,17 @@ impl JobOrder {
 
 impl<'a, D: Duty> Pool<'a, D> {
     pub fn new(launcher: &'a Launcher<'a>, duty: D) -> Self {
-        let (jobs, passed_over) = Default::default();
-        Self { launcher, duty, jobs, passed_over, pauses: Pauses::new(launcher), was_paused: false }
+        let (jobs, passed_over, free_tries) = Default::default();
+        Self {
+            launcher,
+            duty,
+            jobs,
+            only_branch: None,
+            passed_over,
+            free_tries,
+            pauses: Pauses::new(launcher),
+            was_paused: false,
+        }
     }
 
     /// Makes one claim, and calls `job` with it in this process.
@@ -99,10 +113,9 @@ impl<'a, D: Duty> Pool<'a, D> {
             self.launcher.client.waiter(None)?;
             claimed = self.claim_next()?;
         }
-        let first_skipped = self.passed_over.drain().min_by_key(|(number, _)| *number);
-        match (claimed, first_skipped) {
+        match (claimed, self.passed_over.first_reason()) {
             (Some(claimed), _) => job(claimed.order),
-            (None, Some((_, (_, why)))) => Err(why),
+            (None, Some(why)) => Err(why),
             (None, None) => Err(self.duty.nothing_to_take()),
         }
     }
@@ -174,10 +187,7 @@ impl<'a, D: Duty> Pool<'a, D> {
             return Ok(false);
         }
         // What kept a task from starting may be over, as when its budget has been raised.
-        let now = Instant::now();
-        let brief_waits =
-            self.passed_over.values_mut().filter(|(until, _)| *until <= now + PASSED_OVER_FOR);
-        brief_waits.for_each(|(until, _)| *until = now.min(*until));
+        self.passed_over.end_brief_waits();
         Ok(self.next_startable(&mut Vec::new())?.is_none() && self.duty.due_in().is_none())
     }
 
@@ -201,17 +211,26 @@ impl<'a, D: Duty> Pool<'a, D> {
 
     /// Adds each task that it looks at to `except`.
     fn next_startable(&mut self, except: &mut Vec<u64>) -> Result<Option<TaskRecord>> {
-        let (launcher, now) = (self.launcher, Instant::now());
-        self.passed_over.retain(|_, (until, _)| now < *until + PASSED_OVER_FOR);
-        let skipped = self.passed_over.iter().filter(|(_, (until, _))| now < *until);
-        let skipped: Vec<_> = skipped.map(|(number, _)| *number).collect();
+        let launcher = self.launcher;
+        self.passed_over.forget_old();
         let mut budgets = Budgets::new(launcher);
         loop {
             interrupt::check()?;
-            let Some(task) = self.duty.next([&except[..], &skipped].concat())? else {
+            let Some(task) =
+                self.duty.next([except.clone(), self.passed_over.numbers()].concat())?
+            else {
                 return Ok(None);
             };
             except.push(task.number);
+            if self
+                .only_branch
+                .as_ref()
+                .zip(task.branch.as_ref())
+                .is_some_and(|(only, its)| only != its)
+            {
+                self.passed_over.add_for_good(task.number);
+                continue;
+            }
             let startable = launcher.runner.check_installed();
             let Err(why) = startable.and_then(|()| self.duty.check_startable(&task, &mut budgets))
             else {
@@ -219,8 +238,7 @@ impl<'a, D: Duty> Pool<'a, D> {
             };
             interrupt::check()?;
             let why = why.about(format!("task {} is passed over", task.number));
-            if self.passed_over.insert(task.number, (now + PASSED_OVER_FOR, why.clone())).is_none()
-            {
+            if self.passed_over.add_briefly(task.number, why.clone()) {
                 launcher.client.warn(why.to_string());
             }
         }
@@ -269,21 +287,51 @@ impl<'a, D: Duty> Pool<'a, D> {
         });
         let task = self.duty.release(*number, claim, note, run)?;
         if code != WITHDRAWN && self.duty.was_free(&claimed.task, &task) {
-            let message =
-                format!("task {number} was given back, so it is passed over for ten minutes");
-            let why = Error::new(Code::LaunchRefused, &message, "See why in its history.");
-            self.passed_over.insert(*number, (Instant::now() + GIVEN_BACK_FOR, why));
-            launcher.client.warn(message);
+            self.note_free_failure(&task);
         }
         Ok(())
     }
 
-    fn longest_sleep(&self) -> Option<Duration> {
-        let has_timers = self.was_paused || !self.passed_over.is_empty();
-        match self.jobs.0.is_empty() {
-            true => has_timers.then_some(TIMER_POLL).or(self.duty.due_in()),
-            false => Some(JOB_POLL),
+    /// A run would end while the task is passed over, so its parts try a few more times first, and then
+    /// leave the cause where a person will look for it.
+    fn note_free_failure(&mut self, task: &TaskRecord) {
+        let (launcher, number) = (self.launcher, task.number);
+        let tries = self.free_tries.remove(&number).unwrap_or(0) + 1;
+        if launcher.is_part_of_run && tries < FREE_TRIES_IN_A_RUN {
+            self.free_tries.insert(number, tries);
+            return;
+        } else if launcher.is_part_of_run {
+            let note = format!(
+                "{} could not get its agent started in {tries} tries. Set-up may be failing.",
+                launcher.agent
+            );
+            let obstacle = Obstacle::new(ObstacleKind::CheckNotRun, None);
+            let op = NoteObstacle {
+                task: number.to_string(),
+                delivery: None,
+                obstacle,
+                note,
+                files: Vec::new(),
+            };
+            // This is refused if the task has moved on.
+            let _ = launcher.client.write(&launcher.caller(), &op);
         }
+        let message = format!("task {number} was given back, so it is passed over for ten minutes");
+        self.passed_over.add_given_back(
+            number,
+            Error::new(Code::LaunchRefused, &message, "See why in its history."),
+        );
+        launcher.client.warn(message);
+    }
+
+    fn longest_sleep(&self) -> Option<Duration> {
+        let timers = [
+            (!self.jobs.0.is_empty()).then_some(JOB_POLL),
+            self.was_paused.then_some(PAUSE_POLL),
+            self.passed_over.has_timers().then_some(PASSED_OVER_POLL),
+            self.duty.due_in(),
+        ];
+        timers.into_iter().flatten().min()
     }
 }
 

@@ -82,7 +82,8 @@ impl TaskSpec {
                 "{} can give it a new goal with `batonlog task edit`, or cancel it.",
                 self.requester
             ),
-        ))
+        )
+        .with("redacted", true))
     }
 }
 

@@ -181,7 +181,10 @@ impl News {
                 (_, Ok(ErrorReply { code: Code::Interrupted, .. })) => return,
                 (_, Ok(ErrorReply { message, code, hint, .. })) => {
                     self.last_error = Some(code);
-                    Notice::Warning(format!("{part}: {message}. {hint}"))
+                    Notice::Warning(format!(
+                        "{part}: {}. {hint}",
+                        message.lines().next().unwrap_or_default()
+                    ))
                 }
                 _ => Notice::Output { part: part.to_owned(), line },
             },

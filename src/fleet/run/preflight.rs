@@ -155,10 +155,9 @@ impl Preflight<'_> {
         for entry in
             tasks.iter().filter(|it| it.outcome == PlanOutcome::Left && !it.task.state.is_final())
         {
-            client.warn(format!(
-                "task {} has been claimed, so the plan's changes to it are not made",
-                entry.task.number
-            ));
+            let fields: Vec<_> = entry.differences.iter().map(|field| field.in_words()).collect();
+            let (number, fields) = (entry.task.number, fields.join(", "));
+            client.warn(format!("work on task {number} has begun, so the plan does not change its {fields}. `task edit {number}` can"));
         }
         for task in dropped {
             client.warn(format!(
@@ -167,7 +166,19 @@ impl Preflight<'_> {
             ));
         }
         scope.add_with_needs(client, tasks.into_iter().map(|entry| entry.task).collect())?;
-        scope.unfinished().try_for_each(|task| check_belongs(task, &scope))?;
+        for task in scope.tasks.values() {
+            // What has landed elsewhere counts once that branch has been merged.
+            let is_here = || {
+                task.progress
+                    .applied_commit
+                    .as_ref()
+                    .map_or(Ok(true), |commit| self.repo.contains(tip, commit))
+            };
+            let is_elsewhere = task.branch.as_ref().is_some_and(|branch| *branch != scope.branch);
+            if !task.state.is_final() || (is_elsewhere && !is_here()?) {
+                check_belongs(task, &scope)?;
+            }
+        }
         Ok((scope, Some(plan)))
     }
 
@@ -206,6 +217,23 @@ impl Preflight<'_> {
                 }
             }
         }
+        let has_checks = !self.project.settings.checks.is_empty();
+        let is_unchecked = |task: &&TaskRecord| task.criteria.is_empty() && !has_checks;
+        let is_unjudged = |task: &&TaskRecord| {
+            task.reviewers.is_empty() && task.criteria.iter().any(|it| it.check.is_none())
+        };
+        for (task, lack) in [
+            (scope.unfinished().find(is_unchecked), "neither a check nor a reviewer"),
+            (scope.unfinished().find(is_unjudged), "a criterion and no reviewer"),
+        ] {
+            let warning = |task: &TaskRecord| {
+                format!(
+                    "task {} has {lack}, so it will wait for you, and so will what needs it",
+                    task.number
+                )
+            };
+            self.client.warn_all(Vec::from_iter(task.map(warning)));
+        }
         for (agent, role) in missing {
             self.client.warn(format!(
                 "a task waits for {agent} to {role}, but {agent} is not listening, and no [[agent]] of that name has that role"
@@ -236,7 +264,7 @@ impl Preflight<'_> {
     }
 }
 
-/// A plan's earlier tasks stay as they were created. This run would pay for them, and could not land them.
+/// A plan's earlier tasks stay as they were created. This run could not bring them to its branch.
 fn check_belongs(task: &TaskRecord, scope: &Scope) -> Result<()> {
     let (fact, option) = match &task.branch {
         _ if task.from_agent != scope.requester => (format!("is {}'s", task.from_agent), "--agent"),

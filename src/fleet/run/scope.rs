@@ -81,13 +81,18 @@ impl Scope {
             && !self.others.contains(&number);
         if is_new {
             let task = client.get(&Get::now(number.to_string()))?.task;
-            if task.from_agent == self.requester
-                && task.project == self.project
-                && !task.kind.policy().is_queued
-            {
+            if self.could_have(&task) {
                 self.tasks.insert(number, task);
             } else {
                 self.others.insert(number);
+                if let Some(other) = task
+                    .branch
+                    .filter(|_| task.from_agent == self.requester && task.project == self.project)
+                {
+                    client.warn(format!(
+                        "task {number} is for the branch {other}, so it is left out of this run"
+                    ));
+                }
             }
         }
         Ok(self.tasks.contains_key(&number))

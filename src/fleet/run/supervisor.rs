@@ -15,7 +15,7 @@ use super::{
     step::Step,
 };
 use crate::{
-    client::{Client, Location},
+    client::{self, Client, Location},
     domain::{Filter, error::Result, limits, request},
     engine::ops::{
         event_read::{Position, Tail},
@@ -119,7 +119,11 @@ impl<'a, 'p> Supervisor<'a, 'p> {
     }
 
     fn tend_parts(&mut self) {
-        self.parts.tend().into_iter().for_each(|notice| self.observer.notice(notice));
+        let own = self.client.take_notices().into_iter().filter_map(|notice| match notice {
+            client::Notice::Warning(warning) => Some(Notice::Warning(warning.to_string())),
+            client::Notice::Created(_) => None,
+        });
+        self.parts.tend().into_iter().chain(own).for_each(|notice| self.observer.notice(notice));
     }
 
     fn is_over(&mut self) -> Result<bool> {

@@ -30,6 +30,9 @@ pub struct PoolOptions {
     project: Option<Name>,
     #[command(flatten)]
     pub part: PartOptions,
+    /// Leave the tasks for other branches alone
+    #[arg(long, value_name = "BRANCH")]
+    branch: Option<Name>,
     /// How many tasks to take at once
     #[arg(long, value_name = "N", default_value = "1")]
     jobs: NonZeroUsize,
@@ -91,7 +94,7 @@ impl PoolOptions {
             worktrees: self.worktrees.clone(),
             deferrals: job.as_ref().map(|job| job.deferrals),
             back_off_ms: i64::try_from(self.back_off.as_millis()).unwrap_or(i64::MAX),
-            keeps_stopped_work: self.part.is_part,
+            is_part_of_run: self.part.is_part,
             ..runner.launcher(session, session.agent()?, project, &is_stopped)?
         };
         launcher.runner.check_installed()?;
@@ -124,7 +127,8 @@ impl Started<'_> {
         if let Some(grant) = session.client.grant()? {
             grant.require(Role::Agent, self.command).and_then(|()| grant.require_name(agent))?;
         }
-        let pool = Pool::new(launcher, duty);
+        let mut pool = Pool::new(launcher, duty);
+        pool.only_branch = options.branch.clone();
         if options.once {
             return pool.once(|order| do_job(order, Report::Alone));
         }

@@ -81,7 +81,7 @@ impl RunnerOptions {
             back_off_ms: 0,
             deferrals: None,
             project: project.with_sandbox(self.sandbox.mode),
-            keeps_stopped_work: false,
+            is_part_of_run: false,
             runs_checks: self.run_checks,
             script_limit: self.check_timeout,
             worktrees: None,

@@ -150,6 +150,12 @@ fn list(text: &mut Text, heading: &str, tasks: &[&Listed], was_stopped: bool) {
             diagnosis.next.iter().for_each(|next| text.styled(BOLD, format!("      {next}")));
         }
     });
+    if tasks.iter().any(|it| it.task.state.is_final() && !it.task.state.is_done()) {
+        text.styled(
+            WARN,
+            "  A task that was cancelled or superseded never lands. Take it out of the plan.",
+        );
+    }
     if !rest.is_empty() {
         text.styled(DIM, format!("  and {} more, which --json shows", rest.len()));
     }

@@ -18,9 +18,9 @@ use crate::{
     fleet::run::Step,
 };
 
-/// With its heading and its totals, the table fits a terminal of 24 lines and 80 columns.
+/// With its heading and its totals, the table fits a terminal of 24 lines.
 const MOST_ROWS: usize = 16;
-const TITLE_COLUMNS: usize = 26;
+const TITLE_COLUMNS: usize = 60;
 
 pub struct Table(BTreeMap<u64, Row>);
 

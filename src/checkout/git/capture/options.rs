@@ -9,6 +9,8 @@ pub struct CaptureOptions<'a> {
     pub choices: &'a Choices,
     /// The branch that the task is for.
     pub branch: Option<&'a str>,
+    /// The tree that the task's kept changes give. batonlog has staged those, and not the worker.
+    pub kept_tree: Option<&'a str>,
     pub requested_at: SystemTime,
     /// `None` if the delivery will itself be the claim.
     pub claimed_at: Option<SystemTime>,

@@ -234,7 +234,13 @@ impl Reader<'_> {
             let changes = self.scratch.changes("HEAD", tree)?;
             let changed: HashSet<_> = changes.iter().map(|change| &change.path).collect();
             for file in edited_again.iter().filter(|file| !changed.contains(&file.path)) {
-                remarks.leave_out(&file.path, Reason::OnlyStaged);
+                let kept = self
+                    .options
+                    .kept_tree
+                    .and_then(|tree| self.scratch.id_in(tree, &file.path).ok());
+                if kept.as_ref() != Some(&file.in_index.id) {
+                    remarks.leave_out(&file.path, Reason::OnlyStaged);
+                }
             }
         }
         Ok(())

@@ -116,7 +116,16 @@ impl Observer for Display<'_> {
         }
         let mut text = Text::new(self.session);
         table.draw(&mut text);
-        let drawn = output::for_stdout(text.finish().trim_end());
+        // A line that wraps would push others off the screen.
+        let (columns, whole) = (
+            usize::from(console::Term::stdout().size().1),
+            output::for_stdout(text.finish().trim_end()),
+        );
+        let drawn = whole
+            .lines()
+            .map(|line| console::truncate_str(line, columns, "…"))
+            .collect::<Vec<_>>()
+            .join("\n");
         if drawn != area.message() {
             area.set_message(drawn);
         }

@@ -164,17 +164,14 @@ impl Args {
             option("project", &*scope.project),
             option("tasks", scope.numbers()?.to_string()),
             option("repo", repo),
+            option("branch", &*scope.branch),
         ]);
         args.extend(file.map(|file| option("config", &file.path)));
         args.extend(self.sandbox.mode.map(|mode| option("sandbox", mode.as_str())));
         args.extend(self.worktrees.as_ref().map(|dir| option("worktrees", dir)));
         match &member.post {
             Post::Lander => {
-                args.extend([
-                    "--follow".into(),
-                    option("branch", &*scope.branch),
-                    option("lease", lease(LANDING_LEASE)),
-                ]);
+                args.extend(["--follow".into(), option("lease", lease(LANDING_LEASE))]);
             }
             Post::Agent { role, settings, args: for_runner } => {
                 let (is_worker, jobs) =
@@ -219,11 +216,16 @@ impl Args {
             ("--repo ", self.repo.as_ref().map(path)),
             ("--branch ", self.branch.as_ref().map(name)),
             ("--project ", self.project.as_ref().map(name)),
+            ("--sandbox ", self.sandbox.mode.map(|mode| mode.to_string())),
+            ("--worktrees ", self.worktrees.as_ref().map(path)),
         ];
         let given = options
             .into_iter()
             .filter_map(|(option, value)| Some(format!(" {option}{}", shell_word(&value?))));
-        "run".to_owned() + &given.collect::<String>()
+        let switches = [(" --follow", self.follow), (" --allow-red", self.allow_red)];
+        let switches =
+            switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| name.to_owned());
+        "run".to_owned() + &given.chain(switches).collect::<String>()
     }
 }
 
