@@ -44,6 +44,7 @@ const REASONS = /** @type {Map<Reason, string>} */ (
     ["base_unavailable", "Base commit missing"],
     ["vendor_limit", "Worker is paused"],
     ["over_budget", "Over budget"],
+    ["unsigned", "Not signed"],
   ])
 );
 const FIRST_STUCK = 4;

@@ -1,19 +1,22 @@
 #!/usr/bin/env python3
-"""Check a batonlog export, following hashing.md and export.md and using nothing of batonlog's.
-
-Usage: verify.py FILE [SEQ:HASH ...]
+"""Check a batonlog export or receipt, following the specification and using nothing of batonlog's.
 
 It prints a line that begins "ok", "not ok" or "newer_format", and exits 0 only for "ok".
+A receipt's signatures are checked with ssh-keygen. Its patch is not compared with any commit.
 """
 
 from __future__ import annotations
 
+import argparse
 import base64
 import hashlib
 import json
+import re
+import subprocess
 import sys
 from collections.abc import Iterable
-from typing import Any
+from pathlib import Path
+from typing import Any, NoReturn
 
 ENVELOPE = (
     "type stream room topic from_agent to_agent correlation_id branch base_commit status "
@@ -31,7 +34,7 @@ STATUSES = "open claimed ready applied blocked failed superseded completed cance
 STATES = "waiting open claimed ready blocked failed applied completed cancelled superseded"
 OBSTACLES = (
     "protected_path unchecked branch_failing branch_blocked check_not_run review_not_given "
-    "base_unavailable vendor_limit over_budget"
+    "base_unavailable vendor_limit over_budget unsigned"
 )
 # The words that each field of an event may have.
 WORDS = {
@@ -53,7 +56,7 @@ WORDS = {
 
 
 class Damage(Exception):
-    """The export does not verify."""
+    """The export or the receipt does not verify."""
 
 
 class Newer(Exception):
@@ -196,13 +199,116 @@ def verify(lines: Iterable[str], checkpoints: set[str]) -> str:
     raise Damage(f"the export is cut off after event {log.seq}")
 
 
+def check_signature(path: Path, statement: dict[str, Any], signers: Path) -> None:
+    """The key must be the signer's at the time of signing, and the one that is named."""
+    time = re.sub(r"\D", "", statement["time"])[:14] + "Z"
+    command = ["ssh-keygen", "-Y", "verify", "-n", "batonlog", f"-Overify-time={time}"]
+    command += ["-f", str(signers), "-I", statement["signer"], "-s", f"{path}.sig"]
+    done = subprocess.run(command, input=path.read_bytes(), capture_output=True, check=False)
+    said = " ".join(done.stderr.decode(errors="replace").split())
+    require(done.returncode == 0, f"{path.name} is not signed by its signer's key: {said!r}")
+    require(done.stdout.split()[-1].decode() == statement["key"], f"{path.name} names another key")
+
+
+def read_statement(path: Path, signers: Path) -> dict[str, Any]:
+    """A statement that matches its signature and its text."""
+    statement: dict[str, Any] = json.loads(path.read_bytes())
+    if statement["batonlog_statement"] != 1:
+        raise Newer(f"{path.name} has version {statement['batonlog_statement']!r}")
+    require(statement["key"] is not None, f"{path.name} is not signed")
+    check_signature(path, statement, signers)
+    text = read_regular(path.parent / "texts" / f"{path.stem}.txt").decode("utf-8")
+    if text != "redacted\n":
+        salt, metadata, body = text.split("\n", 2)
+        found = digest("batonlog/1/content", salt, body, metadata)
+        require(found == statement["text_sha256"], f"{path.name} does not match its text")
+    return statement
+
+
+def read_regular(path: Path) -> bytes:
+    require(path.is_file() and not path.is_symlink(), f"{path.name} is missing")
+    return path.read_bytes()
+
+
+def verify_receipt(receipt: Path, signers: Path) -> str:
+    """Return who made each statement, or raise Damage or Newer. Every one must be signed."""
+    statements: list[dict[str, Any]] = []
+    previous: str | None = None
+    terms: str | None = None
+    delivery: str | None = None
+    patch: str | None = None
+    lander: str | None = None
+    verdicts: list[str] = []
+    is_closed = False
+    for path in sorted(receipt.glob("[!.]*.json")):
+        own = hashlib.sha256(read_regular(path)).hexdigest()
+        it = read_statement(path, signers)
+        statements.append(it)
+        first, kind = statements[0], it["kind"]
+        is_same_task = (it["log"], it["task"]) == (first["log"], first["task"])
+        require(is_same_task, f"{path.name} is from another task or log")
+        follows = it["previous"] == previous and (kind == "request") == (previous is None)
+        require(follows and not is_closed, f"{path.name} is out of order, or follows a gap")
+        answers = terms if kind in ("request", "edit", "delivery") else delivery
+        require(it["answers"] == answers, f"{path.name} answers the wrong statement")
+        previous, is_closed = own, kind in ("apply", "accept")
+        if kind == "edit" or is_closed:
+            may = it["signer"] == first["signer"] or (is_closed and it["signer"] == lander)
+            require(may or it["forced"], f"{path.name} is by somebody who has no right to it")
+        if kind in ("request", "edit"):
+            terms = own
+            if kind == "request" or "lander" in it["edited"]:
+                lander = it.get("lander")
+        elif kind == "delivery":
+            delivery, patch, verdicts = own, it.get("patch_sha256"), []
+        elif kind == "verdict":
+            verdicts.append(own)
+        else:
+            require(it["verdicts"] == verdicts, f"{path.name} does not name every verdict")
+    require(is_closed and delivery is not None, "the last statement is missing")
+    if (receipt / "change.patch").exists() or (
+        patch is not None and not (receipt / "change.patch.redacted").exists()
+    ):
+        found = hashlib.sha256(read_regular(receipt / "change.patch")).hexdigest()
+        require(found == patch, "the patch is not the one that was delivered")
+    return ", ".join(describe(it) for it in statements)
+
+
+def describe(statement: dict[str, Any]) -> str:
+    notes = sorted({finding["status"] for finding in statement.get("findings", [])})
+    notes += ["forced"] if statement.get("forced") else []
+    words = f"{statement['kind']} by {statement['signer']}"
+    words += f" ({' '.join(notes)})" if notes else ""
+    return words if words.isprintable() else repr(words)
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(1, f"{self.format_usage()}error: {message}\n")
+
+
 def main(arguments: list[str]) -> int:
-    if not arguments:
-        print(__doc__, file=sys.stderr)
-        return 1
+    parser = Parser(description=__doc__)
+    parser.add_argument("path", type=Path, help="an export, or a receipt's directory")
+    parser.add_argument(
+        "checkpoints",
+        nargs="*",
+        default=[],
+        metavar="SEQ:HASH",
+        help="a head that an export must have had",
+    )
+    parser.add_argument(
+        "--signers", type=Path, metavar="FILE", help="for a receipt: an allowed_signers file"
+    )
+    given = parser.parse_args(arguments)
+    if given.path.is_dir() != (given.signers is not None) or (given.signers and given.checkpoints):
+        parser.error("give a receipt's directory with --signers, or an export without it")
     try:
-        with open(arguments[0], encoding="utf-8-sig", newline="\n") as lines:
-            print("ok", verify(lines, set(arguments[1:])))
+        if given.signers:
+            print("ok", verify_receipt(given.path, given.signers))
+        else:
+            with open(given.path, encoding="utf-8-sig", newline="\n") as lines:
+                print("ok", verify(lines, set(given.checkpoints)))
     except Newer as sign:
         print(f"newer_format: {sign}, which only a newer batonlog writes. Use its verify.py.")
     except (Damage, OSError) as problem:

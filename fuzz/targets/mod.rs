@@ -4,6 +4,7 @@ mod files;
 mod forgery;
 mod imports;
 mod log;
+mod receipt;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -12,7 +13,7 @@ mod words;
 pub type Target = fn(&[u8]) -> bool;
 
 /// The fuzz targets. Each has a folder of the same name in `fuzz/seeds`.
-const TARGETS: [(&str, Target); 10] = [
+const TARGETS: [(&str, Target); 11] = [
     ("export", imports::export),
     ("forgery", forgery::forgery),
     ("mempalace", imports::mempalace),
@@ -23,6 +24,7 @@ const TARGETS: [(&str, Target); 10] = [
     ("chain", files::chain),
     ("proof", files::proof),
     ("task_file", files::task_file),
+    ("receipt", receipt::receipt),
 ];
 
 /// The target that has this name.

@@ -125,6 +125,9 @@ impl Workspace<'_> {
             op.tree = checked_merges(&task).any(|tree| tree == landing).then_some(landing);
             check_rules(&op)?;
         }
+        if op.tree.is_none() && self.client.signing_key()?.is_some() {
+            op.tree = Some(plan.landing_tree()?);
+        }
         if checked.is_some() && checked != Some(plan.identity()?) {
             let message = "this checkout changed while the checks ran, so they did not test what would be applied; nothing was changed";
             return Err(Error::new(Code::Conflict, message, "Run the command again."));
@@ -182,7 +185,7 @@ impl Workspace<'_> {
         how: &ApplyOptions,
     ) -> Result<Plan<'a>> {
         let head = how.commit.then(|| self.client.get(&Describe {})).transpose()?;
-        let message = head.map(|log| commit_message(task, how.message, &log.head));
+        let message = head.map(|log| commit_message(task, how.message, &log));
         let mut warnings = Vec::new();
         let plan = Plan::new(repo, delivery, message.as_deref(), how.dry_run, &mut warnings);
         self.client.warn_all(warnings);

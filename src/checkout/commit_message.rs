@@ -2,8 +2,8 @@
 
 use super::git::trailers::{self, Credits};
 use crate::{
-    domain::{audit::Checkpoint, criteria::Grade, text},
-    engine::ops::task::TaskRecord,
+    domain::{criteria::Grade, text},
+    engine::ops::{log::Description, task::TaskRecord},
 };
 
 const SUBJECT_COLUMNS: usize = 71;
@@ -11,7 +11,7 @@ const SUBJECT_COLUMNS: usize = 71;
 const LONGEST_LINE_COLUMNS: usize = 1000;
 
 /// `given` takes the place of the goal and the worker's note. The trailers follow in either case.
-pub fn commit_message(task: &TaskRecord, given: Option<&str>, head: &Checkpoint) -> String {
+pub fn commit_message(task: &TaskRecord, given: Option<&str>, log: &Description) -> String {
     let paragraph = |prose: &str| text::indented(prose.trim(), "") + "\n";
     let prose = given.map(paragraph).unwrap_or_else(|| {
         let line = task.goal.trim().lines().next().map_or(&*task.id, str::trim);
@@ -21,7 +21,7 @@ pub fn commit_message(task: &TaskRecord, given: Option<&str>, head: &Checkpoint)
             [Some(text::escape(&subject)), whole.filter(|it| *it != subject), task.result.clone()];
         parts.iter().flatten().map(|part| paragraph(part)).collect()
     });
-    trailers::message(&prose, &credits(task), &task.id, head)
+    trailers::message(&prose, &credits(task), &task.id, log)
 }
 
 pub fn credits(task: &TaskRecord) -> Credits<'_> {

@@ -4,6 +4,7 @@
 mod apply;
 mod checks;
 mod clash;
+pub mod commit_audit;
 mod commit_message;
 mod file_kinds;
 pub mod git;
@@ -13,6 +14,7 @@ mod patterns;
 mod place;
 pub mod plan;
 pub mod project;
+pub mod receipt;
 mod resolved;
 mod rework;
 mod scripts;

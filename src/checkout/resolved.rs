@@ -58,7 +58,7 @@ impl Workspace<'_> {
             return Ok(ApplyResult::CheckFailed(failed));
         }
         let is_checked = verify.is_some() || checked_merges(&task).any(|it| it == tree.tree);
-        op.tree = is_checked.then_some(tree.tree);
+        op.tree = (is_checked || self.client.signing_key()?.is_some()).then_some(tree.tree);
         let answer = self.client.write(&caller, &op)?;
         Ok(ApplyResult::Applied(answer.map(|task| AppliedTask {
             trailers: Vec::new(),

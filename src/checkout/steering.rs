@@ -86,6 +86,6 @@ impl Workspace<'_> {
                 Error::new(Code::WrongState, message, "Apply it first.").with("state", task.state)
             );
         }
-        Ok(trailers::lines(&credits(task), &task.id, &self.client.get(&Describe {})?.head))
+        Ok(trailers::lines(&credits(task), &task.id, &self.client.get(&Describe {})?))
     }
 }

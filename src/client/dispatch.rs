@@ -1,8 +1,14 @@
 //! `Client`, which sends each operation to a local database or to a hub.
 
-use std::{cell::RefCell, rc::Rc};
+use std::{
+    cell::{OnceCell, RefCell},
+    rc::Rc,
+};
 
-use super::{local::Local, location::Location, notice::Notice, remote::Remote};
+use super::{
+    local::Local, location::Location, notice::Notice, remote::Remote, signed_write,
+    signing_key::SigningKey,
+};
 use crate::{
     domain::{
         Credentials, Grant, Timestamp,
@@ -24,6 +30,7 @@ pub struct Client {
     notices: Rc<RefCell<Vec<Notice>>>,
     /// What to mask in every write.
     masked: Option<Credentials>,
+    signing_key: OnceCell<SigningKey>,
 }
 
 pub(super) enum Backend {
@@ -41,7 +48,7 @@ impl Client {
             Some(endpoint) => Backend::Remote(Remote::new(endpoint)),
             None => Backend::Local(Local::new(location.clone(), progress, notices.clone())),
         };
-        Self { backend, location, notices, masked: None }
+        Self { backend, location, notices, masked: None, signing_key: OnceCell::new() }
     }
 
     /// Makes the client of a launched agent mask this process's credentials in all that it writes.
@@ -92,10 +99,29 @@ impl Client {
         let masked =
             self.masked.as_ref().map(|it| without_credentials(op, it)).transpose()?.flatten();
         let op = masked.as_ref().unwrap_or(op);
-        match &self.backend {
+        let send = |caller: &Caller| match &self.backend {
             Backend::Local(local) => local.write(caller, op),
             Backend::Remote(remote) => remote.write(caller, op),
+        };
+        match self.location.signing_key.as_ref().and_then(|_| op.intent()) {
+            Some(intent) => signed_write::send(
+                self.signing_key()?.expect("it has a file"),
+                caller,
+                op,
+                &intent,
+                send,
+            ),
+            None => send(caller),
         }
+    }
+
+    /// The key, if there is to be one. It is read on first use, and is known to be able to sign.
+    pub fn signing_key(&self) -> Result<Option<&SigningKey>> {
+        let Some(file) = &self.location.signing_key else { return Ok(None) };
+        if self.signing_key.get().is_none() {
+            let _ = self.signing_key.set(SigningKey::read(file)?);
+        }
+        Ok(self.signing_key.get())
     }
 
     pub fn administer<O: AdminOp>(&self, op: &O) -> Result<Answer<O::Reply>> {

@@ -85,7 +85,10 @@ impl Local {
         // Try the change on an empty log in memory first, so that a refused write leaves no store
         // behind.
         match change(&Service::new(Sqlite::in_memory()?)) {
-            Ok(_) if creates_store => change(self.open_or_create()?),
+            // A statement names its log, so it must be made for the real one.
+            Ok(_) | Err(Error { code: Code::SignatureNeeded, .. }) if creates_store => {
+                change(self.open_or_create()?)
+            }
             Err(error)
                 if matches!(error.code, Code::NotFound | Code::NothingToClaim)
                     && self.is_likely_typo() =>

@@ -31,6 +31,8 @@ pub struct Location {
     /// The file that holds a hub's token. Without one, the token is read from `BATONLOG_TOKEN`.
     pub token_file: Option<PathBuf>,
     pub allows_plain_http: bool,
+    /// The OpenSSH key with which statements are signed. `variables` does not pass it on.
+    pub signing_key: Option<PathBuf>,
     /// A directory that holds one of these logs and no store is refused until the log is imported.
     pub foreign_logs: &'static [ForeignLog],
     /// Shared by all clones, so that a server with a client for each call warns only once.
@@ -129,7 +131,11 @@ impl Location {
 
     /// The files and directories on this machine that open the store, or hold parts of it.
     pub fn private_paths(&self) -> Vec<PathBuf> {
-        [self.dir.clone()].into_iter().chain(self.token_file.clone()).collect()
+        [self.dir.clone()]
+            .into_iter()
+            .chain(self.token_file.clone())
+            .chain(self.signing_key.iter().flat_map(|file| key_files(file)))
+            .collect()
     }
 
     pub fn directory(&self) -> Option<&Path> {
@@ -195,6 +201,7 @@ impl Location {
             is_default: false,
             token_file: None,
             allows_plain_http: false,
+            signing_key: None,
             foreign_logs: &[],
             is_mount_checked: Arc::default(),
         }
@@ -215,6 +222,12 @@ impl Location {
             .join(&hash::sha256(location.name().as_bytes())[..24]);
         Ok(Self { dir, ..location })
     }
+}
+
+/// A key's file, and that of its private half if it is a public key.
+pub fn key_files(key: &Path) -> Vec<PathBuf> {
+    let is_public = key.extension().is_some_and(|extension| extension == "pub");
+    [key.to_owned()].into_iter().chain(is_public.then(|| key.with_extension(""))).collect()
 }
 
 /// Makes a path absolute. Also expands a leading `~` that no shell has expanded, as in

@@ -10,6 +10,9 @@ mod location;
 mod notice;
 pub mod remote;
 mod result_files;
+mod signed_write;
+mod signing_key;
+mod ssh_agent;
 mod times;
 mod waiter;
 mod watch;
@@ -19,8 +22,9 @@ pub use self::{
     dispatch::Client,
     health::{Health, HealthCheck},
     hook_session::HookSession,
-    location::{ForeignLog, Location, absolute},
+    location::{ForeignLog, Location, absolute, key_files},
     notice::Notice,
+    signing_key::{SigningKey, read_signers},
     times::{parse_moment, parse_time},
     waiter::Waiter,
     watch::{Watch, WatchStart},

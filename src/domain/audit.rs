@@ -15,6 +15,10 @@ use super::{
     names::{ArtifactId, TaskId, excerpt},
     next_step::NextStep,
     phrase::phrase,
+    signing::{
+        log_audit::{SignatureAudit, SignatureCounts},
+        signers::Signers,
+    },
 };
 
 /// The most problems that a report lists. A badly damaged log would otherwise fill memory with
@@ -45,6 +49,9 @@ pub struct AuditReport {
     pub problems: Vec<Problem>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_more: bool,
+    /// Present if the signatures were checked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signatures: Option<SignatureCounts>,
 }
 
 /// A head that somebody recorded outside the log, and that the log must therefore contain.
@@ -72,6 +79,7 @@ pub struct Audit {
     gone_artifacts: HashSet<ArtifactId>,
     /// The first sign that a newer batonlog wrote the log.
     newer: Option<Error>,
+    signatures: Option<SignatureAudit>,
 }
 
 impl std::str::FromStr for Checkpoint {
@@ -122,10 +130,16 @@ impl AuditReport {
 }
 
 impl Audit {
-    pub fn new(log_id: &str, anchors: &[Anchor]) -> Self {
+    pub fn new(log_id: &str, anchors: &[Anchor], signers: Option<&Signers>) -> Self {
         let head = Checkpoint { seq: 0, hash: hash::genesis(log_id) };
-        let report =
-            AuditReport { ok: true, events: 0, head, problems: Vec::new(), has_more: false };
+        let report = AuditReport {
+            ok: true,
+            events: 0,
+            head,
+            problems: Vec::new(),
+            has_more: false,
+            signatures: None,
+        };
         let mut anchors = anchors.to_vec();
         anchors.sort_by_key(|anchor| std::cmp::Reverse(anchor.checkpoint.seq));
         let awaited_tasks = anchors.iter().filter_map(|anchor| anchor.task.clone()).collect();
@@ -137,6 +151,7 @@ impl Audit {
             gone: HashMap::new(),
             gone_artifacts: HashSet::new(),
             newer: None,
+            signatures: signers.map(|signers| SignatureAudit::new(log_id, signers.clone())),
         };
         audit.check_reached_anchors();
         audit
@@ -155,6 +170,9 @@ impl Audit {
                 self.missing(event.seq, &event.id, "its content")
             }
             _ => self.problem(event.seq, "its body or metadata does not match their digest"),
+        }
+        if let Some(problem) = self.signatures.as_mut().and_then(|audit| audit.check(event)) {
+            self.problem(event.seq, problem);
         }
         match event.known_effect() {
             Some(Effect::Redacted) => self.apply_redaction(event),
@@ -235,6 +253,7 @@ impl Audit {
         } else if self.hash_known && hash != recorded.hash {
             self.problem(seq, "its hash is not the log's recorded head");
         }
+        self.report.signatures = self.signatures.map(|audit| audit.counts);
         match self.newer {
             Some(sign) if self.report.ok => Err(self.report.as_unchecked(sign)),
             _ => Ok(self.report),

@@ -13,6 +13,7 @@ use super::{
     names::{Agent, CommitId, EventId, Name, TaskId},
     review::ReviewStep,
     setback::{Obstacle, SentBack},
+    signing::signature::Signature,
     span::Span,
     task::{Kept, Patch, State, Step},
     task_field::TaskField,
@@ -151,7 +152,7 @@ pub struct Detail {
     /// Present if these findings leave the task's named reviewers nothing to judge.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub review_settled: bool,
-    /// The git tree that was judged, or that was checked and applied.
+    /// The git tree that was judged, or that was applied after a check or with a signature.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<String>,
     /// The commit that applying the patch made.
@@ -193,6 +194,9 @@ pub struct Detail {
     /// Each of `artifact_ids`, with its digest.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub artifacts: Vec<Attached>,
+    /// The writer's signature of the statement that the event makes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signature: Option<Signature>,
     /// The writer's idempotency key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<Name>,

@@ -186,6 +186,7 @@ fn next_step(
         Reason::Landing => return Some(land_step(task, None, &task.frozen_by()?.lander)),
         Reason::ReviewNotGiven if task.patch.is_some() => TaskStep::ReadChange,
         Reason::ReviewNotGiven => TaskStep::Get,
+        Reason::Unsigned => TaskStep::History,
         Reason::VendorLimit => return Some(NextStep::ListAgents),
         Reason::OverBudget if task.budget_usd.is_some_and(|most| usage.left_of(most).is_none()) => {
             TaskStep::RaiseBudget

@@ -43,6 +43,7 @@ string_enum! {
         BaseUnavailable = "base_unavailable",
         VendorLimit = "vendor_limit",
         OverBudget = "over_budget",
+        Unsigned = "unsigned",
     }
 }
 
@@ -58,6 +59,7 @@ macro_rules! held_up {
             | Reason::BaseUnavailable
             | Reason::VendorLimit
             | Reason::OverBudget
+            | Reason::Unsigned
     };
 }
 pub(super) use held_up;
@@ -74,6 +76,7 @@ impl From<ObstacleKind> for Reason {
             ObstacleKind::BaseUnavailable => Self::BaseUnavailable,
             ObstacleKind::VendorLimit => Self::VendorLimit,
             ObstacleKind::OverBudget => Self::OverBudget,
+            ObstacleKind::Unsigned => Self::Unsigned,
         }
     }
 }
@@ -103,12 +106,13 @@ impl Reason {
     /// A sort key that puts first the reason that most needs a person.
     pub(super) fn rank(self) -> usize {
         use Reason::*;
-        const MOST_URGENT_FIRST: [Reason; 19] = [
+        const MOST_URGENT_FIRST: [Reason; 20] = [
             BranchFailing,
             BranchBlocked,
             CheckNotRun,
             Landing,
             AwaitingAnswer,
+            Unsigned,
             ProtectedPath,
             Unchecked,
             ReviewNotGiven,

@@ -64,6 +64,8 @@ pub enum Code {
     CommandFailed,
     RunnerMissing,
     LaunchRefused,
+    SigningKey,
+    SignatureNeeded,
     Interrupted,
     PipeClosed,
 
@@ -221,7 +223,8 @@ impl Error {
             | KeyReused | Io | StoreNotFound | ForeignStore | NewerFormat | Damaged | DiskFull
             | ReadOnly | Storage | Unreachable | Unauthorized | Forbidden | GitMissing
             | GitFailed | NotACheckout | InvalidPatch | InvalidExport | UnrelatedLog
-            | CommandFailed | RunnerMissing | LaunchRefused | Interrupted | Unknown(_) => 1,
+            | CommandFailed | RunnerMissing | LaunchRefused | SigningKey | SignatureNeeded
+            | Interrupted | Unknown(_) => 1,
         }
     }
 }

@@ -84,6 +84,8 @@ pub struct Draft {
     pub detail: Detail,
     /// For an imported event, the id and time that it had in the other tool.
     pub origin: Option<(EventId, Timestamp)>,
+    /// The salt that a signature rests on. The default is a random one.
+    pub salt: Option<String>,
 }
 
 string_enum! {
@@ -226,6 +228,7 @@ impl Draft {
             effect: None,
             detail: Detail::default(),
             origin: None,
+            salt: None,
         }
     }
 

@@ -47,7 +47,9 @@ pub fn hex(bytes: &[u8]) -> String {
 
 /// Hashes a list of fields. Each has a tag and a length, so that bytes cannot move from one field
 /// to the next unnoticed, and null differs from "".
-pub(super) fn digest_fields<'a>(fields: impl IntoIterator<Item = Option<&'a str>>) -> String {
+pub(in crate::domain) fn digest_fields<'a>(
+    fields: impl IntoIterator<Item = Option<&'a str>>,
+) -> String {
     let mut hasher = Sha256::new();
     for field in fields {
         match field {

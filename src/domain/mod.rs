@@ -63,6 +63,7 @@ pub mod review_answer;
 pub mod search;
 mod secrets;
 pub mod setback;
+pub mod signing;
 mod span;
 mod standing;
 pub mod start_tree;

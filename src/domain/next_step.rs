@@ -87,6 +87,8 @@ pub enum NextStep {
     SetUpHarness,
     /// Write the project file.
     Init,
+    /// Make a signing key.
+    MakeKey,
     Doctor,
 }
 

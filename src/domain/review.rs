@@ -94,12 +94,12 @@ impl Reviews {
 }
 
 impl Task {
-    /// Whether `agent` may claim the review of the delivery. If no reviewer is named, only the
+    /// Whether `agent` may claim the review of the delivery, if it needs one. If no reviewer is named, only the
     /// requester and the lander may, because nobody else's reasons would reach the worker's brief.
     pub fn invites_review_by(&self, agent: &Agent) -> bool {
         let is_invited = match self.reviewers.is_empty() {
             true => self.judges().any(|judge| judge == agent) && self.holder() != Some(agent),
-            false => self.awaited_reviewers().any(|reviewer| reviewer == agent),
+            false => self.reviewers_of(self.holder()).any(|reviewer| reviewer == agent),
         };
         is_invited && self.state == State::Ready && !self.archived
     }

@@ -17,6 +17,7 @@ string_enum! {
         BaseUnavailable = "base_unavailable",
         VendorLimit = "vendor_limit",
         OverBudget = "over_budget",
+        Unsigned = "unsigned",
     }
 }
 

@@ -19,7 +19,7 @@ pub fn format_needed(effect: Option<Effect>, detail: &Detail) -> u64 {
         unchecked: _, clock_behind_ms: _, addressees, reviewers, lander, also_to, review_settled,
         budget_usd, base_commit, round, sent_back, kept: _, contributors: _, obstacle: _, run: _,
         reopens_on_answer: _, answers: _, checked_commit, checked_tree: _, let_through: _, resolved: _,
-        review: _, tags: _, plan: _, plan_after: _, edited: _, done_is_criterion: _,
+        review: _, tags: _, plan: _, plan_after: _, edited: _, done_is_criterion: _, signature,
     } = detail;
     let has_own_base =
         base_commit.is_some() || patch.as_ref().is_some_and(|patch| patch.base_commit.is_some());
@@ -27,7 +27,11 @@ pub fn format_needed(effect: Option<Effect>, detail: &Detail) -> u64 {
     let has_more_parties = [addressees, reviewers, also_to].iter().any(|names| !names.is_empty())
         || lander.is_some()
         || *review_settled;
-    let is_new = has_own_base || has_more_parties || is_of_lander || budget_usd.is_some();
+    let is_new = has_own_base
+        || has_more_parties
+        || is_of_lander
+        || budget_usd.is_some()
+        || signature.is_some();
     let for_detail = if is_new { 2 } else { format::FIRST };
     effect.map_or(format::FIRST, |effect| effect.traits().format).max(for_detail)
 }

@@ -6,3 +6,4 @@ pub mod launch;
 pub mod review;
 pub mod run;
 pub mod runner;
+pub mod vetting;

@@ -44,6 +44,7 @@ const RESERVED: &[(&str, &str)] = &[
     ("notify", "engine::db"),
     ("tokio", "engine::db frontend::mcp frontend::hub"),
     ("ureq", "client"),
+    ("ssh_key", "domain::signing client::signing_key client::ssh_agent"),
     ("landlock", "process::sandbox"),
     ("signal_hook", "process"),
     ("std::process::Command", "process checkout fleet::runner"),
@@ -68,8 +69,8 @@ const RESERVED: &[(&str, &str)] = &[
 /// All that `domain` may use of the standard library and of other crates.
 const PURE: &str = "std::borrow std::cell std::cmp std::collections std::error std::fmt \
     std::io::Error std::io::ErrorKind std::iter std::mem std::ops std::result std::str \
-    base64 encoding_rs jiff percent_encoding schemars serde serde_json serde_path_to_error sha2 \
-    strsim unicode_width";
+    base64 encoding_rs glob jiff percent_encoding schemars serde serde_json serde_path_to_error sha2 \
+    ssh_key strsim unicode_width";
 
 /// The options that every front end takes in the same form. Hints outside `domain` may spell them.
 const STORE_OPTIONS: [&str; 3] = ["store", "token-file", "allow-plain-http"];

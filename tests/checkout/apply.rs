@@ -95,7 +95,7 @@ fn commit_takes_the_patch_and_leaves_local_edits_out() {
         "1 2 3 4 5 6 7 8 9 theirs / staged 2 3 4 5 6 7 8 9 theirs"
     );
     assert_has(
-        req.sh("git log -1 --format=%B"),
+        req.sh("git log -1 --format=%B | grep -v ^Batonlog-Log"),
         &format!(
             "Do it\n\nA note\n\nBatonlog-Requested-By: req\nBatonlog-Written-By: wrk\nBatonlog-Task: {}",
             text(&applied["id"])

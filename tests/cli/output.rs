@@ -46,6 +46,7 @@ fn a_hand_off_reads_well() {
     );
     let filters = vec![
         (r"(evt|art)_[0-9A-Z]{26}", "${1}_ID"),
+        (r"(Batonlog-Log: )\w+", "${1}LOG"),
         (r"[0-9a-f]{64}", "HASH"),
         (r"[0-9a-f]{40}", "COMMIT"),
         (r"\b\ds ago", "just now"),

@@ -224,11 +224,13 @@ fn commit_trailers_serve_as_checkpoints_of_the_log() {
     world.as_admin(&req).ok("backup ../earlier");
     wrk.sh("echo x > a; batonlog task submit t --note 'Batonlog-Head: 1:forged'");
     let anchored = head(&req.json("verify"));
+    let export: Value = serde_json::from_str(req.ok("export").lines().next().unwrap()).unwrap();
+    let log = text(&export["log_id"]);
     req.sh("git checkout -qb side; batonlog task apply t --commit; git checkout -q main");
     assert_eq!(
         req.sh("git log -1 --format='%(trailers)' side"),
         format!(
-            "Batonlog-Requested-By: req\nBatonlog-Written-By: wrk\nBatonlog-Task: t\nBatonlog-Head: {anchored}"
+            "Batonlog-Requested-By: req\nBatonlog-Written-By: wrk\nBatonlog-Log: {log}\nBatonlog-Task: t\nBatonlog-Head: {anchored}"
         )
     );
     assert_has(req.ok("verify --git"), "1 checkpoint");

@@ -40,7 +40,7 @@ fn your_own_commit_gets_the_credits_that_batonlogs_would() {
     wrk.sh("echo new > a; batonlog task submit 1");
     world.as_agent("rev", &req).ok("task verdict 1 --pass AC1");
     let credits = "Batonlog-Requested-By: req\nBatonlog-Written-By: wrk\n\
-                   Batonlog-Reviewed-By: rev\nBatonlog-Task: ";
+                   Batonlog-Reviewed-By: rev\nBatonlog-Log: ";
     let applied = req.ok("task apply 1");
     let commit = applied.lines().find(|line| line.starts_with("  git commit")).unwrap();
     assert_has(req.sh(&format!("{commit} -qam Mine; git log -1 --format=%B")), credits);

@@ -29,6 +29,7 @@ mod remote;
 mod repo;
 mod review_commit;
 mod safeguards;
+pub mod same_change;
 mod scratch;
 mod set_up_files;
 mod staging;

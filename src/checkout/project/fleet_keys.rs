@@ -22,6 +22,10 @@ pub struct LandSettings {
     pub agent: Option<Agent>,
     /// The file that holds that agent's token for a hub.
     pub token_file: Option<PathBuf>,
+    /// That agent's signing key.
+    pub signing_key: Option<PathBuf>,
+    /// A file in OpenSSH's allowed_signers form. With it, only what is signed by a key there counts.
+    pub signers: Option<PathBuf>,
     /// How many deliveries are checked together. The default is 8.
     pub batch: Count<1, 256>,
     /// How often a task may be sent back. The default is 3.
@@ -56,6 +60,8 @@ pub struct AgentSettings {
     pub price: Option<Price>,
     /// The file that holds its token for a hub.
     pub token_file: Option<PathBuf>,
+    /// The OpenSSH key with which its work is signed.
+    pub signing_key: Option<PathBuf>,
 }
 
 string_enum! {
@@ -78,6 +84,8 @@ impl Default for LandSettings {
             remote: None,
             agent: None,
             token_file: None,
+            signing_key: None,
+            signers: None,
             batch: Count(8),
             rounds: Count(3),
             protected: Patterns::default(),

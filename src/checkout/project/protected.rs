@@ -23,7 +23,8 @@ impl<'a> Protected<'a> {
             words.map(str::to_owned).chain(shlex::split(&script.0).unwrap_or_default())
         });
         let args = settings.agents.iter().flat_map(|agent| agent.args.clone());
-        let own = [FILE_NAME, ".worktreeinclude"].map(str::to_owned);
+        let signers = settings.land.signers.iter().map(|file| file.to_string_lossy().into_owned());
+        let own = [FILE_NAME, ".worktreeinclude"].map(str::to_owned).into_iter().chain(signers);
         // `notify` may run a directory, or change to one. Among an agent's arguments, one is where it works.
         let words =
             notify.map(|word| (word, true)).chain(args.chain(own).map(|word| (word, false)));

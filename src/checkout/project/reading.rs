@@ -15,9 +15,13 @@ use super::{
 };
 use crate::{
     checkout::git::Repo,
+    client::{key_files, read_signers},
     domain::{
+        Agent,
         error::{Error, Result},
-        limits, text,
+        limits,
+        signing::signers::Signers,
+        text,
     },
 };
 
@@ -104,6 +108,32 @@ impl Project {
             Err(_) => (self.file.as_ref().and_then(|it| it.path.parent().map(Into::into)), path),
         };
         start.unwrap_or_default().join(rest)
+    }
+
+    /// The key that the file gives to the agent of this name.
+    pub fn signing_key_of(&self, name: &Agent) -> Option<PathBuf> {
+        let Settings { agents, land, .. } = &self.settings;
+        let own =
+            agents.iter().find(|agent| agent.name == *name).and_then(|it| it.signing_key.as_ref());
+        let of_lander = land.signing_key.as_ref().filter(|_| land.agent.as_ref() == Some(name));
+        own.or(of_lander).map(|file| self.resolve(file))
+    }
+
+    /// The files of the tokens and the keys that it names.
+    pub fn secret_files(&self) -> Vec<PathBuf> {
+        let Settings { agents, land, .. } = &self.settings;
+        let of_agents = agents.iter().flat_map(|agent| [&agent.token_file, &agent.signing_key]);
+        let named = of_agents.chain([&land.token_file, &land.signing_key]).flatten();
+        named.flat_map(|file| key_files(&self.resolve(file))).collect()
+    }
+
+    pub fn signers(&self) -> Result<Option<Signers>> {
+        self.settings
+            .land
+            .signers
+            .as_ref()
+            .map(|file| read_signers(&self.resolve(file)))
+            .transpose()
     }
 
     /// The same project, with the mode that `--sandbox` gave, if it did.

@@ -76,8 +76,15 @@ pub fn policy(
     let mut hidden = unless_named(real(secret_places::credentials()));
     let emptied = unless_named(secret_places::settings_with_credentials());
     let homes = site.repo.map(Repo::homes).unwrap_or_default();
-    let own =
-        real([location.private_paths(), homes.clone(), vec![site.worktrees.clone()]].concat());
+    let own = real(
+        [
+            location.private_paths(),
+            project.secret_files(),
+            homes.clone(),
+            vec![site.worktrees.clone()],
+        ]
+        .concat(),
+    );
     writable.retain(|path| !own.contains(path));
     writable.extend(site.own_git_dir.map(Path::to_owned));
     // An editable install may point at any of the user's worktrees, so each shows the tree under test.

@@ -21,7 +21,7 @@ use crate::{
         error::{Code, Error, Result},
         parse_versioned,
     },
-    engine::ops::{AdminOp, Answer, Caller, ErrorReply, Mode, Op, ReadOp, WriteOp},
+    engine::ops::{AdminOp, Answer, Caller, ErrorReply, Mode, ReadOp, SignedRequest, WriteOp},
 };
 
 /// How long to retry a hub that has never answered. This is short, because the URL is probably
@@ -33,7 +33,8 @@ const WRITE_RETRY_TIME: Duration = Duration::from_secs(30);
 const SILENCE_LIMIT: Duration = Duration::from_secs(30);
 pub(super) const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
-const MAX_ERROR_BYTES: u64 = 16 << 20;
+/// The first answer to a signed plan is an error that holds all of its statements and texts.
+const MAX_ERROR_BYTES: u64 = 256 << 20;
 
 pub struct Remote {
     endpoint: Endpoint,
@@ -111,8 +112,15 @@ impl Remote {
                 RetryPolicy::Read
             }
         };
+        let body = match caller.signing.clone() {
+            Some(signing) => {
+                query.append_pair("signed", "true");
+                json(&SignedRequest { request: op, signing })
+            }
+            None => json(op),
+        };
         let answer =
-            self.call(&format!("/v1/{}?{}", O::NAME, query.finish()), &json(op), retry, O::ERASES)?;
+            self.call(&format!("/v1/{}?{}", O::NAME, query.finish()), &body, retry, O::ERASES)?;
         // If the caller gave no key, a replay can only come from our own retry. The caller made one
         // request, so it is not told of a replay.
         Ok(Answer { replayed: answer.replayed && caller.key.is_some(), ..answer })
@@ -233,7 +241,7 @@ impl Remote {
     }
 }
 
-fn json(op: &impl Op) -> Vec<u8> {
+fn json(op: &impl serde::Serialize) -> Vec<u8> {
     serde_json::to_vec(op).expect("a request serialises")
 }
 

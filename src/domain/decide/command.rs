@@ -4,6 +4,7 @@ use crate::domain::{
     artifact::Attached,
     criteria::{Grade, Sandbox},
     edit::Edit,
+    merge_queue::Stage,
     names::{Agent, CommitId, EventId, TaskId},
     review::ReviewEnding,
     setback::{Obstacle, SentBack, Trouble},
@@ -56,10 +57,15 @@ pub enum Verb {
     Message,
     /// Say why the task waits.
     Note(Obstacle),
+    /// `stage` goes by the verdicts that the reviewer counts.
     BeginReview {
+        stage: Stage,
         lease_ms: i64,
     },
-    RenewReview(ReviewClaim),
+    RenewReview {
+        claim: ReviewClaim,
+        stage: Stage,
+    },
     EndReview {
         claim: ReviewClaim,
         ending: ReviewEnding,

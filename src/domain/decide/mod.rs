@@ -57,8 +57,8 @@ pub fn decide(
         Verb::Ask { changes } => case.ask(changes.clone()),
         Verb::Message => case.answer()?.map_or_else(|| Ok(case.message()), Ok),
         Verb::Note(obstacle) => case.note(obstacle),
-        Verb::BeginReview { lease_ms } => case.begin_review(*lease_ms),
-        Verb::RenewReview(claim) => case.renew_review(claim),
+        Verb::BeginReview { lease_ms, stage } => case.begin_review(*lease_ms, *stage),
+        Verb::RenewReview { claim, stage } => case.renew_review(claim, *stage),
         Verb::EndReview { claim, ending, obstacle } => {
             case.end_review(claim, *ending, obstacle.as_ref())
         }

@@ -25,7 +25,7 @@ impl Case<'_> {
                 (&[State::Ready], is_lander)
             }
             ReviewNotGiven => (&[State::Ready], is_reviewer),
-            CheckNotRun | BaseUnavailable | VendorLimit | OverBudget => {
+            CheckNotRun | BaseUnavailable | VendorLimit | OverBudget | Unsigned => {
                 (&[State::Open, State::Ready], is_worker || is_reviewer || is_lander)
             }
         };

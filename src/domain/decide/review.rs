@@ -15,9 +15,9 @@ use crate::domain::{
 };
 
 impl Case<'_> {
-    pub(super) fn begin_review(&self, lease_ms: i64) -> Result<Draft> {
+    pub(super) fn begin_review(&self, lease_ms: i64, stage: Stage) -> Result<Draft> {
         self.require_latest_delivery()?;
-        self.require_review_wanted()?;
+        self.require_review_wanted(stage)?;
         let reviews = self.history.work_so_far(self.task)?.reviews;
         if let Some(hold) = reviews.hold.as_ref().filter(|_| reviews.lease_left_ms(self.clock) > 0)
         {
@@ -30,9 +30,9 @@ impl Case<'_> {
         Ok(self.review_step(None, Some(lease_ms), ReviewEnding::Orderly))
     }
 
-    pub(super) fn renew_review(&self, claim: &ReviewClaim) -> Result<Draft> {
+    pub(super) fn renew_review(&self, claim: &ReviewClaim, stage: Stage) -> Result<Draft> {
         let lease = self.require_review(claim)?;
-        self.require_review_wanted()?;
+        self.require_review_wanted(stage)?;
         Ok(self.review_step(Some(claim), Some(lease.lease_ms), ReviewEnding::Orderly))
     }
 
@@ -48,10 +48,9 @@ impl Case<'_> {
         Ok(event)
     }
 
-    fn require_review_wanted(&self) -> Result<()> {
+    fn require_review_wanted(&self, stage: Stage) -> Result<()> {
         let (task, actor) = (self.task, &self.command.actor);
-        let is_wanted = task.invites_review_by(actor)
-            && Stage::of(task, &self.history.findings(task)?) == Stage::AwaitingReview;
+        let is_wanted = task.invites_review_by(actor) && stage == Stage::AwaitingReview;
         if is_wanted {
             return Ok(());
         }

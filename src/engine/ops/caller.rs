@@ -1,6 +1,6 @@
 //! Who makes a write, and how.
 
-use crate::domain::{Agent, Name, string_enum};
+use crate::domain::{Agent, Name, signing::pass::Signing, string_enum};
 
 /// The agent behind a write, with its key and the options that are not part of the request.
 #[derive(Debug, Clone)]
@@ -15,6 +15,16 @@ pub struct Caller {
     pub mode: Mode,
     /// False for a hub's token that is not an admin's.
     pub may_force: bool,
+    /// Present if the writer signs its statements.
+    pub signing: Option<Signing>,
+}
+
+/// The body of a signed write to a hub.
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SignedRequest<T> {
+    pub request: T,
+    pub signing: Signing,
 }
 
 string_enum! {
@@ -38,12 +48,18 @@ impl Caller {
             local_options: Vec::new(),
             mode: Mode::Write,
             may_force: true,
+            signing: None,
         }
     }
 
     /// A random key, for a write that may have to be sent again and whose caller gave no key.
     pub fn made_up_key() -> Name {
         Name::trusted(format!("auto_{}", ulid::Ulid::generate()))
+    }
+
+    /// The seed of a signed write.
+    pub fn made_up_seed() -> crate::domain::error::Result<Name> {
+        crate::engine::store::random_hex::<32>().map(Name::trusted)
     }
 
     pub fn exclude_from_key<'a>(&mut self, fields: impl IntoIterator<Item = &'a str>) {

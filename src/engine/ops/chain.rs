@@ -20,6 +20,7 @@ use crate::{
         parties::Parties,
         phrase::phrase,
         request,
+        signing::{intent::Intent, statement::StatementKind},
     },
     engine::store::{ItemQuery, Reader},
 };
@@ -143,6 +144,10 @@ pub struct Chains {
 }
 
 impl WriteOp for Create {
+    fn intent(&self) -> Option<Intent<'_>> {
+        Some(Intent::of(&[StatementKind::Request]))
+    }
+
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         self.check(recorder.store)?;
         let first = recorder.store.next_task_number()?;
@@ -202,6 +207,10 @@ impl Create {
 }
 
 impl WriteOp for Advance {
+    fn intent(&self) -> Option<Intent<'_>> {
+        Some(Intent::of(&[StatementKind::Delivery]))
+    }
+
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let (id, step) = (&self.id, self.step);
         let steps = steps_of(recorder.store, &recorder.store.find_item(ItemKind::Chain, id)?)?;

@@ -16,6 +16,7 @@ use crate::{
         adopt_raw_request, closing_warnings,
         error::{Error, Result},
         interpret, limits,
+        signing::{intent::Intent, statement::StatementKind},
     },
     engine::store::{Artifact, Reader},
 };
@@ -75,6 +76,10 @@ pub struct PatchSent {
 }
 
 impl WriteOp for Append {
+    fn intent(&self) -> Option<Intent<'_>> {
+        Some(raw_intent())
+    }
+
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         self.append(recorder, None)
     }
@@ -85,6 +90,10 @@ impl WriteOp for Append {
 }
 
 impl WriteOp for AppendPatch {
+    fn intent(&self) -> Option<Intent<'_>> {
+        Some(raw_intent())
+    }
+
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let patch = artifact::store(recorder, ArtifactKind::Patch, &self.patch)?;
         self.event.append(recorder, Some(patch))
@@ -142,6 +151,10 @@ impl Append {
 }
 
 impl WriteOp for Ack {
+    fn intent(&self) -> Option<Intent<'_>> {
+        Some(raw_intent())
+    }
+
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let target = recorder.store.event_at(recorder.store.seq_of(&self.event_id)?)?;
         // An ack of a delivery applies to that delivery, so it is refused if a newer one has
@@ -236,4 +249,17 @@ fn unless_claim_lost(store: &Reader, event: Event) -> Result<Event> {
         check_still_held(store, &event)?;
     }
     Ok(event)
+}
+
+/// The task's rules decide what a raw event does, so its writer cannot know which statement it makes.
+fn raw_intent() -> Intent<'static> {
+    Intent {
+        names_stored_patch: true,
+        ..Intent::of(&[
+            StatementKind::Request,
+            StatementKind::Delivery,
+            StatementKind::Apply,
+            StatementKind::Accept,
+        ])
+    }
 }

@@ -17,6 +17,7 @@ use crate::{
         error::{Error, Result},
         limits,
         merge_queue::Stage,
+        signing::{intent::Intent, statement::StatementKind},
     },
     engine::store::{OfferQuery, Page, Reader},
 };
@@ -180,6 +181,13 @@ impl WriteOp for Begin {
 }
 
 impl WriteOp for Settle {
+    fn intent(&self) -> Option<Intent<'_>> {
+        self.is_on_branch.then(|| Intent {
+            commit: Some(&self.checked_commit),
+            ..Intent::of(&[StatementKind::Apply, StatementKind::Accept])
+        })
+    }
+
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         limits::check_count("tasks", self.tasks.len(), limits::LIST_ITEMS)?;
         let (checked_commit, is_on_branch) = (self.checked_commit.clone(), self.is_on_branch);

@@ -36,7 +36,7 @@ pub mod verify;
 pub use self::table::visit_all;
 pub use self::{
     answer::Answer,
-    caller::{Caller, Mode},
+    caller::{Caller, Mode, SignedRequest},
     error_reply::{ErrorReply, Phrases},
     operation::{AdminOp, Op, ReadOp, Visitor, WriteOp},
     recorder::{Recorder, record_expiries},

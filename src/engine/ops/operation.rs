@@ -8,6 +8,7 @@ use crate::{
     domain::{
         Event, Role, WordStep,
         error::{Error, Result},
+        signing::intent::Intent,
     },
     engine::store::{Reader, Writer},
 };
@@ -57,6 +58,11 @@ pub trait WriteOp: Op {
     /// Builds the reply from that event, whether it was appended just now or by an earlier use of
     /// the key.
     fn reply(&self, store: &Reader, event: Event) -> Result<Self::Reply>;
+
+    /// What its writer is willing to sign for it. `None` if it makes no statement.
+    fn intent(&self) -> Option<Intent<'_>> {
+        None
+    }
 
     /// Runs after a refusal, to save anything that must not be lost, such as a patch. Returns the
     /// error, which says what was saved.

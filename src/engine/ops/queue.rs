@@ -16,6 +16,7 @@ use crate::{
         limits,
         phrase::{option, phrase},
         request,
+        signing::{intent::Intent, statement::StatementKind},
     },
     engine::store::{Page, Reader, TaskQuery},
 };
@@ -94,6 +95,10 @@ pub struct QueueEntries {
 }
 
 impl WriteOp for Create {
+    fn intent(&self) -> Option<Intent<'_>> {
+        Some(Intent::of(&[StatementKind::Request]))
+    }
+
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let project = project_path(self.project.as_ref())?
             .unwrap_or_else(|| Name::trusted(request::NO_PROJECT));
@@ -130,6 +135,10 @@ impl WriteOp for Pickup {
 }
 
 impl WriteOp for Settle {
+    fn intent(&self) -> Option<Intent<'_>> {
+        Some(Intent::of(&[StatementKind::Delivery, StatementKind::Accept]))
+    }
+
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let number = find(recorder.store, self.number)?.number.to_string();
         recorder.act(&number, &recorder.command(Verb::Settle(self.state)), self.result.as_deref())

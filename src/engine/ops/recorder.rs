@@ -5,7 +5,7 @@ use crate::engine::store::random_hex;
 use crate::{
     domain::{
         Agent, Command, Creation, Draft, Event, Task, TaskRequest, Verb, decide, engine_events,
-        error::Result,
+        error::Result, signing::pass::Pass,
     },
     engine::store::{KeyUse, Writer},
 };
@@ -18,6 +18,7 @@ pub struct Recorder<'a, 'db> {
     pub key: Option<KeyUse>,
     pub may_force: bool,
     pub warnings: &'a mut Vec<String>,
+    pub signing: Option<Pass<'a>>,
 }
 
 impl Recorder<'_, '_> {
@@ -31,7 +32,9 @@ impl Recorder<'_, '_> {
     }
 
     pub fn decide_creation(&self, request: &TaskRequest) -> Result<Creation> {
-        request.decide(self.store.reader(), &random_hex::<4>)
+        let random =
+            || self.signing.as_ref().map_or_else(random_hex::<4>, |pass| Ok(pass.random_hex(4)));
+        request.decide(self.store.reader(), &random)
     }
 
     /// Runs `command` on the task that `name` names, with `note` as the event's body.
@@ -51,7 +54,13 @@ impl Recorder<'_, '_> {
         self.store.put_text(draft, result)
     }
 
-    pub fn record(&mut self, draft: Draft) -> Result<Event> {
+    pub fn record(&mut self, mut draft: Draft) -> Result<Event> {
+        if let Some(pass) = self.signing.as_mut().filter(|_| Pass::applies_to(&draft))
+            && let Some(task) = &draft.correlation_id
+        {
+            let chain = self.store.scan_statements(task, |_, _, _| Ok(()))?;
+            pass.sign(&self.store.head().log_id, chain, &mut draft);
+        }
         let format_before = self.store.head().format;
         let event = record(self.store, draft, self.key.take())?;
         let format = self.store.head().format;

@@ -20,6 +20,7 @@ use crate::{
         merge_queue::Stage,
         review::ReviewEnding,
         setback::{Obstacle, ObstacleKind, Trouble, summary_of},
+        signing::{intent::Intent, signers::Signers},
         usage::Run,
     },
     engine::store::{OfferQuery, Reader},
@@ -41,6 +42,9 @@ pub struct NextReview {
     /// The numbers of tasks to pass over.
     #[serde(default)]
     pub except: Vec<u64>,
+    /// Only the verdicts that these keys have signed count as given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signers: Option<Signers>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -58,6 +62,9 @@ pub struct BeginReview {
     /// The request is refused if a newer delivery has arrived.
     pub delivery: Option<EventId>,
     pub lease_ms: i64,
+    /// Only the verdicts that these keys have signed count as given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signers: Option<Signers>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -72,6 +79,9 @@ pub struct ReviewBegun {
 pub struct RenewReview {
     pub task: String,
     pub claim: EventId,
+    /// Only the verdicts that these keys have signed count as given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signers: Option<Signers>,
 }
 
 /// End a review, and record its run, its comments and its verdict together. With no findings, the
@@ -112,7 +122,8 @@ impl ReadOp for NextReview {
             store.scan_ready(&query, with_landing, |task| {
                 if found.is_none()
                     && task.invites_review_by(&self.agent)
-                    && Stage::of(&task, &store.findings(&task)?) == Stage::AwaitingReview
+                    && Stage::of(&task, &store.findings_signed_by(&task, self.signers.as_ref())?)
+                        == Stage::AwaitingReview
                 {
                     let reviews = store.work_so_far(&task)?.reviews;
                     match reviews.lease_left_ms(store.clock) {
@@ -134,7 +145,10 @@ impl ReadOp for NextReview {
 impl WriteOp for BeginReview {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         checked_lease(Some(self.lease_ms))?;
-        let verb = Verb::BeginReview { lease_ms: self.lease_ms };
+        let verb = Verb::BeginReview {
+            lease_ms: self.lease_ms,
+            stage: stage_of(recorder, &self.task, self.signers.as_ref())?,
+        };
         let command = Command { delivery: self.delivery.clone(), ..recorder.command(verb) };
         let event = recorder.act(&self.task, &command, None)?;
         if are_exhausted(recorder, &self.task)? {
@@ -154,7 +168,10 @@ impl WriteOp for BeginReview {
 
 impl WriteOp for RenewReview {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
-        let verb = Verb::RenewReview(claim_of(recorder, &self.claim)?);
+        let verb = Verb::RenewReview {
+            claim: claim_of(recorder, &self.claim)?,
+            stage: stage_of(recorder, &self.task, self.signers.as_ref())?,
+        };
         recorder.act(&self.task, &recorder.command(verb), None)
     }
 
@@ -164,6 +181,10 @@ impl WriteOp for RenewReview {
 }
 
 impl WriteOp for EndReview {
+    fn intent(&self) -> Option<Intent<'_>> {
+        (!self.findings.is_empty()).then(|| NewFinding::intent(&self.findings))
+    }
+
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let (name, task) = (|| self.task.clone(), recorder.store.find_task(&self.task)?);
         let verdict = Grade::overall(self.findings.iter().map(|finding| finding.status));
@@ -203,6 +224,11 @@ impl WriteOp for EndReview {
     fn reply(&self, store: &Reader, event: Event) -> Result<TaskRecord> {
         TaskRecord::after(store, &event)
     }
+}
+
+fn stage_of(recorder: &Recorder, task: &str, signers: Option<&Signers>) -> Result<Stage> {
+    let task = recorder.store.find_task(task)?;
+    Ok(Stage::of(&task, &recorder.store.findings_signed_by(&task, signers)?))
 }
 
 fn claim_of(recorder: &Recorder, id: &EventId) -> Result<ReviewClaim> {

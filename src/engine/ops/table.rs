@@ -57,6 +57,7 @@ operations! {
     read "task_history": task::History => event_read::Events;
     read "task_status": task::Status => task::Diagnosed;
     read "task_sources": task::Sources => task::StartPatches;
+    read "task_statements": task::ReadStatements => task::Statements;
     read "review_next": review::NextReview => review::ReviewOffer;
     write "review_begin": review::BeginReview => review::ReviewBegun;
     write "review_renew": review::RenewReview => task::TaskRecord;

@@ -14,6 +14,7 @@ use crate::{
         ArtifactDigest, Event,
         audit::{Anchor, Audit, AuditReport},
         error::{Code, Error, Result},
+        signing::signers::Signers,
     },
     engine::store::{Projector, Reader, Shadow},
 };
@@ -26,6 +27,9 @@ pub struct Verify {
     /// Heads that the log must have had. They also catch a log that was cut short or rewritten.
     #[serde(default)]
     pub anchors: Vec<Anchor>,
+    /// Also check every signature, against these keys.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signers: Option<Signers>,
 }
 
 /// What the reading thread found, for the thread that checks the hashes.
@@ -50,7 +54,7 @@ impl ReadOp for Verify {
         // This version cannot replay the projections of a newer one, so they are then not compared.
         let shadow = head.check_understood().is_ok().then(|| store.shadow()).transpose()?;
         let mut replay = shadow.as_ref().map(|shadow| (shadow, Projector::default()));
-        let mut audit = Audit::new(&head.log_id, &self.anchors);
+        let mut audit = Audit::new(&head.log_id, &self.anchors, self.signers.as_ref());
         if let Err(sign) = head.check_understood() {
             audit.note_newer(sign);
         }

@@ -3,7 +3,10 @@
 use std::rc::Rc;
 
 use crate::{
-    domain::error::{Code, Result},
+    domain::{
+        error::{Code, Result},
+        signing::pass::Pass,
+    },
     engine::{
         db::Db,
         ops::{AdminOp, Answer, Caller, Mode, ReadOp, Recorder, WriteOp, record_expiries},
@@ -130,6 +133,7 @@ pub(super) fn salvaged<O: WriteOp, T>(
                     key: None,
                     may_force: *may_force,
                     warnings: &mut Vec::new(),
+                    signing: None,
                 },
                 refusal,
             )
@@ -159,13 +163,15 @@ pub(super) fn answer<O: WriteOp>(
             store.make_durable()?;
             event
         }
-        None => op.write(&mut Recorder {
-            store,
-            agent: &caller.agent,
-            key,
-            may_force: caller.may_force,
-            warnings: &mut warnings,
-        })?,
+        None => {
+            let signing =
+                caller.signing.as_ref().map(|signing| Pass::new(signing, store.clock.now));
+            let (agent, may_force) = (&caller.agent, caller.may_force);
+            let mut recorder =
+                Recorder { store, agent, key, may_force, warnings: &mut warnings, signing };
+            let event = op.write(&mut recorder)?;
+            recorder.signing.map_or(Ok(()), Pass::finish).map(|()| event)?
+        }
     };
     Ok(Answer { reply: op.reply(store, event)?, replayed, warnings })
 }

@@ -42,7 +42,7 @@ impl Writer<'_> {
         };
         limits::check_size("the event's body", draft.body.len(), limits::BODY_BYTES)?;
         limits::check_count("artifacts", draft.detail.artifacts.len(), limits::LIST_ITEMS)?;
-        let salt = random_hex::<16>()?;
+        let salt = draft.salt.take().map_or_else(random_hex::<16>, Ok)?;
         if let Some(KeyUse { key, arguments }) = key {
             draft.detail.key = Some(key);
             draft.detail.arguments_sha256 = Some(hash::arguments(&salt, &arguments));

@@ -22,6 +22,7 @@ mod redactions;
 mod runs;
 mod search;
 mod sql;
+mod statements;
 mod task_events;
 mod task_scan;
 mod task_text;

@@ -14,6 +14,7 @@ use crate::{
         setback::{Obstacle, ObstacleKind},
     },
     engine::ops::task::TaskRecord,
+    fleet::vetting::Extent,
 };
 
 impl Lander<'_> {
@@ -57,6 +58,30 @@ impl Lander<'_> {
             (task.redacted && has_checks(task))
                 .then(|| "Its request was redacted, and its checks with it.".to_owned())
         }
+    }
+
+    /// Sets the delivery aside if it rests on something that is not signed. Returns whether it has.
+    pub(super) fn set_aside_if_unsigned(
+        &self,
+        memory: &mut Memory,
+        task: &TaskRecord,
+    ) -> Result<bool> {
+        let Some(why) = self.vetting.fault_in(task, Extent::Verdicts)? else { return Ok(false) };
+        self.set_aside(memory, task, ObstacleKind::Unsigned, None, &why, Vec::new()).map(|()| true)
+    }
+
+    /// Whether any of these deliveries, as they are now, rests on something that is not signed.
+    pub(super) fn is_any_unsigned(&self, tasks: &[u64]) -> Result<bool> {
+        for number in tasks.iter().filter(|_| self.vetting.signers.is_some()) {
+            if self
+                .vetting
+                .fault_in(&self.workspace.task(&format!("#{number}"))?, Extent::Verdicts)?
+                .is_some()
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Records why a delivery waits, and passes it over from now on.

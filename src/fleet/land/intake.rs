@@ -39,6 +39,9 @@ impl OnTip<'_> {
         self.batches
             .candidates
             .insert(number, Candidate { task, patch: None, carried: Vec::new(), is_let_through });
+        if lander.set_aside_if_unsigned(self.memory, self.batches.task(number))? {
+            return Ok(());
+        }
         for other in broken {
             let other = lander.workspace.task(&format!("#{other}"))?;
             if other.from_agent == lander.wanted.agent

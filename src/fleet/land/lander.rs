@@ -24,6 +24,7 @@ use crate::{
         land::ReadQueue,
         task::{NoteObstacle, TaskRecord},
     },
+    fleet::vetting::Vetting,
 };
 
 /// What the user has asked of a lander.
@@ -47,6 +48,7 @@ pub struct Lander<'a> {
     pub(super) runner: ScriptRunner<'a>,
     pub(super) protected: Protected<'a>,
     pub(super) remote: Option<Remote<'a>>,
+    pub vetting: Vetting<'a>,
     pub wanted: ReadQueue,
     /// The deliveries that their requester has named, and that therefore need not wait for a person.
     pub(super) let_through: HashSet<EventId>,
@@ -74,6 +76,7 @@ impl<'a> Lander<'a> {
             runner: ScriptRunner::new(client, project.clone(), scripts),
             protected: Protected::of(project, repo),
             remote: land.remote.as_ref().map(|name| repo.remote(name)).transpose()?,
+            vetting: Vetting::new(client, project)?,
             wanted: ReadQueue {
                 agent,
                 project: name.unwrap_or_else(|| Name::trusted(NO_PROJECT)),

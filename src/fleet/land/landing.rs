@@ -69,6 +69,10 @@ impl Lander<'_> {
             merges.publish(commit)?;
         }
         let holds_lease = self.begin(&begin)?;
+        // A verdict or an edit may have come while the checks ran. None can come to a frozen task.
+        if self.is_any_unsigned(tasks)? {
+            return self.settle(tasks.to_vec(), commit, false).map(|()| Moved::Overtaken);
+        }
         let moved = match &self.remote {
             _ if !holds_lease() => return Ok(Moved::Overtaken),
             Some(remote) => remote.push(commit, self.branch(), &holds_lease),
@@ -145,13 +149,13 @@ impl Lander<'_> {
 
     /// Makes one commit for each delivery that changes anything.
     fn commit(&self, batches: &Batches, tasks: &[u64]) -> Result<Begin> {
-        let (merges, head) = (&batches.merges, self.client().get(&Describe {})?.head);
+        let (merges, log) = (&batches.merges, self.client().get(&Describe {})?);
         let (mut members, mut parent, mut parent_tree) =
             (Vec::new(), merges.tip.clone(), &merges.tip_tree);
         for (place, number) in tasks.iter().enumerate() {
             let (candidate, tree) = (&batches.candidates[number], &batches.trees[&tasks[..=place]]);
             let commit =
-                || merges.commit(tree, &parent, &commit_message(&candidate.task, None, &head));
+                || merges.commit(tree, &parent, &commit_message(&candidate.task, None, &log));
             let commit = (tree != parent_tree).then(commit).transpose()?;
             (parent, parent_tree) = (commit.clone().unwrap_or(parent), tree);
             members.push(BatchMember {

@@ -46,6 +46,8 @@ struct SetAside {
     until: Instant,
     /// The tip, if a move of the branch ends the wait too.
     tip: Option<CommitId>,
+    /// The task and its last event, if a verdict or an edit ends the wait too.
+    task: Option<(u64, u64)>,
 }
 
 impl Memory {
@@ -63,13 +65,27 @@ impl Memory {
         };
         let tip = tip.filter(|_| depends_on_tip).cloned();
         if let Some(delivery) = &task.delivery {
-            self.set_aside
-                .insert(delivery.clone(), SetAside { until: Instant::now() + pause, tip });
+            self.set_aside.insert(
+                delivery.clone(),
+                SetAside {
+                    until: Instant::now() + pause,
+                    tip,
+                    task: (reason == ObstacleKind::Unsigned).then_some((task.number, task.seq)),
+                },
+            );
         }
     }
 
-    pub fn passed_over(&self) -> Vec<EventId> {
-        self.set_aside.keys().cloned().collect()
+    /// `last_seq` gives the last event of a task.
+    pub fn passed_over(&self, last_seq: impl Fn(u64) -> Option<u64>) -> Vec<EventId> {
+        let stays = |it: &SetAside| {
+            it.task.is_none_or(|(number, seq)| last_seq(number).is_none_or(|now| now == seq))
+        };
+        self.set_aside
+            .iter()
+            .filter(|(_, it)| stays(it))
+            .map(|(delivery, _)| delivery.clone())
+            .collect()
     }
 
     pub fn next_due(&self) -> Option<Duration> {

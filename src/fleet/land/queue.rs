@@ -116,7 +116,9 @@ impl<'a> Queue<'a> {
     }
 
     fn read(&self) -> Result<MergeQueue> {
-        let except = self.memory.passed_over();
+        let except = self.memory.passed_over(|number| {
+            Some(self.lander.workspace.task(&format!("#{number}")).ok()?.seq)
+        });
         self.lander.client().get(&ReadQueue { except, ..self.lander.wanted.clone() })
     }
 

@@ -27,6 +27,9 @@ impl Lander<'_> {
         memory: &mut Memory,
         Queued { task, stage, .. }: &Queued,
     ) -> Result<()> {
+        if self.set_aside_if_unsigned(memory, task)? {
+            return Ok(());
+        }
         let mut wait =
             |reason, why: &str| self.set_aside(memory, task, reason, None, why, Vec::new());
         if *stage == Stage::FailedReview {

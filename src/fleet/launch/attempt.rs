@@ -24,7 +24,7 @@ use crate::{
         artifact,
         task::{Brief, Get, History, TaskRecord},
     },
-    fleet::runner::AgentRun,
+    fleet::{runner::AgentRun, vetting::Extent},
 };
 
 pub struct Attempt<'a> {
@@ -50,8 +50,9 @@ impl<'a> Attempt<'a> {
         let (dir, started_at) = (place.path, SystemTime::now());
         let started = LeaseRenewer::start(launcher, task, &log.claim).and_then(|renewer| {
             let is_cancelled = || (launcher.is_stopped)() || renewer.is_lost();
-            // Other runs may have ended since the budgets were looked at, before the claim.
+            // Other runs may have ended, and the task may have been edited, since the look before the claim.
             let budget_usd = Budgets::new(launcher).allowance(task)?;
+            launcher.vetting.require(&launcher.agent, task, Extent::Request)?;
             let start = prepare(task, &launcher.script_options(&is_cancelled))?;
             Ok((self.run_agent(dir, budget_usd, &is_cancelled)?, start, renewer))
         });

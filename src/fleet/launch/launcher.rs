@@ -22,7 +22,10 @@ use crate::{
         Caller,
         task::{Claim, History, Release, TaskRecord},
     },
-    fleet::runner::{AgentRun, Assignment, Runner, Show},
+    fleet::{
+        runner::{AgentRun, Assignment, Runner, Show},
+        vetting::Vetting,
+    },
 };
 
 pub struct Launcher<'a> {
@@ -38,6 +41,9 @@ pub struct Launcher<'a> {
     pub deferrals: Option<Deferrals>,
     /// The project as it was before any agent ran, so that no agent's edit to its file counts.
     pub project: Project,
+    pub vetting: Vetting<'a>,
+    /// Whether the agent is kept from ssh-agent, which may hold a signing key.
+    pub hides_ssh_agent: bool,
     pub runs_checks: bool,
     /// Whether `run` has started it. An agent that is stopped then costs no attempt, and its changes are kept.
     pub is_part_of_run: bool,
@@ -93,6 +99,7 @@ impl Launcher<'_> {
             budget_usd,
             variables,
             credentials: self.client.location().credentials(),
+            hides_ssh_agent: self.hides_ssh_agent,
             limit: self.limit,
             show: (self.show)(label.to_owned()),
             is_stopped,

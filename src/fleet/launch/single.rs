@@ -22,6 +22,7 @@ use crate::{
         Answer, Caller, Mode,
         task::{Brief, TaskRecord},
     },
+    fleet::vetting::Extent,
     process::interrupt,
 };
 
@@ -51,6 +52,7 @@ impl Launcher<'_> {
         let start = self.workspace(dir).start_of(task)?;
         let locked = self.prepare(dir, &TaskSpec::from(task), start.as_ref())?;
         Budgets::new(self).allowance(task)?;
+        self.vetting.require(&self.agent, task, Extent::Request)?;
         let _defer_signals = interrupt::defer();
         let claimed = self.client.write(&caller, &claim)?;
         if claimed.replayed {

@@ -12,6 +12,7 @@ use crate::{
         usage::Run,
     },
     engine::ops::task::{Get, Offer, Release, TaskRecord},
+    fleet::vetting::Extent,
 };
 
 pub struct WorkDuty<'a> {
@@ -39,6 +40,7 @@ impl Duty for WorkDuty<'_> {
 
     fn check_startable(&mut self, task: &TaskRecord, budgets: &mut Budgets) -> Result<()> {
         TaskSpec::from(task).check_not_redacted()?;
+        self.launcher.vetting.require(&self.launcher.agent, task, Extent::Request)?;
         self.bases.require(task, || self.worktrees.start_of(self.launcher, task))?;
         budgets.allowance(task).map(drop)
     }

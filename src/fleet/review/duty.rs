@@ -14,7 +14,10 @@ use crate::{
         review::{BeginReview, EndReview, NextReview},
         task::{Get, TaskRecord},
     },
-    fleet::launch::{Bases, Budgets, Duty, Launcher, TaskSpec, Worktrees},
+    fleet::{
+        launch::{Bases, Budgets, Duty, Launcher, TaskSpec, Worktrees},
+        vetting::Extent,
+    },
 };
 
 /// Shorter than any useful lease, so that a review that was abandoned is soon taken over.
@@ -53,14 +56,19 @@ impl Duty for ReviewDuty<'_> {
 
     fn check_startable(&mut self, task: &TaskRecord, budgets: &mut Budgets) -> Result<()> {
         TaskSpec::from(task).check_not_redacted()?;
+        self.launcher.vetting.require(&self.launcher.agent, task, Extent::Delivery)?;
         self.bases.require(task, || start_of_delivery(self.launcher, self.worktrees, task))?;
         budgets.allowance_for_review(task).map(drop)
     }
 
     fn claim(&self, task: &TaskRecord) -> Result<Option<EventId>> {
         let (launcher, delivery) = (self.launcher, task.delivery.clone());
-        let op =
-            BeginReview { task: task.number.to_string(), delivery, lease_ms: launcher.lease_ms };
+        let op = BeginReview {
+            task: task.number.to_string(),
+            delivery,
+            lease_ms: launcher.lease_ms,
+            signers: self.wanted.signers.clone(),
+        };
         Ok(launcher.client.write(&launcher.caller(), &op)?.reply.claim)
     }
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{
     duty::{giving_back, start_of_delivery},
-    lease_renewer::LeaseRenewer,
+    lease_renewer::{LeaseRenewer, renewal},
     prompt,
 };
 use crate::{
@@ -18,6 +18,7 @@ use crate::{
         text::preview,
     },
     engine::ops::{
+        Mode,
         review::EndReview,
         task::{Attachment, Get, NewFinding, TaskRecord},
         usage::RecordRun,
@@ -28,6 +29,7 @@ use crate::{
             Worktrees,
         },
         runner::AgentRun,
+        vetting::Extent,
     },
     process::interrupt,
 };
@@ -124,9 +126,12 @@ impl ReviewJob<'_> {
         let (launcher, label) = (self.launcher, self.number.to_string());
         // The results of the worker's checks follow its delivery, so the task is read as late as can be.
         let brief = launcher.client.get(&Get::now(label.clone()))?;
-        if brief.task.progress.review.as_ref().is_none_or(|review| review.claim != self.claim) {
-            return Ok(None);
+        let renewal = renewal(launcher, &brief.task, &self.claim);
+        match launcher.client.write(&launcher.caller().in_mode(Mode::DryRun), &renewal) {
+            Err(refusal) if refusal.is_refusal() => return Ok(None),
+            tried => tried.map(drop)?,
         }
+        launcher.vetting.require(&launcher.agent, &brief.task, Extent::Delivery)?;
         let run = launcher.run_agent(RunRequest {
             dir: &tree.path,
             label: &label,

@@ -34,6 +34,8 @@ struct Renewal {
     caller: Caller,
     half_lease: Duration,
     renewed_at: SystemTime,
+    /// The task's last event with an effect, when the review was last known to be wanted.
+    seen_seq: u64,
     is_over: Arc<Mutex<bool>>,
 }
 
@@ -41,8 +43,9 @@ impl LeaseRenewer {
     pub fn start(launcher: &Launcher, task: &TaskRecord, claim: &EventId) -> Result<Self> {
         let (is_over, location) =
             (Arc::<Mutex<bool>>::default(), launcher.client.location().clone());
-        let mut renewal = Renewal {
-            op: RenewReview { task: task.number.to_string(), claim: claim.clone() },
+        let mut renewing = Renewal {
+            op: renewal(launcher, task, claim),
+            seen_seq: task.seq,
             id: task.id.clone(),
             caller: launcher.caller(),
             half_lease: Duration::from_millis(launcher.lease_ms.unsigned_abs() / 2),
@@ -51,8 +54,8 @@ impl LeaseRenewer {
         };
         let work = move || {
             let client = Client::new(location, None);
-            while renewal.keep_renewing(&client).is_err() && !*locked(&renewal.is_over) {
-                thread::sleep(LONGEST_SLEEP.min(renewal.half_lease));
+            while renewing.keep_renewing(&client).is_err() && !*locked(&renewing.is_over) {
+                thread::sleep(LONGEST_SLEEP.min(renewing.half_lease));
             }
         };
         let started = thread::Builder::new().spawn(work);
@@ -63,6 +66,14 @@ impl LeaseRenewer {
 
     pub fn is_lost(&self) -> bool {
         *locked(&self.0)
+    }
+}
+
+pub fn renewal(launcher: &Launcher, task: &TaskRecord, claim: &EventId) -> RenewReview {
+    RenewReview {
+        task: task.number.to_string(),
+        claim: claim.clone(),
+        signers: launcher.vetting.signers.clone(),
     }
 }
 
@@ -82,20 +93,23 @@ impl Renewal {
         Ok(())
     }
 
-    /// A task that shows no review of ours may only have a lease that has lapsed. A renewal tells.
+    /// If the task has moved, a renewal tells whether the review is still wanted.
     fn renew_if_due(&mut self, client: &Client) -> Result<ControlFlow<()>> {
         if *locked(&self.is_over) {
             return Ok(ControlFlow::Break(()));
         }
-        let review = client.read(&Get::now(self.op.task.clone()))?.reply.task.progress.review;
+        let task = client.read(&Get::now(self.op.task.clone()))?.reply.task;
         let is_fresh = self.renewed_at.elapsed().is_ok_and(|age| age < self.half_lease);
-        if is_fresh && review.is_some_and(|review| review.claim == self.op.claim) {
+        if is_fresh
+            && task.seq == self.seen_seq
+            && task.progress.review.is_some_and(|review| review.claim == self.op.claim)
+        {
             return Ok(ControlFlow::Continue(()));
         }
         let asked_at = SystemTime::now();
         match client.write(&self.caller, &self.op) {
             Err(refusal) if refusal.is_refusal() => return Ok(ControlFlow::Break(())),
-            renewed => renewed.map(|_| self.renewed_at = asked_at)?,
+            renewed => renewed.map(|_| (self.renewed_at, self.seen_seq) = (asked_at, task.seq))?,
         }
         Ok(ControlFlow::Continue(()))
     }

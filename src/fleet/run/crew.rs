@@ -20,7 +20,7 @@ use crate::{
 pub struct Member<'a> {
     pub agent: Agent,
     pub post: Post<'a>,
-    /// The store, with this member's token.
+    /// The store, with this member's token and signing key.
     pub location: Location,
 }
 
@@ -46,8 +46,9 @@ pub fn agents<'a>(project: &'a Project, store: &Location) -> Result<Vec<Member<'
             return Err(in_file(Error::invalid("another has the same name", hint)));
         }
         let args = checked_args(project, settings).map_err(in_file)?;
-        let location = signed_in(project, store, &settings.name, settings.token_file.as_deref())
-            .map_err(in_file)?;
+        let location =
+            signed_in(project, store, &settings.name, settings.token_file.as_deref(), false)
+                .map_err(in_file)?;
         for &role in AgentRole::ALL.iter().filter(|role| settings.has_role(**role)) {
             let post = Post::Agent { role, settings, args: args.clone() };
             members.push(Member { agent: settings.name.clone(), post, location: location.clone() });
@@ -81,7 +82,7 @@ pub fn lander<'a, 't>(
         ));
     }
     let token_file = named.and(land.token_file.as_deref());
-    let location = signed_in(project, store, &agent, token_file);
+    let location = signed_in(project, store, &agent, token_file, agent == *caller);
     let location = location.map_err(|error| error.about(format!("the lander {agent}")))?;
     Ok(Member { agent, post: Post::Lander, location })
 }
@@ -118,14 +119,17 @@ fn checked_args(project: &Project, settings: &AgentSettings) -> Result<Vec<OsStr
     Ok(args)
 }
 
-/// The store as `agent` reaches it. A hub is asked whether it takes the token.
+/// The store as `agent` reaches it. Only the caller signs with the caller's key. A hub is asked whether it takes the token.
 fn signed_in(
     project: &Project,
     store: &Location,
     agent: &Agent,
     token_file: Option<&Path>,
+    is_caller: bool,
 ) -> Result<Location> {
     let mut location = store.clone();
+    location.signing_key =
+        project.signing_key_of(agent).or(location.signing_key.filter(|_| is_caller));
     if !store.is_hub() {
         return Ok(location);
     }

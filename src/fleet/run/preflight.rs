@@ -91,6 +91,7 @@ pub fn prepare<'a>(
     }
     preflight.check_parties(&scope, &members)?;
     members.push(crew::lander(project, client.location(), &scope.requester, scope.unfinished())?);
+    preflight.check_keys(&members)?;
     preflight.check_tip(&tip)?;
 
     if is_branch_new {
@@ -238,6 +239,29 @@ impl Preflight<'_> {
             self.client.warn(format!(
                 "a task waits for {agent} to {role}, but {agent} is not listening, and no [[agent]] of that name has that role"
             ));
+        }
+        Ok(())
+    }
+
+    /// Work that could not be signed, or whose signature would not count, would be paid for in vain.
+    fn check_keys(&self, members: &[Member]) -> Result<()> {
+        let caller =
+            self.options.plan.as_ref().map(|_| (&self.options.caller, self.client.location()));
+        for (agent, location) in
+            caller.into_iter().chain(members.iter().map(|it| (&it.agent, &it.location)))
+        {
+            if let Some(doubt) = self
+                .lander
+                .vetting
+                .doubt_about_writer(&Client::new(location.clone(), None), agent)?
+            {
+                let hint = phrase![
+                    "Make each agent a key with ",
+                    NextStep::MakeKey,
+                    ", add its line to the signers, and name it as its signing_key."
+                ];
+                return Err(Error::new(Code::SigningKey, doubt, hint));
+            }
         }
         Ok(())
     }

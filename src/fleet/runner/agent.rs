@@ -49,6 +49,7 @@ const IDLE_LIMIT: Duration = Duration::from_secs(30 * 60);
 const HIDDEN_VARIABLES: &[&str] = &[
     "BATONLOG_TASK",
     "BATONLOG_CLAIM",
+    "BATONLOG_SIGNING_KEY",
     BUDGET_VARIABLE,
     JOB_VARIABLE,
     JOB_SETTINGS_VARIABLE,
@@ -252,6 +253,9 @@ impl Runner {
         }
         hide_variables(&mut command, HIDDEN_VARIABLES);
         hide_variables(&mut command, REPOSITORY_VARIABLES);
+        if assignment.hides_ssh_agent {
+            hide_variables(&mut command, &["SSH_AUTH_SOCK", "SSH_AGENT_PID"]);
+        }
         // opencode takes its directory from PWD.
         command.current_dir(dir).env("PWD", dir).envs(assignment.variables.iter().cloned());
         command.env(LAUNCHED_VARIABLE, "1").env(NO_ATTACHMENTS_VARIABLE, "1");

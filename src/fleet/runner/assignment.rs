@@ -21,6 +21,7 @@ pub struct Assignment<'a> {
     pub variables: Vec<(&'static str, OsString)>,
     /// Credentials to mask in the agent's output, because others will read that output.
     pub credentials: Credentials,
+    pub hides_ssh_agent: bool,
     pub limit: Duration,
     pub show: Show,
     pub is_stopped: &'a dyn Fn() -> bool,

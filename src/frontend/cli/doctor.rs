@@ -10,7 +10,10 @@ use crate::{
         project::{Project, SandboxMode},
     },
     client::{Health, HealthCheck},
-    domain::{criteria::Sandbox, error::Result},
+    domain::{
+        NextStep, criteria::Sandbox, error::Result, phrase::phrase, signing::signers::line_for,
+    },
+    fleet::vetting::Vetting,
     frontend::view::{BAD, BOLD, GOOD, PLAIN, WARN, cell},
     process::sandbox,
 };
@@ -43,6 +46,7 @@ impl Args {
         let mut findings = session.client.check_health();
         findings.extend([examine_git(), examine_identity(session)]);
         findings.extend(examine_project(session));
+        findings.extend(examine_signing(session));
         let ok = findings.iter().all(|finding| finding.status != Health::Error);
         let word = |HealthCheck { check, status, detail, remedy }| WordedCheck {
             check,
@@ -135,6 +139,35 @@ fn examine_sandbox(project: &Project) -> HealthCheck {
         }
         _ => HealthCheck::warning("sandbox", describe_sandbox(found), remedy),
     }
+}
+
+/// With no key and no signers there is nothing to report.
+fn examine_signing(session: &Session) -> Option<HealthCheck> {
+    let (client, workspace) = (&session.client, session.workspace());
+    let project =
+        workspace.project_of(workspace.repo().ok().flatten().as_ref()).unwrap_or_default();
+    let agent = session.agent().ok()?;
+    let doubt = Vetting::new(client, &project)
+        .and_then(|vetting| vetting.doubt_about_writer(client, &agent));
+    Some(match (doubt, client.signing_key()) {
+        (Err(error), _) | (_, Err(error)) => {
+            HealthCheck::error("signing", error.message, error.hint)
+        }
+        (Ok(Some(doubt)), Ok(Some(key))) => HealthCheck::warning(
+            "signing",
+            doubt,
+            format!("Add this line to the signers: {}", line_for(&agent, &key.public_text())),
+        ),
+        (Ok(Some(doubt)), Ok(None)) => HealthCheck::warning(
+            "signing",
+            doubt,
+            phrase!["Make one with ", NextStep::MakeKey, "."],
+        ),
+        (Ok(None), Ok(key)) => {
+            let (key, place) = (key?, if key?.is_in_agent() { ", through ssh-agent" } else { "" });
+            HealthCheck::ok("signing", format!("you sign with {}{place}", key.fingerprint()))
+        }
+    })
 }
 
 fn examine_identity(session: &Session) -> HealthCheck {

@@ -76,12 +76,14 @@ impl Args {
             self.part.project(session, Some(&repo), false)?.with_sandbox(self.sandbox.mode);
         let land = &project.settings.land;
         let is_projects_lander = land.agent.is_some() && session.named_agent()? == land.agent;
-        match land.token_file.as_ref().filter(|_| is_projects_lander) {
-            Some(file) => {
-                self.land(&session.with_default_token(project.resolve(file))?, &repo, &project)
-            }
-            None => self.land(session, &repo, &project),
-        }
+        let token_file = land
+            .token_file
+            .as_ref()
+            .filter(|_| is_projects_lander)
+            .map(|file| project.resolve(file));
+        let signing_key = session.named_agent()?.and_then(|agent| project.signing_key_of(&agent));
+        let own = session.with_defaults(token_file, signing_key)?;
+        self.land(own.as_ref().unwrap_or(session), &repo, &project)
     }
 
     fn land(&self, session: &Session, repo: &Repo, project: &Project) -> Result<Exit> {
@@ -114,6 +116,9 @@ impl Args {
             report,
         };
         let mut lander = Lander::new(&session.client, repo, project, options)?;
+        session.client.warn_all(Vec::from_iter(
+            lander.vetting.doubt_about_writer(&session.client, &lander.wanted.agent)?,
+        ));
         lander.take_only(&self.tasks, self.project.is_some())?;
         lander.wanted.among = self.part.among.clone();
         let wanted = &lander.wanted;

@@ -32,6 +32,7 @@ mod pool;
 mod progress;
 mod proof;
 mod queue;
+mod receipt;
 mod redact;
 mod replay;
 mod result;
@@ -152,6 +153,9 @@ enum Command {
     Artifact(artifact::Command),
     /// Check that the log has not been altered
     Verify(verify::Args),
+    /// Make and check receipts, which show a stranger who asked for, wrote and checked one task
+    #[command(subcommand)]
+    Receipt(receipt::Command),
     /// Show history as a timeline, with each change of state
     Replay(replay::Args),
     /// Write the whole log as JSON Lines
@@ -317,6 +321,7 @@ impl Command {
             Self::Event(command) => command.run(session),
             Self::Artifact(command) => command.run(session),
             Self::Verify(args) => args.run(session),
+            Self::Receipt(command) => command.run(session),
             Self::Replay(args) => args.run(session),
             Self::Export(args) => args.run(session),
             Self::Import(args) => args.run(session),

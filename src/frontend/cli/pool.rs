@@ -90,12 +90,17 @@ impl PoolOptions {
         let repo =
             Workspace { dir: Some(self.repo.clone()), ..session.workspace() }.required_repo();
         let project = self.part.project(session, repo.as_ref().ok(), job.is_some())?;
+        let agent = session.agent()?;
+        let own = session.with_defaults(None, project.signing_key_of(&agent))?;
+        let session = own.as_ref().unwrap_or(session);
+        let launcher = runner.launcher(session, agent, project, &is_stopped)?;
         let launcher = &Launcher {
+            hides_ssh_agent: launcher.hides_ssh_agent || self.part.is_part,
             worktrees: self.worktrees.clone(),
             deferrals: job.as_ref().map(|job| job.deferrals),
             back_off_ms: i64::try_from(self.back_off.as_millis()).unwrap_or(i64::MAX),
             is_part_of_run: self.part.is_part,
-            ..runner.launcher(session, session.agent()?, project, &is_stopped)?
+            ..launcher
         };
         launcher.runner.check_installed()?;
         Budgets::new(launcher).check_runner()?;
@@ -127,6 +132,9 @@ impl Started<'_> {
         if let Some(grant) = session.client.grant()? {
             grant.require(Role::Agent, self.command).and_then(|()| grant.require_name(agent))?;
         }
+        session
+            .client
+            .warn_all(Vec::from_iter(launcher.vetting.doubt_about_writer(&session.client, agent)?));
         let mut pool = Pool::new(launcher, duty);
         pool.only_branch = options.branch.clone();
         if options.once {

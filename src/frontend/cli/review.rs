@@ -52,6 +52,7 @@ impl Args {
                 project: started.project.clone(),
                 among: pool.part.among.clone(),
                 except: Vec::new(),
+                signers: launcher.vetting.signers.clone(),
             };
             let duty = ReviewDuty::new(launcher, worktrees, wanted);
             started.serve(

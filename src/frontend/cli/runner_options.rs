@@ -12,6 +12,7 @@ use crate::{
     fleet::{
         launch::{self, Launcher},
         runner::{Access, Runner, Show, Vendor},
+        vetting::Vetting,
     },
     process::interrupt,
 };
@@ -72,7 +73,10 @@ impl RunnerOptions {
         launch::check_lease(self.lease)?;
         interrupt::install_for_supervisor();
         output::never_wait_for_stderr();
+        let signs = session.client.signing_key()?.is_some();
         Ok(Launcher {
+            vetting: Vetting::new(&session.client, &project)?,
+            hides_ssh_agent: signs || project.settings.land.signers.is_some(),
             client: &session.client,
             agent,
             runner: self.runner()?,

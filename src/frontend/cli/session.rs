@@ -33,6 +33,8 @@ use crate::{
     process,
 };
 
+pub const KEY_VARIABLE: &str = "BATONLOG_SIGNING_KEY";
+
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Options of every command")]
 pub struct Globals {
@@ -51,6 +53,9 @@ pub struct Globals {
     /// The file that holds a hub's token [env: BATONLOG_TOKEN_FILE] [default: the token in BATONLOG_TOKEN]
     #[arg(long, global = true, value_name = "FILE")]
     token_file: Option<OsString>,
+    /// The OpenSSH key to sign with; for a public key, ssh-agent signs [env: BATONLOG_SIGNING_KEY]
+    #[arg(long, global = true, value_name = "FILE")]
+    signing_key: Option<OsString>,
     /// Allow a token to be sent unencrypted to another machine [env: BATONLOG_ALLOW_PLAIN_HTTP=1]
     #[arg(long, global = true)]
     allow_plain_http: bool,
@@ -89,6 +94,9 @@ impl Session {
         let token_file = globals.token_file.clone().or_else(|| variable("BATONLOG_TOKEN_FILE"));
         location.foreign_logs = FOREIGN_LOGS;
         location.token_file = token_file.as_deref().map(absolute).transpose()?;
+        let signing_key = globals.signing_key.clone().or_else(|| variable(KEY_VARIABLE));
+        location.signing_key =
+            signing_key.filter(|file| !file.is_empty()).as_deref().map(absolute).transpose()?;
         location.allows_plain_http = globals.allow_plain_http
             || variable("BATONLOG_ALLOW_PLAIN_HTTP").is_some_and(|value| value == "1");
         let bar = Rc::new(Bar::default());
@@ -100,10 +108,19 @@ impl Session {
         Ok(Self { client, bar, json: globals.json, globals, project, warnings })
     }
 
-    /// A session like this one, which takes its token from `file` unless `--token-file` names another.
-    pub fn with_default_token(&self, file: PathBuf) -> Result<Self> {
-        let token_file = self.globals.token_file.clone().or(Some(file.into()));
-        Self::new(Globals { token_file, ..self.globals.clone() })
+    /// A session like this one, with the token and the key that a project file gives its agent. An option
+    /// outranks those, and the environment does not. `None` if the file gives neither.
+    pub fn with_defaults(
+        &self,
+        token_file: Option<PathBuf>,
+        signing_key: Option<PathBuf>,
+    ) -> Result<Option<Self>> {
+        if token_file.is_none() && signing_key.is_none() {
+            return Ok(None);
+        }
+        let token_file = self.globals.token_file.clone().or(token_file.map(Into::into));
+        let signing_key = self.globals.signing_key.clone().or(signing_key.map(Into::into));
+        Self::new(Globals { token_file, signing_key, ..self.globals.clone() }).map(Some)
     }
 
     /// The file that `--config` names.
@@ -127,6 +144,10 @@ impl Session {
     /// Whether an option, and not just the environment, says who is acting.
     pub fn is_agent_given(&self) -> bool {
         self.globals.agent.is_some() || !self.writers().is_empty()
+    }
+
+    pub fn is_signing_key_given(&self) -> bool {
+        self.globals.signing_key.is_some()
     }
 
     pub fn is_store_named(&self) -> bool {
@@ -350,6 +371,13 @@ impl Audience for Session {
         }
         if let Some(file) = self.config_path() {
             command.extend([" --config ", &shell_word(&file.to_string_lossy())]);
+        }
+        if let Some(file) = location
+            .signing_key
+            .as_ref()
+            .filter(|file| self.globals.signing_key.is_some() && file.exists())
+        {
+            command.extend([" --signing-key ", &shell_word(&file.to_string_lossy())]);
         }
         // A value that names no file may be the token itself, given by mistake, so it is not
         // printed.

@@ -144,6 +144,9 @@ impl Args {
             _ if location.hides_password() => session.warn("the password is not written, so the harness must pass PGPASSWORD on"),
             _ => {}
         }
+        if let Some(file) = session.client.signing_key()?.and(location.signing_key.as_ref()) {
+            options.extend(["--signing-key".to_owned(), as_text(file)?]);
+        }
         if location.allows_plain_http {
             options.push("--allow-plain-http".to_owned());
         }

@@ -217,6 +217,10 @@ impl Description {
                 "The idempotency key. The header Idempotency-Key does the same.",
             ),
             self.query::<Mode>("mode", "The default is write."),
+            self.query::<bool>(
+                "signed",
+                "If true, the body is {request, signing}, as protocol/statements.md describes.",
+            ),
             self.query::<Vec<String>>(
                 "inferred",
                 "A field that the client filled in itself. It may differ when the request is repeated with the same key.",

@@ -63,7 +63,7 @@ fn status_of(error: &Error) -> StatusCode {
         NotFound => StatusCode::NOT_FOUND,
         Redacted => StatusCode::GONE,
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        Ambiguous | AlreadyExists | KeyReused | UnrelatedLog | NothingToClaim => {
+        Ambiguous | AlreadyExists | KeyReused | UnrelatedLog | NothingToClaim | SignatureNeeded => {
             StatusCode::CONFLICT
         }
         _ if error.is_refusal() => StatusCode::CONFLICT,

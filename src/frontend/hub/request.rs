@@ -8,7 +8,7 @@ use crate::{
         text::preview,
     },
     engine::{
-        ops::{AdminOp, Caller, Mode, Op, ReadOp, WriteOp},
+        ops::{AdminOp, Caller, Mode, ReadOp, WriteOp},
         service::GroupCommit,
     },
     frontend::view::command_line,
@@ -67,6 +67,10 @@ impl<O: WriteOp> AnyRequest for Writing<O> {
     fn lane(&self, caller: &Caller) -> Lane {
         match caller.mode {
             Mode::Write if O::ERASES => Lane::Bulk,
+            // The first pass of a signed write is undone, which a batch cannot do for one write.
+            Mode::Write if caller.signing.as_ref().is_some_and(|it| it.signatures.is_empty()) => {
+                Lane::Alone
+            }
             Mode::Write => Lane::Batched,
             Mode::DryRun | Mode::Preflight => Lane::Alone,
         }
@@ -103,7 +107,7 @@ impl<O: AdminOp> AnyRequest for Administering<O> {
     }
 }
 
-pub fn parse<O: Op>(bytes: &[u8]) -> Result<O> {
+pub fn parse<O: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<O> {
     serde_json::from_slice(as_object(bytes)?).map_err(|cause| unusable(&cause.to_string()))
 }
 

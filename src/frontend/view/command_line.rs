@@ -100,6 +100,7 @@ pub fn words(step: &NextStep) -> String {
         OpenBoard => "board".into(),
         SetUpHarness => "setup".into(),
         Init => "init".into(),
+        MakeKey => "init --make-key".into(),
         ListWorktrees => "worktree list".into(),
         Doctor => "doctor".into(),
     }

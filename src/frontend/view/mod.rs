@@ -16,6 +16,7 @@ mod nouns;
 pub mod outcome;
 pub mod plan;
 pub mod read;
+pub mod receipt;
 pub mod replay;
 pub mod review;
 pub mod run;

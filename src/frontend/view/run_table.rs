@@ -126,7 +126,15 @@ impl Stage {
             (State::Open, _) => ("open", PLAIN, QUEUED),
             (State::Claimed, _) => ("working", BUSY, ACTIVE),
             (State::Ready, _) if task.progress.review.is_some() => ("in review", BUSY, ACTIVE),
-            (State::Ready, _) if awaits_review() => ("to review", PLAIN, ACTIVE),
+            (State::Ready, _)
+                if awaits_review()
+                    && task
+                        .criteria
+                        .iter()
+                        .all(|it| it.failed_run.is_none() || it.passed_since) =>
+            {
+                ("to review", PLAIN, ACTIVE)
+            }
             (State::Ready, _) => ("to land", BUSY, ACTIVE),
         };
         Self { word, style, rank }

@@ -7,8 +7,12 @@ use super::record::{TaskRecord, task_of};
 use crate::{
     domain::{
         Agent, Command, CommitId, Creation, Event, Name, OfferedTo, RequestText, Task, TaskId,
-        TaskRequest, Usd, Verb, advice, criteria::NewCriterion, error::Result, needs,
+        TaskRequest, Usd, Verb, advice,
+        criteria::NewCriterion,
+        error::Result,
+        needs,
         parties::Parties,
+        signing::{intent::Intent, statement::StatementKind},
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
@@ -72,6 +76,10 @@ pub struct Created {
 }
 
 impl WriteOp for Create {
+    fn intent(&self) -> Option<Intent<'_>> {
+        Some(Intent::of(&[StatementKind::Request]))
+    }
+
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let text =
             RequestText::HandOff { goal: &self.goal, done: &self.done, criteria: &self.criteria };

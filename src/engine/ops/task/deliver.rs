@@ -11,7 +11,9 @@ use crate::{
         error::{Code, Error, Result},
         limits,
         phrase::{option, phrase},
-        request, start_tree,
+        request,
+        signing::{intent::Intent, statement::StatementKind},
+        start_tree,
         usage::Run,
     },
     engine::{
@@ -71,6 +73,14 @@ pub struct Attachment {
 }
 
 impl WriteOp for Submit {
+    fn intent(&self) -> Option<Intent<'_>> {
+        Some(Intent {
+            patch: Some(&self.patch.0),
+            tree: self.tree.as_deref(),
+            ..Intent::of(&[StatementKind::Delivery])
+        })
+    }
+
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         self.check()?;
         let task = recorder.store.find_task(&self.task)?;
@@ -156,6 +166,10 @@ fn with_note_and_artifact(mut draft: Draft, note: Option<&str>, artifact: Attach
 }
 
 impl WriteOp for Reply {
+    fn intent(&self) -> Option<Intent<'_>> {
+        (self.status == Some(Outcome::Ready)).then(|| Intent::of(&[StatementKind::Delivery]))
+    }
+
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         request::check_not_blank("the note", "note", &self.note)?;
         if self.run.is_some() && self.status.is_none() {

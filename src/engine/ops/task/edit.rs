@@ -16,6 +16,7 @@ use crate::{
         limits, needs,
         parties::without_repeats,
         phrase::{option, phrase},
+        signing::{intent::Intent, statement::StatementKind},
         tags,
     },
     engine::{
@@ -71,6 +72,10 @@ pub struct Edit {
 }
 
 impl WriteOp for Edit {
+    fn intent(&self) -> Option<Intent<'_>> {
+        Some(Intent { may_force: self.force, ..Intent::of(&[StatementKind::Edit]) })
+    }
+
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let task = recorder.store.find_task(&self.task)?;
         let texts = recorder.store.texts_of(&task)?;

@@ -17,6 +17,7 @@ mod requester;
 mod rework;
 mod several;
 mod sources;
+mod statements;
 mod verdict;
 
 pub use self::edit::Edit;
@@ -25,7 +26,7 @@ pub use self::{
     claim::{Claim, Next, Release, Renew, check_still_held},
     comment::Comment,
     create::{Create, Created},
-    criteria::{CriterionRecord, Failure},
+    criteria::{CriterionRecord, Failure, FindingSummary},
     deliver::{Attachment, Reply, Submit, check_tree, keep_refused_patch},
     obstacle::NoteObstacle,
     offer::Offer,
@@ -36,6 +37,7 @@ pub use self::{
     rework::{Ask, Changes, Defer, NewBase, Rework, SendBack},
     several::{ArchiveSeveral, CancelSeveral, Changed, Several},
     sources::Sources,
+    statements::{ReadStatements, Statements},
     verdict::{NewFinding, Verdict},
 };
 pub use self::{offer::Offered, sources::StartPatches};

@@ -23,6 +23,7 @@ use crate::{
         plan::{self, PlanDefaults, PlanOutcome},
         plan_order::{Need, PlanOrder, PlannedTask, in_task},
         request,
+        signing::{intent::Intent, statement::StatementKind},
         task_field::TaskField,
     },
     engine::{
@@ -80,6 +81,10 @@ struct Known {
 }
 
 impl WriteOp for Plan {
+    fn intent(&self) -> Option<Intent<'_>> {
+        Some(Intent::of(&[StatementKind::Request, StatementKind::Edit]))
+    }
+
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let PlanOrder { order, needs } = PlanOrder::of(&self.tasks, &self.finished)?;
         self.check_size()?;

@@ -5,11 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     domain::{
-        Agent, CommitId, EventId, JsonObject, Kept, Task, Timestamp, Usd,
+        Agent, CommitId, EventId, JsonObject, Kept, State, Task, Timestamp, Usd,
         error::Result,
-        findings::KeptFindings,
         landing::Landing,
-        merge_queue::Stage,
         setback::{Obstacle, SentBack, summary_of},
         usage::{Run, Usage},
         work_so_far::{Stated, WorkSoFar},
@@ -86,14 +84,9 @@ pub(super) struct Files {
 }
 
 impl Progress {
-    pub(super) fn of(
-        store: &Reader,
-        task: &Task,
-        findings: &KeptFindings,
-        so_far: WorkSoFar,
-    ) -> Result<Self> {
-        let is_reviewed = so_far.reviews.lease_left_ms(store.clock) > 0
-            && Stage::of(task, findings) == Stage::AwaitingReview;
+    pub(super) fn of(store: &Reader, task: &Task, so_far: WorkSoFar) -> Result<Self> {
+        let is_reviewed =
+            task.state == State::Ready && so_far.reviews.lease_left_ms(store.clock) > 0;
         let review = so_far.reviews.hold.filter(|_| is_reviewed).map(|hold| {
             let (claim, lease_expires_at) =
                 (store.event_at(hold.claim_seq)?.id, hold.lease.ends_at(store.clock));

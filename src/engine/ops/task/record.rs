@@ -146,7 +146,7 @@ impl TaskRecord {
             unchecked: is_unchecked(store, &task)?,
             to_agents: task.addressees().cloned().collect(),
             contributors: std::mem::take(&mut so_far.contributors),
-            progress: Progress::of(store, &task, findings, so_far)?,
+            progress: Progress::of(store, &task, so_far)?,
             goal,
             redacted,
             previous_by,

@@ -5,7 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{deliver::check_tree, record::TaskRecord};
 use crate::{
-    domain::{Command, CommitId, Draft, Event, EventId, Verb, closing_warnings, error::Result},
+    domain::{
+        Command, CommitId, Draft, Event, EventId, Verb, closing_warnings,
+        error::Result,
+        signing::{intent::Intent, statement::StatementKind},
+    },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
         store::Reader,
@@ -36,7 +40,7 @@ pub struct Apply {
     pub judgement: Judgement,
     /// The commit that applying it made.
     pub commit: Option<CommitId>,
-    /// The tree that lands, if that was checked.
+    /// The tree that lands, if that was checked or the apply is signed.
     pub tree: Option<String>,
     /// Whether the commit is a merge that was made by hand.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -80,10 +84,15 @@ impl Judgement {
 }
 
 macro_rules! requester_ops {
-    ($($request:ty: $write:expr;)+) => {$(
+    ($($request:ty: $write:expr $(, signs $intent:expr)?;)+) => {$(
 
 
         impl WriteOp for $request {
+            $(fn intent(&self) -> Option<Intent<'_>> {
+                let intent: fn(&Self) -> Intent<'_> = $intent;
+                Some(intent(self))
+            })?
+
             fn write(&self, recorder: &mut Recorder) -> Result<Event> {
                 let write: fn(&Self, &mut Recorder) -> Result<Event> = $write;
                 write(self, recorder)
@@ -101,8 +110,14 @@ requester_ops! {
         check_tree(op.tree.as_deref())?;
         let (commit, tree) = (op.commit.clone(), op.tree.clone());
         op.judgement.run(recorder, Verb::Apply { commit, tree, is_resolved: op.resolved })
+    }, signs |op| Intent {
+        tree: op.tree.as_deref(),
+        commit: op.commit.as_ref(),
+        may_force: op.judgement.decision.force,
+        ..Intent::of(&[StatementKind::Apply])
     };
-    Accept: |op, recorder| op.0.run(recorder, Verb::Accept);
+    Accept: |op, recorder| op.0.run(recorder, Verb::Accept),
+        signs |op| Intent { may_force: op.0.decision.force, ..Intent::of(&[StatementKind::Accept]) };
     Reject: |op, recorder| op.0.run(recorder, Verb::Reject);
     Retry: |op, recorder| op.0.run(recorder, Verb::Retry, None);
     Cancel: |op, recorder| op.0.run(recorder, Verb::Cancel, None);

@@ -13,7 +13,9 @@ use crate::{
         ArtifactKind, Command, Content, CriterionResult, Event, EventId, Findings, State, Verb,
         criteria::{Grade, Sandbox},
         error::Result,
-        limits, verdict_warnings,
+        limits,
+        signing::{intent::Intent, statement::StatementKind},
+        verdict_warnings,
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
@@ -57,6 +59,10 @@ pub struct NewFinding {
 }
 
 impl WriteOp for Verdict {
+    fn intent(&self) -> Option<Intent<'_>> {
+        Some(Intent { tree: self.tree.as_deref(), ..NewFinding::intent(&self.findings) })
+    }
+
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         check_tree(self.tree.as_deref())?;
         limits::check_count("findings", self.findings.len(), limits::LIST_ITEMS)?;
@@ -93,6 +99,11 @@ impl WriteOp for Verdict {
 }
 
 impl NewFinding {
+    pub fn intent(all: &[Self]) -> Intent<'_> {
+        let findings = all.iter().map(|it| (&*it.criterion, it.status)).collect();
+        Intent { findings, ..Intent::of(&[StatementKind::Verdict]) }
+    }
+
     pub fn new(criterion: String, status: Grade) -> Self {
         Self {
             criterion,

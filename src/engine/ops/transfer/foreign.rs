@@ -74,8 +74,14 @@ fn record(store: &mut Writer, mut draft: Draft) -> Result<Option<Refused>> {
     let authority =
         Authority { delivery: answered_delivery(store, &draft)?, ..Authority::default() };
     let agent = draft.from_agent.clone();
-    let mut recorder =
-        Recorder { store, agent: &agent, key: None, may_force: true, warnings: &mut Vec::new() };
+    let mut recorder = Recorder {
+        store,
+        agent: &agent,
+        key: None,
+        may_force: true,
+        signing: None,
+        warnings: &mut Vec::new(),
+    };
     let problem = match apply_rules(&mut recorder, draft.clone(), authority) {
         Ok(judged) => {
             // An imported event keeps its original recipient. It gets no lease, which would have

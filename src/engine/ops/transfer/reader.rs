@@ -14,6 +14,7 @@ use crate::domain::{
     export::{Artifact, Header, Line, Trailer},
     format, hash,
     limits::ARTIFACT_BYTES,
+    signing::signers::Signers,
 };
 
 const HEADER_BYTES: u64 = 4096;
@@ -48,7 +49,7 @@ pub enum Item {
 impl<'a> ExportReader<'a> {
     /// Reads the header. Input that has no header is refused after only a few lines have been read.
     pub fn open(input: Box<dyn BufRead + 'a>, anchors: &[Anchor]) -> Result<Self> {
-        let audit = Audit::new("", &[]);
+        let audit = Audit::new("", &[], None);
         let (awaited, named) = Default::default();
         let mut reader = Self {
             input,
@@ -73,7 +74,12 @@ impl<'a> ExportReader<'a> {
             return Err(Error::new(Code::InvalidExport, message, hint).with("line", line));
         };
 
-        Ok(Self { audit: Audit::new(&log_id, anchors), log_id, format, ..reader })
+        Ok(Self { audit: Audit::new(&log_id, anchors, None), log_id, format, ..reader })
+    }
+
+    /// Like `verify`, with other anchors than `open` was given, and also checks the signatures.
+    pub fn verify_with(self, anchors: &[Anchor], signers: Option<&Signers>) -> Result<AuditReport> {
+        Self { audit: Audit::new(&self.log_id, anchors, signers), ..self }.verify()
     }
 
     /// Checks the whole export.

@@ -9,7 +9,12 @@ use std::{
 };
 
 use self::display::Display;
-use super::{exit::Exit, input, output, plan, sandbox::SandboxOption, session::Session};
+use super::{
+    exit::Exit,
+    input, output, plan,
+    sandbox::SandboxOption,
+    session::{KEY_VARIABLE, Session},
+};
 use crate::{
     checkout::{
         ScriptOptions, Workspace,
@@ -199,9 +204,11 @@ impl Args {
         let mut variables = member.location.variables();
         variables.extend(file.map(|file| (JOB_SETTINGS_VARIABLE, file.text.clone().into())));
         // An agent that has a token of its own must not find the requester's in its environment.
+        variables
+            .extend(member.location.signing_key.clone().map(|file| (KEY_VARIABLE, file.into())));
         let hidden: &[_] = match member.location.token_file {
-            Some(_) => &[JOB_SETTINGS_VARIABLE, COLOUR_VARIABLE, "BATONLOG_TOKEN"],
-            None => &[JOB_SETTINGS_VARIABLE, COLOUR_VARIABLE],
+            Some(_) => &[JOB_SETTINGS_VARIABLE, COLOUR_VARIABLE, KEY_VARIABLE, "BATONLOG_TOKEN"],
+            None => &[JOB_SETTINGS_VARIABLE, COLOUR_VARIABLE, KEY_VARIABLE],
         };
         Ok(PartCommand { args, variables, hidden })
     }

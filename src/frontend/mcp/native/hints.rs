@@ -190,6 +190,7 @@ fn for_step(step: &NextStep) -> Option<ToolCall> {
         | OpenBoard
         | SetUpHarness
         | Init
+        | MakeKey
         | ListWorktrees
         | Doctor => return None,
     })

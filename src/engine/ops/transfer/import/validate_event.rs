@@ -12,6 +12,7 @@ use crate::domain::{
         ARTIFACT_BYTES, BODY_BYTES, CHAIN_STEPS, LEASE_MS, LIST_ITEMS, NAME_BYTES, NAMED_AGENTS,
         TAGS,
     },
+    signing::{signature::SIGNATURE_BYTES, statement::StatementKind},
     task_field::TaskField,
 };
 
@@ -95,6 +96,7 @@ fn check_suits_effect(effect: Option<Effect>, detail: &Detail) -> Checked {
         ("entry", item_suits),
         ("erased", detail.erased.is_some() == (effect == Some(Redacted))),
         ("format", detail.format.is_some() == (effect == Some(Upgraded))),
+        ("signature", detail.signature.is_none() || effect.and_then(StatementKind::of).is_some()),
         ("read", detail.read.is_some() == (effect == Some(Read))),
     ];
     require_all(&parts, |part| format!("the {part} of its detail does not suit its effect"))
@@ -122,6 +124,13 @@ fn check_numbers(event: &Event, detail: &Detail) -> Checked {
         ("chain_seq", detail.step.as_ref().is_none_or(|step| is_reached(step.chain_seq))),
         ("title_seq", title_seq.is_none_or(is_reached)),
         ("number of steps", steps.is_none_or(|more| more.is_some_and(|n| n < CHAIN_STEPS as u64))),
+        (
+            "signature's length",
+            detail
+                .signature
+                .as_ref()
+                .is_none_or(|it| it.sshsig.len() <= SIGNATURE_BYTES && it.key.len() <= NAME_BYTES),
+        ),
         ("number of tags", detail.tags.len() <= TAGS),
         ("number of edited fields", detail.edited.len() <= TaskField::ALL.len()),
         ("plan_after", detail.plan_after.is_none_or(|seq| seq < event.seq)),
