@@ -41,6 +41,8 @@ mod postgres;
 #[cfg(unix)]
 mod project;
 #[cfg(unix)]
+mod receipts;
+#[cfg(unix)]
 mod runners;
 #[cfg(unix)]
 mod support;

@@ -16,10 +16,10 @@ use crate::support::*;
 only!(Sqlite, because = "the docs assume the default store");
 
 macro_rules! pages {
-    ($($test:ident $path:literal $(needs $need:ident)? [$($rule:expr,)+],)+) => {
+    ($($test:ident $path:literal $(needs $($need:ident)+)? [$($rule:expr,)+],)+) => {
         const RUN: &[&str] = &[$($path),+];
         $(test! {
-            #[needs(Bash $(, $need)?)]
+            #[needs(Bash $($(, $need)+)?)]
             fn $test() { reader::follow(&markdown::Page::read($path), &[$($rule),+]) }
         })+
     };
@@ -137,6 +137,12 @@ pages! {
         After("cp -R", "batonlog task get 1 | grep applied"),
         After("event list", r#"event=$(grep -o -m 1 'evt_[0-9A-Z]*' "$SAID")"#),
         Swap("EVENT_ID", "$event"),
+    ],
+    receipts "docs/receipts.md" needs Ssh [
+        After("receipt verify", r#"grep 'makes exactly its change' "$SAID""#),
+    ],
+    statements "protocol/statements.md" needs Python Ssh [
+        Given(concat!("cd '", env!("CARGO_MANIFEST_DIR"), "'")),
     ],
     hub "docs/hub.md" needs Postgres [
         With(certificate),

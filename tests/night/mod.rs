@@ -1,7 +1,7 @@
 //! `review` and `run`: from a plan to the branch, with nobody at the keyboard.
 
 pub mod eight_tasks;
-mod fixture;
+pub mod fixture;
 mod preflight;
 mod review;
 mod review_races;

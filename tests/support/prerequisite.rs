@@ -33,6 +33,8 @@ pub enum Prerequisite {
     Python,
     /// The right to mount a tmpfs in a private mount namespace.
     SmallDisk,
+    /// `ssh-keygen`, `ssh-agent` and `ssh-add`, of OpenSSH 8.7 or later.
+    Ssh,
     Strace,
 }
 
@@ -84,6 +86,10 @@ impl Prerequisite {
             Self::SmallDisk => (
                 thread::scope(|scope| scope.spawn(|| mount_small_disk(dir)).join().unwrap()),
                 "only root on Linux may mount a tmpfs",
+            ),
+            Self::Ssh => (
+                succeeds(dir, "ssh-keygen -q -t ed25519 -N '' -f key; ssh-agent ssh-add -q key"),
+                "OpenSSH's client is not installed",
             ),
             Self::Strace => (succeeds(dir, "strace -o trace true"), "strace does not run here"),
         };

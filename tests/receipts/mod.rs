@@ -1,0 +1,10 @@
+//! Signatures, receipts, and checking commits against the log.
+
+mod commits;
+mod fixture;
+mod forgeries;
+mod histories;
+mod keys;
+mod openssh;
+mod requests;
+mod signers;
