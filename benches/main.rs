@@ -39,6 +39,8 @@ mod reads;
 #[cfg(unix)]
 mod shop;
 #[cfg(unix)]
+mod signing;
+#[cfg(unix)]
 mod steering;
 #[cfg(unix)]
 mod support;
@@ -54,6 +56,7 @@ fn main() -> ExitCode {
     let benchmarks: &[(&str, support::Benchmark)] = &[
         ("commands", commands::beside_peers),
         ("writers", commands::eight_writers),
+        ("signing", signing::writes),
         ("mcp", agents::mcp),
         ("work", agents::work),
         ("wake", waiting::wake),
@@ -71,6 +74,7 @@ fn main() -> ExitCode {
         ("steering", steering::status_and_search),
         ("history", history::whole_log),
         ("reads", reads::at_a_million),
+        ("receipt", signing::receipt),
         ("pickup", reads::pickup),
     ];
     if let Some(unknown) = args.iter().find(|arg| benchmarks.iter().all(|(name, _)| name != arg)) {
