@@ -90,6 +90,6 @@ impl<'a> GivenTexts<'a> {
     /// A raw request's goal is only a part of its body.
     fn has(&self, text: &str) -> bool {
         self.0.contains(text.trim())
-            || self.0.get("task.request").is_some() && self.0.iter().any(|it| it.contains(text))
+            || self.0.contains("task.request") && self.0.iter().any(|it| it.contains(text))
     }
 }

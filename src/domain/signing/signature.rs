@@ -32,8 +32,9 @@ pub fn check(statement: &str, key: &str, sshsig: &str) -> Result<(), String> {
     if fingerprint(&public) != key {
         return Err("is signed by another key than the one that it names".to_owned());
     }
-    public.verify(NAMESPACE, statement.as_bytes(), &signature).map_err(|cause| match cause {
-        ssh_key::Error::Namespace => "has a signature that was made for another purpose".to_owned(),
-        _ => "does not match its signature, so one of them was changed".to_owned(),
-    })
+    if signature.namespace() != NAMESPACE {
+        return Err("has a signature that was made for another purpose".to_owned());
+    }
+    let checked = public.verify(NAMESPACE, statement.as_bytes(), &signature);
+    checked.map_err(|_| "does not match its signature, so one of them was changed".to_owned())
 }
