@@ -82,8 +82,9 @@ fn only_the_worktree_its_temporary_directory_and_the_named_paths_can_be_written(
 #[needs(Bubblewrap, Landlock)]
 fn the_store_the_credentials_and_the_checkouts_own_files_are_hidden() {
     in_each_sandbox("[sandbox]\nwritable = ['~', '~/.pypirc']", |world, req, wrk| {
-        let secrets = "~/.ssh/id_ed25519 ~/.aws/credentials ~/.config/gh/hosts.yml ~/.netrc ~/.npmrc ~/hub.key ~/signing";
+        let secrets = "~/.ssh/id_ed25519 ~/.aws/credentials ~/.config/gh/hosts.yml ~/.netrc ~/.npmrc ~/hub.key";
         req.sh(&format!("for f in {secrets} ~/.pypirc .env; do mkdir -p $(dirname $f); echo _auth=Do it > $f; done; echo 'Do it' >> lock"));
+        req.ok("init --make-key --signing-key ~/signing");
         let home = world.root.join("home");
         let req = req
             .env("BATONLOG_TOKEN_FILE", home.join("hub.key"))
@@ -94,7 +95,9 @@ fn the_store_the_credentials_and_the_checkouts_own_files_are_hidden() {
         let root = world.root.display();
         let others = format!("{root}/store/* {root}/shop/.env {root}/shop/lock {root}/linked/.env");
         req.sh("git worktree add -q ../linked; cp .env ../linked");
-        let search = format!("grep -l 'Do i[t]' {secrets} {others} ~/.pypirc 2>/dev/null");
+        let search = format!(
+            "grep -lE 'Do i[t]|PRIVATE KE[Y]' {secrets} ~/signing {others} ~/.pypirc 2>/dev/null"
+        );
         assert_eq!(req.sh(&search).lines().count().min(10), 10, "they are there to be found");
         assert_passes(&req, wrk, &format!(r#"test "$({search})" = ~/.pypirc"#));
         assert_passes(
