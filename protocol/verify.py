@@ -254,7 +254,7 @@ def verify_receipt(receipt: Path, signers: Path) -> str:
         previous, is_closed = own, kind in ("apply", "accept")
         if kind == "edit" or is_closed:
             may = it["signer"] == first["signer"] or (is_closed and it["signer"] == lander)
-            require(may or it["forced"], f"{path.name} is by somebody who has no right to it")
+            require(may, f"{path.name} is by somebody who has no right to it")
         if kind in ("request", "edit"):
             terms = own
             if kind == "request" or "lander" in it["edited"]:
@@ -266,12 +266,14 @@ def verify_receipt(receipt: Path, signers: Path) -> str:
         else:
             require(it["verdicts"] == verdicts, f"{path.name} does not name every verdict")
     require(is_closed and delivery is not None, "the last statement is missing")
-    if (receipt / "change.patch").exists() or (
-        patch is not None and not (receipt / "change.patch.redacted").exists()
-    ):
+    said = ", ".join(describe(it) for it in statements)
+    has_patch = (receipt / "change.patch").exists()
+    if not has_patch and (receipt / "change.patch.redacted").exists():
+        return f"{said}; the patch is left out"
+    if has_patch or patch is not None:
         found = hashlib.sha256(read_regular(receipt / "change.patch")).hexdigest()
         require(found == patch, "the patch is not the one that was delivered")
-    return ", ".join(describe(it) for it in statements)
+    return said
 
 
 def describe(statement: dict[str, Any]) -> str:

@@ -62,7 +62,11 @@ impl Workspace<'_> {
                 commit.marks.iter().filter_map(|mark| mark.anchor.task.clone()).collect();
             audit.of_other_logs += usize::from(*has_others);
             let problem = match (&tasks[..], has_others) {
-                (_, true) => needs_tasks.then(|| {
+                ([_, ..], true) => Some(
+                    "also names a task of another log, so it cannot be compared with this log's patches"
+                        .to_owned(),
+                ),
+                ([], true) => needs_tasks.then(|| {
                     "names a task of another log, which this one cannot vouch for".to_owned()
                 }),
                 ([], false) => (needs_tasks && !comparer.is_plain_merge(commit)?)

@@ -105,7 +105,9 @@ pub fn read_receipt(dir: &Path) -> Result<ReceiptFiles> {
             size_bytes += File::open(entry.path())
                 .and_then(|file| file.take(room).read_to_end(&mut bytes))
                 .map_err(unreadable)?;
-            limits::check_size("the receipt", size_bytes, RECEIPT_BYTES)?;
+            limits::check_size("the receipt", size_bytes, RECEIPT_BYTES).map_err(|error| {
+                Error { hint: "Check that this is the right directory.".into(), ..error }
+            })?;
             files.0.insert(path, bytes);
         }
     }
@@ -125,18 +127,19 @@ pub fn compare_with_commits(
             vec!["the task has no patch, so no commit can hold it".to_owned()],
         ));
     }
-    let (commits, comparer) = (commits_of(repo, named, account)?, ChangeComparer::new(repo)?);
-    if commits.is_empty() {
-        return Ok((
-            Vec::new(),
-            vec!["no commit in the repository's history is the task's".to_owned()],
-        ));
-    }
-    let (mut matching, mut problems) = (Vec::new(), Vec::new());
+    let commits = match commits_of(repo, named, account)? {
+        Ok(commits) => commits,
+        Err(problem) => return Ok((Vec::new(), vec![problem])),
+    };
+    let (comparer, mut matching, mut problems) =
+        (ChangeComparer::new(repo)?, Vec::new(), Vec::new());
     for commit in commits {
         let (base, tree) = (account.base_commit.as_ref(), account.delivered_tree.as_deref());
         let difference = match patch {
             Some(bytes) => comparer.difference(&commit, &[DeliveredPatch { bytes, base, tree }])?,
+            None if account.merged_by_hand => {
+                Some("was merged by hand, and there is no patch to compare it with".to_owned())
+            }
             None if account.commit.as_ref() == Some(&commit.id) => None,
             None => Some(
                 "is not the one that was applied, and there is no patch to compare it with"
@@ -151,8 +154,14 @@ pub fn compare_with_commits(
     Ok((matching, problems))
 }
 
-/// After an amend, git still has the commit that was applied. So the search begins at `HEAD`.
-fn commits_of(repo: &Repo, named: Option<&str>, account: &Account) -> Result<Vec<Trailed>> {
+/// The task's commits, or why there are none. After an amend, git still has the commit that was applied, so
+/// the search begins at `HEAD`.
+fn commits_of(
+    repo: &Repo,
+    named: Option<&str>,
+    account: &Account,
+) -> Result<Result<Vec<Trailed>, String>> {
+    const NO_COMMIT: &str = "no commit in the repository's history is the task's; fetch its branch, or name it with --commit";
     if let Some(name) = named {
         let missing = || {
             Error::new(
@@ -161,12 +170,10 @@ fn commits_of(repo: &Repo, named: Option<&str>, account: &Account) -> Result<Vec
                 "Check the name.",
             )
         };
-        return Ok(Vec::from_iter(trailers::of_commit(
-            repo,
-            &repo.commit_named(name)?.ok_or_else(missing)?,
-        )?));
+        let commit = repo.commit_named(name)?.ok_or_else(missing)?;
+        return Ok(Ok(Vec::from_iter(trailers::of_commit(repo, &commit)?)));
     }
-    let Some(head) = repo.head()? else { return Ok(Vec::new()) };
+    let Some(head) = repo.head()? else { return Ok(Err(NO_COMMIT.to_owned())) };
     let is_of_task = |commit: &Trailed| {
         commit.marks.iter().any(|mark| {
             mark.anchor.task.as_ref() == Some(&account.task)
@@ -181,11 +188,27 @@ fn commits_of(repo: &Repo, named: Option<&str>, account: &Account) -> Result<Vec
                 .collect::<Vec<_>>(),
         )
     };
-    match (search(Some(&head))?, &account.commit) {
-        (found, _) if !found.is_empty() => Ok(found),
-        (_, Some(applied)) if repo.contains(&head, applied)? => {
-            Ok(Vec::from_iter(trailers::of_commit(repo, applied)?))
-        }
-        _ => search(None),
+    let found = search(Some(&head))?;
+    if !found.is_empty() {
+        return Ok(Ok(found));
+    } else if let Some(applied) = &account.commit
+        && repo.contains(&head, applied)?
+    {
+        return Ok(Ok(Vec::from_iter(trailers::of_commit(repo, applied)?)));
     }
+    // This checkout may only lag behind. But if it has gone another way, it may hold an amended copy.
+    let (mut ahead, mut aside) = (Vec::new(), None);
+    for commit in search(None)? {
+        match repo.contains(&commit.id, &head)? {
+            true => ahead.push(commit),
+            false => aside = Some(commit.id),
+        }
+    }
+    Ok(match aside {
+        _ if !ahead.is_empty() => Ok(ahead),
+        Some(id) => Err(format!(
+            "the task's commit {id:.12} is not in HEAD's history; check out its branch, or name it with --commit"
+        )),
+        None => Err(NO_COMMIT.to_owned()),
+    })
 }

@@ -146,7 +146,8 @@ fn read_text(file: &Path, name: &str, most_bytes: usize) -> Result<String> {
     File::open(file)
         .and_then(|file| file.take(most_bytes as u64 + 1).read_to_end(&mut bytes))
         .map_err(|cause| Error::io(format!("read {name}"), &cause))?;
-    limits::check_size(name, bytes.len(), most_bytes)?;
+    limits::check_size(name, bytes.len(), most_bytes)
+        .map_err(|error| Error { hint: "Check that this is the right file.".into(), ..error })?;
     text::decode(bytes).map_err(|error| error.about(name))
 }
 

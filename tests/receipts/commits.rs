@@ -88,4 +88,37 @@ fn teammates_check_their_own_commits_in_a_shared_repository() {
         mates[0].run("verify --git --strict --range HEAD~..").exits(1).stdout,
         "another log",
     );
+
+    req.sh("git reset -q --soft HEAD~2; git commit -qm \"$(git log -2 --format=%B HEAD@{1})\"");
+    assert_has(mates[0].run("verify --git --strict").exits(1).stdout, "cannot be compared");
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "the comparison is git's")]
+fn a_commit_on_another_branch_counts_only_if_head_lags_behind_it() {
+    let world = World::new();
+    let team = Team::new(&world);
+    team.land();
+    team.req.sh("git branch pushed; git reset -q --hard HEAD~");
+    check(&team.req, "../receipt --repo .").exits(0);
+
+    team.req.sh("git merge -q pushed; echo unreviewed >> a; git commit -qa --amend -m 'Do it'");
+    assert_has(problems(&team.req, "../receipt --repo ."), "is not in HEAD's history");
+    check(&team.req, "../receipt --repo . --commit pushed").exits(0);
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "the comparison is git's")]
+fn withholding_the_patch_does_not_pass_a_merge_by_hand() {
+    let world = World::new();
+    let Team { req, wrk, .. } = Team::new(&world);
+    req.create("");
+    wrk.sh("echo wanted >> a; batonlog task submit 1");
+    req.sh(
+        "printf 'wanted\\nunreviewed\\n' >> a; git commit -qam Mine; batonlog task apply 1 --resolved HEAD
+         batonlog receipt create 1 --out ../receipt",
+    );
+    assert_has(problems(&req, "../receipt --repo ."), "differs from the delivered patch");
+    req.sh("mv ../receipt/change.patch ../receipt/change.patch.redacted");
+    assert_has(problems(&req, "../receipt --repo ."), "was merged by hand");
 }

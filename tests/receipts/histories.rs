@@ -101,6 +101,8 @@ fn a_receipt_verifies_after_its_text_and_then_its_patch_are_redacted() {
     assert_eq!(row(&account, "goal summary"), "- In words");
     assert_eq!(team.req.sh("grep -rl 'Do it' ../made || true"), "");
     assert_has(&redact("delivered")["remarks"], "The patch is left out");
+    let said = team.req.ok(&format!("receipt verify ../made --signers {SIGNERS} --repo ."));
+    assert_has(said, "There is no patch to compare it with");
     team.req.ok(&format!("verify --git --strict --signers {SIGNERS}"));
 }
 

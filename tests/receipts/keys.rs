@@ -24,6 +24,24 @@ fn a_key_is_made_once_and_only_its_owner_can_read_it() {
 }
 
 #[apply(test!)]
+#[only(Sqlite, because = "the client words its own advice")]
+fn advice_never_has_one_agent_sign_with_another_agents_key() {
+    let world = World::new();
+    let Team { req, wrk, .. } = Team::new(&world);
+    let line = "task create --to-agent wrk --goal G --done D --signing-key ~/.ssh/batonlog-req";
+    let created = req.ok(line);
+    let claim = created.lines().find(|line| line.contains("task claim")).unwrap();
+    assert!(!claim.contains("--signing-key"), "{claim}");
+    let claimed = wrk.ok("task claim 1 --signing-key ~/.ssh/batonlog-wrk");
+    assert_has(claimed.lines().rfind(|line| line.contains("task submit")).unwrap(), "batonlog-wrk");
+
+    req.write("batonlog.toml", format!("[land]\nsigners = '{SIGNERS}'\n"));
+    let advice = world.as_agent("wrk", &req).run("doctor --signing-key ~/.ssh/batonlog-req").stdout;
+    let advice = advice.lines().find(|line| line.contains("Give wrk a key of its own")).unwrap();
+    assert!(!advice.contains("--signing-key"), "{advice}");
+}
+
+#[apply(test!)]
 fn a_key_that_cannot_be_used_stops_only_what_needs_it() {
     let world = World::new();
     let req = world.agent("req");

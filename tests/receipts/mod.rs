@@ -6,5 +6,6 @@ mod forgeries;
 mod histories;
 mod keys;
 mod openssh;
+mod outcomes;
 mod requests;
 mod signers;

@@ -30,7 +30,10 @@ impl<'a> ChangeComparer<'a> {
         patches: &[DeliveredPatch],
     ) -> Result<Option<String>> {
         let Some(parent) = commit.parents.first() else {
-            return Ok(Some("has no parent here to compare it with".to_owned()));
+            return Ok(Some(
+                "has no parent here to compare it with; a shallow clone needs more history"
+                    .to_owned(),
+            ));
         };
         let mut tree = self.tree_of(parent)?;
         for patch in patches {

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::{
     checked::Checked,
+    objections, remarks,
     statement::{Statement, StatementKind},
     terms::Terms,
 };
@@ -33,6 +34,7 @@ pub struct Account {
     pub summary: Option<String>,
     pub base_commit: Option<CommitId>,
     pub patch_sha256: Option<String>,
+    pub patch_redacted: bool,
     pub delivered_tree: Option<String>,
     /// How many deliveries came before the one that was taken.
     pub earlier_deliveries: usize,
@@ -42,9 +44,11 @@ pub struct Account {
     pub tree: Option<String>,
     /// The tree of the whole batch, on which a lander ran the checks.
     pub checked_tree: Option<String>,
+    /// Whether somebody else than batonlog merged the patch, so that the commit may differ from it.
+    pub merged_by_hand: bool,
     /// Whether an edit or the apply went against the task's rules.
     pub forced: bool,
-    /// The statements that have no signature.
+    /// The statements that their writer's key has not signed.
     pub unsigned: Vec<String>,
     /// What a reader should not overlook.
     pub remarks: Vec<String>,
@@ -53,7 +57,7 @@ pub struct Account {
 #[derive(Serialize)]
 pub struct Party {
     pub agent: Agent,
-    /// Null if the statement is not signed.
+    /// Null if the agent's own key has not signed the statement.
     pub key: Option<String>,
     pub time: Timestamp,
     pub statement: String,
@@ -88,6 +92,9 @@ pub struct Finding {
     /// False for the author's own, for an opinion of somebody who is no reviewer, and for one from before
     /// the task was reworded.
     pub counts: bool,
+    /// Its statement's place among the task's.
+    #[serde(skip)]
+    pub(super) place: usize,
 }
 
 impl Account {
@@ -124,6 +131,7 @@ impl Account {
             summary: delivery.note(),
             base_commit: wrote.base_commit.clone(),
             patch_sha256: wrote.patch_sha256.clone(),
+            patch_redacted: is_patch_redacted,
             delivered_tree: wrote.tree.clone(),
             earlier_deliveries: all[..delivered_at]
                 .iter()
@@ -134,43 +142,17 @@ impl Account {
             commit: closed.commit.clone(),
             tree: closed.tree.clone(),
             checked_tree: closed.checked_tree.clone(),
+            merged_by_hand: closed.resolved || closed.unchecked,
             forced: all.iter().any(|it| it.statement.facts.forced == Some(true)),
             unsigned: all
                 .iter()
-                .filter(|it| it.statement.key.is_none())
+                .filter(|it| it.doubt.is_some())
                 .map(|it| it.name.clone())
                 .collect(),
             remarks: Vec::new(),
         };
-        account.remarks = account.remarks_on(all, closing, is_patch_redacted);
-
-        // Anybody may add a verdict, so an unsigned one that decides nothing must not spoil the receipt.
-        let passes = account
-            .criteria
-            .iter()
-            .filter(|it| !it.passes().any(|it| it.by.key.is_some()))
-            .flat_map(Criterion::passes);
-        let needed = [request, delivery, closing]
-            .into_iter()
-            .chain(terms.standing_edits())
-            .map(|it| &it.name);
-        let needed: std::collections::HashSet<_> =
-            needed.chain(passes.map(|it| &it.by.statement)).collect();
-        let matters = |it: &&Checked| it.statement.key.is_some() || needed.contains(&it.name);
-        let mut problems: Vec<_> = all.iter().filter(matters).filter_map(Checked::fault).collect();
-        let requester = &request.statement.signer;
-        for Checked { name, statement: Statement { signer, kind, facts, .. }, .. } in
-            edits().chain([closing])
-        {
-            if signer != requester
-                && facts.forced != Some(true)
-                && !(kind.closes() && terms.lander == Some(signer))
-            {
-                problems.push(format!(
-                    "{name} is by {signer}, whom the request gives no right to {kind}"
-                ));
-            }
-        }
+        account.remarks = remarks::on(&account, all, &terms, delivered_at);
+        let mut problems = objections::to(&account, all, &terms, delivered_at);
         problems.extend(match (&wrote.patch_sha256, patch) {
             (Some(_), None) if !is_patch_redacted => Some("the patch is missing".to_owned()),
             (wanted, Some(patch)) if *wanted != Some(hash::sha256(patch)) => {
@@ -180,75 +162,20 @@ impl Account {
         });
         Ok((account, problems))
     }
-
-    fn remarks_on(
-        &self,
-        all: &[Checked],
-        closing: &Checked,
-        is_patch_redacted: bool,
-    ) -> Vec<String> {
-        let forced = all.iter().map(|it| &it.statement).filter(|it| it.facts.forced == Some(true));
-        let mut remarks: Vec<_> = forced
-            .map(|it| {
-                format!(
-                    "{} forced the {}, which the task's rules would have refused.",
-                    it.signer, it.kind
-                )
-            })
-            .collect();
-        for Criterion { id, findings, .. } in &self.criteria {
-            let failed = findings.iter().filter(|it| it.status == Grade::Fail);
-            remarks
-                .extend(failed.map(|it| format!("{} failed {id} on this delivery.", it.by.agent)));
-        }
-        let unpassed = self.criteria.iter().filter(|it| it.passes().next().is_none());
-        remarks.extend(
-            unpassed.map(|it| format!("Nobody whose verdict counts has passed {}.", it.id)),
-        );
-        let closed = &closing.statement.facts;
-        let others = [
-            (
-                self.criteria.is_empty(),
-                "The task has no criteria, so nobody has stated that they checked it.",
-            ),
-            (closed.resolved, "It was merged by hand, so its commit may differ from the patch."),
-            (
-                closed.unchecked,
-                "It was only reported as applied. batonlog did not merge the patch.",
-            ),
-            (
-                is_patch_redacted,
-                "The patch is left out, as redacted. No signature shows that it really was.",
-            ),
-            (
-                all.iter().any(|it| it.note().is_none()),
-                "Some text is left out, as redacted. No signature shows that it really was.",
-            ),
-        ];
-        remarks.extend(
-            others.into_iter().filter(|(holds, _)| *holds).map(|(_, remark)| remark.to_owned()),
-        );
-        if !self.unsigned.is_empty() {
-            remarks.push(format!(
-                "These are not signed, so anybody could have written them: {}.",
-                self.unsigned.join(", ")
-            ));
-        }
-        remarks
-    }
 }
 
 impl Criterion {
-    fn passes(&self) -> impl Iterator<Item = &Finding> {
+    /// The passes that count, signed or not.
+    pub(super) fn passes(&self) -> impl Iterator<Item = &Finding> + Clone {
         self.findings.iter().filter(|it| it.counts && it.status == Grade::Pass)
     }
 }
 
 impl Party {
-    fn of(Checked { name, statement, .. }: &Checked) -> Self {
+    fn of(Checked { name, statement, doubt, .. }: &Checked) -> Self {
         Self {
             agent: statement.signer.clone(),
-            key: statement.key.clone(),
+            key: statement.key.clone().filter(|_| doubt.is_none()),
             time: statement.time,
             statement: name.clone(),
         }
@@ -281,6 +208,7 @@ fn criteria_of(all: &[Checked], delivered_at: usize, terms: &Terms) -> Vec<Crite
                 tree: facts.tree.clone(),
                 sandbox: found.sandbox,
                 counts: signer != author && (ran || is_reviewer) && place > terms.restated_at,
+                place,
             });
         }
     }

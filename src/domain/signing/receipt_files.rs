@@ -89,7 +89,9 @@ impl ReceiptFiles {
         }
         let record = |name: &str| {
             let (path, text_path) = (format!("{name}.json"), format!("{TEXTS}/{name}.txt"));
-            let text = file(&text_path)?.ok_or_else(|| format!("{text_path} is missing"))?;
+            let text = file(&text_path)?.ok_or_else(|| {
+                format!("{text_path} is missing, or {path} does not belong to the receipt")
+            })?;
             let mut parts = text.splitn(3, '\n').map(str::to_owned);
             let mut part = || parts.next().unwrap_or_default();
             let text = (text != REDACTED).then(|| EventText {

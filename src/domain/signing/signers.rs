@@ -45,6 +45,11 @@ impl Signers {
         Ok(Self(signers))
     }
 
+    /// Whether any line has this key, under whichever name.
+    pub fn has_key(&self, key: &str) -> bool {
+        self.0.iter().any(|signer| signer.key == key)
+    }
+
     /// Checks that `key` was `name`'s at that time. The error goes on from "it".
     pub fn check(&self, name: &str, key: &str, at: Timestamp) -> Result<(), String> {
         let with_key = || self.0.iter().filter(|signer| signer.key == key);

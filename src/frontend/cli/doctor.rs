@@ -149,19 +149,25 @@ fn examine_signing(session: &Session) -> Option<HealthCheck> {
     let agent = session.agent().ok()?;
     let doubt = Vetting::new(client, &project)
         .and_then(|vetting| vetting.doubt_about_writer(client, &agent));
+    // A key that is listed already is somebody else's, or has been retired.
+    let is_listed = |key: &str| project.signers().ok().flatten().is_some_and(|it| it.has_key(key));
     Some(match (doubt, client.signing_key()) {
         (Err(error), _) | (_, Err(error)) => {
             HealthCheck::error("signing", error.message, error.hint)
         }
-        (Ok(Some(doubt)), Ok(Some(key))) => HealthCheck::warning(
+        (Ok(Some(doubt)), Ok(Some(key))) if !is_listed(&key.fingerprint()) => HealthCheck::warning(
             "signing",
             doubt,
             format!("Add this line to the signers: {}", line_for(&agent, &key.public_text())),
         ),
-        (Ok(Some(doubt)), Ok(None)) => HealthCheck::warning(
+        (Ok(Some(doubt)), Ok(_)) => HealthCheck::warning(
             "signing",
             doubt,
-            phrase!["Make one with ", NextStep::MakeKey, "."],
+            phrase![
+                format!("Give {agent} a key of its own. Make one with "),
+                NextStep::MakeKey,
+                "."
+            ],
         ),
         (Ok(None), Ok(key)) => {
             let (key, place) = (key?, if key?.is_in_agent() { ", through ssh-agent" } else { "" });

@@ -61,7 +61,7 @@ pub struct Verify {
     /// Also check that the task's commit in this repository makes exactly the patch's change
     #[arg(long, value_name = "DIR")]
     repo: Option<PathBuf>,
-    /// That commit [default: each one in HEAD's history whose trailers name the task]
+    /// That commit [default: each one whose trailers name the task, in HEAD's history or else ahead of it]
     #[arg(long, requires = "repo")]
     commit: Option<String>,
 }

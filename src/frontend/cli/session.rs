@@ -29,7 +29,10 @@ use crate::{
         shell_word,
     },
     engine::ops::{Answer, Caller, ReadOp, WriteOp},
-    frontend::view::{Audience, Text, command_line},
+    frontend::view::{
+        Audience, Text,
+        command_line::{self, ShellCommands},
+    },
     process,
 };
 
@@ -144,6 +147,15 @@ impl Session {
     /// Whether an option, and not just the environment, says who is acting.
     pub fn is_agent_given(&self) -> bool {
         self.globals.agent.is_some() || !self.writers().is_empty()
+    }
+
+    /// The option as it was given, with a space before it. A value that names no file may be the key
+    /// itself, so it is not repeated.
+    fn signing_key_option(&self) -> String {
+        let file = self.client.location().signing_key.as_ref();
+        let file = file.filter(|file| self.is_signing_key_given() && file.exists());
+        file.map(|file| format!(" --signing-key {}", shell_word(&file.to_string_lossy())))
+            .unwrap_or_default()
     }
 
     pub fn is_signing_key_given(&self) -> bool {
@@ -372,12 +384,9 @@ impl Audience for Session {
         if let Some(file) = self.config_path() {
             command.extend([" --config ", &shell_word(&file.to_string_lossy())]);
         }
-        if let Some(file) = location
-            .signing_key
-            .as_ref()
-            .filter(|file| self.globals.signing_key.is_some() && file.exists())
-        {
-            command.extend([" --signing-key ", &shell_word(&file.to_string_lossy())]);
+        // Given the key that it is to replace, that command would make no new one.
+        if words != command_line::words(&NextStep::MakeKey) {
+            command.push_str(&self.signing_key_option());
         }
         // A value that names no file may be the token itself, given by mistake, so it is not
         // printed.
@@ -389,6 +398,15 @@ impl Audience for Session {
             command.extend([" --token-file ", &shell_word(&file.to_string_lossy())]);
         }
         command
+    }
+
+    /// Without the option, the command would be signed with whichever key the environment names.
+    fn shell_command(&self, agent: Option<&Agent>, step: &NextStep) -> String {
+        let command = ShellCommands { location: self.location(), agent }.step(step);
+        match agent.is_some() && agent == self.me().as_ref() {
+            true => command + &self.signing_key_option(),
+            false => command,
+        }
     }
 
     fn location(&self) -> &Location {

@@ -142,6 +142,9 @@ impl Args {
             if log.has_more {
                 text.more("These are the earliest.");
             }
+            if self.signers.is_some() {
+                text.line("If a key is at fault, check that the list of signers is the right one, and up to date.");
+            }
             return text.line("Keep an unchanged copy of the log, and compare it with a backup or an earlier export.");
         }
         text.styled(GOOD, format!("The log is intact: {}.", counted(log.events, "event")));

@@ -19,12 +19,13 @@ pub const PAGE: &str = "index.html";
 pub const CANNOT_SHOW: &[&str] = &[
     "A signature shows that the holder of a key made a statement. It does not show that the statement is true: that a check was really run, that a reviewer read the change, or which model wrote it.",
     "Anybody who can read a key can sign with it, and so can an agent that runs with no sandbox.",
+    "Whoever signs the apply could have left out the last verdicts before it. That can only be the requester or the lander.",
     "The times are the log's. A signer and the log's keeper together could choose another.",
     "It does not show that the commit is still on a branch, or that nothing has undone it.",
 ];
 
-const STYLE: &str = "body{font:16px/1.5 system-ui,sans-serif;max-width:50rem;margin:2rem auto;padding:0 1rem;color-scheme:light dark}\
-    p,pre{overflow-wrap:anywhere;margin:.4rem 0}pre{white-space:pre-wrap;border-left:3px solid #888;padding-left:1rem}";
+const STYLE: &str = "body{font:16px/1.5 system-ui,sans-serif;max-width:50rem;margin:2rem auto;padding:0 1rem;overflow-wrap:anywhere}\
+    :root{color-scheme:light dark}p,pre{margin:.4rem 0}pre{white-space:pre-wrap;border-left:3px solid #888;padding-left:1rem}";
 
 #[derive(Serialize)]
 pub struct Verified {
@@ -33,7 +34,8 @@ pub struct Verified {
     /// Absent if the statements cannot be read together. Unless `ok` is true, it is only what they claim.
     #[serde(flatten)]
     pub account: Option<Account>,
-    /// The repository's commits that make exactly the patch's change. Null if none was looked at.
+    /// The repository's commits that make exactly the patch's change, or with no patch the one that was
+    /// applied. Null if none was looked at.
     pub commits: Option<Vec<CommitId>>,
     pub cannot_show: &'static [&'static str],
 }
@@ -48,13 +50,18 @@ enum Part {
 pub fn verified(Verified { ok, problems, account: said, commits, .. }: &Verified, text: &mut Text) {
     if !ok {
         text.styled(BAD, "The receipt does not verify.");
-        return problems.iter().for_each(|problem| text.line(format!("  {problem}")));
+        problems.iter().for_each(|problem| text.line(format!("  {problem}")));
+        return text.line("Do not rely on it. Check that the signers and the commit are the right ones, and ask its sender for a new copy.");
     }
     text.styled(GOOD, "The receipt verifies.");
+    let (style, claim) = match said.as_ref().is_some_and(|it| it.patch_redacted) {
+        true => (WARN, "is the one that was applied. There is no patch to compare it with"),
+        false => (GOOD, "makes exactly its change"),
+    };
     match commits {
-        Some(commits) => commits.iter().for_each(|commit| {
-            text.styled(GOOD, format!("Commit {commit} makes exactly its change."))
-        }),
+        Some(commits) => commits
+            .iter()
+            .for_each(|commit| text.styled(style, format!("Commit {commit} {claim}."))),
         None => text.styled(WARN, "It was not compared with any commit. --repo does that."),
     }
     said.iter().for_each(|said| account(said, text));
