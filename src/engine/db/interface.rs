@@ -52,6 +52,11 @@ pub trait Db {
     /// Prepares the connection for work on the whole log. Call it outside a transaction.
     fn expect_bulk(&self) -> Result<()>;
 
+    /// Says whether the next writes may each append thousands of events. Call it outside a transaction.
+    fn expect_large_writes(&self, _are_large: bool) -> Result<()> {
+        Ok(())
+    }
+
     /// The version that `reset_projections` last recorded, or 0.
     fn projection_version(&self) -> Result<u64>;
 

@@ -59,6 +59,11 @@ pub trait WriteOp: Op {
     /// the key.
     fn reply(&self, store: &Reader, event: Event) -> Result<Self::Reply>;
 
+    /// Whether it may append thousands of events.
+    fn is_large(&self) -> bool {
+        false
+    }
+
     /// What its writer is willing to sign for it. `None` if it makes no statement.
     fn intent(&self) -> Option<Intent<'_>> {
         None

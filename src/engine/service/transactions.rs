@@ -56,10 +56,18 @@ impl Service {
             Mode::DryRun => false,
             Mode::Preflight => !matches!(outcome, Ok(Answer { replayed: false, .. })),
         };
+        if op.is_large() {
+            self.db.expect_large_writes(true)?;
+        }
         let answer = self.transaction(keep, |store| {
             let outcome = store.all_or_nothing(|store| answer(store, caller, op));
             salvaged(store, caller, op, outcome)
-        })??;
+        });
+        if op.is_large() {
+            // The setting affects only speed, and the write's own outcome is the one to report.
+            let _ = self.db.expect_large_writes(false);
+        }
+        let answer = answer??;
         if O::ERASES && caller.mode == Mode::Write {
             self.scrub()?;
         }

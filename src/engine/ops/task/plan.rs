@@ -81,6 +81,10 @@ struct Known {
 }
 
 impl WriteOp for Plan {
+    fn is_large(&self) -> bool {
+        self.tasks.len() >= 500
+    }
+
     fn intent(&self) -> Option<Intent<'_>> {
         Some(Intent::of(&[StatementKind::Request, StatementKind::Edit]))
     }
