@@ -4,13 +4,11 @@ use serde::Serialize;
 
 use super::{
     checked::Checked,
-    objections, remarks,
     statement::{Statement, StatementKind},
     terms::Terms,
 };
 use crate::domain::{
     criteria::{self, Grade, Sandbox},
-    hash,
     names::{Agent, CommitId, Name, TaskId},
     task_field::TaskField,
     time::Timestamp,
@@ -52,6 +50,9 @@ pub struct Account {
     pub unsigned: Vec<String>,
     /// What a reader should not overlook.
     pub remarks: Vec<String>,
+    /// The place, among the task's statements, of the delivery that was taken.
+    #[serde(skip)]
+    pub(super) delivered_at: usize,
 }
 
 #[derive(Serialize)]
@@ -98,12 +99,8 @@ pub struct Finding {
 }
 
 impl Account {
-    /// Also returns the reasons not to believe it. `patch` is `None` if the receipt has none.
-    pub fn of(
-        all: &[Checked],
-        patch: Option<&[u8]>,
-        is_patch_redacted: bool,
-    ) -> Result<(Self, Vec<String>), String> {
+    /// It has no remarks yet. Fails unless `all` ends with an apply or an accept.
+    pub fn of(all: &[Checked], is_patch_redacted: bool) -> Result<Self, String> {
         let is_kind = |it: &Checked, kind| it.statement.kind == kind;
         let delivered_at = all.iter().rposition(|it| is_kind(it, StatementKind::Delivery));
         let (Some(request), Some(delivered_at), Some(closing)) =
@@ -116,7 +113,7 @@ impl Account {
         let edits = || all.iter().filter(|it| is_kind(it, StatementKind::Edit));
         let edit =
             |it: &Checked| Edit { by: Party::of(it), fields: it.statement.facts.edited.clone() };
-        let mut account = Self {
+        Ok(Self {
             task: request.statement.task.clone(),
             log: request.statement.log.clone(),
             project: request.statement.facts.project.clone(),
@@ -150,17 +147,8 @@ impl Account {
                 .map(|it| it.name.clone())
                 .collect(),
             remarks: Vec::new(),
-        };
-        account.remarks = remarks::on(&account, all, &terms, delivered_at);
-        let mut problems = objections::to(&account, all, &terms, delivered_at);
-        problems.extend(match (&wrote.patch_sha256, patch) {
-            (Some(_), None) if !is_patch_redacted => Some("the patch is missing".to_owned()),
-            (wanted, Some(patch)) if *wanted != Some(hash::sha256(patch)) => {
-                Some("the patch is not the one that was delivered".to_owned())
-            }
-            _ => None,
-        });
-        Ok((account, problems))
+            delivered_at,
+        })
     }
 }
 

@@ -8,16 +8,17 @@ use super::{
     statement::{Statement, StatementKind},
     terms::Terms,
 };
-use crate::domain::{criteria::Grade, names::Agent};
+use crate::domain::{criteria::Grade, hash, names::Agent};
 
-/// `all` ends with the apply or the accept, and `delivered_at` is the place of the delivery that it took.
-pub fn to(account: &Account, all: &[Checked], terms: &Terms, delivered_at: usize) -> Vec<String> {
+/// `account` is that of `all`. `patch` is `None` if the receipt has none.
+pub fn to(account: &Account, all: &[Checked], patch: Option<&[u8]>) -> Vec<String> {
+    let terms = &Terms::of(all);
     let (requester, closing) = (&account.requested_by.agent, &all[all.len() - 1]);
     let decisions: Vec<_> = terms.standing_edits().into_iter().chain([closing]).collect();
 
     let unproven = account.criteria.iter().filter(|it| !has_signed_pass(it, requester, terms));
     let passes = unproven.flat_map(Criterion::passes).map(|it| &all[it.place]);
-    let needed = [&all[0], &all[delivered_at]].into_iter().chain(decisions.iter().copied());
+    let needed = [&all[0], &all[account.delivered_at]].into_iter().chain(decisions.iter().copied());
     let needed: HashSet<_> = needed.chain(passes).map(|it| &it.name).collect();
     // Anybody may add a verdict. So an outsider's, or one with no signature, spoils the receipt only if
     // the outcome rests on it.
@@ -44,6 +45,13 @@ pub fn to(account: &Account, all: &[Checked], terms: &Terms, delivered_at: usize
             format!("{} says that it was not forced, but no verdict has passed {id}", closing.name)
         }));
     }
+    problems.extend(match (&account.patch_sha256, patch) {
+        (Some(_), None) if !account.patch_redacted => Some("the patch is missing".to_owned()),
+        (wanted, Some(patch)) if *wanted != Some(hash::sha256(patch)) => {
+            Some("the patch is not the one that was delivered".to_owned())
+        }
+        _ => None,
+    });
     problems
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{
     account::Account,
     checked::{Checked, MOST_STATEMENTS},
+    objections, remarks,
     signers::Signers,
     statement::{EventText, Statement, StatementRecord},
 };
@@ -67,8 +68,12 @@ impl ReceiptFiles {
     pub fn read(&self, signers: Option<&Signers>) -> Reading {
         let is_patch_redacted = self.patch().is_none() && self.0.contains_key(NO_PATCH);
         let checked = self.records().and_then(|records| Checked::all(records, signers));
-        match checked.and_then(|all| Account::of(&all, self.patch(), is_patch_redacted)) {
-            Ok((account, problems)) => Reading { account: Some(account), problems },
+        match checked.and_then(|all| Ok((Account::of(&all, is_patch_redacted)?, all))) {
+            Ok((mut account, all)) => {
+                account.remarks = remarks::on(&account, &all);
+                let problems = objections::to(&account, &all, self.patch());
+                Reading { account: Some(account), problems }
+            }
             Err(problem) => Reading { account: None, problems: vec![problem] },
         }
     }

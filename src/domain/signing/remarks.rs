@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{account::Account, checked::Checked, statement::StatementKind, terms::Terms};
 use crate::domain::criteria::{self, Grade};
 
-/// `all` ends with the apply or the accept, and `delivered_at` is the place of the delivery that it took.
-pub fn on(account: &Account, all: &[Checked], terms: &Terms, delivered_at: usize) -> Vec<String> {
+/// `account` is that of `all`.
+pub fn on(account: &Account, all: &[Checked]) -> Vec<String> {
     let forced = all.iter().map(|it| &it.statement).filter(|it| it.facts.forced == Some(true));
     let mut remarks: Vec<_> = forced
         .map(|it| {
@@ -16,7 +16,7 @@ pub fn on(account: &Account, all: &[Checked], terms: &Terms, delivered_at: usize
             )
         })
         .collect();
-    remarks.extend(failures(account, all, terms, delivered_at));
+    remarks.extend(failures(account, all));
     let unpassed = account.criteria.iter().filter(|it| it.passes().next().is_none());
     remarks.extend(unpassed.map(|it| format!("Nobody whose verdict counts has passed {}.", it.id)));
     remarks.extend(shared_keys(all));
@@ -50,14 +50,15 @@ pub fn on(account: &Account, all: &[Checked], terms: &Terms, delivered_at: usize
 
 /// Every `FAIL` of the work that was taken. Neither new criteria nor a new delivery of the same patch
 /// hides one.
-fn failures(account: &Account, all: &[Checked], terms: &Terms, delivered_at: usize) -> Vec<String> {
+fn failures(account: &Account, all: &[Checked]) -> Vec<String> {
+    let criteria_set_at = Terms::of(all).criteria_set_at;
     let (mut remarks, mut is_same_patch) = (Vec::new(), false);
     for (place, Checked { name, statement, .. }) in all.iter().enumerate() {
         if statement.kind == StatementKind::Delivery {
             let patch = &statement.facts.patch_sha256;
             is_same_patch = patch.is_some() && *patch == account.patch_sha256;
         }
-        let what = match (place > delivered_at, place > terms.criteria_set_at) {
+        let what = match (place > account.delivered_at, place > criteria_set_at) {
             (true, true) => "this delivery".to_owned(),
             (true, false) => format!("this delivery, before the criteria were edited. See {name}"),
             _ if is_same_patch => format!("an earlier delivery of the same patch. See {name}"),
