@@ -137,14 +137,7 @@ pub fn compare_with_commits(
         let (base, tree) = (account.base_commit.as_ref(), account.delivered_tree.as_deref());
         let difference = match patch {
             Some(bytes) => comparer.difference(&commit, &[DeliveredPatch { bytes, base, tree }])?,
-            None if account.merged_by_hand => {
-                Some("was merged by hand, and there is no patch to compare it with".to_owned())
-            }
-            None if account.commit.as_ref() == Some(&commit.id) => None,
-            None => Some(
-                "is not the one that was applied, and there is no patch to compare it with"
-                    .to_owned(),
-            ),
+            None => account.doubt_without_patch(&commit.id).map(str::to_owned),
         };
         match difference {
             Some(difference) => problems.push(format!("commit {:.12} {difference}", commit.id)),
@@ -162,6 +155,9 @@ fn commits_of(
     account: &Account,
 ) -> Result<Result<Vec<Trailed>, String>> {
     const NO_COMMIT: &str = "no commit in the repository's history is the task's; fetch its branch, or name it with --commit";
+    let only = |id: &CommitId| {
+        Ok(trailers::of_commit(repo, id)?.map(|it| vec![it]).ok_or_else(|| NO_COMMIT.to_owned()))
+    };
     if let Some(name) = named {
         let missing = || {
             Error::new(
@@ -170,8 +166,7 @@ fn commits_of(
                 "Check the name.",
             )
         };
-        let commit = repo.commit_named(name)?.ok_or_else(missing)?;
-        return Ok(Ok(Vec::from_iter(trailers::of_commit(repo, &commit)?)));
+        return only(&repo.commit_named(name)?.ok_or_else(missing)?);
     }
     let Some(head) = repo.head()? else { return Ok(Err(NO_COMMIT.to_owned())) };
     let is_of_task = |commit: &Trailed| {
@@ -194,9 +189,10 @@ fn commits_of(
     } else if let Some(applied) = &account.commit
         && repo.contains(&head, applied)?
     {
-        return Ok(Ok(Vec::from_iter(trailers::of_commit(repo, applied)?)));
+        return only(applied);
     }
-    // This checkout may only lag behind. But if it has gone another way, it may hold an amended copy.
+    // A commit ahead of HEAD counts, because the checkout merely lags. One on a branch that has diverged
+    // does not, because HEAD may hold an amended copy of it.
     let (mut ahead, mut aside) = (Vec::new(), None);
     for commit in search(None)? {
         match repo.contains(&commit.id, &head)? {

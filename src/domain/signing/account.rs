@@ -42,7 +42,7 @@ pub struct Account {
     pub tree: Option<String>,
     /// The tree of the whole batch, on which a lander ran the checks.
     pub checked_tree: Option<String>,
-    /// Whether somebody else than batonlog merged the patch, so that the commit may differ from it.
+    /// Whether somebody other than batonlog merged the patch, so that the commit may differ from it.
     pub merged_by_hand: bool,
     /// Whether an edit or the apply went against the task's rules.
     pub forced: bool,
@@ -99,7 +99,7 @@ pub struct Finding {
 }
 
 impl Account {
-    /// It has no remarks yet. Fails unless `all` ends with an apply or an accept.
+    /// Leaves `remarks` empty. Fails unless `all` ends with an apply or an accept.
     pub fn of(all: &[Checked], is_patch_redacted: bool) -> Result<Self, String> {
         let is_kind = |it: &Checked, kind| it.statement.kind == kind;
         let delivered_at = all.iter().rposition(|it| is_kind(it, StatementKind::Delivery));
@@ -149,6 +149,21 @@ impl Account {
             remarks: Vec::new(),
             delivered_at,
         })
+    }
+
+    /// The criteria that no verdict which counts has passed.
+    pub(super) fn unpassed(&self) -> impl Iterator<Item = &Criterion> {
+        self.criteria.iter().filter(|it| it.passes().next().is_none())
+    }
+
+    /// Why a receipt with no patch cannot vouch for `commit`, as words that go on from "it". It can only
+    /// vouch for the very commit that batonlog made.
+    pub fn doubt_without_patch(&self, commit: &CommitId) -> Option<&'static str> {
+        if self.merged_by_hand {
+            return Some("was merged by hand, and there is no patch to compare it with");
+        }
+        (self.commit.as_ref() != Some(commit))
+            .then_some("is not the one that was applied, and there is no patch to compare it with")
     }
 }
 

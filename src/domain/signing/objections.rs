@@ -32,7 +32,8 @@ pub fn to(account: &Account, all: &[Checked], patch: Option<&[u8]>) -> Vec<Strin
     };
     let mut problems: Vec<_> = all.iter().filter(matters).filter_map(Checked::fault).collect();
 
-    // Force gives no right here. Otherwise the author could drop a FAIL, and sign an apply of their own.
+    // Even a forced apply must be the requester's or the lander's. Otherwise the author could drop a FAIL,
+    // and sign an apply of their own.
     for Checked { name, statement: Statement { signer, kind, .. }, .. } in decisions {
         if signer != requester && !(kind.closes() && terms.lander == Some(signer)) {
             problems
@@ -40,8 +41,7 @@ pub fn to(account: &Account, all: &[Checked], patch: Option<&[u8]>) -> Vec<Strin
         }
     }
     if closing.statement.facts.forced != Some(true) {
-        let unpassed = account.criteria.iter().filter(|it| it.passes().next().is_none());
-        problems.extend(unpassed.map(|Criterion { id, .. }| {
+        problems.extend(account.unpassed().map(|Criterion { id, .. }| {
             format!("{} says that it was not forced, but no verdict has passed {id}", closing.name)
         }));
     }

@@ -17,8 +17,9 @@ pub fn on(account: &Account, all: &[Checked]) -> Vec<String> {
         })
         .collect();
     remarks.extend(failures(account, all));
-    let unpassed = account.criteria.iter().filter(|it| it.passes().next().is_none());
-    remarks.extend(unpassed.map(|it| format!("Nobody whose verdict counts has passed {}.", it.id)));
+    remarks.extend(
+        account.unpassed().map(|it| format!("Nobody whose verdict counts has passed {}.", it.id)),
+    );
     remarks.extend(shared_keys(all));
     let closed = &all[all.len() - 1].statement.facts;
     let others = [

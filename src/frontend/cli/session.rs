@@ -384,7 +384,7 @@ impl Audience for Session {
         if let Some(file) = self.config_path() {
             command.extend([" --config ", &shell_word(&file.to_string_lossy())]);
         }
-        // Given the key that it is to replace, that command would make no new one.
+        // `init --make-key` keeps a key that exists, so naming the faulty key would make no new one.
         if words != command_line::words(&NextStep::MakeKey) {
             command.push_str(&self.signing_key_option());
         }
@@ -400,7 +400,8 @@ impl Audience for Session {
         command
     }
 
-    /// Without the option, the command would be signed with whichever key the environment names.
+    /// The reader's own commands repeat `--signing-key`. Otherwise they would be signed with whichever key
+    /// the environment names.
     fn shell_command(&self, agent: Option<&Agent>, step: &NextStep) -> String {
         let command = ShellCommands { location: self.location(), agent }.step(step);
         match agent.is_some() && agent == self.me().as_ref() {

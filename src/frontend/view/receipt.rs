@@ -19,7 +19,7 @@ pub const PAGE: &str = "index.html";
 pub const CANNOT_SHOW: &[&str] = &[
     "A signature shows that the holder of a key made a statement. It does not show that the statement is true: that a check was really run, that a reviewer read the change, or which model wrote it.",
     "Anybody who can read a key can sign with it, and so can an agent that runs with no sandbox.",
-    "Whoever signs the apply could have left out the last verdicts before it. That can only be the requester or the lander.",
+    "The requester or the lander, who signs the apply, could have left out the verdicts just before it.",
     "The times are the log's. A signer and the log's keeper together could choose another.",
     "It does not show that the commit is still on a branch, or that nothing has undone it.",
 ];
@@ -51,7 +51,7 @@ pub fn verified(Verified { ok, problems, account: said, commits, .. }: &Verified
     if !ok {
         text.styled(BAD, "The receipt does not verify.");
         problems.iter().for_each(|problem| text.line(format!("  {problem}")));
-        return text.line("Do not rely on it. Check that the signers and the commit are the right ones, and ask its sender for a new copy.");
+        return text.line("Do not rely on this receipt. If you gave the right signers and the right commit, ask whoever sent it for a new copy.");
     }
     text.styled(GOOD, "The receipt verifies.");
     let (style, claim) = match said.as_ref().is_some_and(|it| it.patch_redacted) {

@@ -276,8 +276,8 @@ impl Db for Sqlite {
         self.run("PRAGMA temp_store = FILE; PRAGMA cache_size = -32000")
     }
 
-    /// While a savepoint's journal is in memory, SQLite walks all of it after many statements. That makes
-    /// a large write quadratic, and a journal in a file does not.
+    /// While a savepoint's journal is in memory, SQLite walks the whole journal as each statement that
+    /// uses it ends. That makes a large write quadratic, so such a write keeps its journal in a file.
     fn expect_large_writes(&self, are_large: bool) -> Result<()> {
         self.run(if are_large { "PRAGMA temp_store = FILE" } else { "PRAGMA temp_store = MEMORY" })
     }

@@ -34,6 +34,8 @@ use crate::{
 
 /// A plan that makes one mistake in every task gets no more warnings of that kind than this.
 const MOST_WARNINGS: usize = 20;
+/// A plan of this many tasks counts as a large write. A smaller one is quick without a temporary file.
+const LARGE_PLAN_TASKS: usize = 500;
 
 /// Create a graph of tasks, numbered in the order of their needs. Run again, it adds what is new and
 /// edits what has changed and has not been claimed.
@@ -82,7 +84,7 @@ struct Known {
 
 impl WriteOp for Plan {
     fn is_large(&self) -> bool {
-        self.tasks.len() >= 500
+        self.tasks.len() >= LARGE_PLAN_TASKS
     }
 
     fn intent(&self) -> Option<Intent<'_>> {
