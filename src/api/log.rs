@@ -75,6 +75,7 @@ impl Log {
             if timeout.is_zero() {
                 return self.write(&op);
             }
+            let _limit = self.client.time_limit(Some(timeout));
             let mut waiter = self.client.waiter(Some(&self.agent))?;
             Ok(waiter.for_claim(&self.caller(), &op, Some(timeout))?.reply)
         };
@@ -126,6 +127,7 @@ impl Log {
             })
         };
         self.call(|| {
+            let _limit = self.client.time_limit(Some(timeout));
             let id = self.client.get(&op)?.brief.task.id;
             let mut waiter = self.client.waiter(None)?;
             waiter.narrow(&Filter::of_task(&id));

@@ -71,7 +71,7 @@ impl Workspace<'_> {
         caller.note_option("commit", how.commit);
         caller.note_option("message", how.message.is_some());
         caller.note_option("verify", how.verify.is_some());
-        let mut op = Apply { judgement, commit: None, tree: None, resolved: false };
+        let mut op = Apply::new(judgement);
         let preflight_caller =
             caller.in_mode(if how.dry_run { Mode::DryRun } else { Mode::Preflight });
         let check_rules = |op: &Apply| self.client.write(&preflight_caller, op);
@@ -79,7 +79,7 @@ impl Workspace<'_> {
             Ok(earlier) if earlier.replayed => return Ok(ApplyResult::Replayed(earlier)),
             Ok(allowed) => allowed.reply,
             Err(gate) if gate.code == Code::CriteriaNotMet => {
-                let task = self.task(&op.judgement.decision.task)?;
+                let task = self.task(&op.decision.task)?;
                 if how.verify.is_none() && checked_merges(&task).next().is_none() {
                     return Err(gate);
                 }
@@ -87,7 +87,7 @@ impl Workspace<'_> {
             }
             Err(refusal) => return Err(refusal),
         };
-        op.judgement.delivery = op.judgement.delivery.or_else(|| task.delivery.clone());
+        op.delivery = op.delivery.or_else(|| task.delivery.clone());
 
         let (repo, patch) = (self.required_repo()?, self.delivered_patch(&task)?);
         let base = task.patch.as_ref().and_then(|patch| patch.base_commit.as_ref());
@@ -107,7 +107,7 @@ impl Workspace<'_> {
             let plan = make_plan()?;
             checked = Some(plan.identity()?);
             let tree = plan.into_tree_to_check()?;
-            if let Some(failed) = self.check_merge(&caller, &op.judgement, &task, &tree, options)? {
+            if let Some(failed) = self.check_merge(&caller, &op, &task, &tree, options)? {
                 return Ok(ApplyResult::CheckFailed(failed));
             }
             op.tree = Some(tree.tree);
@@ -133,7 +133,7 @@ impl Workspace<'_> {
             return Err(Error::new(Code::Conflict, message, "Run the command again."));
         }
         let answer = if how.dry_run {
-            self.task(&op.judgement.decision.task)?.into()
+            self.task(&op.decision.task)?.into()
         } else {
             if how.commit && plan.changes.is_empty() {
                 op.commit = trailers::unrecorded_commit(&repo, &task.id)?;
@@ -159,7 +159,7 @@ impl Workspace<'_> {
     pub(super) fn check_merge(
         &self,
         caller: &Caller,
-        judgement: &Judgement,
+        op: &Apply,
         task: &TaskRecord,
         tree: &TreeToCheck,
         options: &ScriptOptions,
@@ -168,9 +168,9 @@ impl Workspace<'_> {
         let found = self.run_checks(&Checks::of(task, Work::of(task)), Some(tree), &runner)?;
         let delivered = task.patch.as_ref().and_then(|patch| patch.tree.as_ref());
         let (passed, is_merged) = (found.has_passed(), delivered != Some(&tree.tree));
-        let verdicts = found.into_verdicts(task, judgement.delivery.clone(), is_merged);
+        let verdicts = found.into_verdicts(task, op.delivery.clone(), is_merged);
         let judged = self.record_verdicts(&Caller::new(caller.agent.clone(), None), verdicts)?;
-        if !passed && !judgement.decision.force {
+        if !passed && !op.decision.force {
             return Ok(Some(judged));
         }
         self.client.warn_all(judged.warnings);

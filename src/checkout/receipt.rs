@@ -30,7 +30,7 @@ use crate::{
 };
 
 /// The largest patch, and as much text as the log gives for one task.
-const RECEIPT_BYTES: usize = limits::ARTIFACT_BYTES + 2 * limits::PAGE_BYTES;
+const RECEIPT_BYTES: usize = limits::ARTIFACT_BYTES + 2 * limits::TEXTS_BYTES;
 
 impl Workspace<'_> {
     /// `name` names a task, or a commit that holds one.

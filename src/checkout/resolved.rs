@@ -39,21 +39,22 @@ impl Workspace<'_> {
             let message = format!("this repository has no commit {}", excerpt(name));
             Error::new(Code::NotFound, message, "Commit the merge, and name that commit, or HEAD.")
         })?;
-        let mut op = Apply { judgement, commit: Some(commit.clone()), tree: None, resolved: true };
+        let mut op =
+            Apply { commit: Some(commit.clone()), resolved: true, ..Apply::new(judgement) };
         match self.client.write(&caller.in_mode(Mode::Preflight), &op) {
             Ok(earlier) if earlier.replayed => return Ok(ApplyResult::Replayed(earlier)),
             // The checks may have passed on this very commit, or be about to.
             Err(refusal) if refusal.code != Code::CriteriaNotMet => return Err(refusal),
             _ => {}
         }
-        let task = self.task(&op.judgement.decision.task)?;
+        let task = self.task(&op.decision.task)?;
         let merges = Merges::onto(&repo, commit.clone())?;
         let files =
             self.require_merge_of(&repo, &merges, &task).map_err(with_task_number(task.number))?;
         let tree = merges.to_check(&merges.tip_tree);
         let verify = verify.filter(|_| has_checks(&task));
         if let Some(options) = verify
-            && let Some(failed) = self.check_merge(&caller, &op.judgement, &task, &tree, options)?
+            && let Some(failed) = self.check_merge(&caller, &op, &task, &tree, options)?
         {
             return Ok(ApplyResult::CheckFailed(failed));
         }

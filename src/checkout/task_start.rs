@@ -13,7 +13,7 @@ use crate::{
         phrase::phrase,
         start_tree::{self, AppliedPatch},
     },
-    engine::ops::task::{Sources, TaskRecord},
+    engine::ops::task::TaskRecord,
 };
 
 impl Workspace<'_> {
@@ -56,7 +56,7 @@ impl Workspace<'_> {
     ) -> Result<StartTree> {
         let sources = match task.needs.is_empty() {
             true => Vec::new(),
-            false => self.client.get(&Sources { task: task.number.to_string() })?.sources,
+            false => self.client.sources_of(task.number)?,
         };
         let base =
             if is_tasks_own { start_tree::base_with_needs(base, &sources) } else { base.clone() };
@@ -67,16 +67,15 @@ impl Workspace<'_> {
         };
         let places: BTreeMap<_, _> = wanted.iter().zip(0..).collect();
         let mut start = StartTree { base, project: task.project.clone(), applied: Vec::new() };
-        for AppliedPatch { number, project, base_commit, commit, patch, builds_on } in
-            wanted.iter().map(|index| &sources[*index])
-        {
+        for index in &wanted {
+            let AppliedPatch { number, project, base_commit, commit, patch, .. } = &sources[*index];
             start.applied.push(Applied {
                 number: *number,
                 project: project.clone(),
                 base: patch.base_commit.clone().or_else(|| base_commit.clone()),
                 commit: commit.clone(),
                 patch: self.patch_bytes(*number, patch)?.0,
-                builds_on: builds_on
+                builds_on: start_tree::all_built_on(&sources, *index)
                     .iter()
                     .filter_map(|index| places.get(index).copied())
                     .collect(),
@@ -103,11 +102,10 @@ fn patches_to_merge(
     };
     let mut todo = missing_from(base, (0..sources.len()).collect())?;
     let mut wanted = BTreeSet::from_iter(todo.iter().copied());
-    while let Some(AppliedPatch { base_commit, patch, builds_on, .. }) =
-        todo.pop().map(|it| &sources[it])
-    {
+    while let Some(index) = todo.pop() {
+        let AppliedPatch { base_commit, patch, .. } = &sources[index];
         let others =
-            builds_on.iter().copied().filter(|it| *it < sources.len() && !wanted.contains(it));
+            start_tree::all_built_on(sources, index).into_iter().filter(|it| !wanted.contains(it));
         let own_base = patch.base_commit.as_ref().or(base_commit.as_ref()).unwrap_or(base);
         let more = missing_from(own_base, others.collect())?;
         wanted.extend(&more);

@@ -36,7 +36,7 @@ impl Client {
     }
 
     pub fn import(&self, source: ImportSource) -> Result<Answer<Imported>> {
-        let imported = match (source, &self.backend) {
+        let mut imported = match (source, &self.backend) {
             (ImportSource::Export(input), Backend::Local(local)) => {
                 let reader = ExportReader::open(input, &[])?;
                 local.open_or_create_for_import()?.import(reader)?
@@ -52,15 +52,26 @@ impl Client {
                 return Err(Error::invalid("a hub takes only batonlog's own exports", hint));
             }
         };
-        if imported.reply.erased {
-            self.refresh_all_result_files()?;
+        match &self.backend {
+            _ if !imported.reply.erased => {}
+            // The import is already committed, so a failure to clear the files is only a warning.
+            Backend::Local(_) => {
+                imported.warnings.extend(self.finish_redaction().err().map(|it| it.as_warning()))
+            }
+            Backend::Remote(_) => self.refresh_all_result_files()?,
         }
         Ok(imported)
     }
 
     pub fn rebuild(&self) -> Result<Covered> {
         match &self.backend {
-            Backend::Local(local) if local.exists()? => local.open_or_create()?.rebuild(),
+            Backend::Local(local) if local.exists()? => {
+                let rebuilt = local.open_or_create()?.rebuild()?;
+                if local.unscrubbed().is_some() {
+                    self.finish_redaction()?;
+                }
+                Ok(rebuilt)
+            }
             Backend::Local(local) => local.reading(Service::rebuild),
             Backend::Remote(remote) => remote.rebuild(),
         }

@@ -12,11 +12,12 @@ use super::{
 use crate::{
     domain::{
         Credentials, Grant, Timestamp,
-        error::{Error, Result},
+        error::{Code, Error, Result},
         phrase::Phrase,
+        start_tree::AppliedPatch,
     },
     engine::{
-        ops::{AdminOp, Answer, Caller, ReadOp, WriteOp},
+        ops::{AdminOp, Answer, Caller, Mode, ReadOp, WriteOp, task::Sources},
         service::Progress,
         service::Service,
     },
@@ -89,6 +90,17 @@ impl Client {
         self.read(op).map(|answer| self.keep_warnings(answer))
     }
 
+    /// The applied patches that a task's starting tree is made from.
+    pub fn sources_of(&self, number: u64) -> Result<Vec<AppliedPatch>> {
+        let ask = |direct| self.get(&Sources { task: number.to_string(), direct });
+        match ask(true) {
+            // An older hub does not know `direct`.
+            Err(error) if error.code == Code::InvalidInput => ask(false),
+            answered => answered,
+        }
+        .map(|reply| reply.sources)
+    }
+
     /// Returns the answer's reply, and moves its warnings to the notices.
     pub fn keep_warnings<T>(&self, answer: Answer<T>) -> T {
         self.warn_all(answer.warnings);
@@ -100,7 +112,15 @@ impl Client {
             self.masked.as_ref().map(|it| without_credentials(op, it)).transpose()?.flatten();
         let op = masked.as_ref().unwrap_or(op);
         let send = |caller: &Caller| match &self.backend {
-            Backend::Local(local) => local.write(caller, op),
+            Backend::Local(local) => {
+                let answer = local.write(caller, op)?;
+                match caller.mode {
+                    Mode::Write if O::ERASES => self.finish_redaction()?,
+                    Mode::Write => self.attend_to_redaction(local.unscrubbed()),
+                    Mode::DryRun | Mode::Preflight => {}
+                }
+                Ok(answer)
+            }
             Backend::Remote(remote) => remote.write(caller, op),
         };
         match self.location.signing_key.as_ref().and_then(|_| op.intent()) {

@@ -4,10 +4,13 @@ use serde::Serialize;
 
 use super::dispatch::{Backend, Client};
 use crate::{
-    domain::phrase::Phrase,
+    domain::{
+        NextStep, lag_warning, offset_warning,
+        phrase::{Phrase, phrase},
+    },
     engine::{
         db,
-        ops::log::{Describe, Description},
+        ops::log::{Describe, Description, Examine, UNFINISHED_REDACTION},
     },
 };
 
@@ -47,7 +50,9 @@ impl Client {
     /// Checks the store, and for a directory also its file system and file notifications. Leaves no
     /// file behind.
     pub fn check_health(&self) -> Vec<HealthCheck> {
-        let Some(dir) = self.location.directory() else { return vec![self.examine_log()] };
+        let mut checks = vec![self.examine_log()];
+        checks.extend(self.examine_state(checks[0].status == Health::Ok));
+        let Some(dir) = self.location.directory() else { return checks };
         let file_system = match (db::unsafe_file_system(dir), db::file_system(dir)) {
             (Some(found), _) => {
                 HealthCheck::error("file_system", found.to_string(), found.remedy())
@@ -72,7 +77,32 @@ impl Client {
                 "Unset BATONLOG_NOTIFY, raise fs.inotify.max_user_instances, or use a local disk.",
             ),
         };
-        vec![self.examine_log(), file_system, notifications]
+        checks.extend([file_system, notifications]);
+        checks
+    }
+
+    /// The checks that are listed only if they find something. An older hub cannot be examined.
+    fn examine_state(&self, is_readable: bool) -> Vec<HealthCheck> {
+        let found = is_readable.then(|| self.get(&Examine {}).ok()).flatten().unwrap_or_default();
+        let rebuild = || phrase!["Run ", NextStep::Rebuild, "."];
+        let mut checks: Vec<_> =
+            found.flaws.iter().map(|flaw| HealthCheck::error("tables", flaw, rebuild())).collect();
+        if found.unfinished_redaction {
+            checks.push(HealthCheck::error("redaction", UNFINISHED_REDACTION, rebuild()));
+        }
+        let of_hub =
+            offset_warning("the hub's", found.clock_offset_ms).filter(|_| self.location.is_hub());
+        for shifted in
+            offset_warning("this command's", db::clock_offset_ms()).into_iter().chain(of_hub)
+        {
+            let remedy = "Unset it. It is meant for tests, and can end every lease at once.";
+            checks.push(HealthCheck::warning("clock", shifted, remedy));
+        }
+        if let Some(behind_ms) = found.clock_behind_ms {
+            let remedy = "Check every writer's clock, and that none sets BATONLOG_CLOCK_OFFSET_MS.";
+            checks.push(HealthCheck::warning("clock", lag_warning(behind_ms), remedy));
+        }
+        checks
     }
 
     fn examine_log(&self) -> HealthCheck {

@@ -4,6 +4,7 @@
 use std::{
     cell::{Cell, OnceCell, RefCell},
     rc::Rc,
+    time::Instant,
 };
 
 use super::{
@@ -20,7 +21,7 @@ use crate::{
         db::{Postgres, Sqlite},
         ops::{Answer, Caller, Mode, ReadOp, WriteOp},
         service::Progress,
-        service::Service,
+        service::{Service, Unscrubbed},
     },
 };
 
@@ -31,6 +32,7 @@ pub struct Local {
     notices: Rc<RefCell<Vec<Notice>>>,
     /// Whether the store has been opened for anything but a read.
     may_have_written: Cell<bool>,
+    deadline: Cell<Option<Instant>>,
 }
 
 impl Local {
@@ -45,7 +47,20 @@ impl Local {
             progress,
             notices,
             may_have_written: Cell::new(false),
+            deadline: Cell::new(None),
         }
+    }
+
+    pub fn set_deadline(&self, deadline: Option<Instant>) {
+        self.deadline.set(deadline);
+        self.service.get().into_iter().for_each(|service| service.set_deadline(deadline));
+    }
+
+    /// Whether a redaction is unfinished, if the store has been opened. A command that has a deadline has
+    /// no time to finish one.
+    pub fn unscrubbed(&self) -> Option<Unscrubbed> {
+        let found = self.service.get()?.unscrubbed();
+        found.map(|found| self.deadline.get().map_or(found, |_| Unscrubbed::Pending))
     }
 
     /// A warning if the store is written over an unsafe mount. A process that only reads does not
@@ -124,7 +139,7 @@ impl Local {
     fn create(&self) -> Result<&Service> {
         let (dir, mut notices) = (&self.location.dir, self.notices.borrow_mut());
         let is_new = match &self.location.address {
-            Address::Postgres(url) => Postgres::create(url)?,
+            Address::Postgres(url) => Postgres::create(url, self.deadline.get())?,
             _ => Sqlite::create(dir)?,
         };
         if is_new {
@@ -142,11 +157,12 @@ impl Local {
             return Ok(Some(service));
         }
         let opened = match &self.location.address {
-            Address::Postgres(url) => Postgres::open(url)?.map(Service::new),
+            Address::Postgres(url) => Postgres::open(url, self.deadline.get())?.map(Service::new),
             _ => self.open_directory()?.map(Service::new),
         };
         Ok(opened.map(|mut service| {
             service.progress = self.progress.clone();
+            self.deadline.get().inspect(|deadline| service.set_deadline(Some(*deadline)));
             self.service.get_or_init(|| service)
         }))
     }

@@ -109,9 +109,11 @@ impl<'a> Watch<'a> {
         self.save_position()
     }
 
-    /// The next events, or an empty batch once `timeout` has passed without any.
+    /// The next events, or an empty batch once `timeout` has passed without any. The client's time limit
+    /// starts again.
     pub fn next(&mut self, timeout: Option<Duration>) -> Result<Answer<Batch>> {
         let (client, tail) = (self.client, &mut self.tail);
+        client.restart_time_limit(timeout);
         let outcome = self.waiter.until(timeout, || {
             let batch = client.read(tail)?;
             if batch.reply.events.count > 0 {

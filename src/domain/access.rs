@@ -8,6 +8,7 @@ use super::{
     names::{Agent, Name, excerpt},
     phrase::{Phrase, option, phrase},
     string_enum::string_enum,
+    time::Timestamp,
 };
 
 string_enum! {
@@ -29,6 +30,9 @@ pub struct Grant {
     pub id: Name,
     pub agent: Agent,
     pub role: Role,
+    /// When the token stops working. Absent if it works until it is revoked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Timestamp>,
 }
 
 impl Role {
@@ -44,6 +48,17 @@ impl Role {
 }
 
 impl Grant {
+    pub fn check_not_expired(&self, now: Timestamp) -> Result<()> {
+        match self.expires_at.filter(|at| *at <= now) {
+            Some(at) => Err(Error::new(
+                Code::Unauthorized,
+                format!("the token expired at {at}"),
+                "Ask the hub's admin for a new one.",
+            )),
+            None => Ok(()),
+        }
+    }
+
     pub fn require(&self, role: Role, what: &str) -> Result<()> {
         if self.role.covers(role) { Ok(()) } else { Err(role.needed_for(what)) }
     }

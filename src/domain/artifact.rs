@@ -1,6 +1,6 @@
 //! Artifacts: bytes that travel with an event, and how JSON carries them.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::{Engine, display::Base64Display, prelude::BASE64_STANDARD};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -49,7 +49,7 @@ pub struct ArtifactDigest {
 #[derive(Debug, Clone, Default)]
 pub struct Content(pub Vec<u8>);
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Encoded<Text> {
     Content(Text),
@@ -60,18 +60,30 @@ impl Serialize for Content {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         match std::str::from_utf8(&self.0) {
             Ok(text) => Encoded::Content(text).serialize(to),
-            Err(_) => Encoded::ContentBase64(BASE64_STANDARD.encode(&self.0)).serialize(to),
+            Err(_) => {
+                // As `format_args!`, the text is written piece by piece, and is never whole in memory.
+                let text = Base64Display::new(&self.0, &BASE64_STANDARD);
+                Encoded::ContentBase64(format_args!("{text}")).serialize(to)
+            }
         }
     }
 }
 
 impl<'de> Deserialize<'de> for Content {
     fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        match Encoded::<String>::deserialize(from)? {
-            Encoded::Content(text) => Ok(Self(text.into_bytes())),
-            Encoded::ContentBase64(text) => {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields, expecting = "an object with content or content_base64")]
+        struct Either {
+            content: Option<String>,
+            content_base64: Option<String>,
+        }
+        let Either { content, content_base64 } = Either::deserialize(from)?;
+        match (content, content_base64) {
+            (Some(text), None) => Ok(Self(text.into_bytes())),
+            (None, Some(text)) => {
                 BASE64_STANDARD.decode(text).map(Self).map_err(serde::de::Error::custom)
             }
+            _ => Err(serde::de::Error::custom("give either content or content_base64")),
         }
     }
 }

@@ -56,6 +56,7 @@ pub struct AuditReport {
 
 /// A head that somebody recorded outside the log, and that the log must therefore contain.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Anchor {
     #[serde(flatten)]
     pub checkpoint: Checkpoint,

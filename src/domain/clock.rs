@@ -61,3 +61,19 @@ impl Clock {
         })
     }
 }
+
+/// The warning for a clock that `BATONLOG_CLOCK_OFFSET_MS` shifts. `whose` is a word such as "the hub's".
+pub fn offset_warning(whose: &str, offset_ms: i64) -> Option<String> {
+    let direction = if offset_ms > 0 { "forward" } else { "back" };
+    let by = short_duration(offset_ms.saturating_abs());
+    (offset_ms != 0)
+        .then(|| format!("BATONLOG_CLOCK_OFFSET_MS sets {whose} clock {direction} by {by}"))
+}
+
+/// The warning for a log whose time stands still.
+pub fn lag_warning(behind_ms: i64) -> String {
+    format!(
+        "the log's time is {} ahead of the clock, because it was written under a clock that was ahead",
+        short_duration(behind_ms)
+    )
+}

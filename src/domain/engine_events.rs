@@ -8,7 +8,7 @@ use super::{
     effect::Effect,
     event::Draft,
     names::{Agent, CommitId},
-    needs,
+    needs::{self, NeedStates, Prospect},
     task::{State, Task},
     task_field::TaskField,
     task_lookup::TaskLookup,
@@ -41,11 +41,12 @@ pub fn on_clock(task: &Task, clock: Clock) -> Option<Draft> {
     Some(event)
 }
 
-/// The events that follow once `effect` has brought `task` to its present state. `new_base` is the event's
-/// `base_for_dependants`.
+/// The events that follow once `effect` has brought `task` from `state_before` to its present state.
+/// `new_base` is the event's `base_for_dependants`.
 pub fn following(
     log: &dyn TaskLookup,
     task: Task,
+    state_before: Option<State>,
     effect: Effect,
     new_base: Option<&CommitId>,
 ) -> Result<Vec<Draft>> {
@@ -55,11 +56,12 @@ pub fn following(
     let has_new_needs = matches!(effect, Effect::Requested | Effect::Edited | Effect::Reoffered);
     let mut affected =
         Vec::from_iter((has_new_needs && task.state == State::Waiting).then(|| task.clone()));
-    if !matches!(effect, Effect::Requested | Effect::Edited) {
+    if state_before.is_some_and(|before| Prospect::of(before) != Prospect::of(task.state)) {
         affected.extend(needs::waiting_for(log, task)?);
     }
+    let mut states = NeedStates::default();
     for task in affected {
-        let Some(mut event) = on_needs(&task, &needs::of(log, &task)?) else { continue };
+        let Some(mut event) = on_needs(&task, &states.of(log, &task)?) else { continue };
         if let Some((project, branch, tip)) = &landed
             && event.effect == Some(Effect::Opened)
             && (project, branch) == (&task.project, &task.branch)
@@ -124,25 +126,21 @@ fn reopening(task: &Task, effect: Effect) -> Option<Draft> {
     })
 }
 
-/// The event that opens, stalls or resumes a waiting task, if any. `needs` are its needs, with each
-/// superseded one replaced by its successor.
-fn on_needs(task: &Task, needs: &[Task]) -> Option<Draft> {
-    let cannot_be_met = |need: &&Task| {
-        need.state == State::Failed || (need.state.is_final() && !need.state.is_done())
-    };
+/// The event that opens, stalls or resumes a waiting task, if any. `needs` are its needs' numbers and
+/// states, with each superseded one replaced by its successor.
+fn on_needs(task: &Task, needs: &[(u64, State)]) -> Option<Draft> {
+    let cannot_be_met = |(_, state): &&(u64, State)| Prospect::of(*state) == Prospect::Lost;
     let (effect, state, body) = match needs.iter().find(cannot_be_met) {
         _ if task.state != State::Waiting => return None,
-        None if needs.iter().all(|need| need.state.is_done()) => {
+        None if needs.iter().all(|(_, state)| state.is_done()) => {
             (Effect::Opened, State::Open, "What it needs is done, so it can be claimed.".to_owned())
         }
         None if task.is_stalled() => {
             (Effect::Resumed, State::Waiting, "What it needs is moving again.".to_owned())
         }
-        Some(need) if !task.is_stalled() => (
-            Effect::Stalled,
-            State::Waiting,
-            format!("It needs task {}, which is {}.", need.number, need.state),
-        ),
+        Some((number, state)) if !task.is_stalled() => {
+            (Effect::Stalled, State::Waiting, format!("It needs task {number}, which is {state}."))
+        }
         _ => return None,
     };
     Some(Draft { body, ..draft(task, &Agent::engine(), effect, state) })

@@ -13,9 +13,23 @@ pub fn content(salt: &str, body: &str, metadata: &str) -> String {
 }
 
 /// The digest of a request's arguments. It shows whether a request that reuses a key is an exact
-/// repeat.
-pub fn arguments(salt: &str, arguments: &str) -> String {
-    digest_fields([Some("batonlog/1/arguments"), Some(salt), Some(arguments)])
+/// repeat. The arguments are added in pieces, because they can hold large files.
+pub struct ArgumentsHasher(Sha256);
+
+impl ArgumentsHasher {
+    pub fn new(salt: &str, arguments_bytes: usize) -> Self {
+        let mut hasher = hash_fields([Some("batonlog/1/arguments"), Some(salt)]);
+        begin_field(&mut hasher, arguments_bytes);
+        Self(hasher)
+    }
+
+    pub fn add(&mut self, piece: &[u8]) {
+        self.0.update(piece);
+    }
+
+    pub fn finish(self) -> String {
+        hex(&self.0.finalize())
+    }
 }
 
 /// The fields of a request that say what is to be done, where, and by whom.
@@ -50,22 +64,38 @@ pub fn hex(bytes: &[u8]) -> String {
 pub(in crate::domain) fn digest_fields<'a>(
     fields: impl IntoIterator<Item = Option<&'a str>>,
 ) -> String {
+    hex(&hash_fields(fields).finalize())
+}
+
+fn hash_fields<'a>(fields: impl IntoIterator<Item = Option<&'a str>>) -> Sha256 {
     let mut hasher = Sha256::new();
     for field in fields {
         match field {
             None => hasher.update([0]),
             Some(text) => {
-                hasher.update([1]);
-                hasher.update((text.len() as u64).to_be_bytes());
+                begin_field(&mut hasher, text.len());
                 hasher.update(text);
             }
         }
     }
-    hex(&hasher.finalize())
+    hasher
+}
+
+fn begin_field(hasher: &mut Sha256, size_bytes: usize) {
+    hasher.update([1]);
+    hasher.update((size_bytes as u64).to_be_bytes());
 }
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn arguments_in_pieces_have_the_digest_of_one_field() {
+        let mut hasher = super::ArgumentsHasher::new("salt", 3);
+        [&b"a"[..], b"", b"bc"].into_iter().for_each(|piece| hasher.add(piece));
+        let whole = super::digest_fields(["batonlog/1/arguments", "salt", "abc"].map(Some));
+        assert_eq!(hasher.finish(), whole);
+    }
+
     #[test]
     fn the_published_vectors_hold() {
         let vectors: Vec<serde_json::Value> =

@@ -76,6 +76,7 @@ mod task_lookup;
 mod task_numbers;
 mod task_outline;
 pub mod text;
+pub mod text_budget;
 mod time;
 pub mod upgrade;
 pub mod usage;
@@ -91,7 +92,7 @@ pub use self::{
     access::{Grant, Role},
     artifact::{ArtifactDigest, ArtifactKind, Attached, Content},
     claim_status::ClaimStatus,
-    clock::Clock,
+    clock::{Clock, lag_warning, offset_warning},
     credentials::Credentials,
     decide::{
         Command, Creation, CriterionResult, Findings, NewLanding, Outcome, Rebased, RequestText,
@@ -111,7 +112,9 @@ pub use self::{
     kind::Kind,
     lease::checked_lease,
     money::Usd,
-    named_item::{ItemId, ItemKind, NamedItem, PREVIOUS, ResultStatus, Saved, with_previous},
+    named_item::{
+        ItemId, ItemKind, NamedItem, PREVIOUS, ResultStatus, Saved, growth_with_previous,
+    },
     names::{Agent, ArtifactId, CommitId, EventId, Name, TaskId, excerpt},
     next_step::{Fence, NextStep, TaskStep},
     offer::OfferedTo,

@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    error::{Error, Result},
+    error::{Code, Error, Result},
     limits,
-    names::{Name, checked_string, excerpt},
+    names::{Agent, Name, checked_string, excerpt},
     string_enum::string_enum,
 };
 
@@ -68,20 +68,27 @@ impl NamedItem {
     pub fn new(kind: ItemKind, id: ItemId) -> Self {
         Self { kind, id, tasks: None, saved: None }
     }
+
+    /// Refuses a change by anybody but the item's creator. Whoever may use `--force` is not asked this.
+    pub fn check_creator(&self, creator: &Agent, actor: &Agent) -> Result<()> {
+        if creator == actor {
+            return Ok(());
+        }
+        Err(Error::new(
+            Code::WrongAgent,
+            format!("the {} '{}' is {creator}'s", self.kind, self.id),
+            format!("Use another id. Only {creator} or an admin may overwrite or remove it."),
+        ))
+    }
 }
 
-/// Replaces each `{previous}` in the prompt. A `{previous}` inside the inserted text is left as it
-/// is.
+/// How many bytes a prompt grows by if each `{previous}` in it is replaced by a text of this size.
 ///
-/// The prompt is returned unchanged if it would grow by more than four times an artifact's limit,
-/// because no agent could read that much.
-pub fn with_previous(prompt: String, previous: &str) -> String {
-    let added_bytes = prompt.matches(PREVIOUS).count().saturating_mul(previous.len());
-    if added_bytes > 4 * limits::ARTIFACT_BYTES {
-        prompt
-    } else {
-        prompt.replace(PREVIOUS, previous)
-    }
+/// `None` if the prompt is to stay as it is, because repeating the text would add more than a page to it.
+/// No agent could read that much.
+pub fn growth_with_previous(prompt: &str, previous_bytes: usize) -> Option<usize> {
+    let added_bytes = prompt.matches(PREVIOUS).count().saturating_mul(previous_bytes);
+    (added_bytes <= previous_bytes + limits::PAGE_BYTES).then_some(added_bytes)
 }
 
 fn check_id(text: &str) -> Result<String> {

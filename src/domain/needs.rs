@@ -1,10 +1,11 @@
 //! Dependencies between tasks. When a task is superseded, the tasks that needed it need its
 //! successor instead.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{
     error::{Error, Result},
+    names::TaskId,
     task::{State, Task},
     task_lookup::TaskLookup,
 };
@@ -12,6 +13,44 @@ use super::{
 /// The tasks that must be done before `task` opens.
 pub fn of(log: &dyn TaskLookup, task: &Task) -> Result<Vec<Task>> {
     task.needs.iter().map(|id| latest_successor(log, log.linked_task(id)?)).collect()
+}
+
+/// What a need's state means to the tasks that wait for it. They are looked at only when this changes.
+#[derive(PartialEq)]
+pub enum Prospect {
+    Met,
+    Pending,
+    Lost,
+}
+
+/// Looks up needs, and reads each once however many tasks share it.
+#[derive(Default)]
+pub struct NeedStates(HashMap<TaskId, (u64, State)>);
+
+impl Prospect {
+    pub fn of(state: State) -> Self {
+        match state {
+            _ if state.is_done() => Self::Met,
+            // Its successor is new, and takes its place.
+            State::Superseded => Self::Pending,
+            _ if state == State::Failed || state.is_final() => Self::Lost,
+            _ => Self::Pending,
+        }
+    }
+}
+
+impl NeedStates {
+    /// The number and the state of each task that `needs::of` would give.
+    pub fn of(&mut self, log: &dyn TaskLookup, task: &Task) -> Result<Vec<(u64, State)>> {
+        let state = |id: &TaskId| {
+            if !self.0.contains_key(id) {
+                let need = latest_successor(log, log.linked_task(id)?)?;
+                self.0.insert(id.clone(), (need.number, need.state));
+            }
+            Ok(self.0[id])
+        };
+        task.needs.iter().map(state).collect()
+    }
 }
 
 /// What replaces `{previous}` in the goal of a chain's step.
@@ -66,6 +105,9 @@ pub fn with_predecessors(log: &dyn TaskLookup, mut task: Task) -> Result<Vec<Tas
 
 /// The waiting tasks that need `task`, by number.
 pub fn waiting_for(log: &dyn TaskLookup, task: Task) -> Result<Vec<Task>> {
+    if task.predecessor.is_some() && !log.has_waiting_tasks()? {
+        return Ok(Vec::new());
+    }
     let mut waiting = BTreeMap::new();
     for need in with_predecessors(log, task)? {
         waiting.extend(log.waiting_for_id(&need.id)?.into_iter().map(|it| (it.number, it)));

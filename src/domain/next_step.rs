@@ -74,6 +74,7 @@ pub enum NextStep {
     SaveRequest,
     Replay,
     VerifyLog,
+    Rebuild,
     Import {
         path: String,
     },

@@ -23,12 +23,13 @@ pub struct AppliedPatch {
     /// The commit that was made when the patch was applied.
     pub commit: Option<CommitId>,
     pub patch: Patch,
-    /// The indexes in `sources` of the patches that this patch's own starting tree holds.
+    /// The indexes in `sources` of the patches that this patch's own starting tree holds. If the
+    /// request said `direct`, it leaves out those that are reached only through others.
     pub builds_on: Vec<usize>,
 }
 
 /// The applied patches of the tasks that `task` needs, directly or not, in the order in which to
-/// apply them.
+/// apply them. Each lists only the patches that it builds on directly.
 pub fn applied_patches(log: &dyn TaskLookup, task: &Task) -> Result<Vec<AppliedPatch>> {
     // Keyed by the event that finished each need, which sorts every task before the tasks that need
     // it.
@@ -42,7 +43,7 @@ pub fn applied_patches(log: &dyn TaskLookup, task: &Task) -> Result<Vec<AppliedP
         }
     }
     let mut patches = Vec::new();
-    // For each task, the indexes in `patches` of the patches that its tree holds once it is done.
+    // For each task, the indexes in `patches` of the latest patches that its tree holds once it is done.
     let mut trees = HashMap::<u64, BTreeSet<usize>>::new();
     for (task, needs) in reached.into_values() {
         let mut tree: BTreeSet<_> =
@@ -52,13 +53,27 @@ pub fn applied_patches(log: &dyn TaskLookup, task: &Task) -> Result<Vec<AppliedP
             if let Some(first) = task.first_base_commit {
                 patch.base_commit = patch.base_commit.or(base_commit.replace(first));
             }
-            let builds_on = tree.iter().copied().collect();
-            tree.insert(patches.len());
+            let builds_on =
+                std::mem::replace(&mut tree, [patches.len()].into()).into_iter().collect();
             patches.push(AppliedPatch { number, project, base_commit, commit, patch, builds_on });
         }
         trees.insert(number, tree);
     }
     Ok(patches)
+}
+
+/// The indexes of all the patches that `sources[index]` builds on, directly or not.
+pub fn all_built_on(sources: &[AppliedPatch], index: usize) -> Vec<usize> {
+    let mut is_held = vec![false; index + 1];
+    is_held[index] = true;
+    // A patch builds only on earlier ones, so one pass backwards reaches them all.
+    for later in (0..=index).rev() {
+        if is_held[later] {
+            let earlier = sources[later].builds_on.iter().filter(|it| **it < later);
+            earlier.for_each(|earlier| is_held[*earlier] = true);
+        }
+    }
+    (0..index).filter(|earlier| is_held[*earlier]).collect()
 }
 
 /// The base commit for a delivery to record: `named`, unless that is the task's own.

@@ -16,6 +16,11 @@ pub trait TaskLookup {
     /// successors.
     fn waiting_for_id(&self, id: &TaskId) -> Result<Vec<Task>>;
 
+    /// False only if no task is waiting, which saves looking for the dependants of a long line of tasks.
+    fn has_waiting_tasks(&self) -> Result<bool> {
+        Ok(true)
+    }
+
     fn next_task_number(&self) -> Result<u64>;
 
     /// A task that another task points to, and that must therefore exist.

@@ -217,17 +217,17 @@ fn a_page_holds_50_items_by_default_and_at_most_10000() {
 }
 
 #[apply(test!)]
-fn a_page_ends_once_it_holds_64_mib() {
+fn a_page_ends_once_it_holds_16_mib() {
     let world = World::new();
     let shell = prepared(&world);
     shell.write("body", "x".repeat(MIB));
-    for _ in 0..66 {
+    for _ in 0..18 {
         let append = format!("{} {APPEND} --body-file body > /dev/null", program());
         shell.sh(&append);
     }
     let page = accepted(&shell, LARGE_MIB, "event list --order asc --limit 10000");
-    assert_eq!(row(&page, "count has_more"), "65 true");
-    assert_eq!(column(&events_after(&shell, list(&page["events"])).into(), "seq"), "66 67");
+    assert_eq!(row(&page, "count has_more"), "17 true");
+    assert_eq!(column(&events_after(&shell, list(&page["events"])).into(), "seq"), "18 19");
 }
 
 #[apply(test!)]

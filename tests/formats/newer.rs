@@ -149,15 +149,14 @@ fn an_edit_in_a_log_that_was_never_upgraded_is_not_imported() {
 
 #[apply(test!)]
 fn a_newer_store_is_not_called_damaged() {
-    for sql in ["UPDATE log SET format = 3", "UPDATE log SET effects = effects || ' vetting'"] {
-        let world = varied();
-        world.tamper(sql);
-        let req = world.agent("req");
-        assert_eq!(req.fails("verify", 1, "newer_format")["ok"], false);
-        assert_eq!(req.run("verify").exits(1).stdout, "");
-        world.tamper("UPDATE events SET body = 'changed' WHERE seq = 1");
-        assert_has(req.run("verify").exits(1).stdout, "does not verify, first at event 1");
-    }
+    let world = varied();
+    world.tamper("UPDATE log SET format = 3");
+    let req = world.agent("req");
+    assert_eq!(req.fails("verify", 1, "newer_format")["ok"], false);
+    assert_eq!(req.run("verify").exits(1).stdout, "");
+    world.tamper("UPDATE events SET body = 'changed' WHERE seq = 1");
+    assert_has(req.run("verify").exits(1).stdout, "does not verify, first at event 1");
+
     let world = varied();
     world.tamper(r#"UPDATE tasks SET record = replace(record, '"hand_off"', '"review"')"#);
     assert_has(&world.agent("req").fails("task get 1", 1, "newer_format")["error"], "'review'");

@@ -279,9 +279,9 @@ fn a_store_that_cannot_be_checked_is_never_reported_as_sound() {
     let req = world.agent("req");
     req.fails("export --out store/batonlog.sqlite3", 1, "invalid_input");
 
-    world.tamper("UPDATE log SET effects = effects || ' unknown'");
+    world.tamper("UPDATE log SET format = 3");
     assert_has(&req.run("verify --json").exits(1).json()["problems"], "could not be checked");
-    world.tamper("UPDATE log SET effects = ''; DELETE FROM events WHERE seq = 3");
+    world.tamper("UPDATE log SET format = 1; DELETE FROM events WHERE seq = 3");
     assert_has(&req.fails("rebuild", 1, "damaged")["error"], "event 3 is missing");
     assert_has(req.run("export").exits(0).stderr, "will not verify");
 }

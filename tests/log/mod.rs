@@ -5,5 +5,7 @@ mod events;
 mod redact;
 mod replay;
 mod sqlite_store;
+mod structure;
 mod transfer;
+mod unfinished_redaction;
 mod unsafe_mounts;

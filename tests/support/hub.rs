@@ -1,6 +1,10 @@
 //! A running hub, and bare HTTP to it.
 
-use std::io::{BufRead, BufReader};
+use std::{
+    fs,
+    io::{BufRead, BufReader, Read, Write},
+    net::TcpStream,
+};
 
 use serde_json::Value;
 
@@ -69,6 +73,25 @@ impl Hub {
         .unwrap()
     }
 
+    /// Sends a request's head and the start of its body, and returns the connection without reading.
+    pub fn begin(&self, route: &str, token: &str, headers: &str, body: &[u8]) -> TcpStream {
+        let mut stream = TcpStream::connect(self.url.trim_start_matches("http://")).unwrap();
+        stream.set_read_timeout(Some(DEADLINE)).unwrap();
+        let head = format!(
+            "{route} HTTP/1.1\r\nhost: hub\r\nauthorization: Bearer {token}\r\n{headers}\r\n"
+        );
+        stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
+        stream
+    }
+
+    /// The most memory that the hub has had, or `None` on a system that does not say.
+    pub fn peak_mb(&self) -> Option<u64> {
+        let status =
+            fs::read_to_string(format!("/proc/{}/status", self.running.child.id())).ok()?;
+        let kib: u64 = status.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse().ok()?;
+        Some(kib * 1024 / 1_000_000)
+    }
+
     /// The status, and the JSON of the reply.
     pub fn post(&self, operation: &str, token: &str, request: &Value) -> (u16, Value) {
         let response =
@@ -109,4 +132,15 @@ impl Hub {
 
 pub fn body_of(response: Response) -> String {
     std::io::read_to_string(response.into_body().into_reader()).unwrap()
+}
+
+/// Reads a response's head from a bare connection, and nothing of its body.
+pub fn head_of(stream: &mut TcpStream) -> String {
+    let mut head = Vec::new();
+    while !head.ends_with(b"\r\n\r\n") {
+        let mut byte = [0];
+        stream.read_exact(&mut byte).unwrap();
+        head.extend(byte);
+    }
+    String::from_utf8(head).unwrap()
 }

@@ -17,6 +17,7 @@ mod world;
 pub mod hub;
 pub mod mcp_client;
 pub mod node;
+pub mod pgbouncer;
 pub mod postgres_server;
 pub mod sample_logs;
 pub mod stand_in;

@@ -25,6 +25,9 @@ ssl = on
 ";
 
 static PROGRAMS: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+    if let Some(dir) = std::env::var_os("BATONLOG_TEST_POSTGRES") {
+        return Some(dir.into());
+    }
     let debian = fs::read_dir("/usr/lib/postgresql")
         .into_iter()
         .flatten()
@@ -127,6 +130,16 @@ impl Server {
         run(Command::new("sh").args(["-c", script]).current_dir(&self.dir));
     }
 
+    /// Sends a signal, such as `STOP` or `CONT`, to all of its processes.
+    pub fn signal(&self, signal: &str) {
+        let script = "pid=$(head -n 1 postmaster.pid); kill -$0 $pid; pkill -$0 -P $pid";
+        run(Command::new("sh").args(["-c", script, signal]).current_dir(&self.dir));
+    }
+
+    pub fn major_version(&self) -> u32 {
+        self.sql("SHOW server_version_num").unwrap().parse::<u32>().unwrap() / 10_000
+    }
+
     fn await_answer(&self, sql: &str, answer: &str) {
         let started = std::time::Instant::now();
         while self.sql(sql).as_deref() != Ok(answer) {
@@ -166,7 +179,7 @@ fn program(name: &str) -> Command {
 }
 
 /// PostgreSQL refuses to run as root.
-fn as_server_user(mut command: Command) -> Command {
+pub fn as_server_user(mut command: Command) -> Command {
     if is_root() {
         command.uid(NOBODY).gid(NOBODY);
     }
@@ -174,14 +187,14 @@ fn as_server_user(mut command: Command) -> Command {
     command
 }
 
-fn new_dir() -> PathBuf {
+pub fn new_dir() -> PathBuf {
     let dir = tempfile::Builder::new().prefix("batonlog-pg-").tempdir_in("/tmp").unwrap().keep();
     fs::set_permissions(&dir, fs::Permissions::from_mode(0o700)).unwrap();
     chown_to_server(&dir);
     dir
 }
 
-fn chown_to_server(path: &Path) {
+pub fn chown_to_server(path: &Path) {
     if is_root() {
         std::os::unix::fs::chown(path, Some(NOBODY), Some(NOBODY)).unwrap();
     }

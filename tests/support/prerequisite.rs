@@ -8,7 +8,7 @@ use std::{
     thread,
 };
 
-use super::{node, postgres_server};
+use super::{node, pgbouncer, postgres_server};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Prerequisite {
@@ -26,6 +26,7 @@ pub enum Prerequisite {
     Man,
     /// An `openssl` that can make an X.509 version 1 certificate.
     Openssl,
+    PgBouncer,
     /// PostgreSQL's server. A backend that uses it needs it without being told.
     Postgres,
     /// `ps` and `pkill`.
@@ -76,6 +77,10 @@ impl Prerequisite {
                 );
                 (make_version_1_certificate(dir), "no openssl here makes a version 1 certificate")
             }
+            Self::PgBouncer => (
+                succeeds(dir, &format!("PATH={} pgbouncer --version", pgbouncer::PATH)),
+                "PgBouncer is not installed",
+            ),
             Self::Postgres => {
                 (postgres_server::is_installed(), "PostgreSQL's server is not installed")
             }

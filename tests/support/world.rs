@@ -9,7 +9,7 @@ use super::{
     assertions::{DEADLINE, eventually},
     backend::Backend,
     hub::{Hub, token},
-    postgres_server,
+    pgbouncer, postgres_server,
     shell::Shell,
     test_case::use_backend,
 };
@@ -41,7 +41,9 @@ impl World {
         fs::write(root.join("home/.gitconfig"), GIT_CONFIG).unwrap();
         let (store, backend) = (root.join("store"), use_backend());
         let location = if backend.uses_postgres() {
-            postgres_server::shared().new_log().into()
+            let url = postgres_server::shared().new_log();
+            let is_pooled = std::env::var_os("BATONLOG_TEST_PGBOUNCER").is_some();
+            if is_pooled { pgbouncer::shared().url(&url) } else { url }.into()
         } else {
             store.clone().into()
         };
@@ -111,6 +113,17 @@ impl World {
             .set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)
             .unwrap();
         database.execute_batch(sql).unwrap();
+    }
+
+    /// Runs SQL on the log's own tables, in either database.
+    #[track_caller]
+    pub fn sql(&self, sql: &str) {
+        if !self.backend.uses_postgres() {
+            let direct = rusqlite::Connection::open(self.store.join("batonlog.sqlite3")).unwrap();
+            return direct.execute_batch(sql).unwrap();
+        }
+        let schema = self.location.to_str().unwrap().rsplit_once('=').unwrap().1;
+        postgres_server::shared().sql(&format!("SET search_path = {schema}; {sql}")).unwrap();
     }
 
     pub fn events(&self) -> Vec<Value> {

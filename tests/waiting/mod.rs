@@ -3,4 +3,5 @@
 mod hooks;
 mod orphans;
 mod presence;
+mod stalled_store;
 mod watch;

@@ -24,6 +24,7 @@ impl Repo {
             let message =
                 format!("the {kind} at {top} does not have the task's base commit {base}");
             Error::new(Code::BaseMissing, message, self.how_to_fetch(base))
+                .with("missing_commit", base)
         })
     }
 

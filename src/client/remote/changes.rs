@@ -9,11 +9,11 @@ use std::{
 
 use super::{
     requests::{FIRST_PAUSE, Remote, RetryPolicy},
-    transport::{Body, Request},
+    transport::{Body, Fault},
 };
 use crate::domain::{
     Filter,
-    error::{Error, Result},
+    error::{Code, Error, Result},
 };
 
 /// The stream counts as broken after this long, which is four of the hub's heartbeat intervals.
@@ -28,11 +28,22 @@ pub struct ChangeStream<'a> {
     pub filter: Filter,
     /// Receives `true` for a change and `false` for a heartbeat. `None` while disconnected.
     signals: Option<Receiver<bool>>,
+    has_connected: bool,
+    /// Whether anything has come on this stream. The hub sends a heartbeat at once, so until then a proxy
+    /// may be holding the stream back, and the log is polled.
+    has_heard: bool,
 }
 
 impl<'a> ChangeStream<'a> {
     pub fn new(remote: &'a Remote, listens: bool) -> Self {
-        Self { remote, listens, filter: Filter::default(), signals: None }
+        Self {
+            remote,
+            listens,
+            filter: Filter::default(),
+            signals: None,
+            has_connected: false,
+            has_heard: false,
+        }
     }
 
     /// Opens the stream unless it is open. No change after this returns is missed.
@@ -44,12 +55,19 @@ impl<'a> ChangeStream<'a> {
         query
             .extend_pairs(self.filter.pairs())
             .extend_pairs(self.listens.then_some(("listen", "true")));
-        let (path, remote) = (format!("/v1/changes?{}", query.finish()), self.remote);
-        let open =
-            || remote.open(Request { path: &path, body: Body::None, silence: Some(SILENCE_LIMIT) });
-        let lines = BufReader::new(remote.with_retries(RetryPolicy::Brief, open)?)
-            .lines()
-            .map_while(Result::ok);
+        let (query, remote) = (query.finish(), self.remote);
+        let open_at = |route: &str, is_post: bool| {
+            let body = if is_post { Body::Json(b"") } else { Body::None };
+            remote.open(&format!("/v1/{route}?{query}"), body, Some(SILENCE_LIMIT))
+        };
+        // Some proxies hold back the response to a GET until it ends. An older hub takes only a GET.
+        let open = || match open_at("follow_changes", true) {
+            Err(Fault::Lasting(error)) if error.code == Code::NotFound => open_at("changes", false),
+            opened => opened,
+        };
+        // After the first connection, the caller retries by itself.
+        let retry = if self.has_connected { RetryPolicy::Brief } else { RetryPolicy::Read };
+        let lines = BufReader::new(remote.with_retries(retry, open)?).lines().map_while(Result::ok);
         let (sender, signals) = mpsc::channel();
         let listen = move || {
             lines
@@ -59,7 +77,7 @@ impl<'a> ChangeStream<'a> {
         thread::Builder::new()
             .spawn(listen)
             .map_err(|cause| Error::io("listen to the hub", &cause))?;
-        self.signals = Some(signals);
+        (self.signals, self.has_connected, self.has_heard) = (Some(signals), true, false);
         Ok(())
     }
 
@@ -79,9 +97,10 @@ impl<'a> ChangeStream<'a> {
             match signals.recv_timeout(longest.min(LONGEST_SLEEP)) {
                 // Drain the queue, so that several changes cause one attempt.
                 Ok(changed) => {
+                    self.has_heard = true;
                     return Ok(signals.try_iter().fold(changed, |any, changed| any | changed));
                 }
-                Err(RecvTimeoutError::Timeout) => return Ok(false),
+                Err(RecvTimeoutError::Timeout) => return Ok(!self.has_heard),
                 Err(RecvTimeoutError::Disconnected) => {}
             }
         }

@@ -1,9 +1,13 @@
 //! The transport that sends a request to a hub over HTTP, with the token.
 
-use std::{io, path::PathBuf, time::Duration};
+use std::{
+    env, io,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use ureq::{
-    RequestBuilder, SendBody, http,
+    Proxy, RequestBuilder, SendBody, http,
     tls::{Certificate, RootCerts, TlsConfig},
 };
 
@@ -48,11 +52,8 @@ impl Http {
             .max_redirects(0)
             .max_idle_age(IDLE_TIMEOUT)
             .timeout_resolve(Some(CONNECT_TIMEOUT))
-            .timeout_connect(Some(CONNECT_TIMEOUT))
             .user_agent(concat!("batonlog/", env!("CARGO_PKG_VERSION")));
-        if url.is_loopback {
-            config = config.proxy(None);
-        }
+        config = config.proxy(proxy_for(url)?);
         if url.is_tls {
             let roots = rustls_native_certs::load_native_certs().certs;
             let roots: Vec<_> =
@@ -74,9 +75,13 @@ impl Http {
         &self,
         request: RequestBuilder<B>,
         silence: Option<Duration>,
+        deadline: Option<Instant>,
     ) -> RequestBuilder<B> {
         let request = request.header("authorization", &self.authorization);
-        request.config().timeout_per_read(silence).timeout_per_write(silence).build()
+        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let config = request.config().timeout_per_read(silence).timeout_per_write(silence);
+        let connecting = CONNECT_TIMEOUT.min(left.unwrap_or(CONNECT_TIMEOUT));
+        config.timeout_connect(Some(connecting)).timeout_recv_response(left).build()
     }
 
     fn fault(&self, cause: ureq::Error) -> Fault {
@@ -117,22 +122,45 @@ impl Http {
 }
 
 impl Transport for Http {
-    fn send(&self, Request { path, body, silence }: Request) -> Result<Response, Fault> {
+    fn send(&self, Request { path, body, silence, deadline }: Request) -> Result<Response, Fault> {
         let url = format!("{}{path}", self.url);
-        let post = || self.prepared(self.agent.post(&url), silence);
+        let post = || self.prepared(self.agent.post(&url), silence, deadline);
         let json = || post().content_type("application/json");
         let response = match body {
-            Body::None => self.prepared(self.agent.get(&url), silence).call(),
+            Body::None => self.prepared(self.agent.get(&url), silence, deadline).call(),
             Body::Json(bytes) if bytes.len() <= EXPECT_CONTINUE_BYTES => json().send(bytes),
             Body::Json(bytes) => json().header("expect", "100-continue").send(bytes),
             Body::Stream(reader) => {
                 post().header("expect", "100-continue").send(SendBody::from_reader(reader))
             }
         };
-        let response = response.map_err(|cause| self.fault(cause))?;
+        let (head, body) = response.map_err(|cause| self.fault(cause))?.into_parts();
         Ok(Response {
-            status: response.status().as_u16(),
-            body: Box::new(response.into_body().into_reader()),
+            status: head.status.as_u16(),
+            headers: head.headers,
+            body: Box::new(body.into_reader()),
         })
     }
+}
+
+/// The proxy that the environment names for the URL's scheme, as curl chooses it. ureq alone would take
+/// the first variable that is set, whatever the scheme.
+fn proxy_for(url: &HubUrl) -> Result<Option<Proxy>> {
+    let is_exempt = |any: Proxy| url.text.parse().is_ok_and(|uri| any.is_no_proxy(&uri));
+    if url.is_loopback || Proxy::try_from_env().is_some_and(is_exempt) {
+        return Ok(None);
+    }
+    let own =
+        if url.is_tls { ["https_proxy", "HTTPS_PROXY"] } else { ["http_proxy", "HTTP_PROXY"] };
+    let mut names = own.into_iter().chain(["all_proxy", "ALL_PROXY"]);
+    let found =
+        names.find_map(|name| Some((name, env::var(name).ok().filter(|it| !it.is_empty())?)));
+    // The value may hold a password, so the error does not quote it.
+    let unusable = |name| {
+        Error::invalid(
+            format!("{name} is not a proxy's URL"),
+            "Give one such as http://HOST:PORT or socks5://HOST:PORT.",
+        )
+    };
+    found.map(|(name, proxy)| Proxy::new(&proxy).map_err(|_| unusable(name))).transpose()
 }

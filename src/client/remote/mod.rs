@@ -2,6 +2,7 @@
 
 mod changes;
 mod endpoint;
+mod failure;
 mod http;
 mod hub_url;
 mod requests;

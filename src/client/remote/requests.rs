@@ -13,7 +13,8 @@ use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{
     endpoint::Endpoint,
-    transport::{Body, Fault, Request, Response, Transport, not_a_hub},
+    failure,
+    transport::{Body, Fault, Request, Transport, not_a_hub, read_all},
 };
 use crate::{
     domain::{
@@ -21,7 +22,7 @@ use crate::{
         error::{Code, Error, Result},
         parse_versioned,
     },
-    engine::ops::{AdminOp, Answer, Caller, ErrorReply, Mode, ReadOp, SignedRequest, WriteOp},
+    engine::ops::{AdminOp, Answer, Caller, Mode, ReadOp, SignedRequest, WriteOp},
 };
 
 /// How long to retry a hub that has never answered. This is short, because the URL is probably
@@ -33,8 +34,8 @@ const WRITE_RETRY_TIME: Duration = Duration::from_secs(30);
 const SILENCE_LIMIT: Duration = Duration::from_secs(30);
 pub(super) const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
-/// The first answer to a signed plan is an error that holds all of its statements and texts.
-const MAX_ERROR_BYTES: u64 = 256 << 20;
+/// How long to retry a hub or proxy that says that it is busy.
+const BUSY_RETRY_TIME: Duration = Duration::from_secs(90);
 
 pub struct Remote {
     endpoint: Endpoint,
@@ -42,6 +43,8 @@ pub struct Remote {
     transport: OnceCell<Arc<dyn Transport>>,
     grant: OnceCell<Grant>,
     has_answered: Cell<bool>,
+    /// If set, no request is waited for or sent again after this time.
+    pub deadline: Cell<Option<Instant>>,
 }
 
 /// Whether a request may be sent again, and for how long.
@@ -71,6 +74,7 @@ impl Remote {
             transport: OnceCell::new(),
             grant: OnceCell::new(),
             has_answered: Cell::new(false),
+            deadline: Cell::new(None),
         }
     }
 
@@ -144,7 +148,9 @@ impl Remote {
     fn fetch(&self, path: &str, body: &[u8], retry: RetryPolicy, is_bulk: bool) -> Result<Vec<u8>> {
         let silence = (!is_bulk).then_some(SILENCE_LIMIT);
         self.with_retries(retry, || {
-            self.open(Request { path, body: Body::Json(body), silence }).and_then(read_all)
+            let left = self.deadline.get().map(|at| at.saturating_duration_since(Instant::now()));
+            self.open(path, Body::Json(body), silence.into_iter().chain(left).min())
+                .and_then(read_all)
         })
     }
 
@@ -156,10 +162,15 @@ impl Remote {
     ) -> Result<T> {
         let (started, mut pause, mut may_have_arrived) = (Instant::now(), FIRST_PAUSE, false);
         loop {
+            let mut asked_pause = None;
             let cause = match attempt() {
                 Ok(answer) => return Ok(answer),
                 Err(Fault::Lasting(error)) => return Err(error),
                 Err(Fault::Unsent(cause)) => cause,
+                Err(Fault::Busy(cause, asked)) => {
+                    asked_pause = Some(asked.unwrap_or_default());
+                    cause
+                }
                 Err(Fault::Unanswered(cause)) => {
                     may_have_arrived = true;
                     cause
@@ -167,6 +178,7 @@ impl Remote {
             };
             let retry_time = match retry {
                 RetryPolicy::Once if may_have_arrived => Duration::ZERO,
+                _ if asked_pause.is_some() => BUSY_RETRY_TIME,
                 // Allow extra time, since the first attempt alone may have taken `SILENCE_LIMIT`.
                 RetryPolicy::Keyed(_) if may_have_arrived => {
                     WRITE_RETRY_TIME + SILENCE_LIMIT.min(started.elapsed() / 2)
@@ -176,13 +188,20 @@ impl Remote {
                 RetryPolicy::Read => READ_RETRY_TIME,
                 _ => WRITE_RETRY_TIME,
             };
-            if started.elapsed() + pause > retry_time {
-                let message = format!("could not reach the hub {}: {cause}", self.url());
-                let error = Error::new(
-                    Code::Unreachable,
-                    message,
-                    "Check --store and that the hub runs, and run the command again.",
-                );
+            let next_pause = pause.max(asked_pause.unwrap_or_default().min(BUSY_RETRY_TIME));
+            let is_too_late =
+                self.deadline.get().is_some_and(|at| Instant::now() + next_pause > at);
+            if started.elapsed() + next_pause > retry_time || is_too_late {
+                let (what, hint) = match asked_pause {
+                    Some(_) => {
+                        ("get a turn at", "Run fewer commands at once, and run this one again.")
+                    }
+                    None => {
+                        ("reach", "Check --store and that the hub runs, and run the command again.")
+                    }
+                };
+                let message = format!("could not {what} the hub {}: {cause}", self.url());
+                let error = Error::new(Code::Unreachable, message, hint);
                 return Err(match retry {
                     RetryPolicy::Keyed(key) if may_have_arrived => {
                         error.perhaps_written(Some(&**key))
@@ -191,34 +210,29 @@ impl Remote {
                     _ => error,
                 });
             }
-            thread::sleep(pause);
+            thread::sleep(next_pause);
             pause = (pause * 2).min(LONGEST_PAUSE);
         }
     }
 
     /// Sends the request once. Returns the body of a successful response, and any other response as
     /// a fault.
-    pub(super) fn open(&self, request: Request) -> Result<Box<dyn Read + Send>, Fault> {
-        let Response { status, body } = self.transport().map_err(Fault::Lasting)?.send(request)?;
-        if status == 200 {
+    pub(super) fn open<'a>(
+        &self,
+        path: &'a str,
+        body: Body<'a>,
+        silence: Option<Duration>,
+    ) -> Result<Box<dyn Read + Send>, Fault> {
+        let request = Request { path, body, silence, deadline: self.deadline.get() };
+        let response = self.transport().map_err(Fault::Lasting)?.send(request)?;
+        if response.status == 200 {
             self.has_answered.set(true);
-            return Ok(body);
+            return Ok(response.body);
         }
-        let error =
-            serde_json::from_slice::<ErrorReply>(&read_all(Box::new(body.take(MAX_ERROR_BYTES)))?);
-        Err(match (status, error) {
-            // The hub has lost its database, or a proxy has lost the hub.
-            (502..=504, error) => {
-                Fault::Unanswered(error.map_or(format!("HTTP {status}"), |error| error.message))
-            }
-            (_, Ok(error)) => Fault::Lasting(error.into()),
-            (413, Err(_)) => Fault::Lasting(Error::new(
-                Code::TooLarge,
-                "a proxy in front of the hub refused the request's size",
-                "Raise the proxy's limit.",
-            )),
-            (_, Err(_)) => Fault::Lasting(not_a_hub(self.url(), &format!("HTTP {status}"))),
-        })
+        let (fault, is_from_proxy) = failure::of(response, self.url())?;
+        // A proxy's answer shows that the URL is right, so its passing errors are waited out.
+        self.has_answered.set(self.has_answered.get() || is_from_proxy);
+        Err(fault)
     }
 
     pub(super) fn decode<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<Answer<T>> {
@@ -243,11 +257,4 @@ impl Remote {
 
 fn json(op: &impl serde::Serialize) -> Vec<u8> {
     serde_json::to_vec(op).expect("a request serialises")
-}
-
-pub(super) fn read_all(mut body: Box<dyn Read + Send>) -> Result<Vec<u8>, Fault> {
-    let mut bytes = Vec::new();
-    body.read_to_end(&mut bytes)
-        .map(|_| bytes)
-        .map_err(|cause| Fault::Unanswered(cause.to_string()))
 }

@@ -5,8 +5,8 @@ use std::io::{BufRead, BufReader, Read};
 use serde::Deserialize;
 
 use super::{
-    requests::{Remote, RetryPolicy, read_all},
-    transport::{Body, Request},
+    requests::{Remote, RetryPolicy},
+    transport::{Body, read_all},
 };
 use crate::{
     domain::{
@@ -30,12 +30,15 @@ impl Remote {
     /// `route` is `log_export` or `log_backup`, which differ only in the role that they need.
     pub fn export(&self, route: &str, write: &mut Sink) -> Result<Covered> {
         let path = format!("/v1/{route}");
-        let body = self.with_retries(RetryPolicy::Read, || {
-            self.open(Request { path: &path, body: Body::Json(b"{}"), silence: None })
-        })?;
+        let body =
+            self.with_retries(RetryPolicy::Read, || self.open(&path, Body::Json(b"{}"), None))?;
         let cut_short = |why: String| {
             let message = format!("the export from {} was cut short: {why}", self.url());
-            Error::new(Code::Unreachable, message, "See the hub's log, and run the command again.")
+            Error::new(
+                Code::Unreachable,
+                message,
+                "Run the command again. A redaction ends the exports that are under way.",
+            )
         };
         let (mut lines, mut chunk, mut events) =
             (BufReader::with_capacity(CHUNK_BYTES, body), Vec::new(), 0);
@@ -60,10 +63,7 @@ impl Remote {
     }
 
     pub fn import(&self, export: &mut dyn Read) -> Result<Answer<Imported>> {
-        let send = || {
-            self.open(Request { path: "/v1/log_import", body: Body::Stream(export), silence: None })
-                .and_then(read_all)
-        };
+        let send = || self.open("/v1/log_import", Body::Stream(export), None).and_then(read_all);
         self.decode(&self.with_retries(RetryPolicy::Once, send)?)
     }
 

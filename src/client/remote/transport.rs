@@ -1,7 +1,12 @@
 //! The interface that carries one request to a hub. It is implemented over HTTP, and by a hub for
 //! its own MCP tools.
 
-use std::{io::Read, time::Duration};
+use std::{
+    io::Read,
+    time::{Duration, Instant},
+};
+
+use ureq::http::HeaderMap;
 
 use crate::domain::{
     error::{Code, Error, Result},
@@ -18,6 +23,8 @@ pub struct Request<'a> {
     pub body: Body<'a>,
     /// The request fails if the hub is silent for this long.
     pub silence: Option<Duration>,
+    /// It also fails if the response has not begun by this time.
+    pub deadline: Option<Instant>,
 }
 
 pub enum Body<'a> {
@@ -29,6 +36,7 @@ pub enum Body<'a> {
 
 pub struct Response {
     pub status: u16,
+    pub headers: HeaderMap,
     pub body: Box<dyn Read + Send>,
 }
 
@@ -38,6 +46,8 @@ pub enum Fault {
     Unsent(String),
     /// The hub may have received the request, but no answer came.
     Unanswered(String),
+    /// The hub or a proxy turned the request away for now, and may have said for how long.
+    Busy(String, Option<Duration>),
     /// Trying again would not help.
     Lasting(Error),
 }
@@ -51,4 +61,11 @@ pub fn not_a_hub(url: &str, evidence: &str) -> Error {
         message,
         "Check the URL and its scheme. If the hub is newer, upgrade batonlog.",
     )
+}
+
+pub fn read_all(mut body: Box<dyn Read + Send>) -> Result<Vec<u8>, Fault> {
+    let mut bytes = Vec::new();
+    body.read_to_end(&mut bytes)
+        .map(|_| bytes)
+        .map_err(|cause| Fault::Unanswered(cause.to_string()))
 }

@@ -266,12 +266,12 @@ fn wait(call: &Call, mut arguments: Arguments) -> Result<String> {
         Naming::Default => matching.from_agent.as_ref().or(own),
         Naming::Login => matching.from_agent.as_ref().or(matching.to_agent.as_ref()),
     };
+    let timeout = Some(waiting.timeout_ms.map_or(DEFAULT_WAIT, Duration::from_millis));
+    let _limit = call.client.time_limit(timeout);
     let waiter = call.waiter(listener.filter(|agent| agent.check_can_act().is_ok()))?;
     let mut watch = Watch::new(&call.client, waiter, matching.filter(), waiting.limit);
     watch.begin(waiting.since_event_id.map_or(WatchStart::Beginning, WatchStart::After))?;
-    let batch = call.client.keep_warnings(
-        watch.next(Some(waiting.timeout_ms.map_or(DEFAULT_WAIT, Duration::from_millis)))?,
-    );
+    let batch = call.client.keep_warnings(watch.next(timeout)?);
     let mut found = matching.events_reply(batch.events);
     found["timed_out"] = (found["count"] == 0).into();
     reply(call, found)

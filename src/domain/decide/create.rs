@@ -176,6 +176,7 @@ impl<'a> TaskRequest<'a> {
                 found.push(need);
             }
         }
+        limits::check_count("needs", found.len(), limits::LIST_ITEMS)?;
         // Tasks that needed the old task will need this one, so this one must not wait for any of
         // them.
         if let Some(Task { number, .. }) = replaced

@@ -20,6 +20,7 @@ pub const SIGNERS_BYTES: usize = 1 << 20;
 pub struct Signers(Vec<Signer>);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Signer {
     /// Patterns for names, parted by commas.
     principals: String,

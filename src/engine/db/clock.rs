@@ -9,8 +9,11 @@ pub fn machine_time() -> Timestamp {
 /// `BATONLOG_CLOCK_OFFSET_MS` shifts the clock, so that tests can simulate expired leases and clock
 /// changes.
 pub(super) fn shifted(time: Timestamp) -> Timestamp {
-    let offset_ms = std::env::var("BATONLOG_CLOCK_OFFSET_MS").ok().and_then(|ms| ms.parse().ok());
-    time.plus_ms(offset_ms.unwrap_or(0))
+    time.plus_ms(clock_offset_ms())
+}
+
+pub fn clock_offset_ms() -> i64 {
+    std::env::var("BATONLOG_CLOCK_OFFSET_MS").ok().and_then(|ms| ms.parse().ok()).unwrap_or(0)
 }
 
 pub(super) fn timestamp(time: std::time::SystemTime) -> Timestamp {

@@ -1,7 +1,10 @@
 //! The interface that each database implements for the store.
 
 use crate::domain::{Agent, Timestamp, error::Result};
-use std::{ops::ControlFlow, time::Duration};
+use std::{
+    ops::ControlFlow,
+    time::{Duration, Instant},
+};
 
 /// How often a waiter records that it is still running.
 pub(super) const HEARTBEAT: Duration = Duration::from_secs(5);
@@ -52,11 +55,6 @@ pub trait Db {
     /// Prepares the connection for work on the whole log. Call it outside a transaction.
     fn expect_bulk(&self) -> Result<()>;
 
-    /// Says whether the next writes may each append thousands of events. Call it outside a transaction.
-    fn expect_large_writes(&self, _are_large: bool) -> Result<()> {
-        Ok(())
-    }
-
     /// The version that `reset_projections` last recorded, or 0.
     fn projection_version(&self) -> Result<u64>;
 
@@ -78,8 +76,33 @@ pub trait Db {
         None
     }
 
-    /// Removes every trace of erased content from the database's files.
+    /// Names each index or trigger that is missing or has been changed. This reads no rows.
+    fn definition_flaws(&self) -> Result<Vec<String>>;
+
+    /// Starts comparing every index with its table. The database may do that on another core, while the
+    /// caller goes on with its transaction.
+    fn check_contents(&self) -> ContentCheck;
+
+    /// Makes every index and trigger again.
+    fn mend_structure(&self) -> Result<()>;
+
+    /// Passes the bytes with this digest to `each`, in chunks. Returns false if there are none.
+    fn read_blob(&self, sha256: &str, each: &mut EachChunk) -> Result<bool>;
+
+    fn insert_blob(&self, sha256: &str, content: &[u8]) -> Result<()>;
+
+    /// Records that the files hold content which the log erased, up to the event `seq`. The mark is
+    /// durable by the time that this transaction is, and stays until `scrub` succeeds.
+    fn mark_unscrubbed(&self, seq: u64) -> Result<()>;
+
+    /// Whether that mark is there. The answer may date from the start of the last transaction.
+    fn unscrubbed(&self) -> Option<Unscrubbed>;
+
+    /// Removes every trace of erased content from the database's files, and then the mark.
     fn scrub(&self) -> Result<()>;
+
+    /// Until this is called again, waiting for the write lock or for a server fails at `deadline`.
+    fn set_deadline(&self, deadline: Option<Instant>);
 
     fn now(&self) -> Timestamp;
 
@@ -89,11 +112,34 @@ pub trait Db {
 
     fn presence_guard(&self) -> Box<dyn PresenceGuard + '_>;
 
-    /// The agents that are waiting on this log, or ever have. If `agent` is given, only that one.
-    fn presence(&self, agent: Option<&Agent>) -> Vec<Presence>;
+    /// Up to `most` of the agents that are waiting on this log, or ever have. If `agent` is given, only
+    /// that one.
+    fn presence(&self, agent: Option<&Agent>, most: usize) -> Vec<Presence>;
 }
 
 pub type EachRow<'a> = dyn FnMut(&dyn Row) -> Result<ControlFlow<()>> + 'a;
+
+pub type EachChunk<'a> = dyn FnMut(&[u8]) -> Result<()> + 'a;
+
+/// Waits for the check to end, and returns the flaws that it found.
+pub type ContentCheck = Box<dyn FnOnce() -> Result<Vec<String>>>;
+
+/// Why erased content is still in the database's files.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Unscrubbed {
+    /// No attempt has failed, so any writer may clear the files.
+    Abandoned,
+    /// An attempt has failed, or may be under way. Repeating it with every write would slow them all.
+    Pending,
+}
+
+pub(super) fn flaw_in_index(name: &str) -> String {
+    format!("the index {name} is missing or has been changed")
+}
+
+pub(super) fn flaw_in_trigger(name: &str) -> String {
+    format!("the trigger {name}, which keeps the log append-only, is missing or has been changed")
+}
 
 pub trait Row {
     fn value(&self, column: usize) -> Result<Value<'_>>;

@@ -12,11 +12,11 @@ mod wakeup;
 mod write_lock;
 
 pub use self::{
-    clock::machine_time,
+    clock::{clock_offset_ms, machine_time},
     file_system::{file_system, unsafe_file_system},
     interface::{
-        Db, EachRow, IndexMark, KnownLength, Presence, PresenceGuard, Row, Subscription, Value,
-        WordIndex,
+        ContentCheck, Db, EachChunk, EachRow, IndexMark, KnownLength, Presence, PresenceGuard, Row,
+        Subscription, Unscrubbed, Value, WordIndex,
     },
     postgres::{Postgres, PostgresUrl},
     sqlite::Sqlite,

@@ -87,12 +87,12 @@ impl Drop for WaiterFile {
     }
 }
 
-pub fn list(store: &Path, only: Option<&Agent>) -> Vec<Presence> {
+pub fn list(store: &Path, only: Option<&Agent>, most: usize) -> Vec<Presence> {
     if let Some(agent) = only {
         return read_presence(&folder_of(store, agent)).into_iter().collect();
     }
     let folders = fs::read_dir(store.join(FOLDER)).into_iter().flatten().flatten();
-    folders.filter_map(|folder| read_presence(&folder.path())).collect()
+    folders.filter_map(|folder| read_presence(&folder.path())).take(most).collect()
 }
 
 fn read_presence(folder: &Path) -> Option<Presence> {

@@ -9,7 +9,7 @@ use std::{
     io,
     path::Path,
     sync::mpsc,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 pub const GATE_FILE: &str = "gate.lock";
@@ -31,8 +31,9 @@ impl WriteLock {
         })
     }
 
-    /// Waits for the lock, and returns with it held. Fails with `TimedOut` after `LONGEST_WAIT`.
-    pub fn acquire(self) -> io::Result<Self> {
+    /// Waits for the lock, and returns with it held. Fails with `TimedOut` after `LONGEST_WAIT`, or
+    /// at `deadline` if that comes first.
+    pub fn acquire(self, deadline: Option<Instant>) -> io::Result<Self> {
         let holds_gate = self.gate.try_lock().is_ok();
         if holds_gate && self.lock.try_lock().is_ok() {
             return self.gate.unlock().map(|()| self);
@@ -45,7 +46,10 @@ impl WriteLock {
             let passed = passed.and_then(|()| lock(&self.lock)).and_then(|()| self.gate.unlock());
             let _ = acquired.send(passed.map(|()| self));
         })?;
-        outcome.recv_timeout(LONGEST_WAIT).unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()))
+        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        outcome
+            .recv_timeout(LONGEST_WAIT.min(left.unwrap_or(LONGEST_WAIT)))
+            .unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()))
     }
 
     pub fn release(&self) {

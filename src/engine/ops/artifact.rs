@@ -19,6 +19,7 @@ use crate::{
 
 /// Store some bytes, for events to point to.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Put {
     pub kind: ArtifactKind,
     #[serde(flatten)]

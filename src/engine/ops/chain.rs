@@ -21,9 +21,14 @@ use crate::{
         phrase::phrase,
         request,
         signing::{intent::Intent, statement::StatementKind},
+        text_budget::TextBudget,
     },
     engine::store::{ItemQuery, Reader},
 };
+
+/// How much of the results the reply to a write repeats. With all of them, the replies to a chain's steps
+/// would grow with the square of its length.
+const STEP_REPLY_BYTES: usize = 64 << 10;
 
 /// Create a chain of steps.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -183,7 +188,7 @@ impl WriteOp for Create {
     }
 
     fn reply(&self, store: &Reader, event: Event) -> Result<Chain> {
-        Chain::of(store, &event)
+        Chain::of(store, &event, STEP_REPLY_BYTES)
     }
 }
 
@@ -261,18 +266,27 @@ impl WriteOp for Advance {
             Some(step) => store.event_at(step.chain_seq)?,
             None => store.find_item(ItemKind::Chain, &self.id)?,
         };
-        Chain::of(store, &chain)
+        Chain::of(store, &chain, STEP_REPLY_BYTES)
     }
 }
 
 impl WriteOp for Remove {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let chain = recorder.store.find_item(ItemKind::Chain, &self.id)?;
-        let saved = result::saved_under(recorder.store, &self.id)?;
+        result::check_may_change(recorder, &chain)?;
+        let (saved, others): (Vec<_>, Vec<_>) = result::saved_under(recorder.store, &self.id)?
+            .into_iter()
+            .partition(|result| result::check_may_change(recorder, result).is_ok());
+        if !others.is_empty() {
+            let count = others.len();
+            recorder
+                .warnings
+                .push(format!("the results that other agents saved under it stay: {count}"));
+        }
         let cancel = Command { force: self.force, ..recorder.command(Verb::Cancel) };
         let steps = steps_of(recorder.store, &chain)?;
         let mut removal = result::removal(recorder.agent, &chain)?;
-        removal.metadata = Removed::listing(&saved)?;
+        (removal.metadata, removal.body) = Removed::listing(&saved)?;
         let event = recorder.record(removal)?;
         // Cancel in reverse order, so that no step is reported as stalled by the cancellation of
         // the one before it.
@@ -292,7 +306,7 @@ impl WriteOp for Remove {
 
 impl ReadOp for Show {
     fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Chain> {
-        Chain::of(store, &store.find_item(ItemKind::Chain, &self.id)?)
+        Chain::of(store, &store.find_item(ItemKind::Chain, &self.id)?, limits::PAGE_BYTES)
     }
 }
 
@@ -330,16 +344,20 @@ impl Progress {
 }
 
 impl Chain {
-    fn of(store: &Reader, chain: &Event) -> Result<Self> {
+    fn of(store: &Reader, chain: &Event, results_bytes: usize) -> Result<Self> {
         let tasks = steps_of(store, chain)?;
         let (progress, mut next, mut steps) = (Progress::of(chain, &tasks)?, None, Vec::new());
-        let (mut room_bytes, mut has_more) = (limits::PAGE_BYTES, false);
+        let mut titles = TextBudget::new(limits::BODY_BYTES);
+        let (mut results, mut has_more) = (TextBudget::new(results_bytes), false);
         for (step, task) in (1..).zip(tasks) {
             let title = store.task_text(&task).get(task.label.unwrap_or(task.goal))?;
-            let title = title.trim().lines().next().unwrap_or_default().to_owned();
-            let result = if room_bytes > 0 { store.result_of(&task)? } else { None };
-            has_more |= room_bytes == 0 && task.result_seq.is_some();
-            room_bytes = room_bytes.saturating_sub(result.as_ref().map_or(0, String::len));
+            let mut title = title.trim().lines().next().unwrap_or_default().to_owned();
+            titles.fit(&mut title);
+            let (result, is_left_out) = match has_more {
+                true => (None, true),
+                false => store.result_within(&task, &mut results)?,
+            };
+            has_more = is_left_out;
             let agent = task.holder().or(task.addressee.as_ref()).cloned();
             steps.push(StepRecord {
                 step,

@@ -40,6 +40,7 @@ pub struct Tail {
     #[serde(default)]
     pub filter: Filter,
     #[serde(default)]
+    #[serde(deserialize_with = "crate::engine::ops::known_fields::only")]
     pub position: Position,
     pub limit: Option<usize>,
 }

@@ -18,6 +18,7 @@ use crate::{
         limits,
         merge_queue::Stage,
         signing::{intent::Intent, statement::StatementKind},
+        text_budget::TextBudget,
     },
     engine::store::{OfferQuery, Page, Reader},
 };
@@ -213,11 +214,12 @@ impl WriteOp for Settle {
 
 impl LandingTasks {
     fn since(store: &Reader, first: &Event, numbers: impl Iterator<Item = u64>) -> Result<Self> {
+        let mut budget = TextBudget::new(limits::PAGE_BYTES);
         let mut tasks = Vec::new();
         for number in numbers {
             let task = store.task(number)?;
             if task.seq >= first.seq {
-                tasks.push(TaskRecord::of(store, task)?);
+                tasks.push(TaskRecord::within(store, task, &mut budget)?);
             }
         }
         Ok(Self { tasks })

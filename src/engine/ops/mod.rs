@@ -13,6 +13,7 @@ mod error_reply;
 pub mod event_read;
 pub mod event_write;
 pub mod inbox;
+mod known_fields;
 pub mod land;
 pub mod log;
 mod operation;

@@ -22,6 +22,8 @@ pub trait Visitor {
 /// A request. Its doc comment becomes the operation's description in the schemas.
 pub trait Op: Serialize + DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;
+    /// The most that a hub reads of its request.
+    const REQUEST_BYTES: usize;
     type Reply: Serialize + DeserializeOwned + JsonSchema;
 }
 
@@ -58,11 +60,6 @@ pub trait WriteOp: Op {
     /// Builds the reply from that event, whether it was appended just now or by an earlier use of
     /// the key.
     fn reply(&self, store: &Reader, event: Event) -> Result<Self::Reply>;
-
-    /// Whether it may append thousands of events.
-    fn is_large(&self) -> bool {
-        false
-    }
 
     /// What its writer is willing to sign for it. `None` if it makes no statement.
     fn intent(&self) -> Option<Intent<'_>> {

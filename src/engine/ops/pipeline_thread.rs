@@ -7,6 +7,8 @@ use crate::domain::error::{Code, Error, Result};
 /// How much goes to the other thread at a time.
 const BATCH_BYTES: usize = 128 << 10;
 const BATCHES_IN_FLIGHT: usize = 2;
+/// After a batch of this size, the producer waits for the consumer, so that only one is in memory.
+const LARGE_BATCH_BYTES: usize = 4 << 20;
 
 /// Sends an item to the consumer. The second argument is the item's approximate size in bytes.
 pub type Send<'a, T> = dyn FnMut(T, usize) -> Result<()> + 'a;
@@ -26,19 +28,25 @@ pub fn pipeline<T: std::marker::Send>(
             })
         });
         let (mut batch, mut batch_bytes) = (Vec::new(), 0);
+        let mut unreturned = 0;
         let produced = produce(&mut |item, size_bytes| {
             batch.push(item);
             batch_bytes += size_bytes + size_of::<T>();
             if batch_bytes < BATCH_BYTES {
                 return Ok(());
             }
-            let mut empty: Vec<T> = spent.try_iter().last().unwrap_or_default();
+            let mut empty: Vec<T> =
+                spent.try_iter().inspect(|_| unreturned -= 1).last().unwrap_or_default();
             empty.clear();
-            batch_bytes = 0;
             // Sending fails only if the consumer has failed, and then the consumer's error is
             // returned instead of this one.
             send.send(std::mem::replace(&mut batch, empty))
-                .map_err(|_| Error::new(Code::Interrupted, "stopped", ""))
+                .map_err(|_| Error::new(Code::Interrupted, "stopped", ""))?;
+            unreturned += 1;
+            if std::mem::take(&mut batch_bytes) >= LARGE_BATCH_BYTES {
+                spent.iter().take(std::mem::take(&mut unreturned)).for_each(drop);
+            }
+            Ok(())
         });
         let _ = send.send(batch);
         drop(send);

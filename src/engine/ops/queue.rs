@@ -17,6 +17,7 @@ use crate::{
         phrase::{option, phrase},
         request,
         signing::{intent::Intent, statement::StatementKind},
+        text_budget::TextBudget,
     },
     engine::store::{Page, Reader, TaskQuery},
 };
@@ -189,7 +190,7 @@ impl QueueEntry {
                 .map(|payload| text.get(payload))
                 .transpose()?
                 .filter(|text| !text.is_empty()),
-            result: store.result_of(&task)?,
+            result: store.result_within(&task, &mut TextBudget::unlimited())?.0,
             project: (*task.project != *request::NO_PROJECT).then_some(task.project),
             created_at: task.created_at,
             updated_at: task.updated_at,

@@ -15,7 +15,7 @@ pub struct Recorder<'a, 'db> {
     pub store: &'a mut Writer<'db>,
     pub agent: &'a Agent,
     /// The write's key, which is stored on the first event that is recorded.
-    pub key: Option<KeyUse>,
+    pub key: Option<KeyUse<'a>>,
     pub may_force: bool,
     pub warnings: &'a mut Vec<String>,
     pub signing: Option<Pass<'a>>,
@@ -89,10 +89,11 @@ pub fn record_expiries(store: &mut Writer) -> Result<()> {
 fn record(store: &mut Writer, draft: Draft, key: Option<KeyUse>) -> Result<Event> {
     let moved = draft.detail.task.zip(draft.effect);
     let new_base = engine_events::base_for_dependants(&draft.detail);
-    let event = store.append(draft, key)?;
+    let (event, state_before) = store.append_move(draft, key)?;
     let Some((number, effect)) = moved else { return Ok(event) };
+    let task = store.task(number)?;
     for notice in
-        engine_events::following(store.reader(), store.task(number)?, effect, new_base.as_ref())?
+        engine_events::following(store.reader(), task, state_before, effect, new_base.as_ref())?
     {
         store.append(notice, None)?;
     }

@@ -58,7 +58,7 @@ impl WriteOp for Redact {
         let (target, artifacts, is_event) = self.target(store)?;
         // Damaged bytes count as stored, since they can be erased too.
         let is_stored =
-            |artifact: &&Attached| !matches!(store.blob(&artifact.sha256, |_| ()), Ok(None));
+            |artifact: &&Attached| !matches!(store.check_blob(&artifact.sha256), Ok(None));
         let erased = Erased::of(is_event.then_some(&target), artifacts.iter().filter(is_stored));
         if erased == Erased::default() {
             let name = match artifacts.first() {

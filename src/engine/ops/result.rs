@@ -15,7 +15,7 @@ use crate::{
         error::{Code, Error, Result},
         limits,
     },
-    engine::store::{ItemQuery, Reader},
+    engine::store::{ItemQuery, Page, Reader},
 };
 
 /// Save a result, or a new version of one. Title, chain and step are kept when they are left out.
@@ -104,6 +104,7 @@ impl WriteOp for Save {
             return Err(Error::invalid("there is no step 0", "Count steps from 1."));
         }
         let last = recorder.store.item(ItemKind::Result, &self.id)?;
+        last.iter().try_for_each(|last| check_may_change(recorder, last))?;
         let earlier = last.as_ref().map(saved_version).transpose()?;
         let mut draft = Draft::of_log(Effect::Saved, "results", recorder.agent.clone());
         let titled = self.title.as_ref().map(|title| JsonObject::of(&json!({"title": title})));
@@ -138,6 +139,7 @@ impl WriteOp for Save {
 impl WriteOp for Remove {
     fn write(&self, recorder: &mut Recorder) -> Result<Event> {
         let last = recorder.store.find_item(ItemKind::Result, &self.id)?;
+        check_may_change(recorder, &last)?;
         recorder.record(removal(recorder.agent, &last)?)
     }
 
@@ -176,10 +178,15 @@ impl ReadOp for List {
         };
         let limit = limits::page(self.limit)?;
         let seqs = store.items(&query, limit + 1)?;
-        let results =
-            seqs.iter().take(limit).map(|seq| SavedResult::of(store, &store.event_at(*seq)?));
-        let results = results.collect::<Result<Vec<_>>>()?;
-        Ok(Results { count: results.len(), results, has_more: seqs.len() > limit })
+        let mut page = Page::new(limit);
+        for seq in seqs {
+            let result = SavedResult::of(store, &store.event_at(seq)?)?;
+            let size_bytes = result.title.len();
+            if page.offer(result, size_bytes).is_break() {
+                break;
+            }
+        }
+        Ok(Results { count: page.items.len(), results: page.items, has_more: page.has_more })
     }
 }
 
@@ -214,26 +221,40 @@ impl Removed {
         Self { id, removed: false, results: Vec::new() }
     }
 
-    /// The metadata of a chain's removal, which lists the results that are removed with it.
-    pub(super) fn listing(results: &[Event]) -> Result<JsonObject> {
+    /// The metadata and the body of a chain's removal. The metadata lists the results that are removed
+    /// with it, and if it cannot hold them all, the body does instead.
+    pub(super) fn listing(results: &[Event]) -> Result<(JsonObject, String)> {
         let ids = results.iter().map(|event| Ok(item_of(event)?.id)).collect::<Result<Vec<_>>>()?;
-        Ok(JsonObject::of(&json!({"results": ids})))
+        let metadata = JsonObject::of(&json!({"results": ids}));
+        Ok(match metadata.text().len() <= limits::METADATA_BYTES {
+            true => (metadata, String::new()),
+            false => (JsonObject::default(), ids.iter().flat_map(|id| [id, "\n"]).collect()),
+        })
     }
 
     pub(super) fn by(id: &ItemId, removal: &Event) -> Self {
-        Self {
-            id: id.clone(),
-            removed: true,
-            results: metadata_field(removal, "results").unwrap_or_default(),
-        }
+        let in_body = || removal.body.lines().filter_map(|id| id.parse().ok()).collect();
+        let results = metadata_field(removal, "results").unwrap_or_else(in_body);
+        Self { id: id.clone(), removed: true, results }
     }
 }
 
-/// The latest events of the results that were saved under a chain.
+/// The latest events of the results that were saved under a chain, without their text.
 pub(super) fn saved_under(store: &Reader, chain: &ItemId) -> Result<Vec<Event>> {
     let query =
         ItemQuery { kind: ItemKind::Result, chain: Some(chain), status: None, before: None };
-    store.items(&query, usize::MAX)?.into_iter().map(|seq| store.event_at(seq)).collect()
+    let without_text = |seq| Ok(Event { body: String::new(), ..store.event_at(seq)? });
+    store.items(&query, usize::MAX)?.into_iter().map(without_text).collect()
+}
+
+/// Refuses to overwrite or remove the chain or result whose latest event is `last`, unless this agent may.
+pub(super) fn check_may_change(recorder: &Recorder, last: &Event) -> Result<()> {
+    if recorder.may_force || last.from_agent == *recorder.agent {
+        return Ok(());
+    }
+    let first_writer = last.correlation_id.as_ref().map(|id| recorder.store.first_writer_of(id));
+    let creator = first_writer.transpose()?.flatten().unwrap_or_else(|| last.from_agent.clone());
+    item_of(last)?.check_creator(&creator, recorder.agent)
 }
 
 /// The event that removes the chain or result whose latest event is `last`.

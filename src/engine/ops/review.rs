@@ -104,6 +104,7 @@ pub struct EndReview {
     /// Whether it is given back because its process was killed.
     #[serde(default)]
     pub abandoned: bool,
+    #[serde(default, deserialize_with = "crate::engine::ops::known_fields::only")]
     pub run: Option<Run>,
     #[serde(default)]
     pub attachments: Vec<Attachment>,

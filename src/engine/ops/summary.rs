@@ -18,6 +18,7 @@ use crate::{
         attention::{self, Attention},
         error::Result,
         limits,
+        text_budget::TextBudget,
         usage::Usage,
     },
     engine::store::{Reader, TaskQuery},
@@ -105,13 +106,17 @@ impl ReadOp for Summarise {
         let (mut counts, (mut noticed, cut_states)) =
             (BTreeMap::new(), self.examine(store, limit)?);
         noticed.sort_by_key(|it| (it.diagnosis.urgency(), it.task.number));
+        let mut budget = TextBudget::new(limits::PAGE_BYTES);
         let mut list = |name: &str, wanted: Attention| {
             let found: Vec<_> = noticed.extract_if(.., |it| it.attention == wanted).collect();
             let is_exact = !cut_states.iter().any(|state| wanted.is_usual_in(*state));
             counts.insert(name.to_owned(), Count { count: found.len(), is_exact });
             let listed =
                 found.into_iter().take(limit).map(|Noticed { task, diagnosis, .. }| {
-                    Ok(Listed { task: TaskRecord::of(store, task)?, diagnosis: Some(diagnosis) })
+                    Ok(Listed {
+                        task: TaskRecord::within(store, task, &mut budget)?,
+                        diagnosis: Some(diagnosis),
+                    })
                 });
             listed.collect::<Result<Vec<_>>>()
         };
@@ -124,7 +129,10 @@ impl ReadOp for Summarise {
         let count = Count { count: done.len().min(most), is_exact: done.len() <= most };
         counts.insert("landed".to_owned(), count);
         let landed = done.into_iter().take(limit).map(|number| {
-            Ok(Listed { task: TaskRecord::of(store, store.task(number)?)?, diagnosis: None })
+            Ok(Listed {
+                task: TaskRecord::within(store, store.task(number)?, &mut budget)?,
+                diagnosis: None,
+            })
         });
         let landed = landed.collect::<Result<_>>()?;
 

@@ -8,12 +8,16 @@ use super::{
     operation::{Op, Visitor},
     outlook, queue, redact, replay, result, review, summary, task, token, usage, verify,
 };
-use crate::domain::{Event, audit::AuditReport};
+use crate::domain::{Event, audit::AuditReport, limits};
+
+/// Marks a request that may hold files, or as much text.
+const LARGE: usize = limits::REQUEST_WITH_FILES_BYTES;
 
 macro_rules! operations {
-    ($($access:ident $name:literal: $request:ty => $reply:ty;)+) => {
+    ($($access:ident $name:literal: $request:ty => $reply:ty $(, $size:ident)?;)+) => {
         $(impl Op for $request {
             const NAME: &'static str = $name;
+            const REQUEST_BYTES: usize = [$($size,)? limits::REQUEST_BYTES][0];
             type Reply = $reply;
         })+
 
@@ -29,18 +33,18 @@ operations! {
     write "task_claim": task::Claim => task::Brief;
     write "task_next": task::Next => task::Brief;
     write "task_renew": task::Renew => task::TaskRecord;
-    write "task_release": task::Release => task::TaskRecord;
-    write "task_submit": task::Submit => task::TaskRecord;
-    write "task_reply": task::Reply => task::TaskRecord;
-    write "task_verdict": task::Verdict => task::Brief;
+    write "task_release": task::Release => task::TaskRecord, LARGE;
+    write "task_submit": task::Submit => task::TaskRecord, LARGE;
+    write "task_reply": task::Reply => task::TaskRecord, LARGE;
+    write "task_verdict": task::Verdict => task::Brief, LARGE;
     write "task_apply": task::Apply => task::TaskRecord;
     write "task_accept": task::Accept => task::TaskRecord;
     write "task_reject": task::Reject => task::TaskRecord;
     write "task_retry": task::Retry => task::TaskRecord;
-    write "task_rework": task::Rework => task::TaskRecord;
-    write "task_send_back": task::SendBack => task::TaskRecord;
-    write "task_defer": task::Defer => task::TaskRecord;
-    write "task_ask": task::Ask => task::TaskRecord;
+    write "task_rework": task::Rework => task::TaskRecord, LARGE;
+    write "task_send_back": task::SendBack => task::TaskRecord, LARGE;
+    write "task_defer": task::Defer => task::TaskRecord, LARGE;
+    write "task_ask": task::Ask => task::TaskRecord, LARGE;
     write "task_obstacle": task::NoteObstacle => task::TaskRecord;
     write "task_cancel": task::Cancel => task::TaskRecord;
     write "task_archive": task::Archive => task::TaskRecord;
@@ -48,7 +52,7 @@ operations! {
     write "task_archive_several": task::ArchiveSeveral => task::Changed;
     write "task_edit": task::Edit => task::TaskRecord;
     write "task_comment": task::Comment => task::TaskRecord;
-    write "task_plan": task::Plan => task::Planned;
+    write "task_plan": task::Plan => task::Planned, LARGE;
     read "task_summary": summary::Summarise => summary::Summary;
     read "task_get": task::Get => task::Brief;
     read "task_offer": task::Offer => task::Offered;
@@ -61,10 +65,10 @@ operations! {
     read "review_next": review::NextReview => review::ReviewOffer;
     write "review_begin": review::BeginReview => review::ReviewBegun;
     write "review_renew": review::RenewReview => task::TaskRecord;
-    write "review_end": review::EndReview => task::TaskRecord;
+    write "review_end": review::EndReview => task::TaskRecord, LARGE;
     read "land_queue": land::ReadQueue => land::MergeQueue;
-    write "land_begin": land::Begin => land::LandingTasks;
-    write "land_settle": land::Settle => land::LandingTasks;
+    write "land_begin": land::Begin => land::LandingTasks, LARGE;
+    write "land_settle": land::Settle => land::LandingTasks, LARGE;
     read "task_outlook": outlook::FindAwaited => outlook::Outlook;
     write "usage_record": usage::RecordRun => task::TaskRecord;
     read "usage_sum": usage::Sum => usage::Spending;
@@ -73,12 +77,12 @@ operations! {
     write "queue_settle": queue::Settle => queue::QueueEntry;
     read "queue_get": queue::Get => queue::QueueEntry;
     read "queue_list": queue::List => queue::QueueEntries;
-    write "chain_create": chain::Create => chain::Chain;
-    write "chain_step": chain::Advance => chain::Chain;
+    write "chain_create": chain::Create => chain::Chain, LARGE;
+    write "chain_step": chain::Advance => chain::Chain, LARGE;
     write "chain_remove": chain::Remove => result::Removed;
     read "chain_show": chain::Show => chain::Chain;
     read "chain_list": chain::List => chain::Chains;
-    write "result_save": result::Save => result::SavedResult;
+    write "result_save": result::Save => result::SavedResult, LARGE;
     write "result_remove": result::Remove => result::Removed;
     read "result_get": result::Get => result::WholeResult;
     read "result_list": result::List => result::Results;
@@ -88,14 +92,15 @@ operations! {
     read "board_overview": board::Overview => board::Board;
     read "board_dossier": board::GetTaskDetail => board::TaskPage;
     write "event_append": event_write::Append => Event;
-    write "event_append_patch": event_write::AppendPatch => event_write::PatchSent;
+    write "event_append_patch": event_write::AppendPatch => event_write::PatchSent, LARGE;
     write "event_ack": event_write::Ack => Event;
     read "event_list": event_read::List => event_read::Events;
     read "event_tail": event_read::Tail => event_read::Batch;
-    write "artifact_put": artifact::Put => artifact::Artifact;
+    write "artifact_put": artifact::Put => artifact::Artifact, LARGE;
     read "artifact_get": artifact::Get => artifact::Fetched;
     read "log_describe": log::Describe => log::Description;
-    read "log_verify": verify::Verify => AuditReport;
+    read "log_examine": log::Examine => log::Examination;
+    read "log_verify": verify::Verify => AuditReport, LARGE;
     read "log_replay": replay::Replay => replay::Timeline;
     write "log_redact": redact::Redact => redact::Redaction;
     admin "token_create": token::Create => token::Issued;

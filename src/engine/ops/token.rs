@@ -9,6 +9,7 @@ use crate::{
     domain::{
         Agent, Name, NextStep, Role,
         error::{Code, Error, Result},
+        limits,
         phrase::phrase,
     },
     engine::store::{Reader, Writer},
@@ -21,6 +22,9 @@ pub struct Create {
     pub agent: Agent,
     /// The default is `agent`.
     pub role: Option<Role>,
+    /// How long it works. By default it works until it is revoked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_in_ms: Option<i64>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -54,7 +58,13 @@ impl AdminOp for Create {
 
     fn run(&self, store: &mut Writer) -> Result<Issued> {
         self.agent.check_can_act()?;
-        let (about, token) = store.add_token(&self.agent, self.role.unwrap_or(Role::Agent))?;
+        if self.expires_in_ms.is_some_and(|ms| !(1..=limits::LEASE_MS).contains(&ms)) {
+            let hint = "Give a length of time above zero and below a hundred years.";
+            return Err(Error::invalid("the token's lifetime is out of range", hint));
+        }
+        let expires_at = self.expires_in_ms.map(|ms| store.clock.machine().plus_ms(ms));
+        let (about, token) =
+            store.add_token(&self.agent, self.role.unwrap_or(Role::Agent), expires_at)?;
         Ok(Issued { about, token })
     }
 }

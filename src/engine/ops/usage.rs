@@ -27,6 +27,7 @@ pub struct RecordRun {
     pub task: String,
     /// The claim that the agent worked under. A review has none.
     pub claim: Option<EventId>,
+    #[serde(deserialize_with = "crate::engine::ops::known_fields::only")]
     pub run: Run,
 }
 

@@ -1,11 +1,12 @@
 //! Checking a store.
 
-use std::ops::ControlFlow;
+use std::{collections::HashSet, ops::ControlFlow};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    log::UNFINISHED_REDACTION,
     operation::ReadOp,
     pipeline_thread::{self, pipeline},
 };
@@ -16,11 +17,16 @@ use crate::{
         error::{Code, Error, Result},
         signing::signers::Signers,
     },
-    engine::store::{Projector, Reader, Shadow},
+    engine::store::{HeadReplay, Projector, Reader, Shadow},
 };
 
-/// Check the hash chain, the numbering, every artifact, the redactions, and that the projections
-/// equal a replay of the log.
+const REBUILD_HINT: &str = "; batonlog rebuild fixes that";
+/// A larger artifact is hashed once, however many events name it. Remembering every small one too would
+/// take much memory, and save little time.
+const REMEMBERED_BYTES: u64 = 16 << 10;
+
+/// Check the hash chain, the numbering, every artifact, the redactions, the indexes and triggers, and that
+/// the projections and the head row equal a replay of the log.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Verify {
@@ -41,6 +47,20 @@ enum Scanned {
     MissingArtifact(u64, ArtifactDigest),
 }
 
+/// The part of the work that needs the database.
+struct Checker<'a> {
+    store: &'a Reader<'a>,
+    /// `None` once an event could not be replayed.
+    replay: Option<Replay<'a>>,
+    sound_blobs: HashSet<String>,
+}
+
+struct Replay<'a> {
+    shadow: &'a Shadow<'a>,
+    projector: Projector,
+    head: HeadReplay,
+}
+
 impl ReadOp for Verify {
     const AUDITS: bool = true;
 
@@ -51,11 +71,18 @@ impl ReadOp for Verify {
     fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<AuditReport> {
         let head = store.head();
 
+        let (mut flaws, contents) = (store.definition_flaws()?, store.check_contents());
         // This version cannot replay the projections of a newer one, so they are then not compared.
-        let shadow = head.check_understood().is_ok().then(|| store.shadow()).transpose()?;
-        let mut replay = shadow.as_ref().map(|shadow| (shadow, Projector::default()));
+        let layout = head.check_layout_understood();
+        let shadow = layout.is_ok().then(|| store.shadow()).transpose()?;
+        let replay = shadow.as_ref().map(|shadow| Replay {
+            shadow,
+            projector: Projector::default(),
+            head: HeadReplay::new(head),
+        });
+        let mut checker = Checker { store, replay, sound_blobs: HashSet::new() };
         let mut audit = Audit::new(&head.log_id, &self.anchors, self.signers.as_ref());
-        if let Err(sign) = head.check_understood() {
+        if let Err(sign) = layout {
             audit.note_newer(sign);
         }
         let consume = |found: &Scanned| {
@@ -65,7 +92,7 @@ impl ReadOp for Verify {
         let scanned = pipeline(consume, |send| {
             store.scan_events(None, |seq, event| {
                 match event {
-                    Ok(event) => check_event(store, event, &mut replay, send)?,
+                    Ok(event) => checker.check(event, send)?,
                     Err(cause) => send(Scanned::Unreadable(seq, cause.to_string()), 0)?,
                 }
                 Ok(ControlFlow::Continue(()))
@@ -81,61 +108,89 @@ impl ReadOp for Verify {
             audit.problem(head.last.seq + 1, format!("it is missing: {lost}"));
         }
         let mut report = audit.finish(&head.last)?;
-        // Compare the projections only if the log is intact. Damage would explain any difference,
-        // and the report must name the first damaged event.
-        if let (true, Some((shadow, mut projector))) = (report.ok, replay) {
+        let mut other_problems = Vec::new();
+        // Go on only if the log is intact. Damage would explain any difference, and the report must name
+        // the first damaged event.
+        if let (true, Some(Replay { shadow, mut projector, head })) = (report.ok, checker.replay) {
             projector.flush(&shadow.tables)?;
+            flaws.extend(head.flaws(store)?.into_iter().chain(contents()?));
+            other_problems = problems_of_files(store)?;
             for (table, seq) in shadow.differences()? {
-                let problem = format!(
-                    "the projection '{table}' differs from a replay of the log; \
-                     batonlog rebuild fixes that"
-                );
-                report.add(seq, problem);
+                let flaw = format!("the projection '{table}' differs from a replay of the log");
+                report.add(seq, flaw + REBUILD_HINT);
             }
+            other_problems
+                .extend(flaws.into_iter().map(|flaw| (report.head.seq, flaw + REBUILD_HINT)));
         }
+        other_problems.into_iter().for_each(|(seq, problem)| report.add(seq, problem));
         Ok(report)
     }
 }
 
-/// Checks an event's artifacts and replays it. If the replay fails, `replay` becomes `None`, and
-/// later events are not replayed.
-fn check_event(
-    store: &Reader,
-    event: Event,
-    replay: &mut Option<(&Shadow, Projector)>,
-    send: &mut pipeline_thread::Send<Scanned>,
-) -> Result<()> {
-    let (seq, mut problems) = (event.seq, Vec::new());
-    let detail = event.understood_detail();
-    if let Err(sign) = &detail
-        && sign.code == Code::NewerFormat
-    {
-        *replay = None;
-        problems.push(Scanned::Newer(sign.clone()));
+/// What the store's files hold that they should not, each with the event that it is reported at.
+fn problems_of_files(store: &Reader) -> Result<Vec<(u64, String)>> {
+    let mut problems = Vec::new();
+    if store.has_unfinished_redaction() {
+        problems.push((store.last_redaction()?, format!("{UNFINISHED_REDACTION}{REBUILD_HINT}")));
     }
-    let replayed = replay.as_mut().map(|(shadow, projector)| {
-        projector.fold(&shadow.tables, &event, detail.as_ref().map_err(Clone::clone)?)
-    });
-    match replayed {
-        Some(Err(cause)) if cause.code == Code::Damaged => {
-            *replay = None;
-            problems.push(Scanned::Problem(seq, format!("it cannot be replayed: {cause}")));
+    if let Some(digest) = store.stray_blob()? {
+        let problem = format!(
+            "the store holds bytes that no event accounts for, with the digest {digest}; \
+             an export leaves them behind"
+        );
+        problems.push((store.head().last.seq, problem));
+    }
+    Ok(problems)
+}
+
+impl Checker<'_> {
+    /// Checks an event's artifacts and replays it.
+    fn check(&mut self, event: Event, send: &mut pipeline_thread::Send<Scanned>) -> Result<()> {
+        let (seq, mut problems) = (event.seq, Vec::new());
+        let detail = event.understood_detail();
+        if let Err(sign) = &detail
+            && sign.code == Code::NewerFormat
+        {
+            self.replay = None;
+            problems.push(Scanned::Newer(sign.clone()));
         }
-        replayed => replayed.unwrap_or(Ok(()))?,
-    }
-    for artifact in event.artifact_digests().unwrap_or_default() {
-        match store.blob(&artifact.sha256, |_| ()) {
-            Ok(Some(())) => {}
-            Ok(None) => problems.push(Scanned::MissingArtifact(seq, artifact)),
-            Err(_) => problems.push(Scanned::Problem(
-                seq,
-                format!("its artifact {} does not match its digest", artifact.id),
-            )),
+        let replayed = self.replay.as_mut().map(|Replay { shadow, projector, head }| {
+            let detail = detail.as_ref().map_err(Clone::clone)?;
+            head.add(&event, detail);
+            projector.fold(&shadow.tables, &event, detail).map(drop)
+        });
+        match replayed {
+            Some(Err(cause)) if cause.code == Code::Damaged => {
+                self.replay = None;
+                problems.push(Scanned::Problem(seq, format!("it cannot be replayed: {cause}")));
+            }
+            replayed => replayed.unwrap_or(Ok(()))?,
         }
+        for artifact in event.artifact_digests().unwrap_or_default() {
+            problems.extend(self.check_artifact(seq, artifact)?);
+        }
+        let size_bytes = event.size_bytes() + size_of::<Event>();
+        send(Scanned::Event(Box::new(event)), size_bytes)?;
+        problems.into_iter().try_for_each(|problem| send(problem, 0))
     }
-    let size_bytes = event.size_bytes() + size_of::<Event>();
-    send(Scanned::Event(Box::new(event)), size_bytes)?;
-    problems.into_iter().try_for_each(|problem| send(problem, 0))
+
+    fn check_artifact(&mut self, seq: u64, artifact: ArtifactDigest) -> Result<Option<Scanned>> {
+        if self.sound_blobs.contains(&artifact.sha256) {
+            return Ok(None);
+        }
+        Ok(match self.store.check_blob(&artifact.sha256) {
+            Ok(Some(size_bytes)) => {
+                self.sound_blobs.extend((size_bytes > REMEMBERED_BYTES).then_some(artifact.sha256));
+                None
+            }
+            Ok(None) => Some(Scanned::MissingArtifact(seq, artifact)),
+            Err(fault) if fault.code != Code::Damaged => return Err(fault),
+            Err(_) => {
+                let problem = format!("its artifact {} does not match its digest", artifact.id);
+                Some(Scanned::Problem(seq, problem))
+            }
+        })
+    }
 }
 
 impl Scanned {

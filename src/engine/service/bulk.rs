@@ -5,6 +5,7 @@ use super::transactions::Service;
 use crate::{
     domain::error::{Error, Result},
     engine::{
+        db::Unscrubbed,
         ops::{
             Answer,
             transfer::{self, Covered, ExportReader, ForeignHistory, Imported, Sink},
@@ -19,13 +20,9 @@ impl Service {
     }
 
     /// Imports an export of the same log. No expiries are recorded, because an event appended here
-    /// would make this log diverge from the export.
+    /// would make this log diverge from the export. If it erased content, the caller must call `scrub`.
     pub fn import(&self, reader: ExportReader) -> Result<Answer<Imported>> {
-        let imported = self.in_bulk(|store| transfer::import(store, reader))?;
-        // The import is already committed, so a failure to clear the files is only a warning.
-        let scrub_error = imported.erased.then(|| self.scrub().err()).flatten();
-        let warnings = scrub_error.map(|error| error.as_warning()).into_iter().collect();
-        Ok(Answer { reply: imported, replayed: false, warnings })
+        self.in_bulk(|store| transfer::import(store, reader)).map(Answer::from)
     }
 
     pub fn import_foreign(&self, history: &dyn ForeignHistory) -> Result<Answer<Imported>> {
@@ -36,14 +33,22 @@ impl Service {
     }
 
     pub fn rebuild(&self) -> Result<Covered> {
-        self.in_bulk(|store| store.rebuild().map(|()| covered(store)))
+        self.db.expect_bulk()?;
+        let rebuild = |store: &mut Writer| store.rebuild_all().map(|()| covered(store));
+        self.locked_as(Writer::open_to_rebuild, |_| true, rebuild)
     }
 
     pub fn extent(&self) -> Result<Covered> {
         self.snapshot(|store| store.check_no_events_lost().map(|()| covered(store)))
     }
 
-    pub(super) fn scrub(&self) -> Result<()> {
+    /// Whether erased content may still be in the store's files, as of the last transaction.
+    pub fn unscrubbed(&self) -> Option<Unscrubbed> {
+        self.db.unscrubbed()
+    }
+
+    /// Clears erased content from the store's files.
+    pub fn scrub(&self) -> Result<()> {
         self.db.scrub().map_err(|error| Error {
             hint: error
                 .hint

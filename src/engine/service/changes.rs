@@ -21,6 +21,8 @@ pub struct Changes<'a> {
     presence_guard: Box<dyn PresenceGuard + 'a>,
     listener: Option<Agent>,
     seen_seq: u64,
+    /// How far the clock was behind the log at the last look, if by much.
+    pub clock_lag_ms: Option<i64>,
     /// The next lease's deadline, at which the log must be checked even if nothing was written.
     next_deadline: Option<Instant>,
 }
@@ -39,6 +41,7 @@ impl<'a> Changes<'a> {
             presence_guard,
             listener: listener.cloned(),
             seen_seq: 0,
+            clock_lag_ms: None,
             next_deadline: None,
         };
         changes.refresh()?;
@@ -82,6 +85,7 @@ impl<'a> Changes<'a> {
                 Err(fault) => return Err(fault),
             }
         }
+        self.clock_lag_ms = deadlines.clock_lag_ms;
         let next = deadlines.next_ms.map(|ms| Duration::from_millis(ms.max(1).unsigned_abs()));
         self.next_deadline = next.and_then(|next| Instant::now().checked_add(next));
         Ok(std::mem::replace(&mut self.seen_seq, deadlines.seq) != deadlines.seq)
@@ -94,6 +98,7 @@ struct Deadlines {
     due: bool,
     /// The time until the next lease expires.
     next_ms: Option<i64>,
+    clock_lag_ms: Option<i64>,
 }
 
 impl Deadlines {
@@ -105,6 +110,7 @@ impl Deadlines {
             seq: store.head().last.seq,
             due: tasks.iter().any(|task| engine_events::on_clock(task, clock).is_some()),
             next_ms: running.chain(stated).min(),
+            clock_lag_ms: clock.notable_lag_ms(),
         })
     }
 }

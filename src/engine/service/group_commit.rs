@@ -1,6 +1,9 @@
 //! Several agents' writes in one transaction, so that they share one flush.
 
-use super::transactions::{Service, answer, salvaged};
+use super::{
+    arguments::Arguments,
+    transactions::{Service, answer, salvaged},
+};
 use crate::{
     domain::{Name, error::Result},
     engine::{
@@ -23,16 +26,16 @@ impl GroupCommit<'_, '_> {
     /// Runs one write of the batch. The inner error fails only this write, and the outer error
     /// fails the whole batch.
     ///
-    /// A savepoint for each write would cost more than the write, and nearly every refusal comes
-    /// before anything is written. A refusal that comes later is an outer error, after which the
-    /// caller must repeat the writes one at a time.
+    /// A refusal that comes after something was written is an outer error, after which the caller must
+    /// repeat the writes one at a time. `arguments` must be given if the caller has a key.
     pub fn write<O: WriteOp>(
         &mut self,
         caller: &Caller,
         op: &O,
+        arguments: Option<&Arguments>,
     ) -> Result<Result<Answer<O::Reply>>> {
         let before = self.0.writes();
-        match answer(self.0, caller, op) {
+        match answer(self.0, caller, op, arguments) {
             Err(error) if self.0.writes() != before => Err(error),
             outcome => salvaged(self.0, caller, op, outcome),
         }

@@ -2,8 +2,11 @@
 
 use super::transactions::Service;
 use crate::{
-    domain::{Event, EventId, Filter, Grant, Name, error::Result},
-    engine::{db::PresenceGuard, store::EventQuery},
+    domain::{ArtifactId, Event, EventId, Filter, Grant, Name, error::Result},
+    engine::{
+        db::{EachChunk, PresenceGuard},
+        store::EventQuery,
+    },
 };
 
 impl Service {
@@ -36,6 +39,17 @@ impl Service {
                 _ => store.head().last.seq,
             };
             Ok((page.items, reached))
+        })
+    }
+
+    /// Passes an artifact's bytes to `each`, and returns their digest. They are known to be sound only
+    /// once this has returned.
+    pub fn read_artifact(&self, id: &ArtifactId, each: &mut EachChunk) -> Result<String> {
+        self.snapshot(|store| {
+            store.check_no_events_lost()?;
+            let (artifact, event) = store.artifact(id)?;
+            let sha256 = artifact.attached.sha256;
+            store.read_artifact(&sha256, event.seq, each).map(|()| sha256)
         })
     }
 

@@ -1,5 +1,6 @@
 //! The one write path, consistent reads, and waiting for the log to change.
 
+mod arguments;
 mod bulk;
 mod changes;
 mod group_commit;
@@ -8,5 +9,10 @@ mod hub_queries;
 mod tests;
 mod transactions;
 
-pub use self::{changes::Changes, group_commit::GroupCommit, transactions::Service};
-pub use super::store::Progress;
+pub use self::{
+    arguments::Arguments, changes::Changes, group_commit::GroupCommit, transactions::Service,
+};
+pub use super::{
+    db::{Unscrubbed, clock_offset_ms, machine_time},
+    store::{Progress, is_large_read},
+};

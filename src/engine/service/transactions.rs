@@ -1,7 +1,8 @@
 //! The transactions in which operations read and write.
 
-use std::rc::Rc;
+use std::{cell::Cell, rc::Rc, time::Instant};
 
+use super::arguments::Arguments;
 use crate::{
     domain::{
         error::{Code, Result},
@@ -17,11 +18,18 @@ use crate::{
 pub struct Service {
     pub(super) db: Box<dyn Db>,
     pub progress: Option<Rc<Progress>>,
+    /// If set, a read that meets a larger artifact fails, with an error that `is_large_read` knows.
+    pub most_read_bytes: Cell<Option<u64>>,
 }
 
 impl Service {
     pub fn new(db: impl Db + 'static) -> Self {
-        Self { db: Box::new(db), progress: None }
+        Self { db: Box::new(db), progress: None, most_read_bytes: Cell::new(None) }
+    }
+
+    /// Until this is called again, waiting for the write lock or for a server fails at `deadline`.
+    pub fn set_deadline(&self, deadline: Option<Instant>) {
+        self.db.set_deadline(deadline);
     }
 
     pub fn read<O: ReadOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
@@ -49,29 +57,34 @@ impl Service {
     /// Runs a write in one transaction: lock, record expiries, look up the key, decide, append,
     /// update the projections, commit, and wake the waiters.
     ///
-    /// Expiries are committed even if the request is refused.
+    /// Expiries are committed even if the request is refused. After a write that erases content, the caller
+    /// must call `scrub`.
     pub fn write<O: WriteOp>(&self, caller: &Caller, op: &O) -> Result<Answer<O::Reply>> {
         let keep = |outcome: &Result<Answer<_>>| match caller.mode {
             Mode::Write => true,
             Mode::DryRun => false,
             Mode::Preflight => !matches!(outcome, Ok(Answer { replayed: false, .. })),
         };
-        if op.is_large() {
-            self.db.expect_large_writes(true)?;
-        }
-        let answer = self.transaction(keep, |store| {
-            let outcome = store.all_or_nothing(|store| answer(store, caller, op));
-            salvaged(store, caller, op, outcome)
+        let arguments = caller.key.is_some().then(|| Arguments::of(caller, op));
+        // A savepoint would slow every write, and nearly every failure comes before anything is written.
+        // One that comes later ends the transaction instead.
+        let mut late_failure = None;
+        let outcome = self.transaction(keep, |store| {
+            let before = store.writes();
+            match answer(store, caller, op, arguments.as_ref()) {
+                Err(error) if store.writes() != before => {
+                    late_failure = (!error.is_fault()).then(|| (error.clone(), before > 0));
+                    Err(error)
+                }
+                outcome => salvaged(store, caller, op, outcome),
+            }
         });
-        if op.is_large() {
-            // The setting affects only speed, and the write's own outcome is the one to report.
-            let _ = self.db.expect_large_writes(false);
+        match late_failure {
+            Some((error, had_expiries)) if had_expiries || error.is_refusal() => {
+                self.transaction(keep, |store| salvaged(store, caller, op, Err(error)))?
+            }
+            _ => outcome?,
         }
-        let answer = answer??;
-        if O::ERASES && caller.mode == Mode::Write {
-            self.scrub()?;
-        }
-        Ok(answer)
     }
 
     pub fn administer<O: AdminOp>(&self, op: &O) -> Result<Answer<O::Reply>> {
@@ -85,8 +98,10 @@ impl Service {
 
     pub(super) fn snapshot<T>(&self, read: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
         self.db.begin_read()?;
-        let result =
-            Reader::open(&*self.db, self.progress.as_deref()).and_then(|store| read(&store));
+        let result = Reader::open(&*self.db, self.progress.as_deref()).and_then(|mut store| {
+            store.most_read_bytes = self.most_read_bytes.get();
+            read(&store)
+        });
         self.db.rollback();
         result
     }
@@ -107,9 +122,19 @@ impl Service {
         keep: impl FnOnce(&T) -> bool,
         write: impl FnOnce(&mut Writer) -> Result<T>,
     ) -> Result<T> {
+        self.locked_as(Writer::open, keep, |store| {
+            store.update_projections().and_then(|()| write(store))
+        })
+    }
+
+    pub(super) fn locked_as<'a, T>(
+        &'a self,
+        open: fn(&'a dyn Db, Option<&'a Progress>) -> Result<Writer<'a>>,
+        keep: impl FnOnce(&T) -> bool,
+        write: impl FnOnce(&mut Writer) -> Result<T>,
+    ) -> Result<T> {
         self.db.begin_write()?;
-        let written = Writer::open(&*self.db, self.progress.as_deref()).and_then(|mut store| {
-            store.update_projections()?;
+        let written = open(&*self.db, self.progress.as_deref()).and_then(|mut store| {
             let result = write(&mut store)?;
             let reached =
                 if store.is_changed() && keep(&result) { Some(store.finish()?) } else { None };
@@ -134,6 +159,7 @@ pub(super) fn salvaged<O: WriteOp, T>(
     match outcome {
         Err(refusal) if refusal.is_refusal() => {
             let Caller { agent, may_force, .. } = caller;
+            store.command_bytes = Some(0);
             op.salvage(
                 &mut Recorder {
                     store,
@@ -156,10 +182,12 @@ pub(super) fn answer<O: WriteOp>(
     store: &mut Writer,
     caller: &Caller,
     op: &O,
+    arguments: Option<&Arguments>,
 ) -> Result<Answer<O::Reply>> {
     caller.agent.check_can_act()?;
-    let key =
-        caller.key.clone().map(|key| KeyUse { key, arguments: explicit_arguments(caller, op) });
+    store.command_bytes = Some(0);
+    let digest = arguments.map(|arguments| move |salt: &str| arguments.digest(op, salt));
+    let key = caller.key.clone().zip(digest.as_ref()).map(|(key, digest)| KeyUse { key, digest });
     let mut warnings = Vec::new();
     let earlier =
         key.as_ref().map(|key| store.replay_of(&caller.agent, key)).transpose()?.flatten();
@@ -181,19 +209,8 @@ pub(super) fn answer<O: WriteOp>(
             recorder.signing.map_or(Ok(()), Pass::finish).map(|()| event)?
         }
     };
+    if O::ERASES {
+        store.require_scrub();
+    }
     Ok(Answer { reply: op.reply(store, event)?, replayed, warnings })
-}
-
-/// The arguments that a key is tied to. Fields that the client worked out are left out. So are
-/// unset fields, so that a later version's new options do not change the text.
-fn explicit_arguments<O: WriteOp>(caller: &Caller, op: &O) -> String {
-    use std::collections::BTreeMap;
-    let request = serde_json::to_string(op).expect("a request serialises");
-    let mut fields: BTreeMap<&str, &serde_json::value::RawValue> =
-        serde_json::from_str(&request).expect("a request is an object");
-    fields.retain(|name, value| {
-        !caller.inferred.iter().any(|field| field == name)
-            && !["null", "false", "[]"].contains(&value.get())
-    });
-    serde_json::to_string(&(O::NAME, fields, &caller.local_options)).expect("JSON serialises")
 }

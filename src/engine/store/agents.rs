@@ -14,19 +14,30 @@ use crate::{
 
 /// How many of an agent's latest events are searched for a pause. A paused agent writes little.
 const PAUSE_EVENTS: usize = 100;
+/// How many agents a write looks at for the sake of a hint. It holds the write lock meanwhile.
+const HINT_AGENTS: usize = 128;
 
 impl Reader<'_> {
     /// Every agent, by name.
     pub fn agents(&self) -> Result<Vec<Presence>> {
+        self.agents_up_to(usize::MAX)
+    }
+
+    /// Every agent, unless there are very many.
+    pub fn agents_for_hint(&self) -> Result<Vec<Presence>> {
+        self.agents_up_to(HINT_AGENTS)
+    }
+
+    fn agents_up_to(&self, most: usize) -> Result<Vec<Presence>> {
         let mut agents: BTreeMap<_, _> =
-            self.db.presence(None).into_iter().map(|it| (it.agent.clone(), it)).collect();
+            self.db.presence(None, most).into_iter().map(|it| (it.agent.clone(), it)).collect();
         // One index lookup for each name, however many events each has written.
         let next_writer =
             "SELECT from_agent FROM events WHERE from_agent > ?1 ORDER BY from_agent LIMIT 1";
         let mut agent = Agent::trusted("");
-        while let Some(name) =
-            sql::one(self.db, next_writer, &[Value::Text(&agent)], |row| row.string(0))?
-        {
+        for _ in 0..most {
+            let name = sql::one(self.db, next_writer, &[Value::Text(&agent)], |row| row.string(0));
+            let Some(name) = name? else { break };
             agent = Agent::trusted(name);
             if let Some(seen_at) = self.last_written_by(&agent)?
                 && !agent.is_engine()
@@ -44,7 +55,12 @@ impl Reader<'_> {
 
     /// The agents that are waiting now; only `agent`, if it is given.
     pub fn listeners(&self, agent: Option<&Agent>) -> Vec<Agent> {
-        self.db.presence(agent).into_iter().filter(|it| it.listening).map(|it| it.agent).collect()
+        listening(self.db.presence(agent, usize::MAX))
+    }
+
+    /// As `listeners`, but among very many agents it may miss some.
+    pub fn listeners_for_hint(&self, agent: Option<&Agent>) -> Vec<Agent> {
+        listening(self.db.presence(agent, HINT_AGENTS))
     }
 
     /// The pause that an agent last announced, unless that is over or it has claimed a task since.
@@ -79,7 +95,7 @@ impl Reader<'_> {
     pub fn has_seen(&self, agent: &Agent) -> Result<bool> {
         let token = "SELECT id FROM tokens WHERE agent = ?1 AND revoked_at IS NULL LIMIT 1";
         Ok(self.last_written_by(agent)?.is_some()
-            || !self.db.presence(Some(agent)).is_empty()
+            || !self.db.presence(Some(agent), 1).is_empty()
             || sql::one(self.db, token, &[Value::Text(agent)], |_| Ok(()))?.is_some())
     }
 
@@ -92,4 +108,8 @@ impl Reader<'_> {
         last.map(|(seq, created_at)| Ok(self.written_at(seq, created_at)?.unwrap_or(created_at)))
             .transpose()
     }
+}
+
+fn listening(agents: Vec<Presence>) -> Vec<Agent> {
+    agents.into_iter().filter(|it| it.listening).map(|it| it.agent).collect()
 }

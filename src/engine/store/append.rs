@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     domain::{
-        Agent, Detail, Draft, Event, EventId, Name, Seal,
+        Agent, Detail, Draft, Event, EventId, Name, Seal, State,
         error::{Code, Error, Result},
         hash, limits,
         phrase::{option, phrase},
@@ -19,16 +19,26 @@ use crate::{
     engine::db::Value,
 };
 
-/// An idempotency key, and the explicit arguments of the request that carries it.
-pub struct KeyUse {
+/// An idempotency key, and the request that carries it.
+pub struct KeyUse<'a> {
     pub key: Name,
-    pub arguments: String,
+    /// The digest of the request's explicit arguments, with this salt.
+    pub digest: &'a dyn Fn(&str) -> String,
 }
 
 impl Writer<'_> {
     /// Appends the event and updates the projections, in the caller's transaction. If the event
     /// needs a newer format than the log has, the upgrade is appended first.
-    pub fn append(&mut self, mut draft: Draft, key: Option<KeyUse>) -> Result<Event> {
+    pub fn append(&mut self, draft: Draft, key: Option<KeyUse>) -> Result<Event> {
+        self.append_move(draft, key).map(|(event, _)| event)
+    }
+
+    /// As `append`. It also returns the state that the event's task was in before, if there was one.
+    pub fn append_move(
+        &mut self,
+        mut draft: Draft,
+        key: Option<KeyUse>,
+    ) -> Result<(Event, Option<State>)> {
         if let Some(upgrade) = upgrade::before(&draft, self.head.format) {
             self.append(upgrade, None)?;
             self.update_projections()?;
@@ -43,9 +53,9 @@ impl Writer<'_> {
         limits::check_size("the event's body", draft.body.len(), limits::BODY_BYTES)?;
         limits::check_count("artifacts", draft.detail.artifacts.len(), limits::LIST_ITEMS)?;
         let salt = draft.salt.take().map_or_else(random_hex::<16>, Ok)?;
-        if let Some(KeyUse { key, arguments }) = key {
+        if let Some(KeyUse { key, digest }) = key {
             draft.detail.key = Some(key);
-            draft.detail.arguments_sha256 = Some(hash::arguments(&salt, &arguments));
+            draft.detail.arguments_sha256 = Some(digest(&salt));
         }
         let content_sha256 = hash::content(&salt, &draft.body, draft.metadata.text());
         let detail = draft.detail.clone();
@@ -55,12 +65,12 @@ impl Writer<'_> {
 
         self.insert_event(&event)?;
         let mut projector = Projector::default();
-        projector.fold(&self.projections(), &event, &detail)?;
+        let state_before = projector.fold(&self.projections(), &event, &detail)?;
         projector.flush(&self.projections())?;
         self.erase(&detail)?;
         self.reader.head.advance(&event, &detail);
         self.reader.head.written_at = self.clock.now;
-        Ok(event)
+        Ok((event, state_before))
     }
 
     /// Gives an empty log this id, so that it can import that log's events.
@@ -85,13 +95,10 @@ impl Writer<'_> {
         self.insert_event(event)?;
         projector.fold(&self.projections(), event, detail)?;
         self.erase(detail)?;
-        self.reader.head.advance(event, detail);
+        self.reader.head.advance_over_copy(event, detail);
         if detail.format.is_some() {
             projector.flush(&self.projections())?;
             self.update_projections()?;
-        }
-        if !detail.imported {
-            self.reader.head.written_at = self.head.written_at.max(event.created_at);
         }
         Ok(())
     }
@@ -119,7 +126,7 @@ impl Reader<'_> {
     pub fn replay_of(
         &self,
         agent: &Agent,
-        KeyUse { key, arguments }: &KeyUse,
+        KeyUse { key, digest }: &KeyUse,
     ) -> Result<Option<Event>> {
         let query = "SELECT seq FROM keys WHERE agent = ?1 AND key = ?2";
         let params = [Value::Text(agent), Value::Text(key)];
@@ -127,7 +134,7 @@ impl Reader<'_> {
             return Ok(None);
         };
         let event = self.event_at(seq)?;
-        let digest = event.seal.salt.as_deref().map(|salt| hash::arguments(salt, arguments));
+        let digest = event.seal.salt.as_deref().map(digest);
         let how = if event.redacted {
             "already, with arguments that were redacted"
         } else {

@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::{
     reader::Reader,
@@ -16,8 +17,10 @@ use crate::{
         hash, limits,
         phrase::{option, phrase},
     },
-    engine::db::Value,
+    engine::db::{EachChunk, Value},
 };
+
+const LARGE_READ_FACT: &str = "large_read";
 
 /// An artifact, without its bytes.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -37,7 +40,8 @@ impl Reader<'_> {
         let detail = event.parse_detail()?;
         match detail.artifacts.first() {
             Some(text) if detail.body_attached => {
-                Ok(String::from_utf8_lossy(&self.unless_erased(&text.sha256)?).into_owned())
+                let text = String::from_utf8(self.blob(&text.sha256)?.unwrap_or_default());
+                Ok(text.unwrap_or_else(|bytes| String::from_utf8_lossy(bytes.as_bytes()).into()))
             }
             _ => Ok(event.body),
         }
@@ -71,41 +75,97 @@ impl Reader<'_> {
         Ok((Artifact { attached, created_by, created_at }, event))
     }
 
-    /// The bytes of an artifact that the event `attached_seq` attached. A redacted artifact stays
-    /// redacted, even if the same bytes are stored again later.
-    pub fn artifact_content(&self, sha256: &str, attached_seq: u64) -> Result<Vec<u8>> {
+    /// The size of what `text_of` would return, without reading an artifact.
+    pub fn text_bytes_of(&self, event: &Event) -> Result<usize> {
+        if event.artifact_ids.is_empty() || event.redacted {
+            return Ok(event.body.len());
+        }
+        let detail = event.parse_detail()?;
+        let attached = detail.artifacts.first().filter(|_| detail.body_attached);
+        Ok(attached.map_or(event.body.len(), |text| text.size_bytes as usize))
+    }
+
+    /// Passes on the bytes of an artifact that the event `attached_seq` attached. A redacted artifact
+    /// stays redacted, even if the same bytes are stored again later.
+    pub fn read_artifact(
+        &self,
+        sha256: &str,
+        attached_seq: u64,
+        each: &mut EachChunk,
+    ) -> Result<()> {
         let redaction = self.redaction_of(sha256)?.filter(|redaction| redaction.seq > attached_seq);
-        match (self.blob(sha256, <[u8]>::to_vec)?, redaction) {
-            (Some(content), None) => Ok(content),
-            (_, Some(Event { from_agent, seq, .. })) => Err(Error::new(
+        if let Some(Event { from_agent, seq, .. }) = redaction {
+            return Err(Error::new(
                 Code::Redacted,
                 format!("the artifact was redacted by {from_agent}, in event {seq}"),
                 phrase!["See why with ", NextStep::ListRedactions, "."],
-            )),
-            (None, None) => {
-                Err(Error::damaged(format!("the bytes with the digest {sha256} are missing")))
-            }
+            ));
         }
+        let missing = || Error::damaged(format!("the bytes with the digest {sha256} are missing"));
+        self.read_blob(sha256, each)?.map(drop).ok_or_else(missing)
     }
 
-    /// An artifact's bytes, or an empty vector if they are missing. `verify` checks that a
-    /// redaction accounts for that.
-    pub fn unless_erased(&self, sha256: &str) -> Result<Vec<u8>> {
-        Ok(self.blob(sha256, <[u8]>::to_vec)?.unwrap_or_default())
+    /// All that `read_artifact` would pass on.
+    pub fn artifact_content(&self, sha256: &str, attached_seq: u64) -> Result<Vec<u8>> {
+        let mut content = Vec::new();
+        self.read_artifact(sha256, attached_seq, &mut |chunk| keep(&mut content, chunk))?;
+        Ok(content)
     }
 
-    /// Passes the bytes with this digest to `take`, if they are stored.
-    pub fn blob<T>(&self, sha256: &str, take: impl Fn(&[u8]) -> T) -> Result<Option<T>> {
-        sql::one(self.db, "SELECT content FROM blobs WHERE sha256 = ?1", &[sha256.into()], |row| {
-            let content = row.bytes(0)?;
-            if hash::sha256(content) != sha256 {
-                return Err(Error::damaged(format!(
-                    "the bytes stored as {sha256} no longer have that digest"
-                )));
+    /// The bytes with this digest, if they are stored. `verify` checks that a redaction accounts for
+    /// any that are not.
+    pub fn blob(&self, sha256: &str) -> Result<Option<Vec<u8>>> {
+        let mut content = Vec::new();
+        let size_bytes = self.read_blob(sha256, &mut |chunk| keep(&mut content, chunk))?;
+        Ok(size_bytes.map(|_| content))
+    }
+
+    /// The size of the bytes with this digest, if they are stored. It fails if they are damaged.
+    pub fn check_blob(&self, sha256: &str) -> Result<Option<u64>> {
+        self.read_blob(sha256, &mut |_| Ok(()))
+    }
+
+    /// Passes the bytes with this digest to `each`, and returns their size if they are stored. They are
+    /// known to be sound only once this has returned.
+    pub fn read_blob(&self, sha256: &str, each: &mut EachChunk) -> Result<Option<u64>> {
+        let (mut hasher, mut size_bytes) = (Sha256::new(), 0);
+        let is_stored = self.db.read_blob(sha256, &mut |chunk| {
+            size_bytes += chunk.len() as u64;
+            if self.most_read_bytes.is_some_and(|most| size_bytes > most) {
+                let error = Error::new(Code::TooLarge, "the read needs a large artifact", "");
+                return Err(error.with(LARGE_READ_FACT, true));
             }
-            Ok(take(content))
-        })
+            hasher.update(chunk);
+            each(chunk)
+        })?;
+        if is_stored && hash::hex(&hasher.finalize()) != sha256 {
+            let problem = format!("the bytes stored as {sha256} no longer have that digest");
+            return Err(Error::damaged(problem));
+        }
+        Ok(is_stored.then_some(size_bytes))
     }
+
+    /// The digest of some stored bytes that no event accounts for: they were never attached, or have been
+    /// redacted since.
+    pub fn stray_blob(&self) -> Result<Option<String>> {
+        let query = "SELECT sha256 FROM blobs EXCEPT SELECT sha256 FROM artifacts \
+                     WHERE seq > coalesce((SELECT seq FROM redactions WHERE target = sha256), 0) LIMIT 1";
+        sql::one(self.db, query, &[], |row| row.string(0))
+    }
+}
+
+fn keep(content: &mut Vec<u8>, chunk: &[u8]) -> Result<()> {
+    content.try_reserve_exact(chunk.len()).map(|()| content.extend_from_slice(chunk)).map_err(
+        |_| {
+            let hint = "Let the command have more memory, and run it again.";
+            Error::new(Code::Storage, "could not read an artifact: out of memory", hint)
+        },
+    )
+}
+
+/// Whether a read failed only because of `Reader::most_read_bytes`.
+pub fn is_large_read(error: &Error) -> bool {
+    error.facts.values.contains_key(LARGE_READ_FACT)
 }
 
 impl Writer<'_> {
@@ -116,6 +176,11 @@ impl Writer<'_> {
         name: Option<Name>,
         content: &[u8],
     ) -> Result<Attached> {
+        limits::check_size("the artifact", content.len(), limits::ARTIFACT_BYTES)?;
+        if let Some(sum) = &mut self.command_bytes {
+            *sum += content.len();
+            limits::check_artifacts_sum(*sum)?;
+        }
         let (id, sha256) = (ArtifactId::trusted(self.new_id("art")?), self.put_blob(content)?);
         Ok(Attached {
             id,
@@ -134,12 +199,9 @@ impl Writer<'_> {
         let sha256 = hash::sha256(content);
         // Existing bytes are read back and checked, so that a new event never points to damaged
         // ones.
-        if self.blob(&sha256, |_| ())?.is_none() {
+        if self.check_blob(&sha256)?.is_none() {
             self.writes += 1;
-            self.db.execute(
-                "INSERT INTO blobs (sha256, content) VALUES (?1, ?2)",
-                &[Value::Text(&sha256), Value::Bytes(content)],
-            )?;
+            self.db.insert_blob(&sha256, content)?;
         }
         Ok(sha256)
     }

@@ -25,6 +25,11 @@ impl TaskLookup for Reader<'_> {
         numbers.into_iter().map(|number| self.task(number)).collect()
     }
 
+    fn has_waiting_tasks(&self) -> Result<bool> {
+        let query = "SELECT number FROM tasks WHERE state = 'waiting' LIMIT 1";
+        Ok(sql::one(self.db, query, &[], |_| Ok(()))?.is_some())
+    }
+
     fn next_task_number(&self) -> Result<u64> {
         Reader::next_task_number(self)
     }

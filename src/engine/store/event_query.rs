@@ -9,6 +9,8 @@ use crate::domain::{Event, EventType, Filter, error::Result, limits, string_enum
 
 /// How many of an index's entries are sampled to estimate how selective it is.
 const SAMPLE: u64 = 256;
+/// The most entries of an inbox that is read whole for each page.
+const SMALL_INBOX: u64 = 500;
 
 string_enum! {
     /// The order of a list of events.
@@ -55,6 +57,13 @@ impl<'a> EventQuery<'a> {
 impl Reader<'_> {
     pub fn events(&self, query: &EventQuery) -> Result<Page<Event>> {
         let (filter, terms) = (query.filter, terms_of(query.filter));
+        let count = terms.iter().map(|term| term.values.len()).sum::<usize>();
+        limits::check_count(
+            "filter values",
+            count + filter.exclude_from_agent.len(),
+            limits::PAGE_MAX,
+        )?;
+        let has_small_inbox = query.unsettled && self.has_small_inbox(filter)?;
         let too_early =
             filter.since_created_at.map_or(Ok(0), |time| self.last_before(time.ms()))?;
         // A view of the past ends at its own head.
@@ -67,8 +76,8 @@ impl Reader<'_> {
             let sql = format!("{select} {clause} ORDER BY seq {} LIMIT {limit}", query.order);
             sql::all(self.db, &sql, &conditions.params, |row| row.number(0))
         };
-        let conditions = self.conditions_of(query, &terms, range)?;
-        let index = match query.unsettled {
+        let conditions = self.conditions_of(query, &terms, range, has_small_inbox);
+        let index = match has_small_inbox {
             true => None,
             false => self.most_selective(&terms, range)?.map(Term::index),
         };
@@ -78,7 +87,7 @@ impl Reader<'_> {
         // index, which an `OR` would not.
         if self.has_listings() && !filter.to_agent.is_empty() {
             let others: Vec<_> = terms.into_iter().filter(|it| it.column != "to_agent").collect();
-            let mut conditions = self.conditions_of(query, &others, range)?;
+            let mut conditions = self.conditions_of(query, &others, range, has_small_inbox);
             conditions.among("agent IN", texts(&filter.to_agent));
             seqs.extend(numbers(
                 "SELECT DISTINCT seq FROM copies JOIN events USING (seq)",
@@ -98,17 +107,25 @@ impl Reader<'_> {
         query: &EventQuery<'a>,
         terms: &[Term<'a>],
         range: SeqRange,
-    ) -> Result<Conditions<'a>> {
+        has_small_inbox: bool,
+    ) -> Conditions<'a> {
         let (filter, mut conditions) = (query.filter, Conditions::default());
         terms.iter().for_each(|term| term.add_to(&mut conditions));
         conditions.among("from_agent NOT IN", texts(&filter.exclude_from_agent));
         conditions.compare("created_at >=", filter.since_created_at);
-        limits::check_count("filter values", conditions.params.len(), limits::PAGE_MAX)?;
         range.add_to(&mut conditions);
         if query.unsettled {
-            only_unsettled(filter, self.has_listings(), &mut conditions);
+            only_unsettled(filter, self.has_listings(), has_small_inbox, &mut conditions);
         }
-        Ok(conditions)
+        conditions
+    }
+
+    fn has_small_inbox(&self, filter: &Filter) -> Result<bool> {
+        let mut conditions = Conditions::default();
+        let agents = conditions.bind_all(texts(&filter.to_agent).chain(["*"]));
+        let entries = inbox_entries("turn_seq", &agents, self.has_listings(), ["", ""]);
+        let query = format!("{entries} LIMIT 1 OFFSET {SMALL_INBOX}");
+        Ok(sql::one(self.db, &query, &conditions.params, |_| Ok(()))?.is_none())
     }
 
     /// The most selective term: one that has no more than `SAMPLE` matches in `range`, or else the
@@ -181,7 +198,14 @@ fn terms_of(filter: &Filter) -> Vec<Term<'_>> {
     given.map(|(column, values)| Term { column, values }).collect()
 }
 
-fn only_unsettled<'a>(filter: &'a Filter, has_listings: bool, conditions: &mut Conditions<'a>) {
+/// A small inbox is read whole, however long the log is. A large one would then be read again for every
+/// page, so its recipients' events are read in order instead, and each is looked up in it.
+fn only_unsettled<'a>(
+    filter: &'a Filter,
+    has_listings: bool,
+    is_small: bool,
+    conditions: &mut Conditions<'a>,
+) {
     let agents = conditions.bind_all(texts(&filter.to_agent).chain(["*"]));
     // A task is reopened by a reply. A reader that filters replies out would miss that, so it gets
     // the task's request instead.
@@ -192,15 +216,30 @@ fn only_unsettled<'a>(filter: &'a Filter, has_listings: bool, conditions: &mut C
     } else {
         "CASE WHEN state = 'open' THEN request_seq ELSE turn_seq END"
     };
-    let listed = match has_listings {
-        true => format!(
-            "UNION SELECT {event_seq} FROM {LISTED_TASKS} WHERE list = '{}' AND agent IN ({agents})",
-            List::Inbox
-        ),
-        false => String::new(),
-    };
-    conditions.and(format!(
-        "seq IN (SELECT {event_seq} FROM tasks WHERE inbox IN ({agents}) {listed} \
-         UNION SELECT seq FROM unread WHERE agent IN ({agents}))"
-    ));
+    conditions.and(match is_small {
+        true => format!("seq IN ({})", inbox_entries(event_seq, &agents, has_listings, ["", ""])),
+        false => {
+            let number = "(SELECT number FROM tasks WHERE id = events.correlation_id)";
+            let of_task = format!("AND number = {number} AND {event_seq} = events.seq");
+            let only = [&*of_task, "AND unread.seq = events.seq"];
+            format!("EXISTS ({})", inbox_entries(event_seq, &agents, has_listings, only))
+        }
+    });
+}
+
+/// A query for the event behind each entry in the inboxes of `agents`. `only` has more conditions, on the
+/// tasks and on the unread messages.
+fn inbox_entries(event_seq: &str, agents: &str, has_listings: bool, only: [&str; 2]) -> String {
+    let ([of_task, of_message], inbox) = (only, List::Inbox);
+    let mut query = format!(
+        "SELECT {event_seq} FROM tasks WHERE inbox IN ({agents}) {of_task} \
+         UNION ALL SELECT seq FROM unread WHERE agent IN ({agents}) {of_message}"
+    );
+    if has_listings {
+        query.push_str(&format!(
+            " UNION ALL SELECT {event_seq} FROM {LISTED_TASKS} \
+             WHERE list = '{inbox}' AND agent IN ({agents}) {of_task}"
+        ));
+    }
+    query
 }

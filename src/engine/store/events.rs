@@ -134,6 +134,12 @@ impl Reader<'_> {
         })
     }
 
+    /// Who wrote the first event that has this correlation id.
+    pub fn first_writer_of(&self, id: &TaskId) -> Result<Option<Agent>> {
+        let query = "SELECT from_agent FROM events WHERE correlation_id = ?1 ORDER BY seq LIMIT 1";
+        sql::one(self.db, query, &[Value::Text(id)], |row| row.text(0).map(Agent::trusted))
+    }
+
     pub fn has_event(&self, id: &EventId) -> Result<bool> {
         Ok(sql::one(self.db, "SELECT seq FROM events WHERE id = ?1", &[Value::Text(id)], |_| {
             Ok(())

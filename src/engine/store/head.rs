@@ -54,7 +54,6 @@ impl Head {
     /// Refuses a log that a newer batonlog has written to. Its projections may hold more than this
     /// version would keep up to date.
     pub fn check_understood(&self) -> Result<()> {
-        let (version, newest) = (self.projection_version, projection_tables::NEWEST_VERSION);
         let unknown_effect =
             self.effects.split_whitespace().find(|word| Effect::exact(word).is_none());
         format::check_known("the store", self.format)?;
@@ -63,6 +62,13 @@ impl Head {
                 "the store holds the effect '{effect}', which this batonlog does not know"
             )));
         }
+        self.check_layout_understood()
+    }
+
+    /// As `check_understood`, for a caller that will read every event's effect itself.
+    pub fn check_layout_understood(&self) -> Result<()> {
+        let (version, newest) = (self.projection_version, projection_tables::NEWEST_VERSION);
+        format::check_known("the store", self.format)?;
         if version > newest {
             return Err(format::newer(format!(
                 "the store's projections have version {version}, \
@@ -70,6 +76,14 @@ impl Head {
             )));
         }
         Ok(())
+    }
+
+    /// As `advance`, for an event that was written earlier.
+    pub(super) fn advance_over_copy(&mut self, event: &Event, detail: &Detail) {
+        self.advance(event, detail);
+        if !detail.imported {
+            self.written_at = self.written_at.max(event.created_at);
+        }
     }
 
     /// Moves the head to `event`.

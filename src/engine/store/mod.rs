@@ -10,6 +10,7 @@ mod event_query;
 mod event_times;
 mod events;
 mod head;
+mod head_replay;
 mod history;
 mod listings;
 mod named_items;
@@ -32,8 +33,9 @@ mod writer;
 
 pub use self::{
     append::{KeyUse, random_hex},
-    artifacts::Artifact,
+    artifacts::{Artifact, is_large_read},
     event_query::{EventQuery, Order},
+    head_replay::HeadReplay,
     named_items::ItemQuery,
     projections::Projector,
     reader::{Progress, Reader},
@@ -45,3 +47,4 @@ pub use self::{
     tokens::Token,
     writer::Writer,
 };
+pub use super::db::clock_offset_ms;

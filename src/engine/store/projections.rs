@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::OnceLock};
 use super::{listings, reader::Reader, sql, writer::Writer};
 use crate::{
     domain::{
-        Detail, Effect, Event, NamedItem, Task, error::Result, evolve, task_field::TaskField,
+        Detail, Effect, Event, NamedItem, State, Task, error::Result, evolve, task_field::TaskField,
     },
     engine::db::{
         Db, Value,
@@ -36,7 +36,14 @@ impl Writer<'_> {
 }
 
 impl Projector {
-    pub fn fold(&mut self, tables: &Projections, event: &Event, detail: &Detail) -> Result<()> {
+    /// Returns the state that the event's task was in before it, if there was one.
+    pub fn fold(
+        &mut self,
+        tables: &Projections,
+        event: &Event,
+        detail: &Detail,
+    ) -> Result<Option<State>> {
+        let mut state_before = None;
         if let Some(number) = detail.task {
             let before = match self.tasks.remove(&number) {
                 None => tables.reader.task_numbered(number)?,
@@ -47,6 +54,7 @@ impl Projector {
             {
                 tables.forget_needs(task)?;
             }
+            state_before = before.as_ref().map(|task| task.state);
             // A closed task seldom has another event, so it is written at once.
             match evolve(before, event, detail)? {
                 task if task.state.is_final() => tables.save_task(&task)?,
@@ -58,7 +66,7 @@ impl Projector {
         {
             tables.save_task(&oldest)?;
         }
-        tables.save_lookups(event, detail)
+        tables.save_lookups(event, detail).map(|()| state_before)
     }
 
     /// Writes the tasks that are held in memory.

@@ -1,9 +1,14 @@
 //! A connection through which the log cannot be changed.
 
 use crate::{
-    domain::{Agent, error::Result},
-    engine::db::{Db, EachRow, KnownLength, Presence, Value, WordIndex},
+    domain::{Agent, error::Result, limits},
+    engine::db::{
+        ContentCheck, Db, EachChunk, EachRow, KnownLength, Presence, Unscrubbed, Value, WordIndex,
+    },
 };
+
+/// Both databases take at least this many parameters in one statement.
+const MOST_PARAMS: usize = 32_000;
 
 /// The part of `Db` that only reads.
 #[derive(Clone, Copy)]
@@ -15,10 +20,12 @@ impl<'db> ReadOnly<'db> {
     }
 
     pub fn query(self, sql: &str, params: &[Value], each: &mut EachRow) -> Result<()> {
+        check_count(params)?;
         self.0.query(sql, params, each)
     }
 
     pub fn scan(self, sql: &str, params: &[Value], each: &mut EachRow) -> Result<()> {
+        check_count(params)?;
         self.0.scan(sql, params, each)
     }
 
@@ -26,8 +33,24 @@ impl<'db> ReadOnly<'db> {
         self.0.using_index(index)
     }
 
-    pub fn presence(self, agent: Option<&Agent>) -> Vec<Presence> {
-        self.0.presence(agent)
+    pub fn presence(self, agent: Option<&Agent>, most: usize) -> Vec<Presence> {
+        self.0.presence(agent, most)
+    }
+
+    pub fn read_blob(self, sha256: &str, each: &mut EachChunk) -> Result<bool> {
+        self.0.read_blob(sha256, each)
+    }
+
+    pub fn definition_flaws(self) -> Result<Vec<String>> {
+        self.0.definition_flaws()
+    }
+
+    pub fn check_contents(self) -> ContentCheck {
+        self.0.check_contents()
+    }
+
+    pub fn unscrubbed(self) -> Option<Unscrubbed> {
+        self.0.unscrubbed()
     }
 
     pub fn acknowledged(self) -> Option<&'db KnownLength> {
@@ -48,4 +71,8 @@ impl<'db> ReadOnly<'db> {
     pub fn shadow_projections(self, version: u64) -> Result<(&'db dyn Db, String)> {
         Ok((self.0, self.0.shadow_projections(version)?))
     }
+}
+
+fn check_count(params: &[Value]) -> Result<()> {
+    limits::check_count("values in one request", params.len(), MOST_PARAMS)
 }

@@ -20,6 +20,8 @@ pub struct Reader<'db> {
     pub clock: Clock,
     /// Called with the progress of a pass over the whole log.
     pub progress: Option<&'db Progress>,
+    /// If set, reading a larger artifact fails.
+    pub most_read_bytes: Option<u64>,
 }
 
 /// A progress callback. Its arguments are the number done and the total.
@@ -30,7 +32,14 @@ impl<'db> Reader<'db> {
     pub fn open(db: &'db dyn Db, progress: Option<&'db Progress>) -> Result<Self> {
         let head = Head::load(ReadOnly::new(db))?;
         let clock = Clock::new(db.now(), head.written_at);
-        Ok(Self { db: ReadOnly::new(db), head, is_past: false, clock, progress })
+        Ok(Self {
+            db: ReadOnly::new(db),
+            head,
+            is_past: false,
+            clock,
+            progress,
+            most_read_bytes: None,
+        })
     }
 
     pub fn head(&self) -> &Head {

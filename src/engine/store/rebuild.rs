@@ -3,14 +3,21 @@
 use std::ops::ControlFlow;
 
 use super::{
+    head_replay::HeadReplay,
     projections::{Projections, Projector},
     reader::Reader,
     sql::{self, Columns},
     writer::Writer,
 };
 use crate::{
-    domain::error::{Code, Error, Result},
-    engine::db::projection_tables::{self, Table},
+    domain::{
+        Detail, Event,
+        error::{Code, Error, Result},
+    },
+    engine::db::{
+        ContentCheck,
+        projection_tables::{self, Table},
+    },
 };
 
 /// Empty tables that stand in for the projections until this transaction ends.
@@ -21,9 +28,31 @@ pub struct Shadow<'a> {
 }
 
 impl Writer<'_> {
-    /// Rebuilds the projections by replaying the log, at the version that the log's format calls
-    /// for.
-    pub fn rebuild(&mut self) -> Result<()> {
+    /// Rebuilds all that follows from the events: the projections, the head row's account of the events,
+    /// and any index or trigger that is not as it should be.
+    pub fn rebuild_all(&mut self) -> Result<()> {
+        let (contents, mut head) = (self.db.check_contents(), HeadReplay::new(&self.head));
+        self.rebuild(|event, detail| head.add(event, detail))?;
+        let mended = head.mend(&self.head, self.clock);
+        // A wrong format gave the projections the wrong version.
+        if std::mem::replace(&mut self.reader.head, mended).format != self.head.format {
+            self.rebuild(|_, _| ())?;
+        }
+        self.reader.head.projection_version = projection_tables::version_for(self.head.format);
+        if self.head_rows()? > 1 {
+            let one_row = "INSERT INTO log VALUES (?1, 0, '', 0, '', 0, 0)";
+            self.db.execute("DELETE FROM log", &[])?;
+            self.db.execute(one_row, &[(&*self.head.log_id).into()])?;
+        }
+        // Making every index again takes as long as all the rest, so it is done only if needed.
+        if !contents()?.is_empty() || !self.db.definition_flaws()?.is_empty() {
+            self.db.mend_structure()?;
+        }
+        Ok(())
+    }
+
+    /// Rebuilds the projections by replaying the log, at the version that the log's format calls for.
+    fn rebuild(&mut self, mut each: impl FnMut(&Event, &Detail)) -> Result<()> {
         let version = projection_tables::version_for(self.head.format);
         (self.is_changed, self.reader.head.projection_version) = (true, version);
         self.db.reset_projections(version)?;
@@ -34,7 +63,9 @@ impl Writer<'_> {
                 return Err(Error::damaged(format!("event {expected} is missing")));
             }
             let event = event?;
-            projector.fold(&tables, &event, &event.parse_detail()?).map(ControlFlow::Continue)
+            let detail = event.understood_detail()?;
+            each(&event, &detail);
+            projector.fold(&tables, &event, &detail).map(|_| ControlFlow::Continue(()))
         })?;
         projector.flush(&tables)?;
         self.db.index_projections()
@@ -43,13 +74,23 @@ impl Writer<'_> {
     /// Rebuilds the projections if their version is behind.
     pub fn update_projections(&mut self) -> Result<()> {
         if self.head.projection_version < projection_tables::version_for(self.head.format) {
-            self.rebuild()?;
+            self.rebuild(|_, _| ())?;
         }
         Ok(())
     }
 }
 
 impl Reader<'_> {
+    /// Names each index or trigger that is missing or has been changed. This reads no rows.
+    pub fn definition_flaws(&self) -> Result<Vec<String>> {
+        self.db.definition_flaws()
+    }
+
+    /// Starts comparing every index with its table.
+    pub fn check_contents(&self) -> ContentCheck {
+        self.db.check_contents()
+    }
+
     /// From here on, this transaction's queries see the shadow's tables and not the stored ones.
     pub fn shadow(&self) -> Result<Shadow<'_>> {
         let (db, stored) = self.db.shadow_projections(self.head.projection_version)?;

@@ -17,6 +17,11 @@ impl Reader<'_> {
         Ok(sql::one(self.db, query, &[], |row| row.number(0))?.unwrap_or(0))
     }
 
+    /// Whether content that was erased from the log may still be in the store's files.
+    pub fn has_unfinished_redaction(&self) -> bool {
+        self.db.unscrubbed().is_some()
+    }
+
     /// The latest redaction of an event's id or an artifact's digest.
     pub fn redaction_of(&self, target: &str) -> Result<Option<Event>> {
         let seq = sql::one(
@@ -40,6 +45,7 @@ impl Writer<'_> {
     /// projection.
     pub(super) fn erase(&mut self, detail: &Detail) -> Result<()> {
         let Some(erased) = &detail.erased else { return Ok(()) };
+        self.require_scrub();
         if let Some(id) = &erased.event {
             self.db.execute(
                 "UPDATE events SET body = '', metadata = '{}', salt = NULL WHERE id = ?1",

@@ -151,13 +151,6 @@ pub trait Columns: Row {
             _ => Err(wrong_type("a time")),
         }
     }
-
-    fn bytes(&self, column: usize) -> Result<&[u8]> {
-        match self.value(column)? {
-            Value::Bytes(bytes) => Ok(bytes),
-            _ => Err(wrong_type("bytes")),
-        }
-    }
 }
 
 impl<R: Row + ?Sized> Columns for R {}

@@ -9,6 +9,7 @@ use crate::domain::{
     edit::TaskTexts,
     error::Result,
     tags::Grouping,
+    text_budget::TextBudget,
 };
 
 /// Looks up one task's texts. It reads each event's body once.
@@ -39,10 +40,19 @@ impl Reader<'_> {
         })
     }
 
-    /// The holder's note on its latest delivery, question or failure, unless that was empty.
-    pub fn result_of(&self, task: &Task) -> Result<Option<String>> {
-        let result = task.result_seq.map(|seq| self.text_of(self.event_at(seq)?)).transpose()?;
-        Ok(result.filter(|text| !text.is_empty()))
+    /// The holder's note on its latest delivery, question or failure, unless that was empty. If it does not
+    /// fit in the budget it is left out, and the flag says so.
+    pub fn result_within(
+        &self,
+        task: &Task,
+        budget: &mut TextBudget,
+    ) -> Result<(Option<String>, bool)> {
+        let Some(seq) = task.result_seq else { return Ok((None, false)) };
+        let event = self.event_at(seq)?;
+        if !budget.take(self.text_bytes_of(&event)?) {
+            return Ok((None, true));
+        }
+        Ok((Some(self.text_of(event)?).filter(|text| !text.is_empty()), false))
     }
 }
 

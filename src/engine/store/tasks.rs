@@ -86,7 +86,11 @@ impl<'a> OfferQuery<'a> {
         let mut conditions = Conditions::default();
         conditions.among("requester IN", sql::texts(self.requesters));
         conditions.among("project IN", sql::texts(self.projects));
-        conditions.among("number NOT IN", self.except.iter().copied());
+        // There can be more of these than a statement may have parameters.
+        if !self.except.is_empty() {
+            let numbers: Vec<_> = self.except.iter().map(u64::to_string).collect();
+            conditions.and(format!("number NOT IN ({})", numbers.join(",")));
+        }
         self.among.into_iter().for_each(|numbers| conditions.and(in_ranges(numbers.ranges())));
         conditions
     }

@@ -1,4 +1,7 @@
 //! A hub's tokens. They are stored beside the log, and only as digests.
+//!
+//! A token that expires has its expiry after its digest, in the same column. A batonlog that knows of no
+//! expiry then does not find the token, where with a column of its own it would accept it for ever.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,7 +17,8 @@ use crate::{
     engine::db::{Row, Value},
 };
 
-const SELECT: &str = "SELECT id, agent, role, created_at, revoked_at FROM tokens";
+const SELECT: &str = "SELECT id, agent, role, created_at, revoked_at, sha256 FROM tokens";
+const BEFORE_EXPIRY: char = '-';
 
 /// A token, without its secret.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -31,7 +35,9 @@ impl Reader<'_> {
     }
 
     pub fn token_with_digest(&self, sha256: &str) -> Result<Option<Token>> {
-        sql::one(self.db, &format!("{SELECT} WHERE sha256 = ?1"), &[sha256.into()], read_token)
+        let (query, end) =
+            (format!("{SELECT} WHERE sha256 >= ?1 AND sha256 < ?2"), format!("{sha256}~"));
+        sql::one(self.db, &query, &[sha256.into(), Value::Text(&end)], read_token)
     }
 
     pub fn revoked_tokens(&self) -> Result<Vec<Name>> {
@@ -42,8 +48,17 @@ impl Reader<'_> {
 
 fn read_token(row: &dyn Row) -> Result<Token> {
     let role = Role::exact(row.text(2)?).ok_or_else(|| sql::wrong_type("a role"))?;
+    let expiry = |(_, ms): (&str, &str)| {
+        ms.parse().ok().and_then(Timestamp::from_ms).ok_or_else(|| sql::wrong_type("a time"))
+    };
+    let expires_at = row.text(5)?.split_once(BEFORE_EXPIRY).map(expiry).transpose()?;
     Ok(Token {
-        grant: Grant { id: Name::trusted(row.text(0)?), agent: Agent::trusted(row.text(1)?), role },
+        grant: Grant {
+            id: Name::trusted(row.text(0)?),
+            agent: Agent::trusted(row.text(1)?),
+            role,
+            expires_at,
+        },
         created_at: row.time(3)?,
         revoked_at: (row.value(4)? != Value::Null).then(|| row.time(4)).transpose()?,
     })
@@ -52,10 +67,16 @@ fn read_token(row: &dyn Row) -> Result<Token> {
 impl Writer<'_> {
     /// Creates a token, and returns it with its secret, which cannot be recovered later. The secret
     /// is random, so an unsalted digest is enough to hide it.
-    pub fn add_token(&mut self, agent: &Agent, role: Role) -> Result<(Token, String)> {
+    pub fn add_token(
+        &mut self,
+        agent: &Agent,
+        role: Role,
+        expires_at: Option<Timestamp>,
+    ) -> Result<(Token, String)> {
         let (id, secret) =
             (Name::trusted(self.new_id("tok")?), format!("btl_{}", random_hex::<32>()?));
-        let (digest, created_at) = (hash::sha256(secret.as_bytes()), self.clock.now);
+        let (mut digest, created_at) = (hash::sha256(secret.as_bytes()), self.clock.now);
+        digest.extend(expires_at.map(|at| format!("{BEFORE_EXPIRY}{}", at.ms())));
         let row = [
             Value::Text(&id),
             Value::Text(&digest),
@@ -69,7 +90,11 @@ impl Writer<'_> {
         )?;
         self.is_changed = true;
         Ok((
-            Token { grant: Grant { id, agent: agent.clone(), role }, created_at, revoked_at: None },
+            Token {
+                grant: Grant { id, agent: agent.clone(), role, expires_at },
+                created_at,
+                revoked_at: None,
+            },
             secret,
         ))
     }

@@ -16,15 +16,37 @@ pub struct Writer<'db> {
     pub(super) is_changed: bool,
     /// How many events and artifacts this transaction has started to write.
     pub(super) writes: u64,
+    /// Whether the commit must record that the store's files hold erased content.
+    pub needs_scrub: bool,
+    /// The size of the artifacts that the present command has stored. An import has no such sum.
+    pub command_bytes: Option<usize>,
 }
 
 impl<'db> Writer<'db> {
     /// Refuses a log that this version must not write to. The caller holds the write lock.
     pub fn open(db: &'db dyn Db, progress: Option<&'db Progress>) -> Result<Self> {
-        let reader = Reader::open(db, progress)?;
+        Self::of(Reader::open(db, progress)?, db)
+    }
+
+    /// As `open`, but takes the head's list of effects for empty. `rebuild_all` makes that list again, and
+    /// refuses an unknown effect when it comes to its event.
+    pub fn open_to_rebuild(db: &'db dyn Db, progress: Option<&'db Progress>) -> Result<Self> {
+        let mut reader = Reader::open(db, progress)?;
+        reader.head.effects.clear();
+        Self::of(reader, db)
+    }
+
+    fn of(reader: Reader<'db>, db: &'db dyn Db) -> Result<Self> {
         reader.head.check_understood()?;
         reader.check_no_events_lost()?;
-        Ok(Self { reader, db, is_changed: false, writes: 0 })
+        Ok(Self {
+            reader,
+            db,
+            is_changed: false,
+            writes: 0,
+            needs_scrub: false,
+            command_bytes: None,
+        })
     }
 
     pub fn reader(&self) -> &Reader<'db> {
@@ -46,23 +68,17 @@ impl<'db> Writer<'db> {
         Ok(())
     }
 
-    /// Runs `work`, and undoes whatever it wrote if it fails.
-    pub fn all_or_nothing<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let before = (self.reader.head.clone(), self.is_changed, self.writes);
-        self.db.execute("SAVEPOINT work", &[])?;
-        let result = work(self);
-        if let Err(error) = &result {
-            (self.reader.head, self.is_changed, self.writes) = before;
-            // A fault that ended the whole transaction is the one to report.
-            self.db.execute("ROLLBACK TO work", &[]).map_err(|_| error.clone())?;
-        }
-        self.db.execute("RELEASE work", &[])?;
-        result
+    /// Makes the commit record that the store's files must be cleared of erased content.
+    pub fn require_scrub(&mut self) {
+        (self.is_changed, self.needs_scrub) = (true, true);
     }
 
     /// Stores the head row, just before the commit, and returns the log's new position.
     pub fn finish(self) -> Result<KnownLength> {
         let head = self.reader.head;
+        if self.needs_scrub {
+            self.db.mark_unscrubbed(head.last.seq)?;
+        }
         self.db.execute(
             "UPDATE log SET seq = ?1, hash = ?2, written_at = ?3, effects = ?4, \
              ordered_after = ?5, format = ?6",

@@ -35,16 +35,21 @@ impl PassedOver {
         self.for_a_time.retain(|_, (until, _)| Instant::now() < *until + BRIEFLY);
     }
 
-    /// Returns whether this is news. A day's budget stops all of its project's tasks alike, so one look
-    /// at it serves for them all.
+    /// Returns whether this is news. A day's budget stops all of its project's tasks alike, and a missing
+    /// commit all that start from it, so one look at either serves for them all.
     pub fn add_briefly(&mut self, number: u64, why: Error) -> bool {
-        let (until, day) = (Instant::now() + BRIEFLY, why.facts.values.get(DAY_FACT));
+        let until = Instant::now() + BRIEFLY;
+        let shared = [DAY_FACT, "missing_commit"]
+            .into_iter()
+            .find_map(|name| why.facts.values.get(name).map(|value| (name, value)));
         let mut is_known = false;
-        if day.is_some() {
-            for (end, _) in
-                self.for_a_time.values_mut().filter(|(_, it)| it.facts.values.get(DAY_FACT) == day)
+        if let Some((name, value)) = shared {
+            for (end, _) in self
+                .for_a_time
+                .values_mut()
+                .filter(|(_, it)| it.facts.values.get(name) == Some(value))
             {
-                (*end, is_known) = (until, true);
+                (*end, is_known) = (until, name == DAY_FACT);
             }
         }
         self.for_a_time.insert(number, (until, why)).is_none() && !is_known

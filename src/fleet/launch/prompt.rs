@@ -14,7 +14,7 @@ use crate::{
     },
     engine::ops::{
         artifact, queue,
-        task::{Brief, Note, Sources},
+        task::{Brief, Note},
     },
     fleet::runner::Access,
 };
@@ -42,7 +42,7 @@ pub fn of_task(launcher: &Launcher, brief: &Brief) -> Result<String> {
         prompt.section("Payload", entry.payload.as_deref().unwrap_or_default());
     }
     let in_start_tree = match task.base_commit.is_some() && !task.needs.is_empty() {
-        true => client.get(&Sources { task: task.number.to_string() })?.sources,
+        true => client.sources_of(task.number)?,
         false => Vec::new(),
     };
     for need in &brief.needed {
@@ -56,7 +56,13 @@ pub fn of_task(launcher: &Launcher, brief: &Brief) -> Result<String> {
             "Task {}, which this one needs, is {}.{patch} Its result",
             need.number, need.state
         );
-        prompt.quote(&heading, need.result.as_deref().unwrap_or("(none)"));
+        let lacking = match need.shortened {
+            true => {
+                format!("(too long for this brief; `batonlog task get {}` has it)", need.number)
+            }
+            false => "(none)".to_owned(),
+        };
+        prompt.quote(&heading, need.result.as_deref().unwrap_or(&lacking));
     }
     let notes = &brief.notes;
     for note in shown_notes(notes) {

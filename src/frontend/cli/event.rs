@@ -222,6 +222,8 @@ impl List {
 
 impl Wait {
     fn run(self, session: &Session) -> Result<Exit> {
+        let timeout = self.timeout.after.or(Some(self.timeout_ms));
+        let _limit = session.client.time_limit(timeout);
         let (orphan, filter) = (OrphanCheck::start(), self.filters.filter(session));
         let listener = session.named_agent()?.filter(|me| filter.to_agent.contains(me));
         let mut waiter = session.waiter(listener.as_ref())?;
@@ -230,7 +232,7 @@ impl Wait {
         watch.begin(
             given(self.filters.since_event_id).map_or(WatchStart::Beginning, WatchStart::After),
         )?;
-        let batch = watch.next(self.timeout.after.or(Some(self.timeout_ms)))?;
+        let batch = watch.next(timeout)?;
         let timed_out = batch.reply.events.count == 0;
         let answer = batch.map(|batch| WaitReply { events: batch.events, timed_out });
         session.show(answer, |awaited: &WaitReply, text| {

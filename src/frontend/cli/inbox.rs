@@ -50,6 +50,7 @@ struct InboxReply {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
+        let _limit = session.client.time_limit(self.timeout.after);
         let op = Read { agent: session.agent()?, since: self.since, limit: self.limit.size };
         let waits = self.wait || self.timeout.after.is_some();
         let orphan = waits.then(OrphanCheck::start);

@@ -101,12 +101,19 @@ pub struct Attachments {
 impl Attachments {
     pub fn read(&self) -> Result<Vec<Attachment>> {
         limits::check_count("attachments", self.files.len(), limits::LIST_ITEMS)?;
+        let mut sum_bytes = 0;
         let read = |path: &PathBuf| {
             let name = path
                 .file_name()
                 .filter(|name| *name != "-")
                 .and_then(|name| name.to_str()?.parse().ok());
-            Ok(Attachment { name, kind: None, content: artifact("--attach", path)? })
+            let content = artifact("--attach", path)?;
+            sum_bytes += content.0.len();
+            limits::check_artifacts_sum(sum_bytes).map(|()| Attachment {
+                name,
+                kind: None,
+                content,
+            })
         };
         self.files.iter().map(read).collect()
     }

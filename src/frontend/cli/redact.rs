@@ -8,6 +8,7 @@ use crate::{
         redact::{Redact, Redaction},
     },
     frontend::view,
+    process::interrupt,
 };
 
 text_option!(Note, "note", "The reason, which stays in the log", required = true);
@@ -40,9 +41,11 @@ impl Args {
             force: self.force,
         };
         session.bar.busy("Rewriting the store");
+        // Stopping half way would leave the content in the store's files. A second signal still does.
+        let _finish_first = interrupt::defer();
         let answer = session.write(&op).inspect_err(|_| {
-            // The redaction may have been recorded even though the rewrite of the store failed. If
-            // so, update the copies of results now.
+            // A hub may have recorded the redaction even though it failed to rewrite the store. If so,
+            // update this machine's copies of results now.
             let earlier = session
                 .caller()
                 .and_then(|caller| session.client.write(&caller.in_mode(Mode::DryRun), &op));

@@ -256,6 +256,7 @@ impl Session {
         if !waiting.is_wanted() {
             return self.write(op);
         }
+        let _limit = self.client.time_limit(waiting.timeout.after);
         let (orphan, caller) = (OrphanCheck::start(), self.caller()?);
         let mut waiter = self.waiter(listens.then_some(&caller.agent))?;
         waiter.still_wanted =

@@ -5,6 +5,7 @@ use crate::{
     domain::{
         Agent, Name, Role,
         error::{Code, Error, Result},
+        parse_duration_ms,
     },
     engine::{
         ops::token::Token,
@@ -27,6 +28,9 @@ pub enum Command {
         /// reader, agent or admin
         #[arg(long, default_value = "agent")]
         role: Role,
+        /// How long it works, such as 30d [default: until it is revoked]
+        #[arg(long, value_name = "DURATION", value_parser = parse_duration_ms)]
+        expires_in: Option<i64>,
     },
     /// List tokens, without their secrets
     #[command(after_help = "Example:\n  batonlog token list")]
@@ -47,8 +51,12 @@ impl Command {
                 "a token is shown once, so its creation cannot be replayed",
                 "Leave out --key.",
             )),
-            Self::Create { holder, role } => session.show(
-                session.client.administer(&token::Create { agent: holder, role: Some(role) })?,
+            Self::Create { holder, role, expires_in } => session.show(
+                session.client.administer(&token::Create {
+                    agent: holder,
+                    role: Some(role),
+                    expires_in_ms: expires_in,
+                })?,
                 issued,
             ),
             Self::List => session.show(session.read(&token::List {})?, list),
@@ -68,6 +76,9 @@ impl Command {
 
 fn issued(Issued { about: Token { grant, .. }, token }: &Issued, text: &mut Text) {
     text.line(format!("Created {} for {}, with the role {}.", grant.id, grant.agent, grant.role));
+    if let Some(at) = grant.expires_at {
+        text.line(format!("It expires at {at}."));
+    }
     text.heading(
         "It is shown only this once. Give it to the agent as BATONLOG_TOKEN, or in a --token-file:",
     );
@@ -84,9 +95,10 @@ fn list(Tokens { tokens, .. }: &Tokens, text: &mut Text) {
             cell(PLAIN, grant.role),
             cell(DIM, text.ago(*created_at)),
             cell(BAD, revoked),
+            cell(DIM, grant.expires_at.map(|at| at.to_string()).unwrap_or_default()),
         ]
     };
-    let rows: Vec<_> = [header(&["ID", "AGENT", "ROLE", "CREATED", "REVOKED"])]
+    let rows: Vec<_> = [header(&["ID", "AGENT", "ROLE", "CREATED", "REVOKED", "EXPIRES"])]
         .into_iter()
         .chain(tokens.iter().map(row))
         .collect();

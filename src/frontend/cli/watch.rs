@@ -75,6 +75,8 @@ struct WatchReply {
 impl Args {
     pub fn run(mut self, session: &Session) -> Result<Exit> {
         self.check()?;
+        let timeout = self.timeout.after.or(self.idle_exit_ms.filter(|idle| !idle.is_zero()));
+        let _limit = session.client.time_limit(timeout);
         let orphan = OrphanCheck::start();
         self.follow |= self.exec.is_some();
         // A reader's token has no useful inbox, so it watches everything unless an agent is named.
@@ -102,7 +104,6 @@ impl Args {
         watch.begin(start)?;
         session.tell_notices();
 
-        let timeout = self.timeout.after.or(self.idle_exit_ms.filter(|idle| !idle.is_zero()));
         let mut printed = false;
         loop {
             let batch = watch.next(timeout)?;

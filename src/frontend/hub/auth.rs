@@ -1,5 +1,7 @@
 //! Authentication: checking a request's origin, its token and the agent name that it gives.
 
+use std::sync::Arc;
+
 use axum::{
     body::Body,
     extract::Request,
@@ -8,6 +10,7 @@ use axum::{
 
 use super::{
     settings::Owner,
+    shares::Share,
     sign_in::Credentials,
     state::Hub,
     tokens::{bearer, unknown_token},
@@ -15,13 +18,14 @@ use super::{
 use crate::{
     client::remote::is_loopback,
     domain::{
-        Grant, Name, Role,
+        Agent, Grant, Name, Role,
         error::{Code, Error, Result},
         excerpt, hash,
     },
     engine::{
         ops::token::random_hex,
         ops::{Caller, Mode},
+        service::machine_time,
     },
     frontend::view::command_line,
 };
@@ -29,6 +33,7 @@ use crate::{
 /// A request whose token has been accepted.
 pub struct Call {
     pub grant: Grant,
+    pub share: Arc<Share>,
     pub head: Parts,
     pub body: Body,
     /// The query parameters, without `agent`.
@@ -85,10 +90,11 @@ impl Hub {
         let grant = self
             .grant_for(head.headers.get(header::AUTHORIZATION), is_checked_later && !may_be_dry_run)
             .await?;
+        grant.check_not_expired(machine_time())?;
         query
             .extract_if(.., |(name, _)| name == "agent")
             .try_for_each(|(_, agent)| grant.require_name(&agent))?;
-        Ok(Call { grant, head, body, query })
+        Ok(Call { share: self.shares.of(&grant.id), grant, head, body, query })
     }
 
     /// If the hub has an owner, makes the owner's token and returns a ticket for it.
@@ -96,7 +102,7 @@ impl Hub {
         let Some(Owner { agent, role }) = &self.settings.owner else { return Ok(None) };
         let (id, token, location) =
             (Name::trusted("owner"), random_hex::<32>()?, &self.settings.location);
-        let grant = Grant { id: id.clone(), agent: agent.clone(), role: *role };
+        let grant = Grant { id: id.clone(), agent: agent.clone(), role: *role, expires_at: None };
         self.tokens.set_owner(hash::sha256(token.as_bytes()), grant);
         let store_options = Some(if location.is_default {
             String::new()
@@ -143,6 +149,10 @@ impl Hub {
 }
 
 impl Call {
+    pub fn bearer(&self) -> (Agent, Arc<Share>) {
+        (self.grant.agent.clone(), self.share.clone())
+    }
+
     /// The caller of a write, with the key and mode from the query and the `Idempotency-Key`
     /// header.
     pub fn caller(&self) -> Result<Caller> {

@@ -4,64 +4,73 @@ use std::{sync::Arc, time::Duration};
 
 use axum::body::{Body, HttpBody};
 use http_body_util::BodyExt;
-use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
-    time::{Instant, timeout_at},
-};
+use tokio::time::{Instant, timeout_at};
 
+use super::{
+    json_weight::JsonWeight,
+    payload::{Payload, SMALL_BYTES, Spool},
+    shares::{Load, Share, Slot},
+};
 use crate::domain::{
     error::{Code, Error, Result},
-    limits::{ARTIFACT_BYTES, check_size},
+    limits::{ARTIFACT_BYTES, REQUEST_BYTES, check_size},
 };
 
 /// Enough for the largest artifact with every byte escaped, plus the rest of the request.
-pub const JSON_BYTES: usize = 6 * ARTIFACT_BYTES + (16 << 20);
-/// A body larger than this must wait for a share of the memory budget.
-pub const SMALL_BYTES: usize = 256 << 10;
-const BUDGET_MIB: usize = 512;
+const ESCAPED_ARTIFACT_BYTES: usize = 6 * ARTIFACT_BYTES + (16 << 20);
+/// The largest artifact in base64.
+const STRING_BYTES: usize = ARTIFACT_BYTES.div_ceil(3) * 4 + (1 << 20);
 const FIRST_LIMIT: Duration = Duration::from_secs(10);
 const STALL_LIMIT: Duration = Duration::from_secs(30);
 const SLOWEST_BYTES_A_SECOND: u64 = 16 << 10;
 
-/// The memory that large bodies share.
-pub struct MemoryBudget(Arc<Semaphore>);
-
-/// A body that has been read into memory. It holds its share of the budget until it is dropped.
-pub struct BufferedBody {
-    pub bytes: Vec<u8>,
-    _share: Option<OwnedSemaphorePermit>,
+/// What a body is, and how large it may be.
+#[derive(Clone, Copy)]
+pub enum Expected {
+    Bytes(usize),
+    /// The limit is on the JSON as it will be in memory.
+    Json(usize),
 }
 
-impl Default for MemoryBudget {
-    fn default() -> Self {
-        Self(Arc::new(Semaphore::new(BUDGET_MIB)))
-    }
+pub struct Received {
+    pub payload: Payload,
+    /// How much memory it will take once it is read.
+    pub weight_bytes: usize,
+    pub slot: Option<Slot>,
 }
 
-impl MemoryBudget {
-    pub async fn read(&self, body: Body, most_bytes: usize) -> Result<BufferedBody> {
-        let (mut reader, mut buffered) =
-            (ChunkReader::new(body, most_bytes)?, BufferedBody { bytes: Vec::new(), _share: None });
-        while let Some(chunk) = reader.next().await? {
-            if buffered._share.is_none() && reader.read_bytes > SMALL_BYTES {
-                let (mib, asked_at) =
-                    (reader.stated_bytes.unwrap_or(most_bytes).div_ceil(1 << 20), Instant::now());
-                buffered._share = self
-                    .0
-                    .clone()
-                    .acquire_many_owned(u32::try_from(mib).unwrap_or(u32::MAX))
-                    .await
-                    .ok();
-                // Time spent waiting for the budget does not count against the client's deadline.
-                reader.started += asked_at.elapsed();
-            }
-            buffered.bytes.extend_from_slice(&chunk);
+pub async fn receive(body: Body, expected: Expected, share: &Arc<Share>) -> Result<Received> {
+    let most_sent_bytes = match expected {
+        Expected::Json(most) if most > 4 * REQUEST_BYTES => ESCAPED_ARTIFACT_BYTES,
+        Expected::Json(most) | Expected::Bytes(most) => most,
+    };
+    let mut reader = ChunkReader::new(body, most_sent_bytes)?;
+    // Taking the slot before the first read refuses the body before a client that waits for
+    // `100 Continue` has sent it.
+    let is_small = reader.stated_bytes.is_some_and(|stated| stated <= SMALL_BYTES);
+    let slot = (!is_small).then(|| share.take(Load::Transfer)).transpose()?;
+    let (mut spool, mut weight) = (Spool::new(), JsonWeight::default());
+    while let Some(chunk) = reader.next().await? {
+        if is_small && reader.stated_bytes == Some(chunk.len()) {
+            return Ok(Received { payload: Payload::Small(chunk.into()), weight_bytes: 0, slot });
         }
-        Ok(buffered)
+        if let Expected::Json(most) = expected {
+            weight.add(&chunk);
+            check_size("the request", weight.total_bytes, most)?;
+            if weight.longest_bytes > STRING_BYTES {
+                check_size("a text or file in the request", weight.longest_bytes, ARTIFACT_BYTES)?;
+            }
+        }
+        spool.add(&chunk)?;
     }
+    let weight_bytes = match expected {
+        Expected::Json(_) => weight.total_bytes,
+        Expected::Bytes(_) => reader.read_bytes,
+    };
+    Ok(Received { payload: spool.finish()?, weight_bytes, slot })
 }
 
-pub struct ChunkReader {
+struct ChunkReader {
     body: Body,
     most_bytes: usize,
     stated_bytes: Option<usize>,
@@ -71,14 +80,14 @@ pub struct ChunkReader {
 
 impl ChunkReader {
     /// Refuses a body whose stated length is too large, without reading it.
-    pub fn new(body: Body, most_bytes: usize) -> Result<Self> {
+    fn new(body: Body, most_bytes: usize) -> Result<Self> {
         let stated_bytes =
             body.size_hint().exact().map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
         check_size("the request", stated_bytes.unwrap_or(0), most_bytes)?;
         Ok(Self { body, most_bytes, stated_bytes, read_bytes: 0, started: Instant::now() })
     }
 
-    pub async fn next(&mut self) -> Result<Option<axum::body::Bytes>> {
+    async fn next(&mut self) -> Result<Option<axum::body::Bytes>> {
         let allowed =
             FIRST_LIMIT + Duration::from_secs(self.read_bytes as u64 / SLOWEST_BYTES_A_SECOND);
         let deadline = (self.started + allowed).min(Instant::now() + STALL_LIMIT);

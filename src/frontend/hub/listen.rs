@@ -51,14 +51,14 @@ impl Listener {
             let hint = "Give --listen a free port on one of this machine's addresses.";
             Error::new(Code::Io, format!("could not listen on {address}: {cause}"), hint)
         })?;
-        // Raise the limit on open files. Each connection needs one, and so does each listening
-        // agent.
+        // Raise the limit on open files. Each connection needs one, and so does each listening agent and
+        // each large transfer.
         #[cfg(unix)]
         {
             use rustix::process;
             let process::Rlimit { current, maximum } =
                 process::getrlimit(process::Resource::Nofile);
-            let wanted = maximum.unwrap_or(u64::MAX).min(u64::from(CONNECTIONS) * 5 / 2);
+            let wanted = maximum.unwrap_or(u64::MAX).min(u64::from(CONNECTIONS) * 7 / 2);
             let _ = process::setrlimit(
                 process::Resource::Nofile,
                 process::Rlimit { current: current.map(|now| now.max(wanted)), maximum },

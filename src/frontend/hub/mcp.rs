@@ -3,12 +3,13 @@
 
 use std::{
     io::{self, Read},
-    sync::Arc,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
 };
 
 use axum::{
     Router,
-    body::{Body, Bytes},
+    body::{Body, Bytes, HttpBody},
     http::{self, HeaderValue, header},
     response::Response,
 };
@@ -17,7 +18,15 @@ use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
 use tokio::runtime::Handle;
 
-use super::{auth::Call, reply::crashed, state::Hub};
+use super::{
+    auth::Call,
+    body::{self, Expected},
+    memory::Reserved,
+    payload::{Payload, SMALL_BYTES},
+    reply::{self, crashed},
+    shares::{Load, busy},
+    state::Hub,
+};
 use crate::{
     client::{
         Location,
@@ -31,11 +40,18 @@ use crate::{
 };
 
 const MESSAGE_BYTES: usize = 16 << 20;
+/// A tool holds a message as bytes, parsed, and as the text that it makes of it.
+const COPIES: usize = 4;
+/// A call keeps its memory while it waits for news, so another may have to give up.
+const MEMORY_WAIT: Duration = Duration::from_secs(5);
 
 struct InProcessTransport {
     router: Router,
     runtime: Handle,
     authorization: HeaderValue,
+    hub: Arc<Hub>,
+    /// The memory for the call's latest message, if that is large: its request, or a route's reply.
+    reserved: Mutex<Option<Reserved>>,
 }
 
 /// Lets a blocking thread read a response's body.
@@ -46,12 +62,14 @@ struct BlockingBody {
 }
 
 /// Answers one MCP request. The request's extensions hold the router that the tools call.
-pub async fn answer(hub: &Hub, mut call: Call) -> Result<Response> {
+pub async fn answer(hub: &Arc<Hub>, mut call: Call) -> Result<Response> {
     let tools = call.take("tools")?.unwrap_or(ToolSetName::Native);
     let router = call.head.extensions.remove::<Router>().ok_or_else(|| crashed(()))?;
     let headers = &call.head.headers;
     let authorization = headers.get(header::AUTHORIZATION).cloned().ok_or_else(|| crashed(()))?;
-    let routes = InProcessTransport { router, runtime: Handle::current(), authorization };
+    let (runtime, reserved) = (Handle::current(), Mutex::default());
+    let routes =
+        Arc::new(InProcessTransport { hub: hub.clone(), router, runtime, authorization, reserved });
     // The URL is built from the caller's own headers. It only goes into the hand-off lines that
     // this caller sees.
     let is_tls = hub.settings.tls.is_some()
@@ -60,23 +78,47 @@ pub async fn answer(hub: &Hub, mut call: Call) -> Result<Response> {
     let url = format!("{}://{host}", if is_tls { "https" } else { "http" });
     let settings = Settings {
         project: None,
-        location: Location::hosted(url, Arc::new(routes)),
+        location: Location::hosted(url, routes.clone()),
         read_only: !call.grant.role.covers(Role::Agent),
         agent: call.grant.agent,
         naming: Naming::Fixed,
         held: None,
         is_launched: false,
     };
-    let mut body = hub.bodies.read(call.body, MESSAGE_BYTES).await?;
-    let request = http::Request::from_parts(call.head, Body::from(std::mem::take(&mut body.bytes)));
-    Ok(mcp::answer_http(
-        settings,
-        tools.tools(false),
-        request,
-        MESSAGE_BYTES,
-        hub.closing.child_token(),
-    )
-    .await)
+    let body = body::receive(call.body, Expected::Json(MESSAGE_BYTES), &call.share).await?;
+    let reserved = reserve(hub, body.weight_bytes).await?;
+    *routes.reserved.lock().unwrap_or_else(PoisonError::into_inner) = reserved;
+    let request = http::Request::from_parts(call.head, Body::from(body.payload.into_bytes()?));
+    let closing = hub.closing.child_token();
+    let response =
+        mcp::answer_http(settings, tools.tools(false), request, MESSAGE_BYTES, closing).await;
+    if response.body().size_hint().exact().is_none_or(|bytes| bytes <= SMALL_BYTES as u64) {
+        return Ok(response);
+    }
+    let (head, body) = response.into_parts();
+    let payload = Payload::of_bytes(body.collect().await.map_err(crashed)?.to_bytes().into())?;
+    // Until here, `routes` has kept the memory for the reply.
+    drop(routes);
+    let mut response = reply::of_payload(
+        &hub.redactions,
+        "application/json",
+        payload,
+        call.share.charge(Load::Transfer),
+    );
+    *response.status_mut() = head.status;
+    Ok(response)
+}
+
+/// Reserves memory for a message, unless it is small.
+async fn reserve(hub: &Hub, size_bytes: usize) -> Result<Option<Reserved>> {
+    if size_bytes <= 4 * SMALL_BYTES {
+        return Ok(None);
+    }
+    let reserved =
+        tokio::time::timeout(MEMORY_WAIT, hub.mcp_memory.reserve(COPIES * size_bytes)).await;
+    reserved
+        .map(Some)
+        .map_err(|_| busy("the hub is busy with other large calls of its tools".into()))
 }
 
 impl Transport for InProcessTransport {
@@ -94,8 +136,17 @@ impl Transport for InProcessTransport {
             .runtime
             .block_on(async { TowerToHyperService::new(self.router.clone()).call(request).await });
         let (status, runtime) = (response.status().as_u16(), self.runtime.clone());
+        let headers = response.headers().clone();
+        let length =
+            headers.get(header::CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok());
+        let mut reserved = self.reserved.lock().unwrap_or_else(PoisonError::into_inner);
+        *reserved = None;
+        let reserve = reserve(&self.hub, length.unwrap_or(0));
+        *reserved =
+            runtime.block_on(reserve).map_err(|busy| Fault::Unanswered(busy.to_string()))?;
         Ok(remote::Response {
             status,
+            headers,
             body: Box::new(BlockingBody {
                 body: response.into_body(),
                 chunk: Bytes::new(),

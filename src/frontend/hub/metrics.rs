@@ -62,7 +62,7 @@ impl Metrics {
         registry.register(
             "store_up",
             "Whether the store can be read",
-            ConstGauge::new(i64::from(tail.health().is_ok())),
+            ConstGauge::new(i64::from(!tail.has_fault())),
         );
         let mut body = String::new();
         text::encode(&mut body, &registry).expect("a string takes any text");

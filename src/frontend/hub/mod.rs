@@ -4,12 +4,16 @@
 mod auth;
 mod board_assets;
 mod body;
+mod health;
+mod json_weight;
 mod listen;
 mod logging;
 mod mcp;
+mod memory;
 mod metrics;
 mod openapi;
 mod operations;
+mod payload;
 mod presence;
 mod readers;
 mod reply;
@@ -17,6 +21,7 @@ mod request;
 mod router;
 mod routes;
 mod settings;
+mod shares;
 mod sign_in;
 mod state;
 mod store_thread;
@@ -61,6 +66,7 @@ pub fn serve(
         "listening",
         json!({"url": url, "store": hub.settings.location.name()}),
     );
+    health::examine_at_start(&hub);
     ready(&url, hub.owner_ticket()?.as_deref())?;
 
     let serving = runtime.spawn(listener.serve(hub.clone()));

@@ -21,7 +21,7 @@ use crate::{
 
 const FAILURES: &[(&str, &str)] = &[
     ("400", "The request is malformed, or a value is not allowed."),
-    ("401", "The token is missing, unknown or revoked."),
+    ("401", "The token is missing, unknown, revoked or expired."),
     ("403", "The token's role or agent may not do this, or the Origin is foreign."),
     ("404", "Something that the request names does not exist."),
     (
@@ -30,6 +30,10 @@ const FAILURES: &[(&str, &str)] = &[
     ),
     ("410", "The content was redacted."),
     ("413", "The request exceeds a limit."),
+    (
+        "429",
+        "The token has all of its share of the hub under way. Send the request again after Retry-After.",
+    ),
     ("5XX", "The store has failed. After a 503, send the request again under the same key."),
 ];
 
@@ -92,8 +96,12 @@ impl Description {
             }
             Access::Public(Public::Health) => {
                 let reply = content("application/json", json!({}));
-                let mut entry =
-                    entry("Whether the hub can read its store.", Role::Reader, vec![], reply);
+                let mut entry = entry(
+                    "Whether the store answers a read within three seconds.",
+                    Role::Reader,
+                    vec![],
+                    reply,
+                );
                 entry["security"] = json!([]);
                 entry
             }
@@ -189,7 +197,7 @@ impl Description {
                 ("Import the export in the body.", vec![], json(self.reply::<Answer<Imported>>()))
             }
             Other::Rebuild => (
-                "Rebuild the task tables from the event log.",
+                "Rebuild the task tables, the indexes and the triggers from the event log.",
                 vec![],
                 json(self.reply::<Covered>()),
             ),

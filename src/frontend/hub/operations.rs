@@ -1,57 +1,70 @@
 //! `POST /v1/<name>`: running an operation from `ops::table`.
 
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
 use axum::response::Response;
-use serde_json::value::RawValue;
 
 use super::{
     auth::Call,
-    body::{JSON_BYTES, SMALL_BYTES},
+    body::{self, Expected, Received},
+    payload::Payload,
     reply::{self, crashed},
-    request::{self, AnyRequest, Lane, ParseRequest},
+    request::{Job, Lane},
+    routes::Operation,
+    shares::{Load, Share},
     state::Hub,
 };
-use crate::{
-    domain::{
-        Grant, Name,
-        error::{Error, Result},
-    },
-    engine::ops::{Caller, SignedRequest},
-};
+use crate::domain::{Name, error::Result};
+
+/// How many copies of a request can be in memory: the parser's or the database's, and its own.
+const COPIES: usize = 3;
 
 /// Reads and parses the request's body, and runs it.
-pub async fn run(hub: &Hub, parse: ParseRequest, mut call: Call) -> Result<Response> {
+pub async fn run(hub: &Hub, operation: &Operation, mut call: Call) -> Result<Response> {
     let is_signed = call.take::<Name>("signed")?.is_some_and(|value| &*value != "false");
-    let caller = call.caller()?;
-    let body = hub.bodies.read(call.body, JSON_BYTES).await?;
-    let parse = move |bytes: &[u8]| match is_signed {
-        false => Ok((parse(bytes)?, None)),
-        true => {
-            let SignedRequest::<Box<RawValue>> { request, signing } = request::parse(bytes)?;
-            Ok::<_, Error>((parse(request.get().as_bytes())?, Some(signing)))
-        }
-    };
-    // The body holds its share of the memory budget until the request has been answered.
-    let (request, _body) = match body.bytes.len() {
-        ..=SMALL_BYTES => (parse(&body.bytes), body),
-        _ => tokio::task::spawn_blocking(move || (parse(&body.bytes), body))
-            .await
-            .map_err(crashed)?,
-    };
-    let (request, signing) = request?;
-    send(hub, request, Caller { signing, ..caller }, call.grant).await
+    let (caller, parse) = (call.caller()?, operation.parse);
+    let body =
+        body::receive(call.body, Expected::Json(operation.request_bytes), &call.share).await?;
+    let prepare = move |payload| parse(payload, caller, is_signed);
+    prepare_and_send(hub, body, prepare, call.grant.id, &call.share).await
+}
+
+/// A large body is read into memory only when there is room for it, and on a thread that may block.
+pub async fn prepare_and_send(
+    hub: &Hub,
+    Received { payload, weight_bytes, slot: _slot }: Received,
+    prepare: impl FnOnce(Payload) -> Result<Job> + Send + 'static,
+    token: Name,
+    share: &Arc<Share>,
+) -> Result<Response> {
+    if !payload.is_large() {
+        return send(hub, prepare(payload)?, token, share).await;
+    }
+    let _turn = share.upload_turn.acquire().await;
+    let reserved = hub.memory.reserve(COPIES * weight_bytes).await;
+    let prepare = move || prepare(payload).map(|job| Job { reserved: Some(reserved), ..job });
+    let mut job = tokio::task::spawn_blocking(prepare).await.map_err(crashed)??;
+    // A read may wait long for its turn, or need more memory. Its own request is small once parsed.
+    job.reserved.take_if(|_| job.request.is_read());
+    send(hub, job, token, share).await
 }
 
 /// Sends a request to the thread that runs its kind, and waits for the reply.
-pub async fn send(
-    hub: &Hub,
-    request: Box<dyn AnyRequest>,
-    caller: Caller,
-    grant: Grant,
-) -> Result<Response> {
-    let json = match request.lane(&caller) {
-        Lane::Read => hub.readers.run(move |client| request.run(client, &caller)).await,
-        Lane::Bulk => hub.readers.run_bulk(move |client| request.run(client, &caller)).await,
-        Lane::Batched | Lane::Alone => hub.writer.write(request, caller, grant.id).await,
+async fn send(hub: &Hub, job: Job, token: Name, share: &Arc<Share>) -> Result<Response> {
+    let (lane, is_read) = (job.lane(), job.request.is_read());
+    let payload = match lane {
+        Lane::Read => hub.readers.run_for(share, &hub.memory, move |client| job.run(client)).await,
+        Lane::Bulk => hub.readers.run_bulk(share, move |client| job.run(client)).await,
+        Lane::Redaction => {
+            let redactions = hub.redactions.clone();
+            let count = move |client: &_| (job.run(client), redactions.fetch_add(1, Relaxed)).0;
+            hub.readers.run_redaction(count).await
+        }
+        Lane::Batched | Lane::Alone => hub.writer.write(job, token).await,
+    }?;
+    let slot = match payload.is_large() {
+        true if is_read => Some(share.take(Load::Transfer)?),
+        is_large => is_large.then(|| share.charge(Load::Transfer)),
     };
-    json.map(reply::json)
+    Ok(reply::of_payload(&hub.redactions, "application/json", payload, slot))
 }

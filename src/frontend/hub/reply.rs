@@ -1,11 +1,24 @@
 //! Building responses, and choosing the HTTP status for an error.
 
+use std::{
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
+
 use axum::{
     body::Body,
     http::{HeaderValue, Method, StatusCode, header},
     response::Response,
 };
+use futures_util::stream;
 
+use super::{
+    payload::Payload,
+    shares::{Load, RETRY_AFTER_FACT, Share},
+};
 use crate::{
     domain::error::{Code, Error},
     frontend::view::errors,
@@ -25,9 +38,57 @@ pub fn of_type(content_type: &'static str, body: Body) -> Response {
     response
 }
 
-pub fn failure(error: &Error) -> Response {
-    let mut response = json(encoded(&errors::for_client(error)));
+/// `slots` are held until the client has the whole reply, or has gone. A large reply is cut off by a
+/// redaction, because it may hold what was erased.
+pub fn of_payload(
+    redactions: &Arc<AtomicU64>,
+    content_type: &'static str,
+    mut payload: Payload,
+    slots: impl Send + 'static,
+) -> Response {
+    let size_bytes = match payload {
+        Payload::Small(bytes) => return of_type(content_type, bytes.into()),
+        Payload::Large { size_bytes, .. } => size_bytes,
+    };
+    let redactions = redactions.clone();
+    let redactions_before = redactions.load(Relaxed);
+    let chunks = std::iter::from_fn(move || {
+        let _held = &slots;
+        if redactions.load(Relaxed) != redactions_before {
+            return Some(Err(io::Error::other("a redaction has been made")));
+        }
+        payload.next_chunk().map(|chunk| Some(chunk).filter(|it| !it.is_empty())).transpose()
+    });
+    let mut response = of_type(content_type, Body::from_stream(stream::iter(chunks)));
+    response.headers_mut().insert(header::CONTENT_LENGTH, size_bytes.into());
+    response
+}
+
+/// An error can be large too: the first answer to a signed plan holds all of its statements.
+pub fn failure_for(
+    redactions: &Arc<AtomicU64>,
+    share: Option<&Arc<Share>>,
+    error: &Error,
+) -> Response {
+    match Payload::of_json(&errors::for_client(error)) {
+        Ok(payload) => {
+            let slot = share.filter(|_| payload.is_large()).map(|it| it.charge(Load::Transfer));
+            with_status(of_payload(redactions, "application/json", payload, slot), error)
+        }
+        Err(fault) => failure(&fault),
+    }
+}
+
+fn failure(error: &Error) -> Response {
+    with_status(json(encoded(&errors::for_client(error))), error)
+}
+
+fn with_status(mut response: Response, error: &Error) -> Response {
     *response.status_mut() = status_of(error);
+    if let Some(seconds) = error.facts.values.get(RETRY_AFTER_FACT).and_then(|it| it.as_u64()) {
+        *response.status_mut() = StatusCode::TOO_MANY_REQUESTS;
+        response.headers_mut().insert(header::RETRY_AFTER, seconds.into());
+    }
     if error.code == Code::Unauthorized {
         response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     }

@@ -8,7 +8,7 @@ use std::{
 use axum::{
     Extension, Router,
     extract::{Request, State},
-    http::{HeaderValue, StatusCode, header},
+    http::{HeaderValue, StatusCode, header, request::Parts},
     response::Response,
     routing::{MethodFilter, MethodRouter, any},
 };
@@ -16,8 +16,9 @@ use serde_json::json;
 
 use super::{
     auth::Call,
-    mcp, operations, reply,
+    health, mcp, operations, reply,
     routes::{Access, Other, Protected, Public, ROUTES, Route},
+    shares::{Load, Share},
     sign_in::Credentials,
     state::Hub,
     stream,
@@ -80,10 +81,12 @@ fn methods(route: &'static Route) -> MethodRouter<Arc<Hub>> {
 }
 
 async fn handle(hub: Arc<Hub>, found: Match, request: Request) -> Response {
-    let (started, mut agent) = (Instant::now(), None);
-    let (mut response, error) = match answer(&hub, found, request, &mut agent).await {
+    let (started, mut bearer) = (Instant::now(), None);
+    let outcome = answer(&hub, found, request, &mut bearer).await;
+    let (agent, share) = bearer.unzip();
+    let (mut response, error) = match outcome {
         Ok(response) => (response, None),
-        Err(error) => (reply::failure(&error), Some(error)),
+        Err(error) => (reply::failure_for(&hub.redactions, share.as_ref(), &error), Some(error)),
     };
     let headers = response.headers_mut();
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
@@ -96,29 +99,29 @@ async fn handle(hub: Arc<Hub>, found: Match, request: Request) -> Response {
     response
 }
 
-/// Checks the origin, the token, the route and the role, in that order, and then runs the handler.
-/// Sets `agent` once the token has been accepted.
+/// Checks the origin, the token, the route, the role and the token's share, in that order, and then runs the
+/// handler. Sets `bearer` once the token has been accepted.
 async fn answer(
     hub: &Arc<Hub>,
     found: Match,
     request: Request,
-    agent: &mut Option<Agent>,
+    bearer: &mut Option<(Agent, Arc<Share>)>,
 ) -> Result<Response> {
     hub.check_origin(request.headers())?;
     let route = match found {
         Match::Route(route) => route,
         Match::WrongMethod(route) => {
-            *agent = Some(hub.authenticate(request, false).await?.grant.agent);
+            *bearer = Some(hub.authenticate(request, false).await?.bearer());
             return Ok(reply::wrong_method(&route.method));
         }
         Match::NoRoute => {
-            *agent = Some(hub.authenticate(request, false).await?.grant.agent);
+            *bearer = Some(hub.authenticate(request, false).await?.bearer());
             let hint = "The routes are in protocol/schemas/openapi.json. If the client is newer, upgrade the hub.";
             return Err(Error::new(Code::NotFound, "this hub has no such route", hint));
         }
     };
     let (role, action, handler) = match &route.access {
-        Access::Public(public) => return answer_public(hub, public, &request),
+        Access::Public(public) => return answer_public(hub, public, request.into_parts().0).await,
         Access::Protected { role, action, handler } => (*role, *action, handler),
     };
     // A batched write checks for a revoked token in its own transaction, so it can use the cache.
@@ -126,10 +129,11 @@ async fn answer(
     let authorization = request.headers().get(header::AUTHORIZATION).cloned();
     let outcome = async {
         let call = hub.authenticate(request, is_checked_later).await?;
-        *agent = Some(call.grant.agent.clone());
+        *bearer = Some(call.bearer());
         call.grant.require(role, action)?;
+        let _slot = call.share.take(Load::Request)?;
         match handler {
-            Protected::Operation(operation) => operations::run(hub, operation.parse, call).await,
+            Protected::Operation(operation) => operations::run(hub, operation, call).await,
             // These requests are rare. Unboxed, the largest of their futures would set the size of
             // every request's future.
             Protected::Other(other) => Box::pin(answer_other(hub, *other, call)).await,
@@ -143,12 +147,14 @@ async fn answer(
     }
 }
 
-fn answer_public(hub: &Hub, public: &Public, request: &Request) -> Result<Response> {
+async fn answer_public(hub: &Hub, public: &Public, head: Parts) -> Result<Response> {
     match public {
-        Public::Health => hub.tail.health().map(|()| reply::json(br#"{"ok":true}"#.to_vec())),
+        Public::Health => {
+            Box::pin(health::check(hub)).await.map(|()| reply::json(br#"{"ok":true}"#.to_vec()))
+        }
         Public::Asset(asset) => Ok(asset.response()),
         Public::SignIn => {
-            let ticket = bearer(request.headers().get(header::AUTHORIZATION))?;
+            let ticket = bearer(head.headers.get(header::AUTHORIZATION))?;
             Ok(reply::json(reply::encoded(&hub.tickets.redeem(ticket)?)))
         }
     }
@@ -169,9 +175,9 @@ async fn answer_other(hub: &Arc<Hub>, other: Other, call: Call) -> Result<Respon
         }
         Other::Upload => transfer::upload(hub, call).await,
         Other::Download => transfer::download(hub, call).await,
-        Other::Export | Other::Backup => transfer::export(hub).await,
+        Other::Export | Other::Backup => transfer::export(hub, call).await,
         Other::Import => transfer::import(hub, call).await,
-        Other::Rebuild => transfer::rebuild(hub).await,
+        Other::Rebuild => transfer::rebuild(hub, call).await,
     }
 }
 
@@ -188,7 +194,9 @@ fn record(
     hub.metrics.count(route, status.as_u16(), elapsed);
     let level = match status {
         _ if status.is_server_error() => "error",
-        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => "warning",
+        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS => {
+            "warning"
+        }
         _ if hub.settings.logs_requests => "info",
         _ => return,
     };

@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 
 use super::{
     board_assets::{ASSETS, Asset},
-    request::{Administering, ParseRequest, Reading, Writing, parse},
+    request::{Administering, Job, ParseRequest, Reading, parse, parse_write},
 };
 use crate::{
     compat::mempalace::aliases,
@@ -57,6 +57,7 @@ pub struct Operation {
     pub is_write: bool,
     /// Whether its requests share a commit with others.
     pub is_batched: bool,
+    pub request_bytes: usize,
     pub parse: ParseRequest,
     pub request_schema: fn(&mut SchemaGenerator) -> Schema,
     pub reply_schema: fn(&mut SchemaGenerator) -> Schema,
@@ -92,6 +93,7 @@ fn other_routes() -> impl Iterator<Item = Route> {
         (get(), aliases::STREAM_ROUTE, needs(Reader, "a stream", Events)),
         (get(), "/v1/stream", needs(Reader, "a stream", Events)),
         (get(), "/v1/changes", needs(Reader, "a stream", Changes)),
+        (post(), "/v1/follow_changes", needs(Reader, "a stream", Changes)),
         (post(), "/v1/whoami", needs(Reader, "whoami", Whoami)),
         (post(), "/v1/board_ticket", needs(Reader, "signing in", Ticket)),
         (post(), "/v1/artifacts", needs(Agent, "storing an artifact", Upload)),
@@ -136,17 +138,21 @@ impl OperationRoutes {
 
 impl Visitor for OperationRoutes {
     fn read<O: ReadOp>(&mut self) {
-        let operation = Operation::of::<O>(|body| Ok(Box::new(Reading(parse::<O>(body)?))));
+        let operation = Operation::of::<O>(|body, caller, _| {
+            Ok(Job::new(Reading(parse::<O, O>(body)?), caller))
+        });
         self.add::<O>(O::ROLE, operation);
     }
 
     fn write<O: WriteOp>(&mut self) {
-        let operation = Operation::of::<O>(|body| Ok(Box::new(Writing(parse::<O>(body)?))));
+        let operation = Operation::of::<O>(parse_write::<O>);
         self.add::<O>(O::ROLE, Operation { is_write: true, is_batched: !O::ERASES, ..operation });
     }
 
     fn admin<O: AdminOp>(&mut self) {
-        let operation = Operation::of::<O>(|body| Ok(Box::new(Administering(parse::<O>(body)?))));
+        let operation = Operation::of::<O>(|body, caller, _| {
+            Ok(Job::new(Administering(parse::<O, O>(body)?), caller))
+        });
         self.add::<O>(Role::Admin, operation);
     }
 }
@@ -156,6 +162,7 @@ impl Operation {
         Self {
             is_write: false,
             is_batched: false,
+            request_bytes: O::REQUEST_BYTES,
             parse,
             request_schema: O::json_schema,
             reply_schema: Answer::<O::Reply>::json_schema,

@@ -1,13 +1,13 @@
 //! The state that all of a hub's requests share.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicU64};
 
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    body::MemoryBudget, logging::Logger, metrics::Metrics, presence::PresenceTracker,
-    readers::Readers, settings::Settings, sign_in::TicketStore, tail::Tail, tokens::TokenCache,
-    writer::WriteQueue,
+    logging::Logger, memory::MemoryBudget, metrics::Metrics, presence::PresenceTracker,
+    readers::Readers, settings::Settings, shares::Shares, sign_in::TicketStore, tail::Tail,
+    tokens::TokenCache, writer::WriteQueue,
 };
 use crate::domain::error::Result;
 
@@ -15,7 +15,12 @@ pub struct Hub {
     pub settings: Settings,
     pub tokens: TokenCache,
     pub tickets: TicketStore,
-    pub bodies: MemoryBudget,
+    pub shares: Shares,
+    pub memory: MemoryBudget,
+    /// MCP's tools call the other routes while they hold memory, so they have a budget of their own.
+    pub mcp_memory: MemoryBudget,
+    /// How many redactions this hub has made. A large reply is cut off if this changes while it is sent.
+    pub redactions: Arc<AtomicU64>,
     pub readers: Readers,
     pub writer: WriteQueue,
     pub tail: Arc<Tail>,
@@ -35,7 +40,10 @@ impl Hub {
         Ok(Self {
             tokens: TokenCache::default(),
             tickets: TicketStore::default(),
-            bodies: MemoryBudget::default(),
+            shares: Shares::default(),
+            memory: MemoryBudget::new(256),
+            mcp_memory: MemoryBudget::new(64),
+            redactions: Arc::default(),
             readers: Readers::start(location),
             writer: WriteQueue::start(location, metrics.clone()),
             tail: Tail::start(location, logger.clone())?,

@@ -1,7 +1,11 @@
 //! Server-sent events. Each subscriber reads from the tail at its own pace, so a slow one delays
 //! nobody else.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{
+    convert::Infallible,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use axum::{body::Body, http::HeaderValue, response::Response};
 use tokio::{
@@ -11,25 +15,34 @@ use tokio::{
 
 use super::{
     auth::Call,
+    payload::{self, Payload, Spool},
     presence::Listening,
     reply,
+    shares::{Load, Share, Slot},
     state::Hub,
     tail::{TailState, frame},
 };
-use crate::domain::{
-    EventId, Filter, Name, Role,
-    error::{Code, Error, Result},
-    string_enum,
+use crate::{
+    domain::{
+        EventId, Filter, Grant, Role,
+        error::{Code, Error, Result},
+        string_enum,
+    },
+    engine::service::machine_time,
 };
 
-const CHUNK_BYTES: usize = 64 << 10;
+/// With one more frame of the usual size, a chunk still needs no temporary file.
+const CHUNK_BYTES: usize = payload::SMALL_BYTES / 2;
 const PAGE: usize = 32;
 
 struct Subscriber {
     hub: Arc<Hub>,
     carries_events: bool,
     filter: Filter,
-    token: Name,
+    grant: Grant,
+    share: Arc<Share>,
+    /// What is left of frames that are too long to send at once, and how many redactions came before them.
+    unsent: Option<(Payload, u64)>,
     state: watch::Receiver<TailState>,
     generation: u64,
     /// The last event that was sent, or skipped by the filter.
@@ -38,6 +51,7 @@ struct Subscriber {
     announced_seq: u64,
     heartbeat_at: Instant,
     _listening: Option<Listening>,
+    _slot: Slot,
 }
 
 string_enum! {
@@ -72,6 +86,7 @@ async fn subscribe(
     // `limit`.
     call.query.retain(|(name, _)| name != "limit");
     let (filter, grant) = (Filter::from_pairs(&call.query)?, call.grant);
+    let slot = call.share.take(Load::Stream)?;
     let state = hub.tail.subscribe();
     let generation = state.borrow().generation;
     let seq = hub
@@ -86,16 +101,19 @@ async fn subscribe(
         asked == Switch::True
     });
     let listening = match listens && grant.role.covers(Role::Agent) {
-        true => Some(hub.presence.listen(grant.agent).await),
+        true => Some(hub.presence.listen(grant.agent.clone()).await),
         false => None,
     };
     // The first heartbeat is due at once, and tells the client that it is subscribed.
-    let (hub, token, heartbeat_at) = (hub.clone(), grant.id, Instant::now());
+    let (hub, heartbeat_at) = (hub.clone(), Instant::now());
     let subscriber = Subscriber {
         hub,
         carries_events,
         filter,
-        token,
+        grant,
+        share: call.share,
+        unsent: None,
+        _slot: slot,
         state,
         generation,
         seq,
@@ -119,12 +137,20 @@ impl Subscriber {
             let head = {
                 let state = self.state.borrow_and_update();
                 let is_over =
-                    state.generation != self.generation || state.revoked.contains(&self.token);
-                if is_over || self.hub.closing.is_cancelled() {
+                    state.generation != self.generation || state.revoked.contains(&self.grant.id);
+                let has_expired = self.grant.expires_at.is_some_and(|at| at <= machine_time());
+                if is_over || has_expired || self.hub.closing.is_cancelled() {
                     return None;
                 }
                 state.seq
             };
+            if let Some((payload, redactions)) = &mut self.unsent {
+                let is_current = *redactions == self.hub.redactions.load(Relaxed);
+                match payload.next_chunk().ok().filter(|_| is_current)? {
+                    chunk if chunk.is_empty() => self.unsent = None,
+                    chunk => return Some(chunk.into()),
+                }
+            }
             if Instant::now() >= self.heartbeat_at {
                 self.heartbeat_at =
                     Instant::now() + Duration::from_secs(if self.carries_events { 15 } else { 5 });
@@ -134,18 +160,19 @@ impl Subscriber {
                 let _ = timeout_at(self.heartbeat_at, self.state.changed()).await;
                 continue;
             }
-            let chunk = if self.carries_events {
-                self.frames().await?
-            } else {
-                self.change_if_matched(head)
-            };
+            if self.carries_events {
+                let redactions = self.hub.redactions.load(Relaxed);
+                self.unsent = Some((self.frames().await?, redactions));
+                continue;
+            }
+            let chunk = self.change_if_matched(head);
             if !chunk.is_empty() {
                 return Some(chunk);
             }
         }
     }
 
-    async fn frames(&mut self) -> Option<Vec<u8>> {
+    async fn frames(&mut self) -> Option<Payload> {
         let mut chunk = Vec::new();
         let add = |frame: &[u8]| {
             chunk.extend_from_slice(frame);
@@ -153,18 +180,18 @@ impl Subscriber {
         };
         if let Some(reached) = self.hub.tail.read(self.seq, &self.filter, add) {
             self.seq = reached;
-            return Some(chunk);
+            return Payload::of_bytes(chunk).ok();
         }
         let (filter, after) = (self.filter.clone(), self.seq);
-        let read = self.hub.readers.run(move |client| {
+        let read = self.hub.readers.run_for(&self.share, &self.hub.memory, move |client| {
             let (events, reached) = client.service(false)?.events_after(&filter, after, PAGE)?;
-            Ok((
-                events.into_iter().flat_map(|event| frame(&event.with_checksum())).collect(),
-                reached,
-            ))
+            let mut spool = Spool::new();
+            events.into_iter().try_for_each(|event| spool.add(&frame(&event.with_checksum())))?;
+            Ok((spool.finish()?, reached))
         });
-        (chunk, self.seq) = read.await.ok()?;
-        Some(chunk)
+        let (frames, reached) = read.await.ok()?;
+        self.seq = reached;
+        Some(frames)
     }
 
     fn change_if_matched(&mut self, head: u64) -> Vec<u8> {

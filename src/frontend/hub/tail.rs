@@ -21,6 +21,7 @@ use crate::{
     domain::{
         Effect, Event, Filter, Name,
         error::{Code, Error, Result},
+        lag_warning,
     },
     engine::service::{Changes, Service},
 };
@@ -66,7 +67,7 @@ impl Tail {
         keep_running(location, move |client| {
             loop {
                 let Err(fault) = client.service(false).and_then(|service| {
-                    own.follow(service, || {
+                    own.follow(service, &logger, || {
                         let _ = started.try_send(Ok(()));
                         if own.set_fault(None) {
                             logger.write("info", "the store is back", Value::Null);
@@ -120,17 +121,9 @@ impl Tail {
         (self.state.borrow().seq, self.state.receiver_count())
     }
 
-    /// Fails if the store cannot be read. The error gives no details, because `/healthz` needs no
-    /// token.
-    pub fn health(&self) -> Result<()> {
-        match self.state.borrow().fault {
-            Some(_) => Err(Error::new(
-                Code::Unreachable,
-                "the hub cannot read its store",
-                "See the hub's log.",
-            )),
-            None => Ok(()),
-        }
+    /// Whether the last attempt to read the store failed.
+    pub fn has_fault(&self) -> bool {
+        self.state.borrow().fault.is_some()
     }
 
     /// The error that must stop the hub, if any. Once the store has been removed or replaced, the
@@ -146,10 +139,16 @@ impl Tail {
     fn follow(
         &self,
         service: &Service,
+        logger: &Logger,
         on_caught_up: impl Fn(),
     ) -> Result<std::convert::Infallible> {
         let mut changes = Changes::subscribe(service, None)?;
+        let mut was_lagging = false;
         loop {
+            if let Some(behind_ms) = changes.clock_lag_ms.filter(|_| !was_lagging) {
+                logger.write("warning", &lag_warning(behind_ms), Value::Null);
+            }
+            was_lagging = changes.clock_lag_ms.is_some();
             let revoked = service.revoked_tokens()?;
             self.state.send_if_modified(|state| {
                 std::mem::replace(&mut state.revoked, revoked) != state.revoked
@@ -180,14 +179,11 @@ impl Tail {
                 return Ok(());
             }
             let (events, reached) = service.events_after(&Filter::default(), last, PAGE)?;
-            let framed: Vec<_> = events
-                .into_iter()
-                .map(|event| (frame(&event.clone().with_checksum()), event))
-                .collect();
-            let mut recent = recent();
-            for (frame, event) in framed {
-                recent.add(event, frame);
+            for event in events.into_iter().map(Event::with_checksum) {
+                let frame = frame(&event);
+                recent().add(event, frame);
             }
+            let mut recent = recent();
             if recent.last() != reached {
                 *recent = Recent { after: reached, ..Recent::default() };
             }

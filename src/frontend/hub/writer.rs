@@ -6,8 +6,9 @@ use tokio::sync::oneshot;
 
 use super::{
     metrics::Metrics,
+    payload::Payload,
     reply::crashed,
-    request::{AnyRequest, Lane},
+    request::{Job, Lane},
     store_thread::keep_running,
     tokens::unknown_token,
 };
@@ -17,7 +18,6 @@ use crate::{
         Name,
         error::{Code, Result},
     },
-    engine::ops::Caller,
 };
 
 const MOST_IN_A_BATCH: usize = 256;
@@ -25,10 +25,9 @@ const MOST_IN_A_BATCH: usize = 256;
 pub struct WriteQueue(mpsc::Sender<QueuedWrite>);
 
 struct QueuedWrite {
-    request: Box<dyn AnyRequest>,
-    caller: Caller,
+    job: Job,
     token: Name,
-    answer: oneshot::Sender<Result<Vec<u8>>>,
+    answer: oneshot::Sender<Result<Payload>>,
 }
 
 /// The jobs that the writer takes from its queue for one commit. It takes them one at a time, so
@@ -59,14 +58,9 @@ impl WriteQueue {
     }
 
     /// Returns once the write is durable, or has failed.
-    pub async fn write(
-        &self,
-        request: Box<dyn AnyRequest>,
-        caller: Caller,
-        token: Name,
-    ) -> Result<Vec<u8>> {
+    pub async fn write(&self, job: Job, token: Name) -> Result<Payload> {
         let (answer, answered) = oneshot::channel();
-        self.0.send(QueuedWrite { request, caller, token, answer }).map_err(crashed)?;
+        self.0.send(QueuedWrite { job, token, answer }).map_err(crashed)?;
         answered.await.map_err(crashed)?
     }
 }
@@ -80,12 +74,12 @@ impl<'a> Round<'a> {
     /// Returns `None` if the queue is empty or the round is full.
     fn next_batched(&mut self) -> Option<QueuedWrite> {
         while self.taken < MOST_IN_A_BATCH {
-            let job = self.first.take().or_else(|| self.queue.try_recv().ok())?;
+            let queued = self.first.take().or_else(|| self.queue.try_recv().ok())?;
             self.taken += 1;
-            if job.request.lane(&job.caller) == Lane::Batched {
-                return Some(job);
+            if queued.job.lane() == Lane::Batched {
+                return Some(queued);
             }
-            self.unbatched.push(job);
+            self.unbatched.push(queued);
         }
         None
     }
@@ -97,10 +91,10 @@ fn write_batch(client: &Client, first: QueuedWrite, round: &mut Round) -> usize 
     let committed = client.service(false).and_then(|service| {
         service.group_commit(|batch| {
             revoked = batch.revoked_tokens()?;
-            while let Some(job) = jobs.get(outcomes.len()) {
-                outcomes.push(match revoked.contains(&job.token) {
+            while let Some(queued) = jobs.get(outcomes.len()) {
+                outcomes.push(match revoked.contains(&queued.token) {
                     true => Err(unknown_token()),
-                    false => job.request.run_in_batch(batch, &job.caller)?,
+                    false => queued.job.request.run_in_batch(batch, &queued.job.caller)?,
                 });
                 if let Some(next) = round.next_batched() {
                     jobs.push(next);
@@ -135,11 +129,11 @@ fn write_batch(client: &Client, first: QueuedWrite, round: &mut Round) -> usize 
 
 impl QueuedWrite {
     fn write_alone(self, client: &Client) {
-        let outcome = self.request.run(client, &self.caller);
+        let outcome = self.job.run(client);
         self.finish(outcome);
     }
 
-    fn finish(self, outcome: Result<Vec<u8>>) {
+    fn finish(self, outcome: Result<Payload>) {
         // A client that has disconnected can get the outcome by repeating the request with the same
         // key.
         let _ = self.answer.send(outcome);

@@ -94,6 +94,7 @@ pub fn words(step: &NextStep) -> String {
         SaveRequest => "event list --type task.request --correlation-id ID --json".into(),
         Replay => "replay".into(),
         VerifyLog => "verify".into(),
+        Rebuild => "rebuild".into(),
         Import { path } => format!("import {}", shell_word(path)),
         ValidateProof { id } => format!("proof validate --task-id {}", shell_word(id)),
         ListTokens => "token list".into(),

@@ -124,6 +124,12 @@ pub fn describe(text: &mut Text, Brief { task, notes, needed, failures }: &Brief
             );
         }
         text.quote(need.result.as_deref().unwrap_or_default(), "    ");
+        if need.shortened {
+            text.styled(
+                WARN,
+                format!("  Its text is too long to show here. Read task {} itself.", need.number),
+            );
+        }
     }
     if !notes.is_empty() {
         text.heading("So far:");

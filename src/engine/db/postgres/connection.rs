@@ -1,22 +1,30 @@
 //! A blocking wrapper around one asynchronous connection. Statements that return no rows are queued
 //! until a query needs rows, and then all are sent in one round trip.
+//!
+//! `execute` and `query` prepare their statements, so they may be used only inside a transaction.
 
 use std::{
     collections::HashMap,
     future::poll_fn,
+    pin::pin,
     sync::{Arc, Mutex, PoisonError},
     task::Poll,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use futures_util::future::maybe_done;
+use futures_util::future::{maybe_done, select};
 use tokio::{runtime::Runtime, sync::Notify, time::timeout};
 use tokio_postgres::{
-    AsyncMessage, Client, Statement,
+    AsyncMessage, Client, SimpleQueryMessage, SimpleQueryRow, Statement,
+    error::Severity,
     types::{ToSql, Type},
 };
 
-use super::{explain::explain, tls, url::PostgresUrl};
+use super::{
+    explain::explain,
+    pooler, tls,
+    url::{PostgresUrl, SILENCE_LIMIT},
+};
 use crate::{
     domain::error::{Code, Error, Result},
     engine::db::interface::{Row, Value},
@@ -35,6 +43,11 @@ pub struct Connection {
     warning: Arc<Mutex<Option<String>>>,
     /// How long the server may take to answer. After that, the connection counts as lost.
     pub limit: Option<Duration>,
+    /// The same, as a time that holds for every statement.
+    pub deadline: Option<Instant>,
+    /// Whether every transaction runs in the same session of the server. If not, nothing may outlast a
+    /// transaction.
+    pub has_own_session: bool,
     is_lost: bool,
     store: String,
     prepared: HashMap<String, Statement>,
@@ -47,10 +60,10 @@ pub struct Connection {
 type Parameter = Box<dyn ToSql + Sync>;
 
 impl Connection {
-    pub fn connect(url: &PostgresUrl) -> Result<Self> {
+    pub fn connect(url: &PostgresUrl, deadline: Option<Instant>) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|cause| Error::io("connect to PostgreSQL", &cause))?;
-        let connector = tls::connector(url)?;
+        let connector = tls::connector(&url.tls)?;
         let mut failures = Vec::new();
         let mut connected = None;
         for host in &url.hosts {
@@ -59,6 +72,7 @@ impl Connection {
             let limit = host
                 .get_connect_timeout()
                 .map_or(Duration::MAX, |limit| *limit * host.get_hosts().len().max(1) as u32);
+            let limit = limit.min(time_left(deadline).unwrap_or(limit));
             match runtime.block_on(async { timeout(limit, host.connect(connector.clone())).await })
             {
                 Ok(Ok(opened)) => {
@@ -85,6 +99,8 @@ impl Connection {
             while let Some(Ok(message)) = poll_fn(|context| connection.poll_message(context)).await
             {
                 match message {
+                    AsyncMessage::Notice(notice)
+                        if notice.parsed_severity() != Some(Severity::Warning) => {}
                     AsyncMessage::Notice(notice) => {
                         *task_warning.lock().unwrap_or_else(PoisonError::into_inner) =
                             Some(notice.message().to_owned())
@@ -95,19 +111,33 @@ impl Connection {
             task_wakeup.notify_one();
         });
         let (prepared, queued) = Default::default();
-        Ok(Self {
+        let mut connection = Self {
             client,
             runtime,
             wakeup,
             warning,
-            limit: None,
+            limit: Some(SILENCE_LIMIT),
+            deadline,
+            has_own_session: false,
             is_lost: false,
             store: url.shown.clone(),
             prepared,
             queued,
             queued_bytes: 0,
             failure: None,
-        })
+        };
+        connection.has_own_session = match url.is_session_pooled {
+            Some(stated) => stated,
+            None => connection.reaches_server_directly()?,
+        };
+        Ok(connection)
+    }
+
+    fn reaches_server_directly(&mut self) -> Result<bool> {
+        let announced = self.runtime.block_on(pooler::announced_pid(&self.client));
+        let rows = self.script_rows("SELECT pg_backend_pid()")?;
+        Ok(announced.is_some()
+            && rows.first().and_then(|row| row.get(0)?.parse().ok()) == announced)
     }
 
     /// Queues a statement. If it fails, the error comes from whichever call sends it.
@@ -125,18 +155,50 @@ impl Connection {
 
     /// Runs statements that have no parameters, and are not worth preparing.
     pub fn script(&mut self, sql: &str) -> Result<()> {
+        self.script_rows(sql).map(drop)
+    }
+
+    /// As `script`, and returns the rows of all the statements, as text.
+    pub fn script_rows(&mut self, sql: &str) -> Result<Vec<SimpleQueryRow>> {
         self.send()?;
-        let outcome = self.block_on(self.client.batch_execute(sql));
+        let outcome = self.block_on(self.client.simple_query(sql));
+        let row = |message| match message {
+            SimpleQueryMessage::Row(row) => Some(row),
+            _ => None,
+        };
+        Ok(self.record_outcome(outcome)?.into_iter().filter_map(row).collect())
+    }
+
+    /// Runs a query with one parameter, and leaves nothing prepared. It needs no transaction.
+    pub fn query_once(&mut self, sql: &str, param: &str) -> Result<Vec<tokio_postgres::Row>> {
+        self.send()?;
+        let outcome = self.block_on(self.client.query_typed(sql, &[(&param, Type::TEXT)]));
         self.record_outcome(outcome)
+    }
+
+    /// Sends the queued statements, and commits.
+    pub fn commit(&mut self) -> Result<()> {
+        if self.has_own_session {
+            return self.query("COMMIT", &[]).map(drop);
+        }
+        self.send()?;
+        self.forget_prepared();
+        self.script("COMMIT")
+    }
+
+    /// Discards the queued statements, and rolls back. If that fails, the connection is lost, which also
+    /// ends the transaction.
+    pub fn rollback(&mut self) {
+        (self.queued, self.queued_bytes, self.limit) = (Vec::new(), 0, Some(SILENCE_LIMIT));
+        if !self.has_own_session {
+            self.forget_prepared();
+        }
+        let _ = self.script("ROLLBACK");
     }
 
     /// The server's last warning since this was last called.
     pub fn take_warning(&self) -> Option<String> {
         self.warning.lock().unwrap_or_else(PoisonError::into_inner).take()
-    }
-
-    pub fn drop_queued(&mut self) {
-        (self.queued, self.queued_bytes) = (Vec::new(), 0);
     }
 
     /// Drops the prepared statements. Each keeps referring to its original tables, even after
@@ -145,8 +207,11 @@ impl Connection {
         self.prepared.clear();
     }
 
-    pub fn wait_for_wakeup(&self, longest: Duration) {
-        let _ = self.runtime.block_on(async { timeout(longest, self.wakeup.notified()).await });
+    /// Waits for a notification or for `other`, whichever comes first.
+    pub fn wait_for_wakeup(&self, longest: Duration, other: impl Future) {
+        let _ = self.runtime.block_on(async {
+            timeout(longest, select(pin!(self.wakeup.notified()), pin!(other))).await.is_ok()
+        });
     }
 
     fn enqueue(&mut self, sql: &str, params: &[Value]) -> Result<()> {
@@ -179,6 +244,9 @@ impl Connection {
 
     /// Sends the queued statements. Returns the last one's rows, or the first failure.
     fn send(&mut self) -> Result<Vec<tokio_postgres::Row>> {
+        if self.queued.is_empty() {
+            return Ok(Vec::new());
+        }
         let queued = std::mem::take(&mut self.queued);
         self.queued_bytes = 0;
         let params: Vec<Vec<_>> =
@@ -214,7 +282,7 @@ impl Connection {
 
     /// Blocks until `work` is done. Returns `None` if the server did not answer in time.
     fn block_on<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        match self.limit {
+        match self.limit.into_iter().chain(time_left(self.deadline)).min() {
             _ if self.is_lost => None,
             Some(limit) => self.runtime.block_on(async { timeout(limit, work).await.ok() }),
             None => Some(self.runtime.block_on(work)),
@@ -235,6 +303,10 @@ impl Connection {
             self.failure.get_or_insert_with(|| explain(&cause, &self.store)).clone()
         })
     }
+}
+
+fn time_left(deadline: Option<Instant>) -> Option<Duration> {
+    deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
 }
 
 fn no_answer(store: &str) -> Error {

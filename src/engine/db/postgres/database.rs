@@ -1,6 +1,9 @@
 //! Opening and creating a log in PostgreSQL, and beginning a transaction on it.
 
-use std::cell::{Cell, RefCell};
+use std::{
+    cell::{Cell, RefCell},
+    time::Instant,
+};
 
 use super::{
     connection::Connection,
@@ -22,14 +25,22 @@ use crate::{
 /// The server's time in milliseconds. Clients' clocks differ, so all of them use the server's.
 pub(super) const NOW_MS: &str = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 
-/// The settings of each connection. Sequential scans are off, because every query has an index, and
-/// a plan that was made for a small table must still use it once the table is large. Commits are
-/// synchronous, whatever the server's default is or becomes. The timeouts and keepalives stop a
-/// client that has vanished or stalled from keeping the write lock.
-const SETTINGS: &str = "SET enable_seqscan = off; SET jit = off; SET lock_timeout = '120s'; \
-    SET client_min_messages = warning; SET idle_in_transaction_session_timeout = '30s'; \
-    SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 2; \
-    SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)";
+/// The settings that every transaction needs. Sequential scans are off, because every query has an index,
+/// and a plan that was made for a small table must still use it once the table is large. The timeouts and
+/// keepalives stop a client that has vanished or stalled from keeping the write lock.
+const SETTINGS: [&str; 7] = [
+    "enable_seqscan = off",
+    "jit = off",
+    "lock_timeout = '120s'",
+    "idle_in_transaction_session_timeout = '30s'",
+    "tcp_keepalives_idle = 10",
+    "tcp_keepalives_interval = 5",
+    "tcp_keepalives_count = 2",
+];
+
+/// The event of an unfinished redaction, or null. `scrub.rs` describes the sequence.
+const UNSCRUBBED_SEQ: &str =
+    "(SELECT seqstart FROM pg_sequence WHERE seqrelid = to_regclass('unscrubbed'))";
 
 pub(super) const LOCK: &str = "SELECT FROM log FOR UPDATE";
 
@@ -37,48 +48,52 @@ pub struct Postgres {
     pub(super) url: PostgresUrl,
     pub(super) connection: RefCell<Connection>,
     pub(super) now: Cell<Timestamp>,
+    /// The redaction that was unfinished when the last transaction began, if any.
+    pub(super) unscrubbed_seq: Cell<Option<u64>>,
     pub(super) is_listening: Cell<bool>,
     pub(super) is_shadowed: Cell<bool>,
+    /// Whether a transaction may idle for as long as it likes.
+    pub(super) is_bulk: Cell<bool>,
     /// How many nested scans are in progress.
     pub(super) scans: Cell<usize>,
 }
 
 impl Postgres {
     /// Opens the log at `url`, if there is one. It creates nothing.
-    pub fn open(url: &PostgresUrl) -> Result<Option<Self>> {
-        let mut connection = connect(url, false)?;
+    pub fn open(url: &PostgresUrl, deadline: Option<Instant>) -> Result<Option<Self>> {
+        let mut connection = connect(url, false, deadline)?;
         Ok(has_log(&mut connection, url)?.then(|| Self {
             url: url.clone(),
             connection: RefCell::new(connection),
             now: Cell::default(),
+            unscrubbed_seq: Cell::new(None),
             is_listening: Cell::new(false),
             is_shadowed: Cell::new(false),
+            is_bulk: Cell::new(false),
             scans: Cell::new(0),
         }))
     }
 
     /// Creates a log at `url` unless another process just did, and says whether it did.
-    pub fn create(url: &PostgresUrl) -> Result<bool> {
-        let mut connection = connect(url, false)?;
-        // The advisory lock is held until this connection closes.
-        connection.query(
-            "SELECT pg_advisory_lock(hashtext('batonlog ' || ?1))",
-            &[Value::Text(&url.schema)],
-        )?;
+    pub fn create(url: &PostgresUrl, deadline: Option<Instant>) -> Result<bool> {
+        // Every early return closes the connection, which ends this transaction.
+        let mut connection = connect(url, false, deadline)?;
+        connection.script(&beginning(&connection, url, "READ COMMITTED"))?;
+        let lock = "SELECT pg_advisory_xact_lock(hashtext('batonlog ' || $1))";
+        connection.query_once(lock, &url.schema)?;
         if has_log(&mut connection, url)? {
             return Ok(false);
         }
         let facts =
             "SELECT current_setting('server_encoding'), coalesce(current_schema(), '')::text";
-        let facts = connection.query(facts, &[])?.remove(0);
-        if !matches!(facts.value(0)?, Value::Text("UTF8" | "SQL_ASCII")) {
+        let facts = connection.script_rows(facts)?.remove(0);
+        if !matches!(facts.get(0), Some("UTF8" | "SQL_ASCII")) {
             let message = format!("the database of {} cannot hold all text", url.shown);
             return Err(Error::invalid(message, "Use one that was created with ENCODING 'UTF8'."));
         }
-        connection.script("BEGIN")?;
         // Create the schema only if it is missing. Even with IF NOT EXISTS, that needs a privilege
         // that a schema's owner may lack.
-        if facts.value(1)? != Value::Text(&url.schema) {
+        if facts.get(1) != Some(&url.schema) {
             connection.script(&format!("CREATE SCHEMA {}", url.quoted_schema()))?;
         }
         connection.script(&schema::whole()).map_err(|error| match error.code {
@@ -96,22 +111,26 @@ impl Postgres {
          VALUES (?1, ?2, '', 0, ?3, 0, 0)",
             &head,
         )?;
-        connection.script("COMMIT").map(|()| true)
+        connection.commit().map(|()| true)
     }
 
-    /// Begins a transaction with `statements`. A lost connection is replaced here, because between
+    /// Begins a transaction, and runs `first` in it. A lost connection is replaced here, because between
     /// transactions that loses no work.
-    pub(super) fn begin(&self, statements: &[&str]) -> Result<()> {
+    pub(super) fn begin(&self, isolation: &str, first: &str) -> Result<()> {
         let begin = |connection: &mut Connection| {
             // Only waiting for the write lock may take long, so any other start has a time limit.
             (connection.failure, connection.limit) =
-                (None, (!statements.contains(&LOCK)).then_some(url::SILENCE_LIMIT));
-            statements.iter().try_for_each(|sql| connection.execute(sql, &[]))?;
-            let now = connection.query(&format!("SELECT {NOW_MS}"), &[])?.remove(0);
-            connection.limit = None;
-            if let Value::Int(ms) = now.value(0)? {
-                self.now.set(shifted(Timestamp::from_ms(ms).unwrap_or_default()));
+                (None, (first != LOCK).then_some(url::SILENCE_LIMIT));
+            let mut script = beginning(connection, &self.url, isolation);
+            if self.is_bulk.get() {
+                script.push_str("SET LOCAL idle_in_transaction_session_timeout = 0;");
             }
+            let facts = format!("{script}{first}; SELECT {NOW_MS}, {UNSCRUBBED_SEQ}");
+            let facts = connection.script_rows(&facts)?.pop().expect("a query of values has a row");
+            connection.limit = None;
+            let now = facts.get(0).and_then(|ms| Timestamp::from_ms(ms.parse().ok()?));
+            self.now.set(shifted(now.unwrap_or_default()));
+            self.unscrubbed_seq.set(facts.get(1).and_then(|seq| seq.parse().ok()));
             Ok(())
         };
         let mut begun = begin(&mut self.connection.borrow_mut());
@@ -120,7 +139,8 @@ impl Postgres {
             .as_ref()
             .is_err_and(|error: &Error| matches!(error.code, Code::Unreachable | Code::ReadOnly))
         {
-            begun = connect(&self.url, self.is_listening.get()).and_then(|connection| {
+            let deadline = self.connection.borrow().deadline;
+            begun = connect(&self.url, self.is_listening.get(), deadline).and_then(|connection| {
                 self.connection.replace(connection);
                 begin(&mut self.connection.borrow_mut())
             });
@@ -133,19 +153,46 @@ impl Postgres {
     }
 }
 
-fn connect(url: &PostgresUrl, listens: bool) -> Result<Connection> {
-    let (mut connection, schema) = (Connection::connect(url)?, url.quoted_schema());
-    connection.script(&format!("SET search_path = {schema}; {SETTINGS}"))?;
-    // A standby refuses LISTEN. Waiters then rely on polling.
+fn connect(url: &PostgresUrl, listens: bool, deadline: Option<Instant>) -> Result<Connection> {
+    let mut connection = Connection::connect(url, deadline)?;
+    if connection.has_own_session {
+        connection.script(&settings(false))?;
+    }
     if listens {
-        let _ = connection.script(&format!("LISTEN {schema}"));
+        listen(&mut connection, url);
     }
     Ok(connection)
 }
 
+/// A standby refuses `LISTEN`, and a pooler would leave it with somebody else's session. Waiters then
+/// rely on polling.
+pub(super) fn listen(connection: &mut Connection, url: &PostgresUrl) {
+    if connection.has_own_session {
+        let _ = connection.script(&format!("LISTEN {}", url.quoted_schema()));
+    }
+}
+
+/// The statements that begin a transaction. Each transaction names its own schema, so that no write can
+/// reach another log, whichever session it runs in.
+fn beginning(connection: &Connection, url: &PostgresUrl, isolation: &str) -> String {
+    let settings = if connection.has_own_session { String::new() } else { settings(true) };
+    let schema = url.quoted_schema();
+    format!("BEGIN ISOLATION LEVEL {isolation}; SET LOCAL search_path = {schema}; {settings}")
+}
+
+/// The statements that apply `SETTINGS`, for one transaction or for the session. They also make commits
+/// synchronous, whatever the server's default is or becomes.
+fn settings(is_local: bool) -> String {
+    let scope = if is_local { "LOCAL" } else { "SESSION" };
+    let set: String = SETTINGS.iter().map(|setting| format!("SET {scope} {setting};")).collect();
+    let synchronous = "replace(current_setting('synchronous_commit'), 'off', 'on')";
+    format!("{set} SELECT set_config('synchronous_commit', {synchronous}, {is_local});")
+}
+
 fn has_log(connection: &mut Connection, url: &PostgresUrl) -> Result<bool> {
-    let barred = "SELECT FROM pg_namespace WHERE nspname = ?1::text AND NOT has_schema_privilege(oid, 'USAGE')";
-    if !connection.query(barred, &[Value::Text(&url.schema)])?.is_empty() {
+    let barred =
+        "SELECT FROM pg_namespace WHERE nspname = $1 AND NOT has_schema_privilege(oid, 'USAGE')";
+    if !connection.query_once(barred, &url.schema)?.is_empty() {
         let message = format!("the role may not use the schema of {}", url.shown);
         return Err(Error::new(
             Code::Forbidden,
@@ -153,8 +200,8 @@ fn has_log(connection: &mut Connection, url: &PostgresUrl) -> Result<bool> {
             "Have its owner GRANT USAGE on it, and rights on its tables.",
         ));
     }
-    let query = "SELECT count(*) FROM pg_tables WHERE schemaname = ?1::text AND tablename IN ('log', 'events', 'blobs')";
-    match connection.query(query, &[Value::Text(&url.schema)])?.remove(0).value(0)? {
+    let query = "SELECT count(*) FROM pg_tables WHERE schemaname = $1 AND tablename IN ('log', 'events', 'blobs')";
+    match connection.query_once(query, &url.schema)?.remove(0).value(0)? {
         Value::Int(0) => Ok(false),
         Value::Int(3) => Ok(true),
         _ => Err(foreign(url)),

@@ -35,15 +35,26 @@ pub fn explain(cause: &tokio_postgres::Error, store: &str) -> Error {
         _ if state.starts_with("08") || state.starts_with("57P") => {
             (Code::Unreachable, UNREACHABLE)
         }
-        // Our SQL is constant, so these classes mean that the tables are damaged or were changed by
-        // another program.
-        _ if ["22", "23", "42", "P0", "XX"].iter().any(|class| state.starts_with(class)) => {
+        // A prepared statement already exists, or does not exist.
+        "42P05" | "26000" => (
+            Code::Storage,
+            "A pooler shares its sessions between clients. Leave pool_mode=session out of the URL, and \
+             have the pooler open new connections to the server.",
+        ),
+        _ if state.starts_with("54") => (Code::TooLarge, "Ask for less in one command."),
+        _ if DAMAGE.iter().any(|damage| state.starts_with(damage)) => {
             return Error::damaged(format!("{store}: {reason}"));
         }
         _ => (Code::Storage, "See the server's log, and run the command again."),
     };
     Error::new(code, format!("could not use the store {store}: {reason}"), hint)
 }
+
+/// The states that mean that the tables are damaged, or were changed by another program: a broken
+/// constraint, a refusal by one of our triggers, a table or column that is missing, is there twice or has
+/// another type, and a corrupt page of a table or an index.
+const DAMAGE: [&str; 9] =
+    ["23", "P0001", "42P01", "42703", "42P07", "42P10", "42804", "XX001", "XX002"];
 
 const UNREACHABLE: &str =
     "Check that the server runs and that the URL is right, and run the command again.";

@@ -4,20 +4,24 @@
 mod connection;
 mod database;
 mod explain;
+mod pooler;
 mod schema;
+mod scrub;
+mod structure;
 mod tls;
 mod url;
+mod url_options;
 mod waiting;
 
-use std::{
-    thread,
-    time::{Duration, Instant},
-};
+use std::time::Instant;
 
 use self::{connection::Connection, database::LOCK};
 pub use self::{database::Postgres, url::PostgresUrl};
 use super::{
-    interface::{Db, EachRow, KnownLength, Presence, PresenceGuard, Row, Subscription, Value},
+    interface::{
+        ContentCheck, Db, EachChunk, EachRow, KnownLength, Presence, PresenceGuard, Row,
+        Subscription, Unscrubbed, Value,
+    },
     projection_tables,
 };
 use crate::domain::{
@@ -26,26 +30,17 @@ use crate::domain::{
     hash,
 };
 
-/// Finds anything that would make `VACUUM FULL` keep row versions from before transaction `?1`.
-/// That is an older snapshot in this database or on a standby, or an older transaction that has
-/// written to any database.
-const OLDER_SNAPSHOTS: &str = "SELECT FROM (\
-      SELECT backend_xmin FROM pg_stat_activity \
-        WHERE pid <> pg_backend_pid() AND coalesce(datname = current_database(), true) \
-      UNION ALL SELECT backend_xid FROM pg_stat_activity \
-      UNION ALL SELECT transaction FROM pg_prepared_xacts \
-      UNION ALL SELECT xmin FROM pg_replication_slots\
-    ) held (id) WHERE age(id) > age(?1::text::xid)";
-const OLD_SNAPSHOTS_LIMIT: Duration = Duration::from_secs(30);
-const SCANNED_ROWS: usize = 128;
+const BLOB_CHUNK_BYTES: u64 = 8 << 20;
+/// A row can hold a megabyte, and a hub runs several scans at once.
+const SCANNED_ROWS: usize = 32;
 
 impl Db for Postgres {
     fn begin_read(&self) -> Result<()> {
-        self.begin(&["BEGIN ISOLATION LEVEL REPEATABLE READ"])
+        self.begin("REPEATABLE READ", "")
     }
 
     fn begin_write(&self) -> Result<()> {
-        self.begin(&["BEGIN ISOLATION LEVEL READ COMMITTED", LOCK])
+        self.begin("READ COMMITTED", LOCK)
     }
 
     fn commit(&self, _: &KnownLength) -> Result<()> {
@@ -65,14 +60,14 @@ impl Db for Postgres {
                 )
             };
             let committed = connection
-                .query("COMMIT", &[])
-                .and_then(|_| connection.take_warning().map(unconfirmed).map_or(Ok(()), Err));
+                .commit()
+                .and_then(|()| connection.take_warning().map(unconfirmed).map_or(Ok(()), Err));
             committed.map_err(|error| {
                 if error.code == Code::Unreachable { error.perhaps_written(None) } else { error }
             })
         };
         let committed = commit(&mut self.connection.borrow_mut());
-        committed.inspect_err(|_| self.rollback())
+        committed.inspect(|()| waiting::wake_this_process()).inspect_err(|_| self.rollback())
     }
 
     /// A standby may not have confirmed the commits that were read. Only a new commit waits for
@@ -87,11 +82,7 @@ impl Db for Postgres {
 
     fn rollback(&self) {
         let mut connection = self.connection.borrow_mut();
-        connection.drop_queued();
-        // If this fails, the connection is lost, which also ends the transaction.
-        connection.limit = Some(url::SILENCE_LIMIT);
-        let _ = connection.script("ROLLBACK");
-        connection.limit = None;
+        connection.rollback();
         self.scans.set(0);
         if self.is_shadowed.replace(false) {
             connection.forget_prepared();
@@ -145,7 +136,8 @@ impl Db for Postgres {
     }
 
     fn expect_bulk(&self) -> Result<()> {
-        self.script("SET idle_in_transaction_session_timeout = 0")
+        self.is_bulk.set(true);
+        Ok(())
     }
 
     /// The version is the start value of the sequence `projection_version`. A format-1 log has no such
@@ -187,29 +179,60 @@ impl Db for Postgres {
         Ok(format!("{}.", self.url.quoted_schema()))
     }
 
-    /// `VACUUM FULL` keeps the rows that an older snapshot can see, so this first waits for those
-    /// snapshots to end. A role that may not vacuum gets only a warning, which is made an error
-    /// here.
-    fn scrub(&self) -> Result<()> {
-        let (mut connection, started) = (self.connection.borrow_mut(), Instant::now());
-        let now = connection
-            .query("SELECT pg_snapshot_xmax(pg_current_snapshot())::xid::text", &[])?
-            .remove(0);
-        while !connection.query(OLDER_SNAPSHOTS, &[now.value(0)?])?.is_empty() {
-            if started.elapsed() > OLD_SNAPSHOTS_LIMIT {
-                return Err(Error::new(
-                    Code::Storage,
-                    "an older transaction or replication slot on the server still holds it",
-                    "Wait for that to end.",
-                ));
+    fn definition_flaws(&self) -> Result<Vec<String>> {
+        structure::definition_flaws(self)
+    }
+
+    fn check_contents(&self) -> ContentCheck {
+        let flaws = structure::content_flaws(self);
+        Box::new(|| flaws)
+    }
+
+    fn mend_structure(&self) -> Result<()> {
+        structure::mend(self)
+    }
+
+    /// The server unpacks a compressed value from its start for each chunk, so the chunks are large.
+    fn read_blob(&self, sha256: &str, each: &mut EachChunk) -> Result<bool> {
+        let query = format!(
+            "SELECT substring(content FROM ?2::bigint::int FOR {BLOB_CHUNK_BYTES}) FROM blobs WHERE sha256 = ?1"
+        );
+        let mut start = 1;
+        loop {
+            let rows =
+                self.connection.borrow_mut().query(&query, &[sha256.into(), start.into()])?;
+            let Some(Value::Bytes(chunk)) = rows.first().map(|row| row.value(0)).transpose()?
+            else {
+                return Ok(false);
+            };
+            each(chunk)?;
+            if (chunk.len() as u64) < BLOB_CHUNK_BYTES {
+                return Ok(true);
             }
-            thread::sleep(Duration::from_millis(20));
+            start += BLOB_CHUNK_BYTES;
         }
-        connection.take_warning();
-        connection.script("VACUUM FULL events, blobs")?;
-        connection.take_warning().map_or(Ok(()), |warning| {
-            Err(Error::new(Code::ReadOnly, warning, "Connect as the role that owns the tables."))
-        })
+    }
+
+    fn insert_blob(&self, sha256: &str, content: &[u8]) -> Result<()> {
+        let insert = "INSERT INTO blobs (sha256, content) VALUES (?1, ?2)";
+        self.execute(insert, &[sha256.into(), Value::Bytes(content)])
+    }
+
+    fn mark_unscrubbed(&self, seq: u64) -> Result<()> {
+        scrub::mark(self, seq)
+    }
+
+    /// Another client's rewrite takes no lock that could be seen here, so none counts as abandoned.
+    fn unscrubbed(&self) -> Option<Unscrubbed> {
+        self.unscrubbed_seq.get().map(|_| Unscrubbed::Pending)
+    }
+
+    fn scrub(&self) -> Result<()> {
+        scrub::scrub(self)
+    }
+
+    fn set_deadline(&self, deadline: Option<Instant>) {
+        self.connection.borrow_mut().deadline = deadline;
     }
 
     fn now(&self) -> Timestamp {
@@ -220,15 +243,15 @@ impl Db for Postgres {
         self.is_listening.set(true);
         // If this fails, the next connection listens instead, and polling finds the commits made
         // until then.
-        let _ = self.script(&format!("LISTEN {}", self.url.quoted_schema()));
-        Box::new(waiting::Listener(self))
+        database::listen(&mut self.connection.borrow_mut(), &self.url);
+        Box::new(waiting::Listener::new(self))
     }
 
     fn presence_guard(&self) -> Box<dyn PresenceGuard + '_> {
-        Box::new(waiting::Rows { db: self, agents: Vec::new(), heartbeat_at: Instant::now() })
+        Box::new(waiting::Rows::new(self))
     }
 
-    fn presence(&self, agent: Option<&Agent>) -> Vec<Presence> {
-        waiting::presence(self, agent).unwrap_or_default()
+    fn presence(&self, agent: Option<&Agent>, most: usize) -> Vec<Presence> {
+        waiting::presence(self, agent, most).unwrap_or_default()
     }
 }

@@ -3,26 +3,35 @@
 
 use crate::engine::db::{projection_tables, schema::TABLES};
 
-/// What PostgreSQL needs beyond the shared tables. Each index ends in `seq`, which SQLite adds
-/// implicitly. Statistics are off for content, because they would keep samples of it after a
-/// redaction. `log` has no key, so it needs a replica identity to be updated in a database that
-/// publishes its changes.
+/// What PostgreSQL needs beyond the shared tables. Statistics are off for content, because they would
+/// keep samples of it after a redaction. `log` has no key, so it needs a replica identity to be updated
+/// in a database that publishes its changes.
 const LOG: &str = "
-CREATE INDEX events_by_correlation_id ON events (correlation_id, seq) WHERE correlation_id IS NOT NULL;
-CREATE INDEX events_by_to_agent ON events (to_agent, seq) WHERE to_agent IS NOT NULL;
-CREATE INDEX events_by_from_agent ON events (from_agent, seq);
-CREATE INDEX events_by_topic ON events (topic, seq) WHERE topic IS NOT NULL;
-CREATE INDEX events_by_stream ON events (stream, seq);
-CREATE INDEX events_by_type ON events (type, seq);
-CREATE INDEX events_by_room ON events (room, seq);
-CREATE INDEX events_by_status ON events (status, seq) WHERE status IS NOT NULL;
 ALTER TABLE events ALTER body SET STATISTICS 0, ALTER metadata SET STATISTICS 0, ALTER salt SET STATISTICS 0;
 ALTER TABLE blobs ALTER content SET STATISTICS 0;
 ALTER TABLE log REPLICA IDENTITY FULL;
 
 CREATE TABLE presence (agent TEXT, pid INTEGER, seen_at BIGINT NOT NULL, PRIMARY KEY (agent, pid));
+";
 
-CREATE FUNCTION only_erase() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+/// One index on each line. The unique ones come with their tables, and are listed so that they can be
+/// made again. Each of the others ends in `seq`, which SQLite adds implicitly.
+pub const LOG_INDEXES: &str = "
+CREATE UNIQUE INDEX IF NOT EXISTS events_pkey ON events (seq);
+CREATE UNIQUE INDEX IF NOT EXISTS events_id_key ON events (id);
+CREATE UNIQUE INDEX IF NOT EXISTS blobs_pkey ON blobs (sha256);
+CREATE INDEX IF NOT EXISTS events_by_correlation_id ON events (correlation_id, seq) WHERE correlation_id IS NOT NULL;
+CREATE INDEX IF NOT EXISTS events_by_to_agent ON events (to_agent, seq) WHERE to_agent IS NOT NULL;
+CREATE INDEX IF NOT EXISTS events_by_from_agent ON events (from_agent, seq);
+CREATE INDEX IF NOT EXISTS events_by_topic ON events (topic, seq) WHERE topic IS NOT NULL;
+CREATE INDEX IF NOT EXISTS events_by_stream ON events (stream, seq);
+CREATE INDEX IF NOT EXISTS events_by_type ON events (type, seq);
+CREATE INDEX IF NOT EXISTS events_by_room ON events (room, seq);
+CREATE INDEX IF NOT EXISTS events_by_status ON events (status, seq) WHERE status IS NOT NULL;
+";
+
+/// The body of the function `only_erase`, which keeps the log append-only.
+pub const ONLY_ERASE: &str = "
 DECLARE erased events;
 BEGIN
   IF TG_TABLE_NAME = 'events' AND TG_OP = 'UPDATE' THEN
@@ -32,12 +41,15 @@ BEGIN
     IF OLD.sha256 IN (SELECT target FROM redactions) THEN RETURN OLD; END IF;
   END IF;
   RAISE 'the log is append-only';
-END $$;
-CREATE TRIGGER rows_stay BEFORE UPDATE OR DELETE ON events FOR EACH ROW EXECUTE FUNCTION only_erase();
-CREATE TRIGGER rows_stay BEFORE UPDATE OR DELETE ON blobs FOR EACH ROW EXECUTE FUNCTION only_erase();
-CREATE TRIGGER table_stays BEFORE TRUNCATE ON events EXECUTE FUNCTION only_erase();
-CREATE TRIGGER table_stays BEFORE TRUNCATE ON blobs EXECUTE FUNCTION only_erase();
-";
+END ";
+
+/// The triggers that call `only_erase`: each one's table, its name and when it fires.
+pub const TRIGGERS: [[&str; 3]; 4] = [
+    ["events", "rows_stay", "UPDATE OR DELETE ON events FOR EACH ROW"],
+    ["blobs", "rows_stay", "UPDATE OR DELETE ON blobs FOR EACH ROW"],
+    ["events", "table_stays", "TRUNCATE ON events"],
+    ["blobs", "table_stays", "TRUNCATE ON blobs"],
+];
 
 pub const PROJECTION_INDEXES: &str = "
 CREATE INDEX IF NOT EXISTS tasks_by_state ON tasks (state, number);
@@ -65,8 +77,25 @@ pub fn whole() -> String {
         &projections("TABLE", projection_tables::FIRST_VERSION),
         PROJECTION_INDEXES,
         LOG,
+        LOG_INDEXES,
+        &guards(),
     ]
     .concat()
+}
+
+/// The statements that create the triggers, or replace them.
+pub fn guards() -> String {
+    let trigger = |[table, name, when]: [&str; 3]| {
+        format!(
+            "DROP TRIGGER IF EXISTS {name} ON {table}; \
+             CREATE TRIGGER {name} BEFORE {when} EXECUTE FUNCTION only_erase();"
+        )
+    };
+    format!(
+        "CREATE OR REPLACE FUNCTION only_erase() RETURNS trigger LANGUAGE plpgsql \
+         SET search_path FROM CURRENT AS $${ONLY_ERASE}$$; {}",
+        TRIGGERS.map(trigger).concat()
+    )
 }
 
 /// The statements that create the projections. `kind`, such as `TEMP TABLE`, goes between `CREATE`

@@ -1,16 +1,13 @@
 //! A `postgres://` URL: where the log is, and how to name it without its password.
 
-use std::{env, path::PathBuf, time::Duration};
+use std::{env, time::Duration};
 
 use percent_encoding::percent_decode_str;
-use tokio_postgres::{
-    Config,
-    config::{SslMode, TargetSessionAttrs},
-};
+use tokio_postgres::{Config, config::TargetSessionAttrs};
 
+use super::url_options::{Options, TlsOptions};
 use crate::domain::error::{Error, Result};
 
-const DEFAULT_SCHEMA: &str = "batonlog";
 /// PostgreSQL silently truncates a longer name.
 const NAME_BYTES: usize = 63;
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
@@ -27,10 +24,9 @@ pub struct PostgresUrl {
     /// never answers use up the whole timeout.
     pub(super) hosts: Vec<Config>,
     pub(super) schema: String,
-    /// Whether the server's certificate and name are checked.
-    pub(super) verifies: bool,
-    /// A file of certificate authorities to trust instead of the system's.
-    pub(super) root_file: Option<PathBuf>,
+    pub(super) tls: TlsOptions,
+    /// Whether a connection keeps its session on the server, if the URL says.
+    pub(super) is_session_pooled: Option<bool>,
 }
 
 impl PostgresUrl {
@@ -47,25 +43,21 @@ impl PostgresUrl {
             let hint = "Write postgres://USER:PASSWORD@HOST:PORT/DATABASE?schema=NAME, with %XX for a password's special characters.";
             Error::invalid(format!("the store's URL cannot be read{why}"), hint)
         };
-        let (mut schema, mut mode, mut root_file) = (
-            DEFAULT_SCHEMA.to_owned(),
-            env::var("PGSSLMODE").ok().filter(|mode| !mode.is_empty()),
-            None,
-        );
-        let (mut passed, mut shown) = (Vec::new(), Vec::new());
+        let (mut options, mut shown) = (Options::default(), Vec::new());
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
-            let (name, value) = (decoded(name), decoded(value));
-            if name != "password" {
+            let name = decoded(name);
+            if !name.ends_with("password") {
                 shown.push(pair);
             }
-            match &*name {
-                "schema" => schema = value,
-                "sslmode" => mode = Some(value),
-                "sslrootcert" => root_file = Some(value),
-                _ => passed.push(pair.replace('@', "%40")),
-            }
+            options.set(&name, decoded(value)).map_err(|error| match query.contains('@') {
+                true => unusable(String::new()),
+                false => error.about("the store's URL cannot be used"),
+            })?;
         }
+        let (ssl_mode, tls) = options.tls().map_err(unusable)?;
+        let Options { schema, passed, is_session_pooled, .. } = options;
+        let (schema, passed) = (schema.unwrap_or_else(|| "batonlog".into()), passed.join("&"));
         if schema.is_empty()
             || schema.len() > NAME_BYTES
             || schema.contains(char::is_control)
@@ -75,23 +67,9 @@ impl PostgresUrl {
                 "its schema must have 1 to {NAME_BYTES} bytes, and not begin with pg_"
             )));
         }
-        let verifies =
-            root_file.is_some() || mode.as_deref().is_some_and(|mode| mode.starts_with("verify-"));
-        let ssl_mode = match mode.as_deref() {
-            Some("disable") => SslMode::Disable,
-            None | Some("allow" | "prefer") if !verifies => SslMode::Prefer,
-            None | Some("allow" | "prefer" | "require" | "verify-ca" | "verify-full") => {
-                SslMode::Require
-            }
-            Some(_) => {
-                return Err(unusable(
-                    "its sslmode is not disable, prefer, require or verify-full".into(),
-                ));
-            }
-        };
         let (names, database) = place.split_once('/').unwrap_or((place, ""));
         let configure = |host: &str| {
-            let config = format!("postgres://{host}/{database}?{}", passed.join("&")).parse();
+            let config = format!("postgres://{host}/{database}?{passed}").parse();
             let mut config: Config =
                 config.map_err(|cause| unusable(super::explain::causes(&cause)))?;
             if !user.is_empty() {
@@ -100,7 +78,7 @@ impl PostgresUrl {
             if let Some(password) = password {
                 config.password(percent_decode_str(password).collect::<Vec<_>>());
             }
-            fill_defaults(config.ssl_mode(ssl_mode), query, names.contains(','));
+            fill_defaults(config.ssl_mode(ssl_mode), &passed, names.contains(','));
             Ok(config)
         };
         if database.contains(['=', '&']) {
@@ -111,8 +89,7 @@ impl PostgresUrl {
         let shown = format!("{scheme}://{user}{at}{place}?{}", shown.join("&"))
             .trim_end_matches('?')
             .to_owned();
-        let root_file = root_file.filter(|file| file != "system").map(PathBuf::from);
-        Ok(Self { whole: whole.to_owned(), shown, hosts, schema, verifies, root_file })
+        Ok(Self { whole: whole.to_owned(), shown, hosts, schema, tls, is_session_pooled })
     }
 
     /// The schema's name as SQL.

@@ -9,7 +9,18 @@ use crate::domain::{
     NextStep,
     error::{Code, Error},
     phrase::phrase,
+    text::preview,
 };
+
+/// SQLite has one code for every statement that it cannot compile, so only its words tell these apart.
+const CHANGED_TABLES: [&str; 6] = [
+    "no such table",
+    "no such column",
+    "has no column",
+    "ON CONFLICT clause does not match",
+    "cannot open value",
+    "unsupported file format",
+];
 
 pub fn explain(cause: &rusqlite::Error, dir: Option<&Path>) -> Error {
     let dir = dir.unwrap_or(Path::new("in memory"));
@@ -22,6 +33,8 @@ pub fn explain(cause: &rusqlite::Error, dir: Option<&Path>) -> Error {
             "Free some disk space and run the command again.",
         )
     };
+    let says = |words: &str| cause.to_string().contains(words);
+    let damaged = || Error::damaged(format!("{}: {cause}", dir.join(DATABASE_FILE).display()));
     match cause.sqlite_error_code() {
         Some(ErrorCode::DiskFull) => full("nothing was written"),
         _ if is(ffi::SQLITE_IOERR_SHMSIZE) => full("even reading it needs some room"),
@@ -46,10 +59,33 @@ pub fn explain(cause: &rusqlite::Error, dir: Option<&Path>) -> Error {
                 " checks more."
             ],
         ),
-        // Our SQL is constant, so any other failure means that the file is damaged or was changed
-        // by another program.
-        _ => Error::damaged(format!("{}: {cause}", dir.join(DATABASE_FILE).display())),
+        Some(ErrorCode::TooBig) => too_large(cause),
+        _ if says("too many") || says("too large") => too_large(cause),
+        _ if says("no such index") || says("no query solution") => {
+            let hint = phrase!["Make the indexes again with ", NextStep::Rebuild, "."];
+            Error { hint, ..damaged() }
+        }
+        // A constraint or trigger refuses our own write only if another program changed the tables.
+        Some(
+            ErrorCode::DatabaseCorrupt
+            | ErrorCode::NotADatabase
+            | ErrorCode::ConstraintViolation
+            | ErrorCode::TypeMismatch,
+        ) => damaged(),
+        _ if CHANGED_TABLES.into_iter().any(says) => damaged(),
+        _ => Error::new(
+            Code::Storage,
+            format!("could not use the store {place}: {cause}"),
+            phrase!["Run the command again. ", NextStep::VerifyLog, " checks the store."],
+        ),
     }
+}
+
+fn too_large(cause: &rusqlite::Error) -> Error {
+    // SQLite's message ends with the whole statement.
+    let reason = preview(&cause.to_string(), 60);
+    let message = format!("the request is too large for the store: {reason}");
+    Error::new(Code::TooLarge, message, "Ask for less in one command.")
 }
 
 pub fn read_only(dir: &Path, cause: &dyn std::fmt::Display) -> Error {

@@ -22,7 +22,7 @@ use crate::{
 
 /// Writers queue for the `WriteLock`, so SQLite itself is busy only during a checkpoint on close,
 /// during recovery, or because of another program.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+pub const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 /// `fullfsync` makes a flush reach the disk on macOS, and does nothing elsewhere.
 const SETTINGS: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; \
                         PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608";

@@ -1,14 +1,18 @@
 //! A log in a directory on this machine: one SQLite database in WAL mode, with full flushes.
 
+mod blobs;
 mod explain;
 mod files;
 mod layout;
+mod scrub;
+mod structure;
 mod word_index;
 
 use std::{
     cell::{Cell, RefCell},
     fs, io,
     path::{Path, PathBuf},
+    time::Instant,
 };
 
 use rusqlite::{
@@ -21,15 +25,16 @@ pub(super) use self::layout::DATABASE_FILE;
 use self::{
     explain::{explain, kept_locked, read_only},
     files::{
-        Stamp, connect, create_private_dir, enable_wal_and_close, flush_dirs, initialise,
-        put_database,
+        BUSY_TIMEOUT, Stamp, connect, create_private_dir, enable_wal_and_close, flush_dirs,
+        initialise, put_database,
     },
     layout::WAL_FILE,
 };
 use super::{
     clock::machine_time,
     interface::{
-        Db, EachRow, KnownLength, Presence, PresenceGuard, Row, Subscription, Value, WordIndex,
+        ContentCheck, Db, EachChunk, EachRow, KnownLength, Presence, PresenceGuard, Row,
+        Subscription, Unscrubbed, Value, WordIndex,
     },
     presence,
     projection_tables::{self, Table},
@@ -55,6 +60,7 @@ pub struct Sqlite {
     dir: Option<PathBuf>,
     write_lock: RefCell<Option<WriteLock>>,
     writing: Cell<bool>,
+    deadline: Cell<Option<Instant>>,
     acknowledged: Option<KnownLength>,
     /// Identifies the file that was opened, since another file may later replace it at the same
     /// path.
@@ -92,7 +98,7 @@ impl Sqlite {
         let failed =
             |cause: io::Error| Error::io(format!("create the store {}", dir.display()), &cause);
         create_private_dir(dir).map_err(failed)?;
-        let _lock = WriteLock::open(dir).and_then(WriteLock::acquire).map_err(failed)?;
+        let _lock = WriteLock::open(dir).and_then(|it| it.acquire(None)).map_err(failed)?;
         if dir.join(DATABASE_FILE).exists() {
             return Ok(false);
         }
@@ -152,6 +158,7 @@ impl Sqlite {
             dir: dir.map(Path::to_owned),
             write_lock: RefCell::default(),
             writing: Cell::new(false),
+            deadline: Cell::new(None),
             acknowledged: None,
             identity: None,
         }
@@ -175,7 +182,8 @@ impl Sqlite {
             _ => Error::io(format!("lock the store {}", dir.display()), &cause),
         };
         let write_lock = self.write_lock.take().map_or_else(|| WriteLock::open(dir), Ok);
-        self.write_lock.replace(Some(write_lock.and_then(WriteLock::acquire).map_err(failed)?));
+        let write_lock = write_lock.and_then(|it| it.acquire(self.deadline.get()));
+        self.write_lock.replace(Some(write_lock.map_err(failed)?));
         self.writing.set(true);
         Ok(())
     }
@@ -276,12 +284,6 @@ impl Db for Sqlite {
         self.run("PRAGMA temp_store = FILE; PRAGMA cache_size = -32000")
     }
 
-    /// While a savepoint's journal is in memory, SQLite walks the whole journal as each statement that
-    /// uses it ends. That makes a large write quadratic, so such a write keeps its journal in a file.
-    fn expect_large_writes(&self, are_large: bool) -> Result<()> {
-        self.run(if are_large { "PRAGMA temp_store = FILE" } else { "PRAGMA temp_store = MEMORY" })
-    }
-
     fn projection_version(&self) -> Result<u64> {
         let connection = self.connection.borrow();
         let read =
@@ -309,21 +311,54 @@ impl Db for Sqlite {
         Some(Box::new(word_index::IndexFile::open(self.dir.as_deref()?)?))
     }
 
+    fn definition_flaws(&self) -> Result<Vec<String>> {
+        structure::definition_flaws(&self.connection.borrow()).map_err(|cause| self.explain(&cause))
+    }
+
+    fn check_contents(&self) -> ContentCheck {
+        match &self.dir {
+            Some(dir) => structure::check_contents(dir.clone()),
+            None => Box::new(|| Ok(Vec::new())),
+        }
+    }
+
+    fn mend_structure(&self) -> Result<()> {
+        structure::mend(&self.connection.borrow()).map_err(|cause| self.explain(&cause))
+    }
+
+    fn read_blob(&self, sha256: &str, each: &mut EachChunk) -> Result<bool> {
+        blobs::read(&self.connection.borrow(), sha256, each)
+            .map_err(|cause| self.explain(&cause))?
+    }
+
+    fn insert_blob(&self, sha256: &str, content: &[u8]) -> Result<()> {
+        blobs::insert(&self.connection.borrow(), sha256, content)
+            .map_err(|cause| self.explain(&cause))
+    }
+
+    fn mark_unscrubbed(&self, _: u64) -> Result<()> {
+        self.dir.as_deref().map_or(Ok(()), scrub::mark)
+    }
+
+    fn unscrubbed(&self) -> Option<Unscrubbed> {
+        scrub::unscrubbed(self.dir.as_deref()?)
+    }
+
     fn scrub(&self) -> Result<()> {
+        let Some(dir) = &self.dir else { return Ok(()) };
         self.expect_bulk()?;
         self.lock()?;
-        // Moving rows between pages leaves copies in unused space, which only a rewrite is sure to clear.
-        let connection = self.connection.borrow();
-        let checkpoint =
-            |()| connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
-        let is_blocked = connection.execute_batch("VACUUM").and_then(checkpoint);
+        let scrubbed = scrub::scrub(&self.connection.borrow(), dir);
         self.unlock();
-        // The checkpoint has waited for the searches that could still see the erased words.
-        self.dir.as_deref().map_or(Ok(()), word_index::delete)?;
-        match (is_blocked.map_err(|cause| self.explain(&cause))?, &self.dir) {
-            (true, Some(dir)) => Err(kept_locked(dir)),
-            _ => Ok(()),
-        }
+        scrubbed
+    }
+
+    fn set_deadline(&self, deadline: Option<Instant>) {
+        self.deadline.set(deadline);
+        // This is the wait for a lock that another program holds.
+        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let _ =
+            self.connection.borrow().busy_timeout(BUSY_TIMEOUT.min(left.unwrap_or(BUSY_TIMEOUT)));
     }
 
     fn now(&self) -> Timestamp {
@@ -341,8 +376,8 @@ impl Db for Sqlite {
         ))
     }
 
-    fn presence(&self, agent: Option<&Agent>) -> Vec<Presence> {
-        self.dir.as_deref().map(|dir| presence::list(dir, agent)).unwrap_or_default()
+    fn presence(&self, agent: Option<&Agent>, most: usize) -> Vec<Presence> {
+        self.dir.as_deref().map(|dir| presence::list(dir, agent, most)).unwrap_or_default()
     }
 }
 

@@ -7,7 +7,8 @@ use super::{criteria::Failure, record::TaskRecord};
 use crate::{
     domain::{
         Agent, ArtifactId, Attached, Detail, Effect, Event, Patch, State, Task, TaskHistory,
-        TaskId, Timestamp, brief::BriefWriters, edit, error::Result, needs,
+        TaskId, Timestamp, brief::BriefWriters, edit, error::Result, limits, needs,
+        text_budget::TextBudget,
     },
     engine::store::Reader,
 };
@@ -36,6 +37,10 @@ pub struct Needed {
     pub holder: Option<Agent>,
     pub result: Option<String>,
     pub patch: Option<Patch>,
+    /// Present if its goal or result was cut or left out, because the needs' texts are too long together.
+    /// `task_get` of the need has them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shortened: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -62,15 +67,17 @@ impl Brief {
         let mut notes: Vec<_> =
             store.brief_notes(&task, writers)?.into_iter().map(Note::of).collect();
         notes.extend(Note::of_comments(store.comments(&task, writers)?));
+        let mut budget = TextBudget::new(limits::PAGE_BYTES);
         let needed = needs::of(store, &task)?.into_iter().map(|need| {
-            let TaskRecord { id, number, state, goal, holder, result, patch, .. } =
-                TaskRecord::of(store, need)?;
-            Ok(Needed { id, number, state, goal, holder, result, patch })
+            let TaskRecord { id, number, state, goal, holder, result, patch, shortened, .. } =
+                TaskRecord::within(store, need, &mut budget)?;
+            Ok(Needed { id, number, state, goal, holder, result, patch, shortened })
         });
         let needed = needed.collect::<Result<_>>()?;
         let findings = store.findings(&task)?;
         let failures = Failure::all(store, &task, &findings, writers)?;
-        let mut task = TaskRecord::with_findings(store, task, &findings)?;
+        let mut task =
+            TaskRecord::with_findings(store, task, &findings, &mut TextBudget::unlimited())?;
         // A worker reads the brief while the task is to be done. It may then learn that another
         // agent judged a delivery, but not what that agent wrote.
         if task.state != State::Ready && !task.state.is_final() {

@@ -67,6 +67,7 @@ pub struct Release {
     pub attachments: Vec<Attachment>,
     /// The run of an agent that led to this.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "crate::engine::ops::known_fields::only")]
     pub run: Option<Run>,
 }
 

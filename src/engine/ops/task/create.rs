@@ -119,9 +119,9 @@ impl WriteOp for Create {
         let task = task_of(store, &event)?;
         let listening = task.claimants().any(|addressee| {
             let offered_to = OfferedTo::addressee(Some(addressee));
-            store.listeners((!addressee.is_everyone()).then_some(addressee)).iter().any(|agent| {
-                offered_to.reaches(agent, &task.requester) && !task.is_only_reviewer(agent)
-            })
+            store.listeners_for_hint((!addressee.is_everyone()).then_some(addressee)).iter().any(
+                |agent| offered_to.reaches(agent, &task.requester) && !task.is_only_reviewer(agent),
+            )
         });
         Ok(Created { record: TaskRecord::of(store, task)?, task: event.with_checksum(), listening })
     }
@@ -158,8 +158,11 @@ pub(super) fn typo_warning(
     if name.is_everyone() || name == requester || store.has_seen(name)? {
         return Ok(None);
     }
-    let known =
-        store.agents()?.into_iter().map(|known| known.agent).filter(|agent| agent != requester);
+    let known = store
+        .agents_for_hint()?
+        .into_iter()
+        .map(|known| known.agent)
+        .filter(|agent| agent != requester);
     let nearest = name.nearest(known);
     Ok(nearest
         .map(|near| format!("no agent called '{name}' has been seen here. Did you mean '{near}'?")))

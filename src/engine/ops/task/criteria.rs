@@ -13,6 +13,7 @@ use crate::{
         error::{Error, Result},
         findings::{KeptFinding, KeptFindings},
         limits,
+        text_budget::TextBudget,
     },
     engine::store::{Reader, TaskText},
 };
@@ -112,13 +113,26 @@ pub struct NonPass {
     pub reason: String,
 }
 
-/// Looks up the text of findings. It reads each event once.
+/// Looks up the text of findings. Many can share one event, and one long reason.
 struct FindingReader<'a> {
     store: &'a Reader<'a>,
     events: HashMap<u64, (Event, Detail)>,
+    reasons: TextBudget,
 }
 
 impl CriterionRecord {
+    /// Its free texts.
+    pub(super) fn texts(&mut self) -> impl Iterator<Item = &mut String> {
+        let findings = [&mut self.verdict, &mut self.evidence, &mut self.failed_run];
+        let reasons = findings.into_iter().flatten().map(|finding| &mut finding.reason);
+        reasons.chain([&mut self.text]).chain(&mut self.check)
+    }
+
+    pub(super) fn size_bytes(&self) -> usize {
+        let findings = [&self.verdict, &self.evidence, &self.failed_run].into_iter().flatten();
+        size_of::<Self>() + self.text.len() + findings.map(|it| it.reason.len()).sum::<usize>()
+    }
+
     pub(super) fn all(
         store: &Reader,
         task: &Task,
@@ -126,7 +140,7 @@ impl CriterionRecord {
         contributors: &[Agent],
         texts: &mut TaskText,
     ) -> Result<Vec<Self>> {
-        let mut reader = FindingReader { store, events: HashMap::new() };
+        let mut reader = FindingReader::new(store);
         let records = findings.criteria(task).zip(&task.criteria).map(|(judged, criterion)| {
             let (text, standing) = (texts.get(criterion.requirement.text)?, judged.standing());
             let mut read = |kept: Option<_>| kept.map(|it| reader.read(judged, it)).transpose();
@@ -188,8 +202,17 @@ impl CriterionRecord {
     }
 }
 
-impl FindingReader<'_> {
+impl<'a> FindingReader<'a> {
+    const KEPT_EVENTS: usize = 8;
+
+    fn new(store: &'a Reader<'a>) -> Self {
+        Self { store, events: HashMap::new(), reasons: TextBudget::new(limits::PAGE_BYTES / 4) }
+    }
+
     fn read(&mut self, criterion: Judged, kept: &KeptFinding) -> Result<FindingRecord> {
+        if self.events.len() > Self::KEPT_EVENTS {
+            self.events.clear();
+        }
         let (event, detail) = match self.events.entry(kept.seq) {
             hash_map::Entry::Occupied(known) => known.into_mut(),
             hash_map::Entry::Vacant(place) => {
@@ -201,11 +224,13 @@ impl FindingReader<'_> {
         let found = detail.findings.iter().rfind(|found| found.criterion == criterion.number);
         let found =
             found.ok_or_else(|| Error::damaged(format!("event {} lost a finding", kept.seq)))?;
+        let mut reason = found.reason.of(&event.body).to_owned();
+        self.reasons.fit(&mut reason);
         Ok(FindingRecord {
             status: found.status,
             stale: criterion.is_stale(kept),
             by: event.from_agent.clone(),
-            reason: found.reason.of(&event.body).to_owned(),
+            reason,
             exit_code: found.exit_code,
             duration_ms: found.duration_ms,
             output: found.output.clone(),
@@ -240,7 +265,7 @@ impl Failure {
         findings: &KeptFindings,
         writers: &BriefWriters,
     ) -> Result<Vec<Self>> {
-        let mut reader = FindingReader { store, events: HashMap::new() };
+        let mut reader = FindingReader::new(store);
         let failed = findings.criteria(task).flat_map(|criterion| {
             let failures = criterion.failures(|judge| writers.admit(judge));
             failures.into_iter().map(move |kept| (criterion, kept))
@@ -289,7 +314,11 @@ impl Proof {
 }
 
 fn output_tail(store: &Reader, id: &ArtifactId) -> Result<String> {
-    let output = store.unless_erased(&store.artifact(id)?.0.attached.sha256)?;
-    Ok(String::from_utf8_lossy(&output[output.len().saturating_sub(OUTPUT_TAIL_BYTES)..])
-        .into_owned())
+    let mut tail = Vec::new();
+    store.read_blob(&store.artifact(id)?.0.attached.sha256, &mut |chunk| {
+        tail.extend_from_slice(&chunk[chunk.len().saturating_sub(OUTPUT_TAIL_BYTES)..]);
+        tail.drain(..tail.len().saturating_sub(OUTPUT_TAIL_BYTES));
+        Ok(())
+    })?;
+    Ok(String::from_utf8_lossy(&tail).into_owned())
 }

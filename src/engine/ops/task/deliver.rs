@@ -42,6 +42,7 @@ pub struct Submit {
     pub attachments: Vec<Attachment>,
     /// The run of an agent that led to this.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "crate::engine::ops::known_fields::only")]
     pub run: Option<Run>,
 }
 
@@ -60,10 +61,12 @@ pub struct Reply {
     pub force: bool,
     /// The run of an agent that led to this.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "crate::engine::ops::known_fields::only")]
     pub run: Option<Run>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Attachment {
     pub name: Option<Name>,
     /// The default is `file`.

@@ -21,6 +21,7 @@ pub struct NoteObstacle {
     pub task: String,
     /// The delivery that met it. The request is refused if a newer one has arrived.
     pub delivery: Option<EventId>,
+    #[serde(deserialize_with = "crate::engine::ops::known_fields::only")]
     pub obstacle: Obstacle,
     /// A paragraph that says what is wrong and what would help, and then anything else.
     pub note: String,

@@ -25,6 +25,7 @@ use crate::{
         request,
         signing::{intent::Intent, statement::StatementKind},
         task_field::TaskField,
+        text_budget::TextBudget,
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
@@ -34,8 +35,6 @@ use crate::{
 
 /// A plan that makes one mistake in every task gets no more warnings of that kind than this.
 const MOST_WARNINGS: usize = 20;
-/// A plan of this many tasks counts as a large write. A smaller one is quick without a temporary file.
-const LARGE_PLAN_TASKS: usize = 500;
 
 /// Create a graph of tasks, numbered in the order of their needs. Run again, it adds what is new and
 /// edits what has changed and has not been claimed.
@@ -83,10 +82,6 @@ struct Known {
 }
 
 impl WriteOp for Plan {
-    fn is_large(&self) -> bool {
-        self.tasks.len() >= LARGE_PLAN_TASKS
-    }
-
     fn intent(&self) -> Option<Intent<'_>> {
         Some(Intent::of(&[StatementKind::Request, StatementKind::Edit]))
     }
@@ -134,6 +129,7 @@ impl WriteOp for Plan {
     fn reply(&self, store: &Reader, event: Event) -> Result<Planned> {
         let (order, known) = (PlanOrder::of(&self.tasks, &self.finished)?, self.known(store)?);
         let written = event.parse_detail()?.plan_after.map_or(0..0, |after| after + 1..event.seq);
+        let mut budget = TextBudget::new(limits::TEXTS_BYTES);
         let mut tasks = Vec::new();
         for ((wanted, task), needs) in self.tasks.iter().zip(&known.planned).zip(&order.needs) {
             let task = task.clone().ok_or_else(|| {
@@ -150,15 +146,19 @@ impl WriteOp for Plan {
                     fields => (PlanOutcome::Left, fields),
                 },
             };
-            let task =
-                TaskRecord { name: Some(wanted.name().to_owned()), ..TaskRecord::of(store, task)? };
+            let task = TaskRecord {
+                name: Some(wanted.name().to_owned()),
+                ..TaskRecord::within(store, task, &mut budget)?
+            };
             tasks.push(PlanEntry { task, outcome, differences });
         }
         let mut dropped: Vec<_> =
             known.others.into_values().filter(|it| !it.state.is_final() && !it.archived).collect();
         dropped.sort_by_key(|task| task.number);
-        let dropped =
-            dropped.into_iter().take(limits::PLAN_TASKS).map(|task| TaskRecord::of(store, task));
+        let dropped = dropped
+            .into_iter()
+            .take(limits::PLAN_TASKS)
+            .map(|task| TaskRecord::within(store, task, &mut budget));
         Ok(Planned { plan: self.name.clone(), tasks, dropped: dropped.collect::<Result<_>>()? })
     }
 }
@@ -176,7 +176,7 @@ impl Plan {
         };
         let shared = bytes(&self.defaults.checks).saturating_mul(self.tasks.len());
         let total = self.tasks.iter().map(of_task).fold(shared, usize::saturating_add);
-        limits::check_size("the text of the plan's tasks", total, limits::PAGE_BYTES)
+        limits::check_size("the text of the plan's tasks", total, limits::TEXTS_BYTES)
             .map_err(|error| Error { hint: "Split it into several plans.".into(), ..error })
     }
 

@@ -11,6 +11,7 @@ use crate::{
         Agent, Diagnosis, EventId, Filter, Moment, Name, State, Task, TaskHistory, WordStep,
         error::{Code, Error, Result},
         limits, search,
+        text_budget::TextBudget,
     },
     engine::{
         ops::{event_read::Events, operation::ReadOp},
@@ -242,7 +243,7 @@ impl ReadOp for Status {
         let task = store.find_task(&self.task)?;
         let findings = store.findings(&task)?;
         let diagnosis = store.diagnose(&task, &findings, Some(&store.listeners(None)))?;
-        let task = TaskRecord::with_findings(store, task, &findings)?;
+        let task = TaskRecord::with_findings(store, task, &findings, &mut TextBudget::unlimited())?;
         Ok(Diagnosed { proof: Proof::of(&task.criteria), task, diagnosis })
     }
 }

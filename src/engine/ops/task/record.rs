@@ -10,11 +10,11 @@ use crate::{
         Task, TaskHistory, TaskId, TaskOutline, TaskStep, Timestamp, WordStep,
         error::{Error, Result},
         findings::KeptFindings,
-        handoff_text,
+        growth_with_previous, handoff_text,
         needs::{self, Previous},
         shell_word,
         tags::Grouping,
-        with_previous,
+        text_budget::TextBudget,
     },
     engine::store::Reader,
 };
@@ -63,6 +63,9 @@ pub struct TaskRecord {
     /// redacted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub redacted: bool,
+    /// Present if a long text was cut or left out, to keep a reply of many tasks small. `task_get` has it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shortened: bool,
     pub branch: Option<Name>,
     /// Null for a task with no repository.
     pub base_commit: Option<CommitId>,
@@ -101,17 +104,23 @@ pub struct TaskRecord {
 
 impl TaskRecord {
     pub fn of(store: &Reader, task: Task) -> Result<Self> {
+        Self::within(store, task, &mut TextBudget::unlimited())
+    }
+
+    /// The record of one task among many. Its texts are shortened if they do not fit.
+    pub fn within(store: &Reader, task: Task, budget: &mut TextBudget) -> Result<Self> {
         let findings = store.findings(&task)?;
-        Self::with_findings(store, task, &findings)
+        Self::with_findings(store, task, &findings, budget)
     }
 
     pub(super) fn with_findings(
         store: &Reader,
         task: Task,
         findings: &KeptFindings,
+        budget: &mut TextBudget,
     ) -> Result<Self> {
         let mut text = store.task_text(&task);
-        let (result, mut so_far) = (store.result_of(&task)?, store.work_so_far(&task)?);
+        let mut so_far = store.work_so_far(&task)?;
         let mut goal = text.get(task.goal)?;
         let mut redacted = text.is_erased(task.goal)?;
         if task.edited_seq.is_some() {
@@ -122,23 +131,16 @@ impl TaskRecord {
         }
         let Grouping { tags, plan } = text.grouping(&task)?;
         let name = task.label.filter(|_| plan.is_some()).map(|name| text.get(name)).transpose()?;
-        let mut previous_by = None;
-        if let Some(source) = needs::previous_of(store, &task)? {
-            let previous = match source {
-                Previous::ChainInput { seq } => Some(store.text_of(store.event_at(seq)?)?),
-                Previous::ResultOf(before) => {
-                    if goal.contains(PREVIOUS) {
-                        previous_by = before.holder().cloned();
-                    }
-                    store.result_of(&before)?
-                }
-                Previous::Nothing => None,
-            };
-            goal = with_previous(goal, previous.as_deref().unwrap_or_default());
-        }
-        let criteria =
+        let (previous_by, is_unfilled) = fill_previous(store, &task, &mut goal, budget)?;
+        let mut criteria =
             CriterionRecord::all(store, &task, findings, &so_far.contributors, &mut text)?;
+        let mut done = text.get(task.done)?;
+        let (result, is_result_cut) = store.result_within(&task, budget)?;
+        let texts = criteria.iter_mut().flat_map(CriterionRecord::texts).chain([&mut done]);
+        let shortened =
+            texts.fold(is_unfilled || is_result_cut, |any, text| budget.fit(text) | any);
         Ok(Self {
+            shortened,
             holder: task.holder().cloned(),
             claim: task.current_hold().map(|hold| hold.claim.clone()),
             lease_expires_at: task.lease().map(|lease| lease.ends_at(store.clock)),
@@ -151,7 +153,7 @@ impl TaskRecord {
             redacted,
             previous_by,
             criteria,
-            done: text.get(task.done)?,
+            done,
             result,
             id: task.id,
             number: task.number,
@@ -233,10 +235,41 @@ impl TaskRecord {
 
     /// The size of the task's text, which counts towards a page's limit.
     pub fn size_bytes(&self) -> usize {
-        self.criteria.iter().map(|criterion| criterion.text.len()).sum::<usize>()
+        self.criteria.iter().map(CriterionRecord::size_bytes).sum::<usize>()
             + self.goal.len()
             + self.done.len()
             + self.result.as_ref().map_or(0, String::len)
+    }
+}
+
+/// Replaces each `{previous}` in the goal of a chain's step, if that fits in the budget. A `{previous}` inside
+/// the inserted text is left as it is. Returns who wrote that text, and whether the goal is not whole.
+fn fill_previous(
+    store: &Reader,
+    task: &Task,
+    goal: &mut String,
+    budget: &mut TextBudget,
+) -> Result<(Option<Agent>, bool)> {
+    if budget.fit(goal) {
+        return Ok((None, true));
+    }
+    let source = if goal.contains(PREVIOUS) { needs::previous_of(store, task)? } else { None };
+    let (seq, writer) = match source {
+        None => return Ok((None, false)),
+        Some(Previous::ChainInput { seq }) => (Some(seq), None),
+        Some(Previous::ResultOf(before)) => (before.result_seq, before.holder().cloned()),
+        Some(Previous::Nothing) => (None, None),
+    };
+    let event = seq.map(|seq| store.event_at(seq)).transpose()?;
+    let size_bytes = event.as_ref().map_or(Ok(0), |event| store.text_bytes_of(event))?;
+    match growth_with_previous(goal, size_bytes) {
+        None => Ok((None, false)),
+        Some(added_bytes) if !budget.take(added_bytes) => Ok((None, true)),
+        Some(_) => {
+            let previous = event.map(|event| store.text_of(event)).transpose()?;
+            *goal = goal.replace(PREVIOUS, &previous.unwrap_or_default());
+            Ok((writer, false))
+        }
     }
 }
 

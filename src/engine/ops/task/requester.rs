@@ -17,6 +17,7 @@ use crate::{
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Decision {
     pub task: String,
     pub note: Option<String>,
@@ -26,6 +27,7 @@ pub struct Decision {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Judgement {
     #[serde(flatten)]
     pub decision: Decision,
@@ -35,9 +37,12 @@ pub struct Judgement {
 
 /// Record that a delivered patch was applied. The client changes the files.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Apply {
     #[serde(flatten)]
-    pub judgement: Judgement,
+    pub decision: Decision,
+    /// The delivery that was looked at. The apply is refused if a newer one has arrived.
+    pub delivery: Option<EventId>,
     /// The commit that applying it made.
     pub commit: Option<CommitId>,
     /// The tree that lands, if that was checked or the apply is signed.
@@ -77,6 +82,12 @@ impl Decision {
     }
 }
 
+impl Apply {
+    pub fn new(Judgement { decision, delivery }: Judgement) -> Self {
+        Self { decision, delivery, commit: None, tree: None, resolved: false }
+    }
+}
+
 impl Judgement {
     fn run(&self, recorder: &mut Recorder, verb: Verb) -> Result<Event> {
         self.decision.run(recorder, verb, self.delivery.clone())
@@ -109,11 +120,11 @@ requester_ops! {
     Apply: |op, recorder| {
         check_tree(op.tree.as_deref())?;
         let (commit, tree) = (op.commit.clone(), op.tree.clone());
-        op.judgement.run(recorder, Verb::Apply { commit, tree, is_resolved: op.resolved })
+        op.decision.run(recorder, Verb::Apply { commit, tree, is_resolved: op.resolved }, op.delivery.clone())
     }, signs |op| Intent {
         tree: op.tree.as_deref(),
         commit: op.commit.as_ref(),
-        may_force: op.judgement.decision.force,
+        may_force: op.decision.force,
         ..Intent::of(&[StatementKind::Apply])
     };
     Accept: |op, recorder| op.0.run(recorder, Verb::Accept),

@@ -44,6 +44,7 @@ pub struct Rework {
 pub struct SendBack {
     pub task: String,
     pub delivery: Option<EventId>,
+    #[serde(deserialize_with = "crate::engine::ops::known_fields::only")]
     pub why: SentBack,
     /// A paragraph that says why, and then anything else that the next brief should have.
     pub note: String,
@@ -68,6 +69,7 @@ pub struct Defer {
     pub note: String,
     /// The work so far, which the next attempt starts with.
     pub changes: Option<Changes>,
+    #[serde(default, deserialize_with = "crate::engine::ops::known_fields::only")]
     pub run: Option<Run>,
     #[serde(default)]
     pub attachments: Vec<Attachment>,
@@ -83,6 +85,7 @@ pub struct Ask {
     pub note: String,
     /// The work so far, which the next attempt starts with.
     pub changes: Option<Changes>,
+    #[serde(default, deserialize_with = "crate::engine::ops::known_fields::only")]
     pub run: Option<Run>,
     #[serde(default)]
     pub attachments: Vec<Attachment>,

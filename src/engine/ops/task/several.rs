@@ -11,6 +11,7 @@ use crate::{
         Command, Draft, Event, Task, Verb,
         error::{Error, Result},
         limits,
+        text_budget::TextBudget,
     },
     engine::{
         ops::{operation::WriteOp, recorder::Recorder},
@@ -84,7 +85,9 @@ impl Several {
     }
 
     fn reply(&self, store: &Reader) -> Result<Changed> {
-        let tasks = self.find(store)?.into_iter().map(|task| TaskRecord::of(store, task));
+        let mut budget = TextBudget::new(limits::PAGE_BYTES);
+        let tasks =
+            self.find(store)?.into_iter().map(|task| TaskRecord::within(store, task, &mut budget));
         tasks.collect::<Result<Vec<_>>>().map(|tasks| Changed { count: tasks.len(), tasks })
     }
 

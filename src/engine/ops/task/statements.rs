@@ -32,7 +32,7 @@ impl ReadOp for ReadStatements {
             size_bytes += bytes.len() + event.size_bytes();
             statements.push(StatementRecord::of(bytes, event, detail));
             limits::check_count("statements", statements.len(), MOST_STATEMENTS)?;
-            limits::check_size("the text of the task's statements", size_bytes, limits::PAGE_BYTES)
+            limits::check_size("the text of the task's statements", size_bytes, limits::TEXTS_BYTES)
         })?;
         Ok(Statements { statements })
     }

@@ -1,6 +1,6 @@
 //! Writing a log as JSON Lines.
 
-use std::{collections::HashSet, ops::ControlFlow};
+use std::{collections::HashSet, io, ops::ControlFlow};
 
 use serde::Serialize;
 
@@ -8,7 +8,7 @@ use super::{reader::fingerprint, replies::Covered};
 use crate::{
     domain::{
         Content,
-        error::Result,
+        error::{Error, Result},
         export::{Artifact, EventLine, Header, Line, Trailer},
     },
     engine::{
@@ -23,20 +23,15 @@ const CHUNK_BYTES: usize = 256 << 10;
 pub type Sink<'a> = dyn FnMut(&[u8]) -> Result<()> + Send + 'a;
 
 pub fn export(store: &Reader, write: &mut Sink) -> Result<Covered> {
-    let (mut chunk, mut events) = (Vec::new(), 0);
+    let (mut out, mut events) = (Chunks { chunk: Vec::new(), write, failure: None }, 0);
     let consume = |line: &Line| {
-        match line {
-            Line::Header(header) => push(&mut chunk, header),
-            Line::Event(event) => push(&mut chunk, &EventLine::from(&**event)),
-            Line::Artifact(artifact) => push(&mut chunk, artifact),
-            Line::Trailer(trailer) => push(&mut chunk, trailer),
-        }
         events += u64::from(matches!(line, Line::Event(_)));
-        if chunk.len() >= CHUNK_BYTES || matches!(line, Line::Trailer(_)) {
-            write(&chunk)?;
-            chunk.clear();
+        match line {
+            Line::Header(header) => out.push(header),
+            Line::Event(event) => out.push(&EventLine::from(&**event)),
+            Line::Artifact(artifact) => out.push(artifact),
+            Line::Trailer(trailer) => out.push(trailer).and_then(|()| (out.write)(&out.chunk)),
         }
-        Ok(())
     };
     pipeline(consume, |send| lines(store, send))?;
     Ok(Covered { events, head: store.head().last.clone() })
@@ -54,7 +49,7 @@ fn lines(store: &Reader, send: &mut pipeline_thread::Send<Line>) -> Result<()> {
             if !exported.insert(fingerprint(&artifact)) {
                 continue;
             }
-            if let Some(content) = store.blob(&artifact.sha256, |bytes| Content(bytes.to_vec()))? {
+            if let Some(content) = store.blob(&artifact.sha256)?.map(Content) {
                 let size_bytes = content.0.len();
                 send(
                     Line::Artifact(Artifact {
@@ -71,7 +66,34 @@ fn lines(store: &Reader, send: &mut pipeline_thread::Send<Line>) -> Result<()> {
     send(Line::Trailer(Trailer { head: head.last.clone() }), 0)
 }
 
-fn push(chunk: &mut Vec<u8>, line: &impl Serialize) {
-    serde_json::to_writer(&mut *chunk, line).expect("a line serialises");
-    chunk.push(b'\n');
+/// Gathers lines into chunks. A long line is spread over several, so it is never whole in memory.
+struct Chunks<'a, 'b> {
+    chunk: Vec<u8>,
+    write: &'a mut Sink<'b>,
+    failure: Option<Error>,
+}
+
+impl Chunks<'_, '_> {
+    fn push(&mut self, line: &impl Serialize) -> Result<()> {
+        let written = serde_json::to_writer(&mut *self, line);
+        self.chunk.push(b'\n');
+        written.map_err(|_| self.failure.take().expect("only writing a line can fail"))
+    }
+}
+
+impl io::Write for Chunks<'_, '_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.chunk.len() >= CHUNK_BYTES {
+            self.flush()?;
+        }
+        let taken = bytes.len().min(CHUNK_BYTES);
+        self.chunk.extend_from_slice(&bytes[..taken]);
+        Ok(taken)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.failure = (self.write)(&self.chunk).err();
+        self.chunk.clear();
+        if self.failure.is_some() { Err(io::ErrorKind::Other.into()) } else { Ok(()) }
+    }
 }

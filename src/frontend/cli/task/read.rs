@@ -115,6 +115,7 @@ impl History {
 
 impl Wait {
     pub fn run(self, session: &Session) -> Result<Exit> {
+        let _limit = session.client.time_limit(self.timeout.after);
         let op = session.client.poll_from_now(self.task.name, session.agent()?, self.states)?;
         let polled = session.waiter(None)?.for_task(&op, self.timeout.after)?;
         let exit = Exit::after_wait(!polled.timed_out);

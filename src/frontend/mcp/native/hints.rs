@@ -184,6 +184,7 @@ fn for_step(step: &NextStep) -> Option<ToolCall> {
         | SaveRequest
         | Replay
         | VerifyLog
+        | Rebuild
         | Import { .. }
         | ValidateProof { .. }
         | ListTokens

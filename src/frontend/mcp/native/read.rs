@@ -91,6 +91,7 @@ pub fn inbox(call: &Call, mut arguments: Arguments) -> Result<String> {
     let op: Read = arguments.finish()?;
     let inbox = match waiting.timeout() {
         Some(timeout) => {
+            let _limit = call.client.time_limit(Some(timeout));
             call.client.keep_warnings(call.waiter(Some(me))?.for_news(&op, Some(timeout))?)
         }
         None => call.client.get(&op)?,
@@ -148,8 +149,10 @@ pub fn get(call: &Call, mut arguments: Arguments) -> Result<String> {
         (Subject { task: Some(task), show, chain: None, artifact: None }, timeout) => {
             if let Some(timeout) = timeout {
                 let me = &call.settings.agent;
+                let limit = call.client.time_limit(Some(timeout));
                 let op = call.client.poll_from_now(task.clone(), me.clone(), Vec::new())?;
                 let polled = call.waiter(Some(me))?.for_task(&op, Some(timeout))?;
+                drop(limit);
                 warn_of_inbox(call)?;
                 if polled.timed_out || show.is_none() {
                     return paging

@@ -79,14 +79,16 @@ pub fn import(store: &mut Writer, mut reader: ExportReader) -> Result<Imported> 
     if let Some(problem) = reader.finish()?.problems.first() {
         return Err(failed_audit(last_line, problem));
     }
-    let (head, erased) = (store.head().last.clone(), validator.erased);
+    let head = store.head().last.clone();
     validator.finish(store).map_err(|error| invalid_event(last_line, head.seq, error))?;
+    // An export lacks what it erases, so only a log that had events before can hold any of that.
+    store.needs_scrub &= events_before > 0;
     Ok(Imported {
         imported: head.seq - events_before,
         skipped,
         head,
         refused: Vec::new(),
-        erased: erased && events_before > 0,
+        erased: store.needs_scrub,
     })
 }
 

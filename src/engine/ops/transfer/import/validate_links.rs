@@ -31,8 +31,6 @@ pub struct LinkValidator {
     last_step: u64,
     /// The latest event's artifacts, whose bytes come after it.
     attached: Vec<Attached>,
-    /// Whether any event was a redaction.
-    pub erased: bool,
 }
 
 impl LinkValidator {
@@ -44,7 +42,6 @@ impl LinkValidator {
             last_task: store.next_task_number()? - 1,
             last_step: 0,
             attached: Vec::new(),
-            erased: false,
         })
     }
 
@@ -73,7 +70,6 @@ impl LinkValidator {
                 duplicate.map_or(error, |seq| Error::damaged(format!("event {seq} has its id")))
             );
         }
-        self.erased |= detail.erased.is_some();
         self.attached = detail.artifacts;
         Ok(())
     }
