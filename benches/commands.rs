@@ -1,6 +1,6 @@
 //! Writes, each as a whole process, beside the other programs' nearest commands.
 
-use std::{process::Command, thread};
+use std::{cell::Cell, process::Command, thread};
 
 use serde_json::Value;
 
@@ -37,16 +37,19 @@ pub fn beside_peers(report: &mut Report) -> Result<(), String> {
     let url = postgres.as_ref().map(|server| server.new_log()).unwrap_or_default();
     let plain_url = format!("{}&sslmode=disable", url.split('&').next().unwrap());
     let port = redis.as_ref().map_or("", |redis| &redis.port);
-    let mut tasks = 1_u64..;
+    let (mut tasks, keys) = (1_u64.., Cell::new(0));
+    let keyed = |line: &str| {
+        scratch.batonlog(&format!("--key k{:09} {line}", keys.replace(keys.get() + 1)))
+    };
 
     let [bare, create, claim, append, their_create, their_claim, their_append, xadd, insert] =
         in_shuffled_turns(
             ROUNDS,
             [
                 (QUICK, &mut || bare.command()),
-                (QUICK, &mut || with(scratch.batonlog(CREATE), &goal)),
-                (QUICK, &mut || scratch.batonlog(&format!("task claim {}", tasks.next().unwrap()))),
-                (QUICK, &mut || with(scratch.batonlog(APPEND), &body)),
+                (QUICK, &mut || with(keyed(CREATE), &goal)),
+                (QUICK, &mut || keyed(&format!("task claim {}", tasks.next().unwrap()))),
+                (QUICK, &mut || with(keyed(APPEND), &body)),
                 (1, &mut || with(palace.command(CREATE), &goal)),
                 (1, &mut || with(palace.command(ack), request["task"]["id"].as_str().unwrap())),
                 (1, &mut || with(palace.command(APPEND), &body)),
@@ -80,7 +83,7 @@ pub fn beside_peers(report: &mut Report) -> Result<(), String> {
             "  against the bare program",
             median_ms(ours) / median_ms(&bare),
             "times",
-            1.5,
+            1.15,
         );
         report.figure(
             "  the same by means, which count every checkpoint",

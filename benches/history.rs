@@ -18,6 +18,7 @@ pub fn whole_log(report: &mut Report) -> Result<(), String> {
     let bare = bare_inserts_per_second(large, logs::MILLION);
     report.figure("bare batched inserts", bare, "/s");
     judge(report, "import", [&[*small_import], &[*large_import]], (bare / 2.0).round());
+    let mut times_ms = Vec::new();
     for (command, target) in COMMANDS.iter().zip([200_000.0, 200_000.0, 200_000.0, 100_000.0]) {
         let run = |store: &Scratch| {
             let cost = measure(&mut store.batonlog(command));
@@ -26,7 +27,14 @@ pub fn whole_log(report: &mut Report) -> Result<(), String> {
         };
         let (small, large): (Vec<_>, Vec<_>) = (0..RUNS).map(|_| (run(small), run(large))).unzip();
         judge(report, command, [&small, &large], target);
+        times_ms.push(median_ms(&large));
     }
+    report.at_least(
+        "the rate of verify, against that of export",
+        times_ms[1] / times_ms[0],
+        "times",
+        1.0,
+    );
     Ok(())
 }
 
@@ -38,7 +46,8 @@ fn judge(report: &mut Report, command: &str, [small, large]: [&[Cost]; 2], targe
         "MB",
         100.0,
     );
-    report.at_most("  against 100,000 events", median_ms(large) / median_ms(small), "times", 12.0);
+    let most = if command == "import" { 11.0 } else { 12.0 };
+    report.at_most("  against 100,000 events", median_ms(large) / median_ms(small), "times", most);
 }
 
 /// The baseline: inserts the same rows into the same table and indexes, a hundred in each durable

@@ -1,36 +1,23 @@
 //! The hub under load, compared with Redis and PostgreSQL doing the least equivalent work.
 
 use std::{
-    io::{BufRead, BufReader},
-    process::{Command, Stdio},
+    process::Command,
     time::{Duration, Instant},
 };
 
-use serde_json::{Value, json};
-use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt},
-    net::TcpStream,
-    task::JoinSet,
-};
+use serde::Deserialize;
+use serde_json::json;
+use tokio::{sync::mpsc::unbounded_channel, task::JoinSet};
 
 use crate::{
+    hub_client::{CLIENTS, Hub, SPELL, note, runtime, write},
     peers::{self, Redis},
     postgres_server,
-    support::{Ended, Report, Scratch, percentile, printed},
+    support::{Report, Scratch, percentile, printed},
 };
 
-const CLIENTS: usize = 32;
-const SPELL: Duration = Duration::from_secs(3);
 const ROUNDS: usize = 3;
 const SUBSCRIBERS: usize = 1000;
-
-struct Hub {
-    process: Ended,
-    address: String,
-    tokens: Vec<String>,
-}
-
-type Connection = tokio::io::BufReader<TcpStream>;
 
 pub fn on_sqlite(report: &mut Report) -> Result<(), String> {
     let (scratch, redis) = (Scratch::new(), Redis::new()?);
@@ -47,7 +34,7 @@ pub fn on_sqlite(report: &mut Report) -> Result<(), String> {
         rate.unwrap().trim_matches('"').parse().unwrap()
     };
     let hub = Hub::start(&scratch, "store", CLIENTS);
-    compare(report, &hub, ("Redis XADD with appendfsync always", peer), 0.5);
+    compare(report, &hub, ("Redis XADD with appendfsync always", peer), 0.6);
     Ok(())
 }
 
@@ -68,28 +55,19 @@ pub fn on_postgres(report: &mut Report) -> Result<(), String> {
             .unwrap()
     };
     let hub = Hub::start(&scratch, &url, CLIENTS);
-    compare(report, &hub, ("pgbench, inserting behind one lock", peer), 2.0);
+    compare(report, &hub, ("pgbench, inserting behind one lock", peer), 4.0);
     Ok(())
 }
 
 /// Each subscriber is an agent of its own, and every event is a broadcast. The clock starts before
 /// the write is sent, so the times include its flush.
 pub fn subscribers(report: &mut Report) -> Result<(), String> {
-    let files = rustix::process::getrlimit(rustix::process::Resource::Nofile);
-    let _ = rustix::process::setrlimit(
-        rustix::process::Resource::Nofile,
-        rustix::process::Rlimit { current: files.maximum, ..files },
-    );
     let scratch = Scratch::new();
     let hub = Hub::start(&scratch, "store", SUBSCRIBERS);
     let delays = runtime().block_on(async {
-        let (woke, mut wakes) = tokio::sync::mpsc::unbounded_channel();
-        for (number, token) in hub.tokens.iter().enumerate() {
-            let (mut stream, woke) = (hub.connect().await, woke.clone());
-            let request = format!("GET /v1/stream?to_agent=agent-{number} HTTP/1.1\r\nhost: hub\r\nauthorization: Bearer {token}\r\n\r\n");
-            stream.write_all(request.as_bytes()).await.unwrap();
-            let mut lines = stream.lines();
-            assert_eq!(lines.next_line().await.unwrap().unwrap(), "HTTP/1.1 200 OK");
+        let (woke, mut wakes) = unbounded_channel();
+        for agent in 0..SUBSCRIBERS {
+            let (mut lines, woke) = (hub.subscribe(agent).await, woke.clone());
             tokio::spawn(async move {
                 while let Ok(Some(line)) = lines.next_line().await {
                     if line.starts_with("data: ") {
@@ -102,7 +80,7 @@ pub fn subscribers(report: &mut Report) -> Result<(), String> {
         for _ in 0..50 {
             tokio::time::sleep(Duration::from_millis(100)).await;
             let sent_at = Instant::now();
-            post(&mut writer, "event_append", &hub.tokens[0], &note("*")).await;
+            write(&mut writer, "event_append", &hub.tokens[0], &note("*")).await;
             for _ in 0..SUBSCRIBERS {
                 delays.push((wakes.recv().await.unwrap() - sent_at).as_secs_f64() * 1e3);
             }
@@ -115,15 +93,99 @@ pub fn subscribers(report: &mut Report) -> Result<(), String> {
         "ms",
     );
     report.at_most("the same, 99th percentile", percentile(delays, 99), "ms", 50.0);
-    let Hub { process, .. } = hub;
-    let status = std::fs::read_to_string(format!("/proc/{}/status", process.0.id()));
-    match status.ok().and_then(|status| {
-        status.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse::<f64>().ok()
-    }) {
-        Some(kib) => report.at_most("the hub, most resident", kib * 1024.0 / 1e6, "MB", 100.0),
+    report_memory(report, &hub, 100.0);
+    Ok(())
+}
+
+/// The parts of an event that tell an agent what to do next.
+#[derive(Deserialize)]
+struct News {
+    effect: String,
+    correlation_id: String,
+    created_at: String,
+}
+
+/// Each agent gives a task to the next, which wakes, claims it and replies. The first then wakes, accepts
+/// the reply, and gives another. Nobody pauses, so the hub always has about a thousand writes waiting.
+pub fn agents(report: &mut Report) -> Result<(), String> {
+    let scratch = Scratch::new();
+    let hub = Hub::start(&scratch, "store", SUBSCRIBERS);
+    let (appends, text) = (hub.appends_a_second(), "word ".repeat(100));
+    let (writes, delays, elapsed) = runtime().block_on(async {
+        let (mut agents, mut streams, mut ends) = (JoinSet::new(), JoinSet::new(), Vec::new());
+        for agent in 0..SUBSCRIBERS {
+            ends.push((hub.subscribe(agent).await, hub.connect().await));
+        }
+        let started = Instant::now();
+        let end = (started + 4 * SPELL).into();
+        for (agent, (mut lines, mut connection)) in ends.into_iter().enumerate() {
+            let (tell, mut inbox) = unbounded_channel();
+            streams.spawn(async move {
+                let mut delays = Vec::new();
+                while let Ok(line) = tokio::time::timeout_at(end, lines.next_line()).await {
+                    let line = line.unwrap().unwrap();
+                    let Some(event) = line.strip_prefix("data: ") else { continue };
+                    let news: News = serde_json::from_str(event).unwrap();
+                    delays.push(
+                        jiff::Timestamp::now()
+                            .duration_since(news.created_at.parse().unwrap())
+                            .as_secs_f64()
+                            * 1e3,
+                    );
+                    tell.send(news).unwrap();
+                }
+                delays
+            });
+            let (token, text) = (hub.tokens[agent].clone(), text.clone());
+            let to_agent = format!("agent-{}", (agent + 1) % SUBSCRIBERS);
+            let create =
+                json!({"project": "shop", "to_agent": to_agent, "goal": text, "done": "tested"});
+            agents.spawn(async move {
+                let (mut todo, mut writes) = (vec![("task_create", create.clone())], 0);
+                loop {
+                    for (route, body) in todo {
+                        write(&mut connection, route, &token, &body.to_string()).await;
+                        writes += 1;
+                    }
+                    let Some(News { effect, correlation_id: task, .. }) = inbox.recv().await else {
+                        return writes;
+                    };
+                    todo = match &*effect {
+                        "requested" => vec![
+                            ("task_claim", json!({"task": task})),
+                            ("task_reply", json!({"task": task, "status": "ready", "note": text})),
+                        ],
+                        "delivered" => vec![
+                            ("task_accept", json!({"task": task})),
+                            ("task_create", create.clone()),
+                        ],
+                        _ => Vec::new(),
+                    };
+                }
+            });
+        }
+        let writes: u32 = agents.join_all().await.into_iter().sum();
+        (writes, streams.join_all().await.concat(), started.elapsed())
+    });
+    let events = f64::from(writes) / elapsed.as_secs_f64();
+    report.figure("event_append from 32 clients", appends, "/s");
+    report.figure("events of 1,000 agents that hand work on", events, "/s");
+    report.at_least("  against that", events / appends, "times", 0.5);
+    report.figure(
+        "from an event's created_at to its agent, median",
+        percentile(delays.clone(), 50),
+        "ms",
+    );
+    report.at_most("the same, 99th percentile", percentile(delays, 99), "ms", 50.0);
+    report_memory(report, &hub, 512.0);
+    Ok(())
+}
+
+fn report_memory(report: &mut Report, hub: &Hub, target_mb: f64) {
+    match hub.peak_mb() {
+        Some(peak_mb) => report.at_most("the hub, most resident", peak_mb, "MB", target_mb),
         None => report.left_out("the hub's memory is read from /proc"),
     }
-    Ok(())
 }
 
 fn compare(
@@ -132,92 +194,9 @@ fn compare(
     (name, mut peer): (&str, impl FnMut() -> f64),
     target: f64,
 ) {
-    let rounds: Vec<_> = (0..ROUNDS)
-        .map(|round| [peer(), hub.appends_a_second(None), hub.appends_a_second(Some(round))])
-        .collect();
-    let [peer, plain, keyed] =
-        [0, 1, 2].map(|place| percentile(rounds.iter().map(|round| round[place]), 50));
+    let rounds: Vec<_> = (0..ROUNDS).map(|_| [peer(), hub.appends_a_second()]).collect();
+    let [peer, ours] = [0, 1].map(|place| percentile(rounds.iter().map(|round| round[place]), 50));
     report.figure(name, peer, "/s");
-    report.figure("event_append", plain, "/s");
-    report.at_least("  against that", plain / peer, "times", target);
-    report.figure("event_append, each with a key", keyed, "/s");
-}
-
-impl Hub {
-    fn start(scratch: &Scratch, store: &str, agents: usize) -> Self {
-        let command = |line: &str| {
-            let mut command = scratch.batonlog(line);
-            command.env("BATONLOG_STORE", store);
-            command
-        };
-        let field = |json: &str, name: &str| {
-            serde_json::from_str::<Value>(json).unwrap()[name].as_str().unwrap().to_owned()
-        };
-        let token = |number| {
-            field(
-                &printed(&mut command(&format!("token create --json --for agent-{number}"))),
-                "token",
-            )
-        };
-        let tokens = (0..agents).map(token).collect();
-        let mut process =
-            Ended(command("serve --json --listen 0").stdout(Stdio::piped()).spawn().unwrap());
-        let first =
-            BufReader::new(process.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Self { process, address: field(&first, "url").replace("http://", ""), tokens }
-    }
-
-    async fn connect(&self) -> Connection {
-        let stream = TcpStream::connect(&self.address).await.unwrap();
-        stream.set_nodelay(true).unwrap();
-        Connection::new(stream)
-    }
-
-    /// Each client sends its next write once its last is answered.
-    fn appends_a_second(&self, keys: Option<usize>) -> f64 {
-        let (started, mut clients) = (Instant::now(), JoinSet::new());
-        let written: usize = runtime().block_on(async {
-            for token in self.tokens.clone() {
-                let (mut connection, body) = (self.connect().await, note("worker"));
-                clients.spawn(async move {
-                    let mut count = 0;
-                    while started.elapsed() < SPELL {
-                        let key = keys
-                            .map(|round| format!("?key={round}-{count:09}"))
-                            .unwrap_or_default();
-                        post(&mut connection, &format!("event_append{key}"), &token, &body).await;
-                        count += 1;
-                    }
-                    count
-                });
-            }
-            clients.join_all().await.into_iter().sum()
-        });
-        written as f64 / started.elapsed().as_secs_f64()
-    }
-}
-
-fn note(to_agent: &str) -> String {
-    json!({"type": "note", "stream": "s", "room": "r", "to_agent": to_agent, "body": "x".repeat(500)}).to_string()
-}
-
-/// Writes HTTP by hand, because the clients share two cores with the server that they measure.
-async fn post(connection: &mut Connection, route: &str, token: &str, body: &str) {
-    let request = format!(
-        "POST /v1/{route} HTTP/1.1\r\nhost: hub\r\nauthorization: Bearer {token}\r\ncontent-length: {}\r\n\r\n{body}",
-        body.len()
-    );
-    connection.write_all(request.as_bytes()).await.unwrap();
-    let mut head = String::new();
-    while !head.ends_with("\r\n\r\n") {
-        assert!(connection.read_line(&mut head).await.unwrap() > 0);
-    }
-    assert!(head.starts_with("HTTP/1.1 200"), "{head}");
-    let length =
-        head.split("content-length: ").nth(1).unwrap().lines().next().unwrap().parse().unwrap();
-    connection.read_exact(&mut vec![0; length]).await.unwrap();
-}
-
-fn runtime() -> tokio::runtime::Runtime {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
+    report.figure("event_append, each with a key", ours, "/s");
+    report.at_least("  against that", ours / peer, "times", target);
 }

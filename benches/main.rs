@@ -19,9 +19,13 @@ mod disk;
 #[cfg(unix)]
 mod git;
 #[cfg(unix)]
+mod growth;
+#[cfg(unix)]
 mod history;
 #[cfg(unix)]
 mod hub;
+#[cfg(unix)]
+mod hub_client;
 #[cfg(unix)]
 mod landing;
 #[cfg(unix)]
@@ -69,6 +73,8 @@ fn main() -> ExitCode {
         ("hub-sqlite", hub::on_sqlite),
         ("hub-postgres", hub::on_postgres),
         ("hub-subscribers", hub::subscribers),
+        ("hub-agents", hub::agents),
+        ("growth", growth::at_ten_times),
         ("board", board::in_a_browser),
         ("plan", steering::plan),
         ("steering", steering::status_and_search),
