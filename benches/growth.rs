@@ -114,7 +114,8 @@ fn verify(log: &mut Log, size: usize) -> f64 {
 fn chain(log: &mut Log, size: usize) -> f64 {
     let steps = vec![json!({"prompt": "Go on from {previous}"}); size];
     log.post("chain_create", json!({"id": "c", "project": "shop", "steps": steps}));
-    let step = |step| json!({"id": "c", "step": step, "result": "r".repeat(20_000)});
+    let step =
+        |step| json!({"id": "c", "step": step, "result": "r".repeat(20_000), "nearby": true});
     time_ms(|| (1..=size).for_each(|number| drop(log.post("chain_step", step(number)))))
 }
 

@@ -85,7 +85,8 @@ impl Hub {
     pub fn appends_a_second(&self) -> f64 {
         let (started, mut clients) = (Instant::now(), JoinSet::new());
         let written: usize = runtime().block_on(async {
-            for token in self.tokens[..CLIENTS].iter().cloned() {
+            for token in &self.tokens[..CLIENTS] {
+                let token = token.clone();
                 let (mut connection, body) = (self.connect().await, note("worker"));
                 clients.spawn(async move {
                     let mut count = 0;

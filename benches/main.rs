@@ -56,7 +56,7 @@ use std::process::ExitCode;
 #[cfg(unix)]
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with("--")).collect();
-    // A child's peak memory counts its parent's, so the one that needs much runs last.
+    // A child's peak memory counts its parent's, so the groups that need much run last.
     let benchmarks: &[(&str, support::Benchmark)] = &[
         ("commands", commands::beside_peers),
         ("writers", commands::eight_writers),
@@ -74,7 +74,6 @@ fn main() -> ExitCode {
         ("hub-postgres", hub::on_postgres),
         ("hub-subscribers", hub::subscribers),
         ("hub-agents", hub::agents),
-        ("growth", growth::at_ten_times),
         ("board", board::in_a_browser),
         ("plan", steering::plan),
         ("steering", steering::status_and_search),
@@ -82,6 +81,7 @@ fn main() -> ExitCode {
         ("reads", reads::at_a_million),
         ("receipt", signing::receipt),
         ("pickup", reads::pickup),
+        ("growth", growth::at_ten_times),
     ];
     if let Some(unknown) = args.iter().find(|arg| benchmarks.iter().all(|(name, _)| name != arg)) {
         let names: Vec<_> = benchmarks.iter().map(|(name, _)| *name).collect();

@@ -17,7 +17,11 @@ use crate::{
         start_tree::AppliedPatch,
     },
     engine::{
-        ops::{AdminOp, Answer, Caller, Mode, ReadOp, WriteOp, task::Sources},
+        ops::{
+            AdminOp, Answer, Caller, Mode, ReadOp, WriteOp,
+            chain::{Advance, Chain},
+            task::Sources,
+        },
         service::Progress,
         service::Service,
     },
@@ -93,12 +97,22 @@ impl Client {
     /// The applied patches that a task's starting tree is made from.
     pub fn sources_of(&self, number: u64) -> Result<Vec<AppliedPatch>> {
         let ask = |direct| self.get(&Sources { task: number.to_string(), direct });
-        match ask(true) {
-            // An older hub does not know `direct`.
-            Err(error) if error.code == Code::InvalidInput => ask(false),
+        self.with_newer_option(ask).map(|reply| reply.sources)
+    }
+
+    /// Finishes a chain's step. The reply may list only the steps near the next one.
+    pub fn advance_chain(&self, mut caller: Caller, op: Advance) -> Result<Answer<Chain>> {
+        caller.exclude_from_key(["nearby"]);
+        self.with_newer_option(|nearby| self.write(&caller, &Advance { nearby, ..op.clone() }))
+    }
+
+    /// Sends a request with an option that only makes it cheaper, and then without it if the hub is too old
+    /// to know the option.
+    pub fn with_newer_option<T>(&self, send: impl Fn(bool) -> Result<T>) -> Result<T> {
+        match send(true) {
+            Err(error) if error.code == Code::InvalidInput && self.location.is_hub() => send(false),
             answered => answered,
         }
-        .map(|reply| reply.sources)
     }
 
     /// Returns the answer's reply, and moves its warnings to the notices.

@@ -30,11 +30,13 @@ pub struct NeedStates(HashMap<TaskId, (u64, State)>);
 impl Prospect {
     pub fn of(state: State) -> Self {
         match state {
-            _ if state.is_done() => Self::Met,
+            State::Applied | State::Completed => Self::Met,
+            State::Failed | State::Cancelled => Self::Lost,
+            State::Waiting | State::Open | State::Claimed | State::Ready | State::Blocked => {
+                Self::Pending
+            }
             // Its successor is new, and takes its place.
             State::Superseded => Self::Pending,
-            _ if state == State::Failed || state.is_final() => Self::Lost,
-            _ => Self::Pending,
         }
     }
 }

@@ -33,12 +33,12 @@ pub struct AppliedPatch {
 pub fn applied_patches(log: &dyn TaskLookup, task: &Task) -> Result<Vec<AppliedPatch>> {
     // Keyed by the event that finished each need, which sorts every task before the tasks that need
     // it.
-    let mut reached: BTreeMap<u64, (Task, Vec<u64>)> = BTreeMap::new();
+    let mut reached: BTreeMap<u64, (Box<Task>, Vec<u64>)> = BTreeMap::new();
     let mut todo = needs_met_in_time(log, task)?;
     while let Some(task) = todo.pop() {
         if let Entry::Vacant(place) = reached.entry(task.turn_seq) {
             let needs = needs_met_in_time(log, &task)?;
-            place.insert((task, needs.iter().map(|need| need.number).collect()));
+            place.insert((Box::new(task), needs.iter().map(|need| need.number).collect()));
             todo.extend(needs);
         }
     }
@@ -48,9 +48,11 @@ pub fn applied_patches(log: &dyn TaskLookup, task: &Task) -> Result<Vec<AppliedP
     for (task, needs) in reached.into_values() {
         let mut tree: BTreeSet<_> =
             needs.iter().filter_map(|need| trees.get(need)).flatten().copied().collect();
-        let Task { number, state, project, mut base_commit, commit, patch, .. } = task;
+        let Task {
+            number, state, project, mut base_commit, commit, patch, first_base_commit, ..
+        } = *task;
         if let (State::Applied, Some(mut patch)) = (state, patch) {
-            if let Some(first) = task.first_base_commit {
+            if let Some(first) = first_base_commit {
                 patch.base_commit = patch.base_commit.or(base_commit.replace(first));
             }
             let builds_on =

@@ -19,13 +19,12 @@ fn post_unread(hub: &Hub, operation: &str, token: &str, body: &str) -> TcpStream
 }
 
 fn assert_peak_below(hub: &Hub, most_mb: u64) {
-    match hub.peak_mb() {
-        Some(peak_mb) => assert!(peak_mb < most_mb, "{peak_mb} MB"),
-        None => assert!(!cfg!(target_os = "linux")),
-    }
+    let peak_mb = hub.peak_mb().unwrap();
+    assert!(peak_mb < most_mb, "{peak_mb} MB");
 }
 
 #[apply(test!)]
+#[needs(Proc)]
 fn clients_that_stop_reading_cost_no_memory_and_hold_up_nobody() {
     let world = World::new();
     let owner = world.agent("owner");
@@ -34,7 +33,7 @@ fn clients_that_stop_reading_cost_no_memory_and_hold_up_nobody() {
     let first = text(&world.events()[0]["id"]);
     owner.write("body", "hunter2 ".repeat(MIB / 8));
     let append = "event append --type note --stream s --room r --body-file body";
-    let secret = (0..20).map(|_| text(&owner.json(append)["id"])).last().unwrap();
+    let secret = [(); 20].map(|()| text(&owner.json(append)["id"]))[19].clone();
     let hub = Hub::start(&owner, "");
 
     let mut stalled = Vec::new();
@@ -67,6 +66,7 @@ fn clients_that_stop_reading_cost_no_memory_and_hold_up_nobody() {
 
 #[apply(test!)]
 #[only(Sqlite, because = "the requests are refused before any database is asked")]
+#[needs(Proc)]
 fn a_request_is_limited_by_what_it_would_take_in_memory() {
     let world = World::new();
     let owner = world.agent("owner");
@@ -88,6 +88,7 @@ fn a_request_is_limited_by_what_it_would_take_in_memory() {
 }
 
 #[apply(test!)]
+#[needs(Proc)]
 fn the_largest_artifact_goes_up_and_down_under_a_key() {
     let world = World::new();
     let owner = world.agent("owner");

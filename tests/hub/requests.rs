@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::owned_hub::{note, started};
 use crate::support::{
-    hub::{Hub, body_of},
+    hub::{Hub, body_of, head_of, token},
     postgres_server::lasting_port,
     *,
 };
@@ -148,4 +148,71 @@ fn an_unreachable_hub_is_an_error_and_no_log_is_made_instead() {
     );
     assert_eq!(owner.cd("home").files(true), before);
     wrk.fails("serve", 1, "invalid_input");
+}
+
+/// The writes arrive while another process holds the lock, so that they share one commit.
+#[apply(test!)]
+fn a_key_that_comes_several_times_in_one_batch_is_written_once() {
+    let world = World::new();
+    let owner = world.agent("owner");
+    owner.create("");
+    let (token, hub) = (token(&owner, "wrk", "agent"), Hub::start(&owner, ""));
+    let body = r#"{"type": "note", "stream": "s", "room": "r", "body": "nul \u0000"}"#;
+    let send = |key: usize| {
+        let length = format!("content-length: {}\r\n", body.len());
+        hub.begin(&format!("POST /v1/event_append?key=k{key}"), &token, &length, body.as_bytes())
+    };
+    head_of(&mut send(0));
+    let (export, mut import) = (owner.ok("export"), owner.spawn("import -"));
+    let (events, trailer) = export.trim_end().rsplit_once('\n').unwrap();
+    writeln!(import.child.stdin.as_mut().unwrap(), "{events}").unwrap();
+    eventually("the import holds the lock", || {
+        owner.run("task next --timeout 1ms").code == Some(1)
+    });
+    let waiting = [0, 1, 1, 2, 0, 2, 3, 1].map(send);
+    hub.post("whoami", &token, &json!({}));
+    import.feed(trailer.as_bytes());
+    for mut stream in waiting {
+        assert_has(head_of(&mut stream), "HTTP/1.1 200");
+    }
+    assert_eq!(column(&world.events()[1..].into(), "body"), ["nul \0"; 4].join(" "));
+    assert_eq!(owner.json("verify")["ok"], true);
+}
+
+#[apply(test!)]
+fn a_large_inbox_is_paged_without_its_settled_entries() {
+    let world = World::new();
+    let (owner, wrk) = (world.agent("owner"), world.agent("wrk"));
+    let (token, hub) = (token(&owner, "req", "agent"), Hub::start(&owner, ""));
+    let note = json!({"type": "note", "stream": "s", "room": "r", "to_agent": "wrk"});
+    hub.post("event_append", &token, &note);
+    wrk.ok("inbox --mark-read");
+    for addressees in ["wrk", "wrk", "other --to-agent wrk"] {
+        owner.create(&format!("--to-agent {addressees}"));
+    }
+    owner.ok("task cancel 2");
+    (0..520).for_each(|_| assert_eq!(hub.post("event_append", &token, &note).0, 200));
+
+    let batches = wrk.run("watch --follow --json --timeout 1ms --limit 100").exits(0).stdout;
+    let types =
+        |batch: &str| column(&serde_json::from_str::<Value>(batch).unwrap()["events"], "type");
+    let shown = batches.lines().map(types).collect::<Vec<_>>().join(" ");
+    assert_eq!([shown.matches("task.request").count(), shown.matches("note").count()], [2, 520]);
+}
+
+#[apply(test!)]
+fn the_sources_of_a_task_list_all_that_they_build_on_unless_asked_for_direct_ones() {
+    let world = World::new();
+    let owner = world.agent("owner");
+    let (token, hub) = (token(&owner, "wrk", "admin"), Hub::start(&owner, ""));
+    for (number, needs) in (1..).zip(["", "--needs 1", "", "--needs 2 --needs 3", "--needs 4"]) {
+        owner.create(&format!("--branch main --base-commit abcdef1 {needs}"));
+        let task = format!("{number}");
+        hub.post("task_submit", &token, &json!({"task": task, "patch": {"content": "diff\n"}}));
+        assert_eq!(hub.post("task_apply", &token, &json!({"task": task, "force": true})).0, 200);
+    }
+    for (direct, expected) in [(false, "[] [0] [] [0,1,2]"), (true, "[] [0] [] [1,2]")] {
+        let (_, reply) = hub.post("task_sources", &token, &json!({"task": "5", "direct": direct}));
+        assert_eq!(column(&reply["sources"], "builds_on"), expected);
+    }
 }

@@ -29,6 +29,8 @@ pub enum Prerequisite {
     PgBouncer,
     /// PostgreSQL's server. A backend that uses it needs it without being told.
     Postgres,
+    /// Linux's `/proc`, which gives a process's peak memory.
+    Proc,
     /// `ps` and `pkill`.
     Ps,
     Python,
@@ -84,6 +86,7 @@ impl Prerequisite {
             Self::Postgres => {
                 (postgres_server::is_installed(), "PostgreSQL's server is not installed")
             }
+            Self::Proc => (Path::new("/proc/self/status").exists(), "this system has no /proc"),
             Self::Ps => {
                 (succeeds(dir, "ps -p $$; command -v pkill"), "ps or pkill is not installed")
             }

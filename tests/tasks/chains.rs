@@ -177,3 +177,23 @@ fn a_step_that_was_turned_down_is_never_completed_on_its_workers_word() {
     wrk.ok("chain step c 2 --result done");
     assert_eq!(req.state(2), "completed");
 }
+
+#[apply(test!)]
+fn a_step_of_a_long_chain_shows_its_neighbours_and_its_json_lists_every_step() {
+    let world = World::new();
+    let req = world.agent("req");
+    req.write(
+        "steps.json",
+        serde_json::json!(vec![serde_json::json!({"prompt": "Go"}); 45]).to_string(),
+    );
+    req.ok("chain create long --steps-file steps.json");
+    (1..23).for_each(|step| drop(req.ok(&format!("chain step long {step} --result r"))));
+    let shown = req.ok("chain step long 23 --result r");
+    assert_has(&shown, "23 of 45 steps done");
+    assert_has(&shown, "chain step long 24");
+    assert_eq!(
+        [3, 4, 44, 45].map(|task| shown.contains(&format!("task {task} "))),
+        [false, true, true, false]
+    );
+    assert_eq!(req.json("chain step long 24 --result r")["steps"].as_array().unwrap().len(), 45);
+}

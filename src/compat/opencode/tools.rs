@@ -157,7 +157,7 @@ fn list(call: &Call, mut arguments: Arguments) -> Result<String> {
         None => lines.push("No saved result matches.".to_owned()),
         _ => {}
     }
-    match op.chain_id.map(|id| call.client.get(&chain::Show { id })) {
+    match op.chain_id.map(|id| call.client.get(&chain::Show { id, nearby: false })) {
         Some(Err(error)) if error.code != Code::NotFound => return Err(error),
         Some(Ok(chain)) => lines.push(format!("\n{}", progress(&chain))),
         _ => {}
@@ -177,7 +177,8 @@ fn create(call: &Call, mut arguments: Arguments) -> Result<String> {
 fn step(call: &Call, mut arguments: Arguments) -> Result<String> {
     let id = arguments.take::<ChainId>()?.chain_id;
     arguments.fill("id", id);
-    reply(call, progress(&call.write(&arguments.finish::<chain::Advance>()?)?))
+    let answer = call.client.advance_chain(call.caller(), arguments.finish()?)?;
+    reply(call, progress(&call.client.keep_warnings(answer)))
 }
 
 fn remove(call: &Call, mut arguments: Arguments) -> Result<String> {
@@ -223,7 +224,7 @@ fn progress(Chain { progress, next, steps, .. }: &Chain) -> String {
     let (id, done, total) = (&progress.id, progress.steps_done, progress.steps_total);
     let mut out = format!("Chain `{id}`: {done}/{total} steps done.\n");
     let Some(next) = next else { return out + "All steps completed!" };
-    for step in steps.iter().skip(next.step - 1).take(20) {
+    for step in steps.iter().skip_while(|it| it.step < next.step).take(20) {
         out.push_str(&format!(
             "{}. {} ({})\n",
             step.step,

@@ -1,6 +1,6 @@
 //! The interface that each database implements for the store.
 
-use crate::domain::{Agent, Timestamp, error::Result};
+use crate::domain::{Agent, Name, Timestamp, error::Result};
 use std::{
     ops::ControlFlow,
     time::{Duration, Instant},
@@ -55,6 +55,17 @@ pub trait Db {
     /// Prepares the connection for work on the whole log. Call it outside a transaction.
     fn expect_bulk(&self) -> Result<()>;
 
+    /// Prepares the connection to write for as long as the process runs. Call it outside a transaction.
+    fn expect_steady_writes(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// The indexes of those agents' keys that no write has used. A database for which one query costs no
+    /// less than many may return none.
+    fn unused_keys(&self, _keys: &[(Agent, Name)]) -> Result<Vec<usize>> {
+        Ok(Vec::new())
+    }
+
     /// The version that `reset_projections` last recorded, or 0.
     fn projection_version(&self) -> Result<u64>;
 
@@ -65,6 +76,12 @@ pub trait Db {
     /// Creates the indexes that `reset_projections` left out. That is quicker once the rows are
     /// there.
     fn index_projections(&self) -> Result<()>;
+
+    /// Drops the index of correlation ids, or makes it again. Those ids come in no order, so a large import
+    /// would keep rewriting its pages. A database for which dropping it would block readers does nothing.
+    fn set_correlation_index(&self, _is_wanted: bool) -> Result<()> {
+        Ok(())
+    }
 
     /// Hides each projection behind an empty temporary table of the same name, until this read
     /// transaction ends. Returns the prefix to put before a name to reach the stored table.

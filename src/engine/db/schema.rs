@@ -49,10 +49,13 @@ CREATE TABLE tokens (
 CREATE INDEX tokens_revoked ON tokens (id) WHERE revoked_at > 0;
 ";
 
-/// SQLite's indexes, and the triggers that keep the log append-only. Each index on `events`
+pub const CORRELATION_INDEX: &str = "
+CREATE INDEX events_by_correlation_id ON events (correlation_id) WHERE correlation_id IS NOT NULL;
+";
+
+/// SQLite's other indexes, and the triggers that keep the log append-only. Each index on `events`
 /// implicitly ends in `seq`, because SQLite adds the row id.
 pub const GUARDS: &str = "
-CREATE INDEX events_by_correlation_id ON events (correlation_id) WHERE correlation_id IS NOT NULL;
 CREATE INDEX events_by_to_agent ON events (to_agent) WHERE to_agent IS NOT NULL;
 CREATE INDEX events_by_from_agent ON events (from_agent);
 CREATE INDEX events_by_topic ON events (topic) WHERE topic IS NOT NULL;

@@ -13,8 +13,8 @@ use super::{
 use crate::{
     domain::{
         Agent, Command, CommitId, Draft, Effect, Event, EventId, ItemId, ItemKind, Name, NamedItem,
-        NextStep, Outcome, RequestText, State, Step, Task, TaskId, TaskRequest, TaskStep,
-        Timestamp, Verb, check_chain,
+        NextStep, Outcome, RequestText, State, Step, TaskId, TaskRequest, TaskStep, Timestamp,
+        Verb, check_chain,
         error::{Code, Error, Result},
         limits, needs,
         parties::Parties,
@@ -29,6 +29,8 @@ use crate::{
 /// How much of the results the reply to a write repeats. With all of them, the replies to a chain's steps
 /// would grow with the square of its length.
 const STEP_REPLY_BYTES: usize = 64 << 10;
+/// How many steps before and after the next one count as near it.
+const NEARBY_STEPS: usize = 20;
 
 /// Create a chain of steps.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -57,7 +59,7 @@ pub struct NewStep {
 }
 
 /// Finish a chain's next step with its result, or say that it failed.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Advance {
     pub id: ItemId,
@@ -67,6 +69,9 @@ pub struct Advance {
     #[serde(default)]
     pub failed: bool,
     pub claim: Option<EventId>,
+    /// List only the steps near the next one in the reply. Its size then does not grow with the chain.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub nearby: bool,
 }
 
 /// Cancel a chain's unfinished steps, remove the results saved under it, and free its id.
@@ -84,6 +89,9 @@ pub struct Remove {
 #[serde(deny_unknown_fields)]
 pub struct Show {
     pub id: ItemId,
+    /// List only the steps near the next one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub nearby: bool,
 }
 
 /// Chains, newest first.
@@ -188,7 +196,7 @@ impl WriteOp for Create {
     }
 
     fn reply(&self, store: &Reader, event: Event) -> Result<Chain> {
-        Chain::of(store, &event, STEP_REPLY_BYTES)
+        Chain::of(store, &event, STEP_REPLY_BYTES, false)
     }
 }
 
@@ -221,17 +229,18 @@ impl WriteOp for Advance {
         let steps = steps_of(recorder.store, &recorder.store.find_item(ItemKind::Chain, id)?)?;
         let hint =
             phrase!["See the next step with ", NextStep::ShowChain { id: id.to_string() }, "."];
-        let Some(task) = step.checked_sub(1).and_then(|place| steps.get(place)) else {
+        let Some((number, _)) = step.checked_sub(1).and_then(|place| steps.get(place)) else {
             return Err(Error::invalid(
                 format!("the chain '{id}' has steps 1 to {}, and no step {step}", steps.len()),
                 hint,
             ));
         };
+        let task = &recorder.store.task(*number)?;
         let verb = Verb::Report(if self.failed { Outcome::Failed } else { Outcome::Ready });
         let decided =
             recorder.decide(task, &Command { claim: self.claim.clone(), ..recorder.command(verb) });
         let mut draft = decided.map_err(|refusal| {
-            match steps.iter().position(|task| !task.state.is_done()) {
+            match steps.iter().position(|(_, state)| !state.is_done()) {
                 _ if task.state.is_done() => Error {
                     message: format!("step {step} of '{id}' is done already").into(),
                     hint,
@@ -266,7 +275,7 @@ impl WriteOp for Advance {
             Some(step) => store.event_at(step.chain_seq)?,
             None => store.find_item(ItemKind::Chain, &self.id)?,
         };
-        Chain::of(store, &chain, STEP_REPLY_BYTES)
+        Chain::of(store, &chain, STEP_REPLY_BYTES, self.nearby)
     }
 }
 
@@ -290,8 +299,8 @@ impl WriteOp for Remove {
         let event = recorder.record(removal)?;
         // Cancel in reverse order, so that no step is reported as stalled by the cancellation of
         // the one before it.
-        for step in steps.iter().rev().filter(|step| !step.state.is_final()) {
-            recorder.act(&step.number.to_string(), &cancel, Some("Its chain was removed."))?;
+        for (number, _) in steps.iter().rev().filter(|(_, state)| !state.is_final()) {
+            recorder.act(&number.to_string(), &cancel, Some("Its chain was removed."))?;
         }
         for result in &saved {
             recorder.record(result::removal(recorder.agent, result)?)?;
@@ -306,7 +315,8 @@ impl WriteOp for Remove {
 
 impl ReadOp for Show {
     fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Chain> {
-        Chain::of(store, &store.find_item(ItemKind::Chain, &self.id)?, limits::PAGE_BYTES)
+        let results_bytes = if self.nearby { STEP_REPLY_BYTES } else { limits::PAGE_BYTES };
+        Chain::of(store, &store.find_item(ItemKind::Chain, &self.id)?, results_bytes, self.nearby)
     }
 }
 
@@ -326,15 +336,15 @@ impl ReadOp for List {
 }
 
 impl Progress {
-    fn of(chain: &Event, steps: &[Task]) -> Result<Self> {
+    fn of(chain: &Event, steps: &[(u64, State)]) -> Result<Self> {
         Ok(Self {
             id: result::item_of(chain)?.id,
             state: steps
                 .iter()
-                .map(|step| step.state)
+                .map(|(_, state)| *state)
                 .find(|state| !state.is_done())
                 .unwrap_or(State::Completed),
-            steps_done: steps.iter().filter(|step| step.state.is_done()).count(),
+            steps_done: steps.iter().filter(|(_, state)| state.is_done()).count(),
             steps_total: steps.len(),
             created_by: chain.from_agent.clone(),
             created_at: chain.created_at,
@@ -344,12 +354,17 @@ impl Progress {
 }
 
 impl Chain {
-    fn of(store: &Reader, chain: &Event, results_bytes: usize) -> Result<Self> {
+    fn of(store: &Reader, chain: &Event, results_bytes: usize, nearby: bool) -> Result<Self> {
         let tasks = steps_of(store, chain)?;
         let (progress, mut next, mut steps) = (Progress::of(chain, &tasks)?, None, Vec::new());
         let mut titles = TextBudget::new(limits::BODY_BYTES);
         let (mut results, mut has_more) = (TextBudget::new(results_bytes), false);
-        for (step, task) in (1..).zip(tasks) {
+        let middle = tasks.iter().take_while(|(_, state)| state.is_done()).count() + 1;
+        for (step, (number, _)) in (1..).zip(tasks) {
+            if nearby && middle.abs_diff(step) > NEARBY_STEPS {
+                continue;
+            }
+            let task = store.task(number)?;
             let title = store.task_text(&task).get(task.label.unwrap_or(task.goal))?;
             let mut title = title.trim().lines().next().unwrap_or_default().to_owned();
             titles.fit(&mut title);
@@ -376,8 +391,13 @@ impl Chain {
     }
 }
 
-/// The task of each of a chain's steps, or its latest successor if it was superseded.
-fn steps_of(store: &Reader, chain: &Event) -> Result<Vec<Task>> {
+/// The number and the state of each step's task, or of its latest successor if it was superseded.
+fn steps_of(store: &Reader, chain: &Event) -> Result<Vec<(u64, State)>> {
     let [first, last] = result::item_of(chain)?.tasks.unwrap_or([1, 0]);
-    (first..=last).map(|number| needs::latest_successor(store, store.task(number)?)).collect()
+    let mut steps = store.states_between(first, last)?;
+    for step in steps.iter_mut().filter(|(_, state)| *state == State::Superseded) {
+        let successor = needs::latest_successor(store, store.task(step.0)?)?;
+        *step = (successor.number, successor.state);
+    }
+    Ok(steps)
 }

@@ -22,7 +22,8 @@ impl Service {
     /// Imports an export of the same log. No expiries are recorded, because an event appended here
     /// would make this log diverge from the export. If it erased content, the caller must call `scrub`.
     pub fn import(&self, reader: ExportReader) -> Result<Answer<Imported>> {
-        self.in_bulk(|store| transfer::import(store, reader)).map(Answer::from)
+        self.in_bulk(|store| store.copying_in(|store| transfer::import(store, reader)))
+            .map(Answer::from)
     }
 
     pub fn import_foreign(&self, history: &dyn ForeignHistory) -> Result<Answer<Imported>> {

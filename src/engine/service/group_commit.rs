@@ -20,6 +20,11 @@ impl Service {
     pub fn group_commit(&self, work: impl FnOnce(&mut GroupCommit) -> Result<()>) -> Result<()> {
         self.transaction(|()| true, |store| work(&mut GroupCommit(store)))
     }
+
+    /// Prepares a connection that will write for as long as the process runs.
+    pub fn expect_steady_writes(&self) -> Result<()> {
+        self.db.expect_steady_writes()
+    }
 }
 
 impl GroupCommit<'_, '_> {
@@ -39,6 +44,12 @@ impl GroupCommit<'_, '_> {
             Err(error) if self.0.writes() != before => Err(error),
             outcome => salvaged(self.0, caller, op, outcome),
         }
+    }
+
+    /// Looks up the keys of the writes that come next, all at once.
+    pub fn look_up_keys<'c>(&mut self, callers: impl Iterator<Item = &'c Caller>) -> Result<()> {
+        let keys = callers.filter_map(|caller| Some((caller.agent.clone(), caller.key.clone()?)));
+        self.0.look_up_keys(keys.collect())
     }
 
     pub fn revoked_tokens(&self) -> Result<Vec<Name>> {

@@ -3,28 +3,15 @@
 use crate::domain::upgrade;
 use ulid::Ulid;
 
-use super::{
-    projections::Projector,
-    reader::Reader,
-    sql::{self, Columns},
-    writer::Writer,
-};
+use super::{keys::KeyUse, projections::Projector, reader::Reader, writer::Writer};
 use crate::{
     domain::{
-        Agent, Detail, Draft, Event, EventId, Name, Seal, State,
+        Detail, Draft, Event, EventId, Seal, State,
         error::{Code, Error, Result},
         hash, limits,
-        phrase::{option, phrase},
     },
     engine::db::Value,
 };
-
-/// An idempotency key, and the request that carries it.
-pub struct KeyUse<'a> {
-    pub key: Name,
-    /// The digest of the request's explicit arguments, with this salt.
-    pub digest: &'a dyn Fn(&str) -> String,
-}
 
 impl Writer<'_> {
     /// Appends the event and updates the projections, in the caller's transaction. If the event
@@ -71,6 +58,17 @@ impl Writer<'_> {
         self.reader.head.advance(&event, &detail);
         self.reader.head.written_at = self.clock.now;
         Ok((event, state_before))
+    }
+
+    /// Runs `fill`, which copies events in and looks none up by its correlation id. For an empty log, that
+    /// index is made at the end.
+    pub fn copying_in<T>(&mut self, fill: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.head.last.seq > 0 {
+            return fill(self);
+        }
+        self.db.set_correlation_index(false)?;
+        let filled = fill(self)?;
+        self.db.set_correlation_index(true).map(|()| filled)
     }
 
     /// Gives an empty log this id, so that it can import that log's events.
@@ -121,38 +119,6 @@ fn random<const BYTES: usize>() -> Result<[u8; BYTES]> {
 }
 
 impl Reader<'_> {
-    /// The event that an earlier request with this key appended, if any. Fails if that request had
-    /// other arguments.
-    pub fn replay_of(
-        &self,
-        agent: &Agent,
-        KeyUse { key, digest }: &KeyUse,
-    ) -> Result<Option<Event>> {
-        let query = "SELECT seq FROM keys WHERE agent = ?1 AND key = ?2";
-        let params = [Value::Text(agent), Value::Text(key)];
-        let Some(seq) = sql::one(self.db, query, &params, |row| row.number(0))? else {
-            return Ok(None);
-        };
-        let event = self.event_at(seq)?;
-        let digest = event.seal.salt.as_deref().map(digest);
-        let how = if event.redacted {
-            "already, with arguments that were redacted"
-        } else {
-            "with other arguments"
-        };
-        if digest != event.parse_detail()?.arguments_sha256 {
-            return Err(Error::new(
-                Code::KeyReused,
-                format!(
-                    "the key '{key}' was used {how}, for the {} event {}",
-                    event.kind, event.id
-                ),
-                phrase!["Repeat that command exactly, or give this one a new ", option("key"), "."],
-            ));
-        }
-        Ok(Some(event))
-    }
-
     pub fn new_id(&self, prefix: &str) -> Result<String> {
         let time_ms = u64::try_from(self.clock.now.ms()).unwrap_or_default();
         Ok(format!("{prefix}_{}", Ulid::from_parts(time_ms, u128::from_le_bytes(random()?))))

@@ -202,9 +202,25 @@ fn missing(seq: u64) -> Error {
 }
 
 impl Writer<'_> {
+    /// Refuses to append after a gap, or in the middle of the log.
+    fn check_head_is_last(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.is_head_checked, true) {
+            return Ok(());
+        }
+        let query = "SELECT seq FROM events ORDER BY seq DESC LIMIT 1";
+        let last = sql::one(self.reader.db, query, &[], |row| row.number(0))?.unwrap_or(0);
+        match self.head.last.seq {
+            head if head == last => Ok(()),
+            head => Err(Error::damaged(format!(
+                "its events end at {last}, and its head row says {head}"
+            ))),
+        }
+    }
+
     pub(super) fn insert_event(&mut self, event: &Event) -> Result<()> {
         static INSERT: LazyLock<String> =
             LazyLock::new(|| sql::insert("events", COLUMNS.split(", ")));
+        self.check_head_is_last()?;
         self.writes += 1;
         self.is_changed = true;
         let artifact_ids = texts(&event.artifact_ids).collect::<Vec<_>>().join(ID_SEPARATOR);

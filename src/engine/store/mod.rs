@@ -12,6 +12,7 @@ mod events;
 mod head;
 mod head_replay;
 mod history;
+mod keys;
 mod listings;
 mod named_items;
 mod outcomes;
@@ -32,10 +33,11 @@ mod tokens;
 mod writer;
 
 pub use self::{
-    append::{KeyUse, random_hex},
+    append::random_hex,
     artifacts::{Artifact, is_large_read},
     event_query::{EventQuery, Order},
     head_replay::HeadReplay,
+    keys::KeyUse,
     named_items::ItemQuery,
     projections::Projector,
     reader::{Progress, Reader},

@@ -6,7 +6,10 @@ use super::{
     sql::{self, Columns, Conditions},
     tasks::parse_record,
 };
-use crate::domain::{CommitId, Name, State, Task, error::Result};
+use crate::domain::{
+    CommitId, Name, State, StringEnum, Task,
+    error::{Error, Result},
+};
 
 impl Reader<'_> {
     /// Archived tasks and failed queue entries are left out, because nothing more is expected of them.
@@ -19,6 +22,23 @@ impl Reader<'_> {
         }
         let query = format!("SELECT count(*) FROM tasks {}", conditions.clause());
         Ok(sql::one(self.db, &query, &conditions.params, |row| row.number(0))?.unwrap_or(0))
+    }
+
+    /// The number and the state of each task from `first` to `last`, all of which must exist.
+    pub fn states_between(&self, first: u64, last: u64) -> Result<Vec<(u64, State)>> {
+        let query =
+            "SELECT number, state FROM tasks WHERE number BETWEEN ?1 AND ?2 ORDER BY number";
+        let found = sql::all(self.db, query, &[first.into(), last.into()], |row| {
+            let number = row.number(0)?;
+            // The task's record says why its state is unknown: it is damaged, or a newer batonlog's.
+            let state =
+                State::exact(row.text(1)?).map_or_else(|| self.task(number).map(|it| it.state), Ok);
+            Ok((number, state?))
+        })?;
+        match found.len() as u64 == (last + 1).saturating_sub(first) {
+            true => Ok(found),
+            false => Err(Error::damaged(format!("one of the tasks {first} to {last} is missing"))),
+        }
     }
 
     /// The numbers of the last `limit` tasks that were applied or completed after the event `after`,

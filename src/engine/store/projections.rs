@@ -26,7 +26,13 @@ pub struct Projections<'a> {
 /// Folds events into the projections. The write path, `rebuild`, `import` and `verify` all use it.
 #[derive(Default)]
 pub struct Projector {
-    tasks: BTreeMap<u64, Box<Task>>,
+    tasks: BTreeMap<u64, Box<Held>>,
+}
+
+struct Held {
+    task: Task,
+    /// Whether the table has a row for it already.
+    has_row: bool,
 }
 
 impl Writer<'_> {
@@ -45,9 +51,11 @@ impl Projector {
     ) -> Result<Option<State>> {
         let mut state_before = None;
         if let Some(number) = detail.task {
-            let before = match self.tasks.remove(&number) {
-                None => tables.reader.task_numbered(number)?,
-                held => held.map(|task| *task),
+            let (has_row, before) = match self.tasks.remove(&number) {
+                Some(held) => (held.has_row, Some(held.task)),
+                None => {
+                    tables.reader.task_numbered(number).map(|found| (found.is_some(), found))?
+                }
             };
             if let Some(task) =
                 before.as_ref().filter(|_| detail.edited.contains(&TaskField::Needs))
@@ -56,9 +64,9 @@ impl Projector {
             }
             state_before = before.as_ref().map(|task| task.state);
             // A closed task seldom has another event, so it is written at once.
-            match evolve(before, event, detail)? {
-                task if task.state.is_final() => tables.save_task(&task)?,
-                task => drop(self.tasks.insert(number, Box::new(task))),
+            match (Held { task: evolve(before, event, detail)?, has_row }) {
+                held if held.task.state.is_final() => tables.save_task(&held)?,
+                held => drop(self.tasks.insert(number, Box::new(held))),
             }
         }
         if self.tasks.len() > HELD_TASKS
@@ -71,16 +79,18 @@ impl Projector {
 
     /// Writes the tasks that are held in memory.
     pub fn flush(&mut self, tables: &Projections) -> Result<()> {
-        std::mem::take(&mut self.tasks).values().try_for_each(|task| tables.save_task(task))
+        std::mem::take(&mut self.tasks).values().try_for_each(|held| tables.save_task(held))
     }
 }
 
 impl Projections<'_> {
-    fn save_task(&self, task: &Task) -> Result<()> {
+    fn save_task(&self, Held { task, has_row }: &Held) -> Result<()> {
         let version = self.reader.head.projection_version;
         let record = serde_json::to_string(task).expect("a task serialises");
         let row: Vec<_> = task_columns(version).map(|it| (it.value)(task, &record)).collect();
-        self.db.execute(task_upsert(version), &row)?;
+        let [insert, update] = task_statements(version);
+        self.db.execute(if *has_row { update } else { insert }, &row)?;
+        self.reader.remember_task(Some(task));
         if task.has_more_parties() || task.edited_seq.is_some() {
             listings::save(self.db, task)?;
         }
@@ -156,19 +166,20 @@ impl Projections<'_> {
     }
 }
 
-/// The statement that writes a task's whole row, whether the task is new or not.
-fn task_upsert(version: u64) -> &'static str {
+/// The statements that insert and update a task's whole row. They take the same parameters. One upsert
+/// would do for both, but SQLite first copies every page that an upsert touches.
+fn task_statements(version: u64) -> &'static [String; 2] {
     const VERSIONS: usize = NEWEST_VERSION as usize;
-    static STATEMENTS: [OnceLock<String>; VERSIONS] = [const { OnceLock::new() }; VERSIONS];
+    static STATEMENTS: [OnceLock<[String; 2]>; VERSIONS] = [const { OnceLock::new() }; VERSIONS];
     STATEMENTS[version as usize - 1].get_or_init(|| {
         let names = || task_columns(version).map(|column| column.name);
-        // Setting a column rewrites its indexes, so the two that identify the task are left out.
-        let changing = names().filter(|name| !["number", "id"].contains(name));
-        let changes: Vec<_> = changing.map(|name| format!("{name} = excluded.{name}")).collect();
-        format!(
-            "{} ON CONFLICT (number) DO UPDATE SET {}",
-            sql::insert("tasks", names()),
-            changes.join(", ")
-        )
+        // Setting a column rewrites its indexes, so the two that identify the task are only compared.
+        let (same, changes): (Vec<_>, Vec<_>) = (1..)
+            .zip(names())
+            .map(|(place, name)| format!("{name} = ?{place}"))
+            .partition(|term| term.starts_with("number ") || term.starts_with("id "));
+        let update =
+            format!("UPDATE tasks SET {} WHERE {}", changes.join(", "), same.join(" AND "));
+        [sql::insert("tasks", names()), update]
     })
 }

@@ -1,9 +1,11 @@
 //! The log as one transaction reads it.
 
+use std::cell::RefCell;
+
 use super::{head::Head, read_only::ReadOnly};
 use crate::{
     domain::{
-        Clock,
+        Clock, Task,
         error::{Code, Error, Result},
     },
     engine::db::Db,
@@ -22,6 +24,8 @@ pub struct Reader<'db> {
     pub progress: Option<&'db Progress>,
     /// If set, reading a larger artifact fails.
     pub most_read_bytes: Option<u64>,
+    /// In a write, the stored task that was last read or saved. A write needs its task four times over.
+    pub(super) last_task: Option<RefCell<Option<Task>>>,
 }
 
 /// A progress callback. Its arguments are the number done and the total.
@@ -39,11 +43,18 @@ impl<'db> Reader<'db> {
             clock,
             progress,
             most_read_bytes: None,
+            last_task: None,
         })
     }
 
     pub fn head(&self) -> &Head {
         &self.head
+    }
+
+    pub(super) fn remember_task(&self, task: Option<&Task>) {
+        if let Some(last) = &self.last_task {
+            last.replace(task.cloned());
+        }
     }
 
     /// Refuses a log that has fewer events than it is known to have had.

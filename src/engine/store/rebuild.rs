@@ -56,6 +56,7 @@ impl Writer<'_> {
         let version = projection_tables::version_for(self.head.format);
         (self.is_changed, self.reader.head.projection_version) = (true, version);
         self.db.reset_projections(version)?;
+        self.remember_task(None);
         let (tables, mut projector, mut expected) = (self.projections(), Projector::default(), 0);
         self.scan_envelopes(|seq, event| {
             expected += 1;

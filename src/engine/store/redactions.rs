@@ -41,7 +41,7 @@ impl Reader<'_> {
 }
 
 impl Writer<'_> {
-    /// Erases what a redaction names. The database permits this only once the redaction is in its
+    /// Erases what a redaction names. The triggers permit this only once the redaction is in its
     /// projection.
     pub(super) fn erase(&mut self, detail: &Detail) -> Result<()> {
         let Some(erased) = &detail.erased else { return Ok(()) };

@@ -147,7 +147,8 @@ impl Reader<'_> {
     }
 
     pub fn task_numbered(&self, number: u64) -> Result<Option<Task>> {
-        self.one_task("SELECT record FROM tasks WHERE number = ?1", number.into())
+        let query = "SELECT record FROM tasks WHERE number = ?1";
+        self.one_task(query, number.into(), |task| task.number == number)
     }
 
     /// A task that an event or another task points to.
@@ -157,7 +158,9 @@ impl Reader<'_> {
     }
 
     pub fn task_with_id(&self, id: &TaskId) -> Result<Option<Task>> {
-        self.one_task("SELECT record FROM tasks WHERE id = ?1", Value::Text(id))
+        self.one_task("SELECT record FROM tasks WHERE id = ?1", Value::Text(id), |task| {
+            task.id == *id
+        })
     }
 
     pub fn next_task_number(&self) -> Result<u64> {
@@ -352,8 +355,22 @@ impl Reader<'_> {
             && query.plan.is_none_or(|wanted| plan.as_ref() == Some(wanted)))
     }
 
-    fn one_task(&self, query: &str, key: Value) -> Result<Option<Task>> {
-        sql::one(self.db, query, &[key], read_task)?.map_or(Ok(None), |task| self.as_it_was(task))
+    fn one_task(
+        &self,
+        query: &str,
+        key: Value,
+        has_key: impl Fn(&Task) -> bool,
+    ) -> Result<Option<Task>> {
+        let last = self
+            .last_task
+            .as_ref()
+            .and_then(|last| last.borrow().as_ref().filter(|it| has_key(it)).cloned());
+        let found = match last {
+            None => sql::one(self.db, query, &[key], read_task)?
+                .inspect(|task| self.remember_task(Some(task))),
+            last => last,
+        };
+        found.map_or(Ok(None), |task| self.as_it_was(task))
     }
 
     fn first_offer(

@@ -1,10 +1,10 @@
 //! The log as one transaction writes it, under the write lock.
 
-use std::ops::Deref;
+use std::{cell::RefCell, ops::Deref};
 
 use super::reader::{Progress, Reader};
 use crate::{
-    domain::error::Result,
+    domain::{Agent, Name, error::Result},
     engine::db::{Db, KnownLength, Value},
 };
 
@@ -20,6 +20,10 @@ pub struct Writer<'db> {
     pub needs_scrub: bool,
     /// The size of the artifacts that the present command has stored. An import has no such sum.
     pub command_bytes: Option<usize>,
+    /// Keys that are known not to have been used, each with its agent.
+    pub(super) unused_keys: Vec<(Agent, Name)>,
+    /// Whether the head row is known to name the last event.
+    pub(super) is_head_checked: bool,
 }
 
 impl<'db> Writer<'db> {
@@ -36,7 +40,8 @@ impl<'db> Writer<'db> {
         Self::of(reader, db)
     }
 
-    fn of(reader: Reader<'db>, db: &'db dyn Db) -> Result<Self> {
+    fn of(mut reader: Reader<'db>, db: &'db dyn Db) -> Result<Self> {
+        reader.last_task = Some(RefCell::default());
         reader.head.check_understood()?;
         reader.check_no_events_lost()?;
         Ok(Self {
@@ -46,6 +51,8 @@ impl<'db> Writer<'db> {
             writes: 0,
             needs_scrub: false,
             command_bytes: None,
+            unused_keys: Vec::new(),
+            is_head_checked: false,
         })
     }
 

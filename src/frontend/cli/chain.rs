@@ -132,12 +132,17 @@ impl Command {
             Self::Create(args) => args.run(session),
             Self::Step(Step { chain, step, result, failed, claim }) => {
                 let (result, claim) = (result.read()?.unwrap_or_default(), claim.get()?);
-                let answer =
-                    session.write(&chain::Advance { id: chain.id, step, result, failed, claim })?;
+                let op =
+                    chain::Advance { id: chain.id, step, result, failed, claim, nearby: false };
+                // Scripts expect the JSON to list every step.
+                let answer = match session.json {
+                    true => session.write(&op)?,
+                    false => session.client.advance_chain(session.caller()?, op)?,
+                };
                 session.show(answer, |chain: &Chain, text| describe(text, chain, false))
             }
             Self::Show(Id { id }) => session
-                .show(session.read(&chain::Show { id })?, |chain: &Chain, text| {
+                .show(session.read(&chain::Show { id, nearby: false })?, |chain: &Chain, text| {
                     describe(text, chain, true)
                 }),
             Self::List(List { before, limit }) => {

@@ -5,6 +5,7 @@ mod auth;
 mod board_assets;
 mod body;
 mod health;
+mod interests;
 mod json_weight;
 mod listen;
 mod logging;

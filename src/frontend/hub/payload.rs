@@ -62,6 +62,10 @@ impl Payload {
         spool.add(&bytes).and_then(|()| spool.finish())
     }
 
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Small(bytes) if bytes.is_empty())
+    }
+
     pub fn is_large(&self) -> bool {
         matches!(self, Self::Large { .. })
     }

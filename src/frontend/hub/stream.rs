@@ -15,6 +15,7 @@ use tokio::{
 
 use super::{
     auth::Call,
+    interests::Registered,
     payload::{self, Payload, Spool},
     presence::Listening,
     reply,
@@ -38,7 +39,7 @@ const PAGE: usize = 32;
 struct Subscriber {
     hub: Arc<Hub>,
     carries_events: bool,
-    filter: Filter,
+    registered: Registered,
     grant: Grant,
     share: Arc<Share>,
     /// What is left of frames that are too long to send at once, and how many redactions came before them.
@@ -50,6 +51,7 @@ struct Subscriber {
     /// The last event that a stream of changes has announced.
     announced_seq: u64,
     heartbeat_at: Instant,
+    has_begun: bool,
     _listening: Option<Listening>,
     _slot: Slot,
 }
@@ -87,7 +89,10 @@ async fn subscribe(
     call.query.retain(|(name, _)| name != "limit");
     let (filter, grant) = (Filter::from_pairs(&call.query)?, call.grant);
     let slot = call.share.take(Load::Stream)?;
-    let state = hub.tail.subscribe();
+    let listens = asked.map_or(carries_events && filter.to_agent.contains(&grant.agent), |asked| {
+        asked == Switch::True
+    });
+    let (registered, state) = (hub.tail.interests.register(filter), hub.tail.subscribe());
     let generation = state.borrow().generation;
     let seq = hub
         .readers
@@ -97,19 +102,15 @@ async fn subscribe(
             Code::NotFound => Error::invalid(error.message, error.hint),
             _ => error,
         })?;
-    let listens = asked.map_or(carries_events && filter.to_agent.contains(&grant.agent), |asked| {
-        asked == Switch::True
-    });
     let listening = match listens && grant.role.covers(Role::Agent) {
         true => Some(hub.presence.listen(grant.agent.clone()).await),
         false => None,
     };
-    // The first heartbeat is due at once, and tells the client that it is subscribed.
     let (hub, heartbeat_at) = (hub.clone(), Instant::now());
     let subscriber = Subscriber {
         hub,
         carries_events,
-        filter,
+        registered,
         grant,
         share: call.share,
         unsent: None,
@@ -119,6 +120,7 @@ async fn subscribe(
         seq,
         announced_seq: seq,
         heartbeat_at,
+        has_begun: false,
         _listening: listening,
     };
     let chunks = futures_util::stream::unfold(subscriber, |mut subscriber| async {
@@ -135,7 +137,7 @@ impl Subscriber {
     async fn next(&mut self) -> Option<Vec<u8>> {
         loop {
             let head = {
-                let state = self.state.borrow_and_update();
+                let state = self.state.borrow();
                 let is_over =
                     state.generation != self.generation || state.revoked.contains(&self.grant.id);
                 let has_expired = self.grant.expires_at.is_some_and(|at| at <= machine_time());
@@ -151,25 +153,42 @@ impl Subscriber {
                     chunk => return Some(chunk.into()),
                 }
             }
-            if Instant::now() >= self.heartbeat_at {
-                self.heartbeat_at =
-                    Instant::now() + Duration::from_secs(if self.carries_events { 15 } else { 5 });
-                let is_unannounced = !self.carries_events && self.seq > self.announced_seq;
-                return Some(if is_unannounced { self.change() } else { b": ping\n\n".to_vec() });
-            } else if head <= self.seq {
-                let _ = timeout_at(self.heartbeat_at, self.state.changed()).await;
-                continue;
+            // The first heartbeat tells the client that it is subscribed, so it comes before any event.
+            if !std::mem::replace(&mut self.has_begun, true) {
+                return self.heartbeat_if_due();
             }
+            let Some(first) = self.registered.interest.take_news() else {
+                self.seq = self.seq.max(head);
+                if let Some(heartbeat) = self.heartbeat_if_due() {
+                    return Some(heartbeat);
+                }
+                let _ =
+                    timeout_at(self.heartbeat_at, self.registered.interest.wake.notified()).await;
+                continue;
+            };
+            self.seq = self.seq.max(first.saturating_sub(1));
             if self.carries_events {
                 let redactions = self.hub.redactions.load(Relaxed);
-                self.unsent = Some((self.frames().await?, redactions));
-                continue;
-            }
-            let chunk = self.change_if_matched(head);
-            if !chunk.is_empty() {
-                return Some(chunk);
+                let frames = self.frames().await?;
+                if !frames.is_empty() {
+                    // There may be more than fitted.
+                    self.registered.interest.note_news(self.seq + 1);
+                    self.unsent = Some((frames, redactions));
+                }
+            } else if let Some(change) = self.change_if_matched(head) {
+                return Some(change);
             }
         }
+    }
+
+    fn heartbeat_if_due(&mut self) -> Option<Vec<u8>> {
+        if Instant::now() < self.heartbeat_at {
+            return None;
+        }
+        self.heartbeat_at =
+            Instant::now() + Duration::from_secs(if self.carries_events { 15 } else { 5 });
+        let is_unannounced = !self.carries_events && self.seq > self.announced_seq;
+        Some(if is_unannounced { self.change() } else { b": ping\n\n".to_vec() })
     }
 
     async fn frames(&mut self) -> Option<Payload> {
@@ -178,11 +197,11 @@ impl Subscriber {
             chunk.extend_from_slice(frame);
             chunk.len() < CHUNK_BYTES
         };
-        if let Some(reached) = self.hub.tail.read(self.seq, &self.filter, add) {
+        if let Some(reached) = self.hub.tail.read(self.seq, &self.registered.interest.filter, add) {
             self.seq = reached;
             return Payload::of_bytes(chunk).ok();
         }
-        let (filter, after) = (self.filter.clone(), self.seq);
+        let (filter, after) = (self.registered.interest.filter.clone(), self.seq);
         let read = self.hub.readers.run_for(&self.share, &self.hub.memory, move |client| {
             let (events, reached) = client.service(false)?.events_after(&filter, after, PAGE)?;
             let mut spool = Spool::new();
@@ -194,15 +213,15 @@ impl Subscriber {
         Some(frames)
     }
 
-    fn change_if_matched(&mut self, head: u64) -> Vec<u8> {
+    fn change_if_matched(&mut self, head: u64) -> Option<Vec<u8>> {
         let mut is_matched = false;
-        let reached = self.hub.tail.read(self.seq, &self.filter, |_| {
+        let reached = self.hub.tail.read(self.seq, &self.registered.interest.filter, |_| {
             is_matched = true;
             // One match is enough.
             false
         });
         self.seq = head.max(reached.unwrap_or(head));
-        if is_matched || reached.is_none() { self.change() } else { Vec::new() }
+        (is_matched || reached.is_none()).then(|| self.change())
     }
 
     fn change(&mut self) -> Vec<u8> {

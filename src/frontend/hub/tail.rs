@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::{
+    interests::Interests,
     logging::Logger,
     reply::{self, crashed},
     store_thread::keep_running,
@@ -38,6 +39,8 @@ const AFTER_FAULT: Duration = Duration::from_millis(250);
 pub struct Tail {
     recent: RwLock<Recent>,
     state: watch::Sender<TailState>,
+    /// They are told of an event after the cache has it, and before `state` does.
+    pub interests: Interests,
 }
 
 /// The state that subscribers watch for changes.
@@ -62,7 +65,11 @@ struct Recent {
 impl Tail {
     /// Starts the thread, and returns once it has read the log for the first time.
     pub fn start(location: &Location, logger: Logger) -> Result<Arc<Self>> {
-        let tail = Arc::new(Self { recent: RwLock::default(), state: watch::Sender::default() });
+        let tail = Arc::new(Self {
+            recent: RwLock::default(),
+            state: watch::Sender::default(),
+            interests: Interests::default(),
+        });
         let (own, (started, first_read)) = (tail.clone(), mpsc::sync_channel(1));
         keep_running(location, move |client| {
             loop {
@@ -134,6 +141,7 @@ impl Tail {
 
     pub fn end_streams(&self) {
         self.state.send_modify(|state| state.generation += 1);
+        self.interests.tell_all(self.extent().0 + 1);
     }
 
     fn follow(
@@ -150,9 +158,11 @@ impl Tail {
             }
             was_lagging = changes.clock_lag_ms.is_some();
             let revoked = service.revoked_tokens()?;
-            self.state.send_if_modified(|state| {
+            if self.state.send_if_modified(|state| {
                 std::mem::replace(&mut state.revoked, revoked) != state.revoked
-            });
+            }) {
+                self.interests.tell_all(self.extent().0 + 1);
+            }
             self.catch_up(service, changes.seen_seq())?;
             on_caught_up();
             if self.state.receiver_count() == 0 {
@@ -171,7 +181,8 @@ impl Tail {
             self.end_streams();
         }
         if head > last && (self.state.receiver_count() == 0 || head - last > KEPT_EVENTS as u64) {
-            (*recent(), last) = (Recent { after: head, ..Recent::default() }, head);
+            *recent() = Recent { after: head, ..Recent::default() };
+            self.interests.tell_all(std::mem::replace(&mut last, head) + 1);
         }
         loop {
             self.state.send_if_modified(|state| std::mem::replace(&mut state.seq, last) != last);
@@ -181,11 +192,17 @@ impl Tail {
             let (events, reached) = service.events_after(&Filter::default(), last, PAGE)?;
             for event in events.into_iter().map(Event::with_checksum) {
                 let frame = frame(&event);
-                recent().add(event, frame);
+                // Filters do not read the body or the metadata, so the cache does not keep them twice.
+                let event = Event { body: String::new(), metadata: Default::default(), ..event };
+                // A subscriber that is woken must wait here, until the event is in the cache.
+                let mut recent = recent();
+                self.interests.tell(&event);
+                recent.add(event, frame);
             }
             let mut recent = recent();
             if recent.last() != reached {
                 *recent = Recent { after: reached, ..Recent::default() };
+                self.interests.tell_all(last + 1);
             }
             if reached <= last {
                 return Ok(());
@@ -213,12 +230,7 @@ impl Recent {
             *self = Self { after: event.seq - 1, ..Self::default() };
         }
         self.size_bytes += frame.len();
-        // The event is kept only for matching against filters, which do not read its body or
-        // metadata.
-        self.events.push_back((
-            Event { body: String::new(), metadata: Default::default(), ..event },
-            frame,
-        ));
+        self.events.push_back((event, frame));
         while (self.events.len() > KEPT_EVENTS || self.size_bytes > KEPT_BYTES)
             && let Some((_, oldest)) = self.events.pop_front()
         {

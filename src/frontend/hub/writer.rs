@@ -1,6 +1,9 @@
 //! The one thread that writes. Requests that arrive before a commit begins share that commit.
 
-use std::sync::{Arc, mpsc};
+use std::{
+    sync::{Arc, mpsc},
+    time::{Duration, Instant},
+};
 
 use tokio::sync::oneshot;
 
@@ -18,9 +21,14 @@ use crate::{
         Name,
         error::{Code, Result},
     },
+    engine::service::Service,
 };
 
+/// How many jobs are taken from the queue at a time. Their keys are looked up together.
+const MOST_IN_A_WAVE: usize = 64;
 const MOST_IN_A_BATCH: usize = 256;
+/// After this long a batch takes no more jobs, so that its first is not kept from its subscribers.
+const LONGEST_BATCH: Duration = Duration::from_millis(5);
 
 pub struct WriteQueue(mpsc::Sender<QueuedWrite>);
 
@@ -30,8 +38,8 @@ struct QueuedWrite {
     answer: oneshot::Sender<Result<Payload>>,
 }
 
-/// The jobs that the writer takes from its queue for one commit. It takes them one at a time, so
-/// that a job which arrives while the transaction is open can still join it.
+/// The jobs that the writer takes from its queue for one commit. It takes them in waves, so that a job
+/// which arrives while the transaction is open can still join it.
 struct Round<'a> {
     first: Option<QueuedWrite>,
     queue: &'a mpsc::Receiver<QueuedWrite>,
@@ -44,10 +52,13 @@ impl WriteQueue {
     pub fn start(location: &Location, metrics: Arc<Metrics>) -> Self {
         let (queue, jobs) = mpsc::channel::<QueuedWrite>();
         keep_running(location, move |client| {
+            let mut is_tuned = false;
             while let Ok(first) = jobs.recv() {
+                is_tuned = is_tuned
+                    || client.service(false).and_then(Service::expect_steady_writes).is_ok();
                 let mut round = Round::starting_with(first, &jobs);
                 if let Some(first) = round.next_batched() {
-                    metrics.batch_size.observe(write_batch(client, first, &mut round) as f64);
+                    metrics.batch_size.observe(write_batch(client, vec![first], &mut round) as f64);
                 }
                 for job in round.unbatched {
                     job.write_alone(client);
@@ -70,6 +81,11 @@ impl<'a> Round<'a> {
         Self { first: Some(first), queue, taken: 0, unbatched: Vec::new() }
     }
 
+    /// The waiting jobs that fit in a wave which has `count` already.
+    fn next_wave(&mut self, count: usize) -> Vec<QueuedWrite> {
+        std::iter::from_fn(|| self.next_batched()).take(MOST_IN_A_WAVE - count).collect()
+    }
+
     /// Takes the next waiting job that can be batched, and sets aside any others that it meets.
     /// Returns `None` if the queue is empty or the round is full.
     fn next_batched(&mut self) -> Option<QueuedWrite> {
@@ -85,19 +101,24 @@ impl<'a> Round<'a> {
     }
 }
 
-/// Writes `first` and the round's other batched jobs in one transaction. Returns the number of jobs.
-fn write_batch(client: &Client, first: QueuedWrite, round: &mut Round) -> usize {
-    let (mut jobs, mut outcomes, mut revoked) = (vec![first], Vec::new(), Vec::new());
+/// Writes `jobs` and the round's other batched jobs in one transaction. Returns the number of jobs.
+fn write_batch(client: &Client, mut jobs: Vec<QueuedWrite>, round: &mut Round) -> usize {
+    let (mut outcomes, mut revoked) = (Vec::new(), Vec::new());
     let committed = client.service(false).and_then(|service| {
         service.group_commit(|batch| {
+            let started = Instant::now();
             revoked = batch.revoked_tokens()?;
-            while let Some(queued) = jobs.get(outcomes.len()) {
-                outcomes.push(match revoked.contains(&queued.token) {
-                    true => Err(unknown_token()),
-                    false => queued.job.request.run_in_batch(batch, &queued.job.caller)?,
-                });
-                if let Some(next) = round.next_batched() {
-                    jobs.push(next);
+            jobs.extend(round.next_wave(jobs.len()));
+            while let wave @ [_, ..] = &jobs[outcomes.len()..] {
+                batch.look_up_keys(wave.iter().map(|queued| &queued.job.caller))?;
+                for QueuedWrite { job, token, .. } in wave {
+                    outcomes.push(match revoked.contains(token) {
+                        true => Err(unknown_token()),
+                        false => job.request.run_in_batch(batch, &job.caller)?,
+                    });
+                }
+                if started.elapsed() < LONGEST_BATCH {
+                    jobs.extend(round.next_wave(0));
                 }
             }
             Ok(())
@@ -106,9 +127,7 @@ fn write_batch(client: &Client, first: QueuedWrite, round: &mut Round) -> usize 
     // If the batch failed, fail the waiting jobs with it. Otherwise each would wait just as long to
     // find that the store is down.
     if committed.is_err() {
-        while let Some(next) = round.next_batched() {
-            jobs.push(next);
-        }
+        jobs.extend(std::iter::from_fn(|| round.next_batched()));
     }
     let count = jobs.len();
     match committed {

@@ -57,7 +57,7 @@ pub fn describe(
         &writers(&progress.created_by, next.previous_by.as_ref()),
     );
     text.quote(&next.prompt, "  ");
-    let step = &steps[next.step - 1];
+    let Some(step) = steps.iter().find(|it| it.step == next.step) else { return };
     let is_mine = step.agent.as_ref().is_none_or(|agent| {
         agent.is_everyone() || text.audience.me().is_some_and(|me| me == *agent)
     });

@@ -15,13 +15,13 @@ use std::{
 use futures_util::future::{maybe_done, select};
 use tokio::{runtime::Runtime, sync::Notify, time::timeout};
 use tokio_postgres::{
-    AsyncMessage, Client, SimpleQueryMessage, SimpleQueryRow, Statement,
-    error::Severity,
-    types::{ToSql, Type},
+    AsyncMessage, Client, SimpleQueryMessage, SimpleQueryRow, Statement, error::Severity,
+    types::Type,
 };
 
 use super::{
     explain::explain,
+    gathered_rows::{GatheredRows, Parameter, parameter},
     pooler, tls,
     url::{PostgresUrl, SILENCE_LIMIT},
 };
@@ -52,12 +52,12 @@ pub struct Connection {
     store: String,
     prepared: HashMap<String, Statement>,
     queued: Vec<(Statement, Vec<Parameter>)>,
+    /// Inserts that come after the queued statements.
+    gathered: Vec<GatheredRows>,
     queued_bytes: usize,
     /// The first failure of this transaction.
     pub failure: Option<Error>,
 }
-
-type Parameter = Box<dyn ToSql + Sync>;
 
 impl Connection {
     pub fn connect(url: &PostgresUrl, deadline: Option<Instant>) -> Result<Self> {
@@ -123,6 +123,7 @@ impl Connection {
             store: url.shown.clone(),
             prepared,
             queued,
+            gathered: Vec::new(),
             queued_bytes: 0,
             failure: None,
         };
@@ -142,7 +143,16 @@ impl Connection {
 
     /// Queues a statement. If it fails, the error comes from whichever call sends it.
     pub fn execute(&mut self, sql: &str, params: &[Value]) -> Result<()> {
-        self.enqueue(sql, params)?;
+        match GatheredRows::takes(sql) {
+            true => self.gather(sql, params)?,
+            false => self.enqueue(sql, params)?,
+        }
+        let size_bytes = |value: &Value| match value {
+            Value::Text(text) => text.len(),
+            Value::Bytes(bytes) => bytes.len(),
+            Value::Null | Value::Int(_) => 8,
+        };
+        self.queued_bytes += params.iter().map(size_bytes).sum::<usize>();
         if self.queued.len() >= MOST_QUEUED || self.queued_bytes >= MOST_QUEUED_BYTES {
             self.send()?;
         }
@@ -190,6 +200,7 @@ impl Connection {
     /// ends the transaction.
     pub fn rollback(&mut self) {
         (self.queued, self.queued_bytes, self.limit) = (Vec::new(), 0, Some(SILENCE_LIMIT));
+        self.gathered.clear();
         if !self.has_own_session {
             self.forget_prepared();
         }
@@ -214,36 +225,54 @@ impl Connection {
         });
     }
 
+    fn prepare(&mut self, sql: &str, has_params: bool) -> Result<Statement> {
+        if let Some(statement) = self.prepared.get(sql) {
+            return Ok(statement.clone());
+        }
+        if self.prepared.len() >= MOST_PREPARED {
+            self.forget_prepared();
+        }
+        // Rewrite `?1` as `$1`. A query with no parameters is left alone, since only such a query can
+        // contain the schema's name, which may have a `?` in it.
+        let text = if has_params { sql.replace('?', "$") } else { sql.to_owned() };
+        let statement = self.block_on(self.client.prepare(&text));
+        let statement = self.record_outcome(statement)?;
+        Ok(self.prepared.entry(sql.to_owned()).or_insert(statement).clone())
+    }
+
     fn enqueue(&mut self, sql: &str, params: &[Value]) -> Result<()> {
-        let statement = match self.prepared.get(sql) {
-            Some(statement) => statement.clone(),
-            None => {
-                if self.prepared.len() >= MOST_PREPARED {
-                    self.forget_prepared();
-                }
-                // Rewrite `?1` as `$1`. A query with no parameters is left alone, since only such a
-                // query can contain the schema's name, which may have a `?` in it.
-                let text = if params.is_empty() { sql.to_owned() } else { sql.replace('?', "$") };
-                let statement = self.block_on(self.client.prepare(&text));
-                let statement = self.record_outcome(statement)?;
-                self.prepared.entry(sql.to_owned()).or_insert(statement).clone()
-            }
-        };
-        self.queued_bytes += params
-            .iter()
-            .map(|value| match value {
-                Value::Text(text) => text.len(),
-                Value::Bytes(bytes) => bytes.len(),
-                _ => 0,
-            })
-            .sum::<usize>();
+        self.enqueue_gathered()?;
+        let statement = self.prepare(sql, !params.is_empty())?;
         let params = params.iter().zip(statement.params()).map(parameter).collect();
         self.queued.push((statement, params));
         Ok(())
     }
 
+    fn gather(&mut self, sql: &str, params: &[Value]) -> Result<()> {
+        let place =
+            self.gathered.iter().position(|rows| rows.sql == sql).unwrap_or(self.gathered.len());
+        if place == self.gathered.len() {
+            let single = self.prepare(sql, true)?;
+            self.gathered.push(GatheredRows::new(sql, single));
+        }
+        self.gathered[place].add(params);
+        Ok(())
+    }
+
+    fn enqueue_gathered(&mut self) -> Result<()> {
+        for rows in std::mem::take(&mut self.gathered) {
+            let statement = match rows.count {
+                1 => rows.single.clone(),
+                _ => self.prepare(&rows.sql_for_arrays(), true)?,
+            };
+            self.queued.push((statement, rows.into_params()));
+        }
+        Ok(())
+    }
+
     /// Sends the queued statements. Returns the last one's rows, or the first failure.
     fn send(&mut self) -> Result<Vec<tokio_postgres::Row>> {
+        self.enqueue_gathered()?;
         if self.queued.is_empty() {
             return Ok(Vec::new());
         }
@@ -312,20 +341,6 @@ fn time_left(deadline: Option<Instant>) -> Option<Duration> {
 fn no_answer(store: &str) -> Error {
     let message = format!("could not use the store {store}: the server did not answer");
     Error::new(Code::Unreachable, message, "Check that it is PostgreSQL, and that it runs.")
-}
-
-fn parameter((value, kind): (&Value, &Type)) -> Parameter {
-    match (*value, kind) {
-        (Value::Null, &Type::INT8) => Box::new(None::<i64>),
-        (Value::Null, _) => Box::new(None::<String>),
-        (Value::Int(number), _) => Box::new(number),
-        (Value::Bytes(bytes), _) => Box::new(bytes.to_vec()),
-        (Value::Text(text), &Type::BYTEA) => Box::new(text.as_bytes().to_vec()),
-        // PostgreSQL's text cannot hold a NUL. Only a body may contain one, and bodies are stored
-        // as bytes. In a name that is searched for, it becomes another control character, which
-        // matches nothing.
-        (Value::Text(text), _) => Box::new(text.replace('\0', "\u{1}")),
-    }
 }
 
 impl Row for tokio_postgres::Row {

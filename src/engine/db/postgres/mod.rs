@@ -4,6 +4,7 @@
 mod connection;
 mod database;
 mod explain;
+mod gathered_rows;
 mod pooler;
 mod schema;
 mod scrub;
@@ -25,7 +26,7 @@ use super::{
     projection_tables,
 };
 use crate::domain::{
-    Agent, Timestamp,
+    Agent, Name, Timestamp,
     error::{Code, Error, Result},
     hash,
 };
@@ -138,6 +139,21 @@ impl Db for Postgres {
     fn expect_bulk(&self) -> Result<()> {
         self.is_bulk.set(true);
         Ok(())
+    }
+
+    fn unused_keys(&self, keys: &[(Agent, Name)]) -> Result<Vec<usize>> {
+        // Names hold no control characters, so a line break can separate them.
+        let query = "SELECT place - 1 FROM unnest(string_to_array(?1, chr(10)), string_to_array(?2, chr(10))) \
+                     WITH ORDINALITY AS wanted (name, text, place) \
+                     WHERE (SELECT seq FROM keys WHERE agent = name AND key = text) IS NULL";
+        let (agents, keys): (Vec<&str>, Vec<&str>) =
+            keys.iter().map(|(agent, key)| (&**agent, &**key)).unzip();
+        let lists = [agents.join("\n"), keys.join("\n")];
+        let rows = self
+            .connection
+            .borrow_mut()
+            .query(query, &lists.each_ref().map(|it| Value::Text(it)))?;
+        Ok(rows.iter().map(|row| row.get::<_, i64>(0) as usize).collect())
     }
 
     /// The version is the start value of the sequence `projection_version`. A format-1 log has no such

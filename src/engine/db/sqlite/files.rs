@@ -6,7 +6,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite::{Connection, ErrorCode, OpenFlags, config::DbConfig};
 
 use super::{
     explain::explain,
@@ -51,6 +51,9 @@ pub fn connect(path: &Path) -> rusqlite::Result<(Connection, Option<Stamp>)> {
             Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(64);
+        // The triggers keep other programs from changing the log. With one in force, SQLite first copies
+        // every page that an insert touches, which nearly doubles the cost of an append.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
         connection.execute_batch(SETTINGS).map(|()| connection)
     };
     match open(path, OpenFlags::SQLITE_OPEN_READ_WRITE) {
@@ -100,6 +103,7 @@ pub fn initialise(connection: &Connection) -> rusqlite::Result<()> {
     transaction.execute_batch(
         &[
             &schema::sqlite_tables(),
+            schema::CORRELATION_INDEX,
             schema::GUARDS,
             &projection_tables::definitions("TABLE", projection_tables::FIRST_VERSION),
             schema::PROJECTION_INDEXES,

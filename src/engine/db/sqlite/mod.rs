@@ -284,6 +284,12 @@ impl Db for Sqlite {
         self.run("PRAGMA temp_store = FILE; PRAGMA cache_size = -32000")
     }
 
+    /// The cache holds the pages that a thousand agents keep changing. The write-ahead log may reach 8 MB,
+    /// so that such a page is copied into the database once for many changes.
+    fn expect_steady_writes(&self) -> Result<()> {
+        self.run("PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 2000; PRAGMA journal_size_limit = 12000000")
+    }
+
     fn projection_version(&self) -> Result<u64> {
         let connection = self.connection.borrow();
         let read =
@@ -300,6 +306,11 @@ impl Db for Sqlite {
 
     fn index_projections(&self) -> Result<()> {
         self.run(schema::PROJECTION_INDEXES)
+    }
+
+    fn set_correlation_index(&self, is_wanted: bool) -> Result<()> {
+        let drop = "DROP INDEX IF EXISTS events_by_correlation_id";
+        self.run(if is_wanted { schema::CORRELATION_INDEX } else { drop })
     }
 
     fn shadow_projections(&self, version: u64) -> Result<String> {

@@ -162,7 +162,7 @@ pub fn get(call: &Call, mut arguments: Arguments) -> Result<String> {
             get_task(call, task, show.unwrap_or(Part::Brief), &paths, &paging)
         }
         (Subject { task: None, chain: Some(id), artifact: None, .. }, None) => {
-            let chain = call.client.get(&chain::Show { id })?;
+            let chain = call.client.get(&chain::Show { id, nearby: false })?;
             paging.show(call, BRIEF_QUOTE_CHARS, |text| view::chain::describe(text, &chain, true))
         }
         (Subject { task: None, chain: None, artifact: Some(artifact_id), .. }, None) => {

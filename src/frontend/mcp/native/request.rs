@@ -177,12 +177,13 @@ pub fn chain(call: &Call, mut arguments: Arguments) -> Result<String> {
         }
         ChainAction::Step => {
             let mut op: chain::Advance = arguments.finish()?;
-            let steps = call.client.get(&chain::Show { id: op.id.clone() })?.steps;
+            let show = |nearby| call.client.get(&chain::Show { id: op.id.clone(), nearby });
+            let steps = call.client.with_newer_option(show)?.steps;
             op.claim = steps
                 .iter()
                 .find(|step| step.step == op.step)
                 .and_then(|step| call.memory.recall(step.task).claim);
-            call.write(&op)?
+            call.client.keep_warnings(call.client.advance_chain(call.caller(), op)?)
         }
         ChainAction::Remove => {
             let op: chain::Remove = arguments.finish()?;
