@@ -144,18 +144,22 @@ pages! {
     statements "protocol/statements.md" needs Python Ssh [
         Given(concat!("cd '", env!("CARGO_MANIFEST_DIR"), "'")),
     ],
-    hub "docs/hub.md" needs Postgres [
+    hub "docs/hub.md" [
         With(certificate),
         Given("export SSL_CERT_FILE=~/shop/chain.pem"),
-        With(database),
-        Before("schema=shop", "export SSL_CERT_FILE=~/postgres.pem"),
         After("token create", r#"grep -A 1 'only this once' "$SAID" | tail -n 1 > ~/codex.token"#),
         Swap("0.0.0.0:7461", "127.0.0.1:{port}"),
         HUB,
+        Background("batonlog serve", HUB_LISTENS),
+        After("batonlog inbox", "batonlog task create --to-agent claude --goal 'Fix it' --done 'It works'"),
+    ],
+    postgres "docs/postgres.md" needs Postgres [
+        With(database),
+        Given("export SSL_CERT_FILE=~/postgres.pem"),
+        Given("batonlog task create --agent box-codex --to-agent claude --goal 'Fix it' --done 'It works'"),
         Swap("db1,db2", "{postgres},{postgres}"),
         Swap("db1", "{postgres}"),
         Background("batonlog serve", HUB_LISTENS),
-        After("batonlog inbox", "batonlog task create --to-agent claude --goal 'Fix it' --done 'It works'"),
         Swap("batonlog serve\n", "batonlog serve --listen 127.0.0.1:0\n"),
         After("batonlog import", "batonlog task get 1 --store postgres://baton@{postgres}/work | grep box-codex"),
     ],
