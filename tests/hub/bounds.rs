@@ -72,7 +72,10 @@ fn a_request_is_limited_by_what_it_would_take_in_memory() {
     let owner = world.agent("owner");
     let (token, hub) = (token(&owner, "wrk", "agent"), Hub::start(&owner, ""));
     let list = |count| format!(r#"["a"{}]"#, r#","a""#.repeat(count));
+    let nested = |count| format!("[[]{}]", ",[[[[[[[[]]]]]]]]".repeat(count));
     for (operation, body) in [
+        ("task_reply", format!(r#"{{"task":"1","note":"n","run":{{"a":{}}}}}"#, nested(MIB / 2))),
+        ("log_verify", format!(r#"{{"anchors":[{{"a":{}}}]}}"#, nested(MIB / 2))),
         ("event_list", format!(r#"{{"filter":{{"topic":{}}}}}"#, list(100_000))),
         ("event_list", format!(r#"{{"filter":{{"topic":{}}}}}"#, list(MIB))),
         ("event_list", format!(r#"{{"filter":{{"topic":{}}}}}"#, list(10 * MIB))),
@@ -141,4 +144,40 @@ fn the_files_of_one_command_have_a_sum() {
         wrk.fails("task reply 1 --note n --attach big --attach big --attach big", 1, "too_large");
     assert_has(&error["error"], "128 MiB");
     assert_eq!(world.events().len(), 1);
+}
+
+#[apply(test!)]
+#[only(Sqlite, because = "the calls are refused before any database is asked")]
+fn a_token_has_one_large_mcp_call_at_a_time_however_short_its_text() {
+    let world = World::new();
+    let owner = world.agent("owner");
+    let (token, hub) = (token(&owner, "wrk", "agent"), Hub::start(&owner, ""));
+    let params =
+        json!({"name": "inbox", "arguments": {"wait": true}, "_meta": {"a": vec![[[0]]; 5000]}});
+    let body =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).to_string();
+    let headers = format!(
+        "content-type: application/json\r\naccept: application/json, text/event-stream\r\ncontent-length: {}\r\n",
+        body.len()
+    );
+    let call = || hub.begin("POST /mcp", &token, &headers, body.as_bytes());
+    let _waiting = call();
+    world.await_listening("wrk", true);
+    assert_has(head_of(&mut call()), "HTTP/1.1 429");
+}
+
+#[apply(test!)]
+fn a_redaction_that_bypasses_the_hub_cuts_off_a_reply_too() {
+    let world = World::new();
+    let owner = world.agent("owner");
+    owner.write("file", "x".repeat(32 * MIB) + "hunter2");
+    let artifact = text(&owner.json("artifact put --kind file --file file")["id"]);
+    let (token, hub) = (token(&owner, "wrk", "reader"), Hub::start(&owner, ""));
+    let mut download = hub.begin(&format!("GET /v1/artifacts/{artifact}"), &token, "", b"");
+    assert_has(head_of(&mut download), "HTTP/1.1 200");
+    let mut events = hub.events("/v1/stream?type=task.request", &token, &[]);
+    owner.ok(&format!("redact {artifact} --note leaked"));
+    owner.create("");
+    events.next();
+    assert!(!std::io::read_to_string(download).unwrap_or_default().contains("hunter2"));
 }

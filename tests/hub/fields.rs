@@ -80,5 +80,8 @@ fn every_object_in_every_request_refuses_an_unknown_field() {
             checked += 1;
         }
     }
+    for route in ["log_rebuild", "log_export", "log_backup", "whoami", "board_ticket"] {
+        assert_eq!(hub.post(route, &token, &json!({"dry_run": true})).0, 400, "{route}");
+    }
     assert!(taken.is_empty() && checked > 100, "{checked}: {taken:#?}");
 }

@@ -12,6 +12,8 @@ use crate::domain::{Event, audit::AuditReport, limits};
 
 /// Marks a request that may hold files, or as much text.
 const LARGE: usize = limits::REQUEST_WITH_FILES_BYTES;
+/// Enough for the trailers of 30,000 commits.
+const MANY_ANCHORS: usize = 32 << 20;
 
 macro_rules! operations {
     ($($access:ident $name:literal: $request:ty => $reply:ty $(, $size:ident)?;)+) => {
@@ -100,7 +102,7 @@ operations! {
     read "artifact_get": artifact::Get => artifact::Fetched;
     read "log_describe": log::Describe => log::Description;
     read "log_examine": log::Examine => log::Examination;
-    read "log_verify": verify::Verify => AuditReport, LARGE;
+    read "log_verify": verify::Verify => AuditReport, MANY_ANCHORS;
     read "log_replay": replay::Replay => replay::Timeline;
     write "log_redact": redact::Redact => redact::Redaction;
     admin "token_create": token::Create => token::Issued;

@@ -16,8 +16,9 @@ impl Service {
         Ok(token.filter(|token| token.revoked_at.is_none()).map(|token| token.grant))
     }
 
-    pub fn revoked_tokens(&self) -> Result<Vec<Name>> {
-        self.snapshot(|store| store.revoked_tokens())
+    /// The ids of the revoked tokens, and the event of the latest redaction or 0.
+    pub fn revoked_tokens_and_last_redaction(&self) -> Result<(Vec<Name>, u64)> {
+        self.snapshot(|store| Ok((store.revoked_tokens()?, store.last_redaction()?)))
     }
 
     /// The `seq` of the event with this id, or of the newest event if `id` is `None`.

@@ -13,11 +13,13 @@ use super::{
 };
 use crate::domain::{
     error::{Code, Error, Result},
-    limits::{ARTIFACT_BYTES, REQUEST_BYTES, check_size},
+    limits::{ARTIFACT_BYTES, REQUEST_BYTES, check_size, too_large},
 };
 
 /// Enough for the largest artifact with every byte escaped, plus the rest of the request.
 const ESCAPED_ARTIFACT_BYTES: usize = 6 * ARTIFACT_BYTES + (16 << 20);
+/// The largest plan has about half as much.
+const STRUCTURE_BYTES: usize = 64 << 20;
 /// The largest artifact in base64.
 const STRING_BYTES: usize = ARTIFACT_BYTES.div_ceil(3) * 4 + (1 << 20);
 const FIRST_LIMIT: Duration = Duration::from_secs(10);
@@ -45,29 +47,52 @@ pub async fn receive(body: Body, expected: Expected, share: &Arc<Share>) -> Resu
         Expected::Json(most) | Expected::Bytes(most) => most,
     };
     let mut reader = ChunkReader::new(body, most_sent_bytes)?;
-    // Taking the slot before the first read refuses the body before a client that waits for
-    // `100 Continue` has sent it.
-    let is_small = reader.stated_bytes.is_some_and(|stated| stated <= SMALL_BYTES);
-    let slot = (!is_small).then(|| share.take(Load::Transfer)).transpose()?;
-    let (mut spool, mut weight) = (Spool::new(), JsonWeight::default());
+    // A body that is known to be large takes its slot before the first read. A refusal then comes before a
+    // client that waits for `100 Continue` has sent it.
+    let take_slot =
+        |size_bytes| (size_bytes > SMALL_BYTES).then(|| share.take(Load::Transfer)).transpose();
+    let mut slot = take_slot(reader.stated_bytes.unwrap_or(0))?;
+    let (mut spool, mut weight) = (None, JsonWeight::default());
+    let mut whole = Vec::new();
     while let Some(chunk) = reader.next().await? {
-        if is_small && reader.stated_bytes == Some(chunk.len()) {
-            return Ok(Received { payload: Payload::Small(chunk.into()), weight_bytes: 0, slot });
+        if slot.is_none() {
+            slot = take_slot(reader.read_bytes)?;
         }
         if let Expected::Json(most) = expected {
             weight.add(&chunk);
-            check_size("the request", weight.total_bytes, most)?;
-            if weight.longest_bytes > STRING_BYTES {
-                check_size("a text or file in the request", weight.longest_bytes, ARTIFACT_BYTES)?;
-            }
+            check_weight(&weight, most)?;
         }
-        spool.add(&chunk)?;
+        match slot.is_none() && reader.stated_bytes == Some(chunk.len()) {
+            true => whole = chunk.into(),
+            false => spool.get_or_insert_with(Spool::new).add(&chunk)?,
+        }
     }
     let weight_bytes = match expected {
         Expected::Json(_) => weight.total_bytes,
         Expected::Bytes(_) => reader.read_bytes,
     };
-    Ok(Received { payload: spool.finish()?, weight_bytes, slot })
+    let payload = spool.map_or(Ok(Payload::Small(whole)), Spool::finish)?;
+    Ok(Received { payload, weight_bytes, slot })
+}
+
+fn check_weight(weight: &JsonWeight, most_bytes: usize) -> Result<()> {
+    check_size("the request", weight.total_bytes, most_bytes)?;
+    check_size(
+        "the memory for the request's lists and objects",
+        weight.structure_bytes,
+        STRUCTURE_BYTES,
+    )?;
+    match weight.longest_bytes > STRING_BYTES {
+        true => Err(too_large("a text or file in the request", ARTIFACT_BYTES)),
+        false => Ok(()),
+    }
+}
+
+impl Received {
+    /// Whether memory must be reserved before it is read.
+    pub fn is_heavy(&self) -> bool {
+        self.payload.is_large() || self.weight_bytes > 2 * SMALL_BYTES
+    }
 }
 
 struct ChunkReader {

@@ -3,14 +3,18 @@
 //! Its length alone does not tell. A file of control characters is six times as long in JSON as in
 //! memory, and a list of one-letter names is ten times as short.
 
-/// What a value costs beyond its text.
-const VALUE_BYTES: usize = 32;
+/// What a list or an object costs, what each of its items costs beyond its text, and each name.
+const CONTAINER_BYTES: usize = 320;
+const ITEM_BYTES: usize = 64;
+const NAME_BYTES: usize = 32;
 /// An event's metadata is kept as it was written, with its escapes.
 const KEPT_RAW: &[u8] = b"metadata";
 
 #[derive(Default)]
 pub struct JsonWeight {
     pub total_bytes: usize,
+    /// The part of the total that is not text.
+    pub structure_bytes: usize,
     /// The weight of the longest string so far, which the parser holds twice.
     pub longest_bytes: usize,
     string: Option<InString>,
@@ -68,7 +72,14 @@ impl JsonWeight {
     }
 
     fn add_outside_string(&mut self, byte: u8) {
-        self.total_bytes += if matches!(byte, b',' | b':' | b'[' | b'{') { VALUE_BYTES } else { 1 };
+        let structure_bytes = match byte {
+            b'[' | b'{' => CONTAINER_BYTES,
+            b',' => ITEM_BYTES,
+            b':' => NAME_BYTES,
+            _ => 0,
+        };
+        self.structure_bytes += structure_bytes;
+        self.total_bytes += structure_bytes + 1;
         match byte {
             b'"' => {
                 let began_at = self.total_bytes;
@@ -107,7 +118,8 @@ mod tests {
             (r#"{"content":""#, r#"\""#, r#""}"#, 1),
             (r#"{"content":""#, r"\u0001", r#""}"#, 1),
             (r#"{"content":""#, r"\u65e5", r#""}"#, 3),
-            (r#"{"topic":["#, r#""a","#, "0]}", 35),
+            (r#"{"topic":["#, r#""a","#, "0]}", 68),
+            (r#"{"run":["#, "[[]],", "0]}", 709),
             (r#"{"metadata":{"a":1,"content":""#, r"\u0001", r#""}}"#, 6),
             (r#"{"\u006detadata":{"content":""#, r"\u0001", r#""}}"#, 6),
             (r#"{"metadata":{"a":[1]},"content":""#, r"\u0001", r#""}"#, 1),

@@ -32,7 +32,10 @@ use crate::{
         Location,
         remote::{self, Fault, Transport},
     },
-    domain::{Role, error::Result},
+    domain::{
+        Role,
+        error::{Code, Error, Result},
+    },
     frontend::{
         mcp::{self, Naming, Settings},
         tool_sets::ToolSetName,
@@ -40,6 +43,8 @@ use crate::{
 };
 
 const MESSAGE_BYTES: usize = 16 << 20;
+/// The most that a tool reads from a route. The largest result fits, unless it is full of escapes.
+const REPLY_BYTES: usize = 80 << 20;
 /// A tool holds a message as bytes, parsed, and as the text that it makes of it.
 const COPIES: usize = 4;
 /// A call keeps its memory while it waits for news, so another may have to give up.
@@ -50,7 +55,7 @@ struct InProcessTransport {
     runtime: Handle,
     authorization: HeaderValue,
     hub: Arc<Hub>,
-    /// The memory for the call's latest message, if that is large: its request, or a route's reply.
+    /// The memory for a route's latest reply, if that is large.
     reserved: Mutex<Option<Reserved>>,
 }
 
@@ -86,8 +91,11 @@ pub async fn answer(hub: &Arc<Hub>, mut call: Call) -> Result<Response> {
         is_launched: false,
     };
     let body = body::receive(call.body, Expected::Json(MESSAGE_BYTES), &call.share).await?;
-    let reserved = reserve(hub, body.weight_bytes).await?;
-    *routes.reserved.lock().unwrap_or_else(PoisonError::into_inner) = reserved;
+    let reserve = async {
+        let turn = call.share.large_call_turn.acquire().await;
+        (turn, hub.mcp_requests.reserve(COPIES * body.weight_bytes).await)
+    };
+    let _reserved = if body.is_heavy() { Some(unless_busy(reserve).await?) } else { None };
     let request = http::Request::from_parts(call.head, Body::from(body.payload.into_bytes()?));
     let closing = hub.closing.child_token();
     let response =
@@ -100,7 +108,7 @@ pub async fn answer(hub: &Arc<Hub>, mut call: Call) -> Result<Response> {
     // Until here, `routes` has kept the memory for the reply.
     drop(routes);
     let mut response = reply::of_payload(
-        &hub.redactions,
+        hub.tail.redactions.since_now(),
         "application/json",
         payload,
         call.share.charge(Load::Transfer),
@@ -109,16 +117,34 @@ pub async fn answer(hub: &Arc<Hub>, mut call: Call) -> Result<Response> {
     Ok(response)
 }
 
-/// Reserves memory for a message, unless it is small.
-async fn reserve(hub: &Hub, size_bytes: usize) -> Result<Option<Reserved>> {
-    if size_bytes <= 4 * SMALL_BYTES {
-        return Ok(None);
+async fn unless_busy<T>(reserve: impl Future<Output = T>) -> Result<T> {
+    let reserved = tokio::time::timeout(MEMORY_WAIT, reserve).await;
+    reserved.map_err(|_| busy("the hub is busy with other large calls of its tools".into()))
+}
+
+impl InProcessTransport {
+    /// Gives up the memory for the last reply, and reserves it for the next if that is large.
+    fn make_room(&self, reply_bytes: usize) -> Result<(), Fault> {
+        let mut reserved = self.reserved.lock().unwrap_or_else(PoisonError::into_inner);
+        *reserved = None;
+        if reply_bytes > REPLY_BYTES {
+            let message =
+                "the reply is too large for the hub's own tools; if this was a write, it was made";
+            return Err(Fault::Lasting(Error::new(
+                Code::TooLarge,
+                message,
+                "Read it with the batonlog command.",
+            )));
+        } else if reply_bytes > 2 * SMALL_BYTES {
+            let reserve = unless_busy(self.hub.mcp_replies.reserve(COPIES * reply_bytes));
+            *reserved = Some(
+                self.runtime
+                    .block_on(reserve)
+                    .map_err(|busy| Fault::Unanswered(busy.to_string()))?,
+            );
+        }
+        Ok(())
     }
-    let reserved =
-        tokio::time::timeout(MEMORY_WAIT, hub.mcp_memory.reserve(COPIES * size_bytes)).await;
-    reserved
-        .map(Some)
-        .map_err(|_| busy("the hub is busy with other large calls of its tools".into()))
 }
 
 impl Transport for InProcessTransport {
@@ -139,11 +165,7 @@ impl Transport for InProcessTransport {
         let headers = response.headers().clone();
         let length =
             headers.get(header::CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok());
-        let mut reserved = self.reserved.lock().unwrap_or_else(PoisonError::into_inner);
-        *reserved = None;
-        let reserve = reserve(&self.hub, length.unwrap_or(0));
-        *reserved =
-            runtime.block_on(reserve).map_err(|busy| Fault::Unanswered(busy.to_string()))?;
+        self.make_room(length.unwrap_or(0))?;
         Ok(remote::Response {
             status,
             headers,

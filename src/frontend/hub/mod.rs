@@ -17,6 +17,7 @@ mod operations;
 mod payload;
 mod presence;
 mod readers;
+mod redactions;
 mod reply;
 mod request;
 mod router;

@@ -1,6 +1,6 @@
 //! `POST /v1/<name>`: running an operation from `ops::table`.
 
-use std::sync::{Arc, atomic::Ordering::Relaxed};
+use std::sync::Arc;
 
 use axum::response::Response;
 
@@ -14,7 +14,10 @@ use super::{
     shares::{Load, Share},
     state::Hub,
 };
-use crate::domain::{Name, error::Result};
+use crate::{
+    client::Client,
+    domain::{Name, error::Result},
+};
 
 /// How many copies of a request can be in memory: the parser's or the database's, and its own.
 const COPIES: usize = 3;
@@ -32,33 +35,45 @@ pub async fn run(hub: &Hub, operation: &Operation, mut call: Call) -> Result<Res
 /// A large body is read into memory only when there is room for it, and on a thread that may block.
 pub async fn prepare_and_send(
     hub: &Hub,
-    Received { payload, weight_bytes, slot: _slot }: Received,
+    body: Received,
     prepare: impl FnOnce(Payload) -> Result<Job> + Send + 'static,
     token: Name,
     share: &Arc<Share>,
 ) -> Result<Response> {
-    if !payload.is_large() {
+    let is_heavy = body.is_heavy();
+    let Received { payload, weight_bytes, slot: _slot } = body;
+    if !is_heavy {
         return send(hub, prepare(payload)?, token, share).await;
     }
     let _turn = share.upload_turn.acquire().await;
     let reserved = hub.memory.reserve(COPIES * weight_bytes).await;
     let prepare = move || prepare(payload).map(|job| Job { reserved: Some(reserved), ..job });
     let mut job = tokio::task::spawn_blocking(prepare).await.map_err(crashed)??;
-    // A read may wait long for its turn, or need more memory. Its own request is small once parsed.
-    job.reserved.take_if(|_| job.request.is_read());
+    // An ordinary read may need to reserve more, so it must hold none. Its request has a low limit, and its
+    // token has only one such at a time.
+    if job.lane() == Lane::Read {
+        job.reserved = None;
+    }
     send(hub, job, token, share).await
 }
 
 /// Sends a request to the thread that runs its kind, and waits for the reply.
 async fn send(hub: &Hub, job: Job, token: Name, share: &Arc<Share>) -> Result<Response> {
     let (lane, is_read) = (job.lane(), job.request.is_read());
+    let since_start = is_read.then(|| hub.tail.redactions.since_now());
     let payload = match lane {
         Lane::Read => hub.readers.run_for(share, &hub.memory, move |client| job.run(client)).await,
         Lane::Bulk => hub.readers.run_bulk(share, move |client| job.run(client)).await,
         Lane::Redaction => {
-            let redactions = hub.redactions.clone();
-            let count = move |client: &_| (job.run(client), redactions.fetch_add(1, Relaxed)).0;
-            hub.readers.run_redaction(count).await
+            let redactions = hub.tail.redactions.clone();
+            // The tail notices it too, but perhaps only after this has been answered.
+            let redact = move |client: &Client| {
+                let reply = job.run(client);
+                let (_, seq) = client.service(false)?.revoked_tokens_and_last_redaction()?;
+                redactions.note_latest(seq);
+                reply
+            };
+            hub.readers.run_redaction(redact).await
         }
         Lane::Batched | Lane::Alone => hub.writer.write(job, token).await,
     }?;
@@ -66,5 +81,10 @@ async fn send(hub: &Hub, job: Job, token: Name, share: &Arc<Share>) -> Result<Re
         true if is_read => Some(share.take(Load::Transfer)?),
         is_large => is_large.then(|| share.charge(Load::Transfer)),
     };
-    Ok(reply::of_payload(&hub.redactions, "application/json", payload, slot))
+    Ok(reply::of_payload(
+        since_start.unwrap_or_else(|| hub.tail.redactions.since_now()),
+        "application/json",
+        payload,
+        slot,
+    ))
 }

@@ -1,12 +1,6 @@
 //! Building responses, and choosing the HTTP status for an error.
 
-use std::{
-    io,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
-};
+use std::{io, sync::Arc};
 
 use axum::{
     body::Body,
@@ -17,6 +11,7 @@ use futures_util::stream;
 
 use super::{
     payload::Payload,
+    redactions::SinceRedaction,
     shares::{Load, RETRY_AFTER_FACT, Share},
 };
 use crate::{
@@ -41,7 +36,7 @@ pub fn of_type(content_type: &'static str, body: Body) -> Response {
 /// `slots` are held until the client has the whole reply, or has gone. A large reply is cut off by a
 /// redaction, because it may hold what was erased.
 pub fn of_payload(
-    redactions: &Arc<AtomicU64>,
+    since: SinceRedaction,
     content_type: &'static str,
     mut payload: Payload,
     slots: impl Send + 'static,
@@ -50,11 +45,9 @@ pub fn of_payload(
         Payload::Small(bytes) => return of_type(content_type, bytes.into()),
         Payload::Large { size_bytes, .. } => size_bytes,
     };
-    let redactions = redactions.clone();
-    let redactions_before = redactions.load(Relaxed);
     let chunks = std::iter::from_fn(move || {
         let _held = &slots;
-        if redactions.load(Relaxed) != redactions_before {
+        if since.has_had_one() {
             return Some(Err(io::Error::other("a redaction has been made")));
         }
         payload.next_chunk().map(|chunk| Some(chunk).filter(|it| !it.is_empty())).transpose()
@@ -65,15 +58,11 @@ pub fn of_payload(
 }
 
 /// An error can be large too: the first answer to a signed plan holds all of its statements.
-pub fn failure_for(
-    redactions: &Arc<AtomicU64>,
-    share: Option<&Arc<Share>>,
-    error: &Error,
-) -> Response {
+pub fn failure_for(since: SinceRedaction, share: Option<&Arc<Share>>, error: &Error) -> Response {
     match Payload::of_json(&errors::for_client(error)) {
         Ok(payload) => {
             let slot = share.filter(|_| payload.is_large()).map(|it| it.charge(Load::Transfer));
-            with_status(of_payload(redactions, "application/json", payload, slot), error)
+            with_status(of_payload(since, "application/json", payload, slot), error)
         }
         Err(fault) => failure(&fault),
     }

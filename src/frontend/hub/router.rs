@@ -16,7 +16,10 @@ use serde_json::json;
 
 use super::{
     auth::Call,
-    health, mcp, operations, reply,
+    body::{self, Expected},
+    health, mcp, operations,
+    payload::SMALL_BYTES,
+    reply, request,
     routes::{Access, Other, Protected, Public, ROUTES, Route},
     shares::{Load, Share},
     sign_in::Credentials,
@@ -25,9 +28,12 @@ use super::{
     tokens::bearer,
     transfer,
 };
-use crate::domain::{
-    Agent,
-    error::{Code, Error, Result},
+use crate::{
+    domain::{
+        Agent,
+        error::{Code, Error, Result},
+    },
+    engine::ops::log::Describe,
 };
 
 /// How a request's path and method matched the route table.
@@ -86,7 +92,10 @@ async fn handle(hub: Arc<Hub>, found: Match, request: Request) -> Response {
     let (agent, share) = bearer.unzip();
     let (mut response, error) = match outcome {
         Ok(response) => (response, None),
-        Err(error) => (reply::failure_for(&hub.redactions, share.as_ref(), &error), Some(error)),
+        Err(error) => (
+            reply::failure_for(hub.tail.redactions.since_now(), share.as_ref(), &error),
+            Some(error),
+        ),
     };
     let headers = response.headers_mut();
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
@@ -160,7 +169,16 @@ async fn answer_public(hub: &Hub, public: &Public, head: Parts) -> Result<Respon
     }
 }
 
-async fn answer_other(hub: &Arc<Hub>, other: Other, call: Call) -> Result<Response> {
+async fn answer_other(hub: &Arc<Hub>, other: Other, mut call: Call) -> Result<Response> {
+    if matches!(
+        other,
+        Other::Whoami | Other::Ticket | Other::Export | Other::Backup | Other::Rebuild
+    ) {
+        // These take no fields, like `log_describe`.
+        let body = std::mem::take(&mut call.body);
+        let body = body::receive(body, Expected::Json(SMALL_BYTES), &call.share).await?;
+        request::parse::<Describe, Describe>(body.payload)?;
+    }
     match other {
         Other::Metrics => Ok(hub.metrics.response(&hub.tail)),
         Other::Mcp => mcp::answer(hub, call).await,

@@ -41,6 +41,7 @@ pub struct Share {
     pub read_turns: Semaphore,
     pub upload_turn: Semaphore,
     pub bulk_turn: Semaphore,
+    pub large_call_turn: Semaphore,
 }
 
 /// One of a token's loads, until this is dropped.
@@ -69,6 +70,7 @@ impl Shares {
             read_turns: Semaphore::new(2),
             upload_turn: Semaphore::new(1),
             bulk_turn: Semaphore::new(1),
+            large_call_turn: Semaphore::new(1),
         };
         shares.entry(token.clone()).or_insert(Arc::new(share)).clone()
     }

@@ -1,6 +1,6 @@
 //! The state that all of a hub's requests share.
 
-use std::sync::{Arc, atomic::AtomicU64};
+use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
@@ -17,10 +17,10 @@ pub struct Hub {
     pub tickets: TicketStore,
     pub shares: Shares,
     pub memory: MemoryBudget,
-    /// MCP's tools call the other routes while they hold memory, so they have a budget of their own.
-    pub mcp_memory: MemoryBudget,
-    /// How many redactions this hub has made. A large reply is cut off if this changes while it is sent.
-    pub redactions: Arc<AtomicU64>,
+    /// MCP's tools hold their request while they call the other routes, and then those routes' replies. With
+    /// one budget for all three, they could wait for each other for ever.
+    pub mcp_requests: MemoryBudget,
+    pub mcp_replies: MemoryBudget,
     pub readers: Readers,
     pub writer: WriteQueue,
     pub tail: Arc<Tail>,
@@ -42,8 +42,8 @@ impl Hub {
             tickets: TicketStore::default(),
             shares: Shares::default(),
             memory: MemoryBudget::new(256),
-            mcp_memory: MemoryBudget::new(64),
-            redactions: Arc::default(),
+            mcp_requests: MemoryBudget::new(96),
+            mcp_replies: MemoryBudget::new(64),
             readers: Readers::start(location),
             writer: WriteQueue::start(location, metrics.clone()),
             tail: Tail::start(location, logger.clone())?,

@@ -1,11 +1,7 @@
 //! Server-sent events. Each subscriber reads from the tail at its own pace, so a slow one delays
 //! nobody else.
 
-use std::{
-    convert::Infallible,
-    sync::{Arc, atomic::Ordering::Relaxed},
-    time::Duration,
-};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use axum::{body::Body, http::HeaderValue, response::Response};
 use tokio::{
@@ -18,6 +14,7 @@ use super::{
     interests::Registered,
     payload::{self, Payload, Spool},
     presence::Listening,
+    redactions::SinceRedaction,
     reply,
     shares::{Load, Share, Slot},
     state::Hub,
@@ -42,8 +39,8 @@ struct Subscriber {
     registered: Registered,
     grant: Grant,
     share: Arc<Share>,
-    /// What is left of frames that are too long to send at once, and how many redactions came before them.
-    unsent: Option<(Payload, u64)>,
+    /// What is left of frames that are too long to send at once.
+    unsent: Option<(Payload, SinceRedaction)>,
     state: watch::Receiver<TailState>,
     generation: u64,
     /// The last event that was sent, or skipped by the filter.
@@ -146,9 +143,9 @@ impl Subscriber {
                 }
                 state.seq
             };
-            if let Some((payload, redactions)) = &mut self.unsent {
-                let is_current = *redactions == self.hub.redactions.load(Relaxed);
-                match payload.next_chunk().ok().filter(|_| is_current)? {
+            if let Some((payload, since)) = &mut self.unsent {
+                let is_outdated = payload.is_large() && since.has_had_one();
+                match payload.next_chunk().ok().filter(|_| !is_outdated)? {
                     chunk if chunk.is_empty() => self.unsent = None,
                     chunk => return Some(chunk.into()),
                 }
@@ -168,12 +165,12 @@ impl Subscriber {
             };
             self.seq = self.seq.max(first.saturating_sub(1));
             if self.carries_events {
-                let redactions = self.hub.redactions.load(Relaxed);
+                let since = self.hub.tail.redactions.since_now();
                 let frames = self.frames().await?;
                 if !frames.is_empty() {
                     // There may be more than fitted.
                     self.registered.interest.note_news(self.seq + 1);
-                    self.unsent = Some((frames, redactions));
+                    self.unsent = Some((frames, since));
                 }
             } else if let Some(change) = self.change_if_matched(head) {
                 return Some(change);

@@ -1,5 +1,5 @@
 //! The one thread that follows the end of the log. It caches the latest events for all subscribers,
-//! records lease expiries when they are due, and notices revoked tokens.
+//! records lease expiries when they are due, and notices revoked tokens and redactions.
 
 use std::{
     collections::VecDeque,
@@ -14,6 +14,7 @@ use tokio::sync::watch;
 use super::{
     interests::Interests,
     logging::Logger,
+    redactions::Redactions,
     reply::{self, crashed},
     store_thread::keep_running,
 };
@@ -41,6 +42,7 @@ pub struct Tail {
     state: watch::Sender<TailState>,
     /// They are told of an event after the cache has it, and before `state` does.
     pub interests: Interests,
+    pub redactions: Redactions,
 }
 
 /// The state that subscribers watch for changes.
@@ -69,6 +71,7 @@ impl Tail {
             recent: RwLock::default(),
             state: watch::Sender::default(),
             interests: Interests::default(),
+            redactions: Redactions::default(),
         });
         let (own, (started, first_read)) = (tail.clone(), mpsc::sync_channel(1));
         keep_running(location, move |client| {
@@ -157,7 +160,8 @@ impl Tail {
                 logger.write("warning", &lag_warning(behind_ms), Value::Null);
             }
             was_lagging = changes.clock_lag_ms.is_some();
-            let revoked = service.revoked_tokens()?;
+            let (revoked, last_redaction) = service.revoked_tokens_and_last_redaction()?;
+            self.redactions.note_latest(last_redaction);
             if self.state.send_if_modified(|state| {
                 std::mem::replace(&mut state.revoked, revoked) != state.revoked
             }) {

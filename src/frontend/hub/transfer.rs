@@ -41,15 +41,14 @@ pub async fn upload(hub: &Hub, mut call: Call) -> Result<Response> {
 pub async fn download(hub: &Hub, call: Call) -> Result<Response> {
     let id = call.head.uri.path().strip_prefix("/v1/artifacts/").unwrap_or_default();
     let id = percent_decode_str(id).decode_utf8_lossy().parse()?;
-    let slot = call.share.take(Load::Transfer)?;
+    let (slot, since_start) = (call.share.take(Load::Transfer)?, hub.tail.redactions.since_now());
     let fetch = move |client: &Client| {
         let mut spool = Spool::new();
         let sha256 = client.service(false)?.read_artifact(&id, &mut |chunk| spool.add(chunk))?;
         Ok((sha256, spool.finish()?))
     };
     let (sha256, payload) = hub.readers.run_for(&call.share, &hub.memory, fetch).await?;
-    let mut response =
-        reply::of_payload(&hub.redactions, "application/octet-stream", payload, slot);
+    let mut response = reply::of_payload(since_start, "application/octet-stream", payload, slot);
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_DISPOSITION, HeaderValue::from_static("attachment"));
     headers.insert(
@@ -64,12 +63,15 @@ pub async fn download(hub: &Hub, call: Call) -> Result<Response> {
 /// which would keep a redaction from clearing the store's files.
 pub async fn export(hub: &Hub, call: Call) -> Result<Response> {
     let slot = call.share.take(Load::Export)?;
-    let write = |client: &Client| {
+    let redactions = hub.tail.redactions.clone();
+    let write = move |client: &Client| {
+        let since_start = redactions.since_now();
         let mut spool = Spool::new();
-        client.export(&mut |chunk| spool.add(chunk)).and_then(|_| spool.finish())
+        client.export(&mut |chunk| spool.add(chunk))?;
+        Ok((spool.finish()?, since_start))
     };
-    let payload = hub.readers.run_bulk(&call.share, write).await?;
-    Ok(reply::of_payload(&hub.redactions, "application/jsonl", payload, slot))
+    let (payload, since_start) = hub.readers.run_bulk(&call.share, write).await?;
+    Ok(reply::of_payload(since_start, "application/jsonl", payload, slot))
 }
 
 /// Imports the body. It is received whole first, so that a slow client never holds the write lock.
