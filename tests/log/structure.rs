@@ -161,3 +161,32 @@ fn a_long_list_is_too_large_and_never_damage() {
     let except = Vec::from_iter(0..70_000);
     assert_eq!(hub.post("task_offer", &token, &json!({"agent": "a", "except": except})).0, 200);
 }
+
+#[apply(test!)]
+#[only(Sqlite, because = "it overwrites a page of SQLite's file")]
+fn an_index_whose_page_is_broken_is_left_behind_by_an_export() {
+    let world = filled();
+    let database = world.database();
+    let find = "SELECT rootpage FROM sqlite_schema WHERE name = 'events_by_to_agent'";
+    let page: usize = database.query_row(find, [], |row| row.get(0)).unwrap();
+    database.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+    drop(database);
+    let (path, req) = (world.store.join("batonlog.sqlite3"), world.agent("req"));
+    let mut bytes = fs::read(&path).unwrap();
+    bytes[(page - 1) * 4096..page * 4096].fill(0);
+    fs::write(&path, bytes).unwrap();
+
+    assert_has(req.run("verify").exits(1).stdout, "import an export into a new store");
+    assert_has(&req.fails("rebuild", 1, "damaged")["hint"], "import the export into a new store");
+    req.sh("batonlog export | batonlog import - --store copy; batonlog verify --store copy");
+}
+
+#[apply(test!)]
+#[only(Postgres, because = "only there can a log share its schema")]
+fn another_programs_tables_are_left_alone() {
+    let world = filled();
+    world.sql(
+        "CREATE TABLE orders (id int PRIMARY KEY) PARTITION BY RANGE (id); DROP INDEX events_by_type",
+    );
+    assert_found_and_mended(&world, "index events_by_type");
+}

@@ -105,7 +105,8 @@ fn a_redaction_that_could_not_rewrite_the_tables_says_so() {
     let redact = format!("redact {} --note leaked", text(&req.create("")["task"]["id"]));
     let schema = url.rsplit_once('=').unwrap().1;
     let grants = format!(
-        "CREATE ROLE guest LOGIN; GRANT USAGE ON SCHEMA {schema} TO guest; GRANT ALL ON ALL TABLES IN SCHEMA {schema} TO guest"
+        "CREATE ROLE guest LOGIN; GRANT USAGE ON SCHEMA {schema} TO guest; \
+         GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA {schema} TO guest"
     );
     shared().sql(&grants).unwrap();
     let error =

@@ -21,6 +21,8 @@ use crate::{
 };
 
 const REBUILD_HINT: &str = "; batonlog rebuild fixes that";
+const DAMAGE_HINT: &str =
+    "; run batonlog rebuild, and if that fails, import an export into a new store";
 /// A larger artifact is hashed once, however many events name it. Remembering every small one too would
 /// take much memory, and save little time.
 const REMEMBERED_BYTES: u64 = 16 << 10;
@@ -113,8 +115,12 @@ impl ReadOp for Verify {
         // the first damaged event.
         if let (true, Some(Replay { shadow, mut projector, head })) = (report.ok, checker.replay) {
             projector.flush(&shadow.tables)?;
-            flaws.extend(head.flaws(store)?.into_iter().chain(contents()?));
-            other_problems = problems_of_files(store)?;
+            flaws.extend(head.flaws(store)?);
+            let damage = contents()?;
+            // Further queries could fail on damaged pages, and would hide what was found.
+            other_problems = if damage.is_empty() { problems_of_files(store)? } else { Vec::new() };
+            other_problems
+                .extend(damage.into_iter().map(|flaw| (report.head.seq, flaw + DAMAGE_HINT)));
             for (table, seq) in shadow.differences()? {
                 let flaw = format!("the projection '{table}' differs from a replay of the log");
                 report.add(seq, flaw + REBUILD_HINT);

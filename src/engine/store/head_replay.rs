@@ -12,6 +12,9 @@ use super::{
 };
 use crate::domain::{Clock, Detail, Event, Timestamp, error::Result, format};
 
+/// How far the clock may have stepped back since an import, before that import's time is taken for damage.
+const CLOCK_STEP_MS: i64 = 24 * 3_600_000;
+
 pub struct HeadReplay {
     head: Head,
     /// An import from another tool sets `written_at` to its own time, which no event records. Less is then
@@ -35,8 +38,8 @@ impl HeadReplay {
     /// `stored`, with each field that contradicts the events put right.
     pub(super) fn mend(self, stored: &Head, clock: Clock) -> Head {
         let Self { head: mut mended, has_imports } = self;
-        let is_believable =
-            stored.written_at >= mended.written_at && !clock.is_in_future(stored.written_at);
+        let is_believable = stored.written_at >= mended.written_at
+            && stored.written_at.ms_since(clock.machine()) < CLOCK_STEP_MS;
         if has_imports && is_believable {
             mended.written_at = stored.written_at;
         }

@@ -46,7 +46,7 @@ impl Writer<'_> {
         }
         // Making every index again takes as long as all the rest, so it is done only if needed.
         if !contents()?.is_empty() || !self.db.definition_flaws()?.is_empty() {
-            self.db.mend_structure()?;
+            self.db.mend_structure().map_err(beyond_mending)?;
         }
         Ok(())
     }
@@ -55,7 +55,7 @@ impl Writer<'_> {
     fn rebuild(&mut self, mut each: impl FnMut(&Event, &Detail)) -> Result<()> {
         let version = projection_tables::version_for(self.head.format);
         (self.is_changed, self.reader.head.projection_version) = (true, version);
-        self.db.reset_projections(version)?;
+        self.db.reset_projections(version).map_err(beyond_mending)?;
         self.remember_task(None);
         let (tables, mut projector, mut expected) = (self.projections(), Projector::default(), 0);
         self.scan_envelopes(|seq, event| {
@@ -97,6 +97,13 @@ impl Reader<'_> {
         let (db, stored) = self.db.shadow_projections(self.head.projection_version)?;
         Ok(Shadow { tables: Projections { reader: self, db }, stored })
     }
+}
+
+/// A table or an index whose pages are broken cannot even be dropped. The events may still be whole.
+fn beyond_mending(error: Error) -> Error {
+    let hint = "Its pages cannot be mended in place. If the log's events verify, export them, and import the \
+                export into a new store. Otherwise restore a backup.";
+    if error.code == Code::Damaged { Error { hint: hint.into(), ..error } } else { error }
 }
 
 impl Shadow<'_> {

@@ -6,10 +6,13 @@ use super::{
 };
 use crate::{
     domain::error::{Code, Result},
-    engine::db::interface::{flaw_in_index, flaw_in_trigger},
+    engine::db::{
+        interface::{flaw_in_index, flaw_in_trigger},
+        projection_tables,
+    },
 };
 
-/// Each usable index of the log's schema: its name, its table, its columns, their order, and its condition.
+/// Each usable index of the log's tables: its name, its table, its columns, their order, and its condition.
 const INDEXES: &str = "
 SELECT relname, indrelid::regclass,
   string_agg(pg_get_indexdef(indexrelid, place, true), ', ' ORDER BY place),
@@ -17,8 +20,7 @@ SELECT relname, indrelid::regclass,
     || CASE indoption[place - 1] & 1 WHEN 1 THEN ' DESC' ELSE '' END, ', ' ORDER BY place),
   coalesce(pg_get_expr(indpred, indrelid), 'true')
 FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid, generate_series(1, indnkeyatts) place
-WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())
-  AND indisvalid AND indisready AND has_table_privilege(indrelid, 'SELECT')
+WHERE indrelid IN (OWN_TABLES) AND indisvalid AND indisready AND has_table_privilege(indrelid, 'SELECT')
   AND relam = (SELECT oid FROM pg_am WHERE amname = 'btree')
 GROUP BY 1, 2, 5 ORDER BY 1";
 
@@ -31,7 +33,8 @@ const BY_INDEX: &str = "SET LOCAL enable_seqscan = off; SET LOCAL enable_indexsc
 const BY_TABLE: &str = "SET LOCAL enable_seqscan = on; SET LOCAL enable_indexscan = off;";
 
 pub fn definition_flaws(db: &Postgres) -> Result<Vec<String>> {
-    let (indexes, triggers) = (rows::<5>(db, INDEXES)?, rows::<3>(db, ENABLED_TRIGGERS)?);
+    let (indexes, triggers) =
+        (rows::<5>(db, &of_own_tables(INDEXES))?, rows::<3>(db, ENABLED_TRIGGERS)?);
     let definitions = LOG_INDEXES.lines().chain(PROJECTION_INDEXES.lines());
     let missing = definitions
         .filter_map(|line| line.split_once(" ON ")?.0.rsplit(' ').next())
@@ -49,7 +52,7 @@ pub fn definition_flaws(db: &Postgres) -> Result<Vec<String>> {
 /// extension amcheck would do more, but few roles may install it.
 pub fn content_flaws(db: &Postgres) -> Result<Vec<String>> {
     let mut flaws = Vec::new();
-    for [name, table, columns, order, condition] in rows(db, INDEXES)? {
+    for [name, table, columns, order, condition] in rows(db, &of_own_tables(INDEXES))? {
         let sum = |order: &str| {
             format!(
                 "SELECT count(*), sum(hashtext(entry::text)) \
@@ -78,11 +81,20 @@ pub fn content_flaws(db: &Postgres) -> Result<Vec<String>> {
 }
 
 pub fn mend(db: &Postgres) -> Result<()> {
-    let tables = "SELECT DISTINCT indrelid::regclass FROM pg_index JOIN pg_class ON oid = indrelid \
-                  WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())";
-    let reindex: String =
-        rows(db, tables)?.iter().map(|[table]| format!("REINDEX TABLE {table};")).collect();
+    let tables = "SELECT DISTINCT indrelid::regclass FROM pg_index WHERE indrelid IN (OWN_TABLES)";
+    let reindex: String = rows(db, &of_own_tables(tables))?
+        .iter()
+        .map(|[table]| format!("REINDEX TABLE {table};"))
+        .collect();
     db.script(&[&reindex, LOG_INDEXES, PROJECTION_INDEXES, &schema::guards()].concat())
+}
+
+/// Puts the log's tables in place of `OWN_TABLES`. The schema may hold another program's too.
+fn of_own_tables(query: &str) -> String {
+    let projections = projection_tables::tables(projection_tables::NEWEST_VERSION);
+    let names = projections.iter().map(|table| table.name).chain(["events", "blobs", "tokens"]);
+    let tables: Vec<_> = names.map(|name| format!("to_regclass('{name}')")).collect();
+    query.replace("OWN_TABLES", &tables.join(", "))
 }
 
 fn rows<const COLUMNS: usize>(db: &Postgres, script: &str) -> Result<Vec<[String; COLUMNS]>> {
