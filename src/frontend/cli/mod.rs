@@ -164,7 +164,7 @@ enum Command {
     Import(transfer::Import),
     /// Copy the store while it is in use
     Backup(transfer::Backup),
-    /// Rebuild the task tables from the event log
+    /// Rebuild the task tables from the event log, and mend indexes and triggers
     Rebuild(transfer::Rebuild),
     /// Erase an event's content or an artifact, and record who erased it
     Redact(redact::Args),
