@@ -181,3 +181,31 @@ fn a_redaction_that_bypasses_the_hub_cuts_off_a_reply_too() {
     events.next();
     assert!(!std::io::read_to_string(download).unwrap_or_default().contains("hunter2"));
 }
+
+#[apply(test!)]
+#[only(Sqlite, because = "these limits are checked before any database is asked")]
+fn what_the_engine_adds_to_a_request_stays_within_the_limits() {
+    let world = World::new();
+    let owner = world.agent("owner");
+    let (token, hub) = (token(&owner, "wrk", "agent"), Hub::start(&owner, ""));
+    let post = |operation, request| hub.post(operation, &token, &request);
+    let steps = vec![json!({"prompt": "Go"}); 258];
+    post("chain_create", json!({"id": "c", "project": "p", "steps": steps}));
+
+    // The step before it is a need too.
+    let needs = Vec::from_iter((1..=256).map(|number| number.to_string()));
+    let successor = json!({"project": "p", "to_agent": "a", "goal": "g", "done": "d", "supersedes": "258", "needs": needs});
+    assert_has(&post("task_create", successor).1["error"], "257 needs");
+
+    for number in 0..300 {
+        post(
+            "result_save",
+            json!({"id": format!("{number:0250}"), "content": "r", "chain_id": "c"}),
+        );
+    }
+    assert_eq!(
+        post("chain_remove", json!({"id": "c"})).1["results"].as_array().unwrap().len(),
+        300
+    );
+    assert!(world.events().iter().all(|event| event["metadata"].to_string().len() <= 64 << 10));
+}

@@ -149,3 +149,11 @@ fn a_mempalace_directory_is_not_taken_over() {
     }
     assert_eq!(req.sh("ls store"), "logstream.sqlite3");
 }
+
+#[apply(test!)]
+fn nothing_is_appended_after_a_gap() {
+    let world = filled();
+    world.tamper("DELETE FROM events WHERE seq = 4");
+    let error = world.agent("req").fails("artifact put --kind note --content x", 1, "damaged");
+    assert_has(&error["error"], "its events end at 3, and its head row says 4");
+}
