@@ -69,9 +69,9 @@ impl NamedItem {
         Self { kind, id, tasks: None, saved: None }
     }
 
-    /// Refuses a change by anybody but the item's creator. Whoever may use `--force` is not asked this.
-    pub fn check_creator(&self, creator: &Agent, actor: &Agent) -> Result<()> {
-        if creator == actor {
+    /// Only the item's creator, or a caller that may use `--force`, may overwrite or remove it.
+    pub fn check_may_change(&self, creator: &Agent, actor: &Agent, may_force: bool) -> Result<()> {
+        if may_force || creator == actor {
             return Ok(());
         }
         Err(Error::new(

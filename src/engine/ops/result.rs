@@ -249,12 +249,9 @@ pub(super) fn saved_under(store: &Reader, chain: &ItemId) -> Result<Vec<Event>> 
 
 /// Refuses to overwrite or remove the chain or result whose latest event is `last`, unless this agent may.
 pub(super) fn check_may_change(recorder: &Recorder, last: &Event) -> Result<()> {
-    if recorder.may_force || last.from_agent == *recorder.agent {
-        return Ok(());
-    }
     let first_writer = last.correlation_id.as_ref().map(|id| recorder.store.first_writer_of(id));
     let creator = first_writer.transpose()?.flatten().unwrap_or_else(|| last.from_agent.clone());
-    item_of(last)?.check_creator(&creator, recorder.agent)
+    item_of(last)?.check_may_change(&creator, recorder.agent, recorder.may_force)
 }
 
 /// The event that removes the chain or result whose latest event is `last`.

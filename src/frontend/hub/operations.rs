@@ -19,7 +19,7 @@ use crate::{
     domain::{Name, error::Result},
 };
 
-/// How many copies of a request can be in memory: the parser's or the database's, and its own.
+/// How many copies of a request can be in memory at once, while it is parsed or written.
 const COPIES: usize = 3;
 
 /// Reads and parses the request's body, and runs it.
@@ -49,8 +49,8 @@ pub async fn prepare_and_send(
     let reserved = hub.memory.reserve(COPIES * weight_bytes).await;
     let prepare = move || prepare(payload).map(|job| Job { reserved: Some(reserved), ..job });
     let mut job = tokio::task::spawn_blocking(prepare).await.map_err(crashed)??;
-    // An ordinary read may need to reserve more, so it must hold none. Its request has a low limit, and its
-    // token has only one such at a time.
+    // An ordinary read may have to reserve memory for its reply, and could deadlock if it held some already.
+    // Giving it up is safe, because a read's request has a low limit and this token's turn is still held.
     if job.lane() == Lane::Read {
         job.reserved = None;
     }
@@ -66,11 +66,12 @@ async fn send(hub: &Hub, job: Job, token: Name, share: &Arc<Share>) -> Result<Re
         Lane::Bulk => hub.readers.run_bulk(share, move |client| job.run(client)).await,
         Lane::Redaction => {
             let redactions = hub.tail.redactions.clone();
-            // The tail notices it too, but perhaps only after this has been answered.
+            // The tail also notices a redaction, but perhaps only after the caller has its answer.
             let redact = move |client: &Client| {
                 let reply = job.run(client);
-                let (_, seq) = client.service(false)?.revoked_tokens_and_last_redaction()?;
-                redactions.note_latest(seq);
+                if let Ok((_, seq)) = client.service(false)?.revoked_tokens_and_last_redaction() {
+                    redactions.note_latest(seq);
+                }
                 reply
             };
             hub.readers.run_redaction(redact).await

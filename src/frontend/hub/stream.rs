@@ -137,7 +137,7 @@ impl Subscriber {
                 let state = self.state.borrow();
                 let is_over =
                     state.generation != self.generation || state.revoked.contains(&self.grant.id);
-                let has_expired = self.grant.expires_at.is_some_and(|at| at <= machine_time());
+                let has_expired = self.grant.check_not_expired(machine_time()).is_err();
                 if is_over || has_expired || self.hub.closing.is_cancelled() {
                     return None;
                 }
