@@ -40,6 +40,13 @@ pub fn on_criteria(criteria: &[NewCriterion]) -> Vec<String> {
     suspects.map(warning).collect()
 }
 
+/// A warning if a task has checks, but no repository in which they could test anything.
+pub fn on_checks_without_base(criteria: &[NewCriterion], has_base: bool) -> Option<String> {
+    let warning = "the task has a check and no base commit, so it can take no patch, \
+                   and the check will run in an empty directory";
+    (!has_base && criteria.iter().any(|it| it.check)).then(|| warning.to_owned())
+}
+
 /// The criteria of `before` that `after` lacks, each in words.
 pub fn dropped_criteria(before: &[NewCriterion], after: &[NewCriterion]) -> Vec<String> {
     let is_kept = |old: &NewCriterion| {

@@ -8,6 +8,7 @@ use super::{
     limits,
     names::excerpt,
     request,
+    span::Span,
 };
 
 const PATH_BYTES: usize = 4096;
@@ -50,15 +51,37 @@ impl LineComment {
     }
 }
 
-/// The body of the event that records the comments: a paragraph `PATH:LINE: TEXT` for each.
-pub fn body_of(comments: &[LineComment]) -> Result<String> {
+/// Where a comment is in the body of its event.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WrittenComment {
+    pub path: Span,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    pub text: Span,
+}
+
+impl WrittenComment {
+    /// `None` once the body has been erased.
+    pub fn read(self, body: &str) -> Option<LineComment> {
+        let (path, text) = (self.path.of(body).to_owned(), self.text.of(body).to_owned());
+        (!path.is_empty()).then_some(LineComment { path, line: self.line, text })
+    }
+}
+
+/// Adds a paragraph `PATH:LINE: TEXT` for each comment to the body of an event.
+pub fn write(body: &mut String, comments: &[LineComment]) -> Result<Vec<WrittenComment>> {
     if comments.is_empty() {
         return Err(Error::invalid("there is no comment", "Give at least one."));
     }
     limits::check_count("comments", comments.len(), limits::LIST_ITEMS)?;
     comments.iter().try_for_each(LineComment::check)?;
-    let paragraphs = comments.iter().map(|it| format!("{}: {}", it.place(), it.text.trim()));
-    Ok(paragraphs.collect::<Vec<_>>().join("\n\n"))
+    let write_one = |LineComment { path, line, text }: &LineComment| {
+        body.push_str(if body.is_empty() { "" } else { "\n\n" });
+        let path = Span::push(body, path);
+        body.push_str(&line.map_or(": ".to_owned(), |line| format!(":{line}: ")));
+        WrittenComment { path, line: *line, text: Span::push(body, text.trim()) }
+    };
+    Ok(comments.iter().map(write_one).collect())
 }
 
 fn not_a_place(text: &str) -> Error {

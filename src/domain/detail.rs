@@ -5,8 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     artifact::Attached,
+    comment::WrittenComment,
     criteria::{Finding, Requirement},
     kind::Kind,
+    landing::Checking,
     lease::Lease,
     money::Usd,
     named_item::NamedItem,
@@ -117,6 +119,15 @@ pub struct Detail {
     /// Why the task waits.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<Obstacle>,
+    /// The obstacle that the requester lets the delivery past.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waives: Option<Obstacle>,
+    /// The checks that a lander has begun or ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checking: Option<Checking>,
+    /// The comments on lines of the delivery.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub comments: Vec<WrittenComment>,
     /// The claim of a review, its renewal or its end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub review: Option<ReviewStep>,

@@ -85,6 +85,10 @@ pub struct Circumstances<'a> {
     pub obstacle: Option<(&'a Obstacle, &'a str)>,
     /// A lander's explanation, if it has sent the task back and nothing has been delivered since.
     pub sent_back: Option<&'a str>,
+    /// Who has answered its question, if anybody has.
+    pub answered_by: Option<&'a Agent>,
+    /// Whether the requester has let its delivery past an obstacle.
+    pub is_let_through: bool,
     /// The runs on the task so far.
     pub usage: Usage,
 }
@@ -95,14 +99,18 @@ pub struct Circumstances<'a> {
 /// does not record who was listening, so the diagnosis then never blames an absent listener.
 pub fn diagnose(
     task: &Task,
-    Circumstances { needs, gaps, obstacle, sent_back, usage }: &Circumstances,
+    Circumstances { needs, gaps, obstacle, sent_back, answered_by, is_let_through, usage }: &Circumstances,
     timing: Timing,
     listeners: Option<&[Agent]>,
 ) -> Diagnosis {
     let DiagnosisFacts { reason, since, for_ms, turn, listening, stuck } =
         facts_of(task, obstacle.map(|it| it.0), timing, listeners);
     let unmet: Vec<_> = needs.iter().filter(|need| !need.state.is_done()).collect();
-    let next_step = next_step(task, &unmet, gaps, usage, reason);
+    let waits_for_lander = *is_let_through && reason == Reason::AwaitingReview;
+    let next_step = match turn.as_ref().filter(|_| waits_for_lander) {
+        Some(lander) => Some(land_step(task, None, lander)),
+        None => next_step(task, &unmet, gaps, usage, reason),
+    };
     // If nobody is listening, anybody may take the next step, which is to paste the hand-off line.
     let is_own_work = reason == Reason::CheckNotRun && task.holder() == turn.as_ref();
     let next_agent = turn
@@ -112,6 +120,11 @@ pub fn diagnose(
     let mut explanation = explain(task, &unmet, reason, &short_duration(for_ms), timing, listener);
     if reason == Reason::AwaitingReview && gaps.iter().any(|gap| gap.lacks_set_up) {
         explanation += &format!(" A check did not find its command. {SET_UP_ADVICE}.");
+    }
+    if reason == Reason::Answered {
+        explanation += &format!(" {} has answered.", answered_by.unwrap_or(&task.requester));
+    } else if waits_for_lander {
+        explanation += " It has been let through, so a lander will take it.";
     }
     match (obstacle.filter(|(it, _)| reason == it.reason.into()), sent_back) {
         (Some((_, why)), _) => explanation = format!("{why} {explanation}").trim().to_owned(),

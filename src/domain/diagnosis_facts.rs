@@ -4,7 +4,6 @@
 use super::{
     clock::Clock,
     effect::Effect,
-    kind::Kind,
     names::Agent,
     offer::OfferedTo,
     setback::{Obstacle, ObstacleKind},
@@ -130,11 +129,6 @@ impl Reason {
         ];
         MOST_URGENT_FIRST.iter().take_while(|first| **first != self).count()
     }
-}
-
-/// False if its kind and state alone show that a task is not stuck.
-pub fn may_be_stuck(kind: Kind, state: State) -> bool {
-    !(state.is_final() || (kind.policy().is_queued && matches!(state, State::Open | State::Failed)))
 }
 
 /// The facts of a diagnosis, without its words.

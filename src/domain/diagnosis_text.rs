@@ -76,9 +76,7 @@ pub(super) fn explain(
         (Reason::AwaitingAnswer, _) => {
             format!("{holder} has been blocked for {age}, and {requester} has not answered.")
         }
-        (Reason::Answered, _) => {
-            format!("{holder} has been blocked for {age}. {requester} has answered.")
-        }
+        (Reason::Answered, _) => format!("{holder} has been blocked for {age}."),
         (Reason::Failed, _) => {
             format!("{holder} gave up {age} ago. {requester} must retry or cancel it.")
         }

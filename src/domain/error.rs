@@ -76,6 +76,7 @@ pub enum Code {
     WrongState,
     StaleClaim,
     StaleDelivery,
+    StaleView,
     CriteriaNotMet,
     NoPatch,
     NoRepository,
@@ -216,7 +217,7 @@ impl Error {
         match self.code {
             NothingToClaim => 2,
             PipeClosed => 141,
-            AlreadyClaimed | WrongAgent | WrongState | StaleClaim | StaleDelivery
+            AlreadyClaimed | WrongAgent | WrongState | StaleClaim | StaleDelivery | StaleView
             | CriteriaNotMet | NoPatch | NoRepository | BaseMissing | WrongBase | EmptyPatch
             | UnsupportedChange | Conflict => EXIT_REFUSED,
             Usage | InvalidInput | TooLarge | NotFound | Redacted | Ambiguous | AlreadyExists

@@ -23,8 +23,10 @@ impl EventType {
     pub const LANDING: &str = "task.landing";
     pub const REVIEW: &str = "task.review";
     pub const OBSTACLE: &str = "task.obstacle";
+    pub const LET_THROUGH: &str = "task.let_through";
     pub const RUN: &str = "task.run";
     pub const COMMENT: &str = "task.comment";
+    pub const CHECKING: &str = "land.checking";
     pub const PLANNED: &str = "plan.recorded";
     pub const UPGRADED: &str = "log.upgraded";
     pub const REDACTED: &str = "event.redacted";

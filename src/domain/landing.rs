@@ -33,3 +33,10 @@ impl Landing {
         self.lease.map_or(0, |lease| lease.running_ms(clock))
     }
 }
+
+/// What a lander is checking on a branch. It is a notice for people, and no rule rests on it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Checking {
+    /// The numbers of the tasks that are merged onto the tip. With none, the lander has stopped checking.
+    pub tasks: Vec<u64>,
+}

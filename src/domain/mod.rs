@@ -32,6 +32,7 @@ pub mod export;
 mod filter;
 pub mod findings;
 pub mod format;
+pub mod glance;
 pub mod handoff_text;
 pub mod hash;
 mod inbox;
@@ -41,10 +42,12 @@ pub mod landing;
 mod lease;
 pub mod limits;
 pub mod merge_queue;
+pub mod milestones;
 mod money;
 mod named_item;
 mod names;
 pub mod needs;
+pub mod news;
 mod next_step;
 mod offer;
 pub mod outlook;
@@ -95,13 +98,13 @@ pub use self::{
     clock::{Clock, lag_warning, offset_warning},
     credentials::Credentials,
     decide::{
-        Command, Creation, CriterionResult, Findings, NewLanding, Outcome, Rebased, RequestText,
-        ReviewClaim, TaskRequest, Verb, adopt_raw_request, check_chain, closing_warnings, decide,
-        release_counts, verdict_warnings,
+        Choices, Command, Creation, CriterionResult, Findings, NewLanding, Outcome, Rebased,
+        RequestText, ReviewClaim, TaskRequest, Verb, adopt_raw_request, check_chain,
+        closing_warnings, decide, release_counts, verdict_warnings,
     },
     detail::{Detail, Erased},
     diagnosis::{Circumstances, Diagnosis, WordStep, diagnose},
-    diagnosis_facts::{Reason, Timing, may_be_stuck, urgency},
+    diagnosis_facts::{Reason, Timing, urgency},
     effect::Effect,
     event::{Draft, Event, Seal, Status},
     event_type::EventType,

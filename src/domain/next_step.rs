@@ -11,6 +11,12 @@ pub enum NextStep {
         task: Option<String>,
         step: TaskStep,
     },
+    /// A step that is refused if the task has a newer delivery than this one.
+    OnDelivery {
+        task: String,
+        step: TaskStep,
+        delivery: String,
+    },
     CreateTask,
     ListTasks,
     ListStuckTasks,
@@ -146,6 +152,23 @@ pub enum Fence {
     Claim(String),
     /// The holder must fill in its own token, which is not shown to the reader.
     Withheld,
+}
+
+impl NextStep {
+    /// The step for somebody who has read `delivery`, and may run it much later.
+    pub fn for_delivery(self, delivery: Option<&str>) -> Self {
+        use TaskStep::{Accept, Apply, Pass, Reject, RunChecks};
+        match (self, delivery) {
+            (
+                Self::OnTask {
+                    task: Some(task),
+                    step: step @ (Apply | Accept | Reject | Pass(_) | RunChecks),
+                },
+                Some(delivery),
+            ) => Self::OnDelivery { task, step, delivery: delivery.to_owned() },
+            (other, _) => other,
+        }
+    }
 }
 
 impl TaskStep {

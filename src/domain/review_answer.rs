@@ -61,7 +61,8 @@ impl ReviewVerdict {
         if reasons.map(String::len).sum::<usize>() > REASONS_BYTES {
             return Err("its reasons are over 128 KiB".to_owned());
         } else if !comments.is_empty() {
-            let body = comment::body_of(&comments).map_err(|error| error.to_string())?;
+            let mut body = String::new();
+            comment::write(&mut body, &comments).map_err(|error| error.to_string())?;
             if body.len() > REASONS_BYTES {
                 return Err("its comments are over 128 KiB".to_owned());
             }

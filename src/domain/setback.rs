@@ -64,6 +64,13 @@ pub struct SentBack {
     pub with_commits: Vec<CommitId>,
 }
 
+impl ObstacleKind {
+    /// Whether the requester can let a delivery past it.
+    pub fn waits_for_person(self) -> bool {
+        matches!(self, Self::ProtectedPath | Self::Unchecked)
+    }
+}
+
 impl Obstacle {
     pub fn new(reason: ObstacleKind, commit: Option<CommitId>) -> Self {
         Self { reason, commit, trouble: None, until: None }

@@ -20,6 +20,7 @@ pub fn format_needed(effect: Option<Effect>, detail: &Detail) -> u64 {
         budget_usd, base_commit, round, sent_back, kept: _, contributors: _, obstacle: _, run: _,
         reopens_on_answer: _, answers: _, checked_commit, checked_tree: _, let_through: _, resolved: _,
         review: _, tags: _, plan: _, plan_after: _, edited: _, done_is_criterion: _, signature,
+        waives: _, checking: _, comments: _,
     } = detail;
     let has_own_base =
         base_commit.is_some() || patch.as_ref().is_some_and(|patch| patch.base_commit.is_some());

@@ -30,6 +30,9 @@ pub struct Run {
     /// Whether it ended because it had spent what was left of a budget.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stopped_at_budget: bool,
+    /// The project's budget for a day, as the launcher's `batonlog.toml` gave it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub day_budget_usd: Option<Usd>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

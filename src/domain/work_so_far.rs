@@ -32,6 +32,8 @@ pub struct WorkSoFar {
     /// The latest run by a holder.
     pub last_run: Option<Stated<Run>>,
     pub obstacle: Option<Stated<Obstacle>>,
+    /// The obstacles that the requester has let the latest delivery past.
+    pub waived: Vec<ObstacleKind>,
     /// Why the task was last offered again, if a lander sent it back.
     pub sent_back: Option<Stated<SentBack>>,
     /// Whether the task is blocked on a question whose answer offers it again.
@@ -41,7 +43,7 @@ pub struct WorkSoFar {
 
 impl WorkSoFar {
     /// The keys of a `Detail` that make an event matter here, whatever its effect.
-    pub const KEYS: [&str; 3] = ["run", "obstacle", "review"];
+    pub const KEYS: [&str; 4] = ["run", "obstacle", "review", "waives"];
 
     /// Whether an event matters here because of its effect.
     pub fn is_changed_by(effect: Effect) -> bool {
@@ -74,6 +76,13 @@ impl WorkSoFar {
             self.obstacle.take_if(|it| {
                 it.fact.holds_up_review() || it.fact.reason == ObstacleKind::BaseUnavailable
             });
+        }
+        if let Some(Obstacle { reason, .. }) = detail.waives {
+            self.obstacle = None;
+            self.waived.retain(|earlier| *earlier != reason);
+            self.waived.push(reason);
+        } else if matches!(effect, Some(Effect::Delivered | Effect::Retried | Effect::Rejected)) {
+            self.waived.clear();
         }
         if let Some(run) = run {
             self.usage.add(&run);

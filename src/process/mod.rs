@@ -8,6 +8,7 @@ mod group;
 pub mod interrupt;
 mod isolated_command;
 mod job;
+mod keyboard;
 mod lines;
 mod outlet;
 mod own_program;
@@ -24,6 +25,7 @@ pub use self::{
     environment::{hide_variables, shield_from_signals},
     isolated_command::{Program, Shown},
     job::Job,
+    keyboard::on_enter,
     lines::by_lines,
     outlet::Outlet,
     own_program::OwnProgram,

@@ -77,7 +77,9 @@ fn the_board_is_filtered_and_lists_what_is_stuck_first() {
     ] {
         assert_eq!(listed(&board(request.clone())), wanted, "{request}");
     }
-    assert_eq!(row(&board(json!({}))["agents"][1], "name listening holding"), "wrk false [3,2,1]");
+    let agents = board(json!({}))["agents"].clone();
+    assert_eq!(row(&agents[0], "name listening last_seen_at"), "other false null");
+    assert_eq!(row(&agents[2], "name listening holding"), "wrk false [3,2,1]");
     let (hub, token) = signed_in(&world.agent("req"), "");
     let later = jiff::Timestamp::now().saturating_sub(jiff::SignedDuration::from_mins(8)).unwrap();
     let expired =

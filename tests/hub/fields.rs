@@ -43,7 +43,7 @@ impl Samples {
                 json!({})
             }
             (Some("object"), _) => json!({}),
-            _ if ["_at", "until", "since", "/at", "_after", "_before"]
+            _ if ["_at", "until", "since", "/at", "_after", "_before", "/days/0"]
                 .iter()
                 .any(|end| pointer.ends_with(end)) =>
             {

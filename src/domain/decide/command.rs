@@ -87,6 +87,10 @@ pub enum Verb {
     Retry,
     /// Retry with the work so far in place, on a new base commit if one is given.
     Rework(Option<Rebased>),
+    /// Retry a delivered task with its changes, if it has any, in place.
+    RequestChanges,
+    /// Let a delivery past the obstacle at which it waits for a person.
+    LetThrough,
     /// A lander's `Rework`, which fails the task once it has had `rounds` of them.
     SendBack {
         why: SentBack,

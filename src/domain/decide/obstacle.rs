@@ -1,4 +1,4 @@
-//! Saying why a task waits, and recording a run. Neither moves the task.
+//! Saying why a task waits, letting it through, and recording a run. None of these moves the task.
 
 use super::guards::Case;
 use crate::domain::{
@@ -36,6 +36,22 @@ impl Case<'_> {
         event.send_to([&task.requester]);
         (event.detail.obstacle, event.detail.delivery) =
             (Some(obstacle.clone()), task.delivery.clone());
+        Ok(event)
+    }
+
+    pub(super) fn let_through(&self) -> Result<Draft> {
+        let (task, verb) = (self.task, "let through");
+        let is_forced = self.require_requester(verb, None)?;
+        self.require_state(verb, task.state == State::Ready)?;
+        self.require_latest_delivery()?;
+        let obstacle = self.history.work_so_far(task)?.obstacle.map(|it| it.fact);
+        let Some(obstacle) = obstacle.filter(|it| it.reason.waits_for_person()) else {
+            let message = format!("no lander is holding task {} for a person", task.number);
+            return Err(Error { message: message.into(), ..self.wrong_state(verb) });
+        };
+        let mut event = drafts::about(task, EventType::LET_THROUGH, &self.command.actor);
+        (event.detail.waives, event.detail.delivery) = (Some(obstacle), task.delivery.clone());
+        event.detail.forced = is_forced;
         Ok(event)
     }
 

@@ -7,7 +7,7 @@ use crate::domain::{
     event::Draft,
     event_type::EventType,
     json::JsonObject,
-    names::CommitId,
+    names::{Agent, CommitId},
     next_step::TaskStep,
     phrase::{option, override_advice, phrase},
     task::{State, Task},
@@ -95,12 +95,20 @@ impl Case<'_> {
     /// Builds the event of a verb that is the requester's. The lander may use those that decide what
     /// becomes of a delivery.
     pub(super) fn as_requester(&self, verb: &str, effect: Effect, state: State) -> Result<Draft> {
-        let (task, actor) = (self.task, &self.command.actor);
-        let Task { number, requester, .. } = task;
+        let task = self.task;
         let is_for_lander = matches!(effect, Effect::Applied | Effect::Accepted | Effect::Rejected)
             || matches!(effect, Effect::Landing | Effect::LandingReleased)
             || (effect == Effect::Retried && task.can_be_sent_back());
         let lander = task.lander.as_ref().filter(|lander| is_for_lander && task.is_lander(lander));
+        let mut event = self.event(effect, state);
+        event.detail.forced = self.require_requester(verb, lander)?;
+        Ok(event)
+    }
+
+    /// Refuses everybody but the requester and `lander`, unless the command is forced. Returns whether
+    /// it had to be.
+    pub(super) fn require_requester(&self, verb: &str, lander: Option<&Agent>) -> Result<bool> {
+        let (Task { number, requester, .. }, actor) = (self.task, &self.command.actor);
         let is_entitled = actor == requester || Some(actor) == lander;
         if !is_entitled && !self.command.force {
             let or_lander = lander.map(|it| format!(" or its lander, {it},")).unwrap_or_default();
@@ -119,8 +127,6 @@ impl Case<'_> {
                 ]),
             ));
         }
-        let mut event = self.event(effect, state);
-        event.detail.forced = !is_entitled;
-        Ok(event)
+        Ok(!is_entitled)
     }
 }

@@ -33,6 +33,15 @@ impl Case<'_> {
         Ok(event)
     }
 
+    pub(super) fn request_changes(&self) -> Result<Draft> {
+        let (mut event, task) = (self.retry(false)?, self.task);
+        let has_delivery = task.delivery.is_some() && task.state != State::Blocked;
+        self.require_state("send back", has_delivery)?;
+        self.require_latest_delivery()?;
+        event.detail.delivery = task.delivery.clone();
+        self.keep_work(&mut event, None).map(|()| event)
+    }
+
     pub(super) fn send_back(
         &self,
         why: &SentBack,

@@ -3,11 +3,13 @@
 mod decode;
 mod escape;
 mod shell;
+mod title;
 mod typos;
 
 pub use self::shell::shell_word;
 pub use self::{
     decode::decode,
     escape::{escape, escape_in_json, indented, preview},
+    title::title_of,
     typos::nearest_word,
 };

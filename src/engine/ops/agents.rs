@@ -49,10 +49,7 @@ impl ReadOp for List {
         )?;
         let agents = store.agents()?.into_iter().map(|known| {
             Ok(Seen {
-                // An agent that had stopped, and now listens, has been started again.
-                paused: store
-                    .pause_of(&known.agent)?
-                    .filter(|it| it.until.is_some() || !known.listening),
+                paused: store.current_pause(&known.agent, known.listening)?,
                 holding: held.remove(&known.agent).unwrap_or_default().into_iter().rev().collect(),
                 name: known.agent,
                 listening: known.listening,

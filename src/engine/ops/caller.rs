@@ -15,6 +15,9 @@ pub struct Caller {
     pub mode: Mode,
     /// False for a hub's token that is not an admin's.
     pub may_force: bool,
+    /// The last event that the caller knew of when it decided. The write is refused if its task has
+    /// had news since.
+    pub seen: Option<u64>,
     /// Present if the writer signs its statements.
     pub signing: Option<Signing>,
 }
@@ -48,6 +51,7 @@ impl Caller {
             local_options: Vec::new(),
             mode: Mode::Write,
             may_force: true,
+            seen: None,
             signing: None,
         }
     }

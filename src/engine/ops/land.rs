@@ -12,11 +12,13 @@ use super::{
 };
 use crate::{
     domain::{
-        Agent, Command, CommitId, Draft, Event, EventId, Name, NewLanding, Task, TaskHistory,
-        TaskNumbers, Verb, checked_lease,
+        Agent, Command, CommitId, Draft, Event, EventId, EventType, Name, NewLanding, Task,
+        TaskHistory, TaskNumbers, Verb, checked_lease,
         error::{Error, Result},
+        landing::Checking,
         limits,
         merge_queue::Stage,
+        request,
         signing::{intent::Intent, statement::StatementKind},
         text_budget::TextBudget,
     },
@@ -105,6 +107,16 @@ pub struct Settle {
     pub note: Option<String>,
 }
 
+/// Say which deliveries a lander is checking, so that people can see it.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NoteChecking {
+    pub project: Name,
+    pub branch: Name,
+    /// An empty list says that the lander has stopped checking.
+    pub tasks: Vec<u64>,
+}
+
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LandingTasks {
     /// The tasks that the request has changed.
@@ -150,6 +162,22 @@ impl ReadOp for ReadQueue {
         store.scan_ready(&query, true, &mut consider)?;
         store.scan_ready(&query, false, &mut consider)?;
         Ok(MergeQueue { entries: page.items, awaiting_review, unaccepted })
+    }
+}
+
+impl WriteOp for NoteChecking {
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
+        limits::check_count("tasks", self.tasks.len(), limits::LIST_ITEMS)?;
+        let stream = request::stream_of(&self.project);
+        let mut draft = Draft::new(EventType::CHECKING, stream, "landing", recorder.agent.clone());
+        (draft.branch, draft.detail.project) =
+            (Some(self.branch.clone()), Some(self.project.clone()));
+        draft.detail.checking = Some(Checking { tasks: self.tasks.clone() });
+        recorder.record(draft)
+    }
+
+    fn reply(&self, _: &Reader, event: Event) -> Result<Event> {
+        Ok(event)
     }
 }
 

@@ -1,13 +1,14 @@
 //! How an operation writes: it runs the rules, appends the event, and appends the engine's events
 //! that follow.
 
-use crate::engine::store::random_hex;
+use std::ops::RangeInclusive;
+
 use crate::{
     domain::{
         Agent, Command, Creation, Draft, Event, Task, TaskRequest, Verb, decide, engine_events,
-        error::Result, signing::pass::Pass,
+        error::Result, news, signing::pass::Pass,
     },
-    engine::store::{KeyUse, Writer},
+    engine::store::{KeyUse, Writer, random_hex},
 };
 
 /// One agent's write, inside the write path's transaction.
@@ -17,6 +18,8 @@ pub struct Recorder<'a, 'db> {
     /// The write's key, which is stored on the first event that is recorded.
     pub key: Option<KeyUse<'a>>,
     pub may_force: bool,
+    /// The events from before this write that its caller had not seen, if it has said which it had.
+    pub unseen: Option<RangeInclusive<u64>>,
     pub warnings: &'a mut Vec<String>,
     pub signing: Option<Pass<'a>>,
 }
@@ -28,6 +31,11 @@ impl Recorder<'_, '_> {
     }
 
     pub fn decide(&self, task: &Task, command: &Command) -> Result<Draft> {
+        if let Some(unseen) = self.unseen.clone().filter(|it| task.last_seq >= *it.start())
+            && let Some((seq, by)) = self.store.first_news(task, unseen)?
+        {
+            return Err(news::unseen(task, seq, &by));
+        }
         decide(self.store.reader(), task, command, self.store.clock)
     }
 

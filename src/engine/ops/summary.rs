@@ -21,7 +21,7 @@ use crate::{
         text_budget::TextBudget,
         usage::Usage,
     },
-    engine::store::{Reader, TaskQuery},
+    engine::store::{Reader, RecordedRun, TaskQuery},
 };
 
 const DAY_MS: i64 = 24 * 3_600_000;
@@ -142,10 +142,14 @@ impl ReadOp for Summarise {
             false => since,
         };
         let (mut usage, mut usage_by_agent) = (Usage::default(), BTreeMap::<_, Usage>::new());
-        store.scan_runs(self.project.as_ref(), usage_since, |agent, _, run| {
-            usage.add(&run);
-            usage_by_agent.entry(agent).or_default().add(&run);
-        })?;
+        store.scan_runs(
+            self.project.as_ref(),
+            usage_since,
+            |RecordedRun { agent, run, .. }| {
+                usage.add(&run);
+                usage_by_agent.entry(agent).or_default().add(&run);
+            },
+        )?;
         Ok(Summary {
             since,
             needs_you,

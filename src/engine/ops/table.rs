@@ -54,6 +54,8 @@ operations! {
     write "task_archive_several": task::ArchiveSeveral => task::Changed;
     write "task_edit": task::Edit => task::TaskRecord;
     write "task_comment": task::Comment => task::TaskRecord;
+    write "task_request_changes": task::RequestChanges => task::TaskRecord;
+    write "task_let_through": task::LetThrough => task::TaskRecord;
     write "task_plan": task::Plan => task::Planned, LARGE;
     read "task_summary": summary::Summarise => summary::Summary;
     read "task_get": task::Get => task::Brief;
@@ -69,6 +71,7 @@ operations! {
     write "review_renew": review::RenewReview => task::TaskRecord;
     write "review_end": review::EndReview => task::TaskRecord, LARGE;
     read "land_queue": land::ReadQueue => land::MergeQueue;
+    write "land_checking": land::NoteChecking => Event;
     write "land_begin": land::Begin => land::LandingTasks, LARGE;
     write "land_settle": land::Settle => land::LandingTasks, LARGE;
     read "task_outlook": outlook::FindAwaited => outlook::Outlook;
@@ -93,6 +96,10 @@ operations! {
     read "agents_list": agents::List => agents::Agents;
     read "board_overview": board::Overview => board::Board;
     read "board_dossier": board::GetTaskDetail => board::TaskPage;
+    read "board_today": board::ReadToday => board::Today;
+    read "board_plan": board::ReadPlan => board::PlanPage;
+    read "board_queue": board::ReadQueues => board::Queues;
+    read "board_agents": board::ReadAgents => board::AgentsPage;
     write "event_append": event_write::Append => Event;
     write "event_append_patch": event_write::AppendPatch => event_write::PatchSent, LARGE;
     write "event_ack": event_write::Ack => Event;

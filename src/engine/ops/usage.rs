@@ -17,7 +17,7 @@ use crate::{
         limits,
         usage::{Run, Usage},
     },
-    engine::store::Reader,
+    engine::store::{Reader, RecordedRun},
 };
 
 /// Record a run of an agent that led to no event of its own.
@@ -63,7 +63,7 @@ impl ReadOp for Sum {
     fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Spending> {
         let since = store.clock.now.plus_ms(-self.last_ms.clamp(0, limits::LEASE_MS));
         let mut spending = Spending { usage: Usage::default(), by_agent: BTreeMap::new() };
-        store.scan_runs(self.project.as_ref(), since, |agent, _, run| {
+        store.scan_runs(self.project.as_ref(), since, |RecordedRun { agent, run, .. }| {
             spending.usage.add(&run);
             spending.by_agent.entry(agent).or_default().add(&run);
         })?;

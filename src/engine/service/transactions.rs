@@ -166,6 +166,7 @@ pub(super) fn salvaged<O: WriteOp, T>(
                     agent,
                     key: None,
                     may_force: *may_force,
+                    unseen: None,
                     warnings: &mut Vec::new(),
                     signing: None,
                 },
@@ -203,8 +204,9 @@ pub(super) fn answer<O: WriteOp>(
             let signing =
                 caller.signing.as_ref().map(|signing| Pass::new(signing, store.clock.now));
             let (agent, may_force) = (&caller.agent, caller.may_force);
+            let unseen = caller.seen.map(|seen| seen.saturating_add(1)..=store.head().last.seq);
             let mut recorder =
-                Recorder { store, agent, key, may_force, warnings: &mut warnings, signing };
+                Recorder { store, agent, key, may_force, unseen, warnings: &mut warnings, signing };
             let event = op.write(&mut recorder)?;
             recorder.signing.map_or(Ok(()), Pass::finish).map(|()| event)?
         }

@@ -63,6 +63,11 @@ impl Reader<'_> {
         listening(self.db.presence(agent, HINT_AGENTS))
     }
 
+    /// Why an agent takes no work. One that had stopped, and now listens, has been started again.
+    pub fn current_pause(&self, agent: &Agent, is_listening: bool) -> Result<Option<Pause>> {
+        Ok(self.pause_of(agent)?.filter(|it| it.until.is_some() || !is_listening))
+    }
+
     /// The pause that an agent last announced, unless that is over or it has claimed a task since.
     pub fn pause_of(&self, agent: &Agent) -> Result<Option<Pause>> {
         let query = format!(

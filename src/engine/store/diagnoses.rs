@@ -22,11 +22,15 @@ impl Reader<'_> {
         let sent_back =
             so_far.sent_back.filter(|_| task.delivery.is_none() || task.is_out_of_rounds);
         let why_sent_back = sent_back.map(|it| self.summary_at(it.seq)).transpose()?;
+        let answer = task.answer_seq.filter(|_| task.state == State::Blocked);
+        let answer = answer.map(|seq| self.event_at(seq)).transpose()?;
         let circumstances = Circumstances {
             needs: &needs,
             gaps: &findings.gaps(task),
             obstacle: so_far.obstacle.as_ref().map(|it| &it.fact).zip(why_held.as_deref()),
             sent_back: why_sent_back.as_deref(),
+            answered_by: answer.as_ref().map(|event| &event.from_agent),
+            is_let_through: !so_far.waived.is_empty(),
             usage: so_far.usage,
         };
         Ok(diagnose(task, &circumstances, self.timing_of(task)?, listeners))

@@ -71,6 +71,19 @@ impl Reader<'_> {
             [List::Addressed.as_str().into(), List::Judging.as_str().into(), Value::Text(agent)];
         Ok(sql::all(self.db, query, &params, |row| row.number(0))?.into_iter().collect())
     }
+
+    /// Up to `limit` agents that have a task in their inbox as its reviewer, its lander or an addressee other
+    /// than the first.
+    pub fn other_awaited_agents(&self, limit: usize) -> Result<Vec<Agent>> {
+        let query = format!(
+            "SELECT DISTINCT agent FROM listings WHERE list = '{}' LIMIT {limit}",
+            List::Inbox
+        );
+        match self.has_listings() {
+            true => sql::all(self.db, &query, &[], |row| row.text(0).map(Agent::trusted)),
+            false => Ok(Vec::new()),
+        }
+    }
 }
 
 /// Replaces a task's rows.

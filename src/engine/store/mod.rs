@@ -42,6 +42,7 @@ pub use self::{
     projections::Projector,
     reader::{Progress, Reader},
     rebuild::Shadow,
+    runs::RecordedRun,
     sql::Page,
     task_scan::TaskRow,
     task_text::TaskText,

@@ -9,6 +9,7 @@ use super::{
 use crate::domain::{
     CommitId, Name, State, StringEnum, Task,
     error::{Error, Result},
+    request,
 };
 
 impl Reader<'_> {
@@ -62,6 +63,28 @@ impl Reader<'_> {
         }
         done.sort_unstable();
         Ok(done.into_iter().rev().take(limit).map(|(_, number)| number).collect())
+    }
+
+    /// The `seq` of the latest `limit` events after `after` in which a delivery was sent back, by a lander or
+    /// by a person. The latest comes first.
+    pub fn sent_back_after(
+        &self,
+        after: u64,
+        project: Option<&Name>,
+        limit: usize,
+    ) -> Result<Vec<u64>> {
+        let (mut conditions, stream) =
+            (Conditions::default(), project.map(|it| request::stream_of(it)));
+        conditions.compare("seq >", Some(after));
+        conditions.compare("stream =", stream.as_deref());
+        conditions.and(
+            r#"effect IN ('retried', 'rejected') AND detail LIKE '%"delivery":"%'"#.to_owned(),
+        );
+        let query = format!(
+            "SELECT seq FROM events {} ORDER BY seq DESC LIMIT {limit}",
+            conditions.clause()
+        );
+        sql::all(self.db, &query, &conditions.params, |row| row.number(0))
     }
 
     /// The newest task whose apply made a commit that begins like this one.

@@ -9,13 +9,20 @@ use super::{
 };
 use crate::domain::{Agent, Name, Timestamp, error::Result, request, usage::Run};
 
+pub struct RecordedRun {
+    pub agent: Agent,
+    pub at: Timestamp,
+    pub task: u64,
+    pub run: Run,
+}
+
 impl Reader<'_> {
-    /// Calls `each` with every run since a time, oldest first, and with the agent that made it.
+    /// Calls `each` with every run since a time, oldest first.
     pub fn scan_runs(
         &self,
         project: Option<&Name>,
         since: Timestamp,
-        mut each: impl FnMut(Agent, Timestamp, Run),
+        mut each: impl FnMut(RecordedRun),
     ) -> Result<()> {
         let (mut conditions, stream) =
             (Conditions::default(), project.map(|it| request::stream_of(it)));
@@ -28,8 +35,14 @@ impl Reader<'_> {
             conditions.clause()
         );
         self.db.scan(&query, &conditions.params, &mut |row| {
-            if let Some(run) = parse_detail(row.number(0)?, row.text(3)?)?.run {
-                each(Agent::trusted(row.text(1)?), row.time(2)?, run);
+            let detail = parse_detail(row.number(0)?, row.text(3)?)?;
+            if let Some((run, task)) = detail.run.zip(detail.task) {
+                each(RecordedRun {
+                    agent: Agent::trusted(row.text(1)?),
+                    at: row.time(2)?,
+                    task,
+                    run,
+                });
             }
             Ok(ControlFlow::Continue(()))
         })

@@ -2,7 +2,7 @@
 //! otherwise by reading the log from its end.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     ops::ControlFlow,
 };
 
@@ -60,6 +60,19 @@ impl Reader<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The numbers of the tasks that match `words`.
+    pub fn tasks_matching(&self, words: &Query) -> Result<HashSet<u64>> {
+        let mut found = HashSet::new();
+        match self.find_in_index(words) {
+            Ok(Some(numbers)) => found.extend(numbers),
+            _ => self.find_in_log(words, &mut |numbers| {
+                found.extend(numbers);
+                Ok(ControlFlow::Continue(()))
+            })?,
+        }
+        Ok(found)
     }
 
     /// A task's request is its oldest event, so whether it matches is known on reaching that.

@@ -145,11 +145,16 @@ pub trait Columns: Row {
         }
     }
 
-    fn time(&self, column: usize) -> Result<Timestamp> {
+    fn maybe_time(&self, column: usize) -> Result<Option<Timestamp>> {
         match self.value(column)? {
-            Value::Int(ms) => Timestamp::from_ms(ms).ok_or_else(|| wrong_type("a time")),
+            Value::Int(ms) => Timestamp::from_ms(ms).map(Some).ok_or_else(|| wrong_type("a time")),
+            Value::Null => Ok(None),
             _ => Err(wrong_type("a time")),
         }
+    }
+
+    fn time(&self, column: usize) -> Result<Timestamp> {
+        self.maybe_time(column)?.ok_or_else(|| wrong_type("a time"))
     }
 }
 

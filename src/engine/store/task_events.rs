@@ -1,18 +1,18 @@
 //! Facts about a task that are read from its events, because its stored row does not hold them.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, RangeInclusive};
 
 use super::{
     reader::Reader,
     sql::{self, Columns, Conditions, texts},
 };
 use crate::domain::{
-    Agent, Detail, Effect, Event, StringEnum, Task, TaskHistory,
+    Agent, Detail, Effect, Event, EventType, StringEnum, Task, TaskHistory,
     brief::{self, BriefWriters},
     effect::OnClaim,
     error::{Error, Result},
     findings::KeptFindings,
-    limits, parse_versioned,
+    limits, news, parse_versioned,
     work_so_far::WorkSoFar,
 };
 
@@ -75,6 +75,49 @@ impl TaskHistory for Reader<'_> {
 }
 
 impl Reader<'_> {
+    /// The first of these events that is news of the task, and its writer.
+    pub fn first_news(
+        &self,
+        task: &Task,
+        among: RangeInclusive<u64>,
+    ) -> Result<Option<(u64, Agent)>> {
+        let mut conditions = self.events_after_request(task);
+        conditions.compare("seq >=", Some(*among.start()));
+        conditions.compare("seq <=", Some(*among.end()));
+        let query = format!(
+            "SELECT seq, from_agent, type, coalesce(effect, ''), detail FROM events {} {} ORDER BY seq",
+            self.db.using_index(Some("events_by_correlation_id")),
+            conditions.clause()
+        );
+        let mut news = None;
+        self.db.query(&query, &conditions.params, &mut |row| {
+            let (seq, effect) = (row.number(0)?, Effect::exact(row.text(3)?));
+            if news::is_news(row.text(2)?, effect, &parse_detail(seq, row.text(4)?)?) {
+                news = Some((seq, Agent::trusted(row.text(1)?)));
+                return Ok(ControlFlow::Break(()));
+            }
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(news)
+    }
+
+    /// The `seq` of the task's latest `limit` events that tell how its work went: its deliveries, what became
+    /// of them, the comments and the runs. The oldest comes first.
+    pub fn work_events(&self, task: &Task, limit: usize) -> Result<Vec<u64>> {
+        let mut conditions = self.events_after_request(task);
+        let (comment, run) = (EventType::COMMENT, has_key("run"));
+        conditions.and(format!(
+            "(effect IN ('delivered', 'rejected', 'retried', 'applied', 'accepted') OR type = '{comment}' OR {run})"
+        ));
+        let query = format!(
+            "SELECT seq FROM events {} {} ORDER BY seq DESC LIMIT {limit}",
+            self.db.using_index(Some("events_by_correlation_id")),
+            conditions.clause()
+        );
+        let seqs = sql::all(self.db, &query, &conditions.params, |row| row.number(0))?;
+        Ok(seqs.into_iter().rev().collect())
+    }
+
     pub fn brief_writers(&self, task: &Task) -> Result<BriefWriters> {
         Ok(BriefWriters::new(task, self.holders(task)?))
     }

@@ -18,8 +18,11 @@ use crate::{
 };
 
 impl Lander<'_> {
-    pub(super) fn is_let_through(&self, task: &TaskRecord) -> bool {
+    /// Whether the requester has named the delivery to this lander, or has let it past `obstacle` in the
+    /// log. The latter is not signed, so it does not count where signatures are required.
+    pub(super) fn is_let_through(&self, task: &TaskRecord, obstacle: ObstacleKind) -> bool {
         task.delivery.as_ref().is_some_and(|delivery| self.let_through.contains(delivery))
+            || (self.vetting.signers.is_none() && task.progress.let_through.contains(&obstacle))
     }
 
     /// Why nothing would show that the task is done, if nothing would.
@@ -95,6 +98,12 @@ impl Lander<'_> {
         files: Vec<String>,
     ) -> Result<()> {
         memory.set_aside(task, reason, tip);
+        let note = match task.progress.let_through.contains(&reason) {
+            true => {
+                &format!("{note} It was let through with no signature, and this project needs one.")
+            }
+            false => note,
+        };
         self.hold(task, Obstacle::new(reason, tip.cloned()), note, files)
     }
 

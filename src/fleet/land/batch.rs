@@ -56,6 +56,10 @@ impl<'a> Batches<'a> {
         let (tree, scripts) = (&self.trees[tasks], self.scripts(tasks));
         if scripts.iter().any(|it| self.cache.get(tree, &it.script).is_none()) {
             self.lander.tell(&format!("Checking {}.", self.describe(tasks)));
+            // The bare tip is tried for the sake of the deliveries that were last named.
+            if !tasks.is_empty() {
+                self.lander.note_checking(tasks);
+            }
         }
         let works = tasks.iter().map(|number| Work::of(self.task(*number))).collect();
         self.cache.run(self.lander, &self.merges, tree, &scripts, works)?;

@@ -25,7 +25,8 @@ impl OnTip<'_> {
             || self.memory.must_go_alone(&task);
         let (why_not_checkable, why_unchecked) =
             (lander.why_not_checkable(&task), lander.why_unchecked(&task));
-        let is_let_through = why_unchecked.is_some() && lander.is_let_through(&task);
+        let is_let_through =
+            why_unchecked.is_some() && lander.is_let_through(&task, ObstacleKind::Unchecked);
         let why_unchecked = why_unchecked.filter(|_| !is_let_through);
         let has_failed_on_red_tip = task.progress.obstacle.as_ref().is_some_and(|it| {
             it.fact.reason == ObstacleKind::BranchFailing
@@ -78,7 +79,7 @@ impl OnTip<'_> {
         let changes = merges.changes(onto, &tree)?;
         let protected = lander.protected.touched_by(&changes);
         let entry = self.queue.iter_mut().find(|entry| entry.task == number).expect("it is queued");
-        if !protected.is_empty() && lander.is_let_through(task) {
+        if !protected.is_empty() && lander.is_let_through(task, ObstacleKind::ProtectedPath) {
             self.candidate(number).is_let_through = true;
         } else if !protected.is_empty() && entry.is_suspect {
             entry.may_land = false;

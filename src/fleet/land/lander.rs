@@ -1,6 +1,6 @@
 //! A lander's settings, and the small steps that all its work shares.
 
-use std::collections::HashSet;
+use std::{cell::Cell, collections::HashSet};
 
 use super::{
     notify::notify,
@@ -21,7 +21,7 @@ use crate::{
     },
     engine::ops::{
         Caller, WriteOp,
-        land::ReadQueue,
+        land::{NoteChecking, ReadQueue},
         task::{NoteObstacle, TaskRecord},
     },
     fleet::vetting::Vetting,
@@ -53,6 +53,8 @@ pub struct Lander<'a> {
     /// The deliveries that their requester has named, and that therefore need not wait for a person.
     pub(super) let_through: HashSet<EventId>,
     pub(super) lease_ms: i64,
+    /// Whether the log says that this lander is checking something.
+    is_checking: Cell<bool>,
     report: &'a dyn Fn(Outcome),
 }
 
@@ -90,6 +92,7 @@ impl<'a> Lander<'a> {
             },
             let_through: HashSet::new(),
             lease_ms,
+            is_checking: Cell::new(false),
             report,
         })
     }
@@ -136,6 +139,15 @@ impl<'a> Lander<'a> {
 
     pub(super) fn tell(&self, progress: &str) {
         (self.runner.options.tell)(progress);
+    }
+
+    /// Says in the log which deliveries are being checked now, or that none are any more. Nothing rests on
+    /// that, so a failure to say it is ignored.
+    pub(super) fn note_checking(&self, tasks: &[u64]) {
+        if self.is_checking.replace(!tasks.is_empty()) || !tasks.is_empty() {
+            let (project, branch) = (self.wanted.project.clone(), self.branch().clone());
+            let _ = self.write(&NoteChecking { project, branch, tasks: tasks.to_vec() });
+        }
     }
 
     /// Says in the log why a delivery waits. The first paragraph of `note` is its summary.

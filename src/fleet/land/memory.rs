@@ -46,8 +46,18 @@ struct SetAside {
     until: Instant,
     /// The tip, if a move of the branch ends the wait too.
     tip: Option<CommitId>,
-    /// The task and its last event, if a verdict or an edit ends the wait too.
-    task: Option<(u64, u64)>,
+    /// The task as it was, if a verdict, an edit or being let through ends the wait too.
+    task: Option<(u64, Version)>,
+}
+
+/// A task's last event that had an effect, and how many obstacles it has been let past.
+#[derive(Clone, Copy, PartialEq)]
+struct Version(u64, usize);
+
+impl Version {
+    fn of(task: &TaskRecord) -> Self {
+        Self(task.seq, task.progress.let_through.len())
+    }
 }
 
 impl Memory {
@@ -70,16 +80,19 @@ impl Memory {
                 SetAside {
                     until: Instant::now() + pause,
                     tip,
-                    task: (reason == ObstacleKind::Unsigned).then_some((task.number, task.seq)),
+                    task: (reason == ObstacleKind::Unsigned || reason.waits_for_person())
+                        .then_some((task.number, Version::of(task))),
                 },
             );
         }
     }
 
-    /// `last_seq` gives the last event of a task.
-    pub fn passed_over(&self, last_seq: impl Fn(u64) -> Option<u64>) -> Vec<EventId> {
+    /// `task_now` reads a task from the log.
+    pub fn passed_over(&self, task_now: impl Fn(u64) -> Option<TaskRecord>) -> Vec<EventId> {
         let stays = |it: &SetAside| {
-            it.task.is_none_or(|(number, seq)| last_seq(number).is_none_or(|now| now == seq))
+            it.task.is_none_or(|(number, then)| {
+                task_now(number).is_none_or(|now| Version::of(&now) == then)
+            })
         };
         self.set_aside
             .iter()

@@ -68,6 +68,7 @@ impl<'a> Queue<'a> {
             EventType::ACK,
             EventType::VERDICT,
             EventType::LANDING,
+            EventType::LET_THROUGH,
         ];
         idle.narrow(
             waiter,
@@ -116,9 +117,9 @@ impl<'a> Queue<'a> {
     }
 
     fn read(&self) -> Result<MergeQueue> {
-        let except = self.memory.passed_over(|number| {
-            Some(self.lander.workspace.task(&format!("#{number}")).ok()?.seq)
-        });
+        let except = self
+            .memory
+            .passed_over(|number| self.lander.workspace.task(&format!("#{number}")).ok());
         self.lander.client().get(&ReadQueue { except, ..self.lander.wanted.clone() })
     }
 
@@ -161,7 +162,9 @@ impl<'a> Queue<'a> {
         }
         self.require_identity()?;
         self.cache.forget_old_failures();
-        OnTip::new(lander, &mut self.memory, &mut self.cache, tip)?.work_on(entries)
+        let worked = OnTip::new(lander, &mut self.memory, &mut self.cache, tip)?.work_on(entries);
+        lander.note_checking(&[]);
+        worked
     }
 
     /// Another lander may be about to move the branch, so checking anything now would be wasted.

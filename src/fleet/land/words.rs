@@ -36,7 +36,9 @@ impl Lander<'_> {
             return self.send_back(task, Fault::of_review(task), None);
         } else if let Some(why) = self.why_not_checkable(task) {
             return wait(ObstacleKind::CheckNotRun, &why);
-        } else if let Some(why) = self.why_unchecked(task).filter(|_| !self.is_let_through(task)) {
+        } else if let Some(why) =
+            self.why_unchecked(task).filter(|_| !self.is_let_through(task, ObstacleKind::Unchecked))
+        {
             return wait(ObstacleKind::Unchecked, &why);
         }
         if has_checks(task) {

@@ -106,7 +106,7 @@ impl Launcher<'_> {
         })?;
         self.client.warn_all(run.warnings.clone());
         let spent = self.price().map_or(run.spent, |price| price.applied_to(run.spent));
-        Ok(AgentRun { spent, ..run })
+        Ok(AgentRun { spent, day_budget_usd: self.project.settings.budget.day_usd, ..run })
     }
 
     /// The price that the project file gives for the agent of this name.

@@ -284,6 +284,7 @@ impl<'a, D: Duty> Pool<'a, D> {
             session: None,
             resets_at: None,
             stopped_at_budget: false,
+            day_budget_usd: launcher.project.settings.budget.day_usd,
         });
         let task = self.duty.release(*number, claim, note, run)?;
         if code != WITHDRAWN && self.duty.was_free(&claimed.task, &task) {

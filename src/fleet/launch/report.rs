@@ -177,6 +177,7 @@ impl RunRecord {
             session: None,
             resets_at: self.resets_at,
             stopped_at_budget: self.is_stopped_at_budget(),
+            day_budget_usd: run.day_budget_usd,
         }
     }
 

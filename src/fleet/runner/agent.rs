@@ -225,6 +225,7 @@ impl Runner {
             spent,
             model: findings.model.clone(),
             budget_usd: assignment.budget_usd,
+            day_budget_usd: None,
             session: id.map(session_of),
             is_resumed: session.is_some(),
             warnings,

@@ -28,6 +28,8 @@ pub struct AgentRun {
     pub model: Option<Name>,
     /// The most that it was told to spend.
     pub budget_usd: Option<Usd>,
+    /// The budget for a day of the project, which only the launcher knows.
+    pub day_budget_usd: Option<Usd>,
     /// The session that a later run can resume.
     pub session: Option<Session>,
     pub is_resumed: bool,

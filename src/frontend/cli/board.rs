@@ -1,6 +1,9 @@
 //! `batonlog board`.
 
-use std::net::{Ipv4Addr, TcpListener};
+use std::{
+    io::{self, IsTerminal},
+    net::{Ipv4Addr, TcpListener},
+};
 
 use serde_json::{Value, json};
 
@@ -10,7 +13,7 @@ use crate::{
         Role,
         error::{Error, Result},
     },
-    frontend::hub::{self, Owner, Settings},
+    frontend::hub::{self, Owner, OwnerTickets, Settings},
     process,
 };
 
@@ -24,7 +27,8 @@ Examples:
   batonlog board --agent claude --no-open     # act as claude, and only print the link
   batonlog board --store https://baton.example.com:7461     # the hub's own board
 
-The link signs one browser in, within ten minutes. The board of a local store runs until Ctrl-C.")]
+The link signs one browser in, within ten minutes. The board of a local store runs until Ctrl-C,
+and prints another link when you press Enter.")]
 pub struct Args {
     /// The port on 127.0.0.1; the default is 7462, or any other if that is taken
     #[arg(long)]
@@ -66,12 +70,24 @@ impl Args {
             log: output::log,
             owner: Some(Owner { agent, role }),
         };
-        hub::serve(settings, |url, ticket| self.open(session, url, ticket.unwrap_or_default()))
-            .map(|()| Exit::Done)
+        let ready = |url: &str, tickets: Option<OwnerTickets>| {
+            let (url, tickets) = (url.to_owned(), tickets.expect("the hub has an owner"));
+            self.open(session, &url, &tickets.issue()?)?;
+            let is_json = session.json;
+            process::on_enter(move || {
+                let link = link(&url, &tickets.issue()?);
+                output::styled(&match is_json {
+                    true => format!("{}\n", json!({"url": url, "link": link})),
+                    false => format!("  {link}\n"),
+                })
+            });
+            Ok(())
+        };
+        hub::serve(settings, ready).map(|()| Exit::Done)
     }
 
     fn open(&self, session: &Session, url: &str, ticket: &str) -> Result<()> {
-        let link = format!("{}/#ticket={ticket}", url.trim_end_matches('/'));
+        let link = link(url, ticket);
         let is_opening = !self.no_open && process::open_in_browser(&link);
         let reply = json!({"url": url, "link": link}).into();
         output::unless_unread(session.deliver(reply, output::json_line, |_: &Value, text| {
@@ -82,8 +98,15 @@ impl Args {
             text.line(format!("  {link}"));
             text.line("It signs one browser in, within ten minutes.");
             if !session.client.location().is_hub() {
+                if io::stdin().is_terminal() {
+                    text.line("Press Enter for another link.");
+                }
                 text.line("Ctrl-C stops the board.");
             }
         }))
     }
+}
+
+fn link(url: &str, ticket: &str) -> String {
+    format!("{}/#ticket={ticket}", url.trim_end_matches('/'))
 }

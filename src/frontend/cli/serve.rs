@@ -66,7 +66,7 @@ impl Args {
             log: output::log,
             owner: None,
         };
-        let ready = |url: &str, _: Option<&str>| {
+        let ready = |url: &str, _| {
             let shown = session.deliver(
                 json!({"url": url}).into(),
                 output::json_line,

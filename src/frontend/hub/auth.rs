@@ -11,7 +11,7 @@ use axum::{
 use super::{
     settings::Owner,
     shares::Share,
-    sign_in::Credentials,
+    sign_in::{Credentials, Ticket},
     state::Hub,
     tokens::{bearer, unknown_token},
 };
@@ -29,6 +29,8 @@ use crate::{
     },
     frontend::view::command_line,
 };
+
+pub const OWNER_TOKEN_ID: &str = "owner";
 
 /// A request whose token has been accepted.
 pub struct Call {
@@ -97,19 +99,24 @@ impl Hub {
         Ok(Call { share: self.shares.of(&grant.id), grant, head, body, query })
     }
 
-    /// If the hub has an owner, makes the owner's token and returns a ticket for it.
-    pub(super) fn owner_ticket(&self) -> Result<Option<String>> {
+    /// If the hub has an owner, makes the owner's token.
+    pub(super) fn owner_token(&self) -> Result<Option<String>> {
         let Some(Owner { agent, role }) = &self.settings.owner else { return Ok(None) };
-        let (id, token, location) =
-            (Name::trusted("owner"), random_hex::<32>()?, &self.settings.location);
-        let grant = Grant { id: id.clone(), agent: agent.clone(), role: *role, expires_at: None };
+        let (id, token) = (Name::trusted(OWNER_TOKEN_ID), random_hex::<32>()?);
+        let grant = Grant { id, agent: agent.clone(), role: *role, expires_at: None };
         self.tokens.set_owner(hash::sha256(token.as_bytes()), grant);
-        let store_options = Some(if location.is_default {
-            String::new()
-        } else {
-            command_line::store_options(location)
+        Ok(Some(token))
+    }
+
+    /// A ticket that a browser can exchange for `token`, whose id is `token_id`.
+    pub(super) fn ticket_for(&self, token_id: Name, token: String) -> Result<Ticket> {
+        let location = &self.settings.location;
+        // The commands on a local board use its store, and not the board's port.
+        let store_options = (*token_id == *OWNER_TOKEN_ID).then(|| match location.is_default {
+            true => String::new(),
+            false => command_line::store_options(location),
         });
-        Ok(Some(self.tickets.issue(id, Credentials { token, store_options })?.ticket))
+        self.tickets.issue(token_id, Credentials { token, store_options })
     }
 
     /// Returns `error`, or the error for a revoked token if the token is revoked. A write can fail
@@ -171,6 +178,7 @@ impl Call {
             match &**name {
                 "key" => caller.key = Some(value.parse().map_err(about)?),
                 "mode" => caller.mode = value.parse::<Mode>().map_err(about)?,
+                "seen" => caller.seen = Some(value.parse().map_err(|_| not_an_event(value))?),
                 "inferred" => caller.inferred.push(value.clone()),
                 "local_option" => caller.local_options.push(value.clone()),
                 _ => return Err(unknown_parameter(name)),
@@ -194,4 +202,9 @@ impl Call {
 fn unknown_parameter(name: &str) -> Error {
     let hint = "The parameters are in protocol/schemas/openapi.json.";
     Error::new(Code::Usage, format!("this route has no parameter {}", excerpt(name)), hint)
+}
+
+fn not_an_event(value: &str) -> Error {
+    let message = format!("seen: {} is not an event's number", excerpt(value));
+    Error::invalid(message, "Give the seq of the last event that you know of.")
 }

@@ -48,7 +48,10 @@ impl Listener {
             Ok((socket.local_addr()?, socket.listen(CONNECTIONS)?))
         };
         let (bound, socket) = bind().map_err(|cause: std::io::Error| {
-            let hint = "Give --listen a free port on one of this machine's addresses.";
+            let hint = match settings.owner {
+                Some(_) => "Give --port a free port, or leave it out.",
+                None => "Give --listen a free port on one of this machine's addresses.",
+            };
             Error::new(Code::Io, format!("could not listen on {address}: {cause}"), hint)
         })?;
         // Raise the limit on open files. Each connection needs one, and so does each listening agent and

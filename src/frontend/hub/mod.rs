@@ -33,7 +33,11 @@ mod tokens;
 mod transfer;
 mod writer;
 
-use std::{sync::Arc, thread, time::Duration};
+use std::{
+    sync::{Arc, Weak},
+    thread,
+    time::Duration,
+};
 
 use serde_json::{Value, json};
 
@@ -43,17 +47,33 @@ pub use self::{
     settings::{Owner, Settings},
 };
 use crate::{
-    domain::error::{Error, Result},
+    domain::{
+        Name,
+        error::{Error, Result},
+    },
     process::interrupt,
 };
 
 const SIGNAL_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
+/// Issues tickets that sign the hub's owner in.
+pub struct OwnerTickets {
+    hub: Weak<Hub>,
+    token: String,
+}
+
+impl OwnerTickets {
+    pub fn issue(&self) -> Result<String> {
+        let (hub, id) = (self.hub.upgrade(), Name::trusted(auth::OWNER_TOKEN_ID));
+        Ok(hub.ok_or_else(Error::interrupted)?.ticket_for(id, self.token.clone())?.ticket)
+    }
+}
+
 /// Serves until the process gets a signal. Once the hub accepts requests, `ready` is called with
-/// its URL and, if it has an owner, the ticket that signs the owner in.
+/// its URL and, if it has an owner, a source of tickets that sign the owner in.
 pub fn serve(
     settings: Settings,
-    ready: impl FnOnce(&str, Option<&str>) -> Result<()>,
+    ready: impl FnOnce(&str, Option<OwnerTickets>) -> Result<()>,
 ) -> Result<()> {
     let _deferred_signals = interrupt::defer();
     // Leave one core for the writer thread.
@@ -69,7 +89,8 @@ pub fn serve(
         json!({"url": url, "store": hub.settings.location.name()}),
     );
     health::examine_at_start(&hub);
-    ready(&url, hub.owner_ticket()?.as_deref())?;
+    let tickets = hub.owner_token()?.map(|token| OwnerTickets { hub: Arc::downgrade(&hub), token });
+    ready(&url, tickets)?;
 
     let serving = runtime.spawn(listener.serve(hub.clone()));
     while interrupt::pending().is_none() && hub.tail.fatal_fault().is_none() {

@@ -225,6 +225,10 @@ impl Description {
                 "The idempotency key. The header Idempotency-Key does the same.",
             ),
             self.query::<Mode>("mode", "The default is write."),
+            self.query::<u64>(
+                "seen",
+                "The seq of the last event that the caller knew of. A verb on a task is refused with stale_view if the task has had news since.",
+            ),
             self.query::<bool>(
                 "signed",
                 "If true, the body is {request, signing}, as protocol/statements.md describes.",

@@ -177,7 +177,9 @@ pub fn parse<O: Op, T: DeserializeOwned>(body: Payload) -> Result<T> {
         }
         body => match from_object(&body.into_bytes()?)? {
             [] => serde_json::from_slice(b"{}"),
-            object => serde_json::from_slice(object),
+            object => {
+                return serde_json::from_slice(object).map_err(|it| in_field::<T>(object, &it));
+            }
         },
     };
     parsed.map_err(|cause| unusable(&cause.to_string()))
@@ -188,6 +190,20 @@ fn from_object(bytes: &[u8]) -> Result<&[u8]> {
         object @ ([] | [b'{', ..]) => Ok(object),
         _ => Err(unusable("it is not a JSON object")),
     }
+}
+
+/// Says which field could not be read, so that a form can show the cause beside it. Tracking that is
+/// slow, so it is done in a second pass.
+fn in_field<T: DeserializeOwned>(object: &[u8], cause: &serde_json::Error) -> Error {
+    let (text, mut reader) = (cause.to_string(), serde_json::Deserializer::from_slice(object));
+    let path =
+        serde_path_to_error::deserialize::<_, T>(&mut reader).err().map(|it| it.path().clone());
+    let field = match path.as_ref().and_then(|path| path.iter().next()) {
+        Some(serde_path_to_error::Segment::Map { key }) => Some(preview(key, 100)),
+        _ => None,
+    };
+    let place = format!(" at line {} column {}", cause.line(), cause.column());
+    unusable(&text).with("field", field).with("cause", preview(text.trim_end_matches(&place), 300))
 }
 
 fn unusable(why: &str) -> Error {

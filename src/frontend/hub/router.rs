@@ -22,7 +22,6 @@ use super::{
     reply, request,
     routes::{Access, Other, Protected, Public, ROUTES, Route},
     shares::{Load, Share},
-    sign_in::Credentials,
     state::Hub,
     stream,
     tokens::bearer,
@@ -187,9 +186,7 @@ async fn answer_other(hub: &Arc<Hub>, other: Other, mut call: Call) -> Result<Re
         Other::Whoami => Ok(reply::json(reply::encoded(&call.grant))),
         Other::Ticket => {
             let token = bearer(call.head.headers.get(header::AUTHORIZATION))?.to_owned();
-            let ticket =
-                hub.tickets.issue(call.grant.id, Credentials { token, store_options: None })?;
-            Ok(reply::json(reply::encoded(&ticket)))
+            Ok(reply::json(reply::encoded(&hub.ticket_for(call.grant.id, token)?)))
         }
         Other::Upload => transfer::upload(hub, call).await,
         Other::Download => transfer::download(hub, call).await,

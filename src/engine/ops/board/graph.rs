@@ -26,6 +26,8 @@ pub struct Node {
     pub state: State,
     /// The start of the task's goal.
     pub headline: String,
+    /// The line of the goal that stands for it.
+    pub title: String,
 }
 
 impl Graph {
@@ -43,6 +45,12 @@ impl Graph {
             _ => snapshot.store.needing(task, MOST_EACH_WAY + 1),
         };
         graph.add_reachable(snapshot, task, dependants, |near, far| [near, far])?;
+        // Neither walk meets an edge from one of the task's needs straight to one of its dependants.
+        for number in graph.nodes.keys().filter(|number| **number != task.number) {
+            let needs = needs::of(&snapshot.store, &snapshot.store.task(*number)?)?;
+            let drawn = needs.iter().filter(|need| graph.nodes.contains_key(&need.number));
+            graph.edges.extend(drawn.map(|need| [need.number, *number]));
+        }
         Ok(graph)
     }
 
@@ -73,8 +81,8 @@ impl Graph {
     }
 
     fn add(&mut self, snapshot: &Snapshot, task: &Task) -> Result<()> {
-        self.nodes
-            .insert(task.number, Node { state: task.state, headline: snapshot.headline(task)? });
+        let (headline, title) = (snapshot.headline(task)?, snapshot.title(task)?);
+        self.nodes.insert(task.number, Node { state: task.state, headline, title });
         Ok(())
     }
 }

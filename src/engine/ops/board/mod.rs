@@ -1,9 +1,24 @@
-//! What the board shows: every task by its state, or one task in full, now or at an earlier moment.
+//! What the board shows. Each of its views is one read.
 
+mod agents;
+mod checking;
 mod graph;
 mod overview;
+mod plan;
+mod queue;
+mod roster;
+mod rounds;
 mod snapshot;
+mod subject;
 mod task_detail;
+mod task_filter;
+mod today;
 
-pub use self::{overview::Board, task_detail::TaskPage};
-pub use self::{overview::Overview, task_detail::GetTaskDetail};
+pub use self::{
+    agents::{AgentsPage, ReadAgents},
+    overview::{Board, Overview},
+    plan::{PlanPage, ReadPlan},
+    queue::{Queues, ReadQueues},
+    task_detail::{GetTaskDetail, TaskPage},
+    today::{ReadToday, Today},
+};

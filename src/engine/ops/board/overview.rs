@@ -2,25 +2,29 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeSet, HashSet},
 };
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::snapshot::{Card, LogPosition, Snapshot};
+use super::{
+    roster::{Member, Roster},
+    snapshot::{Card, LogPosition, MOST_PROJECTS, Snapshot, word_cards},
+    task_filter::{TaskFilter, Wanted},
+};
 use crate::{
     domain::{
-        Agent, Moment, Name, State, Timestamp, WordStep, error::Result, limits, may_be_stuck,
+        Agent, Moment, Name, State, WordStep,
+        error::Result,
+        glance::{Glanced, overdue_before},
+        limits,
     },
     engine::{
         ops::operation::ReadOp,
         store::{Reader, TaskRow},
     },
 };
-
-const MOST_PROJECTS: usize = 1000;
-const MOST_HELD: usize = 20;
 
 /// The tasks in each state, those that are stuck first, and the agents.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -31,11 +35,16 @@ pub struct Overview {
     pub project: Option<Name>,
     /// Only tasks of which it is the requester, an addressee, the holder, a reviewer or the lander.
     pub agent: Option<Agent>,
-    /// Only tasks that have each of these words, in any letter case, in their goal, definition of
-    /// done or id, or as their number.
+    /// Only tasks that have each of these words, in any letter case, in their goal or definition of
+    /// done, at the start of their id, or as their number. `search` is quicker in a large log.
     pub text: Option<String>,
+    /// Only the tasks that `task_list` finds with this `search`, and the one whose number or id it is.
+    pub search: Option<String>,
     /// List the tasks of this state alone. The others are still counted.
     pub state: Option<State>,
+    /// List the stuck tasks alone. The others are still counted.
+    #[serde(default)]
+    pub only_stuck: bool,
     /// Archived tasks too.
     #[serde(default)]
     pub archived: bool,
@@ -48,7 +57,11 @@ pub struct Board {
     pub position: LogPosition,
     /// How many tasks there are, whatever the filters.
     pub total: u64,
-    /// How many of the matching tasks are stuck.
+    /// The task whose number or id `search` is, whatever the other filters.
+    pub named: Option<Card>,
+    /// How many tasks would match too, but are archived.
+    pub archived_count: usize,
+    /// How many of the matching tasks are stuck. With `state`, only those in that state count.
     pub stuck_count: usize,
     /// The stuck tasks. Those that most need a person come first, and among those the longest
     /// stuck.
@@ -70,18 +83,6 @@ pub struct Column {
     pub tasks: Vec<Card>,
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Member {
-    pub name: Agent,
-    /// Null at an earlier moment, since the log does not record it.
-    pub listening: Option<bool>,
-    pub last_seen_at: Option<Timestamp>,
-    /// How many tasks it has claimed and not yet delivered.
-    pub holds: usize,
-    /// The numbers of the newest twenty of those tasks.
-    pub holding: Vec<u64>,
-}
-
 /// A task that matches the filters. The derived order is the order of its column.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Match {
@@ -90,47 +91,51 @@ struct Match {
     number: u64,
 }
 
+/// Finds the stuck tasks, and reads as few of them whole as it can.
+struct StuckFinder<'a> {
+    snapshot: &'a Snapshot<'a>,
+    /// A turn that began at or before this event is overdue.
+    overdue_seq: u64,
+    /// The tasks that name a listener in a role that a `TaskRow` does not have.
+    naming_listeners: HashSet<u64>,
+}
+
 impl ReadOp for Overview {
     fn word_commands(board: &mut Board, word: WordStep) {
         let in_columns = board.columns.iter_mut().flat_map(|column| &mut column.tasks);
-        for card in board.stuck.iter_mut().chain(in_columns) {
-            card.diagnosis.finish(&|_, step| word(None, step));
-        }
+        word_cards(board.stuck.iter_mut().chain(in_columns).chain(&mut board.named), word);
     }
 
     fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<Board> {
-        let (snapshot, limit, words) =
-            (Snapshot::new(store, self.at)?, limits::page(self.limit)?, self.words()?);
+        let (snapshot, limit) = (Snapshot::new(store, self.at)?, limits::page(self.limit)?);
+        let (filter, finder) = (self.filter(&snapshot.store)?, StuckFinder::new(&snapshot)?);
         let mut by_state: Vec<Vec<Match>> = State::ALL.iter().map(|_| Vec::new()).collect();
-        let (mut total, mut projects, mut stuck) = (0, BTreeSet::new(), Vec::new());
-        let mut held = BTreeMap::<Agent, Vec<u64>>::new();
-        let also_named = self.agent.as_ref().map(|agent| store.tasks_also_naming(agent));
-        let also_named = also_named.transpose()?.unwrap_or_default();
-        snapshot.store.scan_task_rows(!words.is_empty(), |row| {
-            let TaskRow { number, state, project, .. } = *row;
+        let (mut total, mut archived_count) = (0, 0);
+        let (mut projects, mut stuck, mut roster) =
+            (BTreeSet::new(), Vec::new(), Roster::default());
+        snapshot.store.scan_task_rows(filter.reads_requests(), |row| {
+            let (number, state) = (row.number, row.glance.state);
             total += 1;
-            if projects.len() < MOST_PROJECTS && !projects.contains(project) {
-                projects.insert(project.to_owned());
+            if projects.len() < MOST_PROJECTS && !projects.contains(row.project) {
+                projects.insert(row.project.to_owned());
             }
-            if let (State::Claimed | State::Blocked, Some(holder)) = (state, row.holder) {
-                held.entry(Agent::trusted(holder)).or_default().push(number);
+            roster.add(row);
+            if !filter.admits(row)? {
+                return Ok(());
+            } else if row.glance.is_archived && !self.archived {
+                archived_count += usize::from(self.lists(state));
+                return Ok(());
             }
-            if self.passes_filters(row, &also_named) && has_words(store, row, &words)? {
-                let is_examined = self.lists(state) && may_be_stuck(row.kind, state);
-                let rank = if is_examined { snapshot.urgency(&row.task()?)? } else { None };
-                stuck.extend(rank.map(|rank| (rank, number)));
-                let last_seq = Reverse(row.last_seq);
-                by_state[state as usize].push(Match {
-                    is_moving: rank.is_none(),
-                    last_seq,
-                    number,
-                });
-            }
+            let urgency = if self.lists(state) { finder.urgency(row)? } else { None };
+            stuck.extend(urgency.map(|urgency| (urgency, number)));
+            let last_seq = Reverse(row.glance.last_seq);
+            by_state[state as usize].push(Match { is_moving: urgency.is_none(), last_seq, number });
             Ok(())
         })?;
         let columns = State::ALL.iter().zip(by_state).map(|(&state, mut matches)| {
             matches.sort_unstable();
-            let listed = matches.iter().take(if self.lists(state) { limit } else { 0 });
+            let listed =
+                matches.iter().take(if self.lists(state) && !self.only_stuck { limit } else { 0 });
             Ok(Column {
                 state,
                 count: matches.len(),
@@ -141,30 +146,24 @@ impl ReadOp for Overview {
         Ok(Board {
             position: snapshot.position()?,
             total,
+            named: snapshot.cards(filter.named.into_iter())?.pop(),
+            archived_count,
             stuck_count: stuck.len(),
             stuck: snapshot.cards(stuck.iter().take(limit).map(|(_, number)| *number))?,
             columns: columns.collect::<Result<_>>()?,
             projects,
-            agents: members(&snapshot, held)?,
+            agents: roster.members(&snapshot)?,
         })
     }
 }
 
 impl Overview {
-    fn words(&self) -> Result<Vec<String>> {
-        let text = self.text.as_deref().unwrap_or_default();
-        let words: Vec<_> = text.split_whitespace().map(str::to_lowercase).collect();
-        limits::check_count("words to look for", words.len(), limits::LIST_ITEMS).map(|()| words)
-    }
-
-    /// `also_named` are the tasks that name the agent in a role that a `TaskRow` does not have.
-    fn passes_filters(&self, task: &TaskRow, also_named: &HashSet<u64>) -> bool {
-        let parties = [Some(task.requester), task.addressee, task.holder];
-        (self.archived || !task.archived)
-            && self.project.as_deref().is_none_or(|project| project == task.project)
-            && self.agent.as_deref().is_none_or(|agent| {
-                parties.contains(&Some(agent)) || also_named.contains(&task.number)
-            })
+    fn filter<'a>(&'a self, store: &'a Reader<'a>) -> Result<TaskFilter<'a>> {
+        let (project, agent) = (self.project.as_ref(), self.agent.as_ref());
+        TaskFilter::new(
+            Wanted { project, agent, text: self.text.as_deref(), search: self.search.as_deref() },
+            store,
+        )
     }
 
     fn lists(&self, state: State) -> bool {
@@ -172,34 +171,35 @@ impl Overview {
     }
 }
 
-fn has_words(store: &Reader, row: &TaskRow, words: &[String]) -> Result<bool> {
-    let has_all = |text: &str| {
-        let text = format!("{}\n{text}", row.id).to_lowercase();
-        let is_number = |word: &str| word.trim_start_matches('#').parse() == Ok(row.number);
-        words.iter().all(|word| text.contains(word) || is_number(word))
-    };
-    if words.is_empty() || row.request.is_some_and(|request| !has_all(request)) {
-        return Ok(words.is_empty());
-    }
-    // The body also has boilerplate that every task would match, so search the goal and the
-    // definition of done alone. Their spans are in the task's record.
-    let task = row.task()?;
-    let mut text = store.task_text(&task);
-    Ok(has_all(&[text.get(task.goal)?, text.get(task.done)?].join("\n")))
-}
-
-fn members(snapshot: &Snapshot, mut held: BTreeMap<Agent, Vec<u64>>) -> Result<Vec<Member>> {
-    let known: Vec<_> = match snapshot.listeners {
-        Some(_) => {
-            let agents = snapshot.store.agents()?.into_iter();
-            agents.map(|it| (it.agent, Some(it.listening), Some(it.seen_at))).collect()
+impl<'a> StuckFinder<'a> {
+    fn new(snapshot: &'a Snapshot<'a>) -> Result<Self> {
+        let (store, mut naming_listeners) = (&snapshot.store, HashSet::new());
+        for listener in snapshot.listeners.iter().flatten() {
+            naming_listeners.extend(store.tasks_also_naming(listener)?);
         }
-        None => held.keys().map(|name| (name.clone(), None, None)).collect(),
-    };
-    let members = known.into_iter().map(|(name, listening, last_seen_at)| {
-        let numbers = held.remove(&name).unwrap_or_default();
-        let holding = numbers.iter().copied().take(MOST_HELD).collect();
-        Member { name, listening, last_seen_at, holds: numbers.len(), holding }
-    });
-    Ok(members.collect())
+        let overdue_seq = store.seq_before(Moment::Time(overdue_before(store.clock)))?;
+        Ok(Self { snapshot, overdue_seq, naming_listeners })
+    }
+
+    /// A sort key that puts first the task that most needs a person, or `None` if it is not stuck.
+    fn urgency(&self, row: &TaskRow) -> Result<Option<(usize, i64)>> {
+        let is_neglected =
+            || row.glance.turn_seq <= self.overdue_seq || !self.may_have_listener(row);
+        let rank = match row.glance.verdict(self.snapshot.store.clock, is_neglected) {
+            Glanced::Moving => None,
+            Glanced::Stuck(rank) => Some(rank),
+            Glanced::Undecided => self.snapshot.urgency(&row.task()?)?.map(|(rank, _)| rank),
+        };
+        // A claimed task has been stuck since its lease ended, and any other since its turn began.
+        let since = row.glance.lease_end.map_or(row.glance.turn_seq as i64, |end| end.ms());
+        Ok(rank.map(|rank| (rank, since)))
+    }
+
+    fn may_have_listener(&self, row: &TaskRow) -> bool {
+        let is_party = |agent: &Agent| {
+            **agent == *row.requester || row.addressee.is_none_or(|it| it == "*" || *it == **agent)
+        };
+        self.snapshot.listeners.as_ref().is_none_or(|all| all.iter().any(is_party))
+            || self.naming_listeners.contains(&row.number)
+    }
 }

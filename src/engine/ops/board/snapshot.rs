@@ -5,12 +5,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     domain::{
-        Agent, Diagnosis, EventType, Kind, Moment, Name, State, Task, TaskHistory, Timestamp,
-        error::Result,
+        Agent, Detail, Diagnosis, Event, EventType, Filter, Kind, Moment, Name, State, Task,
+        TaskHistory, Timestamp, WordStep, error::Result, request, text::title_of,
     },
-    engine::store::Reader,
+    engine::store::{EventQuery, Order, Reader},
 };
 
+pub(super) const MOST_PROJECTS: usize = 1000;
+/// A view that does not read every task offers the projects of this many of the newest.
+const TASKS_FOR_PROJECTS: usize = 5000;
 const HEADLINE_CHARS: usize = 200;
 
 /// A place in the log.
@@ -50,6 +53,8 @@ pub struct Card {
     pub kind: Kind,
     /// The start of the task's goal.
     pub headline: String,
+    /// The line of the goal that stands for it.
+    pub title: String,
     pub project: Name,
     pub from_agent: Agent,
     pub to_agent: Option<Agent>,
@@ -112,11 +117,39 @@ impl<'db> Snapshot<'db> {
     }
 
     pub(super) fn headline(&self, task: &Task) -> Result<String> {
-        let goal = self.store.task_text(task).get(task.goal)?;
-        let mut chars = goal.trim().chars();
-        let mut headline: String = chars.by_ref().take(HEADLINE_CHARS).collect();
-        headline.extend(chars.next().map(|_| '…'));
-        Ok(headline)
+        self.store.task_text(task).get(task.goal).map(|goal| start_of(&goal))
+    }
+
+    pub(super) fn title(&self, task: &Task) -> Result<String> {
+        self.store.task_text(task).get(task.goal).map(|goal| start_of(title_of(&goal)))
+    }
+
+    /// The latest `limit` events of a type that batonlog writes for a whole project, the latest first.
+    pub(super) fn latest_of_project(
+        &self,
+        kind: &str,
+        project: Option<&Name>,
+        limit: usize,
+    ) -> Result<Vec<(Event, Detail)>> {
+        let stream = project.map(|project| request::stream_of(project)).into_iter().collect();
+        let filter = Filter { kind: vec![EventType::trusted(kind)], stream, ..Filter::default() };
+        let page = self
+            .store
+            .events(&EventQuery { order: Order::Desc, ..EventQuery::new(&filter, limit) })?;
+        let with_detail = page.items.into_iter().filter_map(|event| {
+            let detail = event.parse_detail().ok()?;
+            project
+                .is_none_or(|project| detail.project.as_ref() == Some(project))
+                .then_some((event, detail))
+        });
+        Ok(with_detail.collect())
+    }
+
+    /// The choices for a page's filter.
+    pub(super) fn projects(&self) -> Result<Vec<Name>> {
+        let mut projects = self.store.recent_projects(TASKS_FOR_PROJECTS)?;
+        projects.truncate(MOST_PROJECTS);
+        Ok(projects)
     }
 
     pub(super) fn cards(&self, numbers: impl Iterator<Item = u64>) -> Result<Vec<Card>> {
@@ -124,9 +157,10 @@ impl<'db> Snapshot<'db> {
         tasks.map(|task| self.card(task?)).collect()
     }
 
-    fn card(&self, task: Task) -> Result<Card> {
+    pub(super) fn card(&self, task: Task) -> Result<Card> {
         Ok(Card {
             headline: self.headline(&task)?,
+            title: self.title(&task)?,
             diagnosis: self.diagnose(&task)?,
             holder: task.holder().cloned(),
             criteria: task.criteria.len(),
@@ -141,4 +175,18 @@ impl<'db> Snapshot<'db> {
             priority: task.priority,
         })
     }
+}
+
+/// Words the commands of some cards, for a hub's reply.
+pub(super) fn word_cards<'a>(cards: impl IntoIterator<Item = &'a mut Card>, word: WordStep) {
+    for card in cards {
+        card.diagnosis.finish(&|_, step| word(None, step));
+    }
+}
+
+fn start_of(text: &str) -> String {
+    let mut chars = text.trim().chars();
+    let mut start: String = chars.by_ref().take(HEADLINE_CHARS).collect();
+    start.extend(chars.next().map(|_| '…'));
+    start
 }

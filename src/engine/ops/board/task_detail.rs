@@ -7,12 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     graph::Graph,
+    rounds::Work,
     snapshot::{LogPosition, Snapshot},
+    subject::{Subject, Viewer},
 };
 use crate::{
     domain::{
-        Attached, Diagnosis, Event, EventId, Filter, Moment, Task, TaskStep, WordStep,
-        error::Result, limits,
+        Attached, Effect, Event, EventId, Filter, Moment, Task, WordStep, error::Result, limits,
+        needs,
     },
     engine::{
         ops::{operation::ReadOp, task::TaskRecord},
@@ -29,6 +31,8 @@ pub struct GetTaskDetail {
     pub at: Option<Moment>,
     /// The most events to give.
     pub limit: Option<usize>,
+    /// Whose `choices` to give.
+    pub viewer: Option<Viewer>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -43,14 +47,15 @@ pub struct TaskPage {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "File")]
 pub struct TaskDetail {
-    pub task: TaskRecord,
-    pub diagnosis: Diagnosis,
-    /// The hand-off line to paste into an agent. Append `--store` to it, as to `next` and `apply`.
-    pub handoff: String,
-    /// The command that moves the task on, with the agent who should run it.
-    pub next: Option<String>,
-    /// The command that the requester runs to apply the patch.
-    pub apply: String,
+    #[serde(flatten)]
+    pub subject: Subject,
+    /// The numbers of the tasks that it needs.
+    pub needs: Vec<u64>,
+    /// How many of its criteria an edit can replace. The one after those is its definition of done.
+    pub own_criteria: usize,
+    /// The event that last moved it, if that was a rejection, a retry or a cancellation.
+    pub setback: Option<Event>,
+    pub work: Work,
     /// The task's latest events, oldest first.
     pub events: Vec<Event>,
     pub has_earlier: bool,
@@ -61,13 +66,7 @@ pub struct TaskDetail {
 
 impl ReadOp for GetTaskDetail {
     fn word_commands(page: &mut TaskPage, word: WordStep) {
-        let Some(TaskDetail { task, diagnosis, handoff, next, apply, .. }) = &mut page.file else {
-            return;
-        };
-        *handoff = task.handoff(word);
-        *apply = word(Some(&task.from_agent), &TaskStep::Apply.on(task.number));
-        *next = diagnosis.next_step.as_ref().map(|step| word(diagnosis.next_agent.as_ref(), step));
-        diagnosis.finish(&|_, step| word(None, step));
+        page.file.iter_mut().for_each(|detail| detail.subject.word_commands(word));
     }
 
     fn read(&self, store: &Reader, _: &mut Vec<String>) -> Result<TaskPage> {
@@ -77,23 +76,22 @@ impl ReadOp for GetTaskDetail {
         let detail = snapshot
             .store
             .task_numbered(today.number)?
-            .map(|task| TaskDetail::of(&snapshot, task, limit))
+            .map(|task| TaskDetail::of(&snapshot, task, self.viewer.as_ref(), limit))
             .transpose()?;
         Ok(TaskPage { position: snapshot.position()?, request_seq, file: detail })
     }
 }
 
 impl TaskDetail {
-    fn of(snapshot: &Snapshot, task: Task, limit: usize) -> Result<Self> {
-        let (store, diagnosis, graph) =
-            (&snapshot.store, snapshot.diagnose(&task)?, Graph::around(snapshot, &task)?);
-        let task = TaskRecord::of(store, task)?;
+    fn of(snapshot: &Snapshot, task: Task, viewer: Option<&Viewer>, limit: usize) -> Result<Self> {
+        let store = &snapshot.store;
+        let record = TaskRecord::of(store, task.clone())?;
         let filter = Filter::of_task(&task.id);
         let mut page =
             store.events(&EventQuery { order: Order::Desc, ..EventQuery::new(&filter, limit) })?;
         page.items.reverse();
         let mut attached = BTreeMap::new();
-        for finding in task.criteria.iter().flat_map(|it| [&it.verdict, &it.evidence]).flatten() {
+        for finding in record.criteria.iter().flat_map(|it| [&it.verdict, &it.evidence]).flatten() {
             if !attached.contains_key(&finding.event) {
                 attached.insert(
                     finding.event.clone(),
@@ -101,16 +99,19 @@ impl TaskDetail {
                 );
             }
         }
+        let is_set_back =
+            matches!(task.moved_by, Effect::Rejected | Effect::Retried | Effect::Cancelled);
+        let setback = is_set_back.then(|| store.event_at(task.turn_seq)).transpose()?;
         Ok(Self {
-            handoff: String::new(),
-            next: None,
-            apply: String::new(),
-            task,
-            diagnosis,
+            needs: needs::of(store, &task)?.iter().map(|need| need.number).collect(),
+            own_criteria: task.own_criteria().len(),
+            setback: setback.filter(|event| event.known_effect() == Some(task.moved_by)),
+            work: Work::on(store, &task)?,
             events: page.items,
             has_earlier: page.has_more,
             attached,
-            graph,
+            graph: Graph::around(snapshot, &task)?,
+            subject: Subject::of(snapshot, task, record, viewer)?,
         })
     }
 }

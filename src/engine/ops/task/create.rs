@@ -104,6 +104,9 @@ impl WriteOp for Create {
         })?;
         recorder.warnings.extend(warnings);
         recorder.warnings.extend(advice::on_criteria(&self.criteria));
+        recorder
+            .warnings
+            .extend(advice::on_checks_without_base(&self.criteria, self.base_commit.is_some()));
         let event = recorder.record(request)?;
         if let Some(replaced) = replaced {
             let verb = Verb::Supersede { successor: event.correlation_id.clone() };

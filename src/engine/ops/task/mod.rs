@@ -24,11 +24,11 @@ pub use self::edit::Edit;
 pub use self::{
     brief::{Brief, Note},
     claim::{Claim, Next, Release, Renew, check_still_held},
-    comment::Comment,
+    comment::{Comment, RequestChanges},
     create::{Create, Created},
     criteria::{CriterionRecord, Failure, FindingSummary},
     deliver::{Attachment, Reply, Submit, check_tree, keep_refused_patch},
-    obstacle::NoteObstacle,
+    obstacle::{LetThrough, NoteObstacle},
     offer::Offer,
     plan::{Plan, PlanEntry, Planned},
     read::{Diagnosed, Get, History, List, Listed, Poll, Polled, Status, Tasks},

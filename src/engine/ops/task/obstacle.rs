@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{progress::Files, record::TaskRecord};
+use super::{progress::Files, record::TaskRecord, requester::Judgement};
 use crate::{
     domain::{
         Command, Event, EventId, TaskHistory, Verb, error::Result, request, setback::Obstacle,
@@ -28,6 +28,21 @@ pub struct NoteObstacle {
     /// The files that it is about.
     #[serde(default)]
     pub files: Vec<String>,
+}
+
+/// Let a delivery past the obstacle at which it waits for a person: a protected path, or the lack of a
+/// check. A lander then takes it as any other, and still runs its checks.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LetThrough(pub Judgement);
+
+impl WriteOp for LetThrough {
+    fn write(&self, recorder: &mut Recorder) -> Result<Event> {
+        self.0.run(recorder, Verb::LetThrough)
+    }
+
+    fn reply(&self, store: &Reader, event: Event) -> Result<TaskRecord> {
+        TaskRecord::after(store, &event)
+    }
 }
 
 impl WriteOp for NoteObstacle {

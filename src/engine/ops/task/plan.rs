@@ -122,6 +122,7 @@ impl WriteOp for Plan {
         let stream = request::stream_of(&self.project);
         let mut draft = Draft::new(EventType::PLANNED, stream, "plans", recorder.agent.clone());
         (draft.detail.plan, draft.detail.plan_after) = (Some(self.name.clone()), Some(before));
+        draft.detail.project = Some(self.project.clone());
         recorder.key = key;
         recorder.record(draft)
     }

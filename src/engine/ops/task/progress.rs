@@ -8,7 +8,7 @@ use crate::{
         Agent, CommitId, EventId, JsonObject, Kept, State, Task, Timestamp, Usd,
         error::Result,
         landing::Landing,
-        setback::{Obstacle, SentBack, summary_of},
+        setback::{Obstacle, ObstacleKind, SentBack, summary_of},
         usage::{Run, Usage},
         work_so_far::{Stated, WorkSoFar},
     },
@@ -29,6 +29,9 @@ pub struct Progress {
     /// Why it waits.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<Explained<Obstacle>>,
+    /// The obstacles that the requester has let its delivery past.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub let_through: Vec<ObstacleKind>,
     /// Present while an agent reviews its delivery under a lease.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub review: Option<ReviewInProgress>,
@@ -105,6 +108,7 @@ impl Progress {
             sent_back: explained(store, so_far.sent_back)?,
             kept: explained(store, kept)?,
             obstacle: explained(store, obstacle)?,
+            let_through: so_far.waived,
             review: review?,
             landing: task.landing.clone(),
             applied_commit: task.commit.clone(),

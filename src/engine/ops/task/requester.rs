@@ -89,7 +89,7 @@ impl Apply {
 }
 
 impl Judgement {
-    fn run(&self, recorder: &mut Recorder, verb: Verb) -> Result<Event> {
+    pub(super) fn run(&self, recorder: &mut Recorder, verb: Verb) -> Result<Event> {
         self.decision.run(recorder, verb, self.delivery.clone())
     }
 }

@@ -79,6 +79,7 @@ fn record(store: &mut Writer, mut draft: Draft) -> Result<Option<Refused>> {
         agent: &agent,
         key: None,
         may_force: true,
+        unseen: None,
         signing: None,
         warnings: &mut Vec::new(),
     };

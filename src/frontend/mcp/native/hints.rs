@@ -151,6 +151,7 @@ fn for_step(step: &NextStep) -> Option<ToolCall> {
     use NextStep::*;
     Some(match step {
         OnTask { task, step } => return for_task_step(task.as_deref().unwrap_or("TASK"), step),
+        OnDelivery { .. } => return None,
         CreateTask => ToolCall("task_create", json!({})),
         ListTasks => ToolCall("task_list", json!({})),
         ShowSummary => ToolCall("task_list", json!({"show": "status"})),
