@@ -8,7 +8,7 @@ use super::paths::{fields, lossy_text};
 
 const SUBMODULE_MODE: &str = "160000";
 const LINK_MODE: &str = "120000";
-const ABSENT_MODE: &str = "000000";
+pub(super) const ABSENT_MODE: &str = "000000";
 /// With SHA-1 and with SHA-256.
 const EMPTY_FILE_IDS: [&str; 2] = [
     "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::added_text::AddedText;
+use super::{added_text::AddedText, pictures::with_whole_pictures};
 use crate::{
     checkout::git::{change::Change, scratch::Scratch},
     domain::{
@@ -36,7 +36,7 @@ pub fn proven_patch(scratch: &Scratch, trees: [&str; 2], changes: &[Change]) -> 
             ],
             ..error
         })?;
-        let patch = diff.checked()?;
+        let patch = with_whole_pictures(scratch, diff.checked()?, changes)?;
         match fault_of(scratch, &patch, changes)? {
             Some(fault) => failure = fault,
             None => return Ok(patch),

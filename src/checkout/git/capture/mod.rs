@@ -12,6 +12,7 @@ mod old_credentials;
 mod options;
 mod own_changes;
 mod patch_file;
+mod pictures;
 mod refusals;
 mod remarks;
 mod selection;
