@@ -1,5 +1,6 @@
 // The hub's routes. The token goes in a header and never in a cookie, so no other site can use it.
 
+import { Refusal } from "./refusal.js";
 import { shellWord } from "./text.js";
 
 /** @import { Operation, Reply, Request } from "./types.d.ts" */
@@ -8,29 +9,6 @@ import { shellWord } from "./text.js";
 
 export const PASS_KEY = `batonlog ${location.pathname}`;
 const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
-
-/** An error from the hub. Its status is 0 if the hub did not answer. */
-export class Refusal extends Error {
-  /**
-   * @param {number} status
-   * @param {{ error: string, hint?: string }} body
-   */
-  constructor(status, { error, hint = "" }) {
-    super(error);
-    this.status = status;
-    this.hint = hint;
-  }
-
-  get isOutage() {
-    return [0, 502, 503, 504].includes(this.status);
-  }
-
-  /** @param {unknown} cause */
-  static from(cause) {
-    if (cause instanceof Refusal) return cause;
-    return new Refusal(0, { error: "the hub did not answer", hint: "Check that it runs." });
-  }
-}
 
 /** @type {Pass | null} */
 let pass = null;
@@ -61,10 +39,18 @@ export async function redeem(ticket) {
   keep(await (await send("board/sign-in", { method: "POST" }, ticket)).json());
 }
 
-/** @param {string} token */
+/** @param {string} token A token, or a whole sign-in link. */
 export async function signIn(token) {
+  const ticket = /[#&]ticket=(\w+)/.exec(token)?.[1];
+  if (ticket) return redeem(ticket);
   await send("v1/whoami", { method: "POST" }, token);
   keep({ token, store_options: null });
+}
+
+/** A link that signs another browser in, as this one is. */
+export async function signInLink() {
+  const { ticket } = await call("board_ticket", null);
+  return new URL(`.#ticket=${ticket}`, location.href).href;
 }
 
 /**
@@ -82,13 +68,20 @@ export function onThisStore(command) {
  * @template {Operation} Name
  * @param {Name} name
  * @param {Request<Name> | null} request
- * @param {{ key?: string, signal?: AbortSignal }} [options]
+ * @param {{ key?: string, query?: Record<string, string>, signal?: AbortSignal }} [options]
  * @returns {Promise<Reply<Name>>}
  */
-export async function call(name, request, { key, signal } = {}) {
+export async function call(name, request, { key, query, signal } = {}) {
   const headers = { "content-type": "application/json", ...(key && { "idempotency-key": key }) };
   const body = JSON.stringify(request ?? {});
-  return (await send(`v1/${name}`, { method: "POST", headers, body, signal })).json();
+  return (
+    await send(query ? `v1/${name}?${new URLSearchParams(query)}` : `v1/${name}`, {
+      method: "POST",
+      headers,
+      body,
+      signal,
+    })
+  ).json();
 }
 
 /** @param {string} id */

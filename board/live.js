@@ -1,6 +1,7 @@
 // Listening for changes to the log, and reconnecting after a lost connection.
 
-import { Refusal, send } from "./api.js";
+import { send } from "./api.js";
+import { Refusal } from "./refusal.js";
 
 /** The hub sends something at least every five seconds. */
 const SILENCE_MS = 12_000;

@@ -1,9 +1,9 @@
 // Small components that several views use.
 
 import { draw, h } from "./dom.js";
+import { Refusal } from "./refusal.js";
 import { capital, count } from "./text.js";
 
-/** @import { Refusal } from "./api.js" */
 /** @import { Child, State } from "./types.d.ts" */
 
 /** Long texts are cut short, because laying out a megabyte of text takes seconds. */
@@ -22,10 +22,11 @@ export function agentName(name) {
 /**
  * The agents as alternatives: "ann or bob".
  * @param {string[]} [names]
+ * @param {string} [between]
  */
-export function agentNames(names = []) {
+export function agentNames(names = [], between = " or ") {
   if (names.length === 0) return agentName(null);
-  return names.map((name, place) => [place > 0 && " or ", agentName(name)]);
+  return names.map((name, place) => [place > 0 && between, agentName(name)]);
 }
 
 /** @param {Refusal} refusal */
@@ -57,6 +58,65 @@ export function panel(title, ...content) {
 }
 
 /**
+ * A table that scrolls sideways if it must.
+ * @param {string} label
+ * @param {string[]} headings
+ * @param {Child[][]} rows
+ */
+export function table(label, headings, rows) {
+  const head = h(
+    "tr",
+    null,
+    headings.map((heading) => h("th", { scope: "col" }, heading)),
+  );
+  const body = rows.map((cells) =>
+    h(
+      "tr",
+      null,
+      cells.map((cell) => h("td", null, cell)),
+    ),
+  );
+  return h(
+    "div.table",
+    { tabindex: 0, role: "group", "aria-label": label },
+    h("table", null, h("thead", null, head), h("tbody", null, body)),
+  );
+}
+
+/**
+ * A drop-down list.
+ * @param {string} label
+ * @param {string} value
+ * @param {[string, string][]} options The value and the text of each.
+ * @param {(value: string) => void} chosen
+ */
+export function select(label, value, options, chosen) {
+  const onchange = (/** @type {Event} */ event) => chosen(control(event).value);
+  const items = options.map(([value, text]) => h("option", { key: value, value }, text));
+  return h("select", { key: label, "aria-label": label, value, onchange }, items);
+}
+
+/**
+ * @param {string} label
+ * @param {boolean} checked
+ * @param {(checked: boolean) => void} changed
+ */
+export function checkbox(label, checked, changed) {
+  const onchange = (/** @type {Event} */ event) => changed(control(event).checked);
+  return h(
+    "label.tick",
+    { key: label },
+    h("input", { type: "checkbox", checked, onchange }),
+    label,
+  );
+}
+
+/** @param {Event} event */
+export function control(event) {
+  return /** @type {HTMLInputElement} */ (event.target);
+}
+
+/**
  * A line that is meant to be pasted.
  * @param {string} text
  * @param {string} what
@@ -71,7 +131,7 @@ export function copyable(text, what) {
 }
 
 /**
- * @param {() => string} text
+ * @param {() => string | Promise<string>} text
  * @param {string} label
  * @param {string} what
  */
@@ -79,14 +139,16 @@ export function copyButton(text, label, what) {
   /** @param {MouseEvent} event */
   async function onclick(event) {
     const button = /** @type {HTMLElement} */ (event.currentTarget);
+    const copied = await Promise.resolve(text()).catch(Refusal.from);
+    if (copied instanceof Refusal) return announce(`${capital(copied.message)}.`);
     try {
-      await navigator.clipboard.writeText(text());
+      await navigator.clipboard.writeText(copied);
       announce(`Copied ${what}.`);
       button.toggleAttribute("data-copied", true);
       setTimeout(() => button.removeAttribute("data-copied"), 2000);
     } catch {
       // The clipboard API is not available over plain HTTP.
-      prompt(`Copy ${what}:`, text());
+      prompt(`Copy ${what}:`, copied);
       button.focus();
     }
   }

@@ -1,11 +1,13 @@
 // The slider that moves through the log's history, and the check of the log's hash chain.
 
-import { call, Refusal } from "./api.js";
+import { call } from "./api.js";
 import { draw, h } from "./dom.js";
-import { agentName, copyButton } from "./parts.js";
-import { adjust, link } from "./route.js";
+import { agentName, control, copyButton } from "./parts.js";
+import { Refusal } from "./refusal.js";
+import { adjust, link, taskAddress } from "./route.js";
 import { count, dateTime, number } from "./text.js";
-import { deed } from "./timeline.js";
+import { listedView } from "./views/index.js";
+import { deed } from "./views/timeline.js";
 
 /** @import { Position, Route } from "./types.d.ts" */
 
@@ -17,15 +19,16 @@ export function replayBar(position, route) {
   const { head_seq, event } = position;
   // The slider follows the URL, which is ahead of the hub's reply during a drag.
   const seq = /^\d+$/.test(route.at) ? Math.min(Number(route.at), head_seq) : position.seq;
+  // The right end is the present, and not a replay of the last event.
   const move = (/** @type {number} */ to) =>
-    adjust({ at: String(Math.min(Math.max(to, 0), head_seq)) });
+    adjust({ view: listedView(route), at: to < head_seq ? String(Math.max(to, 0)) : "" });
   const place = `Event ${number(seq)} of ${number(head_seq)}`;
   const what = event?.task
     ? [
-        h("a", { href: link({ task: String(event.task) }) }, `#${event.task}`),
+        h("a", { href: taskAddress(event.task) }, `#${event.task}`),
         " ",
         agentName(event.from_agent),
-        ` ${deed(event.effect)}`,
+        ` ${deed(event.effect, event.type)}`,
       ]
     : event && [agentName(event.from_agent), ` wrote ${event.type}`];
   return h(
@@ -50,9 +53,9 @@ export function replayBar(position, route) {
         max: head_seq,
         value: String(seq),
         "aria-label": "Point in history",
+        "aria-keyshortcuts": "h",
         "aria-valuetext": place,
-        oninput: (/** @type {Event} */ input) =>
-          move(Number(/** @type {HTMLInputElement} */ (input.target).value)),
+        oninput: (/** @type {Event} */ input) => move(Number(control(input).value)),
       }),
       h(
         "button.small",
@@ -66,7 +69,7 @@ export function replayBar(position, route) {
           type: "button",
           class: route.at && "primary",
           "aria-disabled": !route.at && "true",
-          onclick: () => adjust({ at: "" }),
+          onclick: () => adjust({ view: listedView(route), at: "" }),
         },
         "Back to live",
       ),

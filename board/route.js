@@ -4,21 +4,38 @@
 /** @import { Route } from "./types.d.ts" */
 
 /** @type {Route} */
-export const HOME = { task: "", at: "", project: "", agent: "", q: "", state: "", archived: "" };
+export const HOME = {
+  view: "",
+  task: "",
+  at: "",
+  project: "",
+  agent: "",
+  q: "",
+  state: "",
+  archived: "",
+  plan: "",
+  skip: "",
+  hours: "",
+  limit: "",
+  events: "",
+};
 
 /** Browsers ignore a page that changes its address many times a second, as a slider would. */
 const WRITE_EVERY_MS = 200;
 
 /** The fragment that is waiting to be written to the address bar, or the empty string. */
 let unwritten = "";
-let changed = () => {};
+let changed = (/** @type {boolean} */ _isNewPage) => {};
 
-/** @param {() => void} listener Is called on every change to the fragment. */
+/**
+ * @param {(isNewPage: boolean) => void} listener Is called on every change to the fragment. The flag
+ * is false for one that `adjust` made.
+ */
 export function onChange(listener) {
   changed = listener;
   addEventListener("hashchange", () => {
     unwritten = "";
-    listener();
+    listener(true);
   });
   // Write any waiting fragment first, so that a click follows or copies the current address.
   addEventListener("click", write, { capture: true });
@@ -37,12 +54,28 @@ export function current() {
 /** @param {Partial<Route>} changes */
 export function link(changes) {
   const chosen = Object.entries({ ...current(), ...changes }).filter(([, value]) => value);
-  return `#${new URLSearchParams(chosen)}`;
+  // A bare `#` would make the browser scroll to the top by itself.
+  return `#${new URLSearchParams(chosen.length ? chosen : { view: "today" })}`;
 }
 
-/** @param {Partial<Route>} changes */
-export function go(changes) {
-  location.hash = link(changes);
+/**
+ * A link to another view, which keeps only the project and the moment.
+ * @param {Partial<Route>} choices
+ */
+export function viewLink(choices) {
+  const { project, at } = current();
+  return link({ ...HOME, project, at, ...choices });
+}
+
+/** @param {number | string} task */
+export function taskAddress(task) {
+  return link({ task: String(task), events: "" });
+}
+
+/** @param {string} address */
+export function go(address) {
+  write();
+  location.hash = address;
 }
 
 /**
@@ -52,11 +85,11 @@ export function go(changes) {
 export function adjust(changes) {
   if (!unwritten) setTimeout(write, WRITE_EVERY_MS);
   unwritten = link(changes);
-  changed();
+  changed(false);
 }
 
 function write() {
-  if (unwritten) history.replaceState(null, "", unwritten);
+  if (unwritten) history.replaceState(history.state, "", unwritten);
   unwritten = "";
 }
 

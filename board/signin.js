@@ -1,8 +1,9 @@
 // The page for somebody who is not signed in.
 
-import { Refusal, signIn } from "./api.js";
+import { signIn } from "./api.js";
 import { h } from "./dom.js";
 import { problem } from "./parts.js";
+import { Refusal } from "./refusal.js";
 
 /**
  * @param {Refusal | null} refusal Why the last sign-in ended or failed.
@@ -29,7 +30,7 @@ export function signInView(refusal, tried) {
       h(
         "label.field",
         null,
-        h("span", null, "Or paste a hub's token"),
+        h("span", null, "Or paste a hub's token, or such a link"),
         h("input", { name: "token", type: "password", autocomplete: "off", required: true }),
       ),
       h("p.note", null, "This browser keeps it until you sign out."),

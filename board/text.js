@@ -1,7 +1,9 @@
 // Formatting values as text.
 
-// Control characters, and the bidirectional overrides and isolates that reorder a line on screen.
-const STEERING = /(?![\t\n]|\r\n)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
+/** @import { Usage } from "./types.d.ts" */
+
+// Control characters, the byte order mark, and the bidirectional overrides and isolates that reorder a line on screen.
+const STEERING = /(?![\t\n]|\r\n)[\p{Cc}\u202a-\u202e\u2066-\u2069\ufeff]/gu;
 
 /**
  * Each unit, its length in ms, and the count from which it is used. These match the hub's own
@@ -14,6 +16,8 @@ const UNITS = [
   ["m", 60_000, 1.5],
 ];
 const NUMBERS = new Intl.NumberFormat("en");
+const DOLLARS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
+const UTF8 = new TextDecoder("utf-8", { ignoreBOM: true });
 const TIMES = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
 /**
@@ -59,9 +63,39 @@ export function capital(word) {
   return word.charAt(0).toUpperCase() + word.slice(1);
 }
 
-/** @param {string} text */
-export function firstLine(text) {
-  return text.trim().split(/\r?\n/, 1)[0] ?? "";
+/** @param {number} usd */
+export function dollars(usd) {
+  return usd > 0 && usd < 0.01 ? `$${usd.toPrecision(2)}` : DOLLARS.format(usd);
+}
+
+/**
+ * What some runs cost. An unknown cost is never shown as zero.
+ * @param {Usage} usage
+ */
+export function cost({ runs, runs_without_cost, cost_usd }) {
+  const unknown = `${count(runs_without_cost, "run")} of unknown cost`;
+  if (runs === 0) return "no runs";
+  if (cost_usd === null) return unknown;
+  return runs_without_cost ? `${dollars(cost_usd)}, and ${unknown}` : dollars(cost_usd);
+}
+
+/**
+ * @param {string} time
+ * @param {string} now The hub's time, since this machine's clock may be wrong.
+ */
+export function ago(time, now) {
+  return `${duration(Date.parse(now) - Date.parse(time))} ago`;
+}
+
+/**
+ * Spells out the bytes of text that is not UTF-8, so that two different lines never look alike.
+ * @param {Uint8Array} bytes
+ */
+export function textOf(bytes) {
+  const text = UTF8.decode(bytes);
+  const spell = (/** @type {number} */ byte) =>
+    byte < 128 ? String.fromCharCode(byte) : `\\x${byte.toString(16)}`;
+  return text.includes("\ufffd") ? Array.from(bytes, spell).join("") : text;
 }
 
 /**

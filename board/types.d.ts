@@ -1,6 +1,8 @@
 // The page's names for the hub's types. `#protocol` is generated from protocol/schemas/openapi.json.
 
 import type { components, operations } from "#protocol";
+import type { Fields } from "./forms/fields.js";
+import type { Comments } from "./review/comments.js";
 
 type Schemas = components["schemas"];
 type Json<T> = T extends { content: { "application/json": infer Body } } ? Body : never;
@@ -19,28 +21,114 @@ export type Finding = Schemas["Reply.FindingRecord"];
 export type TaskPage = Reply<"board_dossier">;
 export type Grade = Schemas["Reply.Grade"];
 export type Grant = Reply<"whoami">;
-export type Graph = Schemas["Reply.Graph"];
 export type LogEvent = Schemas["Reply.Event"];
-export type Member = Schemas["Reply.Member"];
 export type Position = Schemas["Reply.Position"];
 export type Reason = Schemas["Reply.Reason"];
 export type State = Schemas["Reply.State"];
 export type Task = Schemas["Reply.TaskRecord"];
+export type Act = Schemas["Reply.Act"];
+export type AgentAtWork = Schemas["Reply.AgentAtWork"];
+export type BranchQueue = Schemas["Reply.BranchQueue"];
+export type Deed = Schemas["Reply.Deed"];
+export type Diagnosis = Schemas["Reply.Diagnosis"];
+export type Milestones = Schemas["Reply.Milestones"];
+export type PlanGraph = Schemas["Reply.PlanGraph"];
+export type Round = Schemas["Reply.Round"];
+export type Subject = Schemas["Reply.Subject"];
+export type Usage = Schemas["Reply.Usage"];
+export type LineComment = Schemas["Reply.LineComment"];
+export type AgentsPage = Reply<"board_agents">;
+export type PlanPage = Reply<"board_plan">;
+export type Queues = Reply<"board_queue">;
+export type Today = Reply<"board_today">;
 
 /** What the link says. An empty string is no value. */
 export type Route = Record<
-  "task" | "at" | "project" | "agent" | "q" | "state" | "archived",
+  | "view"
+  | "task"
+  | "at"
+  | "project"
+  | "agent"
+  | "q"
+  | "state"
+  | "archived"
+  | "plan"
+  | "skip"
+  | "hours"
+  | "limit"
+  | "events",
   string
 >;
+
+export type Connection = "connecting" | "live" | "lost" | "signed out";
+
+/** Fetches what a view shows. */
+export type Loader = (
+  route: Route,
+  grant: Grant,
+  options: { signal: AbortSignal },
+) => Promise<View>;
+
+export interface View {
+  title: string;
+  position: Position;
+  /** The choices for the filter, if the view knows them. */
+  projects?: string[];
+  draw(context: Context): Child;
+}
 
 /** What a view is drawn from, besides the hub's reply. */
 export interface Context {
   route: Route;
   grant: Grant;
-  /** False for a reader, and in the past. */
-  mayAct: boolean;
-  /** Lists more of what was cut short. */
-  showMore(): void;
+  visit: Visit;
+  redraw(): void;
+}
+
+/** What the reader has chosen on a task's page. It is forgotten when they leave that. */
+export interface Visit {
+  /** The delivery that they are reading. */
+  delivery?: string;
+  /** Whether the diff is against the round before. */
+  showsOnlyNews?: boolean;
+  comments?: Comments;
+}
+
+/** A form's values, by the names of its inputs. A box that is not ticked has the empty string. */
+export type Values = Record<string, string | undefined>;
+
+type TaskWrite = `task_${
+  | "accept"
+  | "archive"
+  | "cancel"
+  | "comment"
+  | "create"
+  | "edit"
+  | "let_through"
+  | "reject"
+  | "reply"
+  | "request_changes"
+  | "retry"
+  | "verdict"}`;
+/** An operation's name, and its request. */
+export type Write = { [Name in TaskWrite]: [Name, Request<Name>] }[TaskWrite];
+export type Written = { number: number; warnings?: string[] };
+
+export interface Form {
+  /** Its draft is kept under this too. */
+  title: string;
+  /** The label of the button that sends it. */
+  verb: string;
+  /** The message to show after it has been sent. */
+  done: string;
+  /** The last event of its task that was on the screen. */
+  seen?: number;
+  initial?: Values;
+  /** Whether the hub is asked for its warnings before the request is made. */
+  isTriedFirst?: boolean;
+  fields(fields: Fields): Child;
+  write(values: Values): Write;
+  after?(reply: Written): unknown;
 }
 
 export interface Tag {

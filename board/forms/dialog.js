@@ -1,106 +1,276 @@
-// A modal form. Typed text is kept until the hub accepts it, even if the form is closed.
+// A modal form. What was typed is kept until the hub accepts it, even if the form is closed.
 
-import { Refusal } from "./api.js";
-import { draw, h } from "./dom.js";
-import { announce, problem } from "./parts.js";
+import { call } from "../api.js";
+import { draw, h } from "../dom.js";
+import { announce, control, problem } from "../parts.js";
+import { Refusal } from "../refusal.js";
+import { drafts } from "../storage.js";
+import { capital } from "../text.js";
+import { Fields } from "./fields.js";
 
-/** @import { Child, Props } from "./types.d.ts" */
+/** @import { Form, Values, Write, Written } from "../types.d.ts" */
 
 /**
- * @typedef {object} Form
- * @property {string} title
- * @property {string} verb The label of the button that sends it.
- * @property {Child} fields
- * @property {string} done The message to show after the form has been sent.
- * @property {(value: (name: string) => string, options: { key: string }) => Promise<{ warnings?: string[] }>} send
+ * @typedef {{ write: Write, key: string, seen?: number }} Sending
+ * @typedef {object} Draft
+ * @property {Values} typed The values that differ from the form's first ones.
+ * @property {Sending | null} unconfirmed A request that got no answer, and so may have been made.
  */
 
-/** @type {Map<string, [string, string][]>} What was typed into each form, by its title. */
-const drafts = new Map();
+/** @type {Draft} */
+const NO_DRAFT = { typed: {}, unconfirmed: null };
+const SEND_LIMIT_MS = 30_000;
+/** These are decided afresh each time that a form is opened. */
+const NEVER_KEPT = ["force", "status"];
+/** The input for a field of a request, where their names differ. */
+const INPUT_NAMES = new Map([
+  ["to_agent", "to_agents"],
+  ["check", "criteria"],
+  ["criterion", "criteria"],
+  ["reviewer", "reviewers"],
+  ["tag", "tags"],
+]);
+
+let sent = () => {};
+
+/** @param {() => void} listener Is called whenever a form may have changed the log. */
+export function onSent(listener) {
+  sent = listener;
+}
+
+export function closeForm() {
+  document.querySelector("dialog")?.close();
+}
 
 /** @param {Form} form */
-export function ask({ title, verb, fields, done, send }) {
-  const dialog = document.body.appendChild(document.createElement("dialog"));
-  // Every try uses the same idempotency key, so that a retry after a lost answer cannot write
-  // twice.
-  const key = `board_${crypto.getRandomValues(new BigUint64Array(2)).join("")}`;
-  let isSending = false;
-  const inputs = () =>
-    /** @type {HTMLInputElement[]} */ ([...dialog.querySelectorAll("textarea, input:not([type])")]);
+export function ask(form) {
+  if (!document.querySelector("dialog[open]")) new OpenForm(form).open();
+}
 
-  /** @param {SubmitEvent} event */
-  async function onsubmit(event) {
-    event.preventDefault();
-    if (isSending) return;
-    const data = new FormData(/** @type {HTMLFormElement} */ (event.target));
-    isSending = true;
-    show(null);
+class OpenForm {
+  dialog = document.createElement("dialog");
+  isSending = false;
+  /** @type {Refusal | null} */
+  refusal = null;
+  /** @type {string[]} What a trial of the present values has warned of. */
+  warnings = [];
+
+  /** @param {Form} form */
+  constructor(form) {
+    this.form = form;
+    const { typed, unconfirmed } = drafts.get(form.title, NO_DRAFT);
+    this.typed = Object.fromEntries(
+      Object.entries(typed).filter(([name]) => !NEVER_KEPT.includes(name)),
+    );
+    // If the task has changed since, the page shows what became of that request.
+    /** @type {Sending | null} */
+    this.unconfirmed = unconfirmed?.seen === form.seen ? unconfirmed : null;
+  }
+
+  get values() {
+    return { ...this.form.initial, ...this.typed };
+  }
+
+  open() {
+    const { dialog } = this;
+    dialog.setAttribute("aria-label", this.form.title);
+    dialog.onclose = () => dialog.remove();
+    dialog.oncancel = (event) => void (this.isSending && event.preventDefault());
+    dialog.oninput = (event) => this.take(control(event));
+    dialog.onkeydown = (event) => {
+      if (event.key === "Enter" && (event.ctrlKey || event.metaKey))
+        dialog.querySelector("form")?.requestSubmit();
+    };
+    // The browser cannot point to a wrong value in a section that is folded.
+    dialog.addEventListener("invalid", (event) => unfold(control(event)), { capture: true });
+    this.show();
+    for (const input of this.inputs().filter(({ name }) => this.typed[name])) unfold(input);
+    document.body.appendChild(dialog).showModal();
+  }
+
+  inputs() {
+    return /** @type {HTMLInputElement[]} */ ([...this.dialog.querySelectorAll("[name]")]);
+  }
+
+  /** @param {HTMLInputElement} input */
+  take({ name, type, checked, value }) {
+    const typed = type === "checkbox" ? (checked ? "on" : "") : value;
+    if (typed === (this.form.initial?.[name] ?? "")) delete this.typed[name];
+    else this.typed[name] = typed;
+    this.warnings = [];
+    this.save();
+    this.show();
+  }
+
+  save() {
+    const { typed, unconfirmed } = this;
+    drafts.set(
+      this.form.title,
+      unconfirmed || Object.keys(typed).length ? { typed, unconfirmed } : null,
+    );
+  }
+
+  discard() {
+    if (this.isSending) return;
+    drafts.set(this.form.title, null);
+    this.dialog.close();
+  }
+
+  async submit() {
+    if (this.isSending) return;
+    [this.isSending, this.refusal] = [true, null];
+    this.show();
     try {
-      const { warnings = [] } = await send((name) => String(data.get(name) ?? ""), { key });
-      drafts.delete(title);
-      dialog.close();
-      announce([done, ...warnings.map((warning) => `Note: ${warning}.`)].join(" "));
+      if (!(await this.isWarned())) return this.finish(await this.send());
     } catch (cause) {
-      isSending = false;
-      show(Refusal.from(cause));
+      this.refusal = Refusal.from(cause);
+    } finally {
+      this.isSending = false;
+    }
+    this.show();
+    this.pointToProblem();
+  }
+
+  /** Tries the request without making it, if the form asks for that. Returns whether it has new warnings. */
+  async isWarned() {
+    if (!this.form.isTriedFirst || this.unconfirmed || this.warnings.length) return false;
+    this.warnings =
+      (await request(this.form.write(this.values), { mode: "dry_run" })).warnings ?? [];
+    return this.warnings.length > 0;
+  }
+
+  /** A request that got no answer is sent again as it was, with its key, so that it is made only once. */
+  async send() {
+    const isFirstTry = !this.unconfirmed;
+    const key = `board_${crypto.getRandomValues(new BigUint64Array(2)).join("")}`;
+    const sending = this.unconfirmed ?? {
+      write: this.form.write(this.values),
+      key,
+      seen: this.form.seen,
+    };
+    this.unconfirmed = sending;
+    this.save();
+    try {
+      return await request(
+        sending.write,
+        sending.seen === undefined ? {} : { seen: String(sending.seen) },
+        sending.key,
+      );
+    } catch (cause) {
+      const { isUncertain, status } = Refusal.from(cause);
+      // A hub that is busy, or does not know the token, says nothing about an earlier try.
+      if (!isUncertain && (isFirstTry || ![401, 429].includes(status))) this.unconfirmed = null;
+      this.save();
+      throw cause;
+    } finally {
+      sent();
     }
   }
 
-  /** @param {Refusal | null} refusal */
-  function show(refusal) {
-    const buttons = h(
-      "div.buttons",
-      null,
-      h("button", { type: "button", onclick: () => dialog.close() }, "Close"),
-      h("button.primary", { "aria-disabled": isSending && "true" }, verb),
-    );
-    draw(
-      dialog,
-      h("form", { onsubmit }, h("h2", null, title), fields, refusal && problem(refusal), buttons),
-    );
+  /** @param {Written} reply */
+  finish(reply) {
+    const unseen = (reply.warnings ?? []).filter((warning) => !this.warnings.includes(warning));
+    drafts.set(this.form.title, null);
+    this.dialog.close();
+    this.form.after?.(reply);
+    announce([this.form.done, ...unseen.map((warning) => `Note: ${warning}.`)].join(" "));
   }
 
-  dialog.ariaLabel = title;
-  dialog.onclose = () => dialog.remove();
-  dialog.onkeydown = (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey))
-      dialog.querySelector("form")?.requestSubmit();
-  };
-  dialog.oninput = () =>
-    drafts.set(
-      title,
-      inputs().map(({ name, value }) => [name, value]),
+  pointToProblem() {
+    const { dialog, refusal, form } = this;
+    if (!dialog.open) {
+      const outcome = this.unconfirmed ? "may not have been sent" : "was not sent";
+      return announce(
+        `${form.title} ${outcome}${refusal ? `: ${refusal.message}` : ""}. Open the form again.`,
+      );
+    }
+    const input = this.inputs().find(({ name }) => name === this.faultyField());
+    if (input) unfold(input);
+    (input ?? /** @type {HTMLElement} */ (dialog.querySelector("button.primary"))).focus();
+    dialog.querySelector(".problem, .warning")?.scrollIntoView({ block: "nearest" });
+  }
+
+  faultyField() {
+    const field = this.refusal?.field ?? "";
+    const name = INPUT_NAMES.get(field) ?? field;
+    return name !== "force" && this.inputs().some((input) => input.name === name) ? name : "";
+  }
+
+  show() {
+    const { form, refusal, isSending, warnings } = this;
+    const [faulty, isUnconfirmed] = [this.faultyField(), Boolean(this.unconfirmed) && !isSending];
+    /** @param {SubmitEvent} event */
+    const onsubmit = (event) => {
+      event.preventDefault();
+      this.submit();
+    };
+    const busy = isSending && "true";
+    const verb = isUnconfirmed ? "Send again" : warnings.length ? `${form.verb} anyway` : form.verb;
+    const hasDraft =
+      isUnconfirmed || Object.keys(this.typed).some((name) => !NEVER_KEPT.includes(name));
+    draw(
+      this.dialog,
+      h(
+        "form",
+        { onsubmit },
+        h("h2", null, form.title),
+        h(
+          "fieldset.inputs",
+          { disabled: isUnconfirmed || isSending },
+          form.fields(new Fields(this.values, faulty, refusal)),
+        ),
+        refusal && !faulty && problem(refusal),
+        isUnconfirmed &&
+          h(
+            "p.warning",
+            { key: "lost", role: "alert" },
+            "This may have been done already. It is safe to send it again: the hub will do it only once.",
+          ),
+        warnings.map((warning) =>
+          h("p.warning", { role: "alert" }, capital(warning), /[.?]$/.test(warning) ? "" : "."),
+        ),
+        h(
+          "div.buttons",
+          null,
+          hasDraft &&
+            h(
+              "button.quiet",
+              {
+                key: "discard",
+                type: "button",
+                "aria-disabled": busy,
+                onclick: () => this.discard(),
+              },
+              "Discard",
+            ),
+          h(
+            "button",
+            {
+              key: "close",
+              type: "button",
+              "aria-disabled": busy,
+              onclick: () => this.isSending || this.dialog.close(),
+            },
+            "Close",
+          ),
+          h("button.primary", { "aria-disabled": busy }, isSending ? "Sending…" : verb),
+        ),
+      ),
     );
-  show(null);
-  const draft = new Map(drafts.get(title));
-  for (const input of inputs()) input.value = draft.get(input.name) ?? input.value;
-  dialog.showModal();
+  }
 }
 
 /**
- * A labelled input. It has several lines if `rows` is given, and suggests `choices` if there are
- * any.
- * @param {string} label
- * @param {Props & { name: string }} props
- * @param {{ help?: string, choices?: string[] }} [more]
+ * @param {Write} write
+ * @param {Record<string, string>} query
+ * @param {string} [key]
+ * @returns {Promise<Written>}
  */
-export function field(label, props, { help, choices } = {}) {
-  const [list, helper] = [choices && `${props.name}-choices`, help && `${props.name}-help`];
-  const control = h(props.rows ? "textarea" : "input", {
-    ...props,
-    list,
-    "aria-describedby": helper,
-  });
-  return h(
-    "div",
-    { key: props.name },
-    h("label.field", null, h("span", null, label), control),
-    help && h("p.note", { id: helper }, help),
-    choices &&
-      h(
-        "datalist",
-        { id: list },
-        choices.map((value) => h("option", { value })),
-      ),
-  );
+function request([name, body], query, key) {
+  return call(name, body, { key, query, signal: AbortSignal.timeout(SEND_LIMIT_MS) });
+}
+
+/** @param {Element} input */
+function unfold(input) {
+  input.closest("details")?.toggleAttribute("open", true);
 }

@@ -1,11 +1,12 @@
 // Artifacts. They are shown as text or as plain pictures, or saved. The browser never opens one as a page.
 
-import { artifact, Refusal } from "./api.js";
-import { draw, h } from "./dom.js";
-import { announce, problem } from "./parts.js";
-import { size } from "./text.js";
+import { artifact } from "../api.js";
+import { draw, h } from "../dom.js";
+import { announce, problem } from "../parts.js";
+import { Refusal } from "../refusal.js";
+import { size } from "../text.js";
 
-/** @import { Attached, Child } from "./types.d.ts" */
+/** @import { Attached, Child } from "../types.d.ts" */
 
 /**
  * Picture types are recognised by their first bytes, never by name. SVG is left out because it can
@@ -62,17 +63,16 @@ export function saveButton(id, name) {
 }
 
 /**
- * Fills an element from an artifact's bytes, or says why it cannot and offers to try again.
+ * Fills an element with what has to be fetched, or says why it cannot and offers to try again.
  * @param {HTMLElement} element
- * @param {string} id
- * @param {(bytes: Uint8Array<ArrayBuffer>) => Child | Promise<Child>} show
+ * @param {() => Promise<Child>} show
  */
-export async function load(element, id, show) {
+export async function load(element, show) {
   draw(element, h("p.note", null, "Loading…"));
   try {
-    draw(element, await show(await artifact(id)));
+    draw(element, await show());
   } catch (cause) {
-    const [refusal, onclick] = [Refusal.from(cause), () => load(element, id, show)];
+    const [refusal, onclick] = [Refusal.from(cause), () => load(element, show)];
     const again = refusal.isOutage && h("button.small", { type: "button", onclick }, "Try again");
     draw(element, problem(refusal), again);
   }
@@ -90,10 +90,24 @@ function fold(id, name, summary, open) {
   function ontoggle(event) {
     const details = /** @type {HTMLDetailsElement} */ (event.target);
     const place = /** @type {HTMLElement} */ (details.lastElementChild);
-    if (details.open) load(place, id, (bytes) => [content(bytes, name), saveButton(id, name)]);
+    if (details.open)
+      load(place, async () => [content(await artifact(id), name), saveButton(id, name)]);
   }
   const place = h("div", { mount() {} });
   return h("details.artifact", { key: id, open, ontoggle }, h("summary", null, summary), place);
+}
+
+/**
+ * The bytes as an image, if they are a plain picture.
+ * @param {Uint8Array<ArrayBuffer>} bytes
+ * @param {string} name
+ */
+export function picture(bytes, name) {
+  const start = [...bytes.subarray(0, 12)]
+    .map((byte) => byte.toString(16).padStart(2, "0"))
+    .join("");
+  const type = PICTURES.find(([, mark]) => mark.test(start))?.[0];
+  return type && h("img", { alt: name, src: URL.createObjectURL(new Blob([bytes], { type })) });
 }
 
 /**
@@ -101,17 +115,19 @@ function fold(id, name, summary, open) {
  * @param {string} name
  */
 function content(bytes, name) {
-  const start = [...bytes.subarray(0, 12)]
-    .map((byte) => byte.toString(16).padStart(2, "0"))
-    .join("");
-  const type = PICTURES.find(([, mark]) => mark.test(start))?.[0];
-  if (type) return h("img", { alt: name, src: URL.createObjectURL(new Blob([bytes], { type })) });
+  const image = picture(bytes, name);
+  if (image) return image;
   if (bytes.subarray(0, 8000).includes(0)) return h("p.note", null, "It is not text or a picture.");
   // Keep the end of a long log, because that has the outcome.
   const text = new TextDecoder().decode(bytes.subarray(-SHOWN_BYTES)).replace(COLOURS, "");
   return [
     bytes.length > SHOWN_BYTES &&
       h("p.note", null, `The last ${size(SHOWN_BYTES)}. Save it for the rest.`),
-    h("pre", { tabindex: 0 }, text),
+    h("pre", { tabindex: 0, made: showEnd }, text),
   ];
+}
+
+/** @param {HTMLElement} log */
+function showEnd(log) {
+  requestAnimationFrame(() => log.scrollTo(0, log.scrollHeight));
 }

@@ -1,23 +1,24 @@
 // A task's criteria, each with its verdict, the holder's evidence, and their attachments.
 
-import { verdictButton } from "./actions.js";
+import { h } from "../dom.js";
+import { verdictButton } from "../forms/decisions.js";
+import { agentName, prose } from "../parts.js";
+import { capital, duration } from "../text.js";
 import { attachments, output } from "./artifacts.js";
-import { h } from "./dom.js";
-import { agentName, prose } from "./parts.js";
-import { capital, duration } from "./text.js";
 
-/** @import { Context, Criterion, TaskDetail, Finding } from "./types.d.ts" */
+/** @import { Criterion, TaskDetail, Finding } from "../types.d.ts" */
 
 /**
  * @param {TaskDetail} file
- * @param {Context} context
+ * @param {boolean} offersVerdicts
  */
-export function criteria({ task, attached }, { mayAct }) {
+export function criteria(file, offersVerdicts) {
+  const { task, attached } = file;
   // One verdict may cover many criteria. Its attachments are shown once, under the first.
   const unshown = new Map(Object.entries(attached));
   const outputs = new Set(task.criteria.flatMap((it) => [it.verdict?.output, it.evidence?.output]));
 
-  /** @type {(kind: string, finding: Finding | null) => import("./types.d.ts").Child} */
+  /** @type {(kind: string, finding: Finding | null) => import("../types.d.ts").Child} */
   const found = (kind, finding) => {
     if (!finding) return null;
     const { status, by, stale, exit_code, duration_ms, sandbox, reason, event } = finding;
@@ -65,7 +66,7 @@ export function criteria({ task, attached }, { mayAct }) {
         found("Verdict", verdict),
         found("The holder's evidence", evidence),
       ),
-      mayAct && task.state === "ready" && verdictButton(task, id),
+      offersVerdicts && verdictButton(file, id),
     );
   return h("ul.criteria", null, task.criteria.map(item));
 }

@@ -1,38 +1,66 @@
 // One task's page.
 
-import { taskActions } from "./actions.js";
-import { onThisStore } from "./api.js";
+import { call, onThisStore } from "../api.js";
+import { h } from "../dom.js";
+import { decisionButtons } from "../forms/decisions.js";
+import { agentName, agentNames, copyable, copyButton, panel, prose, stateBadge } from "../parts.js";
+import { isBehind, newerDeliveryNotice, reviewPanel } from "../review/panel.js";
+import { link, moment, taskAddress, viewLink } from "../route.js";
+import { dateTime, number } from "../text.js";
 import { criteria } from "./criteria.js";
-import { diff } from "./diff.js";
-import { h } from "./dom.js";
 import { graph } from "./graph.js";
-import { agentName, agentNames, copyable, copyButton, panel, prose, stateBadge } from "./parts.js";
-import { link } from "./route.js";
-import { dateTime, firstLine, number } from "./text.js";
 import { timeline } from "./timeline.js";
+import { roundsPanel, runsPanel, signaturesPanel } from "./work.js";
 
-/** @import { Child, Context, TaskDetail, TaskPage, Task } from "./types.d.ts" */
+/** @import { Child, Context, Loader, Task, TaskDetail, TaskPage } from "../types.d.ts" */
 
-const TITLE_CHARS = 140;
+const EVENTS = 100;
+const SETBACKS = new Map([
+  ["rejected", "Why it was rejected"],
+  ["retried", "Why it was sent back"],
+  ["cancelled", "Why it was cancelled"],
+]);
+
+/** @type {Loader} */
+export async function loadTask(route, { agent, role }, options) {
+  const limit = Number(route.events) || EVENTS;
+  const request = { task: route.task, at: moment(route), limit, viewer: { agent, role } };
+  const page = await call("board_dossier", request, options);
+  const { file, position } = page;
+  const title = file ? `#${file.task.number} ${file.title.slice(0, 80)}` : "Task";
+  const draw = (/** @type {Context} */ context) =>
+    file ? taskView(file, page, context, limit) : notYet(page);
+  return { title, position, draw };
+}
+
+function backLink() {
+  return h("a.back", { href: link({ task: "", events: "" }) }, "← Board");
+}
+
+/** @param {TaskPage} page */
+function notYet({ request_seq }) {
+  const created = h(
+    "a",
+    { href: link({ at: String(request_seq) }) },
+    `event ${number(request_seq)}`,
+  );
+  const title = h("h1", { tabindex: -1 }, "This task did not exist yet");
+  return [
+    backLink(),
+    h("div.welcome", null, title, h("p", null, "It was created by ", created, ".")),
+  ];
+}
 
 /**
- * @param {TaskPage} found
+ * @param {TaskDetail} file
+ * @param {TaskPage} page
  * @param {Context} context
+ * @param {number} limit
  */
-export function taskView({ file, request_seq, position }, context) {
-  const back = h("a.back", { href: link({ task: "" }) }, "← Board");
-  if (!file) {
-    const created = h(
-      "a",
-      { href: link({ at: String(request_seq) }) },
-      `event ${number(request_seq)}`,
-    );
-    const title = h("h1", { tabindex: -1 }, "This task did not exist yet");
-    return [back, h("div.welcome", null, title, h("p", null, "It was created by ", created, "."))];
-  }
-  const { task, diagnosis } = file;
-  const line = firstLine(task.goal);
-  const title = line.length > TITLE_CHARS ? `${line.slice(0, TITLE_CHARS)}…` : line;
+function taskView(file, { position }, context, limit) {
+  const { task, title, diagnosis } = file;
+  // Nothing is offered that would decide about a delivery other than the one on the screen.
+  const isCurrent = !isBehind(file, context.visit);
   return h(
     "article.task",
     // After a redaction the page is rebuilt, so that no erased artifact stays on it.
@@ -40,7 +68,7 @@ export function taskView({ file, request_seq, position }, context) {
     h(
       "div.top",
       null,
-      back,
+      backLink(),
       copyButton(() => location.href, "Copy link", "this page's address"),
     ),
     h(
@@ -57,25 +85,59 @@ export function taskView({ file, request_seq, position }, context) {
       task.unchecked &&
         h("span.badge.alarm", { title: "batonlog did not merge the patch" }, "unchecked"),
       h("p", null, diagnosis.stuck && h("strong", null, "Stuck. "), diagnosis.explanation),
-      context.mayAct && taskActions(file, context.grant),
+      isCurrent && decisionButtons(file),
     ),
+    !isCurrent && newerDeliveryNotice(context),
     h(
       "div.columns",
       null,
-      h("div.work", null, work(file, context)),
-      h("div.side", null, commands(file), facts(task), panel("Timeline", timeline(file, context))),
+      h(
+        "div.work",
+        null,
+        texts(file),
+        task.criteria.length > 0 && panel("Criteria", criteria(file, isCurrent)),
+      ),
+      h("div.side", null, facts(task), roundsPanel(file)),
+    ),
+    reviewPanel(file, context),
+    h(
+      "div.columns",
+      { key: "history" },
+      h(
+        "div.work",
+        null,
+        dependencies(file),
+        runsPanel(file),
+        panel("Timeline", timeline(file, limit)),
+      ),
+      h("div.side", null, commands(file, isCurrent), signaturesPanel(file)),
     ),
   );
 }
 
-/**
- * @param {TaskDetail} file
- * @param {Context} context
- */
-function work(file, context) {
-  const { task } = file;
-  const said = { blocked: "Question", failed: "Last word" }[String(task.state)] ?? "Result";
+/** @param {TaskDetail} file */
+function texts({ task, setback }) {
+  const isRejected = setback?.effect === "rejected";
+  const said = isRejected
+    ? "The worker's note"
+    : ({ blocked: "Question", failed: "Last word" }[String(task.state)] ?? "Result");
+  const why = setback?.detail.answers
+    ? "The answer to its question"
+    : SETBACKS.get(setback?.effect ?? "");
   return [
+    why &&
+      (setback?.body || isRejected) &&
+      setback &&
+      panel(
+        why,
+        h(
+          "p.note",
+          null,
+          agentName(setback.from_agent),
+          setback.body ? " wrote:" : " gave no reason.",
+        ),
+        setback.body && prose(setback.body, "div.prose.quote"),
+      ),
     panel(
       "Goal",
       task.goal ? prose(task.goal) : h("p.note", null, "None, or it was redacted."),
@@ -84,21 +146,37 @@ function work(file, context) {
       task.done && [h("h2", null, "Definition of done"), prose(task.done)],
     ),
     task.result && panel(said, prose(task.result)),
-    task.criteria.length > 0 && panel("Criteria", criteria(file, context)),
-    file.graph.edges.length > 0 && panel("Dependencies", graph(file.graph, task.number)),
-    task.patch && panel("Changes", diff(task.patch.artifact_id)),
   ];
 }
 
 /** @param {TaskDetail} file */
-function commands({ task, diagnosis, handoff, next }) {
+function dependencies({ task, graph: { nodes, edges, has_more } }) {
+  const drawn = Object.entries(nodes).map(([number, node]) => ({
+    ...node,
+    number: Number(number),
+  }));
+  const note = h(
+    "p.note",
+    null,
+    "An arrow leads from a task to one that needs it.",
+    has_more && " Only the nearest are shown.",
+  );
+  return edges.length > 0 && panel("Dependencies", graph(drawn, edges, task.number), note);
+}
+
+/**
+ * @param {TaskDetail} file
+ * @param {boolean} isCurrent
+ */
+function commands({ task, diagnosis, handoff, next }, isCurrent) {
   const isOffered = ["nobody_listening", "unclaimed"].includes(diagnosis.reason);
   return panel(
     "To paste",
     h("p.note", null, "The hand-off line, for ", agentNames(task.to_agents), ":"),
     copyable(onThisStore(handoff), "the hand-off line"),
     next &&
-      !isOffered && [
+      !isOffered &&
+      isCurrent && [
         h("p.note", null, "The next step:"),
         copyable(onThisStore(next), "the next step"),
       ],
@@ -120,10 +198,21 @@ function facts(task) {
     ["Lease ends", task.lease_expires_at && dateTime(task.lease_expires_at)],
     ["Project", task.project],
     ["Priority", task.priority !== 0 && String(task.priority)],
+    [
+      "Plan",
+      task.plan &&
+        h(
+          "a",
+          { href: viewLink({ view: "plans", project: task.project, plan: task.plan }) },
+          task.plan,
+        ),
+    ],
+    ["Tags", task.tags.join(", ")],
     ["Chain", task.step && `${task.step.chain}, step ${task.step.number}`],
     ["Branch", code(task.branch)],
     ["Base", code(task.base_commit)],
-    ["Replaced by", successor && h("a", { href: link({ task: successor }) }, successor)],
+    ["Commit", code(task.applied_commit ?? null)],
+    ["Replaced by", successor && h("a", { href: taskAddress(successor) }, successor)],
     ["Archived", task.archived && "Yes"],
     ["Id", code(task.id)],
   ];

@@ -1,12 +1,13 @@
-// The board: what is stuck, the tasks by state, and the agents.
+// Every task by its state, or those that a filter or a search finds.
 
-import { onThisStore } from "./api.js";
-import { h } from "./dom.js";
-import { agentName, agentNames, copyable, stateBadge } from "./parts.js";
-import { adjust, HOME, link } from "./route.js";
-import { capital, count, duration, firstLine, number } from "./text.js";
+import { call } from "../api.js";
+import { h } from "../dom.js";
+import { checkbox, select, stateBadge } from "../parts.js";
+import { adjust, link, moment, viewLink } from "../route.js";
+import { capital, count, number } from "../text.js";
+import { card, countedPanel, moreButton, reasonBadge, row, taskLink } from "./cards.js";
 
-/** @import { Board, Card, Column, Context, Member, Reason, Route, State } from "./types.d.ts" */
+/** @import { Board, Card, Column, Loader, Route, State } from "../types.d.ts" */
 
 /**
  * The lanes, which are shown side by side. Each always shows its first state, and shows the others
@@ -20,148 +21,61 @@ const LANES = /** @type {State[][]} */ ([
   ["applied", "completed", "cancelled", "superseded"],
 ]);
 
-/** Why a task is stuck, in a word or two. */
-const REASONS = /** @type {Map<Reason, string>} */ (
-  new Map([
-    ["awaiting_answer", "Needs an answer"],
-    ["lease_expired", "Worker went silent"],
-    ["attempts_exhausted", "Out of attempts"],
-    ["failed", "Worker gave up"],
-    ["need_cannot_be_met", "Need cannot be met"],
-    ["rejected", "Rejected"],
-    ["awaiting_review", "Needs a review"],
-    ["answered", "Not resumed"],
-    ["nobody_listening", "Nobody listening"],
-    ["unclaimed", "Not claimed"],
-    ["landing", "Lander went silent"],
-    ["rounds_exhausted", "Out of rounds"],
-    ["protected_path", "Changes a protected path"],
-    ["unchecked", "Nothing checks it"],
-    ["branch_failing", "Branch is failing"],
-    ["branch_blocked", "Branch cannot be moved"],
-    ["check_not_run", "Checks cannot run"],
-    ["review_not_given", "No verdict given"],
-    ["base_unavailable", "Base commit missing"],
-    ["vendor_limit", "Worker is paused"],
-    ["over_budget", "Over budget"],
-    ["unsigned", "Not signed"],
-  ])
-);
-const FIRST_STUCK = 4;
-const FIRST_AGENTS = 12;
+const [LANE_TASKS, FIRST_STUCK, FOUND_TASKS, LISTED_TASKS] = [12, 4, 24, 100];
 
-/**
- * @param {Board} board
- * @param {Context} context
- */
-export function overview(board, context) {
-  const { route } = context;
-  if (board.total === 0 && !route.at) return [firstStep(context), agents(board, route)];
-  const only = board.columns.find((column) => column.state === route.state);
-  const isEmpty = board.columns.every((column) => column.count === 0);
-  const nothing = board.total ? "No task matches." : "There were no tasks yet.";
-  return [
-    h("h1.unseen", { tabindex: -1 }, "Board"),
+/** @type {Loader} */
+export async function loadTasks(route, _, options) {
+  const isStuck = route.state === "stuck";
+  const limit =
+    Number(route.limit) || (route.state ? LISTED_TASKS : route.q ? FOUND_TASKS : LANE_TASKS);
+  const request = {
+    at: moment(route),
+    project: route.project || null,
+    agent: route.agent || null,
+    search: route.q,
+    state: isStuck ? null : /** @type {State} */ (route.state) || null,
+    only_stuck: isStuck,
+    archived: Boolean(route.archived),
+    limit,
+  };
+  const board = await call("board_overview", request, options);
+  const draw = () => [
+    h("h1.unseen", { tabindex: -1 }, "Tasks"),
     filters(board, route),
-    isEmpty && h("p.nothing", null, nothing),
-    h("div.summary", null, stuck(board), agents(board, route)),
-    only ? oneState(only, context) : lanes(board.columns),
+    route.state || route.q.trim() ? oneList(board, route, limit) : wholeBoard(board, route),
   ];
-}
-
-/** @param {Context} context */
-function firstStep({ mayAct }) {
-  const create = "batonlog task create --to-agent codex --goal 'Fix it' --done 'Tests pass'";
-  return h(
-    "div.welcome",
-    null,
-    h("h1", { tabindex: -1 }, "No tasks yet"),
-    h("p", null, "Hand one to an agent from your checkout. It will appear here at once."),
-    copyable(onThisStore(create), "the command"),
-    h(
-      "p",
-      null,
-      "That prints a line to paste into the agent.",
-      mayAct && " Or use New task, above.",
-    ),
-  );
+  return { title: "Tasks", position: board.position, projects: board.projects, draw };
 }
 
 /**
  * @param {Board} board
  * @param {Route} route
  */
-function filters(board, route) {
-  /** @param {Event} event */
-  const control = (event) => /** @type {HTMLInputElement} */ (event.target);
-  /** @type {(name: "project" | "agent", choices: string[]) => ReturnType<typeof h>} */
-  const select = (name, choices) =>
-    h(
-      "select",
-      {
-        key: name,
-        "aria-label": capital(name),
-        value: route[name],
-        onchange: (/** @type {Event} */ event) => adjust({ [name]: control(event).value }),
-      },
-      [...new Set(["", ...choices, route[name]])].map((value) =>
-        h("option", { key: value, value }, value || `All ${name}s`),
-      ),
-    );
+function filters({ agents, columns }, route) {
+  const names = [...new Set(["", ...agents.map((agent) => agent.name), route.agent])];
+  const states = ["", "stuck", ...columns.map((column) => column.state)];
+  const choose = (/** @type {Partial<Route>} */ choice) =>
+    adjust({ view: "tasks", limit: "", ...choice });
   const isFiltered = route.q || route.project || route.agent || route.state || route.archived;
   return h(
     "div.filters",
-    { role: "search" },
-    h("input", {
-      type: "search",
-      "aria-label": "Search tasks",
-      "aria-keyshortcuts": "/",
-      placeholder: "Search goals, ids and numbers",
-      value: route.q,
-      oninput: (/** @type {Event} */ event) => adjust({ q: control(event).value }),
-    }),
-    select("project", board.projects),
+    null,
     select(
-      "agent",
-      board.agents.map((agent) => agent.name),
+      "State",
+      route.state,
+      states.map((state) => [state, capital(state) || "All states"]),
+      (state) => choose({ state }),
     ),
-    h(
-      "label.tick",
-      null,
-      h("input", {
-        type: "checkbox",
-        checked: Boolean(route.archived),
-        onchange: (/** @type {Event} */ event) =>
-          adjust({ archived: control(event).checked ? "1" : "" }),
-      }),
-      "With archived",
+    select(
+      "Agent",
+      route.agent,
+      names.map((name) => [name, name || "All agents"]),
+      (agent) => choose({ agent }),
     ),
-    isFiltered &&
-      h("a", { href: link({ ...HOME, at: route.at }), onclick: focusSearch }, "Clear filters"),
-  );
-}
-
-function focusSearch() {
-  /** @type {HTMLElement | null} */ (document.querySelector("[type=search]"))?.focus();
-}
-
-/** @param {Board} board */
-function stuck({ stuck: cards, stuck_count }) {
-  const unlisted = stuck_count - cards.length;
-  const row = (/** @type {Card} */ card) =>
-    h(
-      "li",
-      { key: card.number },
-      h("span.badge.alarm", null, REASONS.get(card.diagnosis.reason)),
-      h("div", null, taskLink(card), h("p.note", null, card.diagnosis.explanation)),
-    );
-  return h(
-    "section.panel.stuck",
-    { "aria-label": "Stuck" },
-    h("h2", null, "Stuck", h("span.count", null, number(stuck_count))),
-    cards.length
-      ? folded(cards.map(row), FIRST_STUCK, unlisted)
-      : h("p.note", null, "Nothing is stuck."),
+    checkbox("With archived", Boolean(route.archived), (isOn) =>
+      choose({ archived: isOn ? "1" : "" }),
+    ),
+    isFiltered && h("a", { href: viewLink({ view: "tasks", project: "" }) }, "Clear filters"),
   );
 }
 
@@ -169,151 +83,151 @@ function stuck({ stuck: cards, stuck_count }) {
  * @param {Board} board
  * @param {Route} route
  */
-function agents({ agents, position }, route) {
-  const weight = (/** @type {Member} */ it) => (it.holds ? 2 : 0) + (it.listening ? 1 : 0);
-  const row = (/** @type {Member} */ { name, listening, last_seen_at, holds, holding }) => {
-    const idleMs = last_seen_at && Date.parse(position.now) - Date.parse(last_seen_at);
-    const presence = listening
-      ? "listening"
-      : last_seen_at && `seen ${duration(Number(idleMs))} ago`;
-    const held = holding.map((task) => [
-      " ",
-      h("a", { href: link({ task: String(task) }) }, `#${task}`),
-    ]);
-    return h(
-      "li",
-      { key: name },
-      h("span.dot", { class: listening && "on" }),
-      h("a.agent", { href: link({ agent: name }) }, agentName(name)),
-      h("span.note", null, presence),
-      holds > 0 &&
-        h(
-          "span.held",
-          null,
-          "holds",
-          held,
-          holds > held.length && ` and ${number(holds - held.length)} more`,
-        ),
-    );
-  };
-  const rows = [...agents].sort((a, b) => weight(b) - weight(a)).map(row);
-  if (!rows.length && !route.at) return null;
-  return h(
-    "section.panel.agents",
-    { "aria-label": "Agents" },
-    h("h2", null, "Agents", h("span.count", null, number(rows.length))),
-    folded(rows, FIRST_AGENTS),
-    route.at && h("p.note", null, "Those that held a task. The log does not record who listened."),
+function wholeBoard(board, route) {
+  if (matching(board) === 0)
+    return h("p.nothing", null, nothingText(board, route), archivedHint(board));
+  const { stuck, stuck_count } = board;
+  const none =
+    route.project || route.agent ? "None of the tasks that match is stuck." : "Nothing is stuck.";
+  const all = h(
+    "a.more",
+    { id: "all-stuck", href: link({ view: "tasks", state: "stuck" }) },
+    `See all ${number(stuck_count)} stuck`,
   );
-}
-
-/**
- * @param {ReturnType<typeof h>[]} rows
- * @param {number} first
- * @param {number} [unlisted] How many more tasks there are than those listed.
- */
-function folded(rows, first, unlisted = 0) {
-  const rest = rows.slice(first);
-  const others =
-    unlisted > 0 &&
-    h("p.note", null, `The other ${number(unlisted)} come first in their states, below.`);
   return [
-    h("ul", null, rows.slice(0, first)),
-    rest.length > 0 &&
-      h(
-        "details",
-        null,
-        h("summary", null, `${number(rest.length + unlisted)} more`),
-        h("ul", null, rest),
-        others,
-      ),
+    countedPanel(
+      "Stuck",
+      stuck_count,
+      stuck.length
+        ? h("ul", null, stuck.slice(0, FIRST_STUCK).map(stuckRow))
+        : h("p.note", null, none),
+      stuck_count > FIRST_STUCK && all,
+    ),
+    h(
+      "div.lanes",
+      null,
+      LANES.map((states) => lane(states, board.columns)),
+    ),
   ];
 }
 
-/** @param {Column[]} columns */
-function lanes(columns) {
-  const lane = (/** @type {State[]} */ states) => {
-    const all = states.flatMap((state) => columns.filter((column) => column.state === state));
-    const filled = all.filter((column) => column.count > 0);
-    const shown = filled.length ? filled : all.slice(0, 1);
-    return h(
-      "div.lane",
-      { key: states[0] },
-      shown.map((column) => {
-        const all = h(
+/** @param {Card} task */
+function stuckRow(task) {
+  return row(task.number, reasonBadge(task.diagnosis), [
+    taskLink(task, "stuck"),
+    h("p.note", null, task.diagnosis.explanation),
+  ]);
+}
+
+/**
+ * @param {State[]} states
+ * @param {Column[]} columns
+ */
+function lane(states, columns) {
+  const all = states.flatMap((state) => columns.filter((column) => column.state === state));
+  const filled = all.filter((column) => column.count > 0);
+  const pile = (/** @type {Column} */ { state, count, tasks }) =>
+    h(
+      "section.pile",
+      { key: state, "aria-label": capital(state) },
+      h("h2", null, stateBadge(state), h("span.count", null, number(count))),
+      h(
+        "ul",
+        null,
+        tasks.map((task) => card(task)),
+      ),
+      count > tasks.length &&
+        h(
           "a.more",
-          { href: link({ state: column.state }) },
-          `See all ${number(column.count)}`,
-        );
-        return pile(column, column.count > column.tasks.length && all);
-      }),
+          { id: `all-${state}`, href: link({ view: "tasks", state }) },
+          `See all ${number(count)}`,
+        ),
     );
-  };
-  return h("div.lanes", null, LANES.map(lane));
+  return h(
+    "div.lane",
+    { key: states[0], class: !filled.length && "is-empty" },
+    (filled.length ? filled : all.slice(0, 1)).map(pile),
+  );
 }
 
 /**
- * @param {Column} column
- * @param {Context} context
+ * The tasks of one state, the stuck ones, or the results of a search.
+ * @param {Board} board
+ * @param {Route} route
+ * @param {number} limit
  */
-function oneState(column, { showMore }) {
-  const left = column.count - column.tasks.length;
-  const more = h(
-    "button.more",
-    { type: "button", onclick: showMore },
-    `Show more (${count(left, "task")} left)`,
-  );
-  return h("div.spread", null, pile(column, left > 0 && more));
+function oneList(board, route, limit) {
+  const { named, columns, stuck } = board;
+  const isStuck = route.state === "stuck";
+  const total = isStuck ? board.stuck_count : matching(board, route.state);
+  const listed = isStuck ? stuck : columns.flatMap((column) => column.tasks);
+  const others = listed.filter((task) => task.number !== named?.number);
+  const elsewhere = route.state ? matching(board) - total : 0;
+  const found = total
+    ? `${count(total, route.state ? `${route.state} task` : "task")}${route.q ? " found" : ""}.`
+    : nothingText(board, route);
+  return [
+    named &&
+      h(
+        "section.spread",
+        { key: "named", "aria-label": "The task that you named" },
+        h("ul", null, card(named, true)),
+      ),
+    h(
+      "p.scope",
+      { role: "status", class: !total && !named && "nothing" },
+      (total > 0 || !named) && found,
+      elsewhere > 0 && [
+        " ",
+        h(
+          "a",
+          { href: link({ view: "tasks", state: "", limit: "" }) },
+          `Show the ${count(elsewhere, "other")} too`,
+        ),
+        ".",
+      ],
+      !isStuck && archivedHint(board),
+    ),
+    h(
+      "section.spread",
+      { "aria-label": route.q ? "Results" : capital(route.state) },
+      h(
+        "ul",
+        null,
+        others.map((task) => card(task, true)),
+      ),
+    ),
+    total > listed.length &&
+      moreButton("limit", limit, `Show more (${count(total - listed.length, "task")} left)`),
+  ];
 }
 
 /**
- * @param {Column} column
- * @param {import("./types.d.ts").Child} more
+ * How many tasks match, in one state or in all.
+ * @param {Board} board
  */
-function pile({ state, count, tasks }, more) {
-  return h(
-    "section.pile",
-    { key: state, "aria-label": capital(state) },
-    h("h2", null, stateBadge(state), h("span.count", null, number(count))),
-    h("ul", null, tasks.map(card)),
-    more,
+function matching({ columns }, state = "") {
+  return columns.reduce(
+    (sum, column) => sum + (!state || column.state === state ? column.count : 0),
+    0,
   );
 }
 
-/** @param {Card} task */
-function card(task) {
-  const { diagnosis } = task;
-  return h(
-    "li.card",
-    { key: task.number, class: diagnosis.stuck && "is-stuck" },
-    taskLink(task),
-    h(
-      "p.parties",
-      null,
-      agentName(task.from_agent),
-      " → ",
-      task.holder ? agentName(task.holder) : agentNames(task.to_agents),
-    ),
-    h(
-      "p.tags",
-      null,
-      diagnosis.stuck && h("span.badge.alarm", null, REASONS.get(diagnosis.reason)),
-      h("bdi.tag", null, task.project),
-      task.priority !== 0 && h("span.tag", null, `priority ${task.priority}`),
-      task.criteria > 0 && h("span.tag", null, `${task.passing}/${task.criteria} pass`),
-      h("span.age", { title: diagnosis.explanation }, duration(diagnosis.for_ms)),
-    ),
-  );
+/**
+ * @param {Board} board
+ * @param {Route} route
+ */
+function nothingText({ total }, { at, state }) {
+  if (total === 0) return at ? "There were no tasks yet." : "There are no tasks yet.";
+  return state ? `No ${state} task matches.` : "No task matches.";
 }
 
-/** @param {Card} task */
-function taskLink({ number, headline }) {
-  const title = h("bdi", null, firstLine(headline) || "(no goal)");
-  return h(
-    "a.title",
-    { href: link({ task: String(number) }) },
-    h("span.number", null, `#${number}`),
-    " ",
-    title,
+/** @param {Board} board */
+function archivedHint({ archived_count }) {
+  const show = h(
+    "a",
+    { href: link({ view: "tasks", archived: "1" }) },
+    `Show ${count(archived_count, "archived task")}`,
   );
+  return archived_count > 0 && [" ", show, "."];
 }

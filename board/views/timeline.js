@@ -1,12 +1,13 @@
 // A task's events, in order.
 
+import { h } from "../dom.js";
+import { agentName, prose } from "../parts.js";
+import { link } from "../route.js";
+import { dateTime, number } from "../text.js";
 import { attachments } from "./artifacts.js";
-import { h } from "./dom.js";
-import { agentName, prose } from "./parts.js";
-import { link } from "./route.js";
-import { dateTime, number } from "./text.js";
+import { moreButton } from "./cards.js";
 
-/** @import { Context, TaskDetail, LogEvent } from "./types.d.ts" */
+/** @import { TaskDetail, LogEvent } from "../types.d.ts" */
 
 /** Wording for the effects whose own names would not make a sentence. */
 const DEEDS = new Map([
@@ -21,27 +22,43 @@ const DEEDS = new Map([
   ["redacted", "redacted content"],
   ["upgraded", "upgraded the log's format"],
   ["delivered", "delivered"],
+  ["landing", "began to land it"],
+  ["landing_released", "did not land it"],
+  ["reoffered", "offered it again"],
+  ["retried", "offered it again"],
 ]);
 
-/** @param {string | null} effect */
-export function deed(effect) {
-  return effect ? (DEEDS.get(effect) ?? `${effect} it`) : "sent a message";
+/** Wording for the events that have no effect, by their type. */
+const NOTICES = new Map([
+  ["task.comment", "commented on the delivery"],
+  ["task.let_through", "let it through"],
+  ["task.obstacle", "said why it waits"],
+  ["task.review", "worked on its review"],
+  ["task.run", "recorded a run"],
+]);
+
+/**
+ * @param {string | null} effect
+ * @param {string} type
+ */
+export function deed(effect, type) {
+  return effect ? (DEEDS.get(effect) ?? `${effect} it`) : (NOTICES.get(type) ?? "sent a message");
 }
 
 /**
  * @param {TaskDetail} file
- * @param {Context} context
+ * @param {number} limit
  */
-export function timeline({ events, has_earlier }, { showMore }) {
+export function timeline({ events, has_earlier }, limit) {
   return [
-    has_earlier && h("button.more", { type: "button", onclick: showMore }, "Show earlier events"),
+    has_earlier && moreButton("events", limit, "Show earlier events"),
     h("ol.timeline", null, events.map(entry)),
   ];
 }
 
 /** @param {LogEvent} event */
-function entry({ seq, effect, detail, from_agent, body, redacted, created_at }) {
-  const what = detail.evidence ? "gave evidence" : deed(effect);
+function entry({ seq, type, effect, detail, from_agent, body, redacted, created_at }) {
+  const what = detail.evidence ? "gave evidence" : deed(effect, type);
   return h(
     "li",
     { key: seq, "data-state": detail.state },

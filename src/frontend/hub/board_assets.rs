@@ -26,10 +26,18 @@ macro_rules! assets {
 }
 
 pub const ASSETS: &[Asset] = assets! {
-    "index.html" "icon.svg" "base.css" "overview.css" "task.css"
-    "actions.js" "api.js" "artifacts.js" "criteria.js" "dialog.js" "diff.js" "dom.js" "graph.js" "live.js"
-    "main.js" "overview.js" "parts.js" "patch.js" "replay.js" "route.js" "signin.js" "task.js" "text.js"
-    "timeline.js"
+    "index.html" "icon.svg"
+    "base.css" "forms.css" "frame.css" "review.css" "task.css" "views.css"
+    "api.js" "dom.js" "header.js" "live.js" "main.js" "parts.js" "place.js" "refusal.js" "replay.js"
+    "route.js" "signin.js" "storage.js" "text.js"
+    "forms/decisions.js" "forms/dialog.js" "forms/fields.js" "forms/forcing.js" "forms/task_form.js"
+    "review/binary.js" "review/comments.js" "review/files.js" "review/interdiff.js"
+    "review/lines.js" "review/panel.js" "review/patch.js" "review/words.js"
+    "views/agents.js" "views/artifacts.js" "views/cards.js" "views/criteria.js" "views/graph.js"
+    "views/index.js" "views/plan.js" "views/queue.js" "views/spending.js" "views/task.js"
+    "views/tasks.js" "views/timeline.js" "views/today.js" "views/work.js"
+    "vendor/dagre.js" "vendor/jsdiff/diff/array.js" "vendor/jsdiff/diff/base.js"
+    "vendor/jsdiff/util/yield.js" "vendor/dagre.LICENSE" "vendor/jsdiff.LICENSE"
 };
 
 impl Asset {
@@ -44,6 +52,7 @@ impl Asset {
         let content_type = match self.name.rsplit('.').next() {
             Some("html") => "text/html; charset=utf-8",
             Some("css") => "text/css; charset=utf-8",
+            Some("LICENSE") => "text/plain; charset=utf-8",
             Some("svg") => "image/svg+xml",
             _ => "text/javascript; charset=utf-8",
         };
