@@ -21,7 +21,10 @@ async function board(world) {
     const running = world.start("bench", "board --no-open --port 0");
     const { link } = await running.first;
     const page = await (await world.browser.newContext()).newPage();
-    const open = await time(page, () => page.goto(link, { waitUntil: "commit" }), ".card", "word");
+    const open = await time(page, () => page.goto(link, { waitUntil: "commit" }), ".row", "word");
+    const toTasks = () =>
+      page.getByRole("link", { name: "Tasks", exact: true }).dispatchEvent("click");
+    const list = await time(page, toTasks, ".card", "word");
     const task = await time(
       page,
       () => page.locator(".card a").first().click(),
@@ -29,18 +32,28 @@ async function board(world) {
       "requested",
     );
     await page.goBack();
-    const type = () => page.getByRole("searchbox").fill("absent");
-    const search = await time(page, type, ".nothing", "No task matches");
-    await page.getByRole("link", { name: "Clear filters" }).click();
     await page.locator(".card").first().waitFor();
-    const move = () => page.getByRole("slider").fill(String(round * 30_000));
-    const slide = await time(page, move, "main:not([aria-busy]) .agents", "does not record");
-    rounds.push({ open, task, search, slide });
+    const find = (words, text) =>
+      time(
+        page,
+        () => page.getByRole("searchbox").fill(words),
+        "main:not([aria-busy]) .spread, .scope",
+        text,
+      );
+    const absent = await find("absent", "No task matches");
+    const common = await find("word", "tasks found");
+    const number = await find("#4321", "#4321");
+    await page.getByRole("link", { name: "Clear filters" }).click();
+    await page.locator(".lanes").waitFor();
+    const move = () => page.getByRole("slider").fill(String(round * 15_000));
+    const slide = await time(page, move, "#page:has(.is-past) main:not([aria-busy])", "Stuck");
+    rounds.push({ open, list, task, absent, common, number, slide });
     await page.context().close();
     await running.stop();
   }
   const median = (name) => rounds.map((round) => round[name]).sort((a, b) => a - b)[ROUNDS >> 1];
-  return Object.fromEntries(Object.keys(rounds[0]).map((name) => [name, median(name)]));
+  const medians = Object.keys(rounds[0]).map((name) => [name, median(name)]);
+  return { ...Object.fromEntries(medians), indexing: rounds[0].absent };
 }
 
 async function diff(world) {
@@ -49,7 +62,7 @@ async function diff(world) {
   world.checkouts(lines("before"));
   world.sh("bench", "cd shop; batonlog task create --to-agent bench --goal Rewrite --done Done");
   world.sh("bench", `cd clone; ${lines("after")}; batonlog task submit 1`);
-  const page = await world.board("bench");
+  const page = await world.board("bench", { view: "view=tasks" });
   await page.locator(".card").waitFor();
   await page.evaluate(() => {
     window.pause = 0;
@@ -60,7 +73,11 @@ async function diff(world) {
       });
     watch(performance.now());
   });
-  const first = await time(page, () => page.locator(".card a").click(), ".line", "before(");
+  const unfold = async () => {
+    await page.locator(".card a").click();
+    await page.locator(".file summary").click();
+  };
+  const first = await time(page, unfold, ".line", "before(");
   await page.evaluate(async () => {
     while (scrollY + innerHeight < document.documentElement.scrollHeight - 1) {
       scrollBy(0, innerHeight);

@@ -17,21 +17,33 @@ pub fn in_a_browser(report: &mut Report) -> Result<(), String> {
     }
     // Of each hundred tasks one is open, one claimed and one ready.
     let mostly_done = |task: u64| [1, 2, 3].get(task as usize % 100).copied().unwrap_or(4);
-    let logs: [(&str, &dyn Fn(u64) -> usize); 2] =
-        [("97 % finished", &mostly_done), ("all claimed", &|_| 2)];
+    let logs: [(&str, &dyn Fn(u64) -> usize); 4] = [
+        ("97 % finished", &mostly_done),
+        ("all open", &|_| 1),
+        ("all claimed", &|_| 2),
+        ("all delivered", &|_| 3),
+    ];
     for (what, steps) in logs {
         let (scratch, _) = logs::imported(TASKS, steps);
         let times = drive(&["board", scratch.0.path().join("store").to_str().unwrap()]);
         let ms = |name: &str| times[name].as_f64().unwrap();
         report.at_most(
-            &format!("100,000 tasks, {what}: from link to board"),
+            &format!("100,000 tasks, {what}: from link to Today"),
             ms("open"),
             "ms",
-            1000.0,
+            500.0,
         );
-        report.at_most("  a task's page", ms("task"), "ms", 1000.0);
-        report.at_most("  a move of the slider", ms("slide"), "ms", 1000.0);
-        report.at_most("  a search of the goals", ms("search"), "ms", 1000.0);
+        for (label, name, most_ms) in [
+            ("  the view of all tasks", "list", 500.0),
+            ("  a search that finds nothing", "absent", 500.0),
+            ("  a search that finds every task", "common", 500.0),
+            ("  a search by number", "number", 500.0),
+            ("  a task's page", "task", 1000.0),
+            ("  a move of the slider", "slide", 1000.0),
+        ] {
+            report.at_most(label, ms(name), "ms", most_ms);
+        }
+        report.figure("  the first search ever, which builds the index", ms("indexing"), "ms");
     }
     let times = drive(&["diff"]);
     let ms = |name: &str| times[name].as_f64().unwrap();

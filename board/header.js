@@ -128,7 +128,7 @@ function finder(route, projects) {
       type: "search",
       "aria-label": "Search tasks",
       "aria-keyshortcuts": "/",
-      placeholder: "Search by number or words",
+      placeholder: "Words, or #number",
       value: route.q,
       oninput,
       onkeydown,

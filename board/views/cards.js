@@ -24,7 +24,7 @@ const REASONS = /** @type {Map<Reason, string>} */ (
     ["unclaimed", "Not claimed"],
     ["landing", "Lander went silent"],
     ["rounds_exhausted", "Out of rounds"],
-    ["protected_path", "Changes a protected path"],
+    ["protected_path", "Protected path"],
     ["unchecked", "Nothing checks it"],
     ["branch_failing", "Branch is failing"],
     ["branch_blocked", "Branch cannot be moved"],

@@ -84,7 +84,11 @@ function planView({ plans }, plan, skip) {
     h(
       "p.progress",
       null,
-      h("progress", { max: Math.max(plan.count, 1), value: landed, "aria-label": "Tasks landed" }),
+      h("progress", {
+        max: Math.max(plan.count, 1),
+        value: String(landed),
+        "aria-label": "Tasks landed",
+      }),
       `${number(landed)} of ${count(plan.count, "task")} landed`,
       usage.runs > 0 && ` · ${cost(usage)}${isWhole ? "" : " for those shown"}`,
     ),

@@ -30,8 +30,12 @@ export function budgetMeter({ most_usd, used, is_reached }) {
   return h(
     "p.progress",
     { class: is_reached && "alarm" },
-    h("progress", { max: most_usd || 1, value: used.cost_usd ?? 0, "aria-label": "Budget used" }),
-    `Spent ${used.runs ? cost(used) : "nothing"}, of ${dollars(most_usd)}`,
+    h("progress", {
+      max: most_usd || 1,
+      value: String(used.cost_usd ?? 0),
+      "aria-label": "Budget used",
+    }),
+    `Spent ${used.runs ? cost(used) : "nothing"} of ${dollars(most_usd)}`,
     is_reached && h("span.badge.alarm", null, "Reached"),
   );
 }

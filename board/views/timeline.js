@@ -56,9 +56,19 @@ export function timeline({ events, has_earlier }, limit) {
   ];
 }
 
+/** @param {NonNullable<LogEvent["detail"]["review"]>} review */
+function reviewDeed({ claim, lease }) {
+  if (!claim) return "began a review";
+  return lease ? "went on with its review" : "ended its review";
+}
+
 /** @param {LogEvent} event */
 function entry({ seq, type, effect, detail, from_agent, body, redacted, created_at }) {
-  const what = detail.evidence ? "gave evidence" : deed(effect, type);
+  const what = detail.evidence
+    ? "gave evidence"
+    : detail.review
+      ? reviewDeed(detail.review)
+      : deed(effect, type);
   return h(
     "li",
     { key: seq, "data-state": detail.state },

@@ -157,7 +157,7 @@ function nextStep(subject) {
 function running({ task, title, diagnosis }) {
   const badge = task.review
     ? h("span.badge", { "data-state": "ready" }, "In review")
-    : stateBadge(task.state);
+    : (diagnosis.reason === "vendor_limit" && reasonBadge(diagnosis)) || stateBadge(task.state);
   const doing = task.review
     ? [agentName(task.review.by), " is reviewing it."]
     : diagnosis.explanation;

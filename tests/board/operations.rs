@@ -78,7 +78,7 @@ fn the_board_is_filtered_and_lists_what_is_stuck_first() {
         assert_eq!(listed(&board(request.clone())), wanted, "{request}");
     }
     let agents = board(json!({}))["agents"].clone();
-    assert_eq!(row(&agents[0], "name listening last_seen_at"), "other false null");
+    assert_eq!(row(&agents[0], "name listening last_seen_at"), "other false -");
     assert_eq!(row(&agents[2], "name listening holding"), "wrk false [3,2,1]");
     let (hub, token) = signed_in(&world.agent("req"), "");
     let later = jiff::Timestamp::now().saturating_sub(jiff::SignedDuration::from_mins(8)).unwrap();
@@ -119,4 +119,66 @@ fn an_agents_tasks_include_those_that_it_may_claim_review_or_land() {
     let board = hub.post("board_overview", &token, &json!({"agent": "ann"})).1;
     assert_eq!(listed(&board), "open 4, open 3, open 2");
     assert_eq!(board["columns"][1]["tasks"][2]["to_agents"], json!(["wrk", "ann"]));
+}
+
+#[apply(test!)]
+fn the_quick_look_at_a_task_finds_the_same_stuck_ones_as_the_whole_diagnosis() {
+    let world = World::new();
+    for minutes in [-40, 0] {
+        let [req, wrk] = ["req", "wrk"].map(|name| world.agent(name).minutes_later(minutes));
+        let create = |options: &str| req.create(options)["number"].to_string();
+        for options in ["", "--to-agent '*'", "--to-agent ann", "--to-agent bob --to-agent ann"] {
+            create(options);
+        }
+        for (options, step) in [
+            ("", "claim $T --lease 1h"),
+            ("", "reply $T --status ready --note n"),
+            ("--reviewer ann", "reply $T --status ready --note n"),
+            ("--lander bob", "reply $T --status ready --note n"),
+            ("", "reply $T --status blocked --note n"),
+            ("--max-attempts 1", "reply $T --status failed --note n"),
+        ] {
+            let task = create(options);
+            create(&format!("--needs {task}"));
+            wrk.ok(&format!("task {}", step.replace("$T", &task)));
+        }
+    }
+    let (req, wrk) = world.pair();
+    wrk.ok(&format!("task claim {} --lease 1s", req.create("")["number"]));
+    eventually("the lease ends", || req.json("task get 33")["lease_expired"] == true);
+    let (hub, token) = signed_in(&req, "");
+    let (mut waiters, mut counts) = (Vec::new(), Vec::new());
+    for listener in ["nobody", "ann", "wrk", "req"] {
+        if listener != "nobody" {
+            waiters.push(world.agent(listener).spawn("watch --follow --from-tip"));
+            world.await_listening(listener, true);
+        }
+        let sorted = |tasks: &Value| {
+            let mut numbers: Vec<_> =
+                tasks.as_array().unwrap().iter().map(|it| it["number"].as_u64()).collect();
+            numbers.sort();
+            numbers
+        };
+        let listed = sorted(&req.json("task list --stuck")["tasks"]);
+        let board = hub.post("board_overview", &token, &json!({"only_stuck": true})).1;
+        assert_eq!(sorted(&board["stuck"]), listed, "{listener}");
+        counts.push(listed.len());
+    }
+    assert!(counts.is_sorted_by(|more, fewer| more > fewer), "{counts:?}");
+}
+
+#[apply(test!)]
+fn a_graph_has_every_edge_between_the_tasks_that_it_draws() {
+    let world = World::new();
+    let req = world.agent("req");
+    for options in ["", "--needs 1", "--needs 1 --needs 2"] {
+        req.create(options);
+    }
+    let (hub, token) = signed_in(&req, "");
+    let page = hub.post("board_dossier", &token, &json!({"task": "2"})).1;
+    assert_eq!(page["file"]["graph"]["edges"], json!([[1, 2], [1, 3], [2, 3]]));
+    let by_text =
+        |text: &str| listed(&hub.post("board_overview", &token, &json!({"text": text})).1);
+    let id = text(&req.json("task get 2")["id"]);
+    assert_eq!([by_text("task"), by_text("2"), by_text(&id)], ["", "waiting 2", "waiting 2"]);
 }

@@ -53,3 +53,26 @@ fn a_hubs_board_is_opened_under_the_callers_token_and_revoked_with_it() {
             && !log.contains(link.split_once('=').unwrap().1)
     );
 }
+
+#[apply(test!)]
+#[needs(Python)]
+fn enter_prints_another_link_and_a_taken_port_names_the_boards_own_option() {
+    let world = World::new();
+    let req = world.agent("req");
+    let script = "import os, pty, subprocess\n\
+        ours, theirs = pty.openpty()\n\
+        line = 'batonlog board --json --no-open --port 0'.split()\n\
+        board = subprocess.Popen(line, stdin=theirs, stdout=subprocess.PIPE, text=True)\n\
+        first = board.stdout.readline()\n\
+        os.write(ours, b'\\n')\n\
+        print(first + board.stdout.readline())\n\
+        board.kill()\n";
+    req.write("enter.py", script);
+    let said = req.sh("python3 enter.py");
+    let links: Vec<_> = said.lines().filter(|line| line.contains("#ticket=")).collect();
+    assert!(links.len() == 2 && links[0] != links[1], "{said}");
+
+    let (hub, _) = signed_in(&req, "");
+    let port = hub.url.rsplit(':').next().unwrap();
+    assert_has(&req.fails(&format!("board --no-open --port {port}"), 1, "io")["hint"], "--port");
+}

@@ -1,20 +1,11 @@
 // A person's part, which goes through the same rules as an agent's.
 
 import assert from "node:assert/strict";
-import { button, create, region, scenario, shows } from "./scenario.js";
+import { button, create, dialog, effects, region, scenario, standing, tabTo } from "./scenario.js";
 import { eventually } from "./support.js";
 
-const dialog = (page) => page.getByRole("dialog");
-const standing = (page, state) => page.locator(".standing .badge", { hasText: state }).waitFor();
-const effects = (world) =>
-  world
-    .json("", "task history 1")
-    .events.map((it) => it.effect)
-    .join(" ");
-
 async function openTask(world, agent) {
-  const page = await world.board(agent);
-  await page.locator(".card a").click();
+  const page = await world.board(agent, { view: "task=1" });
   await page.locator(".standing").waitFor();
   return page;
 }
@@ -32,14 +23,14 @@ scenario("answering a blocked task wakes its worker", async (world) => {
     await dialog(page).getByText("Up or down?").waitFor();
     await dialog(page).getByRole("textbox").fill(`Down,\nsays ${person}`);
     if (person === "operator")
-      await dialog(page).getByLabel("Act in the place of its requester").check();
+      await dialog(page).getByLabel("Only its requester, req, may answer").check();
     await button(page, "Send").click();
     const [heard] = (await worker.first).events;
     assert.deepEqual(
       [heard.from_agent, heard.body, heard.detail.forced ?? false],
       [person, `Down,\nsays ${person}`, person === "operator"],
     );
-    await page.getByText("req has answered").waitFor();
+    await page.getByText(`${person} has answered`).waitFor();
     await eventually("it is gone", () =>
       world.json("", "agents").agents.every((it) => !it.listening),
     );
@@ -50,11 +41,7 @@ scenario("a task is created, retried and cancelled by keyboard alone", async (wo
   const page = await world.board("req");
   const { keyboard } = page;
   const reach = async (name) => {
-    await button(page, name).waitFor();
-    await eventually(name, async () => {
-      await keyboard.press("Tab");
-      return button(page, name).evaluate((it) => it === document.activeElement);
-    });
+    await tabTo(page, button(page, name));
     await keyboard.press("Enter");
   };
   await button(page, "New task").waitFor();
@@ -69,7 +56,7 @@ scenario("a task is created, retried and cancelled by keyboard alone", async (wo
     .getByText(/commit/)
     .first()
     .waitFor();
-  await keyboard.press("Shift+Tab");
+  await keyboard.press("Control+a");
   await keyboard.type("abcdef1");
   await keyboard.press("Enter");
   await page.getByRole("heading", { name: "#1 Fix the login" }).waitFor();
@@ -98,8 +85,7 @@ scenario(
     world.json("wrk", "task reply 1 --status ready --note One");
     const page = await openTask(world, "req");
     await button(page, "Accept").click();
-    await button(page, "Accept task").click();
-    await dialog(page).getByText("AC1 is missing").waitFor();
+    await dialog(page).getByLabel("AC1 is missing").waitFor();
     await page.keyboard.press("Escape");
 
     await button(page, "Give verdict on AC1").click();
@@ -111,39 +97,25 @@ scenario(
     );
     await region(page, "Changes").waitFor({ state: "attached" });
     await button(page, "Record").click();
-    await dialog(page).getByText("is not the latest delivery").waitFor();
+    await dialog(page).getByText("has had news from wrk").waitFor();
     assert.equal(await page.getByLabel("Reason").inputValue(), "Read it");
     await page.keyboard.press("Escape");
+    await button(page, "Show the newest").click();
 
     await button(page, "Give verdict on AC1").click();
     await page.getByLabel("Pass").check();
     await button(page, "Record").click();
     await region(page, "Criteria").getByText("Passing").waitFor();
     await button(page, "Accept").click();
-    await dialog(page).getByText("without applying its patch").waitFor();
+    await dialog(page)
+      .getByText(`--delivery ${world.json("", "task get 1").delivery}`)
+      .waitFor();
     await button(page, "Accept task").click();
     await standing(page, "Completed");
     assert.equal(effects(world), "requested delivered delivered judged accepted");
     assert.ok(world.json("", "task history 1").events.every((it) => !it.detail.forced));
   },
 );
-
-scenario("sending again after a lost answer does it once", async (world) => {
-  const page = await world.board("req");
-  await button(page, "New task").click();
-  for (const label of ["For", "Project", "Goal", "Definition of done"]) {
-    await dialog(page).getByLabel(label, { exact: true }).fill("x");
-  }
-  await page.route("**/task_create", (route) => route.fetch().then(() => route.abort()), {
-    times: 1,
-  });
-  await button(page, "Create").click();
-  await dialog(page).getByText("The hub did not answer").waitFor();
-  await button(page, "Create").click();
-  await page.getByRole("link", { name: "← Board" }).click();
-  await shows(page, "Open #1");
-  assert.equal(world.json("", "task list").count, 1);
-});
 
 scenario(
   "a form does not act on a task that has changed under it, and keeps what was typed",
@@ -155,7 +127,7 @@ scenario(
       await dialog(page).getByRole("checkbox").check();
       world.sh("req", meanwhile);
       await button(page, verb).click();
-      await dialog(page).getByText("The task has changed").waitFor();
+      await dialog(page).getByText("has had news from").waitFor();
       await page.keyboard.press("Escape");
     };
     await button(page, "Answer").click();
@@ -194,4 +166,98 @@ scenario("the lander sees who is named, and accepts without force", async (world
   await standing(page, "Completed");
   const closing = world.json("", "task history 1").events.at(-1);
   assert.deepEqual([closing.from_agent, closing.detail.forced], ["lan", undefined]);
+});
+
+scenario(
+  "a verdict does not replace one that was given meanwhile, nor an answer a corrected question",
+  async (world) => {
+    create(world, "Count", "--check false");
+    world.json("wrk", "task reply 1 --status blocked --note 'From 0?'");
+    const page = await openTask(world, "req");
+    await button(page, "Answer").click();
+    await page.keyboard.type("Yes");
+    world.json("wrk", "task reply 1 --note 'I meant: from 1?'");
+    await button(page, "Send").click();
+    await dialog(page).getByText("has had news from wrk").waitFor();
+    await button(page, "Close").click();
+
+    world.json("wrk", "task reply 1 --status ready --note Counted");
+    await button(page, "Give verdict on AC1").click();
+    await page.getByLabel("Pass").check();
+    world.sh("req", "batonlog task verify 1 || true");
+    await button(page, "Record").click();
+    await dialog(page).getByText("has had news from req").waitFor();
+    assert.equal(world.json("", "task get 1").criteria[0].standing, "failing");
+  },
+);
+
+scenario("the page offers what the engine allows this token, and says why not", async (world) => {
+  create(world, "First", "--criterion 'It fits'");
+  create(world, "Second", "--needs 1");
+  world.json("wrk", "task reply 1 --status ready --note Done");
+  const { url } = await world.start("", "serve --listen 127.0.0.1:0").first;
+  const as = (agent, role, task) => {
+    const env = {
+      BATONLOG_TOKEN: world.json("", `token create --for ${agent} --role ${role}`).token,
+    };
+    return world.open(
+      `${world.json(agent, `board --no-open --store ${url}`, env).link}&task=${task}`,
+    );
+  };
+  const offered = async (page) => {
+    await page.locator(".standing").waitFor();
+    return (await page.locator(".standing button").allTextContents()).join(", ");
+  };
+  const [own, other] = [await as("req", "agent", 1), await as("other", "agent", 1)];
+  assert.equal(await offered(own), "Send back, Reject, Retry, Edit, Cancel task");
+  await own.getByText("AC1 is missing").waitFor();
+  assert.equal(await offered(other), "");
+  await other.getByText("Only its requester, req, may accept task 1").waitFor();
+
+  await button(own, "Reject").click();
+  await own.keyboard.type("It does not fit");
+  await button(own, "Reject task").click();
+  await region(own, "Why it was rejected").getByText("It does not fit").waitFor();
+  assert.equal(await region(own, "Last word").count(), 0);
+
+  world.json("req", "task cancel 1");
+  const admin = await as("req", "admin", 2);
+  await button(admin, "Open anyway").click();
+  await dialog(admin).getByRole("checkbox").check();
+  await button(admin, "Open task").click();
+  await standing(admin, "Open");
+});
+
+scenario("an edit sends only what was changed", async (world) => {
+  create(world, "First");
+  create(
+    world,
+    "Second",
+    "--needs 1 --tag old --criterion 'Two\nlines' --check true --reviewer ann",
+  );
+  const page = await world.board("req", { view: "task=2" });
+  await button(page, "Edit").click();
+  await button(page, "Save").click();
+  await dialog(page).getByText("Nothing has been changed").waitFor();
+  await page.getByLabel("Priority").fill("3");
+  await page.getByLabel("Tags").fill("");
+  await page.getByLabel("Budget").fill("2.5");
+  await button(page, "Save").click();
+  await region(page, "Runs and cost").getByText("of $2.50").waitFor();
+  const edited = () =>
+    world.json("", "task history 2").events.findLast((it) => it.effect === "edited").detail.edited;
+  assert.deepEqual(edited().sort(), ["budget_usd", "priority", "tags"]);
+
+  await button(page, "Edit").click();
+  await page.getByLabel("Criterion 3", { exact: true }).fill("test -d .");
+  await page.getByLabel("Run it as a command (criterion 3)").check();
+  await page.getByLabel("Needs").fill("");
+  await button(page, "Save").click();
+  await standing(page, "Open");
+  const criteria = world.json("", "task get 2").criteria.map((it) => [it.text, it.check]);
+  assert.deepEqual(criteria, [
+    ["Two\nlines", null],
+    ["true", "true"],
+    ["test -d .", "test -d ."],
+  ]);
 });

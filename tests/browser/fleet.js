@@ -1,7 +1,7 @@
-// A morning's work of a small fleet, with tasks in most states. `node fleet.js DIR` takes its pictures.
+// A morning's work of a small fleet, with tasks in most states.
 
 import { join } from "node:path";
-import { eventually, launch, World } from "./support.js";
+import { eventually } from "./support.js";
 
 const BEFORE = `use crate::session::Session;
 
@@ -105,33 +105,4 @@ export async function fleet(world) {
     "both listen",
     () => world.json("", "agents").agents.filter((it) => it.listening).length === 2,
   );
-}
-
-if (process.argv[1] === new URL(import.meta.url).pathname) {
-  const browser = await launch();
-  const world = new World(browser, "");
-  try {
-    await fleet(world);
-    const sizes = { "": { width: 1360, height: 860 }, "-phone": { width: 390, height: 844 } };
-    for (const [size, viewport] of Object.entries(sizes)) {
-      for (const colorScheme of ["light", "dark"]) {
-        const page = await world.board("mac-claude", { viewport, colorScheme });
-        const shoot = (name) =>
-          page.screenshot({ path: join(process.argv[2], `${name}-${colorScheme}${size}.png`) });
-        await page.getByRole("button", { name: "Check the chain" }).dispatchEvent("click");
-        await page.getByText("Chain intact").waitFor();
-        await shoot("board");
-        await page.getByRole("link", { name: "Fix the login redirect" }).first().click();
-        await page.getByRole("button", { name: "Accept" }).click();
-        await shoot("dialog");
-        await page.keyboard.press("Escape");
-        await page.setViewportSize({ ...viewport, height: size ? 2600 : 1880 });
-        await page.getByText("fn is_local").last().waitFor();
-        await shoot("task");
-      }
-    }
-  } finally {
-    await world.end();
-    await browser.close();
-  }
 }

@@ -1,9 +1,8 @@
 // The page shows the log: live, in the past, and in any window.
 
 import assert from "node:assert/strict";
-import axe from "axe-core";
 import { fleet } from "./fleet.js";
-import { button, create, region, scenario, shows } from "./scenario.js";
+import { button, create, isAccessible, link, reads, region, scenario, shows } from "./scenario.js";
 
 const clipboard = (page) => page.evaluate(() => navigator.clipboard.readText());
 
@@ -15,19 +14,15 @@ scenario(
     await page.evaluate(() => Object.assign(window, { isSamePage: true }));
     await button(page, "Copy: the command").click();
     world.sh("req", await clipboard(page), { BATONLOG_STORE: "" });
-    await shows(page, "Open #1");
-    await region(page, "Stuck").getByText("codex is not listening").waitFor();
+    await region(page, "Needs you").getByText("codex is not listening").waitFor();
+    await link(page, "Agents").click();
+    const agent = (hasText) =>
+      region(page, "Agents").getByRole("listitem").filter({ hasText }).waitFor();
+    await agent("Awaycodexnever seen");
     world.json("codex", "task claim 1");
-    await shows(page, "Claimed #1");
-    await region(page, "Agents")
-      .getByRole("listitem")
-      .filter({ hasText: /codex.*holds #1/ })
-      .waitFor();
+    await agent(/Workingcodexholds#1 Fix it/);
     world.start("req", "watch --follow --from-tip");
-    await region(page, "Agents")
-      .getByRole("listitem")
-      .filter({ hasText: "reqlistening" })
-      .waitFor();
+    await agent("Listeningreq");
     assert.equal(await page.evaluate(() => window.isSamePage), true);
   },
 );
@@ -36,7 +31,7 @@ scenario("filters narrow the board, and typing survives an update", async (world
   create(world, "Fix the login", "--project shop");
   create(world, "Fix the cache", "--project infra");
   world.json("other", "task create --to-agent wrk --project shop --goal Translate --done Done");
-  const page = await world.board("req");
+  const page = await world.board("req", { view: "view=tasks" });
   await shows(page, "Open #3, Open #2, Open #1");
   await page.keyboard.press("/");
   await page.keyboard.type("fix ");
@@ -58,7 +53,7 @@ scenario("the slider shows earlier states, whose links can be shared", async (wo
   world.sh("wrk", "batonlog task claim 1; batonlog task reply 1 --status ready --note Found");
   world.json("req", "task accept 1");
   create(world, "Second");
-  const page = await world.board("req");
+  const page = await world.board("req", { view: "view=tasks" });
   await shows(page, "Open #2, Completed #1");
   await page.getByRole("slider").focus();
   for (const cards of ["Completed #1", "Ready #1", "Claimed #1", "Open #1", ""]) {
@@ -85,6 +80,8 @@ scenario("the slider shows earlier states, whose links can be shared", async (wo
   assert.equal(await region(shared, "Timeline").getByRole("listitem").count(), 3);
   await button(shared, "Back to live").click();
   await region(shared, "Timeline").getByText("accepted it").waitFor();
+  await page.getByRole("slider").press("End");
+  await page.getByText("Live", { exact: true }).waitFor();
   await shared.goto(new URL("#task=2&at=1", page.url()).href);
   await shared.getByText("This task did not exist yet").waitFor();
   await shared.goto(new URL("#task=9", page.url()).href);
@@ -111,7 +108,8 @@ scenario("a lost connection is shown, and recovers", async (world) => {
   const { url } = await hub.first;
   create(world, "Before");
   const page = await world.open(
-    world.json("req", `board --no-open --store ${url}`, { BATONLOG_TOKEN: token }).link,
+    world.json("req", `board --no-open --store ${url}`, { BATONLOG_TOKEN: token }).link +
+      "&view=tasks",
   );
   await shows(page, "Open #1");
   await hub.stop();
@@ -127,37 +125,6 @@ scenario("a lost connection is shown, and recovers", async (world) => {
   assert.equal(await clipboard(page), handoff);
 });
 
-scenario("a diff is shown file by file, whatever the files are called or hold", async (world) => {
-  world.checkouts(
-    "printf 'keep\\n-- a/fake\\n' > 'a b.txt'; echo x > gone; echo x > run; seq 300 > long",
-  );
-  world.sh("req", "cd shop; batonlog task create --to-agent wrk --goal Change --done Done");
-  const edits =
-    "printf 'keep\\n++ b/fake\\n' > 'a b.txt'; rm gone; chmod +x run; printf '\\0\\1' > 'größe \"1\".bin'; seq 301 600 > long";
-  world.sh("wrk", `cd clone; ${edits}; batonlog task submit 1`);
-  const page = await world.board("req");
-  await page.locator(".card a").click();
-  await page.getByText("5 files +301 −302").waitFor();
-  assert.deepEqual(await page.locator(".file summary").allTextContents(), [
-    "a b.txt+1 −1",
-    "gonedeleted+0 −1",
-    'größe "1".binnewbinary',
-    "long+300 −300",
-    "runmode 100755",
-  ]);
-  const colours = [];
-  for (const text of ["keep", "- -- a/fake", "+ ++ b/fake"]) {
-    colours.push(
-      await page
-        .locator(".line", { hasText: text })
-        .evaluate((line) => getComputedStyle(line).backgroundColor),
-    );
-  }
-  assert.equal(new Set(colours).size, 3);
-  await page.locator(".file").last().scrollIntoViewIfNeeded();
-  assert.equal(await page.locator(".line", { hasText: "+ 600" }).getAttribute("data-after"), "300");
-});
-
 scenario(
   "a task's page has its proof and its graph, in light and dark and at phone width",
   async (world) => {
@@ -168,17 +135,9 @@ scenario(
     ]) {
       const page = await world.board("mac-claude", {
         colorScheme,
+        view: "view=tasks",
         viewport: { width, height: 800 },
       });
-      const check = async () => {
-        await page.evaluate(axe.source);
-        const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
-        assert.deepEqual(
-          violations.map((it) => `${it.id}: ${it.nodes[0].html} ${it.nodes[0].failureSummary}`),
-          [],
-        );
-        assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width);
-      };
       await region(page, "Stuck").waitFor();
       assert.deepEqual(await region(page, "Stuck").locator(".badge").allTextContents(), [
         "Needs an answer",
@@ -189,7 +148,7 @@ scenario(
         Number(getComputedStyle(document.body).color.match(/\d+/)[0]),
       );
       assert.equal(ink > 128, colorScheme === "dark");
-      await check();
+      await isAccessible(page);
       await page.getByRole("link", { name: "Fix the login redirect" }).click();
       const criteria = region(page, "Criteria");
       await criteria
@@ -202,9 +161,11 @@ scenario(
       ]);
       await criteria.getByText("Output").click();
       await criteria.getByText("fn is_local").waitFor();
-      await region(page, "Changes").getByText("README.md").scrollIntoViewIfNeeded();
+      await region(page, "Changes")
+        .locator(".path", { hasText: "README.md" })
+        .scrollIntoViewIfNeeded();
       await region(page, "Changes").getByText("# Shop").waitFor();
-      await check();
+      await isAccessible(page);
       assert.deepEqual(await page.locator(".node .state").allTextContents(), [
         "#1 Completed",
         "#3 Ready",
@@ -214,7 +175,85 @@ scenario(
       await page.getByRole("link", { name: /#4 Waiting.*Needs #3/ }).click();
       await page.getByText("for task 3 (ready)").waitFor();
       await button(page, "New task").click();
-      await check();
+      await isAccessible(page);
     }
   },
 );
+
+scenario("a task is found by its number, and a search says what it leaves out", async (world) => {
+  world.write(
+    "plan.md",
+    Array.from(
+      { length: 40 },
+      (_, place) => `- Chore ${"x".repeat(place + 1)}\n  - to: wrk\n`,
+    ).join(""),
+  );
+  world.json("req", "plan plan.md");
+  create(world, "# Goal\n\nUpgrade to version 3");
+  world.sh("req", "batonlog task cancel 5 6; batonlog task archive 5");
+  const page = await world.board("req", { viewport: { width: 390, height: 700 } });
+  await region(page, "Needs you").waitFor();
+  const search = async (text) => {
+    await page.locator("h1").focus();
+    await page.keyboard.press("/");
+    await page.keyboard.type(text);
+  };
+  await search("3");
+  await shows(page, "Open #3, Open #41");
+  await reads(page.locator(".card .title").last(), ["#41 Upgrade to version 3"]);
+  assert.ok((await page.locator(".card").first().boundingBox()).y < 400);
+  await search("#5");
+  await shows(page, "Cancelled #5");
+  await search("task");
+  await page.getByText("No task matches.").waitFor();
+  await search(world.json("", "task get 17").id);
+  await shows(page, "Open #17");
+  await page.keyboard.press("Enter");
+  await page.keyboard.press("Enter");
+  await page.getByRole("heading", { name: "#17 Chore" }).waitFor();
+
+  await page.goto(new URL("#state=cancelled&q=chore", page.url()).href);
+  await shows(page, "Cancelled #6");
+  await reads(page.locator(".scope"), [
+    "1 cancelled task found. Show the 38 others too. Show 1 archived task.",
+  ]);
+  assert.equal(await page.getByText("Nothing is stuck").count(), 0);
+  await isAccessible(page);
+});
+
+scenario("the scroll position and the focus survive Back and a live update", async (world) => {
+  world.write(
+    "plan.md",
+    Array.from({ length: 41 }, (_, place) => `- Chore ${place}\n  - to: wrk\n`).join(""),
+  );
+  world.json("req", "plan plan.md");
+  const page = await world.board("req", {
+    view: "view=tasks",
+    viewport: { width: 600, height: 500 },
+  });
+  const place = () => page.evaluate(() => [scrollY, document.activeElement.id]);
+  await link(page, "See all 41").click();
+  await page.getByText("41 open tasks.").waitFor();
+  assert.equal((await place())[0], 0);
+  await page.goBack();
+  await link(page, "See all 41 stuck").click();
+  await page.getByText("41 stuck tasks.").waitFor();
+  await page.locator("#task-35").focus();
+  const before = await place();
+  assert.ok(before[0] > 500);
+  for (const leave of [() => page.goBack(), () => link(page, "← Board").click()]) {
+    await page.keyboard.press("Enter");
+    await page.getByRole("heading", { name: "#35 Chore" }).waitFor();
+    await leave();
+    await page.getByText("41 stuck tasks.").waitFor();
+    assert.deepEqual(await place(), before);
+  }
+  await link(page, "Tasks").click();
+  await region(page, "Open").locator("#task-40").focus();
+  world.json("wrk", "task claim 40");
+  await region(page, "Claimed").getByText("#40").waitFor();
+  assert.equal((await place())[1], "task-40");
+  await page.keyboard.press("h");
+  await page.keyboard.press("ArrowLeft");
+  await page.getByText("Replay", { exact: true }).waitFor();
+});

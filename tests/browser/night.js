@@ -103,7 +103,15 @@ export async function night(world) {
       env,
     );
   }
-  world.sh("sam", "cd shop; batonlog run ../discounts.md --timeout 50s || test $? = 3");
+  // It would wait five hours for the agent that is paused.
+  const run = world.start("sam", "run discounts.md --repo shop");
+  const reasons = () =>
+    world.sh("sam", "batonlog status --json").match(/protected_path|awaiting_answer|vendor_limit/g);
+  await eventually(
+    "the night is over",
+    () => new Set(reasons()).size === 3 && world.json("", "task list --state applied").count === 6,
+  );
+  await run.stop("SIGINT");
 }
 
 if (process.argv[1] === new URL(import.meta.url).pathname) {

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { button, create, region, scenario, shows } from "./scenario.js";
+import { button, create, link as linkTo, region, scenario, shows } from "./scenario.js";
 import { eventually } from "./support.js";
 
 const MARKUP = `"><img src=x onerror=window.ran=1 data-evil><svg onload=window.ran=1 data-evil>`;
@@ -21,7 +21,7 @@ scenario("markup in a goal, a name, a file name and a diff is inert", async (wor
     `echo "$D" > "$M.png"; batonlog task verdict 1 --fail AC1 --note "$M" --attach "$M.png"`,
     env,
   );
-  const page = await world.board("req");
+  const page = await world.board("req", { view: "view=tasks" });
   const isInert = async () =>
     assert.deepEqual(
       await page.evaluate(() => [window.ran, document.querySelector("[data-evil]")]),
@@ -29,8 +29,11 @@ scenario("markup in a goal, a name, a file name and a diff is inert", async (wor
     );
   await shows(page, "Waiting #2, Ready #1");
   assert.equal(await region(page, "Ready").getByText(MARKUP).count(), 3);
-  await region(page, "Agents").getByText(MARKUP).waitFor();
-  await isInert();
+  for (const view of ["Today", "Queue", "Agents", "Tasks"]) {
+    await linkTo(page, view).click();
+    await page.locator("main:not([aria-busy]) bdi").getByText(MARKUP).first().waitFor();
+    await isInert();
+  }
   await region(page, "Ready").getByRole("link").click();
   await region(page, "Criteria").getByText(DRAWING).waitFor();
   await region(page, "Changes").scrollIntoViewIfNeeded();
@@ -66,7 +69,7 @@ scenario("a link signs one browser in, and no URL or log holds a token", async (
   create(world, "Secret plans");
   const board = world.start("req", "board --no-open --port 0");
   const { url, link } = await board.first;
-  const page = await world.open(link);
+  const page = await world.open(`${link}&view=tasks`);
   await shows(page, "Open #1");
   const { token } = JSON.parse(await page.evaluate(() => Object.values(localStorage)[0]));
   assert.ok(!page.url().includes("ticket"));
@@ -75,6 +78,15 @@ scenario("a link signs one browser in, and no URL or log holds a token", async (
   const stranger = await world.open(link);
   await stranger.getByText("This link has been used").waitFor();
   assert.ok(!(await stranger.content()).includes("Secret plans"));
+
+  await page.locator(".me summary").click();
+  await page.getByRole("button", { name: "Copy a sign-in link" }).click();
+  await page.getByText("Copied a link").waitFor();
+  await stranger
+    .getByLabel("or such a link")
+    .fill(await page.evaluate(() => navigator.clipboard.readText()));
+  await stranger.keyboard.press("Enter");
+  await stranger.getByText("Secret plans").waitFor();
 
   // A page on another port, in the browser that is signed in.
   const site = createServer((_, response) =>
@@ -148,8 +160,7 @@ scenario("what is redacted leaves a page that is open", async (world) => {
   const { patch } = JSON.parse(
     world.sh("wrk", "cd clone; echo hunter2 > x; batonlog task submit 1 --json"),
   );
-  const page = await world.board("req");
-  await page.locator(".card a").click();
+  const page = await world.board("req", { view: "task=1" });
   await page.getByText("hunter2").waitFor();
   world.json("wrk", `redact ${patch.artifact_id} --note Leaked`);
   await region(page, "Changes").getByText("redacted").waitFor();

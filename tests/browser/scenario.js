@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
+import axe from "axe-core";
 import { eventually, launch, World } from "./support.js";
 
 let browser;
@@ -30,6 +31,53 @@ export function create(world, goal, more = "") {
   );
 }
 
+export const dialog = (page) => page.getByRole("dialog");
+export const link = (scope, name) => scope.getByRole("link", { name, exact: true });
+export const standing = (page, state) =>
+  page.locator(".standing .badge", { hasText: state }).waitFor();
+export const effects = (world, task = 1) =>
+  world
+    .json("", `task history ${task}`)
+    .events.flatMap((it) => it.effect ?? [])
+    .join(" ");
+
+/** Waits until the elements have these texts. */
+export async function reads(locator, wanted) {
+  let found;
+  await eventually(String(wanted), async () => {
+    found = await locator.allTextContents();
+    return String(found) === String(wanted);
+  }).finally(() => assert.deepEqual(found, wanted));
+}
+
+/** Fails if axe finds a fault, or if the page scrolls sideways. */
+export async function isAccessible(page) {
+  await page.evaluate(axe.source);
+  // Every link here begins with `#`, so axe takes one that is scrolled out of view for a skip link.
+  const options = { preload: false, rules: { "skip-link": { enabled: false } } };
+  const { violations } = await page.evaluate((options) => window.axe.run(options), options);
+  assert.deepEqual(
+    violations.map((it) => `${it.id}: ${it.nodes[0].html} ${it.nodes[0].failureSummary}`),
+    [],
+  );
+  assert.ok(
+    (await page.evaluate(() => document.documentElement.scrollWidth)) <= page.viewportSize().width,
+  );
+}
+
+/** Presses Tab until the element has the focus. */
+export async function tabTo(page, locator) {
+  await locator.waitFor();
+  for (
+    let presses = 0;
+    !(await locator.evaluate((it) => it === document.activeElement));
+    presses++
+  ) {
+    assert.ok(presses < 60, `Tab does not reach ${locator}`);
+    await page.keyboard.press("Tab");
+  }
+}
+
 export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
 export const region = (page, name) => page.getByRole("region", { name, exact: true });
 
@@ -38,7 +86,7 @@ export async function shows(page, wanted) {
   let found;
   const read = () => {
     const name = (card) =>
-      `${card.closest("section").ariaLabel} ${card.querySelector(".number").textContent}`;
+      `${(card.querySelector("[data-state]") ?? card.closest("section").querySelector("h2 .badge")).textContent} ${card.querySelector(".number").textContent}`;
     const isSettled = document.querySelector("main:not([aria-busy]) h1");
     return isSettled && [...document.querySelectorAll(".card")].map(name).join(", ");
   };

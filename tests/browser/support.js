@@ -6,21 +6,35 @@ import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 /** Far longer than anything takes, so that only a hang reaches it. */
-const DEADLINE_MS = 60_000;
+const DEADLINE_MS = Number(process.env.BOARD_TEST_DEADLINE_MS ?? 60_000);
 const BINARY = resolve(
   process.env.BATONLOG_BINARY ?? new URL("../../target/debug/batonlog", import.meta.url).pathname,
 );
 
+export const IS_FIREFOX = process.env.BOARD_TEST_BROWSER === "firefox";
+/** The start of a PostgreSQL URL that ends in a schema's name. Without it, each store is a directory. */
+const POSTGRES = process.env.BOARD_TEST_POSTGRES;
+let worlds = 0;
+
+export function program(...names) {
+  const places = [...process.env.PATH.split(delimiter), "/usr/sbin"];
+  return names.flatMap((name) => places.map((dir) => join(dir, name))).find(existsSync);
+}
+
 export function launch() {
-  const places = process.env.PATH.split(delimiter);
-  const named = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
-    places.map((dir) => join(dir, name)),
-  );
+  // This channel drives an ordinary Firefox, and not Playwright's own build. Later versions of
+  // Playwright than the pinned one send it a command that Firefox 153 lacks.
+  if (IS_FIREFOX)
+    return firefox.launch({
+      channel: "moz-firefox",
+      executablePath: program("firefox", "firefox-esr"),
+    });
   return chromium.launch({
-    executablePath: process.env.CHROMIUM ?? named.find(existsSync),
+    executablePath:
+      process.env.CHROMIUM ?? program("chromium", "chromium-browser", "google-chrome"),
     // Playwright would turn off a limit that every user's browser has.
     ignoreDefaultArgs: ["--disable-ipc-flooding-protection"],
     args: ["--disable-gpu", "--disable-quic"],
@@ -31,7 +45,8 @@ export class World {
   constructor(browser, store) {
     this.browser = browser;
     this.root = realpathSync(mkdtempSync(join(tmpdir(), "batonlog-")));
-    this.store = store ?? join(this.root, "store");
+    this.store =
+      store ?? (POSTGRES ? `${POSTGRES}_${process.pid}_${worlds++}` : join(this.root, "store"));
     this.endings = [];
     /** Uncaught errors, breaches of the content security policy, and requests to anywhere else. */
     this.faults = [];
@@ -102,10 +117,10 @@ export class World {
     return { first, stop, child, log: () => said.join("") };
   }
 
-  /** Runs `batonlog board` as `agent`, and opens its link. */
-  async board(agent, { options = "", ...browsing } = {}) {
+  /** Runs `batonlog board` as `agent`, and opens its link. `view` is the rest of the address, such as `task=1`. */
+  async board(agent, { options = "", view = "", ...browsing } = {}) {
     const { link } = await this.start(agent, `board --no-open --port 0 ${options}`).first;
-    return this.open(link, browsing);
+    return this.open(view ? `${link}&${view}` : link, browsing);
   }
 
   /** Opens a link in a new browser profile. */
@@ -115,6 +130,8 @@ export class World {
       viewport: { width: 1360, height: 860 },
       permissions,
       ...browsing,
+      // Firefox has no such permissions.
+      ...(IS_FIREFOX && { permissions: [] }),
     });
     this.endings.push(() => context.close());
     context.setDefaultTimeout(DEADLINE_MS);

@@ -1,7 +1,7 @@
 //! Signatures, receipts, and checking commits against the log.
 
 mod commits;
-mod fixture;
+pub mod fixture;
 mod forgeries;
 mod histories;
 mod keys;

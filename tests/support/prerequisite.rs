@@ -18,12 +18,15 @@ pub enum Prerequisite {
     /// `bwrap`, on a system that lets it run.
     Bubblewrap,
     Curl,
+    Firefox,
     /// git-crypt and Git LFS.
     GitFilters,
     /// Linux 6.7 or later with Landlock, and the right to make a user namespace.
     Landlock,
     /// `man` with its formatter, and `col`.
     Man,
+    /// nginx, and `openssl` to make its certificate.
+    Nginx,
     /// An `openssl` that can make an X.509 version 1 certificate.
     Openssl,
     PgBouncer,
@@ -57,6 +60,14 @@ impl Prerequisite {
             Self::Bubblewrap => (
                 succeeds(dir, "bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc true"),
                 "bubblewrap does not run here",
+            ),
+            Self::Firefox => (
+                succeeds(dir, "command -v firefox || command -v firefox-esr"),
+                "Firefox is not installed",
+            ),
+            Self::Nginx => (
+                succeeds(dir, "PATH=$PATH:/usr/sbin nginx -v; openssl version"),
+                "nginx or openssl is not installed",
             ),
             Self::GitFilters => (
                 succeeds(dir, "git-crypt --version; git lfs version"),

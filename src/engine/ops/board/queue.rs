@@ -168,7 +168,7 @@ impl Branches<'_> {
 impl BranchFinding {
     fn at(store: &Reader, seq: u64, commit: Option<CommitId>) -> Result<Self> {
         let event = store.event_at(seq)?;
-        Ok(Self { commit, event: Deed::of(&event, &event.parse_detail()?) })
+        Ok(Self { commit, event: Deed::of(store, &event, &event.parse_detail()?)? })
     }
 }
 
@@ -180,7 +180,8 @@ fn sent_back(snapshot: &Snapshot, project: Option<&Name>) -> Result<Vec<Returned
         let detail = event.parse_detail()?;
         let card = snapshot.cards(detail.task.into_iter())?.pop();
         let card = card.filter(|card| project.is_none_or(|project| *project == card.project));
-        returned.extend(card.map(|card| Returned { card, event: Deed::of(&event, &detail) }));
+        let event = Deed::of(store, &event, &detail)?;
+        returned.extend(card.map(|card| Returned { card, event }));
     }
     Ok(returned)
 }

@@ -7,16 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     domain::{
-        Agent, Detail, Effect, Event, EventId, EventType, Patch, Task, Timestamp,
+        Agent, Detail, Effect, Event, EventId, EventType, Moment, Patch, Task, Timestamp,
         comment::LineComment,
+        criteria::Standing,
         error::Result,
         limits,
-        setback::{SentBack, summary_of},
+        setback::{Cause, SentBack, summary_of},
         signing::{signature, statement::StatementKind},
         text_budget::TextBudget,
         usage::Run,
     },
-    engine::store::Reader,
+    engine::{ops::task::TaskRecord, store::Reader},
 };
 
 /// How many of a task's latest events are read for its rounds and runs.
@@ -90,13 +91,14 @@ impl Work {
         let mut budget = TextBudget::new(limits::PAGE_BYTES);
         for seq in seqs {
             let event = store.event_at(seq)?;
-            work.add(&event, event.parse_detail()?, &mut budget);
+            work.add(store, &event, &mut budget)?;
         }
         work.statements = statements_of(store, task)?;
         Ok(work)
     }
 
-    fn add(&mut self, event: &Event, detail: Detail, budget: &mut TextBudget) {
+    fn add(&mut self, store: &Reader, event: &Event, budget: &mut TextBudget) -> Result<()> {
+        let detail = event.parse_detail()?;
         let (effect, by) = (event.known_effect(), || event.from_agent.clone());
         if let Some(run) = detail.run.clone() {
             let is_review = detail.review.is_some()
@@ -104,7 +106,7 @@ impl Work {
             self.runs.push(ListedRun { seq: event.seq, by: by(), is_review, run });
         }
         if effect == Some(Effect::Delivered) {
-            let (delivery, delivered) = (event.id.clone(), Deed::of(event, &detail));
+            let (delivery, delivered) = (event.id.clone(), Deed::of(store, event, &detail)?);
             self.rounds.push(Round {
                 delivery,
                 delivered,
@@ -112,9 +114,9 @@ impl Work {
                 comments: Vec::new(),
                 ending: None,
             });
-            return;
+            return Ok(());
         }
-        let Some(round) = self.rounds.last_mut() else { return };
+        let Some(round) = self.rounds.last_mut() else { return Ok(()) };
         for mut comment in detail.comments.iter().filter_map(|it| it.read(&event.body)) {
             if budget.take(comment.path.len() + size_of::<ListedComment>()) {
                 budget.fit(&mut comment.text);
@@ -127,21 +129,35 @@ impl Work {
         );
         // A later retry that names no delivery is of an attempt that delivered nothing.
         if is_decision && (round.ending.is_none() || detail.delivery.is_some()) {
-            round.ending = Some(Deed::of(event, &detail));
+            round.ending = Some(Deed::of(store, event, &detail)?);
         }
+        Ok(())
     }
 }
 
 impl Deed {
-    pub(super) fn of(event: &Event, detail: &Detail) -> Self {
-        Self {
+    pub(super) fn of(store: &Reader, event: &Event, detail: &Detail) -> Result<Self> {
+        let mut summary = summary_of(&event.body);
+        // The lander's note names the judges, and leaves their reasons to the brief.
+        if let Some(number) = detail
+            .task
+            .filter(|_| detail.sent_back.as_ref().is_some_and(|it| it.cause == Cause::ReviewFailed))
+        {
+            let before = store.at(Moment::Seq(event.seq - 1))?;
+            let criteria = TaskRecord::of(&before, before.task(number)?)?.criteria.into_iter();
+            let failed =
+                criteria.filter(|it| it.check.is_none() && it.standing == Standing::Failing);
+            let reason = failed.filter_map(|it| it.verdict).map(|it| summary_of(&it.reason)).next();
+            summary.extend(reason.map(|reason| format!(" {reason}")));
+        }
+        Ok(Self {
             seq: event.seq,
             effect: event.effect.clone(),
             by: event.from_agent.clone(),
             at: event.created_at,
-            summary: summary_of(&event.body),
+            summary,
             sent_back: detail.sent_back.clone(),
-        }
+        })
     }
 }
 
