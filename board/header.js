@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { createTask } from "./forms/task_form.js";
 import { agentName, control, copyButton, select } from "./parts.js";
 import { adjust, current, go, HOME, link, viewLink } from "./route.js";
-import { TABS, viewOf } from "./views/index.js";
+import { listedView, TABS, viewOf } from "./views/index.js";
 
 /** @import { Connection, Grant, Route } from "./types.d.ts" */
 
@@ -120,7 +120,7 @@ function finder(route, projects) {
         "Project",
         route.project,
         choices.map((name) => [name, name || "All projects"]),
-        (project) => adjust({ project, plan: "", skip: "", limit: "" }),
+        (project) => adjust({ view: listedView(route), project, plan: "", skip: "", limit: "" }),
       ),
     h("input", {
       key: "search",

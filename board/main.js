@@ -7,7 +7,7 @@ import { closeForm, onSent } from "./forms/dialog.js";
 import { header } from "./header.js";
 import { follow, paced } from "./live.js";
 import { announce, problem } from "./parts.js";
-import { arrive, keepingFocus, leave, markVisited } from "./place.js";
+import { arrive, keepingFocus, leave, markVisited, resume } from "./place.js";
 import { Refusal } from "./refusal.js";
 import { checkOnce, replayBar } from "./replay.js";
 import { current, HOME, link, onChange, takeTicket } from "./route.js";
@@ -115,6 +115,7 @@ async function load() {
  */
 function show(view, route, grant) {
   const { shown: before, isArriving } = page;
+  const isFirst = !page.view;
   const isSearching = document.activeElement?.id === "search";
   if (isArriving) leave(link(before));
   if (route.task !== before.task || route.at !== before.at) page.visit = {};
@@ -130,6 +131,7 @@ function show(view, route, grant) {
   render();
   if (isArriving && isSearching && route.q && !route.task) markVisited();
   else if (isArriving) arrive(link(route), Boolean(before.task) && !route.task);
+  else if (isFirst) resume();
 }
 
 function render() {

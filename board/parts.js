@@ -2,9 +2,9 @@
 
 import { draw, h } from "./dom.js";
 import { Refusal } from "./refusal.js";
-import { capital, count } from "./text.js";
+import { capital, count, sentence, withLocalTimes } from "./text.js";
 
-/** @import { Child, State } from "./types.d.ts" */
+/** @import { Child, Diagnosis, State, Subject } from "./types.d.ts" */
 
 /** Long texts are cut short, because laying out a megabyte of text takes seconds. */
 const FIRST_CHARS = 8000;
@@ -31,7 +31,7 @@ export function agentNames(names = [], between = " or ") {
 
 /** @param {Refusal} refusal */
 export function problem({ message, hint }) {
-  return h("div.problem", { role: "alert" }, h("strong", null, `${capital(message)}.`), " ", hint);
+  return h("div.problem", { role: "alert" }, h("strong", null, sentence(message)), " ", hint);
 }
 
 /**
@@ -47,6 +47,21 @@ export function prose(text, selector = "div.prose") {
     draw(element, text.slice(0, FIRST_CHARS), "… ", more);
   };
   return h(selector, { dir: "auto", key: text, mount });
+}
+
+/** @param {Diagnosis} diagnosis */
+export function explanation(diagnosis) {
+  return withLocalTimes(diagnosis.explanation);
+}
+
+/**
+ * What was said since a task last moved. It may correct the question or the result.
+ * @param {Subject} subject
+ */
+export function laterMessages({ messages }) {
+  return messages.map(({ seq, by, text }) =>
+    h("div.quote", { key: seq }, h("p.note", null, agentName(by), " then wrote:"), prose(text)),
+  );
 }
 
 /**
@@ -140,7 +155,7 @@ export function copyButton(text, label, what) {
   async function onclick(event) {
     const button = /** @type {HTMLElement} */ (event.currentTarget);
     const copied = await Promise.resolve(text()).catch(Refusal.from);
-    if (copied instanceof Refusal) return announce(`${capital(copied.message)}.`);
+    if (copied instanceof Refusal) return announce(sentence(copied.message));
     try {
       await navigator.clipboard.writeText(copied);
       announce(`Copied ${what}.`);

@@ -1,5 +1,7 @@
 // The reader's place on the page: the scroll position and the keyboard focus.
 
+import { drafts } from "./storage.js";
+
 /** @typedef {{ top: number, focus: string }} Place */
 
 const MOST_PLACES = 100;
@@ -7,8 +9,13 @@ const MOST_PLACES = 100;
 /** @type {Map<string, Place>} Where the reader was when they left each address. */
 const places = new Map();
 let lastFocus = "";
+/** @type {ResizeObserver | undefined} Present while a scroll position waits for the page to grow. */
+let growth;
 
 history.scrollRestoration = "manual";
+for (const input of ["wheel", "keydown", "pointerdown"])
+  addEventListener(input, () => growth?.disconnect(), { passive: true });
+addEventListener("pagehide", () => drafts.set("place", { address: location.hash, top: scrollY }));
 addEventListener("focusin", () => {
   lastFocus = document.activeElement?.id ?? "";
 });
@@ -29,7 +36,28 @@ export function arrive(address, isReturning) {
   const place = isReturning || history.state?.isVisited ? places.get(address) : undefined;
   markVisited();
   focus(place?.focus ?? "");
-  scrollTo(0, place?.top ?? 0);
+  scrollBackTo(place?.top ?? 0);
+}
+
+/**
+ * A diff is fetched after its page, so the page may not be long enough yet.
+ * @param {number} top
+ */
+function scrollBackTo(top) {
+  growth?.disconnect();
+  scrollTo(0, top);
+  if (scrollY >= top - 1) return;
+  growth = new ResizeObserver(() => {
+    scrollTo(0, top);
+    if (scrollY >= top - 1) growth?.disconnect();
+  });
+  growth.observe(document.body);
+}
+
+/** Puts the reader where they were before the page was reloaded. */
+export function resume() {
+  const { address, top } = drafts.get("place", { address: "", top: 0 });
+  if (address === location.hash) scrollBackTo(top);
 }
 
 export function markVisited() {

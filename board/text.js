@@ -15,6 +15,9 @@ const UNITS = [
   ["h", 3_600_000, 1.5],
   ["m", 60_000, 1.5],
 ];
+const FIRST_WORDS =
+  /^(an?|the|this|that|there|only|cannot|task|no|nothing|its?|your?|needs:|max|\w+ing) /;
+const EXACT_TIMES = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z/g;
 const NUMBERS = new Intl.NumberFormat("en");
 const DOLLARS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
 const UTF8 = new TextDecoder("utf-8", { ignoreBOM: true });
@@ -61,6 +64,26 @@ export function size(bytes) {
 /** @param {string} word */
 export function capital(word) {
   return word.charAt(0).toUpperCase() + word.slice(1);
+}
+
+/**
+ * One of the hub's messages as a sentence. It may begin with an agent's name, whose case must stay.
+ * @param {string} message
+ */
+export function sentence(message) {
+  return (
+    (FIRST_WORDS.test(message) ? capital(message) : message) + (/[.?]$/.test(message) ? "" : ".")
+  );
+}
+
+/**
+ * One of the hub's explanations, with its times in the reader's zone.
+ * @param {string} text
+ */
+export function withLocalTimes(text) {
+  return text.replace(EXACT_TIMES, (time) =>
+    Number.isNaN(Date.parse(time)) ? time : dateTime(time),
+  );
 }
 
 /** @param {number} usd */

@@ -36,7 +36,7 @@ export type PlanGraph = Schemas["Reply.PlanGraph"];
 export type Round = Schemas["Reply.Round"];
 export type Subject = Schemas["Reply.Subject"];
 export type Usage = Schemas["Reply.Usage"];
-export type LineComment = Schemas["Reply.LineComment"];
+export type LineComment = Schemas["Request.LineComment"];
 export type AgentsPage = Reply<"board_agents">;
 export type PlanPage = Reply<"board_plan">;
 export type Queues = Reply<"board_queue">;
@@ -112,7 +112,7 @@ type TaskWrite = `task_${
   | "verdict"}`;
 /** An operation's name, and its request. */
 export type Write = { [Name in TaskWrite]: [Name, Request<Name>] }[TaskWrite];
-export type Written = { number: number; warnings?: string[] };
+export type Written = { number: number; warnings?: string[]; replayed?: boolean };
 
 export interface Form {
   /** Its draft is kept under this too. */
@@ -126,9 +126,10 @@ export interface Form {
   initial?: Values;
   /** Whether the hub is asked for its warnings before the request is made. */
   isTriedFirst?: boolean;
-  fields(fields: Fields): Child;
+  /** `sent` is the request that is being sent, or that may have been. */
+  fields(fields: Fields, sent?: Write): Child;
   write(values: Values): Write;
-  after?(reply: Written): unknown;
+  after?(reply: Written, sent: Write): unknown;
 }
 
 export interface Tag {

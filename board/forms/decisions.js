@@ -3,9 +3,9 @@
 
 import { onThisStore } from "../api.js";
 import { h } from "../dom.js";
-import { copyable, prose } from "../parts.js";
+import { copyable, laterMessages, prose } from "../parts.js";
 import { forgetComments, unsentComments } from "../review/comments.js";
-import { capital, cost, count } from "../text.js";
+import { cost, count, sentence } from "../text.js";
 import { ask } from "./dialog.js";
 import { choiceOf, forceBox } from "./forcing.js";
 import { editTask } from "./task_form.js";
@@ -19,6 +19,7 @@ import { editTask } from "./task_form.js";
  * @property {string} label
  * @property {string} verb The label of the button that sends its form.
  * @property {string} done
+ * @property {boolean} [carriesComments]
  * @property {(subject: Subject, fields: Fields) => Child} fields
  * @property {(decided: Decided, subject: Subject, values: Values) => Write} write
  */
@@ -29,8 +30,9 @@ const DECISIONS = {
     label: "Answer",
     verb: "Send",
     done: "The answer was sent.",
-    fields: ({ task }, fields) => [
-      task.result && prose(task.result, "div.prose.quote"),
+    fields: (subject, fields) => [
+      subject.task.result && prose(subject.task.result, "div.prose.quote"),
+      laterMessages(subject),
       fields.text("Answer", { name: "note", rows: 5, required: true, autofocus: true }),
     ],
     write: (decided) => ["task_reply", decided],
@@ -38,11 +40,11 @@ const DECISIONS = {
   let_through: {
     label: "Let through",
     verb: "Let it through",
-    done: "It will land when a lander next runs, if its checks pass.",
+    done: "It was let through. It lands when a lander next runs, if its checks pass.",
     fields: ({ task }, fields) =>
       explained(fields, [
         prose(task.obstacle?.summary ?? "", "div.prose.quote"),
-        "The lander will take this delivery, and will still run its checks.",
+        "The lander will take this delivery, and will still run its checks. A project that requires signatures does not count this: use the command under To paste.",
       ]),
     write: (decided, { task }) => ["task_let_through", { ...decided, delivery: task.delivery }],
   },
@@ -66,14 +68,15 @@ const DECISIONS = {
     label: "Send back",
     verb: "Send it back",
     done: "Sent back.",
-    fields: (subject, fields) =>
-      explained(fields, [
+    carriesComments: true,
+    fields: (_, fields) =>
+      explained(
+        fields,
         "It is offered again with its changes in place. Its next brief has your note.",
-        commentList(subject),
-      ]),
+      ),
     write: (decided, { task }) => [
       "task_request_changes",
-      { ...decided, delivery: task.delivery, comments: unsentComments(task.delivery) },
+      { ...decided, delivery: task.delivery, comments: unsentComments(task.id) },
     ],
   },
   reject: {
@@ -146,11 +149,11 @@ const DECISIONS = {
     label: "Send comments",
     verb: "Send",
     done: "The comments were sent.",
-    fields: (subject) =>
-      h("div.consequence", null, "The task stays as it is.", commentList(subject)),
-    write: ({ task }, { task: { delivery } }) => [
+    carriesComments: true,
+    fields: () => h("p", null, "The task stays as it is."),
+    write: ({ task }, { task: { id, delivery } }) => [
       "task_comment",
-      { task, delivery, comments: unsentComments(delivery) },
+      { task, delivery, comments: unsentComments(id) },
     ],
   },
 };
@@ -165,10 +168,7 @@ export function decisionButtons(file) {
   const buttons = allowed.map(({ verb }) =>
     verb === "edit" ? edit : verb !== "comment" && decisionButton(file, verb),
   );
-  return [
-    h("div.buttons", null, buttons),
-    refusal && h("p.note.why-not", null, `${capital(refusal)}.`),
-  ];
+  return [h("div.buttons", null, buttons), refusal && h("p.note.why-not", null, sentence(refusal))];
 }
 
 /**
@@ -179,21 +179,24 @@ export function decisionButtons(file) {
 export function decisionButton(subject, verb) {
   const [decision, { task, choices }] = [DECISIONS[verb], subject];
   if (!decision || !choiceOf(subject, verb)) return null;
-  const carriesComments = verb === "request_changes" || verb === "comment";
   const onclick = () =>
     ask({
       title: `${decision.label} #${task.number}`,
       verb: decision.verb,
       done: decision.done,
       seen: subject.last_seq,
-      fields: (fields) => [decision.fields(subject, fields), forceBox(fields, subject, verb)],
+      fields: (fields, sent) => [
+        decision.fields(subject, fields),
+        commentList(subject, decision, sent),
+        forceBox(fields, subject, verb),
+      ],
       write: (values) =>
         decision.write(
           { task: String(task.number), note: values.note ?? "", force: Boolean(values.force) },
           subject,
           values,
         ),
-      after: () => carriesComments && forgetComments(task.delivery),
+      after: (_, sent) => forgetComments(task.id, commentsIn(sent)),
     });
   return h(
     "button",
@@ -257,16 +260,27 @@ function explained(fields, consequence) {
   ];
 }
 
-/** @param {Subject} subject */
-function commentList({ task }) {
-  const comments = unsentComments(task.delivery);
+/**
+ * The comments that a decision carries. If it carries none, a warning of those that it leaves unsent.
+ * @param {Subject} subject
+ * @param {Decision} decision
+ * @param {Write} [sent]
+ */
+function commentList({ task }, { carriesComments }, sent) {
+  const comments = carriesComments && sent ? commentsIn(sent) : unsentComments(task.id);
+  if (comments.length === 0) return null;
+  if (!carriesComments)
+    return h("p.warning", null, `This does not send your ${count(comments.length, "comment")}.`);
   const items = comments.map(({ path, line, text }) =>
     h("li", null, h("code", null, path, line && `:${line}`), prose(text)),
   );
-  return (
-    comments.length > 0 && [
-      h("p", null, `It carries your ${count(comments.length, "comment")}:`),
-      h("ul.quote", { tabindex: 0 }, items),
-    ]
-  );
+  return [
+    h("p", null, `It carries your ${count(comments.length, "comment")}:`),
+    h("ul.quote", { tabindex: 0 }, items),
+  ];
+}
+
+/** @param {Write} write */
+function commentsIn([, request]) {
+  return ("comments" in request && request.comments) || [];
 }

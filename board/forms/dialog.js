@@ -5,7 +5,7 @@ import { draw, h } from "../dom.js";
 import { announce, control, problem } from "../parts.js";
 import { Refusal } from "../refusal.js";
 import { drafts } from "../storage.js";
-import { capital } from "../text.js";
+import { sentence } from "../text.js";
 import { Fields } from "./fields.js";
 
 /** @import { Form, Values, Write, Written } from "../types.d.ts" */
@@ -14,6 +14,7 @@ import { Fields } from "./fields.js";
  * @typedef {{ write: Write, key: string, seen?: number }} Sending
  * @typedef {object} Draft
  * @property {Values} typed The values that differ from the form's first ones.
+ * @property {Values} [initial] Those first values.
  * @property {Sending | null} unconfirmed A request that got no answer, and so may have been made.
  */
 
@@ -58,13 +59,14 @@ class OpenForm {
   /** @param {Form} form */
   constructor(form) {
     this.form = form;
-    const { typed, unconfirmed } = drafts.get(form.title, NO_DRAFT);
+    const { typed, initial, unconfirmed } = drafts.get(form.title, NO_DRAFT);
+    /** The values that the draft was begun from. */
+    this.begunFrom = initial ?? form.initial;
     this.typed = Object.fromEntries(
       Object.entries(typed).filter(([name]) => !NEVER_KEPT.includes(name)),
     );
-    // If the task has changed since, the page shows what became of that request.
     /** @type {Sending | null} */
-    this.unconfirmed = unconfirmed?.seen === form.seen ? unconfirmed : null;
+    this.unconfirmed = unconfirmed;
   }
 
   get values() {
@@ -103,10 +105,10 @@ class OpenForm {
   }
 
   save() {
-    const { typed, unconfirmed } = this;
+    const { typed, begunFrom: initial, unconfirmed } = this;
     drafts.set(
       this.form.title,
-      unconfirmed || Object.keys(typed).length ? { typed, unconfirmed } : null,
+      unconfirmed || Object.keys(typed).length ? { typed, initial, unconfirmed } : null,
     );
   }
 
@@ -121,7 +123,7 @@ class OpenForm {
     [this.isSending, this.refusal] = [true, null];
     this.show();
     try {
-      if (!(await this.isWarned())) return this.finish(await this.send());
+      if (!(await this.isWarned())) return this.finish(...(await this.send()));
     } catch (cause) {
       this.refusal = Refusal.from(cause);
     } finally {
@@ -139,7 +141,10 @@ class OpenForm {
     return this.warnings.length > 0;
   }
 
-  /** A request that got no answer is sent again as it was, with its key, so that it is made only once. */
+  /**
+   * A request that got no answer is sent again as it was, with its key, so that it is made only once.
+   * @returns {Promise<[Written, Write]>}
+   */
   async send() {
     const isFirstTry = !this.unconfirmed;
     const key = `board_${crypto.getRandomValues(new BigUint64Array(2)).join("")}`;
@@ -151,11 +156,9 @@ class OpenForm {
     this.unconfirmed = sending;
     this.save();
     try {
-      return await request(
-        sending.write,
-        sending.seen === undefined ? {} : { seen: String(sending.seen) },
-        sending.key,
-      );
+      /** @type {Record<string, string>} */
+      const query = sending.seen === undefined ? {} : { seen: String(sending.seen) };
+      return [await request(sending.write, query, sending.key), sending.write];
     } catch (cause) {
       const { isUncertain, status } = Refusal.from(cause);
       // A hub that is busy, or does not know the token, says nothing about an earlier try.
@@ -167,13 +170,22 @@ class OpenForm {
     }
   }
 
-  /** @param {Written} reply */
-  finish(reply) {
+  /**
+   * @param {Written} reply
+   * @param {Write} write
+   */
+  finish(reply, write) {
     const unseen = (reply.warnings ?? []).filter((warning) => !this.warnings.includes(warning));
     drafts.set(this.form.title, null);
     this.dialog.close();
-    this.form.after?.(reply);
-    announce([this.form.done, ...unseen.map((warning) => `Note: ${warning}.`)].join(" "));
+    this.form.after?.(reply, write);
+    announce(
+      [
+        this.form.done,
+        ...(reply.replayed ? ["The earlier try had done it."] : []),
+        ...unseen.map((warning) => `Note: ${warning}.`),
+      ].join(" "),
+    );
   }
 
   pointToProblem() {
@@ -204,8 +216,14 @@ class OpenForm {
       event.preventDefault();
       this.submit();
     };
+    const isOutdated =
+      form.seen !== undefined && JSON.stringify(this.begunFrom) !== JSON.stringify(form.initial);
     const busy = isSending && "true";
-    const verb = isUnconfirmed ? "Send again" : warnings.length ? `${form.verb} anyway` : form.verb;
+    const verb = isUnconfirmed
+      ? "Send again"
+      : warnings.length || isOutdated
+        ? `${form.verb} anyway`
+        : form.verb;
     const hasDraft =
       isUnconfirmed || Object.keys(this.typed).some((name) => !NEVER_KEPT.includes(name));
     draw(
@@ -217,18 +235,22 @@ class OpenForm {
         h(
           "fieldset.inputs",
           { disabled: isUnconfirmed || isSending },
-          form.fields(new Fields(this.values, faulty, refusal)),
+          form.fields(new Fields(this.values, faulty, refusal), this.unconfirmed?.write),
         ),
         refusal && !faulty && problem(refusal),
+        isOutdated &&
+          h(
+            "p.warning",
+            { key: "outdated", role: "alert" },
+            "The task has been edited since you began this draft, and saving it may undo that. Discard it to start from the task as it is now.",
+          ),
         isUnconfirmed &&
           h(
             "p.warning",
             { key: "lost", role: "alert" },
             "This may have been done already. It is safe to send it again: the hub will do it only once.",
           ),
-        warnings.map((warning) =>
-          h("p.warning", { role: "alert" }, capital(warning), /[.?]$/.test(warning) ? "" : "."),
-        ),
+        warnings.map((warning) => h("p.warning", { role: "alert" }, sentence(warning))),
         h(
           "div.buttons",
           null,

@@ -1,7 +1,7 @@
 // Overriding the rules. The hub says which rules stand in the way, and whether this user may override them.
 
 import { h } from "../dom.js";
-import { capital } from "../text.js";
+import { sentence } from "../text.js";
 
 /** @import { Fields } from "./fields.js" */
 /** @import { Act, Subject } from "../types.d.ts" */
@@ -22,7 +22,7 @@ export function choiceOf({ choices }, verb) {
  */
 export function forceBox(fields, subject, verb) {
   const choice = choiceOf(subject, verb);
-  const rules = choice?.overrides.map((rule) => h("span.rule", null, `${capital(rule)}.`));
+  const rules = choice?.overrides.map((rule) => h("span.rule", null, sentence(rule)));
   const label = [h("strong", null, "Override the rules, and record that in the log."), rules];
   return (
     choice?.needs_force &&

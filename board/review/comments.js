@@ -6,22 +6,59 @@ import { drafts } from "../storage.js";
 
 /** @import { LineComment, Round } from "../types.d.ts" */
 
-/** @param {string | null} delivery */
-export function unsentComments(delivery) {
-  return draftsOn(delivery).filter((comment) => comment.text.trim());
-}
+/**
+ * @typedef {LineComment & { id: string, about: string }} Unsent `about` goes before the text, and says
+ * what the comment is about where its line cannot.
+ * @typedef {{ delivery: string, comments: Unsent[] }} Kept The lines are those of that delivery.
+ */
 
-/** @param {string | null} delivery */
-export function forgetComments(delivery) {
-  drafts.set(`comments ${delivery}`, null);
+/** @type {Kept} */
+const NONE = { delivery: "", comments: [] };
+
+/**
+ * @param {string} task Its id.
+ * @returns {LineComment[]}
+ */
+export function unsentComments(task) {
+  return keptFor(task)
+    .comments.filter(({ text }) => text.trim())
+    .map(toSend);
 }
 
 /**
- * @param {string | null} delivery
- * @returns {LineComment[]}
+ * @param {string} task Its id.
+ * @param {LineComment[]} sent
  */
-function draftsOn(delivery) {
-  return drafts.get(`comments ${delivery}`, []);
+export function forgetComments(task, sent) {
+  const [{ delivery, comments }, gone] = [
+    keptFor(task),
+    new Set(sent.map((it) => JSON.stringify(it))),
+  ];
+  if (sent.length > 0)
+    keep(
+      task,
+      delivery,
+      comments.filter((it) => it.text.trim() && !gone.has(JSON.stringify(toSend(it)))),
+    );
+}
+
+/** @param {Unsent} comment */
+function toSend({ path, line, about, text }) {
+  return { path, line, text: about + text };
+}
+
+/** @param {string} task */
+function keptFor(task) {
+  return drafts.get(`comments ${task}`, NONE);
+}
+
+/**
+ * @param {string} task
+ * @param {string} delivery
+ * @param {Unsent[]} comments
+ */
+function keep(task, delivery, comments) {
+  drafts.set(`comments ${task}`, comments.length ? { delivery, comments } : null);
 }
 
 /** The comments on one delivery. The parts of the diff that show them watch it for changes. */
@@ -35,10 +72,12 @@ export class Comments {
   drawn = "";
 
   /**
+   * @param {string} task Its id.
    * @param {string} delivery
    * @param {() => void} changed Is called when a comment that is not sent has changed.
    */
-  constructor(delivery, changed) {
+  constructor(task, delivery, changed) {
+    this.task = task;
     this.delivery = delivery;
     this.changed = changed;
   }
@@ -49,11 +88,8 @@ export class Comments {
    */
   update(saved, mayAdd) {
     [this.saved, this.mayAdd] = [saved, mayAdd];
-    const state = JSON.stringify([
-      saved,
-      mayAdd,
-      draftsOn(this.delivery).map(({ path, line }) => [path, line]),
-    ]);
+    if (mayAdd) this.takeOverEarlier();
+    const state = JSON.stringify([saved, mayAdd, this.unsent.map(({ id, line }) => [id, line])]);
     if (state === this.drawn) return;
     this.drawn = state;
     for (const watcher of this.watchers) watcher();
@@ -72,28 +108,41 @@ export class Comments {
 
   /** @param {(comment: LineComment) => boolean} isWanted */
   count(isWanted) {
-    return [...this.saved.map(({ comment }) => comment), ...draftsOn(this.delivery)].filter(
-      isWanted,
-    ).length;
+    return [...this.saved.map(({ comment }) => comment), ...this.unsent].filter(isWanted).length;
   }
 
   /**
    * Opens a box for a comment, or goes to the one that is there.
    * @param {string} path
    * @param {number | null} line
-   * @param {string} text
    */
-  add(path, line, text = "") {
-    const all = draftsOn(this.delivery);
-    if (!all.some((it) => it.path === path && it.line === line))
-      this.keep([...all, { path, line, text }]);
-    document.getElementById(boxId({ path, line }))?.focus();
+  add(path, line, about = "") {
+    const id = `comment-${encodeURIComponent([this.delivery, path, line, about].join().toWellFormed())}`;
+    if (!this.unsent.some((it) => it.id === id))
+      this.keep([...this.unsent, { id, path, line, about, text: "" }]);
+    document.getElementById(id)?.focus();
   }
 
-  /** @param {LineComment[]} unsent */
+  /** @param {Unsent[]} unsent */
   keep(unsent) {
-    drafts.set(`comments ${this.delivery}`, unsent.length ? unsent : null);
+    keep(this.task, this.delivery, unsent);
     this.changed();
+  }
+
+  get unsent() {
+    const { delivery, comments } = keptFor(this.task);
+    return delivery === this.delivery ? comments : [];
+  }
+
+  /** Makes the comments that were begun on an earlier delivery ones on whole files, since its lines have moved. */
+  takeOverEarlier() {
+    const { delivery, comments } = keptFor(this.task);
+    if (delivery === this.delivery) return;
+    const moved = comments.map(({ line, about, ...rest }) => {
+      const place = line && !about ? `About line ${line} of an earlier round: ` : about;
+      return { ...rest, line: null, about: place };
+    });
+    keep(this.task, this.delivery, moved);
   }
 
   /**
@@ -116,21 +165,19 @@ export class Comments {
           prose(comment.text),
         ),
       );
-    const unsent = draftsOn(this.delivery)
-      .filter(isWanted)
-      .map((comment) => this.box(comment));
+    const unsent = this.unsent.filter(isWanted).map((comment) => this.box(comment));
     return [saved, unsent];
   }
 
-  /** @param {LineComment} comment */
+  /** @param {Unsent} comment */
   box(comment) {
-    const [id, all] = [boxId(comment), () => draftsOn(this.delivery)];
+    const [id, all] = [comment.id, () => this.unsent];
     const oninput = (/** @type {Event} */ event) =>
-      this.keep(all().map((it) => (boxId(it) === id ? { ...it, text: control(event).value } : it)));
+      this.keep(all().map((it) => (it.id === id ? { ...it, text: control(event).value } : it)));
     /** @param {Event} event */
     const onclick = (event) => {
       control(event).closest(".file")?.querySelector("summary")?.focus({ preventScroll: true });
-      this.keep(all().filter((it) => boxId(it) !== id));
+      this.keep(all().filter((it) => it.id !== id));
     };
     return h(
       "div.comment.is-unsent",
@@ -138,7 +185,7 @@ export class Comments {
       h(
         "label.field",
         null,
-        h("span.note", null, `Your comment on ${placeOf(comment)}, not sent yet`),
+        h("span.note", null, `Your comment on ${placeOf(comment)}, not sent yet. ${comment.about}`),
         h("textarea", { id, rows: 2, value: comment.text, oninput }),
       ),
       h(
@@ -153,9 +200,4 @@ export class Comments {
 /** @param {Omit<LineComment, "text">} comment */
 function placeOf({ path, line }) {
   return line ? `${path}:${line}` : path;
-}
-
-/** @param {Omit<LineComment, "text">} comment */
-function boxId({ path, line }) {
-  return `comment-${line}-${encodeURIComponent(path.toWellFormed())}`;
 }

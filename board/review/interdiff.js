@@ -39,54 +39,68 @@ export function changesBetween(earlier, later) {
  */
 function between(earlier, later) {
   const oldPath = earlier.path === later.path ? undefined : earlier.path;
-  const isSameKind = !oldPath && String(earlier.notes) === String(later.notes);
+  const gained = later.notes.filter((note) => !earlier.notes.includes(note));
+  const notes = [
+    ...gained,
+    ...undoneNotes(earlier.notes.filter((note) => !later.notes.includes(note))),
+  ];
+  const content = (/** @type {FileChange} */ file) => JSON.stringify([file.lines, file.binary]);
   const hasSameResult =
     earlier.blobs && later.blobs
       ? earlier.blobs[1] === later.blobs[1]
-      : JSON.stringify([earlier.lines, earlier.binary]) ===
-        JSON.stringify([later.lines, later.binary]);
-  const notes = later.notes.filter((note) => note === "binary" || !earlier.notes.includes(note));
+      : content(earlier) === content(later);
   if (hasSameResult)
-    return isSameKind
-      ? []
-      : [
-          {
-            ...withLines(later, []),
-            binary: [],
-            oldPath,
-            notes: notes.length ? notes : ["its mode is as at first"],
-          },
-        ];
+    return oldPath || notes.length ? [{ ...withLines(later, []), binary: [], oldPath, notes }] : [];
   const [after, before] = [later.binary[0], earlier.binary[0]];
-  if (after && before) return [{ ...later, oldPath, notes, binary: [after, before] }];
+  if (after && before)
+    return [{ ...later, oldPath, notes: [...notes, "binary"], binary: [after, before] }];
   const hasSameBase =
     earlier.blobs && later.blobs
       ? earlier.blobs[0] === later.blobs[0]
       : !earlier.lines.length || !later.lines.length;
   const lines = hasSameBase && !after && !before && compared(earlier, later);
   if (lines) return [{ ...withLines(later, lines), oldPath, notes }];
+  const why = hasSameBase ? "the rounds differ too much" : "its base has changed";
   return [
-    {
-      ...later,
-      notes: [
-        ...later.notes,
-        `whole change shown: ${hasSameBase ? "the rounds differ too much" : "its base has changed"}`,
-      ],
-    },
+    { ...later, notes: [...new Set([...later.notes, ...notes, `whole change shown: ${why}`])] },
   ];
 }
 
 /**
- * A change of the earlier delivery that the later one does not make.
+ * A change of the earlier delivery that the later one does not make, turned round.
  * @param {FileChange} file
  * @returns {FileChange}
  */
 function undone(file) {
-  const lines = compared(file, withLines(file, [])) ?? [];
+  const lines = compared(file, withLines(file, [])) ?? file.lines.map(opposite);
+  const names = file.notes.includes("renamed")
+    ? { path: file.oldPath ?? file.path, oldPath: file.path }
+    : { oldPath: undefined };
+  const notes = [
+    ...file.notes.filter((note) => note === "binary"),
+    ...undoneNotes(file.notes),
+    "no longer changed",
+  ];
+  return { ...withLines(file, lines), ...names, binary: file.binary.toReversed(), notes };
+}
+
+/** @param {string[]} notes */
+function undoneNotes(notes) {
+  return notes.filter((note) => note !== "binary").map((note) => `undone: ${note}`);
+}
+
+/**
+ * @param {Line} line
+ * @returns {Line}
+ */
+function opposite({ kind, text, before, after, lacksNewline }) {
+  if (kind === "hunk") return { kind, text: `@@ line ${before} @@` };
   return {
-    ...withLines(file, lines),
-    binary: file.binary.toReversed(),
-    notes: [...file.notes.filter((note) => note === "binary"), "no longer changed"],
+    kind: kind === "same" ? kind : kind === "added" ? "removed" : "added",
+    text,
+    before: after,
+    after: before,
+    lacksNewline,
   };
 }
 
@@ -106,7 +120,11 @@ function withLines(file, lines) {
  * @param {FileChange} later
  */
 function compared(earlier, later) {
-  const patches = [earlier, later].map((file) => withEndsMarked(file.lines));
+  const patches = [earlier, later].map((file) =>
+    file.lines.map((line) =>
+      line.lacksNewline ? { ...line, text: line.text + NO_LAST_NEWLINE } : line,
+    ),
+  );
   const base = knownBase(patches.flat());
   const [before = [], after = []] = patches.map((lines) => patched(base, lines));
   const texts = (/** @type {Known[]} */ lines) => lines.map((line) => line.text);
@@ -136,22 +154,6 @@ function compared(earlier, later) {
     }
   }
   return inHunks(lines);
-}
-
-/**
- * Folds git's note of a missing last newline into its line, so that it counts as a difference.
- * @param {Line[]} lines
- */
-function withEndsMarked(lines) {
-  const isNote = (/** @type {Line | undefined} */ line) =>
-    line?.kind === "hunk" && line.before === undefined;
-  return lines.flatMap((line, place) =>
-    isNote(line)
-      ? []
-      : isNote(lines[place + 1])
-        ? { ...line, text: line.text + NO_LAST_NEWLINE }
-        : line,
-  );
 }
 
 /**

@@ -18,6 +18,7 @@ const BLOCK_ROWS = 50;
 /** This limit exists because browsers cannot lay out a page many million pixels tall. */
 const ROWS_AT_A_TIME = 50_000;
 const LINE_CHARS = 2000;
+const LEADING_CHARS = 200;
 const SIGNS = { hunk: "", same: " ", added: "+", removed: "-" };
 
 /** @type {WeakMap<Element, () => void>} */
@@ -64,9 +65,7 @@ function rowsOf(lines, isSplit) {
   let removed = [];
   let paired = 0;
   for (const line of lines) {
-    if (line.kind === "same" || (line.kind === "removed" && paired > 0))
-      [removed, paired] = [[], 0];
-    else if (line.kind === "hunk" && !line.text.startsWith("\\")) [removed, paired] = [[], 0];
+    if (line.kind === "removed" ? paired > 0 : line.kind !== "added") [removed, paired] = [[], 0];
     const partner = line.kind === "added" ? removed[paired++] : undefined;
     const row = { line, other: partner?.line };
     if (partner) partner.other = line;
@@ -141,8 +140,12 @@ function rowView({ line, other }, setting) {
  * @param {"before" | "after" | "both"} side
  * @param {Setting} setting
  */
-function lineView({ kind, text, before, after, near }, other, side, { file, comments }) {
-  const shown = text.slice(0, LINE_CHARS);
+function lineView(
+  { kind, text, before, after, near, lacksNewline },
+  other,
+  side,
+  { file, comments },
+) {
   const numbers = {
     "data-before": side !== "after" && before,
     "data-after": side !== "before" && after,
@@ -150,7 +153,11 @@ function lineView({ kind, text, before, after, near }, other, side, { file, comm
   const onclick = () =>
     after
       ? comments.add(file.path, after)
-      : comments.add(file.path, near || null, `About the removed line ${before}: `);
+      : comments.add(
+          file.path,
+          file.lines.some((line) => line.after === near) ? (near ?? null) : null,
+          `About the removed line ${before}: `,
+        );
   const label = after ? `Comment on line ${after}` : `Comment on the removed line ${before}`;
   const takesComment = comments.mayAdd && !(side === "before" && after);
   return h(
@@ -166,14 +173,43 @@ function lineView({ kind, text, before, after, near }, other, side, { file, comm
         })
       : h("span.gutter", numbers),
     h("span.sign", null, SIGNS[kind]),
-    h(
-      "span.code",
-      null,
-      other ? marked(shown, other.text.slice(0, LINE_CHARS), kind === "added") : shown,
-      text.length > LINE_CHARS &&
-        h("em", null, ` … and ${count(text.length - LINE_CHARS, "more character")}`),
-    ),
+    code(text, other?.text, kind === "added"),
+    lacksNewline && h("em.ending", null, "no newline at the end"),
   );
+}
+
+/**
+ * A line's text. Of a very long one, only the part where it first differs from `other` is shown at first.
+ * @param {string} text
+ * @param {string | undefined} other
+ * @param {boolean} isNew
+ */
+function code(text, other, isNew) {
+  const view = (/** @type {number} */ start) => {
+    const part = (/** @type {string} */ line) => line.slice(start, start + LINE_CHARS);
+    return other === undefined ? part(text) : marked(part(text), part(other), isNew);
+  };
+  if (text.length <= LINE_CHARS) return h("span.code", null, view(0));
+  let same = 0;
+  while (same < text.length && text[same] === other?.[same]) same++;
+  const start = same < LINE_CHARS - LEADING_CHARS ? 0 : same - LEADING_CHARS;
+  /** @param {HTMLElement} element */
+  const mount = (element) => {
+    const all = h(
+      "button.quiet.small",
+      { type: "button", onclick: () => draw(element, text) },
+      `Show all ${count(text.length, "character")}`,
+    );
+    draw(
+      element,
+      start > 0 && h("em", null, "… "),
+      view(start),
+      start + LINE_CHARS < text.length && h("em", null, " …"),
+      " ",
+      all,
+    );
+  };
+  return h("span.code", { key: "long", mount });
 }
 
 /**

@@ -70,9 +70,9 @@ export function reviewPanel(file, context) {
     round.patch?.artifact_id,
     visit.showsOnlyNews && earlier?.patch?.artifact_id,
   ];
-  const isLatest = round.delivery === file.task.delivery;
+  const isLatest = round === rounds.at(-1);
   if (visit.comments?.delivery !== round.delivery)
-    visit.comments = new Comments(round.delivery, redraw);
+    visit.comments = new Comments(file.task.id, round.delivery, redraw);
   const { comments } = visit;
   comments.update(round.comments, isLatest && Boolean(choiceOf(file, "comment")));
   const isSplit = WIDE.matches && preferences.get("split", false);
@@ -154,7 +154,7 @@ function layoutChoices(isSplit, redraw) {
 
 /** @param {TaskDetail} file */
 function sendBar(file) {
-  const unsent = unsentComments(file.task.delivery).length;
+  const unsent = unsentComments(file.task.id).length;
   const buttons = [decisionButton(file, "comment"), decisionButton(file, "request_changes")];
   return (
     unsent > 0 &&

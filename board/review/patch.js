@@ -8,6 +8,7 @@ import { textOf } from "../text.js";
  * @property {string} text
  * @property {number} [before] Its number in the old file. For a hunk, that of its first line.
  * @property {number} [after] Its number in the new file.
+ * @property {boolean} [lacksNewline] Whether it ends its file with no newline.
  * @property {number} [near] For a removed line, the line of the new file that takes its place.
  *
  * @typedef {{ isDelta: boolean, size: number, lines: string[] }} BinaryHunk
@@ -32,8 +33,12 @@ const ESCAPES = new Map([..."abtnvfr"].map((letter, place) => [letter, 7 + place
 const NOTES = [
   [/^new file mode 120000$/, "new link"],
   [/^new file mode 100755$/, "new, executable"],
+  [/^new file mode 160000$/, "new submodule"],
   [/^new file mode .*/, "new"],
+  [/^deleted file mode 120000$/, "deleted link"],
   [/^deleted file mode .*/, "deleted"],
+  [/^index .* 120000$/, "link"],
+  [/^index .* 160000$/, "submodule"],
   [/^new mode (.*)/, "mode $1"],
   [/^rename from .*/s, "renamed"],
   [/^copy from .*/s, "copied"],
@@ -75,7 +80,8 @@ class Reader {
     // A hunk's end comes from its line counts, so that a file's own text cannot be mistaken for a
     // header.
     const isInHunk = this.before < this.beforeEnd || this.after < this.afterEnd;
-    if (file && line.startsWith("\\")) file.lines.push({ kind: "hunk", text: line });
+    if (file && line.startsWith("\\"))
+      Object.assign(file.lines.at(-1) ?? {}, { lacksNewline: true });
     else if (file && isInHunk) this.content(file, line);
     else this.header(line.replace(/\r$/, ""));
   }

@@ -1,7 +1,7 @@
 // A task among others: as a card, or as a row of a list.
 
 import { h } from "../dom.js";
-import { agentName, agentNames, announce, stateBadge } from "../parts.js";
+import { agentName, agentNames, announce, explanation, stateBadge } from "../parts.js";
 import { adjust, taskAddress } from "../route.js";
 import { duration, number } from "../text.js";
 
@@ -18,7 +18,7 @@ const REASONS = /** @type {Map<Reason, string>} */ (
     ["failed", "Worker gave up"],
     ["need_cannot_be_met", "Need cannot be met"],
     ["rejected", "Rejected"],
-    ["awaiting_review", "Needs a review"],
+    ["awaiting_review", "Delivery waits"],
     ["answered", "Not resumed"],
     ["nobody_listening", "Nobody listening"],
     ["unclaimed", "Not claimed"],
@@ -82,7 +82,7 @@ export function card(task, showsState) {
       h("bdi.tag", null, task.project),
       task.priority !== 0 && h("span.tag", null, `priority ${task.priority}`),
       task.criteria > 0 && h("span.tag", null, `${task.passing}/${task.criteria} pass`),
-      h("span.age", { title: diagnosis.explanation }, duration(diagnosis.for_ms)),
+      h("span.age", { title: explanation(diagnosis) }, duration(diagnosis.for_ms)),
     ),
   );
 }

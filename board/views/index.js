@@ -27,9 +27,9 @@ export function viewOf(route) {
  * The view that the address asks for, or that its task's page leads back to.
  * @param {Route} route
  */
-export function listedView({ view, at, agent, q, state, archived }) {
+export function listedView({ view, at, project, agent, q, state, archived }) {
   const named = TABS.find(({ name, hasPast }) => name === view && (hasPast || !at));
-  return named?.name ?? (at || agent || q || state || archived ? "tasks" : "today");
+  return named?.name ?? (at || project || agent || q || state || archived ? "tasks" : "today");
 }
 
 /** @type {Loader} */

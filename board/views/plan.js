@@ -2,7 +2,7 @@
 
 import { call, onThisStore } from "../api.js";
 import { h } from "../dom.js";
-import { copyable, panel, select, stateBadge, table } from "../parts.js";
+import { copyable, explanation, panel, select, stateBadge, table } from "../parts.js";
 import { adjust, link, moment } from "../route.js";
 import { capital, cost, count, number } from "../text.js";
 import { reasonBadge, taskLink } from "./cards.js";
@@ -61,7 +61,7 @@ function planView({ plans }, plan, skip) {
     isStuck: card.diagnosis.stuck,
   }));
   const rows = tasks.map(({ card, milestones }) => [
-    [taskLink(card), card.diagnosis.stuck && h("p.note", null, card.diagnosis.explanation)],
+    [taskLink(card), card.diagnosis.stuck && h("p.note", null, explanation(card.diagnosis))],
     (card.diagnosis.stuck && reasonBadge(card.diagnosis)) || stateBadge(card.state),
     ...MILESTONES.map((step) =>
       h("span.mark", { "data-mark": milestones[step] }, MARKS[milestones[step]].words),

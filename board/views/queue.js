@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { h } from "../dom.js";
-import { agentName, panel, stateBadge } from "../parts.js";
+import { agentName, explanation, panel, stateBadge } from "../parts.js";
 import { ago } from "../text.js";
 import { reasonBadge, row, taskLink } from "./cards.js";
 import { causeOf } from "./work.js";
@@ -53,7 +53,7 @@ function branchView(queue, now) {
     );
     return row(card.number, (!isChecked && isHeld && reasonBadge(card.diagnosis)) || badge, [
       taskLink(card),
-      !isChecked && h("p.note", null, card.diagnosis.explanation),
+      !isChecked && h("p.note", null, explanation(card.diagnosis)),
     ]);
   });
   return panel(

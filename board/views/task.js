@@ -3,7 +3,17 @@
 import { call, onThisStore } from "../api.js";
 import { h } from "../dom.js";
 import { decisionButtons } from "../forms/decisions.js";
-import { agentName, agentNames, copyable, copyButton, panel, prose, stateBadge } from "../parts.js";
+import {
+  agentName,
+  agentNames,
+  copyable,
+  copyButton,
+  explanation,
+  laterMessages,
+  panel,
+  prose,
+  stateBadge,
+} from "../parts.js";
 import { isBehind, newerDeliveryNotice, reviewPanel } from "../review/panel.js";
 import { link, moment, taskAddress, viewLink } from "../route.js";
 import { dateTime, number } from "../text.js";
@@ -84,7 +94,7 @@ function taskView(file, { position }, context, limit) {
       stateBadge(task.state),
       task.unchecked &&
         h("span.badge.alarm", { title: "batonlog did not merge the patch" }, "unchecked"),
-      h("p", null, diagnosis.stuck && h("strong", null, "Stuck. "), diagnosis.explanation),
+      h("p", null, diagnosis.stuck && h("strong", null, "Stuck. "), explanation(diagnosis)),
       isCurrent && decisionButtons(file),
     ),
     !isCurrent && newerDeliveryNotice(context),
@@ -116,7 +126,8 @@ function taskView(file, { position }, context, limit) {
 }
 
 /** @param {TaskDetail} file */
-function texts({ task, setback }) {
+function texts(file) {
+  const { task, setback, messages } = file;
   const isRejected = setback?.effect === "rejected";
   const said = isRejected
     ? "The worker's note"
@@ -145,7 +156,9 @@ function texts({ task, setback }) {
         h("p.note", null, "It includes a result by ", agentName(task.previous_by), "."),
       task.done && [h("h2", null, "Definition of done"), prose(task.done)],
     ),
-    task.result && panel(said, prose(task.result)),
+    task.result
+      ? panel(said, prose(task.result), laterMessages(file))
+      : messages.length > 0 && panel("Messages", laterMessages(file)),
   ];
 }
 
@@ -168,14 +181,13 @@ function dependencies({ task, graph: { nodes, edges, has_more } }) {
  * @param {TaskDetail} file
  * @param {boolean} isCurrent
  */
-function commands({ task, diagnosis, handoff, next }, isCurrent) {
-  const isOffered = ["nobody_listening", "unclaimed"].includes(diagnosis.reason);
+function commands({ task, prompt, handoff, next }, isCurrent) {
   return panel(
     "To paste",
     h("p.note", null, "The hand-off line, for ", agentNames(task.to_agents), ":"),
     copyable(onThisStore(handoff), "the hand-off line"),
     next &&
-      !isOffered &&
+      prompt !== "hand_off" &&
       isCurrent && [
         h("p.note", null, "The next step:"),
         copyable(onThisStore(next), "the next step"),

@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { h } from "../dom.js";
-import { checkbox, select, stateBadge } from "../parts.js";
+import { checkbox, explanation, select, stateBadge } from "../parts.js";
 import { adjust, link, moment, viewLink } from "../route.js";
 import { capital, count, number } from "../text.js";
 import { card, countedPanel, moreButton, reasonBadge, row, taskLink } from "./cards.js";
@@ -115,7 +115,7 @@ function wholeBoard(board, route) {
 function stuckRow(task) {
   return row(task.number, reasonBadge(task.diagnosis), [
     taskLink(task, "stuck"),
-    h("p.note", null, task.diagnosis.explanation),
+    h("p.note", null, explanation(task.diagnosis)),
   ]);
 }
 

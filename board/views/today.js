@@ -8,6 +8,8 @@ import {
   agentNames,
   copyable,
   copyButton,
+  explanation,
+  laterMessages,
   prose,
   select,
   stateBadge,
@@ -26,8 +28,6 @@ const PERIODS = [
   ["72", "The last 3 days"],
   ["168", "The last 7 days"],
 ];
-/** These are decided on the task's page, where the delivery can be read. */
-const AFTER_READING = ["accept", "let_through", "request_changes"];
 
 /** @type {Loader} */
 export async function loadToday(route, { agent, role }, options) {
@@ -111,15 +111,15 @@ function needed(subject) {
   const { task, title, diagnosis } = subject;
   const text = [
     taskLink({ number: task.number, title }),
-    h("p.note", null, diagnosis.explanation),
+    h("p.note", null, explanation(diagnosis)),
     task.state === "blocked" && task.result && prose(task.result, "div.prose.quote"),
+    laterMessages(subject),
   ];
-  return row(
-    task.number,
-    reasonBadge(diagnosis) || stateBadge(task.state),
-    text,
-    nextStep(subject),
-  );
+  const needsLander = subject.prompt === "land" && diagnosis.reason === "awaiting_review";
+  const badge = needsLander
+    ? h("span.badge.alarm", null, "Needs a lander")
+    : reasonBadge(diagnosis);
+  return row(task.number, badge || stateBadge(task.state), text, nextStep(subject));
 }
 
 /**
@@ -127,7 +127,7 @@ function needed(subject) {
  * @param {Subject} subject
  */
 function nextStep(subject) {
-  const { task, diagnosis, choices, handoff, next } = subject;
+  const { task, prompt, choices, handoff, next } = subject;
   const open = (/** @type {string} */ label) =>
     h(
       "a.button",
@@ -138,19 +138,16 @@ function nextStep(subject) {
       },
       label,
     );
-  if (["awaiting_review", "review_not_given"].includes(diagnosis.reason)) return open("Review");
-  if (choices.main)
-    return AFTER_READING.includes(choices.main)
-      ? open("Review")
-      : decisionButton(subject, choices.main);
-  if (["nobody_listening", "unclaimed"].includes(diagnosis.reason))
+  if (prompt === "decide" && choices.main) return decisionButton(subject, choices.main);
+  if (prompt === "hand_off")
     return copyButton(
       () => onThisStore(handoff),
       "Copy hand-off",
       `the hand-off line of #${task.number}`,
     );
-  if (!next) return open("Open");
-  return copyButton(() => onThisStore(next), "Copy command", `the next step of #${task.number}`);
+  if (next && (prompt === "land" || prompt === "run"))
+    return copyButton(() => onThisStore(next), "Copy command", `the next step of #${task.number}`);
+  return open(prompt === "read" ? "Review" : "Open");
 }
 
 /** @param {Subject} subject */
@@ -160,7 +157,7 @@ function running({ task, title, diagnosis }) {
     : (diagnosis.reason === "vendor_limit" && reasonBadge(diagnosis)) || stateBadge(task.state);
   const doing = task.review
     ? [agentName(task.review.by), " is reviewing it."]
-    : diagnosis.explanation;
+    : explanation(diagnosis);
   const text = [taskLink({ number: task.number, title }), h("p.note", null, doing)];
   return row(
     task.number,

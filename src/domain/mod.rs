@@ -98,8 +98,8 @@ pub use self::{
     clock::{Clock, lag_warning, offset_warning},
     credentials::Credentials,
     decide::{
-        Choices, Command, Creation, CriterionResult, Findings, NewLanding, Outcome, Rebased,
-        RequestText, ReviewClaim, TaskRequest, Verb, adopt_raw_request, check_chain,
+        Choices, Command, Creation, CriterionResult, Findings, NewLanding, Outcome, Prompt,
+        Rebased, RequestText, ReviewClaim, TaskRequest, Verb, adopt_raw_request, check_chain,
         closing_warnings, decide, release_counts, verdict_warnings,
     },
     detail::{Detail, Erased},

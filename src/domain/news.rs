@@ -5,7 +5,7 @@ use super::{
     effect::Effect,
     error::{Code, Error},
     event_type::EventType,
-    names::Agent,
+    names::{Agent, EventId},
     next_step::TaskStep,
     phrase::phrase,
     task::Task,
@@ -33,4 +33,14 @@ pub fn unseen(task: &Task, seq: u64, by: &Agent) -> Error {
         phrase!["Read that with ", TaskStep::History.on(number), ", then decide again."],
     )
     .with("seq", seq)
+}
+
+/// The refusal of a decision about the delivery `seen`, when the task's latest is another.
+pub fn stale_delivery(task: u64, seen: &EventId, latest: Option<&EventId>) -> Error {
+    Error::new(
+        Code::StaleDelivery,
+        format!("{seen} is not the latest delivery to task {task}"),
+        phrase!["Look at the latest one with ", TaskStep::Get.on(task), ", then decide again."],
+    )
+    .with("delivery", latest)
 }

@@ -13,8 +13,7 @@ pub enum NextStep {
     },
     /// A step that is refused if the task has a newer delivery than this one.
     OnDelivery {
-        task: String,
-        step: TaskStep,
+        step: Box<NextStep>,
         delivery: String,
     },
     CreateTask,
@@ -157,16 +156,17 @@ pub enum Fence {
 impl NextStep {
     /// The step for somebody who has read `delivery`, and may run it much later.
     pub fn for_delivery(self, delivery: Option<&str>) -> Self {
-        use TaskStep::{Accept, Apply, Pass, Reject, RunChecks};
-        match (self, delivery) {
-            (
-                Self::OnTask {
-                    task: Some(task),
-                    step: step @ (Apply | Accept | Reject | Pass(_) | RunChecks),
-                },
-                Some(delivery),
-            ) => Self::OnDelivery { task, step, delivery: delivery.to_owned() },
-            (other, _) => other,
+        use TaskStep::{Accept, Apply, Land, Pass, Reject, RunChecks};
+        let is_about_delivery = matches!(
+            self,
+            Self::OnTask { step: Apply | Accept | Reject | Pass(_) | RunChecks | Land, .. }
+                | Self::LandOn { task: Some(_), .. }
+        );
+        match delivery.filter(|_| is_about_delivery) {
+            Some(delivery) => {
+                Self::OnDelivery { step: Box::new(self), delivery: delivery.to_owned() }
+            }
+            None => self,
         }
     }
 }

@@ -48,7 +48,8 @@ impl Parties {
             return Err(Error::invalid(
                 "a task cannot be both for '*' and for named agents",
                 "Give '*' alone, or only the names.",
-            ));
+            )
+            .with("field", "to_agents"));
         }
         for (role, agents) in [("reviewer", &*self.reviewers), ("lander", self.lander.as_slice())] {
             if agents.iter().any(Agent::is_everyone) {
@@ -63,7 +64,8 @@ impl Parties {
                      and nobody may review their own work"
                 ),
                 "Name another reviewer, or another addressee.",
-            )),
+            )
+            .with("field", "reviewers")),
             _ => Ok(()),
         }
     }

@@ -106,14 +106,18 @@ fn a_delivery_is_let_past_only_the_obstacle_that_was_seen_and_only_once() {
     assert_eq!(let_through(&hub, &token), 409);
     assert_eq!(land(&lander, "--accept-from req", 3), "1 waiting unchecked");
     let (workers_hub, workers_token) = signed_in(&wrk, "");
-    assert_eq!(let_through(&workers_hub, &workers_token), 403);
+    let forced = json!({"task": "1", "force": true});
+    assert_eq!(workers_hub.post("task_let_through", &workers_token, &forced).0, 403);
     assert_eq!(let_through(&hub, &token), 200);
     assert_has(&status(&req, 1)["next"], "land --branch main --accept-from req");
+    assert_eq!(page(&hub, &token, 1, "req", "admin")["prompt"], "land");
     assert_eq!(land(&lander, "--accept-from req", 3), "1 waiting protected_path");
+    let copied = text(&page(&hub, &token, 1, "req", "admin")["next"]);
     assert_eq!(let_through(&hub, &token), 200);
 
     req.ok("task retry 1 --keep");
     crate::landing::fixture::work(&wrk, "echo 2 > ci");
+    req.fails(copied.strip_prefix("batonlog ").unwrap(), 3, "stale_delivery");
     for reason in ["unchecked", "protected_path"] {
         assert_eq!(land(&lander, "--accept-from req", 3), format!("1 waiting {reason}"));
         assert_eq!(let_through(&hub, &token), 200);

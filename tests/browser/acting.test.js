@@ -180,6 +180,10 @@ scenario(
     await button(page, "Send").click();
     await dialog(page).getByText("has had news from wrk").waitFor();
     await button(page, "Close").click();
+    await region(page, "Question").getByText("I meant: from 1?").waitFor();
+    await button(page, "Answer").click();
+    await dialog(page).getByText("I meant: from 1?").waitFor();
+    await button(page, "Close").click();
 
     world.json("wrk", "task reply 1 --status ready --note Counted");
     await button(page, "Give verdict on AC1").click();
@@ -254,6 +258,13 @@ scenario("an edit sends only what was changed", async (world) => {
   await page.getByLabel("Needs").fill("");
   await button(page, "Save").click();
   await standing(page, "Open");
+  await button(page, "Edit").click();
+  await page.getByLabel("Criterion 1", { exact: true }).fill("Reworded");
+  await button(page, "Close").click();
+  world.json("req", "task edit 2 --priority 9");
+  await region(page, "Details").getByText("9", { exact: true }).waitFor();
+  await button(page, "Edit").click();
+  await dialog(page).getByText("has been edited since you began this draft").waitFor();
   const criteria = world.json("", "task get 2").criteria.map((it) => [it.text, it.check]);
   assert.deepEqual(criteria, [
     ["Two\nlines", null],

@@ -103,7 +103,7 @@ scenario("a request whose reply was lost is made once, even after a reload", asy
   await loseReply(page, "task_accept");
   await button(page, "Accept task").click();
   await button(page, "Send again").click();
-  await page.getByText("Accepted.", { exact: true }).waitFor();
+  await page.getByText("Accepted. The earlier try had done it.").waitFor();
   assert.equal(effects(world), "requested delivered accepted");
 });
 

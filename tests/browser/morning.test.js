@@ -92,6 +92,8 @@ scenario("the queue says what is being checked, and when the branch is red", asy
   await reads(badges, ["Being checked"]);
   world.write("home/go", "");
   await reads(badges, ["Red", "Branch is failing"]);
+  world.json("req", "task cancel 1");
+  await reads(badges, ["Red"]);
 });
 
 scenario(

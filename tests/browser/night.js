@@ -142,6 +142,12 @@ if (process.argv[1] === new URL(import.meta.url).pathname) {
             path: join(process.argv[2], `${view.replace(/view=|=/, "")}-${colorScheme}${size}.png`),
           });
         }
+        await page.getByRole("button", { name: "Comment on line 3" }).first().click();
+        await page.keyboard.type("This drops the other tests. Run them all.");
+        await settled(page);
+        await page
+          .getByRole("region", { name: "Changes" })
+          .screenshot({ path: join(process.argv[2], `changes-${colorScheme}${size}.png`) });
       }
     }
   } finally {

@@ -264,3 +264,92 @@ scenario(
     }
   },
 );
+
+scenario(
+  "no change is hidden by a long line, a last newline or a round that undoes it",
+  async (world) => {
+    const long = "x ".repeat(1500);
+    const page = await delivered(
+      world,
+      `echo '${long}safe' > long; echo b > end; echo a > mode; seq 3000 > big; seq 50 > old; ln -s a link`,
+      `echo '${long}risky' > long; printf b > end; chmod +x mode; seq 3001 6000 > big; mv old new; ln -sf b link`,
+      { viewport: { width: 1280, height: 1500 } },
+    );
+    await reads(file(page, "long").locator("mark"), ["safe", "risky"]);
+    await reads(changed(file(page, "end")), ["-b", "+bno newline at the end"]);
+    await reads(file(page, "link").locator(".tag"), ["link"]);
+    await file(page, "long").getByRole("button", { name: "Show all 3,005 characters" }).click();
+    await file(page, "long").getByText(`${long}risky`).waitFor();
+
+    await page.locator(".file-list").getByRole("button", { name: /^big/ }).click();
+    await page.evaluate(() => scrollTo(0, 9000));
+    await page.evaluate(() => location.assign("#view=queue"));
+    await page.getByRole("heading", { name: "Merge queue" }).waitFor();
+    await page.goBack();
+    await eventually("it is as far down as the page goes", () =>
+      page.evaluate(
+        () =>
+          scrollY > 0 &&
+          document.querySelector(".file") &&
+          scrollY + innerHeight >= document.body.scrollHeight - 1,
+      ),
+    );
+
+    deliver(world, "chmod -x mode; echo b >> mode; seq 3000 > big; mv new old");
+    await button(page, "Show the newest").click();
+    await page.getByLabel("Only what changed since round 1").check();
+    await reads(page.locator(".file summary"), [
+      "modeundone: mode 100755+1 −0",
+      "bigno longer changedlarge+3,000 −3,000",
+      "new → oldundone: renamedno longer changed",
+    ]);
+  },
+);
+
+scenario("a comment is neither lost nor sent twice", async (world) => {
+  const page = await delivered(world, "seq 5 > a", "seq 3 > a");
+  const comment = async (line, text) => {
+    await button(page, `Comment on ${line}`).click();
+    await page.keyboard.type(text);
+  };
+  const sent = () =>
+    world
+      .json("", "task history 1")
+      .events.filter((it) => it.type === "task.comment")
+      .map((it) => it.body);
+  await comment("the removed line 4", "four");
+  await comment("the removed line 5", "five");
+  // The write is made, and the page is told that the hub is away.
+  await page.evaluate(() => {
+    const { fetch } = window;
+    window.fetch = async (path, options) => {
+      const response = await fetch(path, options);
+      if (!path.includes("task_comment")) return response;
+      window.fetch = fetch;
+      return new Response("", { status: 502 });
+    };
+  });
+  await button(page, "Send comments").click();
+  await button(page, "Send").click();
+  await button(page, "Send again").waitFor();
+  await button(page, "Close").click();
+  await page.locator(".comment .prose", { hasText: "five" }).waitFor();
+  await comment("line 2", "two");
+  await button(page, "Send comments").click();
+  await dialog(page).getByText("It carries your 2 comments").waitFor();
+  await button(page, "Send again").click();
+  await page.getByText("1 comment not sent yet").waitFor();
+  assert.deepEqual(sent(), [
+    "a: About the removed line 4: four\n\na: About the removed line 5: five",
+  ]);
+
+  deliver(world, "echo 0 > a");
+  await button(page, "Show the newest").click();
+  await button(page, "Reject").click();
+  await dialog(page).getByText("This does not send your 1 comment").waitFor();
+  await button(page, "Close").click();
+  await button(page, "Send comments").click();
+  await button(page, "Send").click();
+  await page.getByText("not sent yet").first().waitFor({ state: "detached" });
+  assert.equal(sent()[1], "a: About line 2 of an earlier round: two");
+});

@@ -41,6 +41,24 @@ string_enum! {
     }
 }
 
+string_enum! {
+    /// What a list of many tasks offers for one of them.
+    Prompt("a way to move a task on") {
+        /// Its main choice, which needs no reading.
+        Decide = "decide",
+        /// Reading its delivery, which comes before any decision.
+        Read = "read",
+        /// Pasting its hand-off line.
+        HandOff = "hand_off",
+        /// Starting a lander, by its next command.
+        Land = "land",
+        /// Running its next command.
+        Run = "run",
+        /// Only looking at it.
+        Open = "open",
+    }
+}
+
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Choices {
     pub allowed: Vec<Choice>,
@@ -97,6 +115,22 @@ impl Choices {
             choices.main = choices.main.or(main.filter(|main| *main == verb));
         }
         Ok(choices)
+    }
+
+    /// `diagnosis` must still have its `next_step`.
+    pub fn prompt(&self, task: &Task, diagnosis: &Diagnosis) -> Prompt {
+        match (&diagnosis.next_step, self.main) {
+            (Some(NextStep::Land | NextStep::LandOn { task: None, .. }), _) => Prompt::Land,
+            _ if task.state == State::Ready && !diagnosis.is_held_up() => Prompt::Read,
+            _ if diagnosis.reason == Reason::ReviewNotGiven => Prompt::Read,
+            (_, Some(Act::Accept | Act::LetThrough | Act::RequestChanges)) => Prompt::Read,
+            (_, Some(_)) => Prompt::Decide,
+            _ if matches!(diagnosis.reason, Reason::NobodyListening | Reason::Unclaimed) => {
+                Prompt::HandOff
+            }
+            (Some(_), None) => Prompt::Run,
+            (None, None) => Prompt::Open,
+        }
     }
 }
 

@@ -99,7 +99,9 @@ impl Case<'_> {
             && leaves_no_reviewer(&reviewers, holder)
         {
             let message = format!("{holder} holds the task, and nobody may review their own work");
-            return Err(Error::invalid(message, "Name another reviewer."));
+            return Err(
+                Error::invalid(message, "Name another reviewer.").with("field", "reviewers")
+            );
         }
         if edit.addressees.is_some() {
             detail.addressee = addressees.first().cloned();

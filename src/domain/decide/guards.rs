@@ -8,6 +8,7 @@ use crate::domain::{
     error::{Code, Error, Result},
     event::Draft,
     names::Agent,
+    news,
     next_step::{NextStep, TaskStep},
     parties::one_of,
     phrase::{option, override_advice, phrase},
@@ -109,16 +110,9 @@ impl Case<'_> {
     pub(super) fn require_latest_delivery(&self) -> Result<()> {
         let (task, number) = (self.task, self.task.number);
         match &self.command.delivery {
-            Some(seen) if task.delivery.as_ref() != Some(seen) => Err(Error::new(
-                Code::StaleDelivery,
-                format!("{seen} is not the latest delivery to task {number}"),
-                phrase![
-                    "Look at the latest one with ",
-                    TaskStep::Get.on(number),
-                    ", then decide again."
-                ],
-            )
-            .with("delivery", &task.delivery)),
+            Some(seen) if task.delivery.as_ref() != Some(seen) => {
+                Err(news::stale_delivery(number, seen, task.delivery.as_ref()))
+            }
             _ => Ok(()),
         }
     }

@@ -45,12 +45,8 @@ impl Case<'_> {
     /// The gate is judged here, on the tree that the lander has checked, and not again afterwards.
     pub(super) fn begin_landing(&self, new: &NewLanding) -> Result<Draft> {
         let mut event = self.decide_delivery("land", Effect::Landing, State::Ready)?;
-        if new.is_let_through
-            && self.command.actor != self.task.requester
-            && self.history.work_so_far(self.task)?.waived.is_empty()
-        {
-            let message = format!("only its requester may let task {} through", self.task.number);
-            return Err(Error::new(Code::WrongAgent, message, "Ask the requester to land it."));
+        if new.is_let_through && self.history.work_so_far(self.task)?.waived.is_empty() {
+            self.require_right_to_let_through()?;
         }
         let detail = &mut event.detail;
         (detail.commit, detail.tree) = (new.commit.clone(), Some(new.tree.clone()));

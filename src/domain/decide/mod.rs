@@ -17,7 +17,7 @@ mod verdict;
 mod worker;
 
 pub use self::{
-    choices::Choices,
+    choices::{Choices, Prompt},
     command::{
         Command, CriterionResult, Findings, NewLanding, Outcome, Rebased, ReviewClaim, Verb,
         release_counts,

@@ -9,7 +9,7 @@ use crate::domain::{
     next_step::TaskStep,
     phrase::phrase,
     setback::{Obstacle, ObstacleKind},
-    task::State,
+    task::{State, Task},
 };
 
 impl Case<'_> {
@@ -41,7 +41,7 @@ impl Case<'_> {
 
     pub(super) fn let_through(&self) -> Result<Draft> {
         let (task, verb) = (self.task, "let through");
-        let is_forced = self.require_requester(verb, None)?;
+        self.require_right_to_let_through()?;
         self.require_state(verb, task.state == State::Ready)?;
         self.require_latest_delivery()?;
         let obstacle = self.history.work_so_far(task)?.obstacle.map(|it| it.fact);
@@ -51,8 +51,17 @@ impl Case<'_> {
         };
         let mut event = drafts::about(task, EventType::LET_THROUGH, &self.command.actor);
         (event.detail.waives, event.detail.delivery) = (Some(obstacle), task.delivery.clone());
-        event.detail.forced = is_forced;
         Ok(event)
+    }
+
+    /// This cannot be forced. Protection would be worth nothing if a worker with a local store could waive it.
+    pub(super) fn require_right_to_let_through(&self) -> Result<()> {
+        let Task { number, requester, .. } = self.task;
+        if self.command.actor == *requester {
+            return Ok(());
+        }
+        let message = format!("only its requester, {requester}, may let task {number} through");
+        Err(Error::new(Code::WrongAgent, message, "Ask the requester to land it."))
     }
 
     /// A run is recorded in any state, because it has been paid for.

@@ -34,7 +34,7 @@ impl Lander<'_> {
         let drops_kept_changes = lacks_patch && task.progress.kept.is_some();
         let why =
             why_unchecked(checks, task.criteria.len() - own, lacks_patch, drops_kept_changes)?;
-        Some(format!("{why} {} can land it by naming it.", task.from_agent))
+        Some(format!("{why} {} can let it through.", task.from_agent))
     }
 
     /// The commit that the delivery was made on, if this repository has it and `tip` does not contain it.

@@ -86,7 +86,7 @@ impl OnTip<'_> {
         } else if !protected.is_empty() {
             let (paths, requester) = (list_paths(&protected), &task.from_agent);
             let why = format!(
-                "It changes what is protected: {paths}. {requester} can read it, and land it by naming it."
+                "It changes what is protected: {paths}. {requester} can read it, and let it through."
             );
             return self
                 .set_aside(number, ObstacleKind::ProtectedPath, &why, protected)

@@ -6,9 +6,9 @@ use super::{
 };
 use crate::{
     domain::{
-        State, TaskStep,
+        EventId, State, TaskStep,
         error::{Code, Error, Result},
-        limits,
+        limits, news,
         phrase::phrase,
     },
     engine::ops::task::{Diagnosed, Status, TaskRecord},
@@ -16,8 +16,13 @@ use crate::{
 
 impl Lander<'_> {
     /// Makes this lander take only these tasks. Where it is the requester, the delivery that a task has
-    /// now need not wait for a person.
-    pub fn take_only(&mut self, names: &[String], is_project_given: bool) -> Result<()> {
+    /// now need not wait for a person. `seen` is the delivery that the user has read, if they say.
+    pub fn take_only(
+        &mut self,
+        names: &[String],
+        seen: Option<&EventId>,
+        is_project_given: bool,
+    ) -> Result<()> {
         limits::check_count("tasks", names.len(), limits::PAGE_MAX)?;
         for name in names {
             let task = self.workspace.task(name)?;
@@ -25,6 +30,9 @@ impl Lander<'_> {
                 self.wanted.project = task.project.clone();
             }
             self.require_in_queue(&task)?;
+            if let Some(seen) = seen.filter(|seen| task.delivery.as_ref() != Some(seen)) {
+                return Err(news::stale_delivery(task.number, seen, task.delivery.as_ref()));
+            }
             self.wanted.only.push(task.number);
             if task.from_agent == self.wanted.agent && task.state == State::Ready {
                 self.let_through.extend(task.delivery);

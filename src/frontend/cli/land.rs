@@ -8,7 +8,7 @@ use super::{
 use crate::{
     checkout::{ScriptOptions, Workspace, git::Repo, project::Project},
     domain::{
-        Agent, Name, Role,
+        Agent, EventId, Name, Role,
         error::{Code, Result},
     },
     fleet::{
@@ -34,6 +34,9 @@ pub struct Args {
     /// Only these tasks. Naming a task of your own lets it through if it waits for a person
     #[arg(value_name = "TASK")]
     tasks: Vec<String>,
+    /// The delivery that you reviewed; the command is refused if the task has a newer one
+    #[arg(long, value_name = "EVENT", requires = "tasks")]
+    delivery: Option<EventId>,
     /// A checkout of the repository [default: the current directory]
     #[arg(long, value_name = "DIR")]
     repo: Option<PathBuf>,
@@ -119,7 +122,7 @@ impl Args {
         session.client.warn_all(Vec::from_iter(
             lander.vetting.doubt_about_writer(&session.client, &lander.wanted.agent)?,
         ));
-        lander.take_only(&self.tasks, self.project.is_some())?;
+        lander.take_only(&self.tasks, self.delivery.as_ref(), self.project.is_some())?;
         lander.wanted.among = self.part.among.clone();
         let wanted = &lander.wanted;
         if self.follow {

@@ -58,9 +58,7 @@ pub fn words(step: &NextStep) -> String {
     use NextStep::*;
     match step {
         OnTask { task, step } => task_words(&shell_word(task.as_deref().unwrap_or("TASK")), step),
-        OnDelivery { task, step, delivery } => {
-            task_words(&shell_word(task), step) + &option("delivery", delivery)
-        }
+        OnDelivery { step, delivery } => words(step) + &option("delivery", delivery),
         CreateTask => "task create --help".into(),
         ListTasks => "task list".into(),
         ShowSummary => "status".into(),

@@ -35,8 +35,8 @@ pub struct Overview {
     pub project: Option<Name>,
     /// Only tasks of which it is the requester, an addressee, the holder, a reviewer or the lander.
     pub agent: Option<Agent>,
-    /// Only tasks that have each of these words, in any letter case, in their goal or definition of
-    /// done, at the start of their id, or as their number. `search` is quicker in a large log.
+    /// Only tasks that have each of these words, in any letter case, in their goal, definition of
+    /// done or id, or as their number. `search` is quicker in a large log.
     pub text: Option<String>,
     /// Only the tasks that `task_list` finds with this `search`, and the one whose number or id it is.
     pub search: Option<String>,

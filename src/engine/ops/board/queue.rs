@@ -12,18 +12,20 @@ use super::{
 };
 use crate::{
     domain::{
-        CommitId, Name, Task, TaskHistory, WordStep, error::Result, merge_queue::Stage,
-        setback::ObstacleKind,
+        CommitId, EventType, Filter, Name, Task, TaskHistory, WordStep, error::Result,
+        merge_queue::Stage, request, setback::ObstacleKind,
     },
     engine::{
         ops::operation::ReadOp,
-        store::{OfferQuery, Reader},
+        store::{EventQuery, OfferQuery, Order, Reader},
     },
 };
 
 const MOST_QUEUED: usize = 300;
 /// How many of the tasks that were last done are searched for the last landing on each branch.
 const LATEST_DONE: usize = 200;
+/// How many of the latest obstacles are searched for a branch that fails.
+const LATEST_OBSTACLES: usize = 500;
 const MOST_SENT_BACK: usize = 30;
 /// How many of the newest events are searched for those. No index finds them.
 const SEARCHED_EVENTS: u64 = 20_000;
@@ -99,6 +101,7 @@ impl ReadOp for ReadQueues {
         for number in store.done_after(0, project, LATEST_DONE)? {
             branches.add_done(store.task(number)?)?;
         }
+        branches.add_failures(project)?;
         let (query, mut ready) =
             (OfferQuery { projects: self.project.as_slice(), ..OfferQuery::default() }, Vec::new());
         for with_landing in [true, false] {
@@ -127,7 +130,7 @@ impl ReadOp for ReadQueues {
 }
 
 impl Branches<'_> {
-    /// The tasks must come latest first, and before any that is ready.
+    /// The tasks must come latest first, and before the failures.
     fn add_done(&mut self, task: Task) -> Result<()> {
         let (Some(landing), store) = (task.landing, &self.snapshot.store) else { return Ok(()) };
         let passed = &mut self.queue(&task.project, task.branch.as_ref()).passed;
@@ -137,16 +140,43 @@ impl Branches<'_> {
         Ok(())
     }
 
+    /// A finding outlasts the task that met it, because the branch is no better once that is cancelled.
+    fn add_failures(&mut self, project: Option<&Name>) -> Result<()> {
+        let (store, stream) = (&self.snapshot.store, project.map(|it| request::stream_of(it)));
+        let filter = Filter {
+            kind: vec![EventType::trusted(EventType::OBSTACLE)],
+            stream: Vec::from_iter(stream),
+            ..Filter::default()
+        };
+        for event in store
+            .events(&EventQuery {
+                order: Order::Desc,
+                ..EventQuery::new(&filter, LATEST_OBSTACLES)
+            })?
+            .items
+        {
+            let detail = event.parse_detail()?;
+            let failure = detail.obstacle.filter(|it| it.reason == ObstacleKind::BranchFailing);
+            let Some((failure, number)) = failure.zip(detail.task) else { continue };
+            let task = store.task(number)?;
+            if project.is_none_or(|project| *project == task.project) {
+                let queue = self.queue(&task.project, task.branch.as_ref());
+                if queue
+                    .failing
+                    .iter()
+                    .chain(&queue.passed)
+                    .all(|known| known.event.seq < event.seq)
+                {
+                    queue.failing = Some(BranchFinding::at(store, event.seq, failure.commit)?);
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn add_ready(&mut self, task: Task) -> Result<()> {
         let (snapshot, store) = (self.snapshot, &self.snapshot.store);
         let queue = self.queue(&task.project, task.branch.as_ref());
-        let known_seq = queue.failing.iter().chain(&queue.passed).map(|it| it.event.seq).max();
-        if let Some(obstacle) = store.work_so_far(&task)?.obstacle
-            && obstacle.fact.reason == ObstacleKind::BranchFailing
-            && Some(obstacle.seq) > known_seq
-        {
-            queue.failing = Some(BranchFinding::at(store, obstacle.seq, obstacle.fact.commit)?);
-        }
         let stage = Stage::of(&task, &store.findings(&task)?);
         queue.entries.push(Waiting { card: snapshot.card(task)?, stage });
         Ok(())

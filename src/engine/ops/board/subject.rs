@@ -6,11 +6,17 @@ use serde::{Deserialize, Serialize};
 use super::snapshot::Snapshot;
 use crate::{
     domain::{
-        Agent, Choices, Diagnosis, NextStep, Role, Task, TaskHistory, TaskStep, WordStep,
-        attention, error::Result,
+        Agent, Choices, Diagnosis, EventType, Filter, NextStep, Prompt, Role, Task, TaskHistory,
+        TaskStep, WordStep, attention, error::Result,
     },
-    engine::ops::task::TaskRecord,
+    engine::{
+        ops::task::TaskRecord,
+        store::{EventQuery, Order, Reader},
+    },
 };
+
+const MESSAGES: usize = 10;
+const MESSAGE_BYTES: usize = 4000;
 
 /// Who looks at the page, as `whoami` gives them.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -28,6 +34,10 @@ pub struct Subject {
     pub diagnosis: Diagnosis,
     /// What the viewer may do to it. Nothing is allowed to a reader, or at an earlier moment.
     pub choices: Choices,
+    /// What a list should offer for it.
+    pub prompt: Prompt,
+    /// The last ten plain messages since it last moved, oldest first. They may correct a question or a result.
+    pub messages: Vec<Message>,
     /// The task's last event. Send it as `seen` with a decision.
     pub last_seq: u64,
     /// The hand-off line to paste into an agent. Append `--store` to it, as to `next` and `apply`.
@@ -36,6 +46,14 @@ pub struct Subject {
     pub next: Option<String>,
     /// The command that the requester runs to apply the patch.
     pub apply: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Message {
+    pub seq: u64,
+    pub by: Agent,
+    /// Its first 4,000 bytes, and an ellipsis if it has more.
+    pub text: String,
 }
 
 impl Subject {
@@ -62,6 +80,8 @@ impl Subject {
         Ok(Self {
             task: record,
             title: snapshot.title(&task)?,
+            prompt: choices.prompt(&task, &diagnosis),
+            messages: messages_of(store, &task)?,
             diagnosis,
             choices,
             last_seq: task.last_seq,
@@ -81,4 +101,29 @@ impl Subject {
         *next = diagnosis.next_step.as_ref().map(|step| word(diagnosis.next_agent.as_ref(), step));
         diagnosis.finish(&|_, step| word(None, step));
     }
+}
+
+fn messages_of(store: &Reader, task: &Task) -> Result<Vec<Message>> {
+    if task.last_seq == task.turn_seq {
+        return Ok(Vec::new());
+    }
+    let filter =
+        Filter { kind: vec![EventType::trusted(EventType::REPLY)], ..Filter::of_task(&task.id) };
+    let query = EventQuery {
+        after: task.turn_seq,
+        order: Order::Desc,
+        ..EventQuery::new(&filter, MESSAGES)
+    };
+    let plain = store
+        .events(&query)?
+        .items
+        .into_iter()
+        .rev()
+        .filter(|it| it.effect.is_none() && !it.body.is_empty());
+    let messages = plain.map(|event| {
+        let (start, rest) = event.body.split_at(event.body.floor_char_boundary(MESSAGE_BYTES));
+        let text = if rest.is_empty() { start.to_owned() } else { format!("{start}…") };
+        Message { seq: event.seq, by: event.from_agent, text }
+    });
+    Ok(messages.collect())
 }

@@ -14,6 +14,7 @@ use crate::{
 
 /// Every id that batonlog makes begins so.
 const ID_START: &str = "task_";
+const RANDOM_DIGITS: usize = 8;
 
 /// The fields of an `Overview` that choose tasks.
 pub(super) struct Wanted<'a> {
@@ -72,7 +73,7 @@ impl<'a> TaskFilter<'a> {
             let is_number = |word: &str| word.trim_start_matches('#').parse() == Ok(row.number);
             self.words
                 .iter()
-                .all(|word| text.contains(word) || is_number(word) || is_start_of_id(word, &id))
+                .all(|word| text.contains(word) || is_number(word) || is_part_of_id(word, &id))
         };
         if row.request.is_some_and(|request| !has_all(request)) {
             return Ok(false);
@@ -108,7 +109,13 @@ fn is_number(search: &str) -> bool {
     search.trim_start_matches('#').parse::<u64>().is_ok()
 }
 
-/// The rest of an id is random, so a word that only occurs in it says nothing.
+/// An id ends in random digits, so a short word that occurs there says nothing.
+fn is_part_of_id(word: &str, id: &str) -> bool {
+    let is_chance = word.len() < RANDOM_DIGITS && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_start_of_id(word, id)
+        || (!is_chance && id.strip_prefix(ID_START).unwrap_or(id).contains(word))
+}
+
 fn is_start_of_id(word: &str, id: &str) -> bool {
     id.starts_with(word) && !ID_START.starts_with(word)
 }
