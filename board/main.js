@@ -14,11 +14,13 @@ import { current, HOME, link, onChange, takeTicket } from "./route.js";
 import { signInView } from "./signin.js";
 import { drafts } from "./storage.js";
 import { visible } from "./text.js";
-import { loadView } from "./views/index.js";
+import { loadView, preloadViews } from "./views/index.js";
 
 /** @import { Connection, Grant, Route, View, Visit } from "./types.d.ts" */
 
 const LOAD_LIMIT_MS = 60_000;
+/** By then the first view has been painted. */
+const PRELOAD_AFTER_MS = 100;
 
 const page = {
   /** @type {Connection} */
@@ -53,8 +55,8 @@ async function start() {
 function connect() {
   Object.assign(page, { connection: "connecting", grant: null, refusal: null });
   listen();
-  render();
   refresh(true);
+  render();
 }
 
 /** A browser allows only six connections to a hub, so a hidden tab closes its own. */
@@ -132,6 +134,7 @@ function show(view, route, grant) {
   if (isArriving && isSearching && route.q && !route.task) markVisited();
   else if (isArriving) arrive(link(route), Boolean(before.task) && !route.task);
   else if (isFirst) resume();
+  if (isFirst) setTimeout(preloadViews, PRELOAD_AFTER_MS);
 }
 
 function render() {
