@@ -45,6 +45,7 @@ pub mod fuzz;
 mod fuzz;
 mod process;
 mod replacement;
+mod system;
 
 pub use api::{Error, Log, NewTask, Note, Reply, State, Task};
 

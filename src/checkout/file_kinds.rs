@@ -9,6 +9,8 @@ use std::{
     path::{Component, Path},
 };
 
+use crate::system::{self, RealPath};
+
 /// What the harnesses and file managers write for themselves, in any directory.
 const LITTER: &str = ".claude/settings.local.json .claude/scheduled_tasks.lock \
     .claude/scheduled_tasks.json .opencode/.gitignore .opencode/bun.lock .opencode/node_modules \
@@ -134,7 +136,7 @@ pub fn is_named_like_credential(path: &Path) -> bool {
 /// clone.
 pub fn is_link_to_outside(top: &Path, path: &Path) -> bool {
     fs::read_link(top.join(path)).is_ok_and(|target| {
-        let real = top.join(path).canonicalize();
+        let real = top.join(path).real_path();
         leads_outside(path, &target) || real.is_ok_and(|real| !real.starts_with(top))
     })
 }
@@ -154,10 +156,7 @@ pub fn leads_outside(path: &Path, target: &Path) -> bool {
 }
 
 pub fn is_executable(file: &fs::Metadata) -> bool {
-    #[cfg(unix)]
-    return std::os::unix::fs::MetadataExt::mode(file) & 0o100 != 0;
-    #[cfg(not(unix))]
-    return !file.is_file();
+    system::mode_of(&file.permissions()).map_or(!file.is_file(), |mode| mode & 0o100 != 0)
 }
 
 /// The first `most_bytes` of a regular file.

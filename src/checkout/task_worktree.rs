@@ -13,10 +13,10 @@ use crate::{
         State, TaskStep,
         error::{Code, Error, Result},
         phrase::phrase,
-        shell_word,
     },
     engine::ops::task::TaskRecord,
     process::interrupt,
+    system::{RealPath, shell_word},
 };
 
 /// How many default paths a task has, for when the first ones hold the remains of worktrees.
@@ -114,7 +114,7 @@ impl Workspace<'_> {
         for number in start.needs_in_other_repositories(&repo)? {
             self.client.warn(format!("the patch of task {number} is left out: its base commit is not part of this repository"));
         }
-        Ok((dir.canonicalize().map_err(unusable)?, set_up.is_ok()))
+        Ok((dir.real_path().map_err(unusable)?, set_up.is_ok()))
     }
 
     /// The task's worktree at the default path, if it exists and is not the current checkout.

@@ -19,6 +19,7 @@ use crate::{
         Caller, artifact,
         task::{Get, TaskRecord},
     },
+    system::RealPath,
 };
 
 /// A log, and the directory whose checkout the verbs work on. Warnings are collected by the client.
@@ -84,7 +85,7 @@ impl Workspace<'_> {
             // Inside a hub, the local files belong to the hub and not to the caller.
             _ if self.client.location().is_hosted() => Ok(None),
             Some(dir) => Repo::containing(
-                &dir.canonicalize()
+                &dir.real_path()
                     .map_err(|cause| Error::io(format!("use {}", dir.display()), &cause))?,
             ),
             None => Repo::here(),

@@ -18,6 +18,7 @@ use crate::{
     },
     engine::ops::event_read::Position,
     replacement,
+    system::RealPath,
 };
 
 const MAX_FILE_BYTES: u64 = 64 << 10;
@@ -83,7 +84,7 @@ impl CursorFile {
         let write = || {
             // A rename would replace a link or a device itself. So follow a link, and refuse a
             // device.
-            let path = fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
+            let path = self.path.real_path().unwrap_or_else(|_| self.path.clone());
             if path.exists() && !path.is_file() {
                 return Err(io::Error::other("it is not a regular file"));
             }

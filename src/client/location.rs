@@ -18,6 +18,7 @@ use crate::{
         hash,
     },
     engine::db::{PostgresUrl, unsafe_file_system},
+    system::data_dir,
 };
 
 #[derive(Clone)]
@@ -245,14 +246,4 @@ pub fn absolute(path: &OsStr) -> Result<PathBuf> {
 
 fn beside_default_store(name: &str) -> PathBuf {
     data_dir().unwrap_or_else(env::temp_dir).join(name)
-}
-
-fn data_dir() -> Option<PathBuf> {
-    let from_env = |name| env::var_os(name).map(PathBuf::from).filter(|dir| dir.is_absolute());
-    if cfg!(windows) {
-        return from_env("LOCALAPPDATA");
-    }
-    let under_home =
-        if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
-    from_env("XDG_DATA_HOME").or_else(|| Some(env::home_dir()?.join(under_home)))
 }

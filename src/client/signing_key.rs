@@ -1,7 +1,7 @@
 //! An OpenSSH key that signs statements, and the file that says whose keys are whose.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{Read, Write},
     path::Path,
 };
@@ -13,16 +13,19 @@ use ssh_key::{
 };
 
 use super::ssh_agent;
-use crate::domain::{
-    NextStep,
-    error::{Code, Error, Result},
-    limits,
-    phrase::phrase,
-    signing::{
-        signature::{NAMESPACE, fingerprint},
-        signers::{SIGNERS_BYTES, Signers},
+use crate::{
+    domain::{
+        NextStep,
+        error::{Code, Error, Result},
+        limits,
+        phrase::phrase,
+        signing::{
+            signature::{NAMESPACE, fingerprint},
+            signers::{SIGNERS_BYTES, Signers},
+        },
+        text,
     },
-    text,
+    system,
 };
 
 const KEY_BYTES: usize = 64 << 10;
@@ -90,15 +93,10 @@ impl SigningKey {
         let public = private.public_key().clone();
         let secret = private.to_openssh(LineEnding::LF).map_err(|cause| unusable(&cause))?;
         let line = public.to_openssh().map_err(|cause| unusable(&cause))? + "\n";
-        let (mut options, mut dirs) = (File::options(), fs::DirBuilder::new());
-        #[cfg(unix)]
-        {
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-            std::os::unix::fs::DirBuilderExt::mode(&mut dirs, 0o700);
-        }
+        let mut options = system::private_files();
         options.write(true).create_new(true);
-        let mut write = || {
-            dirs.recursive(true).create(file.parent().unwrap_or(file))?;
+        let write = || {
+            system::private_dirs().create(file.parent().unwrap_or(file))?;
             let mut new = options.open(file)?;
             new.write_all(secret.as_bytes()).and_then(|()| new.sync_all())?;
             options.open(file.with_added_extension("pub"))?.write_all(line.as_bytes())

@@ -1,15 +1,16 @@
 //! The two requests that batonlog makes of ssh-agent: listing its keys, and signing with one.
 
 use std::{
-    env,
     error::Error,
-    io::{self, Read, Write},
+    io::{Read, Write},
 };
 
 use ssh_key::{
     PublicKey, Signature,
     encoding::{Decode, Decoder, Encode},
 };
+
+use crate::system;
 
 const LIST_KEYS: u8 = 11;
 const KEYS: u8 = 12;
@@ -54,27 +55,11 @@ pub fn sign(key: &PublicKey, data: &[u8]) -> Result<Signature, String> {
 
 /// Returns the reply without its first byte, which must be `wanted`.
 fn ask(request: &[u8], wanted: u8) -> Outcome<Vec<u8>> {
-    let (mut agent, mut message, mut length) = (connect()?, Vec::new(), [0; 4]);
+    let (mut agent, mut message, mut length) =
+        (system::connect_to_ssh_agent()?, Vec::new(), [0; 4]);
     request.encode(&mut message)?;
     agent.write_all(&message).and_then(|()| agent.read_exact(&mut length))?;
     let mut reply = Vec::new();
     agent.take(u32::from_be_bytes(length).min(MESSAGE_BYTES).into()).read_to_end(&mut reply)?;
     Ok(reply.strip_prefix(&[wanted]).ok_or("it refused")?.to_vec())
-}
-
-#[cfg(unix)]
-fn connect() -> io::Result<impl Read + Write> {
-    /// The agent may be asking a person, or waiting for a security key to be touched.
-    const PATIENCE: std::time::Duration = std::time::Duration::from_secs(60);
-    let socket = env::var_os("SSH_AUTH_SOCK").filter(|path| !path.is_empty());
-    let agent = std::os::unix::net::UnixStream::connect(
-        socket.ok_or_else(|| io::Error::other("SSH_AUTH_SOCK is not set"))?,
-    )?;
-    agent.set_read_timeout(Some(PATIENCE)).map(|()| agent)
-}
-
-#[cfg(not(unix))]
-fn connect() -> io::Result<impl Read + Write> {
-    let pipe = env::var_os("SSH_AUTH_SOCK").unwrap_or_else(|| r"\\.\pipe\openssh-ssh-agent".into());
-    std::fs::File::options().read(true).write(true).open(pipe)
 }

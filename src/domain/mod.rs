@@ -131,6 +131,5 @@ pub use self::{
     task_lookup::TaskLookup,
     task_numbers::TaskNumbers,
     task_outline::TaskOutline,
-    text::shell_word,
     time::{Moment, Timestamp, parse_duration_ms, short_duration},
 };

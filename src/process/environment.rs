@@ -19,14 +19,3 @@ pub fn hide_variables(command: &mut Command, names: &[&str]) {
         }
     }
 }
-
-/// Gives `command` a process group of its own, so that Ctrl-C and a kill of our group leave it running.
-pub fn shield_from_signals(command: &mut Command) {
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(command, 0);
-    #[cfg(windows)]
-    {
-        const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
-        std::os::windows::process::CommandExt::creation_flags(command, CREATE_NEW_PROCESS_GROUP);
-    }
-}

@@ -8,7 +8,10 @@ use std::sync::{
 
 use signal_hook::{consts, flag};
 
-use crate::domain::error::{Error, Result};
+use crate::{
+    domain::error::{Error, Result},
+    system,
+};
 
 /// Signals belong to the process, so this state does too.
 static SIGNALS: LazyLock<Signals> = LazyLock::new(|| Signals {
@@ -32,41 +35,24 @@ pub fn install() {
     [consts::SIGINT, consts::SIGTERM].into_iter().for_each(exit_on);
     // With SIGXFSZ handled, exceeding a file size limit is an I/O error that can be reported, like
     // a full disk.
-    #[cfg(unix)]
-    let _ = flag::register(consts::SIGXFSZ, Arc::default());
+    system::FILE_TOO_LARGE.into_iter().for_each(ignore);
 }
 
 /// Sets up signals for a process that supervises an agent. SIGHUP is handled like SIGINT, unless
 /// the process runs under `nohup`. Ctrl-Z is ignored, because suspending this process would leave
 /// the agent unsupervised.
 pub fn install_for_supervisor() {
-    #[cfg(unix)]
-    {
-        if !ignores_hang_ups() {
-            // A terminal and its shell may each send SIGHUP, so a second one does not force an
-            // exit.
-            let _ = flag::register_conditional_shutdown(
-                consts::SIGHUP,
-                129,
-                SIGNALS.nothing_deferred.clone(),
-            );
-            let _ = flag::register_usize(consts::SIGHUP, SIGNALS.exit_code.clone(), 129);
-        }
-        let _ = flag::register(consts::SIGTSTP, Arc::default());
+    if let Some(hang_up) = system::HANG_UP.filter(|_| !system::ignores_hang_ups()) {
+        // A terminal and its shell may each send SIGHUP, so a second one does not force an exit.
+        let _ = flag::register_conditional_shutdown(hang_up, 129, SIGNALS.nothing_deferred.clone());
+        let _ = flag::register_usize(hang_up, SIGNALS.exit_code.clone(), 129);
     }
+    system::SUSPEND.into_iter().for_each(ignore);
 }
 
-/// Whether this process runs under `nohup`, and so is meant to outlive whatever started it.
-pub fn ignores_hang_ups() -> bool {
-    #[cfg(unix)]
-    // SAFETY: all zeroes are a valid `sigaction`, and with no new action this only reads.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action);
-        action.sa_sigaction == libc::SIG_IGN
-    }
-    #[cfg(not(unix))]
-    false
+/// Unlike `SIG_IGN`, a handler is not passed on to child processes.
+fn ignore(signal: i32) {
+    let _ = flag::register(signal, Arc::default());
 }
 
 pub fn defer() -> Deferred {

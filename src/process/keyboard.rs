@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use crate::domain::error::Result;
+use crate::{domain::error::Result, system};
 
 const BACKGROUND_PAUSE: Duration = Duration::from_secs(1);
 
@@ -17,7 +17,7 @@ pub fn on_enter(pressed: impl Fn() -> Result<()> + Send + 'static) {
         return;
     }
     thread::spawn(move || {
-        fail_reads_in_background();
+        system::fail_reads_in_background();
         for line in io::stdin().lines() {
             match line {
                 Err(_) => thread::sleep(BACKGROUND_PAUSE),
@@ -27,18 +27,3 @@ pub fn on_enter(pressed: impl Fn() -> Result<()> + Send + 'static) {
         }
     });
 }
-
-/// A background job that reads its terminal is stopped, unless the reading thread blocks `SIGTTIN`.
-#[cfg(unix)]
-fn fail_reads_in_background() {
-    let mut signals = std::mem::MaybeUninit::uninit();
-    // SAFETY: `sigemptyset` initialises the set before the other calls read it.
-    unsafe {
-        libc::sigemptyset(signals.as_mut_ptr());
-        libc::sigaddset(signals.as_mut_ptr(), libc::SIGTTIN);
-        libc::pthread_sigmask(libc::SIG_BLOCK, signals.as_ptr(), std::ptr::null_mut());
-    }
-}
-
-#[cfg(not(unix))]
-fn fail_reads_in_background() {}

@@ -1,6 +1,5 @@
 //! Child processes and signals.
 
-mod ancestors;
 mod bounded_output;
 mod browser;
 mod environment;
@@ -19,10 +18,9 @@ mod supervise;
 mod variables;
 
 pub use self::{
-    ancestors::Ancestors,
     bounded_output::BoundedOutput,
     browser::open_in_browser,
-    environment::{hide_variables, shield_from_signals},
+    environment::hide_variables,
     isolated_command::{Program, Shown},
     job::Job,
     keyboard::on_enter,
@@ -30,7 +28,7 @@ pub use self::{
     outlet::Outlet,
     own_program::OwnProgram,
     part::{Heard, Part, PartCommand},
-    shell::{feed, find_program, shell},
+    shell::{feed, find_program},
     supervise::{
         Dialogue, Ending, Limits, Pipes, Sink, StopRequest, locked, supervise, supervise_dialogue,
     },

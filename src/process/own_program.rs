@@ -7,10 +7,10 @@ use std::{
 };
 
 use super::shell::find_program;
-use crate::domain::error::{Error, Result};
-
-/// On Linux this runs the file that the process was started from, even once that is deleted.
-const RUNNING_IMAGE: &str = "/proc/self/exe";
+use crate::{
+    domain::error::{Error, Result},
+    system,
+};
 
 pub struct OwnProgram {
     file: PathBuf,
@@ -32,11 +32,11 @@ impl OwnProgram {
     pub fn path(&self) -> PathBuf {
         let version = version_of(&self.file);
         let is_unchanged = version.is_some() && version == self.version;
-        match &self.link {
+        match (system::RUNNING_IMAGE, &self.link) {
             // The file is preferred, because process lists show the name that was run.
             _ if is_unchanged => self.file.clone(),
-            _ if cfg!(target_os = "linux") => RUNNING_IMAGE.into(),
-            Some(link) if version.is_none() => link.clone(),
+            (Some(image), _) => image.into(),
+            (None, Some(link)) if version.is_none() => link.clone(),
             _ => self.file.clone(),
         }
     }

@@ -11,7 +11,10 @@ use std::{
 };
 
 use super::{environment::hide_variables, lines::by_lines};
-use crate::domain::error::{Error, Result};
+use crate::{
+    domain::error::{Error, Result},
+    system,
+};
 
 /// How long the output of a part that has ended is still read. Its jobs may keep the pipes open.
 const LAST_OUTPUT_WAIT: Duration = Duration::from_millis(500);
@@ -45,7 +48,8 @@ impl Part {
         let mut command = Command::new(program);
         hide_variables(&mut command, wanted.hidden);
         command.args(&wanted.args).envs(wanted.variables.iter().cloned());
-        leave_terminal(&mut command);
+        // Ctrl-C then reaches only the parent, which stops its parts in good order.
+        system::leave_terminal(&mut command);
         let child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child =
@@ -92,18 +96,4 @@ fn read_lines(
         sink(&[]);
         drop(reading);
     });
-}
-
-/// Ctrl-C then reaches only the parent, which stops its parts in good order. And a program that would
-/// ask for a passphrase fails at once, where in a background group it would be suspended.
-fn leave_terminal(command: &mut Command) {
-    #[cfg(unix)]
-    // SAFETY: `setsid` is safe to call between a fork and an exec.
-    unsafe {
-        std::os::unix::process::CommandExt::pre_exec(command, || {
-            Ok(rustix::process::setsid().map(drop)?)
-        });
-    }
-    #[cfg(not(unix))]
-    super::environment::shield_from_signals(command);
 }

@@ -5,17 +5,13 @@ use std::{
     ffi::OsStr,
     io::{self, Write},
     path::PathBuf,
-    process::{Command, Stdio},
+    process::Stdio,
 };
 
-use crate::domain::error::{Code, Error, Result};
-
-pub fn shell(script: &str) -> Command {
-    let (program, option) = if cfg!(windows) { ("cmd", "/C") } else { ("/bin/sh", "-c") };
-    let mut command = Command::new(program);
-    command.args([option, script]);
-    command
-}
+use crate::{
+    domain::error::{Code, Error, Result},
+    system::shell,
+};
 
 /// Runs `script` with `input` on its stdin, and fails if the script fails. The script's stdout goes
 /// to our stderr.

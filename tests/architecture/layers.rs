@@ -10,10 +10,11 @@ use crate::support::*;
 
 only!(Sqlite, because = "these tests read source files and open no log");
 
-/// Each layer, and the layers that it may import besides `domain`.
+/// Each layer, and the layers that it may import besides `domain` and `system`.
 const LAYERS: &[(&str, &str)] = &[
     ("domain", ""),
     ("replacement", ""),
+    ("system", ""),
     ("engine::tls", ""),
     ("engine::db", "engine::tls"),
     ("engine::store", "engine::db"),
@@ -47,7 +48,11 @@ const RESERVED: &[(&str, &str)] = &[
     ("ssh_key", "domain::signing client::signing_key client::ssh_agent"),
     ("landlock", "process::sandbox"),
     ("signal_hook", "process"),
-    ("std::process::Command", "process checkout fleet::runner"),
+    ("std::os", "system process::group process::sandbox"),
+    ("libc", "system process::group process::sandbox"),
+    ("rustix", "system process::group process::sandbox"),
+    ("windows_sys", "system"),
+    ("std::process::Command", "system process checkout fleet::runner"),
     ("rmcp", "frontend::mcp"),
     ("axum", "frontend::mcp frontend::hub"),
     ("hyper", "frontend::hub"),
@@ -57,7 +62,7 @@ const RESERVED: &[(&str, &str)] = &[
     ("pulldown_cmark", "checkout::plan"),
     ("clap", "frontend::cli"),
     ("indicatif", "frontend::cli"),
-    ("std::io::stdout", "frontend::cli frontend::mcp"),
+    ("std::io::stdout", "system frontend::cli frontend::mcp"),
     ("std::io::stderr", "frontend::cli process"),
     ("println!", ""),
     ("eprintln!", ""),
@@ -81,6 +86,16 @@ const REPLACED_TOOLS: [&str; 4] = ["mempalace", "rp1", "opencode", "proof-loop"]
 fn the_source_keeps_to_its_layers() {
     let faults: Vec<_> = sources().iter().flat_map(faults_in).collect();
     assert!(faults.is_empty(), "\n{}", faults.join("\n"));
+}
+
+#[apply(test!)]
+fn each_systems_code_is_in_one_place() {
+    let src = World::new().unnamed().cd(Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
+    let found = src.sh("grep -rlE 'cfg.*(unix|windows|target_os)|canonicalize\\(' .");
+    let homes = ["./system/", "./process/group/", "./process/sandbox/"];
+    let strays: Vec<_> =
+        found.lines().filter(|file| !homes.iter().any(|it| file.starts_with(it))).collect();
+    assert_eq!(strays, [""; 0]);
 }
 
 #[apply(test!)]
@@ -148,7 +163,8 @@ fn faults_in(file: &SourceFile) -> Vec<String> {
     };
     let mut faults = Vec::new();
     for path in &file.paths {
-        if is_within(path, "crate") && !is_in_any(path, &format!("domain {layer} {may_import}")) {
+        let basics = if is_in("domain") { "domain" } else { "domain system" };
+        if is_within(path, "crate") && !is_in_any(path, &format!("{basics} {layer} {may_import}")) {
             faults.push(format!("{layer} may not import {path}"));
         }
         if RESERVED.iter().any(|(name, users)| is_within(path, name) && !is_in(users)) {

@@ -1,11 +1,13 @@
 //! Finding a task's base commit, and saying how to get one that is missing.
 
 use super::repo::Repo;
-use crate::domain::{
-    CommitId,
-    error::{Code, Error, Result},
-    phrase::{Phrase, option, phrase},
-    shell_word,
+use crate::{
+    domain::{
+        CommitId,
+        error::{Code, Error, Result},
+        phrase::{Phrase, option, phrase},
+    },
+    system::shell_word,
 };
 
 /// A server gives out a commit only by its whole id.

@@ -13,10 +13,8 @@ use std::{
 use super::paths::lossy_text;
 use crate::{
     domain::error::{Code, Error, Result},
-    process::{
-        BoundedOutput, Limits, Pipes, hide_variables, interrupt, locked, shield_from_signals,
-        supervise,
-    },
+    process::{BoundedOutput, Limits, Pipes, hide_variables, interrupt, locked, supervise},
+    system::shield_from_signals,
 };
 
 /// The first git with `merge-tree --write-tree`.

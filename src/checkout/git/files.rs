@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{change::Change, paths::path_of};
-use crate::domain::hash;
+use crate::{domain::hash, system};
 
 /// The size and modification time of some files, recorded to detect later edits.
 #[derive(Default)]
@@ -40,19 +40,12 @@ fn stamp(top: &Path, path: &[u8]) -> Option<(u64, SystemTime)> {
 
 /// Gives a new file the old one's permissions, so that a private file stays private.
 pub fn inherit_permissions(old: &Path, new: &Path) -> io::Result<()> {
-    #[cfg(unix)]
-    if let (Ok(was), Ok(is)) = (old.symlink_metadata(), new.symlink_metadata())
-        && was.is_file()
-        && is.is_file()
-    {
-        use std::os::unix::fs::PermissionsExt;
-        let plain = was.permissions().mode() & 0o666;
-        let executable =
-            if is.permissions().mode() & 0o100 == 0 { 0 } else { (plain & 0o444) >> 2 };
-        return fs::set_permissions(new, fs::Permissions::from_mode(plain | executable));
-    }
-    let _ = (old, new);
-    Ok(())
+    let mode_of_file = |path: &Path| {
+        system::mode_of(&path.symlink_metadata().ok().filter(fs::Metadata::is_file)?.permissions())
+    };
+    let Some((was, is)) = mode_of_file(old).zip(mode_of_file(new)) else { return Ok(()) };
+    let executable = if is & 0o100 == 0 { 0 } else { (was & 0o444) >> 2 };
+    system::set_mode(new, was & 0o666 | executable)
 }
 
 /// The existing files that are in the way of a new file or its directory, and that the patch does
@@ -84,15 +77,7 @@ pub fn is_file(top: &Path, path: &Path) -> bool {
 /// When a file's content, name or mode last changed. Unlike its modification time, no program can set
 /// this back.
 pub fn changed_at(path: &Path) -> Option<SystemTime> {
-    let file = path.symlink_metadata().ok()?;
-    #[cfg(unix)]
-    return {
-        use std::os::unix::fs::MetadataExt;
-        let (seconds, nanos) = (file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
-        Some(SystemTime::UNIX_EPOCH + std::time::Duration::new(seconds, nanos))
-    };
-    #[cfg(not(unix))]
-    return file.modified().ok();
+    system::changed_at(&path.symlink_metadata().ok()?)
 }
 
 pub fn is_dir(path: &Path) -> bool {
@@ -144,11 +129,7 @@ pub fn flush(path: &Path) -> io::Result<()> {
     if path.is_symlink() {
         return Ok(());
     }
-    // On macOS `sync_all` would empty the drive's cache for each file. The log's commit does so once.
-    #[cfg(unix)]
-    return Ok(rustix::fs::fsync(fs::File::open(path)?)?);
-    #[cfg(not(unix))]
-    return fs::File::options().write(true).open(path)?.sync_all();
+    system::flush(path)
 }
 
 /// Flushes a directory, unless it is gone or this system or user cannot flush it.
@@ -162,9 +143,6 @@ pub fn flush_dir(path: &Path) -> io::Result<()> {
 
 /// Makes a hard link where that is possible, and otherwise a copy.
 pub fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
-    fs::hard_link(from, to).or_else(|_| match fs::read_link(from) {
-        #[cfg(unix)]
-        Ok(target) => std::os::unix::fs::symlink(target, to),
-        _ => fs::copy(from, to).map(drop),
-    })
+    fs::hard_link(from, to)
+        .or_else(|_| system::copy_link(from, to).unwrap_or_else(|| fs::copy(from, to).map(drop)))
 }

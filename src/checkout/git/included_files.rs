@@ -15,6 +15,7 @@ use crate::{
         error::{Code, Error, Result},
         limits, text,
     },
+    system::{self, RealPath},
 };
 
 const LIST: &str = ".worktreeinclude";
@@ -40,7 +41,7 @@ impl Repo {
 
     /// The paths that match the list and that git ignores, each ended by a NUL.
     fn included_files(&self) -> Result<Vec<u8>> {
-        let list = self.top.join(LIST).canonicalize().ok();
+        let list = self.top.join(LIST).real_path().ok();
         let Some(list) = list.and_then(|it| read_start(&it, limits::BODY_BYTES as u64 + 1)) else {
             return Ok(Vec::new());
         };
@@ -77,9 +78,8 @@ fn copy(from: &Path, to: &Path, path: &Path, may_replace: bool) -> io::Result<bo
         remove_any(&target)?;
     }
     fs::create_dir_all(target.parent().unwrap_or(to))?;
-    #[cfg(unix)]
-    if let Ok(destination) = fs::read_link(&source) {
-        return std::os::unix::fs::symlink(destination, target).map(|()| true);
+    if let Some(made) = system::copy_link(&source, &target) {
+        return made.map(|()| true);
     }
     fs::copy(source, &target)?;
     // This only saves a copy next time.

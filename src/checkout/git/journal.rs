@@ -25,9 +25,12 @@ use super::{
     repo::Repo,
     temp_dir::TempDir,
 };
-use crate::domain::{
-    error::{Error, Result},
-    hash,
+use crate::{
+    domain::{
+        error::{Error, Result},
+        hash,
+    },
+    system,
 };
 
 const DIRECTORY: &str = "batonlog-apply";
@@ -62,11 +65,7 @@ impl<'a> Journal<'a> {
     /// Each patch has its own journal for each `HEAD`, so no run undoes another patch's files, or
     /// files that have been committed since.
     pub fn lock(repo: &'a Repo, patch: &[u8]) -> Result<Self> {
-        let lock = if cfg!(unix) {
-            File::open(&repo.git_dir)
-        } else {
-            File::create(repo.git_dir.join("batonlog.lock"))
-        };
+        let lock = system::open_for_lock(&repo.git_dir);
         // Some network file systems cannot lock a directory, and applying must still work there.
         let lock = lock.and_then(|file| file.lock().map(|()| file)).ok();
         let fallback_dir = match tempfile::tempfile_in(&repo.git_dir) {

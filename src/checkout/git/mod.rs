@@ -58,7 +58,7 @@ pub use self::{
     remote::Remote,
     repo::Repo,
     start_tree::{Applied, StartTree},
-    temp_dir::{TempDir, is_own_dir},
+    temp_dir::TempDir,
     tree_files::{TreeFiles, remove_any},
     tree_to_check::TreeToCheck,
 };

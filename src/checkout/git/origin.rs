@@ -10,6 +10,7 @@ use super::{
     paths::{fields, nul_terminated, path_of},
     repo::Repo,
 };
+use crate::system::RealPath;
 
 /// The file in a worktree's git directory that holds the paths of an `Origin`, each ended by a NUL.
 const NOTE: &str = "batonlog-origin";
@@ -43,7 +44,7 @@ impl Repo {
             fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
         let linked = records.take(MOST_WORKTREES).filter_map(|record| {
             let pointer = fs::read(record.path().join("gitdir")).ok()?;
-            record.path().join(path_of(pointer.trim_ascii_end())).parent()?.canonicalize().ok()
+            record.path().join(path_of(pointer.trim_ascii_end())).parent()?.real_path().ok()
         });
         let homes = homes.into_iter().flatten().map(Path::to_owned).chain([self.origin().checkout]);
         homes.chain(linked).collect::<BTreeSet<_>>().into_iter().collect()

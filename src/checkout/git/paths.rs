@@ -1,6 +1,6 @@
 //! Paths as git reads and prints them.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// Splits the NUL-separated output that git prints with `-z`.
 pub fn fields(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -12,13 +12,7 @@ pub fn nul_terminated<'a>(paths: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> 
     paths.into_iter().flat_map(|path| path.iter().copied().chain([0])).collect()
 }
 
-/// A path as git prints it, which on Unix need not be UTF-8.
-pub fn path_of(bytes: &[u8]) -> PathBuf {
-    #[cfg(unix)]
-    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
-    #[cfg(not(unix))]
-    return String::from_utf8_lossy(bytes).into_owned().into();
-}
+pub use crate::system::path_of;
 
 /// A relative path as git spells it.
 pub fn bytes_of(path: &Path) -> Vec<u8> {

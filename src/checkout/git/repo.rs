@@ -21,6 +21,7 @@ use crate::{
         error::{Code, Error, Result},
         phrase::phrase,
     },
+    system::RealPath,
 };
 
 #[derive(Debug)]
@@ -192,7 +193,7 @@ impl Repo {
         let rewrites = self.config.each("url", "insteadof").filter(|(_, old)| url.starts_with(old));
         let longest = rewrites.max_by_key(|(_, old)| old.len());
         let url = longest.map_or(url.to_owned(), |(new, old)| url.replacen(old, new, 1));
-        Some(self.top.join(&url).canonicalize().map_or(url, |path| path.display().to_string()))
+        Some(self.top.join(&url).real_path().map_or(url, |path| path.display().to_string()))
     }
 
     /// Runs git in another repository, such as a submodule, without the user's hooks.

@@ -1,6 +1,6 @@
 //! Warning of each of the repository's own safeguards that an apply passes over.
 
-use std::{collections::HashSet, path::Path};
+use std::collections::HashSet;
 
 use super::{
     change::Change,
@@ -10,7 +10,7 @@ use super::{
     repo::Repo,
     scratch::Scratch,
 };
-use crate::domain::error::Result;
+use crate::{domain::error::Result, system::is_program};
 
 /// The hooks that can stop or change a commit.
 const COMMIT_HOOKS: [&str; 4] =
@@ -89,13 +89,6 @@ fn commit_hooks(repo: &Repo) -> Result<Vec<String>> {
     };
     let hooks = COMMIT_HOOKS.into_iter();
     Ok(hooks.filter(|it| is_program(&dir.join(it)) || is_configured(it)).map(From::from).collect())
-}
-
-fn is_program(path: &Path) -> bool {
-    #[cfg(unix)]
-    return rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
-    #[cfg(not(unix))]
-    return path.is_file();
 }
 
 fn with_refused_whitespace(scratch: &Scratch, commit: &Commit) -> Result<Vec<String>> {

@@ -11,7 +11,10 @@ use std::{
 };
 
 use super::{files, index::copy_with_time, paths::path_of, repo::Repo};
-use crate::domain::error::{Error, Result};
+use crate::{
+    domain::error::{Error, Result},
+    system::RealPath,
+};
 
 /// The sections and settings that decide how files are stored, compared and committed.
 const COPIED_SETTINGS: &str = "filter. diff. merge. lfs. user.name user.email submodule. branch. \
@@ -116,7 +119,7 @@ impl Borrowed {
     fn add(&mut self, objects: &Path) -> Vec<u8> {
         let (mut level, mut listed) = (vec![objects.to_owned()], Vec::new());
         for _ in 0..=ALTERNATE_DEPTH {
-            for dir in std::mem::take(&mut level).iter().filter_map(|dir| dir.canonicalize().ok()) {
+            for dir in std::mem::take(&mut level).iter().filter_map(|dir| dir.real_path().ok()) {
                 let others = fs::read(dir.join("info/alternates")).unwrap_or_default();
                 let others = others.split(|byte| *byte == b'\n').filter(|line| !line.is_empty());
                 level.extend(others.map(|other| dir.join(path_of(other))));

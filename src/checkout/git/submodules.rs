@@ -11,7 +11,7 @@ use super::{
     reflog::{REFLOG, Reflog},
     repo::Repo,
 };
-use crate::domain::error::Result;
+use crate::{domain::error::Result, system::RealPath};
 
 impl Repo {
     /// The paths that `.gitmodules` lists.
@@ -81,7 +81,7 @@ impl Repo {
         let is_kept = || {
             let pointer = fs::read(dir.join(".git")).ok()?;
             let git_dir = dir.join(path_of(pointer.strip_prefix(b"gitdir: ")?.trim_ascii_end()));
-            Some(git_dir.canonicalize().unwrap_or(git_dir).starts_with(holder))
+            Some(git_dir.real_path().unwrap_or(git_dir).starts_with(holder))
         };
         is_kept() == Some(true)
     }

@@ -5,7 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::domain::error::{Error, Result};
+use crate::{
+    domain::error::{Error, Result},
+    system,
+};
 
 const PURPOSES: [&str; 3] = ["git", "check", "apply"];
 const RANDOM_CHARS: usize = 6;
@@ -31,7 +34,8 @@ impl TempDir {
                 let made = builder.prefix(&prefix).rand_bytes(RANDOM_CHARS).suffix(SUFFIX);
                 let path = made.tempdir()?.keep();
                 // Where a directory cannot be locked, no other process can take it for abandoned.
-                let lock = fs::File::open(&path).and_then(|dir| dir.lock().map(|()| dir)).ok();
+                let lock =
+                    system::open_for_lock(&path).and_then(|dir| dir.lock().map(|()| dir)).ok();
                 if path.exists() {
                     return Ok(Self { path, _lock: lock });
                 }
@@ -48,6 +52,7 @@ impl TempDir {
 
 impl Drop for TempDir {
     fn drop(&mut self) {
+        system::forget_lock(&self.path);
         let _ = remove_tree(&self.path);
     }
 }
@@ -65,10 +70,11 @@ fn remove_abandoned() {
     for entry in fs::read_dir(env::temp_dir()).into_iter().flatten().flatten() {
         if entry.file_name().to_str().is_some_and(is_our_name)
             && entry.file_type().is_ok_and(|kind| kind.is_dir())
-            && let Ok(dir) = fs::File::open(entry.path())
-            && is_own_dir(&dir)
+            && let Ok(dir) = system::open_for_lock(&entry.path())
+            && system::is_own_dir(&dir)
             && dir.try_lock().is_ok()
         {
+            system::forget_lock(&entry.path());
             let _ = remove_tree(&entry.path());
         }
     }
@@ -81,17 +87,8 @@ fn is_our_name(name: &str) -> bool {
     })
 }
 
-/// Whether this user owns the directory. The temporary directory may be shared with others.
-pub fn is_own_dir(dir: &fs::File) -> bool {
-    #[cfg(unix)]
-    return rustix::fs::fstat(dir).is_ok_and(|it| it.st_uid == rustix::process::geteuid().as_raw());
-    #[cfg(not(unix))]
-    return dir.metadata().is_ok();
-}
-
 fn make_writable(dir: &Path) {
-    #[cfg(unix)]
-    let _ = fs::set_permissions(dir, std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let _ = system::set_mode(dir, 0o700);
     let inner = fs::read_dir(dir).into_iter().flatten().flatten();
     inner
         .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))

@@ -21,6 +21,7 @@ use crate::{
         error::{Error, Result},
         hash,
     },
+    system,
 };
 
 /// The strict settings make git notice an edit whose time was put back. Unlike `checkout-index`,
@@ -205,17 +206,15 @@ impl Sweeper<'_, '_> {
 
 /// Git looks only at whether the owner may run a file, and not at directories at all.
 fn restore_mode(path: impl Fn() -> PathBuf, found: &fs::Metadata, usual: &fs::Permissions) {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::PermissionsExt;
-        let (mode, plain) = (found.permissions().mode(), usual.mode() & 0o666);
-        let is_run = found.is_dir() || mode & 0o100 != 0;
-        let wanted = if is_run { plain | (plain & 0o444) >> 2 } else { plain };
-        if !found.is_symlink() && mode & 0o777 != wanted {
-            let _ = fs::set_permissions(path(), fs::Permissions::from_mode(mode & 0o2000 | wanted));
-        }
+    let Some((mode, usual)) = system::mode_of(&found.permissions()).zip(system::mode_of(usual))
+    else {
+        return;
+    };
+    let (is_run, plain) = (found.is_dir() || mode & 0o100 != 0, usual & 0o666);
+    let wanted = if is_run { plain | (plain & 0o444) >> 2 } else { plain };
+    if !found.is_symlink() && mode & 0o777 != wanted {
+        let _ = system::set_mode(&path(), mode & 0o2000 | wanted);
     }
-    let _ = (path, found, usual);
 }
 
 /// Removes a file, a link or a directory, if it is there.

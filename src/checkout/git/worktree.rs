@@ -17,7 +17,10 @@ use super::{
     temp_dir::{TempDir, remove_tree},
     tree_files::{TreeFiles, remove_any},
 };
-use crate::domain::error::{Error, Result};
+use crate::{
+    domain::error::{Error, Result},
+    system::{self, RealPath},
+};
 
 const ADD_EMPTY: &str =
     "-c worktree.useRelativePaths=false worktree add --quiet --no-checkout --detach --";
@@ -201,7 +204,7 @@ impl Repo {
     /// Makes changes to the list of worktrees take turns. Git fails if it lists the worktrees while
     /// another git is in the middle of adding one.
     pub(super) fn lock_worktrees(&self) -> Option<fs::File> {
-        let dir = fs::File::open(self.common_dir.join("objects")).ok()?;
+        let dir = system::open_for_lock(&self.common_dir.join("objects")).ok()?;
         dir.lock().ok()?;
         Some(dir)
     }
@@ -209,5 +212,5 @@ impl Repo {
 
 /// `dir`, which need not exist, with the links in its parent's path resolved.
 fn real_path(dir: &Path) -> Option<PathBuf> {
-    Some(dir.parent()?.canonicalize().ok()?.join(dir.file_name()?))
+    Some(dir.parent()?.real_path().ok()?.join(dir.file_name()?))
 }

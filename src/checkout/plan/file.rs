@@ -1,9 +1,12 @@
 //! A plan as it was read, and the line that each of its tasks came from.
 
-use crate::domain::{
-    Name,
-    error::Error,
-    plan_order::{EARLIER_FACT, INDEX_FACT, NEED_FACT, PlannedTask},
+use crate::{
+    domain::{
+        Name,
+        error::Error,
+        plan_order::{EARLIER_FACT, INDEX_FACT, NEED_FACT, PlannedTask},
+    },
+    system::RealPath,
 };
 
 #[derive(Clone, Default)]
@@ -39,7 +42,7 @@ const MOST_WARNINGS: usize = 50;
 impl PlanFile {
     /// Where it was read from, with no links. `None` for stdin.
     pub(super) fn path(&self) -> Option<std::path::PathBuf> {
-        std::fs::canonicalize(&self.source.name).ok()
+        std::path::Path::new(&self.source.name).real_path().ok()
     }
 
     pub(super) fn new(file_name: &str, text: &str) -> Self {

@@ -3,9 +3,12 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::{file::FILE_NAME, reading::Project};
-use crate::checkout::{
-    git::{Change, Repo, paths::path_of},
-    patterns::Patterns,
+use crate::{
+    checkout::{
+        git::{Change, Repo, paths::path_of},
+        patterns::Patterns,
+    },
+    system::RealPath,
 };
 
 pub struct Protected<'a> {
@@ -41,7 +44,7 @@ impl<'a> Protected<'a> {
         let mut files = Vec::new();
         for (path, may_be_dir) in named {
             // A link is protected, and so is what it leads to.
-            let both = path.canonicalize().ok().into_iter().chain([without_dots(&path)]);
+            let both = path.real_path().ok().into_iter().chain([without_dots(&path)]);
             let both = both.filter(|it| *it != top && (may_be_dir || !it.is_dir()));
             files.extend(
                 both.filter_map(|it| Some((folded(it.strip_prefix(&top).ok()?), it.is_dir()))),

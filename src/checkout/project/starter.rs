@@ -17,6 +17,7 @@ use crate::{
         phrase::phrase,
     },
     process::find_program,
+    system::RealPath,
 };
 
 const AGENT_PROGRAMS: [&str; 3] = ["claude", "codex", "opencode"];
@@ -279,7 +280,7 @@ impl Checkout {
     }
 
     fn text_of(&self, name: &str) -> Option<String> {
-        let bytes = read_start(&self.top.join(name).canonicalize().ok()?, MANIFEST_BYTES)?;
+        let bytes = read_start(&self.top.join(name).real_path().ok()?, MANIFEST_BYTES)?;
         Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 }

@@ -13,6 +13,7 @@ use crate::{
     },
     client::{Location, absolute},
     process::sandbox::Policy,
+    system::RealPath,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,7 +55,7 @@ pub fn policy(
         if !secret_places::is_known_file(&path) {
             let _ = fs::create_dir_all(&path);
         }
-        path.canonicalize().ok()
+        path.real_path().ok()
     });
     let mut writable: Vec<_> = writable.collect();
     let real = |paths: Vec<PathBuf>| -> Vec<_> {
@@ -63,10 +64,10 @@ pub fn policy(
         let is_needed = |path: &PathBuf| {
             path.starts_with("/dev") && !path.starts_with("/dev/shm")
                 || env::home_dir()
-                    .and_then(|it| it.canonicalize().ok())
+                    .and_then(|it| it.real_path().ok())
                     .is_some_and(|it| it.starts_with(path))
         };
-        paths.filter_map(|path| path.canonicalize().ok()).filter(|path| !is_needed(path)).collect()
+        paths.filter_map(|path| path.real_path().ok()).filter(|path| !is_needed(path)).collect()
     };
     // Naming a credential's own path in `writable` shows it. Nothing shows the store or a checkout.
     let unless_named = |mut paths: Vec<PathBuf>| {
@@ -105,10 +106,10 @@ pub fn policy(
         readable.extend(shown.map(|path| (checkout.join(&path), checkout.join(&path))));
     }
     Ok(Policy {
-        dir: site.dir.canonicalize()?,
+        dir: site.dir.real_path()?,
         dir_shown_at: site.shown_at.clone(),
         also_shown_at,
-        temp: temp.canonicalize()?,
+        temp: temp.real_path()?,
         writable,
         readable,
         hidden,
@@ -122,7 +123,7 @@ pub fn policy(
 /// them.
 pub fn environments_in(checkout: &Path) -> Vec<PathBuf> {
     let programs = env::var_os("PATH").unwrap_or_default();
-    let on_path = env::split_paths(&programs).filter_map(|dir| dir.parent()?.canonicalize().ok());
+    let on_path = env::split_paths(&programs).filter_map(|dir| dir.parent()?.real_path().ok());
     let on_path: Vec<_> = on_path.collect();
     let at_top = fs::read_dir(checkout).into_iter().flatten().flatten().map(|entry| entry.path());
     let is_environment = |dir: &PathBuf| {

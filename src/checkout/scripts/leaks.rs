@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::confinement::environments_in;
-use crate::checkout::file_kinds::read_start;
+use crate::{checkout::file_kinds::read_start, system::RealPath};
 
 /// Programs look for code along these.
 const SEARCH_VARIABLES: &str =
@@ -26,7 +26,7 @@ pub fn pointers_into<'a>(
         |name| env::split_paths(&env::var_os(name).unwrap_or_default()).collect::<Vec<_>>();
     let is_inside = |path: &PathBuf| {
         path.is_absolute()
-            && path.canonicalize().is_ok_and(|path| checkouts.iter().any(|it| path.starts_with(it)))
+            && path.real_path().is_ok_and(|path| checkouts.iter().any(|it| path.starts_with(it)))
     };
     let variables =
         SEARCH_VARIABLES.split(' ').filter(|name| paths_of(*name).iter().any(is_inside));

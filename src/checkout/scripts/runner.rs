@@ -27,8 +27,9 @@ use crate::{
     process::{
         BoundedOutput, Ending, Limits, Pipes, by_lines, hide_variables, interrupt, locked,
         sandbox::{self, Found, STARTED},
-        shell, supervise,
+        supervise,
     },
+    system::shell,
 };
 
 const KEPT_START_BYTES: usize = 32 << 10;

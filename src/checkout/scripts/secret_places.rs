@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::checkout::file_kinds::read_start;
+use crate::{checkout::file_kinds::read_start, system::RealPath};
 
 /// These variables lead to a program that holds keys, or that acts outside the sandbox.
 pub const AGENT_VARIABLES: &[&str] = &[
@@ -82,7 +82,7 @@ pub fn settings_with_credentials() -> Vec<PathBuf> {
         })
     };
     let files = SETTINGS_IN_HOME.split_whitespace().filter_map(in_home);
-    files.filter_map(|file| file.canonicalize().ok()).filter(has_secret).collect()
+    files.filter_map(|file| file.real_path().ok()).filter(has_secret).collect()
 }
 
 /// Whether `path` is one of the places above. It may be meant to be a file.

@@ -18,6 +18,7 @@ use crate::{
         workspace::Workspace,
     },
     domain::error::Result,
+    system,
 };
 
 pub struct AgentWorktree<'a> {
@@ -63,7 +64,7 @@ impl<'a> AgentWorktree<'a> {
             Some(_) => repo.add_worktree_again(start, origin, &mut filling)?,
             None => repo.add_worktree(start, origin, &mut filling)?,
         };
-        let lock = || File::open(&self.path).ok().filter(|dir| dir.try_lock().is_ok());
+        let lock = || system::open_for_lock(&self.path).ok().filter(|dir| dir.try_lock().is_ok());
         self._lock = self.slot.is_none().then(lock).flatten();
         workspace.client.warn_all(filling.warnings);
 

@@ -16,6 +16,7 @@ use crate::{
         phrase::{option, phrase},
         string_enum,
     },
+    system::{self, RealPath},
 };
 
 #[derive(Serialize)]
@@ -51,7 +52,7 @@ pub fn list(root: &Path) -> Vec<Listed> {
 
 /// Removes the worktrees at `paths`, or with none, all that are idle. Those that hold work need `force`.
 pub fn remove(root: &Path, paths: &[PathBuf], force: bool) -> Result<Vec<Listed>> {
-    let real = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
+    let real = |path: &PathBuf| path.real_path().unwrap_or_else(|_| path.clone());
     let paths: Vec<_> = paths.iter().map(real).collect();
     let may_go = |state| state == WorktreeState::Idle || force && state == WorktreeState::HoldsWork;
     for path in &paths {
@@ -93,7 +94,7 @@ fn refusal(path: &Path, state: Option<WorktreeState>) -> Error {
 }
 
 fn each_in(root: &Path) -> impl Iterator<Item = Found> {
-    let entries = root.canonicalize().and_then(fs::read_dir).into_iter().flatten().flatten();
+    let entries = root.real_path().and_then(fs::read_dir).into_iter().flatten().flatten();
     let mut dirs: Vec<_> = entries.map(|entry| entry.path()).collect();
     dirs.sort();
     dirs.into_iter().filter_map(|dir| reusable(&dir).or_else(|| single_use(&dir)))
@@ -119,7 +120,7 @@ fn single_use(dir: &Path) -> Option<Found> {
     let repo = is_ours.then(|| Repo::containing(dir))?.ok().flatten();
     let checkout = repo.map_or_else(|| dir.to_owned(), |repo| repo.origin().checkout);
     let checkout = checkout.display().to_string();
-    let lock = File::open(dir).ok().filter(|dir| dir.try_lock().is_ok());
+    let lock = system::open_for_lock(dir).ok().filter(|dir| dir.try_lock().is_ok());
     let state = if lock.is_some() { WorktreeState::HoldsWork } else { WorktreeState::InUse };
     let listed = Listed { path: dir.display().to_string(), checkout, purpose: Use::Work, state };
     Some(Found { listed, tree: dir.to_owned(), slot: None, _lock: lock })

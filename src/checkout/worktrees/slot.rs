@@ -11,7 +11,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    checkout::git::{Repo, TempDir, files, is_own_dir, remove_any},
+    checkout::git::{Repo, TempDir, files, remove_any},
     domain::{
         NextStep, TaskId,
         error::{Code, Error, Result},
@@ -20,6 +20,7 @@ use crate::{
         string_enum,
     },
     engine::ops::task::TaskRecord,
+    system::{self, RealPath},
 };
 
 /// For one repository and one use. Those that hold an agent's work count too.
@@ -136,7 +137,7 @@ impl Slot {
     pub fn temporary(name: &str) -> Result<Self> {
         let (temp, name) = (TempDir::new("check")?, plain_name(name));
         let failed = |cause| Error::io("make a worktree for the checks", &cause);
-        let dir = temp.path().canonicalize().map_err(failed)?;
+        let dir = temp.path().real_path().map_err(failed)?;
         let note = Note {
             checkout: String::new(),
             purpose: Use::Check,
@@ -209,10 +210,10 @@ impl Note {
 
 /// Makes the directory for worktrees, and returns its real path.
 pub fn root_dir(dir: &Path) -> Result<PathBuf> {
-    let made = fs::create_dir_all(dir).and_then(|()| dir.canonicalize()).and_then(|real| {
+    let made = fs::create_dir_all(dir).and_then(|()| dir.real_path()).and_then(|real| {
         // Anybody can make a directory of this name in the temporary directory before we do.
         let is_shared = dir.parent() == Some(&std::env::temp_dir());
-        if is_shared && !is_own_dir(&File::open(&real)?) {
+        if is_shared && !system::is_own_dir(&system::open_for_lock(&real)?) {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
         Ok(real)

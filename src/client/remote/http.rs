@@ -16,7 +16,10 @@ use super::{
     token::authorization,
     transport::{Body, Fault, Request, Response, Transport, not_a_hub},
 };
-use crate::domain::error::{Code, Error, Result};
+use crate::{
+    domain::error::{Code, Error, Result},
+    system,
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// An idle connection is dropped after this long, which is before the hub would close it.
@@ -101,7 +104,7 @@ impl Http {
             {
                 Fault::Unsent(reason)
             }
-            Io(_) if reason.contains("failed to lookup") => Fault::Unsent(reason),
+            Io(cause) if system::is_lookup_failure(&cause) => Fault::Unsent(reason),
             HostNotFound
             | ConnectionFailed
             | ConnectProxyFailed(_)

@@ -15,6 +15,7 @@ use crate::{
     client::ForeignLog,
     domain::error::{Code, Error, Result},
     engine::ops::transfer::{ForeignArtifact, ForeignEvent, ForeignHistory},
+    system::RealPath,
 };
 
 const DATABASE_FILE: &str = "logstream.sqlite3";
@@ -49,7 +50,7 @@ impl Logstream {
         let failed = |cause| Error::io(format!("copy {}", source.display()), &cause);
         let copy = tempfile::tempdir().map_err(failed)?;
         let path = copy.path().join("copy");
-        copy_consistently(&source.canonicalize().map_err(failed)?, &path).map_err(failed)?;
+        copy_consistently(&source.real_path().map_err(failed)?, &path).map_err(failed)?;
         let connection = Connection::open(path).map_err(|cause| unreadable(source, &cause))?;
         let needed = "SELECT id, type, stream, room, from_agent, created_at FROM events LIMIT 0; \
                       SELECT id, content FROM artifacts LIMIT 0; SELECT event_id, artifact_id FROM event_artifacts LIMIT 0";

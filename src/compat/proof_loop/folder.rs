@@ -9,9 +9,12 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::document::{Document, EVIDENCE, VERDICT};
-use crate::domain::{
-    error::{Error, Result},
-    excerpt,
+use crate::{
+    domain::{
+        error::{Error, Result},
+        excerpt,
+    },
+    system::RealPath,
 };
 
 pub(super) const REQUIRED_FILES: [&str; 10] = [
@@ -66,7 +69,7 @@ impl Folder {
             ));
         }
         let start = start
-            .canonicalize()
+            .real_path()
             .map_err(|cause| Error::io(format!("use --repo-root {}", start.display()), &cause))?;
         let root =
             start.ancestors().find(|dir| dir.join(".git").exists()).unwrap_or(&start).to_owned();

@@ -6,7 +6,8 @@ mod shell;
 mod title;
 mod typos;
 
-pub use self::shell::shell_word;
+#[allow(unused_imports, reason = "only Windows uses the second")]
+pub use self::shell::{posix_word, windows_word};
 pub use self::{
     decode::decode,
     escape::{escape, escape_in_json, indented, preview},

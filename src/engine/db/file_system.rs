@@ -6,6 +6,7 @@
 use std::{fmt, path::Path};
 
 use super::sqlite::DATABASE_FILE;
+use crate::system::{self, RealPath};
 
 const NETWORK: &[&str] = &[
     "nfs",
@@ -85,21 +86,8 @@ pub fn unsafe_file_system(dir: &Path) -> Option<UnsafeFileSystem> {
 /// created. `None` if that cannot be determined.
 pub fn file_system(dir: &Path) -> Option<String> {
     // The database may be a link or a mount of its own, on another file system than `dir`.
-    let existing = dir.join(DATABASE_FILE).ancestors().find_map(|path| path.canonicalize().ok())?;
-    let mounts = std::fs::read("/proc/self/mounts").ok()?;
-    mounted_type(&String::from_utf8_lossy(&mounts), &existing)
-}
-
-/// The type of the deepest mount that contains `path`. Of several mounts at one point, the last one
-/// counts.
-fn mounted_type(mounts: &str, path: &Path) -> Option<String> {
-    let over_path = mounts.lines().filter_map(|line| {
-        let mut fields = line.split(' ').skip(1);
-        let place =
-            fields.next()?.replace("\\040", " ").replace("\\011", "\t").replace("\\134", "\\");
-        path.starts_with(&place).then_some((place.len(), fields.next()?))
-    });
-    over_path.max_by_key(|(depth, _)| *depth).map(|(_, kind)| kind.to_owned())
+    let existing = dir.join(DATABASE_FILE).ancestors().find_map(|path| path.real_path().ok())?;
+    system::file_system_type(&existing)
 }
 
 #[cfg(test)]
@@ -108,26 +96,8 @@ mod tests {
 
     #[test]
     fn network_and_host_mounts_are_unsafe() {
-        let mounts = "/dev/vda / ext4 rw 0 0\n\
-                      auto /home autofs rw 0 0\n\
-                      nas:/home /home nfs4 rw 0 0\n\
-                      /dev/vdb /home/local xfs rw 0 0\n\
-                      me@box: /mnt/my\\040box fuse.sshfs rw 0 0\n\
-                      C:\\134 /mnt/c 9p rw 0 0\n";
-        for (path, kind, is_unsafe) in [
-            ("/var/log", "ext4", false),
-            ("/homework", "ext4", false),
-            ("/home/me", "nfs4", true),
-            ("/home/local/me", "xfs", false),
-            ("/mnt/my box/log", "fuse.sshfs", true),
-            ("/mnt/c/Users", "9p", true),
-        ] {
-            let found = mounted_type(mounts, Path::new(path)).unwrap();
-            assert_eq!(
-                (&*found, UnsafeFileSystem::of(found.clone()).is_some()),
-                (kind, is_unsafe),
-                "{path}"
-            );
-        }
+        let kinds = ["ext4", "xfs", "apfs", "local", "nfs4", "fuse.sshfs", "9p", "smbfs"];
+        let found = kinds.map(|kind| UnsafeFileSystem::of(kind.to_owned()).is_some());
+        assert_eq!(found, [false, false, false, false, true, true, true, true]);
     }
 }

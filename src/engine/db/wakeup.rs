@@ -18,7 +18,10 @@ use super::{
     interface::{KnownLength, Subscription},
     write_lock,
 };
-use crate::domain::error::{Code, Error, Result};
+use crate::{
+    domain::error::{Code, Error, Result},
+    system::identity,
+};
 
 /// The name is part of the store's layout, which other versions of batonlog share.
 const WAKEUP_FILE: &str = "bell";
@@ -114,13 +117,4 @@ fn watch(dir: &Path) -> Result<(RecommendedWatcher, Receiver<()>), String> {
         watcher.watch(&path, RecursiveMode::NonRecursive).map_err(|cause| cause.to_string())?;
     }
     Ok((watcher, wakeups))
-}
-
-/// The file's inode number, which changes if the file is replaced. Systems other than Unix do not
-/// let an open database be removed, so they need none.
-pub fn identity(_file: &std::fs::Metadata) -> u64 {
-    #[cfg(unix)]
-    return std::os::unix::fs::MetadataExt::ino(_file);
-    #[cfg(not(unix))]
-    return 0;
 }

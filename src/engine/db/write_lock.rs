@@ -12,6 +12,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use crate::system;
+
 pub const GATE_FILE: &str = "gate.lock";
 pub const LOCK_FILE: &str = "write.lock";
 /// This is longer than an import of millions of events takes. A process that holds the lock for
@@ -36,14 +38,15 @@ impl WriteLock {
     pub fn acquire(self, deadline: Option<Instant>) -> io::Result<Self> {
         let holds_gate = self.gate.try_lock().is_ok();
         if holds_gate && self.lock.try_lock().is_ok() {
-            return self.gate.unlock().map(|()| self);
+            return system::unlock(&self.gate).map(|()| self);
         }
         // Waiting for a file lock has no timeout, so another thread waits. If we give up first,
         // that thread closes the files once it gets the lock, which releases it.
         let (acquired, outcome) = mpsc::channel();
         std::thread::Builder::new().spawn(move || {
             let passed = if holds_gate { Ok(()) } else { lock(&self.gate) };
-            let passed = passed.and_then(|()| lock(&self.lock)).and_then(|()| self.gate.unlock());
+            let passed =
+                passed.and_then(|()| lock(&self.lock)).and_then(|()| system::unlock(&self.gate));
             let _ = acquired.send(passed.map(|()| self));
         })?;
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));

@@ -9,7 +9,8 @@ use std::{
 use super::outcome::Outcome;
 use crate::{
     checkout::git::REPOSITORY_VARIABLES,
-    process::{BoundedOutput, Ending, Limits, Pipes, hide_variables, locked, shell, supervise},
+    process::{BoundedOutput, Ending, Limits, Pipes, hide_variables, locked, supervise},
+    system::shell,
 };
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);

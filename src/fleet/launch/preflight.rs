@@ -18,6 +18,7 @@ use crate::{
         phrase::{Phrase, phrase},
     },
     fleet::runner::Vendor,
+    system::{self, RealPath},
 };
 
 const SHORTEST_LEASE: Duration = Duration::from_millis(100);
@@ -99,7 +100,7 @@ pub fn lock_workspace(
     start: Option<&StartTree>,
 ) -> Result<LockedWorkspace> {
     spec.check_not_redacted()?;
-    let dir = dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or_else(|| {
+    let dir = dir.real_path().ok().filter(|dir| dir.is_dir()).ok_or_else(|| {
         refused(format!("the workspace {} is not a directory", dir.display()), "Check --workspace.")
     })?;
     let repo = match Repo::containing(&dir) {
@@ -159,13 +160,7 @@ fn check_checkout(repo: &Repo, spec: &TaskSpec, start: &StartTree) -> Result<()>
 /// the checkout.
 fn lock(dir: &Path) -> Result<File> {
     let failed = |cause: io::Error| Error::io(format!("lock {}", dir.display()), &cause);
-    let file = if cfg!(unix) {
-        File::open(dir)
-    } else {
-        let name = crate::domain::hash::sha256(dir.as_os_str().as_encoded_bytes());
-        File::create(std::env::temp_dir().join(format!("batonlog-{name}.lock")))
-    };
-    let file = file.map_err(failed)?;
+    let file = system::open_for_lock(dir).map_err(failed)?;
     match file.try_lock() {
         Ok(()) => Ok(file),
         Err(TryLockError::WouldBlock) => Err(refused(

@@ -21,11 +21,13 @@ use crate::{
         Agent, NextStep,
         error::{Error, Result},
         phrase::phrase,
-        shell_word, string_enum,
+        string_enum,
+        text::posix_word,
     },
     engine::ops::task::TaskRecord,
     frontend::view::{self, Text},
     process,
+    system::Ancestors,
 };
 
 /// How long to wait for stdin. A harness normally writes at once, but may leave the pipe open and
@@ -140,7 +142,7 @@ fn could_be_here(task: &TaskRecord) -> bool {
 /// Makes a waiter that stops when the harness exits. The harness sends no notice, so watch for a
 /// closed pipe or a new parent process.
 fn waiter<'a>(session: &'a Session, agent: &Agent) -> Result<crate::client::Waiter<'a>> {
-    let ancestors = process::Ancestors::now();
+    let ancestors = Ancestors::now();
     let mut waiter = session.client.waiter(Some(agent))?;
     waiter.still_wanted = Box::new(move || match ancestors.has_parent_exited() {
         true => Err(Error::interrupted()),
@@ -164,7 +166,7 @@ fn export_identity(session: &Session, agent: &Agent) {
     variables.retain(|(name, _)| !(*name == "BATONLOG_STORE" && location.hides_password()));
     variables.push(("BATONLOG_AGENT", agent.to_string().into()));
     let export = |(name, value): &(&str, OsString)| {
-        format!("export {name}={}\n", shell_word(&value.to_string_lossy()))
+        format!("export {name}={}\n", posix_word(&value.to_string_lossy()))
     };
     let line: String = variables.iter().map(export).collect();
     let _ = fs::File::options()

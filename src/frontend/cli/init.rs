@@ -6,9 +6,9 @@ use crate::{
     client::{SigningKey, absolute},
     domain::{
         error::{Error, Result},
-        shell_word,
         signing::signers::line_for,
     },
+    system::shell_word,
 };
 
 /// The characters of a name that are escaped in a file's name.

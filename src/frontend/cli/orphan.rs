@@ -1,11 +1,10 @@
 //! What a waiting command does once it has outlived the session that started it. Its output may
 //! then go to a file that nobody reads, so it must not take what the next session should get.
 
-use super::output;
 use crate::{
     client::Waiter,
     domain::error::{Code, Error, Result},
-    process::{Ancestors, interrupt},
+    system::{self, Ancestors},
 };
 
 pub struct OrphanCheck {
@@ -18,7 +17,7 @@ pub struct OrphanCheck {
 impl OrphanCheck {
     /// Call it before anything slow, because it compares later ancestors with those of this moment.
     pub fn start() -> Self {
-        let keeps_its_reader = output::is_pipe() || interrupt::ignores_hang_ups();
+        let keeps_its_reader = system::is_stdout_a_pipe() || system::ignores_hang_ups();
         Self { ancestors: Ancestors::now(), keeps_its_reader }
     }
 

@@ -16,6 +16,7 @@ use crate::{
     engine::ops::ErrorReply,
     frontend::view::{self, BAD, DIM, WARN, errors},
     process::Outlet,
+    system,
 };
 
 /// Set in a process that must go on when nobody reads its stderr.
@@ -130,31 +131,10 @@ pub fn error(error: &Error, wording: &dyn Wording, warnings: &[String], format: 
 
 /// Fails once nobody reads stdout, so that a waiting command exits and stops counting as listening.
 pub fn check_reader() -> Result<()> {
-    #[cfg(unix)]
-    {
-        use rustix::event::{PollFd, PollFlags, Timespec, poll};
-        let stdout = io::stdout();
-        let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
-        if poll(&mut watched, Some(&Timespec::default())).is_ok()
-            && watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
-        {
-            return written(Err(io::ErrorKind::BrokenPipe.into()));
-        }
+    match system::has_stdout_closed() {
+        true => written(Err(io::ErrorKind::BrokenPipe.into())),
+        false => Ok(()),
     }
-    Ok(())
-}
-
-/// Whether stdout is a pipe or a socket, whose reader `check_reader` can watch.
-pub fn is_pipe() -> bool {
-    #[cfg(unix)]
-    {
-        use rustix::fs::{FileType, fstat};
-        fstat(io::stdout()).is_ok_and(|about| {
-            matches!(FileType::from_raw_mode(about.st_mode), FileType::Fifo | FileType::Socket)
-        })
-    }
-    #[cfg(not(unix))]
-    false
 }
 
 /// Ignores a closed pipe. Use it for output whose reader may stop early, as `head` does, with no

@@ -9,6 +9,7 @@ use super::{environment::variable, output};
 use crate::{
     domain::{criteria::NOT_FOUND_EXIT_CODE, error::Result},
     process::{self, interrupt},
+    system,
 };
 
 /// Keep the colours, quit if the text fits one screen, and leave it on the screen afterwards.
@@ -34,7 +35,7 @@ fn command() -> Option<String> {
 
 /// Returns whether the pager could be started.
 fn page(script: &str, text: &str) -> bool {
-    let mut command = process::shell(script);
+    let mut command = system::shell(script);
     // A user's own options may lack the one that keeps the colours.
     let options = std::env::var("LESS").map_or(LESS_OPTIONS.to_owned(), |own| format!("-R {own}"));
     command.env("LESS", options).stdin(Stdio::piped());

@@ -11,13 +11,13 @@ use crate::{
     client::read_signers,
     domain::{
         error::{Code, Error, Result},
-        shell_word,
         signing::{account::Account, receipt_files::Reading},
     },
     frontend::view::{
         self,
         receipt::{CANNOT_SHOW, Verified},
     },
+    system::shell_word,
 };
 
 #[derive(clap::Subcommand)]

@@ -26,7 +26,6 @@ use crate::{
         Agent, Name, NextStep, Timestamp,
         error::{Code, Error, Result},
         phrase::Wording,
-        shell_word,
     },
     engine::ops::{Answer, Caller, ReadOp, WriteOp},
     frontend::view::{
@@ -34,6 +33,7 @@ use crate::{
         command_line::{self, ShellCommands},
     },
     process,
+    system::shell_word,
 };
 
 pub const KEY_VARIABLE: &str = "BATONLOG_SIGNING_KEY";

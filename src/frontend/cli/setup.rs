@@ -1,6 +1,6 @@
 //! `batonlog setup`.
 
-use std::{env, path::PathBuf};
+use std::{env, path::Path};
 
 use serde::Serialize;
 
@@ -14,7 +14,7 @@ use crate::{
         string_enum,
     },
     frontend::{
-        setup::{self, FileChange, Harness, Invocation, Scope},
+        setup::{self, FileChange, Harness, Invocation, Program, Scope},
         view::{BOLD, DIM, PLAIN, Text, cell},
     },
     process::{find_program, interrupt},
@@ -67,7 +67,9 @@ struct FileReport {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let agent = (!self.remove).then(|| self.agent(session)).transpose()?;
-        let run = agent.as_ref().map(|agent| self.invocation(session, agent)).transpose()?;
+        let program = Program::find(find_program("batonlog".as_ref()))?;
+        let run =
+            agent.as_ref().map(|agent| self.invocation(session, agent, &program)).transpose()?;
         let scope = match self.scope {
             ScopeOption::User => Scope::User,
             ScopeOption::Project => Scope::Project(Repo::required()?.top),
@@ -75,6 +77,10 @@ impl Args {
         let mut changes = setup::plan(self.harness, &scope, run.as_ref())?;
         if !self.dry_run {
             changes.iter().try_for_each(FileChange::check_writable)?;
+            if let (Program::Copy { to, .. }, Some(_)) = (&program, &run) {
+                program.put_in_place()?;
+                session.warn(format!("this program is in a package manager's cache, so the harness will run a copy at {}; run setup again after an upgrade", to.display()));
+            }
             // A signal must not leave a file that is written in place half done.
             let _deferred_signals = interrupt::defer();
             changes.iter_mut().try_for_each(FileChange::write)?;
@@ -109,17 +115,16 @@ impl Args {
         Err(Error::new(Code::Usage, "setup needs the name that the agent will act under", hint))
     }
 
-    fn invocation(&self, session: &Session, agent: &Agent) -> Result<Invocation> {
-        let own = env::current_exe()
-            .and_then(|path| path.canonicalize())
-            .map_err(|cause| Error::io("find this program", &cause))?;
-        // Prefer the entry on PATH. It survives an upgrade, and the file that it links to may not.
-        let on_path = find_program("batonlog".as_ref())
-            .filter(|found| found.canonicalize().is_ok_and(|it| it == own));
+    fn invocation(
+        &self,
+        session: &Session,
+        agent: &Agent,
+        program: &Program,
+    ) -> Result<Invocation> {
         let is_shared = self.scope == ScopeOption::Project;
-        let program = match on_path {
-            Some(_) if is_shared => PathBuf::from("batonlog"),
-            found => found.unwrap_or(own),
+        let program = match program {
+            Program::OnPath(_) if is_shared => Path::new("batonlog"),
+            program => program.path(),
         };
         let mut options = match agent.starts_with('-') {
             true => vec![format!("--agent={agent}")],
@@ -150,7 +155,7 @@ impl Args {
         if location.allows_plain_http {
             options.push("--allow-plain-http".to_owned());
         }
-        Ok(Invocation { program: as_text(&program)?, options })
+        Ok(Invocation { program: as_text(program)?, options })
     }
 
     fn view(&self, report: &SetupReport, text: &mut Text) {

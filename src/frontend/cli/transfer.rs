@@ -12,14 +12,12 @@ use super::{exit::Exit, output, session::Session};
 use crate::{
     client::ImportSource,
     compat::mempalace::{self, Logstream},
-    domain::{
-        error::{Code, Error, Result},
-        shell_word,
-    },
+    domain::error::{Code, Error, Result},
     engine::ops::transfer::{Covered, Imported},
     frontend::view::{WARN, counted},
     process::interrupt,
     replacement::Replacement,
+    system::{RealPath, shell_word},
 };
 
 const READ_BYTES: usize = 256 << 10;
@@ -215,7 +213,7 @@ fn export_to(session: &Session, path: &Path) -> Result<Covered> {
     }
     let (_deferred_signals, path) = (
         interrupt::defer(),
-        path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(failed)?,
+        path.real_path().or_else(|_| std::path::absolute(path)).map_err(failed)?,
     );
     let replacement = Replacement::begin(&path, ".export-").map_err(failed)?;
     let covered = fill(replacement.draft())?;

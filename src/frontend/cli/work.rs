@@ -12,6 +12,7 @@ use crate::{
     domain::{Name, error::Result, request::NO_PROJECT},
     engine::ops::task::Offer,
     fleet::launch::{JobOrder, WorkDuty},
+    system::RealPath,
 };
 
 #[derive(clap::Args)]
@@ -61,8 +62,7 @@ impl Args {
         let given = std::path::absolute(&self.pool.repo).unwrap_or_default().components().collect();
         let from_pwd = env::var_os("PWD")
             .map(|here| Path::new(&here).join(&self.pool.repo).components().collect::<PathBuf>());
-        let is_here =
-            |path: &PathBuf| path.canonicalize().ok() == self.pool.repo.canonicalize().ok();
+        let is_here = |path: &PathBuf| path.real_path().ok() == self.pool.repo.real_path().ok();
         let paths = [top.to_owned(), given].into_iter().chain(from_pwd.filter(is_here));
         paths
             .filter_map(|path| path.to_str()?.parse().ok())

@@ -19,7 +19,10 @@ use tokio_io_timeout::TimeoutStream;
 use tokio_rustls::TlsAcceptor;
 
 use super::{router, settings::Settings, state::Hub};
-use crate::domain::error::{Code, Error, Result};
+use crate::{
+    domain::error::{Code, Error, Result},
+    system,
+};
 
 /// The most open connections. Further ones wait in the operating system's backlog.
 const CONNECTIONS: u32 = 4096;
@@ -42,8 +45,7 @@ impl Listener {
         let (address, tls) = (settings.address, settings.tls.as_ref().map(acceptor).transpose()?);
         let bind = || {
             let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-            // On Windows, `SO_REUSEADDR` would let two hubs share the port.
-            socket.set_reuseaddr(cfg!(unix))?;
+            socket.set_reuseaddr(system::REUSES_ADDRESS)?;
             socket.bind(address)?;
             Ok((socket.local_addr()?, socket.listen(CONNECTIONS)?))
         };
@@ -56,17 +58,7 @@ impl Listener {
         })?;
         // Raise the limit on open files. Each connection needs one, and so does each listening agent and
         // each large transfer.
-        #[cfg(unix)]
-        {
-            use rustix::process;
-            let process::Rlimit { current, maximum } =
-                process::getrlimit(process::Resource::Nofile);
-            let wanted = maximum.unwrap_or(u64::MAX).min(u64::from(CONNECTIONS) * 7 / 2);
-            let _ = process::setrlimit(
-                process::Resource::Nofile,
-                process::Rlimit { current: current.map(|now| now.max(wanted)), maximum },
-            );
-        }
+        system::allow_open_files(u64::from(CONNECTIONS) * 7 / 2);
         Ok(Self {
             url: format!("{}://{bound}", if tls.is_some() { "https" } else { "http" }),
             socket,

@@ -11,6 +11,7 @@ use similar::{Algorithm, ChangeTag, TextDiff};
 use crate::{
     domain::error::{Code, Error, Result},
     replacement::{Replacement, is_fixed_in_place},
+    system::RealPath,
 };
 
 /// Marks a file that setup wrote. If the mark is gone, the user has taken the file over.
@@ -205,7 +206,7 @@ fn with_line_ends_of(old: &str, new: &str) -> String {
 /// are often links.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let target = match path.read_link() {
-        Ok(link) => path.canonicalize().unwrap_or_else(|_| path.with_file_name("").join(link)),
+        Ok(link) => path.real_path().unwrap_or_else(|_| path.with_file_name("").join(link)),
         Err(_) => path.to_owned(),
     };
     let folder = target.parent().ok_or(io::ErrorKind::NotFound)?;

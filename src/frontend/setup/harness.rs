@@ -13,14 +13,16 @@ use super::{
     registration::{Harness, Invocation, Scope, TOOL_LIMIT_S, runs_batonlog},
     toml,
 };
-use crate::domain::{
-    error::{Error, Result},
-    shell_word,
+use crate::{
+    domain::error::{Error, Result},
+    system::{self, shell_word},
 };
 
 const SKILL: &str = include_str!("../../../protocol/agents/SKILL.md");
 const PLUGIN: &str = include_str!("../../../protocol/agents/opencode-plugin.js");
 const SKILL_PATH: &str = "skills/batonlog/SKILL.md";
+/// Without this before it, PowerShell takes a quoted program for a string.
+const CALL_OPERATOR: &str = "& ";
 const HOOK_LIMIT_S: u32 = 10;
 /// How long after its last turn an idle session can still be woken.
 const WAKE_LIMIT_S: u32 = 7 * 24 * 3600;
@@ -149,29 +151,39 @@ fn with_hooks(text: &str, harness: Harness, run: Option<&Invocation>) -> Result<
         document.set_hook(
             harness_event,
             |command| is_own_hook(command, event, run),
-            run.map(|run| hook(run, event)),
+            run.map(|run| hook(run, harness, event)),
         )?;
     }
     Ok(document.finish())
 }
 
-fn hook(run: &Invocation, event: &str) -> Value {
+fn hook(run: &Invocation, harness: Harness, event: &str) -> Value {
     let words =
         [&*run.program, "hook", event].into_iter().chain(run.options.iter().map(String::as_str));
     let command = words.map(shell_word).collect::<Vec<_>>().join(" ");
-    match event {
+    // Only a quoted program makes the command differ between shells, and PowerShell is the one that every
+    // harness has on Windows.
+    let is_for_powershell = system::HAS_POWERSHELL_HOOKS && command.starts_with(['"', '\'']);
+    let command = if is_for_powershell { format!("{CALL_OPERATOR}{command}") } else { command };
+    let mut hook = match event {
         "wake" => {
             json!({"type": "command", "command": command, "asyncRewake": true, "timeout": WAKE_LIMIT_S})
         }
         _ => json!({"type": "command", "command": command, "timeout": HOOK_LIMIT_S}),
+    };
+    if is_for_powershell && harness == Harness::Claude {
+        hook["shell"] = "powershell".into();
     }
+    hook
 }
 
 /// Whether setup wrote this hook command. A command with any other options belongs to the user.
 fn is_own_hook(command: &str, event: &str, run: Option<&Invocation>) -> bool {
     fn are_own_options(words: &[String]) -> bool {
         match words {
-            [name, _, rest @ ..] if ["--agent", "--store", "--token-file"].contains(&&**name) => {
+            [name, _, rest @ ..]
+                if ["--agent", "--store", "--token-file", "--signing-key"].contains(&&**name) =>
+            {
                 are_own_options(rest)
             }
             [joined, rest @ ..] => {
@@ -181,7 +193,7 @@ fn is_own_hook(command: &str, event: &str, run: Option<&Invocation>) -> bool {
             [] => true,
         }
     }
-    let words = shlex::split(command).unwrap_or_default();
+    let words = shlex::split(command.trim_start_matches(CALL_OPERATOR)).unwrap_or_default();
     runs_batonlog(&words, "hook", run)
         && matches!(&words[..], [_, _, named, options @ ..] if named == event && are_own_options(options))
 }

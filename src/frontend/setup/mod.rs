@@ -3,11 +3,13 @@
 mod file;
 mod harness;
 mod json;
+mod program;
 mod registration;
 mod toml;
 
 pub use self::{
     file::FileChange,
     harness::plan,
+    program::Program,
     registration::{Harness, Invocation, Scope},
 };

@@ -2,7 +2,8 @@
 
 use crate::{
     client::Location,
-    domain::{Agent, Fence, NextStep, TaskStep, criteria, phrase::Wording, shell_word},
+    domain::{Agent, Fence, NextStep, TaskStep, criteria, phrase::Wording},
+    system::shell_word,
 };
 
 /// Words commands with no `--agent` and no `--store`, as they appear in a hub's replies.

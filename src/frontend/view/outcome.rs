@@ -13,7 +13,6 @@ use crate::{
         Content, NextStep, State, TaskStep,
         criteria::Grade,
         phrase::{option, phrase},
-        shell_word,
         text::preview,
     },
     engine::ops::{
@@ -23,6 +22,7 @@ use crate::{
             TaskRecord,
         },
     },
+    system::shell_word,
 };
 
 const MOST_FILES_SHOWN: usize = 50;

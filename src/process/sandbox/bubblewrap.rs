@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::policy::{Policy, announcing_shell};
-use crate::process::shell::find_program;
+use crate::{process::shell::find_program, system::RealPath};
 
 /// How many of the machine's sockets are hidden one by one. Those in the directories that are
 /// replaced do not count.
@@ -102,7 +102,7 @@ fn in_use(script: &str, policy: &Policy) -> Vec<PathBuf> {
     let programs = env::var_os("PATH").unwrap_or_default();
     let programs =
         env::split_paths(&programs).filter(|dir| dir.starts_with("/run") && dir.exists());
-    let resolver = fs::canonicalize("/etc/resolv.conf").ok();
+    let resolver = Path::new("/etc/resolv.conf").real_path().ok();
     let resolver = resolver.filter(|file| policy.has_network && file.starts_with("/run"));
     let in_temp = in_temp.filter(|dir| dir.is_dir() && is_real(dir));
     in_temp.chain(programs).chain(resolver).collect()
@@ -117,11 +117,11 @@ fn sockets() -> Vec<PathBuf> {
     paths.sort_unstable();
     paths.dedup();
     let is_socket = |path: &PathBuf| path.metadata().is_ok_and(|it| it.file_type().is_socket());
-    let paths = paths.into_iter().filter_map(|path| fs::canonicalize(path).ok());
+    let paths = paths.into_iter().filter_map(|path| Path::new(&path).real_path().ok());
     paths.filter(is_socket).take(HIDDEN_SOCKETS).collect()
 }
 
 /// Whether `path` exists, and has no link or `..` in it.
 fn is_real(path: &Path) -> bool {
-    path.canonicalize().is_ok_and(|real| real == path)
+    path.real_path().is_ok_and(|real| real == path)
 }

@@ -9,7 +9,7 @@ use std::{
 use super::policy::{Policy, STARTED};
 #[cfg(target_os = "linux")]
 use super::{bubblewrap, landlock};
-use crate::domain::criteria::Sandbox;
+use crate::{domain::criteria::Sandbox, system::RealPath};
 
 pub struct Found {
     pub sandbox: Sandbox,
@@ -65,7 +65,7 @@ impl Found {
 
 fn try_out(found: &Found) -> io::Result<()> {
     let dir = tempfile::tempdir()?;
-    let mut command = confine(found, ":", &Policy::trial(&dir.path().canonicalize()?))?;
+    let mut command = confine(found, ":", &Policy::trial(&dir.path().real_path()?))?;
     let output = command.stdin(Stdio::null()).output()?;
     if output.status.success() && output.stdout == STARTED.as_bytes() {
         return Ok(());

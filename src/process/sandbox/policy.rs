@@ -9,6 +9,7 @@ pub const STARTED: &str = "batonlog: the sandbox has started\n";
 /// All that is not named here can be read, and not written. Where paths nest, the longer one decides.
 /// Each path on this machine must exist, and have no link in it.
 #[derive(Default)]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has a sandbox"))]
 pub struct Policy {
     /// The working directory, which can be written.
     pub dir: PathBuf,

@@ -18,6 +18,7 @@ use crate::{
         format, hash,
     },
     engine::db::{projection_tables, schema},
+    system,
 };
 
 /// Writers queue for the `WriteLock`, so SQLite itself is busy only during a checkpoint on close,
@@ -124,19 +125,12 @@ pub fn create_private_dir(dir: &Path) -> io::Result<()> {
     if let Some(parent) = dir.parent() {
         fs::create_dir_all(parent)?;
     }
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(dir)
+    system::private_dirs().create(dir)
 }
 
 /// Flushes `dir` and its parent, so that the directory entries of a new store survive a crash.
 pub fn flush_dirs(dir: &Path) -> io::Result<()> {
-    if cfg!(unix) {
-        fs::File::open(dir)?.sync_all()?;
-        if let Some(Ok(parent)) = dir.parent().map(fs::File::open) {
-            let _ = parent.sync_all();
-        }
-    }
+    system::make_dir_durable(dir)?;
+    let _ = dir.parent().map(system::make_dir_durable);
     Ok(())
 }

@@ -41,9 +41,12 @@ use super::{
     schema, wakeup,
     write_lock::{GATE_FILE, LOCK_FILE, WriteLock},
 };
-use crate::domain::{
-    Agent, Timestamp,
-    error::{Code, Error, Result},
+use crate::{
+    domain::{
+        Agent, Timestamp,
+        error::{Code, Error, Result},
+    },
+    system,
 };
 
 /// A write-ahead log below this size is not checkpointed on close. A checkpoint on every close
@@ -79,7 +82,7 @@ impl Sqlite {
             Ok(metadata) if metadata.len() < SMALLEST_BYTES => {
                 return Err(Error::damaged(format!("{} has been cut short", path.display())));
             }
-            Ok(metadata) => Some(wakeup::identity(&metadata)),
+            Ok(metadata) => Some(system::identity(&metadata)),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
             Err(cause) => {
                 return Err(Error::io(format!("open the store {}", dir.display()), &cause));

@@ -12,8 +12,8 @@ use crate::{
         findings::KeptFindings,
         growth_with_previous, handoff_text,
         needs::{self, Previous},
-        shell_word,
         tags::Grouping,
+        text::posix_word,
         text_budget::TextBudget,
     },
     engine::store::Reader,
@@ -209,7 +209,7 @@ impl TaskRecord {
         // An id from a raw event may be unsafe in a shell or look like an option. The command then
         // uses the task's number.
         let is_plain =
-            shell_word(&self.id) == *self.id && self.id.starts_with(char::is_alphanumeric);
+            posix_word(&self.id) == *self.id && self.id.starts_with(char::is_alphanumeric);
         let name = if is_plain { self.id.to_string() } else { self.number.to_string() };
         handoff_text::line(&self.id, addressee, &word(addressee, &TaskStep::Claim.on(name)))
     }

@@ -18,6 +18,7 @@ use crate::{
         assignment::Access,
         findings::{Findings, text, tool_line},
     },
+    system::RealPath,
 };
 
 const MOST_OPEN_CALLS: usize = 1000;
@@ -68,7 +69,7 @@ impl Permissions {
     pub fn new(start: &Start) -> Self {
         let is_read_only = start.access == Access::ReadOnly;
         Self {
-            dir: start.dir.canonicalize().unwrap_or_else(|_| start.dir.to_owned()),
+            dir: start.dir.real_path().unwrap_or_else(|_| start.dir.to_owned()),
             allows_reads: !is_read_only,
             allows_edits: start.access == Access::Edits,
             allows_commands: start.allows_commands && !is_read_only,
@@ -163,7 +164,7 @@ impl Permissions {
         }
         let path = self.dir.join(path);
         let real = path.ancestors().find(|it| it.symlink_metadata().is_ok()).and_then(|existing| {
-            Some(existing.canonicalize().ok()?.join(path.strip_prefix(existing).ok()?))
+            Some(existing.real_path().ok()?.join(path.strip_prefix(existing).ok()?))
         });
         let Some(inside) = real.as_deref().and_then(|real| real.strip_prefix(&self.dir).ok())
         else {

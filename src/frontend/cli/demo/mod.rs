@@ -9,7 +9,7 @@ use serde_json::json;
 
 use self::{stage::Stage, stand_in::Part};
 use super::{exit::Exit, session::Session};
-use crate::domain::{error::Result, shell_word};
+use crate::{domain::error::Result, system::shell_word};
 
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -12,12 +12,10 @@ use anstyle::Style;
 use super::super::{output, session::Session};
 use crate::{
     checkout::git,
-    domain::{
-        error::{Error, Result},
-        shell_word,
-    },
+    domain::error::{Error, Result},
     frontend::view::{self, BOLD, DIM},
     process::{Program, Shown},
+    system::{self, shell_word},
 };
 
 pub struct Stage<'a> {
@@ -116,7 +114,7 @@ impl<'a> Stage<'a> {
             ("GIT_AUTHOR_EMAIL", email),
             ("GIT_COMMITTER_EMAIL", email),
             // Worktrees are kept there.
-            (if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_DATA_HOME" }, self.dir.as_os_str()),
+            (system::DATA_DIR_VARIABLE, self.dir.as_os_str()),
         ];
         Program::start(program, args, &self.dir.join(actor.checkout), &variables, shown)
     }

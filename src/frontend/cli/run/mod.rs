@@ -20,13 +20,14 @@ use crate::{
         ScriptOptions, Workspace,
         project::{AgentRole, Project},
     },
-    domain::{Name, error::Result, shell_word},
+    domain::{Name, error::Result},
     fleet::{
         launch,
         run::{self, Member, Post, Prepared, RunEnding, RunOptions, RunReport, Supervisor},
     },
     frontend::view,
     process::{JOB_SETTINGS_VARIABLE, PartCommand, interrupt},
+    system::shell_word,
 };
 
 /// It would put colours into the lines that are read from a part.

@@ -6,7 +6,7 @@ const MOST_ANCESTORS: usize = 64;
 
 /// This process's ancestors, as they were at one moment.
 pub struct Ancestors {
-    /// Their ids, the parent's first. Only Linux shows those beyond the parent, and Windows none.
+    /// Their ids, the parent's first. Only Linux shows those beyond the parent.
     ids: Vec<i32>,
     /// Whether the process that started this one had exited even before that moment.
     was_adopted: bool,
@@ -39,14 +39,12 @@ fn parent_of(id: i32) -> Option<i32> {
     fields.split_whitespace().nth(1)?.parse().ok().filter(|parent| *parent > 0)
 }
 
-#[cfg(unix)]
 fn own_parent() -> Option<i32> {
     rustix::process::getppid().map(|parent| parent.as_raw_nonzero().get())
 }
 
 /// A process begins in its parent's session, and can leave it only to lead a new one. So if it
 /// leads none and its parent is in another, that parent is not the one that started it.
-#[cfg(unix)]
 fn is_adopted() -> bool {
     let Some(parent) = own_parent() else { return false };
     // SAFETY: these calls take no pointers. rustix's `getsid` cannot return the session 0, which is
@@ -54,14 +52,4 @@ fn is_adopted() -> bool {
     let (id, session, parents_session) =
         unsafe { (libc::getpid(), libc::getsid(0), libc::getsid(parent)) };
     session != id && parents_session >= 0 && parents_session != session
-}
-
-#[cfg(not(unix))]
-fn own_parent() -> Option<i32> {
-    None
-}
-
-#[cfg(not(unix))]
-fn is_adopted() -> bool {
-    false
 }

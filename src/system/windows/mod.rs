@@ -1,0 +1,11 @@
+//! Windows.
+
+mod ancestors;
+mod files;
+mod mounts;
+mod network;
+mod processes;
+
+pub use self::{
+    ancestors::Ancestors, files::*, mounts::file_system_type, network::*, processes::*,
+};
