@@ -35,7 +35,10 @@ mod mcp;
 #[cfg(unix)]
 mod night;
 #[cfg(unix)]
+mod packages;
+#[cfg(unix)]
 mod plans;
+mod portable;
 #[cfg(unix)]
 mod postgres;
 #[cfg(unix)]
@@ -51,22 +54,19 @@ mod tasks;
 #[cfg(unix)]
 mod waiting;
 
-#[cfg(not(unix))]
-#[path = "support/left_out.rs"]
-mod left_out;
-
 use std::process::ExitCode;
 
 #[cfg(unix)]
 fn main() -> ExitCode {
-    support::run_tests()
+    portable::be_stand_in().unwrap_or_else(|| support::run_tests(portable::trials()))
 }
 
 #[cfg(not(unix))]
 fn main() -> ExitCode {
-    use libtest_mimic::{Arguments, Trial};
-
-    let reason = "NO INTEGRATION TEST RAN: they need sh and Unix signals";
-    let all = Trial::ignorable_test("every_integration_test", || left_out::left_out(reason));
-    libtest_mimic::run(&Arguments::from_args(), vec![all]).exit_code()
+    portable::be_stand_in().unwrap_or_else(|| {
+        eprintln!(
+            "LEFT OUT: all but the portable tests, because the others need sh and Unix signals"
+        );
+        libtest_mimic::run(&libtest_mimic::Arguments::from_args(), portable::trials()).exit_code()
+    })
 }

@@ -7,10 +7,11 @@ use crate::{
     client::remote::HubUrl,
     domain::{
         Agent, JsonObject, Moment, Name, TaskId, Timestamp, audit::Checkpoint, handoff_text,
-        parse_duration_ms, request, shell_word, short_duration, text,
+        parse_duration_ms, request, short_duration, text,
     },
     engine::db::PostgresUrl,
     frontend::view::command_line,
+    system::shell_word,
 };
 
 thread_local! {

@@ -21,6 +21,8 @@ pub enum Prerequisite {
     Firefox,
     /// git-crypt and Git LFS.
     GitFilters,
+    /// Python 3.11 with `venv`, uv, npm and `strip`.
+    Installers,
     /// Linux 6.7 or later with Landlock, and the right to make a user namespace.
     Landlock,
     /// `man` with its formatter, and `col`.
@@ -72,6 +74,10 @@ impl Prerequisite {
             Self::GitFilters => (
                 succeeds(dir, "git-crypt --version; git lfs version"),
                 "git-crypt or Git LFS is not installed",
+            ),
+            Self::Installers => (
+                succeeds(dir, "python3 -c 'import ensurepip, tomllib'; uvx -V; npm -v; strip -V"),
+                "Python 3.11 with venv, uv, npm or strip is not installed",
             ),
             Self::Landlock => (
                 landlock_version() >= 4 && succeeds(dir, "unshare --user --net true"),

@@ -25,12 +25,12 @@ thread_local! {
     static PANICS: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
-pub fn run_tests() -> ExitCode {
+/// `trials` are tests that are not declared, and need nothing.
+pub fn run_tests(mut trials: Vec<Trial>) -> ExitCode {
     let mut arguments = Arguments::from_args();
     arguments.test_threads.get_or_insert_with(default_threads);
     collect_panics();
 
-    let mut trials = Vec::new();
     for case in inventory::iter::<TestCase> {
         let (_crate, path) = case.path.split_once("::").unwrap();
         for &backend in case.backends {
@@ -38,7 +38,10 @@ pub fn run_tests() -> ExitCode {
             trials.push(Trial::ignorable_test(name, move || run_one(case, backend)));
         }
     }
-    assert!(!trials.is_empty(), "the linker has dropped the declared tests");
+    assert!(
+        inventory::iter::<TestCase>().next().is_some(),
+        "the linker has dropped the declared tests"
+    );
     trials.sort_by(|a, b| a.name().cmp(b.name()));
     libtest_mimic::run(&arguments, trials).exit_code()
 }

@@ -1,0 +1,8 @@
+// Wine 8 lacks the library from which Rust takes random numbers.
+#include <windows.h>
+
+BOOLEAN NTAPI SystemFunction036(PVOID buffer, ULONG size);
+
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE buffer, SIZE_T size) {
+  return SystemFunction036(buffer, (ULONG)size);
+}
