@@ -347,11 +347,14 @@ fn status_and_state_choose_a_raw_events_verb() {
 }
 
 #[test]
-fn the_frozen_log_has_every_effect_of_the_first_format_and_no_other() {
-    let export = include_str!("../../tests/formats/1/export.jsonl");
+fn each_frozen_log_has_every_effect_of_its_format_and_no_other() {
+    let first = include_str!("../../tests/formats/1/export.jsonl");
+    let newest = include_str!("../../tests/formats/2/export.jsonl");
+    assert!(newest.lines().next().unwrap().contains(&format!(r#""format":{}"#, format::NEWEST)));
     for effect in Effect::ALL {
-        let is_frozen = export.contains(&format!(r#""effect":"{effect}""#));
-        assert_eq!(is_frozen, effect.traits().format == format::FIRST, "{effect}");
+        let written = format!(r#""effect":"{effect}""#);
+        assert_eq!(first.contains(&written), effect.traits().format == format::FIRST, "{effect}");
+        assert!(newest.contains(&written), "{effect}");
     }
 }
 

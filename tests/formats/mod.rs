@@ -1,5 +1,5 @@
 //! Frozen logs of released formats, upgrading a log, and meeting a newer one.
 
-mod format_1;
+mod frozen;
 mod newer;
 mod upgrade;

@@ -1,4 +1,4 @@
-//! A store and an export that format 1 wrote must open whole in every later version.
+//! The store and the export of each format must open whole in every later version.
 //!
 //! `tests/formats/make` wrote the files. If a test here fails, fix the code and leave them alone.
 
@@ -10,11 +10,18 @@ only!(Sqlite, because = "the frozen store is a SQLite file");
 
 const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 
-/// A shell beside copies of the frozen files, whose store is the frozen one.
-fn thaw(world: &World) -> Shell {
+/// A shell beside copies of a format's frozen files, whose store is the frozen one.
+fn thaw(world: &World, format: u32) -> Shell {
     let shell = world.agent("auditor").env("PROJECT", PROJECT);
-    shell.sh(r#"cp -R "$PROJECT"/tests/formats/1/* . && chmod -R u+w ."#);
+    shell.sh(&format!(r#"cp -R "$PROJECT"/tests/formats/{format}/* . && chmod -R u+w ."#));
     shell
+}
+
+fn for_each_format(test: impl Fn(&World, Shell)) {
+    for format in [1, 2] {
+        let world = World::new();
+        test(&world, thaw(&world, format));
+    }
 }
 
 fn lines(shell: &Shell, file: &str) -> Vec<Value> {
@@ -78,7 +85,7 @@ fn assert_usable(shell: &Shell) {
 #[apply(test!)]
 fn the_frozen_store_can_be_upgraded() {
     let world = World::new();
-    let shell = thaw(&world);
+    let shell = thaw(&world, 1);
     let tasks = shell.json("task list --archived");
     shell.ok("task edit task_open --priority 1 --agent lead");
     shell.ok("verify");
@@ -89,51 +96,62 @@ fn the_frozen_store_can_be_upgraded() {
 
 #[apply(test!)]
 fn the_frozen_store_reads_the_same_and_takes_writes() {
-    assert_usable(&thaw(&World::new()));
+    for_each_format(|_, shell| assert_usable(&shell));
 }
 
 #[apply(test!)]
 fn the_export_imports_whole() {
-    let world = World::new();
-    let shell = thaw(&world).env("BATONLOG_STORE", world.root.join("imported"));
-    shell.ok("import export.jsonl");
-    assert_usable(&shell);
+    for_each_format(|world, shell| {
+        let shell = shell.env("BATONLOG_STORE", world.root.join("imported"));
+        shell.ok("import export.jsonl");
+        assert_usable(&shell);
+    });
 }
 
 #[apply(test!)]
 #[only(Postgres, because = "the test above covers SQLite")]
 fn the_export_imports_whole_into_postgres() {
-    let world = World::new();
-    let shell = thaw(&world);
-    shell.ok("import export.jsonl");
-    assert_usable(&shell);
+    for_each_format(|_, shell| {
+        shell.ok("import export.jsonl");
+        assert_usable(&shell);
+    });
 }
 
 #[apply(test!)]
 fn verify_accepts_the_export() {
-    let world = World::new();
-    let shell = thaw(&world);
-    let head = head(&shell);
-    assert_eq!(shell.json("verify export.jsonl")["head"], head);
+    for_each_format(|_, shell| assert_eq!(shell.json("verify export.jsonl")["head"], head(&shell)));
 }
 
 #[apply(test!)]
 #[needs(Python)]
 fn the_python_verifier_accepts_the_export() {
-    let world = World::new();
-    let shell = thaw(&world);
-    let head = head(&shell);
-    let said = shell.sh(r#"python3 -B "$PROJECT/protocol/verify.py" export.jsonl"#);
-    assert_has(said, &text(&head["hash"]));
+    for_each_format(|_, shell| {
+        let said = shell.sh(r#"python3 -B "$PROJECT/protocol/verify.py" export.jsonl"#);
+        assert_has(said, &text(&head(&shell)["hash"]));
+    });
 }
 
 #[apply(test!)]
 fn the_stores_tokens_keep_their_meaning() {
+    for_each_format(|_, shell| {
+        let hub = Hub::start(&shell, "");
+        let tokens = lines(&shell, "tokens.jsonl");
+        let [live, revoked] = [0, 1].map(|at| hub.client(&shell, &text(&tokens[at]["token"])));
+        assert_eq!(live.json("task claim task_open")["holder"], "codex");
+        revoked.fails("task list", 1, "unauthorized");
+    });
+}
+
+#[apply(test!)]
+fn the_frozen_signatures_stay_good() {
     let world = World::new();
-    let shell = thaw(&world);
-    let hub = Hub::start(&shell, "");
-    let [live, revoked] =
-        [0, 1].map(|at| hub.client(&shell, &text(&lines(&shell, "tokens.jsonl")[at]["token"])));
-    assert_eq!(live.json("task claim task_open")["holder"], "codex");
-    revoked.fails("task list", 1, "unauthorized");
+    let shell = thaw(&world, 2);
+    shell.ok("verify --signers allowed_signers");
+    shell.sh("grep -v '^codex ' allowed_signers > others");
+    shell.run("verify --signers others").exits(1);
+
+    let landed = &shell.json("task list --tag urgent")["tasks"][0]["number"];
+    shell.ok(&format!("receipt create {landed} --out receipt"));
+    let receipt = shell.json("receipt verify receipt --signers allowed_signers");
+    assert_eq!(receipt["written_by"]["agent"], "codex");
 }
