@@ -4,6 +4,7 @@ mod files;
 mod forgery;
 mod imports;
 mod log;
+mod night;
 mod receipt;
 #[cfg(test)]
 mod tests;
@@ -13,7 +14,7 @@ mod words;
 pub type Target = fn(&[u8]) -> bool;
 
 /// The fuzz targets. Each has a folder of the same name in `fuzz/seeds`.
-const TARGETS: [(&str, Target); 11] = [
+const TARGETS: [(&str, Target); 14] = [
     ("export", imports::export),
     ("forgery", forgery::forgery),
     ("mempalace", imports::mempalace),
@@ -25,6 +26,9 @@ const TARGETS: [(&str, Target); 11] = [
     ("proof", files::proof),
     ("task_file", files::task_file),
     ("receipt", receipt::receipt),
+    ("plan", night::plan),
+    ("project", night::project),
+    ("review", night::review),
 ];
 
 /// The target that has this name.

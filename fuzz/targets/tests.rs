@@ -42,7 +42,7 @@ fn every_seed_passes_and_each_parser_accepts_one() {
 #[test]
 fn mutations_of_the_seeds_pass() {
     for (name, run) in TARGETS {
-        let makes_a_log = ["export", "forgery", "mempalace", "chain"].contains(&name);
+        let makes_a_log = ["export", "forgery", "mempalace", "chain", "plan"].contains(&name);
         let config = ProptestConfig {
             cases: if makes_a_log { 60 } else { 400 },
             rng_seed: RngSeed::Fixed(7),

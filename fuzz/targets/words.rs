@@ -11,7 +11,6 @@ use crate::{
     },
     engine::db::PostgresUrl,
     frontend::view::command_line,
-    system::shell_word,
 };
 
 thread_local! {
@@ -31,11 +30,14 @@ pub fn names(input: &[u8]) -> bool {
     let agent = text.parse::<Agent>().ok();
     if let Some(agent) = &agent {
         assert_eq!(agent.parse::<Agent>().as_ref().ok(), Some(agent));
-        let words = shlex::split(&command_line::command("inbox", Some(agent))).unwrap();
-        assert_eq!(words[2..].join("="), format!("--agent={agent}"));
+        // On Windows the command is quoted for other shells than shlex knows.
+        if cfg!(unix) {
+            let words = shlex::split(&command_line::command("inbox", Some(agent))).unwrap();
+            assert_eq!(words[2..].join("="), format!("--agent={agent}"));
+        }
     }
     if !text.contains('\0') {
-        assert_eq!(shlex::split(&shell_word(text)).unwrap(), [text]);
+        assert_eq!(shlex::split(&text::posix_word(text)).unwrap(), [text]);
     }
     let chosen = text.parse::<TaskId>().ok().filter(|id| request::check_chosen_id(id).is_ok());
     for id in chosen.into_iter().chain([request::task_id(text, "7f")]) {
