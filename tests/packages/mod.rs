@@ -73,6 +73,12 @@ fn each_package_installs_and_setup_names_a_program_that_lasts() {
     for (command, cache) in [(uvx, "home/.cache"), (npx, "home/.npm")] {
         let program = registered_by(&shell, command);
         assert_native(&program);
+        let inode = || shell.sh(&format!("ls -i '{program}'"));
+        let first = inode();
+        registered_by(&shell, command);
+        assert_eq!(inode(), first, "a copy that is up to date was replaced");
+        let said = shell.sh(&format!("{command} setup codex --agent me --dry-run 2>&1"));
+        assert_has(said, "will run a copy at");
         assert_eq!(
             shell.sh(&format!("rm -r {cache}; '{program}' --version; rm '{program}'")),
             format!("batonlog {VERSION}")

@@ -75,11 +75,13 @@ impl Args {
             ScopeOption::Project => Scope::Project(Repo::required()?.top),
         };
         let mut changes = setup::plan(self.harness, &scope, run.as_ref())?;
+        if let (Program::Copy { to, .. }, Some(_)) = (&program, &run) {
+            session.warn(format!("this program is in a package manager's cache, so the harness will run a copy at {}; run setup again after an upgrade", to.display()));
+        }
         if !self.dry_run {
             changes.iter().try_for_each(FileChange::check_writable)?;
-            if let (Program::Copy { to, .. }, Some(_)) = (&program, &run) {
+            if run.is_some() {
                 program.put_in_place()?;
-                session.warn(format!("this program is in a package manager's cache, so the harness will run a copy at {}; run setup again after an upgrade", to.display()));
             }
             // A signal must not leave a file that is written in place half done.
             let _deferred_signals = interrupt::defer();

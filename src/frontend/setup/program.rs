@@ -11,9 +11,9 @@ use crate::{
 };
 
 /// Folders that hold what a package manager may delete at any time, or keeps under its version: those of
-/// `npx`, pnpm, `uvx`, `pipx run` and `bunx`. Each is how the folder's name begins.
-const PASSING_FOLDERS: [&str; 7] =
-    ["_npx", ".pnpm", "archive-v", "environments-v", ".cache", "Caches", "bunx-"];
+/// `npx`, pnpm, nvm, `uvx`, `pipx run` and `bunx`. Each is how the folder's name begins.
+const PASSING_FOLDERS: [&str; 8] =
+    ["_npx", ".pnpm", ".nvm", "archive-v", "environments-v", ".cache", "Cache", "bunx-"];
 
 /// This program, as a harness should name it.
 pub enum Program {
@@ -58,11 +58,18 @@ impl Program {
     pub fn put_in_place(&self) -> Result<()> {
         let Self::Copy { from, to } = self else { return Ok(()) };
         let copy = || -> io::Result<()> {
+            if fs::read(to).ok() == Some(fs::read(from)?) {
+                return Ok(());
+            }
             let dir = to.parent().unwrap_or(to);
             fs::create_dir_all(dir)?;
             let draft = tempfile::NamedTempFile::new_in(dir)?.into_temp_path();
             fs::copy(from, &draft)?;
-            Ok(draft.persist(to)?)
+            draft.persist(to).or_else(|refused| {
+                // Windows lets a running program be renamed, but not replaced.
+                fs::rename(to, to.with_extension("old")).map_err(|_| refused.error)?;
+                Ok(refused.path.persist(to)?)
+            })
         };
         copy().map_err(|cause| Error::io(format!("copy this program to {}", to.display()), &cause))
     }
