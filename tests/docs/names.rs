@@ -14,6 +14,12 @@ const NOT_OURS: &[&str] = &[
     "claude ",
     "codex ",
     "opencode ",
+    "pip ",
+    "uvx ",
+    "npm ",
+    // Those of `packaging/build`.
+    "--target",
+    "--binary",
     "--permission-mode",
     "--profile",
     // MemPalace's, which the manual says is left out.
