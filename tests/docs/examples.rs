@@ -65,7 +65,13 @@ pages! {
         With(|world| save_plan(world, OVERNIGHT, "plan.md")),
         Before("git add", AS_COMMANDS),
         After("git log", r#"grep -c 'Batonlog-Reviewed-By' "$SAID" | grep -x 2"#),
+    ],
+    reviews "docs/reviews.md" [
+        After("task accept", "batonlog task get 1 | grep completed"),
         Background("batonlog review", r#"grep 'is waiting for deliveries' "$SAID""#),
+    ],
+    worktrees "docs/worktrees.md" [
+        After("worktree remove", r#"batonlog worktree list --json | grep '"count": *0'"#),
     ],
     plans "docs/plans.md" [
         With(|world| save_plan(world, PLANS, "cart.md")),

@@ -27,7 +27,7 @@ fn every_link_and_anchor_resolves() {
 
 #[apply(test!)]
 fn a_broken_link_is_noticed() {
-    let text = "[a](tasks.md#leases) [`b`](gone.md) [c](tasks.md#gone) [d](#gone) `[e](quoted)`";
+    let text = "[a](tasks.md#working) [`b`](gone.md) [c](tasks.md#gone) [d](#gone) `[e](quoted)`";
     assert_eq!(
         broken_links(&Page::parse("docs/git.md", text)),
         ["docs/git.md: gone.md", "docs/git.md: tasks.md#gone", "docs/git.md: #gone"]
