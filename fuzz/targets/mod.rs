@@ -1,5 +1,6 @@
 //! What must hold for any input to our parsers. `fuzz/README.md` says how to run it at length.
 
+mod agent_output;
 mod files;
 mod forgery;
 mod imports;
@@ -14,7 +15,7 @@ mod words;
 pub type Target = fn(&[u8]) -> bool;
 
 /// The fuzz targets. Each has a folder of the same name in `fuzz/seeds`.
-const TARGETS: [(&str, Target); 14] = [
+const TARGETS: [(&str, Target); 15] = [
     ("export", imports::export),
     ("forgery", forgery::forgery),
     ("mempalace", imports::mempalace),
@@ -29,6 +30,7 @@ const TARGETS: [(&str, Target); 14] = [
     ("plan", night::plan),
     ("project", night::project),
     ("review", night::review),
+    ("agent_output", agent_output::agent_output),
 ];
 
 /// The target that has this name.

@@ -149,7 +149,7 @@ impl Runner {
     fn can_resume(&self, session: &Session, dir: &Path) -> bool {
         self.access != Access::ReadOnly
             && is_session_id(&session.id)
-            && self.adapter().can_resume(session.directory == digest_of(dir))
+            && adapter_for(self.vendor).can_resume(session.directory == digest_of(dir))
     }
 
     /// Also returns whether the model answered at all.
@@ -177,7 +177,7 @@ impl Runner {
             budget_usd: assignment.budget_usd,
             temp: temp.path().to_owned(),
         };
-        let (mut adapter, mut warnings) = (self.adapter(), Vec::new());
+        let (mut adapter, mut warnings) = (adapter_for(self.vendor), Vec::new());
         let mut command = self.command(program, assignment, &mut warnings);
         let (input, more_input) = match adapter.start(&mut command, &start)? {
             Input::Whole(text) => (text.into_bytes(), None),
@@ -264,18 +264,18 @@ impl Runner {
         command
     }
 
-    fn adapter(&self) -> Box<dyn Adapter> {
-        match self.vendor {
-            Vendor::Claude => Box::<Claude>::default(),
-            Vendor::Codex => Box::<Codex>::default(),
-            Vendor::Opencode => Box::<Opencode>::default(),
-            Vendor::Command => Box::<PlainCommand>::default(),
-            Vendor::Acp => Box::<Acp>::default(),
-        }
-    }
-
     fn path(&self) -> Result<PathBuf> {
         find_program(&self.program).ok_or_else(|| missing(&self.program))
+    }
+}
+
+pub fn adapter_for(vendor: Vendor) -> Box<dyn Adapter> {
+    match vendor {
+        Vendor::Claude => Box::<Claude>::default(),
+        Vendor::Codex => Box::<Codex>::default(),
+        Vendor::Opencode => Box::<Opencode>::default(),
+        Vendor::Command => Box::<PlainCommand>::default(),
+        Vendor::Acp => Box::<Acp>::default(),
     }
 }
 

@@ -20,6 +20,8 @@ mod vendor;
 #[cfg(test)]
 mod tests;
 
+#[cfg(any(test, fuzzing))]
+pub use self::{adapter::Start, agent::adapter_for, transcript::Transcript};
 pub use self::{
     agent::Runner,
     assignment::{Access, Assignment, Show},
