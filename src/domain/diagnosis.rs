@@ -89,6 +89,8 @@ pub struct Circumstances<'a> {
     pub answered_by: Option<&'a Agent>,
     /// Whether the requester has let its delivery past an obstacle.
     pub is_let_through: bool,
+    /// Whether its request has been redacted, which erases its checks too.
+    pub is_redacted: bool,
     /// The runs on the task so far.
     pub usage: Usage,
 }
@@ -99,7 +101,16 @@ pub struct Circumstances<'a> {
 /// does not record who was listening, so the diagnosis then never blames an absent listener.
 pub fn diagnose(
     task: &Task,
-    Circumstances { needs, gaps, obstacle, sent_back, answered_by, is_let_through, usage }: &Circumstances,
+    Circumstances {
+        needs,
+        gaps,
+        obstacle,
+        sent_back,
+        answered_by,
+        is_let_through,
+        is_redacted,
+        usage,
+    }: &Circumstances,
     timing: Timing,
     listeners: Option<&[Agent]>,
 ) -> Diagnosis {
@@ -109,6 +120,10 @@ pub fn diagnose(
     let waits_for_lander = *is_let_through && reason == Reason::AwaitingReview;
     let next_step = match turn.as_ref().filter(|_| waits_for_lander) {
         Some(lander) => Some(land_step(task, None, lander)),
+        // No lander can run the checks again, so a person must read the delivery and decide.
+        None if *is_redacted && reason == Reason::CheckNotRun => {
+            Some(read_delivery(task).on(task.number))
+        }
         None => next_step(task, &unmet, gaps, usage, reason),
     };
     // If nobody is listening, anybody may take the next step, which is to paste the hand-off line.
@@ -197,8 +212,7 @@ fn next_step(
             return Some(land_step(task, None, &task.requester));
         }
         Reason::Landing => return Some(land_step(task, None, &task.frozen_by()?.lander)),
-        Reason::ReviewNotGiven if task.patch.is_some() => TaskStep::ReadChange,
-        Reason::ReviewNotGiven => TaskStep::Get,
+        Reason::ReviewNotGiven => read_delivery(task),
         Reason::Unsigned => TaskStep::History,
         Reason::VendorLimit => return Some(NextStep::ListAgents),
         Reason::OverBudget if task.budget_usd.is_some_and(|most| usage.left_of(most).is_none()) => {
@@ -208,6 +222,10 @@ fn next_step(
         Reason::OverBudget | Reason::Finished => return None,
     };
     Some(step.on(task.number))
+}
+
+fn read_delivery(task: &Task) -> TaskStep {
+    if task.patch.is_some() { TaskStep::ReadChange } else { TaskStep::Get }
 }
 
 /// How `lander` runs the merge queue that has `task`. `let_through` is the task to name, if any.

@@ -115,6 +115,21 @@ fn a_lander_cannot_vouch_for_its_own_delivery() {
 }
 
 #[apply(test!)]
+fn a_delivery_whose_checks_were_redacted_waits_until_a_person_forces_it() {
+    let world = World::new();
+    let (req, wrk) = shop(&world, CHECK);
+    deliver(&req, &wrk, "", "echo 1 > src/1");
+    let request = text(&world.events()[0]["id"]);
+    world.as_admin(&req).ok(&format!("redact {request} --note 'A secret'"));
+    assert_eq!(land(&req, "", 3), "1 waiting check_not_run");
+    let diagnosis = req.json("task status 1");
+    assert_has(&diagnosis["explanation"], "read the delivery and take it with --force");
+    assert_has(&diagnosis["next"], "task diff 1");
+    world.as_admin(&req).ok("task apply 1 --commit --force");
+    assert_eq!(req.state(1), "applied");
+}
+
+#[apply(test!)]
 fn notify_gets_json_on_stdin_once_for_each_piece_of_news_and_its_failure_stops_nothing() {
     let world = World::new();
     let settings = "[land]\nnotify = 'cat >> ~/told; echo no pager; exit 1'\nprotected = ['src/b']";

@@ -24,6 +24,8 @@ impl Reader<'_> {
         let why_sent_back = sent_back.map(|it| self.summary_at(it.seq)).transpose()?;
         let answer = task.answer_seq.filter(|_| task.state == State::Blocked);
         let answer = answer.map(|seq| self.event_at(seq)).transpose()?;
+        // Only an obstacle's next step depends on this.
+        let is_redacted = why_held.is_some() && self.task_text(task).is_request_redacted(task)?;
         let circumstances = Circumstances {
             needs: &needs,
             gaps: &findings.gaps(task),
@@ -31,6 +33,7 @@ impl Reader<'_> {
             sent_back: why_sent_back.as_deref(),
             answered_by: answer.as_ref().map(|event| &event.from_agent),
             is_let_through: !so_far.waived.is_empty(),
+            is_redacted,
             usage: so_far.usage,
         };
         Ok(diagnose(task, &circumstances, self.timing_of(task)?, listeners))

@@ -58,9 +58,22 @@ impl Reader<'_> {
 
 impl TaskText<'_> {
     /// Whether the event that held this text has been redacted.
-    pub fn is_erased(&mut self, text: TextRef) -> Result<bool> {
+    fn is_erased(&mut self, text: TextRef) -> Result<bool> {
         Ok(self.get(text)?.is_empty()
             && self.store.event_at(text.seq().unwrap_or(self.request_seq))?.redacted)
+    }
+
+    /// Whether the task's goal, its definition of done or one of its criteria has been erased.
+    pub fn is_request_redacted(&mut self, task: &Task) -> Result<bool> {
+        let mut is_redacted = self.is_erased(task.goal)?;
+        // Without an edit, one event holds all of them.
+        if task.edited_seq.is_some() {
+            let others = task.criteria.iter().map(|criterion| criterion.requirement.text);
+            for place in others.chain([task.done]).filter(|place| place.span().0 < place.span().1) {
+                is_redacted |= self.is_erased(place)?;
+            }
+        }
+        Ok(is_redacted)
     }
 
     /// The text is empty once its event has been redacted.

@@ -58,8 +58,8 @@ impl Lander<'_> {
                 "{agent} delivered it, so {agent}'s runs of its checks do not count. Another agent must land it."
             ))
         } else {
-            (task.redacted && has_checks(task))
-                .then(|| "Its request was redacted, and its checks with it.".to_owned())
+            (task.redacted && has_checks(task)).then(|| {
+"Its request was redacted, and its checks with it. Cancel it and ask again, or read the delivery and take it with --force.".to_owned()})
         }
     }
 

@@ -122,13 +122,7 @@ impl TaskRecord {
         let mut text = store.task_text(&task);
         let mut so_far = store.work_so_far(&task)?;
         let mut goal = text.get(task.goal)?;
-        let mut redacted = text.is_erased(task.goal)?;
-        if task.edited_seq.is_some() {
-            let others = task.criteria.iter().map(|criterion| criterion.requirement.text);
-            for place in others.chain([task.done]).filter(|place| place.span().0 < place.span().1) {
-                redacted |= text.is_erased(place)?;
-            }
-        }
+        let redacted = text.is_request_redacted(&task)?;
         let Grouping { tags, plan } = text.grouping(&task)?;
         let name = task.label.filter(|_| plan.is_some()).map(|name| text.get(name)).transpose()?;
         let (previous_by, is_unfilled) = fill_previous(store, &task, &mut goal, budget)?;
