@@ -183,16 +183,17 @@ impl Location {
     }
 
     /// Worktrees are kept outside the store, because a sandboxed agent may have write access to the
-    /// store. Many build tools fail on a path with a space, which macOS's data directory has.
+    /// store. Many build tools fail on a path with a space, which macOS's data directory has, so the home
+    /// directory is used if that avoids one.
     pub fn worktrees_dir(&self) -> PathBuf {
-        let in_home = env::home_dir().map(|home| home.join(".batonlog-worktrees"));
-        let choices = [beside_default_store("batonlog-worktrees")].into_iter().chain(in_home);
-        let has_no_space = |dir: &PathBuf| !dir.to_string_lossy().contains(char::is_whitespace);
-        choices.into_iter().find(has_no_space).unwrap_or_else(|| {
-            let home = env::home_dir().unwrap_or_default().into_os_string();
-            let user = hash::sha256(home.as_encoded_bytes());
-            env::temp_dir().join(format!("batonlog-worktrees-{user:.8}"))
-        })
+        let has_space = |dir: &PathBuf| dir.to_string_lossy().contains(char::is_whitespace);
+        let usual = beside_default_store("batonlog-worktrees");
+        match env::home_dir() {
+            Some(home) if has_space(&usual) && !has_space(&home) => {
+                home.join(".batonlog-worktrees")
+            }
+            _ => usual,
+        }
     }
 
     fn at(address: Address, dir: PathBuf) -> Self {

@@ -40,6 +40,26 @@ fn once_takes_one_task_of_a_named_requester_and_leaves_the_checkout_alone() {
 }
 
 #[apply(test!)]
+#[only(Sqlite, because = "it is about directories")]
+fn worktrees_avoid_a_space_in_their_path_only_if_they_can_stay_in_the_users_home() {
+    let world = World::new();
+    let (req, wrk) = world.checkouts("echo one > a.txt");
+    for (home, data, expected) in [
+        ("jo", "jo/Application Support", "jo/.batonlog-worktrees"),
+        ("Jo Smith", "Jo Smith/data", "Jo Smith/data/batonlog-worktrees"),
+    ] {
+        let task = req.create("")["number"].clone();
+        let wrk =
+            wrk.env("HOME", world.root.join(home)).env("XDG_DATA_HOME", world.root.join(data));
+        wrk.run(&line("--once", "pwd > where")).exits(0);
+        assert_has(
+            req.ok(&format!("task diff {task}")),
+            &format!("+{}/", world.root.join(expected).display()),
+        );
+    }
+}
+
+#[apply(test!)]
 #[only(Sqlite, because = "it is about child processes")]
 fn a_failing_runner_never_runs_more_often_than_the_task_has_attempts() {
     let world = World::new();

@@ -24,7 +24,7 @@ const IN_HOME: &str = ".ssh .gnupg .aws .azure .kube .docker .oci .password-stor
     .boto .terraformrc .terraform.d/credentials.tfrc.json .cargo/credentials .cargo/credentials.toml \
     .gem/credentials .cache/huggingface/token .huggingface .claude/.credentials.json .claude.json \
     .claude/projects .codex/auth.json .codex/sessions .gemini .env .envrc .bash_history .zsh_history \
-    .mozilla .thunderbird";
+    .mozilla .thunderbird .batonlog-worktrees";
 const IN_CONFIG_DIR: &str = "gh glab-cli hub gcloud op doctl rclone sops age github-copilot \
     git/credentials containers/auth.json pypoetry/auth.toml google-chrome chromium batonlog";
 const IN_DATA_DIR: &str = "keyrings kwalletd opencode/auth.json uv/credentials batonlog \

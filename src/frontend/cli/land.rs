@@ -63,7 +63,7 @@ pub struct Args {
     /// How long other landers wait if this one is killed while it moves the branch
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = input::time_limit)]
     lease: Duration,
-    /// Where to make worktrees [default: batonlog-worktrees in your data directory]
+    /// Where to make worktrees [default: batonlog-worktrees in your data directory; on macOS, ~/.batonlog-worktrees]
     #[arg(long, value_name = "DIR")]
     worktrees: Option<PathBuf>,
 }

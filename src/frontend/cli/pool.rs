@@ -47,7 +47,7 @@ pub struct PoolOptions {
     /// further pause is four times as long, and the fifth such run ends the command
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = input::time_limit)]
     back_off: Duration,
-    /// Where to make worktrees [default: batonlog-worktrees in your data directory]
+    /// Where to make worktrees [default: batonlog-worktrees in your data directory; on macOS, ~/.batonlog-worktrees]
     #[arg(long, value_name = "DIR")]
     worktrees: Option<PathBuf>,
 }

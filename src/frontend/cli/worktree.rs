@@ -28,7 +28,7 @@ A worktree that is in use is never removed.")]
 
 #[derive(clap::Args)]
 pub struct Root {
-    /// Where the worktrees are [default: batonlog-worktrees in your data directory]
+    /// Where the worktrees are [default: batonlog-worktrees in your data directory; on macOS, ~/.batonlog-worktrees]
     #[arg(long, value_name = "DIR")]
     worktrees: Option<PathBuf>,
 }

@@ -87,7 +87,7 @@ pub struct Args {
     /// How soon a task or a review is offered again if its process is killed
     #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = input::time_limit)]
     lease: Duration,
-    /// Where to make worktrees [default: batonlog-worktrees in your data directory]
+    /// Where to make worktrees [default: batonlog-worktrees in your data directory; on macOS, ~/.batonlog-worktrees]
     #[arg(long, value_name = "DIR")]
     worktrees: Option<PathBuf>,
 }
