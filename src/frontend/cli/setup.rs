@@ -76,7 +76,7 @@ impl Args {
         };
         let mut changes = setup::plan(self.harness, &scope, run.as_ref())?;
         if let (Program::Copy { to, .. }, Some(_)) = (&program, &run) {
-            session.warn(format!("this program is in a package manager's cache, so the harness will run a copy at {}; run setup again after an upgrade", to.display()));
+            session.warn(format!("this program is in a folder that an upgrade or a cleared cache may remove, so the harness will run a copy at {}; run setup again after an upgrade", to.display()));
         }
         if !self.dry_run {
             changes.iter().try_for_each(FileChange::check_writable)?;

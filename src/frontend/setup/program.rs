@@ -1,7 +1,9 @@
 //! The path by which a harness starts batonlog. It must outlast an upgrade and a cleared cache.
 
 use std::{
-    env, fs, io,
+    env,
+    ffi::OsStr,
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -10,10 +12,10 @@ use crate::{
     system::{self, RealPath},
 };
 
-/// Folders that hold what a package manager may delete at any time, or keeps under its version: those of
-/// `npx`, pnpm, nvm, `uvx`, `pipx run` and `bunx`. Each is how the folder's name begins.
-const PASSING_FOLDERS: [&str; 8] =
-    ["_npx", ".pnpm", ".nvm", "archive-v", "environments-v", ".cache", "Cache", "bunx-"];
+/// Folders whose contents a package manager may delete at any time: those of `npx`, pnpm, `uvx` and `pipx run`.
+const CACHES: [&str; 5] = ["_npx", ".pnpm", ".cache", "Cache", "Caches"];
+/// How the names of such folders begin, for `uvx` with its cache moved, and for `bunx`.
+const CACHE_PREFIXES: [&str; 3] = ["archive-v", "environments-v", "bunx-"];
 
 /// This program, as a harness should name it.
 pub enum Program {
@@ -33,9 +35,9 @@ impl Program {
         let own = env::current_exe().and_then(|path| path.real_path());
         let own = own.map_err(|cause| Error::io("find this program", &cause))?;
         let on_path = on_path.filter(|found| found.real_path().is_ok_and(|it| it == own));
-        Ok(match (on_path.filter(|path| !is_passing(path)), system::data_dir()) {
+        Ok(match (on_path.filter(|path| !is_temporary(path)), system::data_dir()) {
             (Some(path), _) => Self::OnPath(path),
-            (None, Some(data)) if is_passing(&own) => {
+            (None, Some(data)) if is_temporary(&own) => {
                 let to =
                     data.join("batonlog-bin").join(format!("batonlog{}", env::consts::EXE_SUFFIX));
                 if to.real_path().is_ok_and(|it| it == own) {
@@ -75,8 +77,50 @@ impl Program {
     }
 }
 
-fn is_passing(path: &Path) -> bool {
-    path.iter().any(|name| {
-        PASSING_FOLDERS.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
-    })
+/// Whether the file is in a cache, or in a folder that an upgrade will replace with one of another name.
+fn is_temporary(program: &Path) -> bool {
+    let is_in_unpacked_archive = program.parent().and_then(Path::file_name).is_some_and(|folder| {
+        folder.to_string_lossy().starts_with(concat!("batonlog-", env!("CARGO_PKG_VERSION")))
+    });
+    is_in_unpacked_archive
+        || program.iter().map(OsStr::to_string_lossy).any(|folder| {
+            CACHES.contains(&&*folder)
+                || CACHE_PREFIXES.iter().any(|prefix| folder.starts_with(prefix))
+                || is_version(&folder)
+        })
+}
+
+/// nvm, fnm, mise and their like keep each version of Node.js or Python in a folder with such a name.
+fn is_version(folder: &str) -> bool {
+    let numbers = folder.strip_prefix('v').unwrap_or(folder).split('.');
+    numbers.clone().count() == 3 && numbers.into_iter().all(|it| it.parse::<u32>().is_ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cache_or_a_versions_folder_is_temporary() {
+        for (folder, expected) in [
+            (".cache/uv/archive-v0/Xy/bin", true),
+            ("Library/Caches/pipx/0a1b/bin", true),
+            (".npm/_npx/0a1b/node_modules/batonlog-linux-x64/bin", true),
+            (".config/nvm/versions/node/v20.1.0/lib/node_modules/batonlog-linux-x64/bin", true),
+            (
+                ".local/share/mise/installs/node/20.1.0/lib/node_modules/batonlog-linux-x64/bin",
+                true,
+            ),
+            (
+                concat!("Downloads/batonlog-", env!("CARGO_PKG_VERSION"), "-aarch64-apple-darwin"),
+                true,
+            ),
+            ("CacheService/venv/bin", false),
+            ("Library/Python/3.11/bin", false),
+            (".local/share/uv/tools/batonlog/bin", false),
+            (".cargo/bin", false),
+        ] {
+            assert_eq!(is_temporary(&Path::new(folder).join("batonlog")), expected, "{folder}");
+        }
+    }
 }
