@@ -24,6 +24,6 @@ pub trait RealPath {
 
 impl RealPath for Path {
     fn real_path(&self) -> io::Result<PathBuf> {
-        dunce::canonicalize(self)
+        dunce::canonicalize(self).map(plain_network_path)
     }
 }

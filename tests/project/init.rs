@@ -53,7 +53,7 @@ fn it_names_the_agents_and_says_to_commit_the_file() {
     let said = with_program(&req, "codex", "").cd("sub").ok("init");
     assert_has(req.read("batonlog.toml"), "name = \"codex-reviewer\"\nrunner = \"codex\"");
     assert_has(req.ok("doctor"), "is not committed");
-    req.sh(said.lines().find(|line| line.contains("git add")).unwrap());
+    req.sh(&said.lines().filter(|line| line.starts_with("  git ")).collect::<Vec<_>>().join("\n"));
     assert_has(req.ok("doctor"), "batonlog.toml, with 0 checks");
 }
 

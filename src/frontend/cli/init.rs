@@ -47,8 +47,9 @@ impl Args {
             text.quote(content, "    ");
             text.gap();
             text.line("Read it, since its commands will be run. Then commit it:");
-            let path = shell_word(path);
-            text.line(format!("  git add {path} && git commit -m 'Add batonlog.toml' {path}"));
+            let (path, message) = (shell_word(path), shell_word("Add batonlog.toml"));
+            text.line(format!("  git add {path}"));
+            text.line(format!("  git commit -m {message} {path}"));
             text.next_in_shell(if agents.is_empty() { "doctor" } else { "run --help" });
         })
     }

@@ -92,7 +92,9 @@ pub fn words(step: &NextStep) -> String {
         ListEvents => "event list".into(),
         ListNewestEvents => "event list --order desc".into(),
         ListRedactions => "event list --type event.redacted".into(),
-        RedactSecret { id } => format!("redact {} --note 'It holds a secret'", shell_word(id)),
+        RedactSecret { id } => {
+            format!("redact {} --note {}", shell_word(id), shell_word("It holds a secret"))
+        }
         SaveRequest => "event list --type task.request --correlation-id ID --json".into(),
         Replay => "replay".into(),
         VerifyLog => "verify".into(),

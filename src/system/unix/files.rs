@@ -29,6 +29,11 @@ pub fn path_of(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
 }
 
+/// The resolved path of a file on a network share, in the form that other programs accept.
+pub fn plain_network_path(real: PathBuf) -> PathBuf {
+    real
+}
+
 /// A file's permission bits, on a system that has them.
 pub fn mode_of(permissions: &fs::Permissions) -> Option<u32> {
     Some(permissions.mode())

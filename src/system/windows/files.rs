@@ -22,6 +22,13 @@ pub fn path_of(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).into_owned().into()
 }
 
+pub fn plain_network_path(real: PathBuf) -> PathBuf {
+    match real.to_str().and_then(|it| it.strip_prefix(r"\\?\UNC\")) {
+        Some(share) => format!(r"\\{share}").into(),
+        None => real,
+    }
+}
+
 pub fn mode_of(_: &fs::Permissions) -> Option<u32> {
     None
 }
@@ -95,4 +102,16 @@ pub fn is_own_dir(_: &File) -> bool {
 fn lock_file(dir: &Path) -> io::Result<PathBuf> {
     let name = hash::sha256(dunce::canonicalize(dir)?.as_os_str().as_encoded_bytes());
     Ok(data_dir().unwrap_or_else(env::temp_dir).join("batonlog-locks").join(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_on_a_share_loses_the_prefix_that_git_refuses() {
+        let plain = |path: &str| plain_network_path(path.into()).into_os_string();
+        assert_eq!(plain(r"\\?\UNC\nas\home\shop"), r"\\nas\home\shop");
+        assert_eq!(plain(r"C:\shop"), r"C:\shop");
+    }
 }
