@@ -5,17 +5,26 @@ const { spawn } = require("node:child_process");
 const { constants } = require("node:os");
 
 const name = `batonlog-${process.platform}-${process.arch}`;
+const { version } = require(`${__dirname}/package.json`);
+
+/** @param {string} problem */
+function fail(problem) {
+  console.error(`error: ${problem}`);
+  console.error(
+    `Install batonlog and ${name} together, both at version ${version}, and without --omit=optional. If there is no such package, use cargo install.`,
+  );
+  return process.exit(1);
+}
 
 function findProgram() {
+  let installed;
   try {
-    return require.resolve(`${name}/bin/batonlog${process.platform === "win32" ? ".exe" : ""}`);
+    installed = require(`${name}/package.json`).version;
   } catch {
-    console.error(`error: the package ${name} is not installed`);
-    console.error(
-      "Install batonlog again without --omit=optional. If npm has no such package, use cargo install.",
-    );
-    return process.exit(1);
+    return fail(`the package ${name} is not installed`);
   }
+  if (installed !== version) fail(`the package ${name} is at version ${installed}`);
+  return require.resolve(`${name}/bin/batonlog${process.platform === "win32" ? ".exe" : ""}`);
 }
 
 const [program, args] = [findProgram(), process.argv.slice(2)];

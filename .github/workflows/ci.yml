@@ -59,6 +59,9 @@ jobs:
           python-version: "3.12"
       - if: runner.os == 'Linux'
         run: pip install cargo-zigbuild ziglang
+      - name: Check that the tag names this version
+        shell: bash
+        run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - run: rustup target add ${{ matrix.target }}
       - run: python packaging/build --out dist --target ${{ matrix.target }}
       - run: pip install --no-index --find-links dist batonlog

@@ -15,7 +15,9 @@ const NOT_OURS: &[&str] = &[
     "codex ",
     "opencode ",
     "pip ",
+    "uv ",
     "uvx ",
+    "--upgrade",
     "npm ",
     // Those of `packaging/build`.
     "--target",

@@ -7,14 +7,14 @@ use crate::support::*;
 only!(Sqlite, because = "these tests are about installing");
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+const BUILD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/packaging/build");
 
 /// A shell beside `dist`, which has the packages of the binary under test.
 fn packed(world: &World) -> Shell {
-    let (shell, script) =
-        (world.unnamed(), concat!(env!("CARGO_MANIFEST_DIR"), "/packaging/build"));
+    let shell = world.unnamed();
     // A build for tests is ten times the size of a release, mostly in symbols.
     shell.sh(&format!(
-        "strip -o batonlog '{BINARY}'; '{script}' --out dist --binary batonlog; rm batonlog"
+        "strip -o batonlog '{BINARY}'; '{BUILD}' --out dist --binary batonlog; rm batonlog"
     ));
     shell
 }
@@ -89,6 +89,10 @@ fn each_package_installs_and_setup_names_a_program_that_lasts() {
     for name in ["batonlog", "LICENSE", "man/batonlog.1", "completions/_batonlog"] {
         assert!(listed.lines().any(|line| line == name), "{listed}");
     }
+    let packing_launcher = format!("'{BUILD}' --out other --binary {launcher} 2>&1 || true");
+    assert_has(shell.sh(&packing_launcher), "is a script");
+    shell.sh("npm pkg set version=0.0.1 --prefix app/node_modules/batonlog-*");
+    assert_has(shell.sh(&format!("{launcher} 2>&1 || true")), "is at version 0.0.1");
     shell.sh("rm -r app/node_modules/batonlog-*");
     assert_has(shell.sh(&format!("{launcher} 2>&1 || true")), "is not installed");
 }
