@@ -43,15 +43,15 @@ pages! {
         Swap("cargo run --release --", "batonlog"),
         Skip("cargo install", "It would build the program again, in release mode."),
         Skip("cargo test", "It is what runs this."),
+        Before("batonlog watch", "cd ~/clone"),
+        Before("task submit", "echo fixed > login.txt"),
+        Before("task wait", "cd ~/shop"),
+        After("task apply", FIXED),
         Before("batonlog init", "git clone -q . ~/night && cd ~/night && export BATONLOG_STORE=~/night-store"),
         Before("batonlog run", "echo '- Fix the login redirect' > plan.md"),
         Before("batonlog run", AS_COMMANDS),
         After("batonlog status", r#"grep '^Landed .*: 1' "$SAID"
             cd ~/shop; unset BATONLOG_STORE"#),
-        Before("batonlog watch", "cd ~/clone"),
-        Before("task submit", "echo fixed > login.txt"),
-        Before("task wait", "cd ~/shop"),
-        After("task apply", FIXED),
         Before("batonlog work", "batonlog task create --agent claude --to-agent codex --goal More --done More"),
         Background("batonlog work", "batonlog task diff 2 | grep '^+by the model'"),
         After("mktemp", r#"batonlog task list --json | grep '"count": *0'"#),
@@ -71,7 +71,12 @@ pages! {
         Background("batonlog review", r#"grep 'is waiting for deliveries' "$SAID""#),
     ],
     worktrees "docs/worktrees.md" [
-        After("worktree remove", r#"batonlog worktree list --json | grep '"count": *0'"#),
+        Given("printf '%s\\n' '[[check]]' 'name = \"tests\"' 'run = \"true\"' > batonlog.toml
+            batonlog task create --agent claude --to-agent codex --goal 'Fix it' --done 'It works'
+            (cd ~/clone && echo fixed > login.txt && batonlog task submit 1 --agent codex)
+            batonlog task verify 1 --agent claude"),
+        After("worktree list", r#"grep -i idle "$SAID""#),
+        After("worktree remove", "batonlog worktree list | grep 'no worktrees'"),
     ],
     plans "docs/plans.md" [
         With(|world| save_plan(world, PLANS, "cart.md")),
