@@ -32,6 +32,12 @@ pub fn be_stand_in() -> Option<ExitCode> {
             thread::sleep(LIFE);
         }
         "parent" => {
+            // A waiter under `nohup` carries on by design, and the tests may have been started that way.
+            #[cfg(unix)]
+            // SAFETY: this only restores a signal's default action.
+            unsafe {
+                libc::signal(libc::SIGHUP, libc::SIG_DFL)
+            };
             let output = File::create("output").unwrap();
             Command::new(&rest[0]).args(&rest[1..]).stdout(output).status().unwrap();
         }
