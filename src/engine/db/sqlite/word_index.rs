@@ -2,6 +2,7 @@
 //! log's tables and its writes stay as they are.
 
 use std::{
+    cell::Cell,
     fs, io,
     path::{Path, PathBuf},
     time::Duration,
@@ -26,7 +27,22 @@ const TABLES: &str = "
 
 pub struct IndexFile {
     connection: Connection,
+    /// It comes last, so that it is dropped after the connection has closed.
+    files: Files,
+}
+
+/// Deletes an unwanted index once it is closed, because Windows cannot delete an open file.
+struct Files {
     dir: PathBuf,
+    is_unwanted: Cell<bool>,
+}
+
+impl Drop for Files {
+    fn drop(&mut self) {
+        if self.is_unwanted.get() {
+            let _ = delete(&self.dir);
+        }
+    }
 }
 
 impl IndexFile {
@@ -39,19 +55,22 @@ impl IndexFile {
         }
         let connection = Connection::open(path).ok()?;
         connection.busy_timeout(BUSY_TIMEOUT).ok()?;
-        let index = Self { connection, dir: dir.to_owned() };
+        let index = Self {
+            connection,
+            files: Files { dir: dir.to_owned(), is_unwanted: Cell::new(false) },
+        };
         index.checked(index.connection.execute_batch(TABLES)).ok().map(|()| index)
     }
 
-    /// Deletes a damaged index, so that the next search builds a new one.
+    /// Has a damaged index deleted, so that the next search builds a new one.
     fn checked<T>(&self, result: rusqlite::Result<T>) -> Result<T> {
         result.map_err(|cause| {
             if let Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) =
                 cause.sqlite_error_code()
             {
-                let _ = delete(&self.dir);
+                self.files.is_unwanted.set(true);
             }
-            explain(&cause, Some(&self.dir))
+            explain(&cause, Some(&self.files.dir))
         })
     }
 }
@@ -103,8 +122,6 @@ impl WordIndex for IndexFile {
     }
 
     fn delete(self: Box<Self>) {
-        let Self { connection, dir } = *self;
-        drop(connection);
-        let _ = delete(&dir);
+        self.files.is_unwanted.set(true);
     }
 }
