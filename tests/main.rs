@@ -4,15 +4,12 @@
 
 #[cfg(unix)]
 mod architecture;
-#[cfg(unix)]
 mod backends;
 #[cfg(unix)]
 mod board;
 #[cfg(unix)]
 mod checkout;
-#[cfg(unix)]
 mod cli;
-#[cfg(unix)]
 mod compat;
 #[cfg(unix)]
 mod docs;
@@ -20,23 +17,17 @@ mod docs;
 mod faults;
 #[cfg(unix)]
 mod fleet;
-#[cfg(unix)]
 mod formats;
-#[cfg(unix)]
 mod hub;
 #[cfg(unix)]
 mod landing;
-#[cfg(unix)]
 mod library;
-#[cfg(unix)]
 mod log;
-#[cfg(unix)]
 mod mcp;
 #[cfg(unix)]
 mod night;
 #[cfg(unix)]
 mod packages;
-#[cfg(unix)]
 mod plans;
 mod portable;
 #[cfg(unix)]
@@ -47,26 +38,19 @@ mod project;
 mod receipts;
 #[cfg(unix)]
 mod runners;
-#[cfg(unix)]
+// Some of it serves only the folders that need Unix.
+#[cfg_attr(not(unix), allow(dead_code, unused_imports))]
 mod support;
-#[cfg(unix)]
 mod tasks;
-#[cfg(unix)]
 mod waiting;
 
 use std::process::ExitCode;
 
-#[cfg(unix)]
-fn main() -> ExitCode {
-    portable::be_stand_in().unwrap_or_else(|| support::run_tests(portable::trials()))
-}
-
-#[cfg(not(unix))]
 fn main() -> ExitCode {
     portable::be_stand_in().unwrap_or_else(|| {
-        eprintln!(
-            "LEFT OUT: all but the portable tests, because the others need sh and Unix signals"
-        );
-        libtest_mimic::run(&libtest_mimic::Arguments::from_args(), portable::trials()).exit_code()
+        if cfg!(not(unix)) {
+            eprintln!("LEFT OUT: the tests under #[cfg(unix)], which rest on sh and Unix signals");
+        }
+        support::run_tests(portable::trials())
     })
 }

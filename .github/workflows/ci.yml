@@ -38,6 +38,8 @@ jobs:
       - run: cargo clippy --locked --all-targets -- -D warnings
       - run: cargo test --locked --lib
       - run: "cargo test --locked --test cli portable::"
+      - if: runner.os == 'Windows'
+        run: cargo test --locked --test cli on_sqlite
       # This is the first run with git on these systems.
       - run: cargo run --locked -- demo --fleet
 

@@ -89,6 +89,7 @@ fn a_text_option_does_not_take_the_next_option_as_its_text() {
 
 #[apply(test!)]
 fn bad_events_are_refused() {
+    needs_unix("a command line of 64 KiB");
     let append = "event append --type t --stream s --room r";
     let nested = format!("{}1{}", r#"{"a":"#.repeat(65), "}".repeat(65));
     assert_each_is_refused(&[

@@ -19,6 +19,7 @@ fn the_demo_carries_out_a_hand_off_and_leaves_its_store() {
 
 #[apply(test!)]
 fn the_demo_of_a_fleet_lands_its_plan_through_each_setback() {
+    needs_unix("git");
     let world = World::new();
     let user = world.agent("someone");
     let shown = user.ok("demo --fleet");

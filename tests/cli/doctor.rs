@@ -6,6 +6,7 @@ only!(Sqlite, because = "it inspects the local store and this machine");
 
 #[apply(test!)]
 fn doctor_gives_each_finding_its_remedy_and_creates_nothing() {
+    needs_unix("git");
     let world = World::new();
     let req = world.agent("req");
     let finding = |shell: &Shell, exit, check: &str| {
@@ -34,6 +35,7 @@ fn doctor_gives_each_finding_its_remedy_and_creates_nothing() {
 
 #[apply(test!)]
 fn the_login_name_comes_from_the_environment_and_then_from_the_system() {
+    needs_unix("git");
     let world = World::new();
     let no_user = world.unnamed().env("USER", "");
     assert_has(no_user.env("LOGNAME", "from-logname").ok("doctor"), "you act as from-logname,");

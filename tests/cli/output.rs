@@ -92,6 +92,7 @@ fn escape_sequences_in_agents_text_never_reach_the_terminal() {
     assert_has(req.ok("task get 1"), r"x\u{1b}]0;title\u{7}");
 }
 
+#[cfg(unix)]
 #[apply(test!)]
 fn colour_and_escaped_content_are_for_terminals_only() {
     let world = World::new();

@@ -18,7 +18,7 @@ fn opencode_tools_save_results_and_run_chains() {
     assert!(server.ok("task_step", step(1, "$$ $& {previous}")).ends_with("Use $$ $& {previous}"));
 
     server.ok("task_save", json!({"task_id": "s1", "content": "é", "title": "Findings", "status": "running", "chain_id": "report", "step": 1}));
-    let copy = world.store.join("results/s1.md");
+    let copy = world.store.join("results").join("s1.md");
     assert_eq!(
         server.ok("task_save", json!({"task_id": "s1", "content": "éé"})),
         format!("Saved `s1` to `{}` (2 chars, status: completed)", copy.display())

@@ -87,6 +87,7 @@ fn only_the_hubs_own_origin_and_allowed_origins_may_call_it() {
 #[apply(test!)]
 #[only(Sqlite, because = "it searches the store's files for the token")]
 fn a_token_acts_as_one_agent_and_is_never_shown_again() {
+    needs_unix("git");
     let world = World::new();
     let (hub, owner, secret) = started(&world);
     let (wrk, boss) =

@@ -95,6 +95,7 @@ fn only_its_writer_or_an_admin_overwrites_or_removes_a_chain_or_a_result() {
 
 #[apply(test!)]
 fn a_shifted_clock_is_reported_by_doctor_and_by_the_hub() {
+    needs_unix("git");
     let world = World::new();
     let owner = world.agent("owner");
     let token = token(&owner, "wrk", "agent");

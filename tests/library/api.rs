@@ -1,6 +1,6 @@
 //! The Rust library, beside the real binary on the same store.
 
-use std::{ptr, time::Duration};
+use std::time::Duration;
 
 use batonlog::{Log, NewTask, Reply, State};
 
@@ -17,12 +17,13 @@ mod example;
 
 const NOW: Duration = Duration::ZERO;
 
+#[cfg(unix)]
 fn signal_handlers() -> [usize; 5] {
     [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGTSTP, libc::SIGXFSZ].map(|signal| {
         // SAFETY: all zeroes are a valid `sigaction`, and with no new action this only reads.
         unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
-            assert_eq!(libc::sigaction(signal, ptr::null(), &mut action), 0);
+            assert_eq!(libc::sigaction(signal, std::ptr::null(), &mut action), 0);
             action.sa_sigaction
         }
     })
@@ -44,6 +45,7 @@ fn the_example_leaves_a_log_that_the_binary_reads() {
     );
     assert_eq!(me.effects(1), "requested claimed delivered accepted");
     me.ok("verify");
+    #[cfg(unix)]
     assert!(signal_handlers().iter().all(|it| [libc::SIG_DFL, libc::SIG_IGN].contains(it)));
 }
 
@@ -130,7 +132,7 @@ fn errors_have_the_command_lines_codes_and_a_key_makes_a_repeat_safe() {
     );
     let (ours, theirs) = (log.get(2).unwrap_err(), shell.fails("task get '#2'", 1, "not_found"));
     assert_eq!([ours.code(), &ours.to_string()], [&theirs["code"], &theirs["error"]]);
-    assert_has(ours.hint(), &format!("--store {}", world.store.display()));
+    assert_has(ours.hint(), &format!("--store {}", world.store.display()).replace('\\', "/"));
     assert!(!ours.perhaps_written());
 }
 

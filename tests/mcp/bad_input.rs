@@ -87,6 +87,7 @@ fn bad_arguments_get_a_short_error_with_a_hint_and_write_nothing() {
             json!({"action": "cancel", "task": 1, "delivery": "evt_1"}),
             "does not go with",
         ),
+        #[cfg(unix)]
         (
             "task_reply",
             json!({"task": 1, "note": "n", "attach": ["/dev/stdin"]}),

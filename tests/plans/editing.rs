@@ -66,6 +66,7 @@ fn each_version_can_be_redacted_by_itself() {
 
 #[apply(test!)]
 fn new_wording_makes_verdicts_stale_but_forgives_no_failed_check() {
+    needs_unix("a POSIX shell");
     let world = World::new();
     let (req, wrk) = world.pair();
     req.create("--criterion Tidy");

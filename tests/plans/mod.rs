@@ -5,6 +5,7 @@ mod commits;
 mod editing;
 mod files;
 mod habits;
+#[cfg(unix)]
 mod obstacles;
 mod reading_a_delivery;
 mod running;

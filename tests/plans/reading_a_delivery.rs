@@ -72,6 +72,7 @@ fn a_patch_that_git_did_not_write_is_split_too() {
     assert_eq!(req.ok("task diff 1 two"), file("two"));
 }
 
+#[cfg(unix)]
 #[apply(test!)]
 #[only(Sqlite, because = "it is about the terminal")]
 fn only_a_terminal_gets_the_pager_and_it_gets_escaped_text() {

@@ -1,4 +1,4 @@
-//! The tests that need no shell, no git and no Unix signal, and so run on Windows too.
+//! What each system implements separately, tested with no shell, no git and no Unix signal.
 
 mod place;
 mod processes;

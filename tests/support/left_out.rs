@@ -1,4 +1,6 @@
-//! The one way to leave a test out.
+//! Leaving a test out, in a way that the results show.
+
+use std::panic;
 
 use libtest_mimic::{Completion, Failed};
 
@@ -8,5 +10,17 @@ pub fn left_out(reason: &str) -> Result<Completion, Failed> {
         Err(format!("CI must run every test, but {reason}").into())
     } else {
         Ok(Completion::ignored_with(reason))
+    }
+}
+
+/// What a test unwinds with when it reaches something that the tests have only on Unix.
+pub struct NeedsUnix(pub String);
+
+/// Does nothing on Unix. On any other system it ends the test, which is counted as ignored for lack of `what`.
+pub fn needs_unix(what: &str) {
+    if cfg!(not(unix)) {
+        panic::resume_unwind(Box::new(NeedsUnix(format!(
+            "it needs {what}, so it runs only on Unix"
+        ))));
     }
 }

@@ -1,16 +1,10 @@
 //! A throwaway PgBouncer in transaction mode, in front of a throwaway server.
 
-use std::{
-    fs,
-    net::TcpStream,
-    os::unix::process::CommandExt,
-    process::{Child, Command, Stdio},
-    sync::LazyLock,
-};
+use std::{fs, net::TcpStream, process::Child, sync::LazyLock};
 
 use super::{
     assertions::eventually,
-    postgres_server::{self, Server, as_server_user, lasting_port, new_dir},
+    postgres_server::{self, Server, lasting_port, new_dir, watchdog},
 };
 
 /// Debian keeps the program here, which is not on every user's `PATH`.
@@ -41,9 +35,8 @@ impl Pooler {
         );
         fs::write(dir.join("pgbouncer.ini"), settings).unwrap();
         let script = r#"pgbouncer "$0/pgbouncer.ini" & read _; kill -KILL $!; wait; rm -rf "$0""#;
-        let mut watchdog = as_server_user(Command::new("sh"));
-        watchdog.args(["-c", script]).arg(&dir).env("PATH", PATH);
-        watchdog.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut watchdog = watchdog(script);
+        watchdog.arg(&dir).env("PATH", PATH);
         let pooler = Self { port, server_port, watchdog: watchdog.spawn().unwrap() };
         eventually("PgBouncer listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
         pooler

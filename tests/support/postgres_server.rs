@@ -2,10 +2,11 @@
 //!
 //! The benchmarks use this file too, so it needs nothing else of the tests.
 
+#[cfg(unix)]
+use std::os::unix::{fs::PermissionsExt, process::CommandExt};
 use std::{
     fs,
     net::TcpListener,
-    os::unix::{fs::PermissionsExt, process::CommandExt},
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     sync::{
@@ -71,6 +72,7 @@ pub fn write_certificate(certificate: &Path, key: &Path) {
     let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     fs::write(certificate, made.cert.pem()).unwrap();
     fs::write(key, made.signing_key.serialize_pem()).unwrap();
+    #[cfg(unix)]
     fs::set_permissions(key, fs::Permissions::from_mode(0o600)).unwrap();
 }
 
@@ -81,6 +83,7 @@ impl Server {
             .args(["--no-sync", "-A", "trust", "-U", "baton", "-E", "UTF8", "--no-locale"])
             .arg(&dir));
         write_certificate(&dir.join("server.crt"), &dir.join("server.key"));
+        #[cfg(unix)]
         chown_to_server(&dir.join("server.key"));
         let rules = "host all locked all scram-sha-256\nhost all all all trust\nhost replication all all trust\n";
         fs::write(dir.join("pg_hba.conf"), rules).unwrap();
@@ -159,9 +162,8 @@ impl Server {
         let port = lasting_port();
         let script =
             r#""$0" -D "$1" -p "$2" > "$1/log" 2>&1 & read _; kill -QUIT $!; wait; rm -rf "$1""#;
-        let mut watchdog = as_server_user(Command::new("sh"));
-        watchdog.args(["-c", script]).arg(path_of("postgres")).arg(&dir).arg(port.to_string());
-        watchdog.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut watchdog = watchdog(script);
+        watchdog.arg(path_of("postgres")).arg(&dir).arg(port.to_string());
         let server = Self { port, dir, watchdog: watchdog.spawn().unwrap() };
         server.await_answer("SELECT 1", "1");
         server
@@ -178,8 +180,18 @@ fn program(name: &str) -> Command {
     as_server_user(Command::new(path_of(name)))
 }
 
+/// A shell that runs a server until its stdin closes. Ctrl-C does not reach it, so it can clean up.
+pub fn watchdog(script: &str) -> Command {
+    let mut shell = as_server_user(Command::new("sh"));
+    shell.args(["-c", script]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    #[cfg(unix)]
+    shell.process_group(0);
+    shell
+}
+
 /// PostgreSQL refuses to run as root.
 pub fn as_server_user(mut command: Command) -> Command {
+    #[cfg(unix)]
     if is_root() {
         command.uid(NOBODY).gid(NOBODY);
     }
@@ -189,17 +201,21 @@ pub fn as_server_user(mut command: Command) -> Command {
 
 pub fn new_dir() -> PathBuf {
     let dir = tempfile::Builder::new().prefix("batonlog-pg-").tempdir_in("/tmp").unwrap().keep();
+    #[cfg(unix)]
     fs::set_permissions(&dir, fs::Permissions::from_mode(0o700)).unwrap();
+    #[cfg(unix)]
     chown_to_server(&dir);
     dir
 }
 
+#[cfg(unix)]
 pub fn chown_to_server(path: &Path) {
     if is_root() {
         std::os::unix::fs::chown(path, Some(NOBODY), Some(NOBODY)).unwrap();
     }
 }
 
+#[cfg(unix)]
 fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }

@@ -8,7 +8,7 @@ use std::{
     thread,
 };
 
-use super::{node, pgbouncer, postgres_server};
+use super::{left_out::needs_unix, node, pgbouncer, postgres_server};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Prerequisite {
@@ -49,6 +49,7 @@ pub enum Prerequisite {
 impl Prerequisite {
     /// Says what this machine lacks, or `None` if it lacks nothing. Each is probed once.
     pub fn why_missing(self) -> Option<&'static str> {
+        needs_unix(&format!("{self:?}"));
         static PROBED: Mutex<BTreeMap<Prerequisite, Option<&str>>> = Mutex::new(BTreeMap::new());
         *PROBED.lock().unwrap().entry(self).or_insert_with(|| self.probe())
     }

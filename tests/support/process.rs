@@ -44,6 +44,12 @@ impl Running {
         })
     }
 
+    #[cfg(not(unix))]
+    pub fn signal(&self, _signal: i32) {
+        super::needs_unix("signals");
+    }
+
+    #[cfg(unix)]
     pub fn signal(&self, signal: i32) {
         // SAFETY: this only sends a signal to a child that has not been waited for.
         assert_eq!(unsafe { libc::kill(self.child.id() as i32, signal) }, 0);

@@ -14,7 +14,10 @@ use std::{
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use super::{
-    backend::Backend, left_out::left_out, prerequisite::Prerequisite, test_case::TestCase,
+    backend::Backend,
+    left_out::{NeedsUnix, left_out},
+    prerequisite::Prerequisite,
+    test_case::TestCase,
 };
 
 /// A test spends much of its time waiting for a disk, a timer or another process.
@@ -55,13 +58,22 @@ fn default_threads() -> usize {
 
 fn run_one(case: &'static TestCase, backend: Backend) -> Result<Completion, Failed> {
     let database = backend.uses_postgres().then_some(&Prerequisite::Postgres);
-    if let Some(reason) = case.needs.iter().chain(database).find_map(|need| need.why_missing()) {
-        return left_out(reason);
-    }
     PANICS.set(Some(String::new()));
-    let outcome = panic::catch_unwind(|| case.run(backend));
+    let outcome = panic::catch_unwind(|| {
+        if let Some(reason) = case.needs.iter().chain(database).find_map(|it| it.why_missing()) {
+            return left_out(reason);
+        }
+        case.run(backend);
+        Ok(Completion::Completed)
+    });
     let panics = PANICS.take().unwrap();
-    outcome.map(|()| Completion::Completed).map_err(|_| panics.into())
+    match outcome {
+        Ok(completion) => completion,
+        Err(cause) => match cause.downcast::<NeedsUnix>() {
+            Ok(needs) => Ok(Completion::ignored_with(&needs.0)),
+            Err(_) => Err(panics.into()),
+        },
+    }
 }
 
 /// Keeps a test's panic messages for the report of its failure. Other threads print theirs at once.

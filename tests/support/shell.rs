@@ -1,10 +1,11 @@
 //! An agent's shell, which runs the real binary.
 
+#[cfg(unix)]
+use std::os::unix::{fs::PermissionsExt, process::CommandExt};
 use std::{
     collections::BTreeMap,
     ffi::OsString,
     fs,
-    os::unix::{ffi::OsStringExt, fs::PermissionsExt, process::CommandExt},
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
@@ -13,6 +14,7 @@ use serde_json::Value;
 
 use super::{
     json::{column, text},
+    left_out::needs_unix,
     process::{Output, Running},
 };
 
@@ -58,6 +60,7 @@ impl Shell {
     }
 
     /// Like `program`, with hang-ups ignored (as by `nohup`) or not.
+    #[cfg(unix)]
     pub fn program_with_hang_ups(&self, program: &str, action: libc::sighandler_t) -> Command {
         let mut command = self.program(program);
         // SAFETY: `signal` may be called between fork and exec.
@@ -77,6 +80,7 @@ impl Shell {
     }
 
     /// Like `spawn`, with hang-ups ignored (as by `nohup`) or not, however the tests were started.
+    #[cfg(unix)]
     pub fn spawn_with_hang_ups(&self, line: &str, action: libc::sighandler_t) -> Running {
         let mut command = self.program_with_hang_ups(BINARY, action);
         let child = command.args(shlex::split(line).unwrap()).spawn().unwrap();
@@ -134,6 +138,7 @@ impl Shell {
 
     /// Starts a shell script, in which `batonlog` is the binary under test.
     pub fn spawn_sh(&self, script: &str) -> Running {
+        needs_unix("a POSIX shell");
         let mut path = OsString::from(Path::new(BINARY).parent().unwrap());
         path.extend([":".as_ref(), &*self.env["PATH"]]);
         let child =
@@ -163,17 +168,18 @@ impl Shell {
                 let bytes = if !with_git && path.ends_with(".git") {
                     continue;
                 } else if about.is_symlink() {
-                    fs::read_link(&path).unwrap().into_os_string().into_vec()
+                    fs::read_link(&path).unwrap().into_os_string().into_encoded_bytes()
                 } else if about.is_dir() {
                     todo.push(path.clone());
                     Vec::new()
                 } else {
                     fs::read(&path).unwrap()
                 };
-                found.insert(
-                    path.strip_prefix(&self.dir).unwrap().to_owned(),
-                    (about.permissions().mode(), bytes),
-                );
+                #[cfg(unix)]
+                let mode = about.permissions().mode();
+                #[cfg(not(unix))]
+                let mode = u32::from(about.permissions().readonly());
+                found.insert(path.strip_prefix(&self.dir).unwrap().to_owned(), (mode, bytes));
             }
         }
         found

@@ -34,7 +34,7 @@ impl World {
     /// A new world on the backend that the current test runs on.
     pub fn new() -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let root = dir.path().canonicalize().unwrap();
+        let root = dunce::canonicalize(dir.path()).unwrap();
         for name in ["home", "tmp"] {
             fs::create_dir(root.join(name)).unwrap();
         }
@@ -82,6 +82,14 @@ impl World {
             ("BATONLOG_STORE", self.location.clone()),
             ("BATONLOG_AGENT", "".into()),
         ];
+        // Windows has its own names for those directories, and its sockets need SYSTEMROOT.
+        let on_windows = [
+            ("USERPROFILE", self.root.join("home").into()),
+            ("LOCALAPPDATA", self.root.join("home").into()),
+            ("TMP", self.root.join("tmp").into()),
+            ("SYSTEMROOT", std::env::var_os("SYSTEMROOT").unwrap_or_default()),
+        ];
+        let env = env.into_iter().chain(on_windows.into_iter().filter(|_| cfg!(windows)));
         Shell::new(self.root.clone(), env)
     }
 

@@ -109,6 +109,7 @@ fn checks_that_hang_flood_or_do_not_exist_fail_and_leave_nothing_running() {
     );
 }
 
+#[cfg(unix)]
 #[apply(test!)]
 #[only(Sqlite, because = "it is about child processes")]
 #[needs(Ps)]

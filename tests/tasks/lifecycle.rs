@@ -72,6 +72,7 @@ fn the_pasted_line_and_the_brief_are_enough_in_a_bare_shell() {
 #[apply(test!)]
 #[only(Sqlite, because = "it chooses its own store")]
 fn the_default_store_is_shared_and_is_not_named_in_the_handoff_line() {
+    needs_unix("Linux's data directory");
     let world = World::new();
     let req = world.unnamed().env("BATONLOG_STORE", "");
     assert_eq!(req.json("task list")["count"], 0);

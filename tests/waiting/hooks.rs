@@ -129,6 +129,7 @@ fn a_hook_that_fails_still_exits_0() {
 
 #[apply(test!)]
 fn exec_gets_each_batch_on_stdin_and_a_failure_loses_none() {
+    needs_unix("a POSIX shell");
     let world = World::new();
     let (req, wrk) = world.pair();
     req.ok("task create --to-agent wrk --goal '$(touch pwned)' --done d");

@@ -25,6 +25,7 @@ fn each_waiting_command_counts_as_listening_until_it_ends_and_adds_no_event() {
     assert_eq!(world.events().len(), 0);
 }
 
+#[cfg(unix)]
 #[apply(test!)]
 #[only(Sqlite, because = "it works on the local store's files")]
 fn a_suspended_waiter_stops_counting_as_listening() {

@@ -78,6 +78,7 @@ fn a_watcher_whose_pipe_closes_loses_nothing() {
     idle.finish().exits(141);
 }
 
+#[cfg(unix)]
 #[apply(test!)]
 #[only(Sqlite, because = "it is about child processes")]
 fn a_watcher_that_is_killed_loses_nothing() {
@@ -163,6 +164,7 @@ fn following_ends_when_idle_and_says_whether_anything_came() {
 #[apply(test!)]
 #[only(Sqlite, because = "it works on the local store's files")]
 fn waiting_works_without_file_notifications() {
+    needs_unix("git");
     let world = World::new();
     let (req, wrk) = world.pair();
     let deaf = wrk.env("BATONLOG_NOTIFY", "off");
