@@ -179,7 +179,7 @@ impl Location {
     }
 
     pub fn hides_password(&self) -> bool {
-        matches!(&self.address, Address::Postgres(url) if url.whole.trim_end_matches('?') != url.shown)
+        matches!(&self.address, Address::Postgres(url) if url.whole.trim_end_matches('?') != url.shown.trim_end_matches('?'))
     }
 
     /// Worktrees are kept outside the store, because a sandboxed agent may have write access to the

@@ -86,9 +86,8 @@ impl PostgresUrl {
         }
         let hosts = names.split(',').map(configure).collect::<Result<_>>()?;
         let at = if user.is_empty() { "" } else { "@" };
-        let shown = format!("{scheme}://{user}{at}{place}?{}", shown.join("&"))
-            .trim_end_matches('?')
-            .to_owned();
+        let mark = if shown.is_empty() { "" } else { "?" };
+        let shown = format!("{scheme}://{user}{at}{place}{mark}{}", shown.join("&"));
         Ok(Self { whole: whole.to_owned(), shown, hosts, schema, tls, is_session_pooled })
     }
 
