@@ -79,7 +79,17 @@ impl Gate {
             Some(last) if has_failed_run => !last.passes,
             _ => self.opinion_of_check(None) == Fail,
         };
-        check || outcome(&self.of_plain) == Fail
+        (check && !self.has_passed_since()) || outcome(&self.of_plain) == Fail
+    }
+
+    /// Whether the latest word on the check is a run that counts and passed, on whichever tree.
+    fn has_passed_since(&self) -> bool {
+        let last = self.runs.iter().rposition(|run| !run.passes || !run.is_holders);
+        last.is_some_and(|place| {
+            let is_later_word =
+                |(runs, _, grade): &(usize, Voice, Grade)| *runs > place && *grade != Unknown;
+            self.runs[place].passes && !self.of_check.iter().any(is_later_word)
+        })
     }
 
     /// Whether a run has failed, and only another can pass the check.
