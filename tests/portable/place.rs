@@ -5,15 +5,14 @@ use std::{
     io::{BufRead, BufReader},
     path::PathBuf,
     process::{Child, Command, Stdio},
-    thread,
-    time::{Duration, Instant},
 };
 
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::support::eventually;
+
 pub const BINARY: &str = env!("CARGO_BIN_EXE_batonlog");
-const DEADLINE: Duration = Duration::from_secs(60);
 
 pub struct Place(TempDir);
 
@@ -102,13 +101,4 @@ pub fn reply_of(command: &mut Command, exit: i32) -> Value {
     let said = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     assert_eq!(output.status.code(), Some(exit), "{said:?}");
     serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{said:?}"))
-}
-
-#[track_caller]
-pub fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
-    let began = Instant::now();
-    while !is_so() {
-        assert!(began.elapsed() < DEADLINE, "never happened: {what}");
-        thread::sleep(Duration::from_millis(50));
-    }
 }

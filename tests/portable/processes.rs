@@ -9,9 +9,10 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    place::{BINARY, Place, Running, eventually, reply_of},
+    place::{BINARY, Place, Running, reply_of},
     stand_in::FLAG,
 };
+use crate::support::eventually;
 
 /// Launches an agent whose own child lives on.
 fn launch(place: &Place, options: &str) -> Command {
